@@ -1,0 +1,222 @@
+//! What a driver can do, and the objects that it is asked to make.
+
+use super::{GraphicsState, SamplerId, Span, ViewId};
+use crate::native::NativeBuffer;
+use crate::{AdapterInfo, Features, Limits, Result, Stage, TextureFormat, TextureKind};
+use rhi_shader::spirv::{Module, Placement};
+use rhi_shader::{Entry, Reflection, TextureType};
+use std::collections::HashMap;
+use std::ops::Range;
+use std::ptr::NonNull;
+
+/// What a driver offers, to users and to the core.
+#[derive(Clone, Debug)]
+pub struct Capabilities {
+    /// The device.
+    pub adapter: AdapterInfo,
+    /// Its features.
+    pub features: Features,
+    /// Its limits.
+    pub limits: Limits,
+    /// Whether host-visible buffers stay mapped, and work like any others. Otherwise they serve only for staging.
+    pub maps: bool,
+    /// Whether several of the user's buffers may share a native one.
+    pub suballocates: bool,
+    /// Whether it can do [`Transfer::Fill`](super::Transfer::Fill).
+    pub fills: bool,
+    /// Whether new and discarded textures read as zeros with no help.
+    pub zeroes_textures: bool,
+    /// Whether [`LayoutEntry::filtering`] affects its pipelines.
+    pub typed_filtering: bool,
+    /// Whether only the thread that opened it may call it.
+    pub single_threaded: bool,
+    /// The multiple of bytes between staged rows that it copies fastest.
+    pub row_alignment: u32,
+}
+
+/// The memory behind a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Memory {
+    /// The fastest for the GPU. Never mapped.
+    Device,
+    /// As fast for the GPU, and mapped for writing if there is such memory.
+    Shared,
+    /// Written by the host.
+    Upload,
+    /// Read by the host, so cached if possible.
+    Readback,
+}
+
+/// Where a buffer's memory comes from.
+#[derive(Clone, Copy, Debug)]
+pub enum Backing {
+    /// A new allocation.
+    New(Memory),
+    /// The library's own pages, with [`Feature::HostMemory`](crate::Feature::HostMemory). They outlive the buffer.
+    Host(Mapping),
+    /// The host's buffer, which is never destroyed. Its offset is the core's concern.
+    Borrowed(NativeBuffer),
+}
+
+/// A buffer to make.
+#[derive(Clone, Copy, Debug)]
+pub struct BufferSpec<'a> {
+    /// Its size, never 0.
+    pub size: u64,
+    /// Its memory.
+    pub backing: Backing,
+    /// Its name in debuggers. May be empty.
+    pub label: &'a str,
+}
+
+/// The host's address of a buffer.
+#[derive(Clone, Copy, Debug)]
+pub struct Mapping(pub NonNull<u8>);
+
+// SAFETY: it is only an address; each use of it says why that use is free of races.
+unsafe impl Send for Mapping {}
+// SAFETY: as above.
+unsafe impl Sync for Mapping {}
+
+/// What a view is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ViewUse {
+    /// Sampling and fetching; the depth alone of a depth and stencil format.
+    Sampled,
+    /// Loads and stores, of one level.
+    Storage,
+    /// Drawing to one level. The layers of a volume's view are its slices.
+    Attachment,
+}
+
+/// A view to make.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ViewSpec {
+    /// What it is for.
+    pub usage: ViewUse,
+    /// Its shape.
+    pub kind: TextureKind,
+    /// The texture's format, or the same with or without sRGB.
+    pub format: TextureFormat,
+    /// Its mip levels.
+    pub levels: Range<u32>,
+    /// Its layers.
+    pub layers: Range<u32>,
+}
+
+/// What one entry of a layout holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BindingType {
+    /// A uniform buffer.
+    UniformBuffer,
+    /// A storage buffer.
+    StorageBuffer,
+    /// A texture with its sampler.
+    SampledTexture(TextureType),
+    /// A texture alone.
+    Texture(TextureType),
+    /// A storage texture, whose format is always known.
+    StorageTexture(TextureType),
+    /// A sampler alone.
+    Sampler,
+}
+
+/// A set of [`Stage`]s.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Stages(u8);
+
+impl Stages {
+    /// Adds a stage.
+    pub fn insert(&mut self, stage: Stage) {
+        self.0 |= 1 << stage as u8;
+    }
+
+    /// Is `stage` in the set?
+    pub fn contains(self, stage: Stage) -> bool {
+        self.0 >> stage as u8 & 1 == 1
+    }
+}
+
+/// One binding of a layout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LayoutEntry {
+    /// What it holds.
+    pub ty: BindingType,
+    /// The length of an array; otherwise 1.
+    pub count: u32,
+    /// The stages that use it.
+    pub stages: Stages,
+    /// Whether a shader reads it.
+    pub read: bool,
+    /// Whether a shader writes it.
+    pub written: bool,
+    /// Whether a buffer takes a dynamic offset.
+    pub dynamic: bool,
+    /// The least size of a buffer.
+    pub min_size: u64,
+    /// Whether a texture or sampler takes part in sampling, rather than only in fetches and size queries.
+    pub sampled: bool,
+    /// Whether that sampling compares depths.
+    pub compared: bool,
+    /// Whether the texture's format must be filterable, or the sampler may filter.
+    pub filtering: bool,
+}
+
+/// A resource in a set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bound {
+    /// This many bytes of a buffer.
+    Buffer(Span, u64),
+    /// A texture, a sampler, or both.
+    Texture(Option<ViewId>, Option<SamplerId>),
+}
+
+/// What queries measure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum QueryKind {
+    /// The time on the GPU's clock.
+    Timestamp,
+    /// Whether any sample passed.
+    Occlusion,
+}
+
+/// A pipeline to compile.
+#[derive(Debug)]
+pub struct PipelineSpec<'a> {
+    /// Its name in debuggers. May be empty.
+    pub label: &'a str,
+    /// Its stages, in order.
+    pub stages: Vec<StageSpec<'a>>,
+    /// The entries of each set.
+    pub sets: Vec<&'a [LayoutEntry]>,
+    /// Bytes of push constants, a multiple of 4.
+    pub push_constant_size: u32,
+    /// `None` for compute.
+    pub graphics: Option<&'a GraphicsState>,
+}
+
+/// One stage of a [`PipelineSpec`].
+#[derive(Debug)]
+pub struct StageSpec<'a> {
+    /// The shader as baked.
+    pub entry: &'a Entry,
+    /// Its SPIR-V with every constant fixed.
+    pub specialized: &'a Module,
+    /// The reflection of that.
+    pub reflection: &'a Reflection,
+    /// The bit pattern of each constant that was given, by id.
+    pub constants: &'a HashMap<u32, u64>,
+    /// Where each reflected resource is bound; `None` if it is unused.
+    pub resources: Vec<Option<Placement>>,
+    /// Where the loose uniforms are bound.
+    pub loose_uniforms: Option<Placement>,
+}
+
+impl StageSpec<'_> {
+    /// The SPIR-V, specialized and with its resources in place.
+    pub fn module(&self) -> Result<Module> {
+        let mut module = self.specialized.clone();
+        module.place_resources(&self.resources, self.loose_uniforms)?;
+        Ok(module)
+    }
+}

@@ -1,0 +1,88 @@
+//! Turns a sealed segment's operations into steps.
+
+use crate::backend::{Barrier, Step};
+use crate::record::{NONE, Op, Segment, Work};
+use smallvec::SmallVec;
+use std::borrow::Cow;
+use std::slice::from_ref;
+
+#[derive(Default)]
+pub(crate) struct Plan<'a> {
+    pub steps: Vec<Step<'a>>,
+    /// How many of the steps are barriers.
+    pub barriers: u64,
+}
+
+impl<'a> Plan<'a> {
+    pub fn whole(segment: &'a Segment) -> Vec<Step<'a>> {
+        let mut plan = Self::default();
+        plan.push_ops(segment, &segment.ops, &mut 0);
+        plan.steps
+    }
+
+    #[inline]
+    pub fn push_barrier(&mut self, barrier: Cow<'a, Barrier>) {
+        match self.steps.last_mut() {
+            _ if barrier.after.is_empty() => {}
+            // Two transitions of one subresource have to stay in separate barriers.
+            Some(Step::Barrier(last)) if last.transitions.is_empty() || barrier.transitions.is_empty() => {
+                let last = last.to_mut();
+                last.add(barrier.before, barrier.after);
+                last.transitions.extend(&barrier.transitions);
+            }
+            _ => {
+                self.steps.push(Step::Barrier(barrier));
+                self.barriers += 1;
+            }
+        }
+    }
+
+    /// Adds operations that are in order of level, with the barriers after `level`, which it advances.
+    pub fn push_ops(&mut self, segment: &'a Segment, ops: &[Op], level: &mut u32) {
+        self.steps.reserve(2 * ops.len() + 2);
+        let (commands, payload, mut group) = (&segment.commands, &segment.payload, NONE);
+        for op in ops {
+            while *level < op.level {
+                *level += 1;
+                self.push_barrier(Cow::Borrowed(&segment.resources.tracker.barriers[*level as usize]));
+            }
+            let step = match op.work {
+                Work::Nothing => None,
+                Work::Transfers(run) => Some(Step::Transfers(&segment.transfers[run.range()])),
+                Work::Upload(index) => segment.uploads[index as usize].transfer.as_ref().map(from_ref).map(Step::Transfers),
+                Work::Readback(index) => segment.readbacks[index as usize].transfer.as_ref().map(from_ref).map(Step::Transfers),
+                Work::Dispatch(run) => Some(Step::Compute(&commands[run.range()], payload)),
+                Work::Render(index) => {
+                    let render = &segment.renders[index as usize];
+                    let queries = render.queries.as_ref().map(|queries| queries.id());
+                    Some(Step::Render(&render.pass, &commands[render.commands.range()], payload, queries))
+                }
+                Work::Timestamp(index) => segment.timestamps.as_ref().map(|queries| Step::Timestamp(queries.id(), index)),
+            };
+            if let Some(step) = step {
+                if op.group != group {
+                    self.change_group(segment, std::mem::replace(&mut group, op.group), op.group);
+                }
+                self.steps.push(step);
+            }
+        }
+        self.change_group(segment, group, NONE);
+    }
+
+    /// Scheduling interleaves the work of different groups, so a group may be opened several times.
+    fn change_group(&mut self, segment: &'a Segment, mut from: u32, mut to: u32) {
+        let mut opened = SmallVec::<[Step<'a>; 4]>::new();
+        while from != to {
+            // A group comes after its parent, and `NONE` wraps around to come before all.
+            if from.wrapping_add(1) > to.wrapping_add(1) {
+                self.steps.push(Step::PopGroup);
+                from = segment.groups[from as usize].parent;
+            } else {
+                let group = &segment.groups[to as usize];
+                opened.push(Step::PushGroup(&segment.payload.text[group.label.range()]));
+                to = group.parent;
+            }
+        }
+        self.steps.extend(opened.into_iter().rev());
+    }
+}

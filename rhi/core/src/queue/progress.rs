@@ -1,0 +1,234 @@
+//! What the GPU has finished, waiting for it, and letting go of what it no longer uses.
+//!
+//! Submitting and waiting retire finished work. So that nobody has to pump the device, a reaper thread does the same
+//! for a program that has gone quiet, and wakes futures. It sleeps while nothing is in flight.
+
+use super::Flush;
+use crate::device::Device;
+use crate::record::Part;
+use crate::ticket::Settle;
+use crate::{AdapterKind, Result, Rhi};
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+use std::task::Waker;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+pub(crate) const MAX_FRAMES_IN_FLIGHT: usize = 16;
+/// Waking from a blocked wait takes tens of microseconds, so shorter work is waited for by spinning.
+const SPIN: Duration = Duration::from_micros(250);
+/// The longest single wait in the driver, after which loss and shutdown are noticed.
+const WAIT_SLICE: Duration = Duration::from_millis(100);
+/// How long the reaper leaves finished work to the program's own calls.
+const REAPER_DELAY: Duration = Duration::from_millis(50);
+
+#[derive(Default)]
+pub(crate) struct Progress {
+    frames: AtomicU64,
+    submitted: AtomicU64,
+    completed: AtomicU64,
+    state: Mutex<State>,
+    changed: Condvar,
+    /// Held while retiring, so that a wait ends only when the work's resources have been let go.
+    retiring: Mutex<()>,
+    tickets: Mutex<Vec<Weak<dyn Settle>>>,
+}
+
+#[derive(Default)]
+struct State {
+    in_flight: VecDeque<(u64, Vec<Part>)>,
+    wakers: Vec<(u64, Waker)>,
+    reaper: Option<JoinHandle<()>>,
+    reaper_is_asleep: bool,
+    stopped: bool,
+}
+
+impl Progress {
+    /// A number for a new frame; never 0.
+    pub fn next_frame(&self) -> u64 {
+        self.frames.fetch_add(1, Ordering::Relaxed) + 1
+    }
+
+    pub fn submitted(&self) -> u64 {
+        self.submitted.load(Ordering::Acquire)
+    }
+
+    pub fn completed(&self) -> u64 {
+        self.completed.load(Ordering::Acquire)
+    }
+
+    /// Notes results that have to reach the host before the device shuts down.
+    pub fn add_ticket(&self, ticket: Weak<dyn Settle>) {
+        let mut tickets = self.tickets.lock();
+        if tickets.len() == tickets.capacity() {
+            tickets.retain(|ticket| ticket.strong_count() > 0);
+            let live = tickets.len();
+            tickets.reserve(live);
+        }
+        tickets.push(ticket);
+    }
+
+    pub(super) fn release(&self) {
+        let mut state = self.state.lock();
+        let (work, wakers) = (std::mem::take(&mut state.in_flight), std::mem::take(&mut state.wakers));
+        drop(state);
+        drop(work);
+        wakers.into_iter().for_each(|(_, waker)| waker.wake());
+    }
+
+    /// The serial that has to be complete before another frame is submitted.
+    fn oldest_allowed(&self) -> u64 {
+        self.submitted().saturating_sub(MAX_FRAMES_IN_FLIGHT as u64 - 1)
+    }
+}
+
+impl Rhi {
+    /// Would [`Frame::submit`](crate::Frame::submit) return without waiting for an earlier frame?
+    pub fn can_submit(&self) -> Result<bool> {
+        self.device().wait_for(self.device().progress.oldest_allowed(), Some(Duration::ZERO))
+    }
+}
+
+impl Device {
+    pub(super) fn add_in_flight(self: &Arc<Self>, serial: u64, work: Vec<Part>) {
+        let mut state = self.progress.state.lock();
+        state.in_flight.push_back((serial, work));
+        self.progress.submitted.store(serial, Ordering::Release);
+        self.rouse_reaper(&mut state, false);
+    }
+
+    fn ask(&self, serial: u64, timeout: Duration) -> Result<bool> {
+        let completed = self.call("wait", |driver| driver.wait(serial, timeout))?;
+        Ok(self.progress.completed.fetch_max(completed, Ordering::AcqRel).max(completed) >= serial)
+    }
+
+    /// Retires what is complete, without waiting.
+    pub fn poll(&self) -> Result<()> {
+        let submitted = self.progress.submitted();
+        if self.progress.completed() < submitted {
+            self.ask(submitted, Duration::ZERO)?;
+            self.progress.retiring.try_lock().inspect(|_| self.retire());
+        }
+        Ok(())
+    }
+
+    fn retire(&self) {
+        let completed = self.progress.completed();
+        let next = || self.progress.state.lock().in_flight.pop_front_if(|(serial, _)| *serial <= completed);
+        while let Some((_, work)) = next() {
+            work.into_iter().for_each(|part| self.recordings.recycle(part));
+        }
+    }
+
+    /// Waits until `serial` is complete, and says whether that happened in time.
+    pub fn wait_for(self: &Arc<Self>, serial: u64, timeout: Option<Duration>) -> Result<bool> {
+        if serial > self.progress.submitted() {
+            // Its flush failed after part of it had run, or is still under way.
+            self.flush(Vec::new(), Flush::default())?;
+        }
+        if self.progress.completed() < serial {
+            // A software renderer needs the core that spinning would take.
+            let spin = if self.capabilities.adapter.kind == AdapterKind::Software { Duration::ZERO } else { SPIN };
+            let (start, mut waited) = (Instant::now(), Duration::ZERO);
+            loop {
+                let left = timeout.map_or(WAIT_SLICE, |timeout| timeout.saturating_sub(waited));
+                match self.ask(serial, if waited < spin { Duration::ZERO } else { left.min(WAIT_SLICE) }) {
+                    Ok(true) => break,
+                    Ok(false) if left.is_zero() => return Ok(false),
+                    Ok(false) => waited = start.elapsed(),
+                    // Another thread may have finished the work and shut the device down.
+                    Err(_) if self.progress.completed() >= serial => break,
+                    Err(error) => return Err(error),
+                }
+            }
+        }
+        let _retiring = self.progress.retiring.lock();
+        self.retire();
+        Ok(true)
+    }
+
+    pub fn wait_idle(self: &Arc<Self>) -> Result<()> {
+        self.check_open()?;
+        let has_uncovered = !self.queue.lock().uncovered.is_empty();
+        self.wait_for(self.progress.submitted() + u64::from(has_uncovered), None).map(drop)
+    }
+
+    pub fn wait_for_room(self: &Arc<Self>) -> Result<()> {
+        let oldest = self.progress.oldest_allowed();
+        if self.progress.completed() < oldest { self.wait_for(oldest, None).map(drop) } else { Ok(()) }
+    }
+
+    /// Wakes a task when `serial` is complete, or cannot become so.
+    pub fn wake_at(self: &Arc<Self>, serial: u64, waker: &Waker) {
+        let mut state = self.progress.state.lock();
+        self.rouse_reaper(&mut state, true);
+        if state.reaper.is_none() {
+            // With no thread to do the waking, the task has to ask again.
+            drop(state);
+            _ = self.wait_for(serial, Some(Duration::from_millis(1)));
+            waker.wake_by_ref();
+        } else if !state.wakers.iter().any(|(known, other)| *known == serial && other.will_wake(waker)) {
+            state.wakers.push((serial, waker.clone()));
+        }
+    }
+
+    fn rouse_reaper(self: &Arc<Self>, state: &mut State, is_urgent: bool) {
+        if state.reaper.is_none() && !state.stopped && !self.capabilities.single_threaded {
+            let device = self.clone();
+            state.reaper = std::thread::Builder::new().name("rhi reaper".into()).spawn(move || device.reap()).ok();
+        } else if std::mem::take(&mut state.reaper_is_asleep) || is_urgent {
+            self.progress.changed.notify_one();
+        }
+    }
+
+    fn reap(&self) {
+        let progress = &self.progress;
+        let (mut state, mut seen) = (progress.state.lock(), 0);
+        while !state.stopped {
+            let is_quiet = std::mem::replace(&mut seen, progress.submitted()) == seen;
+            if state.wakers.is_empty() && is_quiet && (state.in_flight.is_empty() || self.check_open().is_err()) {
+                state.reaper_is_asleep = true;
+                progress.changed.wait(&mut state);
+                continue;
+            }
+            if state.wakers.is_empty() {
+                progress.changed.wait_for(&mut state, REAPER_DELAY);
+                if state.wakers.is_empty() && seen != progress.submitted() {
+                    continue;
+                }
+            }
+            let next = progress.submitted().min(progress.completed() + 1);
+            let is_awaited = state.wakers.iter().all(|(serial, _)| *serial >= next) && !state.wakers.is_empty();
+            let failed = MutexGuard::unlocked(&mut state, || {
+                let asked = self.ask(next, if is_awaited { WAIT_SLICE } else { Duration::ZERO });
+                let _retiring = progress.retiring.lock();
+                self.retire();
+                asked.is_err()
+            });
+            let completed = progress.completed();
+            let due: Vec<_> = state.wakers.extract_if(.., |(serial, _)| failed || *serial <= completed).collect();
+            MutexGuard::unlocked(&mut state, || due.into_iter().for_each(|(_, waker)| waker.wake()));
+        }
+    }
+
+    pub(super) fn stop_reaper(&self) {
+        let mut state = self.progress.state.lock();
+        state.stopped = true;
+        self.progress.changed.notify_one();
+        let reaper = state.reaper.take();
+        drop(state);
+        // A task that the reaper woke may have dropped the last `Rhi`.
+        if let Some(reaper) = reaper.filter(|reaper| reaper.thread().id() != std::thread::current().id()) {
+            _ = reaper.join();
+        }
+    }
+
+    pub(super) fn settle_tickets(self: &Arc<Self>) {
+        if self.wait_idle().is_ok() {
+            let tickets = self.progress.tickets.lock().clone();
+            tickets.iter().filter_map(Weak::upgrade).for_each(|ticket| ticket.settle());
+        }
+    }
+}

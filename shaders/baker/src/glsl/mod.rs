@@ -1,0 +1,51 @@
+//! GLSL to SPIR-V, through glslang.
+
+mod glslang;
+mod includes;
+mod limits;
+mod rewrite;
+mod tokens;
+
+use crate::Source;
+use crate::baker::Compiled;
+use crate::source::decode;
+use includes::Includes;
+use rhi_shader::spirv::Module;
+use rhi_shader::{Result, Stage, ensure};
+use std::path::PathBuf;
+
+/// Compiles the sources, linking the graphics stages together. Adds included files to `dependencies`.
+pub(crate) fn compile<'s>(
+    sources: &[&'s Source],
+    defines: &[(String, String)],
+    include_dirs: &[PathBuf],
+    dependencies: &mut Vec<PathBuf>,
+) -> Result<Vec<Compiled<'s>>> {
+    let mut stages = Vec::new();
+    for &source in sources {
+        let (stage, bytes) = (source.known_stage()?, source.read()?);
+        let named = |error: rhi_shader::Error| error.about(source.path.display());
+        let repeated = stages.iter().any(|(_, unit, _): &(_, glslang::Unit, _)| unit.stage == stage);
+        ensure!(!repeated, InvalidInput, "{}: this is a second {stage} shader; bake it apart", source.path.display());
+        let text = rewrite::insert_header(&decode(&bytes).map_err(named)?, defines).map_err(named)?;
+
+        let mut includes = Includes::new(&source.path, include_dirs, dependencies);
+        let (mut unit, text) = glslang::Unit::preprocess(stage, &text, &mut includes)?;
+        let (text, aliases) = rewrite::mend(&text, stage).map_err(named)?;
+        unit.parse(&text, &includes)?;
+        stages.push((source, unit, aliases));
+    }
+    stages.sort_by_key(|(_, unit, _)| unit.stage);
+
+    let mut compiled = Vec::new();
+    for group in stages.chunk_by(|_, (_, unit, _)| unit.stage != Stage::Compute) {
+        let names: Vec<String> = group.iter().map(|(source, ..)| source.path.display().to_string()).collect();
+        let units: Vec<&glslang::Unit> = group.iter().map(|(_, unit, _)| unit).collect();
+        let modules = glslang::link(&units).map_err(|error| error.about(names.join(", ")))?;
+        for ((source, _, aliases), words) in group.iter().zip(modules) {
+            let module = Module::parse(&words).map_err(|error| error.about(source.path.display()))?;
+            compiled.push(Compiled { source, module, aliases: aliases.clone() });
+        }
+    }
+    Ok(compiled)
+}

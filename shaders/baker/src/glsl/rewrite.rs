@@ -1,0 +1,109 @@
+//! Edits to the text, for forms that people write and glslang refuses or silently ignores. Line numbers are kept.
+
+use super::tokens::{Token, split, tokens};
+use rhi_shader::spirv::INITIALIZER_PREFIX;
+use rhi_shader::{Result, Stage, ensure};
+use std::collections::HashMap;
+
+/// The ids for hidden workgroup size constants start here, just under glslang's highest.
+const FIRST_HIDDEN_ID: u32 = 2044;
+
+/// Text to insert, and where.
+type Insertion = (usize, String);
+
+/// Turns on includes and adds the defines, after `#version`.
+pub(super) fn insert_header(text: &str, defines: &[(String, String)]) -> Result<String> {
+    let version = tokens(text).next().filter(|first| first.is_directive() && first.text.contains("version"));
+    let (mut header, rest, line) = match version {
+        // glslang makes no SPIR-V of ESSL 3.00, and 3.10 is a superset of it.
+        Some(version) => {
+            let line = text[..version.start].matches('\n').count() + 1;
+            ("\n".repeat(line - 1) + &version.text.replace("300", "310"), &text[version.end()..], line)
+        }
+        None => ("#version 450".into(), text, 1),
+    };
+    header += "\n#extension GL_GOOGLE_include_directive : enable\n";
+    for (name, value) in defines {
+        let is_one_word = tokens(name).next().is_some_and(|token| token.is_word() && token.text == name);
+        ensure!(is_one_word, InvalidInput, "`{name}` is not a valid macro name");
+        ensure!(!value.contains(['\n', '\r', '\0']), InvalidInput, "the value of the macro `{name}` is not one line");
+        header += &format!("#define {name} {value}\n");
+    }
+    Ok(format!("{header}#line {line}\n{rest}"))
+}
+
+/// Mends preprocessed text. Also returns the aliases of the constants that it adds.
+pub(super) fn mend(text: &str, stage: Stage) -> Result<(String, Vec<(u32, u32)>)> {
+    let code: Vec<Token<'_>> = tokens(text).filter(|token| !token.is_directive()).collect();
+    let (mut insertions, mut aliases) = (keep_initializers(text, &code), Vec::new());
+    if stage == Stage::Compute {
+        insertions.extend(declare_workgroup_size(&code, &mut aliases)?);
+    }
+    insertions.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
+    let mut text = text.to_owned();
+    insertions.iter().for_each(|(at, insertion)| text.insert_str(*at, insertion));
+    Ok((text, aliases))
+}
+
+/// glslang refuses to read `gl_WorkGroupSize` with no declared size, and fixes `local_size_x = N` at the default
+/// of the specialization constant N. Such an axis gets a hidden constant that follows N.
+fn declare_workgroup_size(code: &[Token<'_>], aliases: &mut Vec<(u32, u32)>) -> Result<Vec<Insertion>> {
+    if !code.iter().any(|token| token.text.starts_with("local_size_")) {
+        return Ok(code.first().map(|first| (first.start, "layout(local_size_x = 1) in; ".into())).into_iter().collect());
+    }
+    let mut constants = HashMap::new();
+    for at in (0..code.len()).filter(|&at| code[at].text == "constant_id") {
+        let id = code.get(at + 2).and_then(|id| id.text.trim_end_matches(['u', 'U']).parse::<u32>().ok());
+        let name = code[at..].windows(2).skip(1).find(|pair| pair[1].text == "=").map(|pair| pair[0].text);
+        constants.extend(name.map(|name| (name, id)));
+    }
+
+    let mut insertions = Vec::new();
+    for (at, qualifier) in code.iter().enumerate() {
+        let axes = ["local_size_x", "local_size_y", "local_size_z"];
+        let Some(axis) = axes.iter().position(|&name| name == qualifier.text) else { continue };
+        let after = code.get(at + 2..).unwrap_or_default();
+        let layout = &after[..after.iter().position(|token| matches!(token.text, ";" | "in")).unwrap_or(0)];
+        let value = split(&layout[..layout.len().saturating_sub(1)], ",").next().unwrap_or_default();
+        let Some((name, id)) = value.iter().find_map(|token| constants.get_key_value(token.text)) else { continue };
+        let (qualifier, hidden) = (qualifier.text, FIRST_HIDDEN_ID + axis as u32);
+        ensure!(
+            value.len() == 1 && id.is_some(),
+            Shader,
+            "`{qualifier}` would not follow the specialization constant `{name}`; \
+             set it to a constant alone, whose `constant_id` is a decimal number"
+        );
+        insertions.push((value[0].end(), format!(", {qualifier}_id = {hidden}")));
+        aliases.extend(id.map(|id| (hidden, id)));
+    }
+    Ok(insertions)
+}
+
+/// glslang drops the initialisers of loose uniforms. A private twin of each keeps the value for reflection.
+fn keep_initializers(text: &str, code: &[Token<'_>]) -> Vec<Insertion> {
+    let span = |tokens: &[Token<'_>]| match tokens {
+        [first, .., last] | [first @ last] => text[first.start..last.end()].replace(['\n', '\r'], " "),
+        [] => String::new(),
+    };
+    let mut insertions = Vec::new();
+    for at in (0..code.len()).filter(|&at| code[at].text == "uniform") {
+        let declaration = split(&code[at + 1..], ";").next().unwrap_or_default();
+        let Some(semicolon) = code.get(at + 1 + declaration.len()) else { continue };
+        let mut ty = None;
+        for declarator in split(declaration, ",") {
+            let target = split(declarator, "=").next().unwrap_or_default();
+            // The name is the last word outside brackets.
+            let mut depth = 0;
+            let name = target.iter().rposition(|token| {
+                depth += i32::from(token.text == "]") - i32::from(token.text == "[");
+                depth == 0 && token.is_word()
+            });
+            let Some(name) = name else { break };
+            let ty = ty.get_or_insert_with(|| span(&target[..name]));
+            if target.len() < declarator.len() {
+                insertions.push((semicolon.end(), format!(" {ty} {INITIALIZER_PREFIX}{};", span(&declarator[name..]))));
+            }
+        }
+    }
+    insertions
+}

@@ -1,0 +1,45 @@
+//! WGSL to SPIR-V, through naga.
+
+use rhi_shader::spirv::Module;
+use rhi_shader::{Result, Scalar, error};
+
+#[cfg(not(feature = "wgsl"))]
+pub(crate) fn compile(_: &str, _: &[(String, Scalar)]) -> Result<Vec<Module>> {
+    Err(error!(Unsupported, "baking WGSL needs the `wgsl` cargo feature of rhi-rs"))
+}
+
+/// One module for each entry point.
+#[cfg(feature = "wgsl")]
+pub(crate) fn compile(text: &str, overrides: &[(String, Scalar)]) -> Result<Vec<Module>> {
+    use naga::back::{pipeline_constants::process_overrides, spv};
+    use naga::valid::{Capabilities, ValidationFlags, Validator};
+
+    let located = |at: Option<naga::SourceLocation>, cause: &dyn std::error::Error| {
+        let causes: Vec<String> = std::iter::successors(Some(cause), |e| e.source()).map(|e| e.to_string()).collect();
+        let place = at.map_or(String::new(), |at| format!("line {}:{}: ", at.line_number, at.line_position));
+        error!(Shader, "{place}{}", causes.join(": "))
+    };
+    let module = naga::front::wgsl::parse_str(text).map_err(|cause| located(cause.location(text), &cause))?;
+    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module);
+    let info = info.map_err(|cause| located(cause.location(text), &cause))?;
+
+    let mut values = naga::back::PipelineConstants::default();
+    for (name, value) in overrides {
+        let mut declared = module.overrides.iter().map(|(_, declared)| declared);
+        let found = declared.find(|o| o.name.as_ref() == Some(name) || o.id.is_some_and(|id| id.to_string() == *name));
+        let found = found.ok_or_else(|| error!(InvalidInput, "there is no override named `{name}`"))?;
+        let bits = value.to_bits(rhi_shader::ScalarType::Float(64)).unwrap_or_default();
+        values.insert(found.id.map_or(name.clone(), |id| id.to_string()), f64::from_bits(bits));
+    }
+
+    // Leaving out the default flags keeps Y as the shader wrote it.
+    let options = spv::Options { lang_version: (1, 3), flags: spv::WriterFlags::DEBUG, ..Default::default() };
+    let write = |entry: &naga::EntryPoint| {
+        let (module, info) = process_overrides(&module, &info, Some((entry.stage, &entry.name)), &values)
+            .map_err(|cause| located(None, &cause))?;
+        let entry = spv::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone() };
+        Module::parse(&spv::write_vec(&module, &info, &options, Some(&entry)).map_err(|cause| located(None, &cause))?)
+    };
+    rhi_shader::ensure!(!module.entry_points.is_empty(), Shader, "there is no entry point");
+    module.entry_points.iter().map(write).collect()
+}

@@ -1,0 +1,105 @@
+use std::fmt;
+
+/// The result of a call that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, for a program to match on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// No device could be opened. The message lists what was tried.
+    Unavailable,
+    /// The device lacks this feature.
+    MissingFeature(crate::Feature),
+    /// The backend cannot do this, such as use a format in this way or express a construct of a shader.
+    Unsupported,
+    /// A size or count is past a limit of the device or the library.
+    LimitExceeded,
+    /// A range reaches past the end of a buffer or texture.
+    OutOfRange,
+    /// A binding, uniform or push constant is missing or does not fit the shader.
+    Binding,
+    /// One dispatch or render pass writes a resource and also uses it in another way.
+    UsageConflict,
+    /// A handle belongs to another device.
+    WrongDevice,
+    /// An adopted OpenGL context was used from another thread.
+    WrongThread,
+    /// The call breaks some other rule.
+    InvalidInput,
+    /// A shader does not compile, or its file is damaged.
+    Shader,
+    /// A file could not be read or written.
+    Io,
+    /// The frame that holds this work has not been submitted yet.
+    NotSubmitted,
+    /// The frame that holds this work was dropped. What it wrote is unspecified.
+    Abandoned,
+    /// Host or device memory is exhausted. The device still works.
+    OutOfMemory,
+    /// The window's surface is gone. Make a new swapchain.
+    SurfaceLost,
+    /// The device is gone. Open a new one.
+    DeviceLost,
+    /// The device was shut down.
+    ShutDown,
+    /// The driver failed in some other way.
+    Driver,
+}
+
+/// A failed call: a [kind](Error::kind) to match on, and a message with the numbers and the remedy.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Error(Box<(ErrorKind, String)>);
+
+impl Error {
+    /// An error of this kind.
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new((kind, message.into())))
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.0
+    }
+
+    /// The same error, with `subject: ` before its message.
+    pub fn about(self, subject: impl fmt::Display) -> Self {
+        Self::new(self.kind(), format!("{subject}: {self}"))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.1)
+    }
+}
+
+/// Shows the message unescaped, since this is what `main` and `unwrap` print.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Makes an [`Error`] from the name of a kind and a format string.
+#[macro_export]
+macro_rules! error {
+    ($kind:ident, $($message:tt)+) => { $crate::Error::new($crate::ErrorKind::$kind, format!($($message)+)) };
+}
+
+/// Returns an [`Error`].
+#[macro_export]
+macro_rules! bail {
+    ($($error:tt)+) => { return Err($crate::error!($($error)+)) };
+}
+
+/// Returns an [`Error`] unless the condition holds.
+#[macro_export]
+macro_rules! ensure {
+    ($condition:expr, $($error:tt)+) => {
+        if $condition {} else { $crate::bail!($($error)+) }
+    };
+}

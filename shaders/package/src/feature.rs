@@ -1,0 +1,204 @@
+use crate::{Error, ErrorKind, Result};
+use std::fmt;
+
+macro_rules! features {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+        /// Something that not every device can do.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Feature { $($(#[$doc])* $variant,)* }
+
+        impl Feature {
+            /// Every feature. Later releases add more.
+            pub const ALL: &[Feature] = &[$(Self::$variant),*];
+
+            /// The name that `rhi probe` shows.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+        }
+    };
+}
+
+features! {
+    /// Compute pipelines, storage buffers and storage textures.
+    Compute = "compute",
+    /// Reading back what a shader wrote to a storage buffer.
+    #[doc(alias = "ReadBackNonUniformBuffer")]
+    StorageReadback = "storage_readback",
+    /// Reading storage buffers and textures in the stages before rasterization.
+    VertexStorage = "vertex_storage",
+    /// Writing storage buffers and textures in the stages before rasterization.
+    VertexStorageWrites = "vertex_storage_writes",
+    /// Reading and writing storage buffers and textures in fragment shaders.
+    FragmentStorage = "fragment_storage",
+    /// Atomic operations on storage textures.
+    TextureAtomics = "texture_atomics",
+    /// Subgroup built-ins, barriers and elections in compute shaders.
+    Subgroups = "subgroups",
+    /// `subgroupAll`, `subgroupAny` and `subgroupAllEqual`.
+    SubgroupVote = "subgroup_vote",
+    /// Subgroup sums, products, extremes and scans.
+    SubgroupArithmetic = "subgroup_arithmetic",
+    /// Subgroup ballots and broadcasts.
+    SubgroupBallot = "subgroup_ballot",
+    /// `subgroupShuffle` and `subgroupShuffleXor`.
+    SubgroupShuffle = "subgroup_shuffle",
+    /// `subgroupShuffleUp` and `subgroupShuffleDown`.
+    SubgroupShuffleRelative = "subgroup_shuffle_relative",
+    /// Clustered subgroup operations.
+    SubgroupClustered = "subgroup_clustered",
+    /// Quad broadcasts and swaps.
+    SubgroupQuad = "subgroup_quad",
+    /// Subgroup operations in vertex and fragment shaders.
+    GraphicsSubgroups = "graphics_subgroups",
+    /// 64-bit floats in shaders.
+    Float64 = "float64",
+    /// 64-bit integers in shaders.
+    Int64 = "int64",
+    /// Atomic operations on 64-bit integers in buffers.
+    Int64Atomics = "int64_atomics",
+    /// Arithmetic on 16-bit floats in shaders.
+    Float16 = "float16",
+    /// Arithmetic on 16-bit integers in shaders.
+    Int16 = "int16",
+    /// Arithmetic on 8-bit integers in shaders.
+    Int8 = "int8",
+    /// 16-bit values in storage and uniform buffers.
+    Storage16 = "storage16",
+    /// 8-bit values in storage and uniform buffers.
+    Storage8 = "storage8",
+    /// Measuring the GPU time of passes.
+    Timestamps = "timestamps",
+    /// Labels and debug groups reach graphics debuggers. Without this they are accepted and dropped.
+    DebugMarkers = "debug_markers",
+    /// Saving compiled pipelines. Without this the saved cache is empty.
+    #[doc(alias = "PipelineCacheDataLoadSave")]
+    PipelineCache = "pipeline_cache",
+    /// The GPU copies straight to and from `HostMemory`. Without this such memory is staged like any other.
+    HostMemory = "host_memory",
+    /// Native handles, native commands and wrapped resources.
+    NativeInterop = "native_interop",
+    /// Tessellation stages and patches.
+    Tessellation = "tessellation",
+    /// The geometry stage, and `gl_PrimitiveID` and `gl_Layer` in fragment shaders.
+    GeometryShader = "geometry_shader",
+    /// Drawing to several layers in one render pass.
+    Multiview = "multiview",
+    /// A base vertex other than 0 in indexed draws.
+    BaseVertex = "base_vertex",
+    /// Instance data that advances once in several instances.
+    #[doc(alias = "CustomInstanceStepRate")]
+    InstanceStepRate = "instance_step_rate",
+    /// `gl_BaseVertex`, `gl_BaseInstance` and `gl_DrawID` in shaders.
+    #[doc(alias = "ShaderDrawParameters")]
+    DrawParameters = "draw_parameters",
+    /// Draws whose arguments come from a buffer, one or several at a time.
+    #[doc(alias = "DrawIndirectMulti")]
+    DrawIndirect = "draw_indirect",
+    /// A first instance other than 0 in indirect arguments.
+    DrawIndirectFirstInstance = "draw_indirect_first_instance",
+    /// Indirect draws whose number comes from a buffer.
+    DrawIndirectCount = "draw_indirect_count",
+    /// The triangle fan topology.
+    #[doc(alias = "TriangleFanTopology")]
+    TriangleFans = "triangle_fans",
+    /// `flat` inputs come from a primitive's first vertex. Without this they come from its last.
+    FirstProvokingVertex = "first_provoking_vertex",
+    /// Points whose size is set through `gl_PointSize`, and `gl_PointCoord`.
+    #[doc(alias = "VertexShaderPointSize")]
+    PointSize = "point_size",
+    /// Line widths other than 1.
+    WideLines = "wide_lines",
+    /// Drawing polygons as outlines.
+    #[doc(alias = "NonFillPolygonMode")]
+    Wireframe = "wireframe",
+    /// Clamping depth instead of clipping at the near and far planes.
+    DepthClamp = "depth_clamp",
+    /// `gl_ClipDistance` in shaders.
+    ClipDistance = "clip_distance",
+    /// `gl_CullDistance` in shaders.
+    CullDistance = "cull_distance",
+    /// Different blending or write masks for each colour attachment.
+    #[doc(alias = "PerRenderTargetBlending")]
+    IndependentBlend = "independent_blend",
+    /// Blend factors that read the fragment shader's second output.
+    DualSourceBlend = "dual_source_blend",
+    /// `gl_SampleID`, `gl_SamplePosition` and per-sample inputs.
+    #[doc(alias = "SampleVariables")]
+    SampleShading = "sample_shading",
+    /// Reading multisampled textures in shaders. Drawing to them and resolving them always works.
+    MultisampleTextures = "multisample_textures",
+    /// Resolving a multisampled depth attachment.
+    #[doc(alias = "ResolveDepthStencil")]
+    DepthResolve = "depth_resolve",
+    /// Reading back the stencil aspect of a texture.
+    StencilReadback = "stencil_readback",
+    /// Sampled views with another format, kind or layer range than their texture's.
+    #[doc(alias = "TextureArrayRange")]
+    TextureViews = "texture_views",
+    /// Arrays of cube maps.
+    CubeArrays = "cube_arrays",
+    /// 1D textures with mip levels or layers, or as render targets.
+    #[doc(alias = "OneDimensionalTextureMipmaps")]
+    Texture1dExtended = "texture_1d_extended",
+    /// Arrays of textures or samplers at one binding.
+    TextureBindingArrays = "texture_binding_arrays",
+    /// Anisotropic filtering.
+    Anisotropy = "anisotropy",
+    /// A sampler's bias of the mip level.
+    LodBias = "lod_bias",
+}
+
+impl fmt::Display for Feature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// A set of [`Feature`]s.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Features(u128);
+
+impl Features {
+    /// Is `feature` in the set?
+    pub fn contains(self, feature: Feature) -> bool {
+        self.0 >> feature as u32 & 1 == 1
+    }
+
+    /// Adds `feature`.
+    pub fn insert(&mut self, feature: Feature) {
+        self.0 |= 1 << feature as u32;
+    }
+
+    /// The features in the set.
+    pub fn iter(self) -> impl Iterator<Item = Feature> {
+        Feature::ALL.iter().copied().filter(move |&feature| self.contains(feature))
+    }
+
+    /// Fails with [`ErrorKind::MissingFeature`] unless `feature` is in the set. The message names `purpose`.
+    pub fn require(self, feature: Feature, purpose: impl fmt::Display) -> Result<()> {
+        if self.contains(feature) {
+            return Ok(());
+        }
+        let message = format!(
+            "{purpose} needs the feature `{feature}`, which this device lacks; \
+             check `Rhi::has(Feature::{feature:?})` first, or choose another backend"
+        );
+        Err(Error::new(ErrorKind::MissingFeature(feature), message))
+    }
+}
+
+impl FromIterator<Feature> for Features {
+    fn from_iter<I: IntoIterator<Item = Feature>>(features: I) -> Self {
+        let mut set = Self::default();
+        features.into_iter().for_each(|feature| set.insert(feature));
+        set
+    }
+}
+
+impl fmt::Debug for Features {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.iter()).finish()
+    }
+}

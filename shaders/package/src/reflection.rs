@@ -1,0 +1,212 @@
+//! What a shader takes and gives.
+
+use crate::{DataType, Features, Scalar, ScalarType};
+use std::fmt;
+
+/// A shader's place in a pipeline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Stage {
+    /// Runs once per vertex.
+    Vertex,
+    /// Decides how finely a patch is divided.
+    TessellationControl,
+    /// Places each vertex of a divided patch.
+    TessellationEvaluation,
+    /// Runs once per primitive, and emits others.
+    Geometry,
+    /// Runs once per pixel or sample.
+    Fragment,
+    /// Runs in workgroups, outside any drawing.
+    Compute,
+}
+
+impl fmt::Display for Stage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Vertex => "vertex",
+            Self::TessellationControl => "tessellation control",
+            Self::TessellationEvaluation => "tessellation evaluation",
+            Self::Geometry => "geometry",
+            Self::Fragment => "fragment",
+            Self::Compute => "compute",
+        })
+    }
+}
+
+/// The interface of one entry point.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Reflection {
+    /// The stage that it is written for.
+    pub stage: Stage,
+    /// The name of its function.
+    pub entry_point: String,
+    /// Its buffers, textures and samplers, in the order of declaration.
+    pub resources: Vec<Resource>,
+    /// Its OpenGL-style uniforms outside any block, gathered into one.
+    pub loose_uniforms: Option<Block>,
+    /// Its push constants.
+    pub push_constants: Option<Block>,
+    /// Its specialization constants.
+    pub constants: Vec<Constant>,
+    /// The inputs that it reads, built-ins aside.
+    pub inputs: Vec<Varying>,
+    /// Its outputs, built-ins aside.
+    pub outputs: Vec<Varying>,
+    /// Invocations in a workgroup along each axis. All 1 outside compute.
+    pub workgroup_size: [u32; 3],
+    /// The id of the constant that sets the workgroup size along each axis, if any.
+    pub workgroup_size_constants: [Option<u32>; 3],
+    /// Bytes of shared memory in a workgroup.
+    pub shared_memory_size: u64,
+    /// What a device needs to run it.
+    pub required_features: Features,
+}
+
+/// The contents of a buffer, of the push constants or of the loose uniforms.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Block {
+    /// The members and their layout.
+    pub ty: DataType,
+    /// The bytes that initialisers give to loose uniforms; empty if there are none.
+    pub initial_data: Vec<u8>,
+}
+
+/// A buffer, texture or sampler that a shader declares.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Resource {
+    /// The name of the variable, or of the block. Empty if the shader has no debug names.
+    pub name: String,
+    /// A block's instance name, if it has one. Either name binds it.
+    pub instance_name: String,
+    /// Its set.
+    pub set: u32,
+    /// Its number in the set.
+    pub binding: u32,
+    /// The length of an array of resources; otherwise 1.
+    pub count: u32,
+    /// What it is.
+    pub kind: ResourceKind,
+    /// Whether the entry point refers to it at all. Unused resources need no binding.
+    pub used: bool,
+    /// Whether the code reads it, whatever its qualifiers say.
+    pub read: bool,
+    /// Whether the code writes it, whatever its qualifiers say.
+    pub written: bool,
+    /// For a texture or sampler, whether it is sampled with a depth comparison.
+    pub compared: bool,
+    /// For a texture, the indices of the resources whose samplers it is sampled through.
+    pub samplers: Vec<usize>,
+}
+
+/// What a [`Resource`] is.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ResourceKind {
+    /// A `uniform` block.
+    UniformBuffer(Block),
+    /// A `buffer` block.
+    StorageBuffer(Block),
+    /// A texture with its sampler, such as `sampler2D`.
+    SampledTexture(TextureType),
+    /// A texture alone, such as `texture2D`.
+    Texture(TextureType),
+    /// A texture for loads and stores, such as `image2D`.
+    StorageTexture(TextureType),
+    /// A sampler alone.
+    Sampler,
+}
+
+impl fmt::Display for ResourceKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::UniformBuffer(_) => "uniform buffer",
+            Self::StorageBuffer(_) => "storage buffer",
+            Self::SampledTexture(_) => "sampled texture",
+            Self::Texture(_) => "texture",
+            Self::StorageTexture(_) => "storage texture",
+            Self::Sampler => "sampler",
+        })
+    }
+}
+
+/// The texture that a shader expects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct TextureType {
+    /// Its shape.
+    pub kind: TextureKind,
+    /// What its texels read as.
+    pub sample_type: SampleType,
+    /// Whether it has several samples per texel.
+    pub multisampled: bool,
+    /// Whether it is declared as a depth texture.
+    pub depth: bool,
+    /// A storage texture's format qualifier, such as `rgba8`. With none, the bound texture decides.
+    pub format: Option<&'static str>,
+}
+
+/// The shape of a texture or of a view of one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum TextureKind {
+    /// One row.
+    D1,
+    /// Layers of one row each.
+    D1Array,
+    /// A picture.
+    D2,
+    /// Layers of pictures.
+    D2Array,
+    /// A volume.
+    D3,
+    /// Six square layers: +X, -X, +Y, -Y, +Z, -Z.
+    Cube,
+    /// Cubes of six layers each.
+    CubeArray,
+}
+
+/// What the texels of a format read as in a shader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum SampleType {
+    /// Floats. Normalized and depth formats read as these too.
+    Float,
+    /// Signed integers.
+    Int,
+    /// Unsigned integers.
+    Uint,
+}
+
+/// A specialization constant.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Constant {
+    /// Empty if it has none, as with `local_size_x_id`.
+    pub name: String,
+    /// Its `constant_id`.
+    pub id: u32,
+    /// Its type.
+    pub ty: ScalarType,
+    /// Its value unless a pipeline gives another.
+    pub default: Scalar,
+}
+
+/// An input or output of a stage.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Varying {
+    /// Empty if the shader has no debug names.
+    pub name: String,
+    /// Its first location.
+    pub location: u32,
+    /// Its first component in that location.
+    pub component: u32,
+    /// 1 for the second source of dual-source blending; otherwise 0.
+    pub index: u32,
+    /// Its type for one vertex.
+    pub ty: DataType,
+}
