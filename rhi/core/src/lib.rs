@@ -34,8 +34,8 @@ mod ticket;
 pub mod api {
     pub use crate::device::{AdapterInfo, AdapterKind, Backend, Limits, Options, Rhi, Statistics};
     pub use crate::pipeline::{
-        Blend, BlendFactor, BlendOp, ColorMask, CompareOp, ComputePipeline, ComputePipelineDesc, ConstantKey,
-        CullMode, FrontFace, GraphicsPipeline, GraphicsPipelineDesc, StencilFace, StencilOp, TargetLayout, Topology,
+        Blend, BlendFactor, BlendOp, ColorMask, CompareOp, ComputePipeline, ComputePipelineDesc, ConstantKey, CullMode,
+        FrontFace, GraphicsPipeline, GraphicsPipelineDesc, StencilFace, StencilOp, TargetLayout, Topology,
         VertexFormat, VertexLayout,
     };
     pub use crate::record::{

@@ -132,7 +132,12 @@ pub enum Semaphore {
 impl Rhi {
     fn check_native(&self, is_vulkan: bool) -> Result<()> {
         self.device().require(Feature::NativeInterop, "a native object")?;
-        ensure!(is_vulkan == (self.backend() == Backend::Vulkan), WrongDevice, "the object is not of this device's API, {}", self.backend());
+        ensure!(
+            is_vulkan == (self.backend() == Backend::Vulkan),
+            WrongDevice,
+            "the object is not of this device's API, {}",
+            self.backend()
+        );
         Ok(())
     }
 
@@ -149,7 +154,11 @@ impl Rhi {
     /// in `desc`, and live until the handle is dropped and the frames that use it are complete.
     pub unsafe fn wrap_buffer(&self, desc: impl Into<BufferDesc>, size: u64, native: NativeBuffer) -> Result<Buffer> {
         self.check_native(matches!(native, NativeBuffer::Vulkan { .. }))?;
-        ensure!(size > 0 && size.checked_add(native.offset()).is_some(), InvalidInput, "{size} bytes of a buffer cannot be wrapped");
+        ensure!(
+            size > 0 && size.checked_add(native.offset()).is_some(),
+            InvalidInput,
+            "{size} bytes of a buffer cannot be wrapped"
+        );
         let allocation = self.device().allocator.create(self.device(), size, Backing::Borrowed(native), "")?;
         Ok(Buffer::new(self.device(), desc.into(), size, allocation, Ownership::Borrowed))
     }
@@ -190,11 +199,18 @@ impl Frame {
     /// The commands have to be valid, touch no resource of rhi's but those named, and leave Vulkan images in the
     /// general layout. The closure must not call into rhi.
     #[doc(alias = "beginExternal")]
-    pub unsafe fn run_native(&mut self, buffers: &[&Buffer], textures: &[&Texture], commands: impl FnOnce(NativeCommands) + Send) -> Result<()> {
+    pub unsafe fn run_native(
+        &mut self,
+        buffers: &[&Buffer],
+        textures: &[&Texture],
+        commands: impl FnOnce(NativeCommands) + Send,
+    ) -> Result<()> {
         self.device().require(Feature::NativeInterop, "running native commands")?;
         let (commands, panic) = (Mutex::new(Some(commands)), Mutex::new(None));
         // A panic has to wait until the backend is in order again, and may be on the backend's own thread.
-        let run = |target| *panic.lock() = commands.lock().take().and_then(|run| catch_unwind(AssertUnwindSafe(|| run(target))).err());
+        let run = |target| {
+            *panic.lock() = commands.lock().take().and_then(|run| catch_unwind(AssertUnwindSafe(|| run(target))).err())
+        };
         let result = self.run_outside(buffers, textures, &run);
         panic.into_inner().map_or(result, |panic| resume_unwind(panic))
     }

@@ -68,7 +68,11 @@ pub struct SwapchainDesc {
 
 impl SwapchainDesc {
     /// A swapchain for a window of this size in pixels. It keeps the window alive, so pass an `Arc` to share that.
-    pub fn new(window: impl HasWindowHandle + HasDisplayHandle + Send + Sync + 'static, width: u32, height: u32) -> Self {
+    pub fn new(
+        window: impl HasWindowHandle + HasDisplayHandle + Send + Sync + 'static,
+        width: u32,
+        height: u32,
+    ) -> Self {
         let (present_mode, alpha_mode) = Default::default();
         let surface = SurfaceSpec { window: Arc::new(window), formats: Vec::new(), present_mode, alpha_mode };
         Self { surface, size: [width, height], depth_stencil: None, samples: 1 }.srgb(false)
@@ -95,7 +99,10 @@ impl SwapchainDesc {
 
 impl fmt::Debug for SwapchainDesc {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SwapchainDesc").field("size", &self.size).field("formats", &self.surface.formats).finish_non_exhaustive()
+        f.debug_struct("SwapchainDesc")
+            .field("size", &self.size)
+            .field("formats", &self.surface.formats)
+            .finish_non_exhaustive()
     }
 }
 
@@ -136,13 +143,25 @@ impl Rhi {
         let (device, SwapchainDesc { surface, size, depth_stencil, samples }) = (self.device(), desc);
         let (id, format) = device.call("create_surface", |driver| driver.create_surface(&surface))?;
         let surface = Owned::new(device, id);
-        ensure!(depth_stencil.is_none_or(TextureFormat::has_depth), InvalidInput, "a swapchain's depth needs a depth format");
+        ensure!(
+            depth_stencil.is_none_or(TextureFormat::has_depth),
+            InvalidInput,
+            "a swapchain's depth needs a depth format"
+        );
         for format in depth_stencil.into_iter().chain([format]) {
             let counts: Vec<u32> = self.format_support(format).sample_counts().collect();
-            ensure!(counts.contains(&samples), Unsupported, "this device draws to {format:?} with {counts:?} samples, not {samples}");
+            ensure!(
+                counts.contains(&samples),
+                Unsupported,
+                "this device draws to {format:?} with {counts:?} samples, not {samples}"
+            );
         }
         let layout = TargetLayout { depth_stencil, samples, ..format.into() };
-        Ok(Swapchain(Arc::new(Inner { state: Mutex::new(State { requested: size, ..State::default() }), surface, layout })))
+        Ok(Swapchain(Arc::new(Inner {
+            state: Mutex::new(State { requested: size, ..State::default() }),
+            surface,
+            layout,
+        })))
     }
 }
 
@@ -179,9 +198,11 @@ impl Swapchain {
         within_limit!(state.requested[0].max(state.requested[1]), limits.max_texture_size, "the window's size");
         device.wait_idle()?;
         (state.image, state.multisampled, state.depth_stencil) = (None, None, None);
-        let size = device.call("configure_surface", |driver| driver.configure_surface(self.0.surface.id, state.requested))?;
+        let size =
+            device.call("configure_surface", |driver| driver.configure_surface(self.0.surface.id, state.requested))?;
         if !size.contains(&0) {
-            let make = |format, label| Texture::create(device, self.desc(format, size, label).samples(layout.samples), None);
+            let make =
+                |format, label| Texture::create(device, self.desc(format, size, label).samples(layout.samples), None);
             state.multisampled = (layout.samples > 1).then(|| make(self.format(), "window samples")).transpose()?;
             state.depth_stencil = layout.depth_stencil.map(|format| make(format, "window depth")).transpose()?;
             state.configured = Some(size);
@@ -205,10 +226,12 @@ impl Swapchain {
                 return Ok(Ok(image.clone()));
             }
             device.wait_for(state.serials[0], None)?;
-            let (spec, support) = (self.desc(self.format(), size, "window image").into_spec(), device.format_support(self.format())?);
+            let (spec, support) =
+                (self.desc(self.format(), size, "window image").into_spec(), device.format_support(self.format())?);
             match device.call("acquire", |driver| driver.acquire(self.0.surface.id, &spec))? {
                 Some(id) => {
-                    let image = Texture::new(device, id, spec, support, Provenance::Backbuffer(AtomicU64::new(NO_FRAME)));
+                    let image =
+                        Texture::new(device, id, spec, support, Provenance::Backbuffer(AtomicU64::new(NO_FRAME)));
                     return Ok(Ok(state.image.insert(image).clone()));
                 }
                 None => state.configured = None,
@@ -275,7 +298,9 @@ impl Backbuffer {
         };
         let target = RenderTarget::new().color(attachment.clear(color));
         match &self.depth_stencil {
-            Some(depth) => target.depth_stencil(DepthStencilAttachment::new(depth).clear_depth(1.0).clear_stencil(0).discard()),
+            Some(depth) => {
+                target.depth_stencil(DepthStencilAttachment::new(depth).clear_depth(1.0).clear_stencil(0).discard())
+            }
             None => target,
         }
     }
@@ -334,6 +359,10 @@ impl Frame {
         let lease = Lease { image: image.clone(), swapchain: swapchain.clone() };
         lease.assign(self.number());
         self.leases().push(lease);
-        Ok(Acquired::Ready(Backbuffer { image, multisampled: state.multisampled.clone(), depth_stencil: state.depth_stencil.clone() }))
+        Ok(Acquired::Ready(Backbuffer {
+            image,
+            multisampled: state.multisampled.clone(),
+            depth_stencil: state.depth_stencil.clone(),
+        }))
     }
 }

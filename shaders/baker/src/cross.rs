@@ -27,7 +27,8 @@ const MARKED_BINDING: u32 = 700_000;
 
 pub(crate) fn translate(module: &Module, reflection: &Reflection) -> Vec<(Dialect, Result<Glsl, String>)> {
     let prepared = prepare(module.clone(), reflection);
-    let possible = |&(_, version, _): &(bool, u32, _)| reflection.stage != Stage::Compute || ![300, 330].contains(&version);
+    let possible =
+        |&(_, version, _): &(bool, u32, _)| reflection.stage != Stage::Compute || ![300, 330].contains(&version);
     let translate = |(es, version, target)| {
         let glsl = match &prepared {
             Ok(prepared) => compile(prepared, reflection, target).map_err(|cause| cause.to_string()),
@@ -105,7 +106,8 @@ fn prepare(mut module: Module, reflection: &Reflection) -> rhi_shader::Result<Pr
     module.0.extensions.retain(|extension| extension.operands != ["SPV_KHR_multiview".into()]);
 
     // Without their names, members are `_m0`, `_m1` and so on, in every stage alike.
-    let name = |(id, name): (u32, String)| Instruction::new(Op::Name, None, None, vec![Operand::IdRef(id), name.into()]);
+    let name =
+        |(id, name): (u32, String)| Instruction::new(Op::Name, None, None, vec![Operand::IdRef(id), name.into()]);
     module.0.debug_names = names.into_iter().map(name).collect();
     Ok(Prepared { words: module.words(), resources })
 }
@@ -151,7 +153,8 @@ fn compile(prepared: &Prepared, reflection: &Reflection, version: GlslVersion) -
             // SAFETY: `id` is a variable of the module that this compiler was made from.
             let variable = unsafe { compiled.create_handle(VariableId::from(id)) };
             if let Some(declared) = compiled.remapped_declared_block_name(variable)? {
-                source = source.replace(&format!(" {declared}\n{{"), &format!(" RHI_resource{n}_\n{{"))
+                source = source
+                    .replace(&format!(" {declared}\n{{"), &format!(" RHI_resource{n}_\n{{"))
                     .replace(&format!("struct RHI_resource{n}_"), &format!("struct {declared}"));
             }
         }

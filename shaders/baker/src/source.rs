@@ -77,7 +77,12 @@ impl Source {
 
     pub(crate) fn read(&self) -> Result<Cow<'_, [u8]>> {
         let Some(bytes) = &self.bytes else { return read_file(&self.path).map(Cow::Owned) };
-        ensure!(bytes.len() <= MAX_FILE_SIZE, LimitExceeded, "{}: larger than the limit of 64 MiB", self.path.display());
+        ensure!(
+            bytes.len() <= MAX_FILE_SIZE,
+            LimitExceeded,
+            "{}: larger than the limit of 64 MiB",
+            self.path.display()
+        );
         Ok(bytes.into())
     }
 

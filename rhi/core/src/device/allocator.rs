@@ -96,7 +96,8 @@ impl Allocator {
 
     /// Makes a native buffer of exactly this size.
     pub fn create(&self, device: &Device, size: u64, backing: Backing, label: &str) -> Result<Allocation> {
-        let create = || device.call("create_buffer", |driver| driver.create_buffer(&BufferSpec { size, backing, label }));
+        let create =
+            || device.call("create_buffer", |driver| driver.create_buffer(&BufferSpec { size, backing, label }));
         let (buffer, mapping) = match create() {
             Err(error) if error.kind() == ErrorKind::OutOfMemory && self.trim(device) => create()?,
             result => result?,
@@ -110,7 +111,13 @@ impl Allocator {
         usage.reserved += reserved;
         usage.used += reserved;
         usage.peak = usage.peak.max(usage.reserved);
-        Ok(Allocation { span: Span { buffer, offset }, capacity: size, mapping, memory, owner: Owner::Itself(reserved) })
+        Ok(Allocation {
+            span: Span { buffer, offset },
+            capacity: size,
+            mapping,
+            memory,
+            owner: Owner::Itself(reserved),
+        })
     }
 
     pub fn free(&self, device: &Device, allocation: &Allocation) {

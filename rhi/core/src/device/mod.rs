@@ -22,7 +22,7 @@ use crate::queue::{Progress, Queue};
 use crate::record::Pool;
 use crate::resource::HostRanges;
 use crate::{Error, ErrorKind, Feature, Result, ensure, error};
-use parking_lot::{Mutex, RwLock};
+use parking_lot::{Mutex, RecursiveRwLock};
 use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 use std::thread::ThreadId;
@@ -32,7 +32,7 @@ pub(crate) struct Device {
     pub capabilities: Capabilities,
     pub scheduling: bool,
     /// `None` after shutdown. Everything else only reads this lock, so nothing but shutdown waits for it.
-    driver: RwLock<Option<Box<dyn AnyDriver>>>,
+    driver: RecursiveRwLock<Option<Box<dyn AnyDriver>>>,
     /// Why the device was lost, if it was.
     loss: OnceLock<Error>,
     hooks: Hooks,
@@ -69,7 +69,7 @@ impl Device {
         if let Some(loss) = self.loss.get() {
             return Err(loss.clone());
         }
-        work(self.driver.read_recursive().as_deref().ok_or_else(shut_down)?)
+        work(self.driver.read().as_deref().ok_or_else(shut_down)?)
     }
 
     pub fn check_thread(&self) -> Result<()> {
@@ -86,7 +86,7 @@ impl Device {
     }
 
     pub fn destroy(&self, id: impl Into<ObjectId>) {
-        if let Some(driver) = &*self.driver.read_recursive() {
+        if let Some(driver) = &*self.driver.read() {
             driver.destroy(id.into());
         }
     }

@@ -5,7 +5,7 @@ use crate::queue::MAX_FRAMES_IN_FLIGHT;
 use crate::record::{MAX_SETS, MAX_VERTEX_BUFFERS};
 use crate::swapchain::WINDOW_FRAMES_IN_FLIGHT;
 use crate::{AdapterInfo, Backend, Feature, Features, Limits, Result};
-use parking_lot::RwLock;
+use parking_lot::RecursiveRwLock;
 use std::fmt;
 use std::sync::Arc;
 
@@ -42,7 +42,7 @@ pub fn open(driver: impl Driver, mut capabilities: Capabilities, settings: &Sett
         thread: capabilities.single_threaded.then(|| std::thread::current().id()),
         capabilities,
         scheduling: !settings.in_order,
-        driver: RwLock::new(Some(erase(driver))),
+        driver: RecursiveRwLock::new(Some(erase(driver))),
         loss: Default::default(),
         hooks: settings.hooks.clone(),
         queue: Default::default(),

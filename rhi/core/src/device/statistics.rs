@@ -100,7 +100,7 @@ impl Rhi {
             samplers: live(Kind::Sampler),
             binding_sets: live(Kind::Bindings),
             pipelines: live(Kind::Pipeline),
-            native_objects: device.driver.read_recursive().as_ref().map_or(0, |driver| driver.object_count()),
+            native_objects: device.driver.read().as_ref().map_or(0, |driver| driver.object_count()),
             buffer_bytes: usage.reserved,
             unused_buffer_bytes: usage.reserved - usage.used,
             peak_buffer_bytes: usage.peak,

@@ -72,7 +72,13 @@ impl Rhi {
         device.require(Feature::Compute, "it")?;
         let chosen = Chosen::find(std::slice::from_ref(&desc.shader), Stage::Compute, desc.entry_point.as_deref())?;
         let chosen = chosen.ok_or_else(|| error!(InvalidInput, "its shader has no compute entry point"))?;
-        for (id, size) in chosen.entry().reflection.workgroup_size_constants.into_iter().zip(desc.workgroup_size.into_iter().flatten()) {
+        for (id, size) in chosen
+            .entry()
+            .reflection
+            .workgroup_size_constants
+            .into_iter()
+            .zip(desc.workgroup_size.into_iter().flatten())
+        {
             desc.common.constants.extend(id.map(|id| (id.into(), size.into())));
         }
         let recipe = Recipe::new(device, vec![chosen], &desc.common)?;
@@ -80,7 +86,11 @@ impl Rhi {
         let reflection = &recipe.stages[0].reflection;
         let (size, most) = (reflection.workgroup_size, limits.max_workgroup_size);
         let wanted = desc.workgroup_size.unwrap_or(size);
-        ensure!(size == wanted, InvalidInput, "its shader's workgroup size is {size:?}; declare `local_size_x_id` and the like to make it {wanted:?}");
+        ensure!(
+            size == wanted,
+            InvalidInput,
+            "its shader's workgroup size is {size:?}; declare `local_size_x_id` and the like to make it {wanted:?}"
+        );
         ensure!(!size.contains(&0), InvalidInput, "its workgroup size is {size:?}, and no axis can be 0");
         ensure!(
             size.iter().zip(most).all(|(&size, most)| size <= most),
@@ -88,7 +98,11 @@ impl Rhi {
             "its workgroup size is {size:?}, past this device's `max_workgroup_size` of {most:?}; use smaller groups, and more"
         );
         let invocations = size.into_iter().map(u64::from).fold(1, u64::saturating_mul);
-        within_limit!(invocations, limits.max_workgroup_invocations, "the number of invocations in its workgroup of {size:?}");
+        within_limit!(
+            invocations,
+            limits.max_workgroup_invocations,
+            "the number of invocations in its workgroup of {size:?}"
+        );
         within_limit!(reflection.shared_memory_size, limits.max_shared_memory_size, "its shared memory");
         Pipeline::new(device, recipe).map(ComputePipeline)
     }

@@ -167,10 +167,16 @@ impl GraphicsPipelineDesc {
         state.colors = self.colors(device, find(Fragment))?;
         state.check(device)?;
         if state.views > 1 {
-            ensure!(!has_patches && find(Geometry).is_none(), Unsupported, "multiview takes no tessellation or geometry stages");
+            ensure!(
+                !has_patches && find(Geometry).is_none(),
+                Unsupported,
+                "multiview takes no tessellation or geometry stages"
+            );
         }
         // Only Vulkan could bias points and lines.
-        if matches!(state.topology, Topology::Points | Topology::Lines | Topology::LineStrip) && find(Geometry).is_none() {
+        if matches!(state.topology, Topology::Points | Topology::Lines | Topology::LineStrip)
+            && find(Geometry).is_none()
+        {
             state.depth_bias = (0, 0.0);
         }
         recipe.graphics = Some(state);
@@ -182,18 +188,25 @@ impl GraphicsPipelineDesc {
         let formats = &self.state.target.colors;
         let mut blends = vec![self.blend; formats.len()];
         for &(index, blend) in &self.target_blends {
-            *blends.get_mut(index).ok_or_else(|| error!(OutOfRange, "it has no colour attachment {index} to blend"))? = blend;
+            *blends
+                .get_mut(index)
+                .ok_or_else(|| error!(OutOfRange, "it has no colour attachment {index} to blend"))? = blend;
         }
         if blends.iter().any(|blend| *blend != blends[0]) {
             device.require(Feature::IndependentBlend, "it")?;
         }
         let outputs = fragment.map_or(&[][..], |fragment| &fragment.outputs);
         let mut colors = Vec::new();
-        for (index, (&format, Blend(mut blend))) in (0..).zip(formats.iter().zip(blends)) {
+        for (index, (&format, mut blend)) in (0..).zip(formats.iter().zip(blends.iter().map(|blend| blend.0))) {
             let mut written = 0;
             for output in outputs.iter().filter(|output| output.index == 0) {
                 for (_, ty) in locations(output).into_iter().filter(|(location, _)| *location == index) {
-                    ensure!(converts(format.info().channel, ty.scalar), Binding, "output `{}` is a {ty}, and attachment {index} is {format:?}", output.name);
+                    ensure!(
+                        converts(format.info().channel, ty.scalar),
+                        Binding,
+                        "output `{}` is a {ty}, and attachment {index} is {format:?}",
+                        output.name
+                    );
                     written |= ((1u32 << ty.rows.min(4)) - 1) << output.component.min(4);
                 }
             }
@@ -205,11 +218,23 @@ impl GraphicsPipelineDesc {
                 ensure!(can_blend, Unsupported, "attachment {index} is {format:?}, which this device cannot blend");
             }
             use BlendFactor::*;
-            ensure!(![blend.color.1, blend.alpha.1].contains(&SrcAlphaSaturate), InvalidInput, "`SrcAlphaSaturate` is only a source factor");
-            if blend.factors().iter().any(|f| matches!(f, Src1Color | OneMinusSrc1Color | Src1Alpha | OneMinusSrc1Alpha)) {
+            ensure!(
+                ![blend.color.1, blend.alpha.1].contains(&SrcAlphaSaturate),
+                InvalidInput,
+                "`SrcAlphaSaturate` is only a source factor"
+            );
+            if blend
+                .factors()
+                .iter()
+                .any(|f| matches!(f, Src1Color | OneMinusSrc1Color | Src1Alpha | OneMinusSrc1Alpha))
+            {
                 device.require(Feature::DualSourceBlend, "it")?;
                 let has_second = formats.len() == 1 && outputs.iter().any(|output| output.index == 1);
-                ensure!(has_second, Binding, "dual-source blending needs one attachment, and an output with `index = 1`");
+                ensure!(
+                    has_second,
+                    Binding,
+                    "dual-source blending needs one attachment, and an output with `index = 1`"
+                );
             }
             colors.push((format, blend));
         }
@@ -225,27 +250,58 @@ fn check_varyings(device: &Device, from: &Reflection, to: &Reflection) -> Result
     }
     for input in &to.inputs {
         let name = format!("input `{}` of the {} stage, at location {}", input.name, to.stage, input.location);
-        let output = from.outputs.iter().find(|output| (output.location, output.component) == (input.location, input.component));
+        let output =
+            from.outputs.iter().find(|output| (output.location, output.component) == (input.location, input.component));
         let output = output.ok_or_else(|| error!(Binding, "the {} stage has no output for {name}", from.stage))?;
-        ensure!(locations(output) == locations(input), Binding, "{name}, is a {}, and is given a {}", input.ty, output.ty);
+        ensure!(
+            locations(output) == locations(input),
+            Binding,
+            "{name}, is a {}, and is given a {}",
+            input.ty,
+            output.ty
+        );
     }
     Ok(())
 }
 
 impl GraphicsState {
     fn check(&self, device: &Device) -> Result<()> {
-        let (limits, TargetLayout { colors, depth_stencil, samples, views }) = (&device.capabilities.limits, &self.target);
+        let (limits, TargetLayout { colors, depth_stencil, samples, views }) =
+            (&device.capabilities.limits, &self.target);
         within_limit!(colors.len(), limits.max_color_attachments, "its number of colour attachments");
         ensure!(!colors.is_empty() || depth_stencil.is_some(), InvalidInput, "its target layout has no attachment");
-        for (format, is_depth) in colors.iter().map(|&color| (color, false)).chain(depth_stencil.map(|depth| (depth, true))) {
-            ensure!(format.has_depth() == is_depth, InvalidInput, "{format:?} is the wrong kind of format for its attachment");
+        for (format, is_depth) in
+            colors.iter().map(|&color| (color, false)).chain(depth_stencil.map(|depth| (depth, true)))
+        {
+            ensure!(
+                format.has_depth() == is_depth,
+                InvalidInput,
+                "{format:?} is the wrong kind of format for its attachment"
+            );
             let counts: Vec<u32> = device.format_support(format)?.sample_counts().collect();
-            ensure!(counts.contains(samples), Unsupported, "this device draws to {format:?} with {counts:?} samples, not {samples}");
+            ensure!(
+                counts.contains(samples),
+                Unsupported,
+                "this device draws to {format:?} with {counts:?} samples, not {samples}"
+            );
         }
         let tests_depth = self.depth_write || self.depth_compare != CompareOp::Always;
-        ensure!(!tests_depth || depth_stencil.is_some(), InvalidInput, "it tests depth, and its target layout has none");
-        ensure!(self.stencil.is_none() || depth_stencil.is_some_and(TextureFormat::has_stencil), InvalidInput, "it tests the stencil, and its target layout has none");
-        ensure!(self.line_width > 0.0 && self.line_width.is_finite(), InvalidInput, "its line width is {}", self.line_width);
+        ensure!(
+            !tests_depth || depth_stencil.is_some(),
+            InvalidInput,
+            "it tests depth, and its target layout has none"
+        );
+        ensure!(
+            self.stencil.is_none() || depth_stencil.is_some_and(TextureFormat::has_stencil),
+            InvalidInput,
+            "it tests the stencil, and its target layout has none"
+        );
+        ensure!(
+            self.line_width > 0.0 && self.line_width.is_finite(),
+            InvalidInput,
+            "its line width is {}",
+            self.line_width
+        );
         ensure!(self.depth_bias.1.is_finite(), InvalidInput, "its depth bias has a slope of {}", self.depth_bias.1);
         let needs = [
             (self.topology == Topology::TriangleFan, Feature::TriangleFans),
@@ -255,7 +311,11 @@ impl GraphicsState {
             (*views > 1, Feature::Multiview),
         ];
         needs.into_iter().filter(|need| need.0).try_for_each(|(_, feature)| device.require(feature, "it"))?;
-        ensure!(*views > 0 && self.topology != Topology::Patches(0), InvalidInput, "its views and its patch size cannot be 0");
+        ensure!(
+            *views > 0 && self.topology != Topology::Patches(0),
+            InvalidInput,
+            "its views and its patch size cannot be 0"
+        );
         within_limit!(*views, limits.max_views, "its number of views");
         if let Topology::Patches(size) = self.topology {
             within_limit!(size, limits.max_patch_size, "its patch size");

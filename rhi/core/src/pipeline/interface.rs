@@ -59,11 +59,14 @@ impl Interface {
             ensure!(declared().any(|resource| is_named(resource, name)), Binding, "it has no uniform block `{name}`");
         }
         for (set, key) in &common.dynamic {
-            let is_it = |r: &Resource| r.set == *set && block_of(r).is_some() && !is_transient(r) && Variable::of(r).matches(key);
+            let is_it = |r: &Resource| {
+                r.set == *set && block_of(r).is_some() && !is_transient(r) && Variable::of(r).matches(key)
+            };
             ensure!(declared().any(is_it), Binding, "set {set} has no buffer at {key} to take a dynamic offset");
         }
 
-        let mut numbers: Vec<usize> = declared().filter(|r| r.used && !is_transient(r)).map(|r| r.set as usize).collect();
+        let mut numbers: Vec<usize> =
+            declared().filter(|r| r.used && !is_transient(r)).map(|r| r.set as usize).collect();
         numbers.sort_unstable();
         numbers.dedup();
         let highest = numbers.last().copied().unwrap_or(0);
@@ -77,7 +80,9 @@ impl Interface {
             for (index, resource) in stage.resources.iter().enumerate() {
                 resources.push(match block_of(resource) {
                     _ if !resource.used => None,
-                    Some(block) if is_transient(resource) => Some(interface.add_block(stage, block, Some(Variable::of(resource)))),
+                    Some(block) if is_transient(resource) => {
+                        Some(interface.add_block(stage, block, Some(Variable::of(resource))))
+                    }
                     _ => Some(interface.add_resource(stage, index)?),
                 });
             }
@@ -107,7 +112,9 @@ impl Interface {
         let set = &mut self.sets[position];
         // Stages that were baked apart may have given one number to different resources, which names tell apart.
         let is_same = |(entry, known): (&LayoutEntry, &Variable)| {
-            *known == variable && discriminant(&entry.ty) == discriminant(&new.ty) && !entry.stages.contains(stage.stage)
+            *known == variable
+                && discriminant(&entry.ty) == discriminant(&new.ty)
+                && !entry.stages.contains(stage.stage)
         };
         let Some(known) = set.entries.iter().zip(&set.variables).position(is_same) else {
             set.entries.push(new);
@@ -115,7 +122,9 @@ impl Interface {
             return Ok((position, set.entries.len() - 1));
         };
         let entry = &mut set.entries[known];
-        let agree = entry.ty == new.ty && entry.count == new.count && (entry.compared == new.compared || !entry.sampled || !new.sampled);
+        let agree = entry.ty == new.ty
+            && entry.count == new.count
+            && (entry.compared == new.compared || !entry.sampled || !new.sampled);
         agree.then_some(()).ok_or_else(|| error!(Binding, "its stages declare or sample {variable} differently"))?;
         entry.stages.insert(stage.stage);
         entry.min_size = entry.min_size.max(new.min_size);
@@ -130,7 +139,8 @@ impl Interface {
     fn add_block(&mut self, stage: &Reflection, block: &Block, transient: Option<Variable>) -> Position {
         let known = self.uniform_blocks.iter().position(|known| known.block == *block && known.transient == transient);
         let index = known.unwrap_or_else(|| {
-            let entry = LayoutEntry { dynamic: true, min_size: block.ty.size(), ..plain_entry(BindingType::UniformBuffer) };
+            let entry =
+                LayoutEntry { dynamic: true, min_size: block.ty.size(), ..plain_entry(BindingType::UniformBuffer) };
             self.uniform_blocks.push(UniformBlock { block: block.clone(), entry, transient });
             self.uniform_blocks.len() - 1
         });
@@ -140,13 +150,25 @@ impl Interface {
 
     fn check_limits(&self, stages: &[&Reflection], limits: &Limits) -> Result<()> {
         use BindingType::*;
-        let entries = || self.sets.iter().flat_map(|set| &set.entries).chain(self.uniform_blocks.iter().map(|block| &block.entry));
-        let count = |counts: &dyn Fn(&LayoutEntry) -> bool| entries().filter(|e| counts(e)).map(|e| u64::from(e.count)).sum::<u64>();
+        let entries = || {
+            self.sets.iter().flat_map(|set| &set.entries).chain(self.uniform_blocks.iter().map(|block| &block.entry))
+        };
+        let count = |counts: &dyn Fn(&LayoutEntry) -> bool| {
+            entries().filter(|e| counts(e)).map(|e| u64::from(e.count)).sum::<u64>()
+        };
         let sets = self.sets.len() + usize::from(!self.uniform_blocks.is_empty());
         within_limit!(sets, limits.max_binding_sets, "its number of sets");
         let dynamic = |ty| count(&|entry| entry.dynamic && entry.ty == ty);
-        within_limit!(dynamic(UniformBuffer), limits.max_dynamic_uniform_buffers, "its number of dynamic uniform buffers");
-        within_limit!(dynamic(StorageBuffer), limits.max_dynamic_storage_buffers, "its number of dynamic storage buffers");
+        within_limit!(
+            dynamic(UniformBuffer),
+            limits.max_dynamic_uniform_buffers,
+            "its number of dynamic uniform buffers"
+        );
+        within_limit!(
+            dynamic(StorageBuffer),
+            limits.max_dynamic_storage_buffers,
+            "its number of dynamic storage buffers"
+        );
         for entry in entries().filter(|entry| entry.ty == UniformBuffer) {
             within_limit!(entry.min_size, limits.max_uniform_buffer_range, "the size of a uniform block");
         }
@@ -155,9 +177,17 @@ impl Interface {
             let what = format!("in its {stage} stage, the number of");
             within_limit!(of(|ty| ty == UniformBuffer), limits.max_uniform_buffers, "{what} uniform buffers");
             within_limit!(of(|ty| ty == StorageBuffer), limits.max_storage_buffers, "{what} storage buffers");
-            within_limit!(of(|ty| matches!(ty, SampledTexture(_) | Texture(_))), limits.max_sampled_textures, "{what} textures");
+            within_limit!(
+                of(|ty| matches!(ty, SampledTexture(_) | Texture(_))),
+                limits.max_sampled_textures,
+                "{what} textures"
+            );
             within_limit!(of(|ty| matches!(ty, SampledTexture(_) | Sampler)), limits.max_samplers, "{what} samplers");
-            within_limit!(of(|ty| matches!(ty, StorageTexture(_))), limits.max_storage_textures, "{what} storage textures");
+            within_limit!(
+                of(|ty| matches!(ty, StorageTexture(_))),
+                limits.max_storage_textures,
+                "{what} storage textures"
+            );
         }
         Ok(())
     }
@@ -199,7 +229,18 @@ fn block_of(resource: &Resource) -> Option<&Block> {
 
 fn plain_entry(ty: BindingType) -> LayoutEntry {
     let (stages, count, min_size) = (Stages::default(), 1, 0);
-    LayoutEntry { ty, count, stages, read: true, written: false, dynamic: false, min_size, sampled: false, compared: false, filtering: false }
+    LayoutEntry {
+        ty,
+        count,
+        stages,
+        read: true,
+        written: false,
+        dynamic: false,
+        min_size,
+        sampled: false,
+        compared: false,
+        filtering: false,
+    }
 }
 
 fn entry_of(stage: &Reflection, index: usize) -> LayoutEntry {

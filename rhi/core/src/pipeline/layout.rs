@@ -65,7 +65,12 @@ type Key = (Vec<LayoutEntry>, Vec<Variable>);
 pub(crate) struct Layouts(Mutex<HashMap<Key, Weak<SetLayout>>>);
 
 impl Layouts {
-    pub fn intern(&self, device: &Arc<Device>, entries: Vec<LayoutEntry>, variables: Vec<Variable>) -> Result<Arc<SetLayout>> {
+    pub fn intern(
+        &self,
+        device: &Arc<Device>,
+        entries: Vec<LayoutEntry>,
+        variables: Vec<Variable>,
+    ) -> Result<Arc<SetLayout>> {
         let (mut known, key) = (self.0.lock(), (entries, variables));
         if let Some(layout) = known.get(&key).and_then(Weak::upgrade) {
             return Ok(layout);
@@ -74,7 +79,8 @@ impl Layouts {
             known.retain(|_, layout| layout.strong_count() > 0);
         }
         let id = device.call("create_set_layout", |driver| driver.create_set_layout(&key.0))?;
-        let layout = Arc::new(SetLayout { native: Owned::new(device, id), entries: key.0.clone(), variables: key.1.clone() });
+        let layout =
+            Arc::new(SetLayout { native: Owned::new(device, id), entries: key.0.clone(), variables: key.1.clone() });
         known.insert(key, Arc::downgrade(&layout));
         Ok(layout)
     }

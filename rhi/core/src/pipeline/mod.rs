@@ -49,11 +49,17 @@ impl Pipeline {
         Self::build(device, Arc::new(recipe), entries, None)
     }
 
-    fn build(device: &Arc<Device>, recipe: Arc<Recipe>, entries: Vec<Vec<LayoutEntry>>, twin: Option<&Self>) -> Result<Arc<Self>> {
+    fn build(
+        device: &Arc<Device>,
+        recipe: Arc<Recipe>,
+        entries: Vec<Vec<LayoutEntry>>,
+        twin: Option<&Self>,
+    ) -> Result<Arc<Self>> {
         let interface = &recipe.interface;
         interface.check_filtering(&entries)?;
         let intern = |entries, variables| device.layouts.intern(device, entries, variables);
-        let layouts = entries.into_iter().zip(&interface.sets).map(|(entries, set)| intern(entries, set.variables.clone()));
+        let layouts =
+            entries.into_iter().zip(&interface.sets).map(|(entries, set)| intern(entries, set.variables.clone()));
         let layouts = layouts.collect::<Result<Vec<_>>>()?;
         let uniform_entries: Vec<LayoutEntry> = interface.uniform_blocks.iter().map(|block| block.entry).collect();
         let uniform_layout = (!uniform_entries.is_empty()).then(|| intern(uniform_entries, Vec::new())).transpose()?;
@@ -93,7 +99,8 @@ impl Pipeline {
         }
         let device = &self.slot.device;
         let own_types = self.layouts.iter().flat_map(|layout| &layout.entries).map(|entry| entry.ty);
-        let is_twin = !device.capabilities.typed_filtering && own_types.eq(entries.iter().flatten().map(|entry| entry.ty));
+        let is_twin =
+            !device.capabilities.typed_filtering && own_types.eq(entries.iter().flatten().map(|entry| entry.ty));
         let variant = Self::build(device, self.recipe.clone(), entries, is_twin.then_some(self))?;
         self.variants.lock().push(variant.clone());
         Ok(variant)

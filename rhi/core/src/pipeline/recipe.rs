@@ -79,7 +79,9 @@ impl Chosen {
             (Some((only, _)), None, _) => Ok(Some(only.clone())),
             (None, _, None) => Ok(None),
             (None, _, Some(name)) => bail!(InvalidInput, "there is no {stage} entry point `{name}`, only {names:?}"),
-            _ => bail!(InvalidInput, "there are several {stage} entry points, {names:?}; choose one with `entry_point`"),
+            _ => {
+                bail!(InvalidInput, "there are several {stage} entry points, {names:?}; choose one with `entry_point`")
+            }
         }
     }
 
@@ -133,7 +135,9 @@ impl Recipe {
         let stages = stages.collect::<Result<Vec<_>>>()?;
         let reflections: Vec<&Reflection> = stages.iter().map(|stage| &stage.reflection).collect();
         for Reflection { stage, required_features, .. } in &reflections {
-            required_features.iter().try_for_each(|feature| device.require(feature, format_args!("its {stage} shader")))?;
+            required_features
+                .iter()
+                .try_for_each(|feature| device.require(feature, format_args!("its {stage} shader")))?;
         }
         let interface = Interface::new(&reflections, common, &device.capabilities.limits)?;
         Ok(Self { label: common.label.clone(), interface, graphics: None, stages })

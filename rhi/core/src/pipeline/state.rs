@@ -130,8 +130,11 @@ impl Blend {
     /// Lays a colour over the attachment that is already multiplied by its alpha.
     pub const PREMULTIPLIED_ALPHA: Self = Self::new(BlendFactor::One, BlendFactor::OneMinusSrcAlpha, BlendOp::Add);
     /// Lays a colour over the attachment, by its alpha.
-    pub const ALPHA: Self = Self::new(BlendFactor::SrcAlpha, BlendFactor::OneMinusSrcAlpha, BlendOp::Add)
-        .alpha(BlendFactor::One, BlendFactor::OneMinusSrcAlpha, BlendOp::Add);
+    pub const ALPHA: Self = Self::new(BlendFactor::SrcAlpha, BlendFactor::OneMinusSrcAlpha, BlendOp::Add).alpha(
+        BlendFactor::One,
+        BlendFactor::OneMinusSrcAlpha,
+        BlendOp::Add,
+    );
 
     /// Blends all four channels alike.
     pub const fn new(source: BlendFactor, destination: BlendFactor, op: BlendOp) -> Self {

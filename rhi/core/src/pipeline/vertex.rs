@@ -125,9 +125,16 @@ pub struct VertexBufferState {
 pub(super) fn locations(varying: &Varying) -> Vec<(u32, Numeric)> {
     fn flatten(ty: &DataType, into: &mut Vec<Numeric>) {
         match ty {
-            DataType::Numeric(numeric) => into.extend((0..numeric.columns).map(|_| Numeric::vector(numeric.scalar, numeric.rows))),
+            DataType::Numeric(numeric) => {
+                into.extend((0..numeric.columns).map(|_| Numeric::vector(numeric.scalar, numeric.rows)))
+            }
             // The cap is far above any device's locations, and bounds the work on a hostile length.
-            DataType::Array { element, len, .. } => (0..len.unwrap_or(0)).take_while(|_| { flatten(element, into); into.len() < 1024 }).for_each(drop),
+            DataType::Array { element, len, .. } => (0..len.unwrap_or(0))
+                .take_while(|_| {
+                    flatten(element, into);
+                    into.len() < 1024
+                })
+                .for_each(drop),
             DataType::Struct(members) => members.iter().for_each(|member| flatten(&member.ty, into)),
             _ => {}
         }
@@ -154,27 +161,55 @@ pub(super) fn resolve(device: &Device, layouts: &[VertexLayout], inputs: &[Varyi
     let mut states = Vec::new();
     for (slot, &VertexLayout { stride, step_rate, .. }) in layouts.iter().enumerate() {
         within_limit!(stride, limits.max_vertex_stride, "the stride of vertex buffer {slot}");
-        ensure!(stride > 0 && stride.is_multiple_of(4), InvalidInput, "the stride of vertex buffer {slot} is {stride}; pad it to a multiple of 4");
+        ensure!(
+            stride > 0 && stride.is_multiple_of(4),
+            InvalidInput,
+            "the stride of vertex buffer {slot} is {stride}; pad it to a multiple of 4"
+        );
         ensure!(step_rate != Some(0), InvalidInput, "the step rate of vertex buffer {slot} cannot be 0");
         if step_rate > Some(1) {
             device.require(Feature::InstanceStepRate, format_args!("vertex buffer {slot}"))?;
         }
-        states.push(VertexBufferState { slot, stride, step_rate: step_rate.unwrap_or(0), attributes: Vec::new(), extent: 0 });
+        states.push(VertexBufferState {
+            slot,
+            stride,
+            step_rate: step_rate.unwrap_or(0),
+            attributes: Vec::new(),
+            extent: 0,
+        });
     }
-    for (input, (location, ty)) in inputs.iter().flat_map(|input| locations(input).into_iter().map(move |at| (input, at))) {
+    for (input, (location, ty)) in
+        inputs.iter().flat_map(|input| locations(input).into_iter().map(move |at| (input, at)))
+    {
         let name = format!("input `{}` at location {location}", input.name);
         within_limit!(u64::from(location) + 1, limits.max_vertex_attributes, "the number of attributes up to {name}");
-        let all = layouts.iter().enumerate().flat_map(|(slot, layout)| layout.attributes.iter().map(move |a| (slot, a)));
+        let all =
+            layouts.iter().enumerate().flat_map(|(slot, layout)| layout.attributes.iter().map(move |a| (slot, a)));
         let mut feeding = all.filter(|(_, attribute)| attribute.0 == location);
-        let (slot, &(_, format, offset)) = feeding.next().ok_or_else(|| error!(Binding, "nothing feeds {name}; add an attribute"))?;
+        let (slot, &(_, format, offset)) =
+            feeding.next().ok_or_else(|| error!(Binding, "nothing feeds {name}; add an attribute"))?;
         ensure!(feeding.next().is_none(), Binding, "two attributes feed {name}");
         let (state, mut info, size) = (&mut states[slot], format.info(), format.size());
         ensure!(converts(info.channel, ty.scalar), Binding, "{name} is a {ty}, which {format:?} cannot feed");
-        ensure!(offset.saturating_add(size) <= state.stride, InvalidInput, "{name} ends past the stride of {}", state.stride);
-        ensure!(offset.is_multiple_of(size.min(4)), InvalidInput, "{name} is at offset {offset}; align it to {}", size.min(4));
+        ensure!(
+            offset.saturating_add(size) <= state.stride,
+            InvalidInput,
+            "{name} ends past the stride of {}",
+            state.stride
+        );
+        ensure!(
+            offset.is_multiple_of(size.min(4)),
+            InvalidInput,
+            "{name} is at offset {offset}; align it to {}",
+            size.min(4)
+        );
         // Few devices fetch three 16-bit components. The alignment leaves room for a fourth, which nothing reads.
         if info.components == 3 && info.bits == 16 {
-            ensure!(input.component + ty.rows <= 3, Unsupported, "{name} is a {ty}; to feed it from {format:?}, give it 3 components");
+            ensure!(
+                input.component + ty.rows <= 3,
+                Unsupported,
+                "{name} is a {ty}; to feed it from {format:?}, give it 3 components"
+            );
             info.components = 4;
         }
         state.extent = state.extent.max(offset + size);

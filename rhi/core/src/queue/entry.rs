@@ -60,7 +60,11 @@ pub(super) struct Entry<'a> {
 }
 
 /// The tracks of a texture, with their mip levels and layers.
-fn subresources<'s>(segment: &'s Segment, texture: &Texture, first: u32) -> impl Iterator<Item = (u32, u32, &'s Track)> + use<'s> {
+fn subresources<'s>(
+    segment: &'s Segment,
+    texture: &Texture,
+    first: u32,
+) -> impl Iterator<Item = (u32, u32, &'s Track)> + use<'s> {
     let layers = texture.layers();
     let tracks = &segment.resources.tracker.tracks[first as usize..][..(layers * texture.levels()) as usize];
     (0..).zip(tracks).map(move |(index, track)| (index / layers, index % layers, track))
@@ -82,12 +86,20 @@ impl<'a> Entry<'a> {
                 prologue.buffers.extend((!state.history.initialized).then(|| buffer.clone()));
             }
             if !track.write.is_empty() && !state.readers.is_empty() {
-                state.readers.retain(|reader| reader.upgrade().is_some_and(|contents| contents.offset_in(buffer).is_some()));
-                prologue.readers.extend(state.readers.iter().filter_map(Weak::upgrade).map(|reader| (buffer.clone(), reader)));
+                state
+                    .readers
+                    .retain(|reader| reader.upgrade().is_some_and(|contents| contents.offset_in(buffer).is_some()));
+                prologue
+                    .readers
+                    .extend(state.readers.iter().filter_map(Weak::upgrade).map(|reader| (buffer.clone(), reader)));
             }
         }
-        for (texture, first) in segment.resources.textures.items.iter().filter(|_| !self.device.capabilities.zeroes_textures) {
-            for ((level, layer, track), history) in subresources(segment, texture, *first).zip(texture.0.history.lock().iter()) {
+        for (texture, first) in
+            segment.resources.textures.items.iter().filter(|_| !self.device.capabilities.zeroes_textures)
+        {
+            for ((level, layer, track), history) in
+                subresources(segment, texture, *first).zip(texture.0.history.lock().iter())
+            {
                 if track.needs_contents && !history.initialized {
                     prologue.textures.push((texture.clone(), level, layer));
                 }
@@ -140,7 +152,8 @@ impl<'a> Entry<'a> {
                 && !self.borrowed_textures.contains(texture)
             {
                 // Part of this frame may already have handed it back.
-                let layout = if frame.swap(self.frame, Relaxed) == self.frame { Layout::HostExit } else { Layout::HostEntry };
+                let layout =
+                    if frame.swap(self.frame, Relaxed) == self.frame { Layout::HostExit } else { Layout::HostEntry };
                 histories.fill(History::from_host(layout));
                 self.borrowed_textures.push(texture.clone());
             }
@@ -167,7 +180,8 @@ impl<'a> Entry<'a> {
         for texture in &self.borrowed_textures {
             for (index, history) in (0..).zip(texture.0.history.lock().iter()) {
                 barrier.add(history.write | history.reads, Access::EXTERNAL);
-                let (level, layer, from, to) = (index / texture.layers(), index % texture.layers(), history.layout, Layout::HostExit);
+                let (level, layer, from, to) =
+                    (index / texture.layers(), index % texture.layers(), history.layout, Layout::HostExit);
                 if from != to {
                     barrier.add_transition(Transition { texture: texture.0.id, level, layer, layers: 1, from, to });
                 }

@@ -16,11 +16,11 @@ pub(crate) use plan::Plan;
 pub(crate) use progress::{MAX_FRAMES_IN_FLIGHT, Progress};
 pub(crate) use stream::{STREAM_THRESHOLD, copy_bytes};
 
+use crate::Result;
 use crate::backend::{Access, Barrier, Step, Submission};
 use crate::device::{Device, shut_down};
 use crate::native::{NativeCommands, Semaphore};
 use crate::record::{Part, Segment};
-use crate::Result;
 use entry::Entry;
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -97,8 +97,15 @@ impl Queue {
         result
     }
 
-    fn translate(&mut self, device: &Arc<Device>, parts: &mut [Part], flush: Flush<'_>, serial: Option<u64>) -> Result<()> {
-        let mut outbox = Outbox { device, plan: Plan::default(), waits: flush.waits, piece: FIRST_PIECE, outcome: Ok(()) };
+    fn translate(
+        &mut self,
+        device: &Arc<Device>,
+        parts: &mut [Part],
+        flush: Flush<'_>,
+        serial: Option<u64>,
+    ) -> Result<()> {
+        let mut outbox =
+            Outbox { device, plan: Plan::default(), waits: flush.waits, piece: FIRST_PIECE, outcome: Ok(()) };
         let mut entry = Entry::new(device, flush.frame);
         for part in parts {
             if let Err(error) = self.prepare(&mut outbox, &entry, part) {
@@ -181,7 +188,9 @@ impl<'a> Outbox<'a> {
             for step in steps.iter() {
                 match step {
                     Step::Barrier(barrier) => queue.owed.push(barrier.clone().into_owned()),
-                    Step::List(_, barriers) => queue.owed.extend(barriers.iter().filter(|b| !b.after.is_empty()).cloned()),
+                    Step::List(_, barriers) => {
+                        queue.owed.extend(barriers.iter().filter(|b| !b.after.is_empty()).cloned())
+                    }
                     _ => {}
                 }
             }

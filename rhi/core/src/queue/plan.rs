@@ -49,15 +49,21 @@ impl<'a> Plan<'a> {
             let step = match op.work {
                 Work::Nothing => None,
                 Work::Transfers(run) => Some(Step::Transfers(&segment.transfers[run.range()])),
-                Work::Upload(index) => segment.uploads[index as usize].transfer.as_ref().map(from_ref).map(Step::Transfers),
-                Work::Readback(index) => segment.readbacks[index as usize].transfer.as_ref().map(from_ref).map(Step::Transfers),
+                Work::Upload(index) => {
+                    segment.uploads[index as usize].transfer.as_ref().map(from_ref).map(Step::Transfers)
+                }
+                Work::Readback(index) => {
+                    segment.readbacks[index as usize].transfer.as_ref().map(from_ref).map(Step::Transfers)
+                }
                 Work::Dispatch(run) => Some(Step::Compute(&commands[run.range()], payload)),
                 Work::Render(index) => {
                     let render = &segment.renders[index as usize];
                     let queries = render.queries.as_ref().map(|queries| queries.id());
                     Some(Step::Render(&render.pass, &commands[render.commands.range()], payload, queries))
                 }
-                Work::Timestamp(index) => segment.timestamps.as_ref().map(|queries| Step::Timestamp(queries.id(), index)),
+                Work::Timestamp(index) => {
+                    segment.timestamps.as_ref().map(|queries| Step::Timestamp(queries.id(), index))
+                }
             };
             if let Some(step) = step {
                 if op.group != group {

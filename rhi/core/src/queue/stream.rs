@@ -41,7 +41,11 @@ impl Device {
 
     /// Fills `bytes` from wherever `source` says that they are. It is asked again after each copy is submitted,
     /// since a write to the buffer may have moved them meanwhile.
-    pub fn stream_readback(self: &Arc<Self>, source: &(dyn Fn() -> Result<(Buffer, u64)> + Sync), bytes: &mut [u8]) -> Result<()> {
+    pub fn stream_readback(
+        self: &Arc<Self>,
+        source: &(dyn Fn() -> Result<(Buffer, u64)> + Sync),
+        bytes: &mut [u8],
+    ) -> Result<()> {
         let copy = |staging: &Buffer, to: u64, offset: usize, size: usize| loop {
             let (buffer, start) = source()?;
             let mut recorder = Recorder::internal(self, 0);
@@ -94,13 +98,17 @@ impl Device {
 
     fn on_threads(&self, size: usize, work: impl Fn() -> Result<()> + Sync) -> Result<()> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = if self.capabilities.single_threaded { 1 } else { cores.min(MAX_THREADS).min(size / (2 * CHUNK)) };
+        let threads =
+            if self.capabilities.single_threaded { 1 } else { cores.min(MAX_THREADS).min(size / (2 * CHUNK)) };
         std::thread::scope(|scope| {
             // A helper that cannot start leaves its share to the others.
             let spawn = |_| std::thread::Builder::new().name("rhi transfer".into()).spawn_scoped(scope, &work).ok();
             let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
             let own = work();
-            helpers.into_iter().map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).fold(own, Result::and)
+            helpers
+                .into_iter()
+                .map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .fold(own, Result::and)
         })
     }
 }

@@ -61,7 +61,12 @@ impl UpdateBatch {
     }
 
     /// Adds [`Recorder::upload_buffer`], keeping a `Vec`, an `Arc<[T]>` or the like instead of copying it.
-    pub fn upload_buffer_owned<T: Pod>(&mut self, buffer: &Buffer, offset: u64, data: impl AsRef<[T]> + Send + 'static) -> &mut Self {
+    pub fn upload_buffer_owned<T: Pod>(
+        &mut self,
+        buffer: &Buffer,
+        offset: u64,
+        data: impl AsRef<[T]> + Send + 'static,
+    ) -> &mut Self {
         self.push(Update::UploadBuffer(buffer.clone(), offset, Box::new(Typed(data, PhantomData))))
     }
 
@@ -81,7 +86,11 @@ impl UpdateBatch {
     }
 
     /// Adds [`Recorder::upload_texture`], keeping the data instead of copying it.
-    pub fn upload_texture_owned<T: Pod>(&mut self, region: impl Into<TextureRegion>, data: impl AsRef<[T]> + Send + 'static) -> &mut Self {
+    pub fn upload_texture_owned<T: Pod>(
+        &mut self,
+        region: impl Into<TextureRegion>,
+        data: impl AsRef<[T]> + Send + 'static,
+    ) -> &mut Self {
         self.push(Update::UploadTexture(region.into(), Box::new(Typed(data, PhantomData))))
     }
 
@@ -137,7 +146,9 @@ impl Recorder {
 
     fn check_update(&self, update: &Update) -> Result<()> {
         match update {
-            Update::UploadBuffer(buffer, offset, data) => self.check_slice(BufferSlice::at(buffer, *offset, data.bytes().len() as u64)),
+            Update::UploadBuffer(buffer, offset, data) => {
+                self.check_slice(BufferSlice::at(buffer, *offset, data.bytes().len() as u64))
+            }
             Update::CopyBuffer(from, to) => self.check_copy(from.get(), to.get()),
             Update::FillBuffer(slice, _) => self.check_slice(slice.get()),
             Update::UploadTexture(region, data) => self.check_upload(region, data.bytes().len() as u64, true).map(drop),

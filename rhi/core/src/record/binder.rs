@@ -96,7 +96,14 @@ impl Binder {
     }
 
     #[inline]
-    pub fn set_resources(&mut self, device: &Device, segment: &mut Segment, index: u32, set: &ShaderResourceBindings, offsets: &[u32]) {
+    pub fn set_resources(
+        &mut self,
+        device: &Device,
+        segment: &mut Segment,
+        index: u32,
+        set: &ShaderResourceBindings,
+        offsets: &[u32],
+    ) {
         if index as usize >= MAX_SETS {
             return self.note(error!(LimitExceeded, "there is no set {index}; sets are numbered below {MAX_SETS}"));
         }
@@ -177,7 +184,13 @@ impl Binder {
         let base = &segment.pipelines.items[self.base as usize];
         let bound = base.recipe.interface.sets.iter().map(|set| {
             let position = self.sets[set.number].position;
-            segment.resources.sets.items.get(position as usize).map(|(set, _)| set).ok_or_else(|| missing(base, set.number))
+            segment
+                .resources
+                .sets
+                .items
+                .get(position as usize)
+                .map(|(set, _)| set)
+                .ok_or_else(|| missing(base, set.number))
         });
         let variant = base.variant(&bound.collect::<Result<Vec<_>>>()?)?;
         self.active = retain(segment, &variant);
@@ -206,16 +219,34 @@ impl Binder {
             let used = resources.claim_set(bound.position, layout)?;
             let Some(native) = used.native else { return Ok(false) };
             let (start, wanted, given) = (words.len(), set.offset_count, bound.offsets.len());
-            ensure!(wanted == given, Binding, "set {} takes {wanted} dynamic offsets, and {given} were given", set.number);
-            for (&position, &(last, alignment)) in set.offset_order.iter().zip(&resources.dynamic_limits[used.dynamic.range()]) {
+            ensure!(
+                wanted == given,
+                Binding,
+                "set {} takes {wanted} dynamic offsets, and {given} were given",
+                set.number
+            );
+            for (&position, &(last, alignment)) in
+                set.offset_order.iter().zip(&resources.dynamic_limits[used.dynamic.range()])
+            {
                 let offset = bound.offsets[position];
                 if u64::from(offset) > last {
-                    bail!(OutOfRange, "dynamic offset {offset} moves its binding past the end of its buffer; the most is {last}");
+                    bail!(
+                        OutOfRange,
+                        "dynamic offset {offset} moves its binding past the end of its buffer; the most is {last}"
+                    );
                 }
-                ensure!(offset & (alignment - 1) == 0, Binding, "dynamic offset {offset} is no multiple of this device's alignment of {alignment}");
+                ensure!(
+                    offset & (alignment - 1) == 0,
+                    Binding,
+                    "dynamic offset {offset} is no multiple of this device's alignment of {alignment}"
+                );
                 words.push(offset);
             }
-            commands.push(Command::SetBindings { index: index as u8, set: native, offsets: Run::between(start, words.len()) });
+            commands.push(Command::SetBindings {
+                index: index as u8,
+                set: native,
+                offsets: Run::between(start, words.len()),
+            });
         }
         if self.dirty & UNIFORMS != 0 {
             if let Some(layout) = &pipeline.uniform_layout {
@@ -228,8 +259,14 @@ impl Binder {
             }
         }
         if self.dirty & PUSH_CONSTANTS != 0 && interface.push_constant_size > 0 {
-            let (start, needed, given) = (words.len(), interface.push_constant_size as usize, 4 * self.push_constants.len());
-            ensure!(needed <= given, Binding, "{} needs {needed} bytes of push constants, and {given} are set", pipeline.name());
+            let (start, needed, given) =
+                (words.len(), interface.push_constant_size as usize, 4 * self.push_constants.len());
+            ensure!(
+                needed <= given,
+                Binding,
+                "{} needs {needed} bytes of push constants, and {given} are set",
+                pipeline.name()
+            );
             words.extend_from_slice(&self.push_constants[..needed / 4]);
             commands.push(Command::PushConstants(Run::between(start, words.len())));
         }

@@ -76,7 +76,11 @@ impl Recorder {
         self.check_slice(from)?;
         self.check_slice(to)?;
         let (size, room, name) = (from.size(), to.size(), to.buffer.name());
-        ensure!(size <= room, OutOfRange, "{size} bytes do not fit in the {room} given of {name}; copy a shorter slice");
+        ensure!(
+            size <= room,
+            OutOfRange,
+            "{size} bytes do not fit in the {room} given of {name}; copy a shorter slice"
+        );
         Ok(())
     }
 
@@ -113,14 +117,22 @@ impl Recorder {
         let mut transfers = SmallVec::<[Transfer; 3]>::new();
         let mut copied = [0..size, 0..0];
         if body > 0 {
-            transfers.push(Transfer::Fill { to: to.skip(head), size: body, value: value.rotate_right(8 * head as u32) });
+            transfers.push(Transfer::Fill {
+                to: to.skip(head),
+                size: body,
+                value: value.rotate_right(8 * head as u32),
+            });
             copied = [0..head, head + body..size];
         }
         for range in copied.into_iter().filter(|range| !range.is_empty()) {
             let words = (range.end - range.start).min(MAX_PATTERN).div_ceil(4);
-            let pattern = SmallVec::<[u32; 1]>::from_elem(value.rotate_right(8 * (range.start % 4) as u32).to_le(), words as usize);
+            let pattern = SmallVec::<[u32; 1]>::from_elem(
+                value.rotate_right(8 * (range.start % 4) as u32).to_le(),
+                words as usize,
+            );
             let from = self.segment.staging.stage(&self.device, bytemuck::cast_slice(&pattern))?;
-            let copy = |start: u64| Transfer::Copy { from, to: to.skip(start), size: (range.end - start).min(MAX_PATTERN) };
+            let copy =
+                |start: u64| Transfer::Copy { from, to: to.skip(start), size: (range.end - start).min(MAX_PATTERN) };
             transfers.extend(range.clone().step_by(MAX_PATTERN as usize).map(copy));
         }
         if size > 0 {

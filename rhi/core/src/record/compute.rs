@@ -103,7 +103,11 @@ impl Recorder {
         slice.buffer.check_usage(BufferUsage::INDIRECT)?;
         let (name, start, given) = (slice.buffer.name(), slice.start, slice.size());
         ensure!(size <= given, OutOfRange, "the arguments take {size} bytes, and {given} of {name} are given");
-        ensure!(slice.span().offset.is_multiple_of(4), InvalidInput, "arguments start at a multiple of 4, not at {start} of {name}");
+        ensure!(
+            slice.span().offset.is_multiple_of(4),
+            InvalidInput,
+            "arguments start at a multiple of 4, not at {start} of {name}"
+        );
         Ok(())
     }
 }

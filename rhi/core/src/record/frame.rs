@@ -5,7 +5,9 @@ use crate::native::{NativeCommands, Semaphore};
 use crate::queue::{Flush, STREAM_THRESHOLD};
 use crate::swapchain::Lease;
 use crate::ticket::{Contents, QuerySet, Rows};
-use crate::{Buffer, Completion, Error, Feature, PassTime, Query, Readback, Result, Rhi, Texture, TextureRegion, ensure, error};
+use crate::{
+    Buffer, Completion, Error, Feature, PassTime, Query, Readback, Result, Rhi, Texture, TextureRegion, ensure, error,
+};
 use bytemuck::Pod;
 use parking_lot::Mutex;
 use std::ops::{Deref, DerefMut, RangeBounds};
@@ -150,7 +152,11 @@ impl Frame {
         let (region, completion) = (region.into(), self.0.completion("a readback")?);
         self.0.end_pass();
         let (area, wanted_stride) = self.0.check_readback(&region)?;
-        ensure!(wanted_stride == area.row_bytes(), InvalidInput, "a readback is tightly packed, so it takes no row stride");
+        ensure!(
+            wanted_stride == area.row_bytes(),
+            InvalidInput,
+            "a readback is tightly packed, so it takes no row stride"
+        );
         let (stride, bits) = (area.staged_stride(), area.texture.format().info().bits[0]);
         let is_24_bit = area.texels.aspect == Aspect::Depth && bits == 24;
         let rows = Rows { count: area.rows(), bytes: area.row_bytes(), stride, is_24_bit };
@@ -232,7 +238,12 @@ impl Frame {
     }
 
     /// Makes these resources ready for outside code, submits the frame so far, and runs that code.
-    pub(crate) fn run_outside(&mut self, buffers: &[&Buffer], textures: &[&Texture], code: &(dyn Fn(NativeCommands) + Sync)) -> Result<()> {
+    pub(crate) fn run_outside(
+        &mut self,
+        buffers: &[&Buffer],
+        textures: &[&Texture],
+        code: &(dyn Fn(NativeCommands) + Sync),
+    ) -> Result<()> {
         let recorder = &mut self.0;
         recorder.completion("native commands")?;
         recorder.end_pass();
@@ -240,7 +251,9 @@ impl Frame {
         buffers.iter().try_for_each(|buffer| recorder.device.check_owns(buffer.device(), buffer.name()))?;
         textures.iter().try_for_each(|texture| resources.check_texture(&recorder.device, texture))?;
         buffers.iter().try_for_each(|buffer| resources.claim_buffer(buffer, Access::EXTERNAL, false))?;
-        textures.iter().try_for_each(|texture| resources.claim_texture(texture, texture.everything(), Access::EXTERNAL, false))?;
+        textures
+            .iter()
+            .try_for_each(|texture| resources.claim_texture(texture, texture.everything(), Access::EXTERNAL, false))?;
         recorder.segment.commit(Work::Nothing);
         recorder.flush(Some(code))
     }

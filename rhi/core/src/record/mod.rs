@@ -62,7 +62,14 @@ pub struct Recorder {
 impl Recorder {
     fn new(device: &Arc<Device>, frame: FrameState) -> Self {
         let segment = device.recordings.take(device, frame.number);
-        Self { device: device.clone(), parts: Vec::new(), segment, pass: PassState::default(), groups: Vec::new(), frame }
+        Self {
+            device: device.clone(),
+            parts: Vec::new(),
+            segment,
+            pass: PassState::default(),
+            groups: Vec::new(),
+            frame,
+        }
     }
 
     /// A recorder for the library's own work on behalf of a frame. It never submits by itself.

@@ -36,7 +36,8 @@ impl Recorder {
             self.segment.push_group(&self.device, label);
         }
         let timestamp = self.frame.timings.as_ref().map(|timings| {
-            let queries = self.segment.timestamps.get_or_insert_with(|| QuerySet::new(&self.device, QueryKind::Timestamp));
+            let queries =
+                self.segment.timestamps.get_or_insert_with(|| QuerySet::new(&self.device, QueryKind::Timestamp));
             let (start, end) = (queries.add(), queries.add());
             timings.lock().push((label.into(), queries.clone(), start));
             self.segment.push_in_order(Work::Timestamp(start));
@@ -79,7 +80,12 @@ macro_rules! binding_setters {
         /// Binds any set, with an offset in bytes for each of the pipeline's dynamic bindings in it. Sets stay
         /// bound when the pipeline changes.
         #[inline]
-        pub fn set_shader_resources_at(&mut self, set: u32, bindings: &crate::ShaderResourceBindings, dynamic_offsets: &[u32]) -> &mut Self {
+        pub fn set_shader_resources_at(
+            &mut self,
+            set: u32,
+            bindings: &crate::ShaderResourceBindings,
+            dynamic_offsets: &[u32],
+        ) -> &mut Self {
             let recorder = &mut *self.0;
             recorder.pass.binder.set_resources(&recorder.device, &mut recorder.segment, set, bindings, dynamic_offsets);
             self

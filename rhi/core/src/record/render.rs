@@ -6,7 +6,8 @@ use super::{MAX_VERTEX_BUFFERS, NONE, Recorder, Segment, Work};
 use crate::backend::{Access, Command, Indirect, Pass, QueryKind, Run};
 use crate::ticket::{MAX_QUERIES, QuerySet};
 use crate::{
-    BufferSlice, BufferUsage, Feature, GraphicsPipeline, IndexFormat, Query, RenderTarget, Result, TargetLayout, ensure, error,
+    BufferSlice, BufferUsage, Feature, GraphicsPipeline, IndexFormat, Query, RenderTarget, Result, TargetLayout,
+    ensure, error,
 };
 use bytemuck::Pod;
 use std::ops::Range;
@@ -168,7 +169,11 @@ impl RenderPass<'_> {
         self.0.check_slice(slice)?;
         slice.buffer.check_usage(usage)?;
         let (span, name, start) = (slice.span(), slice.buffer.name(), slice.start);
-        ensure!(span.offset.is_multiple_of(alignment.into()), InvalidInput, "{name} is bound at {start}; make that a multiple of {alignment}");
+        ensure!(
+            span.offset.is_multiple_of(alignment.into()),
+            InvalidInput,
+            "{name} is bound at {start}; make that a multiple of {alignment}"
+        );
         Ok(Source { span, size: slice.size(), track: self.0.segment.resources.buffer(slice.buffer) })
     }
 
@@ -188,7 +193,9 @@ impl RenderPass<'_> {
 
     fn set_index_source(&mut self, format: IndexFormat, source: Result<Source>) -> &mut Self {
         let pass = &mut self.0.pass;
-        pass.render.input.set_indices(source.map_err(|mistake| pass.binder.note(mistake)).ok().map(|source| (format, source)));
+        pass.render
+            .input
+            .set_indices(source.map_err(|mistake| pass.binder.note(mistake)).ok().map(|source| (format, source)));
         self
     }
 
@@ -199,11 +206,18 @@ impl RenderPass<'_> {
 
     /// Maps clip space to a rectangle, and its depth to a part of 0 to 1.
     pub fn set_viewport_with_depth(&mut self, rect: Rect, min_depth: f32, max_depth: f32) -> &mut Self {
-        let (most, segment, pass) = (self.0.device.capabilities.limits.max_texture_size, &mut self.0.segment, &mut self.0.pass);
+        let (most, segment, pass) =
+            (self.0.device.capabilities.limits.max_texture_size, &mut self.0.segment, &mut self.0.pass);
         if rect.width > most || rect.height > most || rect.x.unsigned_abs() >= most || rect.y.unsigned_abs() >= most {
-            pass.binder.note(error!(LimitExceeded, "the viewport {rect:?} is past this device's `max_texture_size` of {most}"));
+            pass.binder.note(error!(
+                LimitExceeded,
+                "the viewport {rect:?} is past this device's `max_texture_size` of {most}"
+            ));
         } else if !(0.0 <= min_depth && min_depth <= max_depth && max_depth <= 1.0) {
-            pass.binder.note(error!(InvalidInput, "the viewport's depth has to rise within 0 to 1, not {min_depth} to {max_depth}"));
+            pass.binder.note(error!(
+                InvalidInput,
+                "the viewport's depth has to rise within 0 to 1, not {min_depth} to {max_depth}"
+            ));
         } else {
             pass.render.viewport_is_empty = rect.width == 0 || rect.height == 0;
             if !pass.render.viewport_is_empty {
@@ -258,7 +272,11 @@ impl RenderPass<'_> {
         let state = &mut self.0.pass.render;
         ensure!(state.pass.views == 1, Unsupported, "occlusion queries do not work with multiview");
         let queries = state.queries.get_or_insert_with(|| QuerySet::new(&self.0.device, QueryKind::Occlusion)).clone();
-        ensure!(queries.len() < MAX_QUERIES, LimitExceeded, "a pass holds {MAX_QUERIES} occlusion queries; begin another");
+        ensure!(
+            queries.len() < MAX_QUERIES,
+            LimitExceeded,
+            "a pass holds {MAX_QUERIES} occlusion queries; begin another"
+        );
         let index = queries.add();
         self.end_occlusion_query().push(Command::BeginQuery(index)).0.pass.render.open_query = Some(index);
         Ok(Query::new(completion, move || Ok(queries.values()?[index as usize] != 0)))
@@ -290,7 +308,13 @@ impl RenderPass<'_> {
             input.check(1, &instances)?;
             input.bind_indices(segment, indices.end)?;
             let (first, count) = (indices.start, indices.len() as u32);
-            Ok(Command::DrawIndexed { first, count, base_vertex, first_instance: instances.start, instances: instances.len() as u32 })
+            Ok(Command::DrawIndexed {
+                first,
+                count,
+                base_vertex,
+                first_instance: instances.start,
+                instances: instances.len() as u32,
+            })
         })
     }
 
@@ -304,11 +328,19 @@ impl RenderPass<'_> {
         self.indirect(draws.into(), true)
     }
 
-    fn indirect(&mut self, IndirectDraws { arguments, count, stride, counter }: IndirectDraws<'_>, indexed: bool) -> Result<()> {
+    fn indirect(
+        &mut self,
+        IndirectDraws { arguments, count, stride, counter }: IndirectDraws<'_>,
+        indexed: bool,
+    ) -> Result<()> {
         self.0.device.require(Feature::DrawIndirect, "an indirect draw")?;
         let size = if indexed { 20 } else { 16 };
         let stride = stride.unwrap_or(size);
-        ensure!(stride >= size && stride.is_multiple_of(4), InvalidInput, "the stride of {stride} has to be a multiple of 4, and at least {size}");
+        ensure!(
+            stride >= size && stride.is_multiple_of(4),
+            InvalidInput,
+            "the stride of {stride} has to be a multiple of 4, and at least {size}"
+        );
         let total = count.checked_sub(1).map_or(0, |rest| u64::from(rest) * u64::from(stride) + u64::from(size));
         self.0.check_arguments(arguments, total)?;
         if let Some(counter) = counter {
@@ -321,7 +353,10 @@ impl RenderPass<'_> {
             if indexed {
                 input.bind_indices(segment, 1)?;
             }
-            counter.iter().chain([&arguments]).try_for_each(|slice| segment.resources.claim_buffer(slice.buffer, Access::INDIRECT, false))?;
+            counter
+                .iter()
+                .chain([&arguments])
+                .try_for_each(|slice| segment.resources.claim_buffer(slice.buffer, Access::INDIRECT, false))?;
             let (arguments, counter) = (arguments.span(), counter.map(BufferSlice::span));
             segment.payload.indirect.push(Indirect { indexed, arguments, stride, count, counter });
             Ok(Command::DrawIndirect(segment.payload.indirect.len() as u32 - 1))
@@ -330,7 +365,11 @@ impl RenderPass<'_> {
 
     /// Checks the bindings even if there is nothing to draw.
     #[inline]
-    fn run(&mut self, has_work: bool, command: impl FnOnce(&mut VertexInput, &mut Segment) -> Result<Command>) -> Result<()> {
+    fn run(
+        &mut self,
+        has_work: bool,
+        command: impl FnOnce(&mut VertexInput, &mut Segment) -> Result<Command>,
+    ) -> Result<()> {
         let (binder, state, segment) = (&mut self.0.pass.binder, &mut self.0.pass.render, &mut *self.0.segment);
         let mark = Mark::of(segment);
         let record = || {
@@ -361,7 +400,12 @@ impl RenderState {
         let state = pipeline.recipe.graphics.as_ref().expect("a render pass takes only graphics pipelines");
         let result = match state.target == *layout {
             true => self.input.bind(segment, &state.vertex_buffers),
-            false => Err(error!(InvalidInput, "{} is made for {:?}, and the target is {layout:?}", pipeline.name(), state.target)),
+            false => Err(error!(
+                InvalidInput,
+                "{} is made for {:?}, and the target is {layout:?}",
+                pipeline.name(),
+                state.target
+            )),
         };
         segment.pipelines.items = pipelines;
         result

@@ -87,7 +87,11 @@ impl Resources {
     pub fn check_texture(&self, device: &Device, texture: &Texture) -> Result<()> {
         device.check_owns(texture.device(), texture.name())?;
         if let Provenance::Backbuffer(frame) = &texture.0.provenance {
-            ensure!(frame.load(Relaxed) == self.frame, InvalidInput, "a window's image serves only the frame that acquired it");
+            ensure!(
+                frame.load(Relaxed) == self.frame,
+                InvalidInput,
+                "a window's image serves only the frame that acquired it"
+            );
         }
         Ok(())
     }
@@ -116,7 +120,13 @@ impl Resources {
         self.claim(track, access, overwrites)
     }
 
-    pub fn claim_texture(&mut self, texture: &Texture, part: Subresources, access: Access, overwrites: bool) -> Result<()> {
+    pub fn claim_texture(
+        &mut self,
+        texture: &Texture,
+        part: Subresources,
+        access: Access,
+        overwrites: bool,
+    ) -> Result<()> {
         self.texture(texture, part).try_for_each(|track| self.claim(track, access, overwrites))
     }
 
@@ -126,7 +136,10 @@ impl Resources {
         let texture = self.textures.items.iter().rfind(|(_, first)| *first <= track).map(|(texture, _)| texture.name());
         let name = buffer.or(texture).unwrap_or(Named("resource", ""));
         let [first, second] = [other, access].map(Access::describe);
-        error!(UsageConflict, "{name} is used as {first} and as {second} in one dispatch or render pass; use a second resource or pass")
+        error!(
+            UsageConflict,
+            "{name} is used as {first} and as {second} in one dispatch or render pass; use a second resource or pass"
+        )
     }
 
     #[inline]
@@ -203,8 +216,16 @@ impl Resources {
             }
         }
         self.dynamic_limits.extend(&prepared.dynamic);
-        let (claims, dynamic) = (Run::between(starts.0, self.set_claims.len()), Run::between(starts.1, self.dynamic_limits.len()));
-        Ok(SetUse { layout: Arc::as_ptr(layout).addr(), native: prepared.native, claims, dynamic, stamp: u64::MAX, next })
+        let (claims, dynamic) =
+            (Run::between(starts.0, self.set_claims.len()), Run::between(starts.1, self.dynamic_limits.len()));
+        Ok(SetUse {
+            layout: Arc::as_ptr(layout).addr(),
+            native: prepared.native,
+            claims,
+            dynamic,
+            stamp: u64::MAX,
+            next,
+        })
     }
 
     pub fn clear(&mut self) {

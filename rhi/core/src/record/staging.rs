@@ -56,7 +56,8 @@ impl Staging {
             if let Some(chunk) = self.chunks.last_mut() {
                 let offset = (self.bytes.len() - chunk.start).next_multiple_of(alignment);
                 if offset + size <= chunk.buffer.size() as usize {
-                    let (span, range) = (chunk.buffer.span(offset as u64), chunk.start + offset..chunk.start + offset + size);
+                    let (span, range) =
+                        (chunk.buffer.span(offset as u64), chunk.start + offset..chunk.start + offset + size);
                     chunk.readers += 1;
                     self.bytes.resize(range.end, 0);
                     return Ok(Piece { span, range, chunk: self.chunks.len() - 1 });
@@ -101,7 +102,8 @@ impl Staging {
             return Ok(set.id);
         }
         let (span, device) = (self.chunks[piece.chunk].buffer.span(0), &layout.native.device);
-        let bound: Vec<Bound> = layout.entries.iter().map(|entry| Bound::Buffer(span, entry.min_size.next_multiple_of(16))).collect();
+        let bound: Vec<Bound> =
+            layout.entries.iter().map(|entry| Bound::Buffer(span, entry.min_size.next_multiple_of(16))).collect();
         let set = device.call("create_set", |driver| driver.create_set(layout.native.id, &bound))?;
         self.sets.push((piece.chunk, Owned::new(device, set), layout.clone()));
         Ok(set)

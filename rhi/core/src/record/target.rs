@@ -137,7 +137,8 @@ impl Recorder {
         if let Some(slot) = &target.depth_stencil {
             pass.depth_stencil = Some(self.claim_attachment(slot, Access::DEPTH, &mut shape, discards)?);
         }
-        let [width, height, views, _] = shape.ok_or_else(|| error!(InvalidInput, "the render target has no attachment"))?;
+        let [width, height, views, _] =
+            shape.ok_or_else(|| error!(InvalidInput, "the render target has no attachment"))?;
         if views > 1 {
             self.device.require(Feature::Multiview, "drawing to several layers")?;
             let limits = &self.device.capabilities.limits;
@@ -146,15 +147,29 @@ impl Recorder {
         Ok(Pass { size: [width, height], views, ..pass })
     }
 
-    fn claim_attachment(&mut self, slot: &Slot, access: Access, shape: &mut Option<Shape>, discards: &mut Vec<u32>) -> Result<Attachment> {
+    fn claim_attachment(
+        &mut self,
+        slot: &Slot,
+        access: Access,
+        shape: &mut Option<Shape>,
+        discards: &mut Vec<u32>,
+    ) -> Result<Attachment> {
         let (texture, name, format) = (&slot.view.texture, slot.view.texture.name(), slot.view.format);
-        ensure!(format.has_depth() == (access == Access::DEPTH), InvalidInput, "{name} is {format:?}, which does not suit this attachment");
+        ensure!(
+            format.has_depth() == (access == Access::DEPTH),
+            InvalidInput,
+            "{name} is {format:?}, which does not suit this attachment"
+        );
         let clear = slot.clear.map(|color| clear_value(format, color)).transpose()?;
         let clear_stencil = slot.clear_stencil.filter(|_| format.has_stencil());
         let overwrites = clear.is_some() && clear_stencil.is_some() == format.has_stencil();
         let (view, own, tracks) = self.claim_view(&slot.view, access, overwrites)?;
         let wanted = *shape.get_or_insert(own);
-        ensure!(own == wanted, InvalidInput, "attachments differ in width, height, layers or samples: {name} has {own:?}, not {wanted:?}");
+        ensure!(
+            own == wanted,
+            InvalidInput,
+            "attachments differ in width, height, layers or samples: {name} has {own:?}, not {wanted:?}"
+        );
 
         let mut resolve = None;
         if let Some(target) = &slot.resolve {
@@ -162,7 +177,11 @@ impl Recorder {
                 self.device.require(Feature::DepthResolve, "resolving depth")?;
             }
             let is_integer = matches!(format.info().channel, Channel::Uint | Channel::Sint);
-            ensure!(own[3] > 1 && !is_integer, InvalidInput, "{name} has one sample or an integer format, so it cannot be resolved");
+            ensure!(
+                own[3] > 1 && !is_integer,
+                InvalidInput,
+                "{name} has one sample or an integer format, so it cannot be resolved"
+            );
             let (view, found, _) = self.claim_view(target, access, true)?;
             let fits = found == [own[0], own[1], own[2], 1] && target.format == format && !target.texture.is_volume();
             ensure!(fits, InvalidInput, "{name} resolves only to a 2D texture of its size and format, with one sample");
@@ -175,7 +194,12 @@ impl Recorder {
         Ok(Attachment { view, format, resolve, clear, clear_stencil, store })
     }
 
-    fn claim_view(&mut self, view: &TextureView, access: Access, overwrites: bool) -> Result<(ViewId, Shape, SmallVec<[u32; 4]>)> {
+    fn claim_view(
+        &mut self,
+        view: &TextureView,
+        access: Access,
+        overwrites: bool,
+    ) -> Result<(ViewId, Shape, SmallVec<[u32; 4]>)> {
         let (texture, resources) = (&view.texture, &mut self.segment.resources);
         resources.check_texture(&self.device, texture)?;
         let spec = view.resolve(ViewUse::Attachment, None)?;
@@ -191,7 +215,12 @@ impl Recorder {
 /// Brings a clear value into the format's range, since APIs differ in how they do that.
 fn clear_value(format: crate::TextureFormat, color: [f64; 4]) -> Result<[f64; 4]> {
     let info = format.info();
-    ensure!(!format.has_depth() || (0.0..=1.0).contains(&color[0]), InvalidInput, "depth is cleared to 0 to 1, not {}", color[0]);
+    ensure!(
+        !format.has_depth() || (0.0..=1.0).contains(&color[0]),
+        InvalidInput,
+        "depth is cleared to 0 to 1, not {}",
+        color[0]
+    );
     Ok(std::array::from_fn(|channel| {
         let (value, steps) = (color[channel], 2f64.powi(info.bits[channel].max(1).into()));
         match info.channel {

@@ -5,8 +5,8 @@ use crate::backend::{Access, Aspect, Span, TextureBox, Transfer};
 use crate::queue::STREAM_THRESHOLD;
 use crate::resource::{Area, Subresources};
 use crate::{
-    BufferSlice, ColorAttachment, DepthStencilAttachment, Feature, FormatUses, RenderTarget, Result, Texture, TextureDesc,
-    TextureRegion, TextureUsage, ensure,
+    BufferSlice, ColorAttachment, DepthStencilAttachment, Feature, FormatUses, RenderTarget, Result, Texture,
+    TextureDesc, TextureRegion, TextureUsage, ensure,
 };
 use bytemuck::Pod;
 
@@ -20,14 +20,27 @@ impl Recorder {
         let area = region.resolve()?;
         let (row, name) = (area.row_bytes(), region.texture.name());
         let stride = region.row_stride.unwrap_or(row);
-        ensure!(stride >= row, InvalidInput, "the row stride of {stride} is less than the {row} bytes in a row of {name}");
+        ensure!(
+            stride >= row,
+            InvalidInput,
+            "the row stride of {stride} is less than the {row} bytes in a row of {name}"
+        );
         Ok((area, stride))
     }
 
-    pub(super) fn check_upload<'r>(&self, region: &'r TextureRegion, size: u64, exact: bool) -> Result<(Area<'r>, u32)> {
+    pub(super) fn check_upload<'r>(
+        &self,
+        region: &'r TextureRegion,
+        size: u64,
+        exact: bool,
+    ) -> Result<(Area<'r>, u32)> {
         let (area, stride) = self.check_region(region)?;
         let (name, needed, [width, height, depth]) = (region.texture.name(), area.bytes(stride), area.texels.size);
-        ensure!(area.texels.aspect == Aspect::Color, Unsupported, "{name} holds depth, which only a render pass can write");
+        ensure!(
+            area.texels.aspect == Aspect::Color,
+            Unsupported,
+            "{name} holds depth, which only a render pass can write"
+        );
         ensure!(
             size == needed || size > needed && (region.row_stride.is_some() || !exact),
             OutOfRange,
@@ -88,13 +101,22 @@ impl Recorder {
         let (name, block, needed, given) = (slice.buffer.name(), area.block_size(), area.bytes(stride), slice.size());
         ensure!(needed <= given, OutOfRange, "the texels take {needed} bytes, and {given} of {name} are given");
         let aligned = slice.span().offset.is_multiple_of(block.max(4).into()) && stride.is_multiple_of(block);
-        ensure!(aligned, InvalidInput, "texels in {name} start at a multiple of {}, and rows at multiples of {block}", block.max(4));
+        ensure!(
+            aligned,
+            InvalidInput,
+            "texels in {name} start at a multiple of {}, and rows at multiples of {block}",
+            block.max(4)
+        );
         ensure!(stride <= i32::MAX as u32, LimitExceeded, "a row stride of {stride} is past the limit of 2 GiB");
         Ok(())
     }
 
     /// Copies texels from a buffer, where they lie as for an upload and start at a multiple of 4 and of their size.
-    pub fn copy_buffer_to_texture<'b>(&mut self, from: impl Into<BufferSlice<'b>>, to: impl Into<TextureRegion>) -> Result<()> {
+    pub fn copy_buffer_to_texture<'b>(
+        &mut self,
+        from: impl Into<BufferSlice<'b>>,
+        to: impl Into<TextureRegion>,
+    ) -> Result<()> {
         let (from, to) = (from.into(), to.into());
         self.end_pass();
         self.check_slice(from)?;
@@ -108,12 +130,21 @@ impl Recorder {
     }
 
     /// Copies colour texels to a buffer, likewise.
-    pub fn copy_texture_to_buffer<'b>(&mut self, from: impl Into<TextureRegion>, to: impl Into<BufferSlice<'b>>) -> Result<()> {
+    pub fn copy_texture_to_buffer<'b>(
+        &mut self,
+        from: impl Into<TextureRegion>,
+        to: impl Into<BufferSlice<'b>>,
+    ) -> Result<()> {
         let (from, to) = (from.into(), to.into());
         self.end_pass();
         self.check_slice(to)?;
         let (area, stride) = self.check_readback(&from)?;
-        ensure!(area.texels.aspect == Aspect::Color, Unsupported, "{} holds depth; read it back, or sample it", from.texture.name());
+        ensure!(
+            area.texels.aspect == Aspect::Color,
+            Unsupported,
+            "{} holds depth; read it back, or sample it",
+            from.texture.name()
+        );
         self.check_rows(to, area, stride)?;
         if area.is_empty() {
             return Ok(());
@@ -122,18 +153,28 @@ impl Recorder {
         self.read_texels(area, to.span(), stride)
     }
 
-    pub(super) fn check_texture_copy<'r>(&self, from: &'r TextureRegion, to: &'r TextureRegion) -> Result<[Area<'r>; 2]> {
+    pub(super) fn check_texture_copy<'r>(
+        &self,
+        from: &'r TextureRegion,
+        to: &'r TextureRegion,
+    ) -> Result<[Area<'r>; 2]> {
         let ((from, _), (mut to, _)) = (self.check_region(from)?, self.check_region(to)?);
         let (formats, name) = ([from, to].map(|area| area.texture.format()), to.texture.name());
         ensure!(formats[0] == formats[1], InvalidInput, "a copy needs one format on both sides, not {formats:?}");
         from.texture.check_format_allows(FormatUses::COPY)?;
         let (size, room) = (from.texels.size, to.texels.size);
-        ensure!((0..3).all(|axis| size[axis] <= room[axis]), OutOfRange, "{size:?} texels do not fit in the {room:?} given of {name}");
+        ensure!(
+            (0..3).all(|axis| size[axis] <= room[axis]),
+            OutOfRange,
+            "{size:?} texels do not fit in the {room:?} given of {name}"
+        );
         let block = formats[0].block_extent();
-        let whole_blocks = (0..2).all(|axis| size[axis].is_multiple_of(block[axis]) || size[axis] == room[axis] && to.reaches_edge(axis));
+        let whole_blocks = (0..2)
+            .all(|axis| size[axis].is_multiple_of(block[axis]) || size[axis] == room[axis] && to.reaches_edge(axis));
         ensure!(whole_blocks, InvalidInput, "{size:?} texels are not whole blocks of {name}");
         to.texels.size = size;
-        let is_1d = |area: Area<'_>| matches!(area.texture.kind(), crate::TextureKind::D1 | crate::TextureKind::D1Array);
+        let is_1d =
+            |area: Area<'_>| matches!(area.texture.kind(), crate::TextureKind::D1 | crate::TextureKind::D1Array);
         ensure!(is_1d(from) == is_1d(to), Unsupported, "a 1D texture can only be copied to and from another");
         if formats[0].has_depth() {
             let is_whole = [from, to].iter().all(|area| area.is_whole() && area.texels.aspect == Aspect::Depth);
@@ -151,7 +192,8 @@ impl Recorder {
             return Ok(());
         }
         let (own, other) = (from.subresources(), to.subresources());
-        let shares = own.levels == other.levels && own.layers.start < other.layers.end && other.layers.start < own.layers.end;
+        let shares =
+            own.levels == other.levels && own.layers.start < other.layers.end && other.layers.start < own.layers.end;
         if !(from.texture == to.texture && shares) {
             return self.copy_texels(from, to);
         }
@@ -191,7 +233,8 @@ impl Recorder {
         if texture.usage().contains(TextureUsage::RENDER_TARGET) && !texture.is_volume() {
             let view = texture.view().level(level).layer(layer);
             let target = match texture.format().has_depth() {
-                true => RenderTarget::new().depth_stencil(DepthStencilAttachment::new(view).clear_depth(0.0).clear_stencil(0)),
+                true => RenderTarget::new()
+                    .depth_stencil(DepthStencilAttachment::new(view).clear_depth(0.0).clear_stencil(0)),
                 false => RenderTarget::new().color(ColorAttachment::new(view).clear([0.0; 4])),
             };
             return self.render_pass(&target).map(drop);
@@ -203,7 +246,11 @@ impl Recorder {
         let size = area.bands(stride, MAX_ZEROS).next().map_or(0, |band| band.bytes(stride));
         let from = self.segment.staging.zeros(&self.device, size)?;
         self.segment.resources.claim_texture(texture, area.subresources(), Access::COPY_WRITE, true)?;
-        self.segment.commit_transfers(area.bands(stride, MAX_ZEROS).map(|band| Transfer::Write { from, stride, to: band.texels }));
+        self.segment.commit_transfers(area.bands(stride, MAX_ZEROS).map(|band| Transfer::Write {
+            from,
+            stride,
+            to: band.texels,
+        }));
         Ok(())
     }
 }

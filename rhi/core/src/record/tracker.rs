@@ -68,7 +68,8 @@ impl Tracker {
             if state.claimed.contains(access) {
                 return Ok(());
             }
-            let other_layout = state.subresource.is_some() && state.claimed.iter().any(|other| other.layout() != access.layout());
+            let other_layout =
+                state.subresource.is_some() && state.claimed.iter().any(|other| other.layout() != access.layout());
             if (state.claimed | access).writes() || other_layout {
                 return Err(Conflict(state.claimed));
             }
@@ -160,7 +161,14 @@ impl Track {
                 barrier.add(self.write | self.reads, access);
                 if let Some((texture, mip, layer)) = self.subresource.filter(|_| layout != self.layout) {
                     let (level, layer) = (mip.into(), layer.into());
-                    barrier.add_transition(Transition { texture, level, layer, layers: 1, from: self.layout, to: layout });
+                    barrier.add_transition(Transition {
+                        texture,
+                        level,
+                        layer,
+                        layers: 1,
+                        from: self.layout,
+                        to: layout,
+                    });
                 }
             }
             (self.write, self.reads, self.ready) = match access.writes() {

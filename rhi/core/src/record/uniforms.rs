@@ -119,11 +119,18 @@ impl Uniforms {
             if !is_fresh && !rebuilt {
                 continue;
             }
-            let mut written = block_ranges(device, pipeline).map(|(block, range)| value.write(block, &mut self.image[range]));
+            let mut written =
+                block_ranges(device, pipeline).map(|(block, range)| value.write(block, &mut self.image[range]));
             let outcome = written.try_fold(false, |known, found| Ok(known | found?)).and_then(|known| {
                 let is_unused = || interface.unused_blocks.iter().any(|block| block.is_named(&value.name));
                 let what = if value.is_block { "transient uniform block" } else { "loose uniform" };
-                ensure!(known || !is_fresh || is_unused(), Binding, "{} has no {what} `{}`", pipeline.name(), value.name);
+                ensure!(
+                    known || !is_fresh || is_unused(),
+                    Binding,
+                    "{} has no {what} `{}`",
+                    pipeline.name(),
+                    value.name
+                );
                 Ok(())
             });
             if outcome.is_err() {
@@ -133,7 +140,8 @@ impl Uniforms {
                 return outcome;
             }
         }
-        for variable in interface.uniform_blocks.iter().filter(|_| rebuilt).filter_map(|block| block.transient.as_ref()) {
+        for variable in interface.uniform_blocks.iter().filter(|_| rebuilt).filter_map(|block| block.transient.as_ref())
+        {
             if !self.values.iter().any(|value| value.is_block && variable.is_named(&value.name)) {
                 self.invalidate();
                 bail!(Binding, "{variable} is transient and has no contents; give them with `set_uniform_block`");
@@ -143,7 +151,12 @@ impl Uniforms {
     }
 
     /// The set and the dynamic offsets at which the GPU finds the current values.
-    pub fn stage(&mut self, pipeline: &Pipeline, layout: &Arc<SetLayout>, staging: &mut Staging) -> Result<(SetId, &[u32])> {
+    pub fn stage(
+        &mut self,
+        pipeline: &Pipeline,
+        layout: &Arc<SetLayout>,
+        staging: &mut Staging,
+    ) -> Result<(SetId, &[u32])> {
         let device = &pipeline.slot.device;
         if self.staged.is_none() {
             self.update(device, pipeline)?;
@@ -161,7 +174,10 @@ fn alignment(device: &Device) -> usize {
 }
 
 /// Where each block lies in the image.
-fn block_ranges<'p>(device: &Device, pipeline: &'p Pipeline) -> impl Iterator<Item = (&'p UniformBlock, std::ops::Range<usize>)> + use<'p> {
+fn block_ranges<'p>(
+    device: &Device,
+    pipeline: &'p Pipeline,
+) -> impl Iterator<Item = (&'p UniformBlock, std::ops::Range<usize>)> + use<'p> {
     let alignment = alignment(device);
     pipeline.recipe.interface.uniform_blocks.iter().scan(0usize, move |end, block| {
         let start = end.next_multiple_of(alignment);
@@ -192,7 +208,12 @@ impl Value {
             bits.map(|bits| bytes[start..start + size].copy_from_slice(&bits.to_le_bytes()[..size])).is_some()
         });
         let shown = || self.scalars.iter().take(16).map(Scalar::to_string).collect::<Vec<_>>().join(", ");
-        ensure!(fits && scalars.next().is_none(), Binding, "uniform `{name}` is a {ty}, which cannot hold [{}]", shown());
+        ensure!(
+            fits && scalars.next().is_none(),
+            Binding,
+            "uniform `{name}` is a {ty}, which cannot hold [{}]",
+            shown()
+        );
         Ok(true)
     }
 }

@@ -93,9 +93,15 @@ impl VertexInput {
     /// Binds the index buffer, and checks that it holds indices up to `end`.
     #[inline]
     pub fn bind_indices(&mut self, segment: &mut Segment, end: u32) -> Result<()> {
-        let Some((format, source)) = self.indices else { bail!(Binding, "the draw is indexed; call `set_index_buffer` first") };
+        let Some((format, source)) = self.indices else {
+            bail!(Binding, "the draw is indexed; call `set_index_buffer` first")
+        };
         let count = if format == IndexFormat::Uint16 { source.size / 2 } else { source.size / 4 };
-        ensure!(u64::from(end) <= count, OutOfRange, "the draw needs {end} indices, and the index buffer holds {count}");
+        ensure!(
+            u64::from(end) <= count,
+            OutOfRange,
+            "the draw needs {end} indices, and the index buffer holds {count}"
+        );
         if !self.indices_bound {
             source.claim(segment, Access::INDEX)?;
             segment.commands.push(Command::SetIndexBuffer(format, source.span));
@@ -113,7 +119,11 @@ impl VertexInput {
                 1 => instances.end,
                 _ => instances.start + (instances.end - instances.start).div_ceil(step_rate),
             };
-            ensure!(u64::from(needed) <= elements, OutOfRange, "the draw needs {needed} elements of vertex buffer {slot}, which holds {elements}");
+            ensure!(
+                u64::from(needed) <= elements,
+                OutOfRange,
+                "the draw needs {needed} elements of vertex buffer {slot}, which holds {elements}"
+            );
         }
         Ok(())
     }

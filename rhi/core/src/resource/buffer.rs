@@ -157,7 +157,13 @@ impl Buffer {
         Self::allocate(device, BufferUsage::all().into(), size, memory)
     }
 
-    pub(crate) fn new(device: &Arc<Device>, desc: BufferDesc, size: u64, allocation: Allocation, ownership: Ownership) -> Self {
+    pub(crate) fn new(
+        device: &Arc<Device>,
+        desc: BufferDesc,
+        size: u64,
+        allocation: Allocation,
+        ownership: Ownership,
+    ) -> Self {
         let history = History { initialized: !matches!(ownership, Ownership::Ours), ..History::default() };
         Self(Arc::new(Inner {
             slot: Slot::new(device, Kind::Buffer),

@@ -53,8 +53,10 @@ impl Rhi {
         let device = self.device();
         device.check_open()?;
         let exhausted = || error!(OutOfMemory, "there is no room for {len} elements of host memory");
-        let layout = Layout::array::<T>(len.max(1)).and_then(|layout| layout.align_to(PAGE)).map_err(|_| exhausted())?;
-        let layout = Layout::from_size_align(layout.pad_to_align().size().max(PAGE), layout.align()).map_err(|_| exhausted())?;
+        let layout =
+            Layout::array::<T>(len.max(1)).and_then(|layout| layout.align_to(PAGE)).map_err(|_| exhausted())?;
+        let layout =
+            Layout::from_size_align(layout.pad_to_align().size().max(PAGE), layout.align()).map_err(|_| exhausted())?;
         // SAFETY: the size is not zero.
         let start = NonNull::new(unsafe { std::alloc::alloc_zeroed(layout) }).ok_or_else(exhausted)?;
         let (pages, size) = (Arc::new(Pages(Mapping(start), layout)), layout.size() as u64);
@@ -62,7 +64,8 @@ impl Rhi {
         let mut imported = None;
         if self.has(Feature::HostMemory) && size <= self.limits().max_buffer_size {
             let allocation = device.allocator.create(device, size, Backing::Host(pages.0), "")?;
-            let buffer = Buffer::new(device, BufferUsage::empty().into(), size, allocation, Ownership::Pages(pages.clone()));
+            let buffer =
+                Buffer::new(device, BufferUsage::empty().into(), size, allocation, Ownership::Pages(pages.clone()));
             let mut ranges = device.host_ranges.0.lock();
             ranges.retain(|(_, buffer)| buffer.strong_count() > 0);
             ranges.push((start.addr().get()..start.addr().get() + layout.size(), Arc::downgrade(&buffer.0)));

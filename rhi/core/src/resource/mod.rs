@@ -11,8 +11,8 @@ mod texture;
 mod view;
 
 pub use bindings::{Binding, BindingKey, ShaderResourceBindings};
+pub(crate) use buffer::Ownership;
 pub use buffer::{Buffer, BufferDesc, BufferSlice, BufferUsage, Placement};
-pub(crate) use buffer::{BufferState, Ownership};
 pub use format::{Channel, FormatInfo, FormatSupport, FormatUses, TextureFormat};
 pub use host_memory::HostMemory;
 pub(crate) use host_memory::HostRanges;

@@ -87,7 +87,9 @@ impl ShaderResourceBindings {
                 }
                 (Resource::Textures(elements), ty) => match (elements.first(), ty) {
                     (Some((Some(_), Some(_))), BindingType::SampledTexture(_)) => true,
-                    (Some((Some(_), sampler)), BindingType::Texture(_) | BindingType::StorageTexture(_)) => sampler.is_none(),
+                    (Some((Some(_), sampler)), BindingType::Texture(_) | BindingType::StorageTexture(_)) => {
+                        sampler.is_none()
+                    }
                     (Some((view, Some(_))), BindingType::Sampler) => view.is_none(),
                     _ => return None,
                 },
@@ -207,26 +209,46 @@ impl Prepared {
         };
         if let Some(sampler) = sampler.filter(|_| entry.sampled) {
             let (name, state) = (sampler.name(), &sampler.0.state);
-            ensure!(state.compare.is_some() || !entry.compared, Binding, "it compares depths; give {name} a comparison");
+            ensure!(
+                state.compare.is_some() || !entry.compared,
+                Binding,
+                "it compares depths; give {name} a comparison"
+            );
             ensure!(state.compare.is_none() || entry.compared, Binding, "it is no shadow sampler, and {name} compares");
             if let Some(view) = view.as_ref().filter(|_| ty.is_some() && state.is_filtering() && !entry.compared) {
-                view.texture.check_format_allows(FormatUses::FILTER).map_err(|e| e.about("it needs `Filter::Nearest`"))?;
+                view.texture
+                    .check_format_allows(FormatUses::FILTER)
+                    .map_err(|e| e.about("it needs `Filter::Nearest`"))?;
             }
         }
         let view = ty.zip(view.as_ref()).map(|(ty, view)| self.add_view(entry, variable, ty, view)).transpose()?;
         Ok(Bound::Texture(view, sampler.map(|sampler| sampler.0.native.id)))
     }
 
-    fn add_view(&mut self, entry: &LayoutEntry, variable: &Variable, ty: TextureType, view: &TextureView) -> Result<ViewId> {
+    fn add_view(
+        &mut self,
+        entry: &LayoutEntry,
+        variable: &Variable,
+        ty: TextureType,
+        view: &TextureView,
+    ) -> Result<ViewId> {
         let (texture, name, format) = (&view.texture, view.texture.name(), view.format);
         let is_storage = matches!(entry.ty, BindingType::StorageTexture(_));
         let spec = view.resolve(if is_storage { ViewUse::Storage } else { ViewUse::Sampled }, Some(ty.kind))?;
         let (wanted, found) = (ty.sample_type, format.info().sample_type());
         ensure!(wanted == found, Binding, "it reads {wanted:?} texels, and {name} is {format:?}");
         ensure!(ty.multisampled == (texture.samples() > 1), Binding, "it and {name} differ in being multisampled");
-        ensure!(format.has_depth() || !(entry.compared || ty.depth), Binding, "it reads depth, and {name} is {format:?}");
+        ensure!(
+            format.has_depth() || !(entry.compared || ty.depth),
+            Binding,
+            "it reads depth, and {name} is {format:?}"
+        );
         if let Some(declared) = ty.format.filter(|_| is_storage && !variable.takes_any_format) {
-            ensure!(format.info().qualifier == Some(declared), Binding, "it is declared `{declared}`, and {name} is {format:?}");
+            ensure!(
+                format.info().qualifier == Some(declared),
+                Binding,
+                "it is declared `{declared}`, and {name} is {format:?}"
+            );
         }
         if is_storage && entry.read && entry.written {
             texture.check_format_allows(FormatUses::STORAGE_READ_WRITE)?;

@@ -20,7 +20,14 @@ pub struct TextureRegion {
 impl Texture {
     /// Every layer of its level 0, to be narrowed.
     pub fn region(&self) -> TextureRegion {
-        TextureRegion { texture: self.clone(), level: 0, layers: (0, None), rect: None, stencil: false, row_stride: None }
+        TextureRegion {
+            texture: self.clone(),
+            level: 0,
+            layers: (0, None),
+            rect: None,
+            stencil: false,
+            row_stride: None,
+        }
     }
 }
 
@@ -135,7 +142,10 @@ impl Area<'_> {
 
     pub fn subresources(self) -> Subresources {
         let TextureBox { level, origin: [.., first], size: [.., count], .. } = self.texels;
-        Subresources { levels: level..level + 1, layers: if self.texture.is_volume() { 0..1 } else { first..first + count } }
+        Subresources {
+            levels: level..level + 1,
+            layers: if self.texture.is_volume() { 0..1 } else { first..first + count },
+        }
     }
 
     /// Divides it into parts of at most `max_bytes`, or of one row, in the order of its rows.
@@ -146,7 +156,8 @@ impl Area<'_> {
         let lines = rows.saturating_mul(self.texture.format().block_extent()[1]);
         (0..depth).step_by(layers as usize).flat_map(move |layer| {
             (0..height).step_by(lines as usize).map(move |line| {
-                let (origin, size) = ([x, y + line, z + layer], [width, lines.min(height - line), layers.min(depth - layer)]);
+                let (origin, size) =
+                    ([x, y + line, z + layer], [width, lines.min(height - line), layers.min(depth - layer)]);
                 Self { texels: TextureBox { origin, size, ..self.texels }, ..self }
             })
         })

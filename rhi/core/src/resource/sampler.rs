@@ -123,8 +123,16 @@ impl Rhi {
         let (SamplerDesc(state), device, limits) = (desc.into(), self.device(), self.limits());
         let SamplerState { lod_range: [min, max], lod_bias, anisotropy, .. } = state;
         let name = Named("sampler", &state.label);
-        ensure!(0.0 <= min && min <= max, InvalidInput, "{name}: its LOD range {min}..{max} has to rise from 0 or more");
-        ensure!(lod_bias.abs() <= MAX_LOD_BIAS, InvalidInput, "{name}: its LOD bias {lod_bias} is not between -2 and 2");
+        ensure!(
+            0.0 <= min && min <= max,
+            InvalidInput,
+            "{name}: its LOD range {min}..{max} has to rise from 0 or more"
+        );
+        ensure!(
+            lod_bias.abs() <= MAX_LOD_BIAS,
+            InvalidInput,
+            "{name}: its LOD bias {lod_bias} is not between -2 and 2"
+        );
         if lod_bias != 0.0 {
             device.require(Feature::LodBias, &name)?;
         }
@@ -132,7 +140,11 @@ impl Rhi {
             device.require(Feature::Anisotropy, &name)?;
             within_limit!(anisotropy, limits.max_anisotropy, "the anisotropy of {name}");
             let is_linear = state.filters() == [Filter::Linear; 3];
-            ensure!(is_linear && anisotropy > 0, InvalidInput, "{name}: anisotropy is 1 or more, and needs linear filters");
+            ensure!(
+                is_linear && anisotropy > 0,
+                InvalidInput,
+                "{name}: anisotropy is 1 or more, and needs linear filters"
+            );
         }
         let native = Owned::new(device, device.call("create_sampler", |driver| driver.create_sampler(&state))?);
         Ok(Sampler(Arc::new(Inner { slot: Slot::new(device, Kind::Sampler), native, state })))

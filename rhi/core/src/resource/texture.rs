@@ -68,22 +68,37 @@ impl TextureSpec {
     fn check(&self, device: &Device, support: FormatSupport) -> Result<()> {
         let Self { kind, format, size, layers, levels, samples, usage, .. } = *self;
         let limits = &device.capabilities.limits;
-        ensure!(!size.contains(&0) && layers > 0 && levels > 0, InvalidInput, "its size, layers and levels cannot be 0");
+        ensure!(
+            !size.contains(&0) && layers > 0 && levels > 0,
+            InvalidInput,
+            "its size, layers and levels cannot be 0"
+        );
         let largest = size.into_iter().fold(1, u32::max);
         match kind {
             TextureKind::D3 => within_limit!(largest, limits.max_texture_size_3d, "its size"),
-            TextureKind::Cube | TextureKind::CubeArray => within_limit!(largest, limits.max_texture_size_cube, "its size"),
+            TextureKind::Cube | TextureKind::CubeArray => {
+                within_limit!(largest, limits.max_texture_size_cube, "its size")
+            }
             _ => within_limit!(largest, limits.max_texture_size, "its size"),
         }
         within_limit!(layers, limits.max_texture_layers, "its number of layers");
-        ensure!(levels <= self.full_levels(), InvalidInput, "its size allows {} levels, not {levels}", self.full_levels());
+        ensure!(
+            levels <= self.full_levels(),
+            InvalidInput,
+            "its size allows {} levels, not {levels}",
+            self.full_levels()
+        );
         ensure!(kind != TextureKind::D3 || layers == 1, InvalidInput, "a 3D texture cannot have layers");
 
         let mut uses = FormatUses::SAMPLED;
         uses.set(FormatUses::STORAGE, usage.contains(TextureUsage::STORAGE));
         uses.set(FormatUses::RENDER_TARGET, usage.contains(TextureUsage::RENDER_TARGET));
         let lacking = uses - support.uses();
-        ensure!(lacking.is_empty(), Unsupported, "this device's {format:?} lacks {lacking:?}; see `Rhi::format_support`");
+        ensure!(
+            lacking.is_empty(),
+            Unsupported,
+            "this device's {format:?} lacks {lacking:?}; see `Rhi::format_support`"
+        );
         let is_1d = matches!(kind, TextureKind::D1 | TextureKind::D1Array);
         if format.is_compressed() || format.has_depth() {
             ensure!(!is_1d && kind != TextureKind::D3, Unsupported, "{format:?} cannot be 1D or 3D");
@@ -95,10 +110,15 @@ impl TextureSpec {
             let counts: Vec<u32> = support.sample_counts().collect();
             ensure!(counts.contains(&samples), Unsupported, "{format:?} has {counts:?} samples here, not {samples}");
             let is_plain = matches!(kind, TextureKind::D2 | TextureKind::D2Array) && levels == 1;
-            ensure!(is_plain && !usage.contains(TextureUsage::STORAGE), InvalidInput, "multisampling is for 2D textures with one level and no storage use");
+            ensure!(
+                is_plain && !usage.contains(TextureUsage::STORAGE),
+                InvalidInput,
+                "multisampling is for 2D textures with one level and no storage use"
+            );
         }
         ensure!(
-            !usage.contains(TextureUsage::SRGB_VIEWS) || format.srgb_twin().is_some() && !usage.contains(TextureUsage::STORAGE),
+            !usage.contains(TextureUsage::SRGB_VIEWS)
+                || format.srgb_twin().is_some() && !usage.contains(TextureUsage::STORAGE),
             InvalidInput,
             "sRGB views need a format with an sRGB twin, and no storage use"
         );
@@ -254,13 +274,21 @@ impl Texture {
     pub(crate) fn create(device: &Arc<Device>, desc: TextureDesc, borrowed: Option<NativeTexture>) -> Result<Self> {
         let spec = desc.into_spec();
         let support = device.format_support(spec.format)?;
-        let id = spec.check(device, support).and_then(|()| device.call("create_texture", |d| d.create_texture(&spec, borrowed)));
+        let id = spec
+            .check(device, support)
+            .and_then(|()| device.call("create_texture", |d| d.create_texture(&spec, borrowed)));
         let id = id.map_err(|error| error.about(Named("texture", &spec.label)))?;
         let provenance = borrowed.map_or(Provenance::Ours, |_| Provenance::Borrowed(AtomicU64::new(0)));
         Ok(Self::new(device, id, spec, support, provenance))
     }
 
-    pub(crate) fn new(device: &Arc<Device>, id: TextureId, spec: TextureSpec, support: FormatSupport, provenance: Provenance) -> Self {
+    pub(crate) fn new(
+        device: &Arc<Device>,
+        id: TextureId,
+        spec: TextureSpec,
+        support: FormatSupport,
+        provenance: Provenance,
+    ) -> Self {
         device.counters.texture_bytes.fetch_add(spec.bytes(), Relaxed);
         let history = History { initialized: matches!(provenance, Provenance::Borrowed(_)), ..History::default() };
         let history = Mutex::new(vec![history; (spec.levels * spec.layers) as usize]);

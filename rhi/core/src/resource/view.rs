@@ -60,17 +60,29 @@ impl TextureView {
         })?;
         if self.format != texture.format() {
             let (own, other) = (texture.format(), self.format);
-            ensure!(own.srgb_twin() == Some(other), InvalidInput, "{name} is {own:?}, and cannot be viewed as {other:?}");
+            ensure!(
+                own.srgb_twin() == Some(other),
+                InvalidInput,
+                "{name} is {own:?}, and cannot be viewed as {other:?}"
+            );
             texture.check_usage(TextureUsage::SRGB_VIEWS)?;
         }
-        let within = |what: &str, range: Option<(u64, Option<u64>)>, all_by_default: bool, count: u32| -> Result<Range<u32>> {
+        let within = |what: &str,
+                      range: Option<(u64, Option<u64>)>,
+                      all_by_default: bool,
+                      count: u32|
+         -> Result<Range<u32>> {
             let (start, end) = range.unwrap_or((0, (!all_by_default).then_some(1)));
             let end = end.unwrap_or(count.into());
             ensure!(start < end && end <= count.into(), OutOfRange, "{name} has {count} {what}, not {start}..{end}");
             Ok(start as u32..end as u32)
         };
         let levels = within("levels", self.levels, usage == ViewUse::Sampled, texture.levels())?;
-        ensure!(usage == ViewUse::Sampled || levels.len() == 1, InvalidInput, "only one level of {name} can be used here");
+        ensure!(
+            usage == ViewUse::Sampled || levels.len() == 1,
+            InvalidInput,
+            "only one level of {name} can be used here"
+        );
         let available = if kind.is_none() { texture.level_size(levels.start)[2] } else { texture.layers() };
         let layers = within("layers", self.layers, kind.is_some(), available)?;
 
@@ -89,15 +101,25 @@ impl TextureView {
             (D2, D3) => usage == ViewUse::Attachment,
             _ => false,
         };
-        ensure!(fits, Binding, "{name} is {:?}; with {count} of its layers it cannot serve as {kind:?}", texture.kind());
+        ensure!(
+            fits,
+            Binding,
+            "{name} is {:?}; with {count} of its layers it cannot serve as {kind:?}",
+            texture.kind()
+        );
         if usage == ViewUse::Sampled && (kind != texture.kind() || count != texture.layers() as usize) {
-            texture.device().require(Feature::TextureViews, format_args!("sampling part of {name}, or another shape"))?;
+            texture
+                .device()
+                .require(Feature::TextureViews, format_args!("sampling part of {name}, or another shape"))?;
         }
         Ok(ViewSpec { usage, kind, format: self.format, levels, layers })
     }
 
     /// What a resolved view touches.
     pub(crate) fn subresources(&self, spec: &ViewSpec) -> Subresources {
-        Subresources { levels: spec.levels.clone(), layers: if self.texture.is_volume() { 0..1 } else { spec.layers.clone() } }
+        Subresources {
+            levels: spec.levels.clone(),
+            layers: if self.texture.is_volume() { 0..1 } else { spec.layers.clone() },
+        }
     }
 }

@@ -5,8 +5,8 @@
 
 use super::Settle;
 use crate::backend::{Access, Memory};
-use crate::queue::{History, STREAM_THRESHOLD};
 use crate::device::{Device, shut_down};
+use crate::queue::{History, STREAM_THRESHOLD};
 use crate::{Buffer, Result};
 use parking_lot::{Mutex, RwLock};
 use std::sync::Arc;
@@ -41,7 +41,8 @@ pub(crate) struct Contents {
 
 impl Contents {
     pub fn new(device: &Arc<Device>, size: u64, rows: Option<Rows>) -> Arc<Self> {
-        let contents = Arc::new(Self { device: device.clone(), size, rows, place: Mutex::default(), settled: RwLock::default() });
+        let contents =
+            Arc::new(Self { device: device.clone(), size, rows, place: Mutex::default(), settled: RwLock::default() });
         device.progress.add_ticket(Arc::downgrade(&contents) as _);
         contents
     }

@@ -102,7 +102,10 @@ macro_rules! ticket {
         impl<T: $bound> Future for $name<T> {
             type Output = crate::Result<$output>;
 
-            fn poll(self: std::pin::Pin<&mut Self>, context: &mut std::task::Context<'_>) -> std::task::Poll<Self::Output> {
+            fn poll(
+                self: std::pin::Pin<&mut Self>,
+                context: &mut std::task::Context<'_>,
+            ) -> std::task::Poll<Self::Output> {
                 self.completion.poll_ready(context).map(|ready| ready.and_then(|()| self.wait()))
             }
         }

@@ -20,7 +20,11 @@ ticket!(Readback<T: Pod> gives Vec<T>);
 impl<T: Pod> Readback<T> {
     pub(crate) fn new(completion: Completion, contents: Arc<Contents>) -> Result<Self> {
         let (bytes, each, name) = (contents.packed_size(), size_of::<T>() as u64, std::any::type_name::<T>());
-        ensure!(each > 0 && bytes.is_multiple_of(each), InvalidInput, "{bytes} bytes are no whole number of `{name}`, which has {each}");
+        ensure!(
+            each > 0 && bytes.is_multiple_of(each),
+            InvalidInput,
+            "{bytes} bytes are no whole number of `{name}`, which has {each}"
+        );
         Ok(Self { completion, contents, element: PhantomData })
     }
 

@@ -149,8 +149,11 @@ unsafe extern "C" fn include(
     let found = unsafe { (*context.cast::<Includes<'_>>()).include(&string(name), &string(includer), depth) };
     let Some((number, text)) = found else { return std::ptr::null_mut() };
     let name = c_string(&number.to_string());
-    let result =
-        glsl_include_result_t { header_name: name.as_ptr(), header_data: text.as_ptr().cast(), header_length: text.len() };
+    let result = glsl_include_result_t {
+        header_name: name.as_ptr(),
+        header_data: text.as_ptr().cast(),
+        header_length: text.len(),
+    };
     Box::into_raw(Box::new(Included(result, name, text))).cast()
 }
 

@@ -30,7 +30,8 @@ impl<'b> Includes<'b> {
     pub fn include(&mut self, name: &str, includer: &str, depth: usize) -> Option<(usize, String)> {
         let includer = self.files.get(includer.parse().unwrap_or(0)).filter(|_| self.failure.is_none())?.clone();
         let beside = includer.parent().map(|folder| folder.join(name));
-        let path = beside.into_iter().chain(self.folders.iter().map(|folder| folder.join(name))).find(|p| p.is_file())?;
+        let path =
+            beside.into_iter().chain(self.folders.iter().map(|folder| folder.join(name))).find(|p| p.is_file())?;
         let text = self.read(&path, depth).map_err(|error| self.failure = Some(error)).ok()?;
         self.files.push(path);
         Some((self.files.len() - 1, text))
@@ -63,9 +64,12 @@ impl<'b> Includes<'b> {
     /// The errors in a glslang log, each as `file:line: message`.
     pub fn explain(&self, log: &str) -> Error {
         let errors = log.lines().filter_map(|line| line.strip_prefix("ERROR: "));
-        let errors = errors.filter(|line| !line.contains("compilation terminated") && !line.contains("No code generated"));
+        let errors =
+            errors.filter(|line| !line.contains("compilation terminated") && !line.contains("No code generated"));
         let locate = |line: &str| {
-            let numbered = line.split_once(':').and_then(|(file, rest)| Some((self.files.get(file.parse::<usize>().ok()?)?, rest)));
+            let numbered = line
+                .split_once(':')
+                .and_then(|(file, rest)| Some((self.files.get(file.parse::<usize>().ok()?)?, rest)));
             match numbered {
                 Some((file, rest)) => format!("{}:{}", file.display(), rest.trim_end()),
                 None => format!("{}: {}", self.files[0].display(), line.trim_end()),

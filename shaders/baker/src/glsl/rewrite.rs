@@ -49,7 +49,11 @@ pub(super) fn mend(text: &str, stage: Stage) -> Result<(String, Vec<(u32, u32)>)
 /// of the specialization constant N. Such an axis gets a hidden constant that follows N.
 fn declare_workgroup_size(code: &[Token<'_>], aliases: &mut Vec<(u32, u32)>) -> Result<Vec<Insertion>> {
     if !code.iter().any(|token| token.text.starts_with("local_size_")) {
-        return Ok(code.first().map(|first| (first.start, "layout(local_size_x = 1) in; ".into())).into_iter().collect());
+        return Ok(code
+            .first()
+            .map(|first| (first.start, "layout(local_size_x = 1) in; ".into()))
+            .into_iter()
+            .collect());
     }
     let mut constants = HashMap::new();
     for at in (0..code.len()).filter(|&at| code[at].text == "constant_id") {

@@ -35,7 +35,9 @@ pub(super) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
                 '/' if rest.starts_with("//") => (line(), true),
                 '/' if rest.starts_with("/*") => (rest[2..].find("*/").map_or(rest.len(), |end| end + 4), true),
                 '#' => (rest[..line()].find('/').unwrap_or(line()), false),
-                first if is_word_character(first) => (rest.find(|c| !is_word_character(c)).unwrap_or(rest.len()), false),
+                first if is_word_character(first) => {
+                    (rest.find(|c| !is_word_character(c)).unwrap_or(rest.len()), false)
+                }
                 other => (other.len_utf8(), false),
             };
             let token = Token { text: &rest[..length], start: text.len() - rest.len() };

@@ -91,7 +91,11 @@ impl Module {
     /// One module for each entry point, without the code that it never reaches or non-semantic debug information.
     pub fn split_entry_points(mut self) -> Result<Vec<Module>> {
         let count = self.0.entry_points.len();
-        ensure!(count <= MAX_ENTRY_POINTS, LimitExceeded, "{count} entry points are past the limit of {MAX_ENTRY_POINTS}");
+        ensure!(
+            count <= MAX_ENTRY_POINTS,
+            LimitExceeded,
+            "{count} entry points are past the limit of {MAX_ENTRY_POINTS}"
+        );
         self.strip_debug_information();
         let callees = |function: &rspirv::dr::Function| {
             let calls = function.all_inst_iter().filter(|instruction| instruction.class.opcode == Op::FunctionCall);
@@ -130,9 +134,7 @@ impl Module {
 
     fn strip_debug_information(&mut self) {
         let module = &mut self.0;
-        let mentions = |instruction: &Instruction, text: &str| {
-            matches!(instruction.operands.first(), Some(Operand::LiteralString(name)) if name.contains(text))
-        };
+        let mentions = |instruction: &Instruction, text: &str| matches!(instruction.operands.first(), Some(Operand::LiteralString(name)) if name.contains(text));
         let imports = module.ext_inst_imports.extract_if(.., |import| mentions(import, "NonSemantic."));
         let sets: Vec<u32> = imports.filter_map(|import| import.result_id).collect();
         let is_debug = |instruction: &Instruction| match instruction.class.opcode {
@@ -149,7 +151,11 @@ impl Module {
     }
 
     /// Moves each of the reflected resources, and the loose uniforms, to its place, and removes those with none.
-    pub fn place_resources(&mut self, resources: &[Option<Placement>], loose_uniforms: Option<Placement>) -> Result<()> {
+    pub fn place_resources(
+        &mut self,
+        resources: &[Option<Placement>],
+        loose_uniforms: Option<Placement>,
+    ) -> Result<()> {
         let variables = Index::new(self).bound_variables();
         let placed = variables.resources.into_iter().zip(resources.iter().copied());
         let mut unused = HashSet::new();
@@ -211,7 +217,9 @@ impl Module {
             let position = usize::from(opcode == Op::TypePointer);
             if let (Op::TypePointer | Op::TypeSampledImage, Some(new)) = (opcode, replaced(position)) {
                 operands[position] = Operand::IdRef(new);
-                replacements.entry(global.result_id.unwrap_or(0)).or_insert_with(|| self.declare(opcode, None, operands));
+                replacements
+                    .entry(global.result_id.unwrap_or(0))
+                    .or_insert_with(|| self.declare(opcode, None, operands));
             }
         }
         if replacements.iter().all(|(old, new)| old == new) {

@@ -194,7 +194,8 @@ impl Index<'_> {
     pub(super) fn workgroup_size(&self) -> ([u32; 3], [Option<u32>; 3]) {
         let globals = self.module.types_global_values.iter().filter_map(|global| global.result_id);
         let built_in = globals.filter(|&id| self.built_in(id, None) == Some(BuiltIn::WorkgroupSize)).last();
-        let mode = |mode| self.module.execution_modes.iter().find(|i| i.operands.contains(&Operand::ExecutionMode(mode)));
+        let mode =
+            |mode| self.module.execution_modes.iter().find(|i| i.operands.contains(&Operand::ExecutionMode(mode)));
         let ids = match (built_in, mode(ExecutionMode::LocalSizeId), mode(ExecutionMode::LocalSize)) {
             (Some(id), ..) => [0, 1, 2].map(|axis| self.operand(id, axis)),
             (_, Some(mode), _) => [2, 3, 4].map(|position| id_operand(mode, position)),
