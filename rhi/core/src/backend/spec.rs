@@ -135,6 +135,13 @@ impl Stages {
     pub fn contains(self, stage: Stage) -> bool {
         self.0 >> stage as u8 & 1 == 1
     }
+
+    /// The stages in the set.
+    pub fn iter(self) -> impl Iterator<Item = Stage> {
+        use Stage::*;
+        let all = [Vertex, TessellationControl, TessellationEvaluation, Geometry, Fragment, Compute];
+        all.into_iter().filter(move |&stage| self.contains(stage))
+    }
 }
 
 /// One binding of a layout.
@@ -169,6 +176,15 @@ pub enum Bound {
     Buffer(Span, u64),
     /// A texture, a sampler, or both.
     Texture(Option<ViewId>, Option<SamplerId>),
+}
+
+/// Pairs each resource of a set with its binding number, its entry, and its index in that entry's array.
+pub fn elements<'a>(
+    entries: &'a [LayoutEntry],
+    resources: &'a [Bound],
+) -> impl Iterator<Item = (u32, &'a LayoutEntry, u32, Bound)> {
+    let slots = (0..).zip(entries).flat_map(|(binding, entry)| (0..entry.count).map(move |n| (binding, entry, n)));
+    slots.zip(resources).map(|((binding, entry, element), &bound)| (binding, entry, element, bound))
 }
 
 /// What queries measure.
@@ -210,6 +226,13 @@ pub struct StageSpec<'a> {
     pub resources: Vec<Option<Placement>>,
     /// Where the loose uniforms are bound.
     pub loose_uniforms: Option<Placement>,
+}
+
+impl PipelineSpec<'_> {
+    /// The stage whose positions are rasterized; `None` for compute.
+    pub fn last_geometric_stage(&self) -> Option<Stage> {
+        self.stages.iter().map(|stage| stage.reflection.stage).rfind(|&stage| stage < Stage::Fragment)
+    }
 }
 
 impl StageSpec<'_> {

@@ -1,0 +1,220 @@
+//! Translates steps into a command buffer.
+
+use crate::convert::{self, c_string};
+use crate::driver::Vulkan;
+use crate::pipeline::{Pipeline, view_mask};
+use crate::resource::attachment_layout;
+use ash::vk::{self, Handle};
+use rhi_core::backend::*;
+use rhi_core::native::NativeCommands;
+use rhi_core::{IndexFormat, Rect};
+use smallvec::SmallVec;
+
+/// Every call on `commands` is sound by the contract, and because it is recording and belongs to this thread.
+pub(crate) struct Encoder<'a> {
+    pub vulkan: &'a Vulkan,
+    pub device: &'a ash::Device,
+    pub objects: &'a Objects<Vulkan>,
+    pub commands: vk::CommandBuffer,
+    pipeline: Pipeline,
+    /// The sets without dynamic offsets that are bound under `pipeline`. Each dispatch names all of its own.
+    sets: [Option<SetId>; 8],
+}
+
+impl<'a> Encoder<'a> {
+    pub fn new(vulkan: &'a Vulkan, objects: &'a Objects<Vulkan>, commands: vk::CommandBuffer) -> Self {
+        Self { vulkan, device: &vulkan.device, objects, commands, pipeline: Pipeline::default(), sets: [None; 8] }
+    }
+
+    pub fn step(&mut self, step: &Step<'_>) {
+        match *step {
+            Step::Barrier(ref barrier) => self.barrier(barrier),
+            Step::Transfers(transfers) => transfers.iter().for_each(|transfer| self.transfer(transfer)),
+            Step::Compute(commands, payload) => self.run(commands, payload, vk::PipelineBindPoint::COMPUTE, None),
+            Step::Render(pass, commands, payload, queries) => {
+                self.begin_rendering(pass);
+                self.run(commands, payload, vk::PipelineBindPoint::GRAPHICS, queries);
+                // SAFETY: see `Encoder`.
+                unsafe { self.device.cmd_end_rendering(self.commands) };
+            }
+            // SAFETY: see `Encoder`.
+            Step::Timestamp(queries, index) => unsafe {
+                let (stage, pool) = (vk::PipelineStageFlags2::ALL_COMMANDS, self.objects[queries].pool);
+                self.device.cmd_write_timestamp2(self.commands, stage, pool, index);
+            },
+            Step::PushGroup(label) => self.group(Some(label)),
+            Step::PopGroup => self.group(None),
+            Step::Native(run) => {
+                run(NativeCommands::Vulkan(self.commands.as_raw()));
+                self.pipeline = Pipeline::default();
+            }
+            Step::List(..) => unreachable!("a list is a command buffer of its own"),
+        }
+    }
+
+    fn group(&self, label: Option<&str>) {
+        let Some(debug) = &self.vulkan.debug else { return };
+        // SAFETY: see `Encoder`.
+        unsafe {
+            match label.map(c_string) {
+                Some(name) => debug.cmd_begin_debug_utils_label(self.commands, &vk::DebugUtilsLabelEXT::default().label_name(&name)),
+                None => debug.cmd_end_debug_utils_label(self.commands),
+            }
+        }
+    }
+
+    fn barrier(&self, barrier: &Barrier) {
+        let ((src_stage_mask, _), (dst_stage_mask, dst_access_mask)) = (convert::scope(barrier.before), convert::scope(barrier.after));
+        let src_access_mask = convert::scope(barrier.before & Access::WRITES).1;
+        let memory = [vk::MemoryBarrier2 { src_stage_mask, src_access_mask, dst_stage_mask, dst_access_mask, ..Default::default() }];
+        let image = |transition: &Transition| {
+            let texture = &self.objects[transition.texture];
+            let is_volume = texture.spec.kind == rhi_core::TextureKind::D3;
+            vk::ImageMemoryBarrier2::default()
+                // A window's image, or the host's, may be waiting for a semaphore.
+                .src_stage_mask(if texture.is_borrowed() { vk::PipelineStageFlags2::ALL_COMMANDS } else { src_stage_mask })
+                .src_access_mask(src_access_mask)
+                .dst_stage_mask(dst_stage_mask)
+                .dst_access_mask(dst_access_mask)
+                .old_layout(texture.layout(transition.from))
+                .new_layout(texture.layout(transition.to))
+                .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+                .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+                .image(texture.raw)
+                .subresource_range(vk::ImageSubresourceRange {
+                    aspect_mask: convert::aspects(texture.spec.format),
+                    base_mip_level: transition.level,
+                    level_count: 1,
+                    base_array_layer: transition.layer,
+                    layer_count: if is_volume { vk::REMAINING_ARRAY_LAYERS } else { transition.layers },
+                })
+        };
+        let images: SmallVec<[_; 4]> = barrier.transitions.iter().map(image).collect();
+        let info = vk::DependencyInfo::default().memory_barriers(&memory).image_memory_barriers(&images);
+        // SAFETY: see `Encoder`.
+        unsafe { self.device.cmd_pipeline_barrier2(self.commands, &info) };
+    }
+
+    fn attachment(&self, attachment: &Attachment, clear: Option<vk::ClearValue>) -> vk::RenderingAttachmentInfo<'static> {
+        let layout = attachment_layout(attachment.format);
+        let resolve_mode = match (attachment.resolve, FormatInfo::of(attachment.format).channel) {
+            (None, _) => vk::ResolveModeFlags::NONE,
+            (_, Channel::Depth | Channel::Uint | Channel::Sint) => vk::ResolveModeFlags::SAMPLE_ZERO,
+            _ => vk::ResolveModeFlags::AVERAGE,
+        };
+        vk::RenderingAttachmentInfo::default()
+            .image_view(self.objects[attachment.view])
+            .image_layout(layout)
+            .resolve_mode(resolve_mode)
+            .resolve_image_view(attachment.resolve.map(|view| self.objects[view]).unwrap_or_default())
+            .resolve_image_layout(layout)
+            .load_op(if clear.is_some() { vk::AttachmentLoadOp::CLEAR } else { vk::AttachmentLoadOp::LOAD })
+            .store_op(if attachment.store { vk::AttachmentStoreOp::STORE } else { vk::AttachmentStoreOp::DONT_CARE })
+            .clear_value(clear.unwrap_or_default())
+    }
+
+    fn begin_rendering(&self, pass: &Pass) {
+        let color = |attachment: &Attachment| {
+            let clear = attachment.clear.map(|value| match FormatInfo::of(attachment.format).channel {
+                Channel::Uint => vk::ClearColorValue { uint32: value.map(|value| value as u32) },
+                Channel::Sint => vk::ClearColorValue { int32: value.map(|value| value as i32) },
+                _ => vk::ClearColorValue { float32: value.map(|value| value as f32) },
+            });
+            self.attachment(attachment, clear.map(|color| vk::ClearValue { color }))
+        };
+        let value = |depth, stencil| vk::ClearValue { depth_stencil: vk::ClearDepthStencilValue { depth, stencil } };
+        let colors: SmallVec<[_; 4]> = pass.colors.iter().map(color).collect();
+        let depth = pass.depth_stencil.map(|it| self.attachment(&it, it.clear.map(|depth| value(depth[0] as f32, 0))));
+        let stencil = pass.depth_stencil.filter(|it| it.format.has_stencil());
+        let stencil = stencil.map(|it| self.attachment(&it, it.clear_stencil.map(|stencil| value(0.0, stencil.into()))));
+        let mut info = vk::RenderingInfo::default()
+            .render_area(vk::Extent2D { width: pass.size[0], height: pass.size[1] }.into())
+            .layer_count(1)
+            .view_mask(view_mask(pass.views))
+            .color_attachments(&colors);
+        depth.iter().for_each(|depth| info = info.depth_attachment(depth));
+        stencil.iter().for_each(|stencil| info = info.stencil_attachment(stencil));
+        // SAFETY: see `Encoder`.
+        unsafe { self.device.cmd_begin_rendering(self.commands, &info) };
+    }
+
+    fn run(&mut self, commands: &[Command], payload: &Payload, point: vk::PipelineBindPoint, queries: Option<QueriesId>) {
+        let (device, objects, buffer) = (self.device, self.objects, self.commands);
+        let queries = queries.map(|id| objects[id].pool).unwrap_or_default();
+        for command in commands {
+            // SAFETY: see `Encoder`.
+            unsafe {
+                match *command {
+                    Command::SetPipeline(id) if objects[id].raw == self.pipeline.raw => {}
+                    Command::SetPipeline(id) => {
+                        (self.pipeline, self.sets) = (objects[id], [None; 8]);
+                        device.cmd_bind_pipeline(buffer, point, self.pipeline.raw);
+                    }
+                    Command::SetBindings { index, set, offsets } => {
+                        if self.sets[usize::from(index)].replace(set) != Some(set) || offsets.len > 0 {
+                            let (layout, offsets) = (self.pipeline.layout, &payload.words[offsets.range()]);
+                            device.cmd_bind_descriptor_sets(buffer, point, layout, index.into(), &[objects[set].raw], offsets);
+                        }
+                    }
+                    Command::PushConstants(words) => {
+                        let bytes = payload.words[words.range()].align_to().1;
+                        device.cmd_push_constants(buffer, self.pipeline.layout, self.pipeline.stages, 0, bytes);
+                    }
+                    Command::Dispatch([x, y, z]) => device.cmd_dispatch(buffer, x, y, z),
+                    Command::DispatchIndirect(at) => device.cmd_dispatch_indirect(buffer, objects[at.buffer].raw, at.offset),
+                    Command::SetVertexBuffer(slot, at) => {
+                        device.cmd_bind_vertex_buffers(buffer, slot.into(), &[objects[at.buffer].raw], &[at.offset]);
+                    }
+                    Command::SetIndexBuffer(format, at) => {
+                        let ty = if format == IndexFormat::Uint16 { vk::IndexType::UINT16 } else { vk::IndexType::UINT32 };
+                        device.cmd_bind_index_buffer(buffer, objects[at.buffer].raw, at.offset, ty);
+                    }
+                    Command::SetViewport(index) => device.cmd_set_viewport(buffer, 0, &[viewport(payload.viewports[index as usize])]),
+                    Command::SetScissor(Rect { x, y, width, height }) => {
+                        let (offset, extent) = (vk::Offset2D { x, y }, vk::Extent2D { width, height });
+                        device.cmd_set_scissor(buffer, 0, &[vk::Rect2D { offset, extent }]);
+                    }
+                    Command::SetBlendConstant(color) => device.cmd_set_blend_constants(buffer, &color),
+                    Command::SetStencilReference(value) => {
+                        device.cmd_set_stencil_reference(buffer, vk::StencilFaceFlags::FRONT_AND_BACK, value);
+                    }
+                    Command::Draw { first, count, first_instance, instances } => {
+                        device.cmd_draw(buffer, count, instances, first, first_instance);
+                    }
+                    Command::DrawIndexed { first, count, base_vertex, first_instance, instances } => {
+                        device.cmd_draw_indexed(buffer, count, instances, first, base_vertex, first_instance);
+                    }
+                    Command::DrawIndirect(index) => self.draw_indirect(payload.indirect[index as usize]),
+                    Command::BeginQuery(index) => device.cmd_begin_query(buffer, queries, index, Default::default()),
+                    Command::EndQuery(index) => device.cmd_end_query(buffer, queries, index),
+                    Command::PushGroup(label) => self.group(Some(&payload.text[label.range()])),
+                    Command::PopGroup => self.group(None),
+                }
+            }
+        }
+    }
+
+    fn draw_indirect(&self, Indirect { indexed, arguments, stride, count, counter }: Indirect) {
+        let (device, buffer) = (self.device, self.objects[arguments.buffer].raw);
+        if let Some(counter) = counter {
+            let draw = if indexed { ash::Device::cmd_draw_indexed_indirect_count } else { ash::Device::cmd_draw_indirect_count };
+            let counts = self.objects[counter.buffer].raw;
+            // SAFETY: see `Encoder`.
+            return unsafe { draw(device, self.commands, buffer, arguments.offset, counts, counter.offset, count, stride) };
+        }
+        let draw = if indexed { ash::Device::cmd_draw_indexed_indirect } else { ash::Device::cmd_draw_indirect };
+        let has_many = self.vulkan.enabled.core.multi_draw_indirect != 0;
+        let at_once = if has_many { self.vulkan.properties.core.limits.max_draw_indirect_count } else { 1 };
+        for first in (0..count).step_by(at_once as usize) {
+            let offset = arguments.offset + u64::from(first) * u64::from(stride);
+            // SAFETY: see `Encoder`.
+            unsafe { draw(device, self.commands, buffer, offset, at_once.min(count - first), stride) };
+        }
+    }
+}
+
+/// A negative height makes Y point up in clip space.
+fn viewport((rect, [min_depth, max_depth]): (Rect, [f32; 2])) -> vk::Viewport {
+    let (width, height) = (rect.width as f32, rect.height as f32);
+    vk::Viewport { x: rect.x as f32, y: rect.y as f32 + height, width, height: -height, min_depth, max_depth }
+}

@@ -1,0 +1,101 @@
+//! Choosing among the backends that are built in.
+
+use rhi_core::backend::{Candidate, Settings, settings};
+use rhi_core::{AdapterInfo, AdapterKind, Backend, Error, ErrorKind, Options, Result, Rhi, bail, ensure};
+
+/// The order in which backends are tried.
+const PREFERENCE: [Backend; 4] = match cfg!(target_vendor = "apple") {
+    true => [Backend::Wgpu, Backend::Vulkan, Backend::Gl, Backend::Gles],
+    false => [Backend::Vulkan, Backend::Gl, Backend::Gles, Backend::Wgpu],
+};
+
+/// Opens the best device that starts: hardware before software, and Vulkan before OpenGL. The environment variable
+/// `RHI_BACKEND` names a backend to use instead.
+#[doc(alias = "create")]
+pub fn open() -> Result<Rhi> {
+    open_with(Options::new())
+}
+
+/// Opens the best device that meets `options`. If there is none, the error says why for each that was tried.
+pub fn open_with(mut options: Options) -> Result<Rhi> {
+    let settings = &*settings(&mut options);
+    let backends = chosen_backend(settings)?.map_or(PREFERENCE.to_vec(), |backend| vec![backend]);
+    let mut failures: Vec<Error> = Vec::new();
+    let mut software = Vec::new();
+    for backend in backends {
+        let mut found = candidates(backend, settings).unwrap_or_else(|error| {
+            failures.push(error.about(backend));
+            Vec::new()
+        });
+        found.sort_by_key(|candidate| candidate.kind);
+        for candidate in found {
+            if candidate.kind == AdapterKind::Software {
+                software.push((backend, candidate));
+            } else if let Some(rhi) = attempt(backend, candidate, settings, &mut failures) {
+                // OpenGL may tell that it is software only once it is open.
+                if rhi.adapter().kind != AdapterKind::Software {
+                    return Ok(rhi);
+                }
+                let (name, kind) = (rhi.adapter().name.clone(), AdapterKind::Software);
+                software.push((backend, Candidate { name, kind, open: Box::new(|| Ok(rhi)) }));
+            }
+        }
+    }
+    let opened = software.into_iter().find_map(|(backend, candidate)| attempt(backend, candidate, settings, &mut failures));
+    opened.ok_or_else(|| {
+        let reasons: Vec<String> = failures.iter().map(Error::to_string).collect();
+        Error::new(ErrorKind::Unavailable, format!("no device could be opened: {}", reasons.join("; ")))
+    })
+}
+
+/// Every adapter that opens, on every backend but `null`. Pass one to [`Options::adapter`].
+#[doc(alias = "enumerateAdapters")]
+pub fn adapters() -> Vec<AdapterInfo> {
+    let found = PREFERENCE.into_iter().flat_map(|backend| candidates(backend, &Settings::default()).unwrap_or_default());
+    found.filter_map(|candidate| (candidate.open)().ok()).map(|rhi| rhi.adapter().clone()).collect()
+}
+
+fn chosen_backend(settings: &Settings) -> Result<Option<Backend>> {
+    let named = std::env::var_os("RHI_BACKEND").filter(|name| !name.is_empty() && !settings.ignore_environment);
+    match (settings.backend, named) {
+        (None, Some(name)) => name.to_string_lossy().parse().map(Some).map_err(|error: Error| error.about("RHI_BACKEND")),
+        (backend, _) => Ok(backend),
+    }
+}
+
+fn candidates(backend: Backend, settings: &Settings) -> Result<Vec<Candidate>> {
+    let mut found = match backend {
+        #[cfg(feature = "vulkan")]
+        Backend::Vulkan => rhi_vulkan::candidates(settings)?,
+        #[cfg(feature = "gl")]
+        Backend::Gl | Backend::Gles => rhi_gl::candidates(backend, settings)?,
+        #[cfg(any(feature = "wgpu", target_vendor = "apple"))]
+        Backend::Wgpu => rhi_wgpu::candidates(settings)?,
+        Backend::Null => rhi_null::candidates(settings),
+        _ => {
+            let feature = if backend == Backend::Gles { Backend::Gl } else { backend };
+            bail!(Unavailable, "it is not built in; turn on the cargo feature `{feature}`")
+        }
+    };
+    if let Some(index) = settings.adapter {
+        found = found.into_iter().skip(index).take(1).collect();
+    }
+    ensure!(!found.is_empty(), Unavailable, "it has no such adapter");
+    Ok(found)
+}
+
+fn attempt(backend: Backend, candidate: Candidate, settings: &Settings, failures: &mut Vec<Error>) -> Option<Rhi> {
+    let opened = (candidate.open)().and_then(|rhi| accept(rhi, settings));
+    let failure = |error: Error| error.about(format_args!("{backend} on {}", candidate.name));
+    opened.map_err(failure).inspect_err(|error| log::debug!("{error}")).map_err(|error| failures.push(error)).ok()
+}
+
+/// Fails unless the device is what the settings ask for.
+pub(crate) fn accept(rhi: Rhi, settings: &Settings) -> Result<Rhi> {
+    let is_software = rhi.adapter().kind == AdapterKind::Software;
+    ensure!(!(is_software && settings.require_hardware), Unavailable, "it is a software renderer");
+    if let Some(feature) = settings.required.iter().find(|&feature| !rhi.has(feature)) {
+        bail!(Unavailable, "it lacks the required feature `{feature}`");
+    }
+    Ok(rhi)
+}
