@@ -160,7 +160,7 @@ impl<'a> Reader<'a> {
                 Command::SetBindings { set, offsets, .. } => self.set(set, &payload.words[offsets.range()], is_compute),
                 Command::DispatchIndirect(arguments) => self.buffer(arguments, 12, Access::INDIRECT),
                 Command::SetVertexBuffer(_, span) => self.buffer(span, 1, Access::VERTEX),
-                Command::SetIndexBuffer(_, span) => self.buffer(span, 1, Access::INDEX),
+                Command::SetIndexBuffer { size, start, .. } => self.buffer(start, size.into(), Access::INDEX),
                 Command::DrawIndirect(index) => {
                     let Indirect { arguments, counter, .. } = payload.indirect[index as usize];
                     counter.into_iter().chain([arguments]).for_each(|span| self.buffer(span, 1, Access::INDIRECT));

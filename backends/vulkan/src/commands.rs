@@ -165,7 +165,7 @@ impl<'a> Encoder<'a> {
                     Command::SetVertexBuffer(slot, at) => {
                         device.cmd_bind_vertex_buffers(buffer, slot.into(), &[objects[at.buffer].raw], &[at.offset]);
                     }
-                    Command::SetIndexBuffer(format, at) => {
+                    Command::SetIndexBuffer { format, start: at, .. } => {
                         let ty = if format == IndexFormat::Uint16 { vk::IndexType::UINT16 } else { vk::IndexType::UINT32 };
                         device.cmd_bind_index_buffer(buffer, objects[at.buffer].raw, at.offset, ty);
                     }

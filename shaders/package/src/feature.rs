@@ -134,7 +134,7 @@ features! {
     DepthResolve = "depth_resolve",
     /// Reading back the stencil aspect of a texture.
     StencilReadback = "stencil_readback",
-    /// Sampled views with another format, kind or layer range than their texture's.
+    /// Sampled views with another format, kind, level range or layer range than their texture's.
     #[doc(alias = "TextureArrayRange")]
     TextureViews = "texture_views",
     /// Arrays of cube maps.

@@ -141,8 +141,8 @@ pub enum Command {
     DispatchIndirect(Span),
     /// Binds a vertex buffer.
     SetVertexBuffer(u8, Span),
-    /// Binds the index buffer.
-    SetIndexBuffer(IndexFormat, Span),
+    /// Binds the index buffer, of `size` bytes, or of more if that is `u32::MAX`.
+    SetIndexBuffer { format: IndexFormat, size: u32, start: Span },
     /// Sets the viewport to one of [`Payload::viewports`]. Like the next three, this precedes a pass's first draw.
     SetViewport(u32),
     /// Sets the scissor, which lies inside the target.

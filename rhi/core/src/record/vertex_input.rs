@@ -104,7 +104,8 @@ impl VertexInput {
         );
         if !self.indices_bound {
             source.claim(segment, Access::INDEX)?;
-            segment.commands.push(Command::SetIndexBuffer(format, source.span));
+            let size = source.size.try_into().unwrap_or(u32::MAX);
+            segment.commands.push(Command::SetIndexBuffer { format, size, start: source.span });
             self.indices_bound = true;
         }
         Ok(())

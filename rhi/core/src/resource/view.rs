@@ -107,7 +107,8 @@ impl TextureView {
             "{name} is {:?}; with {count} of its layers it cannot serve as {kind:?}",
             texture.kind()
         );
-        if usage == ViewUse::Sampled && (kind != texture.kind() || count != texture.layers() as usize) {
+        let is_whole = kind == texture.kind() && layers == (0..texture.layers()) && levels == (0..texture.levels());
+        if usage == ViewUse::Sampled && !is_whole {
             texture
                 .device()
                 .require(Feature::TextureViews, format_args!("sampling part of {name}, or another shape"))?;

@@ -1,0 +1,96 @@
+//! Submissions, the fences that follow them, and queries.
+
+use crate::context::{Context, no_name};
+use crate::driver::Gl;
+use glow::HasContext;
+use rhi_core::backend::{Objects, QueryKind, Submission};
+use rhi_core::{Result, error};
+use std::collections::VecDeque;
+use std::time::Duration;
+
+#[derive(Default)]
+pub(crate) struct Fences {
+    pending: VecDeque<(u64, glow::Fence)>,
+    completed: u64,
+}
+
+impl Fences {
+    pub fn are_pending(&self) -> bool {
+        !self.pending.is_empty()
+    }
+}
+
+pub(crate) struct Queries {
+    pub kind: QueryKind,
+    pub names: Vec<glow::Query>,
+}
+
+impl Context {
+    pub fn submit(&mut self, submission: &Submission<'_>, objects: &Objects<Gl>) -> Result<()> {
+        self.reset_state();
+        self.run_steps(submission.steps, objects)?;
+        self.check("run a frame")?;
+        // SAFETY: the contract.
+        unsafe {
+            if let Some(serial) = submission.serial {
+                let fence = self.gl.fence_sync(glow::SYNC_GPU_COMMANDS_COMPLETE, 0).map_err(no_name)?;
+                self.fences.pending.push_back((serial, fence));
+            }
+            self.gl.flush();
+        }
+        Ok(())
+    }
+
+    /// Waits for each fence up to that of `serial`, and returns the last complete serial. Changes no state.
+    pub fn wait(&mut self, serial: u64, timeout: Duration) -> Result<u64> {
+        while let Some(&(next, fence)) = self.fences.pending.front() {
+            let nanoseconds = if next <= serial { timeout.as_nanos().min(i32::MAX as u128) as i32 } else { 0 };
+            // SAFETY: the contract; the fence is deleted only when it leaves the list.
+            unsafe {
+                let status = self.gl.client_wait_sync(fence, 0, nanoseconds);
+                if status == glow::TIMEOUT_EXPIRED {
+                    break;
+                }
+                self.fences.pending.pop_front();
+                self.gl.delete_sync(fence);
+                if status == glow::WAIT_FAILED {
+                    return Err(error!(DeviceLost, "OpenGL could not wait for its work; open a new device"));
+                }
+            }
+            // A reset signals every fence, and shows only as an error.
+            if self.windows.is_some() {
+                self.check("finish a frame")?;
+            }
+            self.fences.completed = next;
+        }
+        Ok(self.fences.completed)
+    }
+
+    pub fn finish(&mut self) -> Result<u64> {
+        // SAFETY: the contract.
+        unsafe { self.gl.finish() };
+        self.wait(u64::MAX, Duration::MAX)
+    }
+
+    pub fn new_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {
+        // SAFETY: the contract.
+        let names = (0..count).map(|_| unsafe { self.gl.create_query() }.map_err(no_name));
+        Ok(Queries { kind, names: names.collect::<Result<_>>()? })
+    }
+
+    pub fn query_results(&self, queries: &Queries) -> Result<Vec<u64>> {
+        let gl = &self.gl;
+        // SAFETY: the contract. With a query buffer bound, the address of a result would be taken as an offset.
+        let results = unsafe {
+            if gl.is_desktop(44) {
+                gl.bind_buffer(glow::QUERY_BUFFER, None);
+            }
+            let read = |&query| match queries.kind {
+                QueryKind::Timestamp => gl.get_query_parameter_u64(query, glow::QUERY_RESULT),
+                QueryKind::Occlusion => gl.get_query_parameter_u32(query, glow::QUERY_RESULT).into(),
+            };
+            queries.names.iter().map(read).collect()
+        };
+        self.check("read queries").map(|()| results)
+    }
+}
