@@ -59,13 +59,8 @@ impl Vulkan {
             functions.get_physical_device_surface_formats(self.physical, *raw).check("ask about the window")?
         };
         alpha(spec.alpha_mode, self.surface_limits(surface)?.supported_composite_alpha)?;
-        let is_offered = |format: &TextureFormat| {
-            offered.contains(&vk::SurfaceFormatKHR { format: convert::format(*format), color_space: vk::ColorSpaceKHR::SRGB_NONLINEAR })
-        };
-        spec.formats.iter().copied().find(is_offered).ok_or_else(|| {
-            let offered: Vec<_> = TextureFormat::ALL.iter().copied().filter(is_offered).collect();
-            error!(Unsupported, "the window takes {offered:?}, not {:?}", spec.formats)
-        })
+        let color_space = vk::ColorSpaceKHR::SRGB_NONLINEAR;
+        spec.choose_format(|format| offered.contains(&vk::SurfaceFormatKHR { format: convert::format(format), color_space }))
     }
 
     fn surface_limits(&self, surface: &Surface) -> Result<vk::SurfaceCapabilitiesKHR> {

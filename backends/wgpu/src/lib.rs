@@ -1,1 +1,23 @@
+//! The wgpu backend, which reaches Metal and Direct3D 12.
+//!
+//! wgpu places its own barriers, so the core's are only hints here. What this crate adds is freedom from wgpu's
+//! rules on alignment, and the changes that naga needs in SPIR-V. It is internal to `rhi-rs` and has no stable
+//! interface.
 
+mod bindings;
+mod buffer_transfer;
+mod capabilities;
+mod commands;
+mod convert;
+mod driver;
+mod mips;
+mod open;
+mod pipeline;
+mod queries;
+mod render;
+mod resource;
+mod shader;
+mod surface;
+mod texture_transfer;
+
+pub use open::{UNRESTRICTED_ROWS, candidates};

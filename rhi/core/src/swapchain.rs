@@ -56,6 +56,16 @@ pub struct SurfaceSpec {
     pub alpha_mode: AlphaMode,
 }
 
+impl SurfaceSpec {
+    /// The first of the wanted formats that the window takes.
+    pub fn choose_format(&self, is_offered: impl Fn(TextureFormat) -> bool) -> Result<TextureFormat> {
+        self.formats.iter().copied().find(|&format| is_offered(format)).ok_or_else(|| {
+            let offered: Vec<_> = TextureFormat::ALL.iter().filter(|&&format| is_offered(format)).collect();
+            crate::error!(Unsupported, "the window takes {offered:?}, not {:?}", self.formats)
+        })
+    }
+}
+
 /// The description of a swapchain. Unless told otherwise it has 8 bits to a channel with no sRGB encoding, one
 /// sample and no depth.
 #[derive(Clone)]

@@ -1,0 +1,98 @@
+//! Translates the steps of a submission.
+
+use crate::driver::Wgpu;
+use crate::pipeline::Kind;
+use rhi_core::backend::{Command, Objects, Payload, QueriesId, Step, Transfer};
+
+/// wgpu's cost for each dispatch grows with the resources that its pass has seen.
+const DISPATCHES_PER_PASS: u32 = 128;
+
+pub(crate) struct Encoder<'a> {
+    pub driver: &'a Wgpu,
+    pub objects: &'a Objects<Wgpu>,
+    pub raw: wgpu::CommandEncoder,
+    /// The queries to resolve at the end.
+    pub queries: Vec<QueriesId>,
+}
+
+impl Wgpu {
+    pub(crate) fn encode(&self, mut steps: &[Step<'_>], objects: &Objects<Self>) -> wgpu::CommandBuffer {
+        let raw = self.device.create_command_encoder(&Default::default());
+        let mut encoder = Encoder { driver: self, objects, raw, queries: Vec::new() };
+        while let [step, rest @ ..] = steps {
+            match *step {
+                Step::Compute(..) => {
+                    steps = encoder.compute_pass(steps);
+                    continue;
+                }
+                Step::Transfers(transfers) => transfers.iter().for_each(|&transfer| encoder.transfer(transfer)),
+                Step::Render(pass, commands, payload, queries) => encoder.render_pass(pass, commands, payload, queries),
+                Step::Timestamp(queries, index) => encoder.timestamp(queries, index),
+                Step::PushGroup(label) => encoder.raw.push_debug_group(label),
+                Step::PopGroup => encoder.raw.pop_debug_group(),
+                Step::Barrier(_) => {}
+                Step::List(..) | Step::Native(_) => unreachable!("this driver offers neither"),
+            }
+            steps = rest;
+        }
+        encoder.resolve_queries();
+        encoder.raw.finish()
+    }
+}
+
+impl Encoder<'_> {
+    fn transfer(&mut self, transfer: Transfer) {
+        let objects = self.objects;
+        match transfer {
+            Transfer::Copy { from, to, size } => {
+                self.copy((&objects[from.buffer].raw, from.offset), (&objects[to.buffer].raw, to.offset), size)
+            }
+            Transfer::Fill { to, size, value } => self.fill((&objects[to.buffer].raw, to.offset), size, value),
+            Transfer::Write { from, stride, to } => self.write_texels(from, stride, to),
+            Transfer::Read { from, to, stride } => self.read_texels(from, to, stride),
+            Transfer::CopyTexture { from, to } => self.copy_texels(from, to),
+            Transfer::Downsample { texture, level } => self.downsample(&objects[texture], level),
+        }
+    }
+
+    /// Puts the leading dispatches in one pass, and returns the steps after them.
+    fn compute_pass<'s, 'w>(&mut self, mut steps: &'s [Step<'w>]) -> &'s [Step<'w>] {
+        let mut pass = self.raw.begin_compute_pass(&Default::default());
+        let mut dispatches = 0;
+        while let [step, rest @ ..] = steps {
+            match *step {
+                Step::Compute(commands, payload) => {
+                    dispatch(&mut pass, commands, payload, self.objects);
+                    dispatches += 1;
+                }
+                Step::Barrier(_) if dispatches < DISPATCHES_PER_PASS => {}
+                _ => break,
+            }
+            steps = rest;
+        }
+        steps
+    }
+}
+
+fn dispatch(pass: &mut wgpu::ComputePass<'_>, commands: &[Command], payload: &Payload, objects: &Objects<Wgpu>) {
+    let mut array_groups: &[u32] = &[];
+    for command in commands {
+        match *command {
+            Command::SetPipeline(id) => {
+                let Kind::Compute(raw) = &objects[id].kind else { unreachable!("a compute pass has compute pipelines") };
+                pass.set_pipeline(raw);
+                array_groups = &objects[id].array_groups;
+            }
+            Command::SetBindings { index, set, offsets } => {
+                pass.set_bind_group(index.into(), &objects[set].singles, &payload.words[offsets.range()]);
+                if let Some(arrays) = &objects[set].arrays {
+                    pass.set_bind_group(array_groups[usize::from(index)], arrays, &[]);
+                }
+            }
+            Command::PushConstants(words) => pass.set_immediates(0, bytemuck::cast_slice(&payload.words[words.range()])),
+            Command::Dispatch([x, y, z]) => pass.dispatch_workgroups(x, y, z),
+            Command::DispatchIndirect(span) => pass.dispatch_workgroups_indirect(&objects[span.buffer].raw, span.offset),
+            _ => unreachable!("{command:?} belongs in a render pass"),
+        }
+    }
+}

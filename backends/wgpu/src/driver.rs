@@ -1,0 +1,196 @@
+//! The driver, with its errors and its progress.
+
+use crate::bindings::{Set, SetLayout};
+use crate::mips::Downsampler;
+use crate::pipeline::Pipeline;
+use crate::queries::Queries;
+use crate::resource::{Buffer, View};
+use crate::surface::Surface;
+use parking_lot::Mutex;
+use rhi_core::backend::*;
+use rhi_core::native::NativeTexture;
+use rhi_core::{Error, ErrorKind, FormatUses, Result, TextureFormat, bail, error};
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+pub(crate) struct Wgpu {
+    pub instance: wgpu::Instance,
+    pub adapter: wgpu::Adapter,
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    pub features: wgpu::Features,
+    pub cache: Option<wgpu::PipelineCache>,
+    pub byte_mover: OnceLock<wgpu::ComputePipeline>,
+    pub downsampler: OnceLock<Downsampler>,
+    /// Why the device was lost.
+    lost: Arc<OnceLock<String>>,
+    completed: Arc<AtomicU64>,
+    in_flight: Mutex<VecDeque<(u64, wgpu::SubmissionIndex)>>,
+}
+
+impl Wgpu {
+    pub fn new(
+        instance: wgpu::Instance,
+        adapter: wgpu::Adapter,
+        device: wgpu::Device,
+        queue: wgpu::Queue,
+        cache: Option<wgpu::PipelineCache>,
+    ) -> Self {
+        let lost = Arc::new(OnceLock::new());
+        let cause = lost.clone();
+        device.set_device_lost_callback(move |_, message| _ = cause.set(message));
+        // Without a handler wgpu panics.
+        device.on_uncaptured_error(Arc::new(|error| log::error!("wgpu: {error}")));
+        let (features, (byte_mover, downsampler, completed, in_flight)) = (device.features(), Default::default());
+        Self { instance, adapter, device, queue, features, cache, byte_mover, downsampler, lost, completed, in_flight }
+    }
+
+    /// Runs calls of wgpu, and returns any error that they raise. What wgpu refuses has the kind `refusal`.
+    pub fn checked<T>(&self, refusal: ErrorKind, calls: impl FnOnce() -> T) -> Result<T> {
+        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
+        let scopes = [Validation, Internal, OutOfMemory].map(|filter| self.device.push_error_scope(filter));
+        let value = calls();
+        let errors = scopes.into_iter().rev().map(|scope| pollster::block_on(scope.pop()));
+        let first = errors.fold(None, Option::or);
+        self.check_alive()?;
+        match first {
+            None => Ok(value),
+            Some(wgpu::Error::OutOfMemory { .. }) => bail!(OutOfMemory, "the device is out of memory"),
+            Some(other) => {
+                let text = other.to_string();
+                let causes = text.split_once("Caused by:").map_or(&*text, |(_, causes)| causes);
+                Err(Error::new(refusal, causes.split_whitespace().collect::<Vec<_>>().join(" ")))
+            }
+        }
+    }
+
+    pub fn check_alive(&self) -> Result<()> {
+        self.lost.get().map_or(Ok(()), |cause| Err(error!(DeviceLost, "the device was lost: {cause}")))
+    }
+
+    /// Lets wgpu run its callbacks, after waiting for a submission if one is given. Says whether that is complete.
+    pub fn poll(&self, submission: Option<wgpu::SubmissionIndex>, timeout: Duration) -> Result<bool> {
+        let how = match timeout.is_zero() {
+            true => wgpu::PollType::Poll,
+            false => wgpu::PollType::Wait { submission_index: submission, timeout: Some(timeout) },
+        };
+        let status = self.device.poll(how);
+        self.check_alive()?;
+        match status {
+            Ok(status) => Ok(status.wait_finished()),
+            Err(wgpu::PollError::Timeout) => Ok(false),
+            Err(cause) => bail!(Driver, "{cause}"),
+        }
+    }
+}
+
+// SAFETY: it maps nothing, and a serial is complete only when wgpu says that its submission is.
+unsafe impl Driver for Wgpu {
+    type Buffer = Buffer;
+    type Texture = wgpu::Texture;
+    type View = View;
+    type Sampler = wgpu::Sampler;
+    type SetLayout = SetLayout;
+    type Set = Set;
+    type Pipeline = Pipeline;
+    type Queries = Queries;
+    type List = ();
+    type Surface = Surface;
+
+    fn format_support(&self, format: TextureFormat) -> (FormatUses, u32) {
+        self.support(format)
+    }
+
+    fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
+        Ok((self.checked(ErrorKind::Unsupported, || self.new_buffer(spec))?, None))
+    }
+
+    fn write_buffer(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.checked(ErrorKind::Driver, || self.write(&buffer.raw, offset, bytes))
+    }
+
+    fn read_buffer(&self, buffer: &Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        self.read(buffer, offset, bytes)
+    }
+
+    fn create_texture(&self, spec: &TextureSpec, _: Option<NativeTexture>) -> Result<wgpu::Texture> {
+        self.checked(ErrorKind::Unsupported, || self.new_texture(spec))
+    }
+
+    fn create_view(&self, texture: &wgpu::Texture, spec: &ViewSpec) -> Result<View> {
+        self.checked(ErrorKind::Unsupported, || View::new(texture, spec))
+    }
+
+    fn create_sampler(&self, state: &SamplerState) -> Result<wgpu::Sampler> {
+        self.checked(ErrorKind::Unsupported, || self.new_sampler(state))
+    }
+
+    fn create_set_layout(&self, entries: &[LayoutEntry]) -> Result<SetLayout> {
+        self.checked(ErrorKind::Unsupported, || self.new_set_layout(entries))
+    }
+
+    fn create_set(&self, layout: &SetLayout, resources: &[Bound], objects: &Objects<Self>) -> Result<Set> {
+        self.checked(ErrorKind::Binding, || self.new_set(layout, resources, objects))
+    }
+
+    fn create_pipeline(&self, spec: &PipelineSpec<'_>, layouts: &[SetLayout]) -> Result<Pipeline> {
+        self.checked(ErrorKind::Shader, || self.new_pipeline(spec, layouts))?
+    }
+
+    fn create_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {
+        self.checked(ErrorKind::LimitExceeded, || self.new_queries(kind, count))
+    }
+
+    fn read_queries(&self, queries: &Queries) -> Result<Vec<u64>> {
+        self.query_results(queries)
+    }
+
+    fn destroy(&self, _: Object<Self>) {}
+
+    fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
+        let commands = self.checked(ErrorKind::Driver, || self.encode(submission.steps, objects))?;
+        let index = self.checked(ErrorKind::Driver, || self.queue.submit([commands]))?;
+        let index = index.ok_or_else(|| error!(Driver, "wgpu did not take the frame"))?;
+        if let Some(serial) = submission.serial {
+            let (completed, mut in_flight) = (self.completed.clone(), self.in_flight.lock());
+            in_flight.retain(|(old, _)| *old > completed.load(Ordering::Acquire));
+            in_flight.push_back((serial, index));
+            self.queue.on_submitted_work_done(move || _ = completed.fetch_max(serial, Ordering::AcqRel));
+        }
+        Ok(())
+    }
+
+    fn wait(&self, serial: u64, timeout: Duration) -> Result<u64> {
+        let index = self.in_flight.lock().iter().find(|(own, _)| *own == serial).map(|(_, index)| index.clone());
+        if index.is_some() && self.poll(index, timeout)? {
+            self.completed.fetch_max(serial, Ordering::AcqRel);
+        }
+        Ok(self.completed.load(Ordering::Acquire))
+    }
+
+    fn finish(&self) {
+        _ = self.device.poll(wgpu::PollType::wait_indefinitely());
+    }
+
+    fn create_surface(&self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
+        self.new_surface(spec)
+    }
+
+    fn configure_surface(&self, surface: &mut Surface, size: [u32; 2]) -> Result<[u32; 2]> {
+        self.checked(ErrorKind::SurfaceLost, || surface.configure(&self.device, size)).map(|()| size)
+    }
+
+    fn acquire(&self, surface: &mut Surface, _: &TextureSpec) -> Result<Option<wgpu::Texture>> {
+        self.checked(ErrorKind::SurfaceLost, || surface.acquire())?
+    }
+
+    fn present(&self, surface: &mut Surface) -> Result<bool> {
+        self.checked(ErrorKind::SurfaceLost, || surface.present(&self.queue))
+    }
+
+    fn pipeline_cache(&self) -> Result<Vec<u8>> {
+        Ok(self.cache.as_ref().and_then(wgpu::PipelineCache::get_data).unwrap_or_default())
+    }
+}

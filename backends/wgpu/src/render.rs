@@ -1,0 +1,154 @@
+//! Render passes.
+
+use crate::commands::Encoder;
+use crate::convert;
+use crate::driver::Wgpu;
+use crate::pipeline::{Kind, RenderPipeline};
+use rhi_core::IndexFormat;
+use rhi_core::backend::{Attachment, Command, Indirect, Objects, Pass, Payload, QueriesId};
+use smallvec::SmallVec;
+
+fn operations<T>(attachment: &Attachment, clear: Option<T>) -> wgpu::Operations<T> {
+    let store = if attachment.store { wgpu::StoreOp::Store } else { wgpu::StoreOp::Discard };
+    wgpu::Operations { load: clear.map_or(wgpu::LoadOp::Load, wgpu::LoadOp::Clear), store }
+}
+
+/// The only stride at which wgpu takes several draws.
+fn packed_stride(draws: &Indirect) -> u32 {
+    if draws.indexed { 20 } else { 16 }
+}
+
+impl Encoder<'_> {
+    pub(crate) fn render_pass(&mut self, pass: &Pass, commands: &[Command], payload: &Payload, queries: Option<QueriesId>) {
+        let objects = self.objects;
+        let packed = if payload.indirect.is_empty() { Vec::new() } else { self.pack_counted_draws(commands, payload) };
+        self.queries.extend(queries);
+        let colors = pass.colors.iter().map(|color| wgpu::RenderPassColorAttachment {
+            view: &objects[color.view].raw,
+            depth_slice: objects[color.view].slice,
+            resolve_target: color.resolve.map(|view| &objects[view].raw),
+            ops: operations(color, color.clear.map(convert::color)),
+        });
+        let depth_stencil_attachment = pass.depth_stencil.map(|depth| wgpu::RenderPassDepthStencilAttachment {
+            view: &objects[depth.view].raw,
+            depth_ops: Some(operations(&depth, depth.clear.map(|value| value[0] as f32))),
+            stencil_ops: depth.format.has_stencil().then(|| operations(&depth, depth.clear_stencil.map(u32::from))),
+        });
+        let raw = self.raw.begin_render_pass(&wgpu::RenderPassDescriptor {
+            color_attachments: &colors.map(Some).collect::<SmallVec<[_; 8]>>(),
+            depth_stencil_attachment,
+            occlusion_query_set: queries.map(|queries| &objects[queries].raw),
+            multiview_mask: convert::multiview_mask(pass.views),
+            ..Default::default()
+        });
+        let (index_format, blend_constant) = (IndexFormat::Uint16, [0.0; 4]);
+        let mut draws = Draws { raw, objects, payload, packed, pipeline: None, array_groups: &[], index_format, blend_constant };
+        commands.iter().for_each(|&command| draws.run(command));
+    }
+
+    /// Copies the arguments of counted draws that have gaps between them, last first.
+    fn pack_counted_draws(&mut self, commands: &[Command], payload: &Payload) -> Vec<wgpu::Buffer> {
+        let all = commands.iter().rev().filter_map(|command| match *command {
+            Command::DrawIndirect(index) => Some(&payload.indirect[index as usize]),
+            _ => None,
+        });
+        let pack = |draws: &Indirect| {
+            let (from, size) = (&self.objects[draws.arguments.buffer].raw, u64::from(packed_stride(draws)));
+            let packed = self.driver.raw_buffer("", size * u64::from(draws.count), wgpu::BufferUsages::INDIRECT);
+            for n in 0..u64::from(draws.count) {
+                let offset = draws.arguments.offset + n * u64::from(draws.stride);
+                self.raw.copy_buffer_to_buffer(from, offset, &packed, n * size, size);
+            }
+            packed
+        };
+        all.filter(|draws| draws.counter.is_some() && draws.stride != packed_stride(draws)).map(pack).collect()
+    }
+}
+
+struct Draws<'a> {
+    raw: wgpu::RenderPass<'a>,
+    objects: &'a Objects<Wgpu>,
+    payload: &'a Payload,
+    packed: Vec<wgpu::Buffer>,
+    pipeline: Option<&'a RenderPipeline>,
+    array_groups: &'a [u32],
+    index_format: IndexFormat,
+    blend_constant: [f32; 4],
+}
+
+impl Draws<'_> {
+    #[inline]
+    fn run(&mut self, command: Command) {
+        let (raw, objects, payload) = (&mut self.raw, self.objects, self.payload);
+        match command {
+            Command::SetPipeline(id) => {
+                let Kind::Render(pipeline) = &objects[id].kind else { unreachable!("a render pass has graphics pipelines") };
+                raw.set_pipeline(pipeline.for_indices(self.index_format));
+                self.array_groups = &objects[id].array_groups;
+                let previous = self.pipeline.replace(pipeline);
+                if previous.is_some_and(|previous| previous.spreads_blend_alpha) != pipeline.spreads_blend_alpha {
+                    self.run(Command::SetBlendConstant(self.blend_constant));
+                }
+            }
+            Command::SetBindings { index, set, offsets } => {
+                raw.set_bind_group(index.into(), &objects[set].singles, &payload.words[offsets.range()]);
+                if let Some(arrays) = &objects[set].arrays {
+                    raw.set_bind_group(self.array_groups[usize::from(index)], arrays, &[]);
+                }
+            }
+            Command::PushConstants(words) => raw.set_immediates(0, bytemuck::cast_slice(&payload.words[words.range()])),
+            Command::SetVertexBuffer(slot, span) => raw.set_vertex_buffer(slot.into(), objects[span.buffer].raw.slice(span.offset..)),
+            Command::SetIndexBuffer { format, start, .. } => {
+                raw.set_index_buffer(objects[start.buffer].raw.slice(start.offset..), convert::index_format(format));
+                if std::mem::replace(&mut self.index_format, format) != format {
+                    self.pipeline.inspect(|pipeline| raw.set_pipeline(pipeline.for_indices(format)));
+                }
+            }
+            Command::SetViewport(index) => {
+                let (rect, [near, far]) = payload.viewports[index as usize];
+                raw.set_viewport(rect.x as f32, rect.y as f32, rect.width as f32, rect.height as f32, near, far);
+            }
+            Command::SetScissor(rect) => raw.set_scissor_rect(rect.x as u32, rect.y as u32, rect.width, rect.height),
+            Command::SetBlendConstant(color) => {
+                self.blend_constant = color;
+                let spreads = self.pipeline.is_some_and(|pipeline| pipeline.spreads_blend_alpha);
+                raw.set_blend_constant(convert::color(if spreads { [color[3]; 4] } else { color }.map(f64::from)));
+            }
+            Command::SetStencilReference(reference) => raw.set_stencil_reference(reference),
+            Command::Draw { first, count, first_instance, instances } => {
+                raw.draw(first..first + count, first_instance..first_instance + instances)
+            }
+            Command::DrawIndexed { first, count, base_vertex, first_instance, instances } => {
+                raw.draw_indexed(first..first + count, base_vertex, first_instance..first_instance + instances)
+            }
+            Command::DrawIndirect(index) => self.draw_indirect(&payload.indirect[index as usize]),
+            Command::BeginQuery(index) => raw.begin_occlusion_query(index),
+            Command::EndQuery(_) => raw.end_occlusion_query(),
+            Command::PushGroup(label) => raw.push_debug_group(&payload.text[label.range()]),
+            Command::PopGroup => raw.pop_debug_group(),
+            Command::Dispatch(_) | Command::DispatchIndirect(_) => unreachable!("{command:?} belongs in a compute pass"),
+        }
+    }
+
+    fn draw_indirect(&mut self, draws: &Indirect) {
+        let Indirect { indexed, arguments, stride, count, counter } = *draws;
+        let (buffer, is_packed) = (&self.objects[arguments.buffer].raw, stride == packed_stride(draws));
+        let Some(counter) = counter else {
+            let (calls, each) = if is_packed { (1, count) } else { (count, 1) };
+            for offset in (0..calls).map(|n| arguments.offset + u64::from(n) * u64::from(stride)) {
+                match indexed {
+                    true => self.raw.multi_draw_indexed_indirect(buffer, offset, each),
+                    false => self.raw.multi_draw_indirect(buffer, offset, each),
+                }
+            }
+            return;
+        };
+        let packed = if is_packed { None } else { self.packed.pop() };
+        let (buffer, offset) = packed.as_ref().map_or((buffer, arguments.offset), |packed| (packed, 0));
+        let counts = &self.objects[counter.buffer].raw;
+        match indexed {
+            true => self.raw.multi_draw_indexed_indirect_count(buffer, offset, counts, counter.offset, count),
+            false => self.raw.multi_draw_indirect_count(buffer, offset, counts, counter.offset, count),
+        }
+    }
+}

@@ -1,0 +1,23 @@
+//! Names what naga could not take, in the shader author's terms.
+
+use rhi_core::shader::spirv::{Index, Module, id_operand, literal_operand};
+use rhi_core::{Error, Stage, error};
+use rspirv::spirv::{Decoration, Op};
+
+pub(super) fn explain(module: &Module, stage: Stage, cause: &dyn std::error::Error) -> Error {
+    let causes: Vec<String> = std::iter::successors(Some(cause), |cause| cause.source()).map(ToString::to_string).collect();
+    let construct = known_construct(&Index::new(module)).unwrap_or_else(|| "a construct".into());
+    error!(Unsupported, "its {stage} shader has {construct} that wgpu cannot translate ({})", causes.join(": "))
+}
+
+fn known_construct(index: &Index<'_>) -> Option<String> {
+    let structures = index.module.types_global_values.iter().filter(|ty| ty.class.opcode == Op::TypeStruct);
+    let mut members = structures.flat_map(|ty| (0..ty.operands.len()).map(move |member| (ty, member)));
+    members.find_map(|(structure, member)| {
+        let (id, ty) = (structure.result_id?, index.innermost(id_operand(structure, member)));
+        let (member, column) = (Some(member as u32), index.definition(index.operand(ty, 0)));
+        let stride = index.number(id, member, Decoration::MatrixStride)?;
+        let is_padded = literal_operand(column?, 1) == 2 && stride == 16;
+        is_padded.then(|| format!("`{}`, a matrix of two rows in a std140 block,", index.name(id, member)))
+    })
+}
