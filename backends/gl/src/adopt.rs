@@ -40,7 +40,8 @@ pub unsafe fn adopt(loader: Loader<'_>, settings: &Settings) -> Result<Rhi> {
     let gl = unsafe { Functions::load(loader, settings) }?;
     gl.forget_errors();
     let (context, description) = Context::new(gl, 0, settings, None)?;
-    let adopted = Adopted { thread: std::thread::current().id(), context: Mutex::new(context), dropped: Mutex::default() };
+    let adopted =
+        Adopted { thread: std::thread::current().id(), context: Mutex::new(context), dropped: Mutex::default() };
     Ok(Gl::open(Home::Adopted(Box::new(adopted)), description, settings))
 }
 
@@ -77,7 +78,9 @@ impl Drop for Adopted {
             Ok(())
         });
         if released.is_err() {
-            log::warn!("an adopted OpenGL device was dropped on another thread; its objects last as long as the context");
+            log::warn!(
+                "an adopted OpenGL device was dropped on another thread; its objects last as long as the context"
+            );
         }
     }
 }

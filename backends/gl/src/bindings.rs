@@ -28,7 +28,9 @@ impl Set {
     pub fn new(entries: &[LayoutEntry], resources: &[Bound], objects: &Objects<Gl>) -> Self {
         let resolve = |(_, _, _, bound)| match bound {
             Bound::Buffer(span, size) => Resource::Buffer((objects[span.buffer].name, span.offset as i32, size as i32)),
-            Bound::Texture(view, sampler) => Resource::Texture(view.map(|id| objects[id]), sampler.map(|id| objects[id])),
+            Bound::Texture(view, sampler) => {
+                Resource::Texture(view.map(|id| objects[id]), sampler.map(|id| objects[id]))
+            }
         };
         Self(elements(entries, resources).map(resolve).collect())
     }
@@ -86,13 +88,16 @@ impl Slots {
     /// The unit of a resource, or the first of an array's. Stages share the units of what they share.
     pub fn unit(&mut self, sets: &[&[LayoutEntry]], resource: Placement, sampler: Option<Placement>) -> u32 {
         let before = |place: Placement| sets[place.set as usize][..place.binding as usize].iter();
-        let position = |place: Placement| (place.set as usize, before(place).map(|entry| entry.count as usize).sum::<usize>());
+        let position =
+            |place: Placement| (place.set as usize, before(place).map(|entry| entry.count as usize).sum::<usize>());
         let (entry, (set, first)) = (&sets[resource.set as usize][resource.binding as usize], position(resource));
         let dynamic = entry.dynamic.then(|| before(resource).filter(|entry| entry.dynamic).count());
         let kind = |element| match entry.ty {
             BindingType::UniformBuffer => Kind::Buffer(glow::UNIFORM_BUFFER, dynamic),
             BindingType::StorageBuffer => Kind::Buffer(glow::SHADER_STORAGE_BUFFER, dynamic),
-            BindingType::StorageTexture(_) => Kind::Image(if entry.written { glow::READ_WRITE } else { glow::READ_ONLY }),
+            BindingType::StorageTexture(_) => {
+                Kind::Image(if entry.written { glow::READ_WRITE } else { glow::READ_ONLY })
+            }
             BindingType::SampledTexture(_) => Kind::Texture(entry.sampled.then_some((set, first + element))),
             _ => Kind::Texture(sampler.map(position)),
         };
@@ -105,7 +110,8 @@ impl Slots {
             Kind::Texture(_) => &mut self.units.textures,
             Kind::Image(_) => &mut self.units.images,
         };
-        let (unit, sets) = (std::mem::replace(used, *used + entry.count), 1 << set | sampler.map_or(0, |place| 1 << place.set));
+        let (unit, sets) =
+            (std::mem::replace(used, *used + entry.count), 1 << set | sampler.map_or(0, |place| 1 << place.set));
         let slot = |n: u32| Slot { kind: kind(n as usize), position: (set, first + n as usize), unit: unit + n, sets };
         self.slots.extend((0..entry.count).map(slot));
         unit
@@ -154,7 +160,15 @@ impl<'a> Binder<'a> {
                     }
                     (Kind::Image(access), Resource::Texture(Some(View { image, level, layer, is_layered, .. }), _)) => {
                         let format = formats::internal(image.format);
-                        gl.bind_image_texture(unit, Some(image.texture()), level as i32, is_layered, layer as i32, access, format);
+                        gl.bind_image_texture(
+                            unit,
+                            Some(image.texture()),
+                            level as i32,
+                            is_layered,
+                            layer as i32,
+                            access,
+                            format,
+                        );
                     }
                     _ => unreachable!("the core fills a set as its layout says"),
                 }

@@ -16,7 +16,8 @@ pub(crate) fn capabilities(gl: &Functions, index: usize, is_adopted: bool) -> Ca
     // SAFETY: the contract.
     let [name, driver] = [glow::RENDERER, glow::VERSION].map(|name| unsafe { gl.get_parameter_string(name) });
     let software = ["llvmpipe", "softpipe", "SwiftShader", "Basic Render", "Software"];
-    let kind = if software.iter().any(|word| name.contains(word)) { AdapterKind::Software } else { AdapterKind::Unknown };
+    let kind =
+        if software.iter().any(|word| name.contains(word)) { AdapterKind::Software } else { AdapterKind::Unknown };
     let (backend, driver) = if gl.is_es { (Backend::Gles, driver) } else { (Backend::Gl, format!("OpenGL {driver}")) };
     let features = features(gl);
     Capabilities {
@@ -56,7 +57,8 @@ fn features(gl: &Functions) -> Features {
     let mut line_widths = [1.0; 2];
     // SAFETY: the contract; this has two values.
     unsafe { gl.get_parameter_f32_slice(glow::ALIASED_LINE_WIDTH_RANGE, &mut line_widths) };
-    let is_forward_compatible = desktop && gl.number(glow::CONTEXT_FLAGS) & glow::CONTEXT_FLAG_FORWARD_COMPATIBLE_BIT != 0;
+    let is_forward_compatible =
+        desktop && gl.number(glow::CONTEXT_FLAGS) & glow::CONTEXT_FLAG_FORWARD_COMPATIBLE_BIT != 0;
     let whole_draws = gl.has_first_instance() && gl.has(Part::MultiDrawIndirect);
 
     let all = [
@@ -64,7 +66,10 @@ fn features(gl: &Functions) -> Features {
         (StorageReadback, compute),
         (VertexStorage, vertex_storage),
         (VertexStorageWrites, vertex_storage),
-        (FragmentStorage, has_any(glow::MAX_FRAGMENT_SHADER_STORAGE_BLOCKS) && has_any(glow::MAX_FRAGMENT_IMAGE_UNIFORMS)),
+        (
+            FragmentStorage,
+            has_any(glow::MAX_FRAGMENT_SHADER_STORAGE_BLOCKS) && has_any(glow::MAX_FRAGMENT_IMAGE_UNIFORMS),
+        ),
         (TextureAtomics, gl.at_least(43, 32) || compute && gl.has_extension("OES_shader_image_atomic")),
         (GraphicsSubgroups, in_stages(glow::VERTEX_SHADER_BIT | glow::FRAGMENT_SHADER_BIT)),
         (Float64, gl.is_desktop(43)),

@@ -43,7 +43,9 @@ impl<'a> Executor<'a> {
         let (gl, objects) = (&context.gl, self.objects);
         match *command {
             Command::SetPipeline(id) => _ = self.set_pipeline(context, &objects[id]),
-            Command::SetBindings { index, set, offsets } => self.binder.set(index, &objects[set], &payload.words[offsets.range()]),
+            Command::SetBindings { index, set, offsets } => {
+                self.binder.set(index, &objects[set], &payload.words[offsets.range()])
+            }
             Command::PushConstants(run) => {
                 let uniforms = self.pipeline.iter().flat_map(|pipeline| &pipeline.push_constants);
                 uniforms.for_each(|uniform| uniform.set(&payload.words[run.range()]));
@@ -74,7 +76,9 @@ impl Context {
         for step in steps {
             match step {
                 Step::Barrier(barrier) => self.barrier(barrier, objects),
-                Step::Compute(commands, payload) => commands.iter().for_each(|command| executor.run(self, command, payload)),
+                Step::Compute(commands, payload) => {
+                    commands.iter().for_each(|command| executor.run(self, command, payload))
+                }
                 Step::Transfers(transfers) => {
                     // The rest runs after a failure too, so that groups are closed and the host's textures returned.
                     outcome = outcome.and(transfers.iter().try_for_each(|transfer| self.transfer(transfer, objects)));
@@ -113,7 +117,10 @@ impl Context {
             // SAFETY: the contract.
             unsafe { self.gl.memory_barrier(bits) };
         }
-        barrier.transitions.iter().for_each(|change| self.change_hands(&objects[change.texture], change.from, change.to));
+        barrier
+            .transitions
+            .iter()
+            .for_each(|change| self.change_hands(&objects[change.texture], change.from, change.to));
     }
 
     /// Opens a debug group, or closes one.

@@ -49,7 +49,12 @@ pub(crate) fn no_name(cause: String) -> Error {
 
 impl Context {
     /// Changes no state.
-    pub fn new(gl: Functions, index: usize, settings: &Settings, windows: Option<Box<dyn Windows>>) -> Result<(Self, Description)> {
+    pub fn new(
+        gl: Functions,
+        index: usize,
+        settings: &Settings,
+        windows: Option<Box<dyn Windows>>,
+    ) -> Result<(Self, Description)> {
         let capabilities = crate::capabilities::capabilities(&gl, index, windows.is_none());
         let formats = TextureFormat::ALL.iter().map(|&format| crate::formats::support(&gl, format)).collect();
         // SAFETY: the contract.

@@ -103,7 +103,8 @@ pub(crate) fn is_renderable(gl: &Functions, format: TextureFormat) -> bool {
         _ if format.is_compressed() => false,
         Channel::Snorm => false,
         Channel::Float if !gl.at_least(30, 32) => {
-            gl.has_extension("EXT_color_buffer_float") || bits[0] == 16 && gl.has_extension("EXT_color_buffer_half_float")
+            gl.has_extension("EXT_color_buffer_float")
+                || bits[0] == 16 && gl.has_extension("EXT_color_buffer_half_float")
         }
         _ => true,
     }
@@ -115,9 +116,13 @@ fn exists(gl: &Functions, format: TextureFormat) -> bool {
     match format {
         R16Unorm | Rg16Unorm | Rgba16Unorm => !gl.is_es || any("EXT_texture_norm16"),
         Bc1Unorm | Bc2Unorm | Bc3Unorm => any("EXT_texture_compression_s3tc"),
-        Bc1Srgb | Bc2Srgb | Bc3Srgb => exists(gl, Bc1Unorm) && any("EXT_texture_sRGB EXT_texture_compression_s3tc_srgb"),
+        Bc1Srgb | Bc2Srgb | Bc3Srgb => {
+            exists(gl, Bc1Unorm) && any("EXT_texture_sRGB EXT_texture_compression_s3tc_srgb")
+        }
         Bc4Unorm | Bc5Unorm => !gl.is_es || any("EXT_texture_compression_rgtc"),
-        Bc6hFloat | Bc7Unorm | Bc7Srgb => gl.is_desktop(42) || any("ARB_texture_compression_bptc EXT_texture_compression_bptc"),
+        Bc6hFloat | Bc7Unorm | Bc7Srgb => {
+            gl.is_desktop(42) || any("ARB_texture_compression_bptc EXT_texture_compression_bptc")
+        }
         _ if internal(format) >= ASTC[0] => any("KHR_texture_compression_astc_ldr"),
         // Desktop drivers mostly decompress ETC2 on the CPU, and then cannot copy it.
         _ if format.is_compressed() => gl.is_es,

@@ -67,14 +67,23 @@ impl Context {
         // SAFETY: the contract.
         unsafe {
             match image.target {
-                glow::RENDERBUFFER => {
-                    gl.framebuffer_renderbuffer(framebuffer, attachment, image.target, Some(glow::NativeRenderbuffer(image.name)))
-                }
+                glow::RENDERBUFFER => gl.framebuffer_renderbuffer(
+                    framebuffer,
+                    attachment,
+                    image.target,
+                    Some(glow::NativeRenderbuffer(image.name)),
+                ),
                 glow::TEXTURE_1D => gl.framebuffer_texture(framebuffer, attachment, texture, level),
-                glow::TEXTURE_2D | glow::TEXTURE_2D_MULTISAMPLE => gl.framebuffer_texture_2d(framebuffer, attachment, image.target, texture, level),
-                glow::TEXTURE_CUBE_MAP => {
-                    gl.framebuffer_texture_2d(framebuffer, attachment, glow::TEXTURE_CUBE_MAP_POSITIVE_X + layer, texture, level)
+                glow::TEXTURE_2D | glow::TEXTURE_2D_MULTISAMPLE => {
+                    gl.framebuffer_texture_2d(framebuffer, attachment, image.target, texture, level)
                 }
+                glow::TEXTURE_CUBE_MAP => gl.framebuffer_texture_2d(
+                    framebuffer,
+                    attachment,
+                    glow::TEXTURE_CUBE_MAP_POSITIVE_X + layer,
+                    texture,
+                    level,
+                ),
                 _ => gl.framebuffer_texture_layer(framebuffer, attachment, texture, level, layer as i32),
             }
         }
@@ -102,7 +111,11 @@ impl Context {
             let color = if bits == glow::COLOR_BUFFER_BIT { attachment } else { glow::NONE };
             gl.bind_framebuffer(framebuffer, Some(if is_read { self.read_framebuffer } else { self.draw_framebuffer }));
             self.attach(framebuffer, attachment, place);
-            if is_read { gl.read_buffer(color) } else { gl.draw_buffers(&[color]) }
+            if is_read {
+                gl.read_buffer(color)
+            } else {
+                gl.draw_buffers(&[color])
+            }
             let result = work();
             self.detach(framebuffer, attachment);
             result
@@ -110,7 +123,8 @@ impl Context {
     }
 
     pub fn blit(&self, blit: &Blit) {
-        let ([from, to], [[x0, y0, x1, y1], [x2, y2, x3, y3]]) = (blit.sides, blit.corners.map(|side| side.map(|n| n as i32)));
+        let ([from, to], [[x0, y0, x1, y1], [x2, y2, x3, y3]]) =
+            (blit.sides, blit.corners.map(|side| side.map(|n| n as i32)));
         let bits = match (from, to) {
             (Side::Image(place), _) | (_, Side::Image(place)) => attachment_of(place.image.format).1,
             _ => glow::COLOR_BUFFER_BIT,

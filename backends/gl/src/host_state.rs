@@ -71,15 +71,20 @@ impl HostState {
 
     fn save_bindings(&mut self, gl: &Functions, texture_units: u32) {
         // No program can be changed while transform feedback runs.
-        if gl.at_least(40, 30) && gl.number(TRANSFORM_FEEDBACK_ACTIVE) != 0 && gl.number(TRANSFORM_FEEDBACK_PAUSED) == 0 {
+        if gl.at_least(40, 30) && gl.number(TRANSFORM_FEEDBACK_ACTIVE) != 0 && gl.number(TRANSFORM_FEEDBACK_PAUSED) == 0
+        {
             // SAFETY: the contract.
             unsafe { gl.pause_transform_feedback() };
             keep!(self, () = (), |c| c.gl.resume_transform_feedback());
         }
         keep!(self, name = object(gl, CURRENT_PROGRAM, None, NativeProgram), |c| c.gl.use_program(name));
         keep!(self, name = object(gl, VERTEX_ARRAY_BINDING, None, NativeVertexArray), |c| c.gl.bind_vertex_array(name));
-        keep!(self, name = object(gl, RENDERBUFFER_BINDING, None, NativeRenderbuffer), |c| c.gl.bind_renderbuffer(RENDERBUFFER, name));
-        for (target, binding) in [(READ_FRAMEBUFFER, READ_FRAMEBUFFER_BINDING), (DRAW_FRAMEBUFFER, DRAW_FRAMEBUFFER_BINDING)] {
+        keep!(self, name = object(gl, RENDERBUFFER_BINDING, None, NativeRenderbuffer), |c| c
+            .gl
+            .bind_renderbuffer(RENDERBUFFER, name));
+        for (target, binding) in
+            [(READ_FRAMEBUFFER, READ_FRAMEBUFFER_BINDING), (DRAW_FRAMEBUFFER, DRAW_FRAMEBUFFER_BINDING)]
+        {
             keep!(self, name = object(gl, binding, None, NativeFramebuffer), |c| c.gl.bind_framebuffer(target, name));
         }
         let buffers = [
@@ -124,8 +129,16 @@ impl HostState {
     fn save_indexed_bindings(&mut self, context: &Context) {
         let (gl, units) = (&context.gl, context.units);
         let buffers = [
-            (UNIFORM_BUFFER, units.uniform_buffers, [UNIFORM_BUFFER_BINDING, UNIFORM_BUFFER_START, UNIFORM_BUFFER_SIZE]),
-            (SHADER_STORAGE_BUFFER, units.storage_buffers, [SHADER_STORAGE_BUFFER_BINDING, SHADER_STORAGE_BUFFER_START, SHADER_STORAGE_BUFFER_SIZE]),
+            (
+                UNIFORM_BUFFER,
+                units.uniform_buffers,
+                [UNIFORM_BUFFER_BINDING, UNIFORM_BUFFER_START, UNIFORM_BUFFER_SIZE],
+            ),
+            (
+                SHADER_STORAGE_BUFFER,
+                units.storage_buffers,
+                [SHADER_STORAGE_BUFFER_BINDING, SHADER_STORAGE_BUFFER_START, SHADER_STORAGE_BUFFER_SIZE],
+            ),
         ];
         for (target, count, [binding, start, size]) in buffers {
             for unit in 0..count {
@@ -137,12 +150,26 @@ impl HostState {
             }
         }
         for unit in 0..units.images {
-            let names = [IMAGE_BINDING_LEVEL, IMAGE_BINDING_LAYERED, IMAGE_BINDING_LAYER, IMAGE_BINDING_ACCESS, IMAGE_BINDING_FORMAT];
+            let names = [
+                IMAGE_BINDING_LEVEL,
+                IMAGE_BINDING_LAYERED,
+                IMAGE_BINDING_LAYER,
+                IMAGE_BINDING_ACCESS,
+                IMAGE_BINDING_FORMAT,
+            ];
             let [[level], [layered], [layer], [access], [format]] = names.map(|name| integers(gl, name, Some(unit)));
             let name = object(gl, IMAGE_BINDING_NAME, Some(unit), NativeTexture);
             // Mesa starts ES contexts with a format that ES refuses.
             let format = if gl.is_es && name.is_none() { R32UI } else { format as u32 };
-            keep!(self, () = (), |c| c.gl.bind_image_texture(unit, name, level, layered != 0, layer, access as u32, format));
+            keep!(self, () = (), |c| c.gl.bind_image_texture(
+                unit,
+                name,
+                level,
+                layered != 0,
+                layer,
+                access as u32,
+                format
+            ));
         }
     }
 
@@ -150,8 +177,10 @@ impl HostState {
         let gl = &context.gl;
         let per_pipeline = [CULL_FACE, DEPTH_TEST, STENCIL_TEST, POLYGON_OFFSET_FILL, context.restart_switch()];
         let optional = [(gl.has(Part::DepthClamp), DEPTH_CLAMP), (!gl.is_es, POLYGON_OFFSET_LINE)];
-        let clip_distances = (CLIP_DISTANCE0..CLIP_DISTANCE0 + MAX_CLIP_DISTANCES).map(|switch| (gl.has(Part::ClipDistance), switch));
-        let optional = optional.into_iter().chain(clip_distances).filter_map(|(exists, switch)| exists.then_some(switch));
+        let clip_distances =
+            (CLIP_DISTANCE0..CLIP_DISTANCE0 + MAX_CLIP_DISTANCES).map(|switch| (gl.has(Part::ClipDistance), switch));
+        let optional =
+            optional.into_iter().chain(clip_distances).filter_map(|(exists, switch)| exists.then_some(switch));
         for switch in context.fixed_switches().map(|(switch, _)| switch).chain(per_pipeline).chain(optional) {
             // SAFETY: the contract.
             let is_on = unsafe { gl.is_enabled(switch) };
@@ -168,7 +197,11 @@ impl HostState {
             let at = Some(index);
             keep!(self, rect = floats(gl, VIEWPORT, at), |c| c.gl.viewport_f32_slice(index, 1, &[rect]));
             keep!(self, rect = integers(gl, SCISSOR_BOX, at), |c| c.gl.scissor_slice(index, 1, &[rect]));
-            keep!(self, [near, far, ..] = floats(gl, DEPTH_RANGE, at), |c| c.gl.depth_range_indexed(index, near.into(), far.into()));
+            keep!(self, [near, far, ..] = floats(gl, DEPTH_RANGE, at), |c| c.gl.depth_range_indexed(
+                index,
+                near.into(),
+                far.into()
+            ));
             keep!(self, is_on = gl.is_enabled_at(SCISSOR_TEST, index), |c| match is_on {
                 true => c.gl.enable_draw_buffer(SCISSOR_TEST, index),
                 false => c.gl.disable_draw_buffer(SCISSOR_TEST, index),
@@ -186,25 +219,41 @@ impl HostState {
         keep!(self, face = number(CULL_FACE_MODE), |c| c.gl.cull_face(face));
         keep!(self, winding = number(FRONT_FACE), |c| c.gl.front_face(winding));
         keep!(self, [width, ..] = floats(gl, LINE_WIDTH, None), |c| c.gl.line_width(width));
-        keep!(self, [factor, units] = [POLYGON_OFFSET_FACTOR, POLYGON_OFFSET_UNITS].map(|name| floats(gl, name, None)[0]), |c| c.gl.polygon_offset(factor, units));
+        keep!(
+            self,
+            [factor, units] = [POLYGON_OFFSET_FACTOR, POLYGON_OFFSET_UNITS].map(|name| floats(gl, name, None)[0]),
+            |c| c.gl.polygon_offset(factor, units)
+        );
         if gl.at_least(40, 32) {
             keep!(self, size = number(PATCH_VERTICES), |c| c.gl.patch_parameter_i32(PATCH_VERTICES, size as i32));
         }
         if gl.has(Part::ClipControl) {
-            keep!(self, [origin, depth] = [CLIP_ORIGIN, CLIP_DEPTH_MODE].map(number), |c| c.gl.clip_control(origin, depth));
+            keep!(self, [origin, depth] = [CLIP_ORIGIN, CLIP_DEPTH_MODE].map(number), |c| c
+                .gl
+                .clip_control(origin, depth));
         }
         if !gl.is_es {
             keep!(self, [mode] = integers(gl, POLYGON_MODE, None), |c| c.gl.polygon_mode(FRONT_AND_BACK, mode as u32));
             keep!(self, vertex = number(PROVOKING_VERTEX), |c| c.gl.provoking_vertex(vertex));
             keep!(self, index = number(PRIMITIVE_RESTART_INDEX), |c| c.gl.primitive_restart_index(index));
-            keep!(self, origin = number(POINT_SPRITE_COORD_ORIGIN), |c| c.gl.point_parameter(POINT_SPRITE_COORD_ORIGIN, origin as i32));
+            keep!(self, origin = number(POINT_SPRITE_COORD_ORIGIN), |c| c
+                .gl
+                .point_parameter(POINT_SPRITE_COORD_ORIGIN, origin as i32));
         }
     }
 
     fn save_output(&mut self, gl: &Functions) {
         keep!(self, compare = gl.number(DEPTH_FUNC), |c| c.gl.depth_func(compare));
         keep!(self, mask = gl.number(DEPTH_WRITEMASK), |c| c.gl.depth_mask(mask != 0));
-        let front = [STENCIL_FUNC, STENCIL_REF, STENCIL_VALUE_MASK, STENCIL_WRITEMASK, STENCIL_FAIL, STENCIL_PASS_DEPTH_FAIL, STENCIL_PASS_DEPTH_PASS];
+        let front = [
+            STENCIL_FUNC,
+            STENCIL_REF,
+            STENCIL_VALUE_MASK,
+            STENCIL_WRITEMASK,
+            STENCIL_FAIL,
+            STENCIL_PASS_DEPTH_FAIL,
+            STENCIL_PASS_DEPTH_PASS,
+        ];
         let back = [
             STENCIL_BACK_FUNC,
             STENCIL_BACK_REF,
@@ -215,11 +264,15 @@ impl HostState {
             STENCIL_BACK_PASS_DEPTH_PASS,
         ];
         for (face, names) in [(FRONT, front), (BACK, back)] {
-            keep!(self, [compare, reference, read, write, fail, depth_fail, pass] = names.map(|name| gl.number(name)), |c| {
-                c.gl.stencil_func_separate(face, compare, reference as i32, read);
-                c.gl.stencil_mask_separate(face, write);
-                c.gl.stencil_op_separate(face, fail, depth_fail, pass);
-            });
+            keep!(
+                self,
+                [compare, reference, read, write, fail, depth_fail, pass] = names.map(|name| gl.number(name)),
+                |c| {
+                    c.gl.stencil_func_separate(face, compare, reference as i32, read);
+                    c.gl.stencil_mask_separate(face, write);
+                    c.gl.stencil_op_separate(face, fail, depth_fail, pass);
+                }
+            );
         }
         keep!(self, [r, g, b, a] = floats(gl, BLEND_COLOR, None), |c| c.gl.blend_color(r, g, b, a));
         let others = (1..if gl.has(Part::IndexedBlend) { gl.number(MAX_DRAW_BUFFERS) } else { 1 }).map(Some);

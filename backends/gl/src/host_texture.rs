@@ -18,7 +18,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 pub(crate) enum Host {
     /// Holds the host's values of [`PARAMETERS`] while a frame has the texture.
     InPlace(Mutex<Option<[i32; 6]>>),
-    StandIn { original: Side, is_flipped: bool, is_written: AtomicBool },
+    StandIn {
+        original: Side,
+        is_flipped: bool,
+        is_written: AtomicBool,
+    },
 }
 
 /// What a texture holds that changes how it is sampled, whatever the sampler.
@@ -47,11 +51,15 @@ impl Context {
             _ => bail!(WrongDevice, "that is no OpenGL object"),
         };
         ensure!(
-            spec.kind == TextureKind::D2 && spec.levels == 1 && spec.samples == 1 && crate::formats::is_renderable(&self.gl, spec.format),
+            spec.kind == TextureKind::D2
+                && spec.levels == 1
+                && spec.samples == 1
+                && crate::formats::is_renderable(&self.gl, spec.format),
             Unsupported,
             "a framebuffer or a bottom-up texture is wrapped as 2D, with one level, one sample and a format that can be drawn to"
         );
-        let host = Host::StandIn { original, is_flipped: origin != Origin::TopLeft, is_written: AtomicBool::new(false) };
+        let host =
+            Host::StandIn { original, is_flipped: origin != Origin::TopLeft, is_written: AtomicBool::new(false) };
         Ok(Texture { host: Some(host), ..self.new_texture(spec)? })
     }
 
@@ -70,7 +78,8 @@ impl Context {
                 if leaves && is_written.swap(false, Relaxed) {
                     copy(ours, *original);
                 }
-                is_written.fetch_or(matches!(to, Layout::Attachment | Layout::General | Layout::CopyDestination), Relaxed);
+                is_written
+                    .fetch_or(matches!(to, Layout::Attachment | Layout::General | Layout::CopyDestination), Relaxed);
             }
         }
     }

@@ -33,7 +33,8 @@ pub fn candidates(backend: Backend, settings: &Settings) -> Result<Vec<Candidate
         let ((name, kind), settings) = (adapter.describe(), settings.clone());
         let open = move || {
             let copy = settings.clone();
-            let is_hardware = |description: &Description| description.capabilities.adapter.kind != AdapterKind::Software;
+            let is_hardware =
+                |description: &Description| description.capabilities.adapter.kind != AdapterKind::Software;
             let (thread, description) = Thread::spawn(move || start(adapter, backend, index, &copy), is_hardware)?;
             Ok(Gl::open(Home::Own(thread), description, &settings))
         };
@@ -43,7 +44,12 @@ pub fn candidates(backend: Backend, settings: &Settings) -> Result<Vec<Candidate
 }
 
 /// Runs on the context's thread.
-fn start(adapter: platform::Adapter, backend: Backend, index: usize, settings: &Settings) -> Result<(Context, Description)> {
+fn start(
+    adapter: platform::Adapter,
+    backend: Backend,
+    index: usize,
+    settings: &Settings,
+) -> Result<(Context, Description)> {
     let handle = settings.display.as_ref().map(|display| display.display_handle().map_err(unavailable)).transpose()?;
     let (handle, is_es) = (handle.map(|handle| handle.as_raw()), backend == Backend::Gles);
     // SAFETY: `Own` keeps the settings, and so the display, for longer than the connection.
@@ -56,7 +62,8 @@ fn start(adapter: platform::Adapter, backend: Backend, index: usize, settings: &
     ensure!(gl.is_es == is_es, Unavailable, "the driver gave a context of another API");
     if settings.native_validation && gl.has(Part::Debug) {
         let report = settings.reporter();
-        let faults = [glow::DEBUG_TYPE_ERROR, glow::DEBUG_TYPE_UNDEFINED_BEHAVIOR, glow::DEBUG_TYPE_DEPRECATED_BEHAVIOR];
+        let faults =
+            [glow::DEBUG_TYPE_ERROR, glow::DEBUG_TYPE_UNDEFINED_BEHAVIOR, glow::DEBUG_TYPE_DEPRECATED_BEHAVIOR];
         // SAFETY: the contract.
         unsafe {
             gl.enable(glow::DEBUG_OUTPUT);
@@ -69,12 +76,17 @@ fn start(adapter: platform::Adapter, backend: Backend, index: usize, settings: &
             });
         }
     }
-    let own = Own { surfaces: HashMap::new(), made: 0, context, config, connection, handle, _settings: settings.clone() };
+    let own =
+        Own { surfaces: HashMap::new(), made: 0, context, config, connection, handle, _settings: settings.clone() };
     Context::new(gl, index, settings, Some(Box::new(own)))
 }
 
 fn choose_config(connection: &platform::Connection, is_es: bool, has_windows: bool) -> Result<api::config::Config> {
-    let surfaces = if has_windows || connection.window().is_some() { ConfigSurfaceTypes::WINDOW } else { ConfigSurfaceTypes::empty() };
+    let surfaces = if has_windows || connection.window().is_some() {
+        ConfigSurfaceTypes::WINDOW
+    } else {
+        ConfigSurfaceTypes::empty()
+    };
     let template = ConfigTemplateBuilder::new().with_surface_type(surfaces).with_depth_size(0).with_stencil_size(0);
     let mut template = template.with_api(if is_es { Api::GLES3 } else { Api::OPENGL });
     if let Some(window) = connection.window() {
@@ -83,7 +95,8 @@ fn choose_config(connection: &platform::Connection, is_es: bool, has_windows: bo
     // SAFETY: the window, if there is one, is the connection's.
     let configs = unsafe { connection.display.find_configs(template.build()) }.map_err(unavailable)?;
     let rgb8 = Some(ColorBufferType::Rgb { r_size: 8, g_size: 8, b_size: 8 });
-    let plainest = configs.min_by_key(|config| (config.color_buffer_type() != rgb8, config.num_samples(), config.depth_size()));
+    let plainest =
+        configs.min_by_key(|config| (config.color_buffer_type() != rgb8, config.num_samples(), config.depth_size()));
     plainest.ok_or_else(|| unavailable("the driver has no configuration for this API"))
 }
 
@@ -96,9 +109,13 @@ fn create_context(
 ) -> Result<api::context::NotCurrentContext> {
     let versions: &[u8] = if is_es { &[32, 31, 30] } else { &[46, 45, 44, 43, 42, 41, 40, 33] };
     let mut failure = String::new();
-    for (&version, robustness) in versions.iter().flat_map(|version| [(version, Robustness::RobustLoseContextOnReset), (version, Robustness::NotRobust)]) {
+    for (&version, robustness) in versions
+        .iter()
+        .flat_map(|version| [(version, Robustness::RobustLoseContextOnReset), (version, Robustness::NotRobust)])
+    {
         let version = Some(Version::new(version / 10, version % 10));
-        let attributes = ContextAttributesBuilder::new().with_debug(settings.native_validation).with_robustness(robustness);
+        let attributes =
+            ContextAttributesBuilder::new().with_debug(settings.native_validation).with_robustness(robustness);
         let attributes = match is_es {
             true => attributes.with_context_api(ContextApi::Gles(version)),
             false => attributes.with_context_api(ContextApi::OpenGl(version)).with_profile(GlProfile::Core),
@@ -133,7 +150,8 @@ pub(crate) unsafe fn window_surface(
 ) -> Result<WindowSurfaceOf> {
     let attributes = SurfaceAttributesBuilder::<WindowSurface>::new().with_srgb(is_srgb.then_some(true));
     // SAFETY: the caller's promise.
-    unsafe { display.create_window_surface(config, &attributes.build(window, NonZeroU32::MIN, NonZeroU32::MIN)) }.map_err(surface_lost)
+    unsafe { display.create_window_surface(config, &attributes.build(window, NonZeroU32::MIN, NonZeroU32::MIN)) }
+        .map_err(surface_lost)
 }
 
 impl Windows for Own {
@@ -155,7 +173,10 @@ impl Windows for Own {
         self.context.make_current(&surface).map_err(surface_lost)?;
         let is_synchronized = spec.present_mode == PresentMode::VSync;
         // A system that refuses waits for the display.
-        _ = surface.set_swap_interval(&self.context, if is_synchronized { SwapInterval::Wait(NonZeroU32::MIN) } else { SwapInterval::DontWait });
+        _ = surface.set_swap_interval(
+            &self.context,
+            if is_synchronized { SwapInterval::Wait(NonZeroU32::MIN) } else { SwapInterval::DontWait },
+        );
         self.connection.leave_surface(&self.context)?;
         self.made += 1;
         self.surfaces.insert(self.made, surface);

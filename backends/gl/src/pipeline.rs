@@ -2,10 +2,10 @@
 
 use crate::bindings::Slots;
 use crate::context::Context;
+use crate::convert;
 use crate::functions::Part;
 use crate::push_constants::{self, Uniform};
 use crate::source::{self, Sources};
-use crate::convert;
 use glow::HasContext;
 use rhi_core::backend::{BlendState, GraphicsState, PipelineSpec};
 use rhi_core::{ColorMask, CompareOp, CullMode, FrontFace, Result, Topology, ensure};
@@ -56,7 +56,8 @@ impl Context {
         let [first_instance, view] = unsafe {
             gl.use_program(Some(program));
             for (name, unit) in &sources.blocks {
-                gl.get_uniform_block_index(program, name).inspect(|&index| gl.uniform_block_binding(program, index, *unit));
+                gl.get_uniform_block_index(program, name)
+                    .inspect(|&index| gl.uniform_block_binding(program, index, *unit));
             }
             for (name, unit) in &sources.samplers {
                 gl.uniform_1_i32(gl.get_uniform_location(program, name).as_ref(), *unit as i32);
@@ -130,7 +131,9 @@ impl Context {
         if !gl.is_es {
             gl.switch(glow::POLYGON_OFFSET_LINE, is_biased);
             // SAFETY: the contract.
-            unsafe { gl.polygon_mode(glow::FRONT_AND_BACK, if is(|state| state.wireframe) { glow::LINE } else { glow::FILL }) };
+            unsafe {
+                gl.polygon_mode(glow::FRONT_AND_BACK, if is(|state| state.wireframe) { glow::LINE } else { glow::FILL })
+            };
         }
     }
 
@@ -150,7 +153,11 @@ impl Context {
         // SAFETY: the contract.
         unsafe {
             if let Some(index) = index {
-                if on { gl.enable_draw_buffer(glow::BLEND, index) } else { gl.disable_draw_buffer(glow::BLEND, index) }
+                if on {
+                    gl.enable_draw_buffer(glow::BLEND, index)
+                } else {
+                    gl.disable_draw_buffer(glow::BLEND, index)
+                }
                 gl.blend_func_separate_draw_buffer(index, source, destination, source_alpha, destination_alpha);
                 gl.blend_equation_separate_draw_buffer(index, equations[0], equations[1]);
                 gl.color_mask_draw_buffer(index, r, g, b, a);

@@ -61,7 +61,8 @@ impl Programs {
         let mut binaries = self.loaded.clone();
         for (&program, &key) in self.live.iter().filter(|(_, key)| !self.loaded.contains_key(key)) {
             // SAFETY: the contract.
-            binaries.extend(unsafe { gl.get_program_binary(program) }.map(|binary| (key, (binary.format, binary.buffer))));
+            binaries
+                .extend(unsafe { gl.get_program_binary(program) }.map(|binary| (key, (binary.format, binary.buffer))));
         }
         postcard::to_stdvec(&binaries).unwrap_or_default()
     }
@@ -88,7 +89,13 @@ pub(crate) fn link(gl: &Functions, sources: &[(Stage, String)], is_retrievable: 
                 gl.program_binary_retrievable_hint(program, true);
             }
             gl.link_program(program);
-            let refusal = || error!(Unsupported, "the OpenGL driver could not link the shaders: {}", gl.get_program_info_log(program).trim());
+            let refusal = || {
+                error!(
+                    Unsupported,
+                    "the OpenGL driver could not link the shaders: {}",
+                    gl.get_program_info_log(program).trim()
+                )
+            };
             gl.get_program_link_status(program).then_some(program).ok_or_else(refusal)
         });
         linked.inspect_err(|_| gl.delete_program(program))

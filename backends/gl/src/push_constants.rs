@@ -43,20 +43,29 @@ pub(crate) struct Uniform {
 }
 
 /// Adds the uniforms that the program kept of a value with this name and offset.
-pub(crate) fn find(gl: &Functions, program: glow::Program, name: &str, offset: u32, ty: &DataType, found: &mut Vec<Uniform>) -> Result<()> {
+pub(crate) fn find(
+    gl: &Functions,
+    program: glow::Program,
+    name: &str,
+    offset: u32,
+    ty: &DataType,
+    found: &mut Vec<Uniform>,
+) -> Result<()> {
     match ty {
         DataType::Struct(members) => (0..).zip(members).try_for_each(|(n, member)| {
             find(gl, program, &format!("{name}._m{n}"), offset + member.offset, &member.ty, found)
         }),
-        DataType::Array { element, len, stride, .. } => {
-            (0..len.unwrap_or(0)).try_for_each(|n| find(gl, program, &format!("{name}[{n}]"), offset + n * stride, element, found))
-        }
+        DataType::Array { element, len, stride, .. } => (0..len.unwrap_or(0))
+            .try_for_each(|n| find(gl, program, &format!("{name}[{n}]"), offset + n * stride, element, found)),
         &DataType::Numeric(ty) => {
             // SAFETY: the contract.
             let Some(location) = (unsafe { gl.get_uniform_location(program, name) }) else { return Ok(()) };
             let suffix = SUFFIXES.iter().find(|(scalar, _)| *scalar == ty.scalar);
-            let setter = suffix.and_then(|(_, suffix)| gl.uniform_setters.get(&setter_name(suffix, ty.columns, ty.rows)));
-            let setter = setter.filter(|&&address| address != 0).ok_or_else(|| error!(Unsupported, "OpenGL has no push constants of type {ty}"))?;
+            let setter =
+                suffix.and_then(|(_, suffix)| gl.uniform_setters.get(&setter_name(suffix, ty.columns, ty.rows)));
+            let setter = setter
+                .filter(|&&address| address != 0)
+                .ok_or_else(|| error!(Unsupported, "OpenGL has no push constants of type {ty}"))?;
             found.push(Uniform { location: location.0 as i32, word: offset as usize / 4, ty, setter: *setter });
             Ok(())
         }
@@ -72,11 +81,15 @@ impl Uniform {
         if self.ty.columns == 1 && width == 1 {
             let values = &words[..self.ty.rows as usize];
             // SAFETY: the setter is the one for this type, and reads that many values.
-            return unsafe { std::mem::transmute::<usize, SetVector>(self.setter)(self.location, 1, values.as_ptr().cast()) };
+            return unsafe {
+                std::mem::transmute::<usize, SetVector>(self.setter)(self.location, 1, values.as_ptr().cast())
+            };
         }
         // Columns have to be tightly packed, and doubles aligned.
         let mut packed = [0u64; 16];
-        for (scalar, offset) in bytemuck::cast_slice_mut::<u64, u32>(&mut packed).chunks_exact_mut(width).zip(self.ty.offsets()) {
+        for (scalar, offset) in
+            bytemuck::cast_slice_mut::<u64, u32>(&mut packed).chunks_exact_mut(width).zip(self.ty.offsets())
+        {
             scalar.copy_from_slice(&words[offset as usize / 4..][..width]);
         }
         // SAFETY: as above; the largest type has 16 values.

@@ -14,7 +14,8 @@ use glow::{HasContext, PixelPackData};
 use rhi_core::backend::{Aspect, Channel, FormatInfo, TextureBox, TextureSpec};
 use rhi_core::{Result, Stage, TextureFormat, TextureKind};
 
-const VERTEX_SHADER: &str = "void main() { gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1); }";
+const VERTEX_SHADER: &str =
+    "void main() { gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1); }";
 
 const FRAGMENT_SHADER: &str = "
 uniform highp SAMPLER source;
@@ -66,13 +67,29 @@ impl Context {
             gl.bind_buffer(glow::PIXEL_PACK_BUFFER, Some(buffer));
             gl.pixel_store_i32(glow::PACK_ROW_LENGTH, (stride / texel_size) as i32);
             if gl.has(Part::GetTextureSubImage) && from.aspect == Aspect::Color {
-                let [y, z, height, depth] = if image.target == glow::TEXTURE_1D_ARRAY { [z, 0, depth, 1] } else { [y, z, height, depth] };
-                gl.get_texture_sub_image(image.name.get(), from.level as i32, x, y, z, width, height, depth, layout, ty, i32::MAX, offset as usize);
+                let [y, z, height, depth] =
+                    if image.target == glow::TEXTURE_1D_ARRAY { [z, 0, depth, 1] } else { [y, z, height, depth] };
+                gl.get_texture_sub_image(
+                    image.name.get(),
+                    from.level as i32,
+                    x,
+                    y,
+                    z,
+                    width,
+                    height,
+                    depth,
+                    layout,
+                    ty,
+                    i32::MAX,
+                    offset as usize,
+                );
                 return true;
             }
             let is_accepted = || {
                 let offered = [glow::IMPLEMENTATION_COLOR_READ_FORMAT, glow::IMPLEMENTATION_COLOR_READ_TYPE];
-                !gl.is_es || (layout, ty) == (glow::RGBA, glow::UNSIGNED_BYTE) || offered.map(|name| gl.number(name)) == [layout, ty]
+                !gl.is_es
+                    || (layout, ty) == (glow::RGBA, glow::UNSIGNED_BYTE)
+                    || offered.map(|name| gl.number(name)) == [layout, ty]
             };
             formats::is_renderable(gl, image.format)
                 && (0..from.size[2]).all(|layer| {
@@ -103,7 +120,8 @@ impl Context {
         let spec = TextureSpec { kind, format, size, layers: 1, levels: 1, label: String::new(), ..texture.spec };
         let canvas = self.new_texture(&spec)?.image;
         let (mut words, mut texels) = (vec![[0u32; 4]; width as usize * height as usize], Vec::new());
-        let (gl, side, [across, down, _]) = (&self.gl, Side::Image(Place::first(canvas)), texture.spec.extent(from.level));
+        let (gl, side, [across, down, _]) =
+            (&self.gl, Side::Image(Place::first(canvas)), texture.spec.extent(from.level));
         self.select(image);
         // SAFETY: the contract; `words` has room for the pixels, which are read with no buffer bound and no gaps.
         unsafe {
@@ -125,9 +143,12 @@ impl Context {
                 gl.uniform_4_i32_slice(gl.get_uniform_location(program, "place").as_ref(), &place);
                 self.with_side(glow::DRAW_FRAMEBUFFER, side, || gl.draw_arrays(glow::TRIANGLES, 0, 3));
                 let data = PixelPackData::Slice(Some(bytemuck::cast_slice_mut(&mut words)));
-                let read = || gl.read_pixels(0, 0, width as i32, height as i32, glow::RGBA_INTEGER, glow::UNSIGNED_INT, data);
+                let read =
+                    || gl.read_pixels(0, 0, width as i32, height as i32, glow::RGBA_INTEGER, glow::UNSIGNED_INT, data);
                 self.with_side(glow::READ_FRAMEBUFFER, side, read);
-                words.iter().for_each(|&texel| texels.extend(&encode(&info, texel).to_le_bytes()[..info.size as usize]));
+                words
+                    .iter()
+                    .for_each(|&texel| texels.extend(&encode(&info, texel).to_le_bytes()[..info.size as usize]));
             }
             choose(glow::DEPTH_COMPONENT);
         }
@@ -150,12 +171,16 @@ impl Context {
             Channel::Sint => ("i", "uvec4"),
             _ => ("", "floatBitsToUint"),
         };
-        let fragment = FRAGMENT_SHADER.replace("SAMPLER", &format!("{prefix}sampler{shape}")).replace("TO_BITS", to_bits).replace("FETCH", fetch);
+        let fragment = FRAGMENT_SHADER
+            .replace("SAMPLER", &format!("{prefix}sampler{shape}"))
+            .replace("TO_BITS", to_bits)
+            .replace("FETCH", fetch);
         if let Some(&program) = self.readers.get(&fragment) {
             return Ok(program);
         }
         let header = crate::source::header(&self.gl);
-        let sources = [(Stage::Vertex, format!("{header}{VERTEX_SHADER}")), (Stage::Fragment, format!("{header}{fragment}"))];
+        let sources =
+            [(Stage::Vertex, format!("{header}{VERTEX_SHADER}")), (Stage::Fragment, format!("{header}{fragment}"))];
         let program = crate::program::link(&self.gl, &sources, false)?;
         Ok(*self.readers.entry(fragment).or_insert(program))
     }

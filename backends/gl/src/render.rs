@@ -14,7 +14,14 @@ use rhi_core::backend::{Attachment, Channel, Command, FormatInfo, Indirect, Obje
 use smallvec::SmallVec;
 
 impl Context {
-    pub fn render(&mut self, pass: &Pass, commands: &[Command], payload: &Payload, queries: &[glow::Query], objects: &Objects<Gl>) {
+    pub fn render(
+        &mut self,
+        pass: &Pass,
+        commands: &[Command],
+        payload: &Payload,
+        queries: &[glow::Query],
+        objects: &Objects<Gl>,
+    ) {
         let colors = (glow::COLOR_ATTACHMENT0..).zip(&pass.colors);
         let depth = pass.depth_stencil.iter().map(|attachment| (attachment_of(attachment.format).0, attachment));
         let attachments: SmallVec<[(u32, &Attachment); 9]> = colors.chain(depth).collect();
@@ -46,7 +53,9 @@ impl Context {
                 }
             }
             attachments.iter().for_each(|&(point, _)| self.detach(target, point));
-            for (from, to) in attachments.iter().filter_map(|(_, attachment)| Some((attachment.view, attachment.resolve?))) {
+            for (from, to) in
+                attachments.iter().filter_map(|(_, attachment)| Some((attachment.view, attachment.resolve?)))
+            {
                 self.blit(&Blit::whole(Side::Image(place(from)), Side::Image(place(to)), pass.size));
             }
         }
@@ -98,7 +107,18 @@ struct Indices {
 impl<'a> Drawer<'a> {
     fn new(context: &'a Context, objects: &'a Objects<Gl>, view: u32, queries: &'a [glow::Query]) -> Self {
         let (executor, attributes, vertex_buffers) = (Executor::new(objects), context.attributes, [None; 32]);
-        Self { context, executor, view, queries, stencil_reference: 0, attributes, vertex_buffers, stale: 0, first_instance: 0, indices: None }
+        Self {
+            context,
+            executor,
+            view,
+            queries,
+            stencil_reference: 0,
+            attributes,
+            vertex_buffers,
+            stale: 0,
+            first_instance: 0,
+            indices: None,
+        }
     }
 
     #[inline]
@@ -144,10 +164,18 @@ impl<'a> Drawer<'a> {
                     let ((ty, offset), count, instances) = (self.index_at(first), count as i32, instances as i32);
                     match self.prepare(first_instance) {
                         (mode, 0) if base_vertex == 0 => gl.draw_elements_instanced(mode, count, ty, offset, instances),
-                        (mode, 0) => gl.draw_elements_instanced_base_vertex(mode, count, ty, offset, instances, base_vertex),
-                        (mode, base) => {
-                            gl.draw_elements_instanced_base_vertex_base_instance(mode, count, ty, offset, instances, base_vertex, base)
+                        (mode, 0) => {
+                            gl.draw_elements_instanced_base_vertex(mode, count, ty, offset, instances, base_vertex)
                         }
+                        (mode, base) => gl.draw_elements_instanced_base_vertex_base_instance(
+                            mode,
+                            count,
+                            ty,
+                            offset,
+                            instances,
+                            base_vertex,
+                            base,
+                        ),
                     }
                 }
                 Command::DrawIndirect(index) => self.draw_indirect(&payload.indirect[index as usize]),
@@ -178,7 +206,10 @@ impl<'a> Drawer<'a> {
                 }
             }
             pipeline.view.as_ref().inspect(|&location| self.set_view(pipeline, location));
-            pipeline.first_instance.as_ref().inspect(|&location| gl.uniform_1_i32(Some(location), self.first_instance as i32));
+            pipeline
+                .first_instance
+                .as_ref()
+                .inspect(|&location| gl.uniform_1_i32(Some(location), self.first_instance as i32));
         }
         (self.attributes, self.stale) = (wanted, u32::MAX);
     }
@@ -229,11 +260,16 @@ impl<'a> Drawer<'a> {
                 gl.bind_buffer(glow::ARRAY_BUFFER, Some(buffer));
                 for attribute in &state.attributes {
                     let VertexInfo { channel, bits, components } = attribute.format;
-                    let (location, size, ty) = (attribute.location, components as i32, convert::component_type(channel, bits));
+                    let (location, size, ty) =
+                        (attribute.location, components as i32, convert::component_type(channel, bits));
                     let (stride, offset) = (state.stride as i32, (start + attribute.offset) as i32);
                     match channel {
-                        Channel::Uint | Channel::Sint => gl.vertex_attrib_pointer_i32(location, size, ty, stride, offset),
-                        _ => gl.vertex_attrib_pointer_f32(location, size, ty, channel != Channel::Float, stride, offset),
+                        Channel::Uint | Channel::Sint => {
+                            gl.vertex_attrib_pointer_i32(location, size, ty, stride, offset)
+                        }
+                        _ => {
+                            gl.vertex_attrib_pointer_f32(location, size, ty, channel != Channel::Float, stride, offset)
+                        }
                     }
                 }
             }
@@ -244,13 +280,15 @@ impl<'a> Drawer<'a> {
     #[inline]
     fn index_at(&self, index: u32) -> (u32, i32) {
         let Indices { format, address, .. } = self.indices.expect("the core sets indices before it draws them");
-        let (ty, size) = if format == IndexFormat::Uint16 { (glow::UNSIGNED_SHORT, 2) } else { (glow::UNSIGNED_INT, 4) };
+        let (ty, size) =
+            if format == IndexFormat::Uint16 { (glow::UNSIGNED_SHORT, 2) } else { (glow::UNSIGNED_INT, 4) };
         (ty, (address.1 as u32 + index * size) as i32)
     }
 
     fn draw_indirect(&mut self, draws: &Indirect) {
         let (context, objects, (mode, _)) = (self.context, self.executor.objects, self.prepare(0));
-        let (gl, offset, count, stride) = (&context.gl, draws.arguments.offset as usize, draws.count as i32, draws.stride as i32);
+        let (gl, offset, count, stride) =
+            (&context.gl, draws.arguments.offset as usize, draws.count as i32, draws.stride as i32);
         // SAFETY: the contract.
         unsafe {
             // The arguments count indices from the start of the buffer, and nothing can add an offset.
@@ -266,7 +304,9 @@ impl<'a> Drawer<'a> {
             });
             let each = (0..count).map(|n| offset as i32 + n * stride);
             match (draws.indexed.then(|| self.index_at(0).0), counter, gl.has(Part::MultiDrawIndirect)) {
-                (Some(ty), Some(counter), _) => gl.multi_draw_elements_indirect_count(mode, ty, offset, counter, count, stride),
+                (Some(ty), Some(counter), _) => {
+                    gl.multi_draw_elements_indirect_count(mode, ty, offset, counter, count, stride)
+                }
                 (None, Some(counter), _) => gl.multi_draw_arrays_indirect_count(mode, offset, counter, count, stride),
                 (Some(ty), None, true) => gl.multi_draw_elements_indirect(mode, ty, offset, count, stride),
                 (None, None, true) => gl.multi_draw_arrays_indirect(mode, offset, count, stride),

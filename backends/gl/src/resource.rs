@@ -88,11 +88,15 @@ impl Context {
             let name = gl.create_buffer().map_err(no_name)?;
             gl.bind_buffer(target, Some(name));
             match gl.has(Part::BufferStorage) {
-                true => gl.buffer_storage(target, size, None, if is_mapped { access | glow::CLIENT_STORAGE_BIT } else { 0 }),
+                true => {
+                    gl.buffer_storage(target, size, None, if is_mapped { access | glow::CLIENT_STORAGE_BIT } else { 0 })
+                }
                 false => gl.buffer_data_size(target, size, hint),
             }
             self.label(glow::BUFFER, name.0, spec.label);
-            let mapping = self.check("make a buffer").and_then(|()| is_mapped.then(|| self.map(target, 0, size, access)).transpose());
+            let mapping = self
+                .check("make a buffer")
+                .and_then(|()| is_mapped.then(|| self.map(target, 0, size, access)).transpose());
             let mapping = mapping.inspect_err(|_| gl.delete_buffer(name))?;
             Ok((Buffer { name, is_owned: true }, mapping.map(Mapping)))
         }
@@ -120,7 +124,8 @@ impl Context {
             // SAFETY: the contract; the mapping has as many bytes as the slice.
             unsafe {
                 self.gl.bind_buffer(glow::COPY_READ_BUFFER, Some(buffer));
-                let address = self.map(glow::COPY_READ_BUFFER, offset as i32, bytes.len() as i32, glow::MAP_READ_BIT)?;
+                let address =
+                    self.map(glow::COPY_READ_BUFFER, offset as i32, bytes.len() as i32, glow::MAP_READ_BIT)?;
                 address.as_ptr().copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len());
                 self.gl.unmap_buffer(glow::COPY_READ_BUFFER);
             }
@@ -140,7 +145,8 @@ impl Context {
     pub fn new_texture(&self, spec: &TextureSpec) -> Result<Texture> {
         let (gl, format) = (&self.gl, spec.format);
         let (target, internal) = (convert::target(spec.kind, spec.samples, gl.is_es), formats::internal(format));
-        let ([width, height, depth], levels, samples) = (spec.extent(0).map(|n| n as i32), spec.levels as i32, spec.samples as i32);
+        let ([width, height, depth], levels, samples) =
+            (spec.extent(0).map(|n| n as i32), spec.levels as i32, spec.samples as i32);
         let has_target = target != glow::TEXTURE_2D_MULTISAMPLE_ARRAY || gl.has(Part::MultisampleArrays);
         ensure!(has_target, Unsupported, "this context has no multisampled array textures");
         // SAFETY: the contract.
@@ -156,13 +162,20 @@ impl Context {
                 match target {
                     glow::TEXTURE_1D => gl.tex_storage_1d(target, levels, internal, width),
                     glow::TEXTURE_1D_ARRAY => gl.tex_storage_2d(target, levels, internal, width, depth),
-                    glow::TEXTURE_2D | glow::TEXTURE_CUBE_MAP => gl.tex_storage_2d(target, levels, internal, width, height),
-                    glow::TEXTURE_2D_MULTISAMPLE => gl.tex_storage_2d_multisample(target, samples, internal, width, height, true),
-                    glow::TEXTURE_2D_MULTISAMPLE_ARRAY => gl.tex_storage_3d_multisample(target, samples, internal, width, height, depth, 1),
+                    glow::TEXTURE_2D | glow::TEXTURE_CUBE_MAP => {
+                        gl.tex_storage_2d(target, levels, internal, width, height)
+                    }
+                    glow::TEXTURE_2D_MULTISAMPLE => {
+                        gl.tex_storage_2d_multisample(target, samples, internal, width, height, true)
+                    }
+                    glow::TEXTURE_2D_MULTISAMPLE_ARRAY => {
+                        gl.tex_storage_3d_multisample(target, samples, internal, width, height, depth, 1)
+                    }
                     _ => gl.tex_storage_3d(target, levels, internal, width, height, depth),
                 }
                 // An integer texture that would filter is incomplete, even for copies and as storage.
-                for filter in [glow::TEXTURE_MIN_FILTER, glow::TEXTURE_MAG_FILTER].into_iter().filter(|_| samples == 1) {
+                for filter in [glow::TEXTURE_MIN_FILTER, glow::TEXTURE_MAG_FILTER].into_iter().filter(|_| samples == 1)
+                {
                     gl.tex_parameter_i32(target, filter, glow::NEAREST as i32);
                 }
                 (image, glow::TEXTURE)
@@ -189,10 +202,18 @@ impl Context {
         let is_plain = spec.format == whole.format
             && match spec.usage {
                 ViewUse::Sampled => is_whole && spec.levels == (0..whole.levels),
-                ViewUse::Storage => is_whole || matches!(spec.kind, rhi_core::TextureKind::D1 | rhi_core::TextureKind::D2),
+                ViewUse::Storage => {
+                    is_whole || matches!(spec.kind, rhi_core::TextureKind::D1 | rhi_core::TextureKind::D2)
+                }
                 ViewUse::Attachment => true,
             };
-        let mut view = View { image: texture.image, is_owned: false, level: spec.levels.start, layer: spec.layers.start, is_layered: is_whole };
+        let mut view = View {
+            image: texture.image,
+            is_owned: false,
+            level: spec.levels.start,
+            layer: spec.layers.start,
+            is_layered: is_whole,
+        };
         if is_plain {
             return Ok(view);
         }
@@ -212,7 +233,16 @@ impl Context {
         unsafe {
             let name = gl.create_texture().map_err(no_name)?.0;
             let (level_count, layer_count) = (levels.len() as u32, layers.len() as u32);
-            gl.texture_view(name.get(), target, texture.image.name.get(), internal, levels.start, level_count, layers.start, layer_count);
+            gl.texture_view(
+                name.get(),
+                target,
+                texture.image.name.get(),
+                internal,
+                levels.start,
+                level_count,
+                layers.start,
+                layer_count,
+            );
             (view.image, view.is_owned) = (Image { name, target, format: spec.format }, true);
         }
         self.check("make a texture view").inspect_err(|_| self.delete_image(view.image))?;
@@ -245,8 +275,12 @@ impl Context {
         // SAFETY: the contract.
         unsafe {
             let sampler = gl.create_sampler().map_err(no_name)?;
-            choices.into_iter().for_each(|(name, value)| _ = value.map(|value| gl.sampler_parameter_i32(sampler, name, value as i32)));
-            amounts.into_iter().for_each(|(name, value)| _ = value.map(|value| gl.sampler_parameter_f32(sampler, name, value)));
+            choices
+                .into_iter()
+                .for_each(|(name, value)| _ = value.map(|value| gl.sampler_parameter_i32(sampler, name, value as i32)));
+            amounts
+                .into_iter()
+                .for_each(|(name, value)| _ = value.map(|value| gl.sampler_parameter_f32(sampler, name, value)));
             self.label(glow::SAMPLER, sampler.0, &state.label);
             self.check("make a sampler").inspect_err(|_| gl.delete_sampler(sampler))?;
             Ok(sampler)

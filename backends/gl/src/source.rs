@@ -24,7 +24,9 @@ fn dialect(gl: &Functions) -> Dialect {
 /// The start of a shader of the backend's own.
 pub(crate) fn header(gl: &Functions) -> String {
     match dialect(gl) {
-        Dialect { es: true, version } => format!("#version {version} es\nprecision highp float;\nprecision highp int;\n"),
+        Dialect { es: true, version } => {
+            format!("#version {version} es\nprecision highp float;\nprecision highp int;\n")
+        }
         Dialect { version, .. } => format!("#version {version}\n"),
     }
 }
@@ -55,7 +57,11 @@ impl Sources {
             }
             if kind == Stage::Fragment {
                 text = text.replace("gl_PointCoord", "vec2(gl_PointCoord.x, 1.0 - gl_PointCoord.y)");
-                sources.stages.last_mut().into_iter().for_each(|(_, earlier)| *earlier = match_interpolation(earlier, &text));
+                sources
+                    .stages
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|(_, earlier)| *earlier = match_interpolation(earlier, &text));
             }
             sources.stages.push((kind, text));
         }
@@ -152,7 +158,8 @@ fn match_interpolation(producer: &str, fragment: &str) -> String {
         name.filter(|_| line.split(' ').any(|word| word == direction))
     }
     let rewrite = |line: &str| {
-        let input = declared(line, "out").and_then(|name| fragment.lines().find(|input| declared(input, "in") == Some(name)));
+        let input =
+            declared(line, "out").and_then(|name| fragment.lines().find(|input| declared(input, "in") == Some(name)));
         let Some(input) = input else { return format!("{line}\n") };
         let mut words: Vec<&str> = line.split(' ').filter(|word| !QUALIFIERS.contains(word)).collect();
         let position = words.iter().position(|&word| word == "out").unwrap_or(0);

@@ -28,9 +28,11 @@ pub(crate) struct Surface {
 
 impl Context {
     pub fn new_surface(&mut self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
-        let adopted = || error!(Unsupported, "an adopted context has no swapchains; wrap the host's framebuffer instead");
+        let adopted =
+            || error!(Unsupported, "an adopted context has no swapchains; wrap the host's framebuffer instead");
         let windows = self.windows.as_mut().ok_or_else(adopted)?;
-        let is_8_bit = |format: &&TextureFormat| [glow::RGBA8, glow::SRGB8_ALPHA8].contains(&crate::formats::internal(**format));
+        let is_8_bit =
+            |format: &&TextureFormat| [glow::RGBA8, glow::SRGB8_ALPHA8].contains(&crate::formats::internal(**format));
         let unfit = || error!(Unsupported, "OpenGL's windows have 8 bits to a channel, unlike {:?}", spec.formats);
         let format = *spec.formats.iter().find(is_8_bit).ok_or_else(unfit)?;
         ensure!(spec.alpha_mode != AlphaMode::Straight, Unsupported, "OpenGL's windows cannot have straight alpha");
@@ -42,8 +44,10 @@ impl Context {
     pub fn resize_surface(&mut self, surface: &mut Surface, [width, height]: [u32; 2]) -> Result<[u32; 2]> {
         surface.image.take().inspect(|texture| self.delete_image(texture.image));
         self.windows.iter_mut().for_each(|windows| windows.resize(surface.number, [width, height]));
-        let (kind, format, usage, label) = (TextureKind::D2, surface.format, TextureUsage::RENDER_TARGET, "window image".into());
-        let spec = TextureSpec { kind, format, size: [width, height, 1], layers: 1, levels: 1, samples: 1, usage, label };
+        let (kind, format, usage, label) =
+            (TextureKind::D2, surface.format, TextureUsage::RENDER_TARGET, "window image".into());
+        let spec =
+            TextureSpec { kind, format, size: [width, height, 1], layers: 1, levels: 1, samples: 1, usage, label };
         surface.image = Some(self.new_texture(&spec)?);
         Ok([width, height])
     }
@@ -56,7 +60,11 @@ impl Context {
         let draw = || unsafe {
             // A context that began with no surface draws to no buffer of the next.
             gl.bind_framebuffer(glow::DRAW_FRAMEBUFFER, None);
-            if gl.is_es { gl.draw_buffers(&[glow::BACK]) } else { gl.draw_buffer(glow::BACK) }
+            if gl.is_es {
+                gl.draw_buffers(&[glow::BACK])
+            } else {
+                gl.draw_buffer(glow::BACK)
+            }
             self.blit(&Blit::whole(image, Side::Framebuffer(None), [width, height]).flipped(true));
             if surface.spec.alpha_mode == AlphaMode::Opaque {
                 gl.color_mask(false, false, false, true);

@@ -27,11 +27,25 @@ impl Context {
             Transfer::Fill { to, size, value } => unsafe {
                 let (target, offset) = (glow::COPY_WRITE_BUFFER, to.offset as isize);
                 self.gl.bind_buffer(target, Some(address(to).0));
-                self.gl.clear_buffer_sub_data(target, glow::R32UI, offset, size as isize, glow::RED_INTEGER, glow::UNSIGNED_INT, &value);
+                self.gl.clear_buffer_sub_data(
+                    target,
+                    glow::R32UI,
+                    offset,
+                    size as isize,
+                    glow::RED_INTEGER,
+                    glow::UNSIGNED_INT,
+                    &value,
+                );
             },
-            Transfer::Write { from, stride, to } => return self.write_texture(address(from), stride, objects[to.texture].image, &to),
-            Transfer::Read { from, to, stride } => return self.read_texture(&objects[from.texture], &from, address(to), stride),
-            Transfer::CopyTexture { from, to } => return self.copy_texture(&objects[from.texture], &from, objects[to.texture].image, &to),
+            Transfer::Write { from, stride, to } => {
+                return self.write_texture(address(from), stride, objects[to.texture].image, &to);
+            }
+            Transfer::Read { from, to, stride } => {
+                return self.read_texture(&objects[from.texture], &from, address(to), stride);
+            }
+            Transfer::CopyTexture { from, to } => {
+                return self.copy_texture(&objects[from.texture], &from, objects[to.texture].image, &to);
+            }
             Transfer::Downsample { texture, level } => self.downsample(&objects[texture], level),
         }
         Ok(())
@@ -90,17 +104,35 @@ impl Context {
             if format.is_compressed() {
                 // ES takes blocks only tightly packed, so rows with gaps between them go one at a time.
                 let (internal, step) = (formats::internal(format), if stride == row_size { rows } else { 1 });
-                for (layer, row) in (0..depth).flat_map(|layer| (0..rows).step_by(step as usize).map(move |row| (layer, row))) {
-                    let data = CompressedPixelUnpackData::BufferRange(start(layer, row)..start(layer, row) + step * row_size);
-                    let (top, height) = (y + (row * down) as i32, ((step * down) as i32).min(height - (row * down) as i32));
+                for (layer, row) in
+                    (0..depth).flat_map(|layer| (0..rows).step_by(step as usize).map(move |row| (layer, row)))
+                {
+                    let data =
+                        CompressedPixelUnpackData::BufferRange(start(layer, row)..start(layer, row) + step * row_size);
+                    let (top, height) =
+                        (y + (row * down) as i32, ((step * down) as i32).min(height - (row * down) as i32));
                     match flat_target(layer) {
-                        Some(flat) => gl.compressed_tex_sub_image_2d(flat, level, x, top, width, height, internal, data),
-                        None => gl.compressed_tex_sub_image_3d(target, level, x, top, z + layer, width, height, 1, internal, data),
+                        Some(flat) => {
+                            gl.compressed_tex_sub_image_2d(flat, level, x, top, width, height, internal, data)
+                        }
+                        None => gl.compressed_tex_sub_image_3d(
+                            target,
+                            level,
+                            x,
+                            top,
+                            z + layer,
+                            width,
+                            height,
+                            1,
+                            internal,
+                            data,
+                        ),
                     }
                 }
                 return;
             }
-            let ((layout, ty), data) = (formats::external(format, gl.is_es), |layer| PixelUnpackData::BufferOffset(start(layer, 0)));
+            let ((layout, ty), data) =
+                (formats::external(format, gl.is_es), |layer| PixelUnpackData::BufferOffset(start(layer, 0)));
             gl.pixel_store_i32(glow::UNPACK_ROW_LENGTH, (stride / format.block_size()) as i32);
             match target {
                 glow::TEXTURE_1D => gl.tex_sub_image_1d(target, level, x, width, layout, ty, offset as usize),
@@ -120,14 +152,36 @@ impl Context {
         // Drivers disagree on which axis counts the layers of a 1D array.
         let suits = |image: Image| ![glow::TEXTURE_1D_ARRAY, glow::RENDERBUFFER].contains(&image.target);
         if gl.has(Part::CopyImage) && suits(original) && suits(image) {
-            let [[x, y, z], [x2, y2, z2], [width, height, depth]] = [from.origin, to.origin, from.size].map(|axes| axes.map(|n| n as i32));
+            let [[x, y, z], [x2, y2, z2], [width, height, depth]] =
+                [from.origin, to.origin, from.size].map(|axes| axes.map(|n| n as i32));
             let (a, b, level, level2) = (original.texture(), image.texture(), from.level as i32, to.level as i32);
             // SAFETY: the contract.
-            unsafe { gl.copy_image_sub_data(a, original.target, level, x, y, z, b, image.target, level2, x2, y2, z2, width, height, depth) };
+            unsafe {
+                gl.copy_image_sub_data(
+                    a,
+                    original.target,
+                    level,
+                    x,
+                    y,
+                    z,
+                    b,
+                    image.target,
+                    level2,
+                    x2,
+                    y2,
+                    z2,
+                    width,
+                    height,
+                    depth,
+                )
+            };
         } else if formats::is_renderable(gl, image.format) {
             for layer in 0..from.size[2] {
-                let side = |image, part: &TextureBox| Side::Image(Place { image, level: part.level, layer: part.origin[2] + layer });
-                let corners = [from, to].map(|&TextureBox { origin: [x, y, _], size, .. }| [x, y, x + size[0], y + size[1]]);
+                let side = |image, part: &TextureBox| {
+                    Side::Image(Place { image, level: part.level, layer: part.origin[2] + layer })
+                };
+                let corners =
+                    [from, to].map(|&TextureBox { origin: [x, y, _], size, .. }| [x, y, x + size[0], y + size[1]]);
                 self.blit(&Blit { sides: [side(original, from), side(image, to)], corners, filter: glow::NEAREST });
             }
         } else {
@@ -156,7 +210,8 @@ impl Context {
         self.convert_srgb(true);
         for layer in 0..spec.layers {
             let sides = [level - 1, level].map(|level| Side::Image(Place { image: *image, level, layer }));
-            let corners = [level - 1, level].map(|level| spec.extent(level)).map(|[width, height, _]| [0, 0, width, height]);
+            let corners =
+                [level - 1, level].map(|level| spec.extent(level)).map(|[width, height, _]| [0, 0, width, height]);
             self.blit(&Blit { sides, corners, filter: glow::LINEAR });
         }
         self.convert_srgb(false);

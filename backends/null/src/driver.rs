@@ -67,7 +67,11 @@ unsafe impl Driver for Null {
     }
 
     fn create_texture(&self, spec: &TextureSpec, _: Option<NativeTexture>) -> Result<Texture> {
-        Ok(Texture { number: self.next_number(), layers: spec.layers, is_volume: spec.kind == rhi_core::TextureKind::D3 })
+        Ok(Texture {
+            number: self.next_number(),
+            layers: spec.layers,
+            is_volume: spec.kind == rhi_core::TextureKind::D3,
+        })
     }
 
     fn create_view(&self, texture: &Texture, spec: &ViewSpec) -> Result<Self::View> {

@@ -88,7 +88,8 @@ impl<'a> Reader<'a> {
             Step::Compute(commands, payload) => self.pass(commands, payload, true),
             Step::Render(pass, commands, payload, _) => {
                 let colors = pass.colors.iter().map(|color| (color, Access::COLOR));
-                for (attachment, access) in colors.chain(pass.depth_stencil.iter().map(|depth| (depth, Access::DEPTH))) {
+                for (attachment, access) in colors.chain(pass.depth_stencil.iter().map(|depth| (depth, Access::DEPTH)))
+                {
                     attachment.resolve.into_iter().chain([attachment.view]).for_each(|view| self.view(view, access));
                 }
                 self.pass(commands, payload, false);

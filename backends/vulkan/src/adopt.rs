@@ -26,7 +26,11 @@ impl VulkanHost {
     /// Describes a device by the loader's `vkGetInstanceProcAddr`, its handles, and the `VkDeviceCreateInfo` that it
     /// was made with. rhi uses only what that enabled through `VkPhysicalDeviceFeatures`, the structures for Vulkan
     /// 1.1 to 1.3, and those that [`VulkanRequirements`] gives.
-    pub fn new(get_instance_proc_addr: *const c_void, handles: VulkanDevice, device_create_info: *const c_void) -> Self {
+    pub fn new(
+        get_instance_proc_addr: *const c_void,
+        handles: VulkanDevice,
+        device_create_info: *const c_void,
+    ) -> Self {
         Self { get_instance_proc_addr, handles, device_create_info, instance_extensions: Vec::new(), guard: None }
     }
 
@@ -124,13 +128,16 @@ unsafe fn enabled_by(info: &vk::DeviceCreateInfo<'_>, settings: &Settings) -> Re
     let mut on = Enabled::default();
     // SAFETY: the caller's promise; each structure is read as the type that it says it is.
     unsafe {
-        let names = (0..info.enabled_extension_count as usize).map(|n| CStr::from_ptr(*info.pp_enabled_extension_names.add(n)));
+        let names =
+            (0..info.enabled_extension_count as usize).map(|n| CStr::from_ptr(*info.pp_enabled_extension_names.add(n)));
         on.keep_extensions(names, settings);
         on.core = info.p_enabled_features.as_ref().copied().unwrap_or_default();
         let mut next = info.p_next.cast::<vk::BaseInStructure<'_>>();
         while !next.is_null() {
             match (*next).s_type {
-                Type::PHYSICAL_DEVICE_FEATURES_2 => on.core = (*next.cast::<vk::PhysicalDeviceFeatures2<'_>>()).features,
+                Type::PHYSICAL_DEVICE_FEATURES_2 => {
+                    on.core = (*next.cast::<vk::PhysicalDeviceFeatures2<'_>>()).features
+                }
                 Type::PHYSICAL_DEVICE_VULKAN_1_1_FEATURES => on.v11 = *next.cast(),
                 Type::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES => on.v12 = *next.cast(),
                 Type::PHYSICAL_DEVICE_VULKAN_1_3_FEATURES => on.v13 = *next.cast(),
@@ -166,5 +173,9 @@ pub unsafe fn adopt(host: VulkanHost, settings: &Settings) -> Result<Rhi> {
     // SAFETY: the caller's promise.
     let device = unsafe { ash::Device::load(instance.raw.fp_v1_0(), vk::Device::from_raw(device)) };
     let (instance, queue) = (Arc::new(instance), vk::Queue::from_raw(queue));
-    Vulkan::open(Parts { instance, physical, properties, device, enabled, queue, family, guard: host.guard }, 0, settings)
+    Vulkan::open(
+        Parts { instance, physical, properties, device, enabled, queue, family, guard: host.guard },
+        0,
+        settings,
+    )
 }

@@ -49,8 +49,12 @@ impl SetLayout {
         let mut stock = self.stock.lock();
         if stock.free.is_empty() {
             let sets = (SETS_IN_POOL[0] << (2 * stock.pools.len().min(8))).min(SETS_IN_POOL[1]);
-            let size = |entry| vk::DescriptorPoolSize { ty: convert::descriptor_type(entry), descriptor_count: entry.count * sets };
-            let (sizes, layouts): (Vec<_>, _) = (self.entries.iter().map(size).collect(), vec![self.raw; sets as usize]);
+            let size = |entry| vk::DescriptorPoolSize {
+                ty: convert::descriptor_type(entry),
+                descriptor_count: entry.count * sets,
+            };
+            let (sizes, layouts): (Vec<_>, _) =
+                (self.entries.iter().map(size).collect(), vec![self.raw; sets as usize]);
             let info = vk::DescriptorPoolCreateInfo::default().max_sets(sets).pool_sizes(&sizes);
             // SAFETY: the pool is made for exactly these sets, and the lock guards it.
             unsafe {
@@ -75,12 +79,18 @@ impl SetLayout {
 }
 
 impl Set {
-    pub fn new(device: &ash::Device, layout: &Arc<SetLayout>, resources: &[Bound], objects: &Objects<Vulkan>) -> Result<Self> {
+    pub fn new(
+        device: &ash::Device,
+        layout: &Arc<SetLayout>,
+        resources: &[Bound],
+        objects: &Objects<Vulkan>,
+    ) -> Result<Self> {
         let raw = layout.take(device)?;
         let describe = |(_, entry, _, bound): (_, &LayoutEntry, _, _)| match bound {
-            Bound::Buffer(span, range) => {
-                (vk::DescriptorBufferInfo { buffer: objects[span.buffer].raw, offset: span.offset, range }, Default::default())
-            }
+            Bound::Buffer(span, range) => (
+                vk::DescriptorBufferInfo { buffer: objects[span.buffer].raw, offset: span.offset, range },
+                Default::default(),
+            ),
             Bound::Texture(view, sampler) => {
                 let image = vk::DescriptorImageInfo {
                     sampler: sampler.map(|id| objects[id]).unwrap_or_default(),
@@ -95,15 +105,16 @@ impl Set {
         };
         let infos: SmallVec<[_; 8]> = elements(&layout.entries, resources).map(describe).collect();
         // Vulkan reads whichever of the two suits the type.
-        let writes = elements(&layout.entries, resources).zip(&infos).map(|((binding, entry, element, _), (buffer, image))| {
-            vk::WriteDescriptorSet::default()
-                .dst_set(raw)
-                .dst_binding(binding)
-                .dst_array_element(element)
-                .descriptor_type(convert::descriptor_type(entry))
-                .buffer_info(std::slice::from_ref(buffer))
-                .image_info(std::slice::from_ref(image))
-        });
+        let writes =
+            elements(&layout.entries, resources).zip(&infos).map(|((binding, entry, element, _), (buffer, image))| {
+                vk::WriteDescriptorSet::default()
+                    .dst_set(raw)
+                    .dst_binding(binding)
+                    .dst_array_element(element)
+                    .descriptor_type(convert::descriptor_type(entry))
+                    .buffer_info(std::slice::from_ref(buffer))
+                    .image_info(std::slice::from_ref(image))
+            });
         // SAFETY: the contract, and no pending work uses a free set.
         unsafe { device.update_descriptor_sets(&writes.collect::<SmallVec<[_; 8]>>(), &[]) };
         Ok(Self { raw, layout: layout.clone() })

@@ -7,8 +7,12 @@ use rhi_core::{AdapterInfo, AdapterKind, Backend, Feature, FormatUses, Limits, R
 use std::ffi::CStr;
 
 /// The extensions that are used where they exist.
-const EXTENSIONS: [&CStr; 4] =
-    [khr::swapchain::NAME, ext::robustness2::NAME, ext::vertex_attribute_divisor::NAME, ext::external_memory_host::NAME];
+const EXTENSIONS: [&CStr; 4] = [
+    khr::swapchain::NAME,
+    ext::robustness2::NAME,
+    ext::vertex_attribute_divisor::NAME,
+    ext::external_memory_host::NAME,
+];
 
 /// The features and extensions of a device, or some of them.
 #[derive(Clone, Default)]
@@ -148,7 +152,8 @@ impl Properties {
         let (name, kind) = name_and_kind(&self.core);
         let text = |text: Result<&CStr, _>| text.unwrap_or_default().to_string_lossy().into_owned();
         let (driver, release) = (text(self.v12.driver_name_as_c_str()), text(self.v12.driver_info_as_c_str()));
-        let mut info = Candidate::info(Backend::Vulkan, index, name, kind, format!("{}, {driver} {release}", self.version()));
+        let mut info =
+            Candidate::info(Backend::Vulkan, index, name, kind, format!("{}, {driver} {release}", self.version()));
         (info.vendor_id, info.device_id) = (self.core.vendor_id, self.core.device_id);
         info
     }
@@ -174,9 +179,22 @@ impl Properties {
         let subgroups = |ops| u32::from(self.v11.subgroup_supported_operations.contains(ops));
         let drawing = vk::ShaderStageFlags::VERTEX | vk::ShaderStageFlags::FRAGMENT;
         let always = [
-            Compute, StorageReadback, VertexStorage, TextureAtomics, PipelineCache, NativeInterop, BaseVertex,
-            DrawIndirect, TriangleFans, FirstProvokingVertex, MultisampleTextures, DepthResolve, StencilReadback,
-            TextureViews, Texture1dExtended, LodBias,
+            Compute,
+            StorageReadback,
+            VertexStorage,
+            TextureAtomics,
+            PipelineCache,
+            NativeInterop,
+            BaseVertex,
+            DrawIndirect,
+            TriangleFans,
+            FirstProvokingVertex,
+            MultisampleTextures,
+            DepthResolve,
+            StencilReadback,
+            TextureViews,
+            Texture1dExtended,
+            LodBias,
         ];
         let optional = [
             (VertexStorageWrites, core.vertex_pipeline_stores_and_atomics),
@@ -255,7 +273,8 @@ impl Properties {
         limits.max_views = if on.v11.multiview != 0 { self.v11.max_multiview_view_count.min(32) } else { 1 };
         limits.max_vertex_attributes = native.max_vertex_input_attributes;
         limits.max_vertex_buffers = native.max_vertex_input_bindings;
-        limits.max_vertex_stride = native.max_vertex_input_binding_stride.min(native.max_vertex_input_attribute_offset + 1);
+        limits.max_vertex_stride =
+            native.max_vertex_input_binding_stride.min(native.max_vertex_input_attribute_offset + 1);
         // Built-ins count against the components too.
         limits.max_varyings = native.max_vertex_output_components.min(native.max_fragment_input_components) / 4 - 2;
         limits.max_patch_size = native.max_tessellation_patch_size;
@@ -285,7 +304,8 @@ impl crate::driver::Vulkan {
             _ => vk::TRUE,
         };
         // SAFETY: the physical device is of this instance.
-        let has = unsafe { instance.get_physical_device_format_properties(self.physical, native) }.optimal_tiling_features;
+        let has =
+            unsafe { instance.get_physical_device_format_properties(self.physical, native) }.optimal_tiling_features;
         if family_is_on == 0 || !has.contains(F::SAMPLED_IMAGE | F::TRANSFER_SRC | F::TRANSFER_DST) {
             return (FormatUses::empty(), 0);
         }
@@ -301,7 +321,9 @@ impl crate::driver::Vulkan {
         let uses: FormatUses = uses.chain([FormatUses::SAMPLED | FormatUses::COPY | FormatUses::READBACK]).collect();
         let usage = crate::resource::attachment_usage(format) | vk::ImageUsageFlags::SAMPLED;
         let image = uses.contains(FormatUses::RENDER_TARGET).then(|| {
-            self.image_limits(&vk::ImageCreateInfo::default().image_type(vk::ImageType::TYPE_2D).format(native).usage(usage))
+            self.image_limits(
+                &vk::ImageCreateInfo::default().image_type(vk::ImageType::TYPE_2D).format(native).usage(usage),
+            )
         });
         (uses, image.and_then(Result::ok).map_or(0, |image| image.sample_counts.as_raw()))
     }

@@ -57,22 +57,34 @@ impl<'a> Encoder<'a> {
         // SAFETY: see `Encoder`.
         unsafe {
             match label.map(c_string) {
-                Some(name) => debug.cmd_begin_debug_utils_label(self.commands, &vk::DebugUtilsLabelEXT::default().label_name(&name)),
+                Some(name) => debug
+                    .cmd_begin_debug_utils_label(self.commands, &vk::DebugUtilsLabelEXT::default().label_name(&name)),
                 None => debug.cmd_end_debug_utils_label(self.commands),
             }
         }
     }
 
     fn barrier(&self, barrier: &Barrier) {
-        let ((src_stage_mask, _), (dst_stage_mask, dst_access_mask)) = (convert::scope(barrier.before), convert::scope(barrier.after));
+        let ((src_stage_mask, _), (dst_stage_mask, dst_access_mask)) =
+            (convert::scope(barrier.before), convert::scope(barrier.after));
         let src_access_mask = convert::scope(barrier.before & Access::WRITES).1;
-        let memory = [vk::MemoryBarrier2 { src_stage_mask, src_access_mask, dst_stage_mask, dst_access_mask, ..Default::default() }];
+        let memory = [vk::MemoryBarrier2 {
+            src_stage_mask,
+            src_access_mask,
+            dst_stage_mask,
+            dst_access_mask,
+            ..Default::default()
+        }];
         let image = |transition: &Transition| {
             let texture = &self.objects[transition.texture];
             let is_volume = texture.spec.kind == rhi_core::TextureKind::D3;
             vk::ImageMemoryBarrier2::default()
                 // A window's image, or the host's, may be waiting for a semaphore.
-                .src_stage_mask(if texture.is_borrowed() { vk::PipelineStageFlags2::ALL_COMMANDS } else { src_stage_mask })
+                .src_stage_mask(if texture.is_borrowed() {
+                    vk::PipelineStageFlags2::ALL_COMMANDS
+                } else {
+                    src_stage_mask
+                })
                 .src_access_mask(src_access_mask)
                 .dst_stage_mask(dst_stage_mask)
                 .dst_access_mask(dst_access_mask)
@@ -95,7 +107,11 @@ impl<'a> Encoder<'a> {
         unsafe { self.device.cmd_pipeline_barrier2(self.commands, &info) };
     }
 
-    fn attachment(&self, attachment: &Attachment, clear: Option<vk::ClearValue>) -> vk::RenderingAttachmentInfo<'static> {
+    fn attachment(
+        &self,
+        attachment: &Attachment,
+        clear: Option<vk::ClearValue>,
+    ) -> vk::RenderingAttachmentInfo<'static> {
         let layout = attachment_layout(attachment.format);
         let resolve_mode = match (attachment.resolve, FormatInfo::of(attachment.format).channel) {
             (None, _) => vk::ResolveModeFlags::NONE,
@@ -126,7 +142,8 @@ impl<'a> Encoder<'a> {
         let colors: SmallVec<[_; 4]> = pass.colors.iter().map(color).collect();
         let depth = pass.depth_stencil.map(|it| self.attachment(&it, it.clear.map(|depth| value(depth[0] as f32, 0))));
         let stencil = pass.depth_stencil.filter(|it| it.format.has_stencil());
-        let stencil = stencil.map(|it| self.attachment(&it, it.clear_stencil.map(|stencil| value(0.0, stencil.into()))));
+        let stencil =
+            stencil.map(|it| self.attachment(&it, it.clear_stencil.map(|stencil| value(0.0, stencil.into()))));
         let mut info = vk::RenderingInfo::default()
             .render_area(vk::Extent2D { width: pass.size[0], height: pass.size[1] }.into())
             .layer_count(1)
@@ -138,7 +155,13 @@ impl<'a> Encoder<'a> {
         unsafe { self.device.cmd_begin_rendering(self.commands, &info) };
     }
 
-    fn run(&mut self, commands: &[Command], payload: &Payload, point: vk::PipelineBindPoint, queries: Option<QueriesId>) {
+    fn run(
+        &mut self,
+        commands: &[Command],
+        payload: &Payload,
+        point: vk::PipelineBindPoint,
+        queries: Option<QueriesId>,
+    ) {
         let (device, objects, buffer) = (self.device, self.objects, self.commands);
         let queries = queries.map(|id| objects[id].pool).unwrap_or_default();
         for command in commands {
@@ -153,7 +176,14 @@ impl<'a> Encoder<'a> {
                     Command::SetBindings { index, set, offsets } => {
                         if self.sets[usize::from(index)].replace(set) != Some(set) || offsets.len > 0 {
                             let (layout, offsets) = (self.pipeline.layout, &payload.words[offsets.range()]);
-                            device.cmd_bind_descriptor_sets(buffer, point, layout, index.into(), &[objects[set].raw], offsets);
+                            device.cmd_bind_descriptor_sets(
+                                buffer,
+                                point,
+                                layout,
+                                index.into(),
+                                &[objects[set].raw],
+                                offsets,
+                            );
                         }
                     }
                     Command::PushConstants(words) => {
@@ -161,15 +191,20 @@ impl<'a> Encoder<'a> {
                         device.cmd_push_constants(buffer, self.pipeline.layout, self.pipeline.stages, 0, bytes);
                     }
                     Command::Dispatch([x, y, z]) => device.cmd_dispatch(buffer, x, y, z),
-                    Command::DispatchIndirect(at) => device.cmd_dispatch_indirect(buffer, objects[at.buffer].raw, at.offset),
+                    Command::DispatchIndirect(at) => {
+                        device.cmd_dispatch_indirect(buffer, objects[at.buffer].raw, at.offset)
+                    }
                     Command::SetVertexBuffer(slot, at) => {
                         device.cmd_bind_vertex_buffers(buffer, slot.into(), &[objects[at.buffer].raw], &[at.offset]);
                     }
                     Command::SetIndexBuffer { format, start: at, .. } => {
-                        let ty = if format == IndexFormat::Uint16 { vk::IndexType::UINT16 } else { vk::IndexType::UINT32 };
+                        let ty =
+                            if format == IndexFormat::Uint16 { vk::IndexType::UINT16 } else { vk::IndexType::UINT32 };
                         device.cmd_bind_index_buffer(buffer, objects[at.buffer].raw, at.offset, ty);
                     }
-                    Command::SetViewport(index) => device.cmd_set_viewport(buffer, 0, &[viewport(payload.viewports[index as usize])]),
+                    Command::SetViewport(index) => {
+                        device.cmd_set_viewport(buffer, 0, &[viewport(payload.viewports[index as usize])])
+                    }
                     Command::SetScissor(Rect { x, y, width, height }) => {
                         let (offset, extent) = (vk::Offset2D { x, y }, vk::Extent2D { width, height });
                         device.cmd_set_scissor(buffer, 0, &[vk::Rect2D { offset, extent }]);
@@ -197,10 +232,16 @@ impl<'a> Encoder<'a> {
     fn draw_indirect(&self, Indirect { indexed, arguments, stride, count, counter }: Indirect) {
         let (device, buffer) = (self.device, self.objects[arguments.buffer].raw);
         if let Some(counter) = counter {
-            let draw = if indexed { ash::Device::cmd_draw_indexed_indirect_count } else { ash::Device::cmd_draw_indirect_count };
+            let draw = if indexed {
+                ash::Device::cmd_draw_indexed_indirect_count
+            } else {
+                ash::Device::cmd_draw_indirect_count
+            };
             let counts = self.objects[counter.buffer].raw;
             // SAFETY: see `Encoder`.
-            return unsafe { draw(device, self.commands, buffer, arguments.offset, counts, counter.offset, count, stride) };
+            return unsafe {
+                draw(device, self.commands, buffer, arguments.offset, counts, counter.offset, count, stride)
+            };
         }
         let draw = if indexed { ash::Device::cmd_draw_indexed_indirect } else { ash::Device::cmd_draw_indirect };
         let has_many = self.vulkan.enabled.core.multi_draw_indirect != 0;

@@ -126,7 +126,9 @@ pub(crate) fn stencil_op(op: StencilOp) -> vk::StencilOp {
     vk::StencilOp::from_raw(op as i32)
 }
 
-pub(crate) fn equation((from, to, op): (BlendFactor, BlendFactor, BlendOp)) -> (vk::BlendFactor, vk::BlendFactor, vk::BlendOp) {
+pub(crate) fn equation(
+    (from, to, op): (BlendFactor, BlendFactor, BlendOp),
+) -> (vk::BlendFactor, vk::BlendFactor, vk::BlendOp) {
     (vk::BlendFactor::from_raw(from as i32), vk::BlendFactor::from_raw(to as i32), vk::BlendOp::from_raw(op as i32))
 }
 

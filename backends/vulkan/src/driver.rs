@@ -212,7 +212,8 @@ unsafe impl Driver for Vulkan {
 
     fn native_device(&self) -> Result<NativeDevice> {
         let (instance, device) = (self.instance.raw.handle().as_raw(), self.device.handle().as_raw());
-        let handles = VulkanDevice::new(instance, self.physical.as_raw(), device, self.queue.raw.as_raw(), self.queue.family);
+        let handles =
+            VulkanDevice::new(instance, self.physical.as_raw(), device, self.queue.raw.as_raw(), self.queue.family);
         Ok(NativeDevice::Vulkan(handles))
     }
 

@@ -56,7 +56,8 @@ impl Instance {
         let mut names: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
 
         let application = vk::ApplicationInfo::default().engine_name(c"rhi").api_version(vk::API_VERSION_1_3);
-        let (layers, checks) = ([VALIDATION_LAYER.as_ptr()], [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION]);
+        let (layers, checks) =
+            ([VALIDATION_LAYER.as_ptr()], [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION]);
         let mut validation = vk::ValidationFeaturesEXT::default().enabled_validation_features(&checks);
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
         if settings.native_validation {
@@ -67,7 +68,8 @@ impl Instance {
         let raw = unsafe { entry.create_instance(&info.enabled_extension_names(&names), None) };
         let has_layer = !matches!(raw, Err(vk::Result::ERROR_LAYER_NOT_PRESENT));
         ensure!(has_layer, Unavailable, "native validation needs {VALIDATION_LAYER:?}, which is not installed");
-        let mut instance = Self { raw: raw.check("find a driver")?, entry, extensions, is_owned: true, messenger: None };
+        let mut instance =
+            Self { raw: raw.check("find a driver")?, entry, extensions, is_owned: true, messenger: None };
         instance.listen(settings)?;
         Ok(instance)
     }

@@ -51,19 +51,26 @@ impl Vulkan {
         }
     }
 
-    fn compile(&self, spec: &PipelineSpec<'_>, layout: vk::PipelineLayout, modules: &mut Vec<vk::ShaderModule>) -> Result<vk::Pipeline> {
+    fn compile(
+        &self,
+        spec: &PipelineSpec<'_>,
+        layout: vk::PipelineLayout,
+        modules: &mut Vec<vk::ShaderModule>,
+    ) -> Result<vk::Pipeline> {
         let names: Vec<_> = spec.stages.iter().map(|stage| c_string(&stage.reflection.entry_point)).collect();
         let draws_points = spec.graphics.is_some_and(|state| state.topology == Topology::Points);
         let mut stages = Vec::new();
         for (stage, name) in spec.stages.iter().zip(&names) {
             let (mut module, kind) = (stage.module()?, stage.reflection.stage);
-            let may_size_points = kind == Stage::Vertex || self.enabled.core.shader_tessellation_and_geometry_point_size != 0;
+            let may_size_points =
+                kind == Stage::Vertex || self.enabled.core.shader_tessellation_and_geometry_point_size != 0;
             if Some(kind) == spec.last_geometric_stage() && (draws_points || kind != Stage::Vertex) && may_size_points {
                 module.default_point_size();
             }
             let words = module.words();
             // SAFETY: the words are a module whose capabilities the device has.
-            let module = unsafe { self.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None) };
+            let module =
+                unsafe { self.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None) };
             modules.push(module.check("take a shader")?);
             let info = vk::PipelineShaderStageCreateInfo::default().stage(convert::stage(kind)).name(name);
             stages.push(info.module(modules[stages.len()]));
@@ -87,7 +94,8 @@ impl Vulkan {
     ) -> Result<Vec<vk::Pipeline>, vk::Result> {
         let (mut buffers, mut attributes, mut divisors) = (Vec::new(), Vec::new(), Vec::new());
         for (binding, buffer) in (0..).zip(&state.vertex_buffers) {
-            let input_rate = if buffer.step_rate == 0 { vk::VertexInputRate::VERTEX } else { vk::VertexInputRate::INSTANCE };
+            let input_rate =
+                if buffer.step_rate == 0 { vk::VertexInputRate::VERTEX } else { vk::VertexInputRate::INSTANCE };
             buffers.push(vk::VertexInputBindingDescription { binding, stride: buffer.stride, input_rate });
             if buffer.step_rate > 1 {
                 divisors.push(vk::VertexInputBindingDivisorDescriptionEXT { binding, divisor: buffer.step_rate });

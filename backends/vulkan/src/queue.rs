@@ -50,7 +50,10 @@ struct Stock {
 }
 
 pub(crate) fn at_all_stages(semaphore: vk::Semaphore, value: u64) -> vk::SemaphoreSubmitInfo<'static> {
-    vk::SemaphoreSubmitInfo::default().semaphore(semaphore).value(value).stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
+    vk::SemaphoreSubmitInfo::default()
+        .semaphore(semaphore)
+        .value(value)
+        .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
 }
 
 impl Queue {
@@ -112,13 +115,22 @@ impl Vulkan {
         unsafe {
             let pool = self.device.create_command_pool(&info, None).check("make a command pool")?;
             let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
-            let buffers = self.device.allocate_command_buffers(&info).inspect_err(|_| self.device.destroy_command_pool(pool, None));
+            let buffers = self
+                .device
+                .allocate_command_buffers(&info)
+                .inspect_err(|_| self.device.destroy_command_pool(pool, None));
             Ok(List { pool, commands: buffers.check("make a command buffer")?[0] })
         }
     }
 
     /// `list` must not be pending, or in use by another thread.
-    fn record(&self, list: List, usage: vk::CommandBufferUsageFlags, steps: &[Step<'_>], objects: &Objects<Self>) -> Result<()> {
+    fn record(
+        &self,
+        list: List,
+        usage: vk::CommandBufferUsageFlags,
+        steps: &[Step<'_>],
+        objects: &Objects<Self>,
+    ) -> Result<()> {
         let info = vk::CommandBufferBeginInfo::default().flags(usage);
         // SAFETY: as the doc says.
         unsafe {
@@ -193,14 +205,17 @@ impl Vulkan {
     pub(crate) fn query_results(&self, queries: &Queries) -> Result<Vec<u64>> {
         let mut results = vec![0_u64; queries.count as usize];
         // SAFETY: the contract. A query that was never written stays 0.
-        match unsafe { self.device.get_query_pool_results(queries.pool, 0, &mut results, vk::QueryResultFlags::TYPE_64) } {
+        match unsafe {
+            self.device.get_query_pool_results(queries.pool, 0, &mut results, vk::QueryResultFlags::TYPE_64)
+        } {
             Err(vk::Result::NOT_READY) => {}
             result => result.check("read queries")?,
         }
         if queries.kind == QueryKind::Timestamp {
             // Counting from the first keeps the precision, and survives a clock that wraps.
             let valid = u64::MAX >> (64 - self.properties.families[self.queue.family as usize].timestamp_valid_bits);
-            let (start, period) = (results[0].wrapping_sub(valid >> 20), f64::from(self.properties.core.limits.timestamp_period));
+            let (start, period) =
+                (results[0].wrapping_sub(valid >> 20), f64::from(self.properties.core.limits.timestamp_period));
             results.iter_mut().for_each(|ticks| *ticks = ((ticks.wrapping_sub(start) & valid) as f64 * period) as u64);
         }
         Ok(results)

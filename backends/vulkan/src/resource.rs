@@ -54,10 +54,13 @@ impl Memories {
 
     /// The memory types that will do, best first.
     fn suitable(&self, allowed: u32, memory: Memory) -> impl Iterator<Item = usize> {
-        let (local, coherent, cached) = (M::DEVICE_LOCAL, M::HOST_VISIBLE | M::HOST_COHERENT, M::HOST_VISIBLE | M::HOST_CACHED);
+        let (local, coherent, cached) =
+            (M::DEVICE_LOCAL, M::HOST_VISIBLE | M::HOST_COHERENT, M::HOST_VISIBLE | M::HOST_CACHED);
         // Each is the properties that it has to have, and those that it must not.
         let wishes = match memory {
-            Memory::Shared if self.maps_device_memory => [(local | coherent, M::empty()), (local, M::empty()), (M::empty(), local)],
+            Memory::Shared if self.maps_device_memory => {
+                [(local | coherent, M::empty()), (local, M::empty()), (M::empty(), local)]
+            }
             Memory::Device | Memory::Shared => [(local, M::HOST_VISIBLE), (local, M::empty()), (M::empty(), local)],
             Memory::Upload => [(coherent, local | M::HOST_CACHED), (coherent, local), (coherent, M::empty())],
             Memory::Readback => [(cached | coherent, M::empty()), (cached, M::empty()), (coherent, M::empty())],
@@ -108,7 +111,9 @@ impl Memories {
 
 fn allocation_error(cause: AllocationError) -> rhi_core::Error {
     match cause {
-        AllocationError::OutOfMemory => error!(OutOfMemory, "the device has no more memory; free some, or ask for less"),
+        AllocationError::OutOfMemory => {
+            error!(OutOfMemory, "the device has no more memory; free some, or ask for less")
+        }
         _ => error!(Driver, "Vulkan could not allocate memory: {cause}"),
     }
 }
@@ -241,7 +246,9 @@ impl Vulkan {
             let mut types = self.memories.suitable(allowed & found.memory_type_bits, Memory::Readback);
             let ty = types.find(|&ty| self.memories.types[ty].0.contains(M::HOST_COHERENT));
             let ty = ty.ok_or_else(|| error!(Unsupported, "the device cannot import this memory"))?;
-            let mut import = vk::ImportMemoryHostPointerInfoEXT::default().handle_type(HOST_PAGES).host_pointer(pages.as_ptr().cast());
+            let mut import = vk::ImportMemoryHostPointerInfoEXT::default()
+                .handle_type(HOST_PAGES)
+                .host_pointer(pages.as_ptr().cast());
             let info = vk::MemoryAllocateInfo::default().allocation_size(size).memory_type_index(ty as u32);
             self.device.allocate_memory(&info.push_next(&mut import), None).check("import memory")
         }
@@ -289,8 +296,17 @@ impl Vulkan {
         let vk::ImageCreateInfo { format, image_type, tiling, usage, flags, .. } = *info;
         let instance = &self.instance.raw;
         // SAFETY: the physical device is of this instance.
-        unsafe { instance.get_physical_device_image_format_properties(self.physical, format, image_type, tiling, usage, flags) }
-            .check("make a texture of this kind, format and usage")
+        unsafe {
+            instance.get_physical_device_image_format_properties(
+                self.physical,
+                format,
+                image_type,
+                tiling,
+                usage,
+                flags,
+            )
+        }
+        .check("make a texture of this kind, format and usage")
     }
 
     pub(crate) fn new_texture(&self, spec: &TextureSpec) -> Result<Texture> {
@@ -303,8 +319,14 @@ impl Vulkan {
         unsafe {
             let raw = self.device.create_image(&info, None).check("make a texture")?;
             self.name(raw, &spec.label);
-            let mut texture = Texture { raw, spec: spec.clone(), host_layouts: [vk::ImageLayout::GENERAL; 2], storage: Storage::Unbound };
-            let allocation = self.memories.allocate(self.device.get_image_memory_requirements(raw), Memory::Device, false);
+            let mut texture = Texture {
+                raw,
+                spec: spec.clone(),
+                host_layouts: [vk::ImageLayout::GENERAL; 2],
+                storage: Storage::Unbound,
+            };
+            let allocation =
+                self.memories.allocate(self.device.get_image_memory_requirements(raw), Memory::Device, false);
             let bound = allocation.and_then(|allocation| {
                 let bound = self.device.bind_image_memory(raw, allocation.memory(), allocation.offset());
                 texture.storage = Storage::Allocated(Box::new(allocation));
@@ -380,7 +402,9 @@ fn image_info(spec: &TextureSpec) -> vk::ImageCreateInfo<'static> {
     use {vk::ImageCreateFlags as F, vk::ImageUsageFlags as U};
     let (image_type, mut flags) = match spec.kind {
         TextureKind::D1 | TextureKind::D1Array => (vk::ImageType::TYPE_1D, F::empty()),
-        TextureKind::D3 if spec.usage.contains(TextureUsage::RENDER_TARGET) => (vk::ImageType::TYPE_3D, F::TYPE_2D_ARRAY_COMPATIBLE),
+        TextureKind::D3 if spec.usage.contains(TextureUsage::RENDER_TARGET) => {
+            (vk::ImageType::TYPE_3D, F::TYPE_2D_ARRAY_COMPATIBLE)
+        }
         TextureKind::D3 => (vk::ImageType::TYPE_3D, F::empty()),
         TextureKind::Cube | TextureKind::CubeArray => (vk::ImageType::TYPE_2D, F::CUBE_COMPATIBLE),
         _ => (vk::ImageType::TYPE_2D, F::empty()),

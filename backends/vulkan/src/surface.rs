@@ -33,11 +33,16 @@ pub(crate) struct Surface {
 impl Vulkan {
     pub(crate) fn new_surface(&self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
         let no_handle = |cause| error!(InvalidInput, "the window has no handle: {cause}");
-        let (display, window) = (spec.window.display_handle().map_err(no_handle)?, spec.window.window_handle().map_err(no_handle)?);
+        let (display, window) =
+            (spec.window.display_handle().map_err(no_handle)?, spec.window.window_handle().map_err(no_handle)?);
         let needed = ash_window::enumerate_required_extensions(display.as_raw()).check("use this kind of window")?;
         // SAFETY: these are static C strings.
         let has_all = needed.iter().all(|&name| self.instance.has(unsafe { std::ffi::CStr::from_ptr(name) }));
-        ensure!(has_all && self.enabled.has(khr::swapchain::NAME), Unsupported, "this Vulkan device lacks the extensions for such windows");
+        ensure!(
+            has_all && self.enabled.has(khr::swapchain::NAME),
+            Unsupported,
+            "this Vulkan device lacks the extensions for such windows"
+        );
         let (entry, instance) = (&self.instance.entry, &self.instance.raw);
         // SAFETY: the extensions are on, and the surface keeps the window alive.
         let raw = unsafe { ash_window::create_surface(entry, instance, display.as_raw(), window.as_raw(), None) };
@@ -60,12 +65,15 @@ impl Vulkan {
         };
         alpha(spec.alpha_mode, self.surface_limits(surface)?.supported_composite_alpha)?;
         let color_space = vk::ColorSpaceKHR::SRGB_NONLINEAR;
-        spec.choose_format(|format| offered.contains(&vk::SurfaceFormatKHR { format: convert::format(format), color_space }))
+        spec.choose_format(|format| {
+            offered.contains(&vk::SurfaceFormatKHR { format: convert::format(format), color_space })
+        })
     }
 
     fn surface_limits(&self, surface: &Surface) -> Result<vk::SurfaceCapabilitiesKHR> {
         // SAFETY: the surface and the physical device are of this instance.
-        unsafe { surface.functions.get_physical_device_surface_capabilities(self.physical, surface.raw) }.check("ask about the window")
+        unsafe { surface.functions.get_physical_device_surface_capabilities(self.physical, surface.raw) }
+            .check("ask about the window")
     }
 
     pub(crate) fn new_images(&self, surface: &mut Surface, [width, height]: [u32; 2]) -> Result<[u32; 2]> {
@@ -73,7 +81,9 @@ impl Vulkan {
         let limits = self.surface_limits(surface)?;
         let (least, most) = (limits.min_image_extent, limits.max_image_extent);
         let size = match limits.current_extent {
-            vk::Extent2D { width: u32::MAX, .. } => [width.min(most.width).max(least.width), height.min(most.height).max(least.height)],
+            vk::Extent2D { width: u32::MAX, .. } => {
+                [width.min(most.width).max(least.width), height.min(most.height).max(least.height)]
+            }
             vk::Extent2D { width, height } => [width, height],
         };
         if size.contains(&0) {
@@ -84,7 +94,10 @@ impl Vulkan {
         // SAFETY: the core is done with the old images, and `info` is within the surface's limits.
         unsafe {
             self.destroy_images(surface);
-            let modes = surface.functions.get_physical_device_surface_present_modes(self.physical, surface.raw).unwrap_or_default();
+            let modes = surface
+                .functions
+                .get_physical_device_surface_present_modes(self.physical, surface.raw)
+                .unwrap_or_default();
             let quick = [Mode::IMMEDIATE, Mode::MAILBOX].into_iter().find(|mode| modes.contains(mode));
             let most_images = if limits.max_image_count == 0 { u32::MAX } else { limits.max_image_count };
             let info = vk::SwapchainCreateInfoKHR::default()
@@ -99,7 +112,9 @@ impl Vulkan {
                     false => limits.current_transform,
                 })
                 .composite_alpha(alpha(surface.spec.alpha_mode, limits.supported_composite_alpha)?)
-                .present_mode(quick.filter(|_| surface.spec.present_mode == PresentMode::NoVSync).unwrap_or(Mode::FIFO));
+                .present_mode(
+                    quick.filter(|_| surface.spec.present_mode == PresentMode::NoVSync).unwrap_or(Mode::FIFO),
+                );
             surface.swapchain = self.swapchains.create_swapchain(&info, None).check("make a swapchain")?;
             let semaphore = || self.device.create_semaphore(&Default::default(), None).check("make a semaphore");
             for image in self.swapchains.get_swapchain_images(surface.swapchain).check("get the window's images")? {
@@ -115,7 +130,9 @@ impl Vulkan {
     pub(crate) fn next_image(&self, surface: &mut Surface, spec: &TextureSpec) -> Result<Option<Texture>> {
         let ready = surface.acquired[0];
         // SAFETY: the core has waited for the frame that last waited on this semaphore.
-        surface.current = match unsafe { self.swapchains.acquire_next_image(surface.swapchain, ACQUIRE_TIMEOUT_NS, ready, vk::Fence::null()) } {
+        surface.current = match unsafe {
+            self.swapchains.acquire_next_image(surface.swapchain, ACQUIRE_TIMEOUT_NS, ready, vk::Fence::null())
+        } {
             Err(vk::Result::ERROR_OUT_OF_DATE_KHR | vk::Result::TIMEOUT | vk::Result::NOT_READY) => return Ok(None),
             result => result.check("get the window's next image")?.0,
         };
@@ -126,9 +143,12 @@ impl Vulkan {
     }
 
     pub(crate) fn show(&self, surface: &mut Surface) -> Result<bool> {
-        let (drawn, swapchains, indices) = ([surface.images[surface.current as usize].1], [surface.swapchain], [surface.current]);
-        self.queue.submit(&self.device, vk::SubmitInfo2::default().signal_semaphore_infos(&[at_all_stages(drawn[0], 0)]))?;
-        let info = vk::PresentInfoKHR::default().wait_semaphores(&drawn).swapchains(&swapchains).image_indices(&indices);
+        let (drawn, swapchains, indices) =
+            ([surface.images[surface.current as usize].1], [surface.swapchain], [surface.current]);
+        self.queue
+            .submit(&self.device, vk::SubmitInfo2::default().signal_semaphore_infos(&[at_all_stages(drawn[0], 0)]))?;
+        let info =
+            vk::PresentInfoKHR::default().wait_semaphores(&drawn).swapchains(&swapchains).image_indices(&indices);
         // SAFETY: the image was acquired, and the core left it in the layout for presenting.
         match self.queue.with(|queue| unsafe { self.swapchains.queue_present(queue, &info) }) {
             Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => Ok(false),

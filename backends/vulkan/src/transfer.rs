@@ -50,16 +50,23 @@ impl Encoder<'_> {
                 Transfer::Downsample { texture, level } => {
                     let ((src_subresource, src_offsets), (dst_subresource, dst_offsets)) =
                         (self.level(texture, level - 1), self.level(texture, level));
-                    let (image, blit) = (self.objects[texture].raw, vk::ImageBlit { src_subresource, src_offsets, dst_subresource, dst_offsets });
+                    let (image, blit) = (
+                        self.objects[texture].raw,
+                        vk::ImageBlit { src_subresource, src_offsets, dst_subresource, dst_offsets },
+                    );
                     device.cmd_blit_image(commands, image, SOURCE, image, DESTINATION, &[blit], vk::Filter::LINEAR);
                 }
             }
         }
     }
 
-    fn region(&self, TextureBox { texture, level, aspect, origin: [x, y, z], size: [width, height, depth] }: TextureBox) -> Region {
+    fn region(
+        &self,
+        TextureBox { texture, level, aspect, origin: [x, y, z], size: [width, height, depth] }: TextureBox,
+    ) -> Region {
         let texture = &self.objects[texture];
-        let (slices, layers) = if texture.spec.kind == TextureKind::D3 { ((z, depth), (0, 1)) } else { ((0, 1), (z, depth)) };
+        let (slices, layers) =
+            if texture.spec.kind == TextureKind::D3 { ((z, depth), (0, 1)) } else { ((0, 1), (z, depth)) };
         Region {
             image: texture.raw,
             layers: vk::ImageSubresourceLayers {
@@ -90,7 +97,8 @@ impl Encoder<'_> {
     /// The layers and the corners of a whole level.
     fn level(&self, texture: TextureId, level: u32) -> (vk::ImageSubresourceLayers, [vk::Offset3D; 2]) {
         let size = self.objects[texture].spec.extent(level);
-        let Region { layers, offset, extent, .. } = self.region(TextureBox { texture, level, aspect: Aspect::Color, origin: [0; 3], size });
+        let Region { layers, offset, extent, .. } =
+            self.region(TextureBox { texture, level, aspect: Aspect::Color, origin: [0; 3], size });
         (layers, [offset, vk::Offset3D { x: extent.width as i32, y: extent.height as i32, z: extent.depth as i32 }])
     }
 }

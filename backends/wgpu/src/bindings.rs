@@ -97,16 +97,29 @@ impl Wgpu {
                 rhi_core::Stage::Fragment => ShaderStages::FRAGMENT,
                 _ => ShaderStages::COMPUTE,
             });
-            let (visibility, count) = (stages.collect(), NonZeroU32::new(entry.count).filter(|count| count.get() > 1));
+            let (visibility, count) = (
+                stages.fold(ShaderStages::NONE, ShaderStages::union),
+                NonZeroU32::new(entry.count).filter(|count| count.get() > 1),
+            );
             let group = &mut groups[usize::from(count.is_some())];
             group.push(wgpu::BindGroupLayoutEntry { binding, visibility, ty: binding_type(entry), count });
             if has_sampler(entry) {
-                group.push(wgpu::BindGroupLayoutEntry { binding: binding + 1, visibility, ty: sampler_type(entry), count });
+                group.push(wgpu::BindGroupLayoutEntry {
+                    binding: binding + 1,
+                    visibility,
+                    ty: sampler_type(entry),
+                    count,
+                });
             }
         }
-        let create = |entries| self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries });
+        let create =
+            |entries| self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries });
         let [singles, arrays] = &groups;
-        SetLayout { entries: entries.into(), singles: create(singles), arrays: (!arrays.is_empty()).then(|| create(arrays)) }
+        SetLayout {
+            entries: entries.into(),
+            singles: create(singles),
+            arrays: (!arrays.is_empty()).then(|| create(arrays)),
+        }
     }
 
     pub(crate) fn new_set(&self, layout: &SetLayout, resources: &[Bound], objects: &Objects<Self>) -> Set {
@@ -121,7 +134,8 @@ impl Wgpu {
         let mut groups = [Vec::with_capacity(layout.entries.len()), Vec::new()];
         for (binding, entry) in (0..).step_by(2).zip(&*layout.entries) {
             let count = entry.count as usize;
-            let mut add = |binding, resource| groups[usize::from(count > 1)].push(wgpu::BindGroupEntry { binding, resource });
+            let mut add =
+                |binding, resource| groups[usize::from(count > 1)].push(wgpu::BindGroupEntry { binding, resource });
             match take(&mut resources, count)[0] {
                 Bound::Buffer(span, size) => {
                     let (buffer, size) = (&objects[span.buffer].raw, binding_size(entry, size));
@@ -142,8 +156,13 @@ impl Wgpu {
                 }
             }
         }
-        let create = |layout, entries| self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries });
-        Set { singles: create(&layout.singles, &groups[0]), arrays: layout.arrays.as_ref().map(|arrays| create(arrays, &groups[1])) }
+        let create = |layout, entries| {
+            self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries })
+        };
+        Set {
+            singles: create(&layout.singles, &groups[0]),
+            arrays: layout.arrays.as_ref().map(|arrays| create(arrays, &groups[1])),
+        }
     }
 }
 

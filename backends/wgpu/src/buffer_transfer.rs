@@ -64,13 +64,21 @@ impl Encoder<'_> {
             let source = wgpu::ShaderSource::Wgsl(MOVE_BYTES.into());
             let module = &driver.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
             let (label, layout, entry_point, compilation_options, cache) = Default::default();
-            let desc = wgpu::ComputePipelineDescriptor { label, layout, module, entry_point, compilation_options, cache };
+            let desc =
+                wgpu::ComputePipelineDescriptor { label, layout, module, entry_point, compilation_options, cache };
             driver.device.create_compute_pipeline(&desc)
         });
-        let (layout, entries) = (&pipeline.get_bind_group_layout(0), &[wgpu::BindGroupEntry { binding: 0, resource: scratch.as_entire_binding() }]);
+        let (layout, entries) = (
+            &pipeline.get_bind_group_layout(0),
+            &[wgpu::BindGroupEntry { binding: 0, resource: scratch.as_entire_binding() }],
+        );
         let mut pass = self.raw.begin_compute_pass(&Default::default());
         pass.set_pipeline(pipeline);
-        pass.set_bind_group(0, &driver.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries }), &[]);
+        pass.set_bind_group(
+            0,
+            &driver.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries }),
+            &[],
+        );
         pass.dispatch_workgroups((to_size / 4).div_ceil(WORKGROUP_SIZE) as u32, 1, 1);
         drop(pass);
         self.raw.copy_buffer_to_buffer(&scratch, result, to, to_start, to_size);

@@ -13,7 +13,15 @@ const OPTIONAL: &[(Native, &[Feature])] = {
         (Native::VERTEX_WRITABLE_STORAGE, &[VertexStorageWrites]),
         (
             Native::SUBGROUP,
-            &[Subgroups, SubgroupVote, SubgroupArithmetic, SubgroupBallot, SubgroupShuffle, SubgroupShuffleRelative, SubgroupQuad],
+            &[
+                Subgroups,
+                SubgroupVote,
+                SubgroupArithmetic,
+                SubgroupBallot,
+                SubgroupShuffle,
+                SubgroupShuffleRelative,
+                SubgroupQuad,
+            ],
         ),
         (Native::SUBGROUP.union(Native::SUBGROUP_VERTEX), &[GraphicsSubgroups]),
         (Native::SHADER_F64, &[Float64]),
@@ -56,7 +64,7 @@ const BASELINE: &[(Downlevel, &[Feature])] = {
 /// Every feature of wgpu that the backend has a use for.
 pub(crate) fn wanted_features() -> Native {
     let for_formats = TextureFormat::ALL.iter().map(|&format| convert::format(format).required_features());
-    OPTIONAL.iter().map(|row| row.0).chain(for_formats).collect::<Native>()
+    OPTIONAL.iter().map(|row| row.0).chain(for_formats).fold(Native::empty(), Native::union)
         | Native::IMMEDIATES
         | Native::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
         | Native::FLOAT32_FILTERABLE
@@ -143,7 +151,8 @@ impl Wgpu {
                 false => native.guaranteed_format_features(self.features),
             };
         let filters = flags.contains(Flags::FILTERABLE)
-            && native.sample_type(None, Some(self.features)) == Some(wgpu::TextureSampleType::Float { filterable: true });
+            && native.sample_type(None, Some(self.features))
+                == Some(wgpu::TextureSampleType::Float { filterable: true });
         let (stores, draws) = (usages.contains(Usages::STORAGE_BINDING), usages.contains(Usages::RENDER_ATTACHMENT));
         let uses = [
             (FormatUses::SAMPLED, usages.contains(Usages::TEXTURE_BINDING)),

@@ -79,7 +79,9 @@ fn dispatch(pass: &mut wgpu::ComputePass<'_>, commands: &[Command], payload: &Pa
     for command in commands {
         match *command {
             Command::SetPipeline(id) => {
-                let Kind::Compute(raw) = &objects[id].kind else { unreachable!("a compute pass has compute pipelines") };
+                let Kind::Compute(raw) = &objects[id].kind else {
+                    unreachable!("a compute pass has compute pipelines")
+                };
                 pass.set_pipeline(raw);
                 array_groups = &objects[id].array_groups;
             }
@@ -89,9 +91,13 @@ fn dispatch(pass: &mut wgpu::ComputePass<'_>, commands: &[Command], payload: &Pa
                     pass.set_bind_group(array_groups[usize::from(index)], arrays, &[]);
                 }
             }
-            Command::PushConstants(words) => pass.set_immediates(0, bytemuck::cast_slice(&payload.words[words.range()])),
+            Command::PushConstants(words) => {
+                pass.set_immediates(0, bytemuck::cast_slice(&payload.words[words.range()]))
+            }
             Command::Dispatch([x, y, z]) => pass.dispatch_workgroups(x, y, z),
-            Command::DispatchIndirect(span) => pass.dispatch_workgroups_indirect(&objects[span.buffer].raw, span.offset),
+            Command::DispatchIndirect(span) => {
+                pass.dispatch_workgroups_indirect(&objects[span.buffer].raw, span.offset)
+            }
             _ => unreachable!("{command:?} belongs in a render pass"),
         }
     }

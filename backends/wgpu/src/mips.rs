@@ -42,7 +42,11 @@ impl Downsampler {
         let (source, linear) = (wgpu::ShaderSource::Wgsl(SHADERS.into()), wgpu::FilterMode::Linear);
         Self {
             module: device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
-            sampler: device.create_sampler(&wgpu::SamplerDescriptor { mag_filter: linear, min_filter: linear, ..Default::default() }),
+            sampler: device.create_sampler(&wgpu::SamplerDescriptor {
+                mag_filter: linear,
+                min_filter: linear,
+                ..Default::default()
+            }),
             pipelines: Mutex::default(),
         }
     }
@@ -51,11 +55,21 @@ impl Downsampler {
         let create = || {
             let (module, entry_point) = (&self.module, Some(if is_volume { "from_volume" } else { "from_picture" }));
             let (label, layout, primitive, depth_stencil, multisample, multiview_mask, cache) = Default::default();
-            let vertex = wgpu::VertexState { module, entry_point: None, compilation_options: Default::default(), buffers: &[] };
+            let vertex =
+                wgpu::VertexState { module, entry_point: None, compilation_options: Default::default(), buffers: &[] };
             let targets = &[Some(format.into())];
-            let fragment = Some(wgpu::FragmentState { module, entry_point, compilation_options: Default::default(), targets });
+            let fragment =
+                Some(wgpu::FragmentState { module, entry_point, compilation_options: Default::default(), targets });
             device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-                label, layout, vertex, primitive, depth_stencil, multisample, fragment, multiview_mask, cache,
+                label,
+                layout,
+                vertex,
+                primitive,
+                depth_stencil,
+                multisample,
+                fragment,
+                multiview_mask,
+                cache,
             })
         };
         self.pipelines.lock().entry((format, is_volume)).or_insert_with(create).clone()
@@ -79,15 +93,24 @@ impl Encoder<'_> {
                     ..Default::default()
                 })
             };
-            let (source, view) = (&view(level - 1, TextureUsages::TEXTURE_BINDING), &view(level, TextureUsages::RENDER_ATTACHMENT));
+            let (source, view) =
+                (&view(level - 1, TextureUsages::TEXTURE_BINDING), &view(level, TextureUsages::RENDER_ATTACHMENT));
             let entries = &[
                 wgpu::BindGroupEntry { binding: 0, resource: wgpu::BindingResource::Sampler(&downsampler.sampler) },
                 wgpu::BindGroupEntry { binding: 1, resource: wgpu::BindingResource::TextureView(source) },
             ];
-            let group = device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &pipeline.get_bind_group_layout(0), entries });
+            let group = device.create_bind_group(&wgpu::BindGroupDescriptor {
+                label: None,
+                layout: &pipeline.get_bind_group_layout(0),
+                entries,
+            });
             let depth_slice = is_volume.then_some(layer);
-            let color = wgpu::RenderPassColorAttachment { view, depth_slice, resolve_target: None, ops: Default::default() };
-            let mut pass = self.raw.begin_render_pass(&wgpu::RenderPassDescriptor { color_attachments: &[Some(color)], ..Default::default() });
+            let color =
+                wgpu::RenderPassColorAttachment { view, depth_slice, resolve_target: None, ops: Default::default() };
+            let mut pass = self.raw.begin_render_pass(&wgpu::RenderPassDescriptor {
+                color_attachments: &[Some(color)],
+                ..Default::default()
+            });
             pass.set_pipeline(&pipeline);
             pass.set_bind_group(0, &group, &[]);
             pass.draw(0..3, layer..layer + 1);

@@ -12,7 +12,8 @@ pub const UNRESTRICTED_ROWS: &str = "unrestricted rows";
 pub fn candidates(settings: &Settings) -> Result<Vec<Candidate>> {
     let mut desc = wgpu::InstanceDescriptor::new_without_display_handle();
     desc.backends = wgpu::Backends::PRIMARY;
-    desc.flags = if settings.native_validation { wgpu::InstanceFlags::debugging() } else { wgpu::InstanceFlags::empty() };
+    desc.flags =
+        if settings.native_validation { wgpu::InstanceFlags::debugging() } else { wgpu::InstanceFlags::empty() };
     // Direct3D 12 needs this for the built-ins of indirect draws and dispatches.
     desc.flags.insert(wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL);
     let instance = wgpu::Instance::new(desc);
@@ -43,7 +44,7 @@ fn describe(index: usize, native: wgpu::AdapterInfo) -> AdapterInfo {
 fn open(instance: wgpu::Instance, adapter: wgpu::Adapter, info: AdapterInfo, settings: &Settings) -> Result<Rhi> {
     let mut required_features = adapter.features() & capabilities::wanted_features();
     if !settings.allows(UNRESTRICTED_ROWS) {
-        required_features -= wgpu::Features::UNRESTRICTED_BYTES_PER_ROW;
+        required_features.remove(wgpu::Features::UNRESTRICTED_BYTES_PER_ROW);
     }
     let desc = wgpu::DeviceDescriptor { required_features, required_limits: adapter.limits(), ..Default::default() };
     let (device, queue) =

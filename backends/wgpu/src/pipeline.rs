@@ -40,10 +40,15 @@ fn options() -> wgpu::PipelineCompilationOptions<'static> {
 impl Wgpu {
     pub(crate) fn new_pipeline(&self, spec: &PipelineSpec<'_>, layouts: &[SetLayout]) -> Result<Pipeline> {
         let (label, array_groups) = (convert::label(spec.label), array_groups(layouts));
-        let modules: Vec<_> = shader::translate(spec, &array_groups)?.into_iter().map(|module| self.compile(module)).collect();
+        let modules: Vec<_> =
+            shader::translate(spec, &array_groups)?.into_iter().map(|module| self.compile(module)).collect();
         let arrays = layouts.iter().filter_map(|layout| layout.arrays.as_ref());
         let groups: Vec<_> = layouts.iter().map(|layout| &layout.singles).chain(arrays).map(Some).collect();
-        let layout = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &groups, immediate_size: spec.push_constant_size };
+        let layout = wgpu::PipelineLayoutDescriptor {
+            label,
+            bind_group_layouts: &groups,
+            immediate_size: spec.push_constant_size,
+        };
         let layout = self.device.create_pipeline_layout(&layout);
         let kind = match spec.graphics {
             Some(state) => Kind::Render(self.render_pipeline(spec, state, &layout, &modules)?),
@@ -75,7 +80,8 @@ impl Wgpu {
     ) -> Result<RenderPipeline> {
         let attributes = attributes(state, spec.stages[0].reflection)?;
         let buffers = state.vertex_buffers.iter().zip(&attributes).map(|(buffer, attributes)| {
-            let step_mode = if buffer.step_rate == 0 { wgpu::VertexStepMode::Vertex } else { wgpu::VertexStepMode::Instance };
+            let step_mode =
+                if buffer.step_rate == 0 { wgpu::VertexStepMode::Vertex } else { wgpu::VertexStepMode::Instance };
             Some(wgpu::VertexBufferLayout { array_stride: buffer.stride.into(), step_mode, attributes })
         });
         let (buffers, targets) = (buffers.collect::<Vec<_>>(), targets(state));
@@ -83,7 +89,12 @@ impl Wgpu {
             self.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
                 label: convert::label(spec.label),
                 layout: Some(layout),
-                vertex: wgpu::VertexState { module: &modules[0], entry_point: None, compilation_options: options(), buffers: &buffers },
+                vertex: wgpu::VertexState {
+                    module: &modules[0],
+                    entry_point: None,
+                    compilation_options: options(),
+                    buffers: &buffers,
+                },
                 primitive: wgpu::PrimitiveState { strip_index_format, ..primitive(state) },
                 depth_stencil: depth_stencil(state),
                 multisample: wgpu::MultisampleState { count: state.samples, ..Default::default() },
@@ -99,7 +110,11 @@ impl Wgpu {
         };
         let (spreads_blend_alpha, is_strip) = (spreads_blend_alpha(state)?, state.topology.restarts());
         let raw = create(is_strip.then_some(wgpu::IndexFormat::Uint16));
-        Ok(RenderPipeline { raw, wide_strips: is_strip.then(|| create(Some(wgpu::IndexFormat::Uint32))), spreads_blend_alpha })
+        Ok(RenderPipeline {
+            raw,
+            wide_strips: is_strip.then(|| create(Some(wgpu::IndexFormat::Uint32))),
+            spreads_blend_alpha,
+        })
     }
 }
 
@@ -156,7 +171,9 @@ fn targets(state: &GraphicsState) -> Vec<Option<wgpu::ColorTargetState>> {
     };
     let targets = state.colors.iter().map(|(format, blend)| wgpu::ColorTargetState {
         format: convert::format(*format),
-        blend: blend.blends().then(|| wgpu::BlendState { color: component(blend.color), alpha: component(blend.alpha) }),
+        blend: blend
+            .blends()
+            .then(|| wgpu::BlendState { color: component(blend.color), alpha: component(blend.alpha) }),
         write_mask: wgpu::ColorWrites::from_bits_truncate(blend.mask.bits().into()),
     });
     targets.map(Some).collect()
@@ -167,6 +184,10 @@ fn spreads_blend_alpha(state: &GraphicsState) -> Result<bool> {
     let factors = || state.colors.iter().flat_map(|(_, blend)| [blend.color.0, blend.color.1]);
     let uses_alpha = factors().any(|factor| matches!(factor, ConstantAlpha | OneMinusConstantAlpha));
     let uses_color = factors().any(|factor| matches!(factor, ConstantColor | OneMinusConstantColor));
-    ensure!(!(uses_alpha && uses_color), Unsupported, "wgpu cannot blend colours by both the blend constant and its alpha");
+    ensure!(
+        !(uses_alpha && uses_color),
+        Unsupported,
+        "wgpu cannot blend colours by both the blend constant and its alpha"
+    );
     Ok(uses_alpha)
 }

@@ -43,7 +43,11 @@ impl Encoder<'_> {
     /// Uses an empty pass, since Metal has timestamps nowhere else.
     pub(crate) fn timestamp(&mut self, queries: QueriesId, index: u32) {
         let query_set = &self.objects[queries].raw;
-        let writes = wgpu::ComputePassTimestampWrites { query_set, beginning_of_pass_write_index: None, end_of_pass_write_index: Some(index) };
+        let writes = wgpu::ComputePassTimestampWrites {
+            query_set,
+            beginning_of_pass_write_index: None,
+            end_of_pass_write_index: Some(index),
+        };
         self.raw.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes: Some(writes) });
         if !self.queries.contains(&queries) {
             self.queries.push(queries);

@@ -19,7 +19,13 @@ fn packed_stride(draws: &Indirect) -> u32 {
 }
 
 impl Encoder<'_> {
-    pub(crate) fn render_pass(&mut self, pass: &Pass, commands: &[Command], payload: &Payload, queries: Option<QueriesId>) {
+    pub(crate) fn render_pass(
+        &mut self,
+        pass: &Pass,
+        commands: &[Command],
+        payload: &Payload,
+        queries: Option<QueriesId>,
+    ) {
         let objects = self.objects;
         let packed = if payload.indirect.is_empty() { Vec::new() } else { self.pack_counted_draws(commands, payload) };
         self.queries.extend(queries);
@@ -42,7 +48,8 @@ impl Encoder<'_> {
             ..Default::default()
         });
         let (index_format, blend_constant) = (IndexFormat::Uint16, [0.0; 4]);
-        let mut draws = Draws { raw, objects, payload, packed, pipeline: None, array_groups: &[], index_format, blend_constant };
+        let mut draws =
+            Draws { raw, objects, payload, packed, pipeline: None, array_groups: &[], index_format, blend_constant };
         commands.iter().for_each(|&command| draws.run(command));
     }
 
@@ -82,7 +89,9 @@ impl Draws<'_> {
         let (raw, objects, payload) = (&mut self.raw, self.objects, self.payload);
         match command {
             Command::SetPipeline(id) => {
-                let Kind::Render(pipeline) = &objects[id].kind else { unreachable!("a render pass has graphics pipelines") };
+                let Kind::Render(pipeline) = &objects[id].kind else {
+                    unreachable!("a render pass has graphics pipelines")
+                };
                 raw.set_pipeline(pipeline.for_indices(self.index_format));
                 self.array_groups = &objects[id].array_groups;
                 let previous = self.pipeline.replace(pipeline);
@@ -97,7 +106,9 @@ impl Draws<'_> {
                 }
             }
             Command::PushConstants(words) => raw.set_immediates(0, bytemuck::cast_slice(&payload.words[words.range()])),
-            Command::SetVertexBuffer(slot, span) => raw.set_vertex_buffer(slot.into(), objects[span.buffer].raw.slice(span.offset..)),
+            Command::SetVertexBuffer(slot, span) => {
+                raw.set_vertex_buffer(slot.into(), objects[span.buffer].raw.slice(span.offset..))
+            }
             Command::SetIndexBuffer { format, start, .. } => {
                 raw.set_index_buffer(objects[start.buffer].raw.slice(start.offset..), convert::index_format(format));
                 if std::mem::replace(&mut self.index_format, format) != format {
@@ -126,7 +137,9 @@ impl Draws<'_> {
             Command::EndQuery(_) => raw.end_occlusion_query(),
             Command::PushGroup(label) => raw.push_debug_group(&payload.text[label.range()]),
             Command::PopGroup => raw.pop_debug_group(),
-            Command::Dispatch(_) | Command::DispatchIndirect(_) => unreachable!("{command:?} belongs in a compute pass"),
+            Command::Dispatch(_) | Command::DispatchIndirect(_) => {
+                unreachable!("{command:?} belongs in a compute pass")
+            }
         }
     }
 

@@ -57,7 +57,9 @@ impl Wgpu {
     pub(crate) fn read(&self, buffer: &Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
         let _alone = buffer.mapping.lock();
         let (sender, receiver) = mpsc::channel();
-        self.checked(ErrorKind::Driver, || buffer.raw.map_async(wgpu::MapMode::Read, .., move |result| _ = sender.send(result)))?;
+        self.checked(ErrorKind::Driver, || {
+            buffer.raw.map_async(wgpu::MapMode::Read, .., move |result| _ = sender.send(result))
+        })?;
         // The GPU is done with the buffer, so only a callback that another thread is about to run can be missing.
         let mapped = loop {
             self.poll(None, Duration::ZERO)?;
@@ -67,7 +69,8 @@ impl Wgpu {
         };
         let unreadable = |cause: &dyn std::fmt::Display| error!(Driver, "a readback could not be mapped: {cause}");
         mapped.map_err(|cause| unreadable(&cause))?;
-        let copied = buffer.raw.get_mapped_range(..).map(|all| bytes.copy_from_slice(&all[offset as usize..][..bytes.len()]));
+        let copied =
+            buffer.raw.get_mapped_range(..).map(|all| bytes.copy_from_slice(&all[offset as usize..][..bytes.len()]));
         buffer.raw.unmap();
         copied.map_err(|cause| unreadable(&cause))
     }

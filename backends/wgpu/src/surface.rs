@@ -35,7 +35,8 @@ impl Wgpu {
             _ => &[Alpha::Opaque, Alpha::Inherit],
         };
         let alpha_mode = suitable.iter().find(|mode| offered.alpha_modes.contains(mode));
-        config.alpha_mode = *alpha_mode.ok_or_else(|| error!(Unsupported, "the window lacks {:?} alpha", spec.alpha_mode))?;
+        config.alpha_mode =
+            *alpha_mode.ok_or_else(|| error!(Unsupported, "the window lacks {:?} alpha", spec.alpha_mode))?;
         Ok((Surface { image: None, raw, config, is_optimal: true }, format))
     }
 }

@@ -41,7 +41,8 @@ pub fn open_with(mut options: Options) -> Result<Rhi> {
             }
         }
     }
-    let opened = software.into_iter().find_map(|(backend, candidate)| attempt(backend, candidate, settings, &mut failures));
+    let opened =
+        software.into_iter().find_map(|(backend, candidate)| attempt(backend, candidate, settings, &mut failures));
     opened.ok_or_else(|| {
         let reasons: Vec<String> = failures.iter().map(Error::to_string).collect();
         Error::new(ErrorKind::Unavailable, format!("no device could be opened: {}", reasons.join("; ")))
@@ -51,14 +52,17 @@ pub fn open_with(mut options: Options) -> Result<Rhi> {
 /// Every adapter that opens, on every backend but `null`. Pass one to [`Options::adapter`].
 #[doc(alias = "enumerateAdapters")]
 pub fn adapters() -> Vec<AdapterInfo> {
-    let found = PREFERENCE.into_iter().flat_map(|backend| candidates(backend, &Settings::default()).unwrap_or_default());
+    let found =
+        PREFERENCE.into_iter().flat_map(|backend| candidates(backend, &Settings::default()).unwrap_or_default());
     found.filter_map(|candidate| (candidate.open)().ok()).map(|rhi| rhi.adapter().clone()).collect()
 }
 
 fn chosen_backend(settings: &Settings) -> Result<Option<Backend>> {
     let named = std::env::var_os("RHI_BACKEND").filter(|name| !name.is_empty() && !settings.ignore_environment);
     match (settings.backend, named) {
-        (None, Some(name)) => name.to_string_lossy().parse().map(Some).map_err(|error: Error| error.about("RHI_BACKEND")),
+        (None, Some(name)) => {
+            name.to_string_lossy().parse().map(Some).map_err(|error: Error| error.about("RHI_BACKEND"))
+        }
         (backend, _) => Ok(backend),
     }
 }

@@ -17,14 +17,17 @@ pub(crate) fn adapters(settings: &Settings) -> Result<Vec<Adapter>> {
     if settings.display.is_some() {
         return Ok(vec![Adapter(None)]);
     }
-    let devices = Device::query_devices().map_err(|cause| error!(Unavailable, "EGL is missing, or lists no devices: {cause}"))?;
+    let devices =
+        Device::query_devices().map_err(|cause| error!(Unavailable, "EGL is missing, or lists no devices: {cause}"))?;
     Ok(devices.map(Some).map(Adapter).collect())
 }
 
 impl Adapter {
     pub fn describe(&self) -> (String, AdapterKind) {
         match &self.0 {
-            Some(device) if device.extensions().contains("EGL_MESA_device_software") => ("Mesa's software device".into(), AdapterKind::Software),
+            Some(device) if device.extensions().contains("EGL_MESA_device_software") => {
+                ("Mesa's software device".into(), AdapterKind::Software)
+            }
             Some(device) => (device.name().unwrap_or("an EGL device").into(), AdapterKind::Unknown),
             None => ("the display's device".into(), AdapterKind::Unknown),
         }
@@ -54,7 +57,11 @@ impl Connection {
         None
     }
 
-    pub fn make_current(&mut self, context: NotCurrentContext, _: &api::config::Config) -> Result<PossiblyCurrentContext> {
+    pub fn make_current(
+        &mut self,
+        context: NotCurrentContext,
+        _: &api::config::Config,
+    ) -> Result<PossiblyCurrentContext> {
         context.make_current_surfaceless().map_err(unavailable)
     }
 

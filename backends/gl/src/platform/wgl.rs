@@ -66,7 +66,8 @@ impl Adapter {
             let window = NonZeroIsize::new(window).ok_or_else(|| unavailable(std::io::Error::last_os_error()))?;
             let mut window = HiddenWindow(Win32WindowHandle::new(window));
             window.0.hinstance = NonZeroIsize::new(instance);
-            let display = Display::new(WindowsDisplayHandle::new().into(), Some(window.0.into())).map_err(unavailable)?;
+            let display =
+                Display::new(WindowsDisplayHandle::new().into(), Some(window.0.into())).map_err(unavailable)?;
             Ok(Connection { surface: None, display, window })
         }
     }
@@ -84,7 +85,11 @@ impl Connection {
         Some(self.window.0.into())
     }
 
-    pub fn make_current(&mut self, context: NotCurrentContext, config: &api::config::Config) -> Result<PossiblyCurrentContext> {
+    pub fn make_current(
+        &mut self,
+        context: NotCurrentContext,
+        config: &api::config::Config,
+    ) -> Result<PossiblyCurrentContext> {
         // SAFETY: the surface is dropped before the window.
         let surface = unsafe { window_surface(&self.display, config, self.window.0.into(), false) }?;
         context.make_current(self.surface.insert(surface)).map_err(unavailable)

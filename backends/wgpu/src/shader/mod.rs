@@ -28,7 +28,9 @@ pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result
 /// Gives each resource the group, binding and access of its layout entry.
 fn bind(module: &mut Module, spec: &PipelineSpec<'_>, array_groups: &[u32]) {
     let index = Index::new(module);
-    let place = |id| Some((id, index.number(id, None, Decoration::DescriptorSet)?, index.number(id, None, Decoration::Binding)?));
+    let place = |id| {
+        Some((id, index.number(id, None, Decoration::DescriptorSet)?, index.number(id, None, Decoration::Binding)?))
+    };
     let resources: Vec<(u32, u32, u32)> = index.variables().filter_map(|(id, _)| place(id)).collect();
     let accesses = [Decoration::NonReadable, Decoration::NonWritable].map(Operand::Decoration);
     module.0.annotations.retain(|annotation| !annotation.operands.iter().any(|operand| accesses.contains(operand)));
@@ -68,7 +70,8 @@ fn trim_storage_blocks(module: &mut naga::Module) {
     for block in blocks {
         let mut trimmed = module.types[block].clone();
         if let naga::TypeInner::Struct { members, span } = &mut trimmed.inner {
-            *span = members.last().map_or(*span, |last| last.offset + module.types[last.ty].inner.size(module.to_ctx()));
+            *span =
+                members.last().map_or(*span, |last| last.offset + module.types[last.ty].inner.size(module.to_ctx()));
         }
         if module.types.get(&trimmed).is_none() {
             module.types.replace(block, trimmed);

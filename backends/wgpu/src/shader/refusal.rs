@@ -5,7 +5,8 @@ use rhi_core::{Error, Stage, error};
 use rspirv::spirv::{Decoration, Op};
 
 pub(super) fn explain(module: &Module, stage: Stage, cause: &dyn std::error::Error) -> Error {
-    let causes: Vec<String> = std::iter::successors(Some(cause), |cause| cause.source()).map(ToString::to_string).collect();
+    let causes: Vec<String> =
+        std::iter::successors(Some(cause), |cause| cause.source()).map(ToString::to_string).collect();
     let construct = known_construct(&Index::new(module)).unwrap_or_else(|| "a construct".into());
     error!(Unsupported, "its {stage} shader has {construct} that wgpu cannot translate ({})", causes.join(": "))
 }

@@ -40,7 +40,8 @@ impl Splitter {
                 self.types.get(&global.result_type?)?;
                 let index = Index::new(module);
                 let [texture, sampler] = self.types[&index.pointee(id)];
-                let [set, binding] = [Decoration::DescriptorSet, Decoration::Binding].map(|kind| index.number(id, None, kind));
+                let [set, binding] =
+                    [Decoration::DescriptorSet, Decoration::Binding].map(|kind| index.number(id, None, kind));
                 module.retype_variable(id, StorageClass::UniformConstant, texture);
                 let twin = module.add_variable(StorageClass::UniformConstant, sampler);
                 module.decorate(twin, Decoration::DescriptorSet, Some(Operand::LiteralBit32(set?)));
@@ -59,7 +60,8 @@ impl Splitter {
         function.parameters = self.split_all(module, std::mem::take(&mut function.parameters));
         if let Some(definition) = function.def.as_mut().filter(|_| function.parameters.len() > count) {
             let types = std::iter::once(&*definition).chain(&function.parameters).filter_map(|part| part.result_type);
-            definition.operands[1] = Operand::IdRef(module.declare(Op::TypeFunction, None, types.map(Operand::IdRef).collect()));
+            definition.operands[1] =
+                Operand::IdRef(module.declare(Op::TypeFunction, None, types.map(Operand::IdRef).collect()));
         }
         for block in &mut function.blocks {
             block.instructions = self.split_all(module, std::mem::take(&mut block.instructions));
@@ -73,20 +75,32 @@ impl Splitter {
             match (instruction.class.opcode, halves, self.twins.get(&id_operand(&instruction, 0)).copied()) {
                 (Op::FunctionCall, ..) => {
                     let twin = |operand: &Operand| self.twins.get(&operand.id_ref_any()?).map(|&id| Operand::IdRef(id));
-                    let with_twins = instruction.operands.iter().flat_map(|operand| [Some(operand.clone()), twin(operand)]);
+                    let with_twins =
+                        instruction.operands.iter().flat_map(|operand| [Some(operand.clone()), twin(operand)]);
                     instruction.operands = with_twins.flatten().collect();
                 }
                 (Op::Load, Some(types), Some(twin)) => {
                     let ids = [module.new_id(), module.new_id()];
                     for (half, pointer) in [id_operand(&instruction, 0), twin].into_iter().enumerate() {
-                        result.push(Instruction::new(Op::Load, Some(types[half]), Some(ids[half]), vec![Operand::IdRef(pointer)]));
+                        result.push(Instruction::new(
+                            Op::Load,
+                            Some(types[half]),
+                            Some(ids[half]),
+                            vec![Operand::IdRef(pointer)],
+                        ));
                     }
-                    instruction = Instruction::new(Op::SampledImage, instruction.result_type, instruction.result_id, ids.map(Operand::IdRef).into());
+                    instruction = Instruction::new(
+                        Op::SampledImage,
+                        instruction.result_type,
+                        instruction.result_id,
+                        ids.map(Operand::IdRef).into(),
+                    );
                 }
                 (Op::FunctionParameter | Op::AccessChain | Op::InBoundsAccessChain, Some([texture, sampler]), base) => {
                     let (mut twin, id) = (instruction.clone(), module.new_id());
                     self.twins.extend(instruction.result_id.map(|own| (own, id)));
-                    (instruction.result_type, twin.result_type, twin.result_id) = (Some(texture), Some(sampler), Some(id));
+                    (instruction.result_type, twin.result_type, twin.result_id) =
+                        (Some(texture), Some(sampler), Some(id));
                     base.inspect(|&base| twin.operands[0] = Operand::IdRef(base));
                     result.push(std::mem::replace(&mut instruction, twin));
                 }

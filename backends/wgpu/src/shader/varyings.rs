@@ -5,7 +5,8 @@ use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op, StorageClass};
 use std::collections::HashMap;
 
-const INTERPOLATIONS: [Decoration; 4] = [Decoration::Flat, Decoration::NoPerspective, Decoration::Centroid, Decoration::Sample];
+const INTERPOLATIONS: [Decoration; 4] =
+    [Decoration::Flat, Decoration::NoPerspective, Decoration::Centroid, Decoration::Sample];
 
 /// One location of a block, array or matrix.
 #[derive(Clone, Default)]
@@ -51,7 +52,8 @@ pub(super) fn flatten(module: &mut Module) {
     let composite = |(id, class): (u32, StorageClass)| {
         let ty = index.pointee(id);
         let first = index.number(id, None, Decoration::Location).or(index.number(ty, Some(0), Decoration::Location));
-        let (whole, mut leaves) = (Leaf { ty, interpolation: interpolation(&index, id, None), ..Leaf::default() }, Vec::new());
+        let (whole, mut leaves) =
+            (Leaf { ty, interpolation: interpolation(&index, id, None), ..Leaf::default() }, Vec::new());
         find_leaves(&index, whole, &mut first?, &mut leaves);
         leaves.iter().any(|leaf| !leaf.path.is_empty()).then_some((id, class, ty, leaves))
     };
@@ -71,11 +73,17 @@ pub(super) fn flatten(module: &mut Module) {
     }
     let entry = id_operand(&module.0.entry_points[0], 1);
     let mut functions = std::mem::take(&mut module.0.functions);
-    let blocks = functions.iter_mut().filter(|function| function.def_id() == Some(entry)).flat_map(|function| &mut function.blocks);
+    let blocks = functions
+        .iter_mut()
+        .filter(|function| function.def_id() == Some(entry))
+        .flat_map(|function| &mut function.blocks);
     for (position, code) in blocks.map(|block| &mut block.instructions).enumerate() {
         if position == 0 {
             let start = code.iter().take_while(|instruction| instruction.class.opcode == Op::Variable).count();
-            code.splice(start..start, prologue.iter().flat_map(|copy| copy_leaf(module, copy, true)).collect::<Vec<_>>());
+            code.splice(
+                start..start,
+                prologue.iter().flat_map(|copy| copy_leaf(module, copy, true)).collect::<Vec<_>>(),
+            );
         }
         if let Some(exit) = code.pop_if(|last| last.class.opcode == Op::Return) {
             code.extend(epilogue.iter().flat_map(|copy| copy_leaf(module, copy, false)).chain([exit]));
@@ -86,9 +94,11 @@ pub(super) fn flatten(module: &mut Module) {
 
 fn copy_leaf(module: &mut Module, (whole, outer, leaf): &(u32, u32, Leaf), inwards: bool) -> [Instruction; 3] {
     let uint = module.declare(Op::TypeInt, None, vec![Operand::LiteralBit32(32), Operand::LiteralBit32(0)]);
-    let path = leaf.path.iter().map(|&step| module.declare(Op::Constant, Some(uint), vec![Operand::LiteralBit32(step)]));
+    let path =
+        leaf.path.iter().map(|&step| module.declare(Op::Constant, Some(uint), vec![Operand::LiteralBit32(step)]));
     let chain = std::iter::once(*whole).chain(path).map(Operand::IdRef).collect();
-    let (pointer, inner, value) = (module.pointer_type(StorageClass::Private, leaf.ty), module.new_id(), module.new_id());
+    let (pointer, inner, value) =
+        (module.pointer_type(StorageClass::Private, leaf.ty), module.new_id(), module.new_id());
     let [from, to] = if inwards { [*outer, inner] } else { [inner, *outer] }.map(Operand::IdRef);
     [
         Instruction::new(Op::AccessChain, Some(pointer), Some(inner), chain),
