@@ -1,0 +1,86 @@
+//! Runs the cases, and counts what became of them.
+
+mod gpu;
+mod picture;
+mod profile;
+
+pub use gpu::{Gpu, compute_shader, fails};
+pub use picture::*;
+pub use profile::Profile;
+pub use rhi::*;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use std::collections::BTreeMap;
+use std::process::ExitCode;
+use std::sync::Mutex;
+
+/// How a case ends. It is skipped if the error is that of a feature which the device reports missing.
+pub type Outcome = Result<()>;
+pub type Case = (&'static str, fn(&Gpu) -> Outcome);
+
+/// Lists a module's cases. One that is left out is reported as dead code.
+macro_rules! cases {
+    ($($case:ident)*) => {
+        pub const CASES: &[crate::harness::Case] = &[$((concat!(module_path!(), "::", stringify!($case)), $case)),*];
+    };
+}
+
+#[derive(Default)]
+struct Tally {
+    started: u32,
+    passed: u32,
+    skipped: BTreeMap<Box<str>, u32>,
+}
+
+static TALLIES: Mutex<BTreeMap<&str, Tally>> = Mutex::new(BTreeMap::new());
+
+fn count(profile: &Profile, change: impl FnOnce(&mut Tally)) {
+    change(TALLIES.lock().unwrap().entry(profile.name).or_default());
+}
+
+fn attempt(profile: &'static Profile, case: fn(&Gpu) -> Outcome) -> std::result::Result<libtest_mimic::Completion, Failed> {
+    count(profile, |tally| tally.started += 1);
+    let gpu = Gpu::lease(profile)?;
+    let missing = match case(&gpu).and_then(|()| gpu.wait_idle()) {
+        Ok(()) => None,
+        Err(error) => match error.kind() {
+            ErrorKind::MissingFeature(feature) if !gpu.has(feature) => Some(feature.name()),
+            _ => return Err(format!("{:?}: {error}\n{}", error.kind(), gpu.take_messages().join("\n")).into()),
+        },
+    };
+    gpu.give_back()?;
+    count(profile, |tally| match missing {
+        None => tally.passed += 1,
+        Some(feature) => *tally.skipped.entry(feature.into()).or_default() += 1,
+    });
+    Ok(missing.map_or(libtest_mimic::Completion::Completed, |feature| libtest_mimic::Completion::ignored_with(format!("no {feature}"))))
+}
+
+pub fn run(on_every_backend: &[Case], once: &[Case]) -> ExitCode {
+    gpu::watch_log();
+    let trial = |profile: &'static Profile, &(path, case): &Case| {
+        let name = path.replacen("conformance", profile.name, 1);
+        Trial::ignorable_test(name, move || attempt(profile, case))
+    };
+    let on_gpus = profile::ALL.iter().flat_map(|profile| on_every_backend.iter().map(move |case| trial(profile, case)));
+    let mut trials: Vec<Trial> = once.iter().map(|case| trial(&profile::NULL, case)).chain(on_gpus).collect();
+
+    // libtest-mimic takes one filter, and the standard harness takes several.
+    let (filters, flags): (Vec<String>, _) = std::env::args().partition(|argument| argument.contains("::"));
+    trials.retain(|trial| filters.is_empty() || filters.iter().any(|filter| trial.name().contains(filter)));
+    let conclusion = libtest_mimic::run(&Arguments::from_iter(flags), trials);
+
+    for (name, Tally { started, passed, skipped }) in &*TALLIES.lock().unwrap() {
+        let total: u32 = skipped.values().sum();
+        let reasons: Vec<String> = skipped.iter().map(|(feature, count)| format!("{count} without {feature}")).collect();
+        let reasons = if total > 0 { format!(" ({})", reasons.join(", ")) } else { String::new() };
+        println!("{name}: passed {passed}, failed {}, skipped {total}{reasons}", started - passed - total);
+    }
+    match gpu::close_idle() {
+        Ok(()) => conclusion.exit_code(),
+        Err(messages) => {
+            println!("while closing the devices: {messages}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! The ways in which devices are opened. A `lean` one does without every optional part of its API, so that the paths
+//! for poorer drivers run too.
+
+use rhi::{Backend, Options};
+
+pub struct Profile {
+    pub name: &'static str,
+    pub backend: Backend,
+    is_lean: bool,
+}
+
+pub static NULL: Profile = Profile { name: "null", backend: Backend::Null, is_lean: false };
+
+pub static ALL: [Profile; 8] = [
+    Profile { name: "vulkan", backend: Backend::Vulkan, is_lean: false },
+    Profile { name: "gl", backend: Backend::Gl, is_lean: false },
+    Profile { name: "gles", backend: Backend::Gles, is_lean: false },
+    Profile { name: "wgpu", backend: Backend::Wgpu, is_lean: false },
+    Profile { name: "vulkan-lean", backend: Backend::Vulkan, is_lean: true },
+    Profile { name: "gl-lean", backend: Backend::Gl, is_lean: true },
+    Profile { name: "gles-lean", backend: Backend::Gles, is_lean: true },
+    Profile { name: "wgpu-lean", backend: Backend::Wgpu, is_lean: true },
+];
+
+impl Profile {
+    pub fn options(&self) -> Options {
+        let mut options = Options::new().backend(self.backend).native_validation(true);
+        if self.is_lean {
+            let masked = &mut rhi_core::backend::settings(&mut options).hooks.masked;
+            masked.extend(rhi_gl::optional_parts());
+            masked.extend(rhi_vulkan::optional_parts());
+            masked.push(rhi_wgpu::UNRESTRICTED_ROWS);
+        }
+        options
+    }
+}

@@ -1,0 +1,58 @@
+//! The conformance suite: each case is written once, and runs on every backend.
+//!
+//! Names read `profile::module::case`, so `-- vulkan:: gles::` runs two backends and `-- ::sampling::` one module.
+
+#[macro_use]
+mod harness;
+
+mod compute {
+    pub mod bad_input;
+    pub mod bindings;
+    pub mod buffers;
+    pub mod dispatch;
+    pub mod frames;
+    pub mod lifetimes;
+    pub mod programs;
+    pub mod uniforms;
+}
+
+mod graphics {
+    pub mod bad_input;
+    pub mod drawing;
+    pub mod formats;
+    pub mod sampling;
+    pub mod stages;
+    pub mod state;
+    pub mod storage;
+    pub mod targets;
+    pub mod textures;
+}
+
+/// Cases that run once, since they need no GPU.
+mod host {
+    pub mod barriers;
+}
+
+fn main() -> std::process::ExitCode {
+    let on_every_backend = [
+        compute::programs::CASES,
+        compute::buffers::CASES,
+        compute::dispatch::CASES,
+        compute::bindings::CASES,
+        compute::uniforms::CASES,
+        compute::frames::CASES,
+        compute::lifetimes::CASES,
+        compute::bad_input::CASES,
+        graphics::textures::CASES,
+        graphics::formats::CASES,
+        graphics::sampling::CASES,
+        graphics::storage::CASES,
+        graphics::targets::CASES,
+        graphics::drawing::CASES,
+        graphics::state::CASES,
+        graphics::stages::CASES,
+        graphics::bad_input::CASES,
+    ];
+    let once = [host::barriers::CASES];
+    harness::run(&on_every_backend.concat(), &once.concat())
+}
