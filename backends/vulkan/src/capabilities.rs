@@ -328,3 +328,12 @@ impl crate::driver::Vulkan {
         (uses, image.and_then(Result::ok).map_or(0, |image| image.sample_counts.as_raw()))
     }
 }
+
+pub(crate) const MAPPED_DEVICE_MEMORY: &str = "host-visible device memory";
+pub(crate) const COHERENT_READBACK: &str = "coherent readback";
+
+/// The names of all that the backend can do without, for tests to mask.
+pub fn optional_parts() -> impl Iterator<Item = &'static str> {
+    let extensions = EXTENSIONS.into_iter().filter(|&name| name != ash::khr::swapchain::NAME);
+    extensions.filter_map(|name| name.to_str().ok()).chain([MAPPED_DEVICE_MEMORY, COHERENT_READBACK])
+}

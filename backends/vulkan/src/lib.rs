@@ -19,4 +19,5 @@ mod surface;
 mod transfer;
 
 pub use adopt::{VulkanHost, VulkanRequirements, adopt};
+pub use capabilities::optional_parts;
 pub use open::candidates;

@@ -1,5 +1,6 @@
 //! Memory, buffers, textures and samplers.
 
+use crate::capabilities::{COHERENT_READBACK, MAPPED_DEVICE_MEMORY};
 use crate::capabilities::Properties;
 use crate::convert::{self, Check};
 use crate::driver::Vulkan;
@@ -28,8 +29,8 @@ impl Memories {
         Self {
             allocator: Mutex::new(None),
             types: memory.memory_types_as_slice().iter().map(describe).collect(),
-            maps_device_memory: settings.allows("host-visible device memory"),
-            trusts_coherence: settings.allows("coherent readback"),
+            maps_device_memory: settings.allows(MAPPED_DEVICE_MEMORY),
+            trusts_coherence: settings.allows(COHERENT_READBACK),
         }
     }
 

@@ -1,0 +1,145 @@
+//! The planned barriers, as the null backend sees them. Software drivers would not notice if these were missing.
+
+use crate::compute::dispatch::{COPY_UNIFORM, INCREMENT};
+use crate::harness::*;
+use rhi_core::backend::{Access, Layout, Settings};
+use rhi_null::{Event, Monitor, Place};
+use std::sync::Arc;
+
+cases! {
+    independent_jobs_share_barriers labels_do_not_stop_scheduling readers_need_no_barrier
+    gl_gets_a_bit_for_each_kind_of_use frames_in_flight_are_bounded
+}
+
+pub fn watched(gpu: &Gpu) -> (Gpu, Arc<Monitor>) {
+    let monitor = Arc::new(Monitor::default());
+    (gpu.around(rhi_null::open(&Settings::default(), Some(monitor.clone()))), monitor)
+}
+
+fn overlap(a: &Place, b: &Place) -> bool {
+    match (a, b) {
+        (Place::Buffer(a, x), Place::Buffer(b, y)) => a == b && x.start < y.end && y.start < x.end,
+        _ => a == b,
+    }
+}
+
+/// Panics unless barriers order every two uses of which one writes, and each texture is in the layout of its use.
+pub fn assert_sound(events: &[Event]) {
+    // Each use since the last write of its place, with the accesses that barriers have put after it.
+    let mut past: Vec<(&Place, Access, Access)> = Vec::new();
+    let mut layouts: Vec<(&Place, Layout)> = Vec::new();
+    for (position, event) in events.iter().enumerate() {
+        match event {
+            Event::Barrier(before, after, transitions) => {
+                for (_, access, followers) in &mut past {
+                    // Barriers chain: what follows a follower follows the use too.
+                    if before.intersects(*access | *followers) {
+                        *followers |= *after;
+                    }
+                }
+                for (place, from, to) in transitions {
+                    let current = layouts.iter().rfind(|(own, _)| *own == place).map_or(Layout::Undefined, |known| known.1);
+                    assert!([current, Layout::Undefined].contains(from), "event {position} moves {place:?} from {from:?}, not {current:?}");
+                    let mut earlier = past.iter().filter(|(own, ..)| *own == place);
+                    assert!(earlier.all(|(_, access, followers)| before.intersects(*access | *followers)), "event {position} moves {place:?} too early");
+                    layouts.push((place, *to));
+                }
+            }
+            Event::Work(_, uses) => {
+                for (place, access) in uses {
+                    for (_, earlier, followers) in past.iter().filter(|(own, ..)| overlap(own, place)) {
+                        let is_ordered = !(*earlier | *access).writes() || followers.contains(*access);
+                        assert!(is_ordered, "event {position}: {access:?} of {place:?} races with {earlier:?}");
+                    }
+                    if let Place::Texture(..) = place {
+                        assert_eq!(layouts.iter().rfind(|(own, _)| *own == place).map(|known| known.1), Some(access.layout()), "event {position}");
+                    }
+                }
+                past.retain(|(own, ..)| !uses.iter().any(|(place, access)| access.writes() && overlap(own, place)));
+                past.extend(uses.iter().map(|(place, access)| (place, *access, Access::empty())));
+            }
+        }
+    }
+}
+
+/// The number of barriers between the first dispatch and the last.
+fn barriers_among_dispatches(events: &[Event]) -> usize {
+    let is_dispatch = |event: &Event| matches!(event, Event::Work(_, uses) if uses.iter().any(|(_, access)| *access == Access::COMPUTE_WRITE));
+    let (first, last) = (events.iter().position(is_dispatch).unwrap(), events.iter().rposition(is_dispatch).unwrap());
+    events[first..last].iter().filter(|event| matches!(event, Event::Barrier(..))).count()
+}
+
+fn jobs(gpu: &Gpu, label: fn(u32) -> String) -> Result<Vec<Event>> {
+    let (gpu, monitor) = watched(gpu);
+    let increment = gpu.compute(INCREMENT)?;
+    gpu.frame(|frame| {
+        (0..100).try_for_each(|job| {
+            let (set, mut pass) = (gpu.set([&gpu.zeros(1)?])?, frame.labeled_compute_pass(&label(job)));
+            (0..10).try_for_each(|_| pass.set_pipeline(&increment).set_shader_resources(&set).dispatch(1, 1, 1))
+        })
+    })?;
+    Ok(monitor.take_events())
+}
+
+fn independent_jobs_share_barriers(gpu: &Gpu) -> Outcome {
+    let events = jobs(gpu, |_| String::new())?;
+    assert_sound(&events);
+    assert_eq!(barriers_among_dispatches(&events), 9);
+    Ok(())
+}
+
+fn labels_do_not_stop_scheduling(gpu: &Gpu) -> Outcome {
+    let events = jobs(gpu, |job| format!("job {job}"))?;
+    assert_eq!(barriers_among_dispatches(&events), 9);
+    assert_eq!(events.iter().filter(|event| matches!(event, Event::Work(label, _) if label == "job 42")).count(), 10);
+    Ok(())
+}
+
+fn readers_need_no_barrier(gpu: &Gpu) -> Outcome {
+    let (gpu, monitor) = watched(gpu);
+    let copy = gpu.compute("layout(binding = 0) buffer A { uint a; }; layout(binding = 1) buffer B { uint b; }; void main() { b = a; }")?;
+    let shared = gpu.buffer(&[1u32])?;
+    gpu.frame(|frame| (0..5).try_for_each(|_| frame.compute_pass().set_pipeline(&copy).set_shader_resources(&gpu.set([&shared, &gpu.zeros(1)?])?).dispatch(1, 1, 1)))?;
+    assert_eq!(barriers_among_dispatches(&monitor.take_events()), 0);
+    Ok(())
+}
+
+fn gl_gets_a_bit_for_each_kind_of_use(gpu: &Gpu) -> Outcome {
+    let (gpu, monitor) = watched(gpu);
+    let (increment, copy) = (gpu.compute(INCREMENT)?, gpu.compute(COPY_UNIFORM)?);
+    let (a, b, c) = (gpu.zeros(1)?, gpu.zeros(1)?, gpu.zeros(2)?);
+    gpu.dispatch(&increment, &gpu.set([&a])?, 1)?;
+    gpu.frame(|frame| frame.copy_buffer(&a, &b))?;
+    gpu.dispatch(&copy, &gpu.set([&a, &c])?, 1)?;
+    let (mut barriers, mut issued, mut checked) = (rhi_gl::MemoryBarriers::default(), 0, 0);
+    for event in monitor.take_events() {
+        match event {
+            Event::Barrier(before, after, _) => issued |= barriers.between(before, after),
+            Event::Work(_, uses) => {
+                for (access, bit) in [(Access::COPY_READ, glow::BUFFER_UPDATE_BARRIER_BIT), (Access::COMPUTE_UNIFORM, glow::UNIFORM_BARRIER_BIT)] {
+                    if uses.iter().any(|(_, own)| *own == access) {
+                        assert!(issued & bit != 0, "{access:?} has no barrier");
+                        checked += 1;
+                    }
+                }
+            }
+        }
+    }
+    assert_eq!(checked, 2);
+    Ok(())
+}
+
+fn frames_in_flight_are_bounded(gpu: &Gpu) -> Outcome {
+    let (gpu, monitor) = watched(gpu);
+    monitor.pause(true);
+    let mut completions = Vec::new();
+    while gpu.can_submit()? {
+        completions.push(gpu.begin_frame()?.submit()?);
+    }
+    assert_eq!(completions.len(), gpu.limits().max_frames_in_flight as usize);
+    assert!(!completions[0].wait_timeout(std::time::Duration::from_millis(1))?);
+    monitor.pause(false);
+    completions.iter().try_for_each(Completion::wait)?;
+    assert!(gpu.can_submit()?);
+    Ok(())
+}
