@@ -42,8 +42,7 @@ impl MemoryBarriers {
 fn bits_of(access: Access) -> u32 {
     match access {
         Access::INDIRECT => glow::COMMAND_BARRIER_BIT,
-        // An indirect draw may copy its indices first.
-        Access::INDEX => glow::ELEMENT_ARRAY_BARRIER_BIT | glow::BUFFER_UPDATE_BARRIER_BIT,
+        Access::INDEX => glow::ELEMENT_ARRAY_BARRIER_BIT,
         Access::VERTEX => glow::VERTEX_ATTRIB_ARRAY_BARRIER_BIT,
         Access::COMPUTE_UNIFORM | Access::GRAPHICS_UNIFORM => glow::UNIFORM_BARRIER_BIT,
         Access::COMPUTE_SAMPLED | Access::GRAPHICS_SAMPLED => glow::TEXTURE_FETCH_BARRIER_BIT,

@@ -94,14 +94,8 @@ struct Drawer<'a> {
     stale: u32,
     /// The instance at which the attributes start, where draws take no first instance.
     first_instance: u32,
-    indices: Option<Indices>,
-}
-
-#[derive(Clone, Copy)]
-struct Indices {
-    format: IndexFormat,
-    address: Address,
-    size: u32,
+    /// Their format, and their offset in the bound buffer.
+    indices: (IndexFormat, u64),
 }
 
 impl<'a> Drawer<'a> {
@@ -117,7 +111,7 @@ impl<'a> Drawer<'a> {
             vertex_buffers,
             stale: 0,
             first_instance: 0,
-            indices: None,
+            indices: (IndexFormat::Uint16, 0),
         }
     }
 
@@ -134,10 +128,9 @@ impl<'a> Drawer<'a> {
                     self.vertex_buffers[usize::from(slot)] = Some((objects[span.buffer].name, span.offset));
                     self.stale |= 1 << slot;
                 }
-                Command::SetIndexBuffer { format, size, start } => {
-                    let address = (objects[start.buffer].name, start.offset);
-                    self.indices = Some(Indices { format, address, size });
-                    gl.bind_buffer(glow::ELEMENT_ARRAY_BUFFER, Some(address.0));
+                Command::SetIndexBuffer { format, start, .. } => {
+                    self.indices = (format, start.offset);
+                    gl.bind_buffer(glow::ELEMENT_ARRAY_BUFFER, Some(objects[start.buffer].name));
                     if !gl.has(Part::FixedRestartIndex) && !gl.is_es {
                         gl.primitive_restart_index(if format == IndexFormat::Uint16 { 0xFFFF } else { u32::MAX });
                     }
@@ -279,10 +272,10 @@ impl<'a> Drawer<'a> {
     /// The type of the indices, and the offset of one.
     #[inline]
     fn index_at(&self, index: u32) -> (u32, i32) {
-        let Indices { format, address, .. } = self.indices.expect("the core sets indices before it draws them");
+        let (format, offset) = self.indices;
         let (ty, size) =
             if format == IndexFormat::Uint16 { (glow::UNSIGNED_SHORT, 2) } else { (glow::UNSIGNED_INT, 4) };
-        (ty, (address.1 as u32 + index * size) as i32)
+        (ty, (offset as u32 + index * size) as i32)
     }
 
     fn draw_indirect(&mut self, draws: &Indirect) {
@@ -291,12 +284,6 @@ impl<'a> Drawer<'a> {
             (&context.gl, draws.arguments.offset as usize, draws.count as i32, draws.stride as i32);
         // SAFETY: the contract.
         unsafe {
-            // The arguments count indices from the start of the buffer, and nothing can add an offset.
-            if let Some(indices) = self.indices.as_mut().filter(|indices| draws.indexed && indices.address.1 != 0) {
-                let copy = context.renew_scratch(indices.size.into());
-                context.copy_buffer(std::mem::replace(&mut indices.address, copy), copy, indices.size.into());
-                gl.bind_buffer(glow::ELEMENT_ARRAY_BUFFER, Some(copy.0));
-            }
             gl.bind_buffer(glow::DRAW_INDIRECT_BUFFER, Some(objects[draws.arguments.buffer].name));
             let counter = draws.counter.map(|span| {
                 gl.bind_buffer(glow::PARAMETER_BUFFER, Some(objects[span.buffer].name));

@@ -166,7 +166,9 @@ impl Properties {
             maps: true,
             suballocates: true,
             fills: true,
-            zeroes_textures: false,
+            // Mesa's software driver ignores the offset, in 22.3 at least.
+offsets_indirect_indices: self.v12.driver_id != vk::DriverId::MESA_LLVMPIPE,
+zeroes_textures: false,
             typed_filtering: false,
             single_threaded: false,
             row_alignment: 4,

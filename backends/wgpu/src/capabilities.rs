@@ -47,7 +47,7 @@ const OPTIONAL: &[(Native, &[Feature])] = {
 const BASELINE: &[(Downlevel, &[Feature])] = {
     use Feature::*;
     &[
-        (Downlevel::empty(), &[DebugMarkers, FirstProvokingVertex, MultisampleTextures, TextureViews]),
+        (Downlevel::empty(), &[FirstProvokingVertex, MultisampleTextures, TextureViews]),
         (Downlevel::COMPUTE_SHADERS, &[Compute, StorageReadback]),
         (Downlevel::VERTEX_STORAGE, &[VertexStorage]),
         (Downlevel::FRAGMENT_WRITABLE_STORAGE, &[FragmentStorage]),
@@ -80,11 +80,12 @@ pub(crate) fn wanted_features() -> Native {
         | Native::SHADER_EARLY_DEPTH_TEST
 }
 
-pub(crate) fn query(adapter: &wgpu::Adapter, device: &wgpu::Device, info: AdapterInfo) -> Capabilities {
+pub(crate) fn query(adapter: &wgpu::Adapter, device: &wgpu::Device, info: AdapterInfo, is_debugged: bool) -> Capabilities {
     let (enabled, downlevel) = (device.features(), adapter.get_downlevel_capabilities().flags);
     let optional = OPTIONAL.iter().filter(|row| enabled.contains(row.0)).flat_map(|row| row.1);
     let baseline = BASELINE.iter().filter(|row| downlevel.contains(row.0)).flat_map(|row| row.1);
-    let features: Features = optional.chain(baseline).copied().collect();
+    let markers = (is_debugged || adapter.get_info().backend != wgpu::Backend::Vulkan).then_some(Feature::DebugMarkers);
+    let features: Features = optional.chain(baseline).copied().chain(markers).collect();
     Capabilities {
         adapter: info,
         features,
@@ -93,7 +94,9 @@ pub(crate) fn query(adapter: &wgpu::Adapter, device: &wgpu::Device, info: Adapte
         // wgpu tracks whole buffers, so sharing one would make false conflicts.
         suballocates: false,
         fills: true,
-        zeroes_textures: true,
+        // Mesa's software driver ignores the offset, in 22.3 at least.
+offsets_indirect_indices: !adapter.get_info().driver.contains("llvmpipe"),
+zeroes_textures: true,
         typed_filtering: true,
         single_threaded: false,
         row_alignment: wgpu::COPY_BYTES_PER_ROW_ALIGNMENT,

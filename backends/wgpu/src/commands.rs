@@ -13,12 +13,15 @@ pub(crate) struct Encoder<'a> {
     pub raw: wgpu::CommandEncoder,
     /// The queries to resolve at the end.
     pub queries: Vec<QueriesId>,
+    /// The open debug groups, which each pass repeats. Around passes a group would span several of Vulkan's command
+    /// buffers, which crashes Mesa 22.
+    pub groups: Vec<&'a str>,
 }
 
 impl Wgpu {
-    pub(crate) fn encode(&self, mut steps: &[Step<'_>], objects: &Objects<Self>) -> wgpu::CommandBuffer {
+    pub(crate) fn encode<'a>(&'a self, mut steps: &'a [Step<'a>], objects: &'a Objects<Self>) -> wgpu::CommandBuffer {
         let raw = self.device.create_command_encoder(&Default::default());
-        let mut encoder = Encoder { driver: self, objects, raw, queries: Vec::new() };
+        let mut encoder = Encoder { driver: self, objects, raw, queries: Vec::new(), groups: Vec::new() };
         while let [step, rest @ ..] = steps {
             match *step {
                 Step::Compute(..) => {
@@ -28,8 +31,8 @@ impl Wgpu {
                 Step::Transfers(transfers) => transfers.iter().for_each(|&transfer| encoder.transfer(transfer)),
                 Step::Render(pass, commands, payload, queries) => encoder.render_pass(pass, commands, payload, queries),
                 Step::Timestamp(queries, index) => encoder.timestamp(queries, index),
-                Step::PushGroup(label) => encoder.raw.push_debug_group(label),
-                Step::PopGroup => encoder.raw.pop_debug_group(),
+                Step::PushGroup(label) => encoder.groups.push(label),
+                Step::PopGroup => _ = encoder.groups.pop(),
                 Step::Barrier(_) => {}
                 Step::List(..) | Step::Native(_) => unreachable!("this driver offers neither"),
             }
@@ -40,7 +43,7 @@ impl Wgpu {
     }
 }
 
-impl Encoder<'_> {
+impl<'a> Encoder<'a> {
     fn transfer(&mut self, transfer: Transfer) {
         let objects = self.objects;
         match transfer {
@@ -56,20 +59,27 @@ impl Encoder<'_> {
     }
 
     /// Puts the leading dispatches in one pass, and returns the steps after them.
-    fn compute_pass<'s, 'w>(&mut self, mut steps: &'s [Step<'w>]) -> &'s [Step<'w>] {
+    fn compute_pass(&mut self, mut steps: &'a [Step<'a>]) -> &'a [Step<'a>] {
         let mut pass = self.raw.begin_compute_pass(&Default::default());
         let mut dispatches = 0;
+        self.groups.iter().for_each(|label| pass.push_debug_group(label));
         while let [step, rest @ ..] = steps {
             match *step {
                 Step::Compute(commands, payload) => {
                     dispatch(&mut pass, commands, payload, self.objects);
                     dispatches += 1;
                 }
+                Step::PushGroup(label) => {
+                    pass.push_debug_group(label);
+                    self.groups.push(label);
+                }
+                Step::PopGroup => _ = self.groups.pop().inspect(|_| pass.pop_debug_group()),
                 Step::Barrier(_) if dispatches < DISPATCHES_PER_PASS => {}
                 _ => break,
             }
             steps = rest;
         }
+        self.groups.iter().for_each(|_| pass.pop_debug_group());
         steps
     }
 }

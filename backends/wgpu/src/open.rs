@@ -54,6 +54,6 @@ fn open(instance: wgpu::Instance, adapter: wgpu::Adapter, info: AdapterInfo, set
         // SAFETY: the core gives back only bytes that this adapter's cache made, and whose checksum holds.
         unsafe { device.create_pipeline_cache(&wgpu::PipelineCacheDescriptor { label: None, data, fallback: true }) }
     });
-    let capabilities = capabilities::query(&adapter, &device, info);
+    let capabilities = capabilities::query(&adapter, &device, info, settings.native_validation);
     Ok(rhi_core::backend::open(Wgpu::new(instance, adapter, device, queue, cache), capabilities, settings))
 }

@@ -13,11 +13,6 @@ fn operations<T>(attachment: &Attachment, clear: Option<T>) -> wgpu::Operations<
     wgpu::Operations { load: clear.map_or(wgpu::LoadOp::Load, wgpu::LoadOp::Clear), store }
 }
 
-/// The only stride at which wgpu takes several draws.
-fn packed_stride(draws: &Indirect) -> u32 {
-    if draws.indexed { 20 } else { 16 }
-}
-
 impl Encoder<'_> {
     pub(crate) fn render_pass(
         &mut self,
@@ -27,7 +22,6 @@ impl Encoder<'_> {
         queries: Option<QueriesId>,
     ) {
         let objects = self.objects;
-        let packed = if payload.indirect.is_empty() { Vec::new() } else { self.pack_counted_draws(commands, payload) };
         self.queries.extend(queries);
         let colors = pass.colors.iter().map(|color| wgpu::RenderPassColorAttachment {
             view: &objects[color.view].raw,
@@ -49,26 +43,10 @@ impl Encoder<'_> {
         });
         let (index_format, blend_constant) = (IndexFormat::Uint16, [0.0; 4]);
         let mut draws =
-            Draws { raw, objects, payload, packed, pipeline: None, array_groups: &[], index_format, blend_constant };
+            Draws { raw, objects, payload, pipeline: None, array_groups: &[], index_format, blend_constant };
+        self.groups.iter().for_each(|label| draws.raw.push_debug_group(label));
         commands.iter().for_each(|&command| draws.run(command));
-    }
-
-    /// Copies the arguments of counted draws that have gaps between them, last first.
-    fn pack_counted_draws(&mut self, commands: &[Command], payload: &Payload) -> Vec<wgpu::Buffer> {
-        let all = commands.iter().rev().filter_map(|command| match *command {
-            Command::DrawIndirect(index) => Some(&payload.indirect[index as usize]),
-            _ => None,
-        });
-        let pack = |draws: &Indirect| {
-            let (from, size) = (&self.objects[draws.arguments.buffer].raw, u64::from(packed_stride(draws)));
-            let packed = self.driver.raw_buffer("", size * u64::from(draws.count), wgpu::BufferUsages::INDIRECT);
-            for n in 0..u64::from(draws.count) {
-                let offset = draws.arguments.offset + n * u64::from(draws.stride);
-                self.raw.copy_buffer_to_buffer(from, offset, &packed, n * size, size);
-            }
-            packed
-        };
-        all.filter(|draws| draws.counter.is_some() && draws.stride != packed_stride(draws)).map(pack).collect()
+        self.groups.iter().for_each(|_| draws.raw.pop_debug_group());
     }
 }
 
@@ -76,7 +54,6 @@ struct Draws<'a> {
     raw: wgpu::RenderPass<'a>,
     objects: &'a Objects<Wgpu>,
     payload: &'a Payload,
-    packed: Vec<wgpu::Buffer>,
     pipeline: Option<&'a RenderPipeline>,
     array_groups: &'a [u32],
     index_format: IndexFormat,
@@ -145,7 +122,8 @@ impl Draws<'_> {
 
     fn draw_indirect(&mut self, draws: &Indirect) {
         let Indirect { indexed, arguments, stride, count, counter } = *draws;
-        let (buffer, is_packed) = (&self.objects[arguments.buffer].raw, stride == packed_stride(draws));
+        // wgpu takes several draws at once only if they are tightly packed.
+        let (buffer, is_packed) = (&self.objects[arguments.buffer].raw, stride == if indexed { 20 } else { 16 });
         let Some(counter) = counter else {
             let (calls, each) = if is_packed { (1, count) } else { (count, 1) };
             for offset in (0..calls).map(|n| arguments.offset + u64::from(n) * u64::from(stride)) {
@@ -156,9 +134,7 @@ impl Draws<'_> {
             }
             return;
         };
-        let packed = if is_packed { None } else { self.packed.pop() };
-        let (buffer, offset) = packed.as_ref().map_or((buffer, arguments.offset), |packed| (packed, 0));
-        let counts = &self.objects[counter.buffer].raw;
+        let (counts, offset) = (&self.objects[counter.buffer].raw, arguments.offset);
         match indexed {
             true => self.raw.multi_draw_indexed_indirect_count(buffer, offset, counts, counter.offset, count),
             false => self.raw.multi_draw_indirect_count(buffer, offset, counts, counter.offset, count),

@@ -102,7 +102,7 @@ fn small_matrices(gpu: &Gpu) -> Outcome {
 
 fn wrong_uniforms(gpu: &Gpu) -> Outcome {
     gpu.need(Feature::Compute)?;
-    fails(floats(gpu, INITIALIZED, 3, |pass| _ = pass.set_uniform("chnaged", 1.0f32)), ErrorKind::Binding, &["chnaged", "changed"]);
+    fails(floats(gpu, INITIALIZED, 3, |pass| _ = pass.set_uniform("chnaged", 1.0f32)), ErrorKind::Binding, &["`chnaged`", "spelling"]);
     fails(floats(gpu, INITIALIZED, 3, |pass| _ = pass.set_uniform("kept", 1.0f32)), ErrorKind::Binding, &["kept", "vec2"]);
     Ok(())
 }

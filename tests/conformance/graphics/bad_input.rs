@@ -50,11 +50,11 @@ fn pipelines(gpu: &Gpu) -> Outcome {
     let create = |desc| gpu.new_graphics_pipeline(desc);
     let fragment = graphics_shader(&[(Stage::Fragment, "layout(location = 5) in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }")]);
     fails(create(GraphicsPipelineDesc::new(&fragment, RGBA8)), InvalidInput, &["vertex"]);
-    fails(create(GraphicsPipelineDesc::new(&graphics_shader(&[(Stage::Vertex, COVER)]), RGBA8).shader(&fragment)), InvalidInput, &["tint", "5"]);
-    fails(create(pipeline_desc(PLACE, PAINT, RGBA8)), InvalidInput, &["position"]);
+    fails(create(GraphicsPipelineDesc::new(&graphics_shader(&[(Stage::Vertex, COVER)]), RGBA8).shader(&fragment)), ErrorKind::Binding, &["tint", "5"]);
+    fails(create(pipeline_desc(PLACE, PAINT, RGBA8)), ErrorKind::Binding, &["position"]);
     let integers = VertexLayout::per_vertex(4).attribute(0, VertexFormat::Uint32, 0);
-    fails(create(pipeline_desc(PLACE, PAINT, RGBA8).vertex_buffer(integers)), InvalidInput, &["position"]);
-    fails(create(painter(TextureFormat::R32Uint)), InvalidInput, &["color", "R32Uint"]);
+    fails(create(pipeline_desc(PLACE, PAINT, RGBA8).vertex_buffer(integers)), ErrorKind::Binding, &["position"]);
+    fails(create(painter(TextureFormat::R32Uint)), ErrorKind::Binding, &["color", "R32Uint"]);
     fails(create(painter(RGBA8).depth_test(CompareOp::Less)), InvalidInput, &["depth"]);
     Ok(())
 }
@@ -78,7 +78,7 @@ fn bound_textures(gpu: &Gpu) -> Outcome {
     let with = |texture: &Texture, desc| gpu.shaded([1, 1], "uniform sampler2D map;", "texture(map, uv)", [Binding::sampled_texture("map", texture, &gpu.new_sampler(desc)?)]);
     let (linear, wrong) = (SamplerDesc::new(Filter::Linear), ErrorKind::Binding);
     fails(with(&gpu.new_texture(TextureDesc::new_3d(RGBA8, 1, 1, 1))?, linear.clone()), wrong, &["map"]);
-    fails(with(&gpu.target(TextureFormat::R32Uint, 1, 1)?, linear.clone()), wrong, &["map"]);
+    fails(with(&gpu.target(TextureFormat::R32Uint, 1, 1)?, SamplerDesc::new(Filter::Nearest)), wrong, &["map"]);
     fails(with(&gpu.target(TextureFormat::Depth16, 1, 1)?, linear.clone()), Unsupported, &["map", "FILTER"]);
     fails(with(&gpu.texture_of("R")?, linear.compare(CompareOp::Less)), wrong, &["map"]);
     Ok(())

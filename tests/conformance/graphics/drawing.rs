@@ -188,7 +188,7 @@ fn counted(gpu: &Gpu) -> Outcome {
     let draw = |draws: IndirectDraws<'_>| four_columns(gpu, |pass| pass.draw_indirect(draws));
     assert_eq!(draw(IndirectDraws::new(&arguments, 3).counted_by(&counts))?, "GGG.");
     assert_eq!(draw(IndirectDraws::new(&arguments, 4).counted_by(counts.slice(4..)))?, "GG..");
-    assert_eq!(draw(IndirectDraws::new(&arguments, 2).stride(32).counted_by(&counts))?, "G.G.");
+    fails(draw(IndirectDraws::new(&arguments, 2).stride(32).counted_by(&counts)), ErrorKind::InvalidInput, &["packed"]);
     Ok(())
 }
 

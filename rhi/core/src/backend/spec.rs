@@ -24,6 +24,8 @@ pub struct Capabilities {
     pub suballocates: bool,
     /// Whether it can do [`Transfer::Fill`](super::Transfer::Fill).
     pub fills: bool,
+    /// Whether indirect draws heed the offset of the index buffer. If not, the core keeps that offset at 0.
+    pub offsets_indirect_indices: bool,
     /// Whether new and discarded textures read as zeros with no help.
     pub zeroes_textures: bool,
     /// Whether [`LayoutEntry::filtering`] affects its pipelines.

@@ -74,14 +74,15 @@ struct State {
 pub(crate) struct Allocator(Mutex<State>);
 
 impl Allocator {
-    pub fn allocate(&self, device: &Device, size: u64, memory: Memory, label: &str) -> Result<Allocation> {
+    /// With a `label`, even an empty one, the native buffer is not shared.
+    pub fn allocate(&self, device: &Device, size: u64, memory: Memory, label: Option<&str>) -> Result<Allocation> {
         let limits = &device.capabilities.limits;
         let alignment = MIN_BLOCK.max(limits.storage_buffer_alignment.max(limits.uniform_buffer_alignment).into());
         let is_staging = matches!(memory, Memory::Upload | Memory::Readback);
         let pooled = size <= if is_staging { MAX_STAGING_BLOCK } else { MAX_DEVICE_BLOCK };
-        // A label can only name a whole native buffer.
-        if !pooled || !label.is_empty() {
-            return self.create(device, size.max(1).next_multiple_of(MIN_BLOCK), Backing::New(memory), label);
+        if !pooled || label.is_some() {
+            let size = size.max(1).next_multiple_of(MIN_BLOCK);
+            return self.create(device, size, Backing::New(memory), label.unwrap_or_default());
         }
         let block = size.max(alignment).next_power_of_two();
         if let Some(allocation) = self.0.lock().take(memory, block) {

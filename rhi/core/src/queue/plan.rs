@@ -1,7 +1,7 @@
 //! Turns a sealed segment's operations into steps.
 
-use crate::backend::{Barrier, Step};
-use crate::record::{NONE, Op, Segment, Work};
+use crate::backend::{Access, Barrier, Step, Transfer};
+use crate::record::{MAX_GROUP_DEPTH, NONE, Op, Segment, Work};
 use smallvec::SmallVec;
 use std::borrow::Cow;
 use std::slice::from_ref;
@@ -58,6 +58,7 @@ impl<'a> Plan<'a> {
                 Work::Dispatch(run) => Some(Step::Compute(&commands[run.range()], payload)),
                 Work::Render(index) => {
                     let render = &segment.renders[index as usize];
+                    self.copy_indices(&render.index_copies);
                     let queries = render.queries.as_ref().map(|queries| queries.id());
                     Some(Step::Render(&render.pass, &commands[render.commands.range()], payload, queries))
                 }
@@ -75,17 +76,28 @@ impl<'a> Plan<'a> {
         self.change_group(segment, group, NONE);
     }
 
+    /// The copies' destinations are not tracked, since only the next pass reads them. A list may do that many times.
+    fn copy_indices(&mut self, copies: &'a [Transfer]) {
+        if !copies.is_empty() {
+            self.push_barrier(Cow::Owned(Barrier::new(Access::INDEX, Access::COPY_WRITE)));
+            self.steps.push(Step::Transfers(copies));
+            self.push_barrier(Cow::Owned(Barrier::new(Access::COPY_WRITE, Access::INDEX)));
+        }
+    }
+
     /// Scheduling interleaves the work of different groups, so a group may be opened several times.
     fn change_group(&mut self, segment: &'a Segment, mut from: u32, mut to: u32) {
         let mut opened = SmallVec::<[Step<'a>; 4]>::new();
         while from != to {
             // A group comes after its parent, and `NONE` wraps around to come before all.
             if from.wrapping_add(1) > to.wrapping_add(1) {
-                self.steps.push(Step::PopGroup);
-                from = segment.groups[from as usize].parent;
+                let group = &segment.groups[from as usize];
+                self.steps.extend((group.depth < MAX_GROUP_DEPTH).then_some(Step::PopGroup));
+                from = group.parent;
             } else {
                 let group = &segment.groups[to as usize];
-                opened.push(Step::PushGroup(&segment.payload.text[group.label.range()]));
+                let label = &segment.payload.text[group.label.range()];
+                opened.extend((group.depth < MAX_GROUP_DEPTH).then_some(Step::PushGroup(label)));
                 to = group.parent;
             }
         }

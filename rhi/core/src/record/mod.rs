@@ -40,6 +40,8 @@ use std::sync::Arc;
 /// Shaders number their sets below this.
 pub(crate) const MAX_SETS: usize = 8;
 pub(crate) const MAX_VERTEX_BUFFERS: usize = 16;
+/// Debug groups are shown to this depth around a render pass, and again inside it. OpenGL may hold only 64.
+pub(crate) const MAX_GROUP_DEPTH: u32 = 24;
 /// An index that names nothing.
 pub(crate) const NONE: u32 = u32::MAX;
 

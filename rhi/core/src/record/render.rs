@@ -2,7 +2,7 @@ use super::binder::Mark;
 use super::pass::binding_setters;
 use super::segment::Render;
 use super::vertex_input::{Source, VertexInput};
-use super::{MAX_VERTEX_BUFFERS, NONE, Recorder, Segment, Work};
+use super::{MAX_GROUP_DEPTH, MAX_VERTEX_BUFFERS, NONE, Recorder, Segment, Work};
 use crate::backend::{Access, Command, Indirect, Pass, QueryKind, Run};
 use crate::ticket::{MAX_QUERIES, QuerySet};
 use crate::{
@@ -93,9 +93,10 @@ impl RenderState {
     /// Commits the pass, and says whether it discarded anything.
     pub fn end(&mut self, segment: &mut Segment) -> bool {
         segment.commands.extend(self.open_query.map(Command::EndQuery));
-        segment.commands.extend((0..self.open_groups).map(|_| Command::PopGroup));
+        segment.commands.extend((0..self.open_groups.min(MAX_GROUP_DEPTH)).map(|_| Command::PopGroup));
         let commands = Run::between(self.first_command, segment.commands.len());
-        segment.renders.push(Render { pass: std::mem::take(&mut self.pass), commands, queries: self.queries.take() });
+        let (pass, index_copies) = (std::mem::take(&mut self.pass), std::mem::take(&mut self.input.index_copies));
+        segment.renders.push(Render { pass, commands, queries: self.queries.take(), index_copies });
         segment.commit(Work::Render(segment.renders.len() as u32 - 1));
         self.discards.iter().for_each(|&track| segment.resources.tracker.tracks[track as usize].discarded = true);
         !self.discards.is_empty()
@@ -254,6 +255,9 @@ impl RenderPass<'_> {
             return self;
         }
         self.0.pass.render.open_groups += 1;
+        if self.0.pass.render.open_groups > MAX_GROUP_DEPTH {
+            return self;
+        }
         let label = self.0.segment.store_text(label);
         self.push(Command::PushGroup(label))
     }
@@ -262,7 +266,7 @@ impl RenderPass<'_> {
     pub fn pop_debug_group(&mut self) -> &mut Self {
         let Some(rest) = self.0.pass.render.open_groups.checked_sub(1) else { return self };
         self.0.pass.render.open_groups = rest;
-        self.push(Command::PopGroup)
+        if rest < MAX_GROUP_DEPTH { self.push(Command::PopGroup) } else { self }
     }
 
     /// Asks whether any sample passes the depth and stencil tests, in the draws from here until the next query,
@@ -347,6 +351,9 @@ impl RenderPass<'_> {
             self.0.device.require(Feature::DrawIndirectCount, "a counted draw")?;
             ensure!(stride == size, InvalidInput, "counted draws are tightly packed, {size} bytes apart");
             self.0.check_arguments(counter, 4)?;
+        }
+        if indexed && !self.0.device.capabilities.offsets_indirect_indices {
+            self.0.pass.render.input.move_indices_to_start(&self.0.device, &mut self.0.segment)?;
         }
         self.run(count > 0, |input, segment| {
             input.check(1, &(0..1))?;

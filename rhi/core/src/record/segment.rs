@@ -39,6 +39,8 @@ pub(crate) struct Op {
 pub(crate) struct Group {
     pub parent: u32,
     pub label: Run,
+    /// The number of groups around it.
+    pub depth: u32,
 }
 
 /// A small upload that is the first use of a mapped buffer. If that is idle, the host writes it instead of the GPU.
@@ -65,6 +67,8 @@ pub(crate) struct Render {
     pub pass: Pass,
     pub commands: Run,
     pub queries: Option<Arc<QuerySet>>,
+    /// See [`Capabilities::offsets_indirect_indices`](crate::backend::Capabilities::offsets_indirect_indices).
+    pub index_copies: Vec<Transfer>,
 }
 
 #[derive(Default)]
@@ -118,7 +122,8 @@ impl Segment {
     pub fn push_group(&mut self, device: &Device, label: &str) {
         if device.capabilities.features.contains(Feature::DebugMarkers) {
             let label = self.store_text(label);
-            self.groups.push(Group { parent: self.group, label });
+            let depth = self.groups.get(self.group as usize).map_or(0, |parent| parent.depth + 1);
+            self.groups.push(Group { parent: self.group, label, depth });
             self.group = self.groups.len() as u32 - 1;
         }
     }

@@ -158,7 +158,7 @@ impl Recorder {
         ensure!(
             format.has_depth() == (access == Access::DEPTH),
             InvalidInput,
-            "{name} is {format:?}, which does not suit this attachment"
+            "{name} is {format:?}; a depth attachment needs a depth format, and a colour attachment any other"
         );
         let clear = slot.clear.map(|color| clear_value(format, color)).transpose()?;
         let clear_stencil = slot.clear_stencil.filter(|_| format.has_stencil());

@@ -127,7 +127,7 @@ impl Uniforms {
                 ensure!(
                     known || !is_fresh || is_unused(),
                     Binding,
-                    "{} has no {what} `{}`",
+                    "{} has no {what} `{}`; check its spelling, and that the shader declares it",
                     pipeline.name(),
                     value.name
                 );

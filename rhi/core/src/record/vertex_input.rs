@@ -1,10 +1,12 @@
 //! The vertex and index buffers of a render pass.
 
 use super::{MAX_VERTEX_BUFFERS, NONE, Segment};
-use crate::backend::{Access, Command, Span, VertexBufferState};
-use crate::{Result, bail, ensure, error};
+use crate::backend::{Access, Command, Memory, Span, Transfer, VertexBufferState};
+use crate::device::Device;
+use crate::{Buffer, BufferUsage, Result, bail, ensure, error};
 use smallvec::SmallVec;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// The type of each index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,6 +49,7 @@ pub(super) struct VertexInput {
     indices_bound: bool,
     /// For each of the pipeline's buffers: its slot, its step rate, and the number of its elements.
     counts: SmallVec<[(usize, u32, u64); 4]>,
+    pub index_copies: Vec<Transfer>,
 }
 
 impl VertexInput {
@@ -108,6 +111,19 @@ impl VertexInput {
             segment.commands.push(Command::SetIndexBuffer { format, size, start: source.span });
             self.indices_bound = true;
         }
+        Ok(())
+    }
+
+    /// Has the indices copied to the start of a native buffer before the pass, unless they are there already.
+    pub fn move_indices_to_start(&mut self, device: &Arc<Device>, segment: &mut Segment) -> Result<()> {
+        let Some((format, source)) = self.indices.filter(|(_, source)| source.span.offset != 0 && source.size > 0) else {
+            return Ok(());
+        };
+        let copy = Buffer::allocate(device, BufferUsage::INDEX.into(), source.size, Memory::Device)?;
+        source.claim(segment, Access::COPY_READ)?;
+        self.index_copies.push(Transfer::Copy { from: source.span, to: copy.span(0), size: source.size });
+        self.set_indices(Some((format, Source { span: copy.span(0), size: source.size, track: NONE })));
+        segment.staging.retained.push(copy);
         Ok(())
     }
 

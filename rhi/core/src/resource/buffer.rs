@@ -144,17 +144,20 @@ impl Rhi {
 }
 
 impl Buffer {
-    fn allocate(device: &Arc<Device>, desc: BufferDesc, size: u64, memory: Memory) -> Result<Self> {
+    pub(crate) fn allocate(device: &Arc<Device>, desc: BufferDesc, size: u64, memory: Memory) -> Result<Self> {
         let (limits, name) = (&device.capabilities.limits, Named("buffer", &desc.label));
         within_limit!(size, limits.max_buffer_size, "the size of {name}");
-        let allocation = device.allocator.allocate(device, size, memory, &desc.label);
+        // A label can only name a whole native buffer.
+        let is_alone = !desc.label.is_empty()
+            || desc.usage.contains(BufferUsage::INDEX) && !device.capabilities.offsets_indirect_indices;
+        let allocation = device.allocator.allocate(device, size, memory, is_alone.then_some(&desc.label));
         let allocation = allocation.map_err(|error| error.about(format_args!("{name} of {size} bytes")))?;
         Ok(Self::new(device, desc, size, allocation, Ownership::Ours))
     }
 
     /// A buffer of the library's own, which reads as zeros if it is used like any other.
     pub(crate) fn internal(device: &Arc<Device>, size: u64, memory: Memory) -> Result<Self> {
-        Self::allocate(device, BufferUsage::all().into(), size, memory)
+        Self::allocate(device, BufferUsage::all().difference(BufferUsage::INDEX).into(), size, memory)
     }
 
     pub(crate) fn new(

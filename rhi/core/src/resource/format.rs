@@ -240,6 +240,12 @@ bitflags::bitflags! {
     }
 }
 
+impl std::fmt::Display for FormatUses {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        bitflags::parser::to_writer(self, f)
+    }
+}
+
 /// What a device can do with a format.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FormatSupport {

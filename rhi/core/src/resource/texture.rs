@@ -97,7 +97,7 @@ impl TextureSpec {
         ensure!(
             lacking.is_empty(),
             Unsupported,
-            "this device's {format:?} lacks {lacking:?}; see `Rhi::format_support`"
+            "this device's {format:?} lacks {lacking}; see `Rhi::format_support`"
         );
         let is_1d = matches!(kind, TextureKind::D1 | TextureKind::D1Array);
         if format.is_compressed() || format.has_depth() {
@@ -376,7 +376,7 @@ impl Texture {
 
     pub(crate) fn check_format_allows(&self, uses: FormatUses) -> Result<()> {
         let (name, format) = (self.name(), self.format());
-        ensure!(self.0.support.allows(uses), Unsupported, "{name} is {format:?}, which lacks {uses:?} on this device");
+        ensure!(self.0.support.allows(uses), Unsupported, "{name} is {format:?}, which lacks {uses} on this device");
         Ok(())
     }
 

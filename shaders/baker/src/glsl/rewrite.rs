@@ -8,8 +8,12 @@ use std::collections::HashMap;
 /// The ids for hidden workgroup size constants start here, just under glslang's highest.
 const FIRST_HIDDEN_ID: u32 = 2044;
 
-/// Text to insert, and where.
-type Insertion = (usize, String);
+/// Bytes to replace, often none, and their replacement.
+type Edit = (std::ops::Range<usize>, String);
+
+fn insertion(at: usize, text: String) -> Edit {
+    (at..at, text)
+}
 
 /// Turns on includes and adds the defines, after `#version`.
 pub(super) fn insert_header(text: &str, defines: &[(String, String)]) -> Result<String> {
@@ -35,41 +39,44 @@ pub(super) fn insert_header(text: &str, defines: &[(String, String)]) -> Result<
 /// Mends preprocessed text. Also returns the aliases of the constants that it adds.
 pub(super) fn mend(text: &str, stage: Stage) -> Result<(String, Vec<(u32, u32)>)> {
     let code: Vec<Token<'_>> = tokens(text).filter(|token| !token.is_directive()).collect();
-    let (mut insertions, mut aliases) = (keep_initializers(text, &code), Vec::new());
+    let (mut edits, mut aliases) = (keep_initializers(text, &code), Vec::new());
     if stage == Stage::Compute {
-        insertions.extend(declare_workgroup_size(&code, &mut aliases)?);
+        edits.extend(declare_workgroup_size(&code, &mut aliases)?);
     }
-    insertions.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
+    edits.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
     let mut text = text.to_owned();
-    insertions.iter().for_each(|(at, insertion)| text.insert_str(*at, insertion));
+    edits.into_iter().for_each(|(range, replacement)| text.replace_range(range, &replacement));
     Ok((text, aliases))
 }
 
-/// glslang refuses to read `gl_WorkGroupSize` with no declared size, and fixes `local_size_x = N` at the default
-/// of the specialization constant N. Such an axis gets a hidden constant that follows N.
-fn declare_workgroup_size(code: &[Token<'_>], aliases: &mut Vec<(u32, u32)>) -> Result<Vec<Insertion>> {
+/// glslang refuses to read `gl_WorkGroupSize` with no declared size, and either refuses `local_size_x = N` for a
+/// specialization constant N or fixes it at N's default. Such an axis gets a hidden constant that follows N.
+fn declare_workgroup_size(code: &[Token<'_>], aliases: &mut Vec<(u32, u32)>) -> Result<Vec<Edit>> {
     if !code.iter().any(|token| token.text.starts_with("local_size_")) {
         return Ok(code
             .first()
-            .map(|first| (first.start, "layout(local_size_x = 1) in; ".into()))
+            .map(|first| insertion(first.start, "layout(local_size_x = 1) in; ".into()))
             .into_iter()
             .collect());
     }
     let mut constants = HashMap::new();
     for at in (0..code.len()).filter(|&at| code[at].text == "constant_id") {
         let id = code.get(at + 2).and_then(|id| id.text.trim_end_matches(['u', 'U']).parse::<u32>().ok());
-        let name = code[at..].windows(2).skip(1).find(|pair| pair[1].text == "=").map(|pair| pair[0].text);
-        constants.extend(name.map(|name| (name, id)));
+        let declaration = code[at..].split(|token| token.text == ";").next().unwrap_or_default();
+        if let Some(sign) = declaration.iter().rposition(|token| token.text == "=").filter(|&sign| sign > 0) {
+            let default: Vec<&str> = declaration[sign + 1..].iter().map(|token| token.text).collect();
+            constants.insert(declaration[sign - 1].text, (id, default.concat()));
+        }
     }
 
-    let mut insertions = Vec::new();
+    let mut edits = Vec::new();
     for (at, qualifier) in code.iter().enumerate() {
         let axes = ["local_size_x", "local_size_y", "local_size_z"];
         let Some(axis) = axes.iter().position(|&name| name == qualifier.text) else { continue };
         let after = code.get(at + 2..).unwrap_or_default();
         let layout = &after[..after.iter().position(|token| matches!(token.text, ";" | "in")).unwrap_or(0)];
         let value = split(&layout[..layout.len().saturating_sub(1)], ",").next().unwrap_or_default();
-        let Some((name, id)) = value.iter().find_map(|token| constants.get_key_value(token.text)) else { continue };
+        let Some((name, (id, default))) = value.iter().find_map(|token| constants.get_key_value(token.text)) else { continue };
         let (qualifier, hidden) = (qualifier.text, FIRST_HIDDEN_ID + axis as u32);
         ensure!(
             value.len() == 1 && id.is_some(),
@@ -77,19 +84,19 @@ fn declare_workgroup_size(code: &[Token<'_>], aliases: &mut Vec<(u32, u32)>) -> 
             "`{qualifier}` would not follow the specialization constant `{name}`; \
              set it to a constant alone, whose `constant_id` is a decimal number"
         );
-        insertions.push((value[0].end(), format!(", {qualifier}_id = {hidden}")));
+        edits.push((value[0].start..value[0].end(), format!("{default}, {qualifier}_id = {hidden}")));
         aliases.extend(id.map(|id| (hidden, id)));
     }
-    Ok(insertions)
+    Ok(edits)
 }
 
 /// glslang drops the initialisers of loose uniforms. A private twin of each keeps the value for reflection.
-fn keep_initializers(text: &str, code: &[Token<'_>]) -> Vec<Insertion> {
+fn keep_initializers(text: &str, code: &[Token<'_>]) -> Vec<Edit> {
     let span = |tokens: &[Token<'_>]| match tokens {
         [first, .., last] | [first @ last] => text[first.start..last.end()].replace(['\n', '\r'], " "),
         [] => String::new(),
     };
-    let mut insertions = Vec::new();
+    let mut edits = Vec::new();
     for at in (0..code.len()).filter(|&at| code[at].text == "uniform") {
         let declaration = split(&code[at + 1..], ";").next().unwrap_or_default();
         let Some(semicolon) = code.get(at + 1 + declaration.len()) else { continue };
@@ -105,9 +112,9 @@ fn keep_initializers(text: &str, code: &[Token<'_>]) -> Vec<Insertion> {
             let Some(name) = name else { break };
             let ty = ty.get_or_insert_with(|| span(&target[..name]));
             if target.len() < declarator.len() {
-                insertions.push((semicolon.end(), format!(" {ty} {INITIALIZER_PREFIX}{};", span(&declarator[name..]))));
+                edits.push(insertion(semicolon.end(), format!(" {ty} {INITIALIZER_PREFIX}{};", span(&declarator[name..]))));
             }
         }
     }
-    insertions
+    edits
 }
