@@ -103,6 +103,7 @@ fn features(gl: &Functions) -> Features {
         (DualSourceBlend, desktop),
         (SampleShading, gl.at_least(43, 32)),
         (MultisampleTextures, gl.has(Part::MultisampleTextures)),
+        (MultisampleArrays, gl.has(Part::MultisampleArrays)),
         (DepthResolve, true),
         (StencilReadback, gl.at_least(33, 31)),
         (TextureViews, gl.has(Part::TextureView)),

@@ -146,8 +146,7 @@ impl<'a> Encoder<'a> {
             stencil.map(|it| self.attachment(&it, it.clear_stencil.map(|stencil| value(0.0, stencil.into()))));
         let mut info = vk::RenderingInfo::default()
             .render_area(vk::Extent2D { width: pass.size[0], height: pass.size[1] }.into())
-            // Multiview is meant to ignore this, but Mesa 22 resolves only so many layers.
-            .layer_count(pass.views)
+            .layer_count(1)
             .view_mask(view_mask(pass.views))
             .color_attachments(&colors);
         depth.iter().for_each(|depth| info = info.depth_attachment(depth));

@@ -7,6 +7,7 @@ use crate::convert;
 use crate::driver::Wgpu;
 use rhi_core::backend::{BindingType, Bound, FormatInfo, LayoutEntry, Objects};
 use rhi_core::shader::{SampleType, TextureType};
+use rhi_core::{Result, ensure};
 use std::num::{NonZeroU32, NonZeroU64};
 use std::sync::Arc;
 use wgpu::{BindingResource, ShaderStages};
@@ -62,9 +63,10 @@ fn texture_type(entry: &LayoutEntry, ty: TextureType) -> wgpu::BindingType {
     wgpu::BindingType::Texture { sample_type, view_dimension, multisampled: ty.multisampled }
 }
 
-/// naga rounds the size of a uniform block up.
+/// wgpu wants the padding at the end of a block to be bound too.
 fn binding_size(entry: &LayoutEntry, size: u64) -> Option<NonZeroU64> {
-    NonZeroU64::new(if entry.ty == BindingType::UniformBuffer { size.next_multiple_of(16) } else { size & !3 })
+    let size = if entry.ty == BindingType::UniformBuffer { size.next_multiple_of(16) } else { size & !3 };
+    NonZeroU64::new(size.max(entry.padded_size))
 }
 
 fn binding_type(entry: &LayoutEntry) -> wgpu::BindingType {
@@ -122,7 +124,7 @@ impl Wgpu {
         }
     }
 
-    pub(crate) fn new_set(&self, layout: &SetLayout, resources: &[Bound], objects: &Objects<Self>) -> Set {
+    pub(crate) fn new_set(&self, layout: &SetLayout, resources: &[Bound], objects: &Objects<Self>) -> Result<Set> {
         let (mut views, mut samplers) = (Vec::new(), Vec::new());
         for resource in resources {
             if let Bound::Texture(view, sampler) = *resource {
@@ -138,6 +140,8 @@ impl Wgpu {
                 |binding, resource| groups[usize::from(count > 1)].push(wgpu::BindGroupEntry { binding, resource });
             match take(&mut resources, count)[0] {
                 Bound::Buffer(span, size) => {
+                    let least = entry.padded_size;
+                    ensure!(size >= least || !entry.is_open, Unsupported, "wgpu needs {least} bytes bound to this block, not {size}");
                     let (buffer, size) = (&objects[span.buffer].raw, binding_size(entry, size));
                     add(binding, BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: span.offset, size }));
                 }
@@ -159,10 +163,7 @@ impl Wgpu {
         let create = |layout, entries| {
             self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries })
         };
-        Set {
-            singles: create(&layout.singles, &groups[0]),
-            arrays: layout.arrays.as_ref().map(|arrays| create(arrays, &groups[1])),
-        }
+        Ok(Set { singles: create(&layout.singles, &groups[0]), arrays: layout.arrays.as_ref().map(|arrays| create(arrays, &groups[1])) })
     }
 }
 

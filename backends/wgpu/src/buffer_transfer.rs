@@ -61,8 +61,7 @@ impl Encoder<'_> {
         driver.write(&scratch, 0, bytemuck::bytes_of(&header));
 
         let pipeline = driver.byte_mover.get_or_init(|| {
-            let source = wgpu::ShaderSource::Wgsl(MOVE_BYTES.into());
-            let module = &driver.device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source });
+            let module = &crate::shader::built_in(&driver.device, MOVE_BYTES);
             let (label, layout, entry_point, compilation_options, cache) = Default::default();
             let desc =
                 wgpu::ComputePipelineDescriptor { label, layout, module, entry_point, compilation_options, cache };

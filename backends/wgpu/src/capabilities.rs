@@ -32,6 +32,7 @@ const OPTIONAL: &[(Native, &[Feature])] = {
         (Native::SHADER_F16.union(Native::SHADER_I16), &[Storage16]),
         (Native::TIMESTAMP_QUERY, &[Timestamps]),
         (Native::PIPELINE_CACHE, &[PipelineCache]),
+        (Native::MULTISAMPLE_ARRAY, &[MultisampleArrays]),
         (Native::MULTIVIEW, &[Multiview]),
         (Native::INDIRECT_FIRST_INSTANCE, &[DrawIndirectFirstInstance]),
         (Native::MULTI_DRAW_INDIRECT_COUNT, &[DrawIndirectCount]),
@@ -71,7 +72,6 @@ pub(crate) fn wanted_features() -> Native {
         | Native::FLOAT32_BLENDABLE
         | Native::RG11B10UFLOAT_RENDERABLE
         | Native::UNRESTRICTED_BYTES_PER_ROW
-        | Native::MULTISAMPLE_ARRAY
         | Native::SUBGROUP_BARRIER
         | Native::STORAGE_RESOURCE_BINDING_ARRAY
         | Native::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING
@@ -94,8 +94,7 @@ pub(crate) fn query(adapter: &wgpu::Adapter, device: &wgpu::Device, info: Adapte
         // wgpu tracks whole buffers, so sharing one would make false conflicts.
         suballocates: false,
         fills: true,
-        // Mesa's software driver ignores the offset, in 22.3 at least.
-offsets_indirect_indices: !adapter.get_info().driver.contains("llvmpipe"),
+        offsets_indirect_indices: true,
 zeroes_textures: true,
         typed_filtering: true,
         single_threaded: false,

@@ -113,7 +113,13 @@ pub(crate) fn vertex_format(info: VertexInfo) -> wgpu::VertexFormat {
     by_components[info.components as usize - 1]
 }
 
-pub(crate) fn stencil_face(face: StencilState) -> wgpu::StencilFaceState {
+pub(crate) fn stencil_face(mut face: StencilState) -> wgpu::StencilFaceState {
+    // wgpu sets the reference only if it seems needed, and Vulkan wants it always. These operations never run.
+    match face.compare {
+        CompareOp::Always => face.fail = StencilOp::Replace,
+        CompareOp::Never => face.pass = StencilOp::Replace,
+        _ => {}
+    }
     let [fail_op, depth_fail_op, pass_op] = [face.fail, face.depth_fail, face.pass].map(stencil_op);
     wgpu::StencilFaceState { compare: compare(face.compare), fail_op, depth_fail_op, pass_op }
 }

@@ -132,7 +132,7 @@ unsafe impl Driver for Wgpu {
     }
 
     fn create_set(&self, layout: &SetLayout, resources: &[Bound], objects: &Objects<Self>) -> Result<Set> {
-        self.checked(ErrorKind::Binding, || self.new_set(layout, resources, objects))
+        self.checked(ErrorKind::Binding, || self.new_set(layout, resources, objects))?
     }
 
     fn create_pipeline(&self, spec: &PipelineSpec<'_>, layouts: &[SetLayout]) -> Result<Pipeline> {

@@ -39,9 +39,9 @@ pub(crate) struct Downsampler {
 
 impl Downsampler {
     fn new(device: &wgpu::Device) -> Self {
-        let (source, linear) = (wgpu::ShaderSource::Wgsl(SHADERS.into()), wgpu::FilterMode::Linear);
+        let linear = wgpu::FilterMode::Linear;
         Self {
-            module: device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+            module: crate::shader::built_in(device, SHADERS),
             sampler: device.create_sampler(&wgpu::SamplerDescriptor {
                 mag_filter: linear,
                 min_filter: linear,

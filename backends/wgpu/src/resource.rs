@@ -9,8 +9,8 @@ use std::sync::mpsc;
 use std::time::Duration;
 use wgpu::{BufferUsages, TextureUsages};
 
-/// Native sizes are multiples of this, so that copies and uniform bindings can be rounded up.
-pub(crate) const BUFFER_PADDING: u64 = 16;
+/// Native sizes are multiples of this, so that copies and bindings can be rounded up.
+pub(crate) const BUFFER_PADDING: u64 = 32;
 
 pub(crate) struct Buffer {
     pub raw: wgpu::Buffer,

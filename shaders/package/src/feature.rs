@@ -129,6 +129,8 @@ features! {
     SampleShading = "sample_shading",
     /// Reading multisampled textures in shaders. Drawing to them and resolving them always works.
     MultisampleTextures = "multisample_textures",
+    /// Multisampled textures with layers.
+    MultisampleArrays = "multisample_arrays",
     /// Resolving a multisampled depth attachment.
     #[doc(alias = "ResolveDepthStencil")]
     DepthResolve = "depth_resolve",

@@ -108,7 +108,8 @@ fn shaders_read_the_channels(gpu: &Gpu) -> Outcome {
         let declarations = format!("uniform {}sampler2D t; uniform Wanted {{ vec4 wanted; }};", texel.prefix);
         let wanted = gpu.buffer(&texel.values.map(|value| value as f32))?;
         let bindings = [Binding::sampled_texture("t", &texture, &sampler), Binding::buffer("Wanted", &wanted)];
-        assert_eq!(gpu.shaded([1, 1], &declarations, "vec4(distance(vec4(texture(t, uv)), wanted) < 1e-3)", bindings)?, "W", "{format:?}");
+        let read = if texel.prefix.is_empty() { "texture(t, uv)" } else { "texelFetch(t, ivec2(0), 0)" };
+        assert_eq!(gpu.shaded([1, 1], &declarations, &format!("vec4(distance(vec4({read}), wanted) < 1e-3)"), bindings)?, "W", "{format:?}");
     }
     Ok(())
 }

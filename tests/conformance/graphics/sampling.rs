@@ -4,7 +4,7 @@ use crate::harness::*;
 
 cases! {
     up_is_up filters address_modes mip_selection lod_bias anisotropy separate_samplers samplers_in_functions arrays_of_textures
-    layers_volumes_and_cubes cube_arrays views shadow_comparison depth_as_a_number in_vertex_shaders one_dimensional_arrays
+    layers_volumes_and_cubes cube_arrays views shadow_comparison depth_as_a_number integer_textures in_vertex_shaders one_dimensional_arrays
 }
 
 const FLAT: &str = "uniform sampler2D t;";
@@ -171,6 +171,17 @@ fn depth_as_a_number(gpu: &Gpu) -> Outcome {
     for format in depth_formats(gpu) {
         let binding = Binding::sampled_texture("t", &two_depths(gpu, format)?, &gpu.nearest()?);
         assert_near(&gpu.texels(&gpu.shade([2, 1], FLAT, "texture(t, uv).rrrr", [binding])?)?, [[64; 4], [191; 4]].as_flattened(), 1);
+    }
+    Ok(())
+}
+
+fn integer_textures(gpu: &Gpu) -> Outcome {
+    let texture = gpu.new_texture_with(TextureDesc::new_2d(TextureFormat::R8Uint, 2, 1), &[0u8, 1])?;
+    let picture = sample(gpu, &texture, nearest(), [2, 1], "uniform usampler2D t;", "vec4(texture(t, uv))");
+    if gpu.backend() == Backend::Wgpu {
+        fails(picture, ErrorKind::Unsupported, &["integer texture", "texelFetch"]);
+    } else {
+        assert_eq!(picture?, ".R");
     }
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! Turns a pipeline's SPIR-V into modules that naga and wgpu take.
 
+mod copies;
+mod push_constants;
 mod refusal;
 mod samplers;
 mod varyings;
@@ -7,9 +9,10 @@ mod varyings;
 use crate::bindings::storage_access;
 use rhi_core::backend::{BindingType, PipelineSpec, StageSpec};
 use rhi_core::shader::spirv::{Index, Module};
-use rhi_core::{Result, Stage};
-use rspirv::dr::Operand;
-use rspirv::spirv::Decoration;
+use rhi_core::{Result, Stage, error};
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{Decoration, Op};
+use std::collections::HashSet;
 
 /// The module of each stage. `array_groups` says where each set's arrays are bound.
 pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result<Vec<naga::Module>> {
@@ -18,6 +21,8 @@ pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result
         bind(module, spec, array_groups);
         samplers::split(module);
         varyings::flatten(module);
+        push_constants::flatten(module);
+        tidy_types(module);
     }
     if let [vertex, fragment] = &mut modules[..] {
         varyings::match_interpolation(vertex, fragment);
@@ -49,32 +54,46 @@ fn bind(module: &mut Module, spec: &PipelineSpec<'_>, array_groups: &[u32]) {
     }
 }
 
+/// naga trips over a texture type with no format even if nothing uses it, and takes the vectors of texture
+/// coordinates to be declared.
+fn tidy_types(module: &mut Module) {
+    let code = module.0.functions.iter().flat_map(|function| function.all_inst_iter());
+    let mentions = |instruction: &Instruction| -> Vec<u32> {
+        instruction.operands.iter().filter_map(Operand::id_ref_any).chain(instruction.result_type).collect()
+    };
+    let (mut used, mut unused): (HashSet<u32>, _) = (code.flat_map(mentions).collect(), HashSet::new());
+    for global in module.0.types_global_values.iter().rev() {
+        match global.result_id.filter(|id| global.result_type.is_none() && !used.contains(id)) {
+            Some(ty) => _ = unused.insert(ty),
+            None => used.extend(mentions(global)),
+        }
+    }
+    module.remove(&unused);
+    for (is_signed, size) in [(0, 2), (0, 3), (1, 2), (1, 3)] {
+        let integer = module.declare(Op::TypeInt, None, [32, is_signed].map(Operand::LiteralBit32).into());
+        module.declare(Op::TypeVector, None, vec![Operand::IdRef(integer), Operand::LiteralBit32(size)]);
+    }
+}
+
 fn parse(spirv: &Module, stage: Stage) -> Result<naga::Module> {
     use naga::front::spv;
     use naga::valid::{Capabilities, ValidationFlags, Validator};
     let refused = |cause: &dyn std::error::Error| refusal::explain(spirv, stage, cause);
     let options = spv::Options { adjust_coordinate_space: false, strict_capabilities: false, ..Default::default() };
-    let parsed = spv::Frontend::new(spirv.words().into_iter(), &options).parse();
+    // naga panics on some valid modules.
+    let parsed = std::panic::catch_unwind(|| spv::Frontend::new(spirv.words().into_iter(), &options).parse());
+    let parsed = parsed.map_err(|_| refused(&error!(Shader, "naga panicked")))?;
     let mut module = parsed.map_err(|cause| refused(&cause))?;
-    trim_storage_blocks(&mut module);
+    samplers::mark_comparisons(&mut module);
     // wgpu validates too, but tells only that the module is invalid.
     let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
     validator.validate(&module).map_err(|cause| refused(cause.as_inner()))?;
     Ok(module)
 }
 
-/// Takes the padding off the end of storage blocks, for which wgpu would ask in every buffer.
-fn trim_storage_blocks(module: &mut naga::Module) {
-    let is_storage = |variable: &naga::GlobalVariable| matches!(variable.space, naga::AddressSpace::Storage { .. });
-    let blocks: Vec<_> = module.global_variables.iter().filter(|(_, v)| is_storage(v)).map(|(_, v)| v.ty).collect();
-    for block in blocks {
-        let mut trimmed = module.types[block].clone();
-        if let naga::TypeInner::Struct { members, span } = &mut trimmed.inner {
-            *span =
-                members.last().map_or(*span, |last| last.offset + module.types[last.ty].inner.size(module.to_ctx()));
-        }
-        if module.types.get(&trimmed).is_none() {
-            module.types.replace(block, trimmed);
-        }
-    }
+/// Compiles one of the backend's own shaders. Old validation layers refuse a module that is marked as WGSL.
+pub(crate) fn built_in(device: &wgpu::Device, wgsl: &str) -> wgpu::ShaderModule {
+    let module = naga::front::wgsl::parse_str(wgsl).expect("the backend's own shaders are valid");
+    let source = wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module));
+    device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source })
 }

@@ -7,11 +7,12 @@ use rspirv::spirv::{Decoration, Op};
 pub(super) fn explain(module: &Module, stage: Stage, cause: &dyn std::error::Error) -> Error {
     let causes: Vec<String> =
         std::iter::successors(Some(cause), |cause| cause.source()).map(ToString::to_string).collect();
-    let construct = known_construct(&Index::new(module)).unwrap_or_else(|| "a construct".into());
+    let index = Index::new(module);
+    let construct = two_row_matrix(&index).or_else(|| integer_sampling(&index)).unwrap_or_else(|| "a construct".into());
     error!(Unsupported, "its {stage} shader has {construct} that wgpu cannot translate ({})", causes.join(": "))
 }
 
-fn known_construct(index: &Index<'_>) -> Option<String> {
+fn two_row_matrix(index: &Index<'_>) -> Option<String> {
     let structures = index.module.types_global_values.iter().filter(|ty| ty.class.opcode == Op::TypeStruct);
     let mut members = structures.flat_map(|ty| (0..ty.operands.len()).map(move |member| (ty, member)));
     members.find_map(|(structure, member)| {
@@ -21,4 +22,10 @@ fn known_construct(index: &Index<'_>) -> Option<String> {
         let is_padded = literal_operand(column?, 1) == 2 && stride == 16;
         is_padded.then(|| format!("`{}`, a matrix of two rows in a std140 block,", index.name(id, member)))
     })
+}
+
+fn integer_sampling(index: &Index<'_>) -> Option<String> {
+    let mut samples = index.code().filter(|instruction| instruction.class.opname.starts_with("ImageSample"));
+    let found = samples.any(|sample| index.opcode(index.operand(sample.result_type.unwrap_or(0), 0)) == Op::TypeInt);
+    found.then(|| "sampling of an integer texture, in place of `texelFetch`,".into())
 }

@@ -1,9 +1,12 @@
 //! Splits each sampled texture into a texture and a sampler, whose binding is one higher.
 
-use rhi_core::shader::spirv::{Index, Module, id_operand};
+use rhi_core::shader::spirv::{Index, Module, id_operand, literal_operand};
 use rspirv::dr::{Function, Instruction, Operand};
 use rspirv::spirv::{Decoration, Op, StorageClass};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+
+/// The name of each parameter that takes the sampler of a shadow texture.
+const COMPARISON: &str = "rhi_comparison";
 
 #[derive(Default)]
 struct Splitter {
@@ -11,6 +14,8 @@ struct Splitter {
     types: HashMap<u32, [u32; 2]>,
     /// Each pointer keeps its id for the texture. This is the id of its twin, for the sampler.
     twins: HashMap<u32, u32>,
+    /// The types of depth textures, and of pointers to them.
+    shadows: HashSet<u32>,
 }
 
 pub(super) fn split(module: &mut Module) {
@@ -27,13 +32,19 @@ impl Splitter {
     fn split_global(&mut self, module: &mut Module, global: Instruction) -> Option<()> {
         let (id, opcode) = (global.result_id?, global.class.opcode);
         let halves = match opcode {
+            Op::TypeImage => {
+                self.shadows.extend((literal_operand(&global, 2) == 1).then_some(id));
+                return None;
+            }
             Op::TypeSampledImage => [id_operand(&global, 0), module.declare(Op::TypeSampler, None, Vec::new())],
             Op::TypeArray | Op::TypePointer => {
                 let position = usize::from(opcode == Op::TypePointer);
                 self.types.get(&id_operand(&global, position))?.map(|half| {
                     let mut operands = global.operands.clone();
                     operands[position] = Operand::IdRef(half);
-                    module.declare(opcode, None, operands)
+                    let wrapped = module.declare(opcode, None, operands);
+                    self.shadows.extend(self.shadows.contains(&half).then_some(wrapped));
+                    wrapped
                 })
             }
             Op::Variable => {
@@ -101,6 +112,10 @@ impl Splitter {
                     self.twins.extend(instruction.result_id.map(|own| (own, id)));
                     (instruction.result_type, twin.result_type, twin.result_id) =
                         (Some(texture), Some(sampler), Some(id));
+                    if instruction.class.opcode == Op::FunctionParameter && self.shadows.contains(&texture) {
+                        let name = vec![Operand::IdRef(id), COMPARISON.into()];
+                        module.0.debug_names.push(Instruction::new(Op::Name, None, None, name));
+                    }
                     base.inspect(|&base| twin.operands[0] = Operand::IdRef(base));
                     result.push(std::mem::replace(&mut instruction, twin));
                 }
@@ -109,5 +124,14 @@ impl Splitter {
             result.push(instruction);
         }
         result
+    }
+}
+
+/// naga works out which samplers compare only for variables, and not for parameters.
+pub(super) fn mark_comparisons(module: &mut naga::Module) {
+    let parameters = module.functions.iter_mut().flat_map(|(_, function)| &mut function.arguments);
+    for parameter in parameters.filter(|parameter| parameter.name.as_deref() == Some(COMPARISON)) {
+        let ty = naga::Type { name: None, inner: naga::TypeInner::Sampler { comparison: true } };
+        parameter.ty = module.types.insert(ty, naga::Span::UNDEFINED);
     }
 }

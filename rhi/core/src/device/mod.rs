@@ -4,6 +4,7 @@ mod adapter;
 mod allocator;
 mod limits;
 mod options;
+mod quirks;
 mod rhi;
 mod statistics;
 

@@ -25,6 +25,7 @@ impl Drop for Owner {
 
 /// Puts the core on top of a driver.
 pub fn open(driver: impl Driver, mut capabilities: Capabilities, settings: &Settings) -> Rhi {
+    super::quirks::apply(&mut capabilities);
     let limits = &mut capabilities.limits;
     limits.max_frames_in_flight = MAX_FRAMES_IN_FLIGHT as u32;
     limits.readback_latency_frames = WINDOW_FRAMES_IN_FLIGHT as u32;

@@ -5,7 +5,7 @@ use super::recipe::Common;
 use crate::backend::{BindingType, LayoutEntry, Stages};
 use crate::record::MAX_SETS;
 use crate::{Limits, Result, ensure, error, within_limit};
-use rhi_shader::{Block, Reflection, Resource, ResourceKind, SampleType};
+use rhi_shader::{DataType, Block, Reflection, Resource, ResourceKind, SampleType};
 use std::mem::discriminant;
 
 /// The position of a set among a pipeline's, and of an entry in that.
@@ -128,6 +128,8 @@ impl Interface {
         agree.then_some(()).ok_or_else(|| error!(Binding, "its stages declare or sample {variable} differently"))?;
         entry.stages.insert(stage.stage);
         entry.min_size = entry.min_size.max(new.min_size);
+        entry.padded_size = entry.padded_size.max(new.padded_size);
+        entry.is_open |= new.is_open;
         entry.read |= new.read;
         entry.written |= new.written;
         entry.sampled |= new.sampled;
@@ -237,6 +239,8 @@ fn plain_entry(ty: BindingType) -> LayoutEntry {
         written: false,
         dynamic: false,
         min_size,
+        padded_size: 0,
+        is_open: false,
         sampled: false,
         compared: false,
         filtering: false,
@@ -272,6 +276,8 @@ fn entry_of(stage: &Reflection, index: usize) -> LayoutEntry {
         read: resource.read,
         written: resource.written,
         min_size: block_of(resource).map_or(0, |block| block.ty.size()),
+        padded_size: block_of(resource).map_or(0, |block| padded_size(&block.ty)),
+        is_open: block_of(resource).is_some_and(|block| is_open(&block.ty)),
         sampled,
         compared: resource.compared,
         filtering: sampled && may_filter && !resource.compared,
@@ -279,4 +285,29 @@ fn entry_of(stage: &Reflection, index: usize) -> LayoutEntry {
     };
     entry.stages.insert(stage.stage);
     entry
+}
+
+fn alignment(ty: &DataType) -> u64 {
+    match ty {
+        DataType::Numeric(numeric) => u64::from(numeric.scalar.size() * numeric.rows.next_power_of_two()),
+        DataType::Array { element, .. } => alignment(element),
+        DataType::Struct(members) => members.iter().map(|member| alignment(&member.ty)).max().unwrap_or(1),
+        _ => 1,
+    }
+}
+
+fn padded_size(ty: &DataType) -> u64 {
+    let end = match ty {
+        DataType::Array { len, stride, .. } => u64::from(len.unwrap_or(1)) * u64::from(*stride),
+        DataType::Struct(members) => members.last().map_or(0, |last| padded_size(&last.ty).saturating_add(last.offset.into())),
+        _ => 0,
+    };
+    end.max(ty.size()).checked_next_multiple_of(alignment(ty)).unwrap_or(u64::MAX)
+}
+
+fn is_open(ty: &DataType) -> bool {
+    match ty {
+        DataType::Struct(members) => members.last().is_some_and(|last| is_open(&last.ty)),
+        _ => matches!(ty, DataType::Array { len: None, .. }),
+    }
 }

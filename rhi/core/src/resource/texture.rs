@@ -127,7 +127,7 @@ impl TextureSpec {
             (is_1d && extended, Feature::Texture1dExtended),
             (kind == TextureKind::CubeArray, Feature::CubeArrays),
             (samples > 1 && usage.contains(TextureUsage::SAMPLED), Feature::MultisampleTextures),
-            (samples > 1 && kind == TextureKind::D2Array, Feature::Multiview),
+            (samples > 1 && kind == TextureKind::D2Array, Feature::MultisampleArrays),
             (usage.contains(TextureUsage::SRGB_VIEWS), Feature::TextureViews),
         ];
         needs.into_iter().filter(|need| need.0).try_for_each(|(_, feature)| device.require(feature, "it"))
