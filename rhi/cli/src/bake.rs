@@ -1,0 +1,92 @@
+//! `rhi bake`.
+
+use crate::Result;
+use rhi::bake::{Baker, Language, Source};
+use rhi::{ClipSpace, Scalar, Stage};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Shaders to link into one package: .comp .vert .frag .geom .tesc .tese .cs .vs .fs (each also before .glsl), .wgsl, .spv or .qsb
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The package to write
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    #[command(flatten)]
+    options: Options,
+}
+
+/// How to compile shaders.
+#[derive(clap::Args)]
+pub struct Options {
+    /// Defines a GLSL macro, as 1 if it has no value
+    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// Adds a folder for #include
+    #[arg(short = 'I', long = "include", value_name = "FOLDER")]
+    include_dirs: Vec<PathBuf>,
+    /// Gives a value to a WGSL override
+    #[arg(long = "override", value_name = "NAME=VALUE", value_parser = parse_override)]
+    overrides: Vec<(String, Scalar)>,
+    /// The language, whatever the extension says
+    #[arg(long, ignore_case = true, value_parser = choice(LANGUAGES))]
+    language: Option<Language>,
+    /// The stage of GLSL, whatever the extension says
+    #[arg(long, ignore_case = true, value_parser = choice(STAGES))]
+    stage: Option<Stage>,
+    /// The convention in which the shader writes gl_Position; standard has Y up and depth from 0 to 1
+    #[arg(long, ignore_case = true, default_value = "standard", value_parser = choice(CLIP_SPACES))]
+    clip_space: ClipSpace,
+}
+
+const LANGUAGES: &[(&str, Language)] = &[("glsl", Language::Glsl), ("wgsl", Language::Wgsl), ("spirv", Language::SpirV), ("qsb", Language::Qsb)];
+const CLIP_SPACES: &[(&str, ClipSpace)] = &[("standard", ClipSpace::Standard), ("opengl", ClipSpace::OpenGl), ("vulkan", ClipSpace::Vulkan)];
+const STAGES: &[(&str, Stage)] = &[
+    ("comp", Stage::Compute),
+    ("vert", Stage::Vertex),
+    ("frag", Stage::Fragment),
+    ("geom", Stage::Geometry),
+    ("tesc", Stage::TessellationControl),
+    ("tese", Stage::TessellationEvaluation),
+];
+
+fn choice<T: Copy + Send + Sync + 'static>(choices: &'static [(&str, T)]) -> impl clap::builder::TypedValueParser<Value = T> {
+    use clap::builder::{PossibleValuesParser, TypedValueParser};
+    let find = |name: String| choices.iter().find(|choice| choice.0.eq_ignore_ascii_case(&name)).expect("clap checked it").1;
+    PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).map(find)
+}
+
+fn parse_override(text: &str) -> std::result::Result<(String, Scalar), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    let scalar = value.parse().map(Scalar::Bool).ok().or(value.parse().map(Scalar::Int).ok()).or(value.parse().map(Scalar::Float).ok());
+    Ok((name.into(), scalar.ok_or("the value is a number, true or false")?))
+}
+
+impl Options {
+    pub fn bake(&self, files: &[PathBuf]) -> rhi::Result<rhi::Shader> {
+        let mut baker = Baker::new().clip_space(self.clip_space);
+        for file in files {
+            let source = self.language.into_iter().fold(Source::file(file), Source::language);
+            baker = baker.source(self.stage.into_iter().fold(source, Source::stage));
+        }
+        for (name, value) in self.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1"))) {
+            baker = baker.define(name, value);
+        }
+        let baker = self.include_dirs.iter().fold(baker, Baker::include_dir);
+        self.overrides.iter().fold(baker, |baker, (name, value)| baker.override_value(name, *value)).bake()
+    }
+}
+
+pub fn run(Arguments { files, output, options }: Arguments) -> Result<ExitCode> {
+    if let Ok(target) = output.canonicalize()
+        && files.iter().any(|file| file.canonicalize().is_ok_and(|file| file == target))
+    {
+        return Err(format!("{}: the output would replace a source; choose another name", output.display()).into());
+    }
+    let shader = options.bake(&files)?;
+    shader.warnings().iter().for_each(|warning| eprintln!("warning: {}: {warning}", output.display()));
+    shader.save(output)?;
+    Ok(ExitCode::SUCCESS)
+}

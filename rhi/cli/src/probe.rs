@@ -1,0 +1,77 @@
+//! `rhi probe`.
+
+use crate::Result;
+use rhi::{Backend, Feature, Limits, Options, Rhi};
+use serde_json::{Value, json};
+use std::io::Write;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Probes only vulkan, gl, gles, wgpu or null
+    #[arg(long, value_name = "NAME")]
+    backend: Option<Backend>,
+    /// Prints an array with an object for each backend
+    #[arg(long)]
+    json: bool,
+}
+
+type Probed = (Backend, rhi::Result<Rhi>);
+
+pub fn run(arguments: Arguments, output: &mut dyn Write) -> Result<ExitCode> {
+    let open = |backend| (backend, rhi::open_with(Options::new().backend(backend)));
+    let probed: Vec<Probed> = crate::chosen_backends(arguments.backend).into_iter().map(open).collect();
+    if arguments.json {
+        writeln!(output, "{:#}", Value::from_iter(probed.iter().map(as_json)))?;
+    } else {
+        write_table(&probed, output)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn as_json((backend, opened): &Probed) -> Value {
+    let rhi = match opened {
+        Ok(rhi) => rhi,
+        Err(error) => {
+            return json!({ "backend": backend.name(), "available": false, "reason": error.to_string(), "features": [], "limits": {} });
+        }
+    };
+    let limit = |(name, numbers): (&str, Vec<u64>)| (name.to_owned(), if let [only] = numbers[..] { json!(only) } else { json!(numbers) });
+    json!({
+        "backend": backend.name(),
+        "available": true,
+        "device": rhi.adapter().name,
+        "kind": format!("{:?}", rhi.adapter().kind).to_lowercase(),
+        "driver": rhi.adapter().driver,
+        "features": Vec::from_iter(rhi.features().iter().map(Feature::name)),
+        "limits": serde_json::Map::from_iter(rhi.limits().iter().map(limit)),
+    })
+}
+
+fn write_table(probed: &[Probed], output: &mut dyn Write) -> std::io::Result<()> {
+    for (backend, opened) in probed {
+        match opened.as_ref().map(Rhi::adapter) {
+            Ok(adapter) => writeln!(output, "{backend:8}{} ({:?}; {})", adapter.name, adapter.kind, adapter.driver)?,
+            Err(error) => writeln!(output, "{backend:8}unavailable: {error}")?,
+        }
+    }
+    let devices: Vec<&Rhi> = probed.iter().flat_map(|(_, opened)| opened).collect();
+    if devices.is_empty() {
+        return Ok(());
+    }
+    let row = |title: &str, cell: &dyn Fn(&Rhi) -> String| Vec::from_iter([title.into()].into_iter().chain(devices.iter().map(|rhi| cell(rhi))));
+    let heading = |title| [Vec::new(), row(title, &|rhi| rhi.backend().to_string())];
+    let features = Feature::ALL.iter().map(|&feature| row(feature.name(), &|rhi| if rhi.has(feature) { "yes" } else { "-" }.into()));
+    let limits = Limits::default().iter().enumerate().map(|(position, (name, _))| {
+        row(name, &|rhi| {
+            let numbers = rhi.limits().iter().nth(position).into_iter().flat_map(|(_, numbers)| numbers);
+            Vec::from_iter(numbers.map(|number| number.to_string())).join("x")
+        })
+    });
+    let rows: Vec<Vec<String>> = heading("FEATURE").into_iter().chain(features).chain(heading("LIMIT")).chain(limits).collect();
+    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(String::len).max().unwrap_or(0) + 2;
+    rows.iter().try_for_each(|row| {
+        let line: String = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}", width(column))).collect();
+        writeln!(output, "{}", line.trim_end())
+    })
+}
