@@ -114,6 +114,9 @@ impl Baker {
             if Some(stage) == last {
                 module.convert_clip_space(self.clip_space);
             }
+            if self.clip_space == ClipSpace::Vulkan {
+                module.reverse_tessellation();
+            }
             let entry = Entry::new(module.words(), aliases).map_err(|error| error.about(source.path.display()))?;
             entries.push(Entry { glsl: cross::translate(&module, &entry.reflection), ..entry });
         }

@@ -188,7 +188,7 @@ fn quartered(rhi: &Rhi, [width, height]: [u32; 2], format: &Format) -> Outcome<T
     let texture = rhi.new_texture(TextureDesc::new_2d(format.texture_format()?, width, height).usage(usage))?;
     let ty = format.stored_type(format.channels[0].1);
     let full = if format.encoding == Encoding::Unorm { u64::MAX } else { Scalar::Float(1.0).to_bits(ty).unwrap_or(0) };
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::<u8>::new();
     for (x, y) in (0..height).flat_map(|y| (0..width).map(move |x| (x, y))) {
         let color = [[1, 0, 0, 1], [0, 1, 0, 1], [0, 0, 1, 1], [1, 1, 1, 1]][usize::from(x >= width / 2) + 2 * usize::from(y >= height / 2)];
         format.channels.iter().for_each(|&(place, _)| bytes.extend(&(full * color[place]).to_le_bytes()[..ty.size() as usize]));

@@ -2,7 +2,7 @@
 
 use super::{Index, Module, id_operand};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
 
 /// The convention in which a shader writes `gl_Position`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -135,5 +135,17 @@ impl Module {
             }
         }
         self.0.functions = functions;
+    }
+}
+
+impl Module {
+    /// Swaps `cw` and `ccw`, for a shader whose tessellation domain has its origin at the top, as in Vulkan.
+    pub fn reverse_tessellation(&mut self) {
+        let orders = [ExecutionMode::VertexOrderCw, ExecutionMode::VertexOrderCcw].map(Operand::ExecutionMode);
+        for operand in self.0.execution_modes.iter_mut().flat_map(|mode| &mut mode.operands) {
+            if let Some(position) = orders.iter().position(|order| order == operand) {
+                *operand = orders[1 - position].clone();
+            }
+        }
     }
 }
