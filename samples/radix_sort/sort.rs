@@ -1,6 +1,8 @@
 //! A radix sort of `u32` keys. Its 24 dispatches each depend on the last, and none needs a barrier from us.
 
-use rhi::{Binding, Buffer, BufferUsage, ComputePipeline, ComputePipelineDesc, Recorder, Result, Rhi, ShaderResourceBindings};
+use rhi::{
+    Binding, Buffer, BufferUsage, ComputePipeline, ComputePipelineDesc, Recorder, Result, Rhi, ShaderResourceBindings,
+};
 
 const KEYS_PER_TILE: u64 = 2048;
 const DIGITS: u64 = 16;
@@ -24,7 +26,11 @@ impl Job {
         let spare = rhi.new_buffer(BufferUsage::STORAGE, keys.size())?;
         let places = rhi.new_buffer(BufferUsage::STORAGE, 4 * DIGITS * tiles)?;
         let direction = |from: &Buffer, to: &Buffer| {
-            rhi.new_shader_resource_bindings([Binding::buffer(0, from), Binding::buffer(1, to), Binding::buffer(2, &places)])
+            rhi.new_shader_resource_bindings([
+                Binding::buffer(0, from),
+                Binding::buffer(1, to),
+                Binding::buffer(2, &places),
+            ])
         };
         Ok(Self { directions: [direction(keys, &spare)?, direction(&spare, keys)?], tiles: tiles as u32 })
     }

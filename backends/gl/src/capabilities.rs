@@ -28,7 +28,7 @@ pub(crate) fn capabilities(gl: &Functions, index: usize, is_adopted: bool) -> Ca
         suballocates: gl.has(Part::BufferStorage),
         fills: gl.has(Part::ClearBuffer),
         offsets_indirect_indices: false,
-zeroes_textures: false,
+        zeroes_textures: false,
         typed_filtering: false,
         single_threaded: is_adopted,
         row_alignment: 4,

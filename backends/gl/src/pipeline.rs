@@ -138,7 +138,11 @@ impl Context {
     }
 
     pub fn restart_switch(&self) -> u32 {
-        if self.gl.is_es || self.gl.has(Part::FixedRestartIndex) { glow::PRIMITIVE_RESTART_FIXED_INDEX } else { glow::PRIMITIVE_RESTART }
+        if self.gl.is_es || self.gl.has(Part::FixedRestartIndex) {
+            glow::PRIMITIVE_RESTART_FIXED_INDEX
+        } else {
+            glow::PRIMITIVE_RESTART
+        }
     }
 
     /// Sets the blending of one attachment, or of all.

@@ -15,7 +15,7 @@ pub(crate) fn capabilities() -> Capabilities {
         suballocates: false,
         fills: true,
         offsets_indirect_indices: true,
-zeroes_textures: false,
+        zeroes_textures: false,
         typed_filtering: false,
         single_threaded: false,
         row_alignment: 4,

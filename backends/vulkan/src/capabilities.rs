@@ -167,7 +167,7 @@ impl Properties {
             suballocates: true,
             fills: true,
             offsets_indirect_indices: true,
-zeroes_textures: false,
+            zeroes_textures: false,
             typed_filtering: false,
             single_threaded: false,
             row_alignment: 4,

@@ -1,7 +1,7 @@
 //! Memory, buffers, textures and samplers.
 
-use crate::capabilities::{COHERENT_READBACK, MAPPED_DEVICE_MEMORY};
 use crate::capabilities::Properties;
+use crate::capabilities::{COHERENT_READBACK, MAPPED_DEVICE_MEMORY};
 use crate::convert::{self, Check};
 use crate::driver::Vulkan;
 use ash::vk::{self, Handle, MemoryPropertyFlags as M};

@@ -141,7 +141,11 @@ impl Wgpu {
             match take(&mut resources, count)[0] {
                 Bound::Buffer(span, size) => {
                     let least = entry.padded_size;
-                    ensure!(size >= least || !entry.is_open, Unsupported, "wgpu needs {least} bytes bound to this block, not {size}");
+                    ensure!(
+                        size >= least || !entry.is_open,
+                        Unsupported,
+                        "wgpu needs {least} bytes bound to this block, not {size}"
+                    );
                     let (buffer, size) = (&objects[span.buffer].raw, binding_size(entry, size));
                     add(binding, BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: span.offset, size }));
                 }
@@ -163,7 +167,10 @@ impl Wgpu {
         let create = |layout, entries| {
             self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries })
         };
-        Ok(Set { singles: create(&layout.singles, &groups[0]), arrays: layout.arrays.as_ref().map(|arrays| create(arrays, &groups[1])) })
+        Ok(Set {
+            singles: create(&layout.singles, &groups[0]),
+            arrays: layout.arrays.as_ref().map(|arrays| create(arrays, &groups[1])),
+        })
     }
 }
 

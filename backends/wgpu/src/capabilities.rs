@@ -80,7 +80,12 @@ pub(crate) fn wanted_features() -> Native {
         | Native::SHADER_EARLY_DEPTH_TEST
 }
 
-pub(crate) fn query(adapter: &wgpu::Adapter, device: &wgpu::Device, info: AdapterInfo, is_debugged: bool) -> Capabilities {
+pub(crate) fn query(
+    adapter: &wgpu::Adapter,
+    device: &wgpu::Device,
+    info: AdapterInfo,
+    is_debugged: bool,
+) -> Capabilities {
     let (enabled, downlevel) = (device.features(), adapter.get_downlevel_capabilities().flags);
     let optional = OPTIONAL.iter().filter(|row| enabled.contains(row.0)).flat_map(|row| row.1);
     let baseline = BASELINE.iter().filter(|row| downlevel.contains(row.0)).flat_map(|row| row.1);
@@ -95,7 +100,7 @@ pub(crate) fn query(adapter: &wgpu::Adapter, device: &wgpu::Device, info: Adapte
         suballocates: false,
         fills: true,
         offsets_indirect_indices: true,
-zeroes_textures: true,
+        zeroes_textures: true,
         typed_filtering: true,
         single_threaded: false,
         row_alignment: wgpu::COPY_BYTES_PER_ROW_ALIGNMENT,

@@ -41,8 +41,10 @@ pub struct Options {
     clip_space: ClipSpace,
 }
 
-const LANGUAGES: &[(&str, Language)] = &[("glsl", Language::Glsl), ("wgsl", Language::Wgsl), ("spirv", Language::SpirV), ("qsb", Language::Qsb)];
-const CLIP_SPACES: &[(&str, ClipSpace)] = &[("standard", ClipSpace::Standard), ("opengl", ClipSpace::OpenGl), ("vulkan", ClipSpace::Vulkan)];
+const LANGUAGES: &[(&str, Language)] =
+    &[("glsl", Language::Glsl), ("wgsl", Language::Wgsl), ("spirv", Language::SpirV), ("qsb", Language::Qsb)];
+const CLIP_SPACES: &[(&str, ClipSpace)] =
+    &[("standard", ClipSpace::Standard), ("opengl", ClipSpace::OpenGl), ("vulkan", ClipSpace::Vulkan)];
 const STAGES: &[(&str, Stage)] = &[
     ("comp", Stage::Compute),
     ("vert", Stage::Vertex),
@@ -52,15 +54,23 @@ const STAGES: &[(&str, Stage)] = &[
     ("tese", Stage::TessellationEvaluation),
 ];
 
-fn choice<T: Copy + Send + Sync + 'static>(choices: &'static [(&str, T)]) -> impl clap::builder::TypedValueParser<Value = T> {
+fn choice<T: Copy + Send + Sync + 'static>(
+    choices: &'static [(&str, T)],
+) -> impl clap::builder::TypedValueParser<Value = T> {
     use clap::builder::{PossibleValuesParser, TypedValueParser};
-    let find = |name: String| choices.iter().find(|choice| choice.0.eq_ignore_ascii_case(&name)).expect("clap checked it").1;
+    let find =
+        |name: String| choices.iter().find(|choice| choice.0.eq_ignore_ascii_case(&name)).expect("clap checked it").1;
     PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).map(find)
 }
 
 fn parse_override(text: &str) -> std::result::Result<(String, Scalar), &'static str> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
-    let scalar = value.parse().map(Scalar::Bool).ok().or(value.parse().map(Scalar::Int).ok()).or(value.parse().map(Scalar::Float).ok());
+    let scalar = value
+        .parse()
+        .map(Scalar::Bool)
+        .ok()
+        .or(value.parse().map(Scalar::Int).ok())
+        .or(value.parse().map(Scalar::Float).ok());
     Ok((name.into(), scalar.ok_or("the value is a number, true or false")?))
 }
 

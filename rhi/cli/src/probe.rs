@@ -36,7 +36,9 @@ fn as_json((backend, opened): &Probed) -> Value {
             return json!({ "backend": backend.name(), "available": false, "reason": error.to_string(), "features": [], "limits": {} });
         }
     };
-    let limit = |(name, numbers): (&str, Vec<u64>)| (name.to_owned(), if let [only] = numbers[..] { json!(only) } else { json!(numbers) });
+    let limit = |(name, numbers): (&str, Vec<u64>)| {
+        (name.to_owned(), if let [only] = numbers[..] { json!(only) } else { json!(numbers) })
+    };
     json!({
         "backend": backend.name(),
         "available": true,
@@ -59,16 +61,21 @@ fn write_table(probed: &[Probed], output: &mut dyn Write) -> std::io::Result<()>
     if devices.is_empty() {
         return Ok(());
     }
-    let row = |title: &str, cell: &dyn Fn(&Rhi) -> String| Vec::from_iter([title.into()].into_iter().chain(devices.iter().map(|rhi| cell(rhi))));
+    let row = |title: &str, cell: &dyn Fn(&Rhi) -> String| {
+        Vec::from_iter([title.into()].into_iter().chain(devices.iter().map(|rhi| cell(rhi))))
+    };
     let heading = |title| [Vec::new(), row(title, &|rhi| rhi.backend().to_string())];
-    let features = Feature::ALL.iter().map(|&feature| row(feature.name(), &|rhi| if rhi.has(feature) { "yes" } else { "-" }.into()));
+    let features = Feature::ALL
+        .iter()
+        .map(|&feature| row(feature.name(), &|rhi| if rhi.has(feature) { "yes" } else { "-" }.into()));
     let limits = Limits::default().iter().enumerate().map(|(position, (name, _))| {
         row(name, &|rhi| {
             let numbers = rhi.limits().iter().nth(position).into_iter().flat_map(|(_, numbers)| numbers);
             Vec::from_iter(numbers.map(|number| number.to_string())).join("x")
         })
     });
-    let rows: Vec<Vec<String>> = heading("FEATURE").into_iter().chain(features).chain(heading("LIMIT")).chain(limits).collect();
+    let rows: Vec<Vec<String>> =
+        heading("FEATURE").into_iter().chain(features).chain(heading("LIMIT")).chain(limits).collect();
     let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(String::len).max().unwrap_or(0) + 2;
     rows.iter().try_for_each(|row| {
         let line: String = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}", width(column))).collect();

@@ -34,7 +34,8 @@ pub fn run(Arguments { file, json, options }: Arguments, output: &mut dyn Write)
 /// A package may have any name, and a damaged one may have lost its first bytes.
 fn is_package(file: &Path) -> bool {
     let mut start = [0; 8];
-    let is_marked = std::fs::File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"RHISHADR";
+    let is_marked =
+        std::fs::File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"RHISHADR";
     is_marked || file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rhi"))
 }
 
@@ -58,13 +59,17 @@ fn layout(ty: &DataType) -> Value {
     let mut described = json!({ "type": ty.to_string(), "size": ty.size() });
     match ty {
         DataType::Numeric(numeric) if numeric.columns > 1 => {
-            (described["matrix_stride"], described["row_major"]) = (json!(numeric.matrix_stride), json!(numeric.row_major));
+            (described["matrix_stride"], described["row_major"]) =
+                (json!(numeric.matrix_stride), json!(numeric.row_major));
         }
         DataType::Array { element, len, stride, .. } => {
-            (described["length"], described["stride"], described["element"]) = (json!(len), json!(stride), layout(element));
+            (described["length"], described["stride"], described["element"]) =
+                (json!(len), json!(stride), layout(element));
         }
         DataType::Struct(members) => {
-            let members = members.iter().map(|member| merged(json!({ "name": member.name, "offset": member.offset }), layout(&member.ty)));
+            let members = members
+                .iter()
+                .map(|member| merged(json!({ "name": member.name, "offset": member.offset }), layout(&member.ty)));
             described["members"] = members.collect();
         }
         _ => {}
@@ -80,10 +85,12 @@ fn merged(first: Value, second: Value) -> Value {
 fn binding(resource: &Resource) -> Value {
     let Resource { name, instance_name, set, binding, count, used, read, written, .. } = resource;
     let details = match &resource.kind {
-        ResourceKind::SampledTexture(ty) | ResourceKind::Texture(ty) | ResourceKind::StorageTexture(ty) => json!({ "texture": {
-            "kind": format!("{:?}", ty.kind), "sample_type": format!("{:?}", ty.sample_type).to_lowercase(),
-            "multisampled": ty.multisampled, "depth": ty.depth, "format": ty.format,
-        }}),
+        ResourceKind::SampledTexture(ty) | ResourceKind::Texture(ty) | ResourceKind::StorageTexture(ty) => {
+            json!({ "texture": {
+                "kind": format!("{:?}", ty.kind), "sample_type": format!("{:?}", ty.sample_type).to_lowercase(),
+                "multisampled": ty.multisampled, "depth": ty.depth, "format": ty.format,
+            }})
+        }
         _ => block_of(resource).map(|ty| json!({ "block": layout(ty) })).unwrap_or_default(),
     };
     let common = json!({
@@ -123,7 +130,11 @@ fn write_entry_point(reflection: &Reflection, output: &mut dyn Write) -> std::io
     writeln!(output, "{} entry point `{}`", reflection.stage, reflection.entry_point)?;
     if reflection.stage == Stage::Compute {
         let [x, y, z] = reflection.workgroup_size;
-        writeln!(output, "  workgroup size {x}x{y}x{z}, with {} bytes of shared memory", reflection.shared_memory_size)?;
+        writeln!(
+            output,
+            "  workgroup size {x}x{y}x{z}, with {} bytes of shared memory",
+            reflection.shared_memory_size
+        )?;
     }
     reflection.required_features.iter().try_for_each(|feature| writeln!(output, "  needs {feature}"))?;
     for constant in &reflection.constants {
@@ -131,14 +142,18 @@ fn write_entry_point(reflection: &Reflection, output: &mut dyn Write) -> std::io
         writeln!(output, "  constant {}: {ty} {} = {}", constant.id, constant.name, constant.default)?;
     }
     for (direction, varyings) in [("input", &reflection.inputs), ("output", &reflection.outputs)] {
-        varyings.iter().try_for_each(|Varying { name, location, ty, .. }| writeln!(output, "  {direction} {location}: {ty} {name}"))?;
+        varyings.iter().try_for_each(|Varying { name, location, ty, .. }| {
+            writeln!(output, "  {direction} {location}: {ty} {name}")
+        })?;
     }
     for resource @ Resource { set, binding, kind, name, count, .. } in &reflection.resources {
         let length = if *count > 1 { format!("[{count}]") } else { String::new() };
         writeln!(output, "  set {set}, binding {binding}: {kind} {name}{length}, {}", access(resource))?;
         block_of(resource).into_iter().try_for_each(|ty| write_members(ty, 4, output))?;
     }
-    for (title, block) in [("loose uniforms", &reflection.loose_uniforms), ("push constants", &reflection.push_constants)] {
+    for (title, block) in
+        [("loose uniforms", &reflection.loose_uniforms), ("push constants", &reflection.push_constants)]
+    {
         if let Some(block) = block {
             writeln!(output, "  {title}, {} bytes", block.ty.size())?;
             write_members(&block.ty, 4, output)?;
@@ -151,7 +166,15 @@ fn write_members(ty: &DataType, indent: usize, output: &mut dyn Write) -> std::i
     match ty {
         DataType::Array { element, .. } => write_members(element, indent, output),
         DataType::Struct(members) => members.iter().try_for_each(|member| {
-            writeln!(output, "{:indent$}offset {}: {} {}{}", "", member.offset, member.ty, member.name, strides(&member.ty))?;
+            writeln!(
+                output,
+                "{:indent$}offset {}: {} {}{}",
+                "",
+                member.offset,
+                member.ty,
+                member.name,
+                strides(&member.ty)
+            )?;
             write_members(&member.ty, indent + 2, output)
         }),
         _ => Ok(()),

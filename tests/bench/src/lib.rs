@@ -19,7 +19,8 @@ pub const RUNS: usize = WARM + 9;
 /// The name of each sorting workload, its number of sorts, and the keys in each.
 pub const SORTS: [(&str, usize, usize); 2] = [("sort_16m", 1, 16 << 20), ("sort_1000x4096", 1000, 4096)];
 /// The name of each order of dispatches, and the set that each call uses.
-pub const ORDERS: [(&str, Order); 2] = [("dispatch_independent", |call| call % SETS), ("dispatch_jobs", |call| call / STEPS)];
+pub const ORDERS: [(&str, Order); 2] =
+    [("dispatch_independent", |call| call % SETS), ("dispatch_jobs", |call| call / STEPS)];
 
 type Order = fn(usize) -> usize;
 
@@ -83,7 +84,10 @@ impl Report {
     /// Prints one figure.
     pub fn emit(&self, workload: &str, median: f64, unit: &str) {
         let (Self { name, backend, device }, median) = (self, (median * 1e3).round() / 1e3);
-        println!("{}", serde_json::json!({ "impl": name, "backend": backend, "device": device, "workload": workload, "median": median, "unit": unit }));
+        println!(
+            "{}",
+            serde_json::json!({ "impl": name, "backend": backend, "device": device, "workload": workload, "median": median, "unit": unit })
+        );
     }
 
     /// Prints the result of [`timed_frames`] for [`CALLS`] calls.
@@ -100,7 +104,8 @@ impl Report {
     /// Prints the time since `PEERS_T0`, in seconds since 1970, or else since `main` began.
     pub fn cold_start(&self, main: SystemTime) {
         let since_1970 = |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).unwrap().as_secs_f64();
-        let start = std::env::var("PEERS_T0").map_or(since_1970(main), |start| start.parse().expect("PEERS_T0 is no number"));
+        let start =
+            std::env::var("PEERS_T0").map_or(since_1970(main), |start| start.parse().expect("PEERS_T0 is no number"));
         self.emit("cold_start", (since_1970(SystemTime::now()) - start) * 1e3, "ms");
     }
 }

@@ -72,7 +72,9 @@ fn wrong_constants(gpu: &Gpu) -> Outcome {
 
 fn wrong_bindings(gpu: &Gpu) -> Outcome {
     let (copy, result) = (gpu.compute(COPY_UNIFORM)?, gpu.zeros(80)?);
-    let with = |first: Binding| gpu.dispatch(&copy, &gpu.new_shader_resource_bindings([first, Binding::buffer(1, &result)])?, 1);
+    let with = |first: Binding| {
+        gpu.dispatch(&copy, &gpu.new_shader_resource_bindings([first, Binding::buffer(1, &result)])?, 1)
+    };
     let buffer = |buffer: BufferSlice<'_>| with(Binding::buffer(0, buffer));
     fails(buffer(gpu.buffer(&[0u8; 3])?.slice(..)), ErrorKind::Binding, &["`In`", "4", "3"]);
     fails(buffer(gpu.zeros(0)?.slice(..)), ErrorKind::Binding, &["`In`"]);

@@ -24,9 +24,11 @@ fn unused_bindings_are_free(gpu: &Gpu) -> Outcome {
 }
 
 fn by_name(gpu: &Gpu) -> Outcome {
-    let pipeline = gpu.compute("uniform Scale { uint by; } scale; buffer Numbers { uint n; }; void main() { n *= scale.by; }")?;
+    let pipeline =
+        gpu.compute("uniform Scale { uint by; } scale; buffer Numbers { uint n; }; void main() { n *= scale.by; }")?;
     let (scale, numbers) = (gpu.buffer(&[6u32])?, gpu.buffer(&[7u32])?);
-    let set = gpu.new_shader_resource_bindings([Binding::buffer("Numbers", &numbers), Binding::buffer("scale", &scale)])?;
+    let set =
+        gpu.new_shader_resource_bindings([Binding::buffer("Numbers", &numbers), Binding::buffer("scale", &scale)])?;
     gpu.dispatch(&pipeline, &set, 1)?;
     assert_eq!(gpu.read::<u32>(&numbers)?, [42]);
     Ok(())
@@ -57,7 +59,9 @@ fn one_set_serves_several_pipelines(gpu: &Gpu) -> Outcome {
     gpu.frame(|frame| {
         let mut pass = frame.compute_pass();
         pass.set_shader_resources(&set);
-        [&increment, &copy, &increment, &copy].iter().try_for_each(|pipeline| pass.set_pipeline(pipeline).dispatch(1, 1, 1))
+        [&increment, &copy, &increment, &copy]
+            .iter()
+            .try_for_each(|pipeline| pass.set_pipeline(pipeline).dispatch(1, 1, 1))
     })?;
     assert_eq!(gpu.read::<u32>(&result)?, [2, 1, 2]);
     Ok(())
@@ -69,7 +73,11 @@ fn slices_have_their_own_length(gpu: &Gpu) -> Outcome {
     let (pipeline, start) = (gpu.compute(MEASURE)?, u64::from(gpu.limits().storage_buffer_alignment));
     let buffer = gpu.zeros(start / 4 + 10)?;
     for (size, length) in [(8, 1), (20, 4), (23, 4), (40, 9)] {
-        gpu.dispatch(&pipeline, &gpu.new_shader_resource_bindings([Binding::buffer(0, buffer.slice(start..start + size))])?, 1)?;
+        gpu.dispatch(
+            &pipeline,
+            &gpu.new_shader_resource_bindings([Binding::buffer(0, buffer.slice(start..start + size))])?,
+            1,
+        )?;
         assert_eq!(gpu.read::<u32>(&buffer)?[start as usize / 4], length);
     }
     Ok(())
@@ -81,12 +89,15 @@ fn dynamic_offsets(gpu: &Gpu) -> Outcome {
         layout(binding = 1) buffer Out { uint result; };
         void main() { result = value; }",
     );
-    let pipeline = gpu.new_compute_pipeline(ComputePipelineDesc::new(&shader).dynamic_offset(0, 0).dynamic_offset(0, "Out"))?;
+    let pipeline =
+        gpu.new_compute_pipeline(ComputePipelineDesc::new(&shader).dynamic_offset(0, 0).dynamic_offset(0, "Out"))?;
     let (input, output) = (gpu.buffer(&Vec::from_iter(0..129u32))?, gpu.zeros(129)?);
-    let set = gpu.new_shader_resource_bindings([Binding::buffer(0, input.slice(..4)), Binding::buffer(1, output.slice(..4))])?;
+    let set = gpu
+        .new_shader_resource_bindings([Binding::buffer(0, input.slice(..4)), Binding::buffer(1, output.slice(..4))])?;
     gpu.frame(|frame| {
         let mut pass = frame.compute_pass();
-        let mut run = |offsets: &[u32]| pass.set_pipeline(&pipeline).set_shader_resources_at(0, &set, offsets).dispatch(1, 1, 1);
+        let mut run =
+            |offsets: &[u32]| pass.set_pipeline(&pipeline).set_shader_resources_at(0, &set, offsets).dispatch(1, 1, 1);
         fails(run(&[768, 0]), ErrorKind::OutOfRange, &["768", "512"]);
         fails(run(&[2, 0]), ErrorKind::Binding, &["alignment"]);
         fails(run(&[0]), ErrorKind::Binding, &["takes 2", "1 were given"]);

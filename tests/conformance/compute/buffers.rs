@@ -69,7 +69,9 @@ fn readbacks_are_snapshots(gpu: &Gpu) -> Outcome {
 }
 
 fn new_buffers_are_zero(gpu: &Gpu) -> Outcome {
-    for (placement, size) in PLACEMENTS.into_iter().flat_map(|placement| [7, 4096, 300_001].map(|size| (placement, size))) {
+    for (placement, size) in
+        PLACEMENTS.into_iter().flat_map(|placement| [7, 4096, 300_001].map(|size| (placement, size)))
+    {
         // The second is likely to get the first's memory.
         gpu.read::<u8>(&gpu.new_buffer_with(placed(placement), &vec![0xFFu8; size])?)?;
         let (buffer, mut expected) = (gpu.new_buffer(placed(placement), size as u64)?, vec![0; size]);
@@ -91,8 +93,12 @@ fn transfers_match_a_model(gpu: &Gpu) -> Outcome {
         let slice = |index: usize, start: usize| buffers[index].slice(start as u64..(start + size) as u64);
         let mut frame = gpu.begin_frame()?;
         let bytes: Vec<u8> = match random.u8(..3) {
-            0 => frame.copy_buffer(slice(source, from), slice(target, to)).map(|()| model[source][from..][..size].into())?,
-            1 => frame.fill_buffer(slice(target, to), value).map(|()| value.to_le_bytes().repeat(SIZE)[..size].into())?,
+            0 => frame
+                .copy_buffer(slice(source, from), slice(target, to))
+                .map(|()| model[source][from..][..size].into())?,
+            1 => {
+                frame.fill_buffer(slice(target, to), value).map(|()| value.to_le_bytes().repeat(SIZE)[..size].into())?
+            }
             _ => {
                 let bytes: Vec<u8> = (0..size).map(|_| random.u8(..)).collect();
                 frame.upload_buffer(&buffers[target], to as u64, &bytes).map(|()| bytes)?
@@ -125,7 +131,8 @@ fn large_transfers(gpu: &Gpu) -> Outcome {
 }
 
 fn host_memory(gpu: &Gpu) -> Outcome {
-    let (mut source, mut result) = (gpu.new_host_memory::<u32>(MANY as usize)?, gpu.new_host_memory(MANY as usize - 3)?);
+    let (mut source, mut result) =
+        (gpu.new_host_memory::<u32>(MANY as usize)?, gpu.new_host_memory(MANY as usize - 3)?);
     let (words, buffer) = (Vec::from_iter(0..MANY), gpu.zeros(MANY.into())?);
     source.copy_from_slice(&words);
     let ticket = gpu.frame(|frame| {

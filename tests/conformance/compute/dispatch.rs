@@ -34,8 +34,13 @@ fn three_axes(gpu: &Gpu) -> Outcome {
     let pipeline = gpu.new_compute_pipeline(ComputePipelineDesc::new(&shader).workgroup_size(4, 3, 2))?;
     let result = gpu.zeros(8 * 9 * 2)?;
     let set = gpu.set([&result])?;
-    gpu.frame(|frame| frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&set).dispatch_threads(5, 7, 2))?;
-    assert_eq!(gpu.read::<u32>(&result)?, Vec::from_iter((0..144).map(|n| n % 8 + 100 * (n / 8 % 9) + 10000 * (n / 72))));
+    gpu.frame(|frame| {
+        frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&set).dispatch_threads(5, 7, 2)
+    })?;
+    assert_eq!(
+        gpu.read::<u32>(&result)?,
+        Vec::from_iter((0..144).map(|n| n % 8 + 100 * (n / 8 % 9) + 10000 * (n / 72)))
+    );
     Ok(())
 }
 
@@ -88,7 +93,8 @@ fn dispatches_are_ordered(gpu: &Gpu) -> Outcome {
         for _ in 0..3 {
             let (a, b) = (gpu.buffer(&Vec::from_iter(0..1024u32))?, gpu.zeros(1024)?);
             let (sets, mut pass) = ([gpu.set([&a, &b])?, gpu.set([&b, &a])?], frame.compute_pass());
-            (0..100).try_for_each(|n| pass.set_pipeline(&reverse).set_shader_resources(&sets[n % 2]).dispatch(16, 1, 1))?;
+            (0..100)
+                .try_for_each(|n| pass.set_pipeline(&reverse).set_shader_resources(&sets[n % 2]).dispatch(16, 1, 1))?;
             drop(pass);
             tickets.push(frame.read_back_buffer::<u32>(&a, ..)?);
         }
@@ -211,7 +217,11 @@ fn wgsl_runs(gpu: &Gpu) -> Outcome {
     )?;
     let numbers = gpu.buffer(&[1u32, 2, 3, 4])?;
     for name in ["measure", "double"] {
-        gpu.dispatch(&gpu.new_compute_pipeline(ComputePipelineDesc::new(&shader).entry_point(name))?, &gpu.set([&numbers])?, 1)?;
+        gpu.dispatch(
+            &gpu.new_compute_pipeline(ComputePipelineDesc::new(&shader).entry_point(name))?,
+            &gpu.set([&numbers])?,
+            1,
+        )?;
     }
     assert_eq!(gpu.read::<u32>(&numbers)?, [8, 4, 6, 4]);
     Ok(())

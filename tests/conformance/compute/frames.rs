@@ -97,21 +97,29 @@ fn passes_are_timed(gpu: &Gpu) -> Outcome {
     let (target, started) = (cleared(&gpu.target(RGBA8, 9, 9)?).label("clear"), std::time::Instant::now());
     let times = gpu.frame(|frame| {
         let times = frame.time_passes()?;
-        frame.labeled_compute_pass("count").set_pipeline(&increment).set_shader_resources(&set).dispatch(50_000, 1, 1)?;
+        frame
+            .labeled_compute_pass("count")
+            .set_pipeline(&increment)
+            .set_shader_resources(&set)
+            .dispatch(50_000, 1, 1)?;
         frame.render_pass(&target)?;
         frame.compute_pass();
         Ok(times)
     })?;
     let times = times.wait()?;
     assert_eq!(Vec::from_iter(times.iter().map(|time| &time.label)), ["count", "clear", ""]);
-    assert!(times[0].duration > Duration::ZERO && times.iter().all(|time| time.duration < started.elapsed()), "{times:?}");
+    assert!(
+        times[0].duration > Duration::ZERO && times.iter().all(|time| time.duration < started.elapsed()),
+        "{times:?}"
+    );
     Ok(())
 }
 
 fn labels_are_text(gpu: &Gpu) -> Outcome {
     for label in ["größe %s %n \"{}\"", "a\0b", &"ü".repeat(40_000), ""] {
         let buffer = gpu.new_buffer(BufferDesc::new(BufferUsage::STORAGE).label(label), 4 << 20)?;
-        let texture = gpu.new_texture(TextureDesc::new_2d(RGBA8, 1, 1).usage(TextureUsage::RENDER_TARGET).label(label))?;
+        let texture =
+            gpu.new_texture(TextureDesc::new_2d(RGBA8, 1, 1).usage(TextureUsage::RENDER_TARGET).label(label))?;
         let pipeline = gpu.new_graphics_pipeline(painter(RGBA8).label(label))?;
         gpu.new_sampler(SamplerDesc::new(Filter::Linear).label(label))?;
         gpu.frame(|frame| {
@@ -154,7 +162,9 @@ fn threads_share_a_device(gpu: &Gpu) -> Outcome {
         Outcome::Ok(())
     };
     let join = |thread: std::thread::ScopedJoinHandle<'_, Outcome>| thread.join().unwrap();
-    std::thread::scope(|scope| [0, 1, 2, 3].map(|thread| scope.spawn(move || work(thread))).into_iter().try_for_each(join))?;
+    std::thread::scope(|scope| {
+        [0, 1, 2, 3].map(|thread| scope.spawn(move || work(thread))).into_iter().try_for_each(join)
+    })?;
     assert_eq!(gpu.read::<u32>(&shared)?, [200]);
     Ok(())
 }

@@ -23,7 +23,8 @@ fn any_drop_order(gpu: &Gpu) -> Outcome {
         frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&set).dispatch(1, 1, 1)?;
         let ticket = frame.read_back_buffer::<u32>(&buffer, ..)?;
         frame.submit()?;
-        let mut handles = [Box::new(device) as Box<dyn Any>, Box::new(buffer), Box::new(pipeline), Box::new(set)].map(Some);
+        let mut handles =
+            [Box::new(device) as Box<dyn Any>, Box::new(buffer), Box::new(pipeline), Box::new(set)].map(Some);
         order.into_iter().for_each(|position| handles[position] = None);
         assert_eq!(ticket.wait()?, [1]);
     }
@@ -83,7 +84,12 @@ fn dropped_objects_are_freed(gpu: &Gpu) -> Outcome {
     (0..100).try_for_each(|_| gpu.new_graphics_pipeline(painter(RGBA8)).map(drop))?;
     let texture = gpu.texture_of("RGB")?;
     assert_eq!((gpu.statistics().textures, gpu.statistics().texture_bytes), (1, 12));
-    gpu.shaded([1, 1], "uniform sampler2D t;", "texture(t, uv)", [Binding::sampled_texture("t", &texture, &gpu.nearest()?)])?;
+    gpu.shaded(
+        [1, 1],
+        "uniform sampler2D t;",
+        "texture(t, uv)",
+        [Binding::sampled_texture("t", &texture, &gpu.nearest()?)],
+    )?;
     drop(texture);
     assert_eq!(live(gpu)?, before);
     assert!(gpu.statistics().peak_buffer_bytes < 64 << 20 && gpu.statistics().buffer_bytes == 0);

@@ -23,7 +23,8 @@ fn square(gpu: &Gpu) -> Outcome {
 }
 
 fn add_in_place(gpu: &Gpu) -> Outcome {
-    let (pipeline, numbers) = (gpu.compute(include_str!("../../../samples/add_in_place/add.comp"))?, gpu.buffer(&floats(0..10))?);
+    let (pipeline, numbers) =
+        (gpu.compute(include_str!("../../../samples/add_in_place/add.comp"))?, gpu.buffer(&floats(0..10))?);
     gpu.dispatch(&pipeline, &gpu.new_shader_resource_bindings([Binding::buffer(1, &numbers)])?, 10)?;
     assert_eq!(gpu.read::<f32>(&numbers)?, floats(100..110));
     Ok(())
@@ -33,8 +34,19 @@ fn multiply_by_a_loose_uniform(gpu: &Gpu) -> Outcome {
     let pipeline = gpu.compute(include_str!("../../../samples/multiply/multiply.comp"))?;
     let (left, right) = (gpu.buffer(&Vec::from_iter(1..=10u32))?, gpu.buffer(&Vec::from_iter(41..=50u32))?);
     let products = gpu.zeros(10)?;
-    let set = gpu.new_shader_resource_bindings([Binding::buffer(1, &left), Binding::buffer(2, &right), Binding::buffer(3, &products)])?;
-    gpu.frame(|frame| frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&set).set_uniform("factor", 4u32).dispatch(1, 1, 1))?;
+    let set = gpu.new_shader_resource_bindings([
+        Binding::buffer(1, &left),
+        Binding::buffer(2, &right),
+        Binding::buffer(3, &products),
+    ])?;
+    gpu.frame(|frame| {
+        frame
+            .compute_pass()
+            .set_pipeline(&pipeline)
+            .set_shader_resources(&set)
+            .set_uniform("factor", 4u32)
+            .dispatch(1, 1, 1)
+    })?;
     assert_eq!(gpu.read::<u32>(&products)?, [164, 336, 516, 704, 900, 1104, 1316, 1536, 1764, 2000]);
     Ok(())
 }
@@ -52,7 +64,9 @@ fn workgroup_size_chosen_late(gpu: &Gpu) -> Outcome {
         ] {
             let (pipeline, sums, observed) = (gpu.new_compute_pipeline(desc)?, gpu.zeros(250)?, gpu.buffer(&[999u32])?);
             let set = gpu.set([&left, &right, &sums, &observed])?;
-            gpu.frame(|frame| frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&set).dispatch_threads(250, 1, 1))?;
+            gpu.frame(|frame| {
+                frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&set).dispatch_threads(250, 1, 1)
+            })?;
             assert_eq!(pipeline.workgroup_size(), [size, 1, 1]);
             assert_eq!(gpu.read::<u32>(&observed)?, [size - 1]);
             assert_eq!(gpu.read::<f32>(&sums)?, floats(7..257));

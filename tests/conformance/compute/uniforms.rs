@@ -74,7 +74,8 @@ fn loose_uniforms_start_at_their_initializer(gpu: &Gpu) -> Outcome {
 }
 
 fn loose_uniforms_are_captured(gpu: &Gpu) -> Outcome {
-    let pipeline = gpu.compute("uniform uint index, scale; buffer B { uint n[]; }; void main() { n[index] = index * scale; }")?;
+    let pipeline =
+        gpu.compute("uniform uint index, scale; buffer B { uint n[]; }; void main() { n[index] = index * scale; }")?;
     let result = gpu.zeros(2000)?;
     let set = gpu.new_shader_resource_bindings([Binding::buffer("B", &result)])?;
     gpu.frame(|frame| {
@@ -102,17 +103,27 @@ fn small_matrices(gpu: &Gpu) -> Outcome {
 
 fn wrong_uniforms(gpu: &Gpu) -> Outcome {
     gpu.need(Feature::Compute)?;
-    fails(floats(gpu, INITIALIZED, 3, |pass| _ = pass.set_uniform("chnaged", 1.0f32)), ErrorKind::Binding, &["`chnaged`", "spelling"]);
-    fails(floats(gpu, INITIALIZED, 3, |pass| _ = pass.set_uniform("kept", 1.0f32)), ErrorKind::Binding, &["kept", "vec2"]);
+    fails(
+        floats(gpu, INITIALIZED, 3, |pass| _ = pass.set_uniform("chnaged", 1.0f32)),
+        ErrorKind::Binding,
+        &["`chnaged`", "spelling"],
+    );
+    fails(
+        floats(gpu, INITIALIZED, 3, |pass| _ = pass.set_uniform("kept", 1.0f32)),
+        ErrorKind::Binding,
+        &["kept", "vec2"],
+    );
     Ok(())
 }
 
 fn transient_blocks(gpu: &Gpu) -> Outcome {
-    let pipeline = gpu.new_compute_pipeline(ComputePipelineDesc::new(&compute_shader(COPY_UNIFORM)).transient_uniforms("In"))?;
+    let pipeline =
+        gpu.new_compute_pipeline(ComputePipelineDesc::new(&compute_shader(COPY_UNIFORM)).transient_uniforms("In"))?;
     let result = gpu.zeros(4)?;
     gpu.frame(|frame| {
         let mut pass = frame.compute_pass();
-        pass.set_pipeline(&pipeline).set_shader_resources(&gpu.new_shader_resource_bindings([Binding::buffer(1, &result)])?);
+        pass.set_pipeline(&pipeline)
+            .set_shader_resources(&gpu.new_shader_resource_bindings([Binding::buffer(1, &result)])?);
         (5..8u32).try_for_each(|value| pass.set_uniform_block("In", &value).dispatch(1, 1, 1))
     })?;
     assert_eq!(gpu.read::<u32>(&result)?, [3, 5, 6, 7]);

@@ -12,7 +12,11 @@ fn textures(gpu: &Gpu) -> Outcome {
     fails(gpu.new_texture(flat.clone().array(u32::MAX)), LimitExceeded, &["max_texture_layers"]);
     fails(gpu.new_texture(flat.clone().levels(4)), InvalidInput, &["3 levels"]);
     for samples in [0, 3, 128] {
-        fails(gpu.new_texture(flat.clone().usage(TextureUsage::RENDER_TARGET).samples(samples)), Unsupported, &["samples"]);
+        fails(
+            gpu.new_texture(flat.clone().usage(TextureUsage::RENDER_TARGET).samples(samples)),
+            Unsupported,
+            &["samples"],
+        );
     }
     fails(gpu.new_sampler(SamplerDesc::new(Filter::Linear).lod_range(2.0, f32::NAN)), InvalidInput, &[]);
     Ok(())
@@ -48,9 +52,16 @@ fn targets(gpu: &Gpu) -> Outcome {
 
 fn pipelines(gpu: &Gpu) -> Outcome {
     let create = |desc| gpu.new_graphics_pipeline(desc);
-    let fragment = graphics_shader(&[(Stage::Fragment, "layout(location = 5) in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }")]);
+    let fragment = graphics_shader(&[(
+        Stage::Fragment,
+        "layout(location = 5) in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }",
+    )]);
     fails(create(GraphicsPipelineDesc::new(&fragment, RGBA8)), InvalidInput, &["vertex"]);
-    fails(create(GraphicsPipelineDesc::new(&graphics_shader(&[(Stage::Vertex, COVER)]), RGBA8).shader(&fragment)), ErrorKind::Binding, &["tint", "5"]);
+    fails(
+        create(GraphicsPipelineDesc::new(&graphics_shader(&[(Stage::Vertex, COVER)]), RGBA8).shader(&fragment)),
+        ErrorKind::Binding,
+        &["tint", "5"],
+    );
     fails(create(pipeline_desc(PLACE, PAINT, RGBA8)), ErrorKind::Binding, &["position"]);
     let integers = VertexLayout::per_vertex(4).attribute(0, VertexFormat::Uint32, 0);
     fails(create(pipeline_desc(PLACE, PAINT, RGBA8).vertex_buffer(integers)), ErrorKind::Binding, &["position"]);
@@ -66,7 +77,11 @@ fn draws(gpu: &Gpu) -> Outcome {
         fails(pass.set_push_constants(&paint('R')).draw(0..6, 0..1), ErrorKind::Binding, &["vertex buffer"]);
         fails(pass.set_vertex_data(0, &columns(0..4, 0.0)).draw(1..7, 0..1), OutOfRange, &["7", "6"]);
         fails(pass.draw_indexed(0..3, 0, 0..1), ErrorKind::Binding, &["index"]);
-        fails(pass.set_index_data(IndexFormat::Uint16, &[0u16; 3]).draw_indexed(0..4, 0, 0..1), OutOfRange, &["4", "3"]);
+        fails(
+            pass.set_index_data(IndexFormat::Uint16, &[0u16; 3]).draw_indexed(0..4, 0, 0..1),
+            OutOfRange,
+            &["4", "3"],
+        );
         fails(pass.set_pipeline(&other).draw(0..6, 0..1), InvalidInput, &["R8Unorm", "Rgba8Unorm"]);
         pass.set_pipeline(&own).set_push_constants(&paint('G')).draw(0..6, 0..1)
     })?;
@@ -75,7 +90,14 @@ fn draws(gpu: &Gpu) -> Outcome {
 }
 
 fn bound_textures(gpu: &Gpu) -> Outcome {
-    let with = |texture: &Texture, desc| gpu.shaded([1, 1], "uniform sampler2D map;", "texture(map, uv)", [Binding::sampled_texture("map", texture, &gpu.new_sampler(desc)?)]);
+    let with = |texture: &Texture, desc| {
+        gpu.shaded(
+            [1, 1],
+            "uniform sampler2D map;",
+            "texture(map, uv)",
+            [Binding::sampled_texture("map", texture, &gpu.new_sampler(desc)?)],
+        )
+    };
     let (linear, wrong) = (SamplerDesc::new(Filter::Linear), ErrorKind::Binding);
     fails(with(&gpu.new_texture(TextureDesc::new_3d(RGBA8, 1, 1, 1))?, linear.clone()), wrong, &["map"]);
     fails(with(&gpu.target(TextureFormat::R32Uint, 1, 1)?, SamplerDesc::new(Filter::Nearest)), wrong, &["map"]);
@@ -87,7 +109,15 @@ fn bound_textures(gpu: &Gpu) -> Outcome {
 fn feedback_loops(gpu: &Gpu) -> Outcome {
     let texture = gpu.target(RGBA8, 1, 1)?;
     let set = gpu.new_shader_resource_bindings([Binding::sampled_texture("t", &texture, &gpu.nearest()?)])?;
-    let desc = pipeline_desc(COVER, "uniform sampler2D t; layout(location = 0) out vec4 color; void main() { color = texture(t, vec2(0.5)); }", RGBA8);
-    fails(gpu.render(&cleared(&texture), desc, |pass| pass.set_shader_resources(&set).draw(0..3, 0..1)), UsageConflict, &["attachment", "sampled"]);
+    let desc = pipeline_desc(
+        COVER,
+        "uniform sampler2D t; layout(location = 0) out vec4 color; void main() { color = texture(t, vec2(0.5)); }",
+        RGBA8,
+    );
+    fails(
+        gpu.render(&cleared(&texture), desc, |pass| pass.set_shader_resources(&set).draw(0..3, 0..1)),
+        UsageConflict,
+        &["attachment", "sampled"],
+    );
     Ok(())
 }

@@ -23,16 +23,25 @@ fn shape(gpu: &Gpu, topology: Topology, vertices: &[[f32; 3]]) -> Result<String>
 
 fn topologies(gpu: &Gpu) -> Outcome {
     assert_eq!(shape(gpu, Topology::Points, &[at(0.5, 0.5), at(2.5, 1.5)])?, "G... ..G. .... ....");
-    assert_eq!(shape(gpu, Topology::Lines, &[at(-1.0, 0.5), at(5.0, 0.5), at(1.5, -1.0), at(1.5, 5.0)])?, "GGGG .G.. .G.. .G..");
+    assert_eq!(
+        shape(gpu, Topology::Lines, &[at(-1.0, 0.5), at(5.0, 0.5), at(1.5, -1.0), at(1.5, 5.0)])?,
+        "GGGG .G.. .G.. .G.."
+    );
     let turns = [at(-1.0, 1.5), at(9.0, 1.5), at(0.5, -99.0), at(0.5, 5.0)];
     assert_eq!(shape(gpu, Topology::LineStrip, &turns)?, "G... GGGG G... G...");
     assert_eq!(shape(gpu, Topology::Triangles, &[at(0.0, 0.0), at(0.0, 3.2), at(3.2, 0.0)])?, "GGG. GG.. G... ....");
-    assert_eq!(shape(gpu, Topology::TriangleStrip, &[at(1.0, 0.0), at(1.0, 2.0), at(4.0, 0.0), at(4.0, 2.0)])?, ".GGG .GGG .... ....");
+    assert_eq!(
+        shape(gpu, Topology::TriangleStrip, &[at(1.0, 0.0), at(1.0, 2.0), at(4.0, 0.0), at(4.0, 2.0)])?,
+        ".GGG .GGG .... ...."
+    );
     Ok(())
 }
 
 fn fans(gpu: &Gpu) -> Outcome {
-    assert_eq!(shape(gpu, Topology::TriangleFan, &[at(1.0, 0.0), at(1.0, 2.0), at(4.0, 2.0), at(4.0, 0.0)])?, ".GGG .GGG .... ....");
+    assert_eq!(
+        shape(gpu, Topology::TriangleFan, &[at(1.0, 0.0), at(1.0, 2.0), at(4.0, 2.0), at(4.0, 0.0)])?,
+        ".GGG .GGG .... ...."
+    );
     Ok(())
 }
 
@@ -62,7 +71,10 @@ fn indices(gpu: &Gpu) -> Outcome {
     let (fence, narrow) = (fence(gpu)?, gpu.buffer(&column_indices())?);
     let wide = gpu.buffer(&Vec::from_iter(column_indices().into_iter().map(u32::from)))?;
     let picture = gpu.drawn([4, 1], painter(RGBA8), |pass| {
-        green(pass).set_vertex_buffer(0, &fence).set_index_buffer(IndexFormat::Uint16, narrow.slice(2..)).draw_indexed(5..11, 0, 0..1)?;
+        green(pass)
+            .set_vertex_buffer(0, &fence)
+            .set_index_buffer(IndexFormat::Uint16, narrow.slice(2..))
+            .draw_indexed(5..11, 0, 0..1)?;
         pass.set_push_constants(&paint('B')).set_index_buffer(IndexFormat::Uint32, &wide).draw_indexed(18..24, 0, 0..1)
     })?;
     assert_eq!(picture, ".G.B");
@@ -79,14 +91,16 @@ fn base_vertex(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
-const TINTED: &str = "layout(location = 0) in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }";
+const TINTED: &str =
+    "layout(location = 0) in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }";
 
 /// Each instance is one column further right, and takes its colour from a second buffer.
 fn instanced(step_rate: u32) -> GraphicsPipelineDesc {
     let vertex = "
         layout(location = 0) in vec4 position; layout(location = 3) in vec4 own; layout(location = 0) out vec4 tint;
         void main() { tint = own; gl_Position = position + vec4(0.5 * gl_InstanceIndex, 0.0, 0.0, 0.0); }";
-    let desc = pipeline_desc(vertex, TINTED, RGBA8).vertex_buffer(VertexLayout::per_vertex(12).attribute(0, Float32x3, 0));
+    let desc =
+        pipeline_desc(vertex, TINTED, RGBA8).vertex_buffer(VertexLayout::per_vertex(12).attribute(0, Float32x3, 0));
     desc.vertex_buffer(VertexLayout::per_instance(4).step_rate(step_rate).attribute(3, Unorm8x4, 0))
 }
 
@@ -132,26 +146,48 @@ fn every_vertex_format(gpu: &Gpu) -> Outcome {
             void main() {{ vec2 uv; tint = vec4(distance({widened}, wanted) < 1e-3);"
         );
         let vertex = start + COVER.split_once("void main() {").unwrap().1;
-        let bytes: Vec<u8> = [0xEE; 4].into_iter().chain(codes.iter().flat_map(|code| code.to_le_bytes().into_iter().take(size))).collect();
-        let desc = pipeline_desc(&vertex, TINTED, RGBA8).vertex_buffer(VertexLayout::per_instance(20).attribute(0, format, 4));
+        let bytes: Vec<u8> = [0xEE; 4]
+            .into_iter()
+            .chain(codes.iter().flat_map(|code| code.to_le_bytes().into_iter().take(size)))
+            .collect();
+        let desc =
+            pipeline_desc(&vertex, TINTED, RGBA8).vertex_buffer(VertexLayout::per_instance(20).attribute(0, format, 4));
         let buffer = gpu.buffer(&bytes[..4 + format.size() as usize])?;
-        assert_eq!(gpu.drawn([1, 1], desc, |pass| pass.set_vertex_buffer(0, &buffer).set_push_constants(&wanted).draw(0..3, 0..1))?, "W", "{name}");
+        assert_eq!(
+            gpu.drawn([1, 1], desc, |pass| pass
+                .set_vertex_buffer(0, &buffer)
+                .set_push_constants(&wanted)
+                .draw(0..3, 0..1))?,
+            "W",
+            "{name}"
+        );
     }
     Ok(())
 }
 
 fn matrix_attributes(gpu: &Gpu) -> Outcome {
     let vertex = "layout(location = 0) in vec4 position; layout(location = 1) in mat4 model; void main() { gl_Position = model * position; }";
-    let models = (0..4).fold(VertexLayout::per_instance(64), |layout, n| layout.attribute(1 + n, VertexFormat::Float32x4, 16 * n));
-    let desc = pipeline_desc(vertex, PAINT, RGBA8).vertex_buffer(VertexLayout::per_vertex(12).attribute(0, Float32x3, 0)).vertex_buffer(models);
+    let models = (0..4)
+        .fold(VertexLayout::per_instance(64), |layout, n| layout.attribute(1 + n, VertexFormat::Float32x4, 16 * n));
+    let desc = pipeline_desc(vertex, PAINT, RGBA8)
+        .vertex_buffer(VertexLayout::per_vertex(12).attribute(0, Float32x3, 0))
+        .vertex_buffer(models);
     let moved = |x: f32| [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0], [x, 0.0, 0.0, 1.0]];
-    let draw = |pass: &mut RenderPass<'_>| green(pass).set_vertex_data(0, &columns(0..1, 0.0)).set_vertex_data(1, &[moved(0.5), moved(1.5)]).draw(0..6, 0..2);
+    let draw = |pass: &mut RenderPass<'_>| {
+        green(pass)
+            .set_vertex_data(0, &columns(0..1, 0.0))
+            .set_vertex_data(1, &[moved(0.5), moved(1.5)])
+            .draw(0..6, 0..2)
+    };
     assert_eq!(gpu.drawn([4, 1], desc, draw)?, ".G.G");
     Ok(())
 }
 
 fn nothing_to_draw(gpu: &Gpu) -> Outcome {
-    let (empty, desc) = (gpu.zeros(0)?, pipeline_desc(PLACE, PAINT, RGBA8).vertex_buffer(VertexLayout::per_vertex(4).attribute(0, Float32, 0)));
+    let (empty, desc) = (
+        gpu.zeros(0)?,
+        pipeline_desc(PLACE, PAINT, RGBA8).vertex_buffer(VertexLayout::per_vertex(4).attribute(0, Float32, 0)),
+    );
     let picture = gpu.drawn([1, 1], desc, |pass| {
         green(pass).set_vertex_buffer(0, &empty).draw(0..0, 0..1)?;
         pass.set_index_buffer(IndexFormat::Uint16, &empty).draw_indexed(0..0, 0, 0..1)?;
@@ -164,11 +200,16 @@ fn nothing_to_draw(gpu: &Gpu) -> Outcome {
 fn four_columns(gpu: &Gpu, draw: impl FnOnce(&mut RenderPass<'_>) -> Outcome) -> Result<String> {
     let vertices = gpu.buffer(&[0, 1, 2, 3].map(|column| columns(column..column + 1, 0.0)))?;
     let indices = gpu.buffer(&Vec::from_iter((0..26u16).rev()))?;
-    gpu.drawn([4, 1], painter(RGBA8), |pass| draw(green(pass).set_vertex_buffer(0, &vertices).set_index_buffer(IndexFormat::Uint16, indices.slice(4..))))
+    gpu.drawn([4, 1], painter(RGBA8), |pass| {
+        draw(green(pass).set_vertex_buffer(0, &vertices).set_index_buffer(IndexFormat::Uint16, indices.slice(4..)))
+    })
 }
 
 fn indirect(gpu: &Gpu) -> Outcome {
-    let (plain, indexed) = (gpu.buffer(&[[6u32, 1, 0, 0], [6, 1, 6, 0], [6, 1, 18, 0]])?, gpu.buffer(&[[6u32, 1, 0, 0, 0], [6, 1, 18, 6, 0]])?);
+    let (plain, indexed) = (
+        gpu.buffer(&[[6u32, 1, 0, 0], [6, 1, 6, 0], [6, 1, 18, 0]])?,
+        gpu.buffer(&[[6u32, 1, 0, 0, 0], [6, 1, 18, 6, 0]])?,
+    );
     assert_eq!(four_columns(gpu, |pass| pass.draw_indirect(plain.slice(16..)))?, ".G..");
     assert_eq!(four_columns(gpu, |pass| pass.draw_indirect(IndirectDraws::new(&plain, 3)))?, "GG.G");
     assert_eq!(four_columns(gpu, |pass| pass.draw_indirect(IndirectDraws::new(&plain, 2).stride(32)))?, "G..G");
@@ -193,11 +234,15 @@ fn counted(gpu: &Gpu) -> Outcome {
 }
 
 fn per_draw_data(gpu: &Gpu) -> Outcome {
-    let vertex = PLACE.replace("void main() { gl_Position = position", "uniform float shift; void main() { gl_Position = position + vec4(shift, 0, 0, 0)");
+    let vertex = PLACE.replace(
+        "void main() { gl_Position = position",
+        "uniform float shift; void main() { gl_Position = position + vec4(shift, 0, 0, 0)",
+    );
     let fragment = "
         uniform Red { float red; }; uniform Green { float green; }; layout(push_constant) uniform Blue { float blue; };
         layout(location = 0) out vec4 color; void main() { color = vec4(red, green, blue, 1.0); }";
-    let desc = pipeline_desc(&vertex, fragment, RGBA8).vertex_buffer(VertexLayout::per_vertex(12).attribute(0, Float32x3, 0));
+    let desc =
+        pipeline_desc(&vertex, fragment, RGBA8).vertex_buffer(VertexLayout::per_vertex(12).attribute(0, Float32x3, 0));
     let reds = gpu.buffer(&[[0.0f32; 64], [1.0; 64]])?;
     let set = gpu.new_shader_resource_bindings([Binding::buffer("Red", reds.slice(..4))])?;
     let picture = gpu.drawn([4, 1], desc.dynamic_offset(0, "Red").transient_uniforms("Green"), |pass| {

@@ -82,7 +82,13 @@ fn bytes_come_back(gpu: &Gpu) -> Outcome {
     let mut random = fastrand::Rng::with_seed(2);
     for format in plain_colors(gpu, FormatUses::READBACK) {
         // These bits make no float that is denormal or not a number, and no second spelling of -1.
-        let byte = |_| if FormatInfo::of(format).channel == Channel::Float { random.u8(..) & 0x11 | 0x2A } else { random.u8(..) | 1 };
+        let byte = |_| {
+            if FormatInfo::of(format).channel == Channel::Float {
+                random.u8(..) & 0x11 | 0x2A
+            } else {
+                random.u8(..) | 1
+            }
+        };
         let mut bytes: Vec<u8> = (0..5 * 3 * format.block_size()).map(byte).collect();
         if format == TextureFormat::Rg11B10Float {
             bytes = Texel::of(format).bytes.repeat(15);
@@ -109,7 +115,11 @@ fn shaders_read_the_channels(gpu: &Gpu) -> Outcome {
         let wanted = gpu.buffer(&texel.values.map(|value| value as f32))?;
         let bindings = [Binding::sampled_texture("t", &texture, &sampler), Binding::buffer("Wanted", &wanted)];
         let read = if texel.prefix.is_empty() { "texture(t, uv)" } else { "texelFetch(t, ivec2(0), 0)" };
-        assert_eq!(gpu.shaded([1, 1], &declarations, &format!("vec4(distance(vec4({read}), wanted) < 1e-3)"), bindings)?, "W", "{format:?}");
+        assert_eq!(
+            gpu.shaded([1, 1], &declarations, &format!("vec4(distance(vec4({read}), wanted) < 1e-3)"), bindings)?,
+            "W",
+            "{format:?}"
+        );
     }
     Ok(())
 }
@@ -117,11 +127,18 @@ fn shaders_read_the_channels(gpu: &Gpu) -> Outcome {
 fn targets_clear_and_draw(gpu: &Gpu) -> Outcome {
     for format in plain_colors(gpu, FormatUses::RENDER_TARGET) {
         let (texel, texture) = (Texel::of(format), gpu.target(format, 2, 1)?);
-        let fragment = format!("layout(location = 0) out {}vec4 color; void main() {{ color = {}; }}", texel.prefix, texel.glsl());
+        let fragment =
+            format!("layout(location = 0) out {}vec4 color; void main() {{ color = {}; }}", texel.prefix, texel.glsl());
         let right = |pass: &mut RenderPass<'_>| pass.set_scissor(Rect::new(1, 0, 1, 1)).draw(0..3, 0..1);
         gpu.render(&RenderTarget::new().color(&texture), pipeline_desc(COVER, &fragment, format), right)?;
-        assert_eq!(gpu.texels::<u8>(&texture)?, [vec![0; texel.bytes.len()], texel.bytes.clone()].concat(), "{format:?}");
-        gpu.frame(|frame| frame.render_pass(&RenderTarget::new().color(ColorAttachment::new(&texture).clear(texel.values))).map(drop))?;
+        assert_eq!(
+            gpu.texels::<u8>(&texture)?,
+            [vec![0; texel.bytes.len()], texel.bytes.clone()].concat(),
+            "{format:?}"
+        );
+        gpu.frame(|frame| {
+            frame.render_pass(&RenderTarget::new().color(ColorAttachment::new(&texture).clear(texel.values))).map(drop)
+        })?;
         assert_eq!(gpu.texels::<u8>(&texture)?, texel.bytes.repeat(2), "a clear of {format:?}");
     }
     Ok(())
@@ -140,7 +157,12 @@ fn srgb_encodes(gpu: &Gpu) -> Outcome {
         let texture = gpu.target(format, 2, 1)?;
         gpu.frame(|frame| half_grey(gpu, frame, texture.view(), format))?;
         assert_near(&gpu.texels(&texture)?, &[grey, grey, grey, 128].repeat(2), 1);
-        let decoded = gpu.shade([1, 1], "uniform sampler2D t;", "texture(t, uv)", [Binding::sampled_texture("t", &texture, &gpu.nearest()?)])?;
+        let decoded = gpu.shade(
+            [1, 1],
+            "uniform sampler2D t;",
+            "texture(t, uv)",
+            [Binding::sampled_texture("t", &texture, &gpu.nearest()?)],
+        )?;
         assert_near(&gpu.texels(&decoded)?, &[128; 4], 1);
     }
     Ok(())
@@ -161,7 +183,8 @@ fn srgb_views(gpu: &Gpu) -> Outcome {
 /// A block that is red or else black all over, from each format's specification.
 fn solid_block(format: TextureFormat, is_red: bool) -> Vec<u8> {
     let (name, on) = (format!("{format:?}"), 255 * u8::from(is_red));
-    let (bc_color, bc_channel, etc_color) = ([0, on & 0xF8, 0, 0, 0, 0, 0, 0], [on, 0, 0, 0, 0, 0, 0, 0], [on & 0xF8, 0, 0, 2, 0, 0, 0, 0]);
+    let (bc_color, bc_channel, etc_color) =
+        ([0, on & 0xF8, 0, 0, 0, 0, 0, 0], [on, 0, 0, 0, 0, 0, 0, 0], [on & 0xF8, 0, 0, 2, 0, 0, 0, 0]);
     let bits = |value: u128| value.to_le_bytes().to_vec();
     match &name[..3] {
         "Bc1" => bc_color.into(),
@@ -177,7 +200,8 @@ fn solid_block(format: TextureFormat, is_red: bool) -> Vec<u8> {
 }
 
 fn two_blocks(gpu: &Gpu, format: TextureFormat) -> Result<Texture> {
-    let ([width, height], bytes) = (format.block_extent(), [solid_block(format, true), solid_block(format, false)].concat());
+    let ([width, height], bytes) =
+        (format.block_extent(), [solid_block(format, true), solid_block(format, false)].concat());
     gpu.new_texture_with(TextureDesc::new_2d(format, 2 * width, height).mipmapped(), &bytes)
 }
 
@@ -187,7 +211,8 @@ fn rounded(gpu: &Gpu, texture: &Texture, level: u32) -> Result<String> {
 }
 
 fn compressed_blocks_decode(gpu: &Gpu) -> Outcome {
-    let formats = Vec::from_iter(with_uses(gpu, FormatUses::SAMPLED).into_iter().filter(|format| format.is_compressed()));
+    let formats =
+        Vec::from_iter(with_uses(gpu, FormatUses::SAMPLED).into_iter().filter(|format| format.is_compressed()));
     assert!(!formats.is_empty(), "every device has some compressed format");
     for format in formats {
         let texture = two_blocks(gpu, format)?;
@@ -200,7 +225,12 @@ fn compressed_blocks_decode(gpu: &Gpu) -> Outcome {
 fn compressed_blocks_copy(gpu: &Gpu) -> Outcome {
     for format in with_uses(gpu, FormatUses::SAMPLED).into_iter().filter(|format| format.is_compressed()) {
         let (texture, [width, height]) = (two_blocks(gpu, format)?, format.block_extent());
-        let copied = gpu.frame(|frame| frame.copy_texture(texture.region().rect(0, 0, width, height), texture.region().rect(width, 0, width, height)));
+        let copied = gpu.frame(|frame| {
+            frame.copy_texture(
+                texture.region().rect(0, 0, width, height),
+                texture.region().rect(width, 0, width, height),
+            )
+        });
         if gpu.format_support(format).allows(FormatUses::COPY) {
             assert_eq!(copied.and_then(|()| rounded(gpu, &texture, 0))?, "RR", "{format:?}");
         } else {

@@ -31,8 +31,12 @@ fn interface_blocks(gpu: &Gpu) -> Outcome {
 }
 
 fn flat_inputs(gpu: &Gpu) -> Outcome {
-    let vertex = cover_with("layout(location = 1) flat out vec4 tint;", "tint = vec4(equal(ivec4(gl_VertexIndex), ivec4(0, 1, 2, 3)));");
-    let fragment = "layout(location = 1) flat in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }";
+    let vertex = cover_with(
+        "layout(location = 1) flat out vec4 tint;",
+        "tint = vec4(equal(ivec4(gl_VertexIndex), ivec4(0, 1, 2, 3)));",
+    );
+    let fragment =
+        "layout(location = 1) flat in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }";
     let expected = if gpu.has(Feature::FirstProvokingVertex) { "RR" } else { "BB" };
     assert_eq!(cover(gpu, [2, 1], pipeline_desc(&vertex, fragment, RGBA8))?, expected);
     Ok(())
@@ -40,9 +44,20 @@ fn flat_inputs(gpu: &Gpu) -> Outcome {
 
 /// Locations decide, as in Vulkan: names, interpolation and unused outputs may differ.
 fn stages_baked_apart(gpu: &Gpu) -> Outcome {
-    let vertex = graphics_shader(&[(Stage::Vertex, &cover_with("layout(location = 2) out vec4 given;", "given = vec4(0, 1, 1, 1);"))]);
-    let fragment = "layout(location = 2) flat in vec4 got; layout(location = 0) out vec4 color; void main() { color = got; }";
-    assert_eq!(cover(gpu, [1, 1], GraphicsPipelineDesc::new(&vertex, RGBA8).shader(&graphics_shader(&[(Stage::Fragment, fragment)])))?, "C");
+    let vertex = graphics_shader(&[(
+        Stage::Vertex,
+        &cover_with("layout(location = 2) out vec4 given;", "given = vec4(0, 1, 1, 1);"),
+    )]);
+    let fragment =
+        "layout(location = 2) flat in vec4 got; layout(location = 0) out vec4 color; void main() { color = got; }";
+    assert_eq!(
+        cover(
+            gpu,
+            [1, 1],
+            GraphicsPipelineDesc::new(&vertex, RGBA8).shader(&graphics_shader(&[(Stage::Fragment, fragment)]))
+        )?,
+        "C"
+    );
     Ok(())
 }
 
@@ -52,7 +67,9 @@ fn discard_and_depth_output(gpu: &Gpu) -> Outcome {
     let fragment = "
         layout(location = 0) in vec2 uv; layout(location = 0) out vec4 color;
         void main() { if (uv.x < 0.25) discard; gl_FragDepth = uv.x; color = vec4(1.0); }";
-    gpu.render(&target, pipeline_desc(COVER, fragment, &target).depth_test(CompareOp::Less), |pass| pass.draw(0..3, 0..1))?;
+    gpu.render(&target, pipeline_desc(COVER, fragment, &target).depth_test(CompareOp::Less), |pass| {
+        pass.draw(0..3, 0..1)
+    })?;
     assert_eq!(gpu.picture(&color)?, ".WW.");
     Ok(())
 }
@@ -60,7 +77,10 @@ fn discard_and_depth_output(gpu: &Gpu) -> Outcome {
 fn point_size(gpu: &Gpu) -> Outcome {
     let vertex = "void main() { gl_Position = vec4(0, 0.5, 0, 1); gl_PointSize = 2.0; }";
     let fragment = "layout(location = 0) out vec4 color; void main() { color = vec4(round(gl_PointCoord), 1, 1); }";
-    assert_eq!(cover(gpu, [4, 4], pipeline_desc(vertex, fragment, RGBA8).topology(Topology::Points))?, ".BM. .CW. .... ....");
+    assert_eq!(
+        cover(gpu, [4, 4], pipeline_desc(vertex, fragment, RGBA8).topology(Topology::Points))?,
+        ".BM. .CW. .... ...."
+    );
     Ok(())
 }
 
@@ -73,14 +93,21 @@ fn clip_distance(gpu: &Gpu) -> Outcome {
 }
 
 fn draw_parameters(gpu: &Gpu) -> Outcome {
-    let vertex = cover_with("layout(location = 1) out vec4 tint;", "tint = vec4(gl_BaseInstance == 5, gl_BaseVertex == -7, gl_DrawID == 0, 1);");
-    let fragment = "layout(location = 1) in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }";
-    let draw = |pass: &mut RenderPass<'_>| pass.set_index_data(IndexFormat::Uint16, &[7u16, 8, 9]).draw_indexed(0..3, -7, 5..6);
+    let vertex = cover_with(
+        "layout(location = 1) out vec4 tint;",
+        "tint = vec4(gl_BaseInstance == 5, gl_BaseVertex == -7, gl_DrawID == 0, 1);",
+    );
+    let fragment =
+        "layout(location = 1) in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }";
+    let draw = |pass: &mut RenderPass<'_>| {
+        pass.set_index_data(IndexFormat::Uint16, &[7u16, 8, 9]).draw_indexed(0..3, -7, 5..6)
+    };
     assert_eq!(gpu.drawn([1, 1], pipeline_desc(&format!("#version 460\n{vertex}"), fragment, RGBA8), draw)?, "W");
     Ok(())
 }
 
-const TINTED: &str = "layout(location = 0) in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }";
+const TINTED: &str =
+    "layout(location = 0) in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }";
 
 fn tessellation(gpu: &Gpu) -> Outcome {
     let control = "
@@ -97,7 +124,12 @@ fn tessellation(gpu: &Gpu) -> Outcome {
         layout(location = 0) in Point { vec4 tint; } points[];
         layout(location = 0) out vec4 tint;
         void main() { tint = points[0].tint; gl_Position = vec4(gl_TessCoord.xy, 0.5, 1.0); }";
-    let stages = [(Stage::Vertex, "void main() {}"), (Stage::TessellationControl, control), (Stage::TessellationEvaluation, evaluation), (Stage::Fragment, TINTED)];
+    let stages = [
+        (Stage::Vertex, "void main() {}"),
+        (Stage::TessellationControl, control),
+        (Stage::TessellationEvaluation, evaluation),
+        (Stage::Fragment, TINTED),
+    ];
     let desc = GraphicsPipelineDesc::new(&graphics_shader(&stages), RGBA8).topology(Topology::Patches(3));
     assert_eq!(cover(gpu, [2, 2], desc.cull_mode(CullMode::Back))?, ".M ..");
     Ok(())
@@ -114,7 +146,11 @@ fn geometry(gpu: &Gpu) -> Outcome {
                 EmitVertex();
             }
         }";
-    let stages = [(Stage::Vertex, "void main() { gl_Position = vec4(-1, 0, 0.5, 1); }"), (Stage::Geometry, geometry), (Stage::Fragment, TINTED)];
+    let stages = [
+        (Stage::Vertex, "void main() { gl_Position = vec4(-1, 0, 0.5, 1); }"),
+        (Stage::Geometry, geometry),
+        (Stage::Fragment, TINTED),
+    ];
     let desc = GraphicsPipelineDesc::new(&graphics_shader(&stages), RGBA8).topology(Topology::Points);
     assert_eq!(cover(gpu, [2, 2], desc.cull_mode(CullMode::Back))?, "C. ..");
     Ok(())
@@ -123,7 +159,9 @@ fn geometry(gpu: &Gpu) -> Outcome {
 fn constants_reach_every_stage(gpu: &Gpu) -> Outcome {
     let constant = "layout(constant_id = 3) const float LEVEL = 0.0;";
     let vertex = cover_with(&format!("{constant} layout(location = 1) out float red;"), "red = LEVEL;");
-    let fragment = format!("{constant} layout(location = 1) in float red; layout(location = 0) out vec4 color; void main() {{ color = vec4(red, LEVEL, 0, 1); }}");
+    let fragment = format!(
+        "{constant} layout(location = 1) in float red; layout(location = 0) out vec4 color; void main() {{ color = vec4(red, LEVEL, 0, 1); }}"
+    );
     assert_eq!(cover(gpu, [1, 1], pipeline_desc(&vertex, &fragment, RGBA8).constant("LEVEL", 1.0f32))?, "Y");
     Ok(())
 }
@@ -137,7 +175,15 @@ fn wgsl_draws(gpu: &Gpu) -> Outcome {
         }
         @fragment fn shade(@builtin(position) at: vec4f) -> @location(0) vec4f { return textureSample(picture, nearest, at.xy / 2); }",
     )?;
-    let set = gpu.new_shader_resource_bindings([Binding::texture("picture", &gpu.texture_of("RG BW")?), Binding::sampler(1, &gpu.nearest()?)])?;
-    assert_eq!(gpu.drawn([2, 2], GraphicsPipelineDesc::new(&shader, RGBA8), |pass| pass.set_shader_resources(&set).draw(0..3, 0..1))?, "RG ..");
+    let set = gpu.new_shader_resource_bindings([
+        Binding::texture("picture", &gpu.texture_of("RG BW")?),
+        Binding::sampler(1, &gpu.nearest()?),
+    ])?;
+    assert_eq!(
+        gpu.drawn([2, 2], GraphicsPipelineDesc::new(&shader, RGBA8), |pass| pass
+            .set_shader_resources(&set)
+            .draw(0..3, 0..1))?,
+        "RG .."
+    );
     Ok(())
 }

@@ -31,7 +31,12 @@ fn stores_reach_a_readback(gpu: &Gpu) -> Outcome {
     for parity in (0..frames).map(|frame| frame % 2) {
         let ticket = gpu.frame(|frame| {
             let value = parity as f32;
-            frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&set).set_uniform("value", value).dispatch_threads(side, side, 1)?;
+            frame
+                .compute_pass()
+                .set_pipeline(&pipeline)
+                .set_shader_resources(&set)
+                .set_uniform("value", value)
+                .dispatch_threads(side, side, 1)?;
             frame.read_back_texture(&texture)
         })?;
         ticket.wait_into(&mut bytes)?;
@@ -46,7 +51,13 @@ fn every_storage_format(gpu: &Gpu) -> Outcome {
     for format in plain_colors(gpu, FormatUses::STORAGE) {
         let (texel, texture) = (Texel::of(format), image(gpu, TextureDesc::new_2d(format, 2, 1))?);
         let (prefix, value) = (texel.prefix, texel.glsl());
-        run_on(gpu, &format!("layout(binding = 0) writeonly uniform {prefix}image2D t; void main() {{ imageStore(t, ivec2(1, 0), {value}); }}"), &texture)?;
+        run_on(
+            gpu,
+            &format!(
+                "layout(binding = 0) writeonly uniform {prefix}image2D t; void main() {{ imageStore(t, ivec2(1, 0), {value}); }}"
+            ),
+            &texture,
+        )?;
         assert_eq!(gpu.texels::<u8>(&texture)?, [vec![0; texel.bytes.len()], texel.bytes].concat(), "{format:?}");
     }
     Ok(())
@@ -55,23 +66,42 @@ fn every_storage_format(gpu: &Gpu) -> Outcome {
 fn loads_and_stores(gpu: &Gpu) -> Outcome {
     let (texture, result) = (image(gpu, TextureDesc::new_2d(TextureFormat::R32Uint, 1, 1))?, gpu.zeros(1)?);
     gpu.frame(|frame| frame.upload_texture(&texture, &[3u32]))?;
-    run_on(gpu, "layout(binding = 0, r32ui) uniform uimage2D t; void main() { imageStore(t, ivec2(0), imageLoad(t, ivec2(0)) * 3); }", &texture)?;
+    run_on(
+        gpu,
+        "layout(binding = 0, r32ui) uniform uimage2D t; void main() { imageStore(t, ivec2(0), imageLoad(t, ivec2(0)) * 3); }",
+        &texture,
+    )?;
     let load = gpu.compute("layout(r32ui) readonly uniform uimage2D t; buffer B { uint n; }; void main() { n = imageLoad(t, ivec2(0)).x; }")?;
-    gpu.dispatch(&load, &gpu.new_shader_resource_bindings([Binding::texture("t", &texture), Binding::buffer("B", &result)])?, 1)?;
+    gpu.dispatch(
+        &load,
+        &gpu.new_shader_resource_bindings([Binding::texture("t", &texture), Binding::buffer("B", &result)])?,
+        1,
+    )?;
     assert_eq!(gpu.read::<u32>(&result)?, [9]);
     Ok(())
 }
 
 fn atomics(gpu: &Gpu) -> Outcome {
     let texture = image(gpu, TextureDesc::new_2d(TextureFormat::R32Uint, 1, 1))?;
-    run_on(gpu, "layout(local_size_x = 50) in; layout(binding = 0, r32ui) uniform uimage2D t; void main() { imageAtomicAdd(t, ivec2(0), 2); }", &texture)?;
+    run_on(
+        gpu,
+        "layout(local_size_x = 50) in; layout(binding = 0, r32ui) uniform uimage2D t; void main() { imageAtomicAdd(t, ivec2(0), 2); }",
+        &texture,
+    )?;
     assert_eq!(gpu.texels::<u32>(&texture)?, [100]);
     Ok(())
 }
 
 fn levels_and_layers(gpu: &Gpu) -> Outcome {
-    let store = |kind: &str, at: &str| format!("layout(binding = 0, rgba8) writeonly uniform image{kind} t; void main() {{ imageStore(t, {at}, vec4(1.0)); }}");
-    let (array, volume) = (image(gpu, TextureDesc::new_2d(RGBA8, 4, 2).array(3).levels(2))?, image(gpu, TextureDesc::new_3d(RGBA8, 2, 1, 2))?);
+    let store = |kind: &str, at: &str| {
+        format!(
+            "layout(binding = 0, rgba8) writeonly uniform image{kind} t; void main() {{ imageStore(t, {at}, vec4(1.0)); }}"
+        )
+    };
+    let (array, volume) = (
+        image(gpu, TextureDesc::new_2d(RGBA8, 4, 2).array(3).levels(2))?,
+        image(gpu, TextureDesc::new_3d(RGBA8, 2, 1, 2))?,
+    );
     run_on(gpu, &store("2DArray", "ivec3(1, 0, 2)"), array.view().level(1))?;
     run_on(gpu, &store("2D", "ivec2(0)"), array.view().level(1).layer(1))?;
     run_on(gpu, &store("3D", "ivec3(0, 0, 1)"), &volume)?;
@@ -94,7 +124,11 @@ fn compute_feeds_a_draw(gpu: &Gpu) -> Outcome {
     let (vertices, indices, arguments) = (gpu.zeros(9)?, gpu.zeros(3)?, gpu.zeros(5)?);
     let (texture, pipeline) = (gpu.target(RGBA8, 4, 4)?, gpu.new_graphics_pipeline(painter(RGBA8))?);
     gpu.frame(|frame| {
-        frame.compute_pass().set_pipeline(&prepare).set_shader_resources(&gpu.set([&vertices, &indices, &arguments])?).dispatch(1, 1, 1)?;
+        frame
+            .compute_pass()
+            .set_pipeline(&prepare)
+            .set_shader_resources(&gpu.set([&vertices, &indices, &arguments])?)
+            .dispatch(1, 1, 1)?;
         let mut pass = frame.render_pass(&cleared(&texture))?;
         pass.set_pipeline(&pipeline).set_vertex_buffer(0, &vertices).set_index_buffer(IndexFormat::Uint32, &indices);
         pass.set_push_constants(&paint('G')).draw_indexed_indirect(&arguments)
@@ -125,7 +159,8 @@ fn vertex_shaders_read_storage(gpu: &Gpu) -> Outcome {
         layout(binding = 0) buffer V { float n[]; };
         void main() { int i = n.length() - 18 + 3 * gl_VertexIndex; gl_Position = vec4(n[i], n[i + 1], n[i + 2], 1.0); }";
     let set = gpu.set([&gpu.buffer(&[columns(0..1, 0.0), columns(2..3, 0.0)])?])?;
-    let draw = |pass: &mut RenderPass<'_>| pass.set_shader_resources(&set).set_push_constants(&paint('G')).draw(0..6, 0..1);
+    let draw =
+        |pass: &mut RenderPass<'_>| pass.set_shader_resources(&set).set_push_constants(&paint('G')).draw(0..6, 0..1);
     assert_eq!(gpu.drawn([4, 1], pipeline_desc(vertex, PAINT, RGBA8), draw)?, "..G.");
     Ok(())
 }

@@ -14,9 +14,15 @@ const TARGET: TextureUsage = TextureUsage::RENDER_TARGET;
 fn loads_and_clears(gpu: &Gpu) -> Outcome {
     let texture = gpu.new_texture_with(TextureDesc::new_2d(RGBA8, 4, 1).usage(TARGET), &pixels("RRRR"))?;
     let masked = painter(RGBA8).blend(Blend::REPLACE.write_mask(ColorMask::G));
-    gpu.render(&RenderTarget::new().color(&texture), masked, |pass| fill(pass.set_scissor(Rect::new(1, 0, 1, 1)), &columns(0..4, 0.0), 'W'))?;
+    gpu.render(&RenderTarget::new().color(&texture), masked, |pass| {
+        fill(pass.set_scissor(Rect::new(1, 0, 1, 1)), &columns(0..4, 0.0), 'W')
+    })?;
     assert_eq!(gpu.picture(&texture)?, "RYRR");
-    gpu.frame(|frame| frame.render_pass(&RenderTarget::new().color(ColorAttachment::new(&texture).clear([0.0, 0.0, 1.0, 1.0]))).map(drop))?;
+    gpu.frame(|frame| {
+        frame
+            .render_pass(&RenderTarget::new().color(ColorAttachment::new(&texture).clear([0.0, 0.0, 1.0, 1.0])))
+            .map(drop)
+    })?;
     assert_eq!(gpu.picture(&texture)?, "BBBB", "the last pass's scissor and mask leave a clear alone");
     Ok(())
 }
@@ -32,10 +38,21 @@ fn discarded_contents_read_as_zero(gpu: &Gpu) -> Outcome {
 }
 
 fn levels_layers_faces_and_slices(gpu: &Gpu) -> Outcome {
-    for desc in [TextureDesc::new_2d(RGBA8, 4, 4).array(6), TextureDesc::new_cube(RGBA8, 4), TextureDesc::new_3d(RGBA8, 4, 4, 12)] {
+    for desc in [
+        TextureDesc::new_2d(RGBA8, 4, 4).array(6),
+        TextureDesc::new_cube(RGBA8, 4),
+        TextureDesc::new_3d(RGBA8, 4, 4, 12),
+    ] {
         let texture = gpu.new_texture(desc.levels(2).usage(TARGET))?;
-        gpu.render(&cleared(texture.view().level(1).layer(4)), painter(RGBA8), |pass| fill(pass, &quad([0.0, 1.0, 1.0, 0.0], 0.0), 'G'))?;
-        assert_eq!(letters(&gpu.texels(texture.region().level(1))?, 4), ".... .... .... .... .G.. ....", "{:?}", texture.kind());
+        gpu.render(&cleared(texture.view().level(1).layer(4)), painter(RGBA8), |pass| {
+            fill(pass, &quad([0.0, 1.0, 1.0, 0.0], 0.0), 'G')
+        })?;
+        assert_eq!(
+            letters(&gpu.texels(texture.region().level(1))?, 4),
+            ".... .... .... .... .G.. ....",
+            "{:?}",
+            texture.kind()
+        );
     }
     Ok(())
 }
@@ -44,7 +61,9 @@ fn several_targets(gpu: &Gpu) -> Outcome {
     let (color, number) = (gpu.target(RGBA8, 2, 1)?, gpu.target(TextureFormat::R32Sint, 2, 1)?);
     let target = cleared(&color).color(ColorAttachment::new(&number).clear([-2_000_000_001.0; 4]));
     let fragment = "layout(location = 0) out vec4 color; layout(location = 1) out int n; void main() { color = vec4(1.0); n = 7; }";
-    gpu.render(&target, pipeline_desc(COVER, fragment, &target), |pass| pass.set_scissor(Rect::new(0, 0, 1, 1)).draw(0..3, 0..1))?;
+    gpu.render(&target, pipeline_desc(COVER, fragment, &target), |pass| {
+        pass.set_scissor(Rect::new(0, 0, 1, 1)).draw(0..3, 0..1)
+    })?;
     assert_eq!((&*gpu.picture(&color)?, gpu.texels::<i32>(&number)?), ("W.", vec![7, -2_000_000_001]));
     Ok(())
 }
@@ -53,7 +72,10 @@ fn several_targets(gpu: &Gpu) -> Outcome {
 fn marked(gpu: &Gpu, format: TextureFormat) -> Result<Texture> {
     let depth = gpu.target(format, 4, 2)?;
     let attachment = DepthStencilAttachment::new(&depth).clear_depth(1.0).clear_stencil(3);
-    let (target, replace) = (cleared(&gpu.target(RGBA8, 4, 2)?).depth_stencil(attachment), StencilFace::new(CompareOp::Always).on_pass(StencilOp::Replace));
+    let (target, replace) = (
+        cleared(&gpu.target(RGBA8, 4, 2)?).depth_stencil(attachment),
+        StencilFace::new(CompareOp::Always).on_pass(StencilOp::Replace),
+    );
     let desc = painter(&target).depth_test(CompareOp::Less);
     let desc = if format.has_stencil() { desc.stencil_test(replace, replace) } else { desc };
     gpu.render(&target, desc, |pass| fill(pass.set_stencil_reference(200), &quad([0.5, 1.0, 1.0, 0.0], 0.25), 'W'))?;
@@ -63,14 +85,21 @@ fn marked(gpu: &Gpu, format: TextureFormat) -> Result<Texture> {
 fn depths(gpu: &Gpu, region: TextureRegion, format: TextureFormat) -> Result<Vec<f32>> {
     let round = |depth: f32| (depth * 1000.0).round() / 1000.0;
     Ok(match format {
-        TextureFormat::Depth16 => gpu.texels::<u16>(region)?.into_iter().map(|n| round(f32::from(n) / 65535.0)).collect(),
-        TextureFormat::Depth24 | TextureFormat::Depth24Stencil8 => gpu.texels::<u32>(region)?.into_iter().map(|n| round(n as f32 / 16_777_215.0)).collect(),
+        TextureFormat::Depth16 => {
+            gpu.texels::<u16>(region)?.into_iter().map(|n| round(f32::from(n) / 65535.0)).collect()
+        }
+        TextureFormat::Depth24 | TextureFormat::Depth24Stencil8 => {
+            gpu.texels::<u32>(region)?.into_iter().map(|n| round(n as f32 / 16_777_215.0)).collect()
+        }
         _ => gpu.texels(region)?,
     })
 }
 
 fn readable_depths(gpu: &Gpu, uses: FormatUses) -> Vec<TextureFormat> {
-    depth_formats(gpu).into_iter().filter(|&format| gpu.format_support(format).allows(uses | FormatUses::READBACK)).collect()
+    depth_formats(gpu)
+        .into_iter()
+        .filter(|&format| gpu.format_support(format).allows(uses | FormatUses::READBACK))
+        .collect()
 }
 
 fn depth_reads_back(gpu: &Gpu) -> Outcome {
@@ -78,7 +107,11 @@ fn depth_reads_back(gpu: &Gpu) -> Outcome {
         let depth = marked(gpu, format)?;
         assert_eq!(depths(gpu, depth.region(), format)?, [1.0, 1.0, 1.0, 0.25, 1.0, 1.0, 1.0, 1.0], "{format:?}");
         assert_eq!(depths(gpu, depth.region().rect(3, 0, 1, 2), format)?, [0.25, 1.0], "{format:?}");
-        assert_eq!(depths(gpu, gpu.new_texture(TextureDesc::new_2d(format, 1, 1))?.region(), format)?, [0.0], "{format:?}");
+        assert_eq!(
+            depths(gpu, gpu.new_texture(TextureDesc::new_2d(format, 1, 1))?.region(), format)?,
+            [0.0],
+            "{format:?}"
+        );
     }
     Ok(())
 }
@@ -112,7 +145,10 @@ fn pixel_and_a_half(gpu: &Gpu, target: &RenderTarget) -> Outcome {
 
 fn resolved_reds(gpu: &Gpu, format: TextureFormat, samples: u32) -> Result<Vec<u8>> {
     let (samples, resolved) = (multisampled(gpu, format, samples, TARGET)?, gpu.target(format, 2, 2)?);
-    pixel_and_a_half(gpu, &RenderTarget::new().color(ColorAttachment::new(&samples).clear(BLACK).resolve_to(&resolved).discard()))?;
+    pixel_and_a_half(
+        gpu,
+        &RenderTarget::new().color(ColorAttachment::new(&samples).clear(BLACK).resolve_to(&resolved).discard()),
+    )?;
     Ok(gpu.texels::<u8>(&resolved)?.into_iter().step_by(4).collect())
 }
 
@@ -134,7 +170,10 @@ fn multisampled_reads(gpu: &Gpu) -> Outcome {
     pixel_and_a_half(gpu, &cleared(&texture))?;
     let declarations = "uniform sampler2DMS t; vec4 at(int n) { return texelFetch(t, ivec2(gl_FragCoord.xy), n); }";
     let color = "vec4(equal(vec4((at(0) + at(1) + at(2) + at(3)).r), vec4(4.0, 2.0, 0.0, 0.0)))";
-    assert_eq!(gpu.shaded([2, 2], declarations, color, [Binding::sampled_texture("t", &texture, &gpu.nearest()?)])?, "RG BB");
+    assert_eq!(
+        gpu.shaded([2, 2], declarations, color, [Binding::sampled_texture("t", &texture, &gpu.nearest()?)])?,
+        "RG BB"
+    );
     Ok(())
 }
 
@@ -152,7 +191,9 @@ fn depth_resolve(gpu: &Gpu) -> Outcome {
     let (samples, resolved) = (multisampled(gpu, format, 4, TARGET)?, gpu.target(format, 2, 2)?);
     let depth = DepthStencilAttachment::new(&samples).clear_depth(1.0).resolve_to(&resolved);
     let target = cleared(&multisampled(gpu, RGBA8, 4, TARGET)?).depth_stencil(depth);
-    gpu.render(&target, painter(&target).depth_test(CompareOp::Less), |pass| fill(pass, &quad([0.0, 1.0, 1.0, 0.0], 0.5), 'R'))?;
+    gpu.render(&target, painter(&target).depth_test(CompareOp::Less), |pass| {
+        fill(pass, &quad([0.0, 1.0, 1.0, 0.0], 0.5), 'R')
+    })?;
     assert_eq!(gpu.texels::<f32>(&resolved)?, [1.0, 0.5, 1.0, 1.0]);
     Ok(())
 }
@@ -160,8 +201,14 @@ fn depth_resolve(gpu: &Gpu) -> Outcome {
 fn draw_views(gpu: &Gpu, target: &RenderTarget) -> Outcome {
     let extension = "#extension GL_EXT_multiview : require";
     let vertex = format!("{extension}\n{}", PLACE.replace("= position", "= position + vec4(gl_ViewIndex, 0, 0, 0)"));
-    let fragment = format!("{extension}\nlayout(location = 0) out vec4 color; void main() {{ color = vec4(1, gl_ViewIndex, 0, 1); }}");
-    let desc = pipeline_desc(&vertex, &fragment, target).vertex_buffer(VertexLayout::per_vertex(12).attribute(0, VertexFormat::Float32x3, 0));
+    let fragment = format!(
+        "{extension}\nlayout(location = 0) out vec4 color; void main() {{ color = vec4(1, gl_ViewIndex, 0, 1); }}"
+    );
+    let desc = pipeline_desc(&vertex, &fragment, target).vertex_buffer(VertexLayout::per_vertex(12).attribute(
+        0,
+        VertexFormat::Float32x3,
+        0,
+    ));
     gpu.render(target, desc, |pass| pass.set_vertex_data(0, &columns(0..2, 0.0)).draw(0..6, 0..1))
 }
 

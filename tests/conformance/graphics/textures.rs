@@ -12,7 +12,10 @@ cases! {
 fn rows_are_tight(gpu: &Gpu) -> Outcome {
     for width in [1, 10, 63, 64, 65] {
         let values = Vec::from_iter((0..width * 10).map(|n| n as f32));
-        assert_eq!(gpu.texels::<f32>(&gpu.new_texture_with(TextureDesc::new_2d(R32Float, width, 10), &values)?)?, values);
+        assert_eq!(
+            gpu.texels::<f32>(&gpu.new_texture_with(TextureDesc::new_2d(R32Float, width, 10), &values)?)?,
+            values
+        );
     }
     Ok(())
 }
@@ -33,7 +36,8 @@ fn regions_and_strides(gpu: &Gpu) -> Outcome {
     gpu.frame(|frame| {
         frame.upload_texture(texture.region().rect(3, 1, 2, 2).row_stride(12), &pixels("RGW BY"))?;
         frame.upload_texture::<u8>(texture.region().rect(5, 0, 0, 3), &[])?;
-        frame.upload_texture(texture.region().rect(0, 0, 1, 2).row_stride(5), &[255u8, 0, 255, 255, 9, 0, 255, 255, 255])
+        frame
+            .upload_texture(texture.region().rect(0, 0, 1, 2).row_stride(5), &[255u8, 0, 255, 255, 9, 0, 255, 255, 255])
     })?;
     assert_eq!(gpu.picture(&texture)?, "M.... C..RG ...BY");
     assert_eq!(gpu.texels::<[u8; 4]>(texture.region().rect(2, 1, 2, 2))?, pixels(".R .B"));
@@ -59,14 +63,20 @@ fn layers_and_slices(gpu: &Gpu) -> Outcome {
 }
 
 fn cubes(gpu: &Gpu) -> Outcome {
-    let (cube, flat) = (gpu.new_texture_with(TextureDesc::new_cube(RGBA8, 1), &pixels("RGBYMC"))?, gpu.texture_of("W")?);
-    gpu.frame(|frame| frame.copy_texture(&flat, cube.region().layer(2)).and_then(|()| frame.copy_texture(cube.region().layer(5), &flat)))?;
+    let (cube, flat) =
+        (gpu.new_texture_with(TextureDesc::new_cube(RGBA8, 1), &pixels("RGBYMC"))?, gpu.texture_of("W")?);
+    gpu.frame(|frame| {
+        frame
+            .copy_texture(&flat, cube.region().layer(2))
+            .and_then(|()| frame.copy_texture(cube.region().layer(5), &flat))
+    })?;
     assert_eq!((&*gpu.picture(&cube)?, &*gpu.picture(&flat)?), ("R G W Y M C", "C"));
     Ok(())
 }
 
 fn one_dimension(gpu: &Gpu) -> Outcome {
-    let [line, copy] = ["RGB", "WWWWW"].map(|row| gpu.new_texture_with(TextureDesc::new_1d(RGBA8, row.len() as u32), &pixels(row)).unwrap());
+    let [line, copy] = ["RGB", "WWWWW"]
+        .map(|row| gpu.new_texture_with(TextureDesc::new_1d(RGBA8, row.len() as u32), &pixels(row)).unwrap());
     gpu.frame(|frame| frame.copy_texture(&line, copy.region().rect(1, 0, 3, 1)))?;
     assert_eq!(gpu.picture(&copy)?, "WRGBW");
     let binding = Binding::sampled_texture("t", &line, &gpu.nearest()?);
@@ -88,7 +98,11 @@ fn levels(gpu: &Gpu) -> Outcome {
 
 fn new_textures_are_zero(gpu: &Gpu) -> Outcome {
     let flat = TextureDesc::new_2d(RGBA8, 33, 17);
-    for desc in [flat.clone().array(2), flat.usage(TextureUsage::RENDER_TARGET).mipmapped(), TextureDesc::new_3d(RGBA8, 33, 17, 2)] {
+    for desc in [
+        flat.clone().array(2),
+        flat.usage(TextureUsage::RENDER_TARGET).mipmapped(),
+        TextureDesc::new_3d(RGBA8, 33, 17, 2),
+    ] {
         let mut expected = gpu.texels::<u32>(&gpu.new_texture(desc.clone())?)?;
         gpu.texels::<u32>(&gpu.new_texture_with(desc.clone(), &vec![u32::MAX; expected.len()])?)?;
         let texture = gpu.new_texture(desc)?;
@@ -174,7 +188,10 @@ fn batches(gpu: &Gpu) -> Outcome {
     let (first, second) = (gpu.texture_of("..")?, gpu.new_texture(TextureDesc::new_2d(RGBA8, 2, 1).mipmapped())?);
     let mut batch = UpdateBatch::new();
     batch.upload_texture(first.region().rect(0, 0, 1, 1), &pixels("G"));
-    batch.upload_texture_owned(first.region().rect(1, 0, 1, 1), pixels("G")).copy_texture(&first, &second).generate_mips(&second);
+    batch
+        .upload_texture_owned(first.region().rect(1, 0, 1, 1), pixels("G"))
+        .copy_texture(&first, &second)
+        .generate_mips(&second);
     gpu.frame(|frame| frame.apply(&batch))?;
     assert_eq!(gpu.texels::<u8>(second.region().level(1))?, rgba('G'));
     Ok(())

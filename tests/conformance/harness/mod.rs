@@ -38,7 +38,10 @@ fn count(profile: &Profile, change: impl FnOnce(&mut Tally)) {
     change(TALLIES.lock().unwrap().entry(profile.name).or_default());
 }
 
-fn attempt(profile: &'static Profile, case: fn(&Gpu) -> Outcome) -> std::result::Result<libtest_mimic::Completion, Failed> {
+fn attempt(
+    profile: &'static Profile,
+    case: fn(&Gpu) -> Outcome,
+) -> std::result::Result<libtest_mimic::Completion, Failed> {
     count(profile, |tally| tally.started += 1);
     let gpu = Gpu::lease(profile)?;
     let missing = match case(&gpu).and_then(|()| gpu.wait_idle()) {
@@ -53,7 +56,9 @@ fn attempt(profile: &'static Profile, case: fn(&Gpu) -> Outcome) -> std::result:
         None => tally.passed += 1,
         Some(feature) => *tally.skipped.entry(feature.into()).or_default() += 1,
     });
-    Ok(missing.map_or(libtest_mimic::Completion::Completed, |feature| libtest_mimic::Completion::ignored_with(format!("no {feature}"))))
+    Ok(missing.map_or(libtest_mimic::Completion::Completed, |feature| {
+        libtest_mimic::Completion::ignored_with(format!("no {feature}"))
+    }))
 }
 
 pub fn run(on_every_backend: &[Case], once: &[Case]) -> ExitCode {
@@ -72,7 +77,8 @@ pub fn run(on_every_backend: &[Case], once: &[Case]) -> ExitCode {
 
     for (name, Tally { started, passed, skipped }) in &*TALLIES.lock().unwrap() {
         let total: u32 = skipped.values().sum();
-        let reasons: Vec<String> = skipped.iter().map(|(feature, count)| format!("{count} without {feature}")).collect();
+        let reasons: Vec<String> =
+            skipped.iter().map(|(feature, count)| format!("{count} without {feature}")).collect();
         let reasons = if total > 0 { format!(" ({})", reasons.join(", ")) } else { String::new() };
         println!("{name}: passed {passed}, failed {}, skipped {total}{reasons}", started - passed - total);
     }

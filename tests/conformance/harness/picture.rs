@@ -71,7 +71,11 @@ pub fn pipeline_desc(vertex: &str, fragment: &str, target: impl Into<TargetLayou
 
 /// A pipeline for [`fill`].
 pub fn painter(target: impl Into<TargetLayout>) -> GraphicsPipelineDesc {
-    pipeline_desc(PLACE, PAINT, target).vertex_buffer(VertexLayout::per_vertex(12).attribute(0, VertexFormat::Float32x3, 0))
+    pipeline_desc(PLACE, PAINT, target).vertex_buffer(VertexLayout::per_vertex(12).attribute(
+        0,
+        VertexFormat::Float32x3,
+        0,
+    ))
 }
 
 /// Draws vertices in one colour.
@@ -81,14 +85,17 @@ pub fn fill(pass: &mut RenderPass<'_>, vertices: &[[f32; 3]], letter: char) -> O
 
 #[track_caller]
 pub fn assert_near(actual: &[u8], expected: &[u8], tolerance: u8) {
-    let is_near = actual.len() == expected.len() && actual.iter().zip(expected).all(|(a, e)| a.abs_diff(*e) <= tolerance);
+    let is_near =
+        actual.len() == expected.len() && actual.iter().zip(expected).all(|(a, e)| a.abs_diff(*e) <= tolerance);
     assert!(is_near, "{actual:?} is not within {tolerance} of {expected:?}");
 }
 
 impl Gpu {
     /// A texture to draw to and to sample.
     pub fn target(&self, format: TextureFormat, width: u32, height: u32) -> Result<Texture> {
-        self.new_texture(TextureDesc::new_2d(format, width, height).usage(TextureUsage::RENDER_TARGET | TextureUsage::SAMPLED))
+        self.new_texture(
+            TextureDesc::new_2d(format, width, height).usage(TextureUsage::RENDER_TARGET | TextureUsage::SAMPLED),
+        )
     }
 
     pub fn texture_of(&self, picture: &str) -> Result<Texture> {
@@ -100,20 +107,36 @@ impl Gpu {
         Ok(letters(&self.texels(texture)?, texture.width()))
     }
 
-    pub fn render(&self, target: &RenderTarget, desc: GraphicsPipelineDesc, draw: impl FnOnce(&mut RenderPass<'_>) -> Outcome) -> Outcome {
+    pub fn render(
+        &self,
+        target: &RenderTarget,
+        desc: GraphicsPipelineDesc,
+        draw: impl FnOnce(&mut RenderPass<'_>) -> Outcome,
+    ) -> Outcome {
         let pipeline = self.new_graphics_pipeline(desc)?;
         self.frame(|frame| draw(frame.render_pass(target)?.set_pipeline(&pipeline)))
     }
 
     /// The picture that a pipeline draws over black.
-    pub fn drawn(&self, [width, height]: [u32; 2], desc: GraphicsPipelineDesc, draw: impl FnOnce(&mut RenderPass<'_>) -> Outcome) -> Result<String> {
+    pub fn drawn(
+        &self,
+        [width, height]: [u32; 2],
+        desc: GraphicsPipelineDesc,
+        draw: impl FnOnce(&mut RenderPass<'_>) -> Outcome,
+    ) -> Result<String> {
         let texture = self.target(RGBA8, width, height)?;
         self.render(&cleared(&texture), desc, draw)?;
         self.picture(&texture)
     }
 
     /// Colours every pixel of a new texture by an expression, which may use `uv` and what `declarations` has.
-    pub fn shade<const N: usize>(&self, [width, height]: [u32; 2], declarations: &str, color: &str, bindings: [Binding; N]) -> Result<Texture> {
+    pub fn shade<const N: usize>(
+        &self,
+        [width, height]: [u32; 2],
+        declarations: &str,
+        color: &str,
+        bindings: [Binding; N],
+    ) -> Result<Texture> {
         let fragment = format!(
             "{declarations}
             layout(location = 0) in vec2 uv;
@@ -121,12 +144,20 @@ impl Gpu {
             void main() {{ color = {color}; }}"
         );
         let (texture, set) = (self.target(RGBA8, width, height)?, self.new_shader_resource_bindings(bindings)?);
-        self.render(&cleared(&texture), pipeline_desc(COVER, &fragment, RGBA8), |pass| pass.set_shader_resources(&set).draw(0..3, 0..1))?;
+        self.render(&cleared(&texture), pipeline_desc(COVER, &fragment, RGBA8), |pass| {
+            pass.set_shader_resources(&set).draw(0..3, 0..1)
+        })?;
         Ok(texture)
     }
 
     /// The picture of [`shade`](Self::shade).
-    pub fn shaded<const N: usize>(&self, size: [u32; 2], declarations: &str, color: &str, bindings: [Binding; N]) -> Result<String> {
+    pub fn shaded<const N: usize>(
+        &self,
+        size: [u32; 2],
+        declarations: &str,
+        color: &str,
+        bindings: [Binding; N],
+    ) -> Result<String> {
         self.picture(&self.shade(size, declarations, color, bindings)?)
     }
 

@@ -38,10 +38,17 @@ pub fn assert_sound(events: &[Event]) {
                     }
                 }
                 for (place, from, to) in transitions {
-                    let current = layouts.iter().rfind(|(own, _)| *own == place).map_or(Layout::Undefined, |known| known.1);
-                    assert!([current, Layout::Undefined].contains(from), "event {position} moves {place:?} from {from:?}, not {current:?}");
+                    let current =
+                        layouts.iter().rfind(|(own, _)| *own == place).map_or(Layout::Undefined, |known| known.1);
+                    assert!(
+                        [current, Layout::Undefined].contains(from),
+                        "event {position} moves {place:?} from {from:?}, not {current:?}"
+                    );
                     let mut earlier = past.iter().filter(|(own, ..)| *own == place);
-                    assert!(earlier.all(|(_, access, followers)| before.intersects(*access | *followers)), "event {position} moves {place:?} too early");
+                    assert!(
+                        earlier.all(|(_, access, followers)| before.intersects(*access | *followers)),
+                        "event {position} moves {place:?} too early"
+                    );
                     layouts.push((place, *to));
                 }
             }
@@ -52,7 +59,11 @@ pub fn assert_sound(events: &[Event]) {
                         assert!(is_ordered, "event {position}: {access:?} of {place:?} races with {earlier:?}");
                     }
                     if let Place::Texture(..) = place {
-                        assert_eq!(layouts.iter().rfind(|(own, _)| *own == place).map(|known| known.1), Some(access.layout()), "event {position}");
+                        assert_eq!(
+                            layouts.iter().rfind(|(own, _)| *own == place).map(|known| known.1),
+                            Some(access.layout()),
+                            "event {position}"
+                        );
                     }
                 }
                 past.retain(|(own, ..)| !uses.iter().any(|(place, access)| access.writes() && overlap(own, place)));
@@ -97,9 +108,19 @@ fn labels_do_not_stop_scheduling(gpu: &Gpu) -> Outcome {
 
 fn readers_need_no_barrier(gpu: &Gpu) -> Outcome {
     let (gpu, monitor) = watched(gpu);
-    let copy = gpu.compute("layout(binding = 0) buffer A { uint a; }; layout(binding = 1) buffer B { uint b; }; void main() { b = a; }")?;
+    let copy = gpu.compute(
+        "layout(binding = 0) buffer A { uint a; }; layout(binding = 1) buffer B { uint b; }; void main() { b = a; }",
+    )?;
     let shared = gpu.buffer(&[1u32])?;
-    gpu.frame(|frame| (0..5).try_for_each(|_| frame.compute_pass().set_pipeline(&copy).set_shader_resources(&gpu.set([&shared, &gpu.zeros(1)?])?).dispatch(1, 1, 1)))?;
+    gpu.frame(|frame| {
+        (0..5).try_for_each(|_| {
+            frame
+                .compute_pass()
+                .set_pipeline(&copy)
+                .set_shader_resources(&gpu.set([&shared, &gpu.zeros(1)?])?)
+                .dispatch(1, 1, 1)
+        })
+    })?;
     assert_eq!(barriers_among_dispatches(&monitor.take_events()), 0);
     Ok(())
 }
@@ -116,7 +137,10 @@ fn gl_gets_a_bit_for_each_kind_of_use(gpu: &Gpu) -> Outcome {
         match event {
             Event::Barrier(before, after, _) => issued |= barriers.between(before, after),
             Event::Work(_, uses) => {
-                for (access, bit) in [(Access::COPY_READ, glow::BUFFER_UPDATE_BARRIER_BIT), (Access::COMPUTE_UNIFORM, glow::UNIFORM_BARRIER_BIT)] {
+                for (access, bit) in [
+                    (Access::COPY_READ, glow::BUFFER_UPDATE_BARRIER_BIT),
+                    (Access::COMPUTE_UNIFORM, glow::UNIFORM_BARRIER_BIT),
+                ] {
                     if uses.iter().any(|(_, own)| *own == access) {
                         assert!(issued & bit != 0, "{access:?} has no barrier");
                         checked += 1;

@@ -35,7 +35,10 @@ pub(super) fn make_private(module: &mut Module, variable: u32, ty: u32) {
 pub(super) fn insert(module: &mut Module, at_start: &[Copy], at_end: &[Copy]) {
     let entry = id_operand(&module.0.entry_points[0], 1);
     let mut functions = std::mem::take(&mut module.0.functions);
-    let blocks = functions.iter_mut().filter(|function| function.def_id() == Some(entry)).flat_map(|function| &mut function.blocks);
+    let blocks = functions
+        .iter_mut()
+        .filter(|function| function.def_id() == Some(entry))
+        .flat_map(|function| &mut function.blocks);
     for (position, code) in blocks.map(|block| &mut block.instructions).enumerate() {
         if position == 0 {
             let start = code.iter().take_while(|instruction| instruction.class.opcode == Op::Variable).count();

@@ -29,7 +29,10 @@ fn find_fields(index: &Index<'_>, whole: Field, fields: &mut Vec<Field>) {
                 part.matrix_stride = number(Some(position), Decoration::MatrixStride);
             }
             Op::TypeMatrix => part.offset += position * whole.matrix_stride,
-            _ => (part.offset, part.is_in_array) = (whole.offset + position * number(None, Decoration::ArrayStride), true),
+            _ => {
+                (part.offset, part.is_in_array) =
+                    (whole.offset + position * number(None, Decoration::ArrayStride), true)
+            }
         }
         find_fields(index, part, fields);
     }
@@ -44,11 +47,17 @@ pub(super) fn flatten(module: &mut Module) {
         return;
     }
     copies::make_private(module, block, ty);
-    let flat_type = module.add_global(Op::TypeStruct, None, fields.iter().map(|field| Operand::IdRef(field.ty)).collect());
+    let flat_type =
+        module.add_global(Op::TypeStruct, None, fields.iter().map(|field| Operand::IdRef(field.ty)).collect());
     let flat = module.add_variable(StorageClass::PushConstant, flat_type);
     let mut at_start = Vec::new();
     for (member, Field { ty, path, offset, .. }) in (0..).zip(fields) {
-        let operands = [Operand::IdRef(flat_type), Operand::LiteralBit32(member), Decoration::Offset.into(), Operand::LiteralBit32(offset)];
+        let operands = [
+            Operand::IdRef(flat_type),
+            Operand::LiteralBit32(member),
+            Decoration::Offset.into(),
+            Operand::LiteralBit32(offset),
+        ];
         module.0.annotations.push(Instruction::new(Op::MemberDecorate, None, None, operands.into()));
         at_start.push(Copy { ty, from: (flat, vec![member]), to: (block, path) });
     }

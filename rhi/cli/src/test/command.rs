@@ -155,11 +155,15 @@ impl Parser {
             skip!("this kind of draw is not known");
         }
         let is_option = |word: &&str| ["ortho", "patch", "indexed", "instanced"].contains(word);
-        let options: Vec<&str> = std::iter::from_fn(|| words.peek().filter(is_option).and_then(|_| words.next())).collect();
+        let options: Vec<&str> =
+            std::iter::from_fn(|| words.peek().filter(is_option).and_then(|_| words.next())).collect();
         if is_rect {
             let [x, y, width, height] = words.numbers::<f32, 4>()?;
-            let clip = |n: f32, axis: usize| if options.contains(&"ortho") { 2.0 * n / self.size[axis] as f32 - 1.0 } else { n };
-            let corners = [(x, y), (x + width, y), (x, y + height), (x + width, y + height)].map(|(x, y)| [clip(x, 0), clip(y, 1), 0.0]);
+            let clip = |n: f32, axis: usize| {
+                if options.contains(&"ortho") { 2.0 * n / self.size[axis] as f32 - 1.0 } else { n }
+            };
+            let corners = [(x, y), (x + width, y), (x, y + height), (x + width, y + height)]
+                .map(|(x, y)| [clip(x, 0), clip(y, 1), 0.0]);
             let topology = if options.contains(&"patch") { Topology::Patches(4) } else { Topology::TriangleStrip };
             return Ok(Command::Draw(Geometry::Rect(corners), topology, self.properties));
         }
@@ -175,15 +179,23 @@ impl Parser {
         };
         let [first, count] = words.numbers::<u32, 2>()?;
         let instances = if options.contains(&"instanced") { words.number()? } else { 1 };
-        let geometry = Geometry::Arrays { vertices: first..first.saturating_add(count), instances, is_indexed: options.contains(&"indexed") };
+        let geometry = Geometry::Arrays {
+            vertices: first..first.saturating_add(count),
+            instances,
+            is_indexed: options.contains(&"indexed"),
+        };
         Ok(Command::Draw(geometry, topology, self.properties))
     }
 
     fn probe_buffer(&self, words: &mut Words<'_>) -> Outcome<Command> {
-        let (ty, slot, offset, comparison) = (parse_type(words.word()?)?, parse_slot(words)?, words.number()?, words.word()?);
+        let (ty, slot, offset, comparison) =
+            (parse_type(words.word()?)?, parse_slot(words)?, words.number()?, words.word()?);
         accepted_orders(comparison)?;
         let expected = Values::parse(words, ty, offset, self.layouts[SSBO])?;
-        Ok(Command::ProbeBuffer(slot, BufferProbe { comparison: comparison.into(), expected, tolerance: self.tolerance }))
+        Ok(Command::ProbeBuffer(
+            slot,
+            BufferProbe { comparison: comparison.into(), expected, tolerance: self.tolerance },
+        ))
     }
 
     fn probe_pixels(&self, words: &mut Words<'_>, is_relative: bool) -> Outcome<Command> {
@@ -199,7 +211,12 @@ impl Parser {
             // piglit's generators give an alpha that its runner ignores.
             words.number::<f64>()?;
         }
-        Ok(Command::ProbePixels(PixelProbe { place, is_relative: is_relative || is_all, color, tolerance: self.tolerance }))
+        Ok(Command::ProbePixels(PixelProbe {
+            place,
+            is_relative: is_relative || is_all,
+            color,
+            tolerance: self.tolerance,
+        }))
     }
 }
 

@@ -30,11 +30,17 @@ impl Format {
     pub fn parse(name: &str) -> Outcome<Self> {
         use Encoding::*;
         let mut parts = name.trim_start_matches("VK_FORMAT_").split('_');
-        let (letters, encoding, is_packed) = (parts.next().unwrap_or_default(), parts.next().unwrap_or(name), parts.next().is_some());
-        let widths = letters.split(char::is_alphabetic).skip(1).map(|width| width.parse().ok().filter(|width| (1..=32).contains(width)));
+        let (letters, encoding, is_packed) =
+            (parts.next().unwrap_or_default(), parts.next().unwrap_or(name), parts.next().is_some());
+        let widths = letters
+            .split(char::is_alphabetic)
+            .skip(1)
+            .map(|width| width.parse().ok().filter(|width| (1..=32).contains(width)));
         let places = letters.matches(char::is_alphabetic).map(|letter| "RGBA".find(letter));
         let channels: Option<Vec<_>> = places.zip(widths).map(|(place, width)| place.zip(width)).collect();
-        let Some(mut channels) = channels.filter(|channels| (1..=4).contains(&channels.len())) else { skip!("the format `{name}` is not known") };
+        let Some(mut channels) = channels.filter(|channels| (1..=4).contains(&channels.len())) else {
+            skip!("the format `{name}` is not known")
+        };
         if is_packed {
             channels.reverse();
         }

@@ -33,8 +33,14 @@ impl<'a> Machine<'a> {
     fn new(script: &'a Script, rhi: &'a Rhi) -> Outcome<Self> {
         let needs = &script.requirements;
         needs.features.iter().try_for_each(|&feature| rhi.features().require(feature, "the script"))?;
-        let target = |format| rhi.new_texture(TextureDesc::new_2d(format, needs.size[0], needs.size[1]).usage(TextureUsage::RENDER_TARGET));
-        let buffer = |(&slot, &size): (&Slot, &u64)| Ok((slot, rhi.new_buffer(BufferUsage::STORAGE | BufferUsage::UNIFORM, size.max(least_size(script, slot)))?));
+        let target = |format| {
+            rhi.new_texture(
+                TextureDesc::new_2d(format, needs.size[0], needs.size[1]).usage(TextureUsage::RENDER_TARGET),
+            )
+        };
+        let buffer = |(&slot, &size): (&Slot, &u64)| {
+            Ok((slot, rhi.new_buffer(BufferUsage::STORAGE | BufferUsage::UNIFORM, size.max(least_size(script, slot)))?))
+        };
         Ok(Self {
             script,
             rhi,
@@ -63,13 +69,16 @@ impl<'a> Machine<'a> {
                 self.uniforms.retain(|(own, _)| own != name);
                 self.uniforms.push((name, scalars));
             }
-            Command::Texture(unit, size, format) => _ = self.textures.insert(*unit, (quartered(self.rhi, *size, format)?, format)),
+            Command::Texture(unit, size, format) => {
+                _ = self.textures.insert(*unit, (quartered(self.rhi, *size, format)?, format))
+            }
             Command::Framebuffer(unit) => self.color = self.texture(*unit)?.clone(),
             Command::ProbeBuffer(slot, probe) => probe.check(&self.read(*slot, &probe.expected)?)?,
             Command::ProbePixels(probe) => {
                 let (texture, format) = &self.color;
                 let rect @ [x, y, width, height] = probe.rect([texture.width(), texture.height()]);
-                let ticket = self.record(|frame| frame.read_back_texture(texture.region().rect(x, y, width, height)))?;
+                let ticket =
+                    self.record(|frame| frame.read_back_texture(texture.region().rect(x, y, width, height)))?;
                 probe.check(&ticket.wait()?, format, rect)?;
             }
         }
@@ -98,25 +107,35 @@ impl<'a> Machine<'a> {
     }
 
     fn target(&self, clear: Option<ClearValues>) -> RenderTarget {
-        let target = RenderTarget::new().color(clear.iter().fold(ColorAttachment::new(&self.color.0), |color, to| color.clear(to.color)));
+        let target = RenderTarget::new()
+            .color(clear.iter().fold(ColorAttachment::new(&self.color.0), |color, to| color.clear(to.color)));
         self.depth_stencil.iter().fold(target, |target, texture| {
-            let cleared = |depth: DepthStencilAttachment, to: &ClearValues| depth.clear_depth(to.depth).clear_stencil(to.stencil);
+            let cleared =
+                |depth: DepthStencilAttachment, to: &ClearValues| depth.clear_depth(to.depth).clear_stencil(to.stencil);
             target.depth_stencil(clear.iter().fold(DepthStencilAttachment::new(texture), cleared))
         })
     }
 
     fn binding(&self, resource: &Resource) -> Outcome<Option<Binding>> {
         let texture = || {
-            let stated = self.uniforms.iter().find(|(name, _)| *name == resource.name).map(|(_, unit)| as_float(unit[0]) as u32);
+            let stated =
+                self.uniforms.iter().find(|(name, _)| *name == resource.name).map(|(_, unit)| as_float(unit[0]) as u32);
             self.texture(stated.or(Some(resource.binding).filter(|unit| self.textures.contains_key(unit))).unwrap_or(0))
         };
         Ok(match resource.kind {
-            ResourceKind::UniformBuffer(_) if self.script.requirements.is_piglit => skip!("piglit's uniform blocks are not known"),
-            ResourceKind::StorageTexture(_) => Some(Binding::texture(&*resource.name, &texture()?.0)),
-            ResourceKind::SampledTexture(_) => {
-                Some(Binding::sampled_texture(&*resource.name, &texture()?.0, &self.rhi.new_sampler(SamplerDesc::new(Filter::Nearest))?))
+            ResourceKind::UniformBuffer(_) if self.script.requirements.is_piglit => {
+                skip!("piglit's uniform blocks are not known")
             }
-            _ => self.buffers.get(&(resource.set, resource.binding)).map(|buffer| Binding::buffer(resource.binding, buffer)),
+            ResourceKind::StorageTexture(_) => Some(Binding::texture(&*resource.name, &texture()?.0)),
+            ResourceKind::SampledTexture(_) => Some(Binding::sampled_texture(
+                &*resource.name,
+                &texture()?.0,
+                &self.rhi.new_sampler(SamplerDesc::new(Filter::Nearest))?,
+            )),
+            _ => self
+                .buffers
+                .get(&(resource.set, resource.binding))
+                .map(|buffer| Binding::buffer(resource.binding, buffer)),
         })
     }
 
@@ -127,18 +146,24 @@ impl<'a> Machine<'a> {
             let key = (resource.binding, block_size(resource).is_some());
             sets.entry(resource.set).or_default().extend(self.binding(resource)?.map(|binding| (key, binding)));
         }
-        sets.into_iter().map(|(index, bindings)| Ok((index, self.rhi.new_shader_resource_bindings(bindings.into_values())?))).collect()
+        sets.into_iter()
+            .map(|(index, bindings)| Ok((index, self.rhi.new_shader_resource_bindings(bindings.into_values())?)))
+            .collect()
     }
 
     fn compute(&mut self, [x, y, z]: [u32; 3]) -> Outcome {
         let shader = self.shader()?;
         let pipeline = self.compute.take().map_or_else(|| self.rhi.new_compute_pipeline(shader), Ok)?;
-        let is_texture = |name: &str| shader.entry_points().flat_map(|stage| &stage.resources).any(|resource| resource.name == name);
+        let is_texture =
+            |name: &str| shader.entry_points().flat_map(|stage| &stage.resources).any(|resource| resource.name == name);
         let sets = self.sets(true)?;
         self.record(|frame| {
             let mut pass = frame.compute_pass();
             sets.iter().for_each(|(index, set)| _ = pass.set_shader_resources_at(*index, set, &[]));
-            self.uniforms.iter().filter(|(name, _)| !is_texture(name)).for_each(|(name, value)| _ = pass.set_uniform(name, value));
+            self.uniforms
+                .iter()
+                .filter(|(name, _)| !is_texture(name))
+                .for_each(|(name, value)| _ = pass.set_uniform(name, value));
             pass.set_pipeline(&pipeline).set_push_constant_bytes(&self.push_constants).dispatch(x, y, z)
         })?;
         self.compute = Some(pipeline);
@@ -152,7 +177,10 @@ impl<'a> Machine<'a> {
             Geometry::Arrays { .. } => script.vertices.layout(),
         };
         let desc = GraphicsPipelineDesc::new(self.shader()?, &target).topology(topology);
-        let (desc, reference) = properties.apply(layout.into_iter().fold(desc, GraphicsPipelineDesc::vertex_buffer), script.requirements.depth_stencil)?;
+        let (desc, reference) = properties.apply(
+            layout.into_iter().fold(desc, GraphicsPipelineDesc::vertex_buffer),
+            script.requirements.depth_stencil,
+        )?;
         let (pipeline, sets) = (self.rhi.new_graphics_pipeline(desc)?, self.sets(false)?);
         Ok(self.record(|frame| {
             let mut pass = frame.render_pass(&target)?;
@@ -162,8 +190,12 @@ impl<'a> Machine<'a> {
             pass.set_vertex_data(0, &script.vertices.attributes).set_index_data(IndexFormat::Uint16, &script.indices);
             match geometry {
                 Geometry::Rect(corners) => pass.set_vertex_data(0, corners).draw(0..4, 0..1),
-                Geometry::Arrays { vertices, instances, is_indexed: false } => pass.draw(vertices.clone(), 0..*instances),
-                Geometry::Arrays { vertices, instances, .. } => pass.draw_indexed(0..vertices.len() as u32, vertices.start as i32, 0..*instances),
+                Geometry::Arrays { vertices, instances, is_indexed: false } => {
+                    pass.draw(vertices.clone(), 0..*instances)
+                }
+                Geometry::Arrays { vertices, instances, .. } => {
+                    pass.draw_indexed(0..vertices.len() as u32, vertices.start as i32, 0..*instances)
+                }
             }
         })?)
     }
@@ -190,8 +222,12 @@ fn quartered(rhi: &Rhi, [width, height]: [u32; 2], format: &Format) -> Outcome<T
     let full = if format.encoding == Encoding::Unorm { u64::MAX } else { Scalar::Float(1.0).to_bits(ty).unwrap_or(0) };
     let mut bytes = Vec::<u8>::new();
     for (x, y) in (0..height).flat_map(|y| (0..width).map(move |x| (x, y))) {
-        let color = [[1, 0, 0, 1], [0, 1, 0, 1], [0, 0, 1, 1], [1, 1, 1, 1]][usize::from(x >= width / 2) + 2 * usize::from(y >= height / 2)];
-        format.channels.iter().for_each(|&(place, _)| bytes.extend(&(full * color[place]).to_le_bytes()[..ty.size() as usize]));
+        let color = [[1, 0, 0, 1], [0, 1, 0, 1], [0, 0, 1, 1], [1, 1, 1, 1]]
+            [usize::from(x >= width / 2) + 2 * usize::from(y >= height / 2)];
+        format
+            .channels
+            .iter()
+            .for_each(|&(place, _)| bytes.extend(&(full * color[place]).to_le_bytes()[..ty.size() as usize]));
     }
     let mut frame = rhi.begin_frame()?;
     frame.upload_texture(&texture, &bytes)?;

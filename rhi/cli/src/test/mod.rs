@@ -51,7 +51,9 @@ type Outcome<T = ()> = Result<T, Stop>;
 impl From<rhi::Error> for Stop {
     fn from(error: rhi::Error) -> Self {
         match error.kind() {
-            ErrorKind::MissingFeature(_) | ErrorKind::Unsupported | ErrorKind::LimitExceeded => Self::Skip(error.to_string()),
+            ErrorKind::MissingFeature(_) | ErrorKind::Unsupported | ErrorKind::LimitExceeded => {
+                Self::Skip(error.to_string())
+            }
             _ => Self::Fail(error.to_string()),
         }
     }
@@ -95,7 +97,9 @@ pub fn run(arguments: Arguments, output: &mut dyn Write) -> crate::Result<ExitCo
             };
             *count += 1;
             let Some((word, reason)) = line else { return Ok(()) };
-            progress.suspend(|| writeln!(output, "{word} {} on {backend}: {}", file.display(), reason.trim().replace('\n', "; ")))
+            progress.suspend(|| {
+                writeln!(output, "{word} {} on {backend}: {}", file.display(), reason.trim().replace('\n', "; "))
+            })
         })
     })?;
     progress.finish_and_clear();
@@ -104,7 +108,10 @@ pub fn run(arguments: Arguments, output: &mut dyn Write) -> crate::Result<ExitCo
 }
 
 fn find_scripts(paths: &[PathBuf]) -> crate::Result<Vec<PathBuf>> {
-    let is_script = |path: &Path| path.extension().is_some_and(|own| ["shader_test", "vkscript"].iter().any(|known| own.eq_ignore_ascii_case(known)));
+    let is_script = |path: &Path| {
+        path.extension()
+            .is_some_and(|own| ["shader_test", "vkscript"].iter().any(|known| own.eq_ignore_ascii_case(known)))
+    };
     let mut files = Vec::new();
     for path in paths {
         let known = files.len();
@@ -125,7 +132,10 @@ fn open_devices(named: Option<Backend>) -> crate::Result<Vec<Rhi>> {
     if named == Some(Backend::Null) {
         return Err("the null backend runs nothing; choose vulkan, gl, gles or wgpu".into());
     }
-    let open = |backend| rhi::open_with(Options::new().backend(backend)).inspect_err(|error| eprintln!("{backend} is unavailable: {error}"));
+    let open = |backend| {
+        rhi::open_with(Options::new().backend(backend))
+            .inspect_err(|error| eprintln!("{backend} is unavailable: {error}"))
+    };
     let devices: Vec<Rhi> = crate::chosen_backends(named).into_iter().flat_map(open).collect();
     if devices.is_empty() { Err("there is no backend to test on".into()) } else { Ok(devices) }
 }

@@ -61,7 +61,9 @@ impl BufferProbe {
             let observed = read_scalar(&bytes[(offset - start) as usize..], values.ty.scalar);
             let holds = match (observed, expected) {
                 (Scalar::Int(observed), Scalar::Int(expected)) => accepted.contains(&Some(observed.cmp(&expected))),
-                _ if comparison == "~=" => tolerance.allows(position % values.ty.rows as usize, as_float(observed), as_float(expected)),
+                _ if comparison == "~=" => {
+                    tolerance.allows(position % values.ty.rows as usize, as_float(observed), as_float(expected))
+                }
                 _ => accepted.contains(&as_float(observed).partial_cmp(&as_float(expected))),
             };
             if !holds {
@@ -82,7 +84,9 @@ pub struct PixelProbe {
 
 impl PixelProbe {
     pub fn rect(&self, size: [u32; 2]) -> [u32; 4] {
-        let scaled = |index: usize| self.place.get(index).map(|&n| (if self.is_relative { n * f64::from(size[index % 2]) } else { n }) as u32);
+        let scaled = |index: usize| {
+            self.place.get(index).map(|&n| (if self.is_relative { n * f64::from(size[index % 2]) } else { n }) as u32)
+        };
         [0, 1, 2, 3].map(|index| scaled(index).unwrap_or(1))
     }
 
@@ -91,8 +95,14 @@ impl PixelProbe {
         let size = format.channels.iter().map(|&(_, bits)| bits as usize).sum::<usize>() / 8;
         for (position, texel) in (0..).zip(bytes.chunks(size)) {
             let observed = format.decode(texel.iter().rfold(0, |bits, &byte| bits << 8 | u128::from(byte)));
-            if !self.color.iter().enumerate().all(|(channel, &expected)| self.tolerance.allows(channel, observed[channel], expected)) {
-                let (x, y, observed) = (left + position % width, top + position / width, observed.map(|value| value as f32));
+            if !self
+                .color
+                .iter()
+                .enumerate()
+                .all(|(channel, &expected)| self.tolerance.allows(channel, observed[channel], expected))
+            {
+                let (x, y, observed) =
+                    (left + position % width, top + position / width, observed.map(|value| value as f32));
                 fail!("at pixel ({x}, {y}): expected {:?}, observed {:?}", self.color, &observed[..self.color.len()]);
             }
         }

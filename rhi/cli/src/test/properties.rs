@@ -58,7 +58,8 @@ impl Face {
         use StencilOp::*;
         let position = |names: [&str; 3]| names.iter().position(|&known| known == name);
         if let Some(index) = position(["failOp", "depthFailOp", "passOp"]) {
-            let all = [Keep, Zero, Replace, IncrementAndClamp, DecrementAndClamp, Invert, IncrementAndWrap, DecrementAndWrap];
+            let all =
+                [Keep, Zero, Replace, IncrementAndClamp, DecrementAndClamp, Invert, IncrementAndWrap, DecrementAndWrap];
             self.ops[index] = named(word, "VK_STENCIL_OP_", &all)?;
         } else if let Some(index) = position(["compareMask", "writeMask", "reference"]) {
             self.numbers[index] = number::<i64>(word)? as u8;
@@ -97,9 +98,19 @@ impl Properties {
         match name {
             "patchControlPoints" => self.patch_size = number(word)?,
             "depthClampEnable" => self.depth_clamp = flag(word)?,
-            "polygonMode" if word.ends_with("_FILL") || word.ends_with("_LINE") => self.wireframe = word.ends_with("_LINE"),
-            "cullMode" => self.cull_mode = named(word.trim_end_matches("_BIT"), "VK_CULL_MODE_", &[CullMode::None, CullMode::Front, CullMode::Back])?,
-            "frontFace" => self.front_face = named(word, "VK_FRONT_FACE_", &[FrontFace::Clockwise, FrontFace::CounterClockwise])?,
+            "polygonMode" if word.ends_with("_FILL") || word.ends_with("_LINE") => {
+                self.wireframe = word.ends_with("_LINE")
+            }
+            "cullMode" => {
+                self.cull_mode = named(
+                    word.trim_end_matches("_BIT"),
+                    "VK_CULL_MODE_",
+                    &[CullMode::None, CullMode::Front, CullMode::Back],
+                )?
+            }
+            "frontFace" => {
+                self.front_face = named(word, "VK_FRONT_FACE_", &[FrontFace::Clockwise, FrontFace::CounterClockwise])?
+            }
             "depthBiasEnable" => self.is_biased = flag(word)?,
             "depthBiasConstantFactor" => self.bias[0] = number(word)?,
             "depthBiasSlopeFactor" => self.bias[1] = number(word)?,
@@ -112,7 +123,9 @@ impl Properties {
                 equation.2 = named(word, "VK_BLEND_OP_", &[Add, Subtract, ReverseSubtract, Min, Max])?;
             }
             "colorWriteMask" => {
-                let bits = |part: &str| match ColorMask::from_name(part.trim_start_matches("VK_COLOR_COMPONENT_").trim_end_matches("_BIT")) {
+                let bits = |part: &str| match ColorMask::from_name(
+                    part.trim_start_matches("VK_COLOR_COMPONENT_").trim_end_matches("_BIT"),
+                ) {
                     Some(channel) => Ok(channel),
                     None => number(part).map(ColorMask::from_bits_truncate),
                 };
@@ -134,9 +147,17 @@ impl Properties {
     }
 
     /// Returns the stencil reference too. As in Vulkan, tests of an attachment that is not there are ignored.
-    pub fn apply(&self, mut desc: GraphicsPipelineDesc, depth_stencil: Option<TextureFormat>) -> Outcome<(GraphicsPipelineDesc, u8)> {
+    pub fn apply(
+        &self,
+        mut desc: GraphicsPipelineDesc,
+        depth_stencil: Option<TextureFormat>,
+    ) -> Outcome<(GraphicsPipelineDesc, u8)> {
         let [color, alpha] = self.equations;
-        let blend = if self.blends { Blend::new(color.0, color.1, color.2).alpha(alpha.0, alpha.1, alpha.2) } else { Blend::REPLACE };
+        let blend = if self.blends {
+            Blend::new(color.0, color.1, color.2).alpha(alpha.0, alpha.1, alpha.2)
+        } else {
+            Blend::REPLACE
+        };
         desc = desc.blend(blend.write_mask(self.write_mask)).cull_mode(self.cull_mode).front_face(self.front_face);
         desc = desc.depth_clamp(self.depth_clamp).wireframe(self.wireframe).line_width(self.line_width);
         if self.is_biased && depth_stencil.is_some() {
@@ -150,12 +171,15 @@ impl Properties {
         if !(self.tests_stencil && depth_stencil.is_some_and(TextureFormat::has_stencil)) {
             return Ok((desc, 0));
         }
-        let mut used = self.faces.iter().filter(|face| (face.compare, face.ops) != (UNUSED_FACE.compare, UNUSED_FACE.ops));
+        let mut used =
+            self.faces.iter().filter(|face| (face.compare, face.ops) != (UNUSED_FACE.compare, UNUSED_FACE.ops));
         let numbers @ [read, write, reference] = used.next().unwrap_or(&UNUSED_FACE).numbers;
         if used.any(|face| face.numbers != numbers) {
             skip!("rhi has one stencil reference and one pair of masks for both faces");
         }
-        let [front, back] = self.faces.map(|Face { compare, ops, .. }| StencilFace::new(compare).on_fail(ops[0]).on_depth_fail(ops[1]).on_pass(ops[2]));
+        let [front, back] = self.faces.map(|Face { compare, ops, .. }| {
+            StencilFace::new(compare).on_fail(ops[0]).on_depth_fail(ops[1]).on_pass(ops[2])
+        });
         Ok((desc.stencil_test(front, back).stencil_masks(read, write), reference))
     }
 }

@@ -20,8 +20,12 @@ pub struct Requirements {
 fn features(name: &str) -> Option<&'static [Feature]> {
     use Feature::*;
     Some(match name {
-        "robustBufferAccess" | "fullDrawIndexUint32" | "VK_KHR_storage_buffer_storage_class" | "GL_ARB_gpu_shader5" => &[],
-        "GL_ARB_compute_shader" | "GL_ARB_shader_storage_buffer_object" | "GL_ARB_shader_image_load_store" => &[Compute],
+        "robustBufferAccess" | "fullDrawIndexUint32" | "VK_KHR_storage_buffer_storage_class" | "GL_ARB_gpu_shader5" => {
+            &[]
+        }
+        "GL_ARB_compute_shader" | "GL_ARB_shader_storage_buffer_object" | "GL_ARB_shader_image_load_store" => {
+            &[Compute]
+        }
         "geometryShader" => &[GeometryShader],
         "tessellationShader" => &[Tessellation],
         "fragmentStoresAndAtomics" => &[FragmentStorage],

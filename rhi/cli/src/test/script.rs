@@ -12,7 +12,8 @@ use std::io::Read;
 use std::path::Path;
 
 const MAX_SIZE: usize = 16 << 20;
-const PASSTHROUGH: &str = "#version 450\nlayout(location = 0) in vec4 position; void main() { gl_Position = position; }";
+const PASSTHROUGH: &str =
+    "#version 450\nlayout(location = 0) in vec4 position; void main() { gl_Position = position; }";
 const STAGES: [Stage; 6] = {
     use Stage::*;
     [Vertex, TessellationControl, TessellationEvaluation, Geometry, Fragment, Compute]
@@ -38,7 +39,8 @@ struct Section<'a> {
 impl Section<'_> {
     /// Visits each line that is not blank, without its comment and joined to those that continue it.
     fn for_each_line(&self, mut visit: impl FnMut(usize, Words<'_>) -> Outcome) -> Outcome {
-        let mut lines = (self.start + 1..).zip(self.lines.iter().map(|line| line.split('#').next().unwrap_or_default().trim_end()));
+        let mut lines =
+            (self.start + 1..).zip(self.lines.iter().map(|line| line.split('#').next().unwrap_or_default().trim_end()));
         while let Some((number, first)) = lines.next() {
             let mut line = first.to_owned();
             while line.ends_with('\\') {
@@ -57,7 +59,11 @@ impl Section<'_> {
             " passthrough" if stage == Stage::Vertex => Source::glsl(stage, PASSTHROUGH),
             " binary" => {
                 let mut bytes = Vec::new();
-                self.for_each_line(|_, mut words| words.try_for_each(|word| number(&format!("0x{word}")).map(|word: u32| bytes.extend(word.to_le_bytes()))))?;
+                self.for_each_line(|_, mut words| {
+                    words.try_for_each(|word| {
+                        number(&format!("0x{word}")).map(|word: u32| bytes.extend(word.to_le_bytes()))
+                    })
+                })?;
                 Source::bytes(Language::SpirV, bytes)
             }
             "" => {
@@ -74,7 +80,11 @@ impl Section<'_> {
 fn sections(text: &str) -> Outcome<Vec<Section<'_>>> {
     let mut sections: Vec<Section<'_>> = Vec::new();
     for (number, line) in (1..).zip(text.lines()) {
-        let title = line.trim_end().strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).filter(|title| !title.contains('['));
+        let title = line
+            .trim_end()
+            .strip_prefix('[')
+            .and_then(|rest| rest.strip_suffix(']'))
+            .filter(|title| !title.contains('['));
         match (title, sections.last_mut()) {
             (Some(title), _) => sections.push(Section { title, start: number, lines: Vec::new() }),
             (None, Some(section)) => section.lines.push(line),
@@ -105,22 +115,34 @@ impl Script {
         let (mut parser, mut vertices) = (Parser::new(requirements.size), VertexData::default());
         let (mut indices, mut commands, mut sources) = (Vec::new(), Vec::new(), Vec::<(Stage, Source)>::new());
         for section @ Section { title, start, .. } in &sections {
-            let shader = STAGES.into_iter().find_map(|stage| Some((stage, title.strip_prefix(&format!("{stage} shader"))?)));
+            let shader =
+                STAGES.into_iter().find_map(|stage| Some((stage, title.strip_prefix(&format!("{stage} shader"))?)));
             match (*title, shader) {
                 ("require" | "comment", _) => {}
-                ("test", _) => section.for_each_line(|number, words| parser.parse(words).map(|parsed| commands.extend(parsed.map(|command| (number, command)))))?,
+                ("test", _) => section.for_each_line(|number, words| {
+                    parser.parse(words).map(|parsed| commands.extend(parsed.map(|command| (number, command))))
+                })?,
                 ("vertex data", _) => section.for_each_line(|_, words| vertices.add_line(words))?,
-                ("indices", _) => section.for_each_line(|_, mut words| words.try_for_each(|word| number(word).map(|index| indices.push(index))))?,
-                (_, Some((stage, _))) if requirements.is_piglit && stage != Stage::Compute => skip!("of piglit's scripts, only those for compute are known"),
-                (_, Some((stage, _))) if sources.iter().any(|(own, _)| *own == stage) => skip!("line {start}: a stage has one shader"),
-                (_, Some((stage, form))) => sources.push((stage, section.source(form, stage, &requirements.version)?.name(path))),
+                ("indices", _) => section.for_each_line(|_, mut words| {
+                    words.try_for_each(|word| number(word).map(|index| indices.push(index)))
+                })?,
+                (_, Some((stage, _))) if requirements.is_piglit && stage != Stage::Compute => {
+                    skip!("of piglit's scripts, only those for compute are known")
+                }
+                (_, Some((stage, _))) if sources.iter().any(|(own, _)| *own == stage) => {
+                    skip!("line {start}: a stage has one shader")
+                }
+                (_, Some((stage, form))) => {
+                    sources.push((stage, section.source(form, stage, &requirements.version)?.name(path)))
+                }
                 _ => skip!("line {start}: the section [{title}] is not known"),
             }
         }
         if commands.is_empty() {
             skip!("it has no commands");
         }
-        let baker = (!sources.is_empty()).then(|| sources.into_iter().fold(Baker::new(), |baker, (_, source)| baker.source(source)));
+        let baker = (!sources.is_empty())
+            .then(|| sources.into_iter().fold(Baker::new(), |baker, (_, source)| baker.source(source)));
         let shader = baker.map(|baker| baker.clip_space(ClipSpace::Vulkan).bake()).transpose()?;
         Ok(Self { requirements, shader, vertices, indices, buffers: parser.buffers, commands })
     }

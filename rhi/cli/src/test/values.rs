@@ -23,14 +23,18 @@ impl Layout {
 }
 
 pub fn parse_type(name: &str) -> Outcome<Numeric> {
-    let sized = [8, 16, 32, 64].into_iter().flat_map(|bits| [ScalarType::Int(bits), ScalarType::Uint(bits), ScalarType::Float(bits)]);
+    let sized = [8, 16, 32, 64]
+        .into_iter()
+        .flat_map(|bits| [ScalarType::Int(bits), ScalarType::Uint(bits), ScalarType::Float(bits)]);
     let shapes = |scalar| (0..16).map(move |n| (Numeric::vector(scalar, n % 4 + 1), n / 4 + 1));
     let mut types = sized.chain([ScalarType::Bool]).flat_map(shapes).map(|(mut ty, columns)| {
         ty.columns = columns;
         ty
     });
     let short = name.replace("2x2", "2").replace("3x3", "3").replace("4x4", "4");
-    let Some(ty) = types.find(|ty| ty.scalar != ScalarType::Float(8) && ty.to_string() == short) else { skip!("the type `{name}` is not known") };
+    let Some(ty) = types.find(|ty| ty.scalar != ScalarType::Float(8) && ty.to_string() == short) else {
+        skip!("the type `{name}` is not known")
+    };
     Ok(ty)
 }
 
@@ -38,7 +42,9 @@ pub fn parse_type(name: &str) -> Outcome<Numeric> {
 pub fn parse_scalar(word: &str, ty: ScalarType) -> Outcome<Scalar> {
     let value = match (hexadecimal(word), ty) {
         (Some(bits), _) => Scalar::from_bits(bits, ty),
-        (None, ScalarType::Float(_)) => Scalar::Float(number(word.strip_suffix('f').filter(|rest| !rest.ends_with('n')).unwrap_or(word))?),
+        (None, ScalarType::Float(_)) => {
+            Scalar::Float(number(word.strip_suffix('f').filter(|rest| !rest.ends_with('n')).unwrap_or(word))?)
+        }
         (None, _) => Scalar::Int(number(word.trim_end_matches(['u', 'U']))?),
     };
     let Some(bits) = value.to_bits(ty) else { fail!("`{word}` does not fit in a {}", Numeric::vector(ty, 1)) };

@@ -75,7 +75,14 @@ fn parse_heading(heading: &str) -> Outcome<(u32, Format)> {
                 (false, true) => Encoding::Uint,
                 (false, false) => Encoding::Sint,
             };
-            (location, Format { channels: (0..ty.rows as usize).map(|place| (place, bits)).collect(), encoding, is_packed: false })
+            (
+                location,
+                Format {
+                    channels: (0..ty.rows as usize).map(|place| (place, bits)).collect(),
+                    encoding,
+                    is_packed: false,
+                },
+            )
         }
         _ => fail!("`{heading}` is no column heading"),
     };

@@ -77,6 +77,8 @@ pub fn number<T: FromStr>(word: &str) -> Outcome<T> {
 /// The choice that an API's name such as `VK_COMPARE_OP_LESS_OR_EQUAL` spells, after its prefix.
 pub fn named<T: std::fmt::Debug + Copy>(word: &str, prefix: &str, choices: &[T]) -> Outcome<T> {
     let name = word.trim_start_matches(prefix).replace('_', "");
-    let Some(choice) = choices.iter().find(|choice| format!("{choice:?}").eq_ignore_ascii_case(&name)) else { skip!("`{word}` is not known") };
+    let Some(choice) = choices.iter().find(|choice| format!("{choice:?}").eq_ignore_ascii_case(&name)) else {
+        skip!("`{word}` is not known")
+    };
     Ok(*choice)
 }

@@ -5,7 +5,7 @@ use super::recipe::Common;
 use crate::backend::{BindingType, LayoutEntry, Stages};
 use crate::record::MAX_SETS;
 use crate::{Limits, Result, ensure, error, within_limit};
-use rhi_shader::{DataType, Block, Reflection, Resource, ResourceKind, SampleType};
+use rhi_shader::{Block, DataType, Reflection, Resource, ResourceKind, SampleType};
 use std::mem::discriminant;
 
 /// The position of a set among a pipeline's, and of an entry in that.
@@ -299,7 +299,9 @@ fn alignment(ty: &DataType) -> u64 {
 fn padded_size(ty: &DataType) -> u64 {
     let end = match ty {
         DataType::Array { len, stride, .. } => u64::from(len.unwrap_or(1)) * u64::from(*stride),
-        DataType::Struct(members) => members.last().map_or(0, |last| padded_size(&last.ty).saturating_add(last.offset.into())),
+        DataType::Struct(members) => {
+            members.last().map_or(0, |last| padded_size(&last.ty).saturating_add(last.offset.into()))
+        }
         _ => 0,
     };
     end.max(ty.size()).checked_next_multiple_of(alignment(ty)).unwrap_or(u64::MAX)

@@ -116,7 +116,8 @@ impl VertexInput {
 
     /// Has the indices copied to the start of a native buffer before the pass, unless they are there already.
     pub fn move_indices_to_start(&mut self, device: &Arc<Device>, segment: &mut Segment) -> Result<()> {
-        let Some((format, source)) = self.indices.filter(|(_, source)| source.span.offset != 0 && source.size > 0) else {
+        let Some((format, source)) = self.indices.filter(|(_, source)| source.span.offset != 0 && source.size > 0)
+        else {
             return Ok(());
         };
         let copy = Buffer::allocate(device, BufferUsage::INDEX.into(), source.size, Memory::Device)?;

@@ -94,11 +94,7 @@ impl TextureSpec {
         uses.set(FormatUses::STORAGE, usage.contains(TextureUsage::STORAGE));
         uses.set(FormatUses::RENDER_TARGET, usage.contains(TextureUsage::RENDER_TARGET));
         let lacking = uses - support.uses();
-        ensure!(
-            lacking.is_empty(),
-            Unsupported,
-            "this device's {format:?} lacks {lacking}; see `Rhi::format_support`"
-        );
+        ensure!(lacking.is_empty(), Unsupported, "this device's {format:?} lacks {lacking}; see `Rhi::format_support`");
         let is_1d = matches!(kind, TextureKind::D1 | TextureKind::D1Array);
         if format.is_compressed() || format.has_depth() {
             ensure!(!is_1d && kind != TextureKind::D3, Unsupported, "{format:?} cannot be 1D or 3D");

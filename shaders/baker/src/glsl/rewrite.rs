@@ -76,7 +76,9 @@ fn declare_workgroup_size(code: &[Token<'_>], aliases: &mut Vec<(u32, u32)>) -> 
         let after = code.get(at + 2..).unwrap_or_default();
         let layout = &after[..after.iter().position(|token| matches!(token.text, ";" | "in")).unwrap_or(0)];
         let value = split(&layout[..layout.len().saturating_sub(1)], ",").next().unwrap_or_default();
-        let Some((name, (id, default))) = value.iter().find_map(|token| constants.get_key_value(token.text)) else { continue };
+        let Some((name, (id, default))) = value.iter().find_map(|token| constants.get_key_value(token.text)) else {
+            continue;
+        };
         let (qualifier, hidden) = (qualifier.text, FIRST_HIDDEN_ID + axis as u32);
         ensure!(
             value.len() == 1 && id.is_some(),
@@ -112,7 +114,10 @@ fn keep_initializers(text: &str, code: &[Token<'_>]) -> Vec<Edit> {
             let Some(name) = name else { break };
             let ty = ty.get_or_insert_with(|| span(&target[..name]));
             if target.len() < declarator.len() {
-                edits.push(insertion(semicolon.end(), format!(" {ty} {INITIALIZER_PREFIX}{};", span(&declarator[name..]))));
+                edits.push(insertion(
+                    semicolon.end(),
+                    format!(" {ty} {INITIALIZER_PREFIX}{};", span(&declarator[name..])),
+                ));
             }
         }
     }

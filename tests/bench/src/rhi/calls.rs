@@ -9,7 +9,10 @@ pub const ADD: &str = include_str!("../../shaders/add.comp");
 /// Each call of the result uploads 4 KiB, squares it, reads it back and checks it.
 fn roundtrip(bench: &Bench, placement: Placement) -> impl FnMut() {
     // Like the peers, a program that cares about starting up has its shaders compiled beforehand.
-    let square = bench.rhi.new_compute_pipeline(&Shader::from_bytes(include_bytes!("../../shaders/square.rhi")).unwrap()).unwrap();
+    let square = bench
+        .rhi
+        .new_compute_pipeline(&Shader::from_bytes(include_bytes!("../../shaders/square.rhi")).unwrap())
+        .unwrap();
     let output = bench.rhi.new_buffer(BufferDesc::new(BufferUsage::STORAGE).placement(placement), 4096).unwrap();
     let (input, mut numbers, mut result) = (bench.storage(4096), pattern(1024, 0), vec![0.0; 1024]);
     let set = bench.set(&input, &output);
@@ -34,7 +37,11 @@ pub fn roundtrips(bench: &Bench) {
     }
 }
 
-pub fn dispatch_each<'a>(recorder: &mut Recorder, kernel: &ComputePipeline, mut sets: impl Iterator<Item = &'a ShaderResourceBindings>) -> Result<()> {
+pub fn dispatch_each<'a>(
+    recorder: &mut Recorder,
+    kernel: &ComputePipeline,
+    mut sets: impl Iterator<Item = &'a ShaderResourceBindings>,
+) -> Result<()> {
     let mut pass = recorder.compute_pass();
     pass.set_pipeline(kernel);
     sets.try_for_each(|set| pass.set_shader_resources(set).dispatch(1, 1, 1))
@@ -65,7 +72,12 @@ impl Sums {
     }
 
     pub fn check(&self, bench: &Bench, additions: usize) {
-        check_affine(&Vec::from_iter(self.totals.iter().flat_map(|total| bench.read(total))), &self.numbers, 1 + additions, 0);
+        check_affine(
+            &Vec::from_iter(self.totals.iter().flat_map(|total| bench.read(total))),
+            &self.numbers,
+            1 + additions,
+            0,
+        );
     }
 }
 
@@ -73,7 +85,8 @@ pub fn independent(bench: &Bench) {
     let add = bench.kernel(ADD);
     for (name, set_of) in ORDERS {
         let sums = Sums::new(bench);
-        let record = |recorder: &mut Recorder| dispatch_each(recorder, &add, (0..CALLS).map(|call| &sums.sets[set_of(call)]));
+        let record =
+            |recorder: &mut Recorder| dispatch_each(recorder, &add, (0..CALLS).map(|call| &sums.sets[set_of(call)]));
         let recorded = timed_frames(|| bench.frame(|frame| record(frame)));
         let mut recorder = bench.rhi.begin_command_list().unwrap();
         let list = record(&mut recorder).and_then(|()| recorder.finish()).unwrap();
@@ -93,15 +106,27 @@ pub struct Dots {
 
 impl Dots {
     pub fn new(Bench { rhi, .. }: &Bench) -> Result<Self> {
-        let texture = rhi.new_texture(TextureDesc::new_2d(TextureFormat::Rgba8Unorm, SIDE, SIDE).usage(TextureUsage::RENDER_TARGET))?;
-        let desc = GraphicsPipelineDesc::new(&bake::glsl(Stage::Vertex, include_str!("../../shaders/dot.vert"))?, texture.format());
+        let texture = rhi.new_texture(
+            TextureDesc::new_2d(TextureFormat::Rgba8Unorm, SIDE, SIDE).usage(TextureUsage::RENDER_TARGET),
+        )?;
+        let desc = GraphicsPipelineDesc::new(
+            &bake::glsl(Stage::Vertex, include_str!("../../shaders/dot.vert"))?,
+            texture.format(),
+        );
         let desc = desc.shader(&bake::glsl(Stage::Fragment, include_str!("../../shaders/dot.frag"))?).blend(Blend::ADD);
-        let set = |n| rhi.new_shader_resource_bindings([Binding::buffer(0, &rhi.new_buffer_with(BufferUsage::UNIFORM, &dot(n))?)]);
-        Ok(Self { texture, pipeline: rhi.new_graphics_pipeline(desc)?, sets: (0..SETS).map(set).collect::<Result<_>>()? })
+        let set = |n| {
+            rhi.new_shader_resource_bindings([Binding::buffer(0, &rhi.new_buffer_with(BufferUsage::UNIFORM, &dot(n))?)])
+        };
+        Ok(Self {
+            texture,
+            pipeline: rhi.new_graphics_pipeline(desc)?,
+            sets: (0..SETS).map(set).collect::<Result<_>>()?,
+        })
     }
 
     pub fn draw(&self, recorder: &mut Recorder, calls: usize) -> Result<()> {
-        let mut pass = recorder.render_pass(&RenderTarget::new().color(ColorAttachment::new(&self.texture).clear([0.0; 4])))?;
+        let mut pass =
+            recorder.render_pass(&RenderTarget::new().color(ColorAttachment::new(&self.texture).clear([0.0; 4])))?;
         pass.set_pipeline(&self.pipeline);
         self.sets.iter().cycle().take(calls).try_for_each(|set| pass.set_shader_resources(set).draw(0..3, 0..1))
     }
@@ -118,7 +143,9 @@ pub fn draws(bench: &Bench) {
 
 /// rhi zeroes a buffer and makes a native set at their first use, so each object here is used once.
 pub fn objects(bench: &Bench) {
-    let churn = |name, work: &dyn Fn(&mut Frame) -> Result<()>| bench.report.emit(name, timed(1, 6, || _ = bench.frame(work)) / OBJECTS as f64 * 1e6, "us");
+    let churn = |name, work: &dyn Fn(&mut Frame) -> Result<()>| {
+        bench.report.emit(name, timed(1, 6, || _ = bench.frame(work)) / OBJECTS as f64 * 1e6, "us")
+    };
     churn("create_buffer", &|frame| {
         let buffers = Vec::from_iter((0..OBJECTS).map(|_| bench.storage(256)));
         buffers.iter().try_for_each(|buffer| frame.upload_buffer(buffer, 0, &[1u32]))

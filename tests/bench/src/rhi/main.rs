@@ -72,7 +72,15 @@ fn sorts(bench: &Bench) {
 fn main() -> ExitCode {
     let (start, arguments) = (std::time::SystemTime::now(), Vec::from_iter(std::env::args().skip(1)));
     let workloads: &[fn(&Bench)] = match arguments.get(1).map(String::as_str) {
-        Some("full") => &[calls::roundtrips, calls::chain, calls::independent, calls::draws, throughput::saxpy, calls::objects, throughput::transfers],
+        Some("full") => &[
+            calls::roundtrips,
+            calls::chain,
+            calls::independent,
+            calls::draws,
+            throughput::saxpy,
+            calls::objects,
+            throughput::transfers,
+        ],
         Some("cold") => &[calls::first_roundtrip],
         Some("scaling") => scaling::ALL,
         Some("sort") => &[sorts],

@@ -10,7 +10,8 @@ pub const ALL: &[fn(&Bench)] = &[staging, frame_sizes, bystanders, idle_and_wait
 
 fn call_costs(bench: &Bench, tag: &str, calls: usize) {
     let (add, sums, dots) = (bench.kernel(ADD), Sums::new(bench), Dots::new(bench).unwrap());
-    let dispatches = timed_frames(|| bench.frame(|frame| dispatch_each(frame, &add, sums.sets.iter().cycle().take(calls))));
+    let dispatches =
+        timed_frames(|| bench.frame(|frame| dispatch_each(frame, &add, sums.sets.iter().cycle().take(calls))));
     let draws = timed_frames(|| bench.frame(|frame| dots.draw(frame, calls)));
     sums.check(bench, calls / SETS * RUNS);
     for (name, (busy, _)) in [("dispatches", dispatches), ("draws", draws)] {
@@ -38,7 +39,11 @@ fn staging(bench: &Bench) {
     assert!(bytes.iter().all(|&byte| byte == 7));
     let mebibytes = |bytes: u64| bytes as f64 / f64::from(1 << 20);
     bench.report.emit("huge_transfer.size", mebibytes(buffer.size()), "MiB");
-    bench.report.emit("huge_transfer.staging", mebibytes(bench.rhi.statistics().peak_buffer_bytes - buffer.size()), "MiB");
+    bench.report.emit(
+        "huge_transfer.staging",
+        mebibytes(bench.rhi.statistics().peak_buffer_bytes - buffer.size()),
+        "MiB",
+    );
 }
 
 fn idle_and_waiting(bench: &Bench) {
@@ -47,9 +52,15 @@ fn idle_and_waiting(bench: &Bench) {
         bench.report.emit(name, start.elapsed().as_secs_f64() / wall * 100.0, "% of a core");
     };
     let kernel = bench.kernel(include_str!("../../shaders/saxpy.comp"));
-    let (set, mut frame) = (bench.set(&bench.storage(big_bytes()), &bench.storage(big_bytes())), bench.rhi.begin_frame().unwrap());
+    let (set, mut frame) =
+        (bench.set(&bench.storage(big_bytes()), &bench.storage(big_bytes())), bench.rhi.begin_frame().unwrap());
     for _ in 0..20 * saxpy_steps() {
-        frame.compute_pass().set_pipeline(&kernel).set_shader_resources(&set).dispatch(1024, (big_bytes() >> 20) as u32, 1).unwrap();
+        frame
+            .compute_pass()
+            .set_pipeline(&kernel)
+            .set_shader_resources(&set)
+            .dispatch(1024, (big_bytes() >> 20) as u32, 1)
+            .unwrap();
     }
     let completion = frame.submit().unwrap();
     load("long_wait", &|| completion.wait().unwrap());
@@ -63,10 +74,16 @@ fn recording_threads(bench: &Bench) {
     let (add, sums) = (bench.kernel(ADD), Sums::new(bench));
     let record = || {
         let mut recorder = bench.rhi.begin_command_list().unwrap();
-        dispatch_each(&mut recorder, &add, sums.sets.iter().cycle().take(CALLS)).and_then(|()| recorder.finish()).unwrap()
+        dispatch_each(&mut recorder, &add, sums.sets.iter().cycle().take(CALLS))
+            .and_then(|()| recorder.finish())
+            .unwrap()
     };
     for threads in [1, 4] {
-        let time = timed(1, 6, || std::thread::scope(|scope| (0..threads).for_each(|_| _ = scope.spawn(|| (0..LISTS / threads).for_each(|_| drop(record()))))));
+        let time = timed(1, 6, || {
+            std::thread::scope(|scope| {
+                (0..threads).for_each(|_| _ = scope.spawn(|| (0..LISTS / threads).for_each(|_| drop(record()))))
+            })
+        });
         bench.report.emit(&format!("record_lists_on_{threads}"), time * 1e3, "ms");
     }
     bench.frame(|frame| frame.run(&record()));

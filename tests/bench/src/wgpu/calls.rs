@@ -14,9 +14,11 @@ const DOT: &str = "
 
 /// When tuned, the shader writes to mappable memory and the host spins.
 fn roundtrip(bench: &Bench, is_tuned: bool) -> impl FnMut() {
-    let (square, mut numbers, mut result) = (bench.kernel(64, "f32", "dst[i] = src[i] * src[i]"), pattern(1024, 0), vec![0.0; 1024]);
+    let (square, mut numbers, mut result) =
+        (bench.kernel(64, "f32", "dst[i] = src[i] * src[i]"), pattern(1024, 0), vec![0.0; 1024]);
     let (input, output) = (bench.storage(4096), bench.storage(4096));
-    let mapped = bench.buffer(4096, BufferUsages::MAP_READ | if is_tuned { BufferUsages::STORAGE } else { BufferUsages::COPY_DST });
+    let mapped = bench
+        .buffer(4096, BufferUsages::MAP_READ | if is_tuned { BufferUsages::STORAGE } else { BufferUsages::COPY_DST });
     let set = bench.set(&square.layout, [&input, if is_tuned { &mapped } else { &output }]);
     move || {
         numbers[0] = numbers[0] % 4000.0 + 1.0;
@@ -60,10 +62,17 @@ pub fn independent(bench: &Bench) {
         let buffers = Vec::from_iter(numbers.chunks(64).map(|own| [bench.filled(own), bench.filled(own)]));
         let sets = Vec::from_iter(buffers.iter().map(|pair| bench.set(&add.layout, pair.each_ref())));
         let record = |encoder: &mut CommandEncoder| {
-            (0..CALLS).step_by(length).for_each(|first| add.pass(encoder, (first..first + length).map(|call| &sets[set_of(call)]), [1, 1]));
+            (0..CALLS)
+                .step_by(length)
+                .for_each(|first| add.pass(encoder, (first..first + length).map(|call| &sets[set_of(call)]), [1, 1]));
         };
         let times = timed_frames(|| bench.frame(record));
-        check_affine(&Vec::from_iter(buffers.iter().flat_map(|[_, total]| bench.read(total))), &numbers, 1 + STEPS * RUNS, 0);
+        check_affine(
+            &Vec::from_iter(buffers.iter().flat_map(|[_, total]| bench.read(total))),
+            &numbers,
+            1 + STEPS * RUNS,
+            0,
+        );
         bench.report.calls(&format!("{name}{tag}"), times);
     }
 }
@@ -83,7 +92,8 @@ pub fn draws(bench: &Bench) {
     });
     let (view, module) = (&texture.create_view(&Default::default()), &bench.module(DOT));
     let (set_layout, layout) = bench.layouts(ShaderStages::VERTEX, &[(BufferBindingType::Uniform, 16)], 0);
-    let add = BlendComponent { src_factor: BlendFactor::One, dst_factor: BlendFactor::One, operation: BlendOperation::Add };
+    let add =
+        BlendComponent { src_factor: BlendFactor::One, dst_factor: BlendFactor::One, operation: BlendOperation::Add };
     let targets = &[Some(ColorTargetState { blend: Some(BlendState { color: add, alpha: add }), ..format.into() })];
     let pipeline = bench.device.create_render_pipeline(&RenderPipelineDescriptor {
         label: None,
@@ -102,8 +112,10 @@ pub fn draws(bench: &Bench) {
         bench.set(&set_layout, [&buffer])
     }));
     let record = |encoder: &mut CommandEncoder| {
-        let color = RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops: Default::default() };
-        let mut pass = encoder.begin_render_pass(&RenderPassDescriptor { color_attachments: &[Some(color)], ..Default::default() });
+        let color =
+            RenderPassColorAttachment { view, depth_slice: None, resolve_target: None, ops: Default::default() };
+        let mut pass = encoder
+            .begin_render_pass(&RenderPassDescriptor { color_attachments: &[Some(color)], ..Default::default() });
         pass.set_pipeline(&pipeline);
         for set in sets.iter().cycle().take(CALLS) {
             pass.set_bind_group(0, set, &[]);
@@ -111,8 +123,13 @@ pub fn draws(bench: &Bench) {
         }
     };
     let times = timed_frames(|| bench.frame(record));
-    let (buffer, layout) = (&bench.storage((4 * SIDE * SIDE) as usize), TexelCopyBufferLayout { bytes_per_row: Some(4 * SIDE), ..Default::default() });
-    bench.submit(|encoder| encoder.copy_texture_to_buffer(texture.as_image_copy(), TexelCopyBufferInfo { buffer, layout }, size));
+    let (buffer, layout) = (
+        &bench.storage((4 * SIDE * SIDE) as usize),
+        TexelCopyBufferLayout { bytes_per_row: Some(4 * SIDE), ..Default::default() },
+    );
+    bench.submit(|encoder| {
+        encoder.copy_texture_to_buffer(texture.as_image_copy(), TexelCopyBufferInfo { buffer, layout }, size)
+    });
     check_dots(&bench.read(buffer));
     bench.report.calls("draws", times);
 }

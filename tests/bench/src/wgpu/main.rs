@@ -23,8 +23,10 @@ struct Kernel {
 impl Bench {
     fn new() -> Self {
         let (backends, flags) = (Backends::PRIMARY, InstanceFlags::DISCARD_HAL_LABELS);
-        let instance = Instance::new(InstanceDescriptor { backends, flags, ..InstanceDescriptor::new_without_display_handle() });
-        let options = RequestAdapterOptions { power_preference: PowerPreference::HighPerformance, ..Default::default() };
+        let instance =
+            Instance::new(InstanceDescriptor { backends, flags, ..InstanceDescriptor::new_without_display_handle() });
+        let options =
+            RequestAdapterOptions { power_preference: PowerPreference::HighPerformance, ..Default::default() };
         let adapter = pollster::block_on(instance.request_adapter(&options)).unwrap();
         let required_features = Features::MAPPABLE_PRIMARY_BUFFERS | Features::IMMEDIATES;
         let desc = DeviceDescriptor { required_features, required_limits: adapter.limits(), ..Default::default() };
@@ -33,7 +35,12 @@ impl Bench {
     }
 
     fn buffer(&self, size: usize, usage: BufferUsages) -> Buffer {
-        self.device.create_buffer(&BufferDescriptor { label: None, size: size as u64, usage, mapped_at_creation: false })
+        self.device.create_buffer(&BufferDescriptor {
+            label: None,
+            size: size as u64,
+            usage,
+            mapped_at_creation: false,
+        })
     }
 
     fn storage(&self, size: usize) -> Buffer {
@@ -47,13 +54,24 @@ impl Bench {
     }
 
     /// The layouts for one set with these buffers, and `immediate_size` bytes of push constants.
-    fn layouts(&self, visibility: ShaderStages, buffers: &[(BufferBindingType, u64)], immediate_size: u32) -> (BindGroupLayout, PipelineLayout) {
+    fn layouts(
+        &self,
+        visibility: ShaderStages,
+        buffers: &[(BufferBindingType, u64)],
+        immediate_size: u32,
+    ) -> (BindGroupLayout, PipelineLayout) {
         let entries = (0..).zip(buffers).map(|(binding, &(ty, size))| {
             let ty = BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: BufferSize::new(size) };
             BindGroupLayoutEntry { binding, visibility, ty, count: None }
         });
-        let set = self.device.create_bind_group_layout(&BindGroupLayoutDescriptor { label: None, entries: &Vec::from_iter(entries) });
-        let pipeline = self.device.create_pipeline_layout(&PipelineLayoutDescriptor { label: None, bind_group_layouts: &[Some(&set)], immediate_size });
+        let set = self
+            .device
+            .create_bind_group_layout(&BindGroupLayoutDescriptor { label: None, entries: &Vec::from_iter(entries) });
+        let pipeline = self.device.create_pipeline_layout(&PipelineLayoutDescriptor {
+            label: None,
+            bind_group_layouts: &[Some(&set)],
+            immediate_size,
+        });
         (set, pipeline)
     }
 
@@ -72,7 +90,10 @@ impl Bench {
             layout: Some(&whole),
             module: &self.module(wgsl),
             entry_point: Some(entry_point),
-            compilation_options: PipelineCompilationOptions { zero_initialize_workgroup_memory: false, ..Default::default() },
+            compilation_options: PipelineCompilationOptions {
+                zero_initialize_workgroup_memory: false,
+                ..Default::default()
+            },
             cache: None,
         });
         Kernel { pipeline, layout }
@@ -90,7 +111,8 @@ impl Bench {
     }
 
     fn set<const N: usize>(&self, layout: &BindGroupLayout, buffers: [&Buffer; N]) -> BindGroup {
-        let entries: [_; N] = std::array::from_fn(|n| BindGroupEntry { binding: n as u32, resource: buffers[n].as_entire_binding() });
+        let entries: [_; N] =
+            std::array::from_fn(|n| BindGroupEntry { binding: n as u32, resource: buffers[n].as_entire_binding() });
         self.device.create_bind_group(&BindGroupDescriptor { label: None, layout, entries: &entries })
     }
 
@@ -140,7 +162,15 @@ impl Kernel {
 fn main() -> ExitCode {
     let (start, mode) = (std::time::SystemTime::now(), std::env::args().next_back().unwrap_or_default());
     let workloads: &[fn(&Bench)] = match &*mode {
-        "full" => &[calls::roundtrips, calls::chain, calls::independent, calls::draws, throughput::saxpy, calls::objects, throughput::transfers],
+        "full" => &[
+            calls::roundtrips,
+            calls::chain,
+            calls::independent,
+            calls::draws,
+            throughput::saxpy,
+            calls::objects,
+            throughput::transfers,
+        ],
         "cold" => &[calls::first_roundtrip],
         "sort" => &[throughput::sorts],
         _ => {
