@@ -61,7 +61,9 @@ impl Wgpu {
             Some(other) => {
                 let text = other.to_string();
                 let causes = text.split_once("Caused by:").map_or(&*text, |(_, causes)| causes);
-                Err(Error::new(refusal, causes.split_whitespace().collect::<Vec<_>>().join(" ")))
+                // The first line names a call of wgpu's, which the user never made.
+                let causes = causes.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("In "));
+                Err(Error::new(refusal, causes.collect::<Vec<_>>().join(": ")))
             }
         }
     }

@@ -40,15 +40,12 @@ fn options() -> wgpu::PipelineCompilationOptions<'static> {
 impl Wgpu {
     pub(crate) fn new_pipeline(&self, spec: &PipelineSpec<'_>, layouts: &[SetLayout]) -> Result<Pipeline> {
         let (label, array_groups) = (convert::label(spec.label), array_groups(layouts));
-        let modules: Vec<_> =
-            shader::translate(spec, &array_groups)?.into_iter().map(|module| self.compile(module)).collect();
+        let modules = shader::translate(spec, &array_groups)?;
+        let immediate_size = modules.iter().map(shader::immediate_size).fold(spec.push_constant_size, u32::max);
+        let modules: Vec<_> = modules.into_iter().map(|module| self.compile(module)).collect();
         let arrays = layouts.iter().filter_map(|layout| layout.arrays.as_ref());
         let groups: Vec<_> = layouts.iter().map(|layout| &layout.singles).chain(arrays).map(Some).collect();
-        let layout = wgpu::PipelineLayoutDescriptor {
-            label,
-            bind_group_layouts: &groups,
-            immediate_size: spec.push_constant_size,
-        };
+        let layout = wgpu::PipelineLayoutDescriptor { label, bind_group_layouts: &groups, immediate_size };
         let layout = self.device.create_pipeline_layout(&layout);
         let kind = match spec.graphics {
             Some(state) => Kind::Render(self.render_pipeline(spec, state, &layout, &modules)?),

@@ -30,6 +30,12 @@ pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result
     modules.iter().zip(&spec.stages).map(|(module, stage)| parse(module, stage.reflection.stage)).collect()
 }
 
+/// Bytes of push constants as wgpu counts them, with the padding at the end of their block.
+pub(crate) fn immediate_size(module: &naga::Module) -> u32 {
+    let blocks = module.global_variables.iter().filter(|(_, global)| global.space == naga::AddressSpace::Immediate);
+    blocks.map(|(_, block)| module.types[block.ty].inner.size(module.to_ctx())).max().unwrap_or(0)
+}
+
 /// Gives each resource the group, binding and access of its layout entry.
 fn bind(module: &mut Module, spec: &PipelineSpec<'_>, array_groups: &[u32]) {
     let index = Index::new(module);

@@ -1,0 +1,3 @@
+int cube(int number) {
+    return number * number * number;
+}
