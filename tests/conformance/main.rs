@@ -30,8 +30,28 @@ mod graphics {
 
 /// Cases that run once, since they need no GPU.
 mod host {
+    pub mod baking;
     pub mod barriers;
+    pub mod files;
+    pub mod soundness;
 }
+
+mod embedding {
+    pub mod gl;
+    mod gl_host;
+    pub mod vulkan;
+}
+
+mod stress {
+    pub mod faults;
+    pub mod load;
+    pub mod misuse;
+}
+
+mod random;
+mod windows;
+
+use rhi::Backend::{Gl, Gles, Null, Vulkan, Wgpu};
 
 fn main() -> std::process::ExitCode {
     let on_every_backend = [
@@ -52,7 +72,16 @@ fn main() -> std::process::ExitCode {
         graphics::state::CASES,
         graphics::stages::CASES,
         graphics::bad_input::CASES,
+        random::CASES,
+        stress::faults::CASES,
+        stress::load::CASES,
+        stress::misuse::CASES,
+        windows::CASES,
     ];
-    let once = [host::barriers::CASES];
-    harness::run(&on_every_backend.concat(), &once.concat())
+    harness::run(&[
+        (&[Null], &[host::baking::CASES, host::barriers::CASES, host::files::CASES, host::soundness::CASES]),
+        (&[Vulkan, Gl, Gles, Wgpu], &on_every_backend),
+        (&[Vulkan], &[embedding::vulkan::CASES]),
+        (&[Gl, Gles], &[embedding::gl::CASES]),
+    ])
 }

@@ -70,7 +70,8 @@ fn devices_on_many_threads(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
-fn live(gpu: &Gpu) -> Result<[usize; 6]> {
+/// The numbers of objects of each kind, once the device is idle.
+pub fn live(gpu: &Gpu) -> Result<[usize; 6]> {
     gpu.wait_idle()?;
     gpu.release_cached_resources();
     let Statistics { buffers, textures, samplers, binding_sets, pipelines, native_objects, .. } = gpu.statistics();

@@ -44,6 +44,11 @@ pub(super) fn watch_log() {
     log::set_max_level(log::LevelFilter::Error);
 }
 
+fn reporting(profile: &Profile, messages: &Arc<Mutex<Vec<String>>>) -> Options {
+    let sink = messages.clone();
+    profile.options().on_validation_message(move |message| sink.lock().unwrap().push(message.into()))
+}
+
 pub(super) fn close_idle() -> std::result::Result<(), String> {
     IDLE.lock().unwrap().drain(..).try_for_each(|gpu| {
         gpu.shutdown();
@@ -55,16 +60,20 @@ impl Gpu {
     pub(super) fn lease(profile: &'static Profile) -> Result<Self> {
         LOGGED.take();
         let idle = IDLE.lock().unwrap().extract_if(.., |gpu| gpu.profile.name == profile.name).next();
-        idle.map_or_else(|| Self::open(profile, Arc::default(), profile.options()), Ok)
+        idle.map_or_else(|| Self::open(profile), Ok)
     }
 
-    fn open(profile: &'static Profile, messages: Arc<Mutex<Vec<String>>>, options: Options) -> Result<Self> {
-        let sink = messages.clone();
-        let rhi = open_with(options.on_validation_message(move |message| sink.lock().unwrap().push(message.into())))?;
-        Ok(Self { rhi, profile, messages })
+    fn open(profile: &'static Profile) -> Result<Self> {
+        let messages = Arc::default();
+        Ok(Self { rhi: open_with(reporting(profile, &messages))?, profile, messages })
     }
 
-    pub(super) fn take_messages(&self) -> Vec<String> {
+    /// The options of its profile, with validation messages that fail this case.
+    pub fn options(&self) -> Options {
+        reporting(self.profile, &self.messages)
+    }
+
+    pub fn take_messages(&self) -> Vec<String> {
         self.messages.lock().unwrap().drain(..).chain(LOGGED.take()).collect()
     }
 
@@ -83,7 +92,7 @@ impl Gpu {
     }
 
     pub fn another_with(&self, change: impl FnOnce(Options) -> Options) -> Result<Self> {
-        Self::open(self.profile, self.messages.clone(), change(self.profile.options()))
+        Ok(self.around(open_with(change(self.options()))?))
     }
 
     /// The same, around a device that was opened elsewhere.

@@ -25,6 +25,11 @@ macro_rules! cases {
     };
 }
 
+/// The number in the environment variable `RHI_TEST_{name}`, which makes a case run longer or otherwise.
+pub fn setting(name: &str, default: u32) -> u32 {
+    std::env::var(format!("RHI_TEST_{name}")).map_or(default, |text| text.parse().expect("a test setting is a number"))
+}
+
 #[derive(Default)]
 struct Tally {
     started: u32,
@@ -61,14 +66,18 @@ fn attempt(
     }))
 }
 
-pub fn run(on_every_backend: &[Case], once: &[Case]) -> ExitCode {
+/// Runs lists of cases, each on every profile of some backends.
+pub fn run(plan: &[(&[Backend], &[&[Case]])]) -> ExitCode {
     gpu::watch_log();
     let trial = |profile: &'static Profile, &(path, case): &Case| {
         let name = path.replacen("conformance", profile.name, 1);
         Trial::ignorable_test(name, move || attempt(profile, case))
     };
-    let on_gpus = profile::ALL.iter().flat_map(|profile| on_every_backend.iter().map(move |case| trial(profile, case)));
-    let mut trials: Vec<Trial> = once.iter().map(|case| trial(&profile::NULL, case)).chain(on_gpus).collect();
+    let mut trials = Vec::new();
+    for profile in &profile::ALL {
+        let lists = plan.iter().filter(|(backends, _)| backends.contains(&profile.backend)).flat_map(|(_, lists)| *lists);
+        trials.extend(lists.copied().flatten().map(|case| trial(profile, case)));
+    }
 
     // libtest-mimic takes one filter, and the standard harness takes several.
     let (filters, flags): (Vec<String>, _) = std::env::args().partition(|argument| argument.contains("::"));

@@ -9,9 +9,8 @@ pub struct Profile {
     is_lean: bool,
 }
 
-pub static NULL: Profile = Profile { name: "null", backend: Backend::Null, is_lean: false };
-
-pub static ALL: [Profile; 8] = [
+pub static ALL: [Profile; 9] = [
+    Profile { name: "null", backend: Backend::Null, is_lean: false },
     Profile { name: "vulkan", backend: Backend::Vulkan, is_lean: false },
     Profile { name: "gl", backend: Backend::Gl, is_lean: false },
     Profile { name: "gles", backend: Backend::Gles, is_lean: false },
@@ -24,7 +23,7 @@ pub static ALL: [Profile; 8] = [
 
 impl Profile {
     pub fn options(&self) -> Options {
-        let mut options = Options::new().backend(self.backend).native_validation(true);
+        let mut options = Options::new().backend(self.backend).native_validation(super::setting("VALIDATION", 1) != 0);
         if self.is_lean {
             let masked = &mut rhi_core::backend::settings(&mut options).hooks.masked;
             masked.extend(rhi_gl::optional_parts());

@@ -1,9 +1,10 @@
 //! The planned barriers, as the null backend sees them. Software drivers would not notice if these were missing.
 
 use crate::compute::dispatch::{COPY_UNIFORM, INCREMENT};
+use super::soundness::check_barriers;
 use crate::harness::*;
-use rhi_core::backend::{Access, Layout, Settings};
-use rhi_null::{Event, Monitor, Place};
+use rhi_core::backend::{Access, Settings};
+use rhi_null::{Event, Monitor};
 use std::sync::Arc;
 
 cases! {
@@ -11,66 +12,9 @@ cases! {
     gl_gets_a_bit_for_each_kind_of_use frames_in_flight_are_bounded
 }
 
-pub fn watched(gpu: &Gpu) -> (Gpu, Arc<Monitor>) {
+fn watched(gpu: &Gpu) -> (Gpu, Arc<Monitor>) {
     let monitor = Arc::new(Monitor::default());
     (gpu.around(rhi_null::open(&Settings::default(), Some(monitor.clone()))), monitor)
-}
-
-fn overlap(a: &Place, b: &Place) -> bool {
-    match (a, b) {
-        (Place::Buffer(a, x), Place::Buffer(b, y)) => a == b && x.start < y.end && y.start < x.end,
-        _ => a == b,
-    }
-}
-
-/// Panics unless barriers order every two uses of which one writes, and each texture is in the layout of its use.
-pub fn assert_sound(events: &[Event]) {
-    // Each use since the last write of its place, with the accesses that barriers have put after it.
-    let mut past: Vec<(&Place, Access, Access)> = Vec::new();
-    let mut layouts: Vec<(&Place, Layout)> = Vec::new();
-    for (position, event) in events.iter().enumerate() {
-        match event {
-            Event::Barrier(before, after, transitions) => {
-                for (_, access, followers) in &mut past {
-                    // Barriers chain: what follows a follower follows the use too.
-                    if before.intersects(*access | *followers) {
-                        *followers |= *after;
-                    }
-                }
-                for (place, from, to) in transitions {
-                    let current =
-                        layouts.iter().rfind(|(own, _)| *own == place).map_or(Layout::Undefined, |known| known.1);
-                    assert!(
-                        [current, Layout::Undefined].contains(from),
-                        "event {position} moves {place:?} from {from:?}, not {current:?}"
-                    );
-                    let mut earlier = past.iter().filter(|(own, ..)| *own == place);
-                    assert!(
-                        earlier.all(|(_, access, followers)| before.intersects(*access | *followers)),
-                        "event {position} moves {place:?} too early"
-                    );
-                    layouts.push((place, *to));
-                }
-            }
-            Event::Work(_, uses) => {
-                for (place, access) in uses {
-                    for (_, earlier, followers) in past.iter().filter(|(own, ..)| overlap(own, place)) {
-                        let is_ordered = !(*earlier | *access).writes() || followers.contains(*access);
-                        assert!(is_ordered, "event {position}: {access:?} of {place:?} races with {earlier:?}");
-                    }
-                    if let Place::Texture(..) = place {
-                        assert_eq!(
-                            layouts.iter().rfind(|(own, _)| *own == place).map(|known| known.1),
-                            Some(access.layout()),
-                            "event {position}"
-                        );
-                    }
-                }
-                past.retain(|(own, ..)| !uses.iter().any(|(place, access)| access.writes() && overlap(own, place)));
-                past.extend(uses.iter().map(|(place, access)| (place, *access, Access::empty())));
-            }
-        }
-    }
 }
 
 /// The number of barriers between the first dispatch and the last.
@@ -94,7 +38,7 @@ fn jobs(gpu: &Gpu, label: fn(u32) -> String) -> Result<Vec<Event>> {
 
 fn independent_jobs_share_barriers(gpu: &Gpu) -> Outcome {
     let events = jobs(gpu, |_| String::new())?;
-    assert_sound(&events);
+    assert_eq!(check_barriers(&events), Ok(()));
     assert_eq!(barriers_among_dispatches(&events), 9);
     Ok(())
 }
