@@ -48,6 +48,7 @@ mod stress {
     pub mod misuse;
 }
 
+mod inputs;
 mod random;
 mod windows;
 
@@ -72,6 +73,7 @@ fn main() -> std::process::ExitCode {
         graphics::state::CASES,
         graphics::stages::CASES,
         graphics::bad_input::CASES,
+        inputs::CASES,
         random::CASES,
         stress::faults::CASES,
         stress::load::CASES,

@@ -34,7 +34,7 @@ impl Encoder<'_> {
             // Nothing that matters follows a readback in its staging buffer.
             size = size.next_multiple_of(if source % 4 == 0 { 4 } else { 1 });
         }
-        if (source | destination | size) % 4 == 0 && from != to {
+        if (source | destination | size).is_multiple_of(4) && from != to {
             return self.raw.copy_buffer_to_buffer(from, source, to, destination, size);
         }
         for done in (0..size).step_by(MAX_PIECE as usize) {
@@ -49,7 +49,7 @@ impl Encoder<'_> {
         let (driver, result) = (self.driver, HEADER + from_size);
         let scratch = driver.raw_buffer("", result + to_size, BufferUsages::STORAGE | BufferUsages::COPY_SRC);
         self.raw.copy_buffer_to_buffer(from, from_start, &scratch, HEADER, from_size);
-        if (source | destination | size) % 4 == 0 {
+        if (source | destination | size).is_multiple_of(4) {
             return self.raw.copy_buffer_to_buffer(&scratch, HEADER, to, destination, size);
         }
         if to.usage().contains(BufferUsages::COPY_SRC) {

@@ -41,7 +41,7 @@ fn main() -> ExitCode {
     };
     result.unwrap_or_else(|error| {
         // A reader such as `head` may stop early.
-        if !error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+        if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != std::io::ErrorKind::BrokenPipe) {
             eprintln!("error: {error}");
         }
         ExitCode::FAILURE

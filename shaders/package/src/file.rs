@@ -44,7 +44,8 @@ impl Shader {
             "the package has format version {version}, and this release reads version {VERSION}; upgrade rhi or bake it again"
         );
         ensure!(body.len() >= length as usize, Shader, "the package is truncated: {} of {length} bytes", body.len());
-        ensure!(crc32fast::hash(body) == checksum, Shader, "the package is damaged: its checksum does not match");
+        let is_intact = body.len() == length as usize && crc32fast::hash(body) == checksum;
+        ensure!(is_intact, Shader, "the package is damaged: its checksum does not match");
 
         let stored: Vec<StoredEntry> =
             postcard::from_bytes(body).map_err(|cause| error!(Shader, "the package is damaged: {cause}"))?;

@@ -32,7 +32,11 @@ fn wrap(gpu: &Gpu, native: NativeTexture) -> Result<Texture> {
 /// Draws green over the three pixels at the top left, from an uploaded texture and a loose uniform.
 fn paint_top_left(gpu: &Gpu, native: NativeTexture) -> Outcome {
     let fragment = "layout(location = 0) out vec4 color; uniform sampler2D t; uniform int x; void main() { color = texelFetch(t, ivec2(x, 1), 0); }";
-    let set = gpu.new_shader_resource_bindings([Binding::sampled_texture("t", &gpu.texture_of("RRR RRG")?, &gpu.nearest()?)])?;
+    let set = gpu.new_shader_resource_bindings([Binding::sampled_texture(
+        "t",
+        &gpu.texture_of("RRR RRG")?,
+        &gpu.nearest()?,
+    )])?;
     gpu.render(&RenderTarget::new().color(&wrap(gpu, native)?), pipeline_desc(COVER, fragment, RGBA8), |pass| {
         pass.set_shader_resources(&set).set_uniform("x", 2).set_scissor(Rect::new(0, 0, 3, 1)).draw(0..3, 0..1)
     })
@@ -44,7 +48,9 @@ fn draws_over_the_hosts_framebuffer(gpu: &Gpu) -> Outcome {
     DRAWN.into_iter().try_for_each(|(origin, expected)| {
         let host = Host::new(gpu);
         let (_, framebuffer) = host.canvas("RBBB YYYW");
-        visit(&host, gpu, |gpu| paint_top_left(gpu, NativeTexture::GlFramebuffer { name: framebuffer.0.get(), origin }))?;
+        visit(&host, gpu, |gpu| {
+            paint_top_left(gpu, NativeTexture::GlFramebuffer { name: framebuffer.0.get(), origin })
+        })?;
         assert_eq!(host.rows(framebuffer, [4, 2]), expected);
         Ok(())
     })
@@ -89,7 +95,8 @@ fn computes_in_the_hosts_buffer(gpu: &Gpu) -> Outcome {
         host.gl.bind_buffer(target, Some(name));
         host.gl.buffer_data_u8_slice(target, &[1; 260], glow::DYNAMIC_COPY);
         visit(&host, gpu, |gpu| {
-            let buffer = gpu.wrap_buffer(BufferUsage::STORAGE, 4, NativeBuffer::Gl { name: name.0.get(), offset: 256 })?;
+            let buffer =
+                gpu.wrap_buffer(BufferUsage::STORAGE, 4, NativeBuffer::Gl { name: name.0.get(), offset: 256 })?;
             gpu.dispatch(&gpu.compute(INCREMENT)?, &gpu.set([&buffer])?, 1)
         })?;
         host.gl.bind_buffer(target, Some(name));

@@ -8,9 +8,25 @@ use glutin::context::{ContextApi, ContextAttributesBuilder, GlProfile, Version};
 use glutin::prelude::*;
 use rhi::Backend;
 
-const SWITCHES: [u32; 8] = [SCISSOR_TEST, BLEND, CULL_FACE, DEPTH_TEST, STENCIL_TEST, RASTERIZER_DISCARD, SAMPLE_COVERAGE, POLYGON_OFFSET_FILL];
-const PIXEL_STORE: [(u32, i32); 7] =
-    [(UNPACK_ROW_LENGTH, 7), (UNPACK_SKIP_ROWS, 2), (UNPACK_SKIP_PIXELS, 1), (UNPACK_ALIGNMENT, 8), (PACK_ROW_LENGTH, 9), (PACK_SKIP_ROWS, 3), (PACK_ALIGNMENT, 8)];
+const SWITCHES: [u32; 8] = [
+    SCISSOR_TEST,
+    BLEND,
+    CULL_FACE,
+    DEPTH_TEST,
+    STENCIL_TEST,
+    RASTERIZER_DISCARD,
+    SAMPLE_COVERAGE,
+    POLYGON_OFFSET_FILL,
+];
+const PIXEL_STORE: [(u32, i32); 7] = [
+    (UNPACK_ROW_LENGTH, 7),
+    (UNPACK_SKIP_ROWS, 2),
+    (UNPACK_SKIP_PIXELS, 1),
+    (UNPACK_ALIGNMENT, 8),
+    (PACK_ROW_LENGTH, 9),
+    (PACK_SKIP_ROWS, 3),
+    (PACK_ALIGNMENT, 8),
+];
 const BUFFERS: [(u32, u32); 6] = [
     (ARRAY_BUFFER, ARRAY_BUFFER_BINDING),
     (ELEMENT_ARRAY_BUFFER, ELEMENT_ARRAY_BUFFER_BINDING),
@@ -20,9 +36,30 @@ const BUFFERS: [(u32, u32); 6] = [
     (PIXEL_UNPACK_BUFFER, PIXEL_UNPACK_BUFFER_BINDING),
 ];
 const OTHER_STATE: [u32; 24] = [
-    CURRENT_PROGRAM, VERTEX_ARRAY_BINDING, DRAW_FRAMEBUFFER_BINDING, READ_FRAMEBUFFER_BINDING, ACTIVE_TEXTURE, UNIFORM_BUFFER_BINDING,
-    VIEWPORT, SCISSOR_BOX, DEPTH_RANGE, COLOR_WRITEMASK, DEPTH_WRITEMASK, DEPTH_FUNC, STENCIL_WRITEMASK, STENCIL_FUNC, STENCIL_REF,
-    CULL_FACE_MODE, FRONT_FACE, BLEND_SRC_RGB, BLEND_DST_ALPHA, BLEND_EQUATION_RGB, BLEND_COLOR, COLOR_CLEAR_VALUE, POLYGON_OFFSET_UNITS, DITHER,
+    CURRENT_PROGRAM,
+    VERTEX_ARRAY_BINDING,
+    DRAW_FRAMEBUFFER_BINDING,
+    READ_FRAMEBUFFER_BINDING,
+    ACTIVE_TEXTURE,
+    UNIFORM_BUFFER_BINDING,
+    VIEWPORT,
+    SCISSOR_BOX,
+    DEPTH_RANGE,
+    COLOR_WRITEMASK,
+    DEPTH_WRITEMASK,
+    DEPTH_FUNC,
+    STENCIL_WRITEMASK,
+    STENCIL_FUNC,
+    STENCIL_REF,
+    CULL_FACE_MODE,
+    FRONT_FACE,
+    BLEND_SRC_RGB,
+    BLEND_DST_ALPHA,
+    BLEND_EQUATION_RGB,
+    BLEND_COLOR,
+    COLOR_CLEAR_VALUE,
+    POLYGON_OFFSET_UNITS,
+    DITHER,
 ];
 
 pub struct Host {
@@ -34,7 +71,10 @@ pub struct Host {
 impl Host {
     pub fn new(gpu: &Gpu) -> Self {
         let (api, attributes) = match gpu.backend() {
-            Backend::Gles => (Api::GLES3, ContextAttributesBuilder::new().with_context_api(ContextApi::Gles(Some(Version::new(3, 0))))),
+            Backend::Gles => (
+                Api::GLES3,
+                ContextAttributesBuilder::new().with_context_api(ContextApi::Gles(Some(Version::new(3, 0)))),
+            ),
             _ => (Api::OPENGL, ContextAttributesBuilder::new().with_profile(GlProfile::Core)),
         };
         let template = ConfigTemplateBuilder::new().with_surface_type(ConfigSurfaceTypes::empty()).with_api(api);
@@ -43,7 +83,8 @@ impl Host {
         unsafe {
             let display = Display::with_device(&device, None).unwrap();
             let config = display.find_configs(template.build()).unwrap().next().unwrap();
-            let context = display.create_context(&config, &attributes.build(None)).unwrap().make_current_surfaceless().unwrap();
+            let context =
+                display.create_context(&config, &attributes.build(None)).unwrap().make_current_surfaceless().unwrap();
             Self { gl: Context::from_loader_function_cstr(|name| display.get_proc_address(name)), display, context }
         }
     }
@@ -51,7 +92,8 @@ impl Host {
     /// The result has to be dropped before the host.
     pub fn adopt(&self, gpu: &Gpu) -> rhi::Result<Gpu> {
         // SAFETY: the context stays current on this thread until the host is dropped.
-        unsafe { rhi::native::adopt_gl(|name| self.display.get_proc_address(name), gpu.options()) }.map(|rhi| gpu.around(rhi))
+        unsafe { rhi::native::adopt_gl(|name| self.display.get_proc_address(name), gpu.options()) }
+            .map(|rhi| gpu.around(rhi))
     }
 
     /// A texture whose first row is the picture's first, and a framebuffer with that.
@@ -78,7 +120,15 @@ impl Host {
             PIXEL_STORE.iter().for_each(|&(name, value)| self.gl.pixel_store_i32(name, if value == 8 { 4 } else { 0 }));
             self.gl.bind_buffer(PIXEL_PACK_BUFFER, None);
             self.gl.bind_framebuffer(READ_FRAMEBUFFER, Some(framebuffer));
-            self.gl.read_pixels(0, 0, width, height, RGBA, UNSIGNED_BYTE, PixelPackData::Slice(Some(texels.as_flattened_mut())));
+            self.gl.read_pixels(
+                0,
+                0,
+                width,
+                height,
+                RGBA,
+                UNSIGNED_BYTE,
+                PixelPackData::Slice(Some(texels.as_flattened_mut())),
+            );
         }
         letters(&texels, width as u32)
     }
@@ -135,8 +185,14 @@ impl Host {
     /// All of that state, by name. It asserts that there is no error.
     pub fn state(&self) -> Vec<(u32, [f32; 4])> {
         let gl = &self.gl;
-        let desktop = [COLOR_LOGIC_OP, FRAMEBUFFER_SRGB, CLIP_DISTANCE0, POLYGON_MODE].into_iter().filter(|_| !gl.version().is_embedded);
-        let names = SWITCHES.into_iter().chain(PIXEL_STORE.map(|pair| pair.0)).chain(BUFFERS.map(|pair| pair.1)).chain(OTHER_STATE);
+        let desktop = [COLOR_LOGIC_OP, FRAMEBUFFER_SRGB, CLIP_DISTANCE0, POLYGON_MODE]
+            .into_iter()
+            .filter(|_| !gl.version().is_embedded);
+        let names = SWITCHES
+            .into_iter()
+            .chain(PIXEL_STORE.map(|pair| pair.0))
+            .chain(BUFFERS.map(|pair| pair.1))
+            .chain(OTHER_STATE);
         // SAFETY: the context is current, and nothing that is asked for has more than four values.
         unsafe {
             let get = |name| {
@@ -149,7 +205,10 @@ impl Host {
             for unit in 0..4 {
                 gl.active_texture(TEXTURE0 + unit);
                 state.extend([TEXTURE_BINDING_2D, SAMPLER_BINDING].map(get));
-                state.extend([UNIFORM_BUFFER_BINDING, UNIFORM_BUFFER_START].map(|name| (name, [gl.get_parameter_indexed_i32(name, unit) as f32; 4])));
+                state.extend(
+                    [UNIFORM_BUFFER_BINDING, UNIFORM_BUFFER_START]
+                        .map(|name| (name, [gl.get_parameter_indexed_i32(name, unit) as f32; 4])),
+                );
             }
             assert_eq!(gl.get_error(), NO_ERROR);
             assert!(self.context.is_current());

@@ -21,7 +21,8 @@ fn host(gpu: &Gpu) -> (Host, Gpu) {
 }
 
 fn wrap(gpu: &Gpu, image: vk::Image) -> Result<Texture> {
-    let [entry_layout, exit_layout] = [vk::ImageLayout::TRANSFER_DST_OPTIMAL, vk::ImageLayout::TRANSFER_SRC_OPTIMAL].map(vk::ImageLayout::as_raw);
+    let [entry_layout, exit_layout] =
+        [vk::ImageLayout::TRANSFER_DST_OPTIMAL, vk::ImageLayout::TRANSFER_SRC_OPTIMAL].map(vk::ImageLayout::as_raw);
     let desc = TextureDesc::new_2d(RGBA8, 4, 2).usage(TextureUsage::RENDER_TARGET | TextureUsage::SAMPLED);
     // SAFETY: each case makes such an image, which lives until its host has shut rhi down.
     unsafe { gpu.wrap_texture(desc, NativeTexture::Vulkan { image: image.as_raw(), entry_layout, exit_layout }) }
@@ -29,7 +30,11 @@ fn wrap(gpu: &Gpu, image: vk::Image) -> Result<Texture> {
 
 fn paint_top_left(gpu: &Gpu, frame: &mut Frame, texture: &Texture) -> Outcome {
     let pipeline = gpu.new_graphics_pipeline(painter(RGBA8))?;
-    fill(frame.render_pass(&RenderTarget::new().color(texture))?.set_pipeline(&pipeline), &quad([-1.0, 1.0, 0.5, 0.0], 0.0), 'G')
+    fill(
+        frame.render_pass(&RenderTarget::new().color(texture))?.set_pipeline(&pipeline),
+        &quad([-1.0, 1.0, 0.5, 0.0], 0.0),
+        'G',
+    )
 }
 
 fn hosts_picture(host: &mut Host, image: vk::Image, waits: &[vk::Semaphore]) -> String {
@@ -42,7 +47,8 @@ fn draws_into_the_hosts_image(gpu: &Gpu) -> Outcome {
     for (background, expected) in [('B', "GGGB BBBB"), ('R', "GGGR RRRR")] {
         host.clear(image, paint(background), &[]).unwrap();
         let texture = wrap(&gpu, image)?;
-        let seen = gpu.frame(|frame| paint_top_left(&gpu, frame, &texture).and_then(|()| frame.read_back_texture(&texture)))?;
+        let seen =
+            gpu.frame(|frame| paint_top_left(&gpu, frame, &texture).and_then(|()| frame.read_back_texture(&texture)))?;
         drop(texture);
         assert_eq!([letters(&seen.wait()?, 4), hosts_picture(&mut host, image, &[])], [expected; 2]);
     }
@@ -55,10 +61,13 @@ fn semaphores_order_both_sides(gpu: &Gpu) -> Outcome {
     let mut timeline = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
     // SAFETY: the semaphores are of this device, are each signalled once, and go when it is idle.
     unsafe {
-        let infos = [Default::default(), Default::default(), vk::SemaphoreCreateInfo::default().push_next(&mut timeline)];
+        let infos =
+            [Default::default(), Default::default(), vk::SemaphoreCreateInfo::default().push_next(&mut timeline)];
         let all @ [cleared, drawn, gate] = infos.map(|info| host.device.create_semaphore(&info, None).unwrap());
         let native = |semaphore: vk::Semaphore| Semaphore::Vulkan { semaphore: semaphore.as_raw(), value: 5 };
-        let submitted = gpu.begin_frame().and_then(|mut first| first.signal_semaphore(native(gate)).and_then(|()| first.submit()))?;
+        let submitted = gpu
+            .begin_frame()
+            .and_then(|mut first| first.signal_semaphore(native(gate)).and_then(|()| first.submit()))?;
         host.clear(image, paint('B'), &[cleared]).unwrap();
         frame.wait_for_semaphore(native(cleared))?;
         frame.wait_for_semaphore(native(gate))?;
@@ -78,12 +87,17 @@ fn computes_in_the_hosts_buffer(gpu: &Gpu) -> Outcome {
     // SAFETY: the buffer holds these bytes, and the host touches them only between frames that have ended.
     unsafe {
         (*bytes).fill(1);
-        let buffer = gpu.wrap_buffer(BufferUsage::STORAGE, 4, NativeBuffer::Vulkan { buffer: raw.as_raw(), offset: 256 })?;
+        let buffer =
+            gpu.wrap_buffer(BufferUsage::STORAGE, 4, NativeBuffer::Vulkan { buffer: raw.as_raw(), offset: 256 })?;
         gpu.dispatch(&gpu.compute(INCREMENT)?, &gpu.set([&buffer])?, 1)?;
         assert_eq!((&*bytes)[254..], [1, 1, 2, 1, 1, 1]);
         (*bytes).fill(7);
         assert_eq!(gpu.read::<u8>(&buffer)?, [7; 4]);
-        fails(gpu.wrap_buffer(BufferUsage::STORAGE, 4, NativeBuffer::Gl { name: 1, offset: 0 }), ErrorKind::WrongDevice, &[]);
+        fails(
+            gpu.wrap_buffer(BufferUsage::STORAGE, 4, NativeBuffer::Gl { name: 1, offset: 0 }),
+            ErrorKind::WrongDevice,
+            &[],
+        );
     }
     Ok(())
 }
@@ -91,7 +105,11 @@ fn computes_in_the_hosts_buffer(gpu: &Gpu) -> Outcome {
 fn native_commands_run_in_place(gpu: &Gpu) -> Outcome {
     let (host, gpu) = host(gpu);
     let (buffer, texture, increment) = (gpu.buffer(&pixels("RBBG"))?, gpu.texture_of("WW")?, gpu.compute(INCREMENT)?);
-    let (NativeBuffer::Vulkan { buffer: raw, offset }, NativeTexture::Vulkan { image, .. }) = (buffer.native()?, texture.native()?) else { panic!("not Vulkan's") };
+    let (NativeBuffer::Vulkan { buffer: raw, offset }, NativeTexture::Vulkan { image, .. }) =
+        (buffer.native()?, texture.native()?)
+    else {
+        panic!("not Vulkan's")
+    };
     assert!(matches!(gpu.native()?, NativeDevice::Vulkan(handles) if handles.device == host.device.handle().as_raw()));
     let layer = vk::ImageSubresourceLayers::default().aspect_mask(vk::ImageAspectFlags::COLOR).layer_count(1);
     let region = vk::BufferImageCopy::default().buffer_offset(offset).image_subresource(layer);
@@ -102,7 +120,8 @@ fn native_commands_run_in_place(gpu: &Gpu) -> Outcome {
         unsafe {
             frame.run_native(&[&buffer], &[&texture], |commands| {
                 let NativeCommands::Vulkan(commands) = commands else { panic!("not Vulkan's") };
-                let (commands, buffer, image) = (Handle::from_raw(commands), Handle::from_raw(raw), Handle::from_raw(image));
+                let (commands, buffer, image) =
+                    (Handle::from_raw(commands), Handle::from_raw(raw), Handle::from_raw(image));
                 host.device.cmd_copy_buffer_to_image(commands, buffer, image, vk::ImageLayout::GENERAL, &regions);
             })?;
         }

@@ -75,7 +75,8 @@ pub fn run(plan: &[(&[Backend], &[&[Case]])]) -> ExitCode {
     };
     let mut trials = Vec::new();
     for profile in &profile::ALL {
-        let lists = plan.iter().filter(|(backends, _)| backends.contains(&profile.backend)).flat_map(|(_, lists)| *lists);
+        let lists =
+            plan.iter().filter(|(backends, _)| backends.contains(&profile.backend)).flat_map(|(_, lists)| *lists);
         trials.extend(lists.copied().flatten().map(|case| trial(profile, case)));
     }
 

@@ -1,7 +1,7 @@
 //! The planned barriers, as the null backend sees them. Software drivers would not notice if these were missing.
 
-use crate::compute::dispatch::{COPY_UNIFORM, INCREMENT};
 use super::soundness::check_barriers;
+use crate::compute::dispatch::{COPY_UNIFORM, INCREMENT};
 use crate::harness::*;
 use rhi_core::backend::{Access, Settings};
 use rhi_null::{Event, Monitor};

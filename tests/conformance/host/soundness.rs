@@ -46,16 +46,22 @@ pub fn check_barriers(events: &[Event]) -> Verdict {
                 for (place, from, to) in transitions {
                     let current = layout(&layouts, place).unwrap_or_default();
                     demand!(current == *from, "event {position} moves {place:?} from {from:?}, not {current:?}");
-                    demand!(past.iter().filter(|(own, _)| own.0 == *place).all(is_covered), "event {position} moves {place:?} too early");
+                    demand!(
+                        past.iter().filter(|(own, _)| own.0 == *place).all(is_covered),
+                        "event {position} moves {place:?} too early"
+                    );
                     layouts.push((place, *to));
                 }
                 past.iter_mut().filter(|earlier| is_covered(earlier)).for_each(|earlier| earlier.1 |= *after);
             }
             Event::Work(_, uses) => {
                 for used @ (place, access) in uses {
-                    let racing = past.iter().find(|(earlier, followers)| conflict(earlier, used) && !followers.contains(*access));
+                    let racing = past
+                        .iter()
+                        .find(|(earlier, followers)| conflict(earlier, used) && !followers.contains(*access));
                     demand!(racing.is_none(), "event {position}: {used:?} races with {racing:?}");
-                    let is_laid_out = matches!(place, Place::Buffer(..)) || layout(&layouts, place) == Some(access.layout());
+                    let is_laid_out =
+                        matches!(place, Place::Buffer(..)) || layout(&layouts, place) == Some(access.layout());
                     demand!(is_laid_out, "event {position}: {used:?} finds another layout");
                 }
                 past.extend(uses.iter().map(|used| (used, Access::empty())));
@@ -75,7 +81,9 @@ fn gl_bits((place, access): &Use) -> u32 {
         Access::COMPUTE_UNIFORM | Access::GRAPHICS_UNIFORM => glow::UNIFORM_BARRIER_BIT,
         Access::COMPUTE_SAMPLED | Access::GRAPHICS_SAMPLED => glow::TEXTURE_FETCH_BARRIER_BIT,
         Access::COLOR | Access::DEPTH => glow::FRAMEBUFFER_BARRIER_BIT,
-        Access::COPY_READ | Access::COPY_WRITE if is_buffer => glow::BUFFER_UPDATE_BARRIER_BIT | glow::PIXEL_BUFFER_BARRIER_BIT,
+        Access::COPY_READ | Access::COPY_WRITE if is_buffer => {
+            glow::BUFFER_UPDATE_BARRIER_BIT | glow::PIXEL_BUFFER_BARRIER_BIT
+        }
         Access::COPY_READ | Access::COPY_WRITE => glow::TEXTURE_UPDATE_BARRIER_BIT | glow::FRAMEBUFFER_BARRIER_BIT,
         _ if is_buffer => glow::SHADER_STORAGE_BARRIER_BIT,
         _ => glow::SHADER_IMAGE_ACCESS_BARRIER_BIT,
@@ -95,10 +103,12 @@ fn check_gl_bits(events: &[Event]) -> Verdict {
             }
             Event::Work(_, uses) => {
                 for used in uses {
-                    let unseen = writes.iter().find(|(write, bits)| conflict(write, used) && gl_bits(used) & !bits != 0);
+                    let unseen =
+                        writes.iter().find(|(write, bits)| conflict(write, used) && gl_bits(used) & !bits != 0);
                     demand!(unseen.is_none(), "event {position}: OpenGL does not show {unseen:?} to {used:?}");
                 }
-                writes.extend(uses.iter().filter(|used| used.1.intersects(Access::SHADER_WRITES)).map(|used| (used, 0)));
+                writes
+                    .extend(uses.iter().filter(|used| used.1.intersects(Access::SHADER_WRITES)).map(|used| (used, 0)));
             }
         }
     }
@@ -135,7 +145,11 @@ fn random_programs_are_sound(gpu: &Gpu) -> Outcome {
     for seed in 0..setting("PROGRAMS", 400) {
         let steps = generate(seed.into(), SCALE);
         let (events, order) = (record(gpu, &steps, seed % 4 != 0)?, Model::run(&steps, SCALE).order);
-        assert_eq!(check_barriers(&events).and(check_gl_bits(&events)).and(check_order(&events, &order)), Ok(()), "seed {seed}");
+        assert_eq!(
+            check_barriers(&events).and(check_gl_bits(&events)).and(check_order(&events, &order)),
+            Ok(()),
+            "seed {seed}"
+        );
     }
     Ok(())
 }

@@ -41,7 +41,8 @@ impl Resources {
 impl Machine {
     pub fn new(gpu: Gpu, scale: Scale) -> Result<Self> {
         let source = |name| format!("#define {name}\n{}", include_str!("random.glsl"));
-        let [mix, mix_uniform, count, store, fetch] = ["MIX", "MIX_UNIFORM", "COUNT", "STORE", "FETCH"].map(|name| gpu.compute(&source(name)));
+        let [mix, mix_uniform, count, store, fetch] =
+            ["MIX", "MIX_UNIFORM", "COUNT", "STORE", "FETCH"].map(|name| gpu.compute(&source(name)));
         let word = VertexLayout::per_instance(4).attribute(0, VertexFormat::Uint32, 0);
         Ok(Self {
             scale,
@@ -50,21 +51,26 @@ impl Machine {
             count: count?,
             store: store?,
             fetch: fetch?,
-            draw: gpu.new_graphics_pipeline(pipeline_desc(&source("VERTEX"), &source("FRAGMENT"), FORMAT).vertex_buffer(word))?,
+            draw: gpu.new_graphics_pipeline(
+                pipeline_desc(&source("VERTEX"), &source("FRAGMENT"), FORMAT).vertex_buffer(word),
+            )?,
             sampler: gpu.nearest()?,
             gpu,
         })
     }
 
     fn new_buffer(&self, buffer: usize) -> Result<Buffer> {
-        let placement = [Placement::Device, Placement::Upload, Placement::Readback, Placement::Device, Placement::Device][buffer];
+        let placement =
+            [Placement::Device, Placement::Upload, Placement::Readback, Placement::Device, Placement::Device][buffer];
         // A label gets it a native buffer of its own.
-        let desc = BufferDesc::new(BufferUsage::all()).placement(placement).label(if buffer == 4 { "alone" } else { "" });
+        let desc =
+            BufferDesc::new(BufferUsage::all()).placement(placement).label(if buffer == 4 { "alone" } else { "" });
         self.gpu.new_buffer(desc, 4 * u64::from(self.scale.words(buffer)))
     }
 
     fn new_texture(&self) -> Result<Texture> {
-        let ([width, height], usage) = (self.scale.size(0), TextureUsage::SAMPLED | TextureUsage::STORAGE | TextureUsage::RENDER_TARGET);
+        let ([width, height], usage) =
+            (self.scale.size(0), TextureUsage::SAMPLED | TextureUsage::STORAGE | TextureUsage::RENDER_TARGET);
         self.gpu.new_texture(TextureDesc::new_2d(FORMAT, width, height).array(LAYERS).levels(LEVELS).usage(usage))
     }
 
@@ -85,7 +91,9 @@ impl Machine {
                     let range = u64::from(range.start)..u64::from(range.end);
                     tickets.push((index, frames[frame].read_back_buffer::<u8>(&resources.buffers[buffer], range)?));
                 }
-                Step::Record(frame, Op::ReadTexels(ref patch)) => tickets.push((index, frames[frame].read_back_texture(resources.region(patch))?)),
+                Step::Record(frame, Op::ReadTexels(ref patch)) => {
+                    tickets.push((index, frames[frame].read_back_texture(resources.region(patch))?))
+                }
                 Step::Record(recorder, ref op) => {
                     let recorder = frames.get_mut(recorder).map_or(&mut recording, |frame| frame);
                     recorder.push_debug_group(&index.to_string());
@@ -131,18 +139,35 @@ impl Machine {
             }
         };
         match op {
-            Op::Mix { from, to, is_indirect } => dispatch(&self.mix, [words(0, from), words(1, to)], [None; 2], (!is_indirect).then_some(to.1.len())),
-            Op::MixUniform { from, to } => dispatch(&self.mix_uniform, [words(0, from), words(1, to)], [None; 2], Some(to.1.len())),
-            Op::Count(from) => dispatch(&self.count, [words(0, from), Binding::buffer(1, &resources.arguments)], [None; 2], Some(1)),
+            Op::Mix { from, to, is_indirect } => {
+                dispatch(&self.mix, [words(0, from), words(1, to)], [None; 2], (!is_indirect).then_some(to.1.len()))
+            }
+            Op::MixUniform { from, to } => {
+                dispatch(&self.mix_uniform, [words(0, from), words(1, to)], [None; 2], Some(to.1.len()))
+            }
+            Op::Count(from) => {
+                dispatch(&self.count, [words(0, from), Binding::buffer(1, &resources.arguments)], [None; 2], Some(1))
+            }
             Op::Store { from, to } => {
                 let image = Binding::texture(1, resources.textures[to.texture].view().level(to.level));
-                dispatch(&self.store, [words(0, from), image], [None, Some(to)], Some((to.size[0] * to.size[1]) as usize))
+                dispatch(
+                    &self.store,
+                    [words(0, from), image],
+                    [None, Some(to)],
+                    Some((to.size[0] * to.size[1]) as usize),
+                )
             }
-            Op::Fetch { from, to } => dispatch(&self.fetch, [sampled(from), words(1, to)], [Some(from), None], Some(to.1.len())),
-            Op::Upload(to, seed) => recorder.upload_buffer(&resources.buffers[to.0], to.1.start.into(), &noise(*seed, to.1.len())),
+            Op::Fetch { from, to } => {
+                dispatch(&self.fetch, [sampled(from), words(1, to)], [Some(from), None], Some(to.1.len()))
+            }
+            Op::Upload(to, seed) => {
+                recorder.upload_buffer(&resources.buffers[to.0], to.1.start.into(), &noise(*seed, to.1.len()))
+            }
             Op::Fill(to, value) => recorder.fill_buffer(resources.bytes(to), *value),
             Op::Copy { from, to } => recorder.copy_buffer(resources.bytes(from), resources.bytes(to)),
-            Op::UploadTexels(to, seed) => recorder.upload_texture(resources.region(to), &noise(*seed, (4 * to.size[0] * to.size[1]) as usize)),
+            Op::UploadTexels(to, seed) => {
+                recorder.upload_texture(resources.region(to), &noise(*seed, (4 * to.size[0] * to.size[1]) as usize))
+            }
             Op::CopyTexels { from, to } => recorder.copy_texture(resources.region(from), resources.region(to)),
             Op::Unpack { from, to } => recorder.copy_buffer_to_texture(resources.bytes(from), resources.region(to)),
             Op::Pack { from, to } => recorder.copy_texture_to_buffer(resources.region(from), resources.bytes(to)),

@@ -24,14 +24,17 @@ impl Model {
     pub fn run(steps: &[Step], scale: Scale) -> Self {
         let (readbacks, order, buffers, textures) = Default::default();
         let mut model = Self { readbacks, order, scale, buffers, textures, groups: 0 };
-        let mut names = Names(std::array::from_fn(|n| model.new_buffer(n)), std::array::from_fn(|_| model.new_texture()));
+        let mut names =
+            Names(std::array::from_fn(|n| model.new_buffer(n)), std::array::from_fn(|_| model.new_texture()));
         let mut recorded: [Vec<(usize, &Op, Names)>; RECORDERS] = Default::default();
         let mut list = Vec::new();
         for (index, step) in steps.iter().enumerate() {
             match *step {
                 Step::Record(recorder, ref op) => recorded[recorder].push((index, op, names)),
                 Step::Submit(LIST) => list = std::mem::take(&mut recorded[LIST]),
-                Step::Submit(frame) | Step::End(frame) => recorded[frame].drain(..).for_each(|(index, op, names)| model.apply(index, op, names)),
+                Step::Submit(frame) | Step::End(frame) => {
+                    recorded[frame].drain(..).for_each(|(index, op, names)| model.apply(index, op, names))
+                }
                 Step::Abandon(recorder) => recorded[recorder].clear(),
                 Step::Run(frame) => recorded[frame].extend(&list),
                 Step::NewBuffer(buffer) => names.0[buffer] = model.new_buffer(buffer),
@@ -75,7 +78,9 @@ impl Model {
     }
 
     fn write_texels(&mut self, names: Names, patch: &Patch, bytes: &[u8]) {
-        self.texels(names, patch).zip(bytes.as_chunks().0).for_each(|(texel, bytes)| *texel = u32::from_le_bytes(*bytes));
+        self.texels(names, patch)
+            .zip(bytes.as_chunks().0)
+            .for_each(|(texel, bytes)| *texel = u32::from_le_bytes(*bytes));
     }
 
     fn apply(&mut self, index: usize, op: &Op, names: Names) {
@@ -86,13 +91,18 @@ impl Model {
         let mix = |(old, new): (&mut u32, &u32)| *old = mixed(*old, *new);
         match op {
             Op::Upload(to, seed) => self.bytes(names, to).copy_from_slice(&noise(*seed, to.1.len())),
-            Op::Fill(to, value) => self.bytes(names, to).iter_mut().zip(value.to_le_bytes().iter().cycle()).for_each(|(old, new)| *old = *new),
+            Op::Fill(to, value) => self
+                .bytes(names, to)
+                .iter_mut()
+                .zip(value.to_le_bytes().iter().cycle())
+                .for_each(|(old, new)| *old = *new),
             Op::Copy { from, to } => {
                 let bytes = self.bytes(names, from).to_vec();
                 self.bytes(names, to).copy_from_slice(&bytes);
             }
             Op::Mix { from, to, is_indirect } => {
-                let (words, count) = (self.words(names, from).to_vec(), if *is_indirect { self.groups * GROUP } else { u32::MAX });
+                let (words, count) =
+                    (self.words(names, from).to_vec(), if *is_indirect { self.groups * GROUP } else { u32::MAX });
                 self.words(names, to).iter_mut().zip(words.iter().cycle()).take(count as usize).for_each(mix);
             }
             Op::MixUniform { from, to } => {
@@ -100,7 +110,9 @@ impl Model {
                 self.words(names, to).iter_mut().zip(std::iter::repeat(&word)).for_each(mix);
             }
             Op::Count(from) => self.groups = mixed(0, self.words(names, from)[0]) % self.scale.0,
-            Op::UploadTexels(to, seed) => self.write_texels(names, to, &noise(*seed, (4 * to.size[0] * to.size[1]) as usize)),
+            Op::UploadTexels(to, seed) => {
+                self.write_texels(names, to, &noise(*seed, (4 * to.size[0] * to.size[1]) as usize))
+            }
             Op::CopyTexels { from, to } => {
                 let texels = self.read_texels(names, from);
                 self.write_texels(names, to, bytemuck::cast_slice(&texels));

@@ -51,23 +51,54 @@ pub struct Patch {
 pub enum Op {
     Upload(Slice, u32),
     Fill(Slice, u32),
-    Copy { from: Slice, to: Slice },
+    Copy {
+        from: Slice,
+        to: Slice,
+    },
     /// Mixes storage into storage, with as many groups as the argument buffer says if it is indirect.
-    Mix { from: Slice, to: Slice, is_indirect: bool },
+    Mix {
+        from: Slice,
+        to: Slice,
+        is_indirect: bool,
+    },
     /// Mixes a uniform into storage.
-    MixUniform { from: Slice, to: Slice },
+    MixUniform {
+        from: Slice,
+        to: Slice,
+    },
     /// Writes the argument buffer, from a word.
     Count(Slice),
     UploadTexels(Patch, u32),
-    CopyTexels { from: Patch, to: Patch },
-    Unpack { from: Slice, to: Patch },
-    Pack { from: Patch, to: Slice },
+    CopyTexels {
+        from: Patch,
+        to: Patch,
+    },
+    Unpack {
+        from: Slice,
+        to: Patch,
+    },
+    Pack {
+        from: Patch,
+        to: Slice,
+    },
     /// Mixes storage into a storage image.
-    Store { from: Slice, to: Patch },
+    Store {
+        from: Slice,
+        to: Patch,
+    },
     /// Mixes sampled texels into storage.
-    Fetch { from: Patch, to: Slice },
+    Fetch {
+        from: Patch,
+        to: Slice,
+    },
     /// Draws sampled texels mixed with a vertex attribute.
-    Draw { from: Patch, vertices: Slice, to: Patch, clear: Option<u16>, discards: bool },
+    Draw {
+        from: Patch,
+        vertices: Slice,
+        to: Patch,
+        clear: Option<u16>,
+        discards: bool,
+    },
     Read(Slice),
     ReadTexels(Patch),
 }

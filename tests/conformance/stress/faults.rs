@@ -39,7 +39,12 @@ fn program(gpu: &Gpu, (counter, target): &(Buffer, Texture), tickets: &mut Vec<R
     frame.run(&list)?;
     frame.run(&list)?;
     frame.copy_buffer(counter, large.slice(4..))?;
-    frame.render_pass(&cleared(target))?.set_pipeline(&pipeline).set_shader_resources(&set).set_uniform("added", paint('B')).draw(0..3, 0..1)?;
+    frame
+        .render_pass(&cleared(target))?
+        .set_pipeline(&pipeline)
+        .set_shader_resources(&set)
+        .set_uniform("added", paint('B'))
+        .draw(0..3, 0..1)?;
     tickets.push(frame.read_back_buffer(&large, ..8)?);
     tickets.push(frame.read_back_texture(target)?);
     frame.end()?;

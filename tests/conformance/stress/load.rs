@@ -29,7 +29,10 @@ fn churn_stays_flat(gpu: &Gpu) -> Outcome {
     }
     // Up to four frames are alive at once, so the counts vary a little.
     let [early, late] = peaks;
-    assert!((0..3).all(|kind| late[kind] <= early[kind] + 16), "objects, MiB and handles rose from {early:?} to {late:?}");
+    assert!(
+        (0..3).all(|kind| late[kind] <= early[kind] + 16),
+        "objects, MiB and handles rose from {early:?} to {late:?}"
+    );
     Ok(())
 }
 
@@ -94,7 +97,9 @@ fn calls_do_not_allocate(gpu: &Gpu) -> Outcome {
     let sets = (0..CALLS).map(|_| gpu.set([&gpu.zeros(1)?])).collect::<Result<Vec<_>>>()?;
     let (target, vertices) = (cleared(&gpu.target(RGBA8, 1, 1)?), gpu.buffer(&columns(0..0, 0.0))?);
     let record = |frame: &mut Frame| {
-        sets.iter().try_for_each(|set| frame.compute_pass().set_pipeline(&increment).set_shader_resources(set).dispatch(1, 1, 1))?;
+        sets.iter().try_for_each(|set| {
+            frame.compute_pass().set_pipeline(&increment).set_shader_resources(set).dispatch(1, 1, 1)
+        })?;
         let mut pass = frame.render_pass(&target)?;
         pass.set_pipeline(&pipeline).set_vertex_buffer(0, &vertices);
         (0..CALLS).try_for_each(|draw| pass.set_push_constants(&[draw as f32; 4]).draw(0..3, 0..1))

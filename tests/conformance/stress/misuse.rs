@@ -33,7 +33,9 @@ impl Wild {
 
     fn slice<'b>(&mut self, buffers: &'b [Buffer]) -> BufferSlice<'b> {
         let buffer = &buffers[self.0.usize(..buffers.len())];
-        self.maybe(buffer.slice(..), |_, wild| if wild.0.bool() { buffer.slice(wild.u64()..) } else { buffer.slice(wild.u64()..=wild.u64()) })
+        self.maybe(buffer.slice(..), |_, wild| {
+            if wild.0.bool() { buffer.slice(wild.u64()..) } else { buffer.slice(wild.u64()..=wild.u64()) }
+        })
     }
 
     fn rect(&mut self) -> Rect {
@@ -44,13 +46,21 @@ impl Wild {
         let region = self.pick(textures).region();
         let region = self.maybe(region, |region, wild| region.rect(wild.u32(), wild.u32(), wild.u32(), wild.u32()));
         let region = self.maybe(region, |region, wild| region.level(wild.u32()));
-        let region = self.maybe(region, |region, wild| if wild.0.bool() { region.layer(wild.u32()) } else { region.layers(wild.u32()..=wild.u32()) });
-        self.maybe(region, |region, wild| if wild.0.bool() { region.stencil() } else { region.row_stride(wild.u32().wrapping_mul(16)) })
+        let region = self.maybe(region, |region, wild| {
+            if wild.0.bool() { region.layer(wild.u32()) } else { region.layers(wild.u32()..=wild.u32()) }
+        });
+        self.maybe(region, |region, wild| {
+            if wild.0.bool() { region.stencil() } else { region.row_stride(wild.u32().wrapping_mul(16)) }
+        })
     }
 
     fn view(&mut self, textures: &[Texture]) -> TextureView {
         let view = self.pick(textures).view();
-        let view = self.maybe(view, |view, wild| if wild.0.bool() { view.level(wild.u32()) } else { view.levels(wild.u32()..=wild.u32()) });
+        let view =
+            self.maybe(
+                view,
+                |view, wild| if wild.0.bool() { view.level(wild.u32()) } else { view.levels(wild.u32()..=wild.u32()) },
+            );
         self.maybe(view, |view, wild| match wild.0.u32(..3) {
             0 => view.layer(wild.u32()),
             1 => view.layers(wild.u32()..wild.u32()),
@@ -79,7 +89,8 @@ impl Wild {
             wild.maybe(target, |target, wild| target.samples(wild.u32()).views(wild.u32()))
         });
         let desc = self.maybe(painter(target), |desc, wild| {
-            let layout = wild.maybe(VertexLayout::per_instance(wild.0.u32(..20)), |_, wild| VertexLayout::per_instance(wild.u32()).step_rate(wild.u32()));
+            let plausible = VertexLayout::per_instance(wild.0.u32(..20));
+            let layout = wild.maybe(plausible, |_, wild| VertexLayout::per_instance(wild.u32()).step_rate(wild.u32()));
             desc.vertex_buffer(layout.attribute(wild.u32(), wild.pick(VertexFormat::ALL), wild.u32()))
         });
         self.maybe(desc, |desc, wild| match wild.0.u32(..4) {
@@ -104,7 +115,10 @@ struct Scene<'g> {
 impl Scene<'_> {
     fn create(&mut self, wild: &mut Wild) -> Outcome {
         match wild.0.u32(..12) {
-            0..2 => self.buffers[wild.0.usize(1..4)] = self.gpu.new_buffer(BufferUsage::from_bits_truncate(wild.0.u32(..)), wild.u64())?,
+            0..2 => {
+                self.buffers[wild.0.usize(1..4)] =
+                    self.gpu.new_buffer(BufferUsage::from_bits_truncate(wild.0.u32(..)), wild.u64())?
+            }
             2..9 => self.textures[wild.0.usize(1..4)] = self.gpu.new_texture(wild.texture_desc())?,
             9 => {
                 let desc = SamplerDesc::new(Filter::Linear).anisotropy(wild.u32()).lod_range(wild.f32(), wild.f32());
@@ -147,8 +161,11 @@ impl Scene<'_> {
 
     fn draw(&self, frame: &mut Frame, wild: &mut Wild) -> Outcome {
         let color = ColorAttachment::new(wild.view(&self.textures)).clear([wild.f32().into(); 4]);
-        let target = RenderTarget::new().color(wild.maybe(color, |color, wild| color.resolve_to(wild.view(&self.textures))));
-        let target = wild.maybe(target, |target, wild| target.depth_stencil(DepthStencilAttachment::new(wild.view(&self.textures)).clear_depth(wild.f32())));
+        let target =
+            RenderTarget::new().color(wild.maybe(color, |color, wild| color.resolve_to(wild.view(&self.textures))));
+        let target = wild.maybe(target, |target, wild| {
+            target.depth_stencil(DepthStencilAttachment::new(wild.view(&self.textures)).clear_depth(wild.f32()))
+        });
         let mut pass = frame.render_pass(&target)?;
         pass.set_pipeline(&self.graphics).set_push_constants(&[0.0f32; 4]);
         for _ in 0..12 {
@@ -159,9 +176,15 @@ impl Scene<'_> {
                 1 => pass.set_scissor(wild.rect()).set_blend_constant([wild.f32(); 4]).draw(0..3, 0..1),
                 2 => pass.set_vertex_data(wild.u32(), &[0u8; 5]).draw(wild.u32()..wild.u32(), 0..1),
                 3 => pass.draw(wild.u32()..wild.u32(), wild.u32()..wild.u32()),
-                4 => pass.set_index_buffer(format, wild.slice(&self.arguments)).draw_indexed(wild.u32()..wild.u32(), wild.0.i32(0..2), wild.u32()..wild.u32()),
+                4 => pass.set_index_buffer(format, wild.slice(&self.arguments)).draw_indexed(
+                    wild.u32()..wild.u32(),
+                    wild.0.i32(0..2),
+                    wild.u32()..wild.u32(),
+                ),
                 5 => pass.draw_indirect(IndirectDraws::new(wild.slice(&self.arguments), wild.u32()).stride(wild.u32())),
-                _ => pass.draw_indexed_indirect(IndirectDraws::new(wild.slice(&self.arguments), wild.u32()).counted_by(wild.slice(&self.arguments))),
+                _ => pass.draw_indexed_indirect(
+                    IndirectDraws::new(wild.slice(&self.arguments), wild.u32()).counted_by(wild.slice(&self.arguments)),
+                ),
             };
         }
         Ok(())
@@ -178,7 +201,14 @@ fn random_calls_near_integer_limits(gpu: &Gpu) -> Outcome {
         .vertex_buffer(VertexLayout::per_vertex(4).attribute(0, VertexFormat::Unorm8x4, 0))
         .vertex_buffer(VertexLayout::per_instance(4).attribute(1, VertexFormat::Unorm8x4, 0));
     let (buffers, textures) = (vec![gpu.zeros(300)?; 4], vec![gpu.target(RGBA8, 4, 4)?; 4]);
-    let mut scene = Scene { gpu, buffers, textures, compute, graphics: gpu.new_graphics_pipeline(graphics)?, arguments: [gpu.zeros(80)?] };
+    let mut scene = Scene {
+        gpu,
+        buffers,
+        textures,
+        compute,
+        graphics: gpu.new_graphics_pipeline(graphics)?,
+        arguments: [gpu.zeros(80)?],
+    };
     let (mut wild, mut counts) = (Wild(Rng::with_seed(setting("SEED", 0).into())), [0; 2]);
     for _ in 0..setting("PROGRAMS", 100) {
         let mut frame = gpu.begin_frame()?;
@@ -189,7 +219,9 @@ fn random_calls_near_integer_limits(gpu: &Gpu) -> Outcome {
                 3 => scene.draw(&mut frame, &mut wild),
                 _ => scene.transfer(&mut frame, &mut wild),
             };
-            let reached_driver = |error: &Error| [ErrorKind::Driver, ErrorKind::OutOfMemory, ErrorKind::DeviceLost].contains(&error.kind());
+            let reached_driver = |error: &Error| {
+                [ErrorKind::Driver, ErrorKind::OutOfMemory, ErrorKind::DeviceLost].contains(&error.kind())
+            };
             assert!(!outcome.as_ref().is_err_and(reached_driver), "{outcome:?}");
             counts[usize::from(outcome.is_ok())] += 1;
         }
@@ -200,7 +232,8 @@ fn random_calls_near_integer_limits(gpu: &Gpu) -> Outcome {
 }
 
 fn indices_out_of_range(gpu: &Gpu) -> Outcome {
-    let (vertices, indices) = (gpu.buffer(&columns(0..4, 0.0))?, gpu.buffer(&[0u32, 1, 50_000_000, 7, 0x7fff_ffff, 9])?);
+    let (vertices, indices) =
+        (gpu.buffer(&columns(0..4, 0.0))?, gpu.buffer(&[0u32, 1, 50_000_000, 7, 0x7fff_ffff, 9])?);
     let arguments = gpu.buffer(&[[300u32, 1, 0, 0, 0], [6, 1, 40_000_000, 0, 0], [6, 1, 0, 40_000_000, 0]])?;
     let picture = gpu.drawn([2, 1], painter(RGBA8), |pass| {
         pass.set_push_constants(&paint('R')).set_vertex_buffer(0, &vertices);

@@ -20,7 +20,8 @@ impl ApplicationHandler<Request> for Server {
     fn window_event(&mut self, _: &ActiveEventLoop, _: WindowId, _: WindowEvent) {}
 
     fn user_event(&mut self, events: &ActiveEventLoop, (size, reply): Request) {
-        let attributes = Window::default_attributes().with_decorations(false).with_inner_size(PhysicalSize::<u32>::from(size));
+        let attributes =
+            Window::default_attributes().with_decorations(false).with_inner_size(PhysicalSize::<u32>::from(size));
         reply.send(events.create_window(attributes).unwrap()).unwrap();
     }
 }
@@ -29,7 +30,8 @@ impl ApplicationHandler<Request> for Server {
 static DESKTOP: LazyLock<Mutex<EventLoopProxy<Request>>> = LazyLock::new(|| {
     let (reply, proxy) = mpsc::channel();
     std::thread::spawn(move || {
-        let events = EventLoop::with_user_event().with_any_thread(true).build().expect("a display; tests/run starts one");
+        let events =
+            EventLoop::with_user_event().with_any_thread(true).build().expect("a display; tests/run starts one");
         reply.send(events.create_proxy()).unwrap();
         events.run_app(&mut Server)
     });
@@ -72,5 +74,16 @@ pub fn screenshot(window: &Window) -> Option<Vec<[u8; 4]>> {
     let RawWindowHandle::Xlib(handle) = window.window_handle().unwrap().as_raw() else { return None };
     let ((connection, _), size) = (x11rb::connect(None).unwrap(), window.inner_size().cast::<u16>());
     let image = connection.get_image(ImageFormat::Z_PIXMAP, handle.window as u32, 0, 0, size.width, size.height, !0);
-    Some(image.unwrap().reply().unwrap().data.as_chunks().0.iter().map(|&[blue, green, red, _]| [red, green, blue, 255]).collect())
+    Some(
+        image
+            .unwrap()
+            .reply()
+            .unwrap()
+            .data
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&[blue, green, red, _]| [red, green, blue, 255])
+            .collect(),
+    )
 }

@@ -37,7 +37,12 @@ fn as_rgba(mut pixels: Vec<[u8; 4]>, swapchain: &Swapchain) -> Vec<[u8; 4]> {
 }
 
 /// Shows a frame, and gives its pixels.
-fn show(gpu: &Gpu, swapchain: &Swapchain, clear: [f64; 4], draw: impl FnOnce(&mut RenderPass<'_>) -> Outcome) -> Result<Vec<[u8; 4]>> {
+fn show(
+    gpu: &Gpu,
+    swapchain: &Swapchain,
+    clear: [f64; 4],
+    draw: impl FnOnce(&mut RenderPass<'_>) -> Outcome,
+) -> Result<Vec<[u8; 4]>> {
     let ticket = gpu.frame(|frame| {
         let backbuffer = image(frame, swapchain)?;
         draw(&mut frame.render_pass(&backbuffer.render_target(clear))?)?;
@@ -48,7 +53,11 @@ fn show(gpu: &Gpu, swapchain: &Swapchain, clear: [f64; 4], draw: impl FnOnce(&mu
 
 #[track_caller]
 fn assert_on_screen(window: &Window, expected: &[[u8; 4]]) {
-    assert!(soon(|| screenshot(window).is_none_or(|shown| shown == expected)), "the screen has {:?}", screenshot(window));
+    assert!(
+        soon(|| screenshot(window).is_none_or(|shown| shown == expected)),
+        "the screen has {:?}",
+        screenshot(window)
+    );
 }
 
 fn shows_the_right_way_up(gpu: &Gpu) -> Outcome {
@@ -58,7 +67,9 @@ fn shows_the_right_way_up(gpu: &Gpu) -> Outcome {
     let swapchain = gpu.new_swapchain(desc(&window))?;
     let pipeline = gpu.new_graphics_pipeline(painter(&swapchain).cull_mode(CullMode::Back))?;
     for (letter, expected) in [('G', "GGGB BBBB"), ('R', "RRRB BBBB")].repeat(3) {
-        let shown = show(gpu, &swapchain, [0.0, 0.0, 1.0, 1.0], |pass| fill(pass.set_pipeline(&pipeline), &quad([-1.0, 1.0, 0.5, 0.0], 0.0), letter))?;
+        let shown = show(gpu, &swapchain, [0.0, 0.0, 1.0, 1.0], |pass| {
+            fill(pass.set_pipeline(&pipeline), &quad([-1.0, 1.0, 0.5, 0.0], 0.0), letter)
+        })?;
         assert_eq!(letters(&shown, 4), expected);
         assert_on_screen(&window, &shown);
     }
@@ -73,7 +84,10 @@ fn encodes_srgb_only_when_asked(gpu: &Gpu) -> Outcome {
         let swapchain = gpu.new_swapchain(desc(&window).srgb(srgb))?;
         let pipeline = gpu.new_graphics_pipeline(painter(&swapchain))?;
         let shown = show(gpu, &swapchain, [0.5, 0.5, 0.5, 1.0], |pass| {
-            pass.set_pipeline(&pipeline).set_push_constants(&[0.5f32, 0.5, 0.5, 1.0]).set_vertex_data(0, &columns(0..2, 0.0)).draw(0..6, 0..1)
+            pass.set_pipeline(&pipeline)
+                .set_push_constants(&[0.5f32, 0.5, 0.5, 1.0])
+                .set_vertex_data(0, &columns(0..2, 0.0))
+                .draw(0..6, 0..1)
         })?;
         assert_near(shown.as_flattened(), [[grey, grey, grey, 255]; 4].as_flattened(), 1);
         assert_on_screen(&window, &shown);
@@ -110,7 +124,8 @@ fn many_resizes(gpu: &Gpu) -> Outcome {
         swapchain.resize(width, height);
         gpu.frame(|frame| {
             let backbuffer = image(frame, &swapchain)?;
-            let sizes = [backbuffer.texture(), backbuffer.depth_stencil().unwrap()].map(|texture| texture.level_size(0));
+            let sizes =
+                [backbuffer.texture(), backbuffer.depth_stencil().unwrap()].map(|texture| texture.level_size(0));
             assert_eq!(sizes, [[width, height, 1]; 2]);
             frame.render_pass(&backbuffer.render_target(BLACK)).map(drop)
         })?;
@@ -217,7 +232,8 @@ fn an_image_serves_one_frame(gpu: &Gpu) -> Outcome {
     }
     assert_eq!(show(gpu, &swapchain, [1.0; 4], |_| Ok(()))?, pixels("W"));
     for _ in 0..4 {
-        let untouched = gpu.frame(|frame| image(frame, &swapchain).and_then(|image| frame.read_back_texture::<u8>(image.texture())))?;
+        let untouched = gpu
+            .frame(|frame| image(frame, &swapchain).and_then(|image| frame.read_back_texture::<u8>(image.texture())))?;
         assert_eq!(untouched.wait()?, [0; 4]);
     }
     Ok(())
@@ -231,11 +247,17 @@ fn any_drop_order(gpu: &Gpu) -> Outcome {
         let (swapchain, vertices) = (gpu.new_swapchain(desc(&window))?, gpu.buffer(&columns(0..3, 0.0))?);
         let (pipeline, mut frame) = (gpu.new_graphics_pipeline(painter(&swapchain))?, gpu.begin_frame()?);
         let backbuffer = image(&mut frame, &swapchain)?;
-        frame.render_pass(&backbuffer.render_target(BLACK))?.set_pipeline(&pipeline).set_push_constants(&paint('G')).set_vertex_buffer(0, &vertices).draw(0..6, 0..1)?;
+        frame
+            .render_pass(&backbuffer.render_target(BLACK))?
+            .set_pipeline(&pipeline)
+            .set_push_constants(&paint('G'))
+            .set_vertex_buffer(0, &vertices)
+            .draw(0..6, 0..1)?;
         let ticket = frame.read_back_texture(backbuffer.texture())?;
         frame.submit()?;
         drop(window);
-        let mut handles = [Box::new(gpu) as Box<dyn Any>, Box::new(vertices), Box::new(pipeline), Box::new(swapchain)].map(Some);
+        let mut handles =
+            [Box::new(gpu) as Box<dyn Any>, Box::new(vertices), Box::new(pipeline), Box::new(swapchain)].map(Some);
         order.into_iter().for_each(|position| handles[position] = None);
         assert_eq!(letters(&ticket.wait()?, 4), "GGG.");
     }

@@ -102,7 +102,6 @@ impl Settings {
 
 /// Ways for tests to make a device poorer than it is, or make it fail.
 #[derive(Clone, Default)]
-#[expect(clippy::type_complexity, reason = "each is used once")]
 pub struct Hooks {
     /// Runs before each fallible call of the driver, with its name. An error takes the place of the call.
     pub before_call: Option<Arc<dyn Fn(&'static str) -> Result<()> + Send + Sync>>,

@@ -1,0 +1,90 @@
+//! Runs the samples that write pictures or open windows. `samples/run` runs those that check their own answers.
+
+use image::RgbaImage;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+const BACKENDS: [&str; 4] = ["vulkan", "gl", "gles", "wgpu"];
+
+fn run(command: &mut Command) {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+}
+
+fn picture(program: &str, backend: &str, inputs: &[&Path]) -> RgbaImage {
+    let folder = tempfile::tempdir().unwrap();
+    let output = folder.path().join("picture.png");
+    run(Command::new(program).env("RHI_BACKEND", backend).args(inputs).arg(&output));
+    image::open(output).unwrap().into_rgba8()
+}
+
+/// The strongest channel near each corner of the triangle.
+fn corners(picture: &RgbaImage) -> [usize; 3] {
+    [(320, 70), (90, 420), (550, 420)].map(|place| (0..3).max_by_key(|&channel| picture[place][channel]).unwrap())
+}
+
+#[test]
+fn the_triangle_is_the_right_way_up() {
+    for backend in BACKENDS {
+        assert_eq!(corners(&picture(env!("CARGO_BIN_EXE_triangle"), backend, &[])), [0, 1, 2], "{backend}");
+    }
+}
+
+#[test]
+fn the_ash_host_keeps_its_background() {
+    let picture = picture(env!("CARGO_BIN_EXE_ash_host"), "vulkan", &[]);
+    assert_eq!((corners(&picture), picture[(0, 0)][2]), ([0, 1, 2], 51));
+}
+
+#[test]
+fn the_scene_is_written() {
+    assert_eq!(picture(env!("CARGO_BIN_EXE_scene"), "gl", &[]).dimensions(), (800, 450));
+}
+
+#[test]
+fn the_filter_inks_edges() {
+    let folder = tempfile::tempdir().unwrap();
+    let (input, colors) = (folder.path().join("Input.PNG"), [[255, 0, 0, 255], [0, 255, 255, 255], [0, 0, 0, 255]]);
+    RgbaImage::from_fn(5, 9, |_, y| colors[usize::from(y >= 3)].into()).save(&input).unwrap();
+    let expected = RgbaImage::from_fn(5, 9, |_, y| colors[[0, 0, 2, 2, 1, 1, 1, 1, 1][y as usize]].into());
+    for backend in BACKENDS {
+        assert_eq!(picture(env!("CARGO_BIN_EXE_filter"), backend, &[&input]), expected, "{backend}");
+    }
+}
+
+#[test]
+fn windows_draw_frames() {
+    for backend in BACKENDS {
+        for program in [env!("CARGO_BIN_EXE_particles"), env!("CARGO_BIN_EXE_egui_demo")] {
+            run(Command::new(program).args(["--backend", backend, "--frames", "5"]));
+        }
+    }
+    run(Command::new(env!("CARGO_BIN_EXE_glow_host")).args(["--frames", "5"]));
+}
+
+#[test]
+fn hot_reload_survives_a_broken_edit() {
+    let folder = tempfile::tempdir().unwrap();
+    let (shader, include) = (folder.path().join("a.frag"), folder.path().join("b.glsl"));
+    let save = |path: &Path, text: &str| {
+        std::fs::write(folder.path().join("new"), text)
+            .and_then(|()| std::fs::rename(folder.path().join("new"), path))
+            .unwrap()
+    };
+    save(&include, "const float RED = 1.0;");
+    save(
+        &shader,
+        "#version 330\n#include \"b.glsl\"\nuniform vec2 size; uniform float seconds; out vec4 color; void main() { color = vec4(RED); }",
+    );
+    let mut command = Command::new(env!("CARGO_BIN_EXE_hot_reload"));
+    let mut child = command.arg(&shader).args(["--frames", "5000"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let loaded = lines.any(|line| line == "loaded");
+    save(&include, "const float RED = oops;");
+    let reported = lines.any(|line| line.contains("b.glsl:1") && line.contains("oops"));
+    save(&include, "const float RED = 0.5;");
+    let recovered = lines.any(|line| line == "loaded");
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_eq!([loaded, reported, recovered], [true; 3]);
+}

@@ -1,0 +1,154 @@
+//! The baker: what it takes, what it reports, and what it refuses.
+
+use crate::harness::*;
+use bake::{Baker, Source};
+use reflect::{DataType, ResourceKind};
+use std::path::{Path, PathBuf};
+
+cases! {
+    includes_and_defines errors_name_the_file_and_line include_cycles text_as_people_save_it extensions_in_any_case
+    packages_are_reproducible reflection_has_the_layout what_gles_cannot_express_is_a_warning untrackable_shaders_are_refused
+}
+
+const STORE: &str = "#version 450\nlayout(binding = 0) buffer B { uint b; };\nvoid main() { b = 7u; }\n";
+
+pub fn write(folder: &Path, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+    let path = folder.join(name);
+    std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(&path, contents)).unwrap();
+    path
+}
+
+fn includes_and_defines(_: &Gpu) -> Outcome {
+    let root = tempfile::tempdir().unwrap();
+    let folder = root.path().join("a \"folder\" é");
+    let files = [
+        write(
+            &folder,
+            "main.comp",
+            "#version 450\n#include \"near.glsl\"\n#include <far.glsl>\nlayout(local_size_x = X, local_size_y = Y, local_size_z = Z) in;\nvoid main() {}",
+        ),
+        write(&folder, "near.glsl", "#include \"far.glsl\"\n#define X 2"),
+        write(&folder, "library/far.glsl", "#pragma once\nconst int Y = 3;"),
+    ];
+    let mut baker = Baker::new().source(Source::file(&files[0])).include_dir(folder.join("library")).define("Z", 4);
+    assert_eq!(baker.bake()?.entry_points().next().unwrap().workgroup_size, [2, 3, 4]);
+    assert_eq!(baker.dependencies(), files);
+    Ok(())
+}
+
+fn errors_name_the_file_and_line(_: &Gpu) -> Outcome {
+    let folder = tempfile::tempdir().unwrap();
+    let bake = |name, text| bake::file(write(folder.path(), name, text));
+    write(folder.path(), "bad.glsl", "\n\nint wrong = unknown;");
+    fails(bake("a.comp", "#version 450\n\n\nvoid main() { oops; }"), ErrorKind::Shader, &["a.comp:4", "oops"]);
+    fails(
+        bake("b.comp", "#version 450\n#include \"bad.glsl\"\nvoid main() {}"),
+        ErrorKind::Shader,
+        &["bad.glsl:3", "unknown"],
+    );
+    fails(bake("c.comp", "#version 450\n#include \"none.glsl\""), ErrorKind::Shader, &["c.comp:2", "none.glsl"]);
+    fails(
+        bake("d.wgsl", "\n@compute @workgroup_size(1) fn main() { oops(); }"),
+        ErrorKind::Shader,
+        &["d.wgsl", "line 2", "oops"],
+    );
+    fails(bake("e.txt", STORE), ErrorKind::InvalidInput, &["e.txt", ".comp"]);
+    fails(bake("f.comp", ""), ErrorKind::Shader, &["f.comp"]);
+    fails(bake::file(folder.path().join("absent.comp")), ErrorKind::Io, &["absent.comp"]);
+    Ok(())
+}
+
+fn include_cycles(_: &Gpu) -> Outcome {
+    let folder = tempfile::tempdir().unwrap();
+    write(folder.path(), "twice.glsl", "#include \"twice.glsl\"\n#include \"twice.glsl\"\n");
+    let main = write(folder.path(), "main.comp", "#version 450\n#include \"twice.glsl\"\nvoid main() {}");
+    fails(bake::file(main), ErrorKind::Shader, &["twice.glsl", "cycle"]);
+    Ok(())
+}
+
+fn text_as_people_save_it(_: &Gpu) -> Outcome {
+    let folder = tempfile::tempdir().unwrap();
+    let wgsl =
+        "@group(0) @binding(0) var<storage, read_write> b: u32;\n@compute @workgroup_size(1) fn main() { b = 7u; }\n";
+    for (name, text) in [("a.comp", STORE), ("a.wgsl", wgsl)] {
+        let bake = |bytes: &[u8]| bake::file(write(folder.path(), name, bytes)).map(|shader| shader.to_bytes());
+        let (clean, marked) =
+            (bake(text.as_bytes())?, format!("\u{feff}// größe 大きさ\n{text}").replace('\n', "\r\n"));
+        let utf16 = |order: fn(u16) -> [u8; 2]| Vec::from_iter(marked.encode_utf16().flat_map(order));
+        let latin1 = [b"// gr\xf6\xdfe\n", text.as_bytes()].concat();
+        for bytes in
+            [marked.clone().into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), latin1, text.trim_end().into()]
+        {
+            assert!(bake(&bytes)? == clean, "{name} as {bytes:?}");
+        }
+    }
+    Ok(())
+}
+
+fn extensions_in_any_case(_: &Gpu) -> Outcome {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, stage) in [
+        ("a.COMP", Stage::Compute),
+        ("b.Cs.GLSL", Stage::Compute),
+        ("c.vs", Stage::Vertex),
+        ("d.frag.glsl", Stage::Fragment),
+    ] {
+        let shader = bake::file(write(folder.path(), name, "#version 450\nvoid main() {}"))?;
+        assert_eq!(shader.entry_points().next().unwrap().stage, stage);
+    }
+    Ok(())
+}
+
+fn packages_are_reproducible(_: &Gpu) -> Outcome {
+    let bake = || {
+        let folder = tempfile::tempdir().unwrap();
+        let stages = [
+            ("s.vert", include_str!("../../fixtures/stored.vert")),
+            ("s.frag", include_str!("../../fixtures/stored.frag")),
+            ("s.wgsl", include_str!("../../../samples/radix_sort/sort.wgsl")),
+        ];
+        stages
+            .iter()
+            .fold(Baker::new(), |baker, (name, text)| baker.source(Source::file(write(folder.path(), name, text))))
+            .bake()
+    };
+    let bytes = bake()?.to_bytes();
+    assert!(bytes == bake()?.to_bytes() && bytes == Shader::from_bytes(&bytes)?.to_bytes());
+    Ok(())
+}
+
+fn reflection_has_the_layout(_: &Gpu) -> Outcome {
+    let shader = compute_shader(
+        "layout(set = 1, binding = 2, std140) uniform Light { float power; vec3 color; float steps[2]; } light;
+        layout(binding = 0) buffer Out { double total; }; shared vec4 partial[3];
+        void main() { partial[1].x = light.steps[1]; total = partial[1].x; }",
+    );
+    let entry = shader.entry_points().next().unwrap();
+    let resource = |name: &str| entry.resources.iter().find(|resource| resource.name == name).unwrap();
+    let (light, out) = (resource("Light"), resource("Out"));
+    let ResourceKind::UniformBuffer(reflect::Block { ty: DataType::Struct(members), .. }) = &light.kind else {
+        panic!("{light:?}")
+    };
+    assert_eq!(
+        Vec::from_iter(members.iter().map(|member| (&*member.name, member.offset))),
+        [("power", 0), ("color", 16), ("steps", 32)]
+    );
+    assert!(matches!(members[2].ty, DataType::Array { stride: 16, .. }));
+    assert_eq!((light.set, light.binding, &*light.instance_name, out.read, out.written), (1, 2, "light", false, true));
+    assert!(entry.required_features.contains(Feature::Float64) && entry.shared_memory_size == 48);
+    Ok(())
+}
+
+fn what_gles_cannot_express_is_a_warning(_: &Gpu) -> Outcome {
+    let warnings = compute_shader("layout(binding = 0) buffer B { double b; }; void main() { b *= 2.0; }").warnings();
+    assert!(warnings.len() == 1 && warnings[0].contains("gles"), "{warnings:?}");
+    assert!(compute_shader(STORE).warnings().is_empty());
+    Ok(())
+}
+
+fn untrackable_shaders_are_refused(_: &Gpu) -> Outcome {
+    let text = "#version 450\n#extension GL_EXT_buffer_reference : require\nlayout(buffer_reference) buffer Far { uint word; };
+        layout(push_constant) uniform P { Far far; }; void main() { far.word = 1u; }";
+    fails(bake::glsl(Stage::Compute, text), ErrorKind::Unsupported, &["address"]);
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! Binary files that are cut short, garbled or too large.
+
+use super::baking::write;
+use crate::harness::*;
+use bake::{Baker, Language, Source};
+use std::io::Write;
+
+cases! { truncated_files garbled_packages garbled_spirv a_later_version files_past_the_limit a_failed_save_leaves_no_trace }
+
+const PACKAGE: &[u8] = include_bytes!("../../fixtures/version1.rhi");
+const SPIRV: &[u8] = include_bytes!("../../fixtures/nameless.spv");
+const QSB: &[u8] = include_bytes!("../../fixtures/spirv_only.qsb");
+
+fn truncated_files(_: &Gpu) -> Outcome {
+    for len in 0..PACKAGE.len() {
+        fails(Shader::from_bytes(&PACKAGE[..len]), ErrorKind::Shader, &["package"]);
+    }
+    for (language, file) in [(Language::SpirV, SPIRV), (Language::Qsb, QSB)] {
+        for len in 0..file.len() {
+            fails(
+                Baker::new().source(Source::bytes(language, &file[..len]).name("cut")).bake(),
+                ErrorKind::Shader,
+                &["cut: "],
+            );
+        }
+    }
+    Ok(())
+}
+
+fn garbled_packages(_: &Gpu) -> Outcome {
+    for position in (0..20).chain((20..PACKAGE.len()).step_by(37)) {
+        for bit in [0, 4] {
+            let mut bytes = PACKAGE.to_vec();
+            bytes[position] ^= 1 << bit;
+            fails(Shader::from_bytes(&bytes), ErrorKind::Shader, &["package"]);
+        }
+    }
+    Ok(())
+}
+
+/// SPIR-V has no checksum, so some changes give another valid module.
+fn garbled_spirv(_: &Gpu) -> Outcome {
+    let (mut random, mut refused) = (fastrand::Rng::with_seed(1), 0);
+    let rounds = setting("PROGRAMS", 500);
+    for _ in 0..rounds {
+        let mut bytes = SPIRV.to_vec();
+        (0..random.u32(1..4)).for_each(|_| bytes[random.usize(..SPIRV.len())] = random.u8(..));
+        refused += u32::from(bake::spirv(&bytes).is_err());
+    }
+    assert!(refused > rounds / 2, "only {refused} were refused");
+    Ok(())
+}
+
+fn a_later_version(_: &Gpu) -> Outcome {
+    fails(
+        Shader::from_bytes(&[&PACKAGE[..8], &[9], &PACKAGE[9..]].concat()),
+        ErrorKind::Shader,
+        &["version 9", "upgrade"],
+    );
+    Ok(())
+}
+
+fn files_past_the_limit(_: &Gpu) -> Outcome {
+    let folder = tempfile::tempdir().unwrap();
+    let mut bomb = flate2::write::ZlibEncoder::new(vec![0; 4], flate2::Compression::fast());
+    bomb.write_all(&vec![0; 65 << 20]).unwrap();
+    fails(
+        bake::file(write(folder.path(), "bomb.qsb", bomb.finish().unwrap())),
+        ErrorKind::LimitExceeded,
+        &["bomb.qsb", "64 MiB"],
+    );
+    let huge = folder.path().join("huge.comp");
+    std::fs::File::create(&huge).unwrap().set_len(1 << 32).unwrap();
+    fails(bake::file(&huge), ErrorKind::LimitExceeded, &["huge.comp", "64 MiB"]);
+    fails(Shader::load(&huge), ErrorKind::LimitExceeded, &["huge.comp", "64 MiB"]);
+    Ok(())
+}
+
+fn a_failed_save_leaves_no_trace(_: &Gpu) -> Outcome {
+    let folder = tempfile::tempdir().unwrap();
+    let kept = write(folder.path(), "taken/kept", "text");
+    fails(Shader::from_bytes(PACKAGE)?.save(kept.parent().unwrap()), ErrorKind::Io, &["taken"]);
+    assert!(kept.exists() && folder.path().read_dir().unwrap().count() == 1);
+    Ok(())
+}

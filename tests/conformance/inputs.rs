@@ -1,0 +1,132 @@
+//! Shaders in each form that people have, run on every backend.
+
+#[path = "../../samples/scene/mesh.rs"]
+mod mesh;
+#[path = "../../samples/scene/render.rs"]
+mod render;
+#[path = "../../samples/radix_sort/sort.rs"]
+mod sort;
+
+use crate::harness::*;
+use bake::{Baker, Language, Source};
+
+cases! {
+    a_version_1_package_runs qsb_files spirv_with_no_names wgsl_overrides opengl_es_glsl padded_push_constants radix_sort
+    the_scene_matches_vulkans
+}
+
+fn a_version_1_package_runs(gpu: &Gpu) -> Outcome {
+    let shader = Shader::from_bytes(include_bytes!("../fixtures/version1.rhi"))?;
+    let compute = gpu.new_compute_pipeline(ComputePipelineDesc::new(&shader).constant("SIZE", 2u32))?;
+    let picture =
+        gpu.new_texture(TextureDesc::new_2d(RGBA8, 2, 1).usage(TextureUsage::STORAGE | TextureUsage::SAMPLED))?;
+    let numbers = gpu.buffer(&[1u32, 2, 3])?;
+    let set = gpu.new_shader_resource_bindings([
+        Binding::buffer(2, &numbers),
+        Binding::texture("picture", &picture),
+        Binding::sampler("nearest", &gpu.nearest()?),
+    ])?;
+    gpu.frame(|frame| {
+        frame
+            .compute_pass()
+            .set_pipeline(&compute)
+            .set_shader_resources(&set)
+            .set_push_constants(&10u32)
+            .dispatch(1, 1, 1)
+    })?;
+    let drawn = gpu.drawn([2, 1], GraphicsPipelineDesc::new(&shader, RGBA8), |pass| {
+        pass.set_shader_resources(&set).set_uniform("added", paint('B')).draw(0..3, 0..1)
+    })?;
+    assert_eq!((gpu.read::<u32>(&numbers)?, &*drawn), (vec![13, 16, 3], "CW"));
+    Ok(())
+}
+
+fn qsb_files(gpu: &Gpu) -> Outcome {
+    for file in [&include_bytes!("../fixtures/spirv_only.qsb")[..], include_bytes!("../fixtures/every_target.qsb")] {
+        let add = gpu.new_compute_pipeline(&Baker::new().source(Source::bytes(Language::Qsb, file)).bake()?)?;
+        let numbers = gpu.buffer(&[3.0f32, 4.0])?;
+        gpu.dispatch(&add, &gpu.new_shader_resource_bindings([Binding::buffer(1, &numbers)])?, 2)?;
+        assert_eq!(gpu.read::<f32>(&numbers)?, [103.0, 104.0]);
+    }
+    Ok(())
+}
+
+fn spirv_with_no_names(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::Compute)?;
+    let (shader, word) = (bake::spirv(include_bytes!("../fixtures/nameless.spv"))?, gpu.buffer(&[3u32])?);
+    for name in ["double_cs", "square_cs"] {
+        gpu.dispatch(
+            &gpu.new_compute_pipeline(ComputePipelineDesc::new(&shader).entry_point(name))?,
+            &gpu.set([&word])?,
+            1,
+        )?;
+    }
+    assert_eq!(gpu.read::<u32>(&word)?, [36]);
+    fails(gpu.new_compute_pipeline(&shader), ErrorKind::InvalidInput, &["double_cs", "square_cs"]);
+    Ok(())
+}
+
+fn wgsl_overrides(gpu: &Gpu) -> Outcome {
+    let text = "override size: u32; @id(7) override added = 1u; @group(0) @binding(0) var<storage, read_write> words: array<u32>;
+        @compute @workgroup_size(size) fn main(@builtin(local_invocation_index) index: u32) { words[index] += added; }";
+    let shader = Baker::new().source(Source::wgsl(text)).override_value("size", 2).override_value("7", 5).bake()?;
+    let words = gpu.zeros(3)?;
+    gpu.dispatch(&gpu.new_compute_pipeline(&shader)?, &gpu.set([&words])?, 1)?;
+    assert_eq!(gpu.read::<u32>(&words)?, [5, 5, 0]);
+    Ok(())
+}
+
+/// With no locations, and with the stages' variables in different orders.
+fn opengl_es_glsl(gpu: &Gpu) -> Outcome {
+    let vertex = "#version 300 es\nout float red; out float blue; uniform float on;
+        void main() { red = on; blue = 0.0; gl_Position = vec4(vec2(gl_VertexID & 1, gl_VertexID >> 1) * 4.0 - 1.0, 0.0, 1.0); }";
+    let fragment =
+        "#version 300 es\nprecision highp float; in float blue; in float red; out vec4 color; uniform float on;
+        void main() { color = vec4(red, on, blue, 1.0); }";
+    assert_eq!(
+        gpu.drawn([1, 1], pipeline_desc(vertex, fragment, RGBA8), |pass| pass
+            .set_uniform("on", 1.0f32)
+            .draw(0..3, 0..1))?,
+        "Y"
+    );
+    Ok(())
+}
+
+/// The block's alignment pads it from 20 bytes to 32.
+fn padded_push_constants(gpu: &Gpu) -> Outcome {
+    let fragment = "layout(push_constant) uniform P { vec4 paint; float green; }; layout(location = 0) out vec4 color;
+        void main() { color = paint + vec4(0.0, green, 0.0, 0.0); }";
+    let draw = |pass: &mut RenderPass<'_>| pass.set_push_constants(&[0.0f32, 0.0, 1.0, 1.0, 1.0]).draw(0..3, 0..1);
+    assert_eq!(gpu.drawn([1, 1], pipeline_desc(COVER, fragment, RGBA8), draw)?, "C");
+    Ok(())
+}
+
+fn radix_sort(gpu: &Gpu) -> Outcome {
+    let (sorter, mut random) = (sort::Sorter::new(gpu)?, fastrand::Rng::with_seed(1));
+    for len in [1, 2048, 5001] {
+        let mut keys: Vec<u32> = (0..len).map(|_| random.u32(..)).collect();
+        let buffer = gpu.buffer(&keys)?;
+        gpu.frame(|frame| sorter.sort(frame, &sort::Job::new(gpu, &buffer)?))?;
+        keys.sort_unstable();
+        assert_eq!(gpu.read::<u32>(&buffer)?, keys);
+    }
+    Ok(())
+}
+
+/// APIs leave the positions of samples and the precision of filtering to the driver, so edges may differ.
+fn the_scene_matches_vulkans(gpu: &Gpu) -> Outcome {
+    let size = [401, 225];
+    let (own, other) =
+        (render::render(gpu, size)?, render::render(&open_with(Options::new().backend(Backend::Vulkan))?, size)?);
+    let differences: Vec<u8> = own.iter().zip(&other).map(|(own, other)| own.abs_diff(*other)).collect();
+    let share =
+        |is_counted: fn(&&u8) -> bool| differences.iter().filter(is_counted).count() as f64 / differences.len() as f64;
+    let (mean, far) =
+        (differences.iter().map(|&by| f64::from(by)).sum::<f64>() / own.len() as f64, share(|&&by| by > 8));
+    assert!(mean <= 0.5 && far <= 0.01, "the mean difference is {mean} of 255, and a share of {far} is over 8");
+    let color = |x: usize, y: usize| own.as_chunks::<4>().0[y * size[0] as usize + x];
+    let (sky, ball) = (color(2, 2), color(275, 100));
+    assert_near(&sky, &[39, 48, 69, 255], 1);
+    assert!(ball[2] > ball[1] && ball[1] > ball[0] && ball[2] > 100, "the blue ball is {ball:?}");
+    Ok(())
+}
