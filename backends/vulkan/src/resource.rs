@@ -316,6 +316,12 @@ impl Vulkan {
         let fits = spec.levels <= most.max_mip_levels && spec.layers <= most.max_array_layers;
         let fits = fits && most.sample_counts.contains(info.samples);
         ensure!(fits, Unsupported, "the device has no {:?} texture with these levels, layers and samples", spec.format);
+        let (bytes, limit) = (spec.bytes(), most.max_resource_size);
+        ensure!(
+            bytes <= limit,
+            LimitExceeded,
+            "it takes {bytes} bytes, past this device's limit of {limit} for one texture"
+        );
         // SAFETY: the device supports the image, and its memory is made to its requirements.
         unsafe {
             let raw = self.device.create_image(&info, None).check("make a texture")?;

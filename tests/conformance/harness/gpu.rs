@@ -32,11 +32,14 @@ impl std::ops::Deref for Gpu {
 pub(super) fn watch_log() {
     struct Errors;
     impl log::Log for Errors {
-        fn enabled(&self, _: &log::Metadata<'_>) -> bool {
-            true
+        fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
+            // The core logs only what it also returns.
+            !metadata.target().starts_with("rhi_core")
         }
         fn log(&self, record: &log::Record<'_>) {
-            LOGGED.with_borrow_mut(|logged| logged.push(record.args().to_string()));
+            if self.enabled(record.metadata()) {
+                LOGGED.with_borrow_mut(|logged| logged.push(record.args().to_string()));
+            }
         }
         fn flush(&self) {}
     }

@@ -138,10 +138,18 @@ impl Frame {
         if slice.size() > 0 {
             let segment = &mut self.0.segment;
             let access = if buffer.is_readable() { Access::COPY_READ | Access::HOST_READ } else { Access::COPY_READ };
-            segment.resources.claim_buffer(buffer, access, false)?;
+            let track = segment.resources.buffer(buffer);
+            segment.resources.claim(track, access, false)?;
             let level = segment.commit(Work::Readback(segment.readbacks.len() as u32));
             let (buffer, contents) = (buffer.clone(), Arc::downgrade(&contents));
-            segment.readbacks.push(PendingReadback { buffer, offset: slice.start, level, contents, transfer: None });
+            segment.readbacks.push(PendingReadback {
+                buffer,
+                offset: slice.start,
+                track,
+                level,
+                contents,
+                transfer: None,
+            });
         }
         Ok(readback)
     }

@@ -57,6 +57,7 @@ pub(crate) struct Upload {
 pub(crate) struct Readback {
     pub buffer: Buffer,
     pub offset: u64,
+    pub track: u32,
     pub level: u32,
     pub contents: Weak<Contents>,
     /// Set by [`Segment::seal`] if there is a copy.
@@ -147,8 +148,7 @@ impl Segment {
         for readback in &mut self.readbacks {
             let Some(contents) = readback.contents.upgrade() else { continue };
             let (buffer, size) = (&readback.buffer, contents.size);
-            let track = self.resources.buffer(buffer);
-            let is_final = self.resources.tracker.tracks[track as usize].ready <= readback.level;
+            let is_final = self.resources.tracker.tracks[readback.track as usize].ready <= readback.level;
             let is_ours = matches!(buffer.0.ownership, Ownership::Ours);
             if is_final && is_ours && (buffer.is_readable() || size > STREAM_THRESHOLD) {
                 contents.place_in(buffer, readback.offset, 0);

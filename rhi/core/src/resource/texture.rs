@@ -56,7 +56,8 @@ impl TextureSpec {
         self.size.into_iter().fold(1, u32::max).ilog2() + 1
     }
 
-    fn bytes(&self) -> u64 {
+    /// Bytes of all its texels, with no padding.
+    pub fn bytes(&self) -> u64 {
         let [across, down] = self.format.block_extent();
         let level_blocks = |level| {
             let [width, height, depth] = self.extent(level);

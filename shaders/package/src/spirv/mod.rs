@@ -1,6 +1,7 @@
 //! Reads, reflects and edits SPIR-V.
 
 mod capabilities;
+mod check;
 mod constants;
 mod edit;
 mod index;

@@ -12,17 +12,17 @@ const HEADER_WORDS: usize = 5;
 const MAX_ID_BOUND: u32 = 4_194_303;
 
 impl Module {
-    /// Parses bytes of either byte order.
+    /// Parses and checks a file, of either byte order.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let (words, rest) = bytes.as_chunks::<4>();
         let big_endian = words.first() == Some(&MAGIC_NUMBER.to_be_bytes());
         let decode = if big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
         let module = Self::parse(&words.iter().copied().map(decode).collect::<Vec<_>>())?;
         ensure!(rest.is_empty(), Shader, "the SPIR-V is truncated in the middle of a word");
-        Ok(module)
+        module.check_types().map(|()| module)
     }
 
-    /// Parses words.
+    /// Parses words that a compiler has just made, or that a checksum covers.
     pub fn parse(words: &[u32]) -> Result<Self> {
         ensure!(words.first() == Some(&MAGIC_NUMBER), Shader, "this is not SPIR-V: the magic number is missing");
         ensure!(words.len() > HEADER_WORDS, Shader, "the SPIR-V is truncated");
