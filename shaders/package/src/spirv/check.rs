@@ -35,7 +35,7 @@ impl Module {
             let is_global = |id| index.variables().any(|(variable, _)| variable == id);
             check(
                 entry,
-                ids(entry).skip(1).all(is_global) && index.parts(index.operand(id_operand(entry, 1), 1)).len() == 1,
+                ids(entry).skip(1).all(is_global) && index.named_by(index.operand(id_operand(entry, 1), 1)).len() == 1,
             )?;
         }
         for function in &module.functions {
@@ -77,7 +77,7 @@ impl Index<'_> {
     }
 
     /// The ids that a definition names.
-    fn parts(&self, id: u32) -> Vec<u32> {
+    fn named_by(&self, id: u32) -> Vec<u32> {
         self.definition(id).into_iter().flat_map(ids).collect()
     }
 
@@ -118,7 +118,7 @@ impl Index<'_> {
     fn is_shallow(&self, ty: u32) -> bool {
         let mut level = HashSet::from([ty]);
         (0..=MAX_NESTING).any(|_| {
-            level = level.iter().flat_map(|&ty| self.parts(ty)).filter(|&part| self.is_type(part)).collect();
+            level = level.iter().flat_map(|&ty| self.named_by(ty)).filter(|&part| self.is_type(part)).collect();
             level.is_empty()
         })
     }
@@ -175,7 +175,7 @@ impl Index<'_> {
     fn is_sound_signature(&self, function: &Function) -> bool {
         let ty = self.operand(function.def_id().unwrap_or(0), 1);
         let types = function.def.iter().chain(&function.parameters).filter_map(|instruction| instruction.result_type);
-        self.opcode(ty) == Op::TypeFunction && types.eq(self.parts(ty)) && !function.blocks.is_empty()
+        self.opcode(ty) == Op::TypeFunction && types.eq(self.named_by(ty)) && !function.blocks.is_empty()
     }
 
     fn is_sound_code(&self, code: &Instruction) -> bool {
@@ -189,7 +189,7 @@ impl Index<'_> {
             Op::Phi => return ids(code).step_by(2).all(has_type) && ids(code).skip(1).step_by(2).all(is_label),
             Op::FunctionCall => {
                 let types = ty.into_iter().chain(ids(code).skip(1).map(|argument| self.type_of(argument)));
-                return self.opcode(first) == Op::Function && types.eq(self.parts(self.operand(first, 1)));
+                return self.opcode(first) == Op::Function && types.eq(self.named_by(self.operand(first, 1)));
             }
             Op::ExtInst => {
                 let set = self.definition(first).filter(|set| set.class.opcode == Op::ExtInstImport);
