@@ -11,7 +11,7 @@ use crate::harness::*;
 use bake::{Baker, Language, Source};
 
 cases! {
-    a_version_1_package_runs qsb_files spirv_with_no_names wgsl_overrides opengl_es_glsl padded_push_constants radix_sort
+    a_version_1_package_runs qsb_files spirv_with_no_names wgsl_overrides wgsl_zeroes_shared_memory opengl_es_glsl padded_push_constants radix_sort
     the_scene_matches_vulkans
 }
 
@@ -73,6 +73,19 @@ fn wgsl_overrides(gpu: &Gpu) -> Outcome {
     let words = gpu.zeros(3)?;
     gpu.dispatch(&gpu.new_compute_pipeline(&shader)?, &gpu.set([&words])?, 1)?;
     assert_eq!(gpu.read::<u32>(&words)?, [5, 5, 0]);
+    Ok(())
+}
+
+fn wgsl_zeroes_shared_memory(gpu: &Gpu) -> Outcome {
+    let text = "struct Counts { atomics: array<atomic<u32>, 2>, plain: u32 } var<workgroup> counts: Counts;
+        @group(0) @binding(0) var<storage, read_write> totals: array<u32>;
+        @compute @workgroup_size(1) fn main(@builtin(workgroup_id) group: vec3u) {
+            counts.plain += 10u;
+            totals[group.x] = atomicAdd(&counts.atomics[1], 1u) + counts.plain;
+        }";
+    let totals = gpu.zeros(500)?;
+    gpu.dispatch(&gpu.new_compute_pipeline(&bake::wgsl(text)?)?, &gpu.set([&totals])?, 500)?;
+    assert_eq!(gpu.read::<u32>(&totals)?, [10; 500]);
     Ok(())
 }
 

@@ -32,15 +32,10 @@ impl RenderPipeline {
     }
 }
 
-/// Shared memory starts undefined on every backend.
-fn options() -> wgpu::PipelineCompilationOptions<'static> {
-    wgpu::PipelineCompilationOptions { zero_initialize_workgroup_memory: false, ..Default::default() }
-}
-
 impl Wgpu {
     pub(crate) fn new_pipeline(&self, spec: &PipelineSpec<'_>, layouts: &[SetLayout]) -> Result<Pipeline> {
         let (label, array_groups) = (convert::label(spec.label), array_groups(layouts));
-        let modules = shader::translate(spec, &array_groups)?;
+        let shader::Translation { modules, zeroes_shared_memory } = shader::translate(spec, &array_groups)?;
         let immediate_size = modules.iter().map(shader::immediate_size).fold(spec.push_constant_size, u32::max);
         let modules: Vec<_> = modules.into_iter().map(|module| self.compile(module)).collect();
         let arrays = layouts.iter().filter_map(|layout| layout.arrays.as_ref());
@@ -54,7 +49,10 @@ impl Wgpu {
                 layout: Some(&layout),
                 module: &modules[0],
                 entry_point: None,
-                compilation_options: options(),
+                compilation_options: wgpu::PipelineCompilationOptions {
+                    zero_initialize_workgroup_memory: zeroes_shared_memory,
+                    ..Default::default()
+                },
                 cache: self.cache.as_ref(),
             })),
         };
@@ -89,7 +87,7 @@ impl Wgpu {
                 vertex: wgpu::VertexState {
                     module: &modules[0],
                     entry_point: None,
-                    compilation_options: options(),
+                    compilation_options: Default::default(),
                     buffers: &buffers,
                 },
                 primitive: wgpu::PrimitiveState { strip_index_format, ..primitive(state) },
@@ -98,7 +96,7 @@ impl Wgpu {
                 fragment: modules.get(1).map(|module| wgpu::FragmentState {
                     module,
                     entry_point: None,
-                    compilation_options: options(),
+                    compilation_options: Default::default(),
                     targets: &targets,
                 }),
                 multiview_mask: convert::multiview_mask(state.views),
