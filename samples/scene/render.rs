@@ -67,7 +67,7 @@ pub fn render(rhi: &Rhi, [width, height]: [u32; 2]) -> Result<Vec<u8>> {
         Binding::sampled_texture("checks", &checks(rhi, &mut frame)?, &rhi.new_sampler(smooth)?),
         Binding::sampled_texture("shadows", &shadows, &rhi.new_sampler(comparing)?),
     ])?;
-    let looking_from = |place| Mat4::look_at_rh(place, Vec3::new(0.0, 0.4, 0.0), Vec3::Y);
+    let looking_from = |place| Mat4::look_at_rh(place, Vec3::new(0.0, 0.75, 0.0), Vec3::Y);
     let sun_camera = Mat4::orthographic_rh(-5.0, 5.0, -5.0, 5.0, 1.0, 20.0) * looking_from(10.0 * SUN);
     let camera = Mat4::perspective_rh(0.62, width as f32 / height as f32, 0.5, 30.0) * looking_from(EYE);
     let objects = objects(rhi)?;

@@ -138,7 +138,7 @@ fn the_scene_matches_vulkans(gpu: &Gpu) -> Outcome {
         (differences.iter().map(|&by| f64::from(by)).sum::<f64>() / own.len() as f64, share(|&&by| by > 8));
     assert!(mean <= 0.5 && far <= 0.01, "the mean difference is {mean} of 255, and a share of {far} is over 8");
     let color = |x: usize, y: usize| own.as_chunks::<4>().0[y * size[0] as usize + x];
-    let (sky, ball) = (color(2, 2), color(275, 100));
+    let (sky, ball) = (color(2, 2), color(265, 115));
     assert_near(&sky, &[39, 48, 69, 255], 1);
     assert!(ball[2] > ball[1] && ball[1] > ball[0] && ball[2] > 100, "the blue ball is {ball:?}");
     Ok(())

@@ -1,4 +1,19 @@
-#![doc = include_str!("../../../README.md")]
+//! A Qt-style render hardware interface: one result on Vulkan, OpenGL, OpenGL ES and wgpu, with no barriers to write.
+//!
+//! | To | Start at |
+//! | --- | --- |
+//! | get a device | [`open`], [`Options`] |
+//! | make buffers, textures, binding sets, pipelines and swapchains | [`Rhi`] |
+//! | get a shader | [`Shader::load`], or the `bake` module |
+//! | record work | [`Rhi::begin_frame`], then [`Recorder`] |
+//! | get results | [`Frame::read_back_buffer`], [`Readback`] |
+//! | work inside an app that owns the GPU | [`native`] |
+//!
+//! Results are as if everything ran one by one in the order recorded. Clip space has Y up and depth from 0 to 1, and
+//! pixels count from the top left. What a device lacks is a [`Feature`] to ask about, and an [`Error`] if it is used.
+//!
+//! The cargo features `vulkan`, `gl` and `bake` are on by default; `wgpu` and `wgsl` are not. The manual is in the
+//! repository's `docs` folder.
 
 mod open;
 
