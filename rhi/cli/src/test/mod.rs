@@ -16,7 +16,7 @@ mod machine;
 mod probes;
 mod properties;
 mod requirements;
-mod script;
+pub mod script;
 mod values;
 mod vertex_data;
 mod words;
@@ -41,7 +41,7 @@ pub struct Arguments {
 
 /// Why a script did not pass.
 #[derive(Clone)]
-enum Stop {
+pub enum Stop {
     Skip(String),
     Fail(String),
 }

@@ -107,7 +107,7 @@ impl Script {
         Self::parse(&encoding_rs::UTF_8.decode(&bytes).0, path)
     }
 
-    fn parse(text: &str, path: &Path) -> Outcome<Self> {
+    pub fn parse(text: &str, path: &Path) -> Outcome<Self> {
         let (sections, mut requirements) = (sections(text)?, Requirements::new()?);
         for section in sections.iter().filter(|section| section.title == "require") {
             section.for_each_line(|_, words| requirements.add_line(words))?;
