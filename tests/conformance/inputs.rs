@@ -11,7 +11,7 @@ use crate::harness::*;
 use bake::{Baker, Language, Source};
 
 cases! {
-    a_version_1_package_runs qsb_files spirv_with_no_names wgsl_overrides wgsl_zeroes_shared_memory opengl_es_glsl padded_push_constants radix_sort
+    a_version_1_package_runs qsb_files spirv_with_no_names wgsl_overrides wgsl_zeroes_shared_memory opengl_es_glsl padded_push_constants arithmetic_is_exact row_major_matrices radix_sort
     the_scene_matches_vulkans
 }
 
@@ -111,6 +111,34 @@ fn padded_push_constants(gpu: &Gpu) -> Outcome {
         void main() { color = paint + vec4(0.0, green, 0.0, 0.0); }";
     let draw = |pass: &mut RenderPass<'_>| pass.set_push_constants(&[0.0f32, 0.0, 1.0, 1.0, 1.0]).draw(0..3, 0..1);
     assert_eq!(gpu.drawn([1, 1], pipeline_desc(COVER, fragment, RGBA8), draw)?, "C");
+    Ok(())
+}
+
+fn arithmetic_is_exact(gpu: &Gpu) -> Outcome {
+    let pipeline = gpu.compute(
+        "layout(binding = 0) buffer B { ivec2 pair; int big; uint one; float x; float y; };
+        void main() {
+            pair %= big % 10; big %= 1000; one = -one;
+            y = outerProduct(vec2(x, 2.0), vec3(1.0, 5.0, x))[1].y + normalize(x);
+        }",
+    )?;
+    let buffer = gpu.buffer(&[2_000_000_001, 14, 1_000_000_007, 1, 4.0f32.to_bits(), 0])?;
+    gpu.dispatch(&pipeline, &gpu.set([&buffer])?, 1)?;
+    let words = gpu.read::<u32>(&buffer)?;
+    assert_eq!(words[..4], [6, 0, 7, u32::MAX]);
+    assert!((f32::from_bits(words[5]) - 11.0).abs() < 1e-5);
+    Ok(())
+}
+
+fn row_major_matrices(gpu: &Gpu) -> Outcome {
+    let pipeline = gpu.compute(
+        "layout(binding = 0, std140) uniform U { layout(row_major) mat3x2 wide[2]; mat2 plain; };
+        layout(binding = 1) buffer B { vec2 seen[3]; };
+        void main() { seen = vec2[](wide[0][2], wide[1][1], plain[1]); }",
+    )?;
+    let seen = gpu.zeros(6)?;
+    gpu.dispatch(&pipeline, &gpu.set([&gpu.buffer(&Vec::from_iter((0..24u8).map(f32::from)))?, &seen])?, 1)?;
+    assert_eq!(gpu.read::<f32>(&seen)?, [2.0, 6.0, 9.0, 13.0, 20.0, 21.0]);
     Ok(())
 }
 

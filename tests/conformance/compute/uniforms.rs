@@ -93,10 +93,11 @@ fn small_matrices(gpu: &Gpu) -> Outcome {
         layout(binding = 0) buffer B { vec2 n; };
         void main() { n = matrix * vec2(1.0, 10.0); }";
     let result = floats(gpu, source, 2, |pass| _ = pass.set_uniform("matrix", [[1.0f32, 2.0], [3.0, 4.0]]));
-    if gpu.backend() == Backend::Wgpu {
-        fails(result, ErrorKind::Unsupported, &["`matrix`", "two rows"]);
-    } else {
-        assert_eq!(result?, [31.0, 42.0]);
+    assert_eq!(result?, [31.0, 42.0]);
+    let stored = gpu.compute("layout(binding = 0, std140) buffer B { mat2 matrix; }; void main() { matrix *= 2.0; }");
+    match gpu.backend() {
+        Backend::Wgpu => fails(stored, ErrorKind::Unsupported, &["`matrix`", "two rows"]),
+        _ => drop(stored?),
     }
     Ok(())
 }

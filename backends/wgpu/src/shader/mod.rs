@@ -1,7 +1,8 @@
 //! Turns a pipeline's SPIR-V into modules that naga and wgpu take.
 
+mod arithmetic;
+mod blocks;
 mod copies;
-mod push_constants;
 mod refusal;
 mod samplers;
 mod shared_memory;
@@ -29,7 +30,8 @@ pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result
         bind(module, spec, array_groups);
         samplers::split(module);
         varyings::flatten(module);
-        push_constants::flatten(module);
+        blocks::flatten(module);
+        arithmetic::rewrite(module);
         tidy_types(module);
     }
     if let [vertex, fragment] = &mut modules[..] {

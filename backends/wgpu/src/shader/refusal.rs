@@ -1,8 +1,8 @@
 //! Names what naga could not take, in the shader author's terms.
 
-use rhi_core::shader::spirv::{Index, Module, id_operand, literal_operand};
+use rhi_core::shader::spirv::{Index, Module};
 use rhi_core::{Error, Stage, error};
-use rspirv::spirv::{Decoration, Op};
+use rspirv::spirv::Op;
 
 pub(super) fn explain(module: &Module, stage: Stage, cause: &dyn std::error::Error) -> Error {
     let causes: Vec<String> =
@@ -16,11 +16,10 @@ fn two_row_matrix(index: &Index<'_>) -> Option<String> {
     let structures = index.module.types_global_values.iter().filter(|ty| ty.class.opcode == Op::TypeStruct);
     let mut members = structures.flat_map(|ty| (0..ty.operands.len()).map(move |member| (ty, member)));
     members.find_map(|(structure, member)| {
-        let (id, ty) = (structure.result_id?, index.innermost(id_operand(structure, member)));
-        let (member, column) = (Some(member as u32), index.definition(index.operand(ty, 0)));
-        let stride = index.number(id, member, Decoration::MatrixStride)?;
-        let is_padded = literal_operand(column?, 1) == 2 && stride == 16;
-        is_padded.then(|| format!("`{}`, a matrix of two rows in a std140 block,", index.name(id, member)))
+        let (id, member) = (structure.result_id?, member as u32);
+        let name = index.name(id, Some(member));
+        super::blocks::is_padded(index, id, member)
+            .then(|| format!("`{name}`, a matrix of two rows in std140 storage,"))
     })
 }
 
