@@ -75,7 +75,10 @@ impl Context {
         let (mut executor, mut outcome) = (Executor::new(objects), Ok(()));
         for step in steps {
             match step {
-                Step::Barrier(barrier) => self.barrier(barrier, objects),
+                Step::Barrier(barrier) => {
+                    self.barrier(barrier, objects);
+                    executor.pipeline.take_if(|_| !barrier.transitions.is_empty());
+                }
                 Step::Compute(commands, payload) => {
                     commands.iter().for_each(|command| executor.run(self, command, payload))
                 }

@@ -195,6 +195,12 @@ impl Context {
         self.open_masks();
     }
 
+    /// NVIDIA checks the last program against the bound textures even when it only clears or blits.
+    pub fn unbind_program(&self) {
+        // SAFETY: the contract.
+        unsafe { self.gl.use_program(None) };
+    }
+
     /// Lets clears and blits write everything.
     pub fn open_masks(&self) {
         // SAFETY: the contract.

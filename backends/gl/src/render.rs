@@ -32,6 +32,7 @@ impl Context {
         self.convert_srgb(true);
         for view in 0..pass.views {
             let place = |id| Place::of(&objects[id], view);
+            self.unbind_program();
             // SAFETY: the contract.
             unsafe {
                 gl.bind_framebuffer(target, Some(self.draw_framebuffer));
@@ -124,7 +125,7 @@ impl<'a> Drawer<'a> {
                 Command::SetPipeline(id) => {
                     self.executor.set_pipeline(self.context, &objects[id]).inspect(|pipeline| self.set_state(pipeline));
                 }
-                Command::SetVertexBuffer(slot, span) => {
+                Command::SetVertexBuffer { slot, start: span, .. } => {
                     self.vertex_buffers[usize::from(slot)] = Some((objects[span.buffer].name, span.offset));
                     self.stale |= 1 << slot;
                 }

@@ -11,6 +11,9 @@ use rhi_core::{Feature, Features, Filter, Result, TextureFormat, bail, ensure, e
 use std::num::NonZeroU32;
 use std::ptr::NonNull;
 
+/// NVIDIA allocates at first use, and takes a texture of any size until then. No GPU holds this much.
+const MAX_TEXTURE_BYTES: u64 = 512 << 30;
+
 pub(crate) struct Buffer {
     pub name: glow::Buffer,
     pub is_owned: bool,
@@ -147,6 +150,7 @@ impl Context {
         let (target, internal) = (convert::target(spec.kind, spec.samples, gl.is_es), formats::internal(format));
         let ([width, height, depth], levels, samples) =
             (spec.extent(0).map(|n| n as i32), spec.levels as i32, spec.samples as i32);
+        ensure!(spec.bytes() <= MAX_TEXTURE_BYTES, OutOfMemory, "the device has no room for {} bytes", spec.bytes());
         let has_target = target != glow::TEXTURE_2D_MULTISAMPLE_ARRAY || gl.has(Part::MultisampleArrays);
         ensure!(has_target, Unsupported, "this context has no multisampled array textures");
         // SAFETY: the contract.

@@ -133,7 +133,7 @@ impl<'a> Reader<'a> {
                 self.buffer(to, size, write);
             }
             Transfer::Fill { to, size, .. } => self.buffer(to, size, write),
-            // Only the first byte of rows, vertices, indices and draw arguments is counted.
+            // Only the first byte of rows and of draw arguments is counted.
             Transfer::Write { from, to, .. } => {
                 self.buffer(from, 1, read);
                 self.texels(to, write);
@@ -160,7 +160,7 @@ impl<'a> Reader<'a> {
             match *command {
                 Command::SetBindings { set, offsets, .. } => self.set(set, &payload.words[offsets.range()], is_compute),
                 Command::DispatchIndirect(arguments) => self.buffer(arguments, 12, Access::INDIRECT),
-                Command::SetVertexBuffer(_, span) => self.buffer(span, 1, Access::VERTEX),
+                Command::SetVertexBuffer { size, start, .. } => self.buffer(start, size.into(), Access::VERTEX),
                 Command::SetIndexBuffer { size, start, .. } => self.buffer(start, size.into(), Access::INDEX),
                 Command::DrawIndirect(index) => {
                     let Indirect { arguments, counter, .. } = payload.indirect[index as usize];

@@ -194,8 +194,10 @@ impl<'a> Encoder<'a> {
                     Command::DispatchIndirect(at) => {
                         device.cmd_dispatch_indirect(buffer, objects[at.buffer].raw, at.offset)
                     }
-                    Command::SetVertexBuffer(slot, at) => {
-                        device.cmd_bind_vertex_buffers(buffer, slot.into(), &[objects[at.buffer].raw], &[at.offset]);
+                    Command::SetVertexBuffer { slot, size, start: at } => {
+                        let (vertices, sizes) = ([objects[at.buffer].raw], [size.into()]);
+                        let sizes = (size != u32::MAX).then_some(&sizes[..]);
+                        device.cmd_bind_vertex_buffers2(buffer, slot.into(), &vertices, &[at.offset], sizes, None);
                     }
                     Command::SetIndexBuffer { format, start: at, .. } => {
                         let ty =

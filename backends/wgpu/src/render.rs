@@ -83,7 +83,7 @@ impl Draws<'_> {
                 }
             }
             Command::PushConstants(words) => raw.set_immediates(0, bytemuck::cast_slice(&payload.words[words.range()])),
-            Command::SetVertexBuffer(slot, span) => {
+            Command::SetVertexBuffer { slot, start: span, .. } => {
                 raw.set_vertex_buffer(slot.into(), objects[span.buffer].raw.slice(span.offset..))
             }
             Command::SetIndexBuffer { format, start, .. } => {

@@ -61,7 +61,10 @@ fn devices_are_independent(gpu: &Gpu) -> Outcome {
 fn devices_on_many_threads(gpu: &Gpu) -> Outcome {
     let work = |value: u32| {
         for _ in 0..3 {
-            let device = gpu.another().unwrap();
+            // Vulkan's validation layer itself does not survive this.
+            let device = gpu
+                .another_with(|options| options.native_validation(matches!(gpu.backend(), Backend::Gl | Backend::Gles)))
+                .unwrap();
             assert_eq!(device.read::<u32>(&device.buffer(&[value]).unwrap()).unwrap(), [value]);
             std::thread::spawn(move || drop(device)).join().unwrap();
         }

@@ -75,7 +75,15 @@ impl Host {
                 Api::GLES3,
                 ContextAttributesBuilder::new().with_context_api(ContextApi::Gles(Some(Version::new(3, 0)))),
             ),
-            _ => (Api::OPENGL, ContextAttributesBuilder::new().with_profile(GlProfile::Core)),
+            _ => {
+                let version = Version::new(if gpu.has(rhi::Feature::Compute) { 4 } else { 3 }, 3);
+                (
+                    Api::OPENGL,
+                    ContextAttributesBuilder::new()
+                        .with_context_api(ContextApi::OpenGl(Some(version)))
+                        .with_profile(GlProfile::Core),
+                )
+            }
         };
         let template = ConfigTemplateBuilder::new().with_surface_type(ConfigSurfaceTypes::empty()).with_api(api);
         let device = Device::query_devices().unwrap().nth(gpu.adapter().index).unwrap();

@@ -222,7 +222,8 @@ fn multiview(gpu: &Gpu) -> Outcome {
 fn multiview_with_resolve(gpu: &Gpu) -> Outcome {
     let desc = TextureDesc::new_2d(RGBA8, 2, 1).array(2).usage(TARGET);
     let (samples, resolved) = (gpu.new_texture(desc.clone().samples(4))?, gpu.new_texture(desc)?);
-    draw_views(gpu, &RenderTarget::new().color(ColorAttachment::new(&samples).clear(BLACK).resolve_to(&resolved)))?;
+    let color = ColorAttachment::new(samples.view().layers(..)).resolve_to(resolved.view().layers(..));
+    draw_views(gpu, &RenderTarget::new().color(color.clear(BLACK)))?;
     assert_eq!(gpu.picture(&resolved)?, "R. .Y");
     Ok(())
 }

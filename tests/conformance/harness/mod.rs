@@ -12,7 +12,7 @@ pub use rhi::*;
 use libtest_mimic::{Arguments, Failed, Trial};
 use std::collections::BTreeMap;
 use std::process::ExitCode;
-use std::sync::Mutex;
+use std::sync::{Mutex, PoisonError};
 
 /// How a case ends. It is skipped if the error is that of a feature which the device reports missing.
 pub type Outcome = Result<()>;
@@ -39,6 +39,9 @@ struct Tally {
 
 static TALLIES: Mutex<BTreeMap<&str, Tally>> = Mutex::new(BTreeMap::new());
 
+/// Vulkan's validation layer can crash when one thread opens or closes a device while another uses any.
+static LAYER: Mutex<()> = Mutex::new(());
+
 fn count(profile: &Profile, change: impl FnOnce(&mut Tally)) {
     change(TALLIES.lock().unwrap().entry(profile.name).or_default());
 }
@@ -48,6 +51,7 @@ fn attempt(
     case: fn(&Gpu) -> Outcome,
 ) -> std::result::Result<libtest_mimic::Completion, Failed> {
     count(profile, |tally| tally.started += 1);
+    let _turn = profile.uses_layer().then(|| LAYER.lock().unwrap_or_else(PoisonError::into_inner));
     let gpu = Gpu::lease(profile)?;
     let missing = match case(&gpu).and_then(|()| gpu.wait_idle()) {
         Ok(()) => None,
@@ -74,10 +78,11 @@ pub fn run(plan: &[(&[Backend], &[&[Case]])]) -> ExitCode {
         Trial::ignorable_test(name, move || attempt(profile, case))
     };
     let mut trials = Vec::new();
-    for profile in &profile::ALL {
-        let lists =
-            plan.iter().filter(|(backends, _)| backends.contains(&profile.backend)).flat_map(|(_, lists)| *lists);
-        trials.extend(lists.copied().flatten().map(|case| trial(profile, case)));
+    for (backends, lists) in plan {
+        for case in lists.iter().copied().flatten() {
+            let profiles = profile::ALL.iter().filter(|profile| backends.contains(&profile.backend));
+            trials.extend(profiles.map(|profile| trial(profile, case)));
+        }
     }
 
     // libtest-mimic takes one filter, and the standard harness takes several.

@@ -21,9 +21,18 @@ pub static ALL: [Profile; 9] = [
     Profile { name: "wgpu-lean", backend: Backend::Wgpu, is_lean: true },
 ];
 
+fn validates() -> bool {
+    super::setting("VALIDATION", 1) != 0
+}
+
 impl Profile {
+    /// Does it run under Vulkan's validation layer?
+    pub fn uses_layer(&self) -> bool {
+        matches!(self.backend, Backend::Vulkan | Backend::Wgpu) && validates()
+    }
+
     pub fn options(&self) -> Options {
-        let mut options = Options::new().backend(self.backend).native_validation(super::setting("VALIDATION", 1) != 0);
+        let mut options = Options::new().backend(self.backend).native_validation(validates());
         if self.is_lean {
             let masked = &mut rhi_core::backend::settings(&mut options).hooks.masked;
             masked.extend(rhi_gl::optional_parts());

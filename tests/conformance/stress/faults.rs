@@ -125,12 +125,16 @@ fn loss_reaches_a_pending_readback(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
-/// Each size is within the limits, and the whole is many terabytes.
+/// Each size is within the limits, and the whole is past any memory.
 fn an_oversized_allocation(gpu: &Gpu) -> Outcome {
     let gpu = &gpu.another()?;
     let (side, layers) = (gpu.limits().max_texture_size, gpu.limits().max_texture_layers);
-    let error = gpu.new_texture(TextureDesc::new_2d(TextureFormat::Rgba32Float, side, side).array(layers)).unwrap_err();
-    assert!([ErrorKind::OutOfMemory, ErrorKind::LimitExceeded].contains(&error.kind()), "{:?}: {error}", error.kind());
+    // A GPU may be shared, so only a software driver is asked for a size that it might try to give.
+    for layers in (gpu.adapter().kind == AdapterKind::Software).then_some(32).into_iter().chain([layers]) {
+        let error =
+            gpu.new_texture(TextureDesc::new_2d(TextureFormat::Rgba32Float, side, side).array(layers)).unwrap_err();
+        assert!([ErrorKind::OutOfMemory, ErrorKind::LimitExceeded].contains(&error.kind()), "{error:?}");
+    }
     fails(gpu.new_host_memory::<u8>(1 << 60), ErrorKind::OutOfMemory, &[]);
     // OpenGL's debug output tells of exhausted memory too.
     let messages = gpu.take_messages();

@@ -139,9 +139,9 @@ pub enum Command {
     Dispatch([u32; 3]),
     /// Runs the workgroups that a buffer counts.
     DispatchIndirect(Span),
-    /// Binds a vertex buffer.
-    SetVertexBuffer(u8, Span),
-    /// Binds the index buffer, of `size` bytes, or of more if that is `u32::MAX`.
+    /// Binds a vertex buffer, of `size` bytes, or of more if that is `u32::MAX`.
+    SetVertexBuffer { slot: u8, size: u32, start: Span },
+    /// Binds the index buffer, likewise.
     SetIndexBuffer { format: IndexFormat, size: u32, start: Span },
     /// Sets the viewport to one of [`Payload::viewports`]. Like the next three, this precedes a pass's first draw.
     SetViewport(u32),

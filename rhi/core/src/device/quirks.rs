@@ -4,7 +4,11 @@ use crate::Feature;
 use crate::backend::Capabilities;
 
 pub(super) fn apply(capabilities: &mut Capabilities) {
-    let Capabilities { adapter, features, offsets_indirect_indices, .. } = capabilities;
+    let Capabilities { adapter, features, limits, offsets_indirect_indices, .. } = capabilities;
+    if adapter.driver.contains("NVIDIA") {
+        // In 580 a shader finds an array of more than this empty.
+        limits.max_storage_buffer_range = limits.max_storage_buffer_range.min(i32::MAX as u64);
+    }
     if adapter.name.contains("llvmpipe") {
         // In 22.3 indirect draws ignore the offset of the index buffer.
         *offsets_indirect_indices = false;

@@ -195,7 +195,7 @@ impl Device {
             }
             if state.wakers.is_empty() {
                 progress.changed.wait_for(&mut state, REAPER_DELAY);
-                if state.wakers.is_empty() && seen != progress.submitted() {
+                if state.wakers.is_empty() && (state.in_flight.is_empty() || seen != progress.submitted()) {
                     continue;
                 }
             }

@@ -35,6 +35,10 @@ pub(super) struct Source {
 }
 
 impl Source {
+    fn short_size(self) -> u32 {
+        self.size.try_into().unwrap_or(u32::MAX)
+    }
+
     fn claim(self, segment: &mut Segment, access: Access) -> Result<()> {
         if self.track == NONE { Ok(()) } else { segment.resources.claim(self.track, access, false) }
     }
@@ -86,7 +90,11 @@ impl VertexInput {
             self.counts.push((slot, step_rate, elements));
             if self.bound >> slot & 1 == 0 && elements > 0 {
                 source.claim(segment, Access::VERTEX)?;
-                segment.commands.push(Command::SetVertexBuffer(index as u8, source.span));
+                segment.commands.push(Command::SetVertexBuffer {
+                    slot: index as u8,
+                    size: source.short_size(),
+                    start: source.span,
+                });
             }
         }
         self.bound = !0;
@@ -107,8 +115,7 @@ impl VertexInput {
         );
         if !self.indices_bound {
             source.claim(segment, Access::INDEX)?;
-            let size = source.size.try_into().unwrap_or(u32::MAX);
-            segment.commands.push(Command::SetIndexBuffer { format, size, start: source.span });
+            segment.commands.push(Command::SetIndexBuffer { format, size: source.short_size(), start: source.span });
             self.indices_bound = true;
         }
         Ok(())
