@@ -5,6 +5,7 @@
 use crate::context::Context;
 use crate::driver::Gl;
 use crate::formats;
+use crate::functions::Functions;
 use crate::resource::View;
 use glow::HasContext;
 use rhi_core::backend::{BindingType, Bound, LayoutEntry, Objects, elements};
@@ -125,7 +126,55 @@ pub(crate) struct Binder<'a> {
     /// A bit for each set that has changed since the last draw or dispatch.
     changed: u32,
     /// What the first units of the two buffer targets hold.
-    buffers: [[Option<BufferRange>; 8]; 2],
+    buffers: [BufferUnits; 2],
+}
+
+const KNOWN_UNITS: usize = 8;
+
+/// In the form that `glBindBuffersRange` takes.
+#[derive(Default)]
+struct BufferUnits {
+    names: [u32; KNOWN_UNITS],
+    offsets: [isize; KNOWN_UNITS],
+    sizes: [isize; KNOWN_UNITS],
+    /// A bit for each unit that OpenGL has not been told about.
+    changed: u32,
+}
+
+impl BufferUnits {
+    #[inline]
+    fn set(&mut self, unit: usize, (name, offset, size): BufferRange) {
+        let range = (name.0.get(), offset as isize, size as isize);
+        if (self.names[unit], self.offsets[unit], self.sizes[unit]) != range {
+            (self.names[unit], self.offsets[unit], self.sizes[unit]) = range;
+            self.changed |= 1 << unit;
+        }
+    }
+
+    #[inline]
+    fn bind(&mut self, gl: &Functions, target: u32) {
+        let Self { names, offsets, sizes, changed } = self;
+        while *changed != 0 {
+            let unit = changed.trailing_zeros();
+            let count = if gl.is_desktop(44) { (*changed >> unit).trailing_ones() } else { 1 };
+            let (first, name) = (unit as usize, names[unit as usize].try_into().ok().map(glow::NativeBuffer));
+            // SAFETY: the contract; each array has `count` elements from `first` on.
+            unsafe {
+                match count {
+                    1 => gl.bind_buffer_range(target, unit, name, offsets[first] as i32, sizes[first] as i32),
+                    _ => gl.bind_buffers_range(
+                        target,
+                        unit,
+                        count as i32,
+                        names[first..].as_ptr(),
+                        offsets[first..].as_ptr(),
+                        sizes[first..].as_ptr(),
+                    ),
+                }
+            }
+            *changed &= !0 << (unit + count);
+        }
+    }
 }
 
 impl<'a> Binder<'a> {
@@ -145,9 +194,11 @@ impl<'a> Binder<'a> {
                 match (kind, at(position)) {
                     (Kind::Buffer(target, dynamic), Resource::Buffer((name, offset, size))) => {
                         let range = (name, offset + dynamic.map_or(0, |index| sets[position.0].1[index] as i32), size);
-                        let known = self.buffers[usize::from(target == glow::UNIFORM_BUFFER)].get_mut(unit as usize);
-                        if known.is_none_or(|known| known.replace(range) != Some(range)) {
-                            gl.bind_buffer_range(target, unit, Some(name), range.1, size);
+                        match unit as usize {
+                            unit @ ..KNOWN_UNITS => {
+                                self.buffers[usize::from(target == glow::UNIFORM_BUFFER)].set(unit, range)
+                            }
+                            _ => gl.bind_buffer_range(target, unit, Some(name), range.1, size),
                         }
                     }
                     (Kind::Texture(sampler), Resource::Texture(Some(View { image, .. }), _)) => {
@@ -174,5 +225,7 @@ impl<'a> Binder<'a> {
                 }
             }
         }
+        self.buffers[0].bind(gl, glow::SHADER_STORAGE_BUFFER);
+        self.buffers[1].bind(gl, glow::UNIFORM_BUFFER);
     }
 }

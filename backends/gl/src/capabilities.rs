@@ -30,6 +30,7 @@ pub(crate) fn capabilities(gl: &Functions, index: usize, is_adopted: bool) -> Ca
         offsets_indirect_indices: false,
         zeroes_textures: false,
         typed_filtering: false,
+        starts_early: true,
         single_threaded: is_adopted,
         row_alignment: 4,
     }

@@ -79,8 +79,8 @@ impl Context {
                     self.barrier(barrier, objects);
                     executor.pipeline.take_if(|_| !barrier.transitions.is_empty());
                 }
-                Step::Compute(commands, payload) => {
-                    commands.iter().for_each(|command| executor.run(self, command, payload))
+                Step::Compute(dispatches, payload) => {
+                    dispatches.iter().flatten().for_each(|command| executor.run(self, command, payload))
                 }
                 Step::Transfers(transfers) => {
                     // The rest runs after a failure too, so that groups are closed and the host's textures returned.

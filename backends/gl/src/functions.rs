@@ -94,6 +94,7 @@ macro_rules! functions {
 }
 
 functions! {
+    bind_buffers_range = "glBindBuffersRange"(target: u32, first: u32, count: i32, names: *const u32, offsets: *const isize, sizes: *const isize);
     clear_buffer_sub_data = "glClearBufferSubData"(target: u32, internal: u32, offset: isize, size: isize, format: u32, ty: u32, data: *const u32);
     clip_control = "glClipControl"(origin: u32, depth: u32);
     depth_range_indexed = "glDepthRangeIndexed"(index: u32, near: f64, far: f64);

@@ -150,6 +150,7 @@ impl<'a> Drawer<'a> {
                 Command::Draw { first, count, first_instance, instances } => {
                     let (first, count, instances) = (first as i32, count as i32, instances as i32);
                     match self.prepare(first_instance) {
+                        (mode, 0) if instances == 1 => gl.draw_arrays(mode, first, count),
                         (mode, 0) => gl.draw_arrays_instanced(mode, first, count, instances),
                         (mode, base) => gl.draw_arrays_instanced_base_instance(mode, first, count, instances, base),
                     }

@@ -17,6 +17,7 @@ pub(crate) fn capabilities() -> Capabilities {
         offsets_indirect_indices: true,
         zeroes_textures: false,
         typed_filtering: false,
+        starts_early: false,
         single_threaded: false,
         row_alignment: 4,
     }

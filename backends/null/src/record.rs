@@ -85,7 +85,9 @@ impl<'a> Reader<'a> {
                 self.events.push(Event::Barrier(barrier.before, barrier.after, changes.collect()));
             }
             Step::Transfers(transfers) => transfers.iter().for_each(|transfer| self.transfer(*transfer)),
-            Step::Compute(commands, payload) => self.pass(commands, payload, true),
+            Step::Compute(dispatches, payload) => {
+                dispatches.iter().for_each(|commands| self.pass(commands, payload, true))
+            }
             Step::Render(pass, commands, payload, _) => {
                 let colors = pass.colors.iter().map(|color| (color, Access::COLOR));
                 for (attachment, access) in colors.chain(pass.depth_stencil.iter().map(|depth| (depth, Access::DEPTH)))

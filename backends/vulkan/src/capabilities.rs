@@ -169,6 +169,7 @@ impl Properties {
             offsets_indirect_indices: true,
             zeroes_textures: false,
             typed_filtering: false,
+            starts_early: false,
             single_threaded: false,
             row_alignment: 4,
         }

@@ -30,7 +30,9 @@ impl<'a> Encoder<'a> {
         match *step {
             Step::Barrier(ref barrier) => self.barrier(barrier),
             Step::Transfers(transfers) => transfers.iter().for_each(|transfer| self.transfer(transfer)),
-            Step::Compute(commands, payload) => self.run(commands, payload, vk::PipelineBindPoint::COMPUTE, None),
+            Step::Compute(dispatches, payload) => {
+                dispatches.iter().for_each(|commands| self.run(commands, payload, vk::PipelineBindPoint::COMPUTE, None))
+            }
             Step::Render(pass, commands, payload, queries) => {
                 self.begin_rendering(pass);
                 self.run(commands, payload, vk::PipelineBindPoint::GRAPHICS, queries);

@@ -102,6 +102,7 @@ pub(crate) fn query(
         offsets_indirect_indices: true,
         zeroes_textures: true,
         typed_filtering: true,
+        starts_early: false,
         single_threaded: false,
         row_alignment: wgpu::COPY_BYTES_PER_ROW_ALIGNMENT,
     }

@@ -65,9 +65,11 @@ impl<'a> Encoder<'a> {
         self.groups.iter().for_each(|label| pass.push_debug_group(label));
         while let [step, rest @ ..] = steps {
             match *step {
-                Step::Compute(commands, payload) => {
-                    dispatch(&mut pass, commands, payload, self.objects);
-                    dispatches += 1;
+                Step::Compute(all, payload) => {
+                    for commands in all.iter() {
+                        dispatch(&mut pass, commands, payload, self.objects);
+                        dispatches += 1;
+                    }
                 }
                 Step::PushGroup(label) => {
                     pass.push_debug_group(label);

@@ -2,6 +2,7 @@
 
 use super::{Barrier, BufferId, ListId, PipelineId, QueriesId, SetId, TextureId, ViewId};
 use crate::native::{NativeCommands, Semaphore};
+use crate::record::{Op, Work};
 use crate::{IndexFormat, Rect, TextureFormat};
 use smallvec::SmallVec;
 use std::borrow::Cow;
@@ -26,8 +27,8 @@ pub enum Step<'a> {
     Barrier(Cow<'a, Barrier>),
     /// Copies and fills.
     Transfers(&'a [Transfer]),
-    /// Dispatches, each after its own pipeline, all its bindings and its push constants.
-    Compute(&'a [Command], &'a Payload),
+    /// Dispatches.
+    Compute(Dispatches<'a>, &'a Payload),
     /// A render pass with its commands, and the queries that these write.
     Render(&'a Pass, &'a [Command], &'a Payload, Option<QueriesId>),
     /// Writes a query with the time at which all earlier work is done.
@@ -40,6 +41,21 @@ pub enum Step<'a> {
     List(ListId, &'a [Barrier]),
     /// Runs the host's own commands.
     Native(&'a (dyn Fn(NativeCommands) + Sync)),
+}
+
+/// Dispatches that the scheduler has brought together.
+#[derive(Clone, Copy)]
+pub struct Dispatches<'a> {
+    pub(crate) ops: &'a [Op],
+    pub(crate) commands: &'a [Command],
+}
+
+impl<'a> Dispatches<'a> {
+    /// The commands of each: its pipeline, all its bindings, its push constants, and the dispatch itself.
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = &'a [Command]> {
+        self.ops.iter().map(|op| if let Work::Dispatch(run) = op.work { &self.commands[run.range()] } else { &[] })
+    }
 }
 
 /// A place in a native buffer.

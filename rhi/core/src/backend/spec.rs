@@ -30,6 +30,8 @@ pub struct Capabilities {
     pub zeroes_textures: bool,
     /// Whether [`LayoutEntry::filtering`] affects its pipelines.
     pub typed_filtering: bool,
+    /// Whether the GPU starts on a submission while the rest of it is translated. If not, large ones come in pieces.
+    pub starts_early: bool,
     /// Whether only the thread that opened it may call it.
     pub single_threaded: bool,
     /// The multiple of bytes between staged rows that it copies fastest.

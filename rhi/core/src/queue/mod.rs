@@ -161,7 +161,7 @@ impl<'a> Outbox<'a> {
     /// Adds a segment, and sends pieces of it on, so that the GPU works while the rest is translated.
     fn add(&mut self, queue: &mut Queue, segment: &'a Segment) {
         let (mut rest, mut level) = (&segment.ops[..], 0);
-        while rest.len() > self.piece + self.piece / 2 {
+        while rest.len() > self.piece + self.piece / 2 && !self.device.capabilities.starts_early {
             let (piece, later) = rest.split_at(self.piece);
             self.plan.push_ops(segment, piece, &mut level);
             self.send(queue, None, &[]);

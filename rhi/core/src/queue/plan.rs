@@ -1,6 +1,6 @@
 //! Turns a sealed segment's operations into steps.
 
-use crate::backend::{Access, Barrier, Step, Transfer};
+use crate::backend::{Access, Barrier, Dispatches, Step, Transfer};
 use crate::record::{MAX_GROUP_DEPTH, NONE, Op, Segment, Work};
 use smallvec::SmallVec;
 use std::borrow::Cow;
@@ -38,10 +38,14 @@ impl<'a> Plan<'a> {
     }
 
     /// Adds operations that are in order of level, with the barriers after `level`, which it advances.
-    pub fn push_ops(&mut self, segment: &'a Segment, ops: &[Op], level: &mut u32) {
-        self.steps.reserve(2 * ops.len() + 2);
+    pub fn push_ops(&mut self, segment: &'a Segment, ops: &'a [Op], level: &mut u32) {
         let (commands, payload, mut group) = (&segment.commands, &segment.payload, NONE);
-        for op in ops {
+        let is_alike = |a: &Op, b: &Op| {
+            matches!((a.work, b.work), (Work::Dispatch(_), Work::Dispatch(_)))
+                && (a.level, a.group) == (b.level, b.group)
+        };
+        for ops in ops.chunk_by(is_alike) {
+            let op = &ops[0];
             while *level < op.level {
                 *level += 1;
                 self.push_barrier(Cow::Borrowed(&segment.resources.tracker.barriers[*level as usize]));
@@ -55,7 +59,7 @@ impl<'a> Plan<'a> {
                 Work::Readback(index) => {
                     segment.readbacks[index as usize].transfer.as_ref().map(from_ref).map(Step::Transfers)
                 }
-                Work::Dispatch(run) => Some(Step::Compute(&commands[run.range()], payload)),
+                Work::Dispatch(_) => Some(Step::Compute(Dispatches { ops, commands }, payload)),
                 Work::Render(index) => {
                     let render = &segment.renders[index as usize];
                     self.copy_indices(&render.index_copies);

@@ -10,12 +10,21 @@ use crate::{Error, Result, ShaderResourceBindings, bail, ensure, error};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-// The low bits of `dirty` stand for the sets.
-const PIPELINE: u32 = 1 << MAX_SETS;
-const PUSH_CONSTANTS: u32 = PIPELINE << 1;
-const UNIFORMS: u32 = PIPELINE << 2;
+// The bits of `Binder::dirty`.
+const PIPELINE: u8 = 1 << 0;
+const PUSH_CONSTANTS: u8 = 1 << 1;
+const UNIFORMS: u8 = 1 << 2;
 /// The pipeline or a setter's arguments have not been looked at yet.
-const UNCHECKED: u32 = PIPELINE << 3;
+const UNCHECKED: u8 = 1 << 3;
+const OFFSETS: u8 = 1 << 4;
+
+/// How the pipeline takes a set that has no dynamic offsets.
+#[derive(Clone, Copy, Default)]
+struct PlainSet {
+    /// The address of its layout; 0 for any other set.
+    layout: usize,
+    index: u8,
+}
 
 #[derive(Clone)]
 struct BoundSet {
@@ -31,15 +40,32 @@ pub(super) struct Binder {
     sets: [BoundSet; MAX_SETS],
     push_constants: SmallVec<[u32; 32]>,
     uniforms: Uniforms,
-    dirty: u32,
+    plain_sets: [PlainSet; MAX_SETS],
+    /// A bit for each set that has changed.
+    changed_sets: u8,
+    /// What else has changed.
+    dirty: u8,
+    /// Whether the pipeline has a plain set 0, and takes nothing else.
+    is_plain: bool,
     mistake: Option<Error>,
 }
 
 impl Default for Binder {
     fn default() -> Self {
         let sets = std::array::from_fn(|_| BoundSet { position: NONE, offsets: SmallVec::new() });
-        let (push_constants, uniforms) = Default::default();
-        Self { base: NONE, active: NONE, sets, push_constants, uniforms, dirty: !0, mistake: None }
+        let (push_constants, uniforms, plain_sets, changed_sets, is_plain) = Default::default();
+        Self {
+            base: NONE,
+            active: NONE,
+            sets,
+            push_constants,
+            uniforms,
+            plain_sets,
+            changed_sets,
+            is_plain,
+            dirty: !0,
+            mistake: None,
+        }
     }
 }
 
@@ -112,12 +138,15 @@ impl Binder {
             NONE
         });
         let bound = &mut self.sets[index as usize];
-        if bound.position != position || !offsets.is_empty() || !bound.offsets.is_empty() {
-            bound.position = position;
+        if !offsets.is_empty() || !bound.offsets.is_empty() {
             bound.offsets.clear();
             offsets.iter().for_each(|&offset| bound.offsets.push(offset));
-            self.dirty |= 1 << index;
+            self.dirty |= OFFSETS;
+        } else if bound.position == position {
+            return;
         }
+        bound.position = position;
+        self.changed_sets |= 1 << index;
     }
 
     #[inline]
@@ -154,26 +183,60 @@ impl Binder {
         self.active as usize
     }
 
-    /// Makes the next [`bind`](Self::bind) write everything.
-    #[inline]
-    pub fn forget(&mut self) {
-        self.dirty |= !UNCHECKED;
-    }
-
     /// Takes back all that was recorded since `mark`.
     #[cold]
     pub fn roll_back(&mut self, segment: &mut Segment, mark: Mark) {
         segment.commands.truncate(mark.commands);
         segment.resources.roll_back(mark.claims);
-        self.forget();
+        self.dirty |= !UNCHECKED;
     }
 
-    /// Writes the commands for what changed. [`pipeline`](Self::pipeline) has to succeed first.
-    #[inline]
-    pub fn bind(&mut self, segment: &mut Segment) -> Result<()> {
-        if self.dirty == 0 {
-            return Ok(());
+    /// Checks what changed since the last draw, and writes the commands for that.
+    #[inline(always)]
+    pub fn bind_changes(&mut self, segment: &mut Segment) -> Result<()> {
+        if self.dirty == 0 && (self.changed_sets == 0 || self.bind_plain_set(segment)?) {
+            Ok(())
+        } else {
+            self.bind(segment)
         }
+    }
+
+    /// The same for a dispatch. It states everything, since the scheduler may put any other before it.
+    #[inline(always)]
+    pub fn bind_all(&mut self, segment: &mut Segment) -> Result<()> {
+        if self.dirty == 0 && self.is_plain {
+            segment.commands.push(Command::SetPipeline(segment.pipelines.items[self.active as usize].native.id));
+            self.changed_sets = 1;
+            if self.bind_plain_set(segment)? {
+                return Ok(());
+            }
+            segment.commands.pop();
+        }
+        self.dirty |= !UNCHECKED;
+        self.bind(segment)
+    }
+
+    /// The quick way, for the commonest change: one set, with no offsets. False if that is not the case.
+    #[inline(always)]
+    fn bind_plain_set(&mut self, segment: &mut Segment) -> Result<bool> {
+        let number = self.changed_sets.trailing_zeros() as usize % MAX_SETS;
+        let (PlainSet { layout, index }, position) = (self.plain_sets[number], self.sets[number].position);
+        if self.changed_sets != 1 << number || layout == 0 {
+            return Ok(false);
+        }
+        if !segment.resources.is_prepared(position, layout) {
+            let layouts = &segment.pipelines.items[self.active as usize].layouts;
+            segment.resources.prepare_set(position, &layouts[usize::from(index)])?;
+        }
+        let Some(set) = segment.resources.claim_set(position)? else { return Ok(false) };
+        segment.commands.push(Command::SetBindings { index, set, offsets: Run::default() });
+        self.changed_sets = 0;
+        Ok(true)
+    }
+
+    #[inline(never)]
+    fn bind(&mut self, segment: &mut Segment) -> Result<()> {
+        self.pipeline(segment)?;
         let mark = Mark::of(segment);
         if self.try_bind(segment)? { Ok(()) } else { self.bind_variant(segment, mark) }
     }
@@ -207,17 +270,23 @@ impl Binder {
         let interface = &pipeline.recipe.interface;
         if self.dirty & PIPELINE != 0 {
             commands.push(Command::SetPipeline(pipeline.native.id));
+            (self.plain_sets, self.changed_sets) = (Default::default(), !0);
         }
         for (index, (set, layout)) in interface.sets.iter().zip(&pipeline.layouts).enumerate() {
-            if self.dirty >> set.number & 1 == 0 {
+            if self.changed_sets >> set.number & 1 == 0 {
                 continue;
             }
             let bound = &self.sets[set.number];
             if bound.position == NONE {
                 return Err(missing(pipeline, set.number));
             }
-            let used = resources.claim_set(bound.position, layout)?;
-            let Some(native) = used.native else { return Ok(false) };
+            if !resources.is_prepared(bound.position, Arc::as_ptr(layout).addr()) {
+                resources.prepare_set(bound.position, layout)?;
+            }
+            let Some(native) = resources.claim_set(bound.position)? else { return Ok(false) };
+            if set.offset_count == 0 {
+                self.plain_sets[set.number] = PlainSet { layout: Arc::as_ptr(layout).addr(), index: index as u8 };
+            }
             let (start, wanted, given) = (words.len(), set.offset_count, bound.offsets.len());
             ensure!(
                 wanted == given,
@@ -225,8 +294,7 @@ impl Binder {
                 "set {} takes {wanted} dynamic offsets, and {given} were given",
                 set.number
             );
-            for (&position, &(last, alignment)) in
-                set.offset_order.iter().zip(&resources.dynamic_limits[used.dynamic.range()])
+            for (&position, &(last, alignment)) in set.offset_order.iter().zip(resources.dynamic_limits(bound.position))
             {
                 let offset = bound.offsets[position];
                 if u64::from(offset) > last {
@@ -270,7 +338,9 @@ impl Binder {
             words.extend_from_slice(&self.push_constants[..needed / 4]);
             commands.push(Command::PushConstants(Run::between(start, words.len())));
         }
-        self.dirty = 0;
+        let takes_values = pipeline.uniform_layout.is_some() || interface.push_constant_size > 0;
+        self.is_plain = interface.sets.len() == 1 && self.plain_sets[0].layout != 0 && !takes_values;
+        (self.dirty, self.changed_sets) = (0, 0);
         Ok(true)
     }
 }

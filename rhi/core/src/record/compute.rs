@@ -37,6 +37,7 @@ impl ComputePass<'_> {
     binding_setters!();
 
     /// Runs this many workgroups along each axis.
+    #[inline]
     pub fn dispatch(&mut self, x: u32, y: u32, z: u32) -> Result<()> {
         let (groups, most) = ([x, y, z], self.0.device.capabilities.limits.max_workgroup_count);
         if x > most[0] || y > most[1] || z > most[2] {
@@ -67,11 +68,8 @@ impl ComputePass<'_> {
     #[inline]
     fn run(&mut self, command: impl FnOnce(&mut Segment) -> Result<Option<Command>>) -> Result<()> {
         let (binder, segment) = (&mut self.0.pass.binder, &mut *self.0.segment);
-        binder.pipeline(segment)?;
-        // The scheduler may put any other dispatch before this one.
-        binder.forget();
         let mark = Mark::of(segment);
-        match binder.bind(segment).and_then(|()| command(segment)) {
+        match binder.bind_all(segment).and_then(|()| command(segment)) {
             Ok(Some(command)) => {
                 segment.commands.push(command);
                 segment.commit(Work::Dispatch(Run::between(mark.commands, segment.commands.len())));

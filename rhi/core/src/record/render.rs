@@ -380,8 +380,7 @@ impl RenderPass<'_> {
         let (binder, state, segment) = (&mut self.0.pass.binder, &mut self.0.pass.render, &mut *self.0.segment);
         let mark = Mark::of(segment);
         let record = || {
-            binder.pipeline(segment)?;
-            binder.bind(segment)?;
+            binder.bind_changes(segment)?;
             if !state.input.is_bound() {
                 state.bind_vertex_buffers(binder.pipeline_position(), segment)?;
             }

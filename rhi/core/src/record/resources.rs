@@ -44,14 +44,21 @@ impl<T> Table<T> {
 pub(super) struct SetUse {
     /// The layout's address, which the set keeps from being reused.
     layout: usize,
-    pub native: Option<SetId>,
+    native: Option<SetId>,
     claims: Run,
     /// A run of [`Resources::dynamic_limits`].
-    pub dynamic: Run,
+    dynamic: Run,
     /// The value of [`Resources::stamp`] when it last made its claims.
     stamp: u64,
-    /// The same set under another layout.
+    /// The same set under another layout, among [`Resources::other_uses`].
     next: u32,
+}
+
+impl SetUse {
+    const UNPREPARED: Self = {
+        let none = Run { start: 0, len: 0 };
+        Self { layout: 0, native: None, claims: none, dynamic: none, stamp: u64::MAX, next: NONE }
+    };
 }
 
 #[derive(Default)]
@@ -62,9 +69,9 @@ pub(crate) struct Resources {
     /// Each with its first track. The others follow, layer by layer and then level by level.
     pub textures: Table<(Texture, u32)>,
     /// Each with its latest use.
-    pub(super) sets: Table<(ShaderResourceBindings, u32)>,
-    pub(super) set_uses: Vec<SetUse>,
-    pub(super) dynamic_limits: Vec<(u64, u32)>,
+    pub(super) sets: Table<(ShaderResourceBindings, SetUse)>,
+    other_uses: Vec<SetUse>,
+    dynamic_limits: Vec<(u64, u32)>,
     set_claims: Vec<(u32, Access)>,
     /// Changes whenever the claims of the open operation are gone.
     stamp: u64,
@@ -160,46 +167,60 @@ impl Resources {
             return Ok(position);
         }
         device.check_owns(&set.0.slot.device, "the binding set")?;
-        Ok(self.sets.insert(set.0.slot.index, (set.clone(), NONE)))
+        Ok(self.sets.insert(set.0.slot.index, (set.clone(), SetUse::UNPREPARED)))
     }
 
-    /// Claims all that a layout uses of a set, unless the set needs a variant of the pipeline.
+    /// Is the set at this position ready for the layout at this address?
     #[inline]
-    pub(super) fn claim_set(&mut self, position: u32, layout: &Arc<SetLayout>) -> Result<SetUse> {
-        let mut link = self.sets.items[position as usize].1;
-        loop {
-            match self.set_uses.get(link as usize) {
-                Some(known) if known.layout == Arc::as_ptr(layout).addr() => break,
-                Some(other) => link = other.next,
-                None => link = self.add_set_use(position, layout)?,
-            }
-        }
-        let used = self.set_uses[link as usize];
-        if used.stamp != self.stamp {
-            for index in used.claims.range() {
-                let (track, access) = self.set_claims[index];
-                self.claim(track, access, false)?;
-            }
-            self.set_uses[link as usize].stamp = self.stamp;
-        }
-        Ok(used)
+    pub(super) fn is_prepared(&self, position: u32, layout: usize) -> bool {
+        self.sets.items[position as usize].1.layout == layout
     }
 
+    /// Makes it so.
     #[inline(never)]
-    fn add_set_use(&mut self, position: u32, layout: &Arc<SetLayout>) -> Result<u32> {
+    pub(super) fn prepare_set(&mut self, position: u32, layout: &Arc<SetLayout>) -> Result<()> {
+        let current = &mut self.sets.items[position as usize].1;
+        let mut link = current.next;
+        while let Some(other) = self.other_uses.get_mut(link as usize) {
+            if other.layout == Arc::as_ptr(layout).addr() {
+                (*current, *other) = (SetUse { next: current.next, ..*other }, SetUse { next: other.next, ..*current });
+                return Ok(());
+            }
+            link = other.next;
+        }
         // The table is set aside so that the set can be read while the others grow.
         let mut sets = std::mem::take(&mut self.sets.items);
-        let (set, latest) = &mut sets[position as usize];
-        let added = self.translate(set, layout, *latest).map(|used| {
-            *latest = self.set_uses.len() as u32;
-            self.set_uses.push(used);
-            *latest
+        let (set, current) = &mut sets[position as usize];
+        let translated = self.translate(set, layout).map(|used| {
+            let earlier = std::mem::replace(current, used);
+            if earlier.layout != 0 {
+                current.next = self.other_uses.len() as u32;
+                self.other_uses.push(earlier);
+            }
         });
         self.sets.items = sets;
-        added
+        translated
     }
 
-    fn translate(&mut self, set: &ShaderResourceBindings, layout: &Arc<SetLayout>, next: u32) -> Result<SetUse> {
+    /// Claims all that a prepared set uses. It gives no native set if that needs a variant of the pipeline.
+    #[inline(always)]
+    pub(super) fn claim_set(&mut self, position: u32) -> Result<Option<SetId>> {
+        let used = &mut self.sets.items[position as usize].1;
+        let (native, claims) = (used.native, used.claims);
+        if std::mem::replace(&mut used.stamp, self.stamp) != self.stamp {
+            for &(track, access) in &self.set_claims[claims.range()] {
+                self.tracker.claim(track, access, false).map_err(|conflict| self.describe(track, access, conflict))?;
+            }
+        }
+        Ok(native)
+    }
+
+    /// For each dynamic entry of a prepared set: its largest offset, and the offset's alignment.
+    pub(super) fn dynamic_limits(&self, position: u32) -> &[(u64, u32)] {
+        &self.dynamic_limits[self.sets.items[position as usize].1.dynamic.range()]
+    }
+
+    fn translate(&mut self, set: &ShaderResourceBindings, layout: &Arc<SetLayout>) -> Result<SetUse> {
         let prepared = set.prepare(layout)?;
         let starts = (self.set_claims.len(), self.dynamic_limits.len());
         for (target, access) in &prepared.uses {
@@ -223,8 +244,7 @@ impl Resources {
             native: prepared.native,
             claims,
             dynamic,
-            stamp: u64::MAX,
-            next,
+            ..SetUse::UNPREPARED
         })
     }
 
@@ -233,7 +253,7 @@ impl Resources {
         self.sets.items.clear();
         self.buffers.items.clear();
         self.textures.items.clear();
-        self.set_uses.clear();
+        self.other_uses.clear();
         self.set_claims.clear();
         self.dynamic_limits.clear();
     }

@@ -61,16 +61,14 @@ impl Tracker {
     }
 
     /// Adds a use to the open operation. `overwrites` says that none of the earlier contents survive it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn claim(&mut self, track: u32, access: Access, overwrites: bool) -> Result<(), Conflict> {
         let state = &mut self.tracks[track as usize];
         if !state.claimed.is_empty() {
             if state.claimed.contains(access) {
                 return Ok(());
             }
-            let other_layout =
-                state.subresource.is_some() && state.claimed.iter().any(|other| other.layout() != access.layout());
-            if (state.claimed | access).writes() || other_layout {
+            if !state.can_share(access) {
                 return Err(Conflict(state.claimed));
             }
         }
@@ -130,6 +128,13 @@ impl Tracker {
 }
 
 impl Track {
+    /// Can the open operation add this use to its others?
+    #[cold]
+    fn can_share(&self, access: Access) -> bool {
+        !(self.claimed | access).writes()
+            && self.claimed.iter().all(|other| self.layout_for(other) == self.layout_for(access))
+    }
+
     #[inline]
     fn layout_for(&self, access: Access) -> Layout {
         if self.subresource.is_some() { access.layout() } else { Layout::Undefined }
