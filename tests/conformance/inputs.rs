@@ -139,6 +139,15 @@ fn row_major_matrices(gpu: &Gpu) -> Outcome {
     let seen = gpu.zeros(6)?;
     gpu.dispatch(&pipeline, &gpu.set([&gpu.buffer(&Vec::from_iter((0..24u8).map(f32::from)))?, &seen])?, 1)?;
     assert_eq!(gpu.read::<f32>(&seen)?, [2.0, 6.0, 9.0, 13.0, 20.0, 21.0]);
+
+    let store =
+        gpu.compute("layout(binding = 0, row_major) buffer B { mat2 m; }; void main() { m = mat2(1, 2, 3, 4); }");
+    if gpu.backend() == Backend::Wgpu {
+        fails(store, ErrorKind::Unsupported, &["`B`", "row-major"]);
+    } else {
+        gpu.dispatch(&store?, &gpu.set([&seen])?, 1)?;
+        assert_eq!(gpu.read::<f32>(&seen)?[..4], [1.0, 3.0, 2.0, 4.0]);
+    }
     Ok(())
 }
 

@@ -197,9 +197,18 @@ impl<'a> Encoder<'a> {
                         device.cmd_dispatch_indirect(buffer, objects[at.buffer].raw, at.offset)
                     }
                     Command::SetVertexBuffer { slot, size, start: at } => {
-                        let (vertices, sizes) = ([objects[at.buffer].raw], [size.into()]);
-                        let sizes = (size != u32::MAX).then_some(&sizes[..]);
-                        device.cmd_bind_vertex_buffers2(buffer, slot.into(), &vertices, &[at.offset], sizes, None);
+                        // Mesa fetches whole words.
+                        let (vertices, size) =
+                            (&objects[at.buffer], size.checked_next_multiple_of(4).map_or(u64::MAX, u64::from));
+                        let sizes = [size.min(vertices.end - at.offset)];
+                        device.cmd_bind_vertex_buffers2(
+                            buffer,
+                            slot.into(),
+                            &[vertices.raw],
+                            &[at.offset],
+                            Some(&sizes),
+                            None,
+                        );
                     }
                     Command::SetIndexBuffer { format, start: at, .. } => {
                         let ty =

@@ -131,6 +131,8 @@ enum Storage {
 
 pub(crate) struct Buffer {
     pub raw: vk::Buffer,
+    /// Where the bytes that may be used end.
+    pub end: u64,
     storage: Storage,
 }
 
@@ -193,8 +195,11 @@ impl Vulkan {
         let info = vk::BufferCreateInfo::default().size(spec.size).usage(U::TRANSFER_SRC | U::TRANSFER_DST);
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(HOST_PAGES);
         let info = match spec.backing {
-            Backing::Borrowed(NativeBuffer::Vulkan { buffer, .. }) => {
-                return Ok((Buffer { raw: vk::Buffer::from_raw(buffer), storage: Storage::Borrowed }, None));
+            Backing::Borrowed(NativeBuffer::Vulkan { buffer, offset }) => {
+                return Ok((
+                    Buffer { raw: vk::Buffer::from_raw(buffer), end: offset + spec.size, storage: Storage::Borrowed },
+                    None,
+                ));
             }
             Backing::Host(_) => info.push_next(&mut external),
             _ => info.usage(info.usage | bound),
@@ -202,7 +207,7 @@ impl Vulkan {
         // SAFETY: the contract.
         let raw = unsafe { self.device.create_buffer(&info, None) }.check("make a buffer")?;
         self.name(raw, spec.label);
-        let mut buffer = Buffer { raw, storage: Storage::Unbound };
+        let mut buffer = Buffer { raw, end: spec.size, storage: Storage::Unbound };
         match self.bind_buffer(&mut buffer, spec) {
             Ok(mapping) => Ok((buffer, mapping)),
             Err(error) => {

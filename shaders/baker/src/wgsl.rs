@@ -38,8 +38,31 @@ pub(crate) fn compile(text: &str, overrides: &[(String, Scalar)]) -> Result<Vec<
         let (module, info) = process_overrides(&module, &info, Some((entry.stage, &entry.name)), &values)
             .map_err(|cause| located(None, &cause))?;
         let entry = spv::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone() };
-        Module::parse(&spv::write_vec(&module, &info, &options, Some(&entry)).map_err(|cause| located(None, &cause))?)
+        let words = spv::write_vec(&module, &info, &options, Some(&entry)).map_err(|cause| located(None, &cause))?;
+        Module::parse(&words).map(without_needless_layout)
     };
     rhi_shader::ensure!(!module.entry_points.is_empty(), Shader, "there is no entry point");
     module.entry_points.iter().map(write).collect()
+}
+
+/// naga gives every type offsets and strides, which Vulkan forbids in shared memory.
+#[cfg(feature = "wgsl")]
+fn without_needless_layout(mut module: Module) -> Module {
+    use rspirv::dr::Operand;
+    use rspirv::spirv::{Decoration::*, StorageClass::*};
+
+    let mut laid_out = std::collections::HashSet::new();
+    for global in module.0.types_global_values.iter().rev() {
+        let is_in_buffer =
+            matches!(global.operands.first(), Some(Operand::StorageClass(Uniform | StorageBuffer | PushConstant)));
+        if is_in_buffer || global.result_id.is_some_and(|id| laid_out.contains(&id)) {
+            laid_out.extend(global.operands.iter().filter_map(Operand::id_ref_any));
+        }
+    }
+    let is_layout =
+        |operand: &Operand| matches!(operand, Operand::Decoration(Offset | ArrayStride | MatrixStride | ColMajor));
+    module.0.annotations.retain(|note| {
+        !note.operands.iter().any(is_layout) || laid_out.contains(&rhi_shader::spirv::id_operand(note, 0))
+    });
+    module
 }

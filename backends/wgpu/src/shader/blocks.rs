@@ -1,10 +1,11 @@
-//! wgpu's push constants hold no arrays, and its matrices of two rows have no padding. A block with either is read as
-//! scalars and vectors at the same offsets.
+//! wgpu's push constants hold no arrays, and it has few layouts for matrices. A constant block that it would refuse
+//! is read as scalars and vectors at the same offsets.
 
 use super::copies::{self, Copy};
 use rhi_core::shader::spirv::{Index, Module, id_operand, literal_operand};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op, StorageClass};
+use std::collections::HashSet;
 
 #[derive(Clone, Default)]
 struct Field {
@@ -14,16 +15,18 @@ struct Field {
     matrix_stride: u32,
     is_row_major: bool,
     is_in_array: bool,
-    /// The structure and the member, if it is part of a matrix whose padding naga refuses.
-    padded: Option<(u32, u32)>,
+    /// The structure and the member that it is part of.
+    member: (u32, u32),
 }
 
-/// Is this member a matrix, or an array of them, whose stride is more than naga takes?
-pub(super) fn is_padded(index: &Index<'_>, structure: u32, member: u32) -> bool {
-    let column = index.definition(index.operand(index.innermost(index.operand(structure, member as usize)), 0));
-    index.number(structure, Some(member), Decoration::MatrixStride) == Some(16)
-        && column
-            .is_some_and(|column| literal_operand(column, 1) == 2 && scalar_size(index, id_operand(column, 0)) == 4)
+/// Is this member a matrix, or an array of them, that naga cannot lay out?
+pub(super) fn is_odd_matrix(index: &Index<'_>, structure: u32, member: u32) -> bool {
+    let Some(stride) = index.number(structure, Some(member), Decoration::MatrixStride) else { return false };
+    let matrix = index.innermost(index.operand(structure, member as usize));
+    let column = index.operand(matrix, 0);
+    let [columns, rows] = [matrix, column].map(|ty| index.definition(ty).map_or(0, |ty| literal_operand(ty, 1)));
+    let is_padded = rows == 2 && stride > 2 * scalar_size(index, index.operand(column, 0));
+    is_padded || rows != columns && index.has(structure, Some(member), Decoration::RowMajor)
 }
 
 fn scalar_size(index: &Index<'_>, ty: u32) -> u32 {
@@ -47,7 +50,7 @@ fn find_fields(index: &Index<'_>, whole: Field, fields: &mut Vec<Field>) {
                 part.offset += number(Some(position), Decoration::Offset);
                 part.matrix_stride = number(Some(position), Decoration::MatrixStride);
                 part.is_row_major = part.matrix_stride > 0 && index.has(whole.ty, Some(position), Decoration::RowMajor);
-                part.padded = is_padded(index, whole.ty, position).then_some((whole.ty, position));
+                part.member = (whole.ty, position);
             }
             Op::TypeMatrix if whole.is_row_major => part.offset += position * scalar_size(index, index.operand(ty, 0)),
             Op::TypeMatrix | Op::TypeVector => part.offset += position * whole.matrix_stride,
@@ -81,21 +84,26 @@ pub(super) fn flatten(module: &mut Module) {
     for (block, class) in index.variables().filter(|&(block, class)| is_constant(block, class)) {
         let (ty, mut fields) = (index.pointee(block), Vec::new());
         find_fields(&index, Field { ty, ..Field::default() }, &mut fields);
-        if !fields
-            .iter()
-            .any(|field| field.padded.is_some() || field.is_in_array && class == StorageClass::PushConstant)
+        let is_refused = |&Field { member: (structure, member), is_in_array, .. }: &Field| {
+            is_odd_matrix(&index, structure, member) || is_in_array && class == StorageClass::PushConstant
+        };
+        let matrices: HashSet<_> =
+            fields.iter().filter(|field| field.matrix_stride > 0).map(|field| field.member).collect();
+        // Storage has to keep its layout, so naga is left to refuse a structure that is in both.
+        let mut storage = index.variables().filter(is_storage).map(|(other, _)| index.pointee(other));
+        if !fields.iter().any(is_refused) || storage.any(|ty| matrices.iter().any(|matrix| holds(&index, ty, matrix.0)))
         {
             continue;
         }
-        // Storage keeps its strides, so that naga refuses it rather than misreads it.
-        let is_stored = |structure| {
-            index.variables().filter(is_storage).any(|(other, _)| holds(&index, index.pointee(other), structure))
-        };
-        for (structure, member) in fields.iter().filter_map(|field| field.padded).filter(|padded| !is_stored(padded.0))
-        {
-            let stride = [Operand::IdRef(structure), Operand::LiteralBit32(member), Decoration::MatrixStride.into()];
-            module.0.annotations.retain(|annotation| !annotation.operands.starts_with(&stride));
-        }
+        module.0.annotations.retain(|note| match note.operands[..] {
+            [
+                Operand::IdRef(structure),
+                Operand::LiteralBit32(member),
+                Operand::Decoration(Decoration::MatrixStride | Decoration::RowMajor),
+                ..,
+            ] => !matrices.contains(&(structure, member)),
+            _ => true,
+        });
         // naga wants members in the order of their offsets.
         fields.sort_by_key(|field| field.offset);
         copies::make_private(module, block, ty);

@@ -24,6 +24,7 @@ pub(crate) struct Translation {
 
 /// `array_groups` says where each set's arrays are bound.
 pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result<Translation> {
+    spec.stages.iter().try_for_each(|stage| refusal::check_storage(stage.reflection))?;
     let mut modules = spec.stages.iter().map(StageSpec::module).collect::<Result<Vec<_>>>()?;
     let zeroes_shared_memory = spec.graphics.is_none() && shared_memory::leave_zeroing_to_wgpu(&mut modules[0]);
     for module in &mut modules {
