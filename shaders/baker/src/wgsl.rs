@@ -49,7 +49,8 @@ pub(crate) fn compile(text: &str, overrides: &[(String, Scalar)]) -> Result<Vec<
 #[cfg(feature = "wgsl")]
 fn without_needless_layout(mut module: Module) -> Module {
     use rspirv::dr::Operand;
-    use rspirv::spirv::{Decoration::*, StorageClass::*};
+    use rspirv::spirv::Decoration::{ArrayStride, ColMajor, MatrixStride, Offset};
+    use rspirv::spirv::StorageClass::{PushConstant, StorageBuffer, Uniform};
 
     let mut laid_out = std::collections::HashSet::new();
     for global in module.0.types_global_values.iter().rev() {
