@@ -192,8 +192,8 @@ impl Index<'_> {
 
     /// The workgroup size, and the constant behind each axis. The built-in outranks the execution mode.
     pub(super) fn workgroup_size(&self) -> ([u32; 3], [Option<u32>; 3]) {
-        let globals = self.module.types_global_values.iter().filter_map(|global| global.result_id);
-        let built_in = globals.filter(|&id| self.built_in(id, None) == Some(BuiltIn::WorkgroupSize)).next_back();
+        let mut globals = self.module.types_global_values.iter().filter_map(|global| global.result_id);
+        let built_in = globals.rfind(|&id| self.built_in(id, None) == Some(BuiltIn::WorkgroupSize));
         let mode =
             |mode| self.module.execution_modes.iter().find(|i| i.operands.contains(&Operand::ExecutionMode(mode)));
         let ids = match (built_in, mode(ExecutionMode::LocalSizeId), mode(ExecutionMode::LocalSize)) {
