@@ -59,6 +59,11 @@ fn features(gl: &Functions) -> Features {
     let mut line_widths = [1.0; 2];
     // SAFETY: the contract; this has two values.
     unsafe { gl.get_parameter_f32_slice(glow::ALIASED_LINE_WIDTH_RANGE, &mut line_widths) };
+    let mut timestamp_bits = 0;
+    if gl.has(Part::Timer) {
+        // SAFETY: the contract; this has one value.
+        unsafe { gl.get_query(glow::TIMESTAMP, glow::QUERY_COUNTER_BITS, &mut timestamp_bits) };
+    }
     let is_forward_compatible =
         desktop && gl.number(glow::CONTEXT_FLAGS) & glow::CONTEXT_FLAG_FORWARD_COMPATIBLE_BIT != 0;
     let whole_draws = gl.has_first_instance() && gl.has(Part::MultiDrawIndirect);
@@ -79,7 +84,7 @@ fn features(gl: &Functions) -> Features {
         (Float16, small_types),
         (Int16, small_types),
         (Storage16, small_types),
-        (Timestamps, gl.has(Part::Timer)),
+        (Timestamps, timestamp_bits > 0),
         (DebugMarkers, gl.has(Part::Debug)),
         (PipelineCache, gl.has(Part::ProgramBinary) && gl.number(glow::NUM_PROGRAM_BINARY_FORMATS) > 0),
         (NativeInterop, true),

@@ -7,7 +7,7 @@ use crate::functions::Part;
 use crate::pipeline::Pipeline;
 use glow::HasContext;
 use rhi_core::Result;
-use rhi_core::backend::{Barrier, Command, Objects, Payload, Step};
+use rhi_core::backend::{Access, Barrier, Command, Objects, Payload, Step};
 use rhi_core::native::NativeCommands;
 
 /// The pipeline and the bindings that are in force.
@@ -99,6 +99,11 @@ impl Context {
                 Step::PopGroup => self.group(None),
                 Step::Native(commands) => {
                     outcome = outcome.and(self.check("run a frame"));
+                    // SAFETY: the contract. With these unbound, the host cannot change ours by mistake.
+                    unsafe {
+                        self.gl.bind_vertex_array(None);
+                        self.gl.bind_framebuffer(glow::FRAMEBUFFER, None);
+                    }
                     commands(NativeCommands::Gl);
                     _ = self.check("run the host's commands").inspect_err(|error| log::warn!("{error}"));
                     (executor, self.is_disturbed) = (Executor::new(objects), true);
@@ -112,7 +117,10 @@ impl Context {
 
     #[inline]
     fn barrier(&mut self, barrier: &Barrier, objects: &Objects<Gl>) {
-        let mut bits = self.barriers.between(barrier.before, barrier.after);
+        // A stand-in for the host's texture is filled by a blit.
+        let blits = barrier.transitions.iter().any(|change| objects[change.texture].host.is_some());
+        let mut bits =
+            self.barriers.between(barrier.before, if blits { barrier.after | Access::COLOR } else { barrier.after });
         if !self.gl.has(Part::BufferStorage) {
             bits &= !glow::CLIENT_MAPPED_BUFFER_BARRIER_BIT;
         }

@@ -191,6 +191,13 @@ impl Context {
                 gl.provoking_vertex(glow::FIRST_VERTEX_CONVENTION);
                 gl.point_parameter(glow::POINT_SPRITE_COORD_ORIGIN, glow::UPPER_LEFT as i32);
             }
+            if !gl.at_least(41, 30) {
+                // There a framebuffer is incomplete if it would read or draw to a colour that it lacks.
+                gl.bind_framebuffer(glow::READ_FRAMEBUFFER, Some(self.draw_framebuffer));
+                gl.read_buffer(glow::NONE);
+                gl.bind_framebuffer(glow::DRAW_FRAMEBUFFER, Some(self.read_framebuffer));
+                gl.draw_buffer(glow::NONE);
+            }
         }
         self.open_masks();
     }

@@ -7,7 +7,7 @@ use crate::context::{Context, Description};
 use crate::pipeline::Pipeline;
 use crate::queue::Queries;
 use crate::resource::{Buffer, Texture, View};
-use crate::surface::Surface;
+use crate::surface::{Handles, Surface};
 use crate::thread::Thread;
 use glow::HasContext;
 use rhi_core::backend::*;
@@ -77,7 +77,7 @@ unsafe impl Driver for Gl {
     }
 
     fn create_view(&self, texture: &Texture, spec: &ViewSpec) -> Result<View> {
-        self.run(Touches::Nothing, |context| context.new_view(texture, spec))
+        self.run(Touches::Bindings, |context| context.new_view(texture, spec))
     }
 
     fn create_sampler(&self, state: &SamplerState) -> Result<glow::Sampler> {
@@ -135,7 +135,8 @@ unsafe impl Driver for Gl {
     }
 
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
-        self.run(Touches::Nothing, |context| context.new_surface(spec))
+        let handles = Handles::of(spec)?;
+        self.run(Touches::Nothing, |context| context.new_surface(spec, handles))
     }
 
     fn configure_surface(&self, surface: &mut Surface, size: [u32; 2]) -> Result<[u32; 2]> {

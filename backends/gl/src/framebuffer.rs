@@ -4,6 +4,7 @@ use crate::context::Context;
 use crate::resource::{Image, View};
 use glow::HasContext;
 use rhi_core::TextureFormat;
+use smallvec::{SmallVec, smallvec};
 
 /// One layer of one level of an image.
 #[derive(Clone, Copy)]
@@ -104,7 +105,7 @@ impl Context {
                 Side::Image(place) => place,
                 Side::Framebuffer(name) => {
                     gl.bind_framebuffer(framebuffer, name);
-                    return work();
+                    return if name.is_some() { self.with_first_color(is_read, work) } else { work() };
                 }
             };
             let (attachment, bits) = attachment_of(place.image.format);
@@ -120,6 +121,22 @@ impl Context {
             self.detach(framebuffer, attachment);
             result
         }
+    }
+
+    /// Makes the host's framebuffer read, or draw to, its first attachment alone while `work` runs.
+    fn with_first_color<T>(&self, is_read: bool, work: impl FnOnce() -> T) -> T {
+        let gl = &self.gl;
+        let chosen: SmallVec<[u32; 8]> = match is_read {
+            true => smallvec![gl.number(glow::READ_BUFFER)],
+            false => (0..gl.number(glow::MAX_DRAW_BUFFERS)).map(|n| gl.number(glow::DRAW_BUFFER0 + n)).collect(),
+        };
+        // SAFETY: the contract.
+        let choose =
+            |colors: &[u32]| unsafe { if is_read { gl.read_buffer(colors[0]) } else { gl.draw_buffers(colors) } };
+        choose(&[glow::COLOR_ATTACHMENT0]);
+        let result = work();
+        choose(&chosen);
+        result
     }
 
     pub fn blit(&self, blit: &Blit) {

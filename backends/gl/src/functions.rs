@@ -47,7 +47,7 @@ parts! {
     MultisampleArrays: 43, 32, "ARB_texture_storage_multisample";
     MultisampleTextures: 43, 31, "ARB_texture_storage_multisample";
     ProgramBinary: 41, 30, "ARB_get_program_binary";
-    Timer: 33, NEVER, "EXT_disjoint_timer_query", "QueryCounter GetQueryObjectui64v";
+    Timer: 33, NEVER, "EXT_disjoint_timer_query", "QueryCounter GetQueryiv GetQueryObjectui64v";
     TextureView: 43, NEVER, "ARB_texture_view OES_texture_view EXT_texture_view", "TextureView";
 }
 
@@ -100,6 +100,7 @@ functions! {
     depth_range_indexed = "glDepthRangeIndexed"(index: u32, near: f64, far: f64);
     get_float_indexed = "glGetFloati_v"(name: u32, index: u32, values: *mut f32);
     get_integer_indexed = "glGetIntegeri_v"(name: u32, index: u32, values: *mut i32);
+    get_query = "glGetQueryiv"(target: u32, name: u32, value: *mut i32);
     get_texture_sub_image = "glGetTextureSubImage"(texture: u32, level: i32, x: i32, y: i32, z: i32, width: i32, height: i32, depth: i32, format: u32, ty: u32, size: i32, offset: usize);
     is_enabled_indexed = "glIsEnabledi"(switch: u32, index: u32) -> u8;
     multi_draw_arrays_indirect = "glMultiDrawArraysIndirect"(mode: u32, offset: usize, count: i32, stride: i32);
@@ -107,6 +108,7 @@ functions! {
     multi_draw_elements_indirect = "glMultiDrawElementsIndirect"(mode: u32, ty: u32, offset: usize, count: i32, stride: i32);
     multi_draw_elements_indirect_count = "glMultiDrawElementsIndirectCount"(mode: u32, ty: u32, offset: usize, counter: isize, most: i32, stride: i32);
     point_parameter = "glPointParameteri"(name: u32, value: i32);
+    polygon_offset_clamp = "glPolygonOffsetClamp"(factor: f32, units: f32, clamp: f32);
     primitive_restart_index = "glPrimitiveRestartIndex"(index: u32);
     provoking_vertex = "glProvokingVertex"(mode: u32);
     tex_storage_3d_multisample = "glTexStorage3DMultisample"(target: u32, samples: i32, format: u32, width: i32, height: i32, depth: i32, fixed: u8);

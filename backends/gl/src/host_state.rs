@@ -219,6 +219,12 @@ impl HostState {
         keep!(self, face = number(CULL_FACE_MODE), |c| c.gl.cull_face(face));
         keep!(self, winding = number(FRONT_FACE), |c| c.gl.front_face(winding));
         keep!(self, [width, ..] = floats(gl, LINE_WIDTH, None), |c| c.gl.line_width(width));
+        if gl.is_desktop(46) {
+            let names = [POLYGON_OFFSET_FACTOR, POLYGON_OFFSET_UNITS, POLYGON_OFFSET_CLAMP];
+            keep!(self, [factor, units, clamp] = names.map(|name| floats(gl, name, None)[0]), |c| c
+                .gl
+                .polygon_offset_clamp(factor, units, clamp));
+        }
         keep!(
             self,
             [factor, units] = [POLYGON_OFFSET_FACTOR, POLYGON_OFFSET_UNITS].map(|name| floats(gl, name, None)[0]),
@@ -275,9 +281,9 @@ impl HostState {
             );
         }
         keep!(self, [r, g, b, a] = floats(gl, BLEND_COLOR, None), |c| c.gl.blend_color(r, g, b, a));
-        let others = (1..if gl.has(Part::IndexedBlend) { gl.number(MAX_DRAW_BUFFERS) } else { 1 }).map(Some);
+        let others = (1..if gl.at_least(30, 32) { gl.number(MAX_DRAW_BUFFERS) } else { 1 }).map(Some);
         for index in others.chain([None]) {
-            let get = |name| integers::<1>(gl, name, index)[0] as u32;
+            let get = |name| integers::<1>(gl, name, index.filter(|_| gl.has(Part::IndexedBlend)))[0] as u32;
             let is_on = index.map_or_else(|| get(BLEND) != 0, |index| gl.is_enabled_at(BLEND, index));
             let factors = [BLEND_SRC_RGB, BLEND_DST_RGB, BLEND_SRC_ALPHA, BLEND_DST_ALPHA].map(get);
             let equations = [BLEND_EQUATION_RGB, BLEND_EQUATION_ALPHA].map(get);

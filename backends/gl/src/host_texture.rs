@@ -16,8 +16,8 @@ use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub(crate) enum Host {
-    /// Holds the host's values of [`PARAMETERS`] while a frame has the texture.
-    InPlace(Mutex<Option<[i32; 6]>>),
+    /// Holds the host's values of its [`parameters`](Context::parameters) while a frame has the texture.
+    InPlace(Mutex<Vec<(u32, i32)>>),
     StandIn {
         original: Side,
         is_flipped: bool,
@@ -25,23 +25,13 @@ pub(crate) enum Host {
     },
 }
 
-/// What a texture holds that changes how it is sampled, whatever the sampler.
-const PARAMETERS: [u32; 6] = [
-    glow::TEXTURE_BASE_LEVEL,
-    glow::TEXTURE_MAX_LEVEL,
-    glow::TEXTURE_SWIZZLE_R,
-    glow::TEXTURE_SWIZZLE_G,
-    glow::TEXTURE_SWIZZLE_B,
-    glow::TEXTURE_SWIZZLE_A,
-];
-
 impl Context {
     pub fn wrap_texture(&self, spec: &TextureSpec, native: NativeTexture) -> Result<Texture> {
         let target = convert::target(spec.kind, spec.samples, self.gl.is_es);
         let image = |name| name_of(name).map(|name| Image { name, target, format: spec.format });
         let (original, origin) = match native {
             NativeTexture::Gl { name, origin: Origin::TopLeft } => {
-                let host = (spec.samples == 1).then(|| Host::InPlace(Mutex::new(None)));
+                let host = (spec.samples == 1).then(|| Host::InPlace(Mutex::default()));
                 return Ok(Texture { image: image(name)?, spec: spec.clone(), is_owned: false, host });
             }
             NativeTexture::Gl { name, origin } => (Side::Image(Place::first(image(name)?)), origin),
@@ -84,19 +74,36 @@ impl Context {
         }
     }
 
-    fn swap_parameters(&self, texture: &Texture, saved: &mut Option<[i32; 6]>, leaves: bool) {
-        if saved.is_some() != leaves {
+    /// What a texture holds that matters whatever the sampler, with the values that the backend relies on.
+    fn parameters(&self, spec: &TextureSpec) -> impl Iterator<Item = (u32, i32)> {
+        use glow::*;
+        let always = [
+            (TEXTURE_BASE_LEVEL, 0),
+            (TEXTURE_MAX_LEVEL, spec.levels - 1),
+            (TEXTURE_MIN_FILTER, NEAREST),
+            (TEXTURE_MAG_FILTER, NEAREST),
+            (TEXTURE_SWIZZLE_R, RED),
+            (TEXTURE_SWIZZLE_G, GREEN),
+            (TEXTURE_SWIZZLE_B, BLUE),
+            (TEXTURE_SWIZZLE_A, ALPHA),
+        ];
+        let aspect = self.gl.at_least(43, 31).then_some((DEPTH_STENCIL_TEXTURE_MODE, DEPTH_COMPONENT));
+        always.into_iter().chain(aspect).map(|(name, value)| (name, value as i32))
+    }
+
+    fn swap_parameters(&self, texture: &Texture, saved: &mut Vec<(u32, i32)>, leaves: bool) {
+        if saved.is_empty() == leaves {
             return;
         }
-        let target = texture.image.target;
+        let (gl, target) = (&self.gl, texture.image.target);
         self.select(texture.image);
         // SAFETY: the contract.
         unsafe {
-            let values = saved.take().unwrap_or_else(|| {
-                *saved = Some(PARAMETERS.map(|name| self.gl.get_tex_parameter_i32(target, name)));
-                [0, texture.spec.levels - 1, glow::RED, glow::GREEN, glow::BLUE, glow::ALPHA].map(|value| value as i32)
-            });
-            PARAMETERS.into_iter().zip(values).for_each(|(name, value)| self.gl.tex_parameter_i32(target, name, value));
+            saved.drain(..).for_each(|(name, value)| gl.tex_parameter_i32(target, name, value));
+            for (name, value) in self.parameters(&texture.spec).filter(|_| !leaves) {
+                saved.push((name, gl.get_tex_parameter_i32(target, name)));
+                gl.tex_parameter_i32(target, name, value);
+            }
         }
     }
 }

@@ -10,6 +10,8 @@
 //! reached only while it is current, optional functions are guarded by their `Part`, and [`rhi_core::backend`]
 //! promises the rest.
 
+#![cfg_attr(target_vendor = "apple", expect(dead_code, reason = "contexts are only adopted there"))]
+
 mod adopt;
 mod barrier;
 mod bindings;

@@ -4,7 +4,7 @@ use crate::context::{Context, Description};
 use crate::driver::{Gl, Home};
 use crate::functions::{Functions, Part};
 use crate::platform::{self, api};
-use crate::surface::Windows;
+use crate::surface::{Handles, Windows, surface_lost};
 use crate::thread::Thread;
 use glow::HasContext;
 use glutin::config::{Api, ColorBufferType, ConfigSurfaceTypes, ConfigTemplateBuilder};
@@ -12,8 +12,9 @@ use glutin::context::{AsRawContext, ContextApi, ContextAttributesBuilder, GlProf
 use glutin::prelude::*;
 use glutin::surface::{SurfaceAttributesBuilder, SwapInterval, WindowSurface};
 use raw_window_handle::{RawDisplayHandle, RawWindowHandle};
-use rhi_core::backend::{Candidate, Settings, SurfaceSpec};
+use rhi_core::backend::{Candidate, Settings};
 use rhi_core::{AdapterKind, Backend, Error, PresentMode, Result, ensure, error};
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::num::NonZeroU32;
 
@@ -21,10 +22,6 @@ pub(crate) type WindowSurfaceOf = api::surface::Surface<WindowSurface>;
 
 pub(crate) fn unavailable(cause: impl std::fmt::Display) -> Error {
     error!(Unavailable, "{cause}")
-}
-
-fn surface_lost(cause: impl std::fmt::Display) -> Error {
-    error!(SurfaceLost, "OpenGL cannot draw to the window: {cause}")
 }
 
 /// Every adapter; or, given a display, the one behind it.
@@ -76,8 +73,8 @@ fn start(
             });
         }
     }
-    let own =
-        Own { surfaces: HashMap::new(), made: 0, context, config, connection, handle, _settings: settings.clone() };
+    let (surfaces, made, current) = Default::default();
+    let own = Own { surfaces, made, current, context, config, connection, handle, _settings: settings.clone() };
     Context::new(gl, index, settings, Some(Box::new(own)))
 }
 
@@ -109,10 +106,8 @@ fn create_context(
 ) -> Result<api::context::NotCurrentContext> {
     let versions: &[u8] = if is_es { &[32, 31, 30] } else { &[46, 45, 44, 43, 42, 41, 40, 33] };
     let mut failure = String::new();
-    for (&version, robustness) in versions
-        .iter()
-        .flat_map(|version| [(version, Robustness::RobustLoseContextOnReset), (version, Robustness::NotRobust)])
-    {
+    let preferences = [Robustness::RobustLoseContextOnReset, Robustness::NotRobust];
+    for (robustness, version) in preferences.into_iter().flat_map(|kind| versions.iter().map(move |n| (kind, n))) {
         let version = Some(Version::new(version / 10, version % 10));
         let attributes =
             ContextAttributesBuilder::new().with_debug(settings.native_validation).with_robustness(robustness);
@@ -122,7 +117,12 @@ fn create_context(
         };
         // SAFETY: the config and the window are the connection's.
         match unsafe { connection.display.create_context(config, &attributes.build(connection.window())) } {
-            Ok(context) => return Ok(context),
+            Ok(context) => {
+                if robustness == Robustness::NotRobust {
+                    log::warn!("the driver has no robust contexts, so shaders have to stay within their buffers");
+                }
+                return Ok(context);
+            }
             Err(cause) => failure = cause.to_string(),
         }
     }
@@ -133,6 +133,8 @@ fn create_context(
 struct Own {
     surfaces: HashMap<u64, WindowSurfaceOf>,
     made: u64,
+    /// glutin cannot tell which of these is current on WGL.
+    current: Cell<Option<u64>>,
     context: api::context::PossiblyCurrentContext,
     config: api::config::Config,
     connection: platform::Connection,
@@ -154,30 +156,35 @@ pub(crate) unsafe fn window_surface(
         .map_err(surface_lost)
 }
 
+impl Own {
+    fn leave_surface(&self) -> Result<()> {
+        self.current.set(None);
+        self.connection.leave_surface(&self.context)
+    }
+}
+
 impl Windows for Own {
     fn context(&self) -> u64 {
         platform::address(self.context.raw_context())
     }
 
-    fn create(&mut self, spec: &SurfaceSpec, is_srgb: bool) -> Result<u64> {
-        let display = spec.window.display_handle().map_err(surface_lost)?.as_raw();
+    fn create(&mut self, Handles { display, window }: Handles, mode: PresentMode, is_srgb: bool) -> Result<u64> {
         ensure!(
             self.connection.window().is_some() || self.handle == Some(display),
             InvalidInput,
             "an OpenGL context belongs to one display; open the device with this window's, through `Options::display`"
         );
         ensure!(!is_srgb || self.config.srgb_capable(), Unsupported, "this driver has no sRGB windows for OpenGL ES");
-        let window = spec.window.window_handle().map_err(surface_lost)?.as_raw();
         // SAFETY: the backend's `Surface` keeps the window until this is destroyed.
         let surface = unsafe { window_surface(&self.connection.display, &self.config, window, is_srgb) }?;
         self.context.make_current(&surface).map_err(surface_lost)?;
-        let is_synchronized = spec.present_mode == PresentMode::VSync;
+        let is_synchronized = mode == PresentMode::VSync;
         // A system that refuses waits for the display.
         _ = surface.set_swap_interval(
             &self.context,
             if is_synchronized { SwapInterval::Wait(NonZeroU32::MIN) } else { SwapInterval::DontWait },
         );
-        self.connection.leave_surface(&self.context)?;
+        self.leave_surface()?;
         self.made += 1;
         self.surfaces.insert(self.made, surface);
         Ok(self.made)
@@ -186,21 +193,22 @@ impl Windows for Own {
     fn resize(&mut self, surface: u64, size: [u32; 2]) {
         let [width, height] = size.map(|side| NonZeroU32::new(side).unwrap_or(NonZeroU32::MIN));
         // While a surface is current, Mesa may hold on to a buffer of the old size.
-        _ = self.connection.leave_surface(&self.context);
+        _ = self.leave_surface();
         self.surfaces[&surface].resize(&self.context, width, height);
     }
 
-    fn present(&self, surface: u64, draw: &dyn Fn()) -> Result<()> {
-        let surface = &self.surfaces[&surface];
-        if !surface.is_current(&self.context) {
+    fn present(&self, number: u64, draw: &dyn Fn()) -> Result<()> {
+        let surface = &self.surfaces[&number];
+        if self.current.take() != Some(number) {
             self.context.make_current(surface).map_err(surface_lost)?;
         }
+        self.current.set(Some(number));
         draw();
         surface.swap_buffers(&self.context).map_err(surface_lost)
     }
 
     fn destroy(&mut self, surface: u64) {
-        _ = self.connection.leave_surface(&self.context);
+        _ = self.leave_surface();
         self.surfaces.remove(&surface);
     }
 }

@@ -109,9 +109,24 @@ impl Context {
     }
 
     /// Sets the state for a draw of the backend's own, to one integer attachment.
-    pub fn set_plain_state(&self) {
+    pub fn set_plain_state(&mut self) {
+        self.attributes = self.switch_attributes(self.attributes, 0);
         self.set_switches(None, 0);
         self.gl.switch(glow::BLEND, false);
+    }
+
+    /// Goes from one set of vertex attributes to another, with a bit for each, and returns the second.
+    pub fn switch_attributes(&self, from: u32, to: u32) -> u32 {
+        for location in (0..32).filter(|location| (from ^ to) >> location & 1 == 1) {
+            // SAFETY: the contract.
+            unsafe {
+                match to >> location & 1 {
+                    0 => self.gl.disable_vertex_attrib_array(location),
+                    _ => self.gl.enable_vertex_attrib_array(location),
+                }
+            }
+        }
+        to
     }
 
     fn set_switches(&self, state: Option<&GraphicsState>, clip_distances: u32) {
@@ -154,6 +169,8 @@ impl Context {
 
     pub fn set_raw_blend(&self, index: Option<u32>, on: bool, factors: [u32; 4], equations: [u32; 2], mask: [bool; 4]) {
         let (gl, [source, destination, source_alpha, destination_alpha], [r, g, b, a]) = (&self.gl, factors, mask);
+        // The host may use an advanced equation, which the separate calls refuse.
+        let [color, alpha] = equations;
         // SAFETY: the contract.
         unsafe {
             if let Some(index) = index {
@@ -162,13 +179,22 @@ impl Context {
                 } else {
                     gl.disable_draw_buffer(glow::BLEND, index)
                 }
-                gl.blend_func_separate_draw_buffer(index, source, destination, source_alpha, destination_alpha);
-                gl.blend_equation_separate_draw_buffer(index, equations[0], equations[1]);
                 gl.color_mask_draw_buffer(index, r, g, b, a);
+                if gl.has(Part::IndexedBlend) {
+                    gl.blend_func_separate_draw_buffer(index, source, destination, source_alpha, destination_alpha);
+                    match color == alpha {
+                        true => gl.blend_equation_draw_buffer(index, color),
+                        false => gl.blend_equation_separate_draw_buffer(index, color, alpha),
+                    }
+                }
             } else {
                 gl.switch(glow::BLEND, on);
                 gl.blend_func_separate(source, destination, source_alpha, destination_alpha);
-                gl.blend_equation_separate(equations[0], equations[1]);
+                if color == alpha {
+                    gl.blend_equation(color)
+                } else {
+                    gl.blend_equation_separate(color, alpha)
+                }
                 gl.color_mask(r, g, b, a);
             }
         }

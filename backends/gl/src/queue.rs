@@ -53,14 +53,12 @@ impl Context {
                 }
                 self.fences.pending.pop_front();
                 self.gl.delete_sync(fence);
-                if status == glow::WAIT_FAILED {
+                if ![glow::ALREADY_SIGNALED, glow::CONDITION_SATISFIED].contains(&status) {
                     return Err(error!(DeviceLost, "OpenGL could not wait for its work; open a new device"));
                 }
             }
             // A reset signals every fence, and shows only as an error.
-            if self.windows.is_some() {
-                self.check("finish a frame")?;
-            }
+            self.check("finish a frame")?;
             self.fences.completed = next;
         }
         Ok(self.fences.completed)

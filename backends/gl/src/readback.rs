@@ -119,6 +119,7 @@ impl Context {
         let (kind, format, size) = (TextureKind::D2, TextureFormat::Rgba32Uint, [width, height, 1]);
         let spec = TextureSpec { kind, format, size, layers: 1, levels: 1, label: String::new(), ..texture.spec };
         let canvas = self.new_texture(&spec)?.image;
+        self.set_plain_state();
         let (mut words, mut texels) = (vec![[0u32; 4]; width as usize * height as usize], Vec::new());
         let (gl, side, [across, down, _]) =
             (&self.gl, Side::Image(Place::first(canvas)), texture.spec.extent(from.level));
@@ -131,7 +132,6 @@ impl Context {
                 }
             };
             choose(glow::STENCIL_INDEX);
-            self.set_plain_state();
             gl.use_program(Some(program));
             gl.bind_sampler(0, Some(self.nearest_sampler));
             gl.viewport(0, 0, width as i32, height as i32);

@@ -194,19 +194,14 @@ impl<'a> Drawer<'a> {
                     wanted |= 1 << attribute.location;
                 }
             }
-            for location in (0..32).filter(|location| (wanted ^ self.attributes) >> location & 1 == 1) {
-                match wanted >> location & 1 {
-                    0 => gl.disable_vertex_attrib_array(location),
-                    _ => gl.enable_vertex_attrib_array(location),
-                }
-            }
+
             pipeline.view.as_ref().inspect(|&location| self.set_view(pipeline, location));
             pipeline
                 .first_instance
                 .as_ref()
                 .inspect(|&location| gl.uniform_1_i32(Some(location), self.first_instance as i32));
         }
-        (self.attributes, self.stale) = (wanted, u32::MAX);
+        (self.attributes, self.stale) = (self.context.switch_attributes(self.attributes, wanted), u32::MAX);
     }
 
     /// GLSL declares the view index as `int`, and WGSL as `uint`.

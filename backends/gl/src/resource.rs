@@ -145,6 +145,17 @@ impl Context {
         }
     }
 
+    /// An integer texture that would filter is incomplete, even for copies and as storage.
+    fn stop_filtering(&self, image: Image) {
+        if ![glow::TEXTURE_2D_MULTISAMPLE, glow::TEXTURE_2D_MULTISAMPLE_ARRAY].contains(&image.target) {
+            self.select(image);
+            for filter in [glow::TEXTURE_MIN_FILTER, glow::TEXTURE_MAG_FILTER] {
+                // SAFETY: the contract.
+                unsafe { self.gl.tex_parameter_i32(image.target, filter, glow::NEAREST as i32) };
+            }
+        }
+    }
+
     pub fn new_texture(&self, spec: &TextureSpec) -> Result<Texture> {
         let (gl, format) = (&self.gl, spec.format);
         let (target, internal) = (convert::target(spec.kind, spec.samples, gl.is_es), formats::internal(format));
@@ -177,11 +188,7 @@ impl Context {
                     }
                     _ => gl.tex_storage_3d(target, levels, internal, width, height, depth),
                 }
-                // An integer texture that would filter is incomplete, even for copies and as storage.
-                for filter in [glow::TEXTURE_MIN_FILTER, glow::TEXTURE_MAG_FILTER].into_iter().filter(|_| samples == 1)
-                {
-                    gl.tex_parameter_i32(target, filter, glow::NEAREST as i32);
-                }
+                self.stop_filtering(image);
                 (image, glow::TEXTURE)
             }
         };
@@ -249,6 +256,7 @@ impl Context {
             );
             (view.image, view.is_owned) = (Image { name, target, format: spec.format }, true);
         }
+        self.stop_filtering(view.image);
         self.check("make a texture view").inspect_err(|_| self.delete_image(view.image))?;
         Ok(view)
     }

@@ -45,6 +45,7 @@ impl Sources {
                 .replace("RHI_push", &push_constants(number))
                 .replace("RHI_in_", &format!("RHI_link{number}_"))
                 .replace("RHI_out_", &format!("RHI_link{}_", number + 1));
+            text = without_block_locations(&text);
             if !gl.has_first_instance() {
                 // This leaves the uniform `SPIRV_Cross_BaseInstance` in its place.
                 text = text.replace("#ifdef GL_ARB_shader_draw_parameters", "#if 0");
@@ -100,6 +101,13 @@ impl Sources {
         let own = |word: &str| format!("RHI_stage{number}_{word}");
         Ok(text.replace("RHI_resource", &own("resource")).replace("RHI_instance", &own("instance")))
     }
+}
+
+/// NVIDIA fails to link some blocks that state a location. Their names hold it too, and link them as well.
+fn without_block_locations(text: &str) -> String {
+    let is_block = |line: &str| line.starts_with("layout(location") && line.ends_with("_type");
+    let plain = |line| str::split_once(line, ") ").filter(|_| is_block(line)).map_or(line, |(_, rest)| rest);
+    text.lines().flat_map(|line| [plain(line), "\n"]).collect()
 }
 
 fn specialize(text: String, stage: &StageSpec<'_>) -> String {

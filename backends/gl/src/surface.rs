@@ -4,14 +4,35 @@ use crate::context::Context;
 use crate::framebuffer::{Blit, Place, Side};
 use crate::resource::Texture;
 use glow::HasContext;
+use raw_window_handle::{RawDisplayHandle, RawWindowHandle};
 use rhi_core::backend::{SurfaceSpec, TextureSpec};
-use rhi_core::{AlphaMode, Result, TextureFormat, TextureKind, TextureUsage, ensure, error};
+use rhi_core::{AlphaMode, Error, PresentMode, Result, TextureFormat, TextureKind, TextureUsage, ensure, error};
+
+pub(crate) fn surface_lost(cause: impl std::fmt::Display) -> Error {
+    error!(SurfaceLost, "OpenGL cannot draw to the window: {cause}")
+}
+
+/// A window's handles. They are taken on the caller's thread, since winit refuses others on Windows.
+pub(crate) struct Handles {
+    pub display: RawDisplayHandle,
+    pub window: RawWindowHandle,
+}
+
+// SAFETY: EGL and WGL take these on any thread, and the caller keeps the window meanwhile.
+unsafe impl Send for Handles {}
+
+impl Handles {
+    pub fn of(spec: &SurfaceSpec) -> Result<Self> {
+        let display = spec.window.display_handle().map_err(surface_lost)?.as_raw();
+        Ok(Self { display, window: spec.window.window_handle().map_err(surface_lost)?.as_raw() })
+    }
+}
 
 /// The window system's side of a context of our own. Surfaces are known by number.
 pub(crate) trait Windows {
     /// The native handle of the context.
     fn context(&self) -> u64;
-    fn create(&mut self, spec: &SurfaceSpec, is_srgb: bool) -> Result<u64>;
+    fn create(&mut self, handles: Handles, mode: PresentMode, is_srgb: bool) -> Result<u64>;
     fn resize(&mut self, surface: u64, size: [u32; 2]);
     /// Makes a surface the default framebuffer, runs `draw`, and shows the result.
     fn present(&self, surface: u64, draw: &dyn Fn()) -> Result<()>;
@@ -27,7 +48,7 @@ pub(crate) struct Surface {
 }
 
 impl Context {
-    pub fn new_surface(&mut self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
+    pub fn new_surface(&mut self, spec: &SurfaceSpec, handles: Handles) -> Result<(Surface, TextureFormat)> {
         let adopted =
             || error!(Unsupported, "an adopted context has no swapchains; wrap the host's framebuffer instead");
         let windows = self.windows.as_mut().ok_or_else(adopted)?;
@@ -37,7 +58,7 @@ impl Context {
         let format = *spec.formats.iter().find(is_8_bit).ok_or_else(unfit)?;
         ensure!(spec.alpha_mode != AlphaMode::Straight, Unsupported, "OpenGL's windows cannot have straight alpha");
         // ES decodes an sRGB texture when it copies that, so the window has to encode it again.
-        let number = windows.create(spec, format.is_srgb() && self.gl.is_es)?;
+        let number = windows.create(handles, spec.present_mode, format.is_srgb() && self.gl.is_es)?;
         Ok((Surface { number, format, spec: spec.clone(), image: None }, format))
     }
 

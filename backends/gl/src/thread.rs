@@ -6,6 +6,7 @@
 use crate::context::Context;
 use parking_lot::{Condvar, Mutex};
 use rhi_core::{Error, Result, error};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError};
 use std::sync::{Arc, OnceLock};
@@ -47,7 +48,7 @@ impl Progress {
 }
 
 fn stopped() -> Error {
-    error!(DeviceLost, "the OpenGL thread has stopped; open a new device")
+    error!(DeviceLost, "the OpenGL thread has panicked; open a new device")
 }
 
 impl Thread {
@@ -128,7 +129,10 @@ fn serve(context: &mut Context, inbox: &Receiver<Job<'static>>, progress: &Progr
         };
         match job {
             Ok(job) => {
-                job(context);
+                // The context has to survive a panic, since the core may be using its mappings.
+                if catch_unwind(AssertUnwindSafe(|| job(context))).is_err() {
+                    progress.publish(Err(stopped()));
+                }
                 last_busy = Instant::now();
             }
             Err(RecvTimeoutError::Timeout) => std::hint::spin_loop(),

@@ -58,11 +58,12 @@ used_features! {
             shader_sampled_image_array_dynamic_indexing shader_storage_buffer_array_dynamic_indexing
             shader_storage_image_array_dynamic_indexing shader_clip_distance shader_cull_distance shader_float64
             shader_int64 shader_int16;
-        v11: storage_buffer16_bit_access uniform_and_storage_buffer16_bit_access multiview shader_draw_parameters;
+        v11: storage_buffer16_bit_access uniform_and_storage_buffer16_bit_access multiview shader_draw_parameters
+            variable_pointers variable_pointers_storage_buffer;
         v12: draw_indirect_count storage_buffer8_bit_access uniform_and_storage_buffer8_bit_access
             shader_buffer_int64_atomics shader_float16 shader_int8 scalar_block_layout uniform_buffer_standard_layout
             shader_subgroup_extended_types vulkan_memory_model vulkan_memory_model_device_scope
-            subgroup_broadcast_dynamic_id;
+            subgroup_broadcast_dynamic_id shader_shared_int64_atomics;
         v13: robust_image_access shader_demote_to_helper_invocation shader_terminate_invocation
             shader_zero_initialize_workgroup_memory maintenance4;
         robustness: robust_buffer_access2 robust_image_access2;
@@ -213,7 +214,7 @@ impl Properties {
             (GraphicsSubgroups, self.v11.subgroup_supported_stages.contains(drawing).into()),
             (Float64, core.shader_float64),
             (Int64, core.shader_int64),
-            (Int64Atomics, v12.shader_buffer_int64_atomics),
+            (Int64Atomics, v12.shader_buffer_int64_atomics & v12.shader_shared_int64_atomics),
             (Float16, v12.shader_float16),
             (Int16, core.shader_int16),
             (Int8, v12.shader_int8),
@@ -256,7 +257,7 @@ impl Properties {
         limits.max_storage_buffer_range = native.max_storage_buffer_range.into();
         limits.max_uniform_buffer_range = native.max_uniform_buffer_range.into();
         limits.storage_buffer_alignment = native.min_storage_buffer_offset_alignment.max(4) as u32;
-        limits.uniform_buffer_alignment = native.min_uniform_buffer_offset_alignment.max(4) as u32;
+        limits.uniform_buffer_alignment = native.min_uniform_buffer_offset_alignment.max(16) as u32;
         limits.max_push_constant_size = native.max_push_constants_size;
         limits.max_binding_sets = native.max_bound_descriptor_sets;
         limits.max_dynamic_uniform_buffers = native.max_descriptor_set_uniform_buffers_dynamic;

@@ -68,7 +68,7 @@ impl<'a> Encoder<'a> {
 
     fn barrier(&self, barrier: &Barrier) {
         let ((src_stage_mask, _), (dst_stage_mask, dst_access_mask)) =
-            (convert::scope(barrier.before), convert::scope(barrier.after));
+            (convert::scope(barrier.before - Access::HOST_READ), convert::scope(barrier.after));
         let src_access_mask = convert::scope(barrier.before & Access::WRITES).1;
         let memory = [vk::MemoryBarrier2 {
             src_stage_mask,

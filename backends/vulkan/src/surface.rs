@@ -152,7 +152,8 @@ impl Vulkan {
         // SAFETY: the image was acquired, and the core left it in the layout for presenting.
         match self.queue.with(|queue| unsafe { self.swapchains.queue_present(queue, &info) }) {
             Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => Ok(false),
-            result => result.check("show the image").map(|is_suboptimal| !is_suboptimal),
+            // Android calls every image of a rotated screen suboptimal, and new ones would be no better.
+            result => result.check("show the image").map(|is_suboptimal| !is_suboptimal || cfg!(target_os = "android")),
         }
     }
 

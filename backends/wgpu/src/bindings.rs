@@ -142,9 +142,14 @@ impl Wgpu {
                 Bound::Buffer(span, size) => {
                     let least = entry.padded_size;
                     ensure!(
-                        size >= least || !entry.is_open,
+                        size >= least || entry.open_stride.is_none(),
                         Unsupported,
                         "wgpu needs {least} bytes bound to this block, not {size}"
+                    );
+                    ensure!(
+                        size % 4 < 2 || entry.open_stride.is_none_or(|stride| stride % 4 == 0),
+                        Unsupported,
+                        "wgpu binds whole words, so {size} bytes would lose an element; bind a multiple of 4"
                     );
                     let (buffer, size) = (&objects[span.buffer].raw, binding_size(entry, size));
                     add(binding, BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: span.offset, size }));

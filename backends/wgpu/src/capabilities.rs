@@ -2,7 +2,7 @@
 
 use crate::convert;
 use crate::driver::Wgpu;
-use rhi_core::backend::Capabilities;
+use rhi_core::backend::{Capabilities, Channel, FormatInfo};
 use rhi_core::{AdapterInfo, Feature, Features, FormatUses, Limits, TextureFormat};
 use wgpu::{DownlevelFlags as Downlevel, Features as Native};
 
@@ -90,7 +90,10 @@ pub(crate) fn query(
     let optional = OPTIONAL.iter().filter(|row| enabled.contains(row.0)).flat_map(|row| row.1);
     let baseline = BASELINE.iter().filter(|row| downlevel.contains(row.0)).flat_map(|row| row.1);
     let markers = (is_debugged || adapter.get_info().backend != wgpu::Backend::Vulkan).then_some(Feature::DebugMarkers);
-    let features: Features = optional.chain(baseline).copied().chain(markers).collect();
+    // On Direct3D 12 wgpu gives counted draws wrong built-ins.
+    let works =
+        |feature: &Feature| *feature != Feature::DrawIndirectCount || adapter.get_info().backend != wgpu::Backend::Dx12;
+    let features: Features = optional.chain(baseline).copied().chain(markers).filter(works).collect();
     Capabilities {
         adapter: info,
         features,
@@ -175,6 +178,7 @@ impl Wgpu {
             (FormatUses::READBACK, !matches!(format, TextureFormat::Depth24 | TextureFormat::Depth24Stencil8)),
         ];
         let uses = uses.into_iter().filter(|row| row.1).map(|row| row.0).collect();
-        (uses, flags.supported_sample_counts().into_iter().sum())
+        let resolves = flags.contains(Flags::MULTISAMPLE_RESOLVE) || FormatInfo::of(format).channel != Channel::Float;
+        (uses, if resolves { flags.supported_sample_counts().into_iter().sum() } else { 1 })
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::driver::Wgpu;
 use crate::pipeline::Kind;
-use rhi_core::backend::{Command, Objects, Payload, QueriesId, Step, Transfer};
+use rhi_core::backend::{Command, Objects, Payload, QueriesId, Step};
 
 /// wgpu's cost for each dispatch grows with the resources that its pass has seen.
 const DISPATCHES_PER_PASS: u32 = 128;
@@ -44,20 +44,6 @@ impl Wgpu {
 }
 
 impl<'a> Encoder<'a> {
-    fn transfer(&mut self, transfer: Transfer) {
-        let objects = self.objects;
-        match transfer {
-            Transfer::Copy { from, to, size } => {
-                self.copy((&objects[from.buffer].raw, from.offset), (&objects[to.buffer].raw, to.offset), size)
-            }
-            Transfer::Fill { to, size, value } => self.fill((&objects[to.buffer].raw, to.offset), size, value),
-            Transfer::Write { from, stride, to } => self.write_texels(from, stride, to),
-            Transfer::Read { from, to, stride } => self.read_texels(from, to, stride),
-            Transfer::CopyTexture { from, to } => self.copy_texels(from, to),
-            Transfer::Downsample { texture, level } => self.downsample(&objects[texture], level),
-        }
-    }
-
     /// Puts the leading dispatches in one pass, and returns the steps after them.
     fn compute_pass(&mut self, mut steps: &'a [Step<'a>]) -> &'a [Step<'a>] {
         let mut pass = self.raw.begin_compute_pass(&Default::default());

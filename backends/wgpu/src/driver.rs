@@ -1,17 +1,17 @@
-//! The driver, with its errors and its progress.
+//! The driver, with its errors.
 
 use crate::bindings::{Set, SetLayout};
-use crate::mips::Downsampler;
 use crate::pipeline::Pipeline;
-use crate::queries::Queries;
+use crate::queue::Queries;
 use crate::resource::{Buffer, View};
 use crate::surface::Surface;
+use crate::transfer::Downsampler;
 use parking_lot::Mutex;
 use rhi_core::backend::*;
 use rhi_core::native::NativeTexture;
 use rhi_core::{Error, ErrorKind, FormatUses, Result, TextureFormat, bail, error};
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -21,13 +21,14 @@ pub(crate) struct Wgpu {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub features: wgpu::Features,
+    pub api: wgpu::Backend,
     pub cache: Option<wgpu::PipelineCache>,
     pub byte_mover: OnceLock<wgpu::ComputePipeline>,
     pub downsampler: OnceLock<Downsampler>,
     /// Why the device was lost.
-    lost: Arc<OnceLock<String>>,
-    completed: Arc<AtomicU64>,
-    in_flight: Mutex<VecDeque<(u64, wgpu::SubmissionIndex)>>,
+    pub lost: Arc<OnceLock<String>>,
+    pub completed: Arc<AtomicU64>,
+    pub in_flight: Mutex<VecDeque<(u64, wgpu::SubmissionIndex)>>,
 }
 
 impl Wgpu {
@@ -44,7 +45,21 @@ impl Wgpu {
         // Without a handler wgpu panics.
         device.on_uncaptured_error(Arc::new(|error| log::error!("wgpu: {error}")));
         let (features, (byte_mover, downsampler, completed, in_flight)) = (device.features(), Default::default());
-        Self { instance, adapter, device, queue, features, cache, byte_mover, downsampler, lost, completed, in_flight }
+        let api = adapter.get_info().backend;
+        Self {
+            instance,
+            adapter,
+            device,
+            queue,
+            features,
+            api,
+            cache,
+            byte_mover,
+            downsampler,
+            lost,
+            completed,
+            in_flight,
+        }
     }
 
     /// Runs calls of wgpu, and returns any error that they raise. What wgpu refuses has the kind `refusal`.
@@ -70,21 +85,6 @@ impl Wgpu {
 
     pub fn check_alive(&self) -> Result<()> {
         self.lost.get().map_or(Ok(()), |cause| Err(error!(DeviceLost, "the device was lost: {cause}")))
-    }
-
-    /// Lets wgpu run its callbacks, after waiting for a submission if one is given. Says whether that is complete.
-    pub fn poll(&self, submission: Option<wgpu::SubmissionIndex>, timeout: Duration) -> Result<bool> {
-        let how = match timeout.is_zero() {
-            true => wgpu::PollType::Poll,
-            false => wgpu::PollType::Wait { submission_index: submission, timeout: Some(timeout) },
-        };
-        let status = self.device.poll(how);
-        self.check_alive()?;
-        match status {
-            Ok(status) => Ok(status.wait_finished()),
-            Err(wgpu::PollError::Timeout) => Ok(false),
-            Err(cause) => bail!(Driver, "{cause}"),
-        }
     }
 }
 
@@ -152,28 +152,15 @@ unsafe impl Driver for Wgpu {
     fn destroy(&self, _: Object<Self>) {}
 
     fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
-        let commands = self.checked(ErrorKind::Driver, || self.encode(submission.steps, objects))?;
-        let index = self.checked(ErrorKind::Driver, || self.queue.submit([commands]))?;
-        let index = index.ok_or_else(|| error!(Driver, "wgpu did not take the frame"))?;
-        if let Some(serial) = submission.serial {
-            let (completed, mut in_flight) = (self.completed.clone(), self.in_flight.lock());
-            in_flight.retain(|(old, _)| *old > completed.load(Ordering::Acquire));
-            in_flight.push_back((serial, index));
-            self.queue.on_submitted_work_done(move || _ = completed.fetch_max(serial, Ordering::AcqRel));
-        }
-        Ok(())
+        self.queue_work(submission, objects)
     }
 
     fn wait(&self, serial: u64, timeout: Duration) -> Result<u64> {
-        let index = self.in_flight.lock().iter().find(|(own, _)| *own == serial).map(|(_, index)| index.clone());
-        if index.is_some() && self.poll(index, timeout)? {
-            self.completed.fetch_max(serial, Ordering::AcqRel);
-        }
-        Ok(self.completed.load(Ordering::Acquire))
+        self.wait_for(serial, timeout)
     }
 
     fn finish(&self) {
-        _ = self.device.poll(wgpu::PollType::wait_indefinitely());
+        while self.poll(None, Duration::from_secs(1)).is_ok_and(|is_idle| !is_idle) {}
     }
 
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {

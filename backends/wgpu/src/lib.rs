@@ -5,19 +5,17 @@
 //! interface.
 
 mod bindings;
-mod buffer_transfer;
 mod capabilities;
 mod commands;
 mod convert;
 mod driver;
-mod mips;
 mod open;
 mod pipeline;
-mod queries;
+mod queue;
 mod render;
 mod resource;
 mod shader;
 mod surface;
-mod texture_transfer;
+mod transfer;
 
 pub use open::{UNRESTRICTED_ROWS, candidates};

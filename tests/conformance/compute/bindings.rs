@@ -4,6 +4,7 @@ use super::dispatch::{COPY_UNIFORM, INCREMENT};
 use crate::harness::*;
 
 cases! {
+    the_last_half_word_counts
     unused_bindings_are_free by_name several_sets one_set_serves_several_pipelines slices_have_their_own_length
     dynamic_offsets one_buffer_read_twice blocks_need_no_padding the_largest_range
 }
@@ -142,6 +143,23 @@ fn the_largest_range(gpu: &Gpu) -> Outcome {
     if buffer.size() > most {
         let numbers = [most.to_string(), buffer.size().to_string()];
         fails(gpu.dispatch(&pipeline, &gpu.set([&buffer])?, 1), ErrorKind::LimitExceeded, &[&numbers[0], &numbers[1]]);
+    }
+    Ok(())
+}
+
+fn the_last_half_word_counts(gpu: &Gpu) -> Outcome {
+    [Feature::Float16, Feature::Storage16].into_iter().try_for_each(|feature| gpu.need(feature))?;
+    let double = gpu.compute(
+        "#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+        layout(binding = 0) buffer B { float16_t n[]; };
+        void main() { n[gl_WorkGroupID.x] += n[gl_WorkGroupID.x]; }",
+    )?;
+    let [one, two] = [0x3C00u16, 0x4000];
+    let numbers = gpu.buffer(&[one; 3])?;
+    let outcome = gpu.dispatch(&double, &gpu.set([&numbers])?, 3);
+    match gpu.backend() {
+        Backend::Wgpu => fails(outcome, ErrorKind::Unsupported, &["6 bytes", "multiple of 4"]),
+        _ => assert_eq!(outcome.and_then(|()| gpu.read::<u16>(&numbers))?, [two; 3]),
     }
     Ok(())
 }

@@ -104,7 +104,7 @@ impl Host {
             .map(|rhi| gpu.around(rhi))
     }
 
-    /// A texture whose first row is the picture's first, and a framebuffer with that.
+    /// A texture whose first row is the picture's first, and a framebuffer that has that but does not select it.
     pub fn canvas(&self, picture: &str) -> (NativeTexture, NativeFramebuffer) {
         let (gl, texels, height) = (&self.gl, pixels(picture), picture.split(' ').count() as i32);
         let (width, data) = (texels.len() as i32 / height, PixelUnpackData::Slice(Some(texels.as_flattened())));
@@ -116,6 +116,8 @@ impl Host {
             gl.tex_parameter_i32(TEXTURE_2D, TEXTURE_SWIZZLE_R, BLUE as i32);
             gl.bind_framebuffer(FRAMEBUFFER, Some(framebuffer));
             gl.framebuffer_texture_2d(FRAMEBUFFER, COLOR_ATTACHMENT0, TEXTURE_2D, Some(texture), 0);
+            gl.read_buffer(NONE);
+            gl.draw_buffers(&[NONE]);
             (texture, framebuffer)
         }
     }
@@ -127,7 +129,9 @@ impl Host {
         unsafe {
             PIXEL_STORE.iter().for_each(|&(name, value)| self.gl.pixel_store_i32(name, if value == 8 { 4 } else { 0 }));
             self.gl.bind_buffer(PIXEL_PACK_BUFFER, None);
-            self.gl.bind_framebuffer(READ_FRAMEBUFFER, Some(framebuffer));
+            self.gl.bind_framebuffer(FRAMEBUFFER, Some(framebuffer));
+            assert_eq!([READ_BUFFER, DRAW_BUFFER0].map(|name| self.gl.get_parameter_i32(name)), [NONE as i32; 2]);
+            self.gl.read_buffer(COLOR_ATTACHMENT0);
             self.gl.read_pixels(
                 0,
                 0,
@@ -178,7 +182,12 @@ impl Host {
             gl.cull_face(FRONT_AND_BACK);
             gl.front_face(CW);
             gl.blend_func(ZERO, ZERO);
-            gl.blend_equation(MIN);
+            const MULTIPLY: u32 = 0x9294;
+            gl.blend_equation(if gl.supported_extensions().contains("GL_KHR_blend_equation_advanced") {
+                MULTIPLY
+            } else {
+                MIN
+            });
             gl.blend_color(0.25, 0.5, 0.75, 1.0);
             gl.clear_color(1.0, 0.0, 1.0, 0.5);
             gl.sample_coverage(0.0, false);

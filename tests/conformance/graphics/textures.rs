@@ -5,8 +5,8 @@ use TextureFormat::{R8Unorm, R32Float, Rgba32Float};
 
 cases! {
     rows_are_tight odd_bytes regions_and_strides layers_and_slices cubes one_dimension levels new_textures_are_zero
-    copies overlapping_copies through_buffers generated_mips generated_mips_of_layers_and_volumes mips_average_light
-    a_large_texture batches
+    copies overlapping_copies layers_become_slices through_buffers generated_mips
+    generated_mips_of_layers_and_volumes mips_average_light a_large_texture batches
 }
 
 fn rows_are_tight(gpu: &Gpu) -> Outcome {
@@ -128,6 +128,15 @@ fn overlapping_copies(gpu: &Gpu) -> Outcome {
     let texture = gpu.texture_of("RGB YMC")?;
     gpu.frame(|frame| frame.copy_texture(texture.region().rect(0, 0, 2, 2), texture.region().rect(1, 0, 2, 2)))?;
     assert_eq!(gpu.picture(&texture)?, "RRG YYM");
+    Ok(())
+}
+
+fn layers_become_slices(gpu: &Gpu) -> Outcome {
+    let (bytes, array) = (Vec::from_iter(1..=18u8), TextureDesc::new_2d(R8Unorm, 3, 2).array(3));
+    let (first, last) = (gpu.new_texture_with(array.clone(), &bytes)?, gpu.new_texture(array)?);
+    let volume = gpu.new_texture(TextureDesc::new_3d(R8Unorm, 3, 2, 3))?;
+    gpu.frame(|frame| frame.copy_texture(&first, &volume).and_then(|()| frame.copy_texture(&volume, &last)))?;
+    assert_eq!([gpu.texels::<u8>(&volume)?, gpu.texels(&last)?], [bytes.clone(), bytes]);
     Ok(())
 }
 

@@ -167,8 +167,8 @@ pub struct LayoutEntry {
     pub min_size: u64,
     /// That size with the padding that its block's alignment adds.
     pub padded_size: u64,
-    /// Whether the block ends in an array whose length follows the bound size.
-    pub is_open: bool,
+    /// The stride of the array that ends the block, if its length follows the bound size.
+    pub open_stride: Option<u32>,
     /// Whether a texture or sampler takes part in sampling, rather than only in fetches and size queries.
     pub sampled: bool,
     /// Whether that sampling compares depths.

@@ -129,7 +129,7 @@ impl Interface {
         entry.stages.insert(stage.stage);
         entry.min_size = entry.min_size.max(new.min_size);
         entry.padded_size = entry.padded_size.max(new.padded_size);
-        entry.is_open |= new.is_open;
+        entry.open_stride = entry.open_stride.or(new.open_stride);
         entry.read |= new.read;
         entry.written |= new.written;
         entry.sampled |= new.sampled;
@@ -240,7 +240,7 @@ fn plain_entry(ty: BindingType) -> LayoutEntry {
         dynamic: false,
         min_size,
         padded_size: 0,
-        is_open: false,
+        open_stride: None,
         sampled: false,
         compared: false,
         filtering: false,
@@ -277,7 +277,7 @@ fn entry_of(stage: &Reflection, index: usize) -> LayoutEntry {
         written: resource.written,
         min_size: block_of(resource).map_or(0, |block| block.ty.size()),
         padded_size: block_of(resource).map_or(0, |block| padded_size(&block.ty)),
-        is_open: block_of(resource).is_some_and(|block| is_open(&block.ty)),
+        open_stride: block_of(resource).and_then(|block| open_stride(&block.ty)),
         sampled,
         compared: resource.compared,
         filtering: sampled && may_filter && !resource.compared,
@@ -307,9 +307,10 @@ fn padded_size(ty: &DataType) -> u64 {
     end.max(ty.size()).checked_next_multiple_of(alignment(ty)).unwrap_or(u64::MAX)
 }
 
-fn is_open(ty: &DataType) -> bool {
+fn open_stride(ty: &DataType) -> Option<u32> {
     match ty {
-        DataType::Struct(members) => members.last().is_some_and(|last| is_open(&last.ty)),
-        _ => matches!(ty, DataType::Array { len: None, .. }),
+        DataType::Struct(members) => open_stride(&members.last()?.ty),
+        DataType::Array { len: None, stride, .. } => Some(*stride),
+        _ => None,
     }
 }

@@ -82,7 +82,7 @@ impl VertexLayout {
     }
 
     setters! {
-        /// Makes each element serve this many instances.
+        /// Makes each element serve this many instances, up to 65,535.
         step_rate(instances: u32) => step_rate = Some(instances);
     }
 
@@ -166,7 +166,11 @@ pub(super) fn resolve(device: &Device, layouts: &[VertexLayout], inputs: &[Varyi
             InvalidInput,
             "the stride of vertex buffer {slot} is {stride}; pad it to a multiple of 4"
         );
-        ensure!(step_rate != Some(0), InvalidInput, "the step rate of vertex buffer {slot} cannot be 0");
+        ensure!(
+            step_rate.is_none_or(|rate| (1..=u16::MAX.into()).contains(&rate)),
+            InvalidInput,
+            "the step rate of vertex buffer {slot} has to be from 1 to 65535"
+        );
         if step_rate > Some(1) {
             device.require(Feature::InstanceStepRate, format_args!("vertex buffer {slot}"))?;
         }

@@ -168,6 +168,10 @@ impl<'a> Outbox<'a> {
             (rest, self.piece) = (later, (2 * self.piece).min(MAX_PIECE));
         }
         self.plan.push_ops(segment, rest, &mut level);
+        // Many small segments add up too, and Metal takes only so many passes at once.
+        if self.plan.steps.len() > MAX_PIECE {
+            self.send(queue, None, &[]);
+        }
     }
 
     fn send(&mut self, queue: &mut Queue, serial: Option<u64>, signals: &[Semaphore]) {

@@ -26,7 +26,9 @@ impl<'a> Encoder<'a> {
         let block_height = start.texture.format().block_dimensions().1;
         let rows = size.height / block_height;
         let any_stride = self.driver.features.contains(wgpu::Features::UNRESTRICTED_BYTES_PER_ROW);
-        if any_stride || stride.is_multiple_of(COPY_BYTES_PER_ROW_ALIGNMENT) {
+        // On Direct3D 12 such a copy goes through a buffer of wgpu's, and overwrites the gaps between rows.
+        let spoils_gaps = self.driver.api == wgpu::Backend::Dx12 && !span.offset.is_multiple_of(512);
+        if (any_stride || stride.is_multiple_of(COPY_BYTES_PER_ROW_ALIGNMENT)) && !spoils_gaps {
             let layout =
                 TexelCopyBufferLayout { offset: span.offset, bytes_per_row: Some(stride), rows_per_image: Some(rows) };
             return copy(&mut self.raw, TexelCopyBufferInfo { buffer, layout }, start, size);
@@ -84,6 +86,14 @@ impl<'a> Encoder<'a> {
     pub(crate) fn copy_texels(&mut self, from: TextureBox, to: TextureBox) {
         let [(from, size), (to, _)] =
             [from, to].map(|texels| self.texels(TextureBox { aspect: Aspect::Color, ..texels }));
-        self.raw.copy_texture_to_texture(from, to, size);
+        if from.texture.dimension() == to.texture.dimension() {
+            return self.raw.copy_texture_to_texture(from, to, size);
+        }
+        // wgpu mistakes layers for slices, and the reverse, in a copy of several.
+        for n in 0..size.depth_or_array_layers {
+            let [mut from, mut to] = [from, to];
+            (from.origin.z, to.origin.z) = (from.origin.z + n, to.origin.z + n);
+            self.raw.copy_texture_to_texture(from, to, Extent3d { depth_or_array_layers: 1, ..size });
+        }
     }
 }

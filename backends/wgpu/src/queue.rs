@@ -1,10 +1,13 @@
-//! Timestamps and occlusion queries.
+//! Submission, waiting and queries.
 
 use crate::commands::Encoder;
 use crate::driver::Wgpu;
 use crate::resource::Buffer;
-use rhi_core::Result;
-use rhi_core::backend::{Backing, BufferSpec, Memory, QueriesId, QueryKind};
+use rhi_core::backend::{Backing, BufferSpec, Memory, Objects, QueriesId, QueryKind, Submission};
+use rhi_core::{ErrorKind, Result, bail, error};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 pub(crate) struct Queries {
     pub raw: wgpu::QuerySet,
@@ -13,6 +16,46 @@ pub(crate) struct Queries {
 }
 
 impl Wgpu {
+    pub(crate) fn queue_work(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
+        let commands = self.checked(ErrorKind::Driver, || self.encode(submission.steps, objects))?;
+        let index = self.checked(ErrorKind::Driver, || self.queue.submit([commands]))?;
+        let index = index.ok_or_else(|| error!(Driver, "wgpu did not take the frame"))?;
+        if let Some(serial) = submission.serial {
+            let (completed, mut in_flight) = (self.completed.clone(), self.in_flight.lock());
+            in_flight.retain(|(old, _)| *old > completed.load(Ordering::Acquire));
+            in_flight.push_back((serial, index));
+            self.queue.on_submitted_work_done(move || _ = completed.fetch_max(serial, Ordering::AcqRel));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn wait_for(&self, serial: u64, timeout: Duration) -> Result<u64> {
+        let index = self.in_flight.lock().iter().find(|(own, _)| *own == serial).map(|(_, index)| index.clone());
+        if index.is_some() && self.poll(index, timeout)? {
+            self.completed.fetch_max(serial, Ordering::AcqRel);
+        }
+        Ok(self.completed.load(Ordering::Acquire))
+    }
+
+    /// Lets wgpu run its callbacks, after waiting for a submission if one is given. Says whether that is complete.
+    pub fn poll(&self, submission: Option<wgpu::SubmissionIndex>, timeout: Duration) -> Result<bool> {
+        let how = match timeout.is_zero() {
+            true => wgpu::PollType::Poll,
+            false => wgpu::PollType::Wait { submission_index: submission, timeout: Some(timeout) },
+        };
+        // wgpu panics when it finds the device lost here.
+        let status = catch_unwind(AssertUnwindSafe(|| self.device.poll(how))).unwrap_or_else(|_| {
+            _ = self.lost.set("wgpu could not wait for it".into());
+            Err(wgpu::PollError::Timeout)
+        });
+        self.check_alive()?;
+        match status {
+            Ok(status) => Ok(status.wait_finished()),
+            Err(wgpu::PollError::Timeout) => Ok(false),
+            Err(cause) => bail!(Driver, "{cause}"),
+        }
+    }
+
     pub(crate) fn new_queries(&self, kind: QueryKind, count: u32) -> Queries {
         let ty = match kind {
             QueryKind::Timestamp => wgpu::QueryType::Timestamp,
