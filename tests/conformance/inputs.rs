@@ -11,6 +11,7 @@ use crate::harness::*;
 use bake::{Baker, Language, Source};
 
 cases! {
+    wgsl_zeroes_large_shared_arrays
     a_version_1_package_runs qsb_files spirv_with_no_names wgsl_overrides wgsl_zeroes_shared_memory opengl_es_glsl padded_push_constants arithmetic_is_exact row_major_matrices radix_sort
     the_scene_matches_vulkans
 }
@@ -86,6 +87,23 @@ fn wgsl_zeroes_shared_memory(gpu: &Gpu) -> Outcome {
     let totals = gpu.zeros(500)?;
     gpu.dispatch(&gpu.new_compute_pipeline(&bake::wgsl(text)?)?, &gpu.set([&totals])?, 500)?;
     assert_eq!(gpu.read::<u32>(&totals)?, [10; 500]);
+    Ok(())
+}
+
+/// Each group dirties all that the next, on a software driver, would inherit.
+fn wgsl_zeroes_large_shared_arrays(gpu: &Gpu) -> Outcome {
+    let text = "override THREADS = 7u; var<workgroup> table: array<array<u32, 16>, 200>;
+        @group(0) @binding(0) var<storage, read_write> totals: array<atomic<u32>>;
+        struct Ids { @builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32 }
+        @compute @workgroup_size(THREADS) fn main(ids: Ids) {
+            for (var n = ids.thread; n < 3200u; n += THREADS) {
+                table[n / 16u][n % 16u]++;
+                atomicAdd(&totals[ids.group.x], table[n / 16u][n % 16u]);
+            }
+        }";
+    let totals = gpu.zeros(50)?;
+    gpu.dispatch(&gpu.new_compute_pipeline(&bake::wgsl(text)?)?, &gpu.set([&totals])?, 50)?;
+    assert_eq!(gpu.read::<u32>(&totals)?, [3200; 50]);
     Ok(())
 }
 

@@ -106,6 +106,9 @@ impl Context {
             None => Ok(()),
             Some(glow::CONTEXT_LOST) => bail!(DeviceLost, "the OpenGL context was lost; open a new device"),
             Some(glow::OUT_OF_MEMORY) => bail!(OutOfMemory, "OpenGL had too little memory to {doing}"),
+            Some(glow::INVALID_FRAMEBUFFER_OPERATION) => {
+                bail!(Driver, "OpenGL could not {doing}: a framebuffer is incomplete")
+            }
             Some(code) => bail!(Driver, "OpenGL could not {doing}: error {code:#06x}"),
         }
     }

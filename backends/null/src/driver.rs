@@ -49,7 +49,9 @@ unsafe impl Driver for Null {
     type Surface = ();
 
     fn format_support(&self, _: TextureFormat) -> (FormatUses, u32) {
-        (FormatUses::all(), 1 | 2 | 4 | 8)
+        use FormatUses as U;
+        let read = U::SAMPLED | U::FILTER | U::COPY | U::READBACK;
+        (read | U::STORAGE | U::STORAGE_READ_WRITE | U::RENDER_TARGET | U::BLEND | U::GENERATE_MIPS, 1 | 2 | 4 | 8)
     }
 
     fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {

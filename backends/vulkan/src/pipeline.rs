@@ -208,6 +208,6 @@ fn blend(state: &BlendState) -> vk::PipelineColorBlendAttachmentState {
         src_alpha_blend_factor,
         dst_alpha_blend_factor,
         alpha_blend_op,
-        color_write_mask: vk::ColorComponentFlags::from_raw(state.mask.bits().into()),
+        color_write_mask: vk::ColorComponentFlags::from_raw(state.mask_bits()),
     }
 }

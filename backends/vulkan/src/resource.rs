@@ -422,7 +422,7 @@ fn image_info(spec: &TextureSpec) -> vk::ImageCreateInfo<'static> {
         _ => (vk::ImageType::TYPE_2D, F::empty()),
     };
     let mut usage = U::TRANSFER_SRC | U::TRANSFER_DST;
-    for one in spec.usage {
+    for one in spec.usage.iter() {
         match one {
             TextureUsage::SAMPLED => usage |= U::SAMPLED,
             TextureUsage::STORAGE => usage |= U::STORAGE,

@@ -20,6 +20,9 @@ macro_rules! setters {
     )*};
 }
 
+#[macro_use]
+mod flags;
+
 pub mod backend;
 mod device;
 pub mod native;

@@ -12,6 +12,8 @@
 //! Results are as if everything ran one by one in the order recorded. Clip space has Y up and depth from 0 to 1, and
 //! pixels count from the top left. What a device lacks is a [`Feature`] to ask about, and an [`Error`] if it is used.
 //!
+//! Later releases add variants to enums, in any place; their order and numeric values are no part of the API.
+//!
 //! The cargo features `vulkan`, `gl` and `bake` are on by default; `wgpu` and `wgsl` are not. The manual is in the
 //! repository's `docs` folder.
 

@@ -1,5 +1,5 @@
 use crate::source::decode;
-use crate::{Language, Source, cross, glsl, qsb, wgsl};
+use crate::{Language, Source, cross, glsl, qsb};
 use rhi_shader::spirv::{ClipSpace, Index, Module};
 use rhi_shader::{Entry, Result, Scalar, Shader, Stage, ensure};
 use std::path::PathBuf;
@@ -81,7 +81,12 @@ impl Baker {
                     stages.push(source);
                     continue;
                 }
-                Language::Wgsl => decode(&source.read()?).and_then(|text| wgsl::compile(&text, &self.overrides)),
+                #[cfg(feature = "wgsl")]
+                Language::Wgsl => decode(&source.read()?).and_then(|text| crate::wgsl::compile(&text, &self.overrides)),
+                #[cfg(not(feature = "wgsl"))]
+                Language::Wgsl => {
+                    Err(rhi_shader::error!(Unsupported, "baking WGSL needs the `wgsl` cargo feature of rhi-rs"))
+                }
                 Language::SpirV => Module::from_bytes(&source.read()?).map(|module| vec![module]),
                 Language::Qsb => qsb::extract(&source.read()?).map(|module| vec![module]),
             };

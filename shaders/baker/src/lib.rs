@@ -8,6 +8,7 @@ mod cross;
 mod glsl;
 mod qsb;
 mod source;
+#[cfg(feature = "wgsl")]
 mod wgsl;
 
 pub use baker::Baker;

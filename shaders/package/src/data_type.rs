@@ -40,6 +40,7 @@ pub enum Scalar {
 
 impl Scalar {
     /// The value's bit pattern as a `ty`, or `None` if it is a float where an integer is wanted, or out of range.
+    #[doc(hidden)]
     pub fn to_bits(self, ty: ScalarType) -> Option<u64> {
         match (self, ty) {
             (Self::Bool(value), _) => Self::Int(value.into()).to_bits(ty),
@@ -57,6 +58,7 @@ impl Scalar {
     }
 
     /// The value of a `ty` with this bit pattern.
+    #[doc(hidden)]
     pub fn from_bits(bits: u64, ty: ScalarType) -> Self {
         let unused = 64 - (ty.size() * 8).clamp(8, 64);
         match ty {
@@ -109,11 +111,13 @@ pub struct Numeric {
 
 impl Numeric {
     /// A vector, or a scalar if `rows` is 1.
+    #[doc(hidden)]
     pub const fn vector(scalar: ScalarType, rows: u32) -> Self {
         Self { scalar, rows, columns: 1, matrix_stride: 0, row_major: false }
     }
 
     /// The offset of each number, column by column.
+    #[doc(hidden)]
     pub fn offsets(self) -> impl Iterator<Item = u64> {
         let (size, stride) = (u64::from(self.scalar.size()), u64::from(self.matrix_stride));
         let (row_step, column_step) = if self.row_major { (stride, size) } else { (size, stride) };
@@ -216,6 +220,7 @@ impl DataType {
 
     /// Calls `visit` with the offset and type of each number, in the order of declaration, until it returns false.
     /// Says whether it reached the end.
+    #[doc(hidden)]
     pub fn visit_scalars(&self, base: u64, visit: &mut dyn FnMut(u64, ScalarType) -> bool) -> bool {
         match self {
             Self::Numeric(numeric) => numeric.offsets().all(|offset| visit(base + offset, numeric.scalar)),

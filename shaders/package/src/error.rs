@@ -64,6 +64,7 @@ impl Error {
     }
 
     /// The same error, with `subject: ` before its message.
+    #[doc(hidden)]
     pub fn about(self, subject: impl fmt::Display) -> Self {
         Self::new(self.kind(), format!("{subject}: {self}"))
     }

@@ -179,6 +179,7 @@ impl Features {
     }
 
     /// Fails with [`ErrorKind::MissingFeature`] unless `feature` is in the set. The message names `purpose`.
+    #[doc(hidden)]
     pub fn require(self, feature: Feature, purpose: impl fmt::Display) -> Result<()> {
         if self.contains(feature) {
             return Ok(());

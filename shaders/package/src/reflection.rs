@@ -99,6 +99,7 @@ pub struct Resource {
     /// For a texture or sampler, whether it is sampled with a depth comparison.
     pub compared: bool,
     /// For a texture, the indices of the resources whose samplers it is sampled through.
+    #[doc(hidden)]
     pub samplers: Vec<usize>,
 }
 

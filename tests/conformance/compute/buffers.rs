@@ -10,7 +10,7 @@ cases! {
 pub const PLACEMENTS: [Placement; 3] = [Placement::Device, Placement::Upload, Placement::Readback];
 
 pub fn placed(placement: Placement) -> BufferDesc {
-    BufferDesc::new(BufferUsage::all()).placement(placement)
+    BufferDesc::new(ANY_USE).placement(placement)
 }
 
 fn odd_sizes_and_offsets(gpu: &Gpu) -> Outcome {
@@ -26,7 +26,7 @@ fn odd_sizes_and_offsets(gpu: &Gpu) -> Outcome {
 
 fn empty_buffers(gpu: &Gpu) -> Outcome {
     gpu.frame(|_| Ok(()))?;
-    for usage in BufferUsage::all() {
+    for usage in ANY_USE.iter() {
         let (empty, other) = (gpu.new_buffer(usage, 0)?, gpu.new_buffer_with::<u8>(usage, &[])?);
         gpu.frame(|frame| {
             frame.upload_buffer::<u8>(&empty, 0, &[])?;

@@ -65,8 +65,9 @@ impl Texel {
 }
 
 fn common_formats_are_everywhere(gpu: &Gpu) -> Outcome {
+    use FormatUses as U;
     use TextureFormat::*;
-    let drawn = FormatUses::all() - FormatUses::STORAGE - FormatUses::STORAGE_READ_WRITE;
+    let drawn = U::SAMPLED | U::FILTER | U::RENDER_TARGET | U::BLEND | U::GENERATE_MIPS | U::COPY | U::READBACK;
     for format in [R8Unorm, Rg8Unorm, Rgba8Unorm, Rgba8Srgb, Bgra8Unorm, Bgra8Srgb, Rgb10A2Unorm] {
         assert!(gpu.format_support(format).allows(drawn), "{format:?}");
     }

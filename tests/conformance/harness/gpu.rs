@@ -7,6 +7,12 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+pub const ANY_USE: BufferUsage = BufferUsage::VERTEX
+    .union(BufferUsage::INDEX)
+    .union(BufferUsage::UNIFORM)
+    .union(BufferUsage::STORAGE)
+    .union(BufferUsage::INDIRECT);
+
 /// Opening takes long on real GPUs, so a device serves one case after another.
 static IDLE: Mutex<Vec<Gpu>> = Mutex::new(Vec::new());
 
@@ -108,11 +114,11 @@ impl Gpu {
     }
 
     pub fn buffer<T: Pod>(&self, data: &[T]) -> Result<Buffer> {
-        self.new_buffer_with(BufferUsage::all(), data)
+        self.new_buffer_with(ANY_USE, data)
     }
 
     pub fn zeros(&self, words: u64) -> Result<Buffer> {
-        self.new_buffer(BufferUsage::all(), 4 * words)
+        self.new_buffer(ANY_USE, 4 * words)
     }
 
     /// A set with these buffers at bindings 0, 1, and so on.

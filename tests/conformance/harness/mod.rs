@@ -4,7 +4,7 @@ mod gpu;
 mod picture;
 mod profile;
 
-pub use gpu::{Gpu, compute_shader, fails};
+pub use gpu::{ANY_USE, Gpu, compute_shader, fails};
 pub use picture::*;
 pub use profile::Profile;
 pub use rhi::*;

@@ -63,8 +63,7 @@ impl Machine {
         let placement =
             [Placement::Device, Placement::Upload, Placement::Readback, Placement::Device, Placement::Device][buffer];
         // A label gets it a native buffer of its own.
-        let desc =
-            BufferDesc::new(BufferUsage::all()).placement(placement).label(if buffer == 4 { "alone" } else { "" });
+        let desc = BufferDesc::new(ANY_USE).placement(placement).label(if buffer == 4 { "alone" } else { "" });
         self.gpu.new_buffer(desc, 4 * u64::from(self.scale.words(buffer)))
     }
 

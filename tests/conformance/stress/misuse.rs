@@ -77,7 +77,9 @@ impl Wild {
             TextureDesc::new_3d(format, width, height, depth),
             TextureDesc::new_cube(format, width),
         ];
-        let desc = self.pick(&shapes).usage(TextureUsage::from_bits_truncate(self.0.u32(..)));
+        let usages =
+            [TextureUsage::SAMPLED, TextureUsage::STORAGE, TextureUsage::RENDER_TARGET, TextureUsage::SRGB_VIEWS];
+        let desc = self.pick(&shapes).usage(usages.into_iter().filter(|_| self.0.bool()).collect());
         let desc = self.maybe(desc, |desc, wild| desc.array(wild.u32()));
         self.maybe(desc, |desc, wild| if wild.0.bool() { desc.levels(wild.u32()) } else { desc.samples(wild.u32()) })
     }
@@ -96,7 +98,7 @@ impl Wild {
         self.maybe(desc, |desc, wild| match wild.0.u32(..4) {
             0 => desc.line_width(wild.f32()).topology(Topology::Lines),
             1 => desc.depth_bias(wild.u32() as i32, wild.f32()),
-            2 => desc.target_blend(wild.u64() as usize, Blend::ADD),
+            2 => desc.target_blend(wild.u64() as u32, Blend::ADD),
             _ => desc.topology(Topology::Patches(wild.u32() as _)),
         })
     }
@@ -116,8 +118,9 @@ impl Scene<'_> {
     fn create(&mut self, wild: &mut Wild) -> Outcome {
         match wild.0.u32(..12) {
             0..2 => {
-                self.buffers[wild.0.usize(1..4)] =
-                    self.gpu.new_buffer(BufferUsage::from_bits_truncate(wild.0.u32(..)), wild.u64())?
+                self.buffers[wild.0.usize(1..4)] = self
+                    .gpu
+                    .new_buffer(ANY_USE.iter().filter(|_| wild.0.bool()).collect::<BufferUsage>(), wild.u64())?
             }
             2..9 => self.textures[wild.0.usize(1..4)] = self.gpu.new_texture(wild.texture_desc())?,
             9 => {

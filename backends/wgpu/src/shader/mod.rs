@@ -5,7 +5,6 @@ mod blocks;
 mod copies;
 mod refusal;
 mod samplers;
-mod shared_memory;
 mod varyings;
 
 use crate::bindings::storage_access;
@@ -16,17 +15,10 @@ use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op};
 use std::collections::HashSet;
 
-pub(crate) struct Translation {
-    /// One for each stage.
-    pub modules: Vec<naga::Module>,
-    pub zeroes_shared_memory: bool,
-}
-
-/// `array_groups` says where each set's arrays are bound.
-pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result<Translation> {
+/// Gives a module for each stage. `array_groups` says where each set's arrays are bound.
+pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result<Vec<naga::Module>> {
     spec.stages.iter().try_for_each(|stage| refusal::check_storage(stage.reflection))?;
     let mut modules = spec.stages.iter().map(StageSpec::module).collect::<Result<Vec<_>>>()?;
-    let zeroes_shared_memory = spec.graphics.is_none() && shared_memory::leave_zeroing_to_wgpu(&mut modules[0]);
     for module in &mut modules {
         bind(module, spec, array_groups);
         samplers::split(module);
@@ -38,8 +30,7 @@ pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result
     if let [vertex, fragment] = &mut modules[..] {
         varyings::match_interpolation(vertex, fragment);
     }
-    let parsed = modules.iter().zip(&spec.stages).map(|(module, stage)| parse(module, stage.reflection.stage));
-    Ok(Translation { modules: parsed.collect::<Result<_>>()?, zeroes_shared_memory })
+    modules.iter().zip(&spec.stages).map(|(module, stage)| parse(module, stage.reflection.stage)).collect()
 }
 
 /// Bytes of push constants as wgpu counts them, with the padding at the end of their block.

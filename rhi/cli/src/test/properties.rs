@@ -84,7 +84,7 @@ impl Properties {
         line_width: 1.0,
         blends: false,
         equations: [(BlendFactor::SrcAlpha, BlendFactor::OneMinusSrcAlpha, BlendOp::Add); 2],
-        write_mask: ColorMask::all(),
+        write_mask: ColorMask::RGBA,
         tests_depth: false,
         writes_depth: false,
         depth_compare: CompareOp::Less,
@@ -123,11 +123,12 @@ impl Properties {
                 equation.2 = named(word, "VK_BLEND_OP_", &[Add, Subtract, ReverseSubtract, Min, Max])?;
             }
             "colorWriteMask" => {
-                let bits = |part: &str| match ColorMask::from_name(
-                    part.trim_start_matches("VK_COLOR_COMPONENT_").trim_end_matches("_BIT"),
-                ) {
-                    Some(channel) => Ok(channel),
-                    None => number(part).map(ColorMask::from_bits_truncate),
+                let channels = || ColorMask::RGBA.iter();
+                let numbered =
+                    |bits: u8| channels().enumerate().filter(|(bit, _)| bits >> bit & 1 == 1).map(|(_, c)| c).collect();
+                let bits = |part: &str| {
+                    let named = channels().find(|channel| part == format!("VK_COLOR_COMPONENT_{channel}_BIT"));
+                    named.map_or_else(|| number(part).map(numbered), Ok)
                 };
                 self.write_mask = word.split('|').map(bits).collect::<Outcome<_>>()?;
             }

@@ -77,7 +77,7 @@ impl Device {
         ensure!(
             self.thread.is_none_or(|thread| thread == std::thread::current().id()),
             WrongThread,
-            "an adopted OpenGL context works only on the thread that adopted it; send an `UpdateBatch` there instead"
+            "an adopted OpenGL context works only on the thread that adopted it; call it there, or send an `UpdateBatch` over"
         );
         Ok(())
     }

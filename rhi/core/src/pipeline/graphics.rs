@@ -44,7 +44,7 @@ pub struct GraphicsPipelineDesc {
     entry_points: Vec<(Stage, String)>,
     vertex_layouts: Vec<VertexLayout>,
     blend: Blend,
-    target_blends: Vec<(usize, Blend)>,
+    target_blends: Vec<(u32, Blend)>,
     state: GraphicsState,
     common: Common,
 }
@@ -99,7 +99,7 @@ impl GraphicsPipelineDesc {
 
     /// Blends one colour attachment in its own way.
     #[must_use]
-    pub fn target_blend(mut self, attachment: usize, blend: Blend) -> Self {
+    pub fn target_blend(mut self, attachment: u32, blend: Blend) -> Self {
         self.target_blends.push((attachment, blend));
         self
     }
@@ -189,7 +189,7 @@ impl GraphicsPipelineDesc {
         let mut blends = vec![self.blend; formats.len()];
         for &(index, blend) in &self.target_blends {
             *blends
-                .get_mut(index)
+                .get_mut(index as usize)
                 .ok_or_else(|| error!(OutOfRange, "it has no colour attachment {index} to blend"))? = blend;
         }
         if blends.iter().any(|blend| *blend != blends[0]) {
@@ -212,7 +212,12 @@ impl GraphicsPipelineDesc {
             }
             // Channels that the format lacks are left unmasked, which some drivers do faster.
             let stored = format.info().bits.iter().filter(|&&bits| bits > 0).count();
-            blend.mask &= ColorMask::from_bits_truncate(if written == 0 { 0 } else { written | 0xF << stored } as u8);
+            let kept = if written == 0 { 0 } else { written | 0xF << stored };
+            blend.mask &= (0..)
+                .zip(ColorMask::RGBA.iter())
+                .filter(|(bit, _)| kept >> bit & 1 == 1)
+                .map(|(_, channel)| channel)
+                .collect();
             if blend.blends() {
                 let can_blend = device.format_support(format)?.allows(FormatUses::BLEND);
                 ensure!(can_blend, Unsupported, "attachment {index} is {format:?}, which this device cannot blend");

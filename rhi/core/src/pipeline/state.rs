@@ -71,24 +71,29 @@ pub enum Topology {
 
 impl Topology {
     /// Does the highest index start a new strip or fan?
+    #[doc(hidden)]
     pub fn restarts(self) -> bool {
         matches!(self, Self::LineStrip | Self::TriangleStrip | Self::TriangleFan)
     }
 }
 
-bitflags::bitflags! {
+flags! {
     /// The channels of an attachment that are written.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-    pub struct ColorMask: u8 {
+    ColorMask {
         /// Red.
-        const R = 1 << 0;
+        R = 0,
         /// Green.
-        const G = 1 << 1;
+        G = 1,
         /// Blue.
-        const B = 1 << 2;
+        B = 2,
         /// Alpha.
-        const A = 1 << 3;
+        A = 3,
     }
+}
+
+impl ColorMask {
+    /// All four channels.
+    pub const RGBA: Self = Self::R.union(Self::G).union(Self::B).union(Self::A);
 }
 
 /// The source factor, the destination factor and the operation.
@@ -106,6 +111,11 @@ pub struct BlendState {
 }
 
 impl BlendState {
+    /// The channels that are written, with red in bit 0.
+    pub fn mask_bits(&self) -> u32 {
+        self.mask.0
+    }
+
     /// Does the result depend on anything but the source?
     pub fn blends(&self) -> bool {
         [self.color, self.alpha] != [Blend::REPLACE.0.color; 2]
@@ -139,7 +149,7 @@ impl Blend {
     /// Blends all four channels alike.
     pub const fn new(source: BlendFactor, destination: BlendFactor, op: BlendOp) -> Self {
         let equation = Self::equation(source, destination, op);
-        Self(BlendState { color: equation, alpha: equation, mask: ColorMask::all() })
+        Self(BlendState { color: equation, alpha: equation, mask: ColorMask::RGBA })
     }
 
     /// Blends alpha in its own way.

@@ -4,13 +4,13 @@ use bytemuck::Pod;
 use std::marker::PhantomData;
 use std::ops::Range;
 
-trait Data: Send {
+trait Data: Send + Sync {
     fn bytes(&self) -> &[u8];
 }
 
 struct Typed<D, T>(D, PhantomData<fn() -> T>);
 
-impl<D: AsRef<[T]> + Send, T: Pod> Data for Typed<D, T> {
+impl<D: AsRef<[T]> + Send + Sync, T: Pod> Data for Typed<D, T> {
     fn bytes(&self) -> &[u8] {
         bytemuck::cast_slice(self.0.as_ref())
     }
@@ -65,7 +65,7 @@ impl UpdateBatch {
         &mut self,
         buffer: &Buffer,
         offset: u64,
-        data: impl AsRef<[T]> + Send + 'static,
+        data: impl AsRef<[T]> + Send + Sync + 'static,
     ) -> &mut Self {
         self.push(Update::UploadBuffer(buffer.clone(), offset, Box::new(Typed(data, PhantomData))))
     }
@@ -89,7 +89,7 @@ impl UpdateBatch {
     pub fn upload_texture_owned<T: Pod>(
         &mut self,
         region: impl Into<TextureRegion>,
-        data: impl AsRef<[T]> + Send + 'static,
+        data: impl AsRef<[T]> + Send + Sync + 'static,
     ) -> &mut Self {
         self.push(Update::UploadTexture(region.into(), Box::new(Typed(data, PhantomData))))
     }

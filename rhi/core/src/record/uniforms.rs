@@ -211,7 +211,7 @@ impl Value {
         ensure!(
             fits && scalars.next().is_none(),
             Binding,
-            "uniform `{name}` is a {ty}, which cannot hold [{}]",
+            "uniform `{name}` has type {ty}, which cannot hold [{}]",
             shown()
         );
         Ok(true)

@@ -28,6 +28,12 @@ impl From<&str> for BindingKey {
     }
 }
 
+impl From<&String> for BindingKey {
+    fn from(name: &String) -> Self {
+        name.as_str().into()
+    }
+}
+
 impl From<String> for BindingKey {
     fn from(name: String) -> Self {
         Self::Name(name.into())

@@ -13,20 +13,19 @@ use std::sync::{Arc, Weak};
 /// Buffers up to this size go in memory that the host can write, where the GPU has any. That is often scarce.
 const MAX_SHARED_SIZE: u64 = 64 << 10;
 
-bitflags::bitflags! {
+flags! {
     /// What a buffer may be bound as. Any buffer can be uploaded to, copied, filled and read back.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-    pub struct BufferUsage: u32 {
+    BufferUsage {
         /// Vertex attributes.
-        const VERTEX = 1 << 0;
+        VERTEX = 0,
         /// Indices.
-        const INDEX = 1 << 1;
+        INDEX = 1,
         /// A `uniform` block.
-        const UNIFORM = 1 << 2;
+        UNIFORM = 2,
         /// A `buffer` block.
-        const STORAGE = 1 << 3;
+        STORAGE = 3,
         /// The arguments of indirect dispatches and draws.
-        const INDIRECT = 1 << 4;
+        INDIRECT = 4,
     }
 }
 
@@ -157,7 +156,12 @@ impl Buffer {
 
     /// A buffer of the library's own, which reads as zeros if it is used like any other.
     pub(crate) fn internal(device: &Arc<Device>, size: u64, memory: Memory) -> Result<Self> {
-        Self::allocate(device, BufferUsage::all().difference(BufferUsage::INDEX).into(), size, memory)
+        Self::allocate(
+            device,
+            (BufferUsage::UNIFORM | BufferUsage::STORAGE | BufferUsage::VERTEX | BufferUsage::INDIRECT).into(),
+            size,
+            memory,
+        )
     }
 
     pub(crate) fn new(
@@ -221,9 +225,8 @@ impl Buffer {
         ensure!(
             self.usage().contains(usage),
             InvalidInput,
-            "{} was not made for this use; add `BufferUsage::{}` when making it",
-            self.name(),
-            usage.iter_names().next().map_or("", |(name, _)| name)
+            "{} was not made for this use; add `BufferUsage::{usage}` when making it",
+            self.name()
         );
         Ok(())
     }

@@ -215,34 +215,27 @@ impl TextureFormat {
     }
 }
 
-bitflags::bitflags! {
+flags! {
     /// What can be done with a format.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct FormatUses: u32 {
+    FormatUses {
         /// Making textures, uploading colour to them, and reading them in shaders.
-        const SAMPLED = 1 << 0;
+        SAMPLED = 0,
         /// Sampling with linear filters. Depth formats lack this, but comparisons may always filter.
-        const FILTER = 1 << 1;
+        FILTER = 1,
         /// Loading or storing in shaders.
-        const STORAGE = 1 << 2;
+        STORAGE = 2,
         /// Both loading and storing through one binding.
-        const STORAGE_READ_WRITE = 1 << 3;
+        STORAGE_READ_WRITE = 3,
         /// Drawing to it.
-        const RENDER_TARGET = 1 << 4;
+        RENDER_TARGET = 4,
         /// Blending when drawing to it.
-        const BLEND = 1 << 5;
+        BLEND = 5,
         /// Generating mip levels.
-        const GENERATE_MIPS = 1 << 6;
+        GENERATE_MIPS = 6,
         /// Copying between textures.
-        const COPY = 1 << 7;
+        COPY = 7,
         /// Reading back its colour or depth.
-        const READBACK = 1 << 8;
-    }
-}
-
-impl std::fmt::Display for FormatUses {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        bitflags::parser::to_writer(self, f)
+        READBACK = 8,
     }
 }
 

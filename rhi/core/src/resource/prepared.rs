@@ -117,7 +117,10 @@ impl ShaderResourceBindings {
         };
         match best {
             Some((binding, _)) => Ok(binding),
-            None => bail!(Binding, "the shader uses it and the set lacks it; add a `Binding::{remedy}`"),
+            None => {
+                let keys = Vec::from_iter(self.0.bindings.iter().map(|binding| binding.key.to_string())).join(", ");
+                bail!(Binding, "the shader uses it and the set lacks it; add a `Binding::{remedy}` to [{keys}]")
+            }
         }
     }
 

@@ -50,6 +50,7 @@ impl TextureRegion {
         /// Reads the stencil, one byte per texel, instead of the depth.
         stencil() => stencil = true;
         /// Sets the bytes between rows in the data or buffer on the other side. By default they are tightly packed.
+        /// With a stride, data past the last row is ignored. A readback takes none.
         #[doc(alias = "setDataStride")]
         row_stride(bytes: u32) => row_stride = Some(bytes);
     }

@@ -9,18 +9,17 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-bitflags::bitflags! {
+flags! {
     /// What a texture may be used as. Any texture can be uploaded to, copied and read back, as its format allows.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-    pub struct TextureUsage: u32 {
+    TextureUsage {
         /// Sampled or fetched in shaders.
-        const SAMPLED = 1 << 0;
+        SAMPLED = 0,
         /// Loaded from and stored to in shaders.
-        const STORAGE = 1 << 1;
+        STORAGE = 1,
         /// Drawn to, or resolved to.
-        const RENDER_TARGET = 1 << 2;
+        RENDER_TARGET = 2,
         /// Viewed in its format's [sRGB twin](TextureFormat::srgb_twin) too.
-        const SRGB_VIEWS = 1 << 3;
+        SRGB_VIEWS = 3,
     }
 }
 
@@ -91,10 +90,12 @@ impl TextureSpec {
         );
         ensure!(kind != TextureKind::D3 || layers == 1, InvalidInput, "a 3D texture cannot have layers");
 
-        let mut uses = FormatUses::SAMPLED;
-        uses.set(FormatUses::STORAGE, usage.contains(TextureUsage::STORAGE));
-        uses.set(FormatUses::RENDER_TARGET, usage.contains(TextureUsage::RENDER_TARGET));
-        let lacking = uses - support.uses();
+        let needed = usage.iter().map(|usage| match usage {
+            TextureUsage::STORAGE => FormatUses::STORAGE,
+            TextureUsage::RENDER_TARGET => FormatUses::RENDER_TARGET,
+            _ => FormatUses::SAMPLED,
+        });
+        let lacking = (FormatUses::SAMPLED | needed.collect()) - support.uses();
         ensure!(lacking.is_empty(), Unsupported, "this device's {format:?} lacks {lacking}; see `Rhi::format_support`");
         let is_1d = matches!(kind, TextureKind::D1 | TextureKind::D1Array);
         if format.is_compressed() || format.has_depth() {
@@ -364,9 +365,8 @@ impl Texture {
         ensure!(
             self.usage().contains(usage),
             InvalidInput,
-            "{} was not made for this use; add `TextureUsage::{}` when making it",
-            self.name(),
-            usage.iter_names().next().map_or("", |(name, _)| name)
+            "{} was not made for this use; add `TextureUsage::{usage}` when making it",
+            self.name()
         );
         Ok(())
     }

@@ -23,6 +23,12 @@ impl Texture {
     }
 }
 
+impl From<&Self> for TextureView {
+    fn from(view: &Self) -> Self {
+        view.clone()
+    }
+}
+
 impl From<&Texture> for TextureView {
     fn from(texture: &Texture) -> Self {
         texture.view()

@@ -22,7 +22,7 @@ pub(crate) trait Settle: Send + Sync {
     fn settle(&self);
 }
 
-/// The end of a submitted frame. Clones share it, and dropping it does not stop the frame.
+/// The end of a submitted frame, to poll, wait for or await. Clones share it, and dropping it does not stop the frame.
 #[derive(Clone)]
 pub struct Completion(Arc<Status>);
 

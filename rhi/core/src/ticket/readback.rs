@@ -7,7 +7,8 @@ use std::sync::Arc;
 /// The contents of a buffer or texture at one point of a frame, as elements of `T`.
 ///
 /// Later writes do not change it, it can be read more than once, and it outlives the device. Awaiting it gives
-/// what [`wait`](Self::wait) does.
+/// what [`wait`](Self::wait) does. While its frame is open both fail with [`NotSubmitted`](crate::ErrorKind::NotSubmitted)
+/// rather than hang, so submit the frame before handing this to another task.
 #[must_use = "a readback that is dropped reads nothing"]
 #[doc(alias = "QRhiReadbackResult")]
 pub struct Readback<T> {

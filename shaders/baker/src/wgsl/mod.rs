@@ -1,27 +1,28 @@
 //! WGSL to SPIR-V, through naga.
 
+mod zeroing;
+
+use naga::back::{pipeline_constants::process_overrides, spv};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
 use rhi_shader::spirv::Module;
 use rhi_shader::{Result, Scalar, error};
-
-#[cfg(not(feature = "wgsl"))]
-pub(crate) fn compile(_: &str, _: &[(String, Scalar)]) -> Result<Vec<Module>> {
-    Err(error!(Unsupported, "baking WGSL needs the `wgsl` cargo feature of rhi-rs"))
-}
+use rspirv::dr::Operand;
+use rspirv::spirv::Decoration::{ArrayStride, ColMajor, MatrixStride, Offset};
+use rspirv::spirv::StorageClass::{PushConstant, StorageBuffer, Uniform};
 
 /// One module for each entry point.
-#[cfg(feature = "wgsl")]
 pub(crate) fn compile(text: &str, overrides: &[(String, Scalar)]) -> Result<Vec<Module>> {
-    use naga::back::{pipeline_constants::process_overrides, spv};
-    use naga::valid::{Capabilities, ValidationFlags, Validator};
-
     let located = |at: Option<naga::SourceLocation>, cause: &dyn std::error::Error| {
         let causes: Vec<String> = std::iter::successors(Some(cause), |e| e.source()).map(|e| e.to_string()).collect();
         let place = at.map_or(String::new(), |at| format!("line {}:{}: ", at.line_number, at.line_position));
         error!(Shader, "{place}{}", causes.join(": "))
     };
     let module = naga::front::wgsl::parse_str(text).map_err(|cause| located(cause.location(text), &cause))?;
-    let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module);
-    let info = info.map_err(|cause| located(cause.location(text), &cause))?;
+    let validate = |module: &naga::Module| {
+        let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(module);
+        info.map_err(|cause| located(cause.location(text), &cause))
+    };
+    let info = validate(&module)?;
 
     let mut values = naga::back::PipelineConstants::default();
     for (name, value) in overrides {
@@ -33,10 +34,16 @@ pub(crate) fn compile(text: &str, overrides: &[(String, Scalar)]) -> Result<Vec<
     }
 
     // Leaving out the default flags keeps Y as the shader wrote it.
-    let options = spv::Options { lang_version: (1, 3), flags: spv::WriterFlags::DEBUG, ..Default::default() };
+    let (flags, zero_initialize_workgroup_memory) =
+        (spv::WriterFlags::DEBUG, spv::ZeroInitializeWorkgroupMemoryMode::None);
+    let options = spv::Options { lang_version: (1, 3), flags, zero_initialize_workgroup_memory, ..Default::default() };
     let write = |entry: &naga::EntryPoint| {
         let (module, info) = process_overrides(&module, &info, Some((entry.stage, &entry.name)), &values)
             .map_err(|cause| located(None, &cause))?;
+        let mut module = module.into_owned();
+        let position = module.entry_points.iter().position(|other| other.name == entry.name);
+        position.inspect(|&position| zeroing::zero_shared_memory(&mut module, &info, position));
+        let info = validate(&module)?;
         let entry = spv::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone() };
         let words = spv::write_vec(&module, &info, &options, Some(&entry)).map_err(|cause| located(None, &cause))?;
         Module::parse(&words).map(without_needless_layout)
@@ -46,12 +53,7 @@ pub(crate) fn compile(text: &str, overrides: &[(String, Scalar)]) -> Result<Vec<
 }
 
 /// naga gives every type offsets and strides, which Vulkan forbids in shared memory.
-#[cfg(feature = "wgsl")]
 fn without_needless_layout(mut module: Module) -> Module {
-    use rspirv::dr::Operand;
-    use rspirv::spirv::Decoration::{ArrayStride, ColMajor, MatrixStride, Offset};
-    use rspirv::spirv::StorageClass::{PushConstant, StorageBuffer, Uniform};
-
     let mut laid_out = std::collections::HashSet::new();
     for global in module.0.types_global_values.iter().rev() {
         let is_in_buffer =
