@@ -13,9 +13,9 @@ use std::collections::HashMap;
 
 pub(crate) struct Context {
     pub gl: Functions,
-    /// Textures are attached to these two for each use, and detached after.
-    pub draw_framebuffer: glow::Framebuffer,
-    pub read_framebuffer: glow::Framebuffer,
+    /// Images are attached to these for each use, and detached after. There is a pair to draw and to read textures,
+    /// and another for renderbuffers, which NVIDIA finds incomplete where a mip level has been attached.
+    pub framebuffers: [[glow::Framebuffer; 2]; 2],
     pub vertex_array: glow::VertexArray,
     /// A bit for each attribute that is on in that array.
     pub attributes: u32,
@@ -59,12 +59,12 @@ impl Context {
         let formats = TextureFormat::ALL.iter().map(|&format| crate::formats::support(&gl, format)).collect();
         // SAFETY: the contract.
         let context = unsafe {
+            let framebuffer = || gl.create_framebuffer().map_err(no_name);
             let nearest_sampler = gl.create_sampler().map_err(no_name)?;
             gl.sampler_parameter_i32(nearest_sampler, glow::TEXTURE_MIN_FILTER, glow::NEAREST_MIPMAP_NEAREST as i32);
             gl.sampler_parameter_i32(nearest_sampler, glow::TEXTURE_MAG_FILTER, glow::NEAREST as i32);
             Self {
-                draw_framebuffer: gl.create_framebuffer().map_err(no_name)?,
-                read_framebuffer: gl.create_framebuffer().map_err(no_name)?,
+                framebuffers: [[framebuffer()?, framebuffer()?], [framebuffer()?, framebuffer()?]],
                 vertex_array: gl.create_vertex_array().map_err(no_name)?,
                 attributes: 0,
                 nearest_sampler,
@@ -90,8 +90,7 @@ impl Context {
         let gl = &self.gl;
         // SAFETY: the contract.
         unsafe {
-            gl.delete_framebuffer(self.draw_framebuffer);
-            gl.delete_framebuffer(self.read_framebuffer);
+            self.framebuffers.as_flattened().iter().for_each(|&framebuffer| gl.delete_framebuffer(framebuffer));
             gl.delete_vertex_array(self.vertex_array);
             gl.delete_sampler(self.nearest_sampler);
             gl.delete_buffer(self.scratch);
@@ -194,11 +193,11 @@ impl Context {
                 gl.provoking_vertex(glow::FIRST_VERTEX_CONVENTION);
                 gl.point_parameter(glow::POINT_SPRITE_COORD_ORIGIN, glow::UPPER_LEFT as i32);
             }
-            if !gl.at_least(41, 30) {
+            for [drawn, read] in self.framebuffers.into_iter().filter(|_| !gl.at_least(41, 30)) {
                 // There a framebuffer is incomplete if it would read or draw to a colour that it lacks.
-                gl.bind_framebuffer(glow::READ_FRAMEBUFFER, Some(self.draw_framebuffer));
+                gl.bind_framebuffer(glow::READ_FRAMEBUFFER, Some(drawn));
                 gl.read_buffer(glow::NONE);
-                gl.bind_framebuffer(glow::DRAW_FRAMEBUFFER, Some(self.read_framebuffer));
+                gl.bind_framebuffer(glow::DRAW_FRAMEBUFFER, Some(read));
                 gl.draw_buffer(glow::NONE);
             }
         }

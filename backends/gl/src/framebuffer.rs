@@ -1,4 +1,4 @@
-//! Attaching images to the backend's two framebuffers, and blits.
+//! Attaching images to the backend's framebuffers, and blits.
 
 use crate::context::Context;
 use crate::resource::{Image, View};
@@ -63,6 +63,14 @@ pub(crate) fn attachment_of(format: TextureFormat) -> (u32, u32) {
 }
 
 impl Context {
+    pub fn bind_framebuffer_for(&self, framebuffer: u32, image: Image) {
+        let pair = self.framebuffers[usize::from(image.target == glow::RENDERBUFFER)];
+        // SAFETY: the contract.
+        unsafe {
+            self.gl.bind_framebuffer(framebuffer, Some(pair[usize::from(framebuffer == glow::READ_FRAMEBUFFER)]))
+        };
+    }
+
     pub fn attach(&self, framebuffer: u32, attachment: u32, Place { image, level, layer }: Place) {
         let (gl, texture, level) = (&self.gl, Some(image.texture()), level as i32);
         // SAFETY: the contract.
@@ -110,7 +118,7 @@ impl Context {
             };
             let (attachment, bits) = attachment_of(place.image.format);
             let color = if bits == glow::COLOR_BUFFER_BIT { attachment } else { glow::NONE };
-            gl.bind_framebuffer(framebuffer, Some(if is_read { self.read_framebuffer } else { self.draw_framebuffer }));
+            self.bind_framebuffer_for(framebuffer, place.image);
             self.attach(framebuffer, attachment, place);
             if is_read {
                 gl.read_buffer(color)

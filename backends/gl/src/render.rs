@@ -35,7 +35,7 @@ impl Context {
             self.unbind_program();
             // SAFETY: the contract.
             unsafe {
-                gl.bind_framebuffer(target, Some(self.draw_framebuffer));
+                self.bind_framebuffer_for(target, place(attachments[0].1.view).image);
                 attachments.iter().for_each(|&(point, attachment)| self.attach(target, point, place(attachment.view)));
                 let drawn = points(|attachment| !attachment.format.has_depth());
                 gl.draw_buffers(if drawn.is_empty() { &[glow::NONE] } else { &drawn });
@@ -132,9 +132,6 @@ impl<'a> Drawer<'a> {
                 Command::SetIndexBuffer { format, start, .. } => {
                     self.indices = (format, start.offset);
                     gl.bind_buffer(glow::ELEMENT_ARRAY_BUFFER, Some(objects[start.buffer].name));
-                    if !gl.has(Part::FixedRestartIndex) && !gl.is_es {
-                        gl.primitive_restart_index(if format == IndexFormat::Uint16 { 0xFFFF } else { u32::MAX });
-                    }
                 }
                 Command::SetViewport(index) => {
                     let (rect, [near, far]) = payload.viewports[index as usize];
@@ -149,7 +146,7 @@ impl<'a> Drawer<'a> {
                 }
                 Command::Draw { first, count, first_instance, instances } => {
                     let (first, count, instances) = (first as i32, count as i32, instances as i32);
-                    match self.prepare(first_instance) {
+                    match self.prepare(first_instance, false) {
                         (mode, 0) if instances == 1 => gl.draw_arrays(mode, first, count),
                         (mode, 0) => gl.draw_arrays_instanced(mode, first, count, instances),
                         (mode, base) => gl.draw_arrays_instanced_base_instance(mode, first, count, instances, base),
@@ -157,7 +154,7 @@ impl<'a> Drawer<'a> {
                 }
                 Command::DrawIndexed { first, count, base_vertex, first_instance, instances } => {
                     let ((ty, offset), count, instances) = (self.index_at(first), count as i32, instances as i32);
-                    match self.prepare(first_instance) {
+                    match self.prepare(first_instance, true) {
                         (mode, 0) if base_vertex == 0 => gl.draw_elements_instanced(mode, count, ty, offset, instances),
                         (mode, 0) => {
                             gl.draw_elements_instanced_base_vertex(mode, count, ty, offset, instances, base_vertex)
@@ -226,12 +223,18 @@ impl<'a> Drawer<'a> {
 
     /// Binds what a draw uses. Returns its mode, and the first instance that is left for it to pass.
     #[inline]
-    fn prepare(&mut self, first_instance: u32) -> (u32, u32) {
+    fn prepare(&mut self, first_instance: u32, is_indexed: bool) -> (u32, u32) {
         let (gl, pipeline) = (&self.context.gl, self.executor.prepare(self.context));
         if first_instance != self.first_instance && !gl.has_first_instance() {
             (self.first_instance, self.stale) = (first_instance, u32::MAX);
             // SAFETY: the contract.
             unsafe { gl.uniform_1_i32(pipeline.first_instance.as_ref(), first_instance as i32) };
+        }
+        if !gl.is_es && !gl.has(Part::FixedRestartIndex) {
+            // On NVIDIA this restarts draws with no indices too.
+            let is_short = is_indexed && self.indices.0 == IndexFormat::Uint16;
+            // SAFETY: the contract.
+            unsafe { gl.primitive_restart_index(if is_short { 0xFFFF } else { u32::MAX }) };
         }
         if self.stale != 0 {
             self.point_attributes(pipeline);
@@ -276,7 +279,7 @@ impl<'a> Drawer<'a> {
     }
 
     fn draw_indirect(&mut self, draws: &Indirect) {
-        let (context, objects, (mode, _)) = (self.context, self.executor.objects, self.prepare(0));
+        let (context, objects, (mode, _)) = (self.context, self.executor.objects, self.prepare(0, draws.indexed));
         let (gl, offset, count, stride) =
             (&context.gl, draws.arguments.offset as usize, draws.count as i32, draws.stride as i32);
         // SAFETY: the contract.

@@ -45,7 +45,6 @@ impl Sources {
                 .replace("RHI_push", &push_constants(number))
                 .replace("RHI_in_", &format!("RHI_link{number}_"))
                 .replace("RHI_out_", &format!("RHI_link{}_", number + 1));
-            text = without_block_locations(&text);
             if !gl.has_first_instance() {
                 // This leaves the uniform `SPIRV_Cross_BaseInstance` in its place.
                 text = text.replace("#ifdef GL_ARB_shader_draw_parameters", "#if 0");
@@ -66,6 +65,7 @@ impl Sources {
             }
             sources.stages.push((kind, text));
         }
+        link_blocks_by_name(&mut sources.stages);
         // ES links no program without one.
         if let Some((_, last)) = sources.stages.last().filter(|(stage, _)| *stage < Stage::Fragment) {
             let version = last.lines().next().unwrap_or_default();
@@ -103,11 +103,20 @@ impl Sources {
     }
 }
 
-/// NVIDIA fails to link some blocks that state a location. Their names hold it too, and link them as well.
-fn without_block_locations(text: &str) -> String {
-    let is_block = |line: &str| line.starts_with("layout(location") && line.ends_with("_type");
-    let plain = |line| str::split_once(line, ") ").filter(|_| is_block(line)).map_or(line, |(_, rest)| rest);
-    text.lines().flat_map(|line| [plain(line), "\n"]).collect()
+/// NVIDIA fails to link blocks that state a location, and lets those that state none collide with variables that do.
+/// The names hold the locations too, so a program with blocks is linked by name alone.
+fn link_blocks_by_name(stages: &mut [(Stage, String)]) {
+    let is_block = |line: &str| line.contains(" RHI_link") && line.ends_with("_type") && !line.starts_with("struct");
+    if !stages.iter().any(|(_, text)| text.lines().any(is_block)) {
+        return;
+    }
+    let outer = ["RHI_link0_".into(), format!("RHI_link{}_", stages.len())];
+    let plain = |line: &str| {
+        let is_outer = outer.iter().any(|name| line.contains(name));
+        let located = line.trim_start().strip_prefix("layout(location").filter(|_| !is_outer);
+        format!("{}\n", located.and_then(|rest| rest.split_once(") ")).map_or(line, |(_, rest)| rest))
+    };
+    stages.iter_mut().for_each(|(_, text)| *text = text.lines().map(plain).collect());
 }
 
 fn specialize(text: String, stage: &StageSpec<'_>) -> String {

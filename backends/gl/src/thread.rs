@@ -124,7 +124,7 @@ fn serve(context: &mut Context, inbox: &Receiver<Job<'static>>, progress: &Progr
         let (idle, is_waiting) = (last_busy.elapsed(), context.fences.are_pending());
         let job = match inbox.try_recv() {
             Err(TryRecvError::Empty) if idle < spin => Err(RecvTimeoutError::Timeout),
-            Err(TryRecvError::Empty) if is_waiting => inbox.recv_timeout((idle / 32).clamp(POLL[0], POLL[1])),
+            Err(TryRecvError::Empty) if is_waiting => inbox.recv_timeout((idle / 256).clamp(POLL[0], POLL[1])),
             other => other.or_else(|_| inbox.recv()).map_err(RecvTimeoutError::from),
         };
         match job {

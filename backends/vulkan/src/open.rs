@@ -7,6 +7,7 @@ use ash::{ext, khr, vk};
 use rhi_core::backend::{Candidate, Settings};
 use rhi_core::{Result, Rhi, ensure, error};
 use std::ffi::{CStr, c_void};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
@@ -110,12 +111,14 @@ unsafe extern "system" fn on_message(
 
 impl Drop for Instance {
     fn drop(&mut self) {
+        // Drivers are unloaded with the last instance, and NVIDIA's fails to load after some thirty such rounds.
+        static HAS_KEPT_ONE: AtomicBool = AtomicBool::new(false);
         // SAFETY: each device holds its instance, so all are gone.
         unsafe {
             if let Some((messenger, _)) = self.messenger {
                 ext::debug_utils::Instance::new(&self.entry, &self.raw).destroy_debug_utils_messenger(messenger, None);
             }
-            if self.is_owned {
+            if self.is_owned && HAS_KEPT_ONE.swap(true, Relaxed) {
                 self.raw.destroy_instance(None);
             }
         }

@@ -4,6 +4,7 @@ use crate::capabilities;
 use crate::driver::Wgpu;
 use rhi_core::backend::{Candidate, Settings};
 use rhi_core::{AdapterInfo, AdapterKind, Backend, Result, Rhi, ensure, error};
+use std::sync::OnceLock;
 
 /// The name that masks wgpu's copies of rows at any stride, which WebGPU itself lacks.
 pub const UNRESTRICTED_ROWS: &str = "unrestricted rows";
@@ -17,6 +18,9 @@ pub fn candidates(settings: &Settings) -> Result<Vec<Candidate>> {
     // Direct3D 12 needs this for the built-ins of indirect draws and dispatches.
     desc.flags.insert(wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL);
     let instance = wgpu::Instance::new(desc);
+    // Drivers are unloaded with the last instance, and NVIDIA's cannot be loaded over and over.
+    static KEPT: OnceLock<wgpu::Instance> = OnceLock::new();
+    KEPT.get_or_init(|| instance.clone());
     let adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY));
     ensure!(!adapters.is_empty(), Unavailable, "it finds no Vulkan, Metal or Direct3D 12 driver");
     let candidate = |(index, adapter): (usize, wgpu::Adapter)| {

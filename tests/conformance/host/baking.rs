@@ -6,6 +6,7 @@ use reflect::{DataType, ResourceKind};
 use std::path::{Path, PathBuf};
 
 cases! {
+    unread_indices_are_not_declared
     includes_and_defines errors_name_the_file_and_line include_cycles text_as_people_save_it extensions_in_any_case
     packages_are_reproducible reflection_has_the_layout what_gles_cannot_express_is_a_warning untrackable_shaders_are_refused
 }
@@ -150,5 +151,13 @@ fn untrackable_shaders_are_refused(_: &Gpu) -> Outcome {
     let text = "#version 450\n#extension GL_EXT_buffer_reference : require\nlayout(buffer_reference) buffer Far { uint word; };
         layout(push_constant) uniform P { Far far; }; void main() { far.word = 1u; }";
     fails(bake::glsl(Stage::Compute, text), ErrorKind::Unsupported, &["address"]);
+    Ok(())
+}
+
+fn unread_indices_are_not_declared(_: &Gpu) -> Outcome {
+    let shader = bake::glsl(Stage::Vertex, "#version 450\nvoid main() { gl_Position = vec4(gl_VertexIndex); }")?;
+    let (_, glsl) =
+        rhi_core::shader::entries(&shader)[0].glsl_for(rhi_core::shader::Dialect { es: false, version: 450 })?;
+    assert!(glsl.source.contains("gl_VertexID") && !glsl.source.contains("Instance"), "{}", glsl.source);
     Ok(())
 }

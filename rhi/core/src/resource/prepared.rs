@@ -13,10 +13,6 @@ use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-/// Uniform blocks are bound in multiples of this where there is room. OpenGL and wgpu need 16, and NVIDIA draws
-/// several times slower with short ranges.
-const UNIFORM_PADDING: u64 = 256;
-
 /// A set as one layout sees it.
 pub(crate) struct Prepared {
     layout: Arc<SetLayout>,
@@ -191,7 +187,8 @@ impl Prepared {
             (alignment, limit) = (limits.uniform_buffer_alignment, "uniform_buffer_alignment");
             last_offset = buffer.size() - range.start - needed;
             let furthest = range.start + if entry.dynamic { last_offset & !u64::from(alignment - 1) } else { 0 };
-            size = needed.next_multiple_of(UNIFORM_PADDING).min(buffer.0.allocation.capacity - furthest);
+            // OpenGL and wgpu round a block up to 16 bytes. Our own buffers have the room.
+            size = needed.next_multiple_of(16).min(buffer.0.allocation.capacity - furthest);
         } else {
             (alignment, limit) = (limits.storage_buffer_alignment, "storage_buffer_alignment");
             last_offset = buffer.size() - range.end;

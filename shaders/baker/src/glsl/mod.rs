@@ -10,8 +10,11 @@ use crate::Source;
 use crate::baker::Compiled;
 use crate::source::decode;
 use includes::Includes;
-use rhi_shader::spirv::Module;
+use rhi_shader::spirv::{Index, Module};
 use rhi_shader::{Result, Stage, ensure};
+use rspirv::dr::Operand;
+use rspirv::spirv::BuiltIn;
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 /// Compiles the sources, linking the graphics stages together. Adds included files to `dependencies`.
@@ -43,9 +46,19 @@ pub(crate) fn compile<'s>(
         let units: Vec<&glslang::Unit> = group.iter().map(|(_, unit, _)| unit).collect();
         let modules = glslang::link(&units).map_err(|error| error.about(names.join(", ")))?;
         for ((source, _, aliases), words) in group.iter().zip(modules) {
-            let module = Module::parse(&words).map_err(|error| error.about(source.path.display()))?;
+            let mut module = Module::parse(&words).map_err(|error| error.about(source.path.display()))?;
+            drop_unread_indices(&mut module);
             compiled.push(Compiled { source, module, aliases: aliases.clone() });
         }
     }
     Ok(compiled)
+}
+
+/// glslang declares both indices in every vertex shader, and on NVIDIA that makes small draws ten times slower.
+fn drop_unread_indices(module: &mut Module) {
+    let index = Index::new(module);
+    let read: HashSet<u32> = index.code().flat_map(|code| &code.operands).filter_map(Operand::id_ref_any).collect();
+    let is_index = |id| matches!(index.built_in(id, None), Some(BuiltIn::VertexIndex | BuiltIn::InstanceIndex));
+    let unread = index.variables().map(|(id, _)| id).filter(|&id| is_index(id) && !read.contains(&id)).collect();
+    module.remove(&unread);
 }
