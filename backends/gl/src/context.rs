@@ -204,10 +204,16 @@ impl Context {
         self.open_masks();
     }
 
-    /// NVIDIA checks the last program against the bound textures even when it only clears or blits.
-    pub fn unbind_program(&self) {
+    /// Comes before each use of a framebuffer. NVIDIA checks the last program against the bound textures even when it
+    /// only clears or blits, and loses later stores to a texture that stays bound as storage while it is attached.
+    pub fn unbind_pipeline(&self) {
         // SAFETY: the contract.
-        unsafe { self.gl.use_program(None) };
+        unsafe {
+            self.gl.use_program(None);
+            for unit in 0..self.units.images {
+                self.gl.bind_image_texture(unit, None, 0, false, 0, glow::READ_ONLY, glow::R32UI);
+            }
+        }
     }
 
     /// Lets clears and blits write everything.

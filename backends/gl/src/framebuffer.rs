@@ -156,7 +156,7 @@ impl Context {
         };
         // SAFETY: the contract.
         let copy = || unsafe { self.gl.blit_framebuffer(x0, y0, x1, y1, x2, y2, x3, y3, bits, blit.filter) };
-        self.unbind_program();
+        self.unbind_pipeline();
         self.with_side(glow::READ_FRAMEBUFFER, from, || self.with_side(glow::DRAW_FRAMEBUFFER, to, copy));
     }
 

@@ -85,6 +85,7 @@ impl Context {
                 );
                 return true;
             }
+            self.unbind_pipeline();
             let is_accepted = || {
                 let offered = [glow::IMPLEMENTATION_COLOR_READ_FORMAT, glow::IMPLEMENTATION_COLOR_READ_TYPE];
                 !gl.is_es

@@ -32,7 +32,7 @@ impl Context {
         self.convert_srgb(true);
         for view in 0..pass.views {
             let place = |id| Place::of(&objects[id], view);
-            self.unbind_program();
+            self.unbind_pipeline();
             // SAFETY: the contract.
             unsafe {
                 self.bind_framebuffer_for(target, place(attachments[0].1.view).image);
