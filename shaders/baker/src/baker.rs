@@ -1,4 +1,3 @@
-use crate::source::decode;
 use crate::{Language, Source, cross, glsl, qsb};
 use rhi_shader::spirv::{ClipSpace, Index, Module};
 use rhi_shader::{Entry, Result, Scalar, Shader, Stage, ensure};
@@ -82,7 +81,9 @@ impl Baker {
                     continue;
                 }
                 #[cfg(feature = "wgsl")]
-                Language::Wgsl => decode(&source.read()?).and_then(|text| crate::wgsl::compile(&text, &self.overrides)),
+                Language::Wgsl => {
+                    crate::source::decode(&source.read()?).and_then(|text| crate::wgsl::compile(&text, &self.overrides))
+                }
                 #[cfg(not(feature = "wgsl"))]
                 Language::Wgsl => {
                     Err(rhi_shader::error!(Unsupported, "baking WGSL needs the `wgsl` cargo feature of rhi-rs"))

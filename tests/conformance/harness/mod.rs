@@ -86,7 +86,10 @@ pub fn run(plan: &[(&[Backend], &[&[Case]])]) -> ExitCode {
     }
 
     // libtest-mimic takes one filter, and the standard harness takes several.
-    let (filters, flags): (Vec<String>, _) = std::env::args().partition(|argument| argument.contains("::"));
+    let mut previous = String::new();
+    let is_filter =
+        |argument: &String| std::mem::replace(&mut previous, argument.clone()) != "--skip" && argument.contains("::");
+    let (filters, flags): (Vec<String>, _) = std::env::args().partition(is_filter);
     trials.retain(|trial| filters.is_empty() || filters.iter().any(|filter| trial.name().contains(filter)));
     let conclusion = libtest_mimic::run(&Arguments::from_iter(flags), trials);
 
