@@ -11,7 +11,7 @@ use crate::harness::*;
 use bake::{Baker, Language, Source};
 
 cases! {
-    wgsl_zeroes_large_shared_arrays
+    asinh_far_below_zero wgsl_zeroes_large_shared_arrays
     a_version_1_package_runs qsb_files spirv_with_no_names wgsl_overrides wgsl_zeroes_shared_memory opengl_es_glsl padded_push_constants arithmetic_is_exact row_major_matrices radix_sort
     the_scene_matches_vulkans
 }
@@ -166,6 +166,16 @@ fn row_major_matrices(gpu: &Gpu) -> Outcome {
         gpu.dispatch(&store?, &gpu.set([&seen])?, 1)?;
         assert_eq!(gpu.read::<f32>(&seen)?[..4], [1.0, 3.0, 2.0, 4.0]);
     }
+    Ok(())
+}
+
+fn asinh_far_below_zero(gpu: &Gpu) -> Outcome {
+    let (inputs, source) =
+        ([-1e10f32, -0.5, 0.0, 1e10], "layout(binding = 0) buffer B { vec4 n; }; void main() { n = asinh(n); }");
+    let numbers = gpu.buffer(&inputs)?;
+    gpu.dispatch(&gpu.compute(source)?, &gpu.set([&numbers])?, 1)?;
+    let results = gpu.read::<f32>(&numbers)?;
+    assert!(results.iter().zip(inputs).all(|(result, x)| (result - x.asinh()).abs() < 1e-3), "{results:?}");
     Ok(())
 }
 

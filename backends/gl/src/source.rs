@@ -45,6 +45,11 @@ impl Sources {
                 .replace("RHI_push", &push_constants(number))
                 .replace("RHI_in_", &format!("RHI_link{number}_"))
                 .replace("RHI_out_", &format!("RHI_link{}_", number + 1));
+            if text.contains("asinh(") {
+                // NVIDIA's loses all precision far below zero.
+                let by_symmetry = "\n#define RHI_asinh(x) (sign(x) * asinh(abs(x)))\n";
+                text = text.replace("asinh(", "RHI_asinh(").replacen('\n', by_symmetry, 1);
+            }
             if !gl.has_first_instance() {
                 // This leaves the uniform `SPIRV_Cross_BaseInstance` in its place.
                 text = text.replace("#ifdef GL_ARB_shader_draw_parameters", "#if 0");
