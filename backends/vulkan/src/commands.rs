@@ -67,6 +67,12 @@ impl<'a> Encoder<'a> {
     }
 
     fn barrier(&self, barrier: &Barrier) {
+        // NVIDIA has been seen to let large copies overlap across a barrier that also orders other work.
+        let copies = Access::COPY_READ | Access::COPY_WRITE;
+        let is_mixed = !(copies | Access::HOST_READ).contains(barrier.before | barrier.after);
+        if is_mixed && barrier.before.intersects(copies) && barrier.after.intersects(copies) {
+            self.barrier(&Barrier::new(barrier.before & copies, barrier.after & copies));
+        }
         let ((src_stage_mask, _), (dst_stage_mask, dst_access_mask)) =
             (convert::scope(barrier.before - Access::HOST_READ), convert::scope(barrier.after));
         let src_access_mask = convert::scope(barrier.before & Access::WRITES).1;
