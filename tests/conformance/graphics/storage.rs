@@ -9,6 +9,7 @@ cases! {
 }
 
 fn image(gpu: &Gpu, desc: TextureDesc) -> Result<Texture> {
+    gpu.need(Feature::Compute)?;
     gpu.new_texture(desc.usage(TextureUsage::STORAGE | TextureUsage::SAMPLED))
 }
 
