@@ -11,9 +11,9 @@ use crate::harness::*;
 use bake::{Baker, Language, Source};
 
 cases! {
-    asinh_far_below_zero wgsl_zeroes_large_shared_arrays
-    a_version_1_package_runs qsb_files spirv_with_no_names wgsl_overrides wgsl_zeroes_shared_memory opengl_es_glsl padded_push_constants arithmetic_is_exact row_major_matrices radix_sort
-    the_scene_matches_vulkans
+    asinh_far_below_zero wgsl_zeroes_large_shared_arrays a_version_1_package_runs qsb_files spirv_with_no_names
+    wgsl_overrides wgsl_zeroes_shared_memory opengl_es_glsl padded_push_constants arithmetic_is_exact row_major_matrices
+    radix_sort the_scene_matches_vulkans
 }
 
 fn a_version_1_package_runs(gpu: &Gpu) -> Outcome {

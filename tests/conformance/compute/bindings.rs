@@ -4,9 +4,8 @@ use super::dispatch::{COPY_UNIFORM, INCREMENT};
 use crate::harness::*;
 
 cases! {
-    the_last_half_word_counts
-    unused_bindings_are_free by_name several_sets one_set_serves_several_pipelines slices_have_their_own_length
-    dynamic_offsets one_buffer_read_twice blocks_need_no_padding the_largest_range
+    the_last_half_word_counts unused_bindings_are_free by_name several_sets one_set_serves_several_pipelines
+    slices_have_their_own_length dynamic_offsets one_buffer_read_twice blocks_need_no_padding the_largest_range
 }
 
 fn unused_bindings_are_free(gpu: &Gpu) -> Outcome {

@@ -6,9 +6,9 @@ use reflect::{DataType, ResourceKind};
 use std::path::{Path, PathBuf};
 
 cases! {
-    unread_indices_are_not_declared
-    includes_and_defines errors_name_the_file_and_line include_cycles text_as_people_save_it extensions_in_any_case
-    packages_are_reproducible reflection_has_the_layout what_gles_cannot_express_is_a_warning untrackable_shaders_are_refused
+    unread_indices_are_not_declared includes_and_defines errors_name_the_file_and_line include_cycles
+    text_as_people_save_it extensions_in_any_case packages_are_reproducible reflection_has_the_layout
+    what_gles_cannot_express_is_a_warning untrackable_shaders_are_refused
 }
 
 const STORE: &str = "#version 450\nlayout(binding = 0) buffer B { uint b; };\nvoid main() { b = 7u; }\n";
