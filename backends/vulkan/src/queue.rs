@@ -165,7 +165,7 @@ impl Vulkan {
         let mut buffers = SmallVec::<[_; 4]>::new();
         for run in steps.chunk_by(|a, b| !matches!(a, Step::List(..)) && !matches!(b, Step::List(..))) {
             let list = match run {
-                [Step::List(id, _)] => objects[*id],
+                [Step::List(id, _)] => objects.list(*id),
                 _ => {
                     let free = stock.lists.pop_front_if(|(serial, _)| *serial <= completed);
                     let list = free.map_or_else(|| self.empty_list(), |(_, list)| Ok(list))?;

@@ -109,12 +109,15 @@ impl<D: Driver> AnyDriver for Erased<D> {
     }
 
     fn create_list(&self, steps: &[Step<'_>]) -> Result<Option<ListId>> {
-        let list = self.driver.create_list(steps, &self.objects.read())?;
-        Ok(list.map(|list| ListId(self.objects.write().lists.insert(list))))
+        let objects = self.objects.read();
+        Ok(self.driver.create_list(steps, &objects)?.map(|list| ListId(objects.lists.lock().insert(list))))
     }
 
     fn destroy(&self, id: ObjectId) {
-        let object = self.objects.write().remove(id);
+        let object = match id {
+            ObjectId::List(id) => self.objects.read().remove_list(id),
+            _ => self.objects.write().remove(id),
+        };
         object.into_iter().for_each(|object| self.driver.destroy(object));
     }
 

@@ -46,7 +46,7 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
     /// Queries of one kind, each written once.
     type Queries: Send + Sync;
     /// Steps that were translated once, to run many times.
-    type List: Send + Sync;
+    type List: Copy + Send + Sync;
     /// A window's surface, with its images.
     type Surface: Send;
 
