@@ -13,7 +13,7 @@ use bake::{Baker, Language, Source};
 cases! {
     asinh_far_below_zero wgsl_zeroes_large_shared_arrays a_version_1_package_runs qsb_files spirv_with_no_names
     wgsl_overrides wgsl_zeroes_shared_memory opengl_es_glsl padded_push_constants arithmetic_is_exact row_major_matrices
-    radix_sort the_scene_matches_vulkans
+    spirv_zeroes_shared_atomics radix_sort the_scene_matches_vulkans
 }
 
 fn a_version_1_package_runs(gpu: &Gpu) -> Outcome {
@@ -64,6 +64,14 @@ fn spirv_with_no_names(gpu: &Gpu) -> Outcome {
     }
     assert_eq!(gpu.read::<u32>(&word)?, [36]);
     fails(gpu.new_compute_pipeline(&shader), ErrorKind::InvalidInput, &["double_cs", "square_cs"]);
+    Ok(())
+}
+
+fn spirv_zeroes_shared_atomics(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::Compute)?;
+    let (shader, totals) = (bake::spirv(include_bytes!("../fixtures/zeroed.spv"))?, gpu.zeros(500)?);
+    gpu.dispatch(&gpu.new_compute_pipeline(&shader)?, &gpu.set([&totals])?, 500)?;
+    assert_eq!(gpu.read::<u32>(&totals)?, [7; 500]);
     Ok(())
 }
 

@@ -224,12 +224,12 @@ impl HostState {
             keep!(self, [factor, units, clamp] = names.map(|name| floats(gl, name, None)[0]), |c| c
                 .gl
                 .polygon_offset_clamp(factor, units, clamp));
+        } else {
+            let names = [POLYGON_OFFSET_FACTOR, POLYGON_OFFSET_UNITS];
+            keep!(self, [factor, units] = names.map(|name| floats(gl, name, None)[0]), |c| c
+                .gl
+                .polygon_offset(factor, units));
         }
-        keep!(
-            self,
-            [factor, units] = [POLYGON_OFFSET_FACTOR, POLYGON_OFFSET_UNITS].map(|name| floats(gl, name, None)[0]),
-            |c| c.gl.polygon_offset(factor, units)
-        );
         if gl.at_least(40, 32) {
             keep!(self, size = number(PATCH_VERTICES), |c| c.gl.patch_parameter_i32(PATCH_VERTICES, size as i32));
         }

@@ -120,6 +120,7 @@ impl Context {
         let (kind, format, size) = (TextureKind::D2, TextureFormat::Rgba32Uint, [width, height, 1]);
         let spec = TextureSpec { kind, format, size, layers: 1, levels: 1, label: String::new(), ..texture.spec };
         let canvas = self.new_texture(&spec)?.image;
+        self.unbind_pipeline();
         self.set_plain_state();
         let (mut words, mut texels) = (vec![[0u32; 4]; width as usize * height as usize], Vec::new());
         let (gl, side, [across, down, _]) =

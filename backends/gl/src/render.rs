@@ -97,6 +97,8 @@ struct Drawer<'a> {
     first_instance: u32,
     /// Their format, and their offset in the bound buffer.
     indices: (IndexFormat, u64),
+    /// The index that restarts strips, where that is not fixed.
+    restart_index: Option<u32>,
 }
 
 impl<'a> Drawer<'a> {
@@ -113,6 +115,7 @@ impl<'a> Drawer<'a> {
             stale: 0,
             first_instance: 0,
             indices: (IndexFormat::Uint16, 0),
+            restart_index: None,
         }
     }
 
@@ -233,8 +236,11 @@ impl<'a> Drawer<'a> {
         if !gl.is_es && !gl.has(Part::FixedRestartIndex) {
             // On NVIDIA this restarts draws with no indices too.
             let is_short = is_indexed && self.indices.0 == IndexFormat::Uint16;
-            // SAFETY: the contract.
-            unsafe { gl.primitive_restart_index(if is_short { 0xFFFF } else { u32::MAX }) };
+            let index = if is_short { 0xFFFF } else { u32::MAX };
+            if self.restart_index.replace(index) != Some(index) {
+                // SAFETY: the contract.
+                unsafe { gl.primitive_restart_index(index) };
+            }
         }
         if self.stale != 0 {
             self.point_attributes(pipeline);

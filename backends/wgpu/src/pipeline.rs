@@ -35,7 +35,7 @@ impl RenderPipeline {
 impl Wgpu {
     pub(crate) fn new_pipeline(&self, spec: &PipelineSpec<'_>, layouts: &[SetLayout]) -> Result<Pipeline> {
         let (label, array_groups) = (convert::label(spec.label), array_groups(layouts));
-        let modules = shader::translate(spec, &array_groups)?;
+        let shader::Translation { modules, zeroes_shared_memory } = shader::translate(spec, &array_groups)?;
         let immediate_size = modules.iter().map(shader::immediate_size).fold(spec.push_constant_size, u32::max);
         let modules: Vec<_> = modules.into_iter().map(|module| self.compile(module)).collect();
         let arrays = layouts.iter().filter_map(|layout| layout.arrays.as_ref());
@@ -50,7 +50,7 @@ impl Wgpu {
                 module: &modules[0],
                 entry_point: None,
                 compilation_options: wgpu::PipelineCompilationOptions {
-                    zero_initialize_workgroup_memory: false,
+                    zero_initialize_workgroup_memory: zeroes_shared_memory,
                     ..Default::default()
                 },
                 cache: self.cache.as_ref(),

@@ -5,6 +5,7 @@ mod blocks;
 mod copies;
 mod refusal;
 mod samplers;
+mod shared_memory;
 mod varyings;
 
 use crate::bindings::storage_access;
@@ -15,10 +16,17 @@ use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op};
 use std::collections::HashSet;
 
-/// Gives a module for each stage. `array_groups` says where each set's arrays are bound.
-pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result<Vec<naga::Module>> {
+pub(crate) struct Translation {
+    /// One for each stage.
+    pub modules: Vec<naga::Module>,
+    pub zeroes_shared_memory: bool,
+}
+
+/// `array_groups` says where each set's arrays are bound.
+pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result<Translation> {
     spec.stages.iter().try_for_each(|stage| refusal::check_storage(stage.reflection))?;
     let mut modules = spec.stages.iter().map(StageSpec::module).collect::<Result<Vec<_>>>()?;
+    let zeroes_shared_memory = spec.graphics.is_none() && shared_memory::leave_zeroing_to_wgpu(&mut modules[0]);
     for module in &mut modules {
         bind(module, spec, array_groups);
         samplers::split(module);
@@ -30,7 +38,8 @@ pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result
     if let [vertex, fragment] = &mut modules[..] {
         varyings::match_interpolation(vertex, fragment);
     }
-    modules.iter().zip(&spec.stages).map(|(module, stage)| parse(module, stage.reflection.stage)).collect()
+    let parsed = modules.iter().zip(&spec.stages).map(|(module, stage)| parse(module, stage.reflection.stage));
+    Ok(Translation { modules: parsed.collect::<Result<_>>()?, zeroes_shared_memory })
 }
 
 /// Bytes of push constants as wgpu counts them, with the padding at the end of their block.

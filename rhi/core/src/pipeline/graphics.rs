@@ -213,11 +213,7 @@ impl GraphicsPipelineDesc {
             // Channels that the format lacks are left unmasked, which some drivers do faster.
             let stored = format.info().bits.iter().filter(|&&bits| bits > 0).count();
             let kept = if written == 0 { 0 } else { written | 0xF << stored };
-            blend.mask &= (0..)
-                .zip(ColorMask::RGBA.iter())
-                .filter(|(bit, _)| kept >> bit & 1 == 1)
-                .map(|(_, channel)| channel)
-                .collect();
+            blend.mask &= ColorMask(kept);
             if blend.blends() {
                 let can_blend = device.format_support(format)?.allows(FormatUses::BLEND);
                 ensure!(can_blend, Unsupported, "attachment {index} is {format:?}, which this device cannot blend");
