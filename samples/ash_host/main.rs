@@ -20,11 +20,11 @@ fn run() -> Outcome {
     let mut host = host::Host::new(&[], rhi::Options::new())?;
     let image = host.image(SIZE)?;
     let desc = TextureDesc::new_2d(TextureFormat::Rgba8Unorm, SIZE[0], SIZE[1]).usage(TextureUsage::RENDER_TARGET);
-    let native = NativeTexture::Vulkan {
-        image: image.as_raw(),
-        entry_layout: ImageLayout::TRANSFER_DST_OPTIMAL.as_raw(),
-        exit_layout: ImageLayout::TRANSFER_SRC_OPTIMAL.as_raw(),
-    };
+    let native = NativeTexture::vulkan(
+        image.as_raw(),
+        ImageLayout::TRANSFER_DST_OPTIMAL.as_raw(),
+        ImageLayout::TRANSFER_SRC_OPTIMAL.as_raw(),
+    );
     // SAFETY: the image is as described, and the host shuts rhi down before it destroys that.
     let target = RenderTarget::new().color(&unsafe { host.rhi.wrap_texture(desc, native) }?);
     let triangle = draw::Triangle::new(&host.rhi, &target)?;

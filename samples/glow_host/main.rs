@@ -46,7 +46,7 @@ impl Guest {
             Some((known, target)) if known == size => target,
             _ => {
                 let desc = TextureDesc::new_2d(FORMAT, size[0], size[1]).usage(TextureUsage::RENDER_TARGET);
-                let framebuffer = NativeTexture::GlFramebuffer { name: 0, origin: Origin::BottomLeft };
+                let framebuffer = NativeTexture::gl_framebuffer(0, Origin::BottomLeft);
                 // SAFETY: the window's framebuffer has this size and format, and outlives `self`.
                 RenderTarget::new().color(&unsafe { self.rhi.wrap_texture(desc, framebuffer) }?)
             }

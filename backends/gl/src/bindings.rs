@@ -8,11 +8,8 @@ use crate::formats;
 use crate::functions::Functions;
 use crate::resource::View;
 use glow::HasContext;
-use rhi_core::backend::{BindingType, Bound, LayoutEntry, Objects, elements};
+use rhi_core::backend::{BindingType, Bound, LayoutEntry, MAX_SETS, Objects, elements};
 use rhi_core::shader::spirv::Placement;
-
-/// The most sets that a pipeline has.
-pub(crate) const MAX_SETS: usize = 8;
 
 #[derive(Clone, Copy)]
 enum Resource {

@@ -129,7 +129,7 @@ fn limits(gl: &Functions, features: Features) -> Limits {
     let least = |names: &[u32]| names.iter().map(|&name| gl.number(name)).filter(|&n| n > 0).min().unwrap_or(0);
     // SAFETY: the contract; this is used for names with one value.
     let size = |name| (unsafe { gl.get_parameter_i64(name) } as u64).min(MAX_BUFFER_SIZE) & !3;
-    let mut limits = Limits::default();
+    let mut limits = rhi_core::backend::no_limits();
     limits.max_buffer_size = MAX_BUFFER_SIZE;
     limits.uniform_buffer_alignment = gl.number(glow::UNIFORM_BUFFER_OFFSET_ALIGNMENT);
     limits.storage_buffer_alignment = limits.uniform_buffer_alignment;
@@ -139,16 +139,16 @@ fn limits(gl: &Functions, features: Features) -> Limits {
         limits.max_workgroup_count = axes(glow::MAX_COMPUTE_WORK_GROUP_COUNT);
         limits.max_workgroup_size = axes(glow::MAX_COMPUTE_WORK_GROUP_SIZE);
         limits.max_workgroup_invocations = gl.number(glow::MAX_COMPUTE_WORK_GROUP_INVOCATIONS);
-        limits.max_shared_memory_size = gl.number(glow::MAX_COMPUTE_SHARED_MEMORY_SIZE);
+        limits.max_shared_memory_size = gl.number(glow::MAX_COMPUTE_SHARED_MEMORY_SIZE).into();
         limits.max_storage_buffer_range = size(glow::MAX_SHADER_STORAGE_BLOCK_SIZE);
         limits.storage_buffer_alignment = gl.number(glow::SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT);
-        limits.max_storage_buffers = least(&[
+        limits.max_storage_buffers_per_stage = least(&[
             glow::MAX_COMPUTE_SHADER_STORAGE_BLOCKS,
             glow::MAX_VERTEX_SHADER_STORAGE_BLOCKS,
             glow::MAX_FRAGMENT_SHADER_STORAGE_BLOCKS,
             glow::MAX_SHADER_STORAGE_BUFFER_BINDINGS,
         ]);
-        limits.max_storage_textures = least(&[
+        limits.max_storage_textures_per_stage = least(&[
             glow::MAX_COMPUTE_IMAGE_UNIFORMS,
             glow::MAX_VERTEX_IMAGE_UNIFORMS,
             glow::MAX_FRAGMENT_IMAGE_UNIFORMS,
@@ -159,19 +159,20 @@ fn limits(gl: &Functions, features: Features) -> Limits {
     limits.max_subgroup_size = limits.min_subgroup_size;
     limits.max_uniform_buffer_range = size(glow::MAX_UNIFORM_BLOCK_SIZE);
     // Sets and push constants are emulated. These are the most that Vulkan drivers commonly offer.
-    (limits.max_push_constant_size, limits.max_binding_sets) = (256, 8);
-    limits.max_uniform_buffers = least(&[glow::MAX_VERTEX_UNIFORM_BLOCKS, glow::MAX_FRAGMENT_UNIFORM_BLOCKS]);
-    limits.max_dynamic_uniform_buffers = limits.max_uniform_buffers;
-    limits.max_dynamic_storage_buffers = limits.max_storage_buffers;
-    limits.max_sampled_textures = least(&[glow::MAX_TEXTURE_IMAGE_UNITS, glow::MAX_VERTEX_TEXTURE_IMAGE_UNITS]);
-    limits.max_samplers = limits.max_sampled_textures;
+    (limits.max_push_constant_size, limits.max_binding_sets) = (256, rhi_core::backend::MAX_SETS as u32);
+    limits.max_uniform_buffers_per_stage = least(&[glow::MAX_VERTEX_UNIFORM_BLOCKS, glow::MAX_FRAGMENT_UNIFORM_BLOCKS]);
+    limits.max_dynamic_uniform_buffers = limits.max_uniform_buffers_per_stage;
+    limits.max_dynamic_storage_buffers = limits.max_storage_buffers_per_stage;
+    limits.max_sampled_textures_per_stage =
+        least(&[glow::MAX_TEXTURE_IMAGE_UNITS, glow::MAX_VERTEX_TEXTURE_IMAGE_UNITS]);
+    limits.max_samplers_per_stage = limits.max_sampled_textures_per_stage;
     limits.max_texture_size = least(&[glow::MAX_TEXTURE_SIZE, glow::MAX_RENDERBUFFER_SIZE]);
     limits.max_texture_size_3d = gl.number(glow::MAX_3D_TEXTURE_SIZE);
     limits.max_texture_size_cube = gl.number(glow::MAX_CUBE_MAP_TEXTURE_SIZE);
     limits.max_texture_layers = gl.number(glow::MAX_ARRAY_TEXTURE_LAYERS);
     limits.max_anisotropy = if_has(Feature::Anisotropy, glow::MAX_TEXTURE_MAX_ANISOTROPY).max(1);
     limits.max_color_attachments = least(&[glow::MAX_COLOR_ATTACHMENTS, glow::MAX_DRAW_BUFFERS]).min(8);
-    limits.max_views = 8;
+    limits.max_multiview_count = 8;
     limits.max_vertex_attributes = gl.number(glow::MAX_VERTEX_ATTRIBS).min(32);
     limits.max_vertex_buffers = limits.max_vertex_attributes;
     limits.max_vertex_stride = if gl.at_least(44, 31) { gl.number(glow::MAX_VERTEX_ATTRIB_STRIDE) } else { 2048 };

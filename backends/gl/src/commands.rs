@@ -104,7 +104,7 @@ impl Context {
                         self.gl.bind_vertex_array(None);
                         self.gl.bind_framebuffer(glow::FRAMEBUFFER, None);
                     }
-                    commands(NativeCommands::Gl);
+                    commands(NativeCommands::gl());
                     _ = self.check("run the host's commands").inspect_err(|error| log::warn!("{error}"));
                     (executor, self.is_disturbed) = (Executor::new(objects), true);
                     self.reset_state();

@@ -7,8 +7,8 @@ use crate::program::Programs;
 use crate::queue::Fences;
 use crate::surface::Windows;
 use glow::HasContext;
-use rhi_core::backend::{Capabilities, Settings};
-use rhi_core::{Error, FormatUses, Result, TextureFormat, bail, error};
+use rhi_core::backend::{Capabilities, Settings, Supported};
+use rhi_core::{Error, Result, TextureFormat, bail, error};
 use std::collections::HashMap;
 
 pub(crate) struct Context {
@@ -21,7 +21,7 @@ pub(crate) struct Context {
     pub attributes: u32,
     /// Serves fetches, which a sampler that filters could spoil.
     pub nearest_sampler: glow::Sampler,
-    /// Holds bytes on their way between the host and a buffer, and indices that have to start at offset 0.
+    /// Holds bytes on their way between the host and a buffer.
     pub scratch: glow::Buffer,
     /// The programs that read textures back, by their source.
     pub readers: HashMap<String, glow::Program>,
@@ -40,7 +40,7 @@ pub(crate) struct Context {
 /// What a context tells the core.
 pub(crate) struct Description {
     pub capabilities: Capabilities,
-    pub formats: Vec<(FormatUses, u32)>,
+    pub formats: Vec<Supported>,
 }
 
 pub(crate) fn no_name(cause: String) -> Error {

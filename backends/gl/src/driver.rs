@@ -12,7 +12,7 @@ use crate::thread::Thread;
 use glow::HasContext;
 use rhi_core::backend::*;
 use rhi_core::native::{NativeBuffer, NativeDevice, NativeTexture};
-use rhi_core::{FormatUses, Result, Rhi, TextureFormat};
+use rhi_core::{Result, Rhi, TextureFormat};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,7 +24,7 @@ pub(crate) enum Home {
 
 pub(crate) struct Gl {
     home: Home,
-    formats: Vec<(FormatUses, u32)>,
+    formats: Vec<Supported>,
 }
 
 impl Gl {
@@ -53,7 +53,7 @@ unsafe impl Driver for Gl {
     type List = ();
     type Surface = Surface;
 
-    fn format_support(&self, format: TextureFormat) -> (FormatUses, u32) {
+    fn format_support(&self, format: TextureFormat) -> Supported {
         self.formats[format as usize]
     }
 
@@ -156,11 +156,11 @@ unsafe impl Driver for Gl {
     }
 
     fn native_device(&self) -> Result<NativeDevice> {
-        self.run(Touches::Nothing, |context| Ok(NativeDevice::Gl(context.windows.as_ref().map_or(0, |w| w.context()))))
+        self.run(Touches::Nothing, |context| Ok(NativeDevice::gl(context.windows.as_ref().map_or(0, |w| w.context()))))
     }
 
     fn native_buffer(&self, buffer: &Buffer, offset: u64) -> Result<NativeBuffer> {
-        Ok(NativeBuffer::Gl { name: buffer.name.0.get(), offset })
+        Ok(NativeBuffer::gl(buffer.name.0.get(), offset))
     }
 
     fn native_texture(&self, texture: &Texture) -> Result<NativeTexture> {

@@ -2,7 +2,7 @@
 
 use crate::functions::{Functions, Part};
 use glow::*;
-use rhi_core::backend::{Channel, FormatInfo};
+use rhi_core::backend::{Channel, FormatInfo, Supported};
 use rhi_core::{FormatUses, TextureFormat};
 
 /// The first ASTC format of each encoding. The others follow in the order of [`TextureFormat::ALL`].
@@ -61,7 +61,7 @@ pub(crate) fn internal(format: TextureFormat) -> u32 {
         Bc3Srgb => COMPRESSED_SRGB_ALPHA_S3TC_DXT5_EXT,
         Bc4Unorm => COMPRESSED_RED_RGTC1,
         Bc5Unorm => COMPRESSED_RG_RGTC2,
-        Bc6hFloat => COMPRESSED_RGB_BPTC_UNSIGNED_FLOAT,
+        Bc6hUfloat => COMPRESSED_RGB_BPTC_UNSIGNED_FLOAT,
         Bc7Unorm => COMPRESSED_RGBA_BPTC_UNORM,
         Bc7Srgb => COMPRESSED_SRGB_ALPHA_BPTC_UNORM,
         Etc2Rgb8Unorm => COMPRESSED_RGB8_ETC2,
@@ -120,7 +120,7 @@ fn exists(gl: &Functions, format: TextureFormat) -> bool {
             exists(gl, Bc1Unorm) && any("EXT_texture_sRGB EXT_texture_compression_s3tc_srgb")
         }
         Bc4Unorm | Bc5Unorm => !gl.is_es || any("EXT_texture_compression_rgtc"),
-        Bc6hFloat | Bc7Unorm | Bc7Srgb => {
+        Bc6hUfloat | Bc7Unorm | Bc7Srgb => {
             gl.is_desktop(42) || any("ARB_texture_compression_bptc EXT_texture_compression_bptc")
         }
         _ if internal(format) >= ASTC[0] => any("KHR_texture_compression_astc_ldr"),
@@ -131,7 +131,7 @@ fn exists(gl: &Functions, format: TextureFormat) -> bool {
 }
 
 /// The uses of a format, and its sample counts or'ed together.
-pub(crate) fn support(gl: &Functions, format: TextureFormat) -> (FormatUses, u32) {
+pub(crate) fn support(gl: &Functions, format: TextureFormat) -> Supported {
     if !exists(gl, format) {
         return Default::default();
     }
@@ -152,7 +152,7 @@ pub(crate) fn support(gl: &Functions, format: TextureFormat) -> (FormatUses, u32
         (FormatUses::COPY, !format.is_compressed() || gl.has(Part::CopyImage)),
     ];
     let uses = uses.into_iter().filter_map(|(uses, present)| present.then_some(uses)).collect();
-    (uses, if renders { sample_counts(gl, format) } else { 0 })
+    Supported { uses, sample_counts: if renders { sample_counts(gl, format) } else { 0 } }
 }
 
 fn sample_counts(gl: &Functions, format: TextureFormat) -> u32 {

@@ -30,12 +30,12 @@ impl Context {
         let target = convert::target(spec.kind, spec.samples, self.gl.is_es);
         let image = |name| name_of(name).map(|name| Image { name, target, format: spec.format });
         let (original, origin) = match native {
-            NativeTexture::Gl { name, origin: Origin::TopLeft } => {
+            NativeTexture::Gl { name, origin: Origin::TopLeft, .. } => {
                 let host = (spec.samples == 1).then(|| Host::InPlace(Mutex::default()));
                 return Ok(Texture { image: image(name)?, spec: spec.clone(), is_owned: false, host });
             }
-            NativeTexture::Gl { name, origin } => (Side::Image(Place::first(image(name)?)), origin),
-            NativeTexture::GlFramebuffer { name, origin } => {
+            NativeTexture::Gl { name, origin, .. } => (Side::Image(Place::first(image(name)?)), origin),
+            NativeTexture::GlFramebuffer { name, origin, .. } => {
                 (Side::Framebuffer(NonZeroU32::new(name).map(glow::NativeFramebuffer)), origin)
             }
             _ => bail!(WrongDevice, "that is no OpenGL object"),

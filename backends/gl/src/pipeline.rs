@@ -8,7 +8,7 @@ use crate::push_constants::{self, Uniform};
 use crate::source::{self, Sources};
 use glow::HasContext;
 use rhi_core::backend::{BlendState, GraphicsState, PipelineSpec};
-use rhi_core::{ColorMask, CompareOp, CullMode, FrontFace, Result, Topology, ensure};
+use rhi_core::{ColorMask, CullMode, FrontFace, Result, Topology, ensure};
 
 pub(crate) const MAX_CLIP_DISTANCES: u32 = 8;
 
@@ -131,12 +131,12 @@ impl Context {
 
     fn set_switches(&self, state: Option<&GraphicsState>, clip_distances: u32) {
         let (gl, is) = (&self.gl, |test: fn(&GraphicsState) -> bool| state.is_some_and(test));
-        let is_biased = is(|state| state.depth_bias != (0, 0.0));
+        let is_biased = is(GraphicsState::is_biased);
         gl.switch(glow::CULL_FACE, is(|state| state.cull_mode != CullMode::None));
-        gl.switch(glow::DEPTH_TEST, is(|state| state.depth_write || state.depth_compare != CompareOp::Always));
+        gl.switch(glow::DEPTH_TEST, is(GraphicsState::tests_depth));
         gl.switch(glow::STENCIL_TEST, is(|state| state.stencil.is_some()));
         gl.switch(glow::POLYGON_OFFSET_FILL, is_biased);
-        gl.switch(self.restart_switch(), is(|state| state.topology.restarts()));
+        gl.switch(self.restart_switch(), is(GraphicsState::restarts));
         if gl.has(Part::DepthClamp) {
             gl.switch(glow::DEPTH_CLAMP, is(|state| state.depth_clamp));
         }

@@ -4,7 +4,7 @@ use crate::context::{Context, no_name};
 use crate::driver::Gl;
 use glow::HasContext;
 use rhi_core::backend::{Objects, QueryKind, Submission};
-use rhi_core::{Result, error};
+use rhi_core::{ErrorKind, Result, error};
 use std::collections::VecDeque;
 use std::time::Duration;
 
@@ -28,8 +28,8 @@ pub(crate) struct Queries {
 impl Context {
     pub fn submit(&mut self, submission: &Submission<'_>, objects: &Objects<Gl>) -> Result<()> {
         self.reset_state();
-        self.run_steps(submission.steps, objects)?;
-        self.check("run a frame")?;
+        let ran = self.run_steps(submission.steps, objects);
+        self.check("run a frame").and(ran)?;
         // SAFETY: the contract.
         unsafe {
             if let Some(serial) = submission.serial {
@@ -58,7 +58,11 @@ impl Context {
                 }
             }
             // A reset signals every fence, and shows only as an error.
-            self.check("finish a frame")?;
+            match self.check("finish a frame") {
+                Err(error) if error.kind() == ErrorKind::DeviceLost => return Err(error),
+                Err(error) => log::error!("{error}"),
+                Ok(()) => {}
+            }
             self.fences.completed = next;
         }
         Ok(self.fences.completed)

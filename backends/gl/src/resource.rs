@@ -49,7 +49,7 @@ impl Texture {
 
     pub fn native(&self) -> Result<NativeTexture> {
         ensure!(self.image.target != glow::RENDERBUFFER, Unsupported, "this context has no multisampled textures");
-        Ok(NativeTexture::Gl { name: self.image.name.get(), origin: Origin::TopLeft })
+        Ok(NativeTexture::gl(self.image.name.get(), Origin::TopLeft))
     }
 }
 
@@ -162,8 +162,6 @@ impl Context {
         let ([width, height, depth], levels, samples) =
             (spec.extent(0).map(|n| n as i32), spec.levels as i32, spec.samples as i32);
         ensure!(spec.bytes() <= MAX_TEXTURE_BYTES, OutOfMemory, "the device has no room for {} bytes", spec.bytes());
-        let has_target = target != glow::TEXTURE_2D_MULTISAMPLE_ARRAY || gl.has(Part::MultisampleArrays);
-        ensure!(has_target, Unsupported, "this context has no multisampled array textures");
         // SAFETY: the contract.
         let (image, kind) = unsafe {
             if target == glow::TEXTURE_2D_MULTISAMPLE && !gl.has(Part::MultisampleTextures) {

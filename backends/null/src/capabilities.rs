@@ -24,7 +24,7 @@ pub(crate) fn capabilities() -> Capabilities {
 }
 
 fn limits() -> Limits {
-    let mut limits = Limits::default();
+    let mut limits = rhi_core::backend::no_limits();
     limits.max_workgroup_count = [65535; 3];
     limits.max_workgroup_size = [1024, 1024, 64];
     limits.max_workgroup_invocations = 1024;
@@ -35,11 +35,15 @@ fn limits() -> Limits {
     (limits.storage_buffer_alignment, limits.uniform_buffer_alignment) = (256, 256);
     (limits.max_push_constant_size, limits.max_binding_sets) = (256, 8);
     (limits.max_dynamic_uniform_buffers, limits.max_dynamic_storage_buffers) = (8, 8);
-    (limits.max_uniform_buffers, limits.max_storage_buffers, limits.max_storage_textures) = (14, 16, 8);
-    (limits.max_sampled_textures, limits.max_samplers, limits.max_anisotropy) = (32, 32, 16);
+    (
+        limits.max_uniform_buffers_per_stage,
+        limits.max_storage_buffers_per_stage,
+        limits.max_storage_textures_per_stage,
+    ) = (14, 16, 8);
+    (limits.max_sampled_textures_per_stage, limits.max_samplers_per_stage, limits.max_anisotropy) = (32, 32, 16);
     (limits.max_texture_size, limits.max_texture_size_cube) = (16384, 16384);
     (limits.max_texture_size_3d, limits.max_texture_layers) = (2048, 2048);
-    (limits.max_color_attachments, limits.max_views) = (8, 8);
+    (limits.max_color_attachments, limits.max_multiview_count) = (8, 8);
     (limits.max_vertex_attributes, limits.max_vertex_buffers, limits.max_vertex_stride) = (16, 16, 2048);
     (limits.max_varyings, limits.max_patch_size) = (32, 32);
     limits

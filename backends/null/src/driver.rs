@@ -48,10 +48,11 @@ unsafe impl Driver for Null {
     type List = ();
     type Surface = ();
 
-    fn format_support(&self, _: TextureFormat) -> (FormatUses, u32) {
+    fn format_support(&self, _: TextureFormat) -> Supported {
         use FormatUses as U;
         let read = U::SAMPLED | U::FILTER | U::COPY | U::READBACK;
-        (read | U::STORAGE | U::STORAGE_READ_WRITE | U::RENDER_TARGET | U::BLEND | U::GENERATE_MIPS, 1 | 2 | 4 | 8)
+        let written = U::STORAGE | U::STORAGE_READ_WRITE | U::RENDER_TARGET | U::BLEND | U::GENERATE_MIPS;
+        Supported { uses: read | written, sample_counts: 1 | 2 | 4 | 8 }
     }
 
     fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {

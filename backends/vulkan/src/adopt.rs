@@ -57,7 +57,10 @@ impl fmt::Debug for VulkanHost {
     }
 }
 
-/// What a host should enable on its device: all that rhi needs, and all that it can use.
+/// What a host should enable on its device: all that rhi needs, and what it can use besides.
+///
+/// Its structures are those of Vulkan 1.1 to 1.3, `VK_EXT_robustness2` and `VK_EXT_vertex_attribute_divisor`. Later
+/// releases add others only when asked to, so the host may chain any of its own.
 pub struct VulkanRequirements {
     extensions: Vec<*const c_char>,
     /// `features` points into this.

@@ -2,7 +2,7 @@
 
 use crate::convert;
 use ash::{ext, khr, vk};
-use rhi_core::backend::{Candidate, Capabilities, Settings};
+use rhi_core::backend::{Candidate, Capabilities, Settings, Supported};
 use rhi_core::{AdapterInfo, AdapterKind, Backend, Feature, FormatUses, Limits, Result, TextureFormat, ensure};
 use std::ffi::CStr;
 
@@ -246,11 +246,11 @@ impl Properties {
     }
 
     fn limits(&self, on: &Enabled) -> Limits {
-        let (native, mut limits) = (&self.core.limits, Limits::default());
+        let (native, mut limits) = (&self.core.limits, rhi_core::backend::no_limits());
         limits.max_workgroup_count = native.max_compute_work_group_count;
         limits.max_workgroup_size = native.max_compute_work_group_size;
         limits.max_workgroup_invocations = native.max_compute_work_group_invocations;
-        limits.max_shared_memory_size = native.max_compute_shared_memory_size;
+        limits.max_shared_memory_size = native.max_compute_shared_memory_size.into();
         limits.min_subgroup_size = self.v13.min_subgroup_size;
         limits.max_subgroup_size = self.v13.max_subgroup_size;
         limits.max_buffer_size = self.v13.max_buffer_size.min(self.v11.max_memory_allocation_size);
@@ -262,11 +262,11 @@ impl Properties {
         limits.max_binding_sets = native.max_bound_descriptor_sets;
         limits.max_dynamic_uniform_buffers = native.max_descriptor_set_uniform_buffers_dynamic;
         limits.max_dynamic_storage_buffers = native.max_descriptor_set_storage_buffers_dynamic;
-        limits.max_uniform_buffers = native.max_per_stage_descriptor_uniform_buffers;
-        limits.max_storage_buffers = native.max_per_stage_descriptor_storage_buffers;
-        limits.max_sampled_textures = native.max_per_stage_descriptor_sampled_images;
-        limits.max_samplers = native.max_per_stage_descriptor_samplers;
-        limits.max_storage_textures = native.max_per_stage_descriptor_storage_images;
+        limits.max_uniform_buffers_per_stage = native.max_per_stage_descriptor_uniform_buffers;
+        limits.max_storage_buffers_per_stage = native.max_per_stage_descriptor_storage_buffers;
+        limits.max_sampled_textures_per_stage = native.max_per_stage_descriptor_sampled_images;
+        limits.max_samplers_per_stage = native.max_per_stage_descriptor_samplers;
+        limits.max_storage_textures_per_stage = native.max_per_stage_descriptor_storage_images;
         let drawable = native.max_framebuffer_width.min(native.max_framebuffer_height);
         limits.max_texture_size = native.max_image_dimension2_d.min(native.max_image_dimension1_d).min(drawable);
         limits.max_texture_size_3d = native.max_image_dimension3_d.min(drawable);
@@ -274,7 +274,7 @@ impl Properties {
         limits.max_texture_layers = native.max_image_array_layers;
         limits.max_anisotropy = if on.core.sampler_anisotropy != 0 { native.max_sampler_anisotropy as u32 } else { 1 };
         limits.max_color_attachments = native.max_color_attachments;
-        limits.max_views = if on.v11.multiview != 0 { self.v11.max_multiview_view_count.min(32) } else { 1 };
+        limits.max_multiview_count = if on.v11.multiview != 0 { self.v11.max_multiview_view_count.min(32) } else { 1 };
         limits.max_vertex_attributes = native.max_vertex_input_attributes;
         limits.max_vertex_buffers = native.max_vertex_input_bindings;
         limits.max_vertex_stride =
@@ -298,7 +298,7 @@ pub(crate) fn name_and_kind(properties: &vk::PhysicalDeviceProperties) -> (Strin
 }
 
 impl crate::driver::Vulkan {
-    pub(crate) fn query_format(&self, format: TextureFormat) -> (FormatUses, u32) {
+    pub(crate) fn query_format(&self, format: TextureFormat) -> Supported {
         use vk::FormatFeatureFlags as F;
         let (instance, native, core) = (&self.instance.raw, convert::format(format), &self.enabled.core);
         let family_is_on = match format as u32 {
@@ -311,7 +311,7 @@ impl crate::driver::Vulkan {
         let has =
             unsafe { instance.get_physical_device_format_properties(self.physical, native) }.optimal_tiling_features;
         if family_is_on == 0 || !has.contains(F::SAMPLED_IMAGE | F::TRANSFER_SRC | F::TRANSFER_DST) {
-            return (FormatUses::empty(), 0);
+            return Supported::default();
         }
         let optional = [
             (FormatUses::FILTER, F::SAMPLED_IMAGE_FILTER_LINEAR),
@@ -329,7 +329,7 @@ impl crate::driver::Vulkan {
                 &vk::ImageCreateInfo::default().image_type(vk::ImageType::TYPE_2D).format(native).usage(usage),
             )
         });
-        (uses, image.and_then(Result::ok).map_or(0, |image| image.sample_counts.as_raw()))
+        Supported { uses, sample_counts: image.and_then(Result::ok).map_or(0, |image| image.sample_counts.as_raw()) }
     }
 }
 

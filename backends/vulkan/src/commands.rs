@@ -18,12 +18,19 @@ pub(crate) struct Encoder<'a> {
     pub commands: vk::CommandBuffer,
     pipeline: Pipeline,
     /// The sets without dynamic offsets that are bound under `pipeline`. Each dispatch names all of its own.
-    sets: [Option<SetId>; 8],
+    sets: [Option<SetId>; MAX_SETS],
 }
 
 impl<'a> Encoder<'a> {
     pub fn new(vulkan: &'a Vulkan, objects: &'a Objects<Vulkan>, commands: vk::CommandBuffer) -> Self {
-        Self { vulkan, device: &vulkan.device, objects, commands, pipeline: Pipeline::default(), sets: [None; 8] }
+        Self {
+            vulkan,
+            device: &vulkan.device,
+            objects,
+            commands,
+            pipeline: Pipeline::default(),
+            sets: [None; MAX_SETS],
+        }
     }
 
     pub fn step(&mut self, step: &Step<'_>) {
@@ -47,7 +54,7 @@ impl<'a> Encoder<'a> {
             Step::PushGroup(label) => self.group(Some(label)),
             Step::PopGroup => self.group(None),
             Step::Native(run) => {
-                run(NativeCommands::Vulkan(self.commands.as_raw()));
+                run(NativeCommands::vulkan(self.commands.as_raw()));
                 self.pipeline = Pipeline::default();
             }
             Step::List(..) => unreachable!("a list is a command buffer of its own"),
@@ -123,7 +130,7 @@ impl<'a> Encoder<'a> {
         let layout = attachment_layout(attachment.format);
         let resolve_mode = match (attachment.resolve, FormatInfo::of(attachment.format).channel) {
             (None, _) => vk::ResolveModeFlags::NONE,
-            (_, Channel::Depth | Channel::Uint | Channel::Sint) => vk::ResolveModeFlags::SAMPLE_ZERO,
+            (_, Channel::Depth) => vk::ResolveModeFlags::SAMPLE_ZERO,
             _ => vk::ResolveModeFlags::AVERAGE,
         };
         vk::RenderingAttachmentInfo::default()
@@ -178,7 +185,7 @@ impl<'a> Encoder<'a> {
                 match *command {
                     Command::SetPipeline(id) if objects[id].raw == self.pipeline.raw => {}
                     Command::SetPipeline(id) => {
-                        (self.pipeline, self.sets) = (objects[id], [None; 8]);
+                        (self.pipeline, self.sets) = (objects[id], [None; MAX_SETS]);
                         device.cmd_bind_pipeline(buffer, point, self.pipeline.raw);
                     }
                     Command::SetBindings { index, set, offsets } => {

@@ -67,7 +67,7 @@ pub(crate) fn format(format: TextureFormat) -> vk::Format {
         Depth32Float D32_SFLOAT  Depth32FloatStencil8 D32_SFLOAT_S8_UINT
         Bc1Unorm BC1_RGBA_UNORM_BLOCK  Bc1Srgb BC1_RGBA_SRGB_BLOCK  Bc2Unorm BC2_UNORM_BLOCK  Bc2Srgb BC2_SRGB_BLOCK
         Bc3Unorm BC3_UNORM_BLOCK  Bc3Srgb BC3_SRGB_BLOCK  Bc4Unorm BC4_UNORM_BLOCK  Bc5Unorm BC5_UNORM_BLOCK
-        Bc6hFloat BC6H_UFLOAT_BLOCK  Bc7Unorm BC7_UNORM_BLOCK  Bc7Srgb BC7_SRGB_BLOCK
+        Bc6hUfloat BC6H_UFLOAT_BLOCK  Bc7Unorm BC7_UNORM_BLOCK  Bc7Srgb BC7_SRGB_BLOCK
     }
 }
 

@@ -12,7 +12,7 @@ use ash::vk::{self, Handle};
 use ash::{ext, khr};
 use rhi_core::backend::*;
 use rhi_core::native::{NativeBuffer, NativeDevice, NativeTexture, VulkanDevice};
-use rhi_core::{FormatUses, Result, Rhi, TextureFormat};
+use rhi_core::{Result, Rhi, TextureFormat};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -106,7 +106,7 @@ unsafe impl Driver for Vulkan {
     type List = List;
     type Surface = Surface;
 
-    fn format_support(&self, format: TextureFormat) -> (FormatUses, u32) {
+    fn format_support(&self, format: TextureFormat) -> Supported {
         self.query_format(format)
     }
 
@@ -218,11 +218,11 @@ unsafe impl Driver for Vulkan {
     }
 
     fn native_buffer(&self, buffer: &Buffer, offset: u64) -> Result<NativeBuffer> {
-        Ok(NativeBuffer::Vulkan { buffer: buffer.raw.as_raw(), offset })
+        Ok(NativeBuffer::vulkan(buffer.raw.as_raw(), offset))
     }
 
     fn native_texture(&self, texture: &Texture) -> Result<NativeTexture> {
         let [entry_layout, exit_layout] = texture.host_layouts.map(vk::ImageLayout::as_raw);
-        Ok(NativeTexture::Vulkan { image: texture.raw.as_raw(), entry_layout, exit_layout })
+        Ok(NativeTexture::vulkan(texture.raw.as_raw(), entry_layout, exit_layout))
     }
 }

@@ -4,7 +4,7 @@ use crate::capabilities::{Enabled, Properties, name_and_kind};
 use crate::convert::Check;
 use crate::driver::{Parts, Vulkan};
 use ash::{ext, khr, vk};
-use rhi_core::backend::{Candidate, Settings};
+use rhi_core::backend::{Candidate, Report, Settings};
 use rhi_core::{Result, Rhi, ensure, error};
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -23,8 +23,6 @@ pub(crate) const EXTENSIONS: [&CStr; 8] = [
     khr::android_surface::NAME,
     ext::metal_surface::NAME,
 ];
-
-type Report = Arc<dyn Fn(&str) + Send + Sync>;
 
 pub(crate) struct Instance {
     pub entry: ash::Entry,

@@ -5,7 +5,7 @@ use crate::convert::{self, Check, c_string};
 use crate::driver::Vulkan;
 use ash::vk;
 use rhi_core::backend::{BlendState, GraphicsState, PipelineSpec, StencilState};
-use rhi_core::{CompareOp, CullMode, FrontFace, Result, Stage, TextureFormat, Topology};
+use rhi_core::{CullMode, FrontFace, Result, Stage, TextureFormat, Topology};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Default)]
@@ -114,7 +114,7 @@ impl Vulkan {
         let input = if divisors.is_empty() { input } else { input.push_next(&mut rates) };
         let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
             .topology(convert::topology(state.topology))
-            .primitive_restart_enable(state.topology.restarts());
+            .primitive_restart_enable(state.restarts());
         // With this origin, tessellated triangles wind as they do in OpenGL.
         let mut origin = vk::PipelineTessellationDomainOriginStateCreateInfo::default()
             .domain_origin(vk::TessellationDomainOrigin::LOWER_LEFT);
@@ -171,7 +171,7 @@ fn raster(state: &GraphicsState) -> vk::PipelineRasterizationStateCreateInfo<'st
             FrontFace::Clockwise => vk::FrontFace::CLOCKWISE,
             _ => vk::FrontFace::COUNTER_CLOCKWISE,
         })
-        .depth_bias_enable(state.depth_bias != (0, 0.0))
+        .depth_bias_enable(state.is_biased())
         .depth_bias_constant_factor(state.depth_bias.0 as f32)
         .depth_bias_slope_factor(state.depth_bias.1)
         .line_width(state.line_width)
@@ -189,7 +189,7 @@ fn depth_stencil(state: &GraphicsState) -> vk::PipelineDepthStencilStateCreateIn
     };
     let [front, back] = state.stencil.map(|faces| faces.map(face)).unwrap_or_default();
     vk::PipelineDepthStencilStateCreateInfo::default()
-        .depth_test_enable(state.depth_write || state.depth_compare != CompareOp::Always)
+        .depth_test_enable(state.tests_depth())
         .depth_write_enable(state.depth_write)
         .depth_compare_op(convert::compare_op(state.depth_compare))
         .stencil_test_enable(state.stencil.is_some())

@@ -7,7 +7,7 @@ use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 use rhi_core::Result;
 use rhi_core::backend::{Access, Objects, QueryKind, Step, Submission};
-use rhi_core::native::Semaphore;
+use rhi_core::native::NativeSemaphore;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -176,9 +176,11 @@ impl Vulkan {
             };
             buffers.push(vk::CommandBufferSubmitInfo::default().command_buffer(list.commands));
         }
-        let of_host = |semaphores: &[Semaphore]| -> SmallVec<[_; 2]> {
-            let one = |semaphore: &Semaphore| match *semaphore {
-                Semaphore::Vulkan { semaphore, value } => at_all_stages(vk::Semaphore::from_raw(semaphore), value),
+        let of_host = |semaphores: &[NativeSemaphore]| -> SmallVec<[_; 2]> {
+            let one = |semaphore: &NativeSemaphore| match *semaphore {
+                NativeSemaphore::Vulkan { semaphore, value, .. } => {
+                    at_all_stages(vk::Semaphore::from_raw(semaphore), value)
+                }
                 _ => unreachable!("the core passes only Vulkan's objects"),
             };
             semaphores.iter().map(one).collect()

@@ -146,7 +146,7 @@ pub(crate) struct Texture {
 
 impl Texture {
     pub fn borrowed(spec: &TextureSpec, native: NativeTexture) -> Self {
-        let NativeTexture::Vulkan { image, entry_layout, exit_layout } = native else {
+        let NativeTexture::Vulkan { image, entry_layout, exit_layout, .. } = native else {
             unreachable!("the core passes only Vulkan's objects")
         };
         let host_layouts = [entry_layout, exit_layout].map(vk::ImageLayout::from_raw);
@@ -195,7 +195,7 @@ impl Vulkan {
         let info = vk::BufferCreateInfo::default().size(spec.size).usage(U::TRANSFER_SRC | U::TRANSFER_DST);
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(HOST_PAGES);
         let info = match spec.backing {
-            Backing::Borrowed(NativeBuffer::Vulkan { buffer, offset }) => {
+            Backing::Borrowed(NativeBuffer::Vulkan { buffer, offset, .. }) => {
                 return Ok((
                     Buffer { raw: vk::Buffer::from_raw(buffer), end: offset + spec.size, storage: Storage::Borrowed },
                     None,

@@ -139,7 +139,7 @@ impl Vulkan {
         surface.acquired.rotate_left(1);
         self.queue.submit(&self.device, vk::SubmitInfo2::default().wait_semaphore_infos(&[at_all_stages(ready, 0)]))?;
         let (image, layout) = (surface.images[surface.current as usize].0.as_raw(), vk::ImageLayout::GENERAL.as_raw());
-        Ok(Some(Texture::borrowed(spec, NativeTexture::Vulkan { image, entry_layout: layout, exit_layout: layout })))
+        Ok(Some(Texture::borrowed(spec, NativeTexture::vulkan(image, layout, layout))))
     }
 
     pub(crate) fn show(&self, surface: &mut Surface) -> Result<bool> {

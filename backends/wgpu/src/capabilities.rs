@@ -2,7 +2,7 @@
 
 use crate::convert;
 use crate::driver::Wgpu;
-use rhi_core::backend::{Capabilities, Channel, FormatInfo};
+use rhi_core::backend::{Capabilities, Channel, FormatInfo, Supported};
 use rhi_core::{AdapterInfo, Feature, Features, FormatUses, Limits, TextureFormat};
 use wgpu::{DownlevelFlags as Downlevel, Features as Native};
 
@@ -112,12 +112,12 @@ pub(crate) fn query(
 }
 
 fn limits(native: &wgpu::Limits, info: &wgpu::AdapterInfo, features: Features) -> Limits {
-    let mut limits = Limits::default();
+    let mut limits = rhi_core::backend::no_limits();
     limits.max_workgroup_count = [native.max_compute_workgroups_per_dimension; 3];
     limits.max_workgroup_size =
         [native.max_compute_workgroup_size_x, native.max_compute_workgroup_size_y, native.max_compute_workgroup_size_z];
     limits.max_workgroup_invocations = native.max_compute_invocations_per_workgroup;
-    limits.max_shared_memory_size = native.max_compute_workgroup_storage_size;
+    limits.max_shared_memory_size = native.max_compute_workgroup_storage_size.into();
     if features.contains(Feature::Subgroups) {
         (limits.min_subgroup_size, limits.max_subgroup_size) = (info.subgroup_min_size, info.subgroup_max_size);
     }
@@ -130,18 +130,18 @@ fn limits(native: &wgpu::Limits, info: &wgpu::AdapterInfo, features: Features) -
     limits.max_binding_sets = native.max_bind_groups;
     limits.max_dynamic_uniform_buffers = native.max_dynamic_uniform_buffers_per_pipeline_layout;
     limits.max_dynamic_storage_buffers = native.max_dynamic_storage_buffers_per_pipeline_layout;
-    limits.max_uniform_buffers = native.max_uniform_buffers_per_shader_stage;
-    limits.max_storage_buffers = native.max_storage_buffers_per_shader_stage;
-    limits.max_sampled_textures = native.max_sampled_textures_per_shader_stage;
-    limits.max_samplers = native.max_samplers_per_shader_stage;
-    limits.max_storage_textures = native.max_storage_textures_per_shader_stage;
+    limits.max_uniform_buffers_per_stage = native.max_uniform_buffers_per_shader_stage;
+    limits.max_storage_buffers_per_stage = native.max_storage_buffers_per_shader_stage;
+    limits.max_sampled_textures_per_stage = native.max_sampled_textures_per_shader_stage;
+    limits.max_samplers_per_stage = native.max_samplers_per_shader_stage;
+    limits.max_storage_textures_per_stage = native.max_storage_textures_per_shader_stage;
     limits.max_texture_size = native.max_texture_dimension_2d.min(native.max_texture_dimension_1d);
     limits.max_texture_size_3d = native.max_texture_dimension_3d;
     limits.max_texture_size_cube = native.max_texture_dimension_2d;
     limits.max_texture_layers = native.max_texture_array_layers;
     limits.max_anisotropy = if features.contains(Feature::Anisotropy) { 16 } else { 1 };
     limits.max_color_attachments = native.max_color_attachments;
-    limits.max_views = native.max_multiview_view_count.max(1);
+    limits.max_multiview_count = native.max_multiview_view_count.max(1);
     limits.max_vertex_attributes = native.max_vertex_attributes;
     limits.max_vertex_buffers = native.max_vertex_buffers;
     limits.max_vertex_stride = native.max_vertex_buffer_array_stride;
@@ -150,11 +150,11 @@ fn limits(native: &wgpu::Limits, info: &wgpu::AdapterInfo, features: Features) -
 }
 
 impl Wgpu {
-    pub(crate) fn support(&self, format: TextureFormat) -> (FormatUses, u32) {
+    pub(crate) fn support(&self, format: TextureFormat) -> Supported {
         use wgpu::{TextureFormatFeatureFlags as Flags, TextureUsages as Usages};
         let native = convert::format(format);
         if !self.features.contains(native.required_features()) {
-            return (FormatUses::empty(), 0);
+            return Supported::default();
         }
         let wgpu::TextureFormatFeatures { allowed_usages: usages, flags } =
             match self.features.contains(Native::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES) {
@@ -179,6 +179,6 @@ impl Wgpu {
         ];
         let uses = uses.into_iter().filter(|row| row.1).map(|row| row.0).collect();
         let resolves = flags.contains(Flags::MULTISAMPLE_RESOLVE) || FormatInfo::of(format).channel != Channel::Float;
-        (uses, if resolves { flags.supported_sample_counts().into_iter().sum() } else { 1 })
+        Supported { uses, sample_counts: if resolves { flags.supported_sample_counts().into_iter().sum() } else { 1 } }
     }
 }

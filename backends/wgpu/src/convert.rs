@@ -29,7 +29,7 @@ conversions! {
         Rgba8Srgb Rgba8UnormSrgb, Bgra8Srgb Bgra8UnormSrgb, Rgb10A2Unorm Rgb10a2Unorm, Rg11B10Float Rg11b10Ufloat,
         Depth16 Depth16Unorm, Depth24 Depth24Plus, Depth24Stencil8 Depth24PlusStencil8, Bc1Unorm Bc1RgbaUnorm,
         Bc1Srgb Bc1RgbaUnormSrgb, Bc2Unorm Bc2RgbaUnorm, Bc2Srgb Bc2RgbaUnormSrgb, Bc3Unorm Bc3RgbaUnorm,
-        Bc3Srgb Bc3RgbaUnormSrgb, Bc4Unorm Bc4RUnorm, Bc5Unorm Bc5RgUnorm, Bc6hFloat Bc6hRgbUfloat,
+        Bc3Srgb Bc3RgbaUnormSrgb, Bc4Unorm Bc4RUnorm, Bc5Unorm Bc5RgUnorm, Bc6hUfloat Bc6hRgbUfloat,
         Bc7Unorm Bc7RgbaUnorm, Bc7Srgb Bc7RgbaUnormSrgb, Etc2Rgb8Srgb Etc2Rgb8UnormSrgb,
         Etc2Rgb8A1Srgb Etc2Rgb8A1UnormSrgb, Etc2Rgba8Srgb Etc2Rgba8UnormSrgb
     }

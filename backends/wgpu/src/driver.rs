@@ -9,7 +9,7 @@ use crate::transfer::Downsampler;
 use parking_lot::Mutex;
 use rhi_core::backend::*;
 use rhi_core::native::NativeTexture;
-use rhi_core::{Error, ErrorKind, FormatUses, Result, TextureFormat, bail, error};
+use rhi_core::{Error, ErrorKind, Result, TextureFormat, bail, error};
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
@@ -101,7 +101,7 @@ unsafe impl Driver for Wgpu {
     type List = ();
     type Surface = Surface;
 
-    fn format_support(&self, format: TextureFormat) -> (FormatUses, u32) {
+    fn format_support(&self, format: TextureFormat) -> Supported {
         self.support(format)
     }
 

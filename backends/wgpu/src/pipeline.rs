@@ -103,7 +103,7 @@ impl Wgpu {
                 cache: self.cache.as_ref(),
             })
         };
-        let (spreads_blend_alpha, is_strip) = (spreads_blend_alpha(state)?, state.topology.restarts());
+        let (spreads_blend_alpha, is_strip) = (spreads_blend_alpha(state)?, state.restarts());
         let raw = create(is_strip.then_some(wgpu::IndexFormat::Uint16));
         Ok(RenderPipeline {
             raw,

@@ -1,7 +1,7 @@
 //! `rhi probe`.
 
 use crate::Result;
-use rhi::{Backend, Feature, Limits, Options, Rhi};
+use rhi::{Backend, Feature, Options, Rhi};
 use serde_json::{Value, json};
 use std::io::Write;
 use std::process::ExitCode;
@@ -68,7 +68,7 @@ fn write_table(probed: &[Probed], output: &mut dyn Write) -> std::io::Result<()>
     let features = Feature::ALL
         .iter()
         .map(|&feature| row(feature.name(), &|rhi| if rhi.has(feature) { "yes" } else { "-" }.into()));
-    let limits = Limits::default().iter().enumerate().map(|(position, (name, _))| {
+    let limits = devices[0].limits().iter().enumerate().map(|(position, (name, _))| {
         row(name, &|rhi| {
             let numbers = rhi.limits().iter().nth(position).into_iter().flat_map(|(_, numbers)| numbers);
             Vec::from_iter(numbers.map(|number| number.to_string())).join("x")

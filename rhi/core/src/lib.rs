@@ -43,7 +43,7 @@ pub mod api {
     };
     pub use crate::record::{
         ColorAttachment, CommandList, ComputePass, DepthStencilAttachment, Frame, IndexFormat, IndirectDraws, Recorder,
-        Rect, RenderPass, RenderTarget, UniformValue, UpdateBatch,
+        Rect, RenderPass, RenderTarget, UniformValue, UpdateBatch, Viewport,
     };
     pub use crate::resource::{
         AddressMode, Binding, BindingKey, Buffer, BufferDesc, BufferSlice, BufferUsage, Filter, FormatSupport,

@@ -7,18 +7,29 @@ use parking_lot::Mutex;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 /// The objects behind a device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[doc(alias = "QRhiNativeHandles")]
 pub enum NativeDevice {
     /// Vulkan's handles.
     Vulkan(VulkanDevice),
-    /// The `EGLContext` or `HGLRC`; 0 if the context was adopted.
-    Gl(u64),
+    /// OpenGL's handles.
+    #[non_exhaustive]
+    Gl {
+        /// The `EGLContext` or `HGLRC`; 0 if the context was adopted.
+        context: u64,
+    },
+}
+
+impl NativeDevice {
+    /// Names an OpenGL context.
+    pub fn gl(context: u64) -> Self {
+        Self::Gl { context }
+    }
 }
 
 /// The handles of a Vulkan device.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct VulkanDevice {
     /// The `VkInstance`.
@@ -41,10 +52,11 @@ impl VulkanDevice {
 }
 
 /// A native buffer, and where in it the bytes start. Small buffers of rhi's share a native one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum NativeBuffer {
     /// A Vulkan buffer.
+    #[non_exhaustive]
     Vulkan {
         /// The `VkBuffer`.
         buffer: u64,
@@ -52,6 +64,7 @@ pub enum NativeBuffer {
         offset: u64,
     },
     /// An OpenGL buffer.
+    #[non_exhaustive]
     Gl {
         /// Its name.
         name: u32,
@@ -61,6 +74,16 @@ pub enum NativeBuffer {
 }
 
 impl NativeBuffer {
+    /// The bytes of a `VkBuffer` from an offset on.
+    pub fn vulkan(buffer: u64, offset: u64) -> Self {
+        Self::Vulkan { buffer, offset }
+    }
+
+    /// The bytes of an OpenGL buffer from an offset on.
+    pub fn gl(name: u32, offset: u64) -> Self {
+        Self::Gl { name, offset }
+    }
+
     pub(crate) fn offset(self) -> u64 {
         let (Self::Vulkan { offset, .. } | Self::Gl { offset, .. }) = self;
         offset
@@ -78,10 +101,11 @@ pub enum Origin {
 }
 
 /// A native texture.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum NativeTexture {
     /// A Vulkan image. One of rhi's own is in `VK_IMAGE_LAYOUT_GENERAL` during and after native commands.
+    #[non_exhaustive]
     Vulkan {
         /// The `VkImage`.
         image: u64,
@@ -91,6 +115,7 @@ pub enum NativeTexture {
         exit_layout: i32,
     },
     /// An OpenGL texture.
+    #[non_exhaustive]
     Gl {
         /// Its name.
         name: u32,
@@ -98,6 +123,7 @@ pub enum NativeTexture {
         origin: Origin,
     },
     /// The first colour attachment of an OpenGL framebuffer. rhi works on a copy of it.
+    #[non_exhaustive]
     GlFramebuffer {
         /// Its name; 0 for the window's.
         name: u32,
@@ -106,27 +132,69 @@ pub enum NativeTexture {
     },
 }
 
+impl NativeTexture {
+    /// A `VkImage`, with the `VkImageLayout` in which each frame finds it and the one in which that leaves it.
+    pub fn vulkan(image: u64, entry_layout: i32, exit_layout: i32) -> Self {
+        Self::Vulkan { image, entry_layout, exit_layout }
+    }
+
+    /// An OpenGL texture.
+    pub fn gl(name: u32, origin: Origin) -> Self {
+        Self::Gl { name, origin }
+    }
+
+    /// The first colour attachment of an OpenGL framebuffer; 0 names the window's.
+    pub fn gl_framebuffer(name: u32, origin: Origin) -> Self {
+        Self::GlFramebuffer { name, origin }
+    }
+}
+
 /// Where the host's commands go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum NativeCommands {
-    /// Into this `VkCommandBuffer`, which is recording and outside any render pass.
-    Vulkan(u64),
+    /// Into a command buffer.
+    #[non_exhaustive]
+    Vulkan {
+        /// The `VkCommandBuffer`, which is recording and outside any render pass.
+        command_buffer: u64,
+    },
     /// To the OpenGL context, which is current. Its state is unspecified, and may be left in any state.
-    Gl,
+    #[non_exhaustive]
+    Gl {},
+}
+
+impl NativeCommands {
+    /// Into a `VkCommandBuffer`.
+    pub fn vulkan(command_buffer: u64) -> Self {
+        Self::Vulkan { command_buffer }
+    }
+
+    /// To the current OpenGL context.
+    pub fn gl() -> Self {
+        Self::Gl {}
+    }
 }
 
 /// A semaphore of the host's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
-pub enum Semaphore {
+pub enum NativeSemaphore {
     /// A `VkSemaphore`.
+    #[non_exhaustive]
     Vulkan {
         /// Its handle.
         semaphore: u64,
         /// The value to wait for or to signal; ignored for a binary semaphore.
         value: u64,
     },
+}
+
+impl NativeSemaphore {
+    /// A `VkSemaphore`, with the value that a timeline semaphore is to reach.
+    pub fn vulkan(semaphore: u64, value: u64) -> Self {
+        Self::Vulkan { semaphore, value }
+    }
 }
 
 impl Rhi {
@@ -151,7 +219,8 @@ impl Rhi {
     ///
     /// # Safety
     /// The buffer has to belong to this device and hold those bytes. It has to allow transfers both ways and the uses
-    /// in `desc`, and live until the handle is dropped and the frames that use it are complete.
+    /// in `desc`. No other handle may cover the same bytes, unless both only read them. It has to live until the
+    /// frames that use it are complete and every clone of the handle is dropped, in sets, batches and lists too.
     pub unsafe fn wrap_buffer(&self, desc: impl Into<BufferDesc>, size: u64, native: NativeBuffer) -> Result<Buffer> {
         self.check_native(matches!(native, NativeBuffer::Vulkan { .. }))?;
         ensure!(
@@ -167,7 +236,8 @@ impl Rhi {
     ///
     /// # Safety
     /// The object has to belong to this device and be as `desc` says. It has to allow the uses in `desc` and any
-    /// transfers that are recorded, and live until the handle is dropped and the frames that use it are complete.
+    /// transfers that are recorded. No other handle may cover the same memory. It has to live until the frames that
+    /// use it are complete and every clone of the handle is dropped, in views, sets, batches and lists too.
     #[doc(alias = "createFrom")]
     pub unsafe fn wrap_texture(&self, desc: TextureDesc, native: NativeTexture) -> Result<Texture> {
         self.check_native(matches!(native, NativeTexture::Vulkan { .. }))?;
@@ -218,24 +288,23 @@ impl Frame {
     /// Makes the work of this frame that is not yet submitted wait for a semaphore.
     ///
     /// # Safety
-    /// The semaphore has to belong to this device, be signalled or about to be, and outlive the frame.
+    /// The semaphore has to belong to this device, be signalled or about to be, and live until the frame is complete.
     #[doc(alias = "setQueueSubmitParams")]
-    pub unsafe fn wait_for_semaphore(&mut self, semaphore: Semaphore) -> Result<()> {
-        self.add_semaphore(0, semaphore)
+    pub unsafe fn wait_for_semaphore(&mut self, semaphore: NativeSemaphore) -> Result<()> {
+        self.check_semaphore().map(|()| self.state().waits.push(semaphore))
     }
 
     /// Signals a semaphore when this frame is complete.
     ///
     /// # Safety
-    /// The semaphore has to belong to this device, be fit to signal, and outlive the frame.
-    pub unsafe fn signal_semaphore(&mut self, semaphore: Semaphore) -> Result<()> {
-        self.add_semaphore(1, semaphore)
+    /// The semaphore has to belong to this device, be fit to signal, and live until the frame is complete.
+    pub unsafe fn signal_semaphore(&mut self, semaphore: NativeSemaphore) -> Result<()> {
+        self.check_semaphore().map(|()| self.state().signals.push(semaphore))
     }
 
-    fn add_semaphore(&mut self, list: usize, semaphore: Semaphore) -> Result<()> {
+    fn check_semaphore(&self) -> Result<()> {
         let backend = self.device().capabilities.adapter.backend;
         ensure!(backend == Backend::Vulkan, WrongDevice, "a Vulkan semaphore does not work on {backend}");
-        self.semaphores()[list].push(semaphore);
         Ok(())
     }
 }

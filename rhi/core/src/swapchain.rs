@@ -1,6 +1,6 @@
 //! Windows. A frame draws straight to a window's image, which is leased to it from `acquire` until `submit`.
 
-use crate::backend::SurfaceId;
+use crate::backend::{Channel, SurfaceId};
 use crate::device::{Device, Owned};
 use crate::resource::Provenance;
 use crate::{
@@ -94,7 +94,7 @@ impl SwapchainDesc {
             true => vec![TextureFormat::Rgba8Srgb, TextureFormat::Bgra8Srgb],
             false => vec![TextureFormat::Rgba8Unorm, TextureFormat::Bgra8Unorm],
         };
-        /// Insists on one format.
+        /// Insists on one format, which has no floats. A window's colour space is always sRGB.
         format(format: TextureFormat) => surface.formats = vec![format];
         /// Sets when images are shown.
         present_mode(mode: PresentMode) => surface.present_mode = mode;
@@ -151,6 +151,9 @@ impl Rhi {
     /// Makes a swapchain. On OpenGL the device has to be opened with [`Options::display`](crate::Options::display).
     pub fn new_swapchain(&self, desc: SwapchainDesc) -> Result<Swapchain> {
         let (device, SwapchainDesc { surface, size, depth_stencil, samples }) = (self.device(), desc);
+        // Each API takes floats to mean another colour space.
+        let is_float = |format: &TextureFormat| format.info().channel == Channel::Float;
+        ensure!(!surface.formats.iter().any(is_float), Unsupported, "windows show sRGB, and take no float formats");
         let (id, format) = device.call("create_surface", |driver| driver.create_surface(&surface))?;
         let surface = Owned::new(device, id);
         ensure!(
@@ -159,12 +162,7 @@ impl Rhi {
             "a swapchain's depth needs a depth format"
         );
         for format in depth_stencil.into_iter().chain([format]) {
-            let counts: Vec<u32> = self.format_support(format).sample_counts().collect();
-            ensure!(
-                counts.contains(&samples),
-                Unsupported,
-                "this device draws to {format:?} with {counts:?} samples, not {samples}"
-            );
+            self.format_support(format).check_samples(format, samples)?;
         }
         let layout = TargetLayout { depth_stencil, samples, ..format.into() };
         Ok(Swapchain(Arc::new(Inner {
@@ -358,6 +356,7 @@ impl Drop for Lease {
 impl Frame {
     /// Takes a window's next image for this frame. It waits while two earlier frames of that window are unfinished.
     pub fn acquire(&mut self, swapchain: &Swapchain) -> Result<Acquired> {
+        ensure!(self.number() != 0, InvalidInput, "a window's image needs a frame, not a command list");
         self.device().check_owns(swapchain.device(), "the swapchain")?;
         let mut state = swapchain.0.state.lock();
         ensure!(!state.is_leased, InvalidInput, "an open frame holds this window's image; submit or drop that first");
@@ -368,7 +367,7 @@ impl Frame {
         state.is_leased = true;
         let lease = Lease { image: image.clone(), swapchain: swapchain.clone() };
         lease.assign(self.number());
-        self.leases().push(lease);
+        self.state().leases.push(lease);
         Ok(Acquired::Ready(Backbuffer {
             image,
             multisampled: state.multisampled.clone(),

@@ -27,7 +27,7 @@ pub fn open_with(mut options: Options) -> Result<Rhi> {
             failures.push(error.about(backend));
             Vec::new()
         });
-        found.sort_by_key(|candidate| candidate.kind);
+        found.sort_by_key(|candidate| rank(candidate.kind));
         for candidate in found {
             if candidate.kind == AdapterKind::Software {
                 software.push((backend, candidate));
@@ -57,6 +57,16 @@ pub fn adapters() -> Vec<AdapterInfo> {
     found.filter_map(|candidate| (candidate.open)().ok()).map(|rhi| rhi.adapter().clone()).collect()
 }
 
+/// Lower is tried sooner.
+fn rank(kind: AdapterKind) -> u32 {
+    match kind {
+        AdapterKind::Discrete => 0,
+        AdapterKind::Integrated => 1,
+        AdapterKind::Virtual => 2,
+        _ => 3,
+    }
+}
+
 fn chosen_backend(settings: &Settings) -> Result<Option<Backend>> {
     let named = std::env::var_os("RHI_BACKEND").filter(|name| !name.is_empty() && !settings.ignore_environment);
     match (settings.backend, named) {
@@ -81,8 +91,10 @@ fn candidates(backend: Backend, settings: &Settings) -> Result<Vec<Candidate>> {
             bail!(Unavailable, "it is not built in; turn on the cargo feature `{feature}`")
         }
     };
-    if let Some(index) = settings.adapter {
-        found = found.into_iter().skip(index).take(1).collect();
+    // With a display OpenGL has only that one's adapter, which `accept` compares.
+    let follows_display = settings.display.is_some() && matches!(backend, Backend::Gl | Backend::Gles);
+    if let Some(adapter) = settings.adapter.as_ref().filter(|_| !follows_display) {
+        found = found.into_iter().skip(adapter.index).take(1).collect();
     }
     ensure!(!found.is_empty(), Unavailable, "it has no such adapter");
     Ok(found)
@@ -98,6 +110,9 @@ fn attempt(backend: Backend, candidate: Candidate, settings: &Settings, failures
 pub(crate) fn accept(rhi: Rhi, settings: &Settings) -> Result<Rhi> {
     let is_software = rhi.adapter().kind == AdapterKind::Software;
     ensure!(!(is_software && settings.require_hardware), Unavailable, "it is a software renderer");
+    if let Some(wanted) = &settings.adapter {
+        ensure!(rhi.adapter().name == wanted.name, Unavailable, "it is not the chosen adapter, {}", wanted.name);
+    }
     if let Some(feature) = settings.required.iter().find(|&feature| !rhi.has(feature)) {
         bail!(Unavailable, "it lacks the required feature `{feature}`");
     }

@@ -4,7 +4,7 @@ use super::dispatch::{COPY_UNIFORM, INCREMENT};
 use crate::harness::*;
 use ErrorKind::{InvalidInput, LimitExceeded, MissingFeature, OutOfRange, Unavailable, WrongDevice};
 
-cases! { ranges too_many_groups workgroups_too_large wrong_constants wrong_bindings other_devices_handles compute_is_reported }
+cases! { ranges too_many_groups workgroups_too_large wrong_constants wrong_bindings other_devices_handles compute_is_reported a_mistake_stays_reported unknown_storage_formats }
 
 fn ranges(gpu: &Gpu) -> Outcome {
     let (buffer, small) = (gpu.new_buffer(BufferDesc::new(BufferUsage::STORAGE).label("weights"), 10)?, gpu.zeros(1)?);
@@ -54,7 +54,7 @@ fn workgroups_too_large(gpu: &Gpu) -> Outcome {
     fails(sized(1, 1, z + 1), LimitExceeded, &["max_workgroup_size", &z.to_string()]);
     fails(sized(x, y, 1), LimitExceeded, &["max_workgroup_invocations", &(x * y).to_string()]);
     fails(sized(0, 1, 1), InvalidInput, &["0"]);
-    let words = gpu.limits().max_shared_memory_size / 4;
+    let words = gpu.limits().max_shared_memory_size as u32 / 4;
     gpu.new_compute_pipeline(desc.clone().constant("WORDS", words))?;
     fails(gpu.new_compute_pipeline(desc.constant("WORDS", words + 1)), LimitExceeded, &["max_shared_memory_size"]);
     Ok(())
@@ -102,5 +102,23 @@ fn compute_is_reported(gpu: &Gpu) -> Outcome {
     }
     fails(gpu.compute(INCREMENT), MissingFeature(Feature::Compute), &["`compute`"]);
     fails(required, Unavailable, &["`compute`"]);
+    Ok(())
+}
+
+fn a_mistake_stays_reported(gpu: &Gpu) -> Outcome {
+    let (increment, other) = (gpu.compute(INCREMENT)?, gpu.another()?);
+    gpu.frame(|frame| {
+        let mut pass = frame.compute_pass();
+        pass.set_pipeline(&increment).set_shader_resources(&gpu.set([&gpu.zeros(1)?])?).dispatch(1, 1, 1)?;
+        fails(pass.set_shader_resources(&other.set([&other.zeros(1)?])?).dispatch_threads(1, 1, 1), WrongDevice, &[]);
+        fails(pass.dispatch_threads(1, 1, 1), ErrorKind::Binding, &["set_shader_resources"]);
+        Ok(())
+    })
+}
+
+fn unknown_storage_formats(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::Compute)?;
+    let source = "layout(r16_snorm) uniform image2D heights; void main() { imageStore(heights, ivec2(0), vec4(1)); }";
+    fails(gpu.compute(source), ErrorKind::Unsupported, &["heights", "r16_snorm"]);
     Ok(())
 }

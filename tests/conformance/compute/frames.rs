@@ -123,8 +123,8 @@ fn labels_are_text(gpu: &Gpu) -> Outcome {
         let pipeline = gpu.new_graphics_pipeline(painter(RGBA8).label(label))?;
         gpu.new_sampler(SamplerDesc::new(Filter::Linear).label(label))?;
         gpu.frame(|frame| {
-            fails(frame.pop_debug_group(), ErrorKind::InvalidInput, &["no debug group"]);
-            (0..100).for_each(|_| frame.push_debug_group(label));
+            frame.pop_debug_group();
+            (0..100).for_each(|_| _ = frame.push_debug_group(label));
             frame.fill_buffer(&buffer, 1)?;
             let mut pass = frame.render_pass(&cleared(&texture).label(label))?;
             fill(pass.push_debug_group(label).set_pipeline(&pipeline), &columns(0..4, 0.0), 'G')

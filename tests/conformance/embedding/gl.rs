@@ -48,9 +48,7 @@ fn draws_over_the_hosts_framebuffer(gpu: &Gpu) -> Outcome {
     DRAWN.into_iter().try_for_each(|(origin, expected)| {
         let host = Host::new(gpu);
         let (_, framebuffer) = host.canvas("RBBB YYYW");
-        visit(&host, gpu, |gpu| {
-            paint_top_left(gpu, NativeTexture::GlFramebuffer { name: framebuffer.0.get(), origin })
-        })?;
+        visit(&host, gpu, |gpu| paint_top_left(gpu, NativeTexture::gl_framebuffer(framebuffer.0.get(), origin)))?;
         assert_eq!(host.rows(framebuffer, [4, 2]), expected);
         Ok(())
     })
@@ -60,7 +58,7 @@ fn draws_into_the_hosts_texture(gpu: &Gpu) -> Outcome {
     DRAWN.into_iter().try_for_each(|(origin, expected)| {
         let host = Host::new(gpu);
         let (texture, framebuffer) = host.canvas("RBBB YYYW");
-        visit(&host, gpu, |gpu| paint_top_left(gpu, NativeTexture::Gl { name: texture.0.get(), origin }))?;
+        visit(&host, gpu, |gpu| paint_top_left(gpu, NativeTexture::gl(texture.0.get(), origin)))?;
         assert_eq!(host.rows(framebuffer, [4, 2]), expected);
         Ok(())
     })
@@ -71,7 +69,7 @@ fn samples_the_hosts_texture(gpu: &Gpu) -> Outcome {
     let (name, _) = host.canvas("RBBB YYYW");
     visit(&host, gpu, |gpu| {
         for (origin, expected) in [(Origin::TopLeft, "RBBB YYYW"), (Origin::BottomLeft, "YYYW RBBB")] {
-            let texture = wrap(gpu, NativeTexture::Gl { name: name.0.get(), origin })?;
+            let texture = wrap(gpu, NativeTexture::gl(name.0.get(), origin))?;
             let binding = Binding::sampled_texture("t", &texture, &gpu.nearest()?);
             assert_eq!(gpu.shaded([4, 2], "uniform sampler2D t;", "texture(t, uv)", [binding])?, expected);
             assert_eq!(gpu.picture(&texture)?, expected);
@@ -95,8 +93,7 @@ fn computes_in_the_hosts_buffer(gpu: &Gpu) -> Outcome {
         host.gl.bind_buffer(target, Some(name));
         host.gl.buffer_data_u8_slice(target, &[1; 260], glow::DYNAMIC_COPY);
         visit(&host, gpu, |gpu| {
-            let buffer =
-                gpu.wrap_buffer(BufferUsage::STORAGE, 4, NativeBuffer::Gl { name: name.0.get(), offset: 256 })?;
+            let buffer = gpu.wrap_buffer(BufferUsage::STORAGE, 4, NativeBuffer::gl(name.0.get(), 256))?;
             gpu.dispatch(&gpu.compute(INCREMENT)?, &gpu.set([&buffer])?, 1)
         })?;
         host.gl.bind_buffer(target, Some(name));
@@ -113,7 +110,7 @@ fn native_commands_run_in_place(gpu: &Gpu) -> Outcome {
     let host = Host::new(gpu);
     visit(&host, gpu, |gpu| {
         let (buffer, copy, shared) = (gpu.zeros(2)?, gpu.zeros(2)?, Shared(&host.gl));
-        let NativeBuffer::Gl { name, offset } = buffer.native()? else { panic!("not OpenGL's") };
+        let NativeBuffer::Gl { name, offset, .. } = buffer.native()? else { panic!("not OpenGL's") };
         gpu.frame(|frame| {
             frame.fill_buffer(&buffer, 7)?;
             frame.fill_buffer(buffer.slice(4..), 8)?;

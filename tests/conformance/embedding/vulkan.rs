@@ -25,7 +25,7 @@ fn wrap(gpu: &Gpu, image: vk::Image) -> Result<Texture> {
         [vk::ImageLayout::TRANSFER_DST_OPTIMAL, vk::ImageLayout::TRANSFER_SRC_OPTIMAL].map(vk::ImageLayout::as_raw);
     let desc = TextureDesc::new_2d(RGBA8, 4, 2).usage(TextureUsage::RENDER_TARGET | TextureUsage::SAMPLED);
     // SAFETY: each case makes such an image, which lives until its host has shut rhi down.
-    unsafe { gpu.wrap_texture(desc, NativeTexture::Vulkan { image: image.as_raw(), entry_layout, exit_layout }) }
+    unsafe { gpu.wrap_texture(desc, NativeTexture::vulkan(image.as_raw(), entry_layout, exit_layout)) }
 }
 
 fn paint_top_left(gpu: &Gpu, frame: &mut Frame, texture: &Texture) -> Outcome {
@@ -64,7 +64,7 @@ fn semaphores_order_both_sides(gpu: &Gpu) -> Outcome {
         let infos =
             [Default::default(), Default::default(), vk::SemaphoreCreateInfo::default().push_next(&mut timeline)];
         let all @ [cleared, drawn, gate] = infos.map(|info| host.device.create_semaphore(&info, None).unwrap());
-        let native = |semaphore: vk::Semaphore| Semaphore::Vulkan { semaphore: semaphore.as_raw(), value: 5 };
+        let native = |semaphore: vk::Semaphore| NativeSemaphore::vulkan(semaphore.as_raw(), 5);
         let submitted = gpu
             .begin_frame()
             .and_then(|mut first| first.signal_semaphore(native(gate)).and_then(|()| first.submit()))?;
@@ -87,17 +87,12 @@ fn computes_in_the_hosts_buffer(gpu: &Gpu) -> Outcome {
     // SAFETY: the buffer holds these bytes, and the host touches them only between frames that have ended.
     unsafe {
         (*bytes).fill(1);
-        let buffer =
-            gpu.wrap_buffer(BufferUsage::STORAGE, 4, NativeBuffer::Vulkan { buffer: raw.as_raw(), offset: 256 })?;
+        let buffer = gpu.wrap_buffer(BufferUsage::STORAGE, 4, NativeBuffer::vulkan(raw.as_raw(), 256))?;
         gpu.dispatch(&gpu.compute(INCREMENT)?, &gpu.set([&buffer])?, 1)?;
         assert_eq!((&*bytes)[254..], [1, 1, 2, 1, 1, 1]);
         (*bytes).fill(7);
         assert_eq!(gpu.read::<u8>(&buffer)?, [7; 4]);
-        fails(
-            gpu.wrap_buffer(BufferUsage::STORAGE, 4, NativeBuffer::Gl { name: 1, offset: 0 }),
-            ErrorKind::WrongDevice,
-            &[],
-        );
+        fails(gpu.wrap_buffer(BufferUsage::STORAGE, 4, NativeBuffer::gl(1, 0)), ErrorKind::WrongDevice, &[]);
     }
     Ok(())
 }
@@ -105,7 +100,7 @@ fn computes_in_the_hosts_buffer(gpu: &Gpu) -> Outcome {
 fn native_commands_run_in_place(gpu: &Gpu) -> Outcome {
     let (host, gpu) = host(gpu);
     let (buffer, texture, increment) = (gpu.buffer(&pixels("RBBG"))?, gpu.texture_of("WW")?, gpu.compute(INCREMENT)?);
-    let (NativeBuffer::Vulkan { buffer: raw, offset }, NativeTexture::Vulkan { image, .. }) =
+    let (NativeBuffer::Vulkan { buffer: raw, offset, .. }, NativeTexture::Vulkan { image, .. }) =
         (buffer.native()?, texture.native()?)
     else {
         panic!("not Vulkan's")
@@ -119,7 +114,7 @@ fn native_commands_run_in_place(gpu: &Gpu) -> Outcome {
         // SAFETY: the copy is within both resources, which are named.
         unsafe {
             frame.run_native(&[&buffer], &[&texture], |commands| {
-                let NativeCommands::Vulkan(commands) = commands else { panic!("not Vulkan's") };
+                let NativeCommands::Vulkan { command_buffer: commands, .. } = commands else { panic!("not Vulkan's") };
                 let (commands, buffer, image) =
                     (Handle::from_raw(commands), Handle::from_raw(raw), Handle::from_raw(image));
                 host.device.cmd_copy_buffer_to_image(commands, buffer, image, vk::ImageLayout::GENERAL, &regions);

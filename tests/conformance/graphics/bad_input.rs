@@ -11,6 +11,7 @@ fn textures(gpu: &Gpu) -> Outcome {
     fails(gpu.new_texture(TextureDesc::new_2d(RGBA8, most + 1, 1)), LimitExceeded, &[&most.to_string()]);
     fails(gpu.new_texture(flat.clone().array(u32::MAX)), LimitExceeded, &["max_texture_layers"]);
     fails(gpu.new_texture(flat.clone().levels(4)), InvalidInput, &["3 levels"]);
+    assert_eq!(gpu.new_texture(flat.clone().mipmapped().levels(2))?.levels(), 2);
     for samples in [0, 3, 128] {
         fails(
             gpu.new_texture(flat.clone().usage(TextureUsage::RENDER_TARGET).samples(samples)),
@@ -67,6 +68,16 @@ fn pipelines(gpu: &Gpu) -> Outcome {
     fails(create(pipeline_desc(PLACE, PAINT, RGBA8).vertex_buffer(integers)), ErrorKind::Binding, &["position"]);
     fails(create(painter(TextureFormat::R32Uint)), ErrorKind::Binding, &["color", "R32Uint"]);
     fails(create(painter(RGBA8).depth_test(CompareOp::Less)), InvalidInput, &["depth"]);
+    // What a shader leaves unwritten is masked, which makes the attachments differ.
+    let one_of_two = create(painter(TargetLayout::new([RGBA8; 2]))).map(drop).map_err(|error| error.kind());
+    assert_eq!(
+        one_of_two,
+        if gpu.has(Feature::IndependentBlend) {
+            Ok(())
+        } else {
+            Err(ErrorKind::MissingFeature(Feature::IndependentBlend))
+        }
+    );
     Ok(())
 }
 
@@ -82,6 +93,8 @@ fn draws(gpu: &Gpu) -> Outcome {
             OutOfRange,
             &["4", "3"],
         );
+        fails(pass.set_index_data(IndexFormat::Uint16, &[0, 1, 2]).draw_indexed(0..3, 0, 0..1), InvalidInput, &["i32"]);
+        fails(pass.draw(0..3, 1 << 31..u32::MAX), LimitExceeded, &["instances"]);
         fails(pass.set_pipeline(&other).draw(0..6, 0..1), InvalidInput, &["R8Unorm", "Rgba8Unorm"]);
         pass.set_pipeline(&own).set_push_constants(&paint('G')).draw(0..6, 0..1)
     })?;

@@ -203,7 +203,10 @@ fn solid_block(format: TextureFormat, is_red: bool) -> Vec<u8> {
 fn two_blocks(gpu: &Gpu, format: TextureFormat) -> Result<Texture> {
     let ([width, height], bytes) =
         (format.block_extent(), [solid_block(format, true), solid_block(format, false)].concat());
-    gpu.new_texture_with(TextureDesc::new_2d(format, 2 * width, height).mipmapped(), &bytes)
+    let desc = TextureDesc::new_2d(format, 2 * width, height).mipmapped();
+    fails(gpu.new_texture_with(desc.clone(), &bytes), ErrorKind::Unsupported, &["GENERATE_MIPS"]);
+    let texture = gpu.new_texture(desc)?;
+    gpu.frame(|frame| frame.upload_texture(&texture, &bytes)).map(|()| texture)
 }
 
 fn rounded(gpu: &Gpu, texture: &Texture, level: u32) -> Result<String> {

@@ -152,7 +152,8 @@ fn geometry(gpu: &Gpu) -> Outcome {
         (Stage::Fragment, TINTED),
     ];
     let desc = GraphicsPipelineDesc::new(&graphics_shader(&stages), RGBA8).topology(Topology::Points);
-    assert_eq!(cover(gpu, [2, 2], desc.cull_mode(CullMode::Back))?, "C. ..");
+    assert_eq!(cover(gpu, [2, 2], desc.clone().cull_mode(CullMode::Back))?, "C. ..");
+    fails(gpu.new_graphics_pipeline(desc.topology(Topology::Lines)), ErrorKind::InvalidInput, &["takes 1", "given 2"]);
     Ok(())
 }
 

@@ -47,7 +47,7 @@ fn depth_runs_from_0_to_1(gpu: &Gpu) -> Outcome {
     ));
     gpu.render(&target, desc.depth_test(CompareOp::Always), |pass| {
         pass.set_vertex_data(0, &columns(0..4, 0.25)).draw(0..6, 0..1)?;
-        pass.set_viewport_with_depth(Rect::new(1, 0, 3, 1), 0.5, 1.0).draw(0..6, 0..1)
+        pass.set_viewport(Viewport::new(Rect::new(1, 0, 3, 1)).depth_range(0.5, 1.0)).draw(0..6, 0..1)
     })?;
     assert_near(&gpu.texels::<u8>(&color)?[3..5], &[64, 159], 1);
     Ok(())

@@ -97,7 +97,7 @@ impl Machine {
                     let recorder = frames.get_mut(recorder).map_or(&mut recording, |frame| frame);
                     recorder.push_debug_group(&index.to_string());
                     self.record(recorder, &resources, op)?;
-                    recorder.pop_debug_group()?;
+                    recorder.pop_debug_group();
                 }
                 Step::Submit(LIST) => list = std::mem::replace(&mut recording, gpu.begin_command_list()?).finish()?,
                 Step::Abandon(LIST) => recording = gpu.begin_command_list()?,

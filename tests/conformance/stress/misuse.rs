@@ -175,7 +175,7 @@ impl Scene<'_> {
             let format = wild.pick(&[IndexFormat::Uint16, IndexFormat::Uint32]);
             pass.set_vertex_buffer(0, wild.slice(&self.buffers)).set_vertex_buffer(1, wild.slice(&self.buffers));
             _ = match wild.0.u32(..7) {
-                0 => pass.set_viewport_with_depth(wild.rect(), wild.f32(), wild.f32()).draw(0..3, 0..1),
+                0 => pass.set_viewport(Viewport::new(wild.rect()).depth_range(wild.f32(), wild.f32())).draw(0..3, 0..1),
                 1 => pass.set_scissor(wild.rect()).set_blend_constant([wild.f32(); 4]).draw(0..3, 0..1),
                 2 => pass.set_vertex_data(wild.u32(), &[0u8; 5]).draw(wild.u32()..wild.u32(), 0..1),
                 3 => pass.draw(wild.u32()..wild.u32(), wild.u32()..wild.u32()),

@@ -191,6 +191,7 @@ fn modes(gpu: &Gpu) -> Outcome {
         let window = desktop.window([1, 1]);
         let gpu = &open(gpu, &window)?;
         fails(gpu.new_swapchain(desc(&window).format(TextureFormat::R32Uint)), ErrorKind::Unsupported, &["R32Uint"]);
+        fails(gpu.new_swapchain(desc(&window).format(TextureFormat::Rgba16Float)), ErrorKind::Unsupported, &["sRGB"]);
         match gpu.new_swapchain(change(desc(&window))) {
             Ok(swapchain) => assert_eq!(show(gpu, &swapchain, [1.0, 0.0, 0.0, 1.0], |_| Ok(()))?, pixels("R")),
             Err(error) => assert!(!always_works && error.kind() == ErrorKind::Unsupported, "{error}"),
@@ -230,6 +231,9 @@ fn an_image_serves_one_frame(gpu: &Gpu) -> Outcome {
         fails(other.render_pass(&target), ErrorKind::InvalidInput, &["acquired"]);
         fails(gpu.begin_command_list()?.render_pass(&target), ErrorKind::InvalidInput, &["acquired"]);
     }
+    let mut impostor = gpu.begin_frame()?;
+    *impostor = gpu.begin_command_list()?;
+    fails(impostor.acquire(&swapchain), ErrorKind::InvalidInput, &["command list"]);
     assert_eq!(show(gpu, &swapchain, [1.0; 4], |_| Ok(()))?, pixels("W"));
     for _ in 0..4 {
         let untouched = gpu

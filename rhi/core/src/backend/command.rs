@@ -1,7 +1,7 @@
 //! The work that a driver translates.
 
 use super::{Barrier, BufferId, ListId, PipelineId, QueriesId, SetId, TextureId, ViewId};
-use crate::native::{NativeCommands, Semaphore};
+use crate::native::{NativeCommands, NativeSemaphore};
 use crate::record::{Op, Work};
 use crate::{IndexFormat, Rect, TextureFormat};
 use smallvec::SmallVec;
@@ -15,9 +15,9 @@ pub struct Submission<'a> {
     /// The serial that is complete once this and all earlier work is. Each is one more than the last.
     pub serial: Option<u64>,
     /// The host's semaphores to wait for first.
-    pub waits: &'a [Semaphore],
+    pub waits: &'a [NativeSemaphore],
     /// The host's semaphores to signal last.
-    pub signals: &'a [Semaphore],
+    pub signals: &'a [NativeSemaphore],
 }
 
 /// Work between which there are no hazards, except across a [`Step::Barrier`].

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 /// A [`Driver`], with ids in place of its objects.
 pub(crate) trait AnyDriver: Send + Sync {
-    fn format_support(&self, format: TextureFormat) -> (FormatUses, u32);
+    fn format_support(&self, format: TextureFormat) -> Supported;
     fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(BufferId, Option<Mapping>)>;
     fn write_buffer(&self, to: Span, bytes: &[u8]) -> Result<()>;
     fn read_buffer(&self, from: Span, bytes: &mut [u8]) -> Result<()>;
@@ -50,7 +50,7 @@ impl<D: Driver> Erased<D> {
 }
 
 impl<D: Driver> AnyDriver for Erased<D> {
-    fn format_support(&self, format: TextureFormat) -> (FormatUses, u32) {
+    fn format_support(&self, format: TextureFormat) -> Supported {
         self.driver.format_support(format)
     }
 

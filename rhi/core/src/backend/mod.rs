@@ -2,7 +2,11 @@
 //!
 //! The core decides, and a backend translates. Every description and command that reaches a [`Driver`] has been
 //! checked against its [`Capabilities`], and every object that they name is alive until the GPU is done with it.
-//! So a driver reports only misfortune: exhausted memory, a lost device, or a shader that its compiler refuses.
+//! So a driver reports only misfortune (exhausted memory, a lost device), a shader that its compiler refuses, and
+//! the rare thing that it lacks and that no capability expresses.
+//!
+//! Read [`Driver`] first, then what it is asked to make in `spec` and `graphics`, and what to run in `command` and
+//! `access`.
 
 mod access;
 mod command;
@@ -10,8 +14,9 @@ pub(crate) mod erased;
 mod objects;
 mod spec;
 
-pub use crate::device::{Candidate, Hooks, Settings, open, settings};
+pub use crate::device::{Candidate, Hooks, Report, Settings, no_limits, open, settings};
 pub use crate::pipeline::{Attribute, BlendState, GraphicsState, StencilState, VertexBufferState, VertexInfo};
+pub use crate::record::MAX_SETS;
 pub use crate::resource::{Channel, FormatInfo, SamplerState, TextureSpec};
 pub use crate::swapchain::{SurfaceSpec, Window};
 pub use access::{Access, Barrier, Layout, Transition};
@@ -20,7 +25,7 @@ pub use objects::*;
 pub use spec::*;
 
 use crate::native::{NativeBuffer, NativeDevice, NativeTexture};
-use crate::{FormatUses, Result, TextureFormat, error};
+use crate::{Result, TextureFormat, error};
 use std::time::Duration;
 
 /// An open device of one graphics API. Any thread may call it, unless [`Capabilities::single_threaded`] is set.
@@ -50,8 +55,8 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
     /// A window's surface, with its images.
     type Surface: Send;
 
-    /// What the device can do with a format, and its sample counts or'ed together.
-    fn format_support(&self, format: TextureFormat) -> (FormatUses, u32);
+    /// What the device can do with a format.
+    fn format_support(&self, format: TextureFormat) -> Supported;
 
     /// Makes a buffer with any contents, and maps it if its memory allows.
     fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Self::Buffer, Option<Mapping>)>;
@@ -82,7 +87,8 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
     /// Destroys an object that the GPU is not using. Any thread may call this on any driver.
     fn destroy(&self, object: Object<Self>);
 
-    /// Translates and queues work. One thread at a time calls this. If it fails, none of the work runs.
+    /// Translates and queues work. One thread at a time calls this. If it fails, any part of the work may have run; the
+    /// core keeps its objects alive and repeats its barriers.
     fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()>;
     /// Waits until `serial`, which was submitted, is complete or the time is up. Returns the last complete serial.
     /// A zero timeout only asks, and has to be quick.

@@ -62,6 +62,15 @@ pub enum Backing {
     Borrowed(NativeBuffer),
 }
 
+/// What a device can do with one format.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Supported {
+    /// Empty if it lacks the format.
+    pub uses: crate::FormatUses,
+    /// The numbers of samples that a render target can have, or'ed together.
+    pub sample_counts: u32,
+}
+
 /// A buffer to make.
 #[derive(Clone, Copy, Debug)]
 pub struct BufferSpec<'a> {

@@ -51,8 +51,8 @@ impl std::str::FromStr for Backend {
     }
 }
 
-/// What sort of device an adapter is. The order is that of preference.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// What sort of device an adapter is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum AdapterKind {
     /// A GPU with memory of its own.

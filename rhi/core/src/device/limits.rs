@@ -1,13 +1,18 @@
 macro_rules! limits {
     ($($(#[$doc:meta])* $name:ident: $ty:ty,)*) => {
         /// The device's own limits. Whatever they allow works.
-        #[derive(Clone, Debug, Default, PartialEq, Eq)]
+        #[derive(Clone, Debug, PartialEq)]
         #[non_exhaustive]
         #[doc(alias = "ResourceLimit")]
         pub struct Limits { $($(#[$doc])* pub $name: $ty,)* }
 
+        /// Limits that allow nothing, for a backend to fill in.
+        pub fn no_limits() -> Limits {
+            Limits { $($name: Default::default(),)* }
+        }
+
         impl Limits {
-            /// The name and value of every limit. Those with an axis each have three numbers, the others one.
+            /// The name and value of every limit that is made of whole numbers: three if it has axes, and otherwise one.
             pub fn iter(&self) -> impl Iterator<Item = (&'static str, Vec<u64>)> + use<> {
                 [$((stringify!($name), self.$name.numbers())),*].into_iter()
             }
@@ -26,7 +31,7 @@ limits! {
     #[doc(alias = "MaxThreadsPerThreadGroup")]
     max_workgroup_invocations: u32,
     /// Bytes of shared memory in a workgroup.
-    max_shared_memory_size: u32,
+    max_shared_memory_size: u64,
     /// The fewest invocations in a subgroup; 0 without subgroups.
     min_subgroup_size: u32,
     /// The most invocations in a subgroup; 0 without subgroups.
@@ -53,16 +58,16 @@ limits! {
     /// Storage buffers with dynamic offsets in a pipeline.
     max_dynamic_storage_buffers: u32,
     /// Uniform buffers in one stage.
-    max_uniform_buffers: u32,
+    max_uniform_buffers_per_stage: u32,
     /// Storage buffers in one stage.
     #[doc(alias = "MaxVertexStorageBuffers", alias = "MaxFragmentStorageBuffers")]
-    max_storage_buffers: u32,
+    max_storage_buffers_per_stage: u32,
     /// Sampled textures in one stage.
-    max_sampled_textures: u32,
+    max_sampled_textures_per_stage: u32,
     /// Samplers in one stage.
-    max_samplers: u32,
+    max_samplers_per_stage: u32,
     /// Storage textures in one stage.
-    max_storage_textures: u32,
+    max_storage_textures_per_stage: u32,
     /// Width and height of a 1D or 2D texture.
     #[doc(alias = "TextureSizeMax")]
     max_texture_size: u32,
@@ -78,8 +83,8 @@ limits! {
     /// Colour attachments in a render pass.
     #[doc(alias = "MaxColorAttachments")]
     max_color_attachments: u32,
-    /// Views in a render pass.
-    max_views: u32,
+    /// Layers that one render pass draws to, with multiview.
+    max_multiview_count: u32,
     /// Vertex attributes, whose locations are below this.
     #[doc(alias = "MaxVertexInputs")]
     max_vertex_attributes: u32,

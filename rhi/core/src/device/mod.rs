@@ -10,8 +10,8 @@ mod statistics;
 
 pub use adapter::{AdapterInfo, AdapterKind, Backend, Candidate};
 pub(crate) use allocator::{Allocation, Allocator};
-pub use limits::Limits;
-pub use options::{Hooks, Options, Settings, settings};
+pub use limits::{Limits, no_limits};
+pub use options::{Hooks, Options, Report, Settings, settings};
 pub use rhi::{Rhi, open};
 pub use statistics::Statistics;
 pub(crate) use statistics::{Kind, Slot};
@@ -28,7 +28,8 @@ use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 use std::thread::ThreadId;
 
-/// Locks are taken in the order `queue`, a resource's own, `allocator`, `driver`.
+/// Locks are taken in this order: a swapchain's or a ticket's, `queue`, a resource's own, `allocator`, `driver`, and
+/// the driver's tables.
 pub(crate) struct Device {
     pub capabilities: Capabilities,
     pub scheduling: bool,
@@ -127,7 +128,7 @@ impl<I: Copy + Into<ObjectId>> Drop for Owned<I> {
     }
 }
 
-/// Names a handle in a message: `buffer "vertices"`, or just `a buffer`.
+/// Names a handle in a message: `buffer "vertices"`, or just `the buffer`.
 pub(crate) struct Named<'a>(pub &'static str, pub &'a str);
 
 impl Display for Named<'_> {

@@ -20,7 +20,8 @@ impl Options {
         /// Passes over software renderers.
         require_hardware(required: bool) => 0.require_hardware = required;
         /// Turns on the API's own validation: Vulkan's layer with its synchronization checks, or OpenGL's debug
-        /// output. Opening fails if that is not installed. rhi's own checks are always on.
+        /// output. Opening fails if the layer is not installed. On an adopted device validation is the host's to turn
+        /// on. rhi's own checks are always on.
         native_validation(on: bool) => 0.native_validation = on;
         /// Sends the messages of native validation here, instead of to the log. It must not call into rhi.
         on_validation_message(report: impl Fn(&str) + Send + Sync + 'static) => 0.report = Some(Arc::new(report));
@@ -29,7 +30,8 @@ impl Options {
         /// Whether independent work may run out of its recorded order; it may by default. Results are the same
         /// either way, but a graphics debugger is easier to read with this off.
         scheduling(on: bool) => 0.in_order = !on;
-        /// Starts from what `Rhi::pipeline_cache` gave in an earlier run. A stale or damaged cache is ignored.
+        /// Starts from what `Rhi::pipeline_cache` gave in an earlier run. A stale or damaged cache is ignored;
+        /// one that is whole goes to the driver, and is trusted like shaders.
         pipeline_cache(bytes: &[u8]) => 0.saved_cache = bytes.into();
         /// The display that windows will be on: any of the windows, or their event loop. OpenGL needs this to make
         /// swapchains, since its context belongs to one display.
@@ -39,7 +41,7 @@ impl Options {
     /// Tries only this adapter, one of those from `rhi::adapters`.
     #[must_use]
     pub fn adapter(mut self, adapter: &AdapterInfo) -> Self {
-        self.0.adapter = Some(adapter.index);
+        self.0.adapter = Some(adapter.clone());
         self.backend(adapter.backend)
     }
 
@@ -64,14 +66,15 @@ pub fn settings(options: &mut Options) -> &mut Settings {
     &mut options.0
 }
 
-type Report = Arc<dyn Fn(&str) + Send + Sync>;
+/// Takes the messages of native validation.
+pub type Report = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// The contents of [`Options`].
 #[derive(Clone, Default)]
 #[expect(missing_docs, reason = "the setters of `Options` describe these")]
 pub struct Settings {
     pub backend: Option<Backend>,
-    pub adapter: Option<usize>,
+    pub adapter: Option<AdapterInfo>,
     pub required: Features,
     pub require_hardware: bool,
     pub native_validation: bool,

@@ -72,7 +72,7 @@ impl Rhi {
         &self.device().capabilities.adapter
     }
 
-    /// Everything optional that the device can do. All of it is turned on.
+    /// Everything optional that the device can do. Each of these is ready for use.
     pub fn features(&self) -> Features {
         self.device().capabilities.features
     }

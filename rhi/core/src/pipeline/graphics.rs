@@ -160,6 +160,7 @@ impl GraphicsPipelineDesc {
             InvalidInput,
             "`Topology::Patches` and the two tessellation stages only work all together"
         );
+        check_primitives(&recipe, self.state.topology)?;
         stages.windows(2).try_for_each(|pair| check_varyings(device, pair[0], pair[1]))?;
 
         let mut state = self.state.clone();
@@ -191,9 +192,6 @@ impl GraphicsPipelineDesc {
             *blends
                 .get_mut(index as usize)
                 .ok_or_else(|| error!(OutOfRange, "it has no colour attachment {index} to blend"))? = blend;
-        }
-        if blends.iter().any(|blend| *blend != blends[0]) {
-            device.require(Feature::IndependentBlend, "it")?;
         }
         let outputs = fragment.map_or(&[][..], |fragment| &fragment.outputs);
         let mut colors = Vec::new();
@@ -239,8 +237,27 @@ impl GraphicsPipelineDesc {
             }
             colors.push((format, blend));
         }
+        if colors.iter().any(|(_, blend)| *blend != colors[0].1) {
+            device.require(Feature::IndependentBlend, "blending or writing its attachments differently")?;
+        }
         Ok(colors)
     }
+}
+
+/// A geometry stage has to take the primitives that reach it.
+fn check_primitives(recipe: &Recipe, topology: Topology) -> Result<()> {
+    let Some(geometry) = recipe.stages.iter().position(|stage| stage.reflection.stage == Stage::Geometry) else {
+        return Ok(());
+    };
+    let given = match topology {
+        Topology::Points => Some(1),
+        Topology::Lines | Topology::LineStrip => Some(2),
+        Topology::Patches(_) => recipe.stages[..geometry].iter().filter_map(|stage| stage.module.corners()).min(),
+        _ => Some(3),
+    };
+    let [given, taken] = [given, recipe.stages[geometry].module.corners()].map(Option::unwrap_or_default);
+    ensure!(given == taken, InvalidInput, "its geometry stage takes {taken} vertices at a time, and is given {given}");
+    Ok(())
 }
 
 fn check_varyings(device: &Device, from: &Reflection, to: &Reflection) -> Result<()> {
@@ -266,6 +283,21 @@ fn check_varyings(device: &Device, from: &Reflection, to: &Reflection) -> Result
 }
 
 impl GraphicsState {
+    /// Is the depth test on? Depth is written only then.
+    pub fn tests_depth(&self) -> bool {
+        self.depth_write || self.depth_compare != CompareOp::Always
+    }
+
+    /// Is there a depth bias?
+    pub fn is_biased(&self) -> bool {
+        self.depth_bias != (0, 0.0)
+    }
+
+    /// Does the highest index start a new strip or fan?
+    pub fn restarts(&self) -> bool {
+        matches!(self.topology, Topology::LineStrip | Topology::TriangleStrip | Topology::TriangleFan)
+    }
+
     fn check(&self, device: &Device) -> Result<()> {
         let (limits, TargetLayout { colors, depth_stencil, samples, views }) =
             (&device.capabilities.limits, &self.target);
@@ -279,16 +311,10 @@ impl GraphicsState {
                 InvalidInput,
                 "{format:?} is the wrong kind of format for its attachment"
             );
-            let counts: Vec<u32> = device.format_support(format)?.sample_counts().collect();
-            ensure!(
-                counts.contains(samples),
-                Unsupported,
-                "this device draws to {format:?} with {counts:?} samples, not {samples}"
-            );
+            device.format_support(format)?.check_samples(format, *samples)?;
         }
-        let tests_depth = self.depth_write || self.depth_compare != CompareOp::Always;
         ensure!(
-            !tests_depth || depth_stencil.is_some(),
+            !self.tests_depth() || depth_stencil.is_some(),
             InvalidInput,
             "it tests depth, and its target layout has none"
         );
@@ -317,7 +343,7 @@ impl GraphicsState {
             InvalidInput,
             "its views and its patch size cannot be 0"
         );
-        within_limit!(*views, limits.max_views, "its number of views");
+        within_limit!(*views, limits.max_multiview_count, "its number of views");
         if let Topology::Patches(size) = self.topology {
             within_limit!(size, limits.max_patch_size, "its patch size");
         }

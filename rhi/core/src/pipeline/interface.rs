@@ -2,10 +2,10 @@
 
 use super::Variable;
 use super::recipe::Common;
-use crate::backend::{BindingType, LayoutEntry, Stages};
+use crate::backend::{BindingType, FormatInfo, LayoutEntry, Stages};
 use crate::record::MAX_SETS;
 use crate::{Limits, Result, ensure, error, within_limit};
-use rhi_shader::{Block, DataType, Reflection, Resource, ResourceKind, SampleType};
+use rhi_shader::{Block, DataType, Reflection, Resource, ResourceKind, SampleType, TextureType};
 use std::mem::discriminant;
 
 /// The position of a set among a pipeline's, and of an entry in that.
@@ -108,6 +108,10 @@ impl Interface {
     fn add_resource(&mut self, stage: &Reflection, index: usize) -> Result<Position> {
         let resource = &stage.resources[index];
         let (new, variable) = (entry_of(stage, index), Variable::of(resource));
+        if let BindingType::StorageTexture(TextureType { format: Some(qualifier), .. }) = new.ty {
+            let is_known = FormatInfo::format_with_qualifier(qualifier).is_some();
+            ensure!(is_known, Unsupported, "{variable} is declared `{qualifier}`, and no texture has that format");
+        }
         let position = self.sets.iter().position(|set| set.number == resource.set as usize).expect("all are listed");
         let set = &mut self.sets[position];
         // Stages that were baked apart may have given one number to different resources, which names tell apart.
@@ -177,17 +181,21 @@ impl Interface {
         for &&Reflection { stage, .. } in stages {
             let of = |is: fn(BindingType) -> bool| count(&|entry| entry.stages.contains(stage) && is(entry.ty));
             let what = format!("in its {stage} stage, the number of");
-            within_limit!(of(|ty| ty == UniformBuffer), limits.max_uniform_buffers, "{what} uniform buffers");
-            within_limit!(of(|ty| ty == StorageBuffer), limits.max_storage_buffers, "{what} storage buffers");
+            within_limit!(of(|ty| ty == UniformBuffer), limits.max_uniform_buffers_per_stage, "{what} uniform buffers");
+            within_limit!(of(|ty| ty == StorageBuffer), limits.max_storage_buffers_per_stage, "{what} storage buffers");
             within_limit!(
                 of(|ty| matches!(ty, SampledTexture(_) | Texture(_))),
-                limits.max_sampled_textures,
+                limits.max_sampled_textures_per_stage,
                 "{what} textures"
             );
-            within_limit!(of(|ty| matches!(ty, SampledTexture(_) | Sampler)), limits.max_samplers, "{what} samplers");
+            within_limit!(
+                of(|ty| matches!(ty, SampledTexture(_) | Sampler)),
+                limits.max_samplers_per_stage,
+                "{what} samplers"
+            );
             within_limit!(
                 of(|ty| matches!(ty, StorageTexture(_))),
-                limits.max_storage_textures,
+                limits.max_storage_textures_per_stage,
                 "{what} storage textures"
             );
         }

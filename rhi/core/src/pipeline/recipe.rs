@@ -92,7 +92,7 @@ impl Chosen {
 
 pub(super) struct Specialized {
     chosen: Chosen,
-    module: Module,
+    pub module: Module,
     constants: HashMap<u32, u64>,
     pub reflection: Reflection,
 }

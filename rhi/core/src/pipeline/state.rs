@@ -69,14 +69,6 @@ pub enum Topology {
     Patches(u32),
 }
 
-impl Topology {
-    /// Does the highest index start a new strip or fan?
-    #[doc(hidden)]
-    pub fn restarts(self) -> bool {
-        matches!(self, Self::LineStrip | Self::TriangleStrip | Self::TriangleFan)
-    }
-}
-
 flags! {
     /// The channels of an attachment that are written.
     ColorMask {

@@ -113,7 +113,9 @@ impl<'a> Entry<'a> {
     pub fn write_from_host(&self, segment: &mut Segment) -> Result<()> {
         let completed = self.device.progress.completed();
         for upload in &mut segment.uploads {
-            if upload.buffer.0.state.lock().last_use <= completed {
+            let state = upload.buffer.0.state.lock();
+            // After native commands the host's own work may still be using it.
+            if state.last_use <= completed && !state.history.write.contains(Access::EXTERNAL) {
                 upload.buffer.write(upload.offset, &segment.staging.bytes[upload.piece.range.clone()])?;
                 segment.staging.release(&upload.piece);
                 upload.transfer = None;

@@ -19,7 +19,7 @@ pub(crate) use stream::{STREAM_THRESHOLD, copy_bytes};
 use crate::Result;
 use crate::backend::{Access, Barrier, Step, Submission};
 use crate::device::{Device, shut_down};
-use crate::native::{NativeCommands, Semaphore};
+use crate::native::{NativeCommands, NativeSemaphore};
 use crate::record::{Part, Segment};
 use entry::Entry;
 use std::borrow::Cow;
@@ -37,6 +37,9 @@ pub(crate) struct Queue {
     owed: Vec<Barrier>,
     /// Work that the next serial will cover.
     uncovered: Vec<Part>,
+    /// Whether frames are refused, since the device is shutting down.
+    closing: bool,
+    /// Whether the library's own work is refused too.
     closed: bool,
 }
 
@@ -46,8 +49,8 @@ pub(crate) struct Flush<'a> {
     /// The number of the frame, or 0 for the library's own work.
     pub frame: u64,
     pub native: Option<&'a (dyn Fn(NativeCommands) + Sync)>,
-    pub waits: &'a [Semaphore],
-    pub signals: &'a [Semaphore],
+    pub waits: &'a [NativeSemaphore],
+    pub signals: &'a [NativeSemaphore],
 }
 
 impl Device {
@@ -57,7 +60,7 @@ impl Device {
         parts.iter_mut().try_for_each(Part::seal)?;
         self.poll()?;
         let mut queue = self.queue.lock();
-        if queue.closed {
+        if queue.closed || queue.closing && flush.frame != 0 {
             return Err(shut_down());
         }
         let serial = self.progress.submitted() + 1;
@@ -68,7 +71,8 @@ impl Device {
 
     /// Finishes all work and all tickets, and refuses any more.
     pub fn close_queue(self: &Arc<Self>) {
-        // Large readbacks need the queue to reach the host, and others may arrive meanwhile.
+        // Large readbacks need the queue to reach the host, and other threads may be reading some.
+        self.queue.lock().closing = true;
         self.settle_tickets();
         self.queue.lock().closed = true;
         self.settle_tickets();
@@ -152,7 +156,7 @@ impl Queue {
 struct Outbox<'a> {
     device: &'a Arc<Device>,
     plan: Plan<'a>,
-    waits: &'a [Semaphore],
+    waits: &'a [NativeSemaphore],
     piece: usize,
     outcome: Result<()>,
 }
@@ -174,7 +178,7 @@ impl<'a> Outbox<'a> {
         }
     }
 
-    fn send(&mut self, queue: &mut Queue, serial: Option<u64>, signals: &[Semaphore]) {
+    fn send(&mut self, queue: &mut Queue, serial: Option<u64>, signals: &[NativeSemaphore]) {
         let steps = &mut self.plan.steps;
         if steps.is_empty() && serial.is_none() {
             return;

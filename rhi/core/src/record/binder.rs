@@ -43,7 +43,7 @@ pub(super) struct Binder {
     plain_sets: [PlainSet; MAX_SETS],
     /// A bit for each set that has changed.
     changed_sets: u8,
-    /// What else has changed.
+    /// What else has changed. While it is 0, every set that the pipeline uses has a position; a mistake sets it all.
     dirty: u8,
     /// Whether the pipeline has a plain set 0, and takes nothing else.
     is_plain: bool,
@@ -100,7 +100,7 @@ impl Binder {
     #[cold]
     pub fn note(&mut self, mistake: Error) {
         self.mistake.get_or_insert(mistake);
-        self.dirty |= UNCHECKED;
+        self.dirty = !0;
     }
 
     /// Says whether the pipeline changed.

@@ -22,7 +22,7 @@ impl Recorder {
 
     /// Writes `data` at `offset` bytes into a buffer. The data is copied before this returns.
     ///
-    /// In a frame, more than 16 MiB is streamed through bounded staging, which submits the frame so far.
+    /// A frame's staging is bounded, so a large upload, or one after many, submits the frame so far and may wait.
     #[doc(alias = "uploadStaticBuffer", alias = "updateDynamicBuffer")]
     pub fn upload_buffer<T: Pod>(&mut self, buffer: &Buffer, offset: u64, data: &[T]) -> Result<()> {
         let bytes: &[u8] = bytemuck::cast_slice(data);

@@ -2,7 +2,7 @@ use super::binder::Mark;
 use super::pass::binding_setters;
 use super::{Recorder, Segment, Work};
 use crate::backend::{Access, Command, Run};
-use crate::{BufferSlice, BufferUsage, ComputePipeline, Error, Result, ensure, error};
+use crate::{BufferSlice, ComputePipeline, Error, Result, error};
 
 /// Records dispatches, and ends when dropped. Each dispatch sees the results of all before it.
 ///
@@ -92,22 +92,6 @@ fn too_many(groups: [u32; 3], most: [u32; 3]) -> Error {
         "{count} workgroups along {name} are past this device's `max_workgroup_count` of {most}; \
          use larger groups, another axis, or several dispatches"
     )
-}
-
-impl Recorder {
-    /// Checks a slice from which the GPU will read `size` bytes of indirect arguments.
-    pub(super) fn check_arguments(&self, slice: BufferSlice<'_>, size: u64) -> Result<()> {
-        self.check_slice(slice)?;
-        slice.buffer.check_usage(BufferUsage::INDIRECT)?;
-        let (name, start, given) = (slice.buffer.name(), slice.start, slice.size());
-        ensure!(size <= given, OutOfRange, "the arguments take {size} bytes, and {given} of {name} are given");
-        ensure!(
-            slice.span().offset.is_multiple_of(4),
-            InvalidInput,
-            "arguments start at a multiple of 4, not at {start} of {name}"
-        );
-        Ok(())
-    }
 }
 
 impl Drop for ComputePass<'_> {

@@ -1,39 +1,30 @@
-use super::segment::Readback as PendingReadback;
+use super::readback::Timings;
 use super::{Recorder, Work};
-use crate::backend::{Access, Aspect, Memory};
-use crate::native::{NativeCommands, Semaphore};
+use crate::backend::Access;
+use crate::native::{NativeCommands, NativeSemaphore};
 use crate::queue::{Flush, STREAM_THRESHOLD};
 use crate::swapchain::Lease;
-use crate::ticket::{Contents, QuerySet, Rows};
-use crate::{
-    Buffer, Completion, Error, Feature, PassTime, Query, Readback, Result, Rhi, Texture, TextureRegion, ensure, error,
-};
-use bytemuck::Pod;
-use parking_lot::Mutex;
-use std::ops::{Deref, DerefMut, RangeBounds};
+use crate::{Buffer, Completion, Error, Result, Rhi, Texture, ensure, error};
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
-use std::time::Duration;
 
 /// A frame that has staged this much is submitted so far, and waits for its previous such piece.
 const MAX_STAGED: u64 = 2 * STREAM_THRESHOLD;
 
-/// For each pass: its label, its queries, and the first of its two.
-type Timings = Arc<Mutex<Vec<(String, Arc<QuerySet>, u32)>>>;
-
 #[derive(Default)]
-pub(super) struct FrameState {
+pub(crate) struct FrameState {
     /// 0 for a command list.
     pub number: u64,
     pub may_flush: bool,
-    pub timings: Option<Timings>,
+    pub(super) timings: Option<Timings>,
     completion: Option<Completion>,
     /// Why part of the frame could not be submitted.
     failure: Option<Error>,
     staged: u64,
     last_flush: u64,
-    leases: Vec<Lease>,
-    waits: Vec<Semaphore>,
-    signals: Vec<Semaphore>,
+    pub leases: Vec<Lease>,
+    pub waits: Vec<NativeSemaphore>,
+    pub signals: Vec<NativeSemaphore>,
 }
 
 impl FrameState {
@@ -47,15 +38,15 @@ impl FrameState {
 impl Drop for FrameState {
     fn drop(&mut self) {
         if let Some(completion) = &self.completion {
-            completion.settle(|| Err(error!(Abandoned, "the frame was dropped; `end` or `submit` it")));
+            completion.resolve(|| Err(error!(Abandoned, "the frame was dropped; `end` or `submit` it")));
         }
     }
 }
 
 /// Work for the GPU, with the results to bring back. All of [`Recorder`]'s methods work on it.
 ///
-/// Several frames may be open, on any threads; they take effect in the order submitted. A dropped frame does not
-/// run, unless a large transfer or native commands have already submitted part of it.
+/// Several frames may be open, on any threads; they take effect in the order submitted. Any upload, and native
+/// commands, may submit a frame so far; a frame that is dropped before that does not run.
 #[derive(Debug)]
 #[must_use = "a frame runs only when it is ended or submitted"]
 pub struct Frame(pub(crate) Recorder);
@@ -128,79 +119,15 @@ impl Recorder {
 }
 
 impl Frame {
-    /// Asks for a range of a buffer's bytes as they are at this point of the frame.
-    pub fn read_back_buffer<T: Pod>(&mut self, buffer: &Buffer, range: impl RangeBounds<u64>) -> Result<Readback<T>> {
-        let (slice, completion) = (buffer.slice(range), self.0.completion("a readback")?);
-        self.0.end_pass();
-        self.0.check_slice(slice)?;
-        let contents = Contents::new(&self.0.device, slice.size(), None);
-        let readback = Readback::new(completion, contents.clone())?;
-        if slice.size() > 0 {
-            let segment = &mut self.0.segment;
-            let access = if buffer.is_readable() { Access::COPY_READ | Access::HOST_READ } else { Access::COPY_READ };
-            let track = segment.resources.buffer(buffer);
-            segment.resources.claim(track, access, false)?;
-            let level = segment.commit(Work::Readback(segment.readbacks.len() as u32));
-            let (buffer, contents) = (buffer.clone(), Arc::downgrade(&contents));
-            segment.readbacks.push(PendingReadback {
-                buffer,
-                offset: slice.start,
-                track,
-                level,
-                contents,
-                transfer: None,
-            });
-        }
-        Ok(readback)
-    }
-
-    /// Asks for texels as they are at this point of the frame: in tightly packed rows from the top, layer after
-    /// layer, with channels in the format's order.
-    pub fn read_back_texture<T: Pod>(&mut self, region: impl Into<TextureRegion>) -> Result<Readback<T>> {
-        let (region, completion) = (region.into(), self.0.completion("a readback")?);
-        self.0.end_pass();
-        let (area, wanted_stride) = self.0.check_readback(&region)?;
-        ensure!(
-            wanted_stride == area.row_bytes(),
-            InvalidInput,
-            "a readback is tightly packed, so it takes no row stride"
-        );
-        let (stride, bits) = (area.staged_stride(), area.texture.format().info().bits[0]);
-        let is_24_bit = area.texels.aspect == Aspect::Depth && bits == 24;
-        let rows = Rows { count: area.rows(), bytes: area.row_bytes(), stride, is_24_bit };
-        let contents = Contents::new(&self.0.device, area.bytes(stride), Some(rows));
-        let readback = Readback::new(completion, contents.clone())?;
-        if !area.is_empty() {
-            let staging = Buffer::internal(&self.0.device, contents.size, Memory::Readback)?;
-            self.0.read_texels(area, staging.span(0), stride)?;
-            self.0.retain(&staging);
-            self.0.segment.reads_back = true;
-            contents.place_in(&staging, 0, 0);
-        }
-        Ok(readback)
-    }
-
-    /// Measures the GPU's time for each pass that begins after this call. Measured passes do not overlap.
-    #[doc(alias = "lastCompletedGpuTime")]
-    pub fn time_passes(&mut self) -> Result<Query<Vec<PassTime>>> {
-        self.0.device.require(Feature::Timestamps, "timing passes")?;
-        let completion = self.0.completion("timing passes")?;
-        let timings = self.0.frame.timings.get_or_insert_default().clone();
-        let first = timings.lock().len();
-        let time = |(label, queries, start): &(String, Arc<QuerySet>, u32)| {
-            let times = &queries.values()?[*start as usize..];
-            Ok(PassTime { label: label.clone(), duration: Duration::from_nanos(times[1].saturating_sub(times[0])) })
-        };
-        Ok(Query::new(completion, move || timings.lock()[first..].iter().map(time).collect()))
-    }
-
     /// Submits the frame, shows its windows' images, and returns without waiting for it. If
     /// [`max_frames_in_flight`](crate::Limits::max_frames_in_flight) are unfinished, it first waits for the oldest.
+    ///
+    /// If a window cannot show its image, the frame still runs and its readbacks work, but this returns that error.
     #[doc(alias = "endFrame")]
     pub fn submit(mut self) -> Result<Completion> {
         let completion = self.0.completion("submitting")?;
         let serial = self.run();
-        completion.settle(|| serial.as_ref().map(|(serial, _)| *serial).map_err(Error::clone));
+        completion.resolve(|| serial.as_ref().map(|(serial, _)| *serial).map_err(Error::clone));
         let (serial, mut state) = serial?;
         let presented: Vec<Result<()>> = state.leases.drain(..).map(|lease| lease.present(serial)).collect();
         presented.into_iter().collect::<Result<()>>().map(|()| completion)
@@ -237,12 +164,8 @@ impl Frame {
         &self.0.device
     }
 
-    pub(crate) fn leases(&mut self) -> &mut Vec<Lease> {
-        &mut self.0.frame.leases
-    }
-
-    pub(crate) fn semaphores(&mut self) -> [&mut Vec<Semaphore>; 2] {
-        [&mut self.0.frame.waits, &mut self.0.frame.signals]
+    pub(crate) fn state(&mut self) -> &mut FrameState {
+        &mut self.0.frame
     }
 
     /// Makes these resources ready for outside code, submits the frame so far, and runs that code.

@@ -8,8 +8,10 @@ mod binder;
 mod buffer_transfer;
 mod compute;
 mod frame;
+mod indirect;
 mod list;
 mod pass;
+mod readback;
 mod render;
 mod resources;
 mod segment;
@@ -19,26 +21,28 @@ mod texture_transfer;
 mod tracker;
 mod uniforms;
 mod vertex_input;
+mod viewport;
 
 pub use batch::UpdateBatch;
 pub use compute::ComputePass;
 pub use frame::Frame;
+pub use indirect::IndirectDraws;
 pub use list::CommandList;
-pub use render::{IndirectDraws, Rect, RenderPass};
+pub use render::RenderPass;
 pub(crate) use segment::{Op, Part, Pool, Segment, Work};
 pub use target::{ColorAttachment, DepthStencilAttachment, RenderTarget};
 pub(crate) use tracker::Track;
 pub use uniforms::UniformValue;
 pub use vertex_input::IndexFormat;
+pub use viewport::{Rect, Viewport};
 
 use crate::device::Device;
-use crate::{Result, ensure};
 use frame::FrameState;
 use pass::PassState;
 use std::sync::Arc;
 
 /// Shaders number their sets below this.
-pub(crate) const MAX_SETS: usize = 8;
+pub const MAX_SETS: usize = 8;
 pub(crate) const MAX_VERTEX_BUFFERS: usize = 16;
 /// Debug groups are shown to this depth around a render pass, and again inside it. OpenGL may hold only 64.
 pub(crate) const MAX_GROUP_DEPTH: u32 = 24;
@@ -81,19 +85,20 @@ impl Recorder {
 
     /// Opens a group that graphics debuggers show around the work until it is popped.
     #[doc(alias = "debugMarkBegin")]
-    pub fn push_debug_group(&mut self, label: &str) {
+    pub fn push_debug_group(&mut self, label: &str) -> &mut Self {
         self.end_pass();
         self.segment.push_group(&self.device, label);
         self.groups.push(label.into());
+        self
     }
 
-    /// Closes the last group that was opened. Groups that are left open close by themselves.
+    /// Closes the last group that was opened, if there is one. Groups that are left open close by themselves.
     #[doc(alias = "debugMarkEnd")]
-    pub fn pop_debug_group(&mut self) -> Result<()> {
+    pub fn pop_debug_group(&mut self) -> &mut Self {
         self.end_pass();
-        ensure!(self.groups.pop().is_some(), InvalidInput, "no debug group is open");
+        self.groups.pop();
         self.segment.pop_group();
-        Ok(())
+        self
     }
 
     /// Starts a new segment, so that what follows is joined to the past only when it is submitted.

@@ -3,78 +3,16 @@ use super::pass::binding_setters;
 use super::segment::Render;
 use super::vertex_input::{Source, VertexInput};
 use super::{MAX_GROUP_DEPTH, MAX_VERTEX_BUFFERS, NONE, Recorder, Segment, Work};
-use crate::backend::{Access, Command, Indirect, Pass, QueryKind, Run};
+use crate::backend::{Command, Pass, QueryKind, Run};
 use crate::ticket::{MAX_QUERIES, QuerySet};
 use crate::{
-    BufferSlice, BufferUsage, Feature, GraphicsPipeline, IndexFormat, Query, RenderTarget, Result, TargetLayout,
-    ensure, error,
+    BufferSlice, BufferUsage, Feature, GraphicsPipeline, IndexFormat, Query, Rect, RenderTarget, Result, TargetLayout,
+    Viewport, ensure, error,
 };
 use bytemuck::Pod;
+use std::any::type_name;
 use std::ops::Range;
 use std::sync::Arc;
-
-/// A rectangle of pixels, measured from the top left.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[doc(alias = "QRhiViewport", alias = "QRhiScissor")]
-pub struct Rect {
-    /// The left edge.
-    pub x: i32,
-    /// The top edge.
-    pub y: i32,
-    /// The width.
-    pub width: u32,
-    /// The height.
-    pub height: u32,
-}
-
-impl Rect {
-    /// The rectangle with this top left corner and this size.
-    pub const fn new(x: i32, y: i32, width: u32, height: u32) -> Self {
-        Self { x, y, width, height }
-    }
-
-    fn clipped(self, [width, height]: [u32; 2]) -> Self {
-        let clip = |start: i32, size: u32, full: u32| {
-            let [from, to] = [0, size].map(|offset| (i64::from(start) + i64::from(offset)).clamp(0, full.into()));
-            (from as i32, (to - from) as u32)
-        };
-        let ((x, width), (y, height)) = (clip(self.x, self.width, width), clip(self.y, self.height, height));
-        Self { x, y, width, height }
-    }
-}
-
-/// Draws whose arguments are in a buffer. A buffer or a slice alone converts to one draw.
-///
-/// The arguments of a draw are four `u32`: vertices, instances, first vertex, first instance. Those of an indexed
-/// draw are five: indices, instances, first index, base vertex (signed), first instance.
-#[derive(Clone, Copy, Debug)]
-pub struct IndirectDraws<'a> {
-    arguments: BufferSlice<'a>,
-    count: u32,
-    stride: Option<u32>,
-    counter: Option<BufferSlice<'a>>,
-}
-
-impl<'a> IndirectDraws<'a> {
-    /// `count` draws, whose arguments are tightly packed.
-    pub fn new(arguments: impl Into<BufferSlice<'a>>, count: u32) -> Self {
-        Self { arguments: arguments.into(), count, stride: None, counter: None }
-    }
-
-    setters! {
-        /// Sets the bytes between the arguments of each draw, a multiple of 4.
-        stride(bytes: u32) => stride = Some(bytes);
-        /// Draws only as many as a `u32` at the start of `counter` says. The arguments have to be tightly packed.
-        #[doc(alias = "drawIndirectCount")]
-        counted_by(counter: impl Into<BufferSlice<'a>>) => counter = Some(counter.into());
-    }
-}
-
-impl<'a, T: Into<BufferSlice<'a>>> From<T> for IndirectDraws<'a> {
-    fn from(arguments: T) -> Self {
-        Self::new(arguments, 1)
-    }
-}
 
 #[derive(Default)]
 pub(super) struct RenderState {
@@ -82,7 +20,7 @@ pub(super) struct RenderState {
     layout: Option<TargetLayout>,
     first_command: usize,
     discards: Vec<u32>,
-    input: VertexInput,
+    pub input: VertexInput,
     viewport_is_empty: bool,
     open_groups: u32,
     queries: Option<Arc<QuerySet>>,
@@ -108,7 +46,7 @@ impl RenderState {
 /// Clip space has Y up and depth from 0 to 1; pixels count from the top left. The viewport and the scissor start as
 /// the whole target. Setters never fail; the next draw reports their mistakes.
 #[derive(Debug)]
-pub struct RenderPass<'a>(&'a mut Recorder);
+pub struct RenderPass<'a>(pub(super) &'a mut Recorder);
 
 impl Recorder {
     /// Begins a render pass.
@@ -160,9 +98,12 @@ impl RenderPass<'_> {
         self.set_index_source(format, source)
     }
 
-    /// Copies indices for the draws that follow, with no buffer to make.
+    /// Copies indices for the draws that follow, with no buffer to make. They are integers of that format, or bytes.
     pub fn set_index_data<T: Pod>(&mut self, format: IndexFormat, indices: &[T]) -> &mut Self {
-        let source = self.transient(bytemuck::cast_slice(indices));
+        let source = match [1, format.size() as usize].contains(&align_of::<T>()) {
+            true => self.transient(bytemuck::cast_slice(indices)),
+            false => Err(error!(InvalidInput, "indices of {format:?} cannot be given as `{}`", type_name::<T>())),
+        };
         self.set_index_source(format, source)
     }
 
@@ -201,29 +142,16 @@ impl RenderPass<'_> {
     }
 
     /// Maps clip space to a rectangle, which may reach outside the target.
-    pub fn set_viewport(&mut self, rect: Rect) -> &mut Self {
-        self.set_viewport_with_depth(rect, 0.0, 1.0)
-    }
-
-    /// Maps clip space to a rectangle, and its depth to a part of 0 to 1.
-    pub fn set_viewport_with_depth(&mut self, rect: Rect, min_depth: f32, max_depth: f32) -> &mut Self {
-        let (most, segment, pass) =
-            (self.0.device.capabilities.limits.max_texture_size, &mut self.0.segment, &mut self.0.pass);
-        if rect.width > most || rect.height > most || rect.x.unsigned_abs() >= most || rect.y.unsigned_abs() >= most {
-            pass.binder.note(error!(
-                LimitExceeded,
-                "the viewport {rect:?} is past this device's `max_texture_size` of {most}"
-            ));
-        } else if !(0.0 <= min_depth && min_depth <= max_depth && max_depth <= 1.0) {
-            pass.binder.note(error!(
-                InvalidInput,
-                "the viewport's depth has to rise within 0 to 1, not {min_depth} to {max_depth}"
-            ));
-        } else {
-            pass.render.viewport_is_empty = rect.width == 0 || rect.height == 0;
-            if !pass.render.viewport_is_empty {
-                segment.commands.push(Command::SetViewport(segment.payload.viewports.len() as u32));
-                segment.payload.viewports.push((rect, [min_depth, max_depth]));
+    pub fn set_viewport(&mut self, viewport: impl Into<Viewport>) -> &mut Self {
+        let (viewport, segment, pass) = (viewport.into(), &mut self.0.segment, &mut self.0.pass);
+        match viewport.checked(&self.0.device.capabilities.limits) {
+            Err(mistake) => pass.binder.note(mistake),
+            Ok((rect, depths)) => {
+                pass.render.viewport_is_empty = rect.width == 0 || rect.height == 0;
+                if !pass.render.viewport_is_empty {
+                    segment.commands.push(Command::SetViewport(segment.payload.viewports.len() as u32));
+                    segment.payload.viewports.push((rect, depths));
+                }
             }
         }
         self
@@ -322,57 +250,9 @@ impl RenderPass<'_> {
         })
     }
 
-    /// Draws vertices as a buffer says.
-    pub fn draw_indirect<'b>(&mut self, draws: impl Into<IndirectDraws<'b>>) -> Result<()> {
-        self.indirect(draws.into(), false)
-    }
-
-    /// Draws indices as a buffer says.
-    pub fn draw_indexed_indirect<'b>(&mut self, draws: impl Into<IndirectDraws<'b>>) -> Result<()> {
-        self.indirect(draws.into(), true)
-    }
-
-    fn indirect(
-        &mut self,
-        IndirectDraws { arguments, count, stride, counter }: IndirectDraws<'_>,
-        indexed: bool,
-    ) -> Result<()> {
-        self.0.device.require(Feature::DrawIndirect, "an indirect draw")?;
-        let size = if indexed { 20 } else { 16 };
-        let stride = stride.unwrap_or(size);
-        ensure!(
-            stride >= size && stride.is_multiple_of(4),
-            InvalidInput,
-            "the stride of {stride} has to be a multiple of 4, and at least {size}"
-        );
-        let total = count.checked_sub(1).map_or(0, |rest| u64::from(rest) * u64::from(stride) + u64::from(size));
-        self.0.check_arguments(arguments, total)?;
-        if let Some(counter) = counter {
-            self.0.device.require(Feature::DrawIndirectCount, "a counted draw")?;
-            ensure!(stride == size, InvalidInput, "counted draws are tightly packed, {size} bytes apart");
-            self.0.check_arguments(counter, 4)?;
-        }
-        if indexed && !self.0.device.capabilities.offsets_indirect_indices {
-            self.0.pass.render.input.move_indices_to_start(&self.0.device, &mut self.0.segment)?;
-        }
-        self.run(count > 0, |input, segment| {
-            input.check(1, &(0..1))?;
-            if indexed {
-                input.bind_indices(segment, 1)?;
-            }
-            counter
-                .iter()
-                .chain([&arguments])
-                .try_for_each(|slice| segment.resources.claim_buffer(slice.buffer, Access::INDIRECT, false))?;
-            let (arguments, counter) = (arguments.span(), counter.map(BufferSlice::span));
-            segment.payload.indirect.push(Indirect { indexed, arguments, stride, count, counter });
-            Ok(Command::DrawIndirect(segment.payload.indirect.len() as u32 - 1))
-        })
-    }
-
     /// Checks the bindings even if there is nothing to draw.
     #[inline]
-    fn run(
+    pub(super) fn run(
         &mut self,
         has_work: bool,
         command: impl FnOnce(&mut VertexInput, &mut Segment) -> Result<Command>,

@@ -54,7 +54,7 @@ pub(crate) struct Upload {
 
 /// A readback of a buffer. It needs no copy if nothing later in the segment writes the buffer, and the host can
 /// either read that directly or will stream it.
-pub(crate) struct Readback {
+pub(crate) struct PendingReadback {
     pub buffer: Buffer,
     pub offset: u64,
     pub track: u32,
@@ -83,7 +83,7 @@ pub(crate) struct Segment {
     pub payload: Payload,
     pub transfers: Vec<Transfer>,
     pub uploads: Vec<Upload>,
-    pub readbacks: Vec<Readback>,
+    pub readbacks: Vec<PendingReadback>,
     pub renders: Vec<Render>,
     pub groups: Vec<Group>,
     pub timestamps: Option<Arc<QuerySet>>,

@@ -30,7 +30,8 @@ macro_rules! attachment {
             setters! {
                 #[doc = $resolve]
                 resolve_to(view: impl Into<TextureView>) => 0.resolve = Some(view.into());
-                /// Throws its contents away after the pass, which saves bandwidth. It then reads as zeros.
+                /// Throws its contents away after the pass, which saves bandwidth. It then reads as zeros, but a
+                /// volume or a wrapped texture keeps what was drawn.
                 discard() => 0.discard = true;
             }
         }
@@ -142,7 +143,7 @@ impl Recorder {
         if views > 1 {
             self.device.require(Feature::Multiview, "drawing to several layers")?;
             let limits = &self.device.capabilities.limits;
-            within_limit!(views, limits.max_views, "the number of layers drawn to");
+            within_limit!(views, limits.max_multiview_count, "the number of layers drawn to");
         }
         Ok(Pass { size: [width, height], views, ..pass })
     }

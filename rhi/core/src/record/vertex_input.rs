@@ -138,6 +138,8 @@ impl VertexInput {
     /// Checks that the buffers hold vertices up to `vertices`, and these instances.
     #[inline]
     pub fn check(&self, vertices: u32, instances: &Range<u32>) -> Result<()> {
+        let end = vertices | instances.end;
+        ensure!(end <= i32::MAX as u32, LimitExceeded, "vertices and instances are numbered below {}", i32::MAX);
         for &(slot, step_rate, elements) in &self.counts {
             let needed = match step_rate {
                 0 => vertices,

@@ -128,7 +128,7 @@ formats! {
     Bc3Srgb(Srgb, [0, 0, 0, 0], [4, 4], 16, None) "BC3 colour and alpha, sRGB-encoded."
     Bc4Unorm(Unorm, [0, 0, 0, 0], [4, 4], 8, None) "BC4, one channel."
     Bc5Unorm(Unorm, [0, 0, 0, 0], [4, 4], 16, None) "BC5, two channels."
-    Bc6hFloat(Float, [0, 0, 0, 0], [4, 4], 16, None) "BC6H unsigned floating-point colour."
+    Bc6hUfloat(Float, [0, 0, 0, 0], [4, 4], 16, None) "BC6H unsigned floating-point colour."
     Bc7Unorm(Unorm, [0, 0, 0, 0], [4, 4], 16, None) "BC7 colour and alpha."
     Bc7Srgb(Srgb, [0, 0, 0, 0], [4, 4], 16, None) "BC7 colour and alpha, sRGB-encoded."
     Etc2Rgb8Unorm(Unorm, [0, 0, 0, 0], [4, 4], 8, None) "ETC2 colour."
@@ -262,6 +262,16 @@ impl FormatSupport {
     pub fn sample_counts(self) -> impl Iterator<Item = u32> {
         (0..7).map(|power| 1 << power).filter(move |count| self.sample_counts & count != 0)
     }
+
+    pub(crate) fn check_samples(self, format: TextureFormat, samples: u32) -> crate::Result<()> {
+        let counts: Vec<u32> = self.sample_counts().collect();
+        crate::ensure!(
+            counts.contains(&samples),
+            Unsupported,
+            "this device draws to {format:?} with {counts:?} samples, not {samples}"
+        );
+        Ok(())
+    }
 }
 
 impl Rhi {
@@ -275,7 +285,8 @@ impl Rhi {
 impl crate::device::Device {
     /// The driver's answer, less what rhi offers on no backend.
     pub fn format_support(&self, format: TextureFormat) -> crate::Result<FormatSupport> {
-        let (mut uses, sample_counts) = self.while_open(|driver| Ok(driver.format_support(format)))?;
+        let crate::backend::Supported { mut uses, sample_counts } =
+            self.while_open(|driver| Ok(driver.format_support(format)))?;
         if format.is_compressed() {
             uses &= FormatUses::SAMPLED | FormatUses::FILTER | FormatUses::COPY;
         }

@@ -105,8 +105,7 @@ impl TextureSpec {
             ensure!(whole, InvalidInput, "its size must be a multiple of {format:?}'s blocks of {across}x{down}");
         }
         if samples != 1 {
-            let counts: Vec<u32> = support.sample_counts().collect();
-            ensure!(counts.contains(&samples), Unsupported, "{format:?} has {counts:?} samples here, not {samples}");
+            support.check_samples(format, samples)?;
             let is_plain = matches!(kind, TextureKind::D2 | TextureKind::D2Array) && levels == 1;
             ensure!(
                 is_plain && !usage.contains(TextureUsage::STORAGE),
@@ -136,13 +135,12 @@ impl TextureSpec {
 #[derive(Clone, Debug)]
 pub struct TextureDesc {
     spec: TextureSpec,
-    mipmapped: bool,
 }
 
 impl TextureDesc {
     fn new(kind: TextureKind, format: TextureFormat, size: [u32; 3], layers: u32) -> Self {
         let (usage, label) = (TextureUsage::SAMPLED, String::new());
-        Self { spec: TextureSpec { kind, format, size, layers, levels: 1, samples: 1, usage, label }, mipmapped: false }
+        Self { spec: TextureSpec { kind, format, size, layers, levels: 1, samples: 1, usage, label } }
     }
 
     /// One row of texels.
@@ -177,13 +175,18 @@ impl TextureDesc {
         self
     }
 
+    /// Gives it every mip level, down to one texel.
+    #[must_use]
+    pub fn mipmapped(self) -> Self {
+        let levels = self.spec.full_levels();
+        self.levels(levels)
+    }
+
     setters! {
-        /// Sets its uses.
+        /// Sets its uses. A texture with depth is always a render target too.
         usage(usage: TextureUsage) => spec.usage = usage;
         /// Gives it this many mip levels.
         levels(levels: u32) => spec.levels = levels;
-        /// Gives it every mip level, down to one texel.
-        mipmapped() => mipmapped = true;
         /// Gives it this many samples per texel. It is then a render target.
         samples(samples: u32) => spec.samples = samples;
         /// Names it in errors and debuggers.
@@ -191,14 +194,11 @@ impl TextureDesc {
     }
 
     pub(crate) fn like(texture: &Texture) -> Self {
-        Self { spec: TextureSpec { usage: TextureUsage::SAMPLED, ..texture.0.spec.clone() }, mipmapped: false }
+        Self { spec: TextureSpec { usage: TextureUsage::SAMPLED, ..texture.0.spec.clone() } }
     }
 
     pub(crate) fn into_spec(self) -> TextureSpec {
         let mut spec = self.spec;
-        if self.mipmapped {
-            spec.levels = spec.full_levels();
-        }
         // These can only be given contents, zeros included, by a render pass.
         if spec.samples > 1 || spec.format.has_depth() {
             spec.usage |= TextureUsage::RENDER_TARGET;
@@ -254,13 +254,13 @@ impl Rhi {
         Texture::create(self.device(), desc, None)
     }
 
-    /// Makes a texture whose first level holds `data`, in tightly packed rows from the top. If it has more levels
-    /// and its format allows, they are generated.
+    /// Makes a texture whose first level holds `data`, in tightly packed rows from the top. Any further levels
+    /// are [generated](crate::Recorder::generate_mips); where the format does not allow that, this fails.
     pub fn new_texture_with<T: bytemuck::Pod>(&self, desc: TextureDesc, data: &[T]) -> Result<Texture> {
         let texture = self.new_texture(desc)?;
         let mut frame = self.begin_offscreen_frame()?;
         frame.upload_texture(&texture, data)?;
-        if texture.0.support.allows(FormatUses::GENERATE_MIPS) {
+        if texture.levels() > 1 {
             frame.generate_mips(&texture)?;
         }
         frame.submit()?;

@@ -37,7 +37,7 @@ impl Completion {
         Self(Arc::new(Status { device: device.clone(), serial: OnceLock::new() }))
     }
 
-    pub(crate) fn settle(&self, serial: impl FnOnce() -> Result<u64>) {
+    pub(crate) fn resolve(&self, serial: impl FnOnce() -> Result<u64>) {
         self.0.serial.get_or_init(serial);
     }
 

@@ -139,6 +139,20 @@ impl Module {
 }
 
 impl Module {
+    /// The vertices in each primitive that a geometry stage takes, or that tessellation makes.
+    pub fn corners(&self) -> Option<u32> {
+        use ExecutionMode::*;
+        let corners = |operand: &Operand| match operand {
+            Operand::ExecutionMode(InputPoints | PointMode) => Some(1),
+            Operand::ExecutionMode(InputLines | Isolines) => Some(2),
+            Operand::ExecutionMode(Triangles | Quads) => Some(3),
+            Operand::ExecutionMode(InputLinesAdjacency) => Some(4),
+            Operand::ExecutionMode(InputTrianglesAdjacency) => Some(6),
+            _ => None,
+        };
+        self.0.execution_modes.iter().flat_map(|mode| &mode.operands).filter_map(corners).min()
+    }
+
     /// Swaps `cw` and `ccw`, for a shader whose tessellation domain has its origin at the top, as in Vulkan.
     pub fn reverse_tessellation(&mut self) {
         let orders = [ExecutionMode::VertexOrderCw, ExecutionMode::VertexOrderCcw].map(Operand::ExecutionMode);
