@@ -10,6 +10,8 @@ use rhi_core::backend::Access;
 pub struct MemoryBarriers {
     /// The kinds of use that have not been shown some write.
     owed: u32,
+    /// Whether every bit has been issued since the last work.
+    is_settled: bool,
 }
 
 const STORAGE: u32 = glow::SHADER_STORAGE_BARRIER_BIT | glow::SHADER_IMAGE_ACCESS_BARRIER_BIT;
@@ -28,14 +30,26 @@ impl MemoryBarriers {
     /// The bits to issue between work of the kinds in `before` and work of the kinds in `after`. Often none.
     #[inline]
     pub fn between(&mut self, before: Access, after: Access) -> u32 {
+        if self.is_settled && !before.contains(Access::EXTERNAL) {
+            return 0;
+        }
         if before.intersects(Access::SHADER_WRITES | Access::EXTERNAL) {
             self.owed = u32::MAX;
         }
         // A shader's write could also overtake an earlier read.
         let overtaking = if after.intersects(Access::SHADER_WRITES) && !before.is_empty() { STORAGE } else { 0 };
         let bits = after.iter().fold(0, |bits, access| bits | bits_of(access)) & self.owed | overtaking;
+        // With only the bits for transfers, NVIDIA unpacks narrow rows of a buffer before a shader has written them.
+        self.is_settled = bits & glow::PIXEL_BUFFER_BARRIER_BIT != 0;
+        let bits = if self.is_settled { glow::ALL_BARRIER_BITS } else { bits };
         self.owed &= !bits;
         bits
+    }
+
+    /// Has to precede all work.
+    #[inline]
+    pub fn note_work(&mut self) {
+        self.is_settled = false;
     }
 }
 

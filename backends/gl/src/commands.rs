@@ -74,6 +74,9 @@ impl Context {
     pub fn run_steps(&mut self, steps: &[Step<'_>], objects: &Objects<Gl>) -> Result<()> {
         let (mut executor, mut outcome) = (Executor::new(objects), Ok(()));
         for step in steps {
+            if !matches!(step, Step::Barrier(_)) {
+                self.barriers.note_work();
+            }
             match step {
                 Step::Barrier(barrier) => {
                     self.barrier(barrier, objects);
@@ -121,7 +124,7 @@ impl Context {
         let blits = barrier.transitions.iter().any(|change| objects[change.texture].host.is_some());
         let mut bits =
             self.barriers.between(barrier.before, if blits { barrier.after | Access::COLOR } else { barrier.after });
-        if !self.gl.has(Part::BufferStorage) {
+        if bits != glow::ALL_BARRIER_BITS && !self.gl.has(Part::BufferStorage) {
             bits &= !glow::CLIENT_MAPPED_BUFFER_BARRIER_BIT;
         }
         if bits != 0 && self.gl.has_compute() {

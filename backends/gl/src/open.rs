@@ -5,7 +5,7 @@ use crate::driver::{Gl, Home};
 use crate::functions::{Functions, Part};
 use crate::platform::{self, api};
 use crate::surface::{Handles, Windows, surface_lost};
-use crate::thread::Thread;
+use crate::thread::{Thread, Vacant};
 use glow::HasContext;
 use glutin::config::{Api, ColorBufferType, ConfigSurfaceTypes, ConfigTemplateBuilder};
 use glutin::context::{AsRawContext, ContextApi, ContextAttributesBuilder, GlProfile, Robustness, Version};
@@ -17,6 +17,7 @@ use rhi_core::{AdapterKind, Backend, Error, PresentMode, Result, ensure, error};
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::num::NonZeroU32;
+use std::rc::Rc;
 
 pub(crate) type WindowSurfaceOf = api::surface::Surface<WindowSurface>;
 
@@ -26,18 +27,23 @@ pub(crate) fn unavailable(cause: impl std::fmt::Display) -> Error {
 
 /// Every adapter; or, given a display, the one behind it.
 pub fn candidates(backend: Backend, settings: &Settings) -> Result<Vec<Candidate>> {
-    let candidate = |(index, adapter): (usize, platform::Adapter)| {
-        let ((name, kind), settings) = (adapter.describe(), settings.clone());
+    let (lister, copy) = (Vacant::spawn()?, settings.clone());
+    let described = |adapter: platform::Adapter| (adapter.describe(), adapter);
+    let adapters = lister.run(move || Ok(Vec::from_iter(platform::adapters(&copy)?.into_iter().map(described))))?;
+    let lister = Rc::new(Cell::new(Some(lister)));
+    let candidate = |(index, ((name, kind), adapter))| {
+        let (lister, settings) = (lister.clone(), settings.clone());
         let open = move || {
-            let copy = settings.clone();
+            let (vacant, copy) = (lister.take().map_or_else(Vacant::spawn, Ok)?, settings.clone());
             let is_hardware =
                 |description: &Description| description.capabilities.adapter.kind != AdapterKind::Software;
-            let (thread, description) = Thread::spawn(move || start(adapter, backend, index, &copy), is_hardware)?;
+            let (thread, description) =
+                Thread::start(vacant, move || start(adapter, backend, index, &copy), is_hardware)?;
             Ok(Gl::open(Home::Own(thread), description, &settings))
         };
         Candidate { name, kind, open: Box::new(open) }
     };
-    Ok(platform::adapters(settings)?.into_iter().enumerate().map(candidate).collect())
+    Ok(adapters.into_iter().enumerate().map(candidate).collect())
 }
 
 /// Runs on the context's thread.

@@ -20,6 +20,29 @@ const POLL: [Duration; 2] = [Duration::from_micros(20), Duration::from_millis(1)
 
 type Job<'a> = Box<dyn FnOnce(&mut Context) + Send + 'a>;
 
+/// A thread that has no context yet. NVIDIA takes locks in every call once a second thread has touched EGL, which
+/// doubles the cost of a draw. So the thread that lists the adapters goes on to serve one of them.
+pub(crate) struct Vacant {
+    tasks: Sender<Box<dyn FnOnce() + Send>>,
+    handle: JoinHandle<()>,
+}
+
+impl Vacant {
+    pub fn spawn() -> Result<Self> {
+        let (tasks, inbox) = mpsc::channel::<Box<dyn FnOnce() + Send>>();
+        let handle =
+            std::thread::Builder::new().name("rhi opengl".into()).spawn(|| inbox.into_iter().for_each(|task| task()));
+        Ok(Self { tasks, handle: handle.map_err(|cause| error!(Unavailable, "no thread could be started: {cause}"))? })
+    }
+
+    /// Has the thread do something, and waits for it.
+    pub fn run<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+        let (reply, result) = mpsc::channel();
+        _ = self.tasks.send(Box::new(move || _ = reply.send(work())));
+        result.recv().map_err(|_| stopped())?
+    }
+}
+
 pub(crate) struct Thread {
     jobs: Option<Sender<Job<'static>>>,
     handle: Option<JoinHandle<()>>,
@@ -52,8 +75,9 @@ fn stopped() -> Error {
 }
 
 impl Thread {
-    /// Runs `start` on a new thread, which then serves the context. `spins` says whether spinning is worth a core.
-    pub fn spawn<T: Send + 'static>(
+    /// Runs `start` on the thread, which then serves the context. `spins` says whether spinning is worth a core.
+    pub fn start<T: Send + 'static>(
+        Vacant { tasks, handle }: Vacant,
         start: impl FnOnce() -> Result<(Context, T)> + Send + 'static,
         spins: fn(&T) -> bool,
     ) -> Result<(Self, T)> {
@@ -70,8 +94,8 @@ impl Thread {
             }
             Err(failure) => _ = reply.send(Err(failure)),
         };
-        let handle = std::thread::Builder::new().name("rhi opengl".into()).spawn(serve);
-        let handle = handle.map_err(|cause| error!(Unavailable, "no thread could be started: {cause}"))?;
+        _ = tasks.send(Box::new(serve));
+        drop(tasks);
         let mut thread = Self { jobs: Some(jobs), handle: Some(handle), progress, spin: Duration::ZERO };
         let (value, spin) = started.recv().map_err(|_| stopped())??;
         thread.spin = spin;

@@ -74,10 +74,9 @@ impl<'a> Encoder<'a> {
     }
 
     fn barrier(&self, barrier: &Barrier) {
-        // NVIDIA has been seen to let large copies overlap across a barrier that also orders other work.
+        // NVIDIA lets copies of buffers overlap across a barrier that also changes a layout.
         let copies = Access::COPY_READ | Access::COPY_WRITE;
-        let is_mixed = !(copies | Access::HOST_READ).contains(barrier.before | barrier.after);
-        if is_mixed && barrier.before.intersects(copies) && barrier.after.intersects(copies) {
+        if !barrier.transitions.is_empty() && barrier.before.intersects(copies) && barrier.after.intersects(copies) {
             self.barrier(&Barrier::new(barrier.before & copies, barrier.after & copies));
         }
         let ((src_stage_mask, _), (dst_stage_mask, dst_access_mask)) =

@@ -5,7 +5,7 @@ use crate::capabilities::{Enabled, Properties};
 use crate::convert::{Check, c_string};
 use crate::open::Instance;
 use crate::pipeline::Pipeline;
-use crate::queue::{Guard, List, Queries, Queue};
+use crate::queue::{Commands, Guard, Queries, Queue};
 use crate::resource::{Buffer, Memories, Texture};
 use crate::surface::Surface;
 use ash::vk::{self, Handle};
@@ -103,7 +103,7 @@ unsafe impl Driver for Vulkan {
     type Set = Set;
     type Pipeline = Pipeline;
     type Queries = Queries;
-    type List = List;
+    type List = Commands;
     type Surface = Surface;
 
     fn format_support(&self, format: TextureFormat) -> Supported {
@@ -183,7 +183,7 @@ unsafe impl Driver for Vulkan {
         self.show(surface)
     }
 
-    fn create_list(&self, steps: &[Step<'_>], objects: &Objects<Self>) -> Result<Option<List>> {
+    fn create_list(&self, steps: &[Step<'_>], objects: &Objects<Self>) -> Result<Option<Commands>> {
         self.new_list(steps, objects).map(Some)
     }
 
@@ -199,7 +199,7 @@ unsafe impl Driver for Vulkan {
                 Object::Set(set) => set.recycle(),
                 Object::Pipeline(pipeline) => pipeline.destroy(&self.device),
                 Object::Queries(queries) => self.device.destroy_query_pool(queries.pool, None),
-                Object::List(list) => self.device.destroy_command_pool(list.pool, None),
+                Object::List(list) => self.retire_list(list),
                 Object::Surface(surface) => self.destroy_surface(&mut surface.lock()),
             }
         }

@@ -14,14 +14,16 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+const MAX_SPARE_COMMANDS: usize = 16;
+
 /// Runs its argument while it holds the host's lock on the queue.
 pub(crate) type Guard = Arc<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
 
 /// A command buffer with a pool of its own, which makes resetting it cheap.
 #[derive(Clone, Copy)]
-pub(crate) struct List {
-    pub pool: vk::CommandPool,
-    commands: vk::CommandBuffer,
+pub(crate) struct Commands {
+    pool: vk::CommandPool,
+    raw: vk::CommandBuffer,
 }
 
 pub(crate) struct Queries {
@@ -38,12 +40,14 @@ pub(crate) struct Queue {
     timeline: vk::Semaphore,
     completed: AtomicU64,
     stock: Mutex<Stock>,
+    /// Those of dropped command lists. New pools get their memory from the system, one thread at a time.
+    spare: Mutex<Vec<Commands>>,
 }
 
 #[derive(Default)]
 struct Stock {
     /// Oldest first, each with the serial after which it is free.
-    lists: VecDeque<(u64, List)>,
+    lists: VecDeque<(u64, Commands)>,
     last_serial: u64,
     /// The serial that covers all work so far, even if it is not yet submitted.
     covering_serial: u64,
@@ -58,8 +62,8 @@ pub(crate) fn at_all_stages(semaphore: vk::Semaphore, value: u64) -> vk::Semapho
 
 impl Queue {
     pub fn new(raw: vk::Queue, family: u32, guard: Option<Guard>) -> Self {
-        let (in_use, timeline, completed, stock) = Default::default();
-        Self { raw, family, guard, in_use, timeline, completed, stock }
+        let (in_use, timeline, completed, stock, spare) = Default::default();
+        Self { raw, family, guard, in_use, timeline, completed, stock, spare }
     }
 
     pub fn start(&mut self, device: &ash::Device) -> Result<()> {
@@ -76,6 +80,7 @@ impl Queue {
         // SAFETY: the caller's promise.
         unsafe {
             self.stock.lock().lists.drain(..).for_each(|(_, list)| device.destroy_command_pool(list.pool, None));
+            self.spare.lock().drain(..).for_each(|list| device.destroy_command_pool(list.pool, None));
             device.destroy_semaphore(self.timeline, None);
         }
     }
@@ -109,7 +114,7 @@ impl Queue {
 }
 
 impl Vulkan {
-    fn empty_list(&self) -> Result<List> {
+    fn new_commands(&self) -> Result<Commands> {
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(self.queue.family);
         // SAFETY: the pool is new, so no other thread has it.
         unsafe {
@@ -119,34 +124,49 @@ impl Vulkan {
                 .device
                 .allocate_command_buffers(&info)
                 .inspect_err(|_| self.device.destroy_command_pool(pool, None));
-            Ok(List { pool, commands: buffers.check("make a command buffer")?[0] })
+            Ok(Commands { pool, raw: buffers.check("make a command buffer")?[0] })
         }
     }
 
+    /// # Safety
     /// `list` must not be pending, or in use by another thread.
-    fn record(
+    unsafe fn record(
         &self,
-        list: List,
+        list: Commands,
         usage: vk::CommandBufferUsageFlags,
         steps: &[Step<'_>],
         objects: &Objects<Self>,
     ) -> Result<()> {
         let info = vk::CommandBufferBeginInfo::default().flags(usage);
-        // SAFETY: as the doc says.
+        // SAFETY: the caller's promise.
         unsafe {
             self.device.reset_command_pool(list.pool, Default::default()).check("reset commands")?;
-            self.device.begin_command_buffer(list.commands, &info).check("record commands")?;
-            let mut encoder = Encoder::new(self, objects, list.commands);
+            self.device.begin_command_buffer(list.raw, &info).check("record commands")?;
+            let mut encoder = Encoder::new(self, objects, list.raw);
             steps.iter().for_each(|step| encoder.step(step));
-            self.device.end_command_buffer(list.commands).check("record commands")
+            self.device.end_command_buffer(list.raw).check("record commands")
         }
     }
 
-    pub(crate) fn new_list(&self, steps: &[Step<'_>], objects: &Objects<Self>) -> Result<List> {
-        let list = self.empty_list()?;
-        let recorded = self.record(list, vk::CommandBufferUsageFlags::SIMULTANEOUS_USE, steps, objects);
-        // SAFETY: it was never submitted.
-        recorded.map(|()| list).inspect_err(|_| unsafe { self.device.destroy_command_pool(list.pool, None) })
+    pub(crate) fn new_list(&self, steps: &[Step<'_>], objects: &Objects<Self>) -> Result<Commands> {
+        let spare = self.queue.spare.lock().pop();
+        let list = spare.map_or_else(|| self.new_commands(), Ok)?;
+        // SAFETY: no other thread has it, and it is not pending.
+        unsafe {
+            let recorded = self.record(list, vk::CommandBufferUsageFlags::SIMULTANEOUS_USE, steps, objects);
+            recorded.map(|()| list).inspect_err(|_| self.retire_list(list))
+        }
+    }
+
+    /// # Safety
+    /// As for [`record`](Self::record).
+    pub(crate) unsafe fn retire_list(&self, list: Commands) {
+        let mut spare = self.queue.spare.lock();
+        match spare.len() < MAX_SPARE_COMMANDS {
+            true => spare.push(list),
+            // SAFETY: the caller's promise.
+            false => unsafe { self.device.destroy_command_pool(list.pool, None) },
+        }
     }
 
     pub(crate) fn queue_work(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
@@ -168,13 +188,14 @@ impl Vulkan {
                 [Step::List(id, _)] => objects.list(*id),
                 _ => {
                     let free = stock.lists.pop_front_if(|(serial, _)| *serial <= completed);
-                    let list = free.map_or_else(|| self.empty_list(), |(_, list)| Ok(list))?;
+                    let list = free.map_or_else(|| self.new_commands(), |(_, list)| Ok(list))?;
                     stock.lists.push_back((serial, list));
-                    self.record(list, vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT, run, objects)?;
+                    // SAFETY: its last use is complete, and the stock is locked.
+                    unsafe { self.record(list, vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT, run, objects) }?;
                     list
                 }
             };
-            buffers.push(vk::CommandBufferSubmitInfo::default().command_buffer(list.commands));
+            buffers.push(vk::CommandBufferSubmitInfo::default().command_buffer(list.raw));
         }
         let of_host = |semaphores: &[NativeSemaphore]| -> SmallVec<[_; 2]> {
             let one = |semaphore: &NativeSemaphore| match *semaphore {

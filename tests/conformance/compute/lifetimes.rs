@@ -3,9 +3,12 @@
 use super::dispatch::INCREMENT;
 use crate::harness::*;
 use std::any::Any;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 cases! {
     any_drop_order handles_outlive_the_device devices_are_independent devices_on_many_threads dropped_objects_are_freed
+    a_full_pool_keeps_what_is_in_use
     frames_do_not_pile_up
 }
 
@@ -112,5 +115,25 @@ fn frames_do_not_pile_up(gpu: &Gpu) -> Outcome {
     }
     assert_eq!(gpu.read::<u32>(&counter)?, [2000]);
     assert!(most <= 2 * gpu.limits().max_frames_in_flight as usize, "{most} sets were alive at once");
+    Ok(())
+}
+
+fn a_full_pool_keeps_what_is_in_use(gpu: &Gpu) -> Outcome {
+    let made = Arc::new(AtomicUsize::new(0));
+    let counter = made.clone();
+    let gpu = &gpu.another_with(|mut options| {
+        rhi_core::backend::settings(&mut options).hooks.before_call = Some(Arc::new(move |call| {
+            counter.fetch_add(usize::from(call == "create_buffer"), Relaxed);
+            Ok(())
+        }));
+        options
+    })?;
+    let many: Vec<Buffer> = (0..5000).map(|_| gpu.new_buffer(ANY_USE, 64 << 10)).collect::<Result<_>>()?;
+    drop(many);
+    let word = gpu.buffer(&[7u32])?;
+    gpu.read::<u32>(&word)?;
+    made.store(0, Relaxed);
+    (0..10).try_for_each(|_| gpu.read::<u32>(&word).map(|words| assert_eq!(words, [7])))?;
+    assert_eq!(made.load(Relaxed), 0);
     Ok(())
 }

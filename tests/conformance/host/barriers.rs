@@ -81,6 +81,7 @@ fn gl_gets_a_bit_for_each_kind_of_use(gpu: &Gpu) -> Outcome {
         match event {
             Event::Barrier(before, after, _) => issued |= barriers.between(before, after),
             Event::Work(_, uses) => {
+                barriers.note_work();
                 for (access, bit) in [
                     (Access::COPY_READ, glow::BUFFER_UPDATE_BARRIER_BIT),
                     (Access::COMPUTE_UNIFORM, glow::UNIFORM_BARRIER_BIT),

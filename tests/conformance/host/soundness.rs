@@ -102,6 +102,7 @@ fn check_gl_bits(events: &[Event]) -> Verdict {
                 writes.iter_mut().for_each(|write| write.1 |= bits);
             }
             Event::Work(_, uses) => {
+                barriers.note_work();
                 for used in uses {
                     let unseen =
                         writes.iter().find(|(write, bits)| conflict(write, used) && gl_bits(used) & !bits != 0);

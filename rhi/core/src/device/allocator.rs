@@ -1,12 +1,15 @@
 //! Memory for buffers.
 //!
 //! Small buffers and staging are blocks of a power-of-two size in slabs, so that making one is a pop from a free
-//! list. Slabs that fall empty are kept for reuse, up to a budget. Anything else gets a native buffer of its own.
+//! list. Slabs that fall empty are kept for reuse; past a budget, those that have been empty longest go. Anything
+//! else gets a native buffer of its own.
 
 use super::Device;
 use crate::backend::{Backing, BufferId, BufferSpec, Mapping, Memory, Span};
 use crate::{ErrorKind, Result};
 use parking_lot::Mutex;
+use smallvec::{SmallVec, smallvec};
+use std::collections::VecDeque;
 
 /// No API asks for a coarser binding offset than this.
 const MIN_BLOCK: u64 = 256;
@@ -66,7 +69,8 @@ struct State {
     /// For each kind of memory and size class, the slabs that have a free block.
     open: [[Vec<u32>; SIZE_CLASSES]; 4],
     idle_bytes: u64,
-    idle_slabs: usize,
+    /// The empty slabs, oldest first.
+    idle: VecDeque<u32>,
     usage: Usage,
 }
 
@@ -74,15 +78,13 @@ struct State {
 pub(crate) struct Allocator(Mutex<State>);
 
 impl Allocator {
-    /// With a `label`, even an empty one, the native buffer is not shared.
-    pub fn allocate(&self, device: &Device, size: u64, memory: Memory, label: Option<&str>) -> Result<Allocation> {
+    /// A block of a slab, if it is small enough.
+    pub fn allocate(&self, device: &Device, size: u64, memory: Memory) -> Result<Allocation> {
         let limits = &device.capabilities.limits;
         let alignment = MIN_BLOCK.max(limits.storage_buffer_alignment.max(limits.uniform_buffer_alignment).into());
         let is_staging = matches!(memory, Memory::Upload | Memory::Readback);
-        let pooled = size <= if is_staging { MAX_STAGING_BLOCK } else { MAX_DEVICE_BLOCK };
-        if !pooled || label.is_some() {
-            let size = size.max(1).next_multiple_of(MIN_BLOCK);
-            return self.create(device, size, Backing::New(memory), label.unwrap_or_default());
+        if size > if is_staging { MAX_STAGING_BLOCK } else { MAX_DEVICE_BLOCK } {
+            return self.allocate_alone(device, size, memory, "");
         }
         let block = size.max(alignment).next_power_of_two();
         if let Some(allocation) = self.0.lock().take(memory, block) {
@@ -93,6 +95,11 @@ impl Allocator {
         let mut state = self.0.lock();
         state.add_slab(Allocation { capacity: block, ..whole }, blocks as u32);
         Ok(state.take(memory, block).expect("the new slab has a free block"))
+    }
+
+    /// A native buffer that nothing else shares.
+    pub fn allocate_alone(&self, device: &Device, size: u64, memory: Memory, label: &str) -> Result<Allocation> {
+        self.create(device, size.max(1).next_multiple_of(MIN_BLOCK), Backing::New(memory), label)
     }
 
     /// Makes a native buffer of exactly this size.
@@ -129,9 +136,7 @@ impl Allocator {
     /// Destroys the empty slabs, and says whether there were any.
     pub fn trim(&self, device: &Device) -> bool {
         let mut state = self.0.lock();
-        let idle = (0..).zip(&state.slabs).filter(|(_, slab)| slab.as_ref().is_some_and(Slab::is_idle));
-        let idle: Vec<u32> = idle.map(|(index, _)| index).collect();
-        let buffers: Vec<BufferId> = idle.into_iter().map(|index| state.remove_idle_slab(index)).collect();
+        let buffers = Vec::from_iter(std::iter::from_fn(|| state.remove_oldest_idle_slab()));
         drop(state);
         buffers.iter().for_each(|&buffer| device.destroy(buffer));
         !buffers.is_empty()
@@ -160,7 +165,7 @@ impl State {
         let slab = Slab { first, blocks, free: (0..blocks).rev().collect() };
         self.usage.used -= slab.size();
         self.idle_bytes += slab.size();
-        self.idle_slabs += 1;
+        self.idle.push_back(index);
         self.slabs[index as usize] = Some(slab);
         self.class(first.memory, first.capacity).push(index);
     }
@@ -175,7 +180,7 @@ impl State {
         }
         if was_idle {
             self.idle_bytes -= size;
-            self.idle_slabs -= 1;
+            self.idle.iter().rposition(|&idle| idle == index).and_then(|position| self.idle.remove(position));
         }
         self.usage.used += block;
         // SAFETY: the block lies inside the slab, all of which is mapped.
@@ -183,14 +188,14 @@ impl State {
         Some(Allocation { span: first.span.skip(offset), mapping, ..first })
     }
 
-    /// Returns the native buffer to destroy, if any.
-    fn give_back(&mut self, allocation: &Allocation) -> Option<BufferId> {
+    /// Returns the native buffers to destroy.
+    fn give_back(&mut self, allocation: &Allocation) -> SmallVec<[BufferId; 2]> {
         let index = match allocation.owner {
             Owner::Slab(index) => index,
             Owner::Itself(reserved) => {
                 self.usage.used -= reserved;
                 self.usage.reserved -= reserved;
-                return Some(allocation.span.buffer);
+                return smallvec![allocation.span.buffer];
             }
         };
         self.usage.used -= allocation.capacity;
@@ -200,23 +205,26 @@ impl State {
         if reopened {
             self.class(allocation.memory, allocation.capacity).push(index);
         }
-        if !is_idle {
-            return None;
+        let mut unneeded = SmallVec::new();
+        if is_idle {
+            self.idle_bytes += size;
+            self.idle.push_back(index);
+            while self.idle_bytes > IDLE_BUDGET || self.idle.len() > MAX_IDLE_SLABS {
+                unneeded.extend(self.remove_oldest_idle_slab());
+            }
         }
-        self.idle_bytes += size;
-        self.idle_slabs += 1;
-        (self.idle_bytes > IDLE_BUDGET || self.idle_slabs > MAX_IDLE_SLABS).then(|| self.remove_idle_slab(index))
+        unneeded
     }
 
-    fn remove_idle_slab(&mut self, index: u32) -> BufferId {
+    fn remove_oldest_idle_slab(&mut self) -> Option<BufferId> {
+        let index = self.idle.pop_front()?;
         let slab = self.slab(index);
         let (first, size) = (slab.first, slab.size());
         self.slabs[index as usize] = None;
         self.vacant.push(index);
         self.class(first.memory, first.capacity).retain(|&open| open != index);
         self.idle_bytes -= size;
-        self.idle_slabs -= 1;
         self.usage.reserved -= size;
-        first.span.buffer
+        Some(first.span.buffer)
     }
 }

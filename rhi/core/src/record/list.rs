@@ -39,7 +39,7 @@ impl Recorder {
                     true => None,
                     false => device.call("create_list", |driver| driver.create_list(&Plan::whole(&segment)))?,
                 };
-                Ok(Arc::new(Kept { native: native.map(|id| Owned::new(&device, id)), segment }))
+                Ok(Arc::new(Kept { native: native.map(|id| Owned::new(&device, id)), device: device.clone(), segment }))
             }
         };
         let segments = self.into_parts().into_iter().map(keep).collect::<Result<_>>()?;

@@ -209,9 +209,17 @@ impl Segment {
 
 /// A sealed segment of a command list.
 pub(crate) struct Kept {
-    /// Dropped before what it refers to.
+    pub device: Arc<Device>,
     pub native: Option<Owned<ListId>>,
     pub segment: Box<Segment>,
+}
+
+impl Drop for Kept {
+    fn drop(&mut self) {
+        // It goes before what it refers to.
+        self.native = None;
+        self.device.recordings.recycle(Part::Own(std::mem::take(&mut self.segment)));
+    }
 }
 
 pub(crate) enum Part {

@@ -149,7 +149,10 @@ impl Buffer {
         // A label can only name a whole native buffer.
         let is_alone = !desc.label.is_empty()
             || desc.usage.contains(BufferUsage::INDEX) && !device.capabilities.offsets_indirect_indices;
-        let allocation = device.allocator.allocate(device, size, memory, is_alone.then_some(&desc.label));
+        let allocation = match is_alone {
+            true => device.allocator.allocate_alone(device, size, memory, &desc.label),
+            false => device.allocator.allocate(device, size, memory),
+        };
         let allocation = allocation.map_err(|error| error.about(format_args!("{name} of {size} bytes")))?;
         Ok(Self::new(device, desc, size, allocation, Ownership::Ours))
     }

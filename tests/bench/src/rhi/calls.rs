@@ -6,15 +6,19 @@ use rhi_bench::*;
 
 pub const ADD: &str = include_str!("../../shaders/add.comp");
 
+/// Where the roundtrip's input and output are best kept.
+const HINTS: [Placement; 2] = [Placement::Upload, Placement::Readback];
+
 /// Each call of the result uploads 4 KiB, squares it, reads it back and checks it.
-fn roundtrip(bench: &Bench, placement: Placement) -> impl FnMut() {
+fn roundtrip(bench: &Bench, placements: [Placement; 2]) -> impl FnMut() {
     // Like the peers, a program that cares about starting up has its shaders compiled beforehand.
     let square = bench
         .rhi
         .new_compute_pipeline(&Shader::from_bytes(include_bytes!("../../shaders/square.rhi")).unwrap())
         .unwrap();
-    let output = bench.rhi.new_buffer(BufferDesc::new(BufferUsage::STORAGE).placement(placement), 4096).unwrap();
-    let (input, mut numbers, mut result) = (bench.storage(4096), pattern(1024, 0), vec![0.0; 1024]);
+    let desc = |placement| BufferDesc::new(BufferUsage::STORAGE).placement(placement);
+    let [input, output] = placements.map(|placement| bench.rhi.new_buffer(desc(placement), 4096).unwrap());
+    let (mut numbers, mut result) = (pattern(1024, 0), vec![0.0; 1024]);
     let set = bench.set(&input, &output);
     move || {
         numbers[0] = numbers[0] % 4000.0 + 1.0;
@@ -28,12 +32,12 @@ fn roundtrip(bench: &Bench, placement: Placement) -> impl FnMut() {
 }
 
 pub fn first_roundtrip(bench: &Bench) {
-    roundtrip(bench, Placement::Readback)();
+    roundtrip(bench, HINTS)();
 }
 
 pub fn roundtrips(bench: &Bench) {
-    for (name, placement) in [("roundtrip", Placement::Readback), ("roundtrip+no_hint", Placement::Device)] {
-        bench.report.emit(name, timed(100, 1100, roundtrip(bench, placement)) * 1e6, "us");
+    for (name, placements) in [("roundtrip", HINTS), ("roundtrip+no_hint", [Placement::Device; 2])] {
+        bench.report.emit(name, timed(100, 1100, roundtrip(bench, placements)) * 1e6, "us");
     }
 }
 
