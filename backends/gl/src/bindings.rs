@@ -153,13 +153,15 @@ impl BufferUnits {
         let Self { names, offsets, sizes, changed } = self;
         while *changed != 0 {
             let unit = changed.trailing_zeros();
-            let count = if gl.is_desktop(44) { (*changed >> unit).trailing_ones() } else { 1 };
+            // On NVIDIA the call for many is quicker for one too.
+            let binds_many = gl.is_desktop(44);
+            let count = if binds_many { (*changed >> unit).trailing_ones() } else { 1 };
             let (first, name) = (unit as usize, names[unit as usize].try_into().ok().map(glow::NativeBuffer));
             // SAFETY: the contract; each array has `count` elements from `first` on.
             unsafe {
-                match count {
-                    1 => gl.bind_buffer_range(target, unit, name, offsets[first] as i32, sizes[first] as i32),
-                    _ => gl.bind_buffers_range(
+                match binds_many {
+                    false => gl.bind_buffer_range(target, unit, name, offsets[first] as i32, sizes[first] as i32),
+                    true => gl.bind_buffers_range(
                         target,
                         unit,
                         count as i32,

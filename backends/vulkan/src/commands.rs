@@ -79,9 +79,14 @@ impl<'a> Encoder<'a> {
         if !barrier.transitions.is_empty() && barrier.before.intersects(copies) && barrier.after.intersects(copies) {
             self.barrier(&Barrier::new(barrier.before & copies, barrier.after & copies));
         }
-        let ((src_stage_mask, _), (dst_stage_mask, dst_access_mask)) =
-            (convert::scope(barrier.before - Access::HOST_READ), convert::scope(barrier.after));
-        let src_access_mask = convert::scope(barrier.before & Access::WRITES).1;
+        let src_stage_mask = convert::scope(barrier.before - Access::HOST_READ).0;
+        let mut src_access_mask = convert::scope(barrier.before & Access::WRITES).1;
+        let (dst_stage_mask, mut dst_access_mask) = convert::scope(barrier.after);
+        // It also shows a copy to host memory only in part, if a dispatch came after that, unless all memory is named.
+        if barrier.before.contains(Access::COPY_WRITE) {
+            src_access_mask = vk::AccessFlags2::MEMORY_WRITE;
+            dst_access_mask |= vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE;
+        }
         let memory = [vk::MemoryBarrier2 {
             src_stage_mask,
             src_access_mask,
