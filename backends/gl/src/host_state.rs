@@ -3,7 +3,7 @@
 use crate::adopt::Touches;
 use crate::context::Context;
 use crate::functions::{Functions, Part};
-use crate::pipeline::MAX_CLIP_DISTANCES;
+use crate::state::MAX_CLIP_DISTANCES;
 use glow::*;
 use std::num::NonZeroU32;
 

@@ -39,6 +39,7 @@ mod readback;
 mod render;
 mod resource;
 mod source;
+mod state;
 mod surface;
 mod thread;
 mod transfer;

@@ -52,10 +52,8 @@ impl Context {
         let adopted =
             || error!(Unsupported, "an adopted context has no swapchains; wrap the host's framebuffer instead");
         let windows = self.windows.as_mut().ok_or_else(adopted)?;
-        let is_8_bit =
-            |format: &&TextureFormat| [glow::RGBA8, glow::SRGB8_ALPHA8].contains(&crate::formats::internal(**format));
-        let unfit = || error!(Unsupported, "OpenGL's windows have 8 bits to a channel, unlike {:?}", spec.formats);
-        let format = *spec.formats.iter().find(is_8_bit).ok_or_else(unfit)?;
+        let format =
+            spec.choose_format(|format| [glow::RGBA8, glow::SRGB8_ALPHA8].contains(&crate::formats::internal(format)))?;
         ensure!(spec.alpha_mode != AlphaMode::Straight, Unsupported, "OpenGL's windows cannot have straight alpha");
         // ES decodes an sRGB texture when it copies that, so the window has to encode it again.
         let number = windows.create(handles, spec.present_mode, format.is_srgb() && self.gl.is_es)?;

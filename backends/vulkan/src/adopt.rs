@@ -1,7 +1,8 @@
 //! Working on a device that the host made.
 
-use crate::capabilities::{Enabled, Properties};
+use crate::capabilities::Properties;
 use crate::driver::{Parts, Vulkan};
+use crate::features::Enabled;
 use crate::open::{self, Instance};
 use crate::queue::Guard;
 use ash::vk::{self, Handle};

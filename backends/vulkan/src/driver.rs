@@ -1,12 +1,14 @@
 //! The device, and its side of the contract with the core. Other modules do the work.
 
 use crate::bindings::{Set, SetLayout};
-use crate::capabilities::{Enabled, Properties};
+use crate::capabilities::Properties;
 use crate::convert::{Check, c_string};
+use crate::features::Enabled;
+use crate::memory::Memories;
 use crate::open::Instance;
 use crate::pipeline::Pipeline;
 use crate::queue::{Commands, Guard, Queries, Queue};
-use crate::resource::{Buffer, Memories, Texture};
+use crate::resource::{Buffer, Texture};
 use crate::surface::Surface;
 use ash::vk::{self, Handle};
 use ash::{ext, khr};

@@ -11,13 +11,17 @@ mod capabilities;
 mod commands;
 mod convert;
 mod driver;
+mod features;
+mod formats;
+mod memory;
 mod open;
 mod pipeline;
 mod queue;
+mod render;
 mod resource;
 mod surface;
 mod transfer;
 
 pub use adopt::{VulkanHost, VulkanRequirements, adopt};
-pub use capabilities::optional_parts;
+pub use features::optional_parts;
 pub use open::candidates;

@@ -1,8 +1,9 @@
 //! Loading Vulkan, and making an instance and a device of our own.
 
-use crate::capabilities::{Enabled, Properties, name_and_kind};
+use crate::capabilities::{Properties, name_and_kind};
 use crate::convert::Check;
 use crate::driver::{Parts, Vulkan};
+use crate::features::Enabled;
 use ash::{ext, khr, vk};
 use rhi_core::backend::{Candidate, Report, Settings};
 use rhi_core::{Result, Rhi, ensure, error};

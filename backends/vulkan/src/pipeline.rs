@@ -3,6 +3,7 @@
 use crate::bindings::SetLayout;
 use crate::convert::{self, Check, c_string};
 use crate::driver::Vulkan;
+use crate::formats;
 use ash::vk;
 use rhi_core::backend::{BlendState, GraphicsState, PipelineSpec, StencilState};
 use rhi_core::{CullMode, FrontFace, Result, Stage, TextureFormat, Topology};
@@ -126,7 +127,7 @@ impl Vulkan {
         let samples = vk::SampleCountFlags::from_raw(state.samples);
         let multisample = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(samples);
         let (formats, blends): (Vec<_>, Vec<_>) =
-            state.colors.iter().map(|(format, state)| (convert::format(*format), blend(state))).unzip();
+            state.colors.iter().map(|(format, state)| (formats::native(*format), blend(state))).unzip();
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&[
             vk::DynamicState::VIEWPORT,
@@ -134,7 +135,7 @@ impl Vulkan {
             vk::DynamicState::BLEND_CONSTANTS,
             vk::DynamicState::STENCIL_REFERENCE,
         ]);
-        let format = |format: Option<TextureFormat>| format.map(convert::format).unwrap_or_default();
+        let format = |format: Option<TextureFormat>| format.map(crate::formats::native).unwrap_or_default();
         let mut rendering = vk::PipelineRenderingCreateInfo::default()
             .view_mask(view_mask(state.views))
             .color_attachment_formats(&formats)

@@ -3,8 +3,9 @@
 //! Empty submissions wait for each image and signal that it is drawn, so the frames between know nothing of these
 //! semaphores.
 
-use crate::convert::{self, Check};
+use crate::convert::Check;
 use crate::driver::Vulkan;
+use crate::formats;
 use crate::queue::at_all_stages;
 use crate::resource::Texture;
 use ash::khr;
@@ -51,7 +52,7 @@ impl Vulkan {
         let mut surface = Surface { raw, functions, spec: spec.clone(), format, swapchain, images, acquired, current };
         // SAFETY: nothing has used it.
         let format = self.choose_format(&surface).inspect_err(|_| unsafe { self.destroy_surface(&mut surface) })?;
-        surface.format = convert::format(format);
+        surface.format = formats::native(format);
         Ok((surface, format))
     }
 
@@ -66,7 +67,7 @@ impl Vulkan {
         alpha(spec.alpha_mode, self.surface_limits(surface)?.supported_composite_alpha)?;
         let color_space = vk::ColorSpaceKHR::SRGB_NONLINEAR;
         spec.choose_format(|format| {
-            offered.contains(&vk::SurfaceFormatKHR { format: convert::format(format), color_space })
+            offered.contains(&vk::SurfaceFormatKHR { format: formats::native(format), color_space })
         })
     }
 

@@ -1,6 +1,6 @@
 //! Windows. A frame draws straight to a window's image, which is leased to it from `acquire` until `submit`.
 
-use crate::backend::{Channel, SurfaceId};
+use crate::backend::{Channel, SurfaceId, SurfaceSpec};
 use crate::device::{Device, Owned};
 use crate::resource::Provenance;
 use crate::{
@@ -16,10 +16,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 pub(crate) const WINDOW_FRAMES_IN_FLIGHT: usize = 2;
 /// The frame number of an image that no frame holds.
 const NO_FRAME: u64 = u64::MAX;
-
-/// A window that a surface keeps alive.
-pub trait Window: HasWindowHandle + HasDisplayHandle + Send + Sync {}
-impl<T: HasWindowHandle + HasDisplayHandle + Send + Sync> Window for T {}
 
 /// When a window shows a new image.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -43,27 +39,6 @@ pub enum AlphaMode {
     Premultiplied,
     /// Coverage, by which the desktop multiplies the colour.
     Straight,
-}
-
-/// A surface to make.
-#[derive(Clone)]
-#[expect(missing_docs, reason = "the setters of `SwapchainDesc` describe these")]
-pub struct SurfaceSpec {
-    pub window: Arc<dyn Window>,
-    /// The formats that will do, best first.
-    pub formats: Vec<TextureFormat>,
-    pub present_mode: PresentMode,
-    pub alpha_mode: AlphaMode,
-}
-
-impl SurfaceSpec {
-    /// The first of the wanted formats that the window takes.
-    pub fn choose_format(&self, is_offered: impl Fn(TextureFormat) -> bool) -> Result<TextureFormat> {
-        self.formats.iter().copied().find(|&format| is_offered(format)).ok_or_else(|| {
-            let offered: Vec<_> = TextureFormat::ALL.iter().filter(|&&format| is_offered(format)).collect();
-            crate::error!(Unsupported, "the window takes {offered:?}, not {:?}", self.formats)
-        })
-    }
 }
 
 /// The description of a swapchain. Unless told otherwise it has 8 bits to a channel with no sRGB encoding, one

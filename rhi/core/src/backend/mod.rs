@@ -9,18 +9,20 @@
 //! `access`.
 
 mod access;
+mod capabilities;
 mod command;
 pub(crate) mod erased;
+mod graphics;
 mod objects;
 mod spec;
 
 pub use crate::device::{Candidate, Hooks, Report, Settings, no_limits, open, settings};
-pub use crate::pipeline::{Attribute, BlendState, GraphicsState, StencilState, VertexBufferState, VertexInfo};
 pub use crate::record::MAX_SETS;
-pub use crate::resource::{Channel, FormatInfo, SamplerState, TextureSpec};
-pub use crate::swapchain::{SurfaceSpec, Window};
+pub use crate::resource::{Channel, FormatInfo};
 pub use access::{Access, Barrier, Layout, Transition};
+pub use capabilities::{Capabilities, Supported};
 pub use command::*;
+pub use graphics::*;
 pub use objects::*;
 pub use spec::*;
 

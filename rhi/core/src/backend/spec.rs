@@ -1,42 +1,17 @@
-//! What a driver can do, and the objects that it is asked to make.
+//! The objects that a driver is asked to make.
 
 use super::{GraphicsState, SamplerId, Span, ViewId};
 use crate::native::NativeBuffer;
-use crate::{AdapterInfo, Features, Limits, Result, Stage, TextureFormat, TextureKind};
+use crate::{
+    AddressMode, AlphaMode, CompareOp, Filter, PresentMode, Result, Stage, TextureFormat, TextureKind, TextureUsage,
+};
+use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 use rhi_shader::spirv::{Module, Placement};
 use rhi_shader::{Entry, Reflection, TextureType};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::ptr::NonNull;
-
-/// What a driver offers, to users and to the core.
-#[derive(Clone, Debug)]
-pub struct Capabilities {
-    /// The device.
-    pub adapter: AdapterInfo,
-    /// Its features.
-    pub features: Features,
-    /// Its limits.
-    pub limits: Limits,
-    /// Whether host-visible buffers stay mapped, and work like any others. Otherwise they serve only for staging.
-    pub maps: bool,
-    /// Whether several of the user's buffers may share a native one.
-    pub suballocates: bool,
-    /// Whether it can do [`Transfer::Fill`](super::Transfer::Fill).
-    pub fills: bool,
-    /// Whether indirect draws heed the offset of the index buffer. If not, the core keeps that offset at 0.
-    pub offsets_indirect_indices: bool,
-    /// Whether new and discarded textures read as zeros with no help.
-    pub zeroes_textures: bool,
-    /// Whether [`LayoutEntry::filtering`] affects its pipelines.
-    pub typed_filtering: bool,
-    /// Whether the GPU starts on a submission while the rest of it is translated. If not, large ones come in pieces.
-    pub starts_early: bool,
-    /// Whether only the thread that opened it may call it.
-    pub single_threaded: bool,
-    /// The multiple of bytes between staged rows that it copies fastest.
-    pub row_alignment: u32,
-}
+use std::sync::Arc;
 
 /// The memory behind a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,15 +37,6 @@ pub enum Backing {
     Borrowed(NativeBuffer),
 }
 
-/// What a device can do with one format.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Supported {
-    /// Empty if it lacks the format.
-    pub uses: crate::FormatUses,
-    /// The numbers of samples that a render target can have, or'ed together.
-    pub sample_counts: u32,
-}
-
 /// A buffer to make.
 #[derive(Clone, Copy, Debug)]
 pub struct BufferSpec<'a> {
@@ -90,6 +56,27 @@ pub struct Mapping(pub NonNull<u8>);
 unsafe impl Send for Mapping {}
 // SAFETY: as above.
 unsafe impl Sync for Mapping {}
+
+/// A texture to make.
+#[derive(Clone, Debug)]
+pub struct TextureSpec {
+    /// Its shape.
+    pub kind: TextureKind,
+    /// Its format.
+    pub format: TextureFormat,
+    /// Width, height and depth.
+    pub size: [u32; 3],
+    /// Layers, six to a cube.
+    pub layers: u32,
+    /// Mip levels.
+    pub levels: u32,
+    /// Samples per texel.
+    pub samples: u32,
+    /// Its uses.
+    pub usage: TextureUsage,
+    /// Its name in debuggers. May be empty.
+    pub label: String,
+}
 
 /// What a view is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,6 +102,21 @@ pub struct ViewSpec {
     pub levels: Range<u32>,
     /// Its layers.
     pub layers: Range<u32>,
+}
+
+/// A sampler to make.
+#[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "the setters of `SamplerDesc` describe these")]
+pub struct SamplerState {
+    pub mag_filter: Filter,
+    pub min_filter: Filter,
+    pub mip_filter: Filter,
+    pub address_modes: [AddressMode; 3],
+    pub compare: Option<CompareOp>,
+    pub anisotropy: u32,
+    pub lod_range: [f32; 2],
+    pub lod_bias: f32,
+    pub label: String,
 }
 
 /// What one entry of a layout holds.
@@ -260,3 +262,28 @@ impl StageSpec<'_> {
         Ok(module)
     }
 }
+
+/// A surface to make.
+#[derive(Clone)]
+#[expect(missing_docs, reason = "the setters of `SwapchainDesc` describe these")]
+pub struct SurfaceSpec {
+    pub window: Arc<dyn Window>,
+    /// The formats that will do, best first.
+    pub formats: Vec<TextureFormat>,
+    pub present_mode: PresentMode,
+    pub alpha_mode: AlphaMode,
+}
+
+impl SurfaceSpec {
+    /// The first of the wanted formats that the window takes.
+    pub fn choose_format(&self, is_offered: impl Fn(TextureFormat) -> bool) -> Result<TextureFormat> {
+        self.formats.iter().copied().find(|&format| is_offered(format)).ok_or_else(|| {
+            let offered: Vec<_> = TextureFormat::ALL.iter().filter(|&&format| is_offered(format)).collect();
+            crate::error!(Unsupported, "the window takes {offered:?}, not {:?}", self.formats)
+        })
+    }
+}
+
+/// A window that a surface keeps alive.
+pub trait Window: HasWindowHandle + HasDisplayHandle + Send + Sync {}
+impl<T: HasWindowHandle + HasDisplayHandle + Send + Sync> Window for T {}

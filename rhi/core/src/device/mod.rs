@@ -6,6 +6,7 @@ mod limits;
 mod options;
 mod quirks;
 mod rhi;
+mod slot;
 mod statistics;
 
 pub use adapter::{AdapterInfo, AdapterKind, Backend, Candidate};
@@ -13,8 +14,8 @@ pub(crate) use allocator::{Allocation, Allocator};
 pub use limits::{Limits, no_limits};
 pub use options::{Hooks, Options, Report, Settings, settings};
 pub use rhi::{Rhi, open};
+pub(crate) use slot::{HandleKind, Slot};
 pub use statistics::Statistics;
-pub(crate) use statistics::{Kind, Slot};
 
 use crate::backend::erased::AnyDriver;
 use crate::backend::{Capabilities, ObjectId};

@@ -1,9 +1,8 @@
-//! Counts of live objects. The same bookkeeping gives each handle a small index for recorders' tables.
+//! Counts of live objects.
 
-use super::Device;
+use super::slot::{HandleKind, Slots};
 use crate::Rhi;
 use parking_lot::Mutex;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -38,68 +37,26 @@ pub struct Statistics {
     pub pipeline_creation_time: Duration,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Kind {
-    Buffer,
-    Texture,
-    Sampler,
-    Bindings,
-    Pipeline,
-}
-
-#[derive(Default)]
-struct Slots {
-    issued: u32,
-    free: Vec<u32>,
-}
-
 #[derive(Default)]
 pub(crate) struct Counters {
-    slots: [Mutex<Slots>; 5],
+    pub(super) slots: [Mutex<Slots>; 5],
     pub texture_bytes: AtomicU64,
     pub barriers: AtomicU64,
     pub pipeline_nanoseconds: AtomicU64,
-}
-
-/// A handle's device, and an index that no other live handle of its kind has there.
-pub(crate) struct Slot {
-    pub device: Arc<Device>,
-    pub index: u32,
-    kind: Kind,
-}
-
-impl Slot {
-    pub fn new(device: &Arc<Device>, kind: Kind) -> Self {
-        let mut slots = device.counters.slots[kind as usize].lock();
-        let index = slots.free.pop().unwrap_or_else(|| {
-            slots.issued += 1;
-            slots.issued - 1
-        });
-        Self { device: device.clone(), index, kind }
-    }
-}
-
-impl Drop for Slot {
-    fn drop(&mut self) {
-        self.device.counters.slots[self.kind as usize].lock().free.push(self.index);
-    }
 }
 
 impl Rhi {
     /// Counts the device's objects and memory.
     pub fn statistics(&self) -> Statistics {
         let (device, counters) = (self.device(), &self.device().counters);
-        let live = |kind: Kind| {
-            let slots = counters.slots[kind as usize].lock();
-            slots.issued as usize - slots.free.len()
-        };
+        let live = |kind: HandleKind| counters.slots[kind as usize].lock().live();
         let usage = device.allocator.usage();
         Statistics {
-            buffers: live(Kind::Buffer),
-            textures: live(Kind::Texture),
-            samplers: live(Kind::Sampler),
-            binding_sets: live(Kind::Bindings),
-            pipelines: live(Kind::Pipeline),
+            buffers: live(HandleKind::Buffer),
+            textures: live(HandleKind::Texture),
+            samplers: live(HandleKind::Sampler),
+            binding_sets: live(HandleKind::Bindings),
+            pipelines: live(HandleKind::Pipeline),
             native_objects: device.driver.read().as_ref().map_or(0, |driver| driver.object_count()),
             buffer_bytes: usage.reserved,
             unused_buffer_bytes: usage.reserved - usage.used,

@@ -1,7 +1,7 @@
 use super::recipe::{Chosen, Common, Recipe};
 use super::vertex::{self, converts, locations};
 use super::{Pipeline, common_setters};
-use crate::backend::{BlendState, StencilState, VertexBufferState};
+use crate::backend::{BlendState, GraphicsState};
 use crate::device::{Device, Named};
 use crate::resource::handle_traits;
 use crate::{
@@ -10,31 +10,6 @@ use crate::{
 };
 use rhi_shader::Reflection;
 use std::sync::Arc;
-
-/// The fixed-function state of a pipeline to compile.
-#[derive(Clone, Debug)]
-#[expect(missing_docs, reason = "the setters of `GraphicsPipelineDesc` describe these")]
-pub struct GraphicsState {
-    pub vertex_buffers: Vec<VertexBufferState>,
-    pub topology: Topology,
-    pub cull_mode: CullMode,
-    pub front_face: FrontFace,
-    pub wireframe: bool,
-    pub line_width: f32,
-    pub depth_bias: (i32, f32),
-    pub depth_clamp: bool,
-    pub depth_compare: CompareOp,
-    pub depth_write: bool,
-    /// For front faces, then back faces.
-    pub stencil: Option<[StencilState; 2]>,
-    /// For reading, then writing.
-    pub stencil_masks: [u8; 2],
-    pub colors: Vec<(TextureFormat, BlendState)>,
-    pub depth_stencil: Option<TextureFormat>,
-    pub samples: u32,
-    pub views: u32,
-    pub(crate) target: TargetLayout,
-}
 
 /// The description of a graphics pipeline. Unless told otherwise it draws triangles of both faces, with no vertex
 /// buffers, blending, depth test or stencil test.
@@ -283,21 +258,6 @@ fn check_varyings(device: &Device, from: &Reflection, to: &Reflection) -> Result
 }
 
 impl GraphicsState {
-    /// Is the depth test on? Depth is written only then.
-    pub fn tests_depth(&self) -> bool {
-        self.depth_write || self.depth_compare != CompareOp::Always
-    }
-
-    /// Is there a depth bias?
-    pub fn is_biased(&self) -> bool {
-        self.depth_bias != (0, 0.0)
-    }
-
-    /// Does the highest index start a new strip or fan?
-    pub fn restarts(&self) -> bool {
-        matches!(self.topology, Topology::LineStrip | Topology::TriangleStrip | Topology::TriangleFan)
-    }
-
     fn check(&self, device: &Device) -> Result<()> {
         let (limits, TargetLayout { colors, depth_stencil, samples, views }) =
             (&device.capabilities.limits, &self.target);

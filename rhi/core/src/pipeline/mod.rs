@@ -11,15 +11,15 @@ mod vertex;
 
 pub(crate) use cache::unwrap_cache;
 pub use compute::{ComputePipeline, ComputePipelineDesc};
-pub use graphics::{GraphicsPipeline, GraphicsPipelineDesc, GraphicsState};
+pub use graphics::{GraphicsPipeline, GraphicsPipelineDesc};
 pub(crate) use interface::{Interface, UniformBlock};
 pub(crate) use layout::{Layouts, SetLayout, Variable};
 pub use recipe::ConstantKey;
 pub use state::*;
-pub use vertex::{Attribute, VertexBufferState, VertexFormat, VertexInfo, VertexLayout};
+pub use vertex::{VertexFormat, VertexLayout};
 
 use crate::backend::{LayoutEntry, PipelineId, PipelineSpec};
-use crate::device::{Device, Kind, Named, Owned, Slot};
+use crate::device::{Device, HandleKind, Named, Owned, Slot};
 use crate::{Result, ShaderResourceBindings};
 use parking_lot::Mutex;
 use recipe::Recipe;
@@ -67,7 +67,7 @@ impl Pipeline {
             Some(twin) => twin.native.clone(),
             None => Self::compile(device, &recipe, layouts.iter().chain(&uniform_layout).collect())?,
         };
-        let slot = Slot::new(device, Kind::Pipeline);
+        let slot = Slot::new(device, HandleKind::Pipeline);
         Ok(Arc::new(Self { slot, native, layouts, uniform_layout, recipe, variants: Mutex::default() }))
     }
 

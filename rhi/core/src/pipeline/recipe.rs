@@ -1,7 +1,7 @@
 //! Specializes the stages of a pipeline, and keeps what it takes to compile them.
 
-use super::{GraphicsState, Interface};
-use crate::backend::{BindingType, LayoutEntry, StageSpec};
+use super::Interface;
+use crate::backend::{BindingType, GraphicsState, LayoutEntry, StageSpec};
 use crate::device::Device;
 use crate::{BindingKey, Result, Scalar, Shader, Stage, bail, ensure, error};
 use rhi_shader::spirv::{Module, Placement};

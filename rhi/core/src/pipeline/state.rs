@@ -1,6 +1,7 @@
 //! The fixed-function state of graphics pipelines.
 
 use crate::TextureFormat;
+use crate::backend::{BlendState, Equation, StencilState};
 use smallvec::SmallVec;
 
 macro_rules! choices {
@@ -88,37 +89,6 @@ impl ColorMask {
     pub const RGBA: Self = Self::R.union(Self::G).union(Self::B).union(Self::A);
 }
 
-/// The source factor, the destination factor and the operation.
-type Equation = (BlendFactor, BlendFactor, BlendOp);
-
-/// The contents of a [`Blend`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct BlendState {
-    /// For red, green and blue.
-    pub color: Equation,
-    /// For alpha.
-    pub alpha: Equation,
-    /// What is written.
-    pub mask: ColorMask,
-}
-
-impl BlendState {
-    /// The channels that are written, with red in bit 0.
-    pub fn mask_bits(&self) -> u32 {
-        self.mask.0
-    }
-
-    /// Does the result depend on anything but the source?
-    pub fn blends(&self) -> bool {
-        [self.color, self.alpha] != [Blend::REPLACE.0.color; 2]
-    }
-
-    /// The four factors.
-    pub fn factors(&self) -> [BlendFactor; 4] {
-        [self.color.0, self.color.1, self.alpha.0, self.alpha.1]
-    }
-}
-
 /// How a fragment's colour is written to an attachment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[doc(alias = "TargetBlend")]
@@ -168,16 +138,6 @@ impl Default for Blend {
     fn default() -> Self {
         Self::REPLACE
     }
-}
-
-/// The contents of a [`StencilFace`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(missing_docs, reason = "the setters of `StencilFace` describe these")]
-pub struct StencilState {
-    pub compare: CompareOp,
-    pub fail: StencilOp,
-    pub depth_fail: StencilOp,
-    pub pass: StencilOp,
 }
 
 /// The stencil test of front or back faces.

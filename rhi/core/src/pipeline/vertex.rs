@@ -1,20 +1,9 @@
 //! How vertex buffers feed a vertex shader.
 
-use crate::backend::Channel;
+use crate::backend::{Attribute, Channel, VertexBufferState, VertexInfo};
 use crate::device::Device;
 use crate::{Feature, Result, ensure, error, within_limit};
 use rhi_shader::{DataType, Numeric, ScalarType, Varying};
-
-/// The facts about a [`VertexFormat`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct VertexInfo {
-    /// How each component is stored.
-    pub channel: Channel,
-    /// The bits of each component.
-    pub bits: u32,
-    /// The number of components. It is 3 only with 32 bits.
-    pub components: u32,
-}
 
 macro_rules! vertex_formats {
     ($($channel:ident $bits:literal $doc:literal: $($name:ident $components:literal)*;)*) => {
@@ -93,32 +82,6 @@ impl VertexLayout {
         self.attributes.push((location, format, offset));
         self
     }
-}
-
-/// One attribute of a [`VertexBufferState`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Attribute {
-    /// The shader's location.
-    pub location: u32,
-    /// Bytes from the start of an element.
-    pub offset: u32,
-    /// Its format.
-    pub format: VertexInfo,
-}
-
-/// One vertex buffer of a pipeline.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct VertexBufferState {
-    /// The slot that the user binds it to. The driver's slot is its position among the pipeline's.
-    pub(crate) slot: usize,
-    /// Bytes between elements; never 0.
-    pub stride: u32,
-    /// Instances for each element, or 0 for one vertex each.
-    pub step_rate: u32,
-    /// The attributes that the shader reads; never none.
-    pub attributes: Vec<Attribute>,
-    /// Bytes of an element up to the end of the last of those.
-    pub(crate) extent: u32,
 }
 
 /// The type at each location of an input or output.

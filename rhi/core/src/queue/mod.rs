@@ -9,12 +9,13 @@
 mod entry;
 mod plan;
 mod progress;
+mod reaper;
 mod stream;
 
 pub(crate) use entry::History;
 pub(crate) use plan::Plan;
 pub(crate) use progress::{MAX_FRAMES_IN_FLIGHT, Progress};
-pub(crate) use stream::{STREAM_THRESHOLD, copy_bytes};
+pub(crate) use stream::STREAM_THRESHOLD;
 
 use crate::Result;
 use crate::backend::{Access, Barrier, Step, Submission};

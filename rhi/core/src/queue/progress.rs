@@ -1,14 +1,13 @@
 //! What the GPU has finished, waiting for it, and letting go of what it no longer uses.
 //!
-//! Submitting and waiting retire finished work. So that nobody has to pump the device, a reaper thread does the same
-//! for a program that has gone quiet, and wakes futures. It sleeps while nothing is in flight.
+//! Submitting and waiting retire finished work, and otherwise the `reaper` does.
 
 use super::Flush;
 use crate::device::Device;
 use crate::record::Part;
 use crate::ticket::Settle;
 use crate::{AdapterKind, Result, Rhi};
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Condvar, Mutex};
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
@@ -20,29 +19,27 @@ pub(crate) const MAX_FRAMES_IN_FLIGHT: usize = 16;
 /// Waking from a blocked wait takes tens of microseconds, so shorter work is waited for by spinning.
 const SPIN: Duration = Duration::from_micros(250);
 /// The longest single wait in the driver, after which loss and shutdown are noticed.
-const WAIT_SLICE: Duration = Duration::from_millis(100);
-/// How long the reaper leaves finished work to the program's own calls.
-const REAPER_DELAY: Duration = Duration::from_millis(50);
+pub(super) const WAIT_SLICE: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub(crate) struct Progress {
     frames: AtomicU64,
     submitted: AtomicU64,
     completed: AtomicU64,
-    state: Mutex<State>,
-    changed: Condvar,
+    pub(super) state: Mutex<State>,
+    pub(super) changed: Condvar,
     /// Held while retiring, so that a wait ends only when the work's resources have been let go.
-    retiring: Mutex<()>,
+    pub(super) retiring: Mutex<()>,
     tickets: Mutex<Vec<Weak<dyn Settle>>>,
 }
 
 #[derive(Default)]
-struct State {
-    in_flight: VecDeque<(u64, Vec<Part>)>,
-    wakers: Vec<(u64, Waker)>,
-    reaper: Option<JoinHandle<()>>,
-    reaper_is_asleep: bool,
-    stopped: bool,
+pub(super) struct State {
+    pub in_flight: VecDeque<(u64, Vec<Part>)>,
+    pub wakers: Vec<(u64, Waker)>,
+    pub reaper: Option<JoinHandle<()>>,
+    pub reaper_is_asleep: bool,
+    pub stopped: bool,
 }
 
 impl Progress {
@@ -99,7 +96,7 @@ impl Device {
         self.rouse_reaper(&mut state, false);
     }
 
-    fn ask(&self, serial: u64, timeout: Duration) -> Result<bool> {
+    pub(super) fn ask(&self, serial: u64, timeout: Duration) -> Result<bool> {
         let completed = self.call("wait", |driver| driver.wait(serial, timeout))?;
         Ok(self.progress.completed.fetch_max(completed, Ordering::AcqRel).max(completed) >= serial)
     }
@@ -114,7 +111,7 @@ impl Device {
         Ok(())
     }
 
-    fn retire(&self) {
+    pub(super) fn retire(&self) {
         let completed = self.progress.completed();
         let next = || self.progress.state.lock().in_flight.pop_front_if(|(serial, _)| *serial <= completed);
         while let Some((_, work)) = next() {
@@ -158,71 +155,6 @@ impl Device {
     pub fn wait_for_room(self: &Arc<Self>) -> Result<()> {
         let oldest = self.progress.oldest_allowed();
         if self.progress.completed() < oldest { self.wait_for(oldest, None).map(drop) } else { Ok(()) }
-    }
-
-    /// Wakes a task when `serial` is complete, or cannot become so.
-    pub fn wake_at(self: &Arc<Self>, serial: u64, waker: &Waker) {
-        let mut state = self.progress.state.lock();
-        self.rouse_reaper(&mut state, true);
-        if state.reaper.is_none() {
-            // With no thread to do the waking, the task has to ask again.
-            drop(state);
-            _ = self.wait_for(serial, Some(Duration::from_millis(1)));
-            waker.wake_by_ref();
-        } else if !state.wakers.iter().any(|(known, other)| *known == serial && other.will_wake(waker)) {
-            state.wakers.push((serial, waker.clone()));
-        }
-    }
-
-    fn rouse_reaper(self: &Arc<Self>, state: &mut State, is_urgent: bool) {
-        if state.reaper.is_none() && !state.stopped && !self.capabilities.single_threaded {
-            let device = self.clone();
-            state.reaper = std::thread::Builder::new().name("rhi reaper".into()).spawn(move || device.reap()).ok();
-        } else if std::mem::take(&mut state.reaper_is_asleep) || is_urgent {
-            self.progress.changed.notify_one();
-        }
-    }
-
-    fn reap(&self) {
-        let progress = &self.progress;
-        let (mut state, mut seen) = (progress.state.lock(), 0);
-        while !state.stopped {
-            let is_quiet = std::mem::replace(&mut seen, progress.submitted()) == seen;
-            if state.wakers.is_empty() && is_quiet && (state.in_flight.is_empty() || self.check_open().is_err()) {
-                state.reaper_is_asleep = true;
-                progress.changed.wait(&mut state);
-                continue;
-            }
-            if state.wakers.is_empty() {
-                progress.changed.wait_for(&mut state, REAPER_DELAY);
-                if state.wakers.is_empty() && (state.in_flight.is_empty() || seen != progress.submitted()) {
-                    continue;
-                }
-            }
-            let next = progress.submitted().min(progress.completed() + 1);
-            let is_awaited = state.wakers.iter().all(|(serial, _)| *serial >= next) && !state.wakers.is_empty();
-            let failed = MutexGuard::unlocked(&mut state, || {
-                let asked = self.ask(next, if is_awaited { WAIT_SLICE } else { Duration::ZERO });
-                let _retiring = progress.retiring.lock();
-                self.retire();
-                asked.is_err()
-            });
-            let completed = progress.completed();
-            let due: Vec<_> = state.wakers.extract_if(.., |(serial, _)| failed || *serial <= completed).collect();
-            MutexGuard::unlocked(&mut state, || due.into_iter().for_each(|(_, waker)| waker.wake()));
-        }
-    }
-
-    pub(super) fn stop_reaper(&self) {
-        let mut state = self.progress.state.lock();
-        state.stopped = true;
-        self.progress.changed.notify_one();
-        let reaper = state.reaper.take();
-        drop(state);
-        // A task that the reaper woke may have dropped the last `Rhi`.
-        if let Some(reaper) = reaper.filter(|reaper| reaper.thread().id() != std::thread::current().id()) {
-            _ = reaper.join();
-        }
     }
 
     pub(super) fn settle_tickets(self: &Arc<Self>) {

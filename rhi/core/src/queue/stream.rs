@@ -116,28 +116,3 @@ impl Device {
 fn next<I: Iterator>(shared: &Mutex<I>) -> Option<I::Item> {
     shared.lock().next()
 }
-
-/// Copies bytes, past the caches if there are many: that saves reading the destination first.
-///
-/// # Safety
-/// As for [`std::ptr::copy_nonoverlapping`].
-pub(crate) unsafe fn copy_bytes(from: *const u8, to: *mut u8, len: usize) {
-    #[cfg(target_arch = "x86_64")]
-    if len >= CHUNK {
-        use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
-        let head = to.align_offset(64);
-        let tail = head + (len - head) / 64 * 64;
-        // SAFETY: every access is within `len`, the streamed stores are aligned, and the fence ends them.
-        unsafe {
-            std::ptr::copy_nonoverlapping(from, to, head);
-            for line in (head..tail).step_by(64) {
-                let parts = [0, 16, 32, 48].map(|part| (line + part, _mm_loadu_si128(from.add(line + part).cast())));
-                parts.into_iter().for_each(|(offset, value)| _mm_stream_si128(to.add(offset).cast(), value));
-            }
-            _mm_sfence();
-            return std::ptr::copy_nonoverlapping(from.add(tail), to.add(tail), len - tail);
-        }
-    }
-    // SAFETY: the caller's promise.
-    unsafe { std::ptr::copy_nonoverlapping(from, to, len) }
-}

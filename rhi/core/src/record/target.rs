@@ -7,7 +7,7 @@ use crate::{Feature, Result, TargetLayout, Texture, TextureView, ensure, error, 
 use smallvec::SmallVec;
 
 #[derive(Clone, Debug)]
-struct Slot {
+struct AttachmentState {
     view: TextureView,
     resolve: Option<TextureView>,
     clear: Option<[f64; 4]>,
@@ -19,12 +19,12 @@ macro_rules! attachment {
     ($(#[$doc:meta])* $name:ident, $resolve:literal) => {
         $(#[$doc])*
         #[derive(Clone, Debug)]
-        pub struct $name(Slot);
+        pub struct $name(AttachmentState);
 
         impl $name {
             /// An attachment whose contents are loaded before the pass and stored after it.
             pub fn new(view: impl Into<TextureView>) -> Self {
-                Self(Slot { view: view.into(), resolve: None, clear: None, clear_stencil: None, discard: false })
+                Self(AttachmentState { view: view.into(), resolve: None, clear: None, clear_stencil: None, discard: false })
             }
 
             setters! {
@@ -80,8 +80,8 @@ impl DepthStencilAttachment {
 #[derive(Clone, Debug, Default)]
 #[doc(alias = "QRhiTextureRenderTarget")]
 pub struct RenderTarget {
-    colors: SmallVec<[Slot; 2]>,
-    depth_stencil: Option<Slot>,
+    colors: SmallVec<[AttachmentState; 2]>,
+    depth_stencil: Option<AttachmentState>,
     pub(super) label: String,
 }
 
@@ -150,7 +150,7 @@ impl Recorder {
 
     fn claim_attachment(
         &mut self,
-        slot: &Slot,
+        slot: &AttachmentState,
         access: Access,
         shape: &mut Option<Shape>,
         discards: &mut Vec<u32>,

@@ -1,5 +1,5 @@
 use super::Prepared;
-use crate::device::{Device, Kind, Slot};
+use crate::device::{Device, HandleKind, Slot};
 use crate::{Buffer, BufferSlice, Result, Rhi, Sampler, TextureView};
 use smallvec::SmallVec;
 use std::fmt;
@@ -153,7 +153,7 @@ impl ShaderResourceBindings {
         for binding in &bindings {
             binding.check(device).map_err(|error| error.about(&binding.key))?;
         }
-        Ok(Self(Arc::new(Inner { prepared: OnceLock::new(), slot: Slot::new(device, Kind::Bindings), bindings })))
+        Ok(Self(Arc::new(Inner { prepared: OnceLock::new(), slot: Slot::new(device, HandleKind::Bindings), bindings })))
     }
 }
 

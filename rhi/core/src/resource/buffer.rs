@@ -1,8 +1,8 @@
 use super::host_memory::Pages;
 use super::{bounds, handle_traits};
 use crate::backend::{Memory, Span};
-use crate::device::{Allocation, Device, Kind, Named, Slot};
-use crate::queue::{History, copy_bytes};
+use crate::device::{Allocation, Device, HandleKind, Named, Slot};
+use crate::queue::History;
 use crate::ticket::Contents;
 use crate::{Result, Rhi, ensure, within_limit};
 use bytemuck::Pod;
@@ -176,7 +176,7 @@ impl Buffer {
     ) -> Self {
         let history = History { initialized: !matches!(ownership, Ownership::Ours), ..History::default() };
         Self(Arc::new(Inner {
-            slot: Slot::new(device, Kind::Buffer),
+            slot: Slot::new(device, HandleKind::Buffer),
             state: Mutex::new(BufferState { history, ..BufferState::default() }),
             allocation,
             ownership,
@@ -232,42 +232,6 @@ impl Buffer {
             self.name()
         );
         Ok(())
-    }
-
-    /// Writes mapped or staging memory, which no GPU work and no other thread may be using.
-    pub(crate) fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        assert!(offset + bytes.len() as u64 <= self.0.allocation.capacity);
-        let Some(mapping) = self.0.allocation.mapping else {
-            return self.device().call("write_buffer", |driver| driver.write_buffer(self.span(offset), bytes));
-        };
-        self.device().while_open(|_| {
-            // SAFETY: the range was checked, the device is open, and nothing else uses these bytes.
-            unsafe { copy_bytes(bytes.as_ptr(), mapping.0.as_ptr().add(offset as usize), bytes.len()) };
-            Ok(())
-        })
-    }
-
-    /// Zeroes it if it is mapped, and says whether it did. Nothing may be using it.
-    pub(crate) fn zero_if_mapped(&self) -> Result<bool> {
-        let Some(mapping) = self.0.allocation.mapping else { return Ok(false) };
-        self.device().while_open(|_| {
-            // SAFETY: the size is within the mapping, the device is open, and nothing else uses these bytes.
-            unsafe { mapping.0.write_bytes(0, self.size() as usize) };
-            Ok(true)
-        })
-    }
-
-    /// Reads [`Memory::Readback`], which nothing may be writing.
-    pub(crate) fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
-        assert!(offset + bytes.len() as u64 <= self.0.allocation.capacity);
-        let Some(mapping) = self.0.allocation.mapping else {
-            return self.device().call("read_buffer", |driver| driver.read_buffer(self.span(offset), bytes));
-        };
-        self.device().while_open(|_| {
-            // SAFETY: the range was checked, the device is open, and nothing writes these bytes.
-            unsafe { copy_bytes(mapping.0.as_ptr().add(offset as usize), bytes.as_mut_ptr(), bytes.len()) };
-            Ok(())
-        })
     }
 }
 

@@ -1,6 +1,6 @@
 use super::handle_traits;
-use crate::backend::SamplerId;
-use crate::device::{Kind, Named, Owned, Slot};
+use crate::backend::{SamplerId, SamplerState};
+use crate::device::{HandleKind, Named, Owned, Slot};
 use crate::{CompareOp, Feature, Result, Rhi, ensure, within_limit};
 use std::sync::Arc;
 
@@ -27,21 +27,6 @@ pub enum AddressMode {
     Repeat,
     /// The texture again, mirrored every other time.
     Mirror,
-}
-
-/// A sampler to make.
-#[derive(Clone, Debug)]
-#[expect(missing_docs, reason = "the setters of `SamplerDesc` describe these")]
-pub struct SamplerState {
-    pub mag_filter: Filter,
-    pub min_filter: Filter,
-    pub mip_filter: Filter,
-    pub address_modes: [AddressMode; 3],
-    pub compare: Option<CompareOp>,
-    pub anisotropy: u32,
-    pub lod_range: [f32; 2],
-    pub lod_bias: f32,
-    pub label: String,
 }
 
 impl SamplerState {
@@ -147,7 +132,7 @@ impl Rhi {
             );
         }
         let native = Owned::new(device, device.call("create_sampler", |driver| driver.create_sampler(&state))?);
-        Ok(Sampler(Arc::new(Inner { slot: Slot::new(device, Kind::Sampler), native, state })))
+        Ok(Sampler(Arc::new(Inner { slot: Slot::new(device, HandleKind::Sampler), native, state })))
     }
 }
 

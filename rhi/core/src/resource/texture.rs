@@ -1,6 +1,6 @@
 use super::handle_traits;
-use crate::backend::{TextureId, ViewId, ViewSpec};
-use crate::device::{Device, Kind, Named, Slot};
+use crate::backend::{TextureId, TextureSpec, ViewId, ViewSpec};
+use crate::device::{Device, HandleKind, Named, Slot};
 use crate::native::NativeTexture;
 use crate::queue::History;
 use crate::{Feature, FormatSupport, FormatUses, Result, Rhi, TextureFormat, TextureKind, ensure, within_limit};
@@ -21,27 +21,6 @@ flags! {
         /// Viewed in its format's [sRGB twin](TextureFormat::srgb_twin) too.
         SRGB_VIEWS = 3,
     }
-}
-
-/// A texture to make.
-#[derive(Clone, Debug)]
-pub struct TextureSpec {
-    /// Its shape.
-    pub kind: TextureKind,
-    /// Its format.
-    pub format: TextureFormat,
-    /// Width, height and depth.
-    pub size: [u32; 3],
-    /// Layers, six to a cube.
-    pub layers: u32,
-    /// Mip levels.
-    pub levels: u32,
-    /// Samples per texel.
-    pub samples: u32,
-    /// Its uses.
-    pub usage: TextureUsage,
-    /// Its name in debuggers. May be empty.
-    pub label: String,
 }
 
 impl TextureSpec {
@@ -290,7 +269,7 @@ impl Texture {
         device.counters.texture_bytes.fetch_add(spec.bytes(), Relaxed);
         let history = History { initialized: matches!(provenance, Provenance::Borrowed(_)), ..History::default() };
         let history = Mutex::new(vec![history; (spec.levels * spec.layers) as usize]);
-        let slot = Slot::new(device, Kind::Texture);
+        let slot = Slot::new(device, HandleKind::Texture);
         Self(Arc::new(Inner { slot, id, spec, support, provenance, history, views: Mutex::default() }))
     }
 
