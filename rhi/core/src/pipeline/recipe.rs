@@ -31,6 +31,12 @@ impl From<&str> for ConstantKey {
     }
 }
 
+impl From<&String> for ConstantKey {
+    fn from(name: &String) -> Self {
+        name.as_str().into()
+    }
+}
+
 impl From<String> for ConstantKey {
     fn from(name: String) -> Self {
         Self::Name(name.into())

@@ -186,6 +186,26 @@ impl TargetLayout {
         /// Sets the number of layers that multiview draws to.
         views(views: u32) => views = views;
     }
+
+    /// The formats of its colour attachments.
+    pub fn color_formats(&self) -> &[TextureFormat] {
+        &self.colors
+    }
+
+    /// The format of its depth and stencil attachment, if it has one.
+    pub fn depth_stencil_format(&self) -> Option<TextureFormat> {
+        self.depth_stencil
+    }
+
+    /// Its samples per pixel.
+    pub fn sample_count(&self) -> u32 {
+        self.samples
+    }
+
+    /// The number of layers that it draws to.
+    pub fn view_count(&self) -> u32 {
+        self.views
+    }
 }
 
 impl From<TextureFormat> for TargetLayout {

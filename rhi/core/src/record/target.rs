@@ -42,6 +42,12 @@ macro_rules! attachment {
             }
         }
 
+        impl From<&TextureView> for $name {
+            fn from(view: &TextureView) -> Self {
+                Self::new(view)
+            }
+        }
+
         impl From<TextureView> for $name {
             fn from(view: TextureView) -> Self {
                 Self::new(view)

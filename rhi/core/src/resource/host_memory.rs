@@ -92,6 +92,18 @@ impl<T: Pod> DerefMut for HostMemory<T> {
     }
 }
 
+impl<T: Pod> AsRef<[T]> for HostMemory<T> {
+    fn as_ref(&self) -> &[T] {
+        self
+    }
+}
+
+impl<T: Pod> AsMut<[T]> for HostMemory<T> {
+    fn as_mut(&mut self) -> &mut [T] {
+        self
+    }
+}
+
 impl<T> std::fmt::Debug for HostMemory<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("HostMemory").field("len", &self.len).finish()

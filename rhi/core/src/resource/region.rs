@@ -31,6 +31,12 @@ impl Texture {
     }
 }
 
+impl From<&Self> for TextureRegion {
+    fn from(region: &Self) -> Self {
+        region.clone()
+    }
+}
+
 impl From<&Texture> for TextureRegion {
     fn from(texture: &Texture) -> Self {
         texture.region()

@@ -10,6 +10,7 @@ use std::time::Duration;
 pub(crate) const MAX_QUERIES: u32 = 4096;
 
 /// Something that the GPU measures during a frame. Awaiting it gives what [`wait`](Self::wait) does.
+/// While its frame is open both fail with [`NotSubmitted`](crate::ErrorKind::NotSubmitted).
 #[must_use = "a query is only of use for its result"]
 pub struct Query<T> {
     completion: Completion,

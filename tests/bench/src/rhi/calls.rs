@@ -128,17 +128,18 @@ impl Dots {
         })
     }
 
-    pub fn draw(&self, recorder: &mut Recorder, calls: usize) -> Result<()> {
+    /// Draws with the first `sets` sets in turn.
+    pub fn draw(&self, recorder: &mut Recorder, calls: usize, sets: usize) -> Result<()> {
         let mut pass =
             recorder.render_pass(&RenderTarget::new().color(ColorAttachment::new(&self.texture).clear([0.0; 4])))?;
         pass.set_pipeline(&self.pipeline);
-        self.sets.iter().cycle().take(calls).try_for_each(|set| pass.set_shader_resources(set).draw(0..3, 0..1))
+        self.sets[..sets].iter().cycle().take(calls).try_for_each(|set| pass.set_shader_resources(set).draw(0..3, 0..1))
     }
 }
 
 pub fn draws(bench: &Bench) {
     let dots = Dots::new(bench).unwrap();
-    let times = timed_frames(|| bench.frame(|frame| dots.draw(frame, CALLS)));
+    let times = timed_frames(|| bench.frame(|frame| dots.draw(frame, CALLS, SETS)));
     let mut frame = bench.rhi.begin_offscreen_frame().unwrap();
     let ticket = frame.read_back_texture(&dots.texture).unwrap();
     check_dots(&frame.end().and_then(|()| ticket.wait()).unwrap());

@@ -12,9 +12,11 @@ fn call_costs(bench: &Bench, tag: &str, calls: usize) {
     let (add, sums, dots) = (bench.kernel(ADD), Sums::new(bench), Dots::new(bench).unwrap());
     let dispatches =
         timed_frames(|| bench.frame(|frame| dispatch_each(frame, &add, sums.sets.iter().cycle().take(calls))));
-    let draws = timed_frames(|| bench.frame(|frame| dots.draw(frame, calls)));
+    // A set costs more the first time in a frame, and the smallest frame uses each of the many only once.
+    let [draws, few_sets] =
+        [SETS, SETS / 10].map(|sets| timed_frames(|| bench.frame(|frame| dots.draw(frame, calls, sets))));
     sums.check(bench, calls / SETS * RUNS);
-    for (name, (busy, _)) in [("dispatches", dispatches), ("draws", draws)] {
+    for (name, (busy, _)) in [("dispatches", dispatches), ("draws", draws), ("draws_of_100_sets", few_sets)] {
         bench.report.emit(&format!("{name}_{tag}.cpu"), busy / calls as f64 * 1e9, "ns/call");
     }
 }
