@@ -131,6 +131,10 @@ impl Context {
             // SAFETY: the contract.
             unsafe { self.gl.memory_barrier(bits) };
         }
+        if self.forgets_writes && (barrier.before - Access::COMPUTE_WRITE).writes() {
+            // SAFETY: the contract.
+            unsafe { self.gl.finish() };
+        }
         barrier
             .transitions
             .iter()

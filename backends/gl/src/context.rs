@@ -33,6 +33,9 @@ pub(crate) struct Context {
     /// Whether the state is other than [`Context::reset_state`] leaves it, apart from what every use sets anyway.
     pub is_disturbed: bool,
     pub is_compatibility_profile: bool,
+    /// llvmpipe asks only the oldest unfinished pass that uses a texture whether it writes that, so a read can
+    /// overtake a later pass that does.
+    pub forgets_writes: bool,
     /// `None` in an adopted context.
     pub windows: Option<Box<dyn Windows>>,
 }
@@ -77,6 +80,7 @@ impl Context {
                 is_disturbed: true,
                 is_compatibility_profile: !gl.is_es
                     && gl.number(glow::CONTEXT_PROFILE_MASK) & glow::CONTEXT_CORE_PROFILE_BIT == 0,
+                forgets_writes: capabilities.adapter.name.contains("llvmpipe"),
                 windows,
                 gl,
             }
