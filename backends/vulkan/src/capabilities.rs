@@ -12,7 +12,7 @@ pub(crate) struct Properties {
     pub core: vk::PhysicalDeviceProperties,
     pub memory: vk::PhysicalDeviceMemoryProperties,
     pub families: Vec<vk::QueueFamilyProperties>,
-    v11: vk::PhysicalDeviceVulkan11Properties<'static>,
+    pub v11: vk::PhysicalDeviceVulkan11Properties<'static>,
     v12: vk::PhysicalDeviceVulkan12Properties<'static>,
     v13: vk::PhysicalDeviceVulkan13Properties<'static>,
 }

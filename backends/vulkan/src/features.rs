@@ -3,7 +3,9 @@
 use crate::memory::{COHERENT_READBACK, MAPPED_DEVICE_MEMORY};
 use ash::{ext, khr, vk};
 use rhi_core::backend::Settings;
+use rhi_core::shader::spirv::Module;
 use rhi_core::{Result, ensure};
+use rspirv::spirv::Capability;
 use std::ffi::CStr;
 
 /// The extensions that are used where they exist.
@@ -13,6 +15,8 @@ const EXTENSIONS: [&CStr; 4] = [
     ext::vertex_attribute_divisor::NAME,
     ext::external_memory_host::NAME,
 ];
+
+const VARIABLE_POINTERS: &str = "variable pointers";
 
 /// The features and extensions of a device, or some of them.
 #[derive(Clone, Default)]
@@ -82,6 +86,7 @@ impl Enabled {
         // SAFETY: as above, and the chain holds only structures that the device knows.
         unsafe { instance.get_physical_device_features2(physical, &mut features) };
         all.core = features.features;
+        all.v11.variable_pointers &= u32::from(settings.allows(VARIABLE_POINTERS));
         all.select()
     }
 
@@ -92,6 +97,23 @@ impl Enabled {
 
     pub fn has(&self, extension: &CStr) -> bool {
         self.extensions.contains(&extension)
+    }
+
+    /// Fails if a shader needs something that is off, and that users have no feature for.
+    pub fn check_shader(&self, module: &Module) -> Result<()> {
+        let optional = [
+            (Capability::ImageGatherExtended, self.core.shader_image_gather_extended),
+            (Capability::VariablePointers, self.v11.variable_pointers),
+            (Capability::VariablePointersStorageBuffer, self.v11.variable_pointers_storage_buffer),
+            (Capability::VulkanMemoryModel, self.v12.vulkan_memory_model),
+            (Capability::VulkanMemoryModelDeviceScope, self.v12.vulkan_memory_model_device_scope),
+            (Capability::DemoteToHelperInvocation, self.v13.shader_demote_to_helper_invocation),
+        ];
+        optional.into_iter().filter(|&(_, is_on)| is_on == 0).try_for_each(|(capability, _)| {
+            let is_used = module.0.capabilities.iter().any(|line| line.operands == [capability.into()]);
+            ensure!(!is_used, Unsupported, "its shader uses {capability:?}, which this device lacks");
+            Ok(())
+        })
     }
 
     /// Links the structures. They must not be linked already.
@@ -113,5 +135,5 @@ impl Enabled {
 /// The names of all that the backend can do without, for tests to mask.
 pub fn optional_parts() -> impl Iterator<Item = &'static str> {
     let extensions = EXTENSIONS.into_iter().filter(|&name| name != ash::khr::swapchain::NAME);
-    extensions.filter_map(|name| name.to_str().ok()).chain([MAPPED_DEVICE_MEMORY, COHERENT_READBACK])
+    extensions.filter_map(|name| name.to_str().ok()).chain([MAPPED_DEVICE_MEMORY, COHERENT_READBACK, VARIABLE_POINTERS])
 }

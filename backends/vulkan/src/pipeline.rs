@@ -6,7 +6,7 @@ use crate::driver::Vulkan;
 use crate::formats;
 use ash::vk;
 use rhi_core::backend::{BlendState, GraphicsState, PipelineSpec, StencilState};
-use rhi_core::{CullMode, FrontFace, Result, Stage, TextureFormat, Topology};
+use rhi_core::{CullMode, Feature, FrontFace, Result, Stage, TextureFormat, Topology, ensure};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Default)]
@@ -63,6 +63,10 @@ impl Vulkan {
         let mut stages = Vec::new();
         for (stage, name) in spec.stages.iter().zip(&names) {
             let (mut module, kind) = (stage.module()?, stage.reflection.stage);
+            self.enabled.check_shader(&module)?;
+            let has_subgroups = self.properties.v11.subgroup_supported_stages.contains(convert::stage(kind));
+            let needs_subgroups = stage.reflection.required_features.contains(Feature::Subgroups);
+            ensure!(has_subgroups || !needs_subgroups, Unsupported, "this device has no subgroups in the {kind} stage");
             let may_size_points =
                 kind == Stage::Vertex || self.enabled.core.shader_tessellation_and_geometry_point_size != 0;
             if Some(kind) == spec.last_geometric_stage() && (draws_points || kind != Stage::Vertex) && may_size_points {

@@ -4,7 +4,10 @@ use super::dispatch::{COPY_UNIFORM, INCREMENT};
 use crate::harness::*;
 use ErrorKind::{InvalidInput, LimitExceeded, MissingFeature, OutOfRange, Unavailable, WrongDevice};
 
-cases! { ranges too_many_groups workgroups_too_large wrong_constants wrong_bindings other_devices_handles compute_is_reported a_mistake_stays_reported unknown_storage_formats }
+cases! {
+    ranges too_many_groups workgroups_too_large wrong_constants wrong_bindings other_devices_handles compute_is_reported
+    a_mistake_stays_reported unknown_storage_formats optional_capabilities
+}
 
 fn ranges(gpu: &Gpu) -> Outcome {
     let (buffer, small) = (gpu.new_buffer(BufferDesc::new(BufferUsage::STORAGE).label("weights"), 10)?, gpu.zeros(1)?);
@@ -120,5 +123,21 @@ fn unknown_storage_formats(gpu: &Gpu) -> Outcome {
     gpu.need(Feature::Compute)?;
     let source = "layout(r16_snorm) uniform image2D heights; void main() { imageStore(heights, ivec2(0), vec4(1)); }";
     fails(gpu.compute(source), ErrorKind::Unsupported, &["heights", "r16_snorm"]);
+    Ok(())
+}
+
+fn optional_capabilities(gpu: &Gpu) -> Outcome {
+    const USE_VARIABLE_POINTERS: [u32; 2] = [2 << 16 | 17, 4442];
+    let (header, rest) = include_bytes!("../../fixtures/zeroed.spv").split_at(20);
+    let shader = bake::spirv(&[header, bytemuck::bytes_of(&USE_VARIABLE_POINTERS), rest].concat())?;
+    let total = gpu.zeros(1)?;
+    match gpu.new_compute_pipeline(&shader) {
+        Err(error) if error.kind() == ErrorKind::Unsupported => assert!(error.to_string().contains("VariablePointers")),
+        pipeline => {
+            assert_ne!(gpu.profile.name, "vulkan-lean");
+            gpu.dispatch(&pipeline?, &gpu.set([&total])?, 1)?;
+            assert_eq!(gpu.read::<u32>(&total)?, [7]);
+        }
+    }
     Ok(())
 }
