@@ -91,6 +91,7 @@ impl Context {
 
     /// Destroys the backend's own objects. Dropping does not, since the context may no longer be current by then.
     pub fn release(&mut self) {
+        self.delete_spent_fences();
         let gl = &self.gl;
         // SAFETY: the contract.
         unsafe {

@@ -11,6 +11,8 @@ use std::time::Duration;
 #[derive(Default)]
 pub(crate) struct Fences {
     pending: VecDeque<(u64, glow::Fence)>,
+    /// Those that nothing waits for any more.
+    spent: Vec<glow::Fence>,
     completed: u64,
 }
 
@@ -29,16 +31,25 @@ impl Context {
     pub fn submit(&mut self, submission: &Submission<'_>, objects: &Objects<Gl>) -> Result<()> {
         self.reset_state();
         let ran = self.run_steps(submission.steps, objects);
-        self.check("run a frame").and(ran)?;
         // SAFETY: the contract.
         unsafe {
-            if let Some(serial) = submission.serial {
-                let fence = self.gl.fence_sync(glow::SYNC_GPU_COMMANDS_COMPLETE, 0).map_err(no_name)?;
-                self.fences.pending.push_back((serial, fence));
-            }
+            let fence = submission.serial.map(|_| self.gl.fence_sync(glow::SYNC_GPU_COMMANDS_COMPLETE, 0));
             self.gl.flush();
+            // The rest is done while the GPU works.
+            self.delete_spent_fences();
+            let (ran, fence) = (self.check("run a frame").and(ran), fence.transpose().map_err(no_name));
+            let Ok(fence) = fence else { return ran.and(fence.map(drop)) };
+            match ran {
+                Ok(()) => self.fences.pending.extend(submission.serial.zip(fence)),
+                Err(_) => self.fences.spent.extend(fence),
+            }
+            ran
         }
-        Ok(())
+    }
+
+    pub fn delete_spent_fences(&mut self) {
+        // SAFETY: the contract.
+        self.fences.spent.drain(..).for_each(|fence| unsafe { self.gl.delete_sync(fence) });
     }
 
     /// Waits for each fence up to that of `serial`, and returns the last complete serial. Changes no state.
@@ -52,7 +63,7 @@ impl Context {
                     break;
                 }
                 self.fences.pending.pop_front();
-                self.gl.delete_sync(fence);
+                self.fences.spent.push(fence);
                 if ![glow::ALREADY_SIGNALED, glow::CONDITION_SATISFIED].contains(&status) {
                     return Err(error!(DeviceLost, "OpenGL could not wait for its work; open a new device"));
                 }
