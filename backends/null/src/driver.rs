@@ -1,4 +1,4 @@
-use crate::record::Monitor;
+use crate::monitor::Monitor;
 use rhi_core::backend::*;
 use rhi_core::native::NativeTexture;
 use rhi_core::{FormatUses, Result, TextureFormat};

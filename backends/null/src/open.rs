@@ -1,0 +1,18 @@
+//! Finds and opens the device.
+
+use crate::{Monitor, capabilities, driver};
+use rhi_core::backend::{Candidate, Settings};
+use rhi_core::{AdapterKind, Rhi};
+use std::sync::Arc;
+
+/// The backend's only adapter.
+pub fn candidates(settings: &Settings) -> Vec<Candidate> {
+    let settings = settings.clone();
+    let open = Box::new(move || Ok(open(&settings, None)));
+    vec![Candidate { name: capabilities::NAME.into(), kind: AdapterKind::Software, open }]
+}
+
+/// Opens a device, whose work `monitor` sees.
+pub fn open(settings: &Settings, monitor: Option<Arc<Monitor>>) -> Rhi {
+    rhi_core::backend::open(driver::Null::new(monitor), capabilities::capabilities(), settings)
+}
