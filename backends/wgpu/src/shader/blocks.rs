@@ -1,7 +1,7 @@
 //! wgpu's push constants hold no arrays, and it has few layouts for matrices. A constant block that it would refuse
 //! is read as scalars and vectors at the same offsets.
 
-use super::copies::{self, Copy};
+use super::copies::{self, Assignment};
 use rhi_core::shader::spirv::{Index, Module, id_operand, literal_operand};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op, StorageClass};
@@ -113,7 +113,7 @@ pub(super) fn flatten(module: &mut Module) {
                 .number(block, None, place)
                 .inspect(|&number| module.decorate(flat, place, Some(Operand::LiteralBit32(number))));
         }
-        let copy = |(member, Field { ty, path, .. })| Copy { ty, from: (flat, vec![member]), to: (block, path) };
+        let copy = |(member, Field { ty, path, .. })| Assignment { ty, from: (flat, vec![member]), to: (block, path) };
         copies::insert(module, &Vec::from_iter((0..).zip(fields).map(copy)), &[]);
     }
 }

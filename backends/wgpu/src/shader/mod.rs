@@ -10,7 +10,7 @@ mod varyings;
 
 use crate::bindings::storage_access;
 use rhi_core::backend::{BindingType, PipelineSpec, StageSpec};
-use rhi_core::shader::spirv::{Index, Module};
+use rhi_core::shader::spirv::{Index, Module, ids};
 use rhi_core::{Result, Stage, error};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op};
@@ -76,9 +76,8 @@ fn bind(module: &mut Module, spec: &PipelineSpec<'_>, array_groups: &[u32]) {
 /// coordinates to be declared.
 fn tidy_types(module: &mut Module) {
     let code = module.0.functions.iter().flat_map(|function| function.all_inst_iter());
-    let mentions = |instruction: &Instruction| -> Vec<u32> {
-        instruction.operands.iter().filter_map(Operand::id_ref_any).chain(instruction.result_type).collect()
-    };
+    let mentions =
+        |instruction: &Instruction| -> Vec<u32> { ids(instruction).chain(instruction.result_type).collect() };
     let (mut used, mut unused): (HashSet<u32>, _) = (code.flat_map(mentions).collect(), HashSet::new());
     for global in module.0.types_global_values.iter().rev() {
         match global.result_id.filter(|id| global.result_type.is_none() && !used.contains(id)) {

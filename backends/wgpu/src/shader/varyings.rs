@@ -1,6 +1,6 @@
 //! Brings inputs and outputs into the only form that wgpu has: a scalar or vector at each location.
 
-use super::copies::{self, Copy};
+use super::copies::{self, Assignment};
 use rhi_core::shader::spirv::{Index, Module, id_operand};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, StorageClass};
@@ -60,8 +60,8 @@ pub(super) fn flatten(module: &mut Module) {
             module.decorate(outer, Decoration::Location, Some(Operand::LiteralBit32(location)));
             interpolation.into_iter().for_each(|kind| module.decorate(outer, kind, None));
             match class {
-                StorageClass::Input => at_start.push(Copy { ty, from: (outer, Vec::new()), to: (id, path) }),
-                _ => at_end.push(Copy { ty, from: (id, path), to: (outer, Vec::new()) }),
+                StorageClass::Input => at_start.push(Assignment { ty, from: (outer, Vec::new()), to: (id, path) }),
+                _ => at_end.push(Assignment { ty, from: (id, path), to: (outer, Vec::new()) }),
             }
         }
     }

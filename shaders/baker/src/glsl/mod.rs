@@ -10,9 +10,8 @@ use crate::Source;
 use crate::baker::Compiled;
 use crate::source::decode;
 use includes::Includes;
-use rhi_shader::spirv::{Index, Module};
+use rhi_shader::spirv::{Index, Module, ids};
 use rhi_shader::{Result, Stage, ensure};
-use rspirv::dr::Operand;
 use rspirv::spirv::BuiltIn;
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -57,7 +56,7 @@ pub(crate) fn compile<'s>(
 /// glslang declares both indices in every vertex shader, and on NVIDIA that makes small draws ten times slower.
 fn drop_unread_indices(module: &mut Module) {
     let index = Index::new(module);
-    let read: HashSet<u32> = index.code().flat_map(|code| &code.operands).filter_map(Operand::id_ref_any).collect();
+    let read: HashSet<u32> = index.code().flat_map(ids).collect();
     let is_index = |id| matches!(index.built_in(id, None), Some(BuiltIn::VertexIndex | BuiltIn::InstanceIndex));
     let unread = index.variables().map(|(id, _)| id).filter(|&id| is_index(id) && !read.contains(&id)).collect();
     module.remove(&unread);

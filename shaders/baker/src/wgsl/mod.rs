@@ -4,7 +4,7 @@ mod zeroing;
 
 use naga::back::{pipeline_constants::process_overrides, spv};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
-use rhi_shader::spirv::Module;
+use rhi_shader::spirv::{Module, id_operand, ids};
 use rhi_shader::{Result, Scalar, error};
 use rspirv::dr::Operand;
 use rspirv::spirv::Decoration::{ArrayStride, ColMajor, MatrixStride, Offset};
@@ -59,13 +59,11 @@ fn without_needless_layout(mut module: Module) -> Module {
         let is_in_buffer =
             matches!(global.operands.first(), Some(Operand::StorageClass(Uniform | StorageBuffer | PushConstant)));
         if is_in_buffer || global.result_id.is_some_and(|id| laid_out.contains(&id)) {
-            laid_out.extend(global.operands.iter().filter_map(Operand::id_ref_any));
+            laid_out.extend(ids(global));
         }
     }
     let is_layout =
         |operand: &Operand| matches!(operand, Operand::Decoration(Offset | ArrayStride | MatrixStride | ColMajor));
-    module.0.annotations.retain(|note| {
-        !note.operands.iter().any(is_layout) || laid_out.contains(&rhi_shader::spirv::id_operand(note, 0))
-    });
+    module.0.annotations.retain(|note| !note.operands.iter().any(is_layout) || laid_out.contains(&id_operand(note, 0)));
     module
 }

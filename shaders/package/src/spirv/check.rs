@@ -1,7 +1,7 @@
 //! Catches damage in SPIR-V from outside, which has no checksum. SPIRV-Cross and drivers crash on ids of the wrong
 //! kind and on indices past the end, so those are what it looks for. It is not the whole of the specification.
 
-use super::{Index, Module, id_operand, literal_operand};
+use super::{Index, Module, id_operand, ids, literal_operand};
 use crate::{Result, ensure};
 use rspirv::dr::{Function, Instruction, Operand};
 use rspirv::spirv::Op;
@@ -53,10 +53,6 @@ impl Module {
         }
         Ok(())
     }
-}
-
-fn ids(instruction: &Instruction) -> impl Iterator<Item = u32> {
-    instruction.operands.iter().filter_map(Operand::id_ref_any)
 }
 
 impl Index<'_> {

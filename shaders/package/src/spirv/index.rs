@@ -9,6 +9,11 @@ pub fn id_operand(instruction: &Instruction, position: usize) -> u32 {
     instruction.operands.get(position).and_then(Operand::id_ref_any).unwrap_or(0)
 }
 
+/// The ids among an instruction's operands.
+pub fn ids(instruction: &Instruction) -> impl Iterator<Item = u32> {
+    instruction.operands.iter().filter_map(Operand::id_ref_any)
+}
+
 /// The 32-bit literal in operand `position`, or 0.
 pub fn literal_operand(instruction: &Instruction, position: usize) -> u32 {
     instruction.operands.get(position).and_then(literal).unwrap_or(0)

@@ -6,15 +6,19 @@ mod constants;
 mod edit;
 mod index;
 mod parse;
-mod position;
+mod place;
 mod reflect;
+mod split;
 mod types;
 mod usage;
+mod vertices;
+mod writer;
 
-pub use edit::Placement;
-pub use index::{Index, id_operand, literal_operand};
-pub use position::ClipSpace;
+pub use index::{Index, id_operand, ids, literal_operand};
+pub use place::Placement;
 pub use reflect::{INITIALIZER_PREFIX, Variables};
+pub use vertices::ClipSpace;
+pub use writer::Writer;
 
 use rspirv::binary::Assemble;
 use rspirv::dr;

@@ -1,6 +1,6 @@
-//! From words to a module that is sound enough to walk. This is no full validation: shaders are trusted code.
+//! From words to a module that is sound enough to walk. `check` looks further into those that come from outside.
 
-use super::{Module, id_operand};
+use super::{Module, id_operand, ids};
 use crate::{Result, ensure, error};
 use rspirv::binary::{Consumer, ParseAction};
 use rspirv::dr::{Instruction, Loader, ModuleHeader, Operand};
@@ -46,9 +46,7 @@ impl Module {
         for id in module.all_inst_iter().filter_map(|instruction| instruction.result_id) {
             ensure!(id > 0 && id < bound && defined.insert(id), Shader, "the SPIR-V is damaged: bad result id {id}");
         }
-        let used = |instruction: &'_ Instruction| -> Vec<u32> {
-            instruction.operands.iter().filter_map(Operand::id_ref_any).chain(instruction.result_type).collect()
-        };
+        let used = |instruction| ids(instruction).chain(instruction.result_type);
         for id in module.all_inst_iter().flat_map(used) {
             ensure!(defined.contains(&id), Shader, "the SPIR-V is truncated or damaged: id {id} is never defined");
         }
@@ -60,7 +58,7 @@ impl Module {
             if global.class.opcode == Op::TypeForwardPointer {
                 return Err(super::capabilities::device_addresses());
             }
-            let ordered = global.class.opcode == Op::ExtInst || used(global).iter().all(|id| earlier.contains(id));
+            let ordered = global.class.opcode == Op::ExtInst || used(global).all(|id| earlier.contains(&id));
             ensure!(ordered, Shader, "the SPIR-V is damaged: Op{} precedes its operands", global.class.opname);
             earlier.extend(global.result_id);
         }

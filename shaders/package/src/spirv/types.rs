@@ -1,6 +1,6 @@
 //! From SPIR-V types to ours.
 
-use super::{Index, id_operand, literal_operand};
+use super::{Index, id_operand, ids, literal_operand};
 use crate::{DataType, Member, Numeric, Result, SampleType, ScalarType, TextureKind, TextureType, bail, ensure, error};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, Dim, ImageFormat, Op};
@@ -103,7 +103,7 @@ impl Index<'_> {
     /// The types of the members of `ty`; none unless it is a structure.
     pub fn members(&self, ty: u32) -> impl Iterator<Item = u32> {
         let structure = self.definition(ty).filter(|definition| definition.class.opcode == Op::TypeStruct);
-        structure.into_iter().flat_map(|definition| definition.operands.iter().filter_map(Operand::id_ref_any))
+        structure.into_iter().flat_map(ids)
     }
 
     /// The image type `ty`, and whether it is for storage.

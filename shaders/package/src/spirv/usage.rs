@@ -3,8 +3,8 @@
 //! Every pointer or handle is traced to the variables that it may come from, through access chains, loads,
 //! selections and function parameters. Anything that cannot be followed counts as a read and a write.
 
-use super::{Index, id_operand};
-use rspirv::dr::{Instruction, Operand};
+use super::{Index, id_operand, ids};
+use rspirv::dr::Instruction;
 use rspirv::spirv::{Op, StorageClass};
 use std::collections::{BTreeSet, HashMap};
 
@@ -20,10 +20,6 @@ pub(super) struct Usage {
 }
 
 type Origins = HashMap<u32, BTreeSet<u32>>;
-
-fn ids(instruction: &Instruction) -> impl Iterator<Item = u32> {
-    instruction.operands.iter().filter_map(Operand::id_ref_any)
-}
 
 impl Index<'_> {
     /// The usage of each variable that the code refers to.

@@ -1,7 +1,7 @@
-//! Changes to what the last stage before rasterization writes.
+//! Reads and changes how the stages before rasterization hand on their vertices.
 
-use super::{Index, Module, id_operand};
-use rspirv::dr::{Instruction, Operand};
+use super::{Index, Module, Writer, id_operand};
+use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
 
 /// The convention in which a shader writes `gl_Position`.
@@ -42,39 +42,9 @@ impl Index<'_> {
     }
 }
 
-/// Instructions being written for insertion in a function.
-struct Snippet<'m> {
-    module: &'m mut Module,
-    code: Vec<Instruction>,
-    float: u32,
-}
-
-impl Snippet<'_> {
-    fn compute(&mut self, opcode: Op, ty: u32, operands: &[u32]) -> u32 {
-        let id = self.module.new_id();
-        let operands = operands.iter().copied().map(Operand::IdRef).collect();
-        self.code.push(Instruction::new(opcode, Some(ty), Some(id), operands));
-        id
-    }
-
-    fn constant(&mut self, value: f32) -> u32 {
-        self.module.declare(Op::Constant, Some(self.float), vec![Operand::LiteralBit32(value.to_bits())])
-    }
-
-    /// A pointer to a scalar output, or to one component of a vector.
-    fn pointer(&mut self, (variable, member): Output, component: Option<u32>) -> u32 {
-        let int = self.module.declare(Op::TypeInt, None, vec![Operand::LiteralBit32(32), Operand::LiteralBit32(1)]);
-        let mut chain = vec![variable];
-        for step in member.into_iter().chain(component) {
-            chain.push(self.module.declare(Op::Constant, Some(int), vec![Operand::LiteralBit32(step)]));
-        }
-        let ty = self.module.pointer_type(StorageClass::Output, self.float);
-        self.compute(Op::AccessChain, ty, &chain)
-    }
-
-    fn store(&mut self, pointer: u32, value: u32) {
-        self.code.push(Instruction::new(Op::Store, None, None, vec![Operand::IdRef(pointer), Operand::IdRef(value)]));
-    }
+/// A pointer to a scalar output, or to one component of a vector.
+fn pointer(writer: &mut Writer<'_>, float: u32, (variable, member): Output, component: Option<u32>) -> u32 {
+    writer.pointer(StorageClass::Output, float, variable, &Vec::from_iter(member.into_iter().chain(component)))
 }
 
 impl Module {
@@ -82,18 +52,17 @@ impl Module {
     pub fn convert_clip_space(&mut self, from: ClipSpace) {
         let position = Index::new(self).output(BuiltIn::Position);
         let Some(position) = position.filter(|_| from != ClipSpace::Standard) else { return };
-        self.before_each_vertex(|snippet| {
-            let float = snippet.float;
-            let target = snippet.pointer(position, Some(if from == ClipSpace::Vulkan { 1 } else { 2 }));
-            let mut value = snippet.compute(Op::Load, float, &[target]);
+        self.before_each_vertex(|writer, float| {
+            let target = pointer(writer, float, position, Some(if from == ClipSpace::Vulkan { 1 } else { 2 }));
+            let mut value = writer.apply(Op::Load, float, [target]);
             if from == ClipSpace::OpenGl {
-                let w = snippet.pointer(position, Some(3));
-                let w = snippet.compute(Op::Load, float, &[w]);
-                value = snippet.compute(Op::FAdd, float, &[value, w]);
+                let w = pointer(writer, float, position, Some(3));
+                let w = writer.apply(Op::Load, float, [w]);
+                value = writer.apply(Op::FAdd, float, [value, w]);
             }
-            let factor = snippet.constant(if from == ClipSpace::Vulkan { -1.0 } else { 0.5 });
-            let value = snippet.compute(Op::FMul, float, &[value, factor]);
-            snippet.store(target, value);
+            let factor = writer.constant(float, f32::to_bits(if from == ClipSpace::Vulkan { -1.0 } else { 0.5 }));
+            let value = writer.apply(Op::FMul, float, [value, factor]);
+            writer.store(target, value);
         });
     }
 
@@ -104,41 +73,31 @@ impl Module {
             return;
         }
         let mut output = index.output(BuiltIn::PointSize);
-        self.before_each_vertex(|snippet| {
+        self.before_each_vertex(|writer, float| {
             let output = *output.get_or_insert_with(|| {
-                let variable = snippet.module.add_variable(StorageClass::Output, snippet.float);
-                snippet.module.decorate(variable, Decoration::BuiltIn, Some(BuiltIn::PointSize.into()));
+                let variable = writer.module.add_variable(StorageClass::Output, float);
+                writer.module.decorate(variable, Decoration::BuiltIn, Some(BuiltIn::PointSize.into()));
                 (variable, None)
             });
-            let pointer = if output.1.is_some() { snippet.pointer(output, None) } else { output.0 };
-            let one = snippet.constant(1.0);
-            snippet.store(pointer, one);
+            let (target, one) = (pointer(writer, float, output, None), writer.constant(float, 1f32.to_bits()));
+            writer.store(target, one);
         });
     }
 
     /// Inserts code before each `EmitVertex` of a geometry shader, or each return from any other entry point.
-    fn before_each_vertex(&mut self, mut write: impl FnMut(&mut Snippet<'_>)) {
-        let main = self.0.entry_points.first().map(|entry| id_operand(entry, 1));
+    /// `write` is given the type of a float.
+    fn before_each_vertex(&mut self, mut write: impl FnMut(&mut Writer<'_>, u32)) {
         let emits = self.0.all_inst_iter().any(|instruction| instruction.class.opcode == Op::EmitVertex);
         let float = self.declare(Op::TypeFloat, None, vec![Operand::LiteralBit32(32)]);
-        let mut functions = std::mem::take(&mut self.0.functions);
-        for function in functions.iter_mut().filter(|function| emits || function.def_id() == main) {
-            for block in &mut function.blocks {
-                let mut snippet = Snippet { module: self, code: Vec::new(), float };
-                for instruction in block.instructions.drain(..) {
-                    if instruction.class.opcode == if emits { Op::EmitVertex } else { Op::Return } {
-                        write(&mut snippet);
-                    }
-                    snippet.code.push(instruction);
-                }
-                block.instructions = snippet.code;
+        self.rewrite_code(|writer, instruction| {
+            let opcode = instruction.class.opcode;
+            if opcode == Op::EmitVertex || opcode == Op::Return && writer.is_in_entry_point && !emits {
+                write(writer, float);
             }
-        }
-        self.0.functions = functions;
+            writer.code.push(instruction);
+        });
     }
-}
 
-impl Module {
     /// The vertices in each primitive that a geometry stage takes, or that tessellation makes.
     pub fn corners(&self) -> Option<u32> {
         use ExecutionMode::*;
