@@ -4,7 +4,7 @@
 //! between Qt versions, so the SPIR-V is found by its magic number and confirmed by the key before it.
 
 use rhi_shader::spirv::Module;
-use rhi_shader::{MAX_FILE_SIZE, Result, ensure, error};
+use rhi_shader::{MAX_FILE_SIZE, Result, check_size, ensure, error};
 use std::io::Read;
 
 /// Source kind, version, flags, variant and code length, each a big-endian integer.
@@ -17,7 +17,7 @@ pub(crate) fn extract(file: &[u8]) -> Result<Module> {
         .take(MAX_FILE_SIZE as u64 + 1)
         .read_to_end(&mut data)
         .map_err(|cause| error!(Shader, "the .qsb file is truncated or damaged: {cause}"))?;
-    ensure!(data.len() <= MAX_FILE_SIZE, LimitExceeded, "the .qsb file inflates past the limit of 64 MiB");
+    check_size(data.len(), "the inflated .qsb file")?;
     let (stated, found) = (u32::from_be_bytes(*length), data.len());
     ensure!(stated as usize == found, Shader, "the .qsb file is damaged: it states {stated} bytes and holds {found}");
 

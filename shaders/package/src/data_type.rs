@@ -19,10 +19,21 @@ pub enum ScalarType {
 impl ScalarType {
     /// Bytes that one value takes in a block.
     pub fn size(self) -> u32 {
+        self.bits() / 8
+    }
+
+    fn bits(self) -> u32 {
         match self {
-            Self::Bool => 4,
-            Self::Int(bits) | Self::Uint(bits) | Self::Float(bits) => bits / 8,
+            Self::Bool => 32,
+            Self::Int(bits) | Self::Uint(bits) | Self::Float(bits) => bits,
         }
+    }
+}
+
+/// Shows the GLSL name.
+impl fmt::Display for ScalarType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&Numeric::vector(*self, 1).to_string())
     }
 }
 
@@ -60,7 +71,7 @@ impl Scalar {
     /// The value of a `ty` with this bit pattern.
     #[doc(hidden)]
     pub fn from_bits(bits: u64, ty: ScalarType) -> Self {
-        let unused = 64 - (ty.size() * 8).clamp(8, 64);
+        let unused = 64 - ty.bits().clamp(1, 64);
         match ty {
             ScalarType::Bool => Self::Bool(bits != 0),
             ScalarType::Int(_) => Self::Int(((bits << unused) as i64 >> unused).into()),

@@ -47,6 +47,33 @@ pub enum ErrorKind {
     Driver,
 }
 
+/// Shows a short phrase in lower case. The wording may change.
+impl fmt::Display for ErrorKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Unavailable => "no device available",
+            Self::MissingFeature(feature) => return f.pad(&format!("missing feature `{feature}`")),
+            Self::Unsupported => "unsupported",
+            Self::LimitExceeded => "limit exceeded",
+            Self::OutOfRange => "out of range",
+            Self::Binding => "bad binding",
+            Self::UsageConflict => "usage conflict",
+            Self::WrongDevice => "wrong device",
+            Self::WrongThread => "wrong thread",
+            Self::InvalidInput => "invalid input",
+            Self::Shader => "bad shader",
+            Self::Io => "input or output failed",
+            Self::NotSubmitted => "not submitted",
+            Self::Abandoned => "abandoned",
+            Self::OutOfMemory => "out of memory",
+            Self::SurfaceLost => "surface lost",
+            Self::DeviceLost => "device lost",
+            Self::ShutDown => "shut down",
+            Self::Driver => "driver failure",
+        })
+    }
+}
+
 /// A failed call: a [kind](Error::kind) to match on, and a message with the numbers and the remedy.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error(Box<(ErrorKind, String)>);

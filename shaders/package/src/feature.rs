@@ -1,4 +1,4 @@
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, error};
 use std::fmt;
 
 macro_rules! features {
@@ -158,6 +158,16 @@ impl fmt::Display for Feature {
     }
 }
 
+/// Takes a [name](Feature::name), in any case.
+impl std::str::FromStr for Feature {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let found = Self::ALL.iter().find(|feature| feature.name().eq_ignore_ascii_case(name.trim()));
+        found.copied().ok_or_else(|| error!(InvalidInput, "`{name}` is not a feature; `rhi probe` lists them"))
+    }
+}
+
 /// A set of [`Feature`]s.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Features(u128);
@@ -171,6 +181,16 @@ impl Features {
     /// Adds `feature`.
     pub fn insert(&mut self, feature: Feature) {
         self.0 |= 1 << feature as u32;
+    }
+
+    /// Takes `feature` out.
+    pub fn remove(&mut self, feature: Feature) {
+        self.0 &= !(1 << feature as u32);
+    }
+
+    /// Does the set hold no feature?
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
     }
 
     /// The features in the set.
@@ -195,8 +215,23 @@ impl Features {
 impl FromIterator<Feature> for Features {
     fn from_iter<I: IntoIterator<Item = Feature>>(features: I) -> Self {
         let mut set = Self::default();
-        features.into_iter().for_each(|feature| set.insert(feature));
+        set.extend(features);
         set
+    }
+}
+
+impl Extend<Feature> for Features {
+    fn extend<I: IntoIterator<Item = Feature>>(&mut self, features: I) {
+        features.into_iter().for_each(|feature| self.insert(feature));
+    }
+}
+
+impl IntoIterator for Features {
+    type Item = Feature;
+    type IntoIter = std::vec::IntoIter<Feature>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        Vec::from_iter(self.iter()).into_iter()
     }
 }
 

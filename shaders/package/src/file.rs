@@ -33,7 +33,7 @@ impl Shader {
 
     /// Opens a package that this or any earlier release baked.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        ensure!(bytes.len() <= MAX_FILE_SIZE, LimitExceeded, "a package holds at most {MAX_FILE_SIZE} bytes");
+        check_size(bytes.len(), "the package")?;
         let rest = bytes.strip_prefix(MAGIC);
         let rest = rest.ok_or_else(|| error!(Shader, "this is not a shader package; make one with `rhi bake`"))?;
         let (header, body) = rest.split_at_checked(12).ok_or_else(|| error!(Shader, "the package is truncated"))?;
@@ -58,18 +58,25 @@ impl Shader {
         Self::from_bytes(&read_file(path)?).map_err(|error| error.about(path.display()))
     }
 
-    /// Writes the package to a file. If that fails, any old file stays as it was.
+    /// Writes the package to a file, through any symbolic link. If that fails, any old file stays as it was.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let path = path.as_ref();
-        let replace = || -> std::io::Result<()> {
-            // Opening it here gives the usual permissions, where a temporary file would be private.
-            let create = |path: &Path| std::fs::File::create_new(path);
-            let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(path), create)?;
-            file.write_all(&self.to_bytes())?;
-            Ok(file.persist(path).map(drop)?)
+        let (path, bytes) = (path.as_ref(), self.to_bytes());
+        let written = match path.canonicalize() {
+            Ok(real) if real.is_file() => replace(&real, &bytes),
+            Err(_) if !path.is_symlink() => replace(path, &bytes),
+            // A pipe, a device or a link to nothing has no contents to keep, and has to stay what it is.
+            _ => std::fs::write(path, bytes),
         };
-        replace().map_err(|cause| error!(Io, "{}: {cause}", path.display()))
+        written.map_err(|cause| error!(Io, "{}: {cause}", path.display()))
     }
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    // Opening it here gives the usual permissions, where a temporary file would be private.
+    let create = |path: &Path| std::fs::File::create_new(path);
+    let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(path), create)?;
+    file.write_all(bytes)?;
+    Ok(file.persist(path).map(drop)?)
 }
 
 fn restore(stored: StoredEntry) -> Result<Entry> {
@@ -87,6 +94,11 @@ pub fn read_file(path: &Path) -> Result<Vec<u8>> {
     std::fs::File::open(path)
         .and_then(|file| file.take(MAX_FILE_SIZE as u64 + 1).read_to_end(&mut bytes))
         .map_err(|cause| error!(Io, "{}: {cause}", path.display()))?;
-    ensure!(bytes.len() <= MAX_FILE_SIZE, LimitExceeded, "{}: larger than the limit of 64 MiB", path.display());
-    Ok(bytes)
+    check_size(bytes.len(), path.display()).map(|()| bytes)
+}
+
+/// Fails if `what`, of `size` bytes, is past [`MAX_FILE_SIZE`].
+pub fn check_size(size: usize, what: impl std::fmt::Display) -> Result<()> {
+    ensure!(size <= MAX_FILE_SIZE, LimitExceeded, "{what} is larger than the limit of {} MiB", MAX_FILE_SIZE >> 20);
+    Ok(())
 }

@@ -14,7 +14,7 @@ pub mod spirv;
 pub use data_type::{DataType, Member, Numeric, Scalar, ScalarType};
 pub use error::{Error, ErrorKind, Result};
 pub use feature::{Feature, Features};
-pub use file::{MAX_FILE_SIZE, read_file};
+pub use file::{MAX_FILE_SIZE, check_size, read_file};
 pub use reflection::{
     Block, Constant, Reflection, Resource, ResourceKind, SampleType, Stage, TextureKind, TextureType, Varying,
 };

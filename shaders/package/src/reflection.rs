@@ -86,7 +86,7 @@ pub struct Resource {
     pub set: u32,
     /// Its number in the set.
     pub binding: u32,
-    /// The length of an array of resources; otherwise 1.
+    /// The length of an array of resources; otherwise 1. 0 is reserved for arrays of open length.
     pub count: u32,
     /// What it is.
     pub kind: ResourceKind,
@@ -119,6 +119,16 @@ pub enum ResourceKind {
     StorageTexture(TextureType),
     /// A sampler alone.
     Sampler,
+}
+
+impl ResourceKind {
+    /// The contents of a uniform or storage buffer.
+    pub fn block(&self) -> Option<&Block> {
+        match self {
+            Self::UniformBuffer(block) | Self::StorageBuffer(block) => Some(block),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for ResourceKind {

@@ -4,7 +4,7 @@ use super::usage::Usage;
 use super::{Index, Module, id_operand, literal_operand};
 use crate::{
     Block, Constant, DataType, Feature, Features, LOOSE_UNIFORM_BLOCK, Reflection, Resource, ResourceKind, Result,
-    Scalar, Stage, Varying, bail, ensure,
+    Scalar, Stage, TextureKind, Varying, bail, ensure,
 };
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
@@ -245,21 +245,24 @@ fn add_features(resource: &Resource, usage: &Usage, stage: Stage, features: &mut
     if resource.count > 1 {
         features.insert(Feature::TextureBindingArrays);
     }
-    match &resource.kind {
-        ResourceKind::StorageBuffer(_) | ResourceKind::StorageTexture(_) => {
-            features.insert(match stage {
-                Stage::Compute => Feature::Compute,
-                Stage::Fragment => Feature::FragmentStorage,
-                _ if usage.written => Feature::VertexStorageWrites,
-                _ => Feature::VertexStorage,
-            });
-            if usage.atomic && matches!(resource.kind, ResourceKind::StorageTexture(_)) {
-                features.insert(Feature::TextureAtomics);
-            }
-        }
-        ResourceKind::SampledTexture(texture) | ResourceKind::Texture(texture) if texture.multisampled => {
-            features.insert(Feature::MultisampleTextures);
-        }
-        _ => {}
+    if matches!(resource.kind, ResourceKind::StorageBuffer(_) | ResourceKind::StorageTexture(_)) {
+        features.insert(match stage {
+            Stage::Compute => Feature::Compute,
+            Stage::Fragment => Feature::FragmentStorage,
+            _ if usage.written => Feature::VertexStorageWrites,
+            _ => Feature::VertexStorage,
+        });
+    }
+    if let ResourceKind::SampledTexture(ty) | ResourceKind::Texture(ty) | ResourceKind::StorageTexture(ty) =
+        resource.kind
+    {
+        let needs = [
+            (usage.atomic, Feature::TextureAtomics),
+            (ty.kind == TextureKind::D1Array, Feature::Texture1dExtended),
+            (ty.kind == TextureKind::CubeArray, Feature::CubeArrays),
+            (ty.multisampled, Feature::MultisampleTextures),
+            (ty.multisampled && ty.kind == TextureKind::D2Array, Feature::MultisampleArrays),
+        ];
+        features.extend(needs.into_iter().filter_map(|(is_needed, feature)| is_needed.then_some(feature)));
     }
 }
