@@ -1,100 +1,116 @@
 //! Rewrites the arithmetic that naga refuses or gets wrong.
 
-use rhi_core::shader::spirv::{Index, Module, id_operand, literal_operand};
+use rhi_core::shader::spirv::{Index, Module, Writer, id_operand};
+use rhi_core::shader::{Numeric, ScalarType};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{GlslStd450Op, Op};
+use rspirv::spirv::{GlslStd450Op as Function, Op};
 
-/// Appends instructions to a block.
-struct Writer<'m> {
-    module: &'m mut Module,
-    code: Vec<Instruction>,
-}
+/// Each unordered comparison, and the ordered one that is its negation.
+const OPPOSITES: [(Op, Op); 6] = [
+    (Op::FUnordEqual, Op::FOrdNotEqual),
+    (Op::FUnordNotEqual, Op::FOrdEqual),
+    (Op::FUnordLessThan, Op::FOrdGreaterThanEqual),
+    (Op::FUnordLessThanEqual, Op::FOrdGreaterThan),
+    (Op::FUnordGreaterThan, Op::FOrdLessThanEqual),
+    (Op::FUnordGreaterThanEqual, Op::FOrdLessThan),
+];
 
 pub(super) fn rewrite(module: &mut Module) {
     let original = module.clone();
-    let (index, mut functions) = (Index::new(&original), std::mem::take(&mut module.0.functions));
-    for block in functions.iter_mut().flat_map(|function| &mut function.blocks) {
-        let mut writer = Writer { module, code: Vec::new() };
-        block.instructions.drain(..).for_each(|instruction| writer.translate(&index, instruction));
-        block.instructions = writer.code;
-    }
-    module.0.functions = functions;
-}
-
-/// Is it a function of vectors that GLSL also has for scalars?
-fn is_geometric(index: &Index<'_>, call: &Instruction) -> bool {
-    use GlslStd450Op::*;
-    let is_glsl = index.definition(id_operand(call, 0)).is_some_and(|set| set.operands == ["GLSL.std.450".into()]);
-    let mut functions = [Normalize, FaceForward, Reflect, Refract].into_iter();
-    is_glsl && functions.any(|function| call.operands[1] == Operand::LiteralExtInstInteger(function as u32))
-}
-
-impl Writer<'_> {
-    fn add(&mut self, opcode: Op, ty: u32, operands: impl IntoIterator<Item = Operand>) -> u32 {
-        let id = self.module.new_id();
-        self.code.push(Instruction::new(opcode, Some(ty), Some(id), operands.into_iter().collect()));
-        id
-    }
-
-    fn apply<const N: usize>(&mut self, opcode: Op, ty: u32, values: [u32; N]) -> u32 {
-        self.add(opcode, ty, values.map(Operand::IdRef))
-    }
-
-    fn zero(&mut self, ty: u32) -> u32 {
-        self.module.declare(Op::ConstantNull, Some(ty), Vec::new())
-    }
-
-    fn vector(&mut self, scalar: u32, len: u32) -> u32 {
-        self.module.declare(Op::TypeVector, None, vec![Operand::IdRef(scalar), Operand::LiteralBit32(len)])
-    }
-
-    fn component(&mut self, ty: u32, vector: u32, position: u32) -> u32 {
-        self.add(Op::CompositeExtract, ty, [Operand::IdRef(vector), Operand::LiteralBit32(position)])
-    }
-
-    fn translate(&mut self, index: &Index<'_>, instruction: Instruction) {
-        let (ty, [a, b]) = (instruction.result_type.unwrap_or(0), [0, 1].map(|at| id_operand(&instruction, at)));
-        let len = index.definition(ty).map_or(0, |ty| literal_operand(ty, 1));
-        match instruction.class.opcode {
-            // naga negates only signed types.
-            Op::SNegate => {
-                let zero = self.zero(ty);
-                self.apply(Op::ISub, ty, [zero, a]);
+    let index = Index::new(&original);
+    module.rewrite_code(|writer, instruction| {
+        match translate(writer, &index, &instruction).or_else(|| super::pairs::translate(writer, &index, &instruction))
+        {
+            Some(result) => {
+                let last = writer.code.last_mut().filter(|last| last.result_id == Some(result));
+                last.expect("a translation ends with its result").result_id = instruction.result_id;
             }
-            // naga divides as floats, which loses the low bits.
-            Op::SMod => {
-                let scalar = self.module.declare(Op::TypeBool, None, Vec::new());
-                let truth = if index.opcode(ty) == Op::TypeVector { self.vector(scalar, len) } else { scalar };
-                let (zero, rest) = (self.zero(ty), self.apply(Op::SRem, ty, [a, b]));
-                let signs = self.apply(Op::BitwiseXor, ty, [rest, b]);
-                let (differs, is_zero) =
-                    (self.apply(Op::SLessThan, truth, [signs, zero]), self.apply(Op::IEqual, truth, [rest, zero]));
-                let moved = self.apply(Op::IAdd, ty, [rest, b]);
-                let moved = self.apply(Op::Select, ty, [differs, moved, rest]);
-                self.apply(Op::Select, ty, [is_zero, zero, moved]);
-            }
-            // naga mistakes the shape of the result.
-            Op::OuterProduct => {
-                let column_type = index.operand(ty, 0);
-                let column = |position| {
-                    let factor = self.component(index.operand(column_type, 0), b, position);
-                    Operand::IdRef(self.apply(Op::VectorTimesScalar, column_type, [a, factor]))
-                };
-                let columns: Vec<Operand> = (0..len).map(column).collect();
-                self.add(Op::CompositeConstruct, ty, columns);
-            }
-            Op::ExtInst if index.opcode(ty) == Op::TypeFloat && is_geometric(index, &instruction) => {
-                let (wide, zero, mut operands) = (self.vector(ty, 2), self.zero(ty), instruction.operands.clone());
-                let refracts = operands[1] == Operand::LiteralExtInstInteger(GlslStd450Op::Refract as u32);
-                for argument in operands.iter_mut().skip(2).take(if refracts { 2 } else { 3 }) {
-                    *argument =
-                        Operand::IdRef(self.apply(Op::CompositeConstruct, wide, [argument.unwrap_id_ref(), zero]));
-                }
-                let result = self.add(Op::ExtInst, wide, operands);
-                self.component(ty, result, 0);
-            }
-            _ => return self.code.push(instruction),
+            None => writer.code.push(instruction),
         }
-        self.code.last_mut().into_iter().for_each(|last| last.result_id = instruction.result_id);
+    });
+}
+
+/// The function of GLSL that an instruction calls.
+pub(super) fn called(index: &Index<'_>, instruction: &Instruction) -> Option<Function> {
+    let [Operand::IdRef(set), Operand::LiteralExtInstInteger(number), ..] = instruction.operands[..] else {
+        return None;
+    };
+    Function::from_u32(number)
+        .filter(|_| index.definition(set).is_some_and(|set| set.operands == ["GLSL.std.450".into()]))
+}
+
+/// A vector type, or the scalar type itself if `len` is 1.
+pub(super) fn vector(writer: &mut Writer<'_>, scalar: u32, len: u32) -> u32 {
+    if len == 1 {
+        return scalar;
     }
+    writer.module.declare(Op::TypeVector, None, vec![Operand::IdRef(scalar), Operand::LiteralBit32(len)])
+}
+
+/// The type of a comparison of `len` numbers.
+pub(super) fn truth(writer: &mut Writer<'_>, len: u32) -> u32 {
+    let scalar = writer.module.declare(Op::TypeBool, None, Vec::new());
+    vector(writer, scalar, len)
+}
+
+pub(super) fn zero(writer: &mut Writer<'_>, ty: u32) -> u32 {
+    writer.module.declare(Op::ConstantNull, Some(ty), Vec::new())
+}
+
+fn component(writer: &mut Writer<'_>, ty: u32, vector: u32, position: u32) -> u32 {
+    writer.add(Op::CompositeExtract, ty, [Operand::IdRef(vector), Operand::LiteralBit32(position)])
+}
+
+/// Writes what takes an instruction's place, if anything has to, and returns its result.
+fn translate(writer: &mut Writer<'_>, index: &Index<'_>, instruction: &Instruction) -> Option<u32> {
+    let (ty, [a, b]) = (instruction.result_type?, [0, 1].map(|at| id_operand(instruction, at)));
+    let Numeric { scalar, rows, columns, .. } = index.numeric(ty)?;
+    Some(match instruction.class.opcode {
+        // naga negates only signed types.
+        Op::SNegate => {
+            let zero = zero(writer, ty);
+            writer.apply(Op::ISub, ty, [zero, a])
+        }
+        // naga divides as floats, which loses the low bits.
+        Op::SMod => {
+            let (truth, zero, rest) = (truth(writer, rows), zero(writer, ty), writer.apply(Op::SRem, ty, [a, b]));
+            let signs = writer.apply(Op::BitwiseXor, ty, [rest, b]);
+            let differs = writer.apply(Op::SLessThan, truth, [signs, zero]);
+            let is_zero = writer.apply(Op::IEqual, truth, [rest, zero]);
+            let moved = writer.apply(Op::IAdd, ty, [rest, b]);
+            let moved = writer.apply(Op::Select, ty, [differs, moved, rest]);
+            writer.apply(Op::Select, ty, [is_zero, zero, moved])
+        }
+        // naga mistakes the shape of the result.
+        Op::OuterProduct => {
+            let column_type = index.operand(ty, 0);
+            let column = |position| {
+                let factor = component(writer, index.operand(column_type, 0), b, position);
+                writer.apply(Op::VectorTimesScalar, column_type, [a, factor])
+            };
+            let columns: Vec<u32> = (0..columns).map(column).collect();
+            writer.apply(Op::CompositeConstruct, ty, columns)
+        }
+        // naga has these only for vectors.
+        Op::ExtInst if rows == 1 && matches!(scalar, ScalarType::Float(_)) => {
+            let vectors = match called(index, instruction)? {
+                Function::Normalize | Function::FaceForward | Function::Reflect => 3,
+                Function::Refract => 2,
+                _ => return None,
+            };
+            let (wide, zero, mut operands) = (vector(writer, ty, 2), zero(writer, ty), instruction.operands.clone());
+            for argument in operands.iter_mut().skip(2).take(vectors) {
+                *argument =
+                    Operand::IdRef(writer.apply(Op::CompositeConstruct, wide, [argument.unwrap_id_ref(), zero]));
+            }
+            let result = writer.add(Op::ExtInst, wide, operands);
+            component(writer, ty, result, 0)
+        }
+        // naga reads an unordered comparison as an ordered one, which is false for NaN.
+        opcode => {
+            let &(_, opposite) = OPPOSITES.iter().find(|(unordered, _)| *unordered == opcode)?;
+            let opposite = writer.apply(opposite, ty, [a, b]);
+            writer.apply(Op::LogicalNot, ty, [opposite])
+        }
+    })
 }

@@ -1,5 +1,5 @@
-//! wgpu's push constants hold no arrays, and it has few layouts for matrices. A constant block that it would refuse
-//! is read as scalars and vectors at the same offsets.
+//! wgpu's push constants hold no arrays, it has few layouts for matrices, and it gets only some reads of a row-major
+//! one right. A constant block with any of those is read as scalars and vectors at the same offsets.
 
 use super::copies::{self, Assignment};
 use rhi_core::shader::spirv::{Index, Module, id_operand, literal_operand};
@@ -19,14 +19,12 @@ struct Field {
     member: (u32, u32),
 }
 
-/// Is this member a matrix, or an array of them, that naga cannot lay out?
+/// Is this member a matrix, or an array of them, that is row-major or that naga cannot lay out?
 pub(super) fn is_odd_matrix(index: &Index<'_>, structure: u32, member: u32) -> bool {
     let Some(stride) = index.number(structure, Some(member), Decoration::MatrixStride) else { return false };
-    let matrix = index.innermost(index.operand(structure, member as usize));
-    let column = index.operand(matrix, 0);
-    let [columns, rows] = [matrix, column].map(|ty| index.definition(ty).map_or(0, |ty| literal_operand(ty, 1)));
-    let is_padded = rows == 2 && stride > 2 * scalar_size(index, index.operand(column, 0));
-    is_padded || rows != columns && index.has(structure, Some(member), Decoration::RowMajor)
+    let column = index.operand(index.innermost(index.operand(structure, member as usize)), 0);
+    let is_padded = index.numeric(column).is_some_and(|column| column.rows == 2 && stride > 2 * column.scalar.size());
+    is_padded || index.has(structure, Some(member), Decoration::RowMajor)
 }
 
 fn scalar_size(index: &Index<'_>, ty: u32) -> u32 {

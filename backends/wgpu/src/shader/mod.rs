@@ -3,6 +3,7 @@
 mod arithmetic;
 mod blocks;
 mod copies;
+mod pairs;
 mod refusal;
 mod samplers;
 mod shared_memory;

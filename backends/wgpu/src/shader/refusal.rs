@@ -1,23 +1,30 @@
 //! Names what naga could not take, in the shader author's terms.
 
 use rhi_core::shader::spirv::{Index, Module};
-use rhi_core::shader::{DataType, Reflection, ResourceKind};
+use rhi_core::shader::{DataType, Reflection, Resource, ResourceKind};
 use rhi_core::{Error, Result, Stage, ensure, error};
 use rspirv::spirv::Op;
 
-/// naga would store a row-major matrix by columns, and say nothing.
+/// naga transposes a row-major matrix only where it is loaded by itself from its block, and says nothing elsewhere.
 pub(super) fn check_storage(reflection: &Reflection) -> Result<()> {
-    fn is_row_major(ty: &DataType) -> bool {
+    /// How many arrays and structures are around the deepest row-major matrix.
+    fn depth(ty: &DataType) -> Option<u32> {
         match ty {
-            DataType::Numeric(numeric) => numeric.row_major && numeric.columns > 1,
-            DataType::Array { element, .. } => is_row_major(element),
-            DataType::Struct(members) => members.iter().any(|member| is_row_major(&member.ty)),
-            _ => false,
+            DataType::Numeric(numeric) => (numeric.row_major && numeric.columns > 1).then_some(0),
+            DataType::Array { element, .. } => Some(depth(element)? + 1),
+            DataType::Struct(members) => Some(members.iter().filter_map(|member| depth(&member.ty)).max()? + 1),
+            _ => None,
         }
     }
-    for resource in reflection.resources.iter().filter(|resource| resource.written) {
-        let has_any = matches!(&resource.kind, ResourceKind::StorageBuffer(block) if is_row_major(&block.ty));
-        ensure!(!has_any, Unsupported, "wgpu cannot write `{}`, which has a row-major matrix", resource.name);
+    for Resource { name, kind, written, .. } in reflection.resources.iter().filter(|resource| resource.used) {
+        let ResourceKind::StorageBuffer(block) = kind else { continue };
+        let Some(depth) = depth(&block.ty) else { continue };
+        ensure!(!written, Unsupported, "wgpu cannot write `{name}`, which has a row-major matrix");
+        ensure!(
+            depth == 1,
+            Unsupported,
+            "wgpu cannot read `{name}`, which has a row-major matrix in an array or structure"
+        );
     }
     Ok(())
 }
@@ -26,7 +33,10 @@ pub(super) fn explain(module: &Module, stage: Stage, cause: &dyn std::error::Err
     let causes: Vec<String> =
         std::iter::successors(Some(cause), |cause| cause.source()).map(ToString::to_string).collect();
     let index = Index::new(module);
-    let construct = odd_matrix(&index).or_else(|| integer_sampling(&index)).unwrap_or_else(|| "a construct".into());
+    let construct = [wide_pair, integer_sampling, odd_matrix]
+        .iter()
+        .find_map(|find| find(&index))
+        .unwrap_or_else(|| "a construct".into());
     error!(Unsupported, "its {stage} shader has {construct} that wgpu cannot translate ({})", causes.join(": "))
 }
 
@@ -45,4 +55,9 @@ fn integer_sampling(index: &Index<'_>) -> Option<String> {
     let mut samples = index.code().filter(|instruction| instruction.class.opname.starts_with("ImageSample"));
     let found = samples.any(|sample| index.opcode(index.operand(sample.result_type.unwrap_or(0), 0)) == Op::TypeInt);
     found.then(|| "sampling of an integer texture, in place of `texelFetch`,".into())
+}
+
+fn wide_pair(index: &Index<'_>) -> Option<String> {
+    let name = index.code().find_map(|instruction| super::pairs::name(index, instruction))?;
+    Some(format!("a call of `{name}`, on numbers of other than 32 bits,"))
 }
