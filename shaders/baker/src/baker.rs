@@ -1,11 +1,16 @@
 use crate::{Language, Source, cross, glsl, qsb};
 use rhi_shader::spirv::{ClipSpace, Index, Module};
-use rhi_shader::{Entry, Result, Scalar, Shader, Stage, ensure};
+use rhi_shader::{Entry, Result, Scalar, Shader, Stage, bail, ensure, error};
 use std::path::PathBuf;
+
+/// The compilers recurse once for each operator of an expression, and this holds the longest statement that GLSL may
+/// have. Only the pages that are touched cost memory.
+const STACK_SIZE: usize = 256 << 20;
 
 /// Bakes one or more sources into one [`Shader`]. GLSL stages are linked together, so they need no explicit locations.
 #[derive(Clone, Debug, Default)]
 #[doc(alias = "QShaderBaker")]
+#[must_use]
 pub struct Baker {
     sources: Vec<Source>,
     defines: Vec<(String, String)>,
@@ -46,7 +51,7 @@ impl Baker {
         self
     }
 
-    /// Gives a value to a WGSL `override`, by its name or its `@id`. Overrides are fixed by baking.
+    /// Gives a value to a WGSL `override`, by its name or its `@id`, in each source that has it. Baking fixes it.
     pub fn override_value(mut self, name: impl Into<String>, value: impl Into<Scalar>) -> Self {
         self.overrides.push((name.into(), value.into()));
         self
@@ -67,35 +72,38 @@ impl Baker {
         ensure!(!self.sources.is_empty(), InvalidInput, "there is nothing to bake; add a source");
         let files = self.sources.iter().filter(|source| source.is_file());
         let mut dependencies: Vec<PathBuf> = files.map(|source| source.path.clone()).collect();
-        let shader = self.compile(&mut dependencies).and_then(|compiled| self.package(compiled));
+        let shader = on_large_stack(|| self.compile(&mut dependencies).and_then(|compiled| self.package(compiled)));
         self.dependencies = dependencies;
-        shader
+        let shader = shader?;
+        shader.warnings().iter().for_each(|warning| log::warn!("{}: {warning}", self.sources[0].path.display()));
+        Ok(shader)
     }
 
     fn compile(&self, dependencies: &mut Vec<PathBuf>) -> Result<Vec<Compiled<'_>>> {
         let (mut compiled, mut stages) = (Vec::new(), Vec::new());
+        #[cfg_attr(not(feature = "wgsl"), expect(unused_mut))]
+        let mut undeclared: Vec<&str> = self.overrides.iter().map(|(name, _)| &**name).collect();
         for source in &self.sources {
+            let named = |error: rhi_shader::Error| error.about(source.path.display());
             let modules = match source.known_language()? {
                 Language::Glsl => {
                     stages.push(source);
                     continue;
                 }
                 #[cfg(feature = "wgsl")]
-                Language::Wgsl => {
-                    crate::source::decode(&source.read()?).and_then(|text| crate::wgsl::compile(&text, &self.overrides))
-                }
+                Language::Wgsl => crate::wgsl::compile(source, &self.overrides, &mut undeclared)?,
                 #[cfg(not(feature = "wgsl"))]
                 Language::Wgsl => {
-                    Err(rhi_shader::error!(Unsupported, "baking WGSL needs the `wgsl` cargo feature of rhi-rs"))
+                    return Err(named(error!(Unsupported, "baking WGSL needs the `wgsl` cargo feature of rhi-rs")));
                 }
-                Language::SpirV => Module::from_bytes(&source.read()?).map(|module| vec![module]),
-                Language::Qsb => qsb::extract(&source.read()?).map(|module| vec![module]),
+                Language::SpirV => vec![Module::from_bytes(&source.read()?).map_err(named)?],
+                Language::Qsb => vec![qsb::extract(&source.read()?).map_err(named)?],
             };
-            let modules = modules.map_err(|error| error.about(source.path.display()))?;
             compiled.extend(modules.into_iter().map(|module| Compiled { source, module, aliases: Vec::new() }));
         }
-        let has_wgsl = self.sources.iter().any(|source| source.known_language() == Ok(Language::Wgsl));
-        ensure!(has_wgsl || self.overrides.is_empty(), InvalidInput, "overrides are for WGSL, and no source is WGSL");
+        if let Some(name) = undeclared.first() {
+            bail!(InvalidInput, "no WGSL source has an override named `{name}`");
+        }
         compiled.extend(glsl::compile(&stages, &self.defines, &self.include_dirs, dependencies)?);
         Ok(compiled)
     }
@@ -126,8 +134,15 @@ impl Baker {
             let entry = Entry::new(module.words(), aliases).map_err(|error| error.about(source.path.display()))?;
             entries.push(Entry { glsl: cross::translate(&module, &entry.reflection), ..entry });
         }
-        let shader = rhi_shader::package(entries)?;
-        shader.warnings().iter().for_each(|warning| log::warn!("{}: {warning}", self.sources[0].path.display()));
-        Ok(shader)
+        rhi_shader::package(entries)
     }
+}
+
+fn on_large_stack(bake: impl FnOnce() -> Result<Shader> + Send) -> Result<Shader> {
+    std::thread::scope(|scope| {
+        let thread =
+            std::thread::Builder::new().name("rhi baker".into()).stack_size(STACK_SIZE).spawn_scoped(scope, bake);
+        let thread = thread.map_err(|cause| error!(OutOfMemory, "the baker cannot start its thread: {cause}"))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }

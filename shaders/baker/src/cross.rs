@@ -139,6 +139,8 @@ fn compile(prepared: &Prepared, reflection: &Reflection, version: GlslVersion) -
     options.version = version;
     options.enable_420pack_extension = false;
     options.es_default_float_precision_highp = true;
+    // Its wrapper functions, meant for old AMD drivers, do not compile for arrays.
+    options.enable_row_major_load_workaround = false;
     let compiled = compiler.compile(&options)?;
     let mut source = compiled.to_string();
 

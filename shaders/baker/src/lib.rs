@@ -22,6 +22,7 @@ pub fn glsl(stage: Stage, text: &str) -> Result<Shader> {
 }
 
 /// Bakes every entry point of a WGSL text. Needs the `wgsl` cargo feature.
+#[cfg(feature = "wgsl")]
 pub fn wgsl(text: &str) -> Result<Shader> {
     Baker::new().source(Source::wgsl(text)).bake()
 }

@@ -1,4 +1,4 @@
-use rhi_shader::{MAX_FILE_SIZE, Result, Stage, ensure, error, read_file};
+use rhi_shader::{Result, Stage, check_size, ensure, error, read_file};
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
@@ -18,6 +18,7 @@ pub enum Language {
 
 /// One input to a [`Baker`](crate::Baker).
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Source {
     pub(crate) path: PathBuf,
     bytes: Option<Vec<u8>>,
@@ -51,7 +52,8 @@ impl Source {
         Self::bytes(Language::Glsl, text).stage(stage).name(format!("{stage} shader"))
     }
 
-    /// A WGSL text.
+    /// A WGSL text. Needs the `wgsl` cargo feature.
+    #[cfg(feature = "wgsl")]
     pub fn wgsl(text: &str) -> Self {
         Self::bytes(Language::Wgsl, text)
     }
@@ -77,13 +79,7 @@ impl Source {
 
     pub(crate) fn read(&self) -> Result<Cow<'_, [u8]>> {
         let Some(bytes) = &self.bytes else { return read_file(&self.path).map(Cow::Owned) };
-        ensure!(
-            bytes.len() <= MAX_FILE_SIZE,
-            LimitExceeded,
-            "{}: larger than the limit of 64 MiB",
-            self.path.display()
-        );
-        Ok(bytes.into())
+        check_size(bytes.len(), self.path.display()).map(|()| bytes.into())
     }
 
     pub(crate) fn known_language(&self) -> Result<Language> {

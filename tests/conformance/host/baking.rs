@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 cases! {
     unread_indices_are_not_declared includes_and_defines errors_name_the_file_and_line include_cycles
     text_as_people_save_it extensions_in_any_case packages_are_reproducible reflection_has_the_layout
-    what_gles_cannot_express_is_a_warning untrackable_shaders_are_refused
+    what_gles_cannot_express_is_a_warning untrackable_shaders_are_refused a_missing_include_is_watched
+    long_statements overrides_in_several_files features_as_a_set
 }
 
 const STORE: &str = "#version 450\nlayout(binding = 0) buffer B { uint b; };\nvoid main() { b = 7u; }\n";
@@ -29,7 +30,7 @@ fn includes_and_defines(_: &Gpu) -> Outcome {
             "#version 450\n#include \"near.glsl\"\n#include <far.glsl>\nlayout(local_size_x = X, local_size_y = Y, local_size_z = Z) in;\nvoid main() {}",
         ),
         write(&folder, "near.glsl", "#include \"far.glsl\"\n#define X 2"),
-        write(&folder, "library/far.glsl", "#pragma once\nconst int Y = 3;"),
+        write(&folder, "library/far.glsl", "# pragma once // guard\nconst int Y = 3;"),
     ];
     let mut baker = Baker::new().source(Source::file(&files[0])).include_dir(folder.join("library")).define("Z", 4);
     assert_eq!(baker.bake()?.entry_points().next().unwrap().workgroup_size, [2, 3, 4]);
@@ -51,8 +52,9 @@ fn errors_name_the_file_and_line(_: &Gpu) -> Outcome {
     fails(
         bake("d.wgsl", "\n@compute @workgroup_size(1) fn main() { oops(); }"),
         ErrorKind::Shader,
-        &["d.wgsl", "line 2", "oops"],
+        &["d.wgsl:2:41: ", "oops"],
     );
+    fails(bake("g.comp", "#version 450\nvoid main() { sampler = 1; }"), ErrorKind::Shader, &["g.comp:2", "'sampler'"]);
     fails(bake("e.txt", STORE), ErrorKind::InvalidInput, &["e.txt", ".comp"]);
     fails(bake("f.comp", ""), ErrorKind::Shader, &["f.comp"]);
     fails(bake::file(folder.path().join("absent.comp")), ErrorKind::Io, &["absent.comp"]);
@@ -159,5 +161,50 @@ fn unread_indices_are_not_declared(_: &Gpu) -> Outcome {
     let (_, glsl) =
         rhi_core::shader::entries(&shader)[0].glsl_for(rhi_core::shader::Dialect { es: false, version: 450 })?;
     assert!(glsl.source.contains("gl_VertexID") && !glsl.source.contains("Instance"), "{}", glsl.source);
+    Ok(())
+}
+
+fn a_missing_include_is_watched(_: &Gpu) -> Outcome {
+    let folder = tempfile::tempdir().unwrap();
+    let main = write(folder.path(), "main.comp", "#version 450\n#include \"late.glsl\"\n");
+    let mut baker = Baker::new().source(Source::file(&main)).include_dir(folder.path().join("library"));
+    fails(baker.bake(), ErrorKind::Shader, &["late.glsl"]);
+    assert_eq!(
+        baker.dependencies(),
+        ["main.comp", "late.glsl", "library/late.glsl"].map(|name| folder.path().join(name))
+    );
+    write(folder.path(), "library/late.glsl", "void main() {}");
+    baker.bake().map(drop)
+}
+
+/// Commas nest deepest for their length, and leave little code to translate.
+fn long_statements(_: &Gpu) -> Outcome {
+    let bake = |terms| bake::glsl(Stage::Compute, &STORE.replace("7u", &format!("(7u{})", ", 7u".repeat(terms))));
+    fails(bake(40_000), ErrorKind::LimitExceeded, &["compute shader", "80000 tokens"]);
+    bake(39_990).map(drop)
+}
+
+fn overrides_in_several_files(_: &Gpu) -> Outcome {
+    let baker = Baker::new()
+        .source(Source::wgsl("override N = 1u; @compute @workgroup_size(N) fn a() {}"))
+        .source(Source::wgsl("@compute @workgroup_size(1) fn b() {}"));
+    let shader = baker.clone().override_value("N", 4).bake()?;
+    assert_eq!(Vec::from_iter(shader.entry_points().map(|entry| entry.workgroup_size[0])), [4, 1]);
+    fails(baker.override_value("M", 4).bake(), ErrorKind::InvalidInput, &["`M`"]);
+    Ok(())
+}
+
+fn features_as_a_set(_: &Gpu) -> Outcome {
+    let mut features = Features::default();
+    features.extend(Feature::ALL.iter().map(|feature| feature.name().parse::<Feature>().unwrap()));
+    assert_eq!(Vec::from_iter(features), Feature::ALL);
+    for feature in features {
+        assert!(!features.is_empty());
+        features.remove(feature);
+    }
+    assert!(features.is_empty());
+    fails("telepathy".parse::<Feature>(), ErrorKind::InvalidInput, &["telepathy"]);
+    assert_eq!(ErrorKind::MissingFeature(Feature::Int8).to_string(), "missing feature `int8`");
+    assert_eq!(reflect::ScalarType::Uint(16).to_string(), "uint16_t");
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The calls into glslang's C interface. The safe `glslang` crate cannot map inputs and outputs after linking.
 
 use super::includes::Includes;
+use super::keywords::restore;
 use super::limits::limits;
 use glslang_sys::*;
 use rhi_shader::{LOOSE_UNIFORM_BLOCK, Result, Stage, error};
@@ -123,7 +124,7 @@ pub(super) fn link(units: &[&Unit]) -> Result<Vec<Vec<u32>>> {
             glslang_program_map_io_with_resolver_and_mapper(program.0, resolver.0, mapper.0) != 0
         };
         if !linked {
-            return Err(error!(Shader, "{}", string(glslang_program_get_info_log(program.0)).trim()));
+            return Err(error!(Shader, "{}", restore(&string(glslang_program_get_info_log(program.0))).trim()));
         }
         let generate = |unit: &&Unit| {
             glslang_program_SPIRV_generate(program.0, native_stage(unit.stage));

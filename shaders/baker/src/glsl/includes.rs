@@ -3,8 +3,10 @@
 //! glslang knows each file only by a number: 0 for the source, and so on. That keeps users' paths out of the
 //! preprocessed text, where quotes would break it, and out of the package.
 
+use super::keywords::restore;
+use super::tokens::tokens;
 use crate::source::decode;
-use rhi_shader::{Error, MAX_FILE_SIZE, Result, ensure, error, read_file};
+use rhi_shader::{Error, Result, check_size, ensure, error, read_file};
 use std::path::{Path, PathBuf};
 
 const MAX_DEPTH: usize = 64;
@@ -30,28 +32,39 @@ impl<'b> Includes<'b> {
     pub fn include(&mut self, name: &str, includer: &str, depth: usize) -> Option<(usize, String)> {
         let includer = self.files.get(includer.parse().unwrap_or(0)).filter(|_| self.failure.is_none())?.clone();
         let beside = includer.parent().map(|folder| folder.join(name));
-        let path =
-            beside.into_iter().chain(self.folders.iter().map(|folder| folder.join(name))).find(|p| p.is_file())?;
+        let places: Vec<PathBuf> =
+            beside.into_iter().chain(self.folders.iter().map(|folder| folder.join(name))).collect();
+        let Some(path) = places.iter().find(|place| place.is_file()).cloned() else {
+            // The file may yet appear in any of them.
+            places.iter().for_each(|place| self.depend_on(place));
+            return None;
+        };
+        self.depend_on(&path);
         let text = self.read(&path, depth).map_err(|error| self.failure = Some(error)).ok()?;
         self.files.push(path);
         Some((self.files.len() - 1, text))
     }
 
-    fn read(&mut self, path: &Path, depth: usize) -> Result<String> {
+    fn depend_on(&mut self, path: &Path) {
         if !self.dependencies.iter().any(|known| known == path) {
             self.dependencies.push(path.into());
         }
+    }
+
+    fn read(&mut self, path: &Path, depth: usize) -> Result<String> {
         let name = path.display();
         ensure!(depth <= MAX_DEPTH, Shader, "{name}: includes nest over {MAX_DEPTH} deep; is there an include cycle?");
         let bytes = read_file(path)?;
         self.bytes += bytes.len();
+        check_size(self.bytes, format_args!("{name}: the text of all includes"))?;
         ensure!(
-            self.bytes <= MAX_FILE_SIZE && self.files.len() <= MAX_INCLUDES,
+            self.files.len() <= MAX_INCLUDES,
             LimitExceeded,
-            "{name}: includes are past the limit of {MAX_INCLUDES} files or 64 MiB"
+            "{name}: includes are past the limit of {MAX_INCLUDES} files"
         );
         let text = decode(&bytes).map_err(|error| error.about(&name))?;
-        if text.lines().any(|line| line.split_whitespace().eq(["#pragma", "once"])) {
+        if tokens(&text).any(|token| token.is_directive() && token.text[1..].split_whitespace().eq(["pragma", "once"]))
+        {
             let identity = path.canonicalize().map_err(|cause| error!(Io, "{name}: {cause}"))?;
             if self.once.contains(&identity) {
                 return Ok(String::new());
@@ -63,6 +76,7 @@ impl<'b> Includes<'b> {
 
     /// The errors in a glslang log, each as `file:line: message`.
     pub fn explain(&self, log: &str) -> Error {
+        let log = restore(log);
         let errors = log.lines().filter_map(|line| line.strip_prefix("ERROR: "));
         let errors =
             errors.filter(|line| !line.contains("compilation terminated") && !line.contains("No code generated"));

@@ -1,4 +1,25 @@
+//! What a shader may ask of glslang.
+
+use super::tokens::tokens;
 use glslang_sys::{glslang_limits_t, glslang_resource_t};
+use rhi_shader::{Result, ensure};
+
+/// Two tokens can nest an expression one deeper, which takes up to 5 KiB of the baker's stack in a debug build.
+const MAX_STATEMENT_TOKENS: usize = 80_000;
+
+/// glslang would overflow its stack on a statement past the limit.
+pub(super) fn check_statements(text: &str) -> Result<()> {
+    let mut count = 0;
+    for token in tokens(text) {
+        count = if token.text == ";" { 0 } else { count + 1 };
+        ensure!(
+            count <= MAX_STATEMENT_TOKENS,
+            LimitExceeded,
+            "a statement is past the limit of {MAX_STATEMENT_TOKENS} tokens; split it, or put its data in a buffer"
+        );
+    }
+    Ok(())
+}
 
 /// The limits that glslang compiles against. They are generous: the device's own are checked by each pipeline.
 pub(super) fn limits() -> glslang_resource_t {

@@ -2,6 +2,7 @@
 
 mod glslang;
 mod includes;
+mod keywords;
 mod limits;
 mod rewrite;
 mod tokens;
@@ -33,7 +34,8 @@ pub(crate) fn compile<'s>(
 
         let mut includes = Includes::new(&source.path, include_dirs, dependencies);
         let (mut unit, text) = glslang::Unit::preprocess(stage, &text, &mut includes)?;
-        let (text, aliases) = rewrite::mend(&text, stage).map_err(named)?;
+        limits::check_statements(&text).map_err(named)?;
+        let (text, aliases) = rewrite::mend(&keywords::avoid(&text), stage).map_err(named)?;
         unit.parse(&text, &includes)?;
         stages.push((source, unit, aliases));
     }
@@ -46,6 +48,7 @@ pub(crate) fn compile<'s>(
         let modules = glslang::link(&units).map_err(|error| error.about(names.join(", ")))?;
         for ((source, _, aliases), words) in group.iter().zip(modules) {
             let mut module = Module::parse(&words).map_err(|error| error.about(source.path.display()))?;
+            keywords::restore_names(&mut module);
             drop_unread_indices(&mut module);
             compiled.push(Compiled { source, module, aliases: aliases.clone() });
         }

@@ -1,6 +1,6 @@
 //! Edits to the text, for forms that people write and glslang refuses or silently ignores. Line numbers are kept.
 
-use super::tokens::{Token, split, tokens};
+use super::tokens::{Token, after_brackets, code, enclosed, split, tokens};
 use rhi_shader::spirv::INITIALIZER_PREFIX;
 use rhi_shader::{Result, Stage, ensure};
 use std::collections::HashMap;
@@ -13,6 +13,16 @@ type Edit = (std::ops::Range<usize>, String);
 
 fn insertion(at: usize, text: String) -> Edit {
     (at..at, text)
+}
+
+pub(super) fn apply(text: &str, mut edits: Vec<Edit>) -> String {
+    edits.sort_by_key(|(range, _)| range.start);
+    let (mut edited, mut done) = (String::new(), 0);
+    for (range, replacement) in edits {
+        edited.extend([&text[done..range.start.max(done)], &replacement]);
+        done = range.end.max(done);
+    }
+    edited + &text[done..]
 }
 
 /// Turns on includes and adds the defines, after `#version`.
@@ -38,26 +48,23 @@ pub(super) fn insert_header(text: &str, defines: &[(String, String)]) -> Result<
 
 /// Mends preprocessed text. Also returns the aliases of the constants that it adds.
 pub(super) fn mend(text: &str, stage: Stage) -> Result<(String, Vec<(u32, u32)>)> {
-    let code: Vec<Token<'_>> = tokens(text).filter(|token| !token.is_directive()).collect();
+    let code = code(text);
     let (mut edits, mut aliases) = (keep_initializers(text, &code), Vec::new());
     if stage == Stage::Compute {
         edits.extend(declare_workgroup_size(&code, &mut aliases)?);
     }
-    edits.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
-    let mut text = text.to_owned();
-    edits.into_iter().for_each(|(range, replacement)| text.replace_range(range, &replacement));
-    Ok((text, aliases))
+    Ok((apply(text, edits), aliases))
 }
 
 /// glslang refuses to read `gl_WorkGroupSize` with no declared size, and either refuses `local_size_x = N` for a
 /// specialization constant N or fixes it at N's default. Such an axis gets a hidden constant that follows N.
 fn declare_workgroup_size(code: &[Token<'_>], aliases: &mut Vec<(u32, u32)>) -> Result<Vec<Edit>> {
-    if !code.iter().any(|token| token.text.starts_with("local_size_")) {
-        return Ok(code
-            .first()
-            .map(|first| insertion(first.start, "layout(local_size_x = 1) in; ".into()))
-            .into_iter()
-            .collect());
+    let layouts = (0..code.len()).filter(|&at| code[at].text == "layout").map(|at| enclosed(&code[at + 1..]));
+    let is_size = |qualifier: &&[Token<'_>]| qualifier.first().is_some_and(|name| name.text.starts_with("local_size_"));
+    let sizes: Vec<&[Token<'_>]> = layouts.flat_map(|layout| split(layout, ",")).filter(is_size).collect();
+    if sizes.is_empty() {
+        let declare = |first: &Token<'_>| insertion(first.start, "layout(local_size_x = 1) in; ".into());
+        return Ok(code.first().map(declare).into_iter().collect());
     }
     let mut constants = HashMap::new();
     for at in (0..code.len()).filter(|&at| code[at].text == "constant_id") {
@@ -70,12 +77,10 @@ fn declare_workgroup_size(code: &[Token<'_>], aliases: &mut Vec<(u32, u32)>) -> 
     }
 
     let mut edits = Vec::new();
-    for (at, qualifier) in code.iter().enumerate() {
+    for size in sizes {
+        let [qualifier, _, value @ ..] = size else { continue };
         let axes = ["local_size_x", "local_size_y", "local_size_z"];
         let Some(axis) = axes.iter().position(|&name| name == qualifier.text) else { continue };
-        let after = code.get(at + 2..).unwrap_or_default();
-        let layout = &after[..after.iter().position(|token| matches!(token.text, ";" | "in")).unwrap_or(0)];
-        let value = split(&layout[..layout.len().saturating_sub(1)], ",").next().unwrap_or_default();
         let Some((name, (id, default))) = value.iter().find_map(|token| constants.get_key_value(token.text)) else {
             continue;
         };
@@ -108,11 +113,11 @@ fn keep_initializers(text: &str, code: &[Token<'_>]) -> Vec<Edit> {
             // The name is the last word outside brackets.
             let mut depth = 0;
             let name = target.iter().rposition(|token| {
-                depth += i32::from(token.text == "]") - i32::from(token.text == "[");
+                depth += token.nesting();
                 depth == 0 && token.is_word()
             });
             let Some(name) = name else { break };
-            let ty = ty.get_or_insert_with(|| span(&target[..name]));
+            let ty = ty.get_or_insert_with(|| twin_type(&target[..name]).map(span).join(" "));
             if target.len() < declarator.len() {
                 edits.push(insertion(
                     semicolon.end(),
@@ -122,4 +127,15 @@ fn keep_initializers(text: &str, code: &[Token<'_>]) -> Vec<Edit> {
         }
     }
     edits
+}
+
+/// The parts of a uniform's type that its twin repeats: no layout, and no second definition of a named structure.
+fn twin_type<'s, 't>(mut ty: &'s [Token<'t>]) -> [&'s [Token<'t>]; 2] {
+    while let Some(at) = ty.iter().position(|token| token.text == "layout") {
+        ty = after_brackets(&ty[at + 1..]);
+    }
+    match ty.iter().position(|token| token.text == "struct").map(|at| &ty[at + 1..]) {
+        Some([name, body @ ..]) if name.is_word() => [std::slice::from_ref(name), after_brackets(body)],
+        _ => [ty, &[]],
+    }
 }

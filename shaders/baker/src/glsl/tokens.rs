@@ -16,6 +16,11 @@ impl Token<'_> {
         self.text.starts_with('#')
     }
 
+    /// 1 for an opening bracket of any kind, and -1 for a closing one.
+    pub fn nesting(self) -> i32 {
+        i32::from(matches!(self.text, "(" | "[" | "{")) - i32::from(matches!(self.text, ")" | "]" | "}"))
+    }
+
     pub fn is_word(self) -> bool {
         self.text.starts_with(is_word_character)
     }
@@ -53,11 +58,27 @@ pub(super) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
 pub(super) fn split<'s, 't>(tokens: &'s [Token<'t>], separator: &'s str) -> impl Iterator<Item = &'s [Token<'t>]> {
     let mut depth = 0;
     tokens.split(move |token| {
-        match token.text {
-            "(" | "[" | "{" => depth += 1,
-            ")" | "]" | "}" => depth -= 1,
-            _ => {}
-        }
+        depth += token.nesting();
         depth == 0 && token.text == separator
     })
+}
+
+/// The tokens that are no directives.
+pub(super) fn code(text: &str) -> Vec<Token<'_>> {
+    tokens(text).filter(|token| !token.is_directive()).collect()
+}
+
+/// What is between the bracket that `tokens` start with and its partner.
+pub(super) fn enclosed<'s, 't>(tokens: &'s [Token<'t>]) -> &'s [Token<'t>] {
+    let mut depth = 0;
+    let end = tokens.iter().position(|token| {
+        depth += token.nesting();
+        depth <= 0
+    });
+    tokens.get(1..end.unwrap_or(0)).unwrap_or_default()
+}
+
+/// What follows that partner.
+pub(super) fn after_brackets<'s, 't>(tokens: &'s [Token<'t>]) -> &'s [Token<'t>] {
+    tokens.get(enclosed(tokens).len() + 2..).unwrap_or_default()
 }

@@ -2,6 +2,7 @@
 
 mod zeroing;
 
+use crate::source::{Source, decode};
 use naga::back::{pipeline_constants::process_overrides, spv};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use rhi_shader::spirv::{Module, id_operand, ids};
@@ -10,12 +11,18 @@ use rspirv::dr::Operand;
 use rspirv::spirv::Decoration::{ArrayStride, ColMajor, MatrixStride, Offset};
 use rspirv::spirv::StorageClass::{PushConstant, StorageBuffer, Uniform};
 
-/// One module for each entry point.
-pub(crate) fn compile(text: &str, overrides: &[(String, Scalar)]) -> Result<Vec<Module>> {
+/// One module for each entry point. The overrides that the source has are taken out of `undeclared`.
+pub(crate) fn compile(
+    source: &Source,
+    overrides: &[(String, Scalar)],
+    undeclared: &mut Vec<&str>,
+) -> Result<Vec<Module>> {
+    let (bytes, file) = (source.read()?, source.path.display());
+    let text = &*decode(&bytes).map_err(|error| error.about(&file))?;
     let located = |at: Option<naga::SourceLocation>, cause: &dyn std::error::Error| {
         let causes: Vec<String> = std::iter::successors(Some(cause), |e| e.source()).map(|e| e.to_string()).collect();
-        let place = at.map_or(String::new(), |at| format!("line {}:{}: ", at.line_number, at.line_position));
-        error!(Shader, "{place}{}", causes.join(": "))
+        let place = at.map_or(String::new(), |at| format!(":{}:{}", at.line_number, at.line_position));
+        error!(Shader, "{file}{place}: {}", causes.join(": "))
     };
     let module = naga::front::wgsl::parse_str(text).map_err(|cause| located(cause.location(text), &cause))?;
     let validate = |module: &naga::Module| {
@@ -28,7 +35,8 @@ pub(crate) fn compile(text: &str, overrides: &[(String, Scalar)]) -> Result<Vec<
     for (name, value) in overrides {
         let mut declared = module.overrides.iter().map(|(_, declared)| declared);
         let found = declared.find(|o| o.name.as_ref() == Some(name) || o.id.is_some_and(|id| id.to_string() == *name));
-        let found = found.ok_or_else(|| error!(InvalidInput, "there is no override named `{name}`"))?;
+        let Some(found) = found else { continue };
+        undeclared.retain(|other| other != name);
         let bits = value.to_bits(rhi_shader::ScalarType::Float(64)).unwrap_or_default();
         values.insert(found.id.map_or(name.clone(), |id| id.to_string()), f64::from_bits(bits));
     }
@@ -46,13 +54,14 @@ pub(crate) fn compile(text: &str, overrides: &[(String, Scalar)]) -> Result<Vec<
         let info = validate(&module)?;
         let entry = spv::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone() };
         let words = spv::write_vec(&module, &info, &options, Some(&entry)).map_err(|cause| located(None, &cause))?;
-        Module::parse(&words).map(without_needless_layout)
+        Module::parse(&words).map(without_needless_layout).map_err(|error| error.about(&file))
     };
-    rhi_shader::ensure!(!module.entry_points.is_empty(), Shader, "there is no entry point");
+    rhi_shader::ensure!(!module.entry_points.is_empty(), Shader, "{file}: there is no entry point");
     module.entry_points.iter().map(write).collect()
 }
 
-/// naga gives every type offsets and strides, which Vulkan forbids in shared memory.
+/// naga gives every type offsets and strides, which Vulkan forbids in shared memory. A type that is also in a buffer
+/// keeps them, as in the SPIR-V that wgpu gives to drivers; only newer validators object.
 fn without_needless_layout(mut module: Module) -> Module {
     let mut laid_out = std::collections::HashSet::new();
     for global in module.0.types_global_values.iter().rev() {
