@@ -29,7 +29,7 @@ fn includes_and_defines(_: &Gpu) -> Outcome {
             "main.comp",
             "#version 450\n#include \"near.glsl\"\n#include <far.glsl>\nlayout(local_size_x = X, local_size_y = Y, local_size_z = Z) in;\nvoid main() {}",
         ),
-        write(&folder, "near.glsl", "#include \"far.glsl\"\n#define X 2"),
+        write(&folder, "near.glsl", "#define X 2\n#include \"far.glsl\""),
         write(&folder, "library/far.glsl", "# pragma once // guard\nconst int Y = 3;"),
     ];
     let mut baker = Baker::new().source(Source::file(&files[0])).include_dir(folder.join("library")).define("Z", 4);

@@ -71,7 +71,7 @@ impl<'b> Includes<'b> {
             }
             self.once.push(identity);
         }
-        Ok(text.into_owned())
+        Ok(text.into_owned() + "\n")
     }
 
     /// The errors in a glslang log, each as `file:line: message`.

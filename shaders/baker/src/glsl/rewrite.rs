@@ -25,7 +25,7 @@ pub(super) fn apply(text: &str, mut edits: Vec<Edit>) -> String {
     edited + &text[done..]
 }
 
-/// Turns on includes and adds the defines, after `#version`.
+/// Turns on includes and adds the defines, after `#version`. The last line is ended, as a directive has to be.
 pub(super) fn insert_header(text: &str, defines: &[(String, String)]) -> Result<String> {
     let version = tokens(text).next().filter(|first| first.is_directive() && first.text.contains("version"));
     let (mut header, rest, line) = match version {
@@ -43,7 +43,7 @@ pub(super) fn insert_header(text: &str, defines: &[(String, String)]) -> Result<
         ensure!(!value.contains(['\n', '\r', '\0']), InvalidInput, "the value of the macro `{name}` is not one line");
         header += &format!("#define {name} {value}\n");
     }
-    Ok(format!("{header}#line {line}\n{rest}"))
+    Ok(format!("{header}#line {line}\n{rest}\n"))
 }
 
 /// Mends preprocessed text. Also returns the aliases of the constants that it adds.
