@@ -19,7 +19,7 @@ pub struct Arguments {
 }
 
 /// How to compile shaders.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, PartialEq)]
 pub struct Options {
     /// Defines a GLSL macro, as 1 if it has no value
     #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
@@ -36,9 +36,9 @@ pub struct Options {
     /// The stage of GLSL, whatever the extension says
     #[arg(long, ignore_case = true, value_parser = choice(STAGES))]
     stage: Option<Stage>,
-    /// The convention in which the shader writes gl_Position; standard has Y up and depth from 0 to 1
-    #[arg(long, ignore_case = true, default_value = "standard", value_parser = choice(CLIP_SPACES))]
-    clip_space: ClipSpace,
+    /// The convention in which the shader writes gl_Position; standard, the default, has Y up and depth from 0 to 1
+    #[arg(long, ignore_case = true, value_parser = choice(CLIP_SPACES))]
+    clip_space: Option<ClipSpace>,
 }
 
 const LANGUAGES: &[(&str, Language)] =
@@ -75,8 +75,8 @@ fn parse_override(text: &str) -> std::result::Result<(String, Scalar), &'static 
 }
 
 impl Options {
-    pub fn bake(&self, files: &[PathBuf]) -> rhi::Result<rhi::Shader> {
-        let mut baker = Baker::new().clip_space(self.clip_space);
+    pub fn baker(&self, files: &[PathBuf]) -> Baker {
+        let mut baker = Baker::new().clip_space(self.clip_space.unwrap_or_default());
         for file in files {
             let source = self.language.into_iter().fold(Source::file(file), Source::language);
             baker = baker.source(self.stage.into_iter().fold(source, Source::stage));
@@ -85,17 +85,18 @@ impl Options {
             baker = baker.define(name, value);
         }
         let baker = self.include_dirs.iter().fold(baker, Baker::include_dir);
-        self.overrides.iter().fold(baker, |baker, (name, value)| baker.override_value(name, *value)).bake()
+        self.overrides.iter().fold(baker, |baker, (name, value)| baker.override_value(name, *value))
     }
 }
 
 pub fn run(Arguments { files, output, options }: Arguments) -> Result<ExitCode> {
+    let mut baker = options.baker(&files);
+    let shader = baker.bake()?;
     if let Ok(target) = output.canonicalize()
-        && files.iter().any(|file| file.canonicalize().is_ok_and(|file| file == target))
+        && baker.dependencies().iter().any(|file| file.canonicalize().is_ok_and(|file| file == target))
     {
         return Err(format!("{}: the output would replace a source; choose another name", output.display()).into());
     }
-    let shader = options.bake(&files)?;
     shader.warnings().iter().for_each(|warning| eprintln!("warning: {}: {warning}", output.display()));
     shader.save(output)?;
     Ok(ExitCode::SUCCESS)

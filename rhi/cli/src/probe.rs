@@ -1,7 +1,7 @@
 //! `rhi probe`.
 
 use crate::Result;
-use rhi::{Backend, Feature, Options, Rhi};
+use rhi::{AdapterKind, Backend, Feature, Options, Rhi};
 use serde_json::{Value, json};
 use std::io::Write;
 use std::process::ExitCode;
@@ -29,6 +29,16 @@ pub fn run(arguments: Arguments, output: &mut dyn Write) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+fn kind_name(kind: AdapterKind) -> &'static str {
+    match kind {
+        AdapterKind::Discrete => "discrete",
+        AdapterKind::Integrated => "integrated",
+        AdapterKind::Virtual => "virtual",
+        AdapterKind::Software => "software",
+        _ => "unknown",
+    }
+}
+
 fn as_json((backend, opened): &Probed) -> Value {
     let rhi = match opened {
         Ok(rhi) => rhi,
@@ -43,7 +53,7 @@ fn as_json((backend, opened): &Probed) -> Value {
         "backend": backend.name(),
         "available": true,
         "device": rhi.adapter().name,
-        "kind": format!("{:?}", rhi.adapter().kind).to_lowercase(),
+        "kind": kind_name(rhi.adapter().kind),
         "driver": rhi.adapter().driver,
         "features": Vec::from_iter(rhi.features().iter().map(Feature::name)),
         "limits": serde_json::Map::from_iter(rhi.limits().iter().map(limit)),
@@ -53,7 +63,9 @@ fn as_json((backend, opened): &Probed) -> Value {
 fn write_table(probed: &[Probed], output: &mut dyn Write) -> std::io::Result<()> {
     for (backend, opened) in probed {
         match opened.as_ref().map(Rhi::adapter) {
-            Ok(adapter) => writeln!(output, "{backend:8}{} ({:?}; {})", adapter.name, adapter.kind, adapter.driver)?,
+            Ok(adapter) => {
+                writeln!(output, "{backend:8}{} ({}; {})", adapter.name, kind_name(adapter.kind), adapter.driver)?
+            }
             Err(error) => writeln!(output, "{backend:8}unavailable: {error}")?,
         }
     }

@@ -103,6 +103,40 @@ fn bake_then_reflect() {
     folder.expect("reflect a.rhi", 0, &["Numbers", "binding 1", "stride 8"]);
     let json: Value = serde_json::from_str(&folder.expect("reflect a.rhi --json", 0, &[])).unwrap();
     assert!(json.to_string().contains(r#""workgroup_size":[8,1,1]"#), "{json}");
+    assert_eq!(json["entry_points"][0]["bindings"][0]["kind"], "storage_buffer");
+    folder.expect("reflect a.rhi -D SIZE=4", 1, &["a.rhi", "already baked"]);
+    folder.expect("reflect a.rhi --clip-space standard", 1, &["already baked"]);
+}
+
+#[test]
+fn json_names_are_snake_case() {
+    let text = "layout(vertices = 1) out; uniform usampler2DArray t; void main() { gl_TessLevelOuter[0] = textureSize(t, 0).x; }";
+    let words = [r#""tessellation_control""#, r#""sampled_texture""#, r#""2d_array""#, r#""uint""#];
+    Folder::with(&[("a.tesc", text)]).expect("reflect a.tesc --json", 0, &words);
+}
+
+#[test]
+fn an_include_is_never_the_output() {
+    let folder = Folder::with(&[("a.comp", "#include \"b.glsl\""), ("b.glsl", "void main() {}")]);
+    folder.expect("bake a.comp -o b.glsl", 1, &["replace a source"]);
+    folder.expect("bake a.comp -o a.rhi", 0, &[]);
+}
+
+#[test]
+#[cfg(unix)]
+fn links_and_pipes_are_written_through() {
+    let folder = Folder::with(&[("a.comp", "void main() {}"), ("old.rhi", "old")]);
+    let path = |name: &str| folder.0.path().join(name);
+    for (link, target) in [("a", "old.rhi"), ("b", "new.rhi")] {
+        std::os::unix::fs::symlink(target, path(link)).unwrap();
+        folder.expect(&format!("bake a.comp -o {link}"), 0, &[]);
+        assert!(path(link).is_symlink() && std::fs::read(path(target)).unwrap().starts_with(b"RHISHADR"));
+    }
+    let pipe = path("pipe");
+    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let reader = std::thread::spawn(|| std::fs::read(pipe).unwrap());
+    folder.expect("bake a.comp -o pipe", 0, &[]);
+    assert!(!path("pipe").is_file() && reader.join().unwrap().starts_with(b"RHISHADR"));
 }
 
 #[test]
@@ -133,6 +167,37 @@ fn wrong_values_fail_and_unknown_commands_skip() {
     ]);
     let text = folder.expect("test . --backend gl", 1, &["line 9", "999", "102", "levitate", "telepathy"]);
     assert!(text.ends_with("\n0 passed, 2 failed, 2 skipped\n"), "{text}");
+}
+
+#[test]
+fn probes_look_at_real_pixels() {
+    let cleared = |probe| {
+        format!(
+            "[require]\nframebuffer A2B10G10R10_UNORM_PACK32\n[test]\nclear color 1 0.5 0 1\nclear\n{probe} (1, 0.5, 0)"
+        )
+    };
+    let folder = Folder::with(&[
+        ("edge.vkscript", &cleared("relative probe rgb (1, 1)")),
+        ("empty.vkscript", &cleared("relative probe rect rgb (0.5, 0.5, 0.001, 0.001)")),
+        ("negative.vkscript", &cleared("probe rect rgb (0, 0, -5, 10)")),
+        ("outside.vkscript", &cleared("probe rgb (-1, 0)")),
+    ]);
+    let text = folder.expect("test . --backend gl", 1, &["empty or outside", "1 passed, 3 failed"]);
+    assert!(!text.contains("edge.vkscript"), "{text}");
+}
+
+#[test]
+fn a_draw_sets_a_samplers_unit() {
+    let script = "[vertex shader passthrough]
+[fragment shader]
+uniform sampler2D picture; out vec4 color;
+void main() { color = texelFetch(picture, ivec2(0), 0); }
+[test]
+texture rgbw 1 (4, 4)
+uniform int picture 1
+draw rect -1 -1 2 2
+probe all rgb 1 0 0";
+    Folder::with(&[("a.vkscript", script)]).expect("test . --backend gl", 0, &["1 passed"]);
 }
 
 #[test]

@@ -76,7 +76,7 @@ impl<'a> Machine<'a> {
             Command::ProbeBuffer(slot, probe) => probe.check(&self.read(*slot, &probe.expected)?)?,
             Command::ProbePixels(probe) => {
                 let (texture, format) = &self.color;
-                let rect @ [x, y, width, height] = probe.rect([texture.width(), texture.height()]);
+                let rect @ [x, y, width, height] = probe.rect([texture.width(), texture.height()])?;
                 let ticket =
                     self.record(|frame| frame.read_back_texture(texture.region().rect(x, y, width, height)))?;
                 probe.check(&ticket.wait()?, format, rect)?;
@@ -143,7 +143,7 @@ impl<'a> Machine<'a> {
         let stages = self.shader()?.entry_points().filter(|stage| (stage.stage == Stage::Compute) == is_compute);
         let mut sets = BTreeMap::<u32, BTreeMap<(u32, bool), Binding>>::new();
         for resource in stages.flat_map(|stage| &stage.resources).filter(|resource| resource.used) {
-            let key = (resource.binding, block_size(resource).is_some());
+            let key = (resource.binding, resource.kind.block().is_some());
             sets.entry(resource.set).or_default().extend(self.binding(resource)?.map(|binding| (key, binding)));
         }
         sets.into_iter()
@@ -151,19 +151,19 @@ impl<'a> Machine<'a> {
             .collect()
     }
 
+    /// The uniforms that are values, and not the units of textures.
+    fn loose_uniforms(&self) -> impl Iterator<Item = (&'a str, &'a [Scalar])> {
+        self.uniforms.iter().copied().filter(|(name, _)| resources(self.script).all(|resource| resource.name != *name))
+    }
+
     fn compute(&mut self, [x, y, z]: [u32; 3]) -> Outcome {
         let shader = self.shader()?;
         let pipeline = self.compute.take().map_or_else(|| self.rhi.new_compute_pipeline(shader), Ok)?;
-        let is_texture =
-            |name: &str| shader.entry_points().flat_map(|stage| &stage.resources).any(|resource| resource.name == name);
         let sets = self.sets(true)?;
         self.record(|frame| {
             let mut pass = frame.compute_pass();
             sets.iter().for_each(|(index, set)| _ = pass.set_shader_resources_at(*index, set, &[]));
-            self.uniforms
-                .iter()
-                .filter(|(name, _)| !is_texture(name))
-                .for_each(|(name, value)| _ = pass.set_uniform(name, value));
+            self.loose_uniforms().for_each(|(name, value)| _ = pass.set_uniform(name, value));
             pass.set_pipeline(&pipeline).set_push_constant_bytes(&self.push_constants).dispatch(x, y, z)
         })?;
         self.compute = Some(pipeline);
@@ -185,7 +185,7 @@ impl<'a> Machine<'a> {
         Ok(self.record(|frame| {
             let mut pass = frame.render_pass(&target)?;
             sets.iter().for_each(|(index, set)| _ = pass.set_shader_resources_at(*index, set, &[]));
-            self.uniforms.iter().for_each(|(name, value)| _ = pass.set_uniform(name, value));
+            self.loose_uniforms().for_each(|(name, value)| _ = pass.set_uniform(name, value));
             pass.set_pipeline(&pipeline).set_push_constant_bytes(&self.push_constants).set_stencil_reference(reference);
             pass.set_vertex_data(0, &script.vertices.attributes).set_index_data(IndexFormat::Uint16, &script.indices);
             match geometry {
@@ -201,17 +201,16 @@ impl<'a> Machine<'a> {
     }
 }
 
-fn block_size(resource: &Resource) -> Option<u64> {
-    match &resource.kind {
-        ResourceKind::UniformBuffer(block) | ResourceKind::StorageBuffer(block) => Some(block.ty.size()),
-        _ => None,
-    }
+fn resources(script: &Script) -> impl Iterator<Item = &Resource> {
+    script.shader.iter().flat_map(Shader::entry_points).flat_map(|stage| &stage.resources)
 }
 
 /// Scripts often fill only the start of a block.
 fn least_size(script: &Script, slot: Slot) -> u64 {
-    let resources = script.shader.iter().flat_map(Shader::entry_points).flat_map(|stage| &stage.resources);
-    resources.filter(|resource| (resource.set, resource.binding) == slot).filter_map(block_size).max().unwrap_or(0)
+    let blocks = resources(script)
+        .filter(|resource| (resource.set, resource.binding) == slot)
+        .flat_map(|resource| resource.kind.block());
+    blocks.map(|block| block.ty.size()).max().unwrap_or(0)
 }
 
 /// Red and green quarters in the first rows, and blue and white in the last.

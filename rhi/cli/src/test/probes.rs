@@ -83,11 +83,22 @@ pub struct PixelProbe {
 }
 
 impl PixelProbe {
-    pub fn rect(&self, size: [u32; 2]) -> [u32; 4] {
+    /// The pixels to look at, in a picture of this size.
+    pub fn rect(&self, size: [u32; 2]) -> Outcome<[u32; 4]> {
         let scaled = |index: usize| {
-            self.place.get(index).map(|&n| (if self.is_relative { n * f64::from(size[index % 2]) } else { n }) as u32)
+            let (Some(&number), side) = (self.place.get(index), f64::from(size[index % 2])) else { return 1.0 };
+            match (self.is_relative, self.place.len()) {
+                (false, _) => number,
+                // The far edge belongs to the last pixel.
+                (true, 2) => (number * side).min(side - 1.0),
+                (true, _) => number * side,
+            }
         };
-        [0, 1, 2, 3].map(|index| scaled(index).unwrap_or(1))
+        let rect @ [x, y, width, height] = [0, 1, 2, 3].map(scaled);
+        if !(x >= 0.0 && y >= 0.0 && width >= 1.0 && height >= 1.0) {
+            fail!("a probe of {width} by {height} pixels at ({x}, {y}) is empty or outside the picture");
+        }
+        Ok(rect.map(|number| number as u32))
     }
 
     /// `bytes` are the texels of `rect`.

@@ -47,7 +47,7 @@ pub fn parse_scalar(word: &str, ty: ScalarType) -> Outcome<Scalar> {
         }
         (None, _) => Scalar::Int(number(word.trim_end_matches(['u', 'U']))?),
     };
-    let Some(bits) = value.to_bits(ty) else { fail!("`{word}` does not fit in a {}", Numeric::vector(ty, 1)) };
+    let Some(bits) = value.to_bits(ty) else { fail!("`{word}` does not fit in a {ty}") };
     Ok(Scalar::from_bits(bits, ty))
 }
 
