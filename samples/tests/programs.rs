@@ -39,7 +39,11 @@ fn the_ash_host_keeps_its_background() {
 
 #[test]
 fn the_scene_is_written() {
-    assert_eq!(picture(env!("CARGO_BIN_EXE_scene"), "gl", &[]).dimensions(), (800, 450));
+    for backend in BACKENDS {
+        let picture = picture(env!("CARGO_BIN_EXE_scene"), backend, &[]);
+        let [red, green, blue, _] = picture[(530, 230)].0;
+        assert!(picture.dimensions() == (800, 450) && blue > green && green > red, "{backend} has no blue ball");
+    }
 }
 
 #[test]
@@ -64,7 +68,11 @@ fn windows_draw_frames() {
 }
 
 #[test]
-fn hot_reload_survives_a_broken_edit() {
+fn hot_reload_survives_broken_edits() {
+    BACKENDS.into_iter().for_each(edit_while_running);
+}
+
+fn edit_while_running(backend: &str) {
     let folder = tempfile::tempdir().unwrap();
     let (shader, include) = (folder.path().join("a.frag"), folder.path().join("b.glsl"));
     let save = |path: &Path, text: &str| {
@@ -78,13 +86,20 @@ fn hot_reload_survives_a_broken_edit() {
         "#version 330\n#include \"b.glsl\"\nuniform vec2 size; uniform float seconds; out vec4 color; void main() { color = vec4(RED); }",
     );
     let mut command = Command::new(env!("CARGO_BIN_EXE_hot_reload"));
-    let mut child = command.arg(&shader).args(["--frames", "5000"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut child =
+        command.arg(&shader).args(["--backend", backend, "--frames", "5000"]).stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
     let loaded = lines.any(|line| line == "loaded");
     save(&include, "const float RED = oops;");
     let reported = lines.any(|line| line.contains("b.glsl:1") && line.contains("oops"));
     save(&include, "const float RED = 0.5;");
     let recovered = lines.any(|line| line == "loaded");
+    save(&include, "#include \"c.glsl\"");
+    // The viewer bakes once more when its list of files changes, and only then is idle.
+    let missed =
+        lines.by_ref().filter(|line| line.contains("not loaded") && line.contains("b.glsl:1")).nth(1).is_some();
+    save(&folder.path().join("c.glsl"), "const float RED = 0.25;");
+    let found = lines.any(|line| line == "loaded");
     child.kill().and_then(|()| child.wait()).unwrap();
-    assert_eq!([loaded, reported, recovered], [true; 3]);
+    assert_eq!([loaded, reported, recovered, missed, found], [true; 5], "{backend}");
 }
