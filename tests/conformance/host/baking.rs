@@ -9,7 +9,7 @@ cases! {
     unread_indices_are_not_declared includes_and_defines errors_name_the_file_and_line include_cycles
     text_as_people_save_it extensions_in_any_case packages_are_reproducible reflection_has_the_layout
     what_gles_cannot_express_is_a_warning untrackable_shaders_are_refused a_missing_include_is_watched
-    long_statements overrides_in_several_files features_as_a_set
+    long_statements overrides_in_several_files features_as_a_set textures_pass_through_functions
 }
 
 const STORE: &str = "#version 450\nlayout(binding = 0) buffer B { uint b; };\nvoid main() { b = 7u; }\n";
@@ -206,5 +206,28 @@ fn features_as_a_set(_: &Gpu) -> Outcome {
     fails("telepathy".parse::<Feature>(), ErrorKind::InvalidInput, &["telepathy"]);
     assert_eq!(ErrorKind::MissingFeature(Feature::Int8).to_string(), "missing feature `int8`");
     assert_eq!(reflect::ScalarType::Uint(16).to_string(), "uint16_t");
+    Ok(())
+}
+
+fn textures_pass_through_functions(_: &Gpu) -> Outcome {
+    let fragment = "uniform texture2D[2] t; uniform sampler s; uniform sampler2D both[2]; out vec4 color;
+        vec4 textureCube(texture2D, sampler);
+        vec4 textureCube(texture2D a, sampler b) { return texture(sampler2D(a, b), vec2(0)); }
+        vec4 second(sampler2D all[2]) { return texture(all[1], vec2(0)); }
+        void main() { color = textureCube(t[1], s) + second(both); }";
+    let bake = |fragment: &str| {
+        let vertex = Source::glsl(Stage::Vertex, "uniform vec4 place; void main() { gl_Position = place; }");
+        Baker::new().source(vertex).source(Source::glsl(Stage::Fragment, fragment)).bake()
+    };
+    let shader = bake(fragment)?;
+    let resources = shader.entry_points().flat_map(|entry| &entry.resources);
+    let mut names = Vec::from_iter(resources.map(|resource| (&*resource.name, resource.used)));
+    names.sort();
+    assert_eq!(names, [("both", true), ("s", true), ("t", true)]);
+    fails(
+        bake(&format!("uniform float loose; {fragment}")),
+        ErrorKind::Unsupported,
+        &["fragment shader:1", "parameter"],
+    );
     Ok(())
 }

@@ -53,8 +53,13 @@ fn native_stage(stage: Stage) -> glslang_stage_t {
 }
 
 impl Unit {
-    /// Expands includes and macros, and returns the resulting text too.
-    pub fn preprocess(stage: Stage, text: &str, includes: &mut Includes<'_>) -> Result<(Self, String)> {
+    /// Expands includes and macros, and returns the resulting text too. Relaxed rules admit OpenGL's GLSL.
+    pub fn preprocess(
+        stage: Stage,
+        text: &str,
+        is_relaxed: bool,
+        includes: &mut Includes<'_>,
+    ) -> Result<(Self, String)> {
         static START: Once = Once::new();
         static LIMITS: LazyLock<glslang_resource_t> = LazyLock::new(limits);
         let text = c_string(text);
@@ -79,9 +84,10 @@ impl Unit {
             },
             callbacks_ctx: std::ptr::from_mut(includes).cast(),
         });
-        let options = glslang_shader_options_t::AUTO_MAP_BINDINGS
-            | glslang_shader_options_t::AUTO_MAP_LOCATIONS
-            | glslang_shader_options_t::VULKAN_RULES_RELAXED;
+        let mut options = glslang_shader_options_t::AUTO_MAP_BINDINGS | glslang_shader_options_t::AUTO_MAP_LOCATIONS;
+        if is_relaxed {
+            options |= glslang_shader_options_t::VULKAN_RULES_RELAXED;
+        }
         // SAFETY: the unit keeps `input` and its text alive as long as the shader. The callbacks run only inside
         // the call to preprocess, while `includes` is borrowed. glslang copies the block's name.
         unsafe {

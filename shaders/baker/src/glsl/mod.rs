@@ -12,13 +12,44 @@ use crate::baker::Compiled;
 use crate::source::decode;
 use includes::Includes;
 use rhi_shader::spirv::{Index, Module, ids};
-use rhi_shader::{Result, Stage, ensure};
-use rspirv::spirv::BuiltIn;
+use rhi_shader::{Result, Stage, ensure, error};
+use rspirv::spirv::{BuiltIn, Decoration, StorageClass};
 use std::collections::HashSet;
 use std::path::PathBuf;
 
 /// Compiles the sources, linking the graphics stages together. Adds included files to `dependencies`.
 pub(crate) fn compile<'s>(
+    sources: &[&'s Source],
+    defines: &[(String, String)],
+    include_dirs: &[PathBuf],
+    dependencies: &mut Vec<PathBuf>,
+) -> Result<Vec<Compiled<'s>>> {
+    let compiled = compile_with(&[], sources, defines, include_dirs, dependencies)?;
+    let spoiled = compiled.iter().filter(|stage| has_invented_texture(&stage.module));
+    let strict: Vec<Stage> = spoiled.map(|stage| stage.source.known_stage()).collect::<Result<_>>()?;
+    if strict.is_empty() {
+        return Ok(compiled);
+    }
+    compile_with(&strict, sources, defines, include_dirs, dependencies).map_err(|cause| {
+        error!(
+            Unsupported,
+            "{cause}\nonly Vulkan's GLSL can index a function's parameter of samplers, or combine its texture and \
+             sampler; do that in the caller, or put loose uniforms in a block"
+        )
+    })
+}
+
+/// Under its relaxed rules, glslang turns an argument such as `samplers[1]` or `sampler2D(t, s)` into a new global
+/// with no binding, if it is made of a function's parameters.
+fn has_invented_texture(module: &Module) -> bool {
+    let index = Index::new(module);
+    let is_unbound = |id| !index.has(id, None, Decoration::Binding);
+    index.variables().any(|(id, class)| class == StorageClass::UniformConstant && is_unbound(id))
+}
+
+/// The `strict` stages are held to Vulkan's rules.
+fn compile_with<'s>(
+    strict: &[Stage],
     sources: &[&'s Source],
     defines: &[(String, String)],
     include_dirs: &[PathBuf],
@@ -33,7 +64,7 @@ pub(crate) fn compile<'s>(
         let text = rewrite::insert_header(&decode(&bytes).map_err(named)?, defines).map_err(named)?;
 
         let mut includes = Includes::new(&source.path, include_dirs, dependencies);
-        let (mut unit, text) = glslang::Unit::preprocess(stage, &text, &mut includes)?;
+        let (mut unit, text) = glslang::Unit::preprocess(stage, &text, !strict.contains(&stage), &mut includes)?;
         limits::check_statements(&text).map_err(named)?;
         let (text, aliases) = rewrite::mend(&keywords::avoid(&text), stage).map_err(named)?;
         unit.parse(&text, &includes)?;
