@@ -83,7 +83,8 @@ fn binding_type(entry: &LayoutEntry) -> wgpu::BindingType {
                 (true, false) => wgpu::StorageTextureAccess::ReadOnly,
                 (false, _) => wgpu::StorageTextureAccess::WriteOnly,
             };
-            let format = ty.format.and_then(FormatInfo::format_with_qualifier).expect("the core knows the format");
+            let format =
+                ty.format_qualifier.and_then(FormatInfo::format_with_qualifier).expect("the core knows the format");
             let (format, view_dimension) = (convert::format(format), convert::view_dimension(ty.kind));
             wgpu::BindingType::StorageTexture { access, format, view_dimension }
         }

@@ -49,7 +49,7 @@ struct Prepared {
 /// A format that the text holds in place of a storage texture's missing one.
 fn stand_in_format(kind: &ResourceKind) -> Option<&'static str> {
     let ResourceKind::StorageTexture(texture) = kind else { return None };
-    texture.format.is_none().then_some(match texture.sample_type {
+    texture.format_qualifier.is_none().then_some(match texture.sample_type {
         SampleType::Int => "r32i",
         SampleType::Uint => "r32ui",
         _ => "r32f",

@@ -157,7 +157,7 @@ pub struct TextureType {
     /// Whether it is declared as a depth texture.
     pub depth: bool,
     /// A storage texture's format qualifier, such as `rgba8`. With none, the bound texture decides.
-    pub format: Option<&'static str>,
+    pub format_qualifier: Option<&'static str>,
 }
 
 /// The shape of a texture or of a view of one.

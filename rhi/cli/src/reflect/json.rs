@@ -51,7 +51,7 @@ fn texture(ty: &TextureType) -> Value {
     };
     json!({
         "kind": kind, "sample_type": sample_type, "multisampled": ty.multisampled, "depth": ty.depth,
-        "format": ty.format,
+        "format": ty.format_qualifier,
     })
 }
 

@@ -108,7 +108,7 @@ impl Interface {
     fn add_resource(&mut self, stage: &Reflection, index: usize) -> Result<Position> {
         let resource = &stage.resources[index];
         let (new, variable) = (entry_of(stage, index), Variable::of(resource));
-        if let BindingType::StorageTexture(TextureType { format: Some(qualifier), .. }) = new.ty {
+        if let BindingType::StorageTexture(TextureType { format_qualifier: Some(qualifier), .. }) = new.ty {
             let is_known = FormatInfo::format_with_qualifier(qualifier).is_some();
             ensure!(is_known, Unsupported, "{variable} is declared `{qualifier}`, and no texture has that format");
         }
@@ -264,7 +264,7 @@ fn entry_of(stage: &Reflection, index: usize) -> LayoutEntry {
         ResourceKind::Texture(ty) => BindingType::Texture(ty),
         ResourceKind::StorageTexture(mut ty) => {
             // Until a texture is bound, this stands in for a missing qualifier.
-            ty.format.get_or_insert(match ty.sample_type {
+            ty.format_qualifier.get_or_insert(match ty.sample_type {
                 SampleType::Int => "r32i",
                 SampleType::Uint => "r32ui",
                 _ => "r32f",

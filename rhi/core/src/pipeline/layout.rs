@@ -27,7 +27,7 @@ impl Variable {
             number: resource.binding,
             name: resource.name.clone(),
             instance_name: resource.instance_name.clone(),
-            takes_any_format: matches!(resource.kind, ResourceKind::StorageTexture(ty) if ty.format.is_none()),
+            takes_any_format: matches!(resource.kind, ResourceKind::StorageTexture(ty) if ty.format_qualifier.is_none()),
         }
     }
 

@@ -145,7 +145,8 @@ impl Recipe {
 
     pub(super) fn stage_specs(&self, sets: &[&[LayoutEntry]]) -> Vec<StageSpec<'_>> {
         let place = |&(set, binding): &(usize, usize)| {
-            let format = if let BindingType::StorageTexture(ty) = sets[set][binding].ty { ty.format } else { None };
+            let format =
+                if let BindingType::StorageTexture(ty) = sets[set][binding].ty { ty.format_qualifier } else { None };
             Placement { set: set as u32, binding: binding as u32, format }
         };
         let stages = self.stages.iter().zip(&self.interface.stages);

@@ -129,7 +129,7 @@ impl ShaderResourceBindings {
     /// Does an element agree with what the entry assumes about its format and filtering?
     fn fits(entry: &LayoutEntry, (view, sampler): &Element) -> bool {
         match (entry.ty, view, sampler) {
-            (BindingType::StorageTexture(ty), Some(view), _) => ty.format == view.format.info().qualifier,
+            (BindingType::StorageTexture(ty), Some(view), _) => ty.format_qualifier == view.format.info().qualifier,
             _ if !entry.sampled || entry.compared => true,
             (BindingType::Sampler, _, Some(sampler)) => entry.filtering || !sampler.0.state.is_filtering(),
             (BindingType::SampledTexture(_), _, Some(sampler)) if !entry.filtering => !sampler.0.state.is_filtering(),
@@ -147,7 +147,8 @@ impl ShaderResourceBindings {
             let mut samplers = elements.iter().take(entry.count as usize).filter_map(|(_, sampler)| sampler.as_ref());
             match &mut entry.ty {
                 BindingType::StorageTexture(ty) if variable.takes_any_format => {
-                    ty.format = views.next().and_then(|view| view.format.info().qualifier).or(ty.format);
+                    ty.format_qualifier =
+                        views.next().and_then(|view| view.format.info().qualifier).or(ty.format_qualifier);
                 }
                 _ if !entry.sampled || entry.compared => {}
                 BindingType::Sampler => entry.filtering = samplers.any(|sampler| sampler.0.state.is_filtering()),
@@ -247,7 +248,7 @@ impl Prepared {
             Binding,
             "it reads depth, and {name} is {format:?}"
         );
-        if let Some(declared) = ty.format.filter(|_| is_storage && !variable.takes_any_format) {
+        if let Some(declared) = ty.format_qualifier.filter(|_| is_storage && !variable.takes_any_format) {
             ensure!(
                 format.info().qualifier == Some(declared),
                 Binding,

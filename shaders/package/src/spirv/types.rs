@@ -131,8 +131,9 @@ impl Index<'_> {
             _ => SampleType::Float,
         };
         let format = IMAGE_FORMATS.iter().find(|(format, _)| rest.contains(&Operand::ImageFormat(*format)));
-        let format = format.map(|&(_, name)| name);
-        let texture = TextureType { kind, sample_type, multisampled: *multisampled == 1, depth: *depth == 1, format };
+        let format_qualifier = format.map(|&(_, name)| name);
+        let texture =
+            TextureType { kind, sample_type, multisampled: *multisampled == 1, depth: *depth == 1, format_qualifier };
         Ok((texture, rest.first() == Some(&Literal(2))))
     }
 }
