@@ -49,7 +49,7 @@ struct Prepared {
 /// A format that the text holds in place of a storage texture's missing one.
 fn stand_in_format(kind: &ResourceKind) -> Option<&'static str> {
     let ResourceKind::StorageTexture(texture) = kind else { return None };
-    texture.format.is_none().then_some(match texture.sample_type {
+    texture.format_qualifier.is_none().then_some(match texture.sample_type {
         SampleType::Int => "r32i",
         SampleType::Uint => "r32ui",
         _ => "r32f",
@@ -139,6 +139,8 @@ fn compile(prepared: &Prepared, reflection: &Reflection, version: GlslVersion) -
     options.version = version;
     options.enable_420pack_extension = false;
     options.es_default_float_precision_highp = true;
+    // Its wrapper functions, meant for old AMD drivers, do not compile for arrays.
+    options.enable_row_major_load_workaround = false;
     let compiled = compiler.compile(&options)?;
     let mut source = compiled.to_string();
 

@@ -86,7 +86,7 @@ pub struct Resource {
     pub set: u32,
     /// Its number in the set.
     pub binding: u32,
-    /// The length of an array of resources; otherwise 1.
+    /// The length of an array of resources; otherwise 1. 0 is reserved for arrays of open length.
     pub count: u32,
     /// What it is.
     pub kind: ResourceKind,
@@ -121,6 +121,16 @@ pub enum ResourceKind {
     Sampler,
 }
 
+impl ResourceKind {
+    /// The contents of a uniform or storage buffer.
+    pub fn block(&self) -> Option<&Block> {
+        match self {
+            Self::UniformBuffer(block) | Self::StorageBuffer(block) => Some(block),
+            _ => None,
+        }
+    }
+}
+
 impl fmt::Display for ResourceKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
@@ -147,7 +157,7 @@ pub struct TextureType {
     /// Whether it is declared as a depth texture.
     pub depth: bool,
     /// A storage texture's format qualifier, such as `rgba8`. With none, the bound texture decides.
-    pub format: Option<&'static str>,
+    pub format_qualifier: Option<&'static str>,
 }
 
 /// The shape of a texture or of a view of one.
