@@ -52,7 +52,7 @@ pub(crate) fn find(
     found: &mut Vec<Uniform>,
 ) -> Result<()> {
     match ty {
-        DataType::Struct(members) => (0..).zip(members).try_for_each(|(n, member)| {
+        DataType::Struct { members, .. } => (0..).zip(members).try_for_each(|(n, member)| {
             find(gl, program, &format!("{name}._m{n}"), offset + member.offset, &member.ty, found)
         }),
         DataType::Array { element, len, stride, .. } => (0..len.unwrap_or(0))

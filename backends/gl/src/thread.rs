@@ -18,6 +18,9 @@ const SPIN: Duration = Duration::from_micros(300);
 /// The least and the most time between two looks at a fence. A driver's own wait may keep a core busy.
 const POLL: [Duration; 2] = [Duration::from_micros(20), Duration::from_millis(1)];
 
+/// Drivers compile shaders on this thread, and recurse over long expressions.
+const STACK_SIZE: usize = 64 << 20;
+
 type Job<'a> = Box<dyn FnOnce(&mut Context) + Send + 'a>;
 
 /// A thread that has no context yet. NVIDIA takes locks in every call once a second thread has touched EGL, which
@@ -30,8 +33,10 @@ pub(crate) struct Vacant {
 impl Vacant {
     pub fn spawn() -> Result<Self> {
         let (tasks, inbox) = mpsc::channel::<Box<dyn FnOnce() + Send>>();
-        let handle =
-            std::thread::Builder::new().name("rhi opengl".into()).spawn(|| inbox.into_iter().for_each(|task| task()));
+        let handle = std::thread::Builder::new()
+            .name("rhi opengl".into())
+            .stack_size(STACK_SIZE)
+            .spawn(|| inbox.into_iter().for_each(|task| task()));
         Ok(Self { tasks, handle: handle.map_err(|cause| error!(Unavailable, "no thread could be started: {cause}"))? })
     }
 

@@ -176,7 +176,11 @@ pub enum DataType {
         stride: u32,
     },
     /// A structure.
-    Struct(Vec<Member>),
+    #[non_exhaustive]
+    Struct {
+        /// Its members, in the order of declaration.
+        members: Vec<Member>,
+    },
 }
 
 /// A member of a block or structure.
@@ -199,7 +203,7 @@ impl DataType {
             Self::Array { element, len, stride } => {
                 (u64::from(len.unwrap_or(1).saturating_sub(1)) * u64::from(*stride)).saturating_add(element.size())
             }
-            Self::Struct(members) => {
+            Self::Struct { members } => {
                 members.iter().map(|member| member.ty.size().saturating_add(member.offset.into())).max().unwrap_or(0)
             }
         }
@@ -216,10 +220,10 @@ impl DataType {
                 (u64::from(index) * u64::from(*stride), &**element, rest)
             }
             // WGSL compilers wrap a block's structure in another, with one nameless member.
-            Self::Struct(members) if matches!(&members[..], [only] if only.name.is_empty()) => {
+            Self::Struct { members } if matches!(&members[..], [only] if only.name.is_empty()) => {
                 (members[0].offset.into(), &members[0].ty, path)
             }
-            Self::Struct(members) => {
+            Self::Struct { members } => {
                 let path = path.strip_prefix('.').unwrap_or(path);
                 let (name, rest) = path.split_at(path.find(['.', '[']).unwrap_or(path.len()));
                 let member = members.iter().find(|member| member.name == name)?;
@@ -237,7 +241,7 @@ impl DataType {
             Self::Numeric(numeric) => numeric.offsets().all(|offset| visit(base + offset, numeric.scalar)),
             Self::Array { element, len, stride } => (0..u64::from(len.unwrap_or(0)))
                 .all(|index| element.visit_scalars(base + index * u64::from(*stride), visit)),
-            Self::Struct(members) => {
+            Self::Struct { members } => {
                 members.iter().all(|member| member.ty.visit_scalars(base + u64::from(member.offset), visit))
             }
         }

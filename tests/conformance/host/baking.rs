@@ -129,7 +129,7 @@ fn reflection_has_the_layout(_: &Gpu) -> Outcome {
     let entry = shader.entry_points().next().unwrap();
     let resource = |name: &str| entry.resources.iter().find(|resource| resource.name == name).unwrap();
     let (light, out) = (resource("Light"), resource("Out"));
-    let ResourceKind::UniformBuffer(reflect::Block { ty: DataType::Struct(members), .. }) = &light.kind else {
+    let ResourceKind::UniformBuffer(reflect::Block { ty: DataType::Struct { members, .. }, .. }) = &light.kind else {
         panic!("{light:?}")
     };
     assert_eq!(

@@ -12,7 +12,7 @@ pub(super) fn check_storage(reflection: &Reflection) -> Result<()> {
         match ty {
             DataType::Numeric(numeric) => (numeric.row_major && numeric.columns > 1).then_some(0),
             DataType::Array { element, .. } => Some(depth(element)? + 1),
-            DataType::Struct(members) => Some(members.iter().filter_map(|member| depth(&member.ty)).max()? + 1),
+            DataType::Struct { members, .. } => Some(members.iter().filter_map(|member| depth(&member.ty)).max()? + 1),
             _ => None,
         }
     }

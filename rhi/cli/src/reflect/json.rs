@@ -66,7 +66,7 @@ fn layout(ty: &DataType) -> Value {
             (described["length"], described["stride"], described["element"]) =
                 (json!(len), json!(stride), layout(element));
         }
-        DataType::Struct(members) => {
+        DataType::Struct { members, .. } => {
             let members = members
                 .iter()
                 .map(|member| merged(json!({ "name": member.name, "offset": member.offset }), layout(&member.ty)));

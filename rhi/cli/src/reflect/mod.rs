@@ -92,7 +92,7 @@ fn write_entry_point(reflection: &Reflection, output: &mut dyn Write) -> std::io
 fn write_members(ty: &DataType, indent: usize, output: &mut dyn Write) -> std::io::Result<()> {
     match ty {
         DataType::Array { element, .. } => write_members(element, indent, output),
-        DataType::Struct(members) => members.iter().try_for_each(|member| {
+        DataType::Struct { members, .. } => members.iter().try_for_each(|member| {
             writeln!(
                 output,
                 "{:indent$}offset {}: {} {}{}",

@@ -299,7 +299,7 @@ fn alignment(ty: &DataType) -> u64 {
     match ty {
         DataType::Numeric(numeric) => u64::from(numeric.scalar.size() * numeric.rows.next_power_of_two()),
         DataType::Array { element, .. } => alignment(element),
-        DataType::Struct(members) => members.iter().map(|member| alignment(&member.ty)).max().unwrap_or(1),
+        DataType::Struct { members, .. } => members.iter().map(|member| alignment(&member.ty)).max().unwrap_or(1),
         _ => 1,
     }
 }
@@ -307,7 +307,7 @@ fn alignment(ty: &DataType) -> u64 {
 fn padded_size(ty: &DataType) -> u64 {
     let end = match ty {
         DataType::Array { len, stride, .. } => u64::from(len.unwrap_or(1)) * u64::from(*stride),
-        DataType::Struct(members) => {
+        DataType::Struct { members, .. } => {
             members.last().map_or(0, |last| padded_size(&last.ty).saturating_add(last.offset.into()))
         }
         _ => 0,
@@ -317,7 +317,7 @@ fn padded_size(ty: &DataType) -> u64 {
 
 fn open_stride(ty: &DataType) -> Option<u32> {
     match ty {
-        DataType::Struct(members) => open_stride(&members.last()?.ty),
+        DataType::Struct { members, .. } => open_stride(&members.last()?.ty),
         DataType::Array { len: None, stride, .. } => Some(*stride),
         _ => None,
     }

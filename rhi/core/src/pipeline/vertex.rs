@@ -98,7 +98,7 @@ pub(super) fn locations(varying: &Varying) -> Vec<(u32, Numeric)> {
                     into.len() < 1024
                 })
                 .for_each(drop),
-            DataType::Struct(members) => members.iter().for_each(|member| flatten(&member.ty, into)),
+            DataType::Struct { members, .. } => members.iter().for_each(|member| flatten(&member.ty, into)),
             _ => {}
         }
     }

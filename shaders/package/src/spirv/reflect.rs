@@ -237,7 +237,9 @@ fn packed_size(ty: &DataType) -> u64 {
     match ty {
         DataType::Numeric(numeric) => (numeric.scalar.size() * numeric.rows * numeric.columns).into(),
         DataType::Array { element, len, .. } => packed_size(element).saturating_mul(len.unwrap_or(0).into()),
-        DataType::Struct(members) => members.iter().map(|member| packed_size(&member.ty)).fold(0, u64::saturating_add),
+        DataType::Struct { members } => {
+            members.iter().map(|member| packed_size(&member.ty)).fold(0, u64::saturating_add)
+        }
     }
 }
 

@@ -94,7 +94,7 @@ impl Index<'_> {
                 };
                 let members: Vec<Member> = (0..).zip(self.members(ty)).map(member).collect::<Result<_>>()?;
                 ensure!(!members.is_empty(), Shader, "a block or interface holds an empty structure");
-                DataType::Struct(members)
+                DataType::Struct { members }
             }
             (opcode, _) => bail!(Shader, "Op{opcode:?} cannot be part of a block or interface"),
         })
