@@ -128,15 +128,15 @@ fn unknown_storage_formats(gpu: &Gpu) -> Outcome {
 
 fn optional_capabilities(gpu: &Gpu) -> Outcome {
     const USE_VARIABLE_POINTERS: [u32; 2] = [2 << 16 | 17, 4442];
-    let (header, rest) = include_bytes!("../../fixtures/zeroed.spv").split_at(20);
+    let (header, rest) = include_bytes!("../../fixtures/nameless.spv").split_at(20);
     let shader = bake::spirv(&[header, bytemuck::bytes_of(&USE_VARIABLE_POINTERS), rest].concat())?;
-    let total = gpu.zeros(1)?;
-    match gpu.new_compute_pipeline(&shader) {
+    let total = gpu.buffer(&[3u32])?;
+    match gpu.new_compute_pipeline(ComputePipelineDesc::new(&shader).entry_point("square_cs")) {
         Err(error) if error.kind() == ErrorKind::Unsupported => assert!(error.to_string().contains("VariablePointers")),
         pipeline => {
             assert_ne!(gpu.profile.name, "vulkan-lean");
             gpu.dispatch(&pipeline?, &gpu.set([&total])?, 1)?;
-            assert_eq!(gpu.read::<u32>(&total)?, [7]);
+            assert_eq!(gpu.read::<u32>(&total)?, [9]);
         }
     }
     Ok(())
