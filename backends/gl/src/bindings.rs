@@ -148,7 +148,7 @@ impl BufferUnits {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn bind(&mut self, gl: &Functions, target: u32) {
         let Self { names, offsets, sizes, changed } = self;
         while *changed != 0 {
@@ -183,7 +183,7 @@ impl<'a> Binder<'a> {
         self.changed |= 1 << index;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bind(&mut self, context: &Context, slots: &Slots) {
         let (gl, changed, sets) = (&context.gl, std::mem::take(&mut self.changed), &self.sets);
         let at = |(set, index): Position| sets[set].0[index];

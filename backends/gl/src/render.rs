@@ -99,6 +99,7 @@ struct Drawer<'a> {
     indices: (IndexFormat, u64),
     /// The index that restarts strips, where that is not fixed.
     restart_index: Option<u32>,
+    sets_restart_index: bool,
 }
 
 impl<'a> Drawer<'a> {
@@ -116,6 +117,7 @@ impl<'a> Drawer<'a> {
             first_instance: 0,
             indices: (IndexFormat::Uint16, 0),
             restart_index: None,
+            sets_restart_index: context.restart_switch() == glow::PRIMITIVE_RESTART,
         }
     }
 
@@ -233,7 +235,7 @@ impl<'a> Drawer<'a> {
             // SAFETY: the contract.
             unsafe { gl.uniform_1_i32(pipeline.first_instance.as_ref(), first_instance as i32) };
         }
-        if !gl.is_es && !gl.has(Part::FixedRestartIndex) {
+        if self.sets_restart_index {
             // On NVIDIA this restarts draws with no indices too.
             let is_short = is_indexed && self.indices.0 == IndexFormat::Uint16;
             let index = if is_short { 0xFFFF } else { u32::MAX };

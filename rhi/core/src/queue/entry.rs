@@ -78,12 +78,12 @@ impl<'a> Entry<'a> {
 
     /// The work that has to run before the segment, if any.
     pub fn prologue(&self, segment: &Segment) -> Result<Option<Prologue>> {
-        let mut prologue = Prologue::default();
+        let (mut prologue, mut mapped) = (Prologue::default(), Vec::new());
         for (buffer, track) in &segment.resources.buffers.items {
             let (track, mut state) = (&segment.resources.tracker.tracks[*track as usize], buffer.0.state.lock());
             if track.needs_contents && !state.history.initialized {
-                state.history.initialized = buffer.zero_if_mapped()?;
-                prologue.buffers.extend((!state.history.initialized).then(|| buffer.clone()));
+                state.history.initialized = buffer.is_mapped();
+                if buffer.is_mapped() { mapped.push(buffer) } else { prologue.buffers.push(buffer.clone()) }
             }
             if !track.write.is_empty() && !state.readers.is_empty() {
                 state
@@ -93,6 +93,9 @@ impl<'a> Entry<'a> {
                     .readers
                     .extend(state.readers.iter().filter_map(Weak::upgrade).map(|reader| (buffer.clone(), reader)));
             }
+        }
+        if !mapped.is_empty() {
+            self.device.with_mappings(|mappings| mapped.into_iter().for_each(|buffer| mappings.zero(buffer)))?;
         }
         for (texture, first) in
             segment.resources.textures.items.iter().filter(|_| !self.device.capabilities.zeroes_textures)
@@ -116,11 +119,15 @@ impl<'a> Entry<'a> {
             let state = upload.buffer.0.state.lock();
             // After native commands the host's own work may still be using it.
             if state.last_use <= completed && !state.history.write.contains(Access::EXTERNAL) {
-                upload.buffer.write(upload.offset, &segment.staging.bytes[upload.piece.range.clone()])?;
                 segment.staging.release(&upload.piece);
                 upload.transfer = None;
             }
         }
+        self.device.with_mappings(|mappings| {
+            for upload in segment.uploads.iter().filter(|upload| upload.transfer.is_none()) {
+                mappings.write(&upload.buffer, upload.offset, &segment.staging.bytes[upload.piece.range.clone()]);
+            }
+        })?;
         segment.staging.write()
     }
 

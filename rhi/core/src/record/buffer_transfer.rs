@@ -40,7 +40,7 @@ impl Recorder {
         let segment = &mut *self.segment;
         let track = segment.resources.buffer(buffer);
         let is_first = segment.resources.tracker.tracks[track as usize].first.is_empty();
-        let is_writable = buffer.0.allocation.mapping.is_some() && matches!(buffer.0.ownership, Ownership::Ours);
+        let is_writable = buffer.is_mapped() && matches!(buffer.0.ownership, Ownership::Ours);
         if !(is_first && is_writable && bytes.len() <= MAX_GATHERED) {
             let from = segment.staging.stage(&self.device, bytes)?;
             return self.copy_from_staging(from, to, to.is_whole());

@@ -130,7 +130,7 @@ impl Rhi {
     /// Makes a buffer that holds `data`.
     pub fn new_buffer_with<T: Pod>(&self, desc: impl Into<BufferDesc>, data: &[T]) -> Result<Buffer> {
         let buffer = self.new_buffer(desc, size_of_val(data) as u64)?;
-        if buffer.0.allocation.mapping.is_some() {
+        if buffer.is_mapped() {
             buffer.write(0, bytemuck::cast_slice(data))?;
             buffer.0.state.lock().history.initialized = true;
         } else {

@@ -1,45 +1,65 @@
 //! The host's reads and writes of a buffer's memory.
 
+use crate::device::Device;
 use crate::{Buffer, Result};
 
 /// Copies of this size would push all else out of the caches.
 #[cfg(target_arch = "x86_64")]
 const UNCACHED_COPY: usize = 4 << 20;
 
-impl Buffer {
-    /// Writes mapped or staging memory, which no GPU work and no other thread may be using.
-    pub(crate) fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        assert!(offset + bytes.len() as u64 <= self.0.allocation.capacity);
-        let Some(mapping) = self.0.allocation.mapping else {
-            return self.device().call("write_buffer", |driver| driver.write_buffer(self.span(offset), bytes));
-        };
-        self.device().while_open(|_| {
-            // SAFETY: the range was checked, the device is open, and nothing else uses these bytes.
-            unsafe { copy_bytes(bytes.as_ptr(), mapping.0.as_ptr().add(offset as usize), bytes.len()) };
+/// Keeps the device open, and so its buffers mapped, for many writes. Any lock between two writes would wait for the
+/// first to cross the bus.
+pub(crate) struct Mappings(());
+
+impl Device {
+    pub fn with_mappings(&self, work: impl FnOnce(&Mappings)) -> Result<()> {
+        self.while_open(|_| {
+            work(&Mappings(()));
             Ok(())
         })
     }
+}
 
-    /// Zeroes it if it is mapped, and says whether it did. Nothing may be using it.
-    pub(crate) fn zero_if_mapped(&self) -> Result<bool> {
-        let Some(mapping) = self.0.allocation.mapping else { return Ok(false) };
-        self.device().while_open(|_| {
-            // SAFETY: the size is within the mapping, the device is open, and nothing else uses these bytes.
-            unsafe { mapping.0.write_bytes(0, self.size() as usize) };
-            Ok(true)
-        })
+/// Each takes a mapped buffer of its device, which no GPU work and no other thread may be using.
+impl Mappings {
+    pub fn write(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) {
+        // SAFETY: the range is checked, the device is open, and nothing else uses these bytes.
+        unsafe { copy_bytes(bytes.as_ptr(), buffer.address(offset, bytes.len()), bytes.len()) };
+    }
+
+    pub fn zero(&self, buffer: &Buffer) {
+        let size = buffer.size() as usize;
+        // SAFETY: as above.
+        unsafe { buffer.address(0, size).write_bytes(0, size) };
+    }
+}
+
+impl Buffer {
+    pub(crate) fn is_mapped(&self) -> bool {
+        self.0.allocation.mapping.is_some()
+    }
+
+    fn address(&self, offset: u64, len: usize) -> *mut u8 {
+        assert!(offset + len as u64 <= self.0.allocation.capacity);
+        self.0.allocation.mapping.expect("the buffer is mapped").0.as_ptr().wrapping_add(offset as usize)
+    }
+
+    /// Writes mapped or staging memory, which no GPU work and no other thread may be using.
+    pub(crate) fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        match self.is_mapped() {
+            true => self.device().with_mappings(|mappings| mappings.write(self, offset, bytes)),
+            false => self.device().call("write_buffer", |driver| driver.write_buffer(self.span(offset), bytes)),
+        }
     }
 
     /// Reads [`Memory::Readback`](crate::backend::Memory::Readback), which nothing may be writing.
     pub(crate) fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
-        assert!(offset + bytes.len() as u64 <= self.0.allocation.capacity);
-        let Some(mapping) = self.0.allocation.mapping else {
+        if !self.is_mapped() {
             return self.device().call("read_buffer", |driver| driver.read_buffer(self.span(offset), bytes));
-        };
-        self.device().while_open(|_| {
-            // SAFETY: the range was checked, the device is open, and nothing writes these bytes.
-            unsafe { copy_bytes(mapping.0.as_ptr().add(offset as usize), bytes.as_mut_ptr(), bytes.len()) };
-            Ok(())
+        }
+        self.device().with_mappings(|_| {
+            // SAFETY: the range is checked, the device is open, and nothing writes these bytes.
+            unsafe { copy_bytes(self.address(offset, bytes.len()), bytes.as_mut_ptr(), bytes.len()) }
         })
     }
 }
