@@ -8,7 +8,7 @@ use rhi::native::*;
 
 cases! {
     draws_over_the_hosts_framebuffer draws_into_the_hosts_texture samples_the_hosts_texture computes_in_the_hosts_buffer
-    native_commands_run_in_place other_threads_are_refused handles_outlive_the_hosts_context
+    native_commands_run_in_place the_hosts_errors_are_not_rhis other_threads_are_refused handles_outlive_the_hosts_context
 }
 
 /// Runs `guest` on a new adopted device, and checks that the host's state comes through all of its life.
@@ -102,11 +102,11 @@ fn computes_in_the_hosts_buffer(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
-fn native_commands_run_in_place(gpu: &Gpu) -> Outcome {
-    struct Shared<'a>(&'a glow::Context);
-    // SAFETY: an adopted context runs native commands on the thread that owns it.
-    unsafe impl Send for Shared<'_> {}
+struct Shared<'a>(&'a glow::Context);
+// SAFETY: an adopted context runs native commands on the thread that owns it.
+unsafe impl Send for Shared<'_> {}
 
+fn native_commands_run_in_place(gpu: &Gpu) -> Outcome {
     let host = Host::new(gpu);
     visit(&host, gpu, |gpu| {
         let (buffer, copy, shared) = (gpu.zeros(2)?, gpu.zeros(2)?, Shared(&host.gl));
@@ -127,6 +127,20 @@ fn native_commands_run_in_place(gpu: &Gpu) -> Outcome {
         assert_eq!(gpu.read::<u32>(&copy)?, [8, 8]);
         Ok(())
     })
+}
+
+fn the_hosts_errors_are_not_rhis(gpu: &Gpu) -> Outcome {
+    // SAFETY: the context is current, and an unknown switch only raises an error.
+    let (host, blunder) = (Host::new(gpu), |Shared(gl): Shared<'_>| unsafe { gl.enable(0) });
+    blunder(Shared(&host.gl));
+    let gpu = host.adopt(gpu)?;
+    blunder(Shared(&host.gl));
+    let (texture, shared) = (gpu.texture_of("RG")?, Shared(&host.gl));
+    // SAFETY: the commands change nothing.
+    gpu.frame(|frame| unsafe { frame.run_native(&[], &[&texture], |_| blunder(shared)) })?;
+    blunder(Shared(&host.gl));
+    assert_eq!(gpu.picture(&texture)?, "RG");
+    Ok(())
 }
 
 fn other_threads_are_refused(gpu: &Gpu) -> Outcome {

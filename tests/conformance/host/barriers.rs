@@ -5,11 +5,11 @@ use crate::compute::dispatch::{COPY_UNIFORM, INCREMENT};
 use crate::harness::*;
 use rhi_core::backend::{Access, Settings};
 use rhi_null::{Event, Monitor};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 cases! {
     independent_jobs_share_barriers labels_do_not_stop_scheduling readers_need_no_barrier
-    gl_gets_a_bit_for_each_kind_of_use frames_in_flight_are_bounded
+    gl_gets_a_bit_for_each_kind_of_use frames_in_flight_are_bounded shutdown_refuses_frames_while_it_waits
 }
 
 fn watched(gpu: &Gpu) -> (Gpu, Arc<Monitor>) {
@@ -111,4 +111,25 @@ fn frames_in_flight_are_bounded(gpu: &Gpu) -> Outcome {
     completions.iter().try_for_each(Completion::wait)?;
     assert!(gpu.can_submit()?);
     Ok(())
+}
+
+/// Otherwise a thread that keeps submitting could keep a shutdown from ending.
+fn shutdown_refuses_frames_while_it_waits(gpu: &Gpu) -> Outcome {
+    let (monitor, mut settings, (sender, calls)) = (Arc::new(Monitor::default()), Settings::default(), mpsc::channel());
+    settings.hooks.before_call = Some(Arc::new(move |call| {
+        _ = sender.send((call, std::thread::current().id()));
+        Ok(())
+    }));
+    let gpu = gpu.around(rhi_null::open(&settings, Some(monitor.clone())));
+    monitor.pause(true);
+    let (unfinished, late) = (gpu.begin_frame()?.submit()?, gpu.begin_frame()?);
+    let refusal = std::thread::scope(|scope| {
+        let closer = scope.spawn(|| gpu.shutdown()).thread().id();
+        calls.iter().find(|&call| call == ("wait", closer));
+        let refusal = late.submit();
+        monitor.pause(false);
+        refusal
+    });
+    fails(refusal, ErrorKind::ShutDown, &[]);
+    unfinished.wait()
 }

@@ -4,12 +4,12 @@
 use crate::harness::*;
 use crate::random::machine::Machine;
 use crate::random::model::Model;
-use crate::random::program::{Op, Scale, Step, generate, shrink};
+use crate::random::program::{Op, Patch, Scale, Slice, Step, generate, shrink};
 use rhi_core::backend::{Access, Layout, settings};
 use rhi_null::{Event, Monitor, Place, Use};
 use std::sync::Arc;
 
-cases! { random_programs_are_sound the_checks_can_fail failures_shrink }
+cases! { random_programs_are_sound a_store_shows_through_a_later_draw the_checks_can_fail failures_shrink }
 
 type Verdict = std::result::Result<(), String>;
 
@@ -142,16 +142,34 @@ fn record(gpu: &Gpu, steps: &[Step], scheduling: bool) -> Result<Vec<Event>> {
     Ok(monitor.take_events())
 }
 
+fn check(gpu: &Gpu, steps: &[Step], scheduling: bool) -> Result<Verdict> {
+    let (events, order) = (record(gpu, steps, scheduling)?, Model::run(steps, SCALE).order);
+    Ok(check_barriers(&events).and(check_gl_bits(&events)).and(check_order(&events, &order)))
+}
+
 fn random_programs_are_sound(gpu: &Gpu) -> Outcome {
     for seed in 0..setting("PROGRAMS", 400) {
-        let steps = generate(seed.into(), SCALE);
-        let (events, order) = (record(gpu, &steps, seed % 4 != 0)?, Model::run(&steps, SCALE).order);
-        assert_eq!(
-            check_barriers(&events).and(check_gl_bits(&events)).and(check_order(&events, &order)),
-            Ok(()),
-            "seed {seed}"
-        );
+        assert_eq!(check(gpu, &generate(seed.into(), SCALE), seed % 4 != 0)?, Ok(()), "seed {seed}");
     }
+    Ok(())
+}
+
+/// The barrier before the fetch names only the draw, and OpenGL still owes a bit for the store. Random programs hardly
+/// ever get there, since any other store or transfer nearby brings that bit.
+fn a_store_shows_through_a_later_draw(gpu: &Gpu) -> Outcome {
+    let (patch, words) = (Patch { texture: 0, level: 0, layer: 0, origin: [0, 0], size: [2, 2] }, Slice(0, 0..4));
+    let (from, vertices) = (Patch { texture: 1, ..patch }, words.clone());
+    let draw = |layer| Op::Draw {
+        from,
+        vertices: vertices.clone(),
+        to: Patch { layer, ..patch },
+        clear: None,
+        discards: false,
+    };
+    // A store binds both layers.
+    let ops = [Op::Store { from: words, to: patch }, draw(0), draw(1), Op::Fetch { from: patch, to: Slice(1, 0..4) }];
+    let steps = Vec::from_iter(ops.into_iter().map(|op| Step::Record(0, op)).chain([Step::End(0)]));
+    assert_eq!(check(gpu, &steps, true)?, Ok(()));
     Ok(())
 }
 

@@ -6,7 +6,8 @@ use crate::harness::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 
-cases! { memory_runs_out_anywhere the_device_is_lost_anywhere loss_reaches_a_pending_readback an_oversized_allocation }
+cases! { memory_runs_out_anywhere the_device_is_lost_anywhere loss_reaches_a_pending_readback an_oversized_allocation
+uploads_after_native_commands_are_queued }
 
 /// A device whose backend fails once, when the counter has run down through its calls of `name`, or of any name.
 fn fragile(gpu: &Gpu, kind: ErrorKind, name: Option<&'static str>) -> Result<(Gpu, Arc<AtomicI64>)> {
@@ -122,6 +123,20 @@ fn loss_reaches_a_pending_readback(gpu: &Gpu) -> Outcome {
     drop((device, buffer));
     let device = gpu.another()?;
     assert_eq!(device.read::<u32>(&device.buffer(&[7u32])?)?, [7]);
+    Ok(())
+}
+
+/// The host's own work may still be reading such a buffer. An upload that goes around the queue would show even though
+/// its frame is refused.
+fn uploads_after_native_commands_are_queued(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::NativeInterop)?;
+    let (gpu, counter) = fragile(gpu, ErrorKind::OutOfMemory, Some("submit"))?;
+    let buffer = gpu.new_buffer_with(BufferDesc::new(ANY_USE).placement(Placement::Upload), &[1u32])?;
+    // SAFETY: there are no commands.
+    gpu.frame(|frame| unsafe { frame.run_native(&[&buffer], &[], |_| {}) })?;
+    counter.store(0, SeqCst);
+    fails(gpu.frame(|frame| frame.upload_buffer(&buffer, 0, &[2u32])), ErrorKind::OutOfMemory, &[]);
+    assert_eq!(gpu.read::<u32>(&buffer)?, [1]);
     Ok(())
 }
 

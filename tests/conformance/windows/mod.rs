@@ -12,6 +12,7 @@ use winit::window::Window;
 cases! {
     shows_the_right_way_up encodes_srgb_only_when_asked depth_and_samples_follow_the_size many_resizes a_minimized_window
     several_windows_in_a_frame modes readbacks_keep_their_latency an_image_serves_one_frame any_drop_order
+    a_display_does_not_override_the_adapter
 }
 
 fn open(gpu: &Gpu, window: &Arc<Window>) -> Result<Gpu> {
@@ -265,5 +266,16 @@ fn any_drop_order(gpu: &Gpu) -> Outcome {
         order.into_iter().for_each(|position| handles[position] = None);
         assert_eq!(letters(&ticket.wait()?, 4), "GGG.");
     }
+    Ok(())
+}
+
+fn a_display_does_not_override_the_adapter(gpu: &Gpu) -> Outcome {
+    let desktop = Desktop::take();
+    let window = desktop.window([1, 1]);
+    let mut adapter = open(gpu, &window)?.adapter().clone();
+    let choose = |adapter: &AdapterInfo| gpu.another_with(|options| options.display(window.clone()).adapter(adapter));
+    assert_eq!(choose(&adapter)?.adapter().name, adapter.name);
+    adapter.name = "Absent".into();
+    fails(choose(&adapter), ErrorKind::Unavailable, &["Absent"]);
     Ok(())
 }
