@@ -4,7 +4,7 @@
 //! placeholders for them. `docs/package-format.md` lists these.
 
 use rhi_shader::spirv::{Index, Module};
-use rhi_shader::{Dialect, Glsl, GlslResource, Reflection, ResourceKind, SampleType, Stage};
+use rhi_shader::{Dialect, Glsl, GlslResource, Reflection, ResourceKind, Stage};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 use spirv_cross2::compile::glsl::{CompilerOptions, GlslVersion};
@@ -49,11 +49,7 @@ struct Prepared {
 /// A format that the text holds in place of a storage texture's missing one.
 fn stand_in_format(kind: &ResourceKind) -> Option<&'static str> {
     let ResourceKind::StorageTexture(texture) = kind else { return None };
-    texture.format_qualifier.is_none().then_some(match texture.sample_type {
-        SampleType::Int => "r32i",
-        SampleType::Uint => "r32ui",
-        _ => "r32f",
-    })
+    texture.format_qualifier.is_none().then(|| texture.stand_in_format())
 }
 
 fn prepare(mut module: Module, reflection: &Reflection) -> rhi_shader::Result<Prepared> {

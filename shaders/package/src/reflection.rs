@@ -160,6 +160,18 @@ pub struct TextureType {
     pub format_qualifier: Option<&'static str>,
 }
 
+impl TextureType {
+    /// The format that stands in for a storage texture's missing qualifier, until a texture is bound.
+    #[doc(hidden)]
+    pub fn stand_in_format(&self) -> &'static str {
+        match self.sample_type {
+            SampleType::Int => "r32i",
+            SampleType::Uint => "r32ui",
+            _ => "r32f",
+        }
+    }
+}
+
 /// The shape of a texture or of a view of one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

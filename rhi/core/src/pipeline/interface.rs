@@ -263,12 +263,7 @@ fn entry_of(stage: &Reflection, index: usize) -> LayoutEntry {
         ResourceKind::SampledTexture(ty) => BindingType::SampledTexture(ty),
         ResourceKind::Texture(ty) => BindingType::Texture(ty),
         ResourceKind::StorageTexture(mut ty) => {
-            // Until a texture is bound, this stands in for a missing qualifier.
-            ty.format_qualifier.get_or_insert(match ty.sample_type {
-                SampleType::Int => "r32i",
-                SampleType::Uint => "r32ui",
-                _ => "r32f",
-            });
+            ty.format_qualifier.get_or_insert(ty.stand_in_format());
             BindingType::StorageTexture(ty)
         }
         _ => BindingType::Sampler,
