@@ -23,6 +23,7 @@ pub enum NativeDevice {
 
 impl NativeDevice {
     /// Names an OpenGL context.
+    #[doc(hidden)]
     pub fn gl(context: u64) -> Self {
         Self::Gl { context }
     }
@@ -166,11 +167,13 @@ pub enum NativeCommands {
 
 impl NativeCommands {
     /// Into a `VkCommandBuffer`.
+    #[doc(hidden)]
     pub fn vulkan(command_buffer: u64) -> Self {
         Self::Vulkan { command_buffer }
     }
 
     /// To the current OpenGL context.
+    #[doc(hidden)]
     pub fn gl() -> Self {
         Self::Gl {}
     }
