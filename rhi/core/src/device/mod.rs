@@ -14,7 +14,7 @@ pub(crate) use allocator::{Allocation, Allocator};
 pub use limits::{Limits, no_limits};
 pub use options::{Hooks, Options, Report, Settings, settings};
 pub use rhi::{Rhi, open};
-pub(crate) use slot::{HandleKind, Slot};
+pub(crate) use slot::{HandleKind, Key, Slot};
 pub use statistics::Statistics;
 
 use crate::backend::erased::AnyDriver;

@@ -1,4 +1,4 @@
-//! Gives each handle a small index, by which recorders' tables find it.
+//! Gives each handle a small index, by which the tables of recorders and of the queue find it.
 
 use super::Device;
 use std::sync::Arc;
@@ -15,6 +15,7 @@ pub(crate) enum HandleKind {
 #[derive(Default)]
 pub(super) struct Slots {
     issued: u32,
+    births: u64,
     free: Vec<u32>,
 }
 
@@ -28,7 +29,16 @@ impl Slots {
 pub(crate) struct Slot {
     pub device: Arc<Device>,
     pub index: u32,
+    birth: u64,
     kind: HandleKind,
+}
+
+/// Names a handle without holding it.
+#[derive(Clone, Copy)]
+pub(crate) struct Key {
+    pub index: u32,
+    /// Tells it from all others that have had its index. Never 0.
+    pub birth: u64,
 }
 
 impl Slot {
@@ -38,7 +48,13 @@ impl Slot {
             slots.issued += 1;
             slots.issued - 1
         });
-        Self { device: device.clone(), index, kind }
+        slots.births += 1;
+        Self { device: device.clone(), index, birth: slots.births, kind }
+    }
+
+    #[inline]
+    pub fn key(&self) -> Key {
+        Key { index: self.index, birth: self.birth }
     }
 }
 

@@ -1,57 +1,20 @@
 //! Meets what a segment's first uses need, from the histories of its resources.
 
+use super::history::{Histories, History};
+use super::{Flush, Queue};
 use crate::backend::{Access, Barrier, Layout, Transition};
 use crate::device::Device;
-use crate::record::{Part, Segment, Track};
-use crate::resource::{Ownership, Provenance};
+use crate::record::{Part, Segment, Track, Upload};
+use crate::resource::{Mappings, Provenance};
 use crate::ticket::Contents;
 use crate::{Buffer, Recorder, Result, Texture};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-/// What submitted work has done to a buffer or a subresource.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct History {
-    /// The last write. A change of layout counts, with the access that needed it.
-    pub write: Access,
-    /// The reads since, which have all been shown that write.
-    pub reads: Access,
-    pub layout: Layout,
-    /// If not, it has to be zeroed before anything depends on its contents.
-    pub initialized: bool,
-}
-
-impl History {
-    /// Adds what `track` needs to `barrier`, and moves on to the end of its segment.
-    #[inline]
-    fn enter(&mut self, track: &Track, barrier: &mut Barrier) {
-        let changes_layout = self.layout != track.first_layout;
-        if changes_layout || !track.write.is_empty() {
-            let before = self.write | self.reads;
-            if changes_layout || !before.is_empty() {
-                barrier.add(before, track.first);
-            }
-            self.write = if track.write.writes() { track.write } else { self.write | track.write | track.first };
-            self.reads = track.reads;
-        } else {
-            if !self.write.is_empty() && !self.reads.contains(track.first) {
-                barrier.add(self.write, track.first);
-            }
-            self.reads |= track.reads;
-        }
-        (self.layout, self.initialized) = (track.layout, !track.discarded);
-    }
-
-    /// The history of a resource that the host may have touched.
-    fn from_host(layout: Layout) -> Self {
-        Self { write: Access::EXTERNAL, reads: Access::empty(), layout, initialized: true }
-    }
-}
-
 /// The state of one flush.
 pub(super) struct Entry<'a> {
     device: &'a Arc<Device>,
-    pub frame: u64,
+    frame: u64,
     /// The serial that will cover the work.
     serial: u64,
     borrowed_textures: Vec<Texture>,
@@ -77,15 +40,18 @@ impl<'a> Entry<'a> {
     }
 
     /// The work that has to run before the segment, if any.
-    pub fn prologue(&self, segment: &Segment) -> Result<Option<Prologue>> {
-        let (mut prologue, mut mapped) = (Prologue::default(), Vec::new());
-        for (buffer, track) in &segment.resources.buffers.items {
-            let (track, mut state) = (&segment.resources.tracker.tracks[*track as usize], buffer.0.state.lock());
+    pub fn prologue(&self, segment: &Segment, histories: &mut Histories) -> Result<Option<Prologue>> {
+        let (resources, mut prologue, mut mapped) = (&segment.resources, Prologue::default(), Vec::new());
+        for used in &resources.buffers.items {
+            let (track, buffer) = (&resources.tracker.tracks[used.track as usize], || resources.handle(used));
+            let state = histories.buffer_by_key(used.key, buffer);
             if track.needs_contents && !state.history.initialized {
+                let buffer = buffer();
                 state.history.initialized = buffer.is_mapped();
                 if buffer.is_mapped() { mapped.push(buffer) } else { prologue.buffers.push(buffer.clone()) }
             }
             if !track.write.is_empty() && !state.readers.is_empty() {
+                let buffer = buffer();
                 state
                     .readers
                     .retain(|reader| reader.upgrade().is_some_and(|contents| contents.offset_in(buffer).is_some()));
@@ -95,13 +61,13 @@ impl<'a> Entry<'a> {
             }
         }
         if !mapped.is_empty() {
-            self.device.with_mappings(|mappings| mapped.into_iter().for_each(|buffer| mappings.zero(buffer)))?;
+            // SAFETY: no submitted work has used these, or it would have initialized them, and the queue is locked.
+            let zero = |mappings: &Mappings| mapped.into_iter().for_each(|buffer| unsafe { mappings.zero(buffer) });
+            self.device.with_mappings(zero)?;
         }
-        for (texture, first) in
-            segment.resources.textures.items.iter().filter(|_| !self.device.capabilities.zeroes_textures)
-        {
+        for (texture, first) in resources.textures.items.iter().filter(|_| !self.device.capabilities.zeroes_textures) {
             for ((level, layer, track), history) in
-                subresources(segment, texture, *first).zip(texture.0.history.lock().iter())
+                subresources(segment, texture, *first).zip(histories.texture(texture))
             {
                 if track.needs_contents && !history.initialized {
                     prologue.textures.push((texture.clone(), level, layer));
@@ -113,34 +79,35 @@ impl<'a> Entry<'a> {
     }
 
     /// Writes small uploads straight into idle buffers, and the rest to staging.
-    pub fn write_from_host(&self, segment: &mut Segment) -> Result<()> {
-        let completed = self.device.progress.completed();
-        for upload in &mut segment.uploads {
-            let state = upload.buffer.0.state.lock();
-            // After native commands the host's own work may still be using it.
-            if state.last_use <= completed && !state.history.write.contains(Access::EXTERNAL) {
-                segment.staging.release(&upload.piece);
-                upload.transfer = None;
-            }
+    pub fn write_from_host(&self, segment: &mut Segment, histories: &mut Histories) -> Result<()> {
+        let (Segment { uploads, staging, .. }, completed) = (segment, self.device.progress.completed());
+        if !uploads.is_empty() {
+            self.device.with_mappings(|mappings| {
+                for Upload { buffer, offset, piece, transfer } in uploads {
+                    let state = histories.buffer(buffer);
+                    // After native commands the host's own work may still be using it.
+                    if state.last_use <= completed && !state.history.write.contains(Access::EXTERNAL) {
+                        // SAFETY: its work is complete, its readbacks have moved out, and the queue is locked.
+                        unsafe { mappings.write(buffer, *offset, &staging.bytes[piece.range.clone()]) };
+                        staging.release(piece);
+                        *transfer = None;
+                    }
+                }
+            })?;
         }
-        self.device.with_mappings(|mappings| {
-            for upload in segment.uploads.iter().filter(|upload| upload.transfer.is_none()) {
-                mappings.write(&upload.buffer, upload.offset, &segment.staging.bytes[upload.piece.range.clone()]);
-            }
-        })?;
-        segment.staging.write()
+        staging.write()
     }
 
     /// Moves the histories to the end of the segment, and returns the barrier that precedes it.
-    pub fn enter(&mut self, segment: &Segment) -> Barrier {
-        let mut barrier = Barrier::default();
-        for (buffer, track) in &segment.resources.buffers.items {
-            let track = &segment.resources.tracker.tracks[*track as usize];
+    pub fn enter(&mut self, segment: &Segment, histories: &mut Histories) -> Barrier {
+        let (resources, mut barrier) = (&segment.resources, Barrier::default());
+        for used in &resources.buffers.items {
+            let track = &resources.tracker.tracks[used.track as usize];
             if track.first.is_empty() {
                 continue;
             }
-            let mut state = buffer.0.state.lock();
-            if matches!(buffer.0.ownership, Ownership::Borrowed) {
+            let state = histories.buffer_by_key(used.key, || resources.handle(used));
+            if state.is_borrowed {
                 state.history.write |= Access::EXTERNAL;
                 state.history.reads = state.history.reads.difference(track.first);
                 self.borrowed_access |= track.first | track.write | track.reads;
@@ -149,14 +116,14 @@ impl<'a> Entry<'a> {
             state.last_use = self.serial;
         }
         for readback in segment.readbacks.iter().filter(|readback| readback.transfer.is_none()) {
-            let readers = &mut readback.buffer.0.state.lock().readers;
+            let readers = &mut histories.buffer(&readback.buffer).readers;
             if readers.len() == readers.capacity() {
                 readers.retain(|reader| reader.strong_count() > 0);
             }
             readers.push(readback.contents.clone());
         }
-        for (texture, first) in &segment.resources.textures.items {
-            let mut histories = texture.0.history.lock();
+        for (texture, first) in &resources.textures.items {
+            let histories = histories.texture(texture);
             if let Provenance::Borrowed(frame) = &texture.0.provenance
                 && !self.borrowed_textures.contains(texture)
             {
@@ -166,7 +133,7 @@ impl<'a> Entry<'a> {
                 histories.fill(History::from_host(layout));
                 self.borrowed_textures.push(texture.clone());
             }
-            for ((level, layer, track), history) in subresources(segment, texture, *first).zip(histories.iter_mut()) {
+            for ((level, layer, track), history) in subresources(segment, texture, *first).zip(histories) {
                 if track.first.is_empty() {
                     continue;
                 }
@@ -181,13 +148,13 @@ impl<'a> Entry<'a> {
     }
 
     /// The barrier that returns the host's resources to it.
-    pub fn hand_back(&self) -> Barrier {
+    pub fn hand_back(&self, histories: &mut Histories) -> Barrier {
         let mut barrier = Barrier::default();
         if !self.borrowed_access.is_empty() {
             barrier.add(self.borrowed_access, Access::EXTERNAL);
         }
         for texture in &self.borrowed_textures {
-            for (index, history) in (0..).zip(texture.0.history.lock().iter()) {
+            for (index, history) in (0..).zip(histories.texture(texture)) {
                 barrier.add(history.write | history.reads, Access::EXTERNAL);
                 let (level, layer, from, to) =
                     (index / texture.layers(), index % texture.layers(), history.layout, Layout::HostExit);
@@ -209,7 +176,7 @@ pub(super) struct Prologue {
 }
 
 impl Prologue {
-    pub fn run(self, entry: &Entry<'_>, submit: impl FnOnce(Vec<Part>) -> Result<()>) -> Result<()> {
+    pub fn run(self, entry: &Entry<'_>, queue: &mut Queue) -> Result<()> {
         let mut recorder = Recorder::internal(entry.device, entry.frame);
         self.buffers.iter().try_for_each(|buffer| recorder.fill_buffer(buffer, 0))?;
         self.textures.iter().try_for_each(|(texture, level, layer)| recorder.zero_texture(texture, *level, *layer))?;
@@ -223,15 +190,16 @@ impl Prologue {
         }
         let mut parts = recorder.into_parts();
         parts.iter_mut().try_for_each(Part::seal)?;
-        submit(parts).inspect_err(|_| self.forget_zeroing())?;
+        let flush = Flush { frame: entry.frame, ..Flush::default() };
+        queue.run(entry.device, parts, flush, None).inspect_err(|_| self.forget_zeroing(&mut queue.histories))?;
         moved.iter().for_each(|(contents, copy)| contents.place_in(copy, 0, entry.serial));
         Ok(())
     }
 
-    fn forget_zeroing(&self) {
-        self.buffers.iter().for_each(|buffer| buffer.0.state.lock().history.initialized = false);
+    fn forget_zeroing(&self, histories: &mut Histories) {
+        self.buffers.iter().for_each(|buffer| histories.buffer(buffer).history.initialized = false);
         for (texture, level, layer) in &self.textures {
-            texture.0.history.lock()[(level * texture.layers() + layer) as usize].initialized = false;
+            histories.texture(texture)[(level * texture.layers() + layer) as usize].initialized = false;
         }
     }
 }

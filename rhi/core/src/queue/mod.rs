@@ -1,18 +1,19 @@
 //! Joins recorded segments to all that ran before, and sends them to the driver.
 //!
-//! Each resource has a [`History`], which only changes under the queue's lock. It tells which barrier a segment
-//! needs on entry, whether the resource still has to be zeroed, and whether the host may write it directly.
+//! The queue keeps a [`History`] of each resource. That tells which barrier a segment needs on entry, whether the
+//! resource still has to be zeroed, and whether the host may write it directly.
 //!
 //! Histories change before the driver is called. If that call fails, the work is dropped but its barriers stay
 //! owed, and precede the next submission. So the histories remain true, and the device usable.
 
 mod entry;
+mod history;
 mod plan;
 mod progress;
 mod reaper;
 mod stream;
 
-pub(crate) use entry::History;
+pub(crate) use history::History;
 pub(crate) use plan::Plan;
 pub(crate) use progress::{MAX_FRAMES_IN_FLIGHT, Progress};
 pub(crate) use stream::STREAM_THRESHOLD;
@@ -23,6 +24,7 @@ use crate::device::{Device, shut_down};
 use crate::native::{NativeCommands, NativeSemaphore};
 use crate::record::{Part, Segment};
 use entry::Entry;
+use history::Histories;
 use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -34,6 +36,7 @@ const MAX_PIECE: usize = 1024;
 
 #[derive(Default)]
 pub(crate) struct Queue {
+    histories: Histories,
     /// The barriers of work that the driver refused.
     owed: Vec<Barrier>,
     /// Work that the next serial will cover.
@@ -123,7 +126,7 @@ impl Queue {
                 Part::Own(segment) => (segment, None),
                 Part::Kept(kept) => (&kept.segment, kept.native.as_ref()),
             };
-            outbox.plan.push_barrier(Cow::Owned(entry.enter(segment)));
+            outbox.plan.push_barrier(Cow::Owned(entry.enter(segment, &mut self.histories)));
             match native {
                 Some(list) => outbox.plan.steps.push(Step::List(list.id, &segment.resources.tracker.barriers)),
                 None => outbox.add(self, segment),
@@ -133,21 +136,20 @@ impl Queue {
             }
         }
         outbox.plan.steps.extend(flush.native.map(Step::Native));
-        outbox.plan.push_barrier(Cow::Owned(entry.hand_back()));
+        outbox.plan.push_barrier(Cow::Owned(entry.hand_back(&mut self.histories)));
         outbox.send(self, serial, flush.signals);
         outbox.outcome
     }
 
     /// Does what has to precede a segment: zeroing, saving readbacks that it would spoil, and the host's writes.
     fn prepare(&mut self, outbox: &mut Outbox<'_>, entry: &Entry<'_>, part: &mut Part) -> Result<()> {
-        if let Some(prologue) = entry.prologue(part.segment())? {
+        if let Some(prologue) = entry.prologue(part.segment(), &mut self.histories)? {
             outbox.send(self, None, &[]);
             outbox.outcome.clone()?;
-            let flush = Flush { frame: entry.frame, ..Flush::default() };
-            prologue.run(entry, |parts| self.run(outbox.device, parts, flush, None))?;
+            prologue.run(entry, self)?;
         }
         match part {
-            Part::Own(segment) => entry.write_from_host(segment),
+            Part::Own(segment) => entry.write_from_host(segment, &mut self.histories),
             Part::Kept(_) => Ok(()),
         }
     }

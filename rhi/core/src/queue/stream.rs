@@ -32,7 +32,8 @@ impl Device {
                 slots.swap(0, 1);
                 let (staging, serial) = &mut slots[0];
                 self.wait_for(*serial, None)?;
-                staging.write(0, chunk)?;
+                // SAFETY: the staging is this thread's, and its last copy is complete.
+                unsafe { staging.write(0, chunk) }?;
                 *serial = copy(staging, 0, index * CHUNK, chunk.len())?;
             }
             Ok(())
@@ -73,7 +74,8 @@ impl Device {
                 }
                 if let Some(chunk) = arriving {
                     self.wait_for(slots[1].1, None)?;
-                    slots[1].0.read(0, chunk)?;
+                    // SAFETY: the staging is this thread's, and its last copy is complete.
+                    unsafe { slots[1].0.read(0, chunk) }?;
                 }
                 let Some((_, chunk)) = requested else { return Ok(()) };
                 arriving = Some(chunk);

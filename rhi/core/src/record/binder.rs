@@ -133,7 +133,7 @@ impl Binder {
         if index as usize >= MAX_SETS {
             return self.note(error!(LimitExceeded, "there is no set {index}; sets are numbered below {MAX_SETS}"));
         }
-        let position = segment.resources.set(device, set).unwrap_or_else(|mistake| {
+        let position = segment.sets.position(device, set, &mut segment.resources).unwrap_or_else(|mistake| {
             self.note(mistake);
             NONE
         });
@@ -224,11 +224,11 @@ impl Binder {
         if self.changed_sets != 1 << number || layout == 0 {
             return Ok(false);
         }
-        if !segment.resources.is_prepared(position, layout) {
+        if !segment.sets.is_prepared(position, layout) {
             let layouts = &segment.pipelines.items[self.active as usize].layouts;
-            segment.resources.prepare_set(position, &layouts[usize::from(index)])?;
+            segment.sets.prepare(position, &layouts[usize::from(index)], &mut segment.resources)?;
         }
-        let Some(set) = segment.resources.claim_set(position)? else { return Ok(false) };
+        let Some(set) = segment.sets.claim(position, &mut segment.resources)? else { return Ok(false) };
         segment.commands.push(Command::SetBindings { index, set, offsets: Run::default() });
         self.changed_sets = 0;
         Ok(true)
@@ -247,13 +247,7 @@ impl Binder {
         let base = &segment.pipelines.items[self.base as usize];
         let bound = base.recipe.interface.sets.iter().map(|set| {
             let position = self.sets[set.number].position;
-            segment
-                .resources
-                .sets
-                .items
-                .get(position as usize)
-                .map(|(set, _)| set)
-                .ok_or_else(|| missing(base, set.number))
+            segment.resources.sets.get(position as usize).ok_or_else(|| missing(base, set.number))
         });
         let variant = base.variant(&bound.collect::<Result<Vec<_>>>()?)?;
         self.active = retain(segment, &variant);
@@ -265,7 +259,7 @@ impl Binder {
     /// False if a set needs a variant of the pipeline.
     #[inline]
     fn try_bind(&mut self, segment: &mut Segment) -> Result<bool> {
-        let Segment { pipelines, resources, commands, payload, staging, .. } = segment;
+        let Segment { pipelines, resources, sets, commands, payload, staging, .. } = segment;
         let (pipeline, words) = (&*pipelines.items[self.active as usize], &mut payload.words);
         let interface = &pipeline.recipe.interface;
         if self.dirty & PIPELINE != 0 {
@@ -280,10 +274,10 @@ impl Binder {
             if bound.position == NONE {
                 return Err(missing(pipeline, set.number));
             }
-            if !resources.is_prepared(bound.position, Arc::as_ptr(layout).addr()) {
-                resources.prepare_set(bound.position, layout)?;
+            if !sets.is_prepared(bound.position, Arc::as_ptr(layout).addr()) {
+                sets.prepare(bound.position, layout, resources)?;
             }
-            let Some(native) = resources.claim_set(bound.position)? else { return Ok(false) };
+            let Some(native) = sets.claim(bound.position, resources)? else { return Ok(false) };
             if set.offset_count == 0 {
                 self.plain_sets[set.number] = PlainSet { layout: Arc::as_ptr(layout).addr(), index: index as u8 };
             }
@@ -294,8 +288,7 @@ impl Binder {
                 "set {} takes {wanted} dynamic offsets, and {given} were given",
                 set.number
             );
-            for (&position, &(last, alignment)) in set.offset_order.iter().zip(resources.dynamic_limits(bound.position))
-            {
+            for (&position, &(last, alignment)) in set.offset_order.iter().zip(sets.dynamic_limits(bound.position)) {
                 let offset = bound.offsets[position];
                 if u64::from(offset) > last {
                     bail!(

@@ -266,7 +266,9 @@ impl RenderPass<'_> {
             }
             if has_work {
                 let command = command(&mut state.input, segment)?;
-                segment.commands.extend((!state.viewport_is_empty).then_some(command));
+                if !state.viewport_is_empty {
+                    segment.commands.push(command);
+                }
             }
             Ok(())
         };

@@ -1,8 +1,10 @@
 //! A stretch of recorded work that is scheduled as one.
 
 use super::NONE;
-use super::resources::{Resources, Table};
+use super::resources::Resources;
+use super::sets::Sets;
 use super::staging::{Piece, Staging};
+use super::table::Table;
 use crate::backend::{Command, ListId, Pass, Payload, Run, Transfer};
 use crate::device::{Device, Owned};
 use crate::pipeline::Pipeline;
@@ -75,6 +77,7 @@ pub(crate) struct Render {
 #[derive(Default)]
 pub(crate) struct Segment {
     pub resources: Resources,
+    pub(super) sets: Sets,
     pub pipelines: Table<Arc<Pipeline>>,
     pub staging: Staging,
     /// In order of level once sealed.
@@ -137,7 +140,7 @@ impl Segment {
     pub fn take_indices(&mut self, other: &mut Self) {
         std::mem::swap(&mut self.resources.buffers.index, &mut other.resources.buffers.index);
         std::mem::swap(&mut self.resources.textures.index, &mut other.resources.textures.index);
-        std::mem::swap(&mut self.resources.sets.index, &mut other.resources.sets.index);
+        std::mem::swap(self.sets.index(), other.sets.index());
         std::mem::swap(&mut self.pipelines.index, &mut other.pipelines.index);
     }
 
@@ -190,6 +193,7 @@ impl Segment {
 
     fn clear(&mut self) {
         self.resources.clear();
+        self.sets.clear();
         self.pipelines.items.clear();
         self.staging.clear();
         self.ops.clear();

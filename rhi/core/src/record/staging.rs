@@ -81,7 +81,8 @@ impl Staging {
             return Ok(self.gather(device, bytes, 16)?.span);
         }
         let buffer = Buffer::internal(device, bytes.len() as u64, Memory::Upload)?;
-        buffer.write(0, bytes)?;
+        // SAFETY: nothing else has the buffer yet.
+        unsafe { buffer.write(0, bytes) }?;
         let span = buffer.span(0);
         self.retained.push(buffer);
         Ok(span)
@@ -119,7 +120,8 @@ impl Staging {
         let mut end = self.bytes.len();
         for chunk in self.chunks.iter().rev() {
             if chunk.readers > 0 {
-                chunk.buffer.write(0, &self.bytes[chunk.start..end])?;
+                // SAFETY: only this segment uses its chunks, and it writes them once, before it is first submitted.
+                unsafe { chunk.buffer.write(0, &self.bytes[chunk.start..end]) }?;
             }
             end = chunk.start;
         }

@@ -56,8 +56,10 @@ pub(crate) struct Tracker {
 }
 
 impl Tracker {
-    pub fn add_track(&mut self, subresource: Option<(TextureId, u16, u16)>) {
+    #[inline]
+    pub fn add_track(&mut self, subresource: Option<(TextureId, u16, u16)>) -> u32 {
         self.tracks.push(Track { subresource, ..Track::default() });
+        self.tracks.len() as u32 - 1
     }
 
     /// Adds a use to the open operation. `overwrites` says that none of the earlier contents survive it.

@@ -1,5 +1,5 @@
 use super::Prepared;
-use crate::device::{Device, HandleKind, Slot};
+use crate::device::{Device, HandleKind, Key, Slot};
 use crate::{Buffer, BufferSlice, Result, Rhi, Sampler, TextureView};
 use smallvec::SmallVec;
 use std::fmt;
@@ -130,6 +130,8 @@ impl Binding {
 #[doc(alias = "QRhiShaderResourceBindings")]
 pub struct ShaderResourceBindings(pub(crate) Arc<Inner>);
 
+/// In this order, all that recording reads lies next to the count of references.
+#[repr(C)]
 pub(crate) struct Inner {
     /// The first of a chain, with a link for each layout that the set has met. Dropped before what it refers to.
     pub prepared: OnceLock<Box<Prepared>>,
@@ -154,6 +156,15 @@ impl ShaderResourceBindings {
             binding.check(device).map_err(|error| error.about(&binding.key))?;
         }
         Ok(Self(Arc::new(Inner { prepared: OnceLock::new(), slot: Slot::new(device, HandleKind::Bindings), bindings })))
+    }
+
+    /// One of the buffers that it holds.
+    pub(crate) fn buffer(&self, key: Key) -> &Buffer {
+        let found = self.0.bindings.iter().find_map(|binding| match &binding.resource {
+            Resource::Buffer(buffer, _) if buffer.0.slot.index == key.index => Some(buffer),
+            _ => None,
+        });
+        found.expect("the key came from this set")
     }
 }
 

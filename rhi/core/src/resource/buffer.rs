@@ -1,14 +1,12 @@
 use super::host_memory::Pages;
 use super::{bounds, handle_traits};
-use crate::backend::{Memory, Span};
+use crate::backend::{Access, Memory, Span};
 use crate::device::{Allocation, Device, HandleKind, Named, Slot};
 use crate::queue::History;
-use crate::ticket::Contents;
 use crate::{Result, Rhi, ensure, within_limit};
 use bytemuck::Pod;
-use parking_lot::Mutex;
 use std::ops::{Range, RangeBounds};
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 
 /// Buffers up to this size go in memory that the host can write, where the GPU has any. That is often scarce.
 const MAX_SHARED_SIZE: u64 = 64 << 10;
@@ -80,8 +78,8 @@ handle_traits!(Buffer);
 
 pub(crate) struct Inner {
     pub slot: Slot,
-    /// Used only under the queue's lock.
-    pub state: Mutex<BufferState>,
+    /// What was done to it before the queue met it.
+    pub first_history: History,
     pub allocation: Allocation,
     pub ownership: Ownership,
     size: u64,
@@ -95,15 +93,6 @@ pub(crate) enum Ownership {
     Borrowed,
     /// Pages that are freed after the native buffer.
     Pages(#[expect(dead_code, reason = "held to be dropped")] Arc<Pages>),
-}
-
-#[derive(Default)]
-pub(crate) struct BufferState {
-    pub history: History,
-    /// The serial after which no submitted work uses it.
-    pub last_use: u64,
-    /// Readbacks that still take their bytes from this buffer. They move elsewhere before it is written.
-    pub readers: Vec<Weak<Contents>>,
 }
 
 impl Drop for Inner {
@@ -131,14 +120,13 @@ impl Rhi {
     pub fn new_buffer_with<T: Pod>(&self, desc: impl Into<BufferDesc>, data: &[T]) -> Result<Buffer> {
         let buffer = self.new_buffer(desc, size_of_val(data) as u64)?;
         if buffer.is_mapped() {
-            buffer.write(0, bytemuck::cast_slice(data))?;
-            buffer.0.state.lock().history.initialized = true;
-        } else {
-            let mut frame = self.begin_offscreen_frame()?;
-            frame.upload_buffer(&buffer, 0, data)?;
-            frame.submit()?;
+            // SAFETY: nothing else has the buffer yet.
+            unsafe { buffer.write(0, bytemuck::cast_slice(data)) }?;
+            return Ok(buffer.written_by(Access::empty()));
         }
-        Ok(buffer)
+        let mut frame = self.begin_offscreen_frame()?;
+        frame.upload_buffer(&buffer, 0, data)?;
+        frame.submit().map(|_| buffer)
     }
 }
 
@@ -174,16 +162,23 @@ impl Buffer {
         allocation: Allocation,
         ownership: Ownership,
     ) -> Self {
-        let history = History { initialized: !matches!(ownership, Ownership::Ours), ..History::default() };
+        let first_history = History { initialized: !matches!(ownership, Ownership::Ours), ..History::default() };
         Self(Arc::new(Inner {
             slot: Slot::new(device, HandleKind::Buffer),
-            state: Mutex::new(BufferState { history, ..BufferState::default() }),
+            first_history,
             allocation,
             ownership,
             size,
             usage: desc.usage,
             label: desc.label.into(),
         }))
+    }
+
+    /// Notes that a new buffer gets its contents from a write that is not tracked; with no access, from the host.
+    pub(crate) fn written_by(mut self, write: Access) -> Self {
+        let inner = Arc::get_mut(&mut self.0).expect("a new buffer has one handle");
+        inner.first_history = History { write, initialized: true, ..History::default() };
+        self
     }
 
     /// Its size in bytes.

@@ -20,14 +20,17 @@ impl Device {
     }
 }
 
-/// Each takes a mapped buffer of its device, which no GPU work and no other thread may be using.
 impl Mappings {
-    pub fn write(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) {
+    /// # Safety
+    /// The buffer has to be of this device, and no GPU work and no other thread may be using those bytes.
+    pub unsafe fn write(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) {
         // SAFETY: the range is checked, the device is open, and nothing else uses these bytes.
         unsafe { copy_bytes(bytes.as_ptr(), buffer.address(offset, bytes.len()), bytes.len()) };
     }
 
-    pub fn zero(&self, buffer: &Buffer) {
+    /// # Safety
+    /// As for [`write`](Self::write).
+    pub unsafe fn zero(&self, buffer: &Buffer) {
         let size = buffer.size() as usize;
         // SAFETY: as above.
         unsafe { buffer.address(0, size).write_bytes(0, size) };
@@ -44,16 +47,23 @@ impl Buffer {
         self.0.allocation.mapping.expect("the buffer is mapped").0.as_ptr().wrapping_add(offset as usize)
     }
 
-    /// Writes mapped or staging memory, which no GPU work and no other thread may be using.
-    pub(crate) fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+    /// Writes mapped or staging memory.
+    ///
+    /// # Safety
+    /// No GPU work and no other thread may be using those bytes.
+    pub(crate) unsafe fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         match self.is_mapped() {
-            true => self.device().with_mappings(|mappings| mappings.write(self, offset, bytes)),
+            // SAFETY: the caller's promise.
+            true => self.device().with_mappings(|mappings| unsafe { mappings.write(self, offset, bytes) }),
             false => self.device().call("write_buffer", |driver| driver.write_buffer(self.span(offset), bytes)),
         }
     }
 
-    /// Reads [`Memory::Readback`](crate::backend::Memory::Readback), which nothing may be writing.
-    pub(crate) fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
+    /// Reads [`Memory::Readback`](crate::backend::Memory::Readback).
+    ///
+    /// # Safety
+    /// Nothing may be writing those bytes.
+    pub(crate) unsafe fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
         if !self.is_mapped() {
             return self.device().call("read_buffer", |driver| driver.read_buffer(self.span(offset), bytes));
         }

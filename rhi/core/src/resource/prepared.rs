@@ -3,6 +3,7 @@
 use super::Subresources;
 use super::bindings::Resource;
 use crate::backend::{Access, BindingType, Bound, LayoutEntry, SetId, ViewId, ViewUse};
+use crate::device::Key;
 use crate::pipeline::{SetLayout, Variable};
 use crate::{
     Binding, BindingKey, Buffer, BufferUsage, FormatUses, Result, Sampler, ShaderResourceBindings, Stage, Texture,
@@ -18,16 +19,11 @@ pub(crate) struct Prepared {
     layout: Arc<SetLayout>,
     /// `None` if the set is valid but needs a variant of the pipeline, with its [adapted](ShaderResourceBindings::adapt) layout.
     pub native: Option<SetId>,
-    pub uses: SmallVec<[(Target, Access); 2]>,
+    pub buffers: SmallVec<[(Key, Access); 2]>,
+    pub textures: Vec<(Texture, Subresources, Access)>,
     /// For each dynamic entry: the largest offset that keeps it inside its buffer, and the offset's alignment.
     pub dynamic: Vec<(u64, u32)>,
     next: OnceLock<Box<Prepared>>,
-}
-
-/// What a binding touches.
-pub(crate) enum Target {
-    Buffer(Buffer),
-    Texture(Texture, Subresources),
 }
 
 impl Drop for Prepared {
@@ -39,6 +35,7 @@ impl Drop for Prepared {
 type Element = (Option<TextureView>, Option<Sampler>);
 
 impl ShaderResourceBindings {
+    #[inline]
     pub(crate) fn prepare(&self, layout: &Arc<SetLayout>) -> Result<&Prepared> {
         let mut link = &self.0.prepared;
         loop {
@@ -46,14 +43,15 @@ impl ShaderResourceBindings {
                 Some(prepared) if Arc::ptr_eq(&prepared.layout, layout) => return Ok(prepared),
                 Some(other) => link = &other.next,
                 // If another thread wins this link, the loop goes on from what it put there.
-                None => _ = link.set(Box::new(self.check(layout)?)),
+                None => self.check(layout).map(|prepared| _ = link.set(prepared))?,
             }
         }
     }
 
-    fn check(&self, layout: &Arc<SetLayout>) -> Result<Prepared> {
-        let (uses, dynamic) = Default::default();
-        let mut prepared = Prepared { layout: layout.clone(), native: None, uses, dynamic, next: OnceLock::new() };
+    #[inline(never)]
+    fn check(&self, layout: &Arc<SetLayout>) -> Result<Box<Prepared>> {
+        let (native, buffers, textures, dynamic, next) = Default::default();
+        let mut prepared = Box::new(Prepared { layout: layout.clone(), native, buffers, textures, dynamic, next });
         let (mut bound, mut fits) = (SmallVec::<[Bound; 8]>::new(), true);
         for (entry, variable) in layout.entries.iter().zip(&layout.variables) {
             let mut add = || -> Result<()> {
@@ -202,7 +200,7 @@ impl Prepared {
             range.start
         );
         self.dynamic.extend(entry.dynamic.then_some((last_offset, alignment)));
-        self.uses.push((Target::Buffer(buffer.clone()), access(entry)));
+        self.buffers.push((buffer.0.slot.key(), access(entry)));
         Ok(Bound::Buffer(span, size))
     }
 
@@ -258,7 +256,7 @@ impl Prepared {
         if is_storage && entry.read && entry.written {
             texture.check_format_allows(FormatUses::STORAGE_READ_WRITE)?;
         }
-        self.uses.push((Target::Texture(texture.clone(), view.subresources(&spec)), access(entry)));
+        self.textures.push((texture.clone(), view.subresources(&spec), access(entry)));
         texture.native_view(&spec)
     }
 }

@@ -2,7 +2,6 @@ use super::handle_traits;
 use crate::backend::{TextureId, TextureSpec, ViewId, ViewSpec};
 use crate::device::{Device, HandleKind, Named, Slot};
 use crate::native::NativeTexture;
-use crate::queue::History;
 use crate::{Feature, FormatSupport, FormatUses, Result, Rhi, TextureFormat, TextureKind, ensure, within_limit};
 use parking_lot::Mutex;
 use std::ops::Range;
@@ -198,8 +197,6 @@ pub(crate) struct Inner {
     pub spec: TextureSpec,
     pub support: FormatSupport,
     pub provenance: Provenance,
-    /// One for each layer of each level. Used only under the queue's lock.
-    pub history: Mutex<Vec<History>>,
     views: Mutex<Vec<(ViewSpec, ViewId)>>,
 }
 
@@ -267,10 +264,8 @@ impl Texture {
         provenance: Provenance,
     ) -> Self {
         device.counters.texture_bytes.fetch_add(spec.bytes(), Relaxed);
-        let history = History { initialized: matches!(provenance, Provenance::Borrowed(_)), ..History::default() };
-        let history = Mutex::new(vec![history; (spec.levels * spec.layers) as usize]);
         let slot = Slot::new(device, HandleKind::Texture);
-        Self(Arc::new(Inner { slot, id, spec, support, provenance, history, views: Mutex::default() }))
+        Self(Arc::new(Inner { slot, id, spec, support, provenance, views: Mutex::default() }))
     }
 
     /// Its shape.

@@ -6,7 +6,7 @@
 use super::Settle;
 use crate::backend::{Access, Memory};
 use crate::device::{Device, shut_down};
-use crate::queue::{History, STREAM_THRESHOLD};
+use crate::queue::STREAM_THRESHOLD;
 use crate::{Buffer, Result};
 use parking_lot::{Mutex, RwLock};
 use std::sync::Arc;
@@ -54,9 +54,7 @@ impl Contents {
     /// A buffer for an untracked copy to fill with them. A large one stays on the device, to be streamed.
     pub fn new_home(&self) -> Result<Buffer> {
         let memory = if self.size > STREAM_THRESHOLD { Memory::Device } else { Memory::Readback };
-        let buffer = Buffer::internal(&self.device, self.size, memory)?;
-        buffer.0.state.lock().history = History { write: Access::COPY_WRITE, initialized: true, ..History::default() };
-        Ok(buffer)
+        Ok(Buffer::internal(&self.device, self.size, memory)?.written_by(Access::COPY_WRITE))
     }
 
     pub fn place_in(&self, buffer: &Buffer, offset: u64, serial: u64) {
@@ -84,7 +82,7 @@ impl Contents {
 
     fn read_from_device(&self, bytes: &mut [u8]) -> Result<()> {
         loop {
-            // The lock keeps the queue from moving the bytes, and so from overwriting them, during the read.
+            // The queue has to move the bytes before it overwrites them, and this lock holds that off.
             let guard = self.place.lock();
             let Place { buffer, offset, serial } = guard.as_ref().ok_or_else(shut_down)?;
             let serial = *serial;
@@ -92,23 +90,28 @@ impl Contents {
                 drop(guard);
                 return self.device.stream_readback(&|| self.place().map(|place| (place.buffer, place.offset)), bytes);
             } else if serial <= self.device.progress.completed() {
-                return self.unpack(buffer, *offset, bytes);
+                // SAFETY: their copy is complete, and the lock keeps the buffer from being written.
+                return unsafe { self.unpack(buffer, *offset, bytes) };
             }
             drop(guard);
             self.device.wait_for(serial, None)?;
         }
     }
 
-    fn unpack(&self, buffer: &Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
+    /// # Safety
+    /// As for [`Buffer::read`].
+    unsafe fn unpack(&self, buffer: &Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
         match self.rows {
             Some(Rows { bytes: row, stride, .. }) if row != stride => {
                 let mut padded = vec![0; self.size as usize];
-                buffer.read(offset, &mut padded)?;
+                // SAFETY: the caller's promise.
+                unsafe { buffer.read(offset, &mut padded) }?;
                 for (to, from) in bytes.chunks_mut(row as usize).zip(padded.chunks(stride as usize)) {
                     to.copy_from_slice(&from[..row as usize]);
                 }
             }
-            _ => buffer.read(offset, bytes)?,
+            // SAFETY: the caller's promise.
+            _ => unsafe { buffer.read(offset, bytes) }?,
         }
         if self.rows.is_some_and(|rows| rows.is_24_bit) {
             bytes.chunks_exact_mut(4).for_each(|word| word[3] = 0);
