@@ -46,6 +46,7 @@ parts! {
     MultiDrawIndirect: 43, NEVER, "ARB_multi_draw_indirect EXT_multi_draw_indirect", "MultiDrawArraysIndirect MultiDrawElementsIndirect";
     MultisampleArrays: 43, 32, "ARB_texture_storage_multisample";
     MultisampleTextures: 43, 31, "ARB_texture_storage_multisample";
+    PolygonOffsetClamp: 46, NEVER, "ARB_polygon_offset_clamp EXT_polygon_offset_clamp", "PolygonOffsetClamp";
     ProgramBinary: 41, 30, "ARB_get_program_binary";
     Timer: 33, NEVER, "EXT_disjoint_timer_query", "QueryCounter GetQueryiv GetQueryObjectui64v";
     TextureView: 43, NEVER, "ARB_texture_view OES_texture_view EXT_texture_view", "TextureView";
@@ -147,7 +148,8 @@ impl Functions {
             let is_core = version >= if is_es { es } else { gl };
             let extension = extensions.split(' ').find(has).filter(|_| !is_core);
             // The desktop's extensions are mostly cut from a later version, and keep its names.
-            if let Some(extension) = extension.filter(|&extension| is_es || extension == "ARB_indirect_parameters") {
+            let has_suffix = |name: &&str| is_es || name.starts_with("EXT") || *name == "ARB_indirect_parameters";
+            if let Some(extension) = extension.filter(has_suffix) {
                 for function in functions.split_whitespace() {
                     let suffixed = CString::new(format!("gl{function}{}", &extension[..3])).unwrap_or_default();
                     renamed.insert(format!("gl{function}").into_bytes(), suffixed);

@@ -62,10 +62,15 @@ const OTHER_STATE: [u32; 24] = [
     DITHER,
 ];
 
+/// glow lacks this function.
+type PolygonOffsetClamp = unsafe extern "system" fn(f32, f32, f32);
+
 pub struct Host {
     pub gl: Context,
     display: Display,
     context: PossiblyCurrentContext,
+    /// `None` if the driver lacks it, or the profile masks it.
+    set_offset_clamp: Option<PolygonOffsetClamp>,
 }
 
 impl Host {
@@ -93,7 +98,16 @@ impl Host {
             let config = display.find_configs(template.build()).unwrap().next().unwrap();
             let context =
                 display.create_context(&config, &attributes.build(None)).unwrap().make_current_surfaceless().unwrap();
-            Self { gl: Context::from_loader_function_cstr(|name| display.get_proc_address(name)), display, context }
+            let gl = Context::from_loader_function_cstr(|name| display.get_proc_address(name));
+            let clamps = gl.supported_extensions().contains("GL_EXT_polygon_offset_clamp") && !gpu.profile.is_lean;
+            let address = clamps.then(|| display.get_proc_address(c"glPolygonOffsetClampEXT"));
+            Self {
+                gl,
+                display,
+                context,
+                set_offset_clamp: address
+                    .map(|address| std::mem::transmute::<*const std::ffi::c_void, PolygonOffsetClamp>(address)),
+            }
         }
     }
 
@@ -192,6 +206,7 @@ impl Host {
             gl.clear_color(1.0, 0.0, 1.0, 0.5);
             gl.sample_coverage(0.0, false);
             gl.polygon_offset(3.0, 4.0);
+            self.set_offset_clamp.inspect(|set| set(3.0, 4.0, 0.5));
             if !gl.version().is_embedded {
                 [COLOR_LOGIC_OP, FRAMEBUFFER_SRGB, CLIP_DISTANCE0].into_iter().for_each(|switch| gl.enable(switch));
                 gl.polygon_mode(FRONT_AND_BACK, POINT);
@@ -209,7 +224,8 @@ impl Host {
             .into_iter()
             .chain(PIXEL_STORE.map(|pair| pair.0))
             .chain(BUFFERS.map(|pair| pair.1))
-            .chain(OTHER_STATE);
+            .chain(OTHER_STATE)
+            .chain(self.set_offset_clamp.map(|_| POLYGON_OFFSET_CLAMP));
         // SAFETY: the context is current, and nothing that is asked for has more than four values.
         unsafe {
             let get = |name| {

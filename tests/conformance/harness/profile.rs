@@ -6,7 +6,7 @@ use rhi::{Backend, Options};
 pub struct Profile {
     pub name: &'static str,
     pub backend: Backend,
-    is_lean: bool,
+    pub is_lean: bool,
 }
 
 pub static ALL: [Profile; 9] = [
