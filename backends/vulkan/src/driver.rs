@@ -207,6 +207,10 @@ unsafe impl Driver for Vulkan {
         }
     }
 
+    fn trim(&self) {
+        self.queue.trim(&self.device);
+    }
+
     fn pipeline_cache(&self) -> Result<Vec<u8>> {
         // SAFETY: the cache is alive, and does its own locking.
         unsafe { self.device.get_pipeline_cache_data(self.cache) }.check("save its pipeline cache")

@@ -85,6 +85,16 @@ impl Queue {
         }
     }
 
+    /// Destroys the idle command pools. Each keeps the memory of the most that it has held.
+    pub fn trim(&self, device: &ash::Device) {
+        let (mut stock, completed) = (self.stock.lock(), self.completed.load(Relaxed));
+        let free = std::iter::from_fn(|| stock.lists.pop_front_if(|(serial, _)| *serial <= completed));
+        for list in free.map(|(_, list)| list).chain(self.spare.lock().drain(..)) {
+            // SAFETY: its last use is complete, and it has left the stock.
+            unsafe { device.destroy_command_pool(list.pool, None) };
+        }
+    }
+
     /// Runs `work` while no other thread, of ours or the host's, uses the queue.
     pub fn with<T>(&self, mut work: impl FnMut(vk::Queue) -> T) -> T {
         let _in_use = self.in_use.lock();

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 cases! {
     any_drop_order handles_outlive_the_device devices_are_independent devices_on_many_threads dropped_objects_are_freed
     a_full_pool_keeps_what_is_in_use
-    frames_do_not_pile_up
+    frames_do_not_pile_up releasing_caches_spares_unfinished_work
 }
 
 /// Every order of four things.
@@ -135,5 +135,21 @@ fn a_full_pool_keeps_what_is_in_use(gpu: &Gpu) -> Outcome {
     made.store(0, Relaxed);
     (0..10).try_for_each(|_| gpu.read::<u32>(&word).map(|words| assert_eq!(words, [7])))?;
     assert_eq!(made.load(Relaxed), 0);
+    Ok(())
+}
+
+fn releasing_caches_spares_unfinished_work(gpu: &Gpu) -> Outcome {
+    let (increment, counter) = (gpu.compute(INCREMENT)?, gpu.zeros(1)?);
+    let set = gpu.set([&counter])?;
+    for _ in 0..20 {
+        let (mut list, mut frame) = (gpu.begin_command_list()?, gpu.begin_frame()?);
+        for recorder in [&mut list, &mut *frame] {
+            recorder.compute_pass().set_pipeline(&increment).set_shader_resources(&set).dispatch(1, 1, 1)?;
+        }
+        frame.run(&list.finish()?)?;
+        frame.submit()?;
+        gpu.release_cached_resources();
+    }
+    assert_eq!(gpu.read::<u32>(&counter)?, [40]);
     Ok(())
 }

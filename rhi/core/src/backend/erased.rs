@@ -20,6 +20,7 @@ pub(crate) trait AnyDriver: Send + Sync {
     fn read_queries(&self, queries: QueriesId) -> Result<Vec<u64>>;
     fn create_list(&self, steps: &[Step<'_>]) -> Result<Option<ListId>>;
     fn destroy(&self, id: ObjectId);
+    fn trim(&self);
     fn submit(&self, submission: &Submission<'_>) -> Result<()>;
     fn wait(&self, serial: u64, timeout: Duration) -> Result<u64>;
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(SurfaceId, TextureFormat)>;
@@ -119,6 +120,10 @@ impl<D: Driver> AnyDriver for Erased<D> {
             _ => self.objects.write().remove(id),
         };
         object.into_iter().for_each(|object| self.driver.destroy(object));
+    }
+
+    fn trim(&self) {
+        self.driver.trim();
     }
 
     fn submit(&self, submission: &Submission<'_>) -> Result<()> {

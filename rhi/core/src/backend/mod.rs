@@ -88,6 +88,8 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
     }
     /// Destroys an object that the GPU is not using. Any thread may call this on any driver.
     fn destroy(&self, object: Object<Self>);
+    /// Frees what it keeps for reuse, except what the GPU is using. Any thread may call this on any driver.
+    fn trim(&self) {}
 
     /// Translates and queues work. One thread at a time calls this. If it fails, any part of the work may have run; the
     /// core keeps its objects alive and repeats its barriers.

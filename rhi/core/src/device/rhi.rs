@@ -106,6 +106,7 @@ impl Rhi {
     pub fn release_cached_resources(&self) {
         self.device().allocator.trim(self.device());
         self.device().recordings.clear();
+        self.device().driver.read().as_ref().inspect(|driver| driver.trim());
     }
 
     /// Waits for all work, completes every ticket, and destroys every native object. Handles that survive, clones
