@@ -219,7 +219,7 @@ impl HostState {
         keep!(self, face = number(CULL_FACE_MODE), |c| c.gl.cull_face(face));
         keep!(self, winding = number(FRONT_FACE), |c| c.gl.front_face(winding));
         keep!(self, [width, ..] = floats(gl, LINE_WIDTH, None), |c| c.gl.line_width(width));
-        // Setting the offset without the clamp resets that.
+        // `glPolygonOffset` resets the clamp.
         if gl.has(Part::PolygonOffsetClamp) {
             let names = [POLYGON_OFFSET_FACTOR, POLYGON_OFFSET_UNITS, POLYGON_OFFSET_CLAMP];
             keep!(self, [factor, units, clamp] = names.map(|name| floats(gl, name, None)[0]), |c| c

@@ -44,7 +44,8 @@ impl VulkanHost {
     }
 
     /// Shares the queue with the host's other threads. `guard` takes the host's lock on the queue, and calls its
-    /// argument once while it holds that. rhi uses the queue only there.
+    /// argument once while it holds that. rhi uses the queue only there. A host that holds that lock must not call
+    /// rhi or drop its handles, since those may wait for a thread that is in the guard.
     #[must_use]
     pub fn queue_guard(mut self, guard: impl Fn(&mut dyn FnMut()) + Send + Sync + 'static) -> Self {
         self.guard = Some(Arc::new(guard));

@@ -29,8 +29,8 @@ use std::fmt::Display;
 use std::sync::{Arc, OnceLock};
 use std::thread::ThreadId;
 
-/// Locks are taken in this order: a swapchain's or a ticket's, `queue`, a resource's own, `allocator`, `driver`, and
-/// the driver's tables.
+/// Locks are taken in this order: a swapchain's or a ticket's, `queue`, a readback's place or a texture's views,
+/// `allocator`, `driver`, and the driver's tables.
 pub(crate) struct Device {
     pub capabilities: Capabilities,
     pub scheduling: bool,

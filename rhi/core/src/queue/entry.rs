@@ -116,6 +116,8 @@ impl<'a> Entry<'a> {
             state.last_use = self.serial;
         }
         for readback in segment.readbacks.iter().filter(|readback| readback.transfer.is_none()) {
+            let Some(contents) = readback.contents.upgrade() else { continue };
+            contents.place_in(&readback.buffer, readback.offset, 0);
             let readers = &mut histories.buffer(&readback.buffer).readers;
             if readers.len() == readers.capacity() {
                 readers.retain(|reader| reader.strong_count() > 0);

@@ -1,7 +1,7 @@
 //! What submitted work has done to each resource.
 //!
 //! The queue keeps this in arrays by slot, and not in the handles. So joining a segment takes no lock for each
-//! resource, and does not even touch the memory of a buffer's handle.
+//! resource, and seldom touches the memory of a buffer's handle.
 
 use crate::backend::{Access, Barrier, Layout};
 use crate::device::Key;

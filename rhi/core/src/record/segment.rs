@@ -62,7 +62,7 @@ pub(crate) struct PendingReadback {
     pub track: u32,
     pub level: u32,
     pub contents: Weak<Contents>,
-    /// Set by [`Segment::seal`] if there is a copy.
+    /// Set by [`Segment::seal`] if there is a copy. Otherwise the queue places the contents, once it can protect them.
     pub transfer: Option<Transfer>,
 }
 
@@ -154,7 +154,6 @@ impl Segment {
             let is_final = self.resources.tracker.tracks[readback.track as usize].ready <= readback.level;
             let is_ours = matches!(buffer.0.ownership, Ownership::Ours);
             if is_final && is_ours && (buffer.is_readable() || size > STREAM_THRESHOLD) {
-                contents.place_in(buffer, readback.offset, 0);
                 continue;
             }
             let copy = contents.new_home()?;

@@ -33,7 +33,7 @@ impl SetUse {
 
 #[derive(Default)]
 pub(super) struct Sets {
-    /// The address and the latest use of each of [`Resources::sets`].
+    /// The address and the latest use of each of [`Resources::sets`], so the two are cleared together.
     table: Table<(usize, SetUse)>,
     other_uses: Vec<SetUse>,
     claims: Vec<(u32, Access)>,
