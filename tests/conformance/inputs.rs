@@ -8,13 +8,13 @@ mod render;
 mod sort;
 
 use crate::harness::*;
+use crate::language::run;
 use bake::{Baker, Language, Source};
 
 cases! {
-    asinh_far_below_zero wgsl_zeroes_large_shared_arrays a_version_1_package_runs qsb_files spirv_with_no_names
-    wgsl_overrides wgsl_zeroes_shared_memory opengl_es_glsl padded_push_constants arithmetic_is_exact row_major_matrices
-    nan_is_unequal functions_with_two_results row_major_reads textures_need_their_features opengl_names
-    opengl_declarations spirv_zeroes_shared_atomics radix_sort the_scene_matches_vulkans
+    wgsl_zeroes_large_shared_arrays a_version_1_package_runs qsb_files spirv_with_no_names wgsl_overrides
+    wgsl_zeroes_shared_memory opengl_es_glsl padded_push_constants textures_need_their_features opengl_names
+    opengl_declarations spirv_zeroes_shared_atomics spirv_needs_only_its_own_stage radix_sort the_scene_matches_vulkans
 }
 
 fn a_version_1_package_runs(gpu: &Gpu) -> Outcome {
@@ -66,6 +66,14 @@ fn spirv_with_no_names(gpu: &Gpu) -> Outcome {
     assert_eq!(gpu.read::<u32>(&word)?, [36]);
     fails(gpu.new_compute_pipeline(&shader), ErrorKind::InvalidInput, &["double_cs", "square_cs"]);
     Ok(())
+}
+
+fn spirv_needs_only_its_own_stage(gpu: &Gpu) -> Outcome {
+    let (header, rest) = include_bytes!("../fixtures/nameless.spv").split_at(20);
+    let geometry_and_tessellation = [0x2_0011u32, 2, 0x2_0011, 3].map(u32::to_le_bytes);
+    let shader = bake::spirv(&[header, geometry_and_tessellation.as_flattened(), rest].concat())?;
+    assert!(shader.entry_points().all(|entry| entry.required_features.iter().eq([Feature::Compute])));
+    gpu.new_compute_pipeline(ComputePipelineDesc::new(&shader).entry_point("double_cs")).map(drop)
 }
 
 fn spirv_zeroes_shared_atomics(gpu: &Gpu) -> Outcome {
@@ -141,115 +149,6 @@ fn padded_push_constants(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
-fn arithmetic_is_exact(gpu: &Gpu) -> Outcome {
-    let pipeline = gpu.compute(
-        "layout(binding = 0) buffer B { ivec2 pair; int big; uint one; float x; float y; };
-        void main() {
-            pair %= big % 10; big %= 1000; one = -one;
-            y = outerProduct(vec2(x, 2.0), vec3(1.0, 5.0, x))[1].y + normalize(x);
-        }",
-    )?;
-    let buffer = gpu.buffer(&[2_000_000_001, 14, 1_000_000_007, 1, 4.0f32.to_bits(), 0])?;
-    gpu.dispatch(&pipeline, &gpu.set([&buffer])?, 1)?;
-    let words = gpu.read::<u32>(&buffer)?;
-    assert_eq!(words[..4], [6, 0, 7, u32::MAX]);
-    assert!((f32::from_bits(words[5]) - 11.0).abs() < 1e-5);
-    Ok(())
-}
-
-fn row_major_matrices(gpu: &Gpu) -> Outcome {
-    let pipeline = gpu.compute(
-        "layout(binding = 0, std140) uniform U { layout(row_major) mat3x2 wide[2]; mat2 plain; };
-        layout(binding = 1) buffer B { vec2 seen[3]; };
-        void main() { seen = vec2[](wide[0][2], wide[1][1], plain[1]); }",
-    )?;
-    let seen = gpu.zeros(6)?;
-    gpu.dispatch(&pipeline, &gpu.set([&gpu.buffer(&Vec::from_iter((0..24u8).map(f32::from)))?, &seen])?, 1)?;
-    assert_eq!(gpu.read::<f32>(&seen)?, [2.0, 6.0, 9.0, 13.0, 20.0, 21.0]);
-
-    let store =
-        gpu.compute("layout(binding = 0, row_major) buffer B { mat2 m; }; void main() { m = mat2(1, 2, 3, 4); }");
-    if gpu.backend() == Backend::Wgpu {
-        fails(store, ErrorKind::Unsupported, &["`B`", "row-major"]);
-    } else {
-        gpu.dispatch(&store?, &gpu.set([&seen])?, 1)?;
-        assert_eq!(gpu.read::<f32>(&seen)?[..4], [1.0, 3.0, 2.0, 4.0]);
-    }
-    Ok(())
-}
-
-/// Runs one group, with each list of words in a buffer, and returns the first buffer.
-fn run<const N: usize>(gpu: &Gpu, source: &str, words: [&[u32]; N]) -> Result<Vec<u32>> {
-    let (pipeline, buffers) = (gpu.compute(source)?, words.map(|words| gpu.buffer(words).unwrap()));
-    gpu.dispatch(&pipeline, &gpu.set(buffers.each_ref())?, 1)?;
-    gpu.read(&buffers[0])
-}
-
-fn row_major_reads(gpu: &Gpu) -> Outcome {
-    let read = |class: &str, members: &str, code: &str| {
-        let source = format!(
-            "struct S {{ mat4 m; }}; layout(binding = 0) buffer B {{ int one; uint seen; }};
-            layout(binding = 1, row_major) {class} M {{ {members}; }};
-            void main() {{ {code}; seen = uint(value); }}"
-        );
-        run(gpu, &source, [&[1, 0], &Vec::from_iter((0..32u8).map(|n| f32::from(n).to_bits()))]).map(|words| words[1])
-    };
-    assert_eq!(read("uniform", "mat4 m", "float value = m[one][2]")?, 9);
-    assert_eq!(read("buffer", "mat4 m", "mat4 copy = m; float value = copy[one][2]")?, 9);
-    for (members, code) in [
-        ("mat4 m[2]", "mat4 copy[2] = m; float value = copy[one][1][2]"),
-        ("S s[2]", "S copy = s[one], other = S(copy.m); float value = other.m[1][2]"),
-    ] {
-        assert_eq!(read("uniform", members, code)?, 25);
-        match gpu.backend() {
-            Backend::Wgpu => fails(read("buffer", members, code), ErrorKind::Unsupported, &["`M`", "row-major"]),
-            _ => assert_eq!(read("buffer", members, code)?, 25),
-        }
-    }
-    Ok(())
-}
-
-fn nan_is_unequal(gpu: &Gpu) -> Outcome {
-    let source = "layout(binding = 0) buffer B { vec2 a, b; uvec4 seen; };
-        void main() { seen = uvec4(a.x != b.x, a.x == b.x, notEqual(a, b)); }";
-    let [nan, one] = [f32::NAN, 1.0].map(f32::to_bits);
-    assert_eq!(run(gpu, source, [&[nan, one, one, one, 9, 9, 9, 9]])?[4..], [1, 0, 1, 0]);
-    Ok(())
-}
-
-fn functions_with_two_results(gpu: &Gpu) -> Outcome {
-    let source = "layout(binding = 0) buffer R { uvec4 r[12]; uint scalars[4]; };
-        layout(binding = 1) buffer B { uvec4 a, b; vec4 x; };
-        void main() {
-            ivec4 high, low, exponent; vec4 whole;
-            r[0] = uaddCarry(a, b, r[1]); r[2] = usubBorrow(a, b, r[3]); umulExtended(a, b, r[5], r[4]);
-            imulExtended(ivec4(a), ivec4(b), high, low); r[6] = uvec4(low); r[7] = uvec4(high);
-            r[8] = floatBitsToUint(abs(modf(x, whole))); r[9] = floatBitsToUint(whole);
-            r[10] = floatBitsToUint(frexp(x, exponent)); r[11] = uvec4(exponent);
-            umulExtended(a.x, b.x, scalars[1], scalars[0]);
-            scalars[2] = floatBitsToUint(modf(x.y, whole.x)); scalars[3] = floatBitsToUint(frexp(x.y, exponent.x));
-        }";
-    let (a, b) = ([u32::MAX, 3, 0x8000_0000, 0x1234_FFFF], [u32::MAX, 5, 7, 0xFEDC_BA98]);
-    let floats = |numbers: [f32; 4]| numbers.map(f32::to_bits);
-    let words = run(gpu, source, [&[0; 52], [a, b, floats([8.0, -2.5, 0.0, 0.375])].as_flattened()])?;
-    let (rows, _) = words.as_chunks::<4>();
-    for (at, (a, b)) in a.into_iter().zip(b).enumerate() {
-        let (sum, difference) = (a.overflowing_add(b), a.overflowing_sub(b));
-        let products = [u64::from(a) * u64::from(b), (i64::from(a as i32) * i64::from(b as i32)) as u64];
-        let [unsigned, signed] = products.map(|product| [product as u32, (product >> 32) as u32]);
-        let expected = [[sum.0, sum.1.into()], [difference.0, difference.1.into()], unsigned, signed];
-        assert_eq!(Vec::from_iter(rows[..8].iter().map(|row| row[at])), expected.as_flattened(), "{a:#x}, {b:#x}");
-    }
-    assert_eq!(rows[8..11], [[0.0, 0.5, 0.0, 0.375], [8.0, -2.0, 0.0, 0.0], [0.5, -0.625, 0.0, 0.75]].map(floats));
-    assert_eq!(rows[11..], [[4, 2, 0, u32::MAX], [1, u32::MAX - 1, (-0.5f32).to_bits(), (-0.625f32).to_bits()]]);
-
-    if gpu.backend() == Backend::Wgpu && gpu.has(Feature::Float64) {
-        let source = "layout(binding = 0) buffer B { double x; int e; }; void main() { x = frexp(x, e); }";
-        fails(gpu.compute(source), ErrorKind::Unsupported, &["`frexp`"]);
-    }
-    Ok(())
-}
-
 fn textures_need_their_features(gpu: &Gpu) -> Outcome {
     gpu.need(Feature::Compute)?;
     for (ty, read, feature) in [
@@ -292,16 +191,6 @@ fn opengl_declarations(gpu: &Gpu) -> Outcome {
         const uint local_size_x = 7u; layout(binding = 0) buffer B { uvec4 seen; };
         void main() { seen = uvec4(x, s.b.y, local_size_x, gl_WorkGroupSize.x); }";
     assert_eq!(run(gpu, source, [&[0; 4]])?, [3, 5, 7, 1]);
-    Ok(())
-}
-
-fn asinh_far_below_zero(gpu: &Gpu) -> Outcome {
-    let (inputs, source) =
-        ([-1e10f32, -0.5, 0.0, 1e10], "layout(binding = 0) buffer B { vec4 n; }; void main() { n = asinh(n); }");
-    let numbers = gpu.buffer(&inputs)?;
-    gpu.dispatch(&gpu.compute(source)?, &gpu.set([&numbers])?, 1)?;
-    let results = gpu.read::<f32>(&numbers)?;
-    assert!(results.iter().zip(inputs).all(|(result, x)| (result - x.asinh()).abs() < 1e-3), "{results:?}");
     Ok(())
 }
 

@@ -49,6 +49,7 @@ mod stress {
 }
 
 mod inputs;
+mod language;
 mod random;
 mod windows;
 
@@ -74,6 +75,7 @@ fn main() -> std::process::ExitCode {
         graphics::stages::CASES,
         graphics::bad_input::CASES,
         inputs::CASES,
+        language::CASES,
         random::CASES,
         stress::faults::CASES,
         stress::load::CASES,

@@ -3,13 +3,14 @@
 //! Slots, formats and the names that link stages are known only when a pipeline is made, so the text has
 //! placeholders for them. `docs/package-format.md` lists these.
 
-use rhi_shader::spirv::{Index, Module};
-use rhi_shader::{Dialect, Glsl, GlslResource, Reflection, ResourceKind, Stage};
+use rhi_shader::spirv::{Index, Module, ids};
+use rhi_shader::{Dialect, Glsl, GlslResource, Reflection, ResourceKind, Stage, ensure};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 use spirv_cross2::compile::glsl::{CompilerOptions, GlslVersion};
 use spirv_cross2::handle::VariableId;
 use spirv_cross2::{Compiler, targets};
+use std::collections::HashSet;
 use std::error::Error;
 
 /// The oldest version of each API, the first with compute, and one with everything.
@@ -56,7 +57,9 @@ fn prepare(mut module: Module, reflection: &Reflection) -> rhi_shader::Result<Pr
     let original = module.clone();
     let index = Index::new(&original);
     let bound = index.bound_variables();
-    let (mut names, mut resources, mut unused) = (Vec::new(), Vec::new(), std::collections::HashSet::new());
+    keep_switches(&mut module, &index);
+    push_columns(&mut module, &index)?;
+    let (mut names, mut resources, mut unused) = (Vec::new(), Vec::new(), HashSet::new());
     let is_binding = |operand: &Operand| matches!(operand, Operand::Decoration(Decoration::Binding));
     module.0.annotations.retain(|annotation| !annotation.operands.iter().any(is_binding));
 
@@ -106,6 +109,47 @@ fn prepare(mut module: Module, reflection: &Reflection) -> rhi_shader::Result<Pr
         |(id, name): (u32, String)| Instruction::new(Op::Name, None, None, vec![Operand::IdRef(id), name.into()]);
     module.0.debug_names = names.into_iter().map(name).collect();
     Ok(Prepared { words: module.words(), resources })
+}
+
+/// SPIRV-Cross writes a switch that has only a default as a loop, which then takes any `continue` for its own.
+fn keep_switches(module: &mut Module, index: &Index<'_>) {
+    module.rewrite_code(|writer, mut instruction| {
+        if let (Op::Switch, &[Operand::IdRef(selector), Operand::IdRef(default)]) =
+            (instruction.class.opcode, &instruction.operands[..])
+            && index.numeric(index.type_of(selector)).is_some_and(|ty| ty.scalar.size() == 4)
+        {
+            instruction.operands.extend([Operand::LiteralBit32(0), Operand::IdRef(default)]);
+        }
+        writer.code.push(instruction);
+    });
+}
+
+/// Push constants are plain uniforms, which the backend sets by columns. SPIRV-Cross would transpose some reads of
+/// row-major ones again.
+fn push_columns(module: &mut Module, index: &Index<'_>) -> rhi_shader::Result<()> {
+    let types_in = |classes: &[StorageClass]| {
+        let blocks = index.variables().filter(|(_, class)| classes.contains(class));
+        let (mut pending, mut found) = (Vec::from_iter(blocks.map(|(id, _)| index.pointee(id))), HashSet::new());
+        while let Some(ty) = pending.pop() {
+            pending.extend(index.definition(ty).filter(|_| found.insert(ty)).into_iter().flat_map(ids));
+        }
+        found
+    };
+    let (pushed, stored) =
+        (types_in(&[StorageClass::PushConstant]), types_in(&[StorageClass::Uniform, StorageClass::StorageBuffer]));
+    for annotation in &mut module.0.annotations {
+        if let [Operand::IdRef(ty), _, Operand::Decoration(order @ Decoration::RowMajor)] = &mut annotation.operands[..]
+            && pushed.contains(ty)
+        {
+            ensure!(
+                !stored.contains(ty),
+                Unsupported,
+                "a structure with a row-major matrix is in both push constants and a buffer"
+            );
+            *order = Decoration::ColMajor;
+        }
+    }
+    Ok(())
 }
 
 /// OpenGL draws each view in turn, so the view index is a uniform there.

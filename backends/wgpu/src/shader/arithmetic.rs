@@ -61,6 +61,28 @@ fn component(writer: &mut Writer<'_>, ty: u32, vector: u32, position: u32) -> u3
     writer.add(Op::CompositeExtract, ty, [Operand::IdRef(vector), Operand::LiteralBit32(position)])
 }
 
+/// In SPIR-V a function of integers says whether they are signed. naga goes by its first argument, for the result too.
+fn with_one_sign(writer: &mut Writer<'_>, index: &Index<'_>, instruction: &Instruction, len: u32) -> Option<u32> {
+    use Function::*;
+    let (first, is_signed) = match instruction.class.opcode {
+        Op::BitCount => (0, false),
+        _ => match called(index, instruction)? {
+            FindILsb | FindUMsb | UMin | UMax | UClamp => (2, false),
+            FindSMsb | SMin | SMax | SClamp | SAbs | SSign => (2, true),
+            _ => return None,
+        },
+    };
+    let integer = writer.module.declare(Op::TypeInt, None, [32, is_signed.into()].map(Operand::LiteralBit32).into());
+    let (own, ty, mut operands) =
+        (vector(writer, integer, len), instruction.result_type?, instruction.operands.clone());
+    let mut is_changed = ty != own;
+    for argument in operands.iter_mut().skip(first).filter(|argument| index.type_of(argument.unwrap_id_ref()) != own) {
+        (*argument, is_changed) = (Operand::IdRef(writer.apply(Op::Bitcast, own, [argument.unwrap_id_ref()])), true);
+    }
+    let result = is_changed.then(|| writer.add(instruction.class.opcode, own, operands))?;
+    Some(if ty == own { result } else { writer.apply(Op::Bitcast, ty, [result]) })
+}
+
 /// Writes what takes an instruction's place, if anything has to, and returns its result.
 fn translate(writer: &mut Writer<'_>, index: &Index<'_>, instruction: &Instruction) -> Option<u32> {
     let (ty, [a, b]) = (instruction.result_type?, [0, 1].map(|at| id_operand(instruction, at)));
@@ -90,6 +112,9 @@ fn translate(writer: &mut Writer<'_>, index: &Index<'_>, instruction: &Instructi
             };
             let columns: Vec<u32> = (0..columns).map(column).collect();
             writer.apply(Op::CompositeConstruct, ty, columns)
+        }
+        Op::BitCount | Op::ExtInst if matches!(scalar, ScalarType::Int(32) | ScalarType::Uint(32)) => {
+            with_one_sign(writer, index, instruction, rows)?
         }
         // naga has these only for vectors.
         Op::ExtInst if rows == 1 && matches!(scalar, ScalarType::Float(_)) => {

@@ -4,9 +4,11 @@ mod arithmetic;
 mod blocks;
 mod copies;
 mod pairs;
+mod pointers;
 mod refusal;
 mod samplers;
 mod shared_memory;
+mod switches;
 mod varyings;
 
 use crate::bindings::storage_access;
@@ -27,6 +29,7 @@ pub(crate) struct Translation {
 pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result<Translation> {
     spec.stages.iter().try_for_each(|stage| refusal::check_storage(stage.reflection))?;
     let mut modules = spec.stages.iter().map(StageSpec::module).collect::<Result<Vec<_>>>()?;
+    modules.iter().try_for_each(refusal::check_atomics)?;
     let zeroes_shared_memory = spec.graphics.is_none() && shared_memory::leave_zeroing_to_wgpu(&mut modules[0]);
     for module in &mut modules {
         bind(module, spec, array_groups);
@@ -34,9 +37,11 @@ pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result
         varyings::flatten(module);
         blocks::flatten(module);
         arithmetic::rewrite(module);
+        switches::number_defaults(module);
         tidy_types(module);
     }
-    if let [vertex, fragment] = &mut modules[..] {
+    if let ([vertex, fragment], Some(state)) = (&mut modules[..], spec.graphics) {
+        varyings::widen_outputs(fragment, state);
         varyings::match_interpolation(vertex, fragment);
     }
     let parsed = modules.iter().zip(&spec.stages).map(|(module, stage)| parse(module, stage.reflection.stage));
@@ -103,6 +108,7 @@ fn parse(spirv: &Module, stage: Stage) -> Result<naga::Module> {
     let parsed = parsed.map_err(|_| refused(&error!(Shader, "naga panicked")))?;
     let mut module = parsed.map_err(|cause| refused(&cause))?;
     samplers::mark_comparisons(&mut module);
+    switches::fill_empty_cases(&mut module);
     // wgpu validates too, but tells only that the module is invalid.
     let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
     validator.validate(&module).map_err(|cause| refused(cause.as_inner()))?;

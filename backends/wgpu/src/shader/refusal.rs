@@ -1,6 +1,7 @@
 //! Names what naga could not take, in the shader author's terms.
 
-use rhi_core::shader::spirv::{Index, Module};
+use super::pointers;
+use rhi_core::shader::spirv::{Index, Module, id_operand};
 use rhi_core::shader::{DataType, Reflection, Resource, ResourceKind};
 use rhi_core::{Error, Result, Stage, ensure, error};
 use rspirv::spirv::Op;
@@ -29,11 +30,23 @@ pub(super) fn check_storage(reflection: &Reflection) -> Result<()> {
     Ok(())
 }
 
+/// naga panics on these.
+pub(super) fn check_atomics(module: &Module) -> Result<()> {
+    let index = Index::new(module);
+    let mut containers = pointers::atomic_parts(&index).filter_map(|pointer| pointers::container(&index, pointer));
+    ensure!(
+        containers.all(|ty| index.opcode(ty) != Op::TypeVector),
+        Unsupported,
+        "wgpu has no atomic operations on a component of a vector; use an array"
+    );
+    Ok(())
+}
+
 pub(super) fn explain(module: &Module, stage: Stage, cause: &dyn std::error::Error) -> Error {
     let causes: Vec<String> =
         std::iter::successors(Some(cause), |cause| cause.source()).map(ToString::to_string).collect();
     let index = Index::new(module);
-    let construct = [wide_pair, integer_sampling, odd_matrix]
+    let construct = [wide_pair, integer_sampling, odd_matrix, copy_of_atomics]
         .iter()
         .find_map(|find| find(&index))
         .unwrap_or_else(|| "a construct".into());
@@ -60,4 +73,14 @@ fn integer_sampling(index: &Index<'_>) -> Option<String> {
 fn wide_pair(index: &Index<'_>) -> Option<String> {
     let name = index.code().find_map(|instruction| super::pairs::name(index, instruction))?;
     Some(format!("a call of `{name}`, on numbers of other than 32 bits,"))
+}
+
+fn copy_of_atomics(index: &Index<'_>) -> Option<String> {
+    let holders = pointers::holders_of_atomics(index);
+    let accesses = index.code().filter(|code| matches!(code.class.opcode, Op::Load | Op::Store));
+    let found = accesses.map(|access| id_operand(access, 0)).any(|pointer| {
+        let is_whole = matches!(index.opcode(index.pointee(pointer)), Op::TypeArray | Op::TypeStruct);
+        is_whole && holders.contains(&pointers::root(index, pointer))
+    });
+    found.then(|| "a copy of a whole array or structure, in a variable with atomics,".into())
 }

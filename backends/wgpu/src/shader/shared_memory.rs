@@ -3,15 +3,11 @@
 use rhi_core::shader::spirv::{Index, Module, id_operand};
 use rspirv::dr::Instruction;
 use rspirv::spirv::{Op, StorageClass};
-use std::collections::HashSet;
 
 /// Takes out such stores, and says whether wgpu has to do the zeroing instead.
 pub(super) fn leave_zeroing_to_wgpu(module: &mut Module) -> bool {
     let index = Index::new(module);
-    let is_chain = |id| matches!(index.opcode(id), Op::AccessChain | Op::InBoundsAccessChain);
-    let root = |pointer| std::iter::successors(Some(pointer), |&id| is_chain(id).then(|| index.operand(id, 0))).last();
-    let atomics = index.code().filter(|code| code.class.opname.starts_with("Atomic")).map(|code| id_operand(code, 0));
-    let holders: HashSet<u32> = atomics.filter(|&pointer| is_chain(pointer)).filter_map(root).collect();
+    let holders = super::pointers::holders_of_atomics(&index);
     let is_shared = |id| index.variables().any(|variable| variable == (id, StorageClass::Workgroup));
     let is_zeroing = |code: &&Instruction| {
         let [target, value] = [0, 1].map(|position| id_operand(code, position));

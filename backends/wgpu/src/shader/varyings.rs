@@ -1,9 +1,10 @@
 //! Brings inputs and outputs into the only form that wgpu has: a scalar or vector at each location.
 
 use super::copies::{self, Assignment};
+use rhi_core::backend::{FormatInfo, GraphicsState};
 use rhi_core::shader::spirv::{Index, Module, id_operand};
 use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, StorageClass};
+use rspirv::spirv::{Decoration, Op, StorageClass};
 use std::collections::HashMap;
 
 const INTERPOLATIONS: [Decoration; 4] =
@@ -66,6 +67,35 @@ pub(super) fn flatten(module: &mut Module) {
         }
     }
     copies::insert(module, &at_start, &at_end);
+}
+
+/// wgpu wants an output for each channel of its attachment. The core has masked the channels that this adds.
+pub(super) fn widen_outputs(fragment: &mut Module, state: &GraphicsState) {
+    let original = fragment.clone();
+    let (index, mut at_end) = (Index::new(&original), Vec::new());
+    for (id, _) in index.variables().filter(|&(_, class)| class == StorageClass::Output) {
+        let (narrow, number) = (index.pointee(id), |decoration| index.number(id, None, decoration));
+        let attachment = number(Decoration::Location).and_then(|location| state.colors.get(location as usize));
+        let (Some((format, _)), Some(numeric)) = (attachment, index.numeric(narrow)) else { continue };
+        let lacks_a_channel = FormatInfo::of(*format).bits.get(numeric.rows as usize).is_some_and(|&bits| bits > 0);
+        if !lacks_a_channel || number(Decoration::Component).is_some() {
+            continue;
+        }
+        let ty = if numeric.rows == 1 { narrow } else { index.operand(narrow, 0) };
+        let wide = fragment.declare(Op::TypeVector, None, vec![Operand::IdRef(ty), Operand::LiteralBit32(4)]);
+        copies::make_private(fragment, id, narrow);
+        let outer = fragment.add_variable(StorageClass::Output, wide);
+        for place in [Decoration::Location, Decoration::Index] {
+            number(place).inspect(|&number| fragment.decorate(outer, place, Some(Operand::LiteralBit32(number))));
+        }
+        let from = |channel| (id, Vec::from_iter((numeric.rows > 1).then_some(channel)));
+        at_end.extend((0..numeric.rows).map(|channel| Assignment {
+            ty,
+            from: from(channel),
+            to: (outer, vec![channel]),
+        }));
+    }
+    copies::insert(fragment, &[], &at_end);
 }
 
 /// The fragment shader decides how its inputs are interpolated, but wgpu wants both stages to say the same.

@@ -3,7 +3,7 @@
 use super::{Index, Module, id_operand, ids};
 use crate::{Result, ensure};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::Op;
+use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, Op};
 use std::collections::{HashMap, HashSet};
 
 /// Each entry point is stored as a module of its own, so their number is bounded, far above real use.
@@ -38,6 +38,7 @@ impl Module {
             if count > 1 {
                 module.remove_unreferenced_variables();
             }
+            module.remove_other_stages();
             module
         };
         Ok(self.0.entry_points.iter().map(split).collect())
@@ -52,6 +53,34 @@ impl Module {
             unused.remove(&id);
         }
         self.remove(&unused);
+    }
+
+    /// rust-gpu declares the same capabilities for a whole crate, which would make each stage need those of all.
+    fn remove_other_stages(&mut self) {
+        use {BuiltIn as B, Capability as C, ExecutionModel as M};
+        let needs_them = |operand: &Operand| match *operand {
+            Operand::ExecutionModel(model) => !matches!(model, M::Vertex | M::Fragment | M::GLCompute),
+            Operand::BuiltIn(built_in) => matches!(
+                built_in,
+                B::PrimitiveId
+                    | B::Layer
+                    | B::InvocationId
+                    | B::PatchVertices
+                    | B::TessCoord
+                    | B::TessLevelInner
+                    | B::TessLevelOuter
+            ),
+            _ => *operand == Decoration::Patch.into(),
+        };
+        if !self.0.entry_points.iter().chain(&self.0.annotations).flat_map(|line| &line.operands).any(needs_them) {
+            let stages =
+                [C::Geometry, C::GeometryPointSize, C::Tessellation, C::TessellationPointSize].map(Operand::from);
+            // Each of them implies `Shader`, which a module need not declare itself.
+            let is_implied = self.0.capabilities.iter().all(|line| line.operands != [C::Shader.into()]);
+            self.0
+                .capabilities
+                .retain(|line| is_implied || !line.operands.iter().any(|operand| stages.contains(operand)));
+        }
     }
 
     fn strip_debug_information(&mut self) {
