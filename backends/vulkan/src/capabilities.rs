@@ -38,6 +38,11 @@ impl Properties {
         format!("Vulkan {}.{}", vk::api_version_major(version), vk::api_version_minor(version))
     }
 
+    /// Before Mesa 23.3, llvmpipe ignores a barrier that is the first or the last command of its buffer.
+    pub fn skips_outer_barriers(&self) -> bool {
+        self.v12.driver_id == vk::DriverId::MESA_LLVMPIPE
+    }
+
     /// The first queue family that does graphics and compute.
     pub fn queue_family(&self) -> Result<u32> {
         let wanted = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;

@@ -61,6 +61,14 @@ impl<'a> Encoder<'a> {
         }
     }
 
+    /// Adds a command that does nothing, where the driver needs one at each end.
+    pub fn pad(&self) {
+        if self.vulkan.properties.skips_outer_barriers() {
+            // SAFETY: see `Encoder`. That driver has no groups of devices.
+            unsafe { self.device.cmd_set_device_mask(self.commands, 1) };
+        }
+    }
+
     fn group(&self, label: Option<&str>) {
         let Some(debug) = &self.vulkan.debug else { return };
         // SAFETY: see `Encoder`.

@@ -153,7 +153,9 @@ impl Vulkan {
             self.device.reset_command_pool(list.pool, Default::default()).check("reset commands")?;
             self.device.begin_command_buffer(list.raw, &info).check("record commands")?;
             let mut encoder = Encoder::new(self, objects, list.raw);
+            encoder.pad();
             steps.iter().for_each(|step| encoder.step(step));
+            encoder.pad();
             self.device.end_command_buffer(list.raw).check("record commands")
         }
     }

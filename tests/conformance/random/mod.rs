@@ -7,9 +7,12 @@ pub mod program;
 use crate::harness::*;
 use machine::Machine;
 use model::{Model, Readbacks};
-use program::{Op, Patch, Scale, Slice, Step, generate, shrink};
+use program::{Op, Scale, Slice, Step, generate, shrink};
 
-cases! { programs_match_the_model programs_that_race_on_nvidia a_read_follows_a_draw_that_follows_a_read }
+cases! {
+    programs_match_the_model programs_that_race_on_nvidia a_read_follows_a_draw_that_follows_a_read
+    a_read_follows_the_zeroing_of_what_was_discarded
+}
 
 fn programs_match_the_model(gpu: &Gpu) -> Outcome {
     let first = setting("SEED", 0);
@@ -22,15 +25,44 @@ fn programs_that_race_on_nvidia(gpu: &Gpu) -> Outcome {
     check(gpu, scale, [111, 183, 1062, 4309, 7031].into_iter().chain([838; 4]))
 }
 
-/// llvmpipe races here about one time in five, without the workaround.
+/// A draw from all of one level to all of another, each given by its texture and level.
+fn draw(scale: Scale, from: (usize, u32), to: (usize, u32), discards: bool) -> Step {
+    let (from, to) = (scale.whole(from.0, from.1, 0), scale.whole(to.0, to.1, 0));
+    Step::Record(0, Op::Draw { from, vertices: Slice(0, 0..1), to, clear: None, discards })
+}
+
+fn repeat(gpu: &Gpu, scale: Scale, steps: &[Step], times: u32) -> Outcome {
+    let (machine, expected) = (Machine::new(gpu.around(Rhi::clone(gpu)), scale)?, Model::run(steps, scale).readbacks);
+    (0..times).try_for_each(|_| machine.run(steps, || Ok(())).map(|result| assert!(result == expected)))
+}
+
+/// llvmpipe's OpenGL races here about one time in five, without the workaround.
 fn a_read_follows_a_draw_that_follows_a_read(gpu: &Gpu) -> Outcome {
-    let (scale, vertices) = (Scale(8), Slice(0, 0..1));
-    let [a, b, c] = [0, 1, 2].map(|texture| Patch { texture, level: 0, layer: 0, origin: [0, 0], size: scale.size(0) });
-    let draw = |from, to| Op::Draw { from, vertices: vertices.clone(), to, clear: None, discards: false };
-    let mut steps = Vec::from([draw(b, c), draw(a, b), Op::ReadTexels(b)].map(|op| Step::Record(0, op)));
-    steps.push(Step::End(0));
-    let (machine, expected) = (Machine::new(gpu.around(Rhi::clone(gpu)), scale)?, Model::run(&steps, scale).readbacks);
-    (0..50).try_for_each(|_| machine.run(&steps, || Ok(())).map(|result| assert_eq!(result, expected)))
+    let scale = Scale(8);
+    let read = Step::Record(0, Op::ReadTexels(scale.whole(1, 0, 0)));
+    repeat(
+        gpu,
+        scale,
+        &[draw(scale, (1, 0), (2, 0), false), draw(scale, (0, 0), (1, 0), false), read, Step::End(0)],
+        50,
+    )
+}
+
+/// Its Vulkan races here most times, without the workaround, since the zeroing has a command buffer of its own.
+fn a_read_follows_the_zeroing_of_what_was_discarded(gpu: &Gpu) -> Outcome {
+    let scale = Scale(96);
+    let read = |texture| Step::Record(0, Op::ReadTexels(scale.whole(texture, 1, 0)));
+    let steps = [
+        draw(scale, (1, 0), (0, 1), false),
+        Step::Submit(0),
+        draw(scale, (0, 0), (2, 0), false),
+        Step::Submit(0),
+        draw(scale, (1, 0), (0, 1), true),
+        read(0),
+        read(2),
+        Step::End(0),
+    ];
+    repeat(gpu, scale, &steps, 20)
 }
 
 fn check(gpu: &Gpu, scale: Scale, seeds: impl Iterator<Item = u32>) -> Outcome {

@@ -27,6 +27,10 @@ impl Scale {
         [(self.0 + 1) >> level, (self.0 - 1) >> level]
     }
 
+    pub fn whole(self, texture: usize, level: u32, layer: u32) -> Patch {
+        Patch { texture, level, layer, origin: [0, 0], size: self.size(level) }
+    }
+
     /// Idle turns of each shader invocation, which give a missing barrier the time to show.
     pub fn delay(self) -> u32 {
         self.0 * self.0 / 16
@@ -127,8 +131,7 @@ pub fn generate(seed: u64, scale: Scale) -> Vec<Step> {
     steps.push(Step::Submit(1));
     steps.extend((0..BUFFERS).map(|buffer| Step::Record(0, Op::Read(Slice(buffer, 0..4 * scale.words(buffer))))));
     for (texture, level) in (0..TEXTURES).flat_map(|texture| (0..LEVELS).map(move |level| (texture, level))) {
-        let whole = |layer| Patch { texture, level, layer, origin: [0, 0], size: scale.size(level) };
-        steps.extend((0..LAYERS).map(|layer| Step::Record(0, Op::ReadTexels(whole(layer)))));
+        steps.extend((0..LAYERS).map(|layer| Step::Record(0, Op::ReadTexels(scale.whole(texture, level, layer)))));
     }
     steps.push(Step::End(0));
     steps
