@@ -5,7 +5,8 @@ use crate::harness::*;
 cases! {
     arithmetic_is_exact row_major_matrices row_major_reads nan_is_unequal functions_with_two_results
     asinh_far_below_zero row_major_push_constants switches_fall_through continue_in_a_switch bits_of_either_sign
-    atomics_in_vectors_and_copies outputs_narrower_than_their_target
+    atomics_in_vectors_and_copies infinite_constants extensions_of_old_versions results_shaped_like_a_block
+    loose_doubles
 }
 
 fn arithmetic_is_exact(gpu: &Gpu) -> Outcome {
@@ -217,20 +218,49 @@ fn atomics_in_vectors_and_copies(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
-/// The other channels keep what they held.
-fn outputs_narrower_than_their_target(gpu: &Gpu) -> Outcome {
-    for (format, order) in [(RGBA8, [0, 1, 2, 3]), (TextureFormat::Bgra8Unorm, [2, 1, 0, 3])] {
-        for (ty, value, expected) in [
-            ("float", "1.0", [255, 51, 102, 153]),
-            ("vec2", "1, 0", [255, 0, 102, 153]),
-            ("vec3", "0, 1, 0", [0, 255, 0, 153]),
-        ] {
-            let fragment = format!("layout(location = 0) out {ty} color; void main() {{ color = {ty}({value}); }}");
-            let texture = gpu.target(format, 8, 1)?;
-            let target = RenderTarget::new().color(ColorAttachment::new(&texture).clear([0.0, 0.2, 0.4, 0.6]));
-            gpu.render(&target, pipeline_desc(COVER, &fragment, format), |pass| pass.draw(0..3, 0..1))?;
-            assert_eq!(gpu.texels::<[u8; 4]>(&texture)?, [order.map(|at| expected[at]); 8], "a {ty} to {format:?}");
-        }
+fn infinite_constants(gpu: &Gpu) -> Outcome {
+    let source = "layout(binding = 0) buffer B { float x; uint at; vec2 seen[3]; };
+        const float INFINITY = 1.0 / 0.0; const vec2 TABLE[2] = vec2[](vec2(1.0), vec2(-INFINITY, 3.0));
+        vec2 far = vec2(INFINITY, 2.0);
+        float nearer(float y) { return min(y, INFINITY); }
+        void main() { seen = vec2[](TABLE[at], far, vec2(nearer(x), at > 0u ? 0.0 / 0.0 : x)); }";
+    let words = run(gpu, source, [&[5.0f32.to_bits(), 1, 0, 0, 0, 0, 0, 0]])?;
+    assert_eq!(words[2..7], [f32::NEG_INFINITY, 3.0, f32::INFINITY, 2.0, 5.0].map(f32::to_bits));
+    assert!(f32::from_bits(words[7]).is_nan());
+    Ok(())
+}
+
+fn extensions_of_old_versions(gpu: &Gpu) -> Outcome {
+    let source = "#version 330 core
+        #extension GL_ARB_compute_shader : require
+        #extension GL_ARB_arrays_of_arrays : require
+        #extension GL_ARB_shader_storage_buffer_object : require
+        layout(std430) buffer B { uint n[2][2]; }; void main() { n[1][0] = uint(__VERSION__); }";
+    assert_eq!(run(gpu, source, [&[0; 4]])?, [0, 0, 330, 0]);
+
+    let names = "#version 330\n#extension GL_ARB_separate_shader_objects : enable
+        out vec4 color; void main() { vec4 sample = vec4(1.0); color = sample; }";
+    assert_eq!(gpu.drawn([1, 1], pipeline_desc(COVER, names, RGBA8), |pass| pass.draw(0..3, 0..1))?, "W");
+
+    if gpu.has(Feature::Int64) {
+        let source = "#version 430\n#extension GL_ARB_gpu_shader_int64 : require
+            layout(std430, binding = 0) buffer B { int64_t n; }; void main() { n = int64_t(abs(n)); }";
+        assert_eq!(run(gpu, source, [&[1, 1 << 30]])?, [1, 1 << 30], "a double cannot hold it");
     }
+    Ok(())
+}
+
+fn results_shaped_like_a_block(gpu: &Gpu) -> Outcome {
+    let source = "layout(binding = 0) buffer B { uint a, b; }; void main() { b += a; umulExtended(a, b, a, b); }";
+    assert_eq!(run(gpu, source, [&[1 << 20, 3]])?, [1 << 8, 3 << 20]);
+    Ok(())
+}
+
+/// Their block is padded to 32 bytes.
+fn loose_doubles(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::Float64)?;
+    let source = "uniform dvec4 wide = dvec4(1, 2, 3, 4); uniform float last = 5.0;
+        layout(binding = 0) buffer B { uint seen; }; void main() { seen = uint(wide.w * last); }";
+    assert_eq!(run(gpu, source, [&[0]])?, [20]);
     Ok(())
 }

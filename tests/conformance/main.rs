@@ -26,6 +26,7 @@ mod graphics {
     pub mod storage;
     pub mod targets;
     pub mod textures;
+    pub mod varyings;
 }
 
 /// Cases that run once, since they need no GPU.
@@ -73,6 +74,7 @@ fn main() -> std::process::ExitCode {
         graphics::drawing::CASES,
         graphics::state::CASES,
         graphics::stages::CASES,
+        graphics::varyings::CASES,
         graphics::bad_input::CASES,
         inputs::CASES,
         language::CASES,

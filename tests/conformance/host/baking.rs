@@ -6,10 +6,10 @@ use reflect::{DataType, ResourceKind};
 use std::path::{Path, PathBuf};
 
 cases! {
-    unread_indices_are_not_declared includes_and_defines errors_name_the_file_and_line include_cycles
-    text_as_people_save_it extensions_in_any_case packages_are_reproducible reflection_has_the_layout
-    what_gles_cannot_express_is_a_warning untrackable_shaders_are_refused a_missing_include_is_watched
-    long_statements overrides_in_several_files features_as_a_set textures_pass_through_functions
+    essl_may_start_with_a_comment unread_indices_are_not_declared includes_and_defines errors_name_the_file_and_line
+    include_cycles text_as_people_save_it extensions_in_any_case packages_are_reproducible reflection_has_the_layout
+    what_gles_cannot_express_is_a_warning untrackable_shaders_are_refused a_missing_include_is_watched long_statements
+    overrides_in_several_files features_as_a_set textures_pass_through_functions
 }
 
 const STORE: &str = "#version 450\nlayout(binding = 0) buffer B { uint b; };\nvoid main() { b = 7u; }\n";
@@ -162,6 +162,12 @@ fn unread_indices_are_not_declared(_: &Gpu) -> Outcome {
         rhi_core::shader::entries(&shader)[0].glsl_for(rhi_core::shader::Dialect { es: false, version: 450 })?;
     assert!(glsl.source.contains("gl_VertexID") && !glsl.source.contains("Instance"), "{}", glsl.source);
     Ok(())
+}
+
+fn essl_may_start_with_a_comment(_: &Gpu) -> Outcome {
+    let source = |body| format!("// Tints.\n\n#version 300 es\nout highp vec4 color;\nvoid main() {{ {body}; }}");
+    fails(bake::glsl(Stage::Fragment, &source("color = tint")), ErrorKind::Shader, &[":5:", "tint"]);
+    bake::glsl(Stage::Fragment, &source("color = vec4(1.0)")).map(drop)
 }
 
 fn a_missing_include_is_watched(_: &Gpu) -> Outcome {

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod blocks;
 mod copies;
+mod infinities;
 mod pairs;
 mod pointers;
 mod refusal;
@@ -37,6 +38,7 @@ pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result
         varyings::flatten(module);
         blocks::flatten(module);
         arithmetic::rewrite(module);
+        infinities::compute_at_run_time(module);
         switches::number_defaults(module);
         tidy_types(module);
     }

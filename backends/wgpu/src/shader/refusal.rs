@@ -4,7 +4,7 @@ use super::pointers;
 use rhi_core::shader::spirv::{Index, Module, id_operand};
 use rhi_core::shader::{DataType, Reflection, Resource, ResourceKind};
 use rhi_core::{Error, Result, Stage, ensure, error};
-use rspirv::spirv::Op;
+use rspirv::spirv::{BuiltIn, Decoration, GlslStd450Op, Op};
 
 /// naga transposes a row-major matrix only where it is loaded by itself from its block, and says nothing elsewhere.
 pub(super) fn check_storage(reflection: &Reflection) -> Result<()> {
@@ -46,10 +46,11 @@ pub(super) fn explain(module: &Module, stage: Stage, cause: &dyn std::error::Err
     let causes: Vec<String> =
         std::iter::successors(Some(cause), |cause| cause.source()).map(ToString::to_string).collect();
     let index = Index::new(module);
-    let construct = [wide_pair, integer_sampling, odd_matrix, copy_of_atomics]
-        .iter()
-        .find_map(|find| find(&index))
-        .unwrap_or_else(|| "a construct".into());
+    let construct =
+        [wide_pair, integer_sampling, odd_matrix, copy_of_atomics, interpolation, shared_location, sample_mask]
+            .iter()
+            .find_map(|find| find(&index))
+            .unwrap_or_else(|| "a construct".into());
     error!(Unsupported, "its {stage} shader has {construct} that wgpu cannot translate ({})", causes.join(": "))
 }
 
@@ -83,4 +84,22 @@ fn copy_of_atomics(index: &Index<'_>) -> Option<String> {
         is_whole && holders.contains(&pointers::root(index, pointer))
     });
     found.then(|| "a copy of a whole array or structure, in a variable with atomics,".into())
+}
+
+fn interpolation(index: &Index<'_>) -> Option<String> {
+    use GlslStd450Op::*;
+    let mut calls = index.code().filter_map(|instruction| super::arithmetic::called(index, instruction));
+    let call = calls.find(|call| matches!(call, InterpolateAtCentroid | InterpolateAtSample | InterpolateAtOffset))?;
+    Some(format!("a call of `{}`", format!("{call:?}").replacen('I', "i", 1)))
+}
+
+fn shared_location(index: &Index<'_>) -> Option<String> {
+    let found = index.module.annotations.iter().any(|note| note.operands.contains(&Decoration::Component.into()));
+    found.then(|| "a `component` qualifier".into())
+}
+
+/// naga would take a scalar in place of the array, but then writes invalid SPIR-V.
+fn sample_mask(index: &Index<'_>) -> Option<String> {
+    let found = index.variables().any(|(id, _)| index.built_in(id, None) == Some(BuiltIn::SampleMask));
+    found.then(|| "a sample mask".into())
 }

@@ -108,6 +108,7 @@ impl Parser {
         let buffer_kind = ["push", "ssbo", "ubo"].iter().position(|&kind| kind == name);
         match (name, buffer_kind) {
             (_, Some(kind)) if words.eat("layout") => self.layouts[kind] = Layout::parse(words, default_layout(kind))?,
+            (_, Some(_)) if words.peek() == Some("array") => skip!("arrays of buffers are not known"),
             (_, Some(_)) => self.reserve(parse_slot(words)?, words.number()?),
             ("clear", _) if words.eat("color") => self.clear.color = words.numbers()?,
             ("clear", _) if words.eat("depth") => self.clear.depth = words.number()?,

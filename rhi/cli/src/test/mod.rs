@@ -109,8 +109,9 @@ pub fn run(arguments: Arguments, output: &mut dyn Write) -> crate::Result<ExitCo
 
 fn find_scripts(paths: &[PathBuf]) -> crate::Result<Vec<PathBuf>> {
     let is_script = |path: &Path| {
-        path.extension()
-            .is_some_and(|own| ["shader_test", "vkscript"].iter().any(|known| own.eq_ignore_ascii_case(known)))
+        path.extension().is_some_and(|own| {
+            ["shader_test", "vk_shader_test", "vkscript"].iter().any(|known| own.eq_ignore_ascii_case(known))
+        })
     };
     let mut files = Vec::new();
     for path in paths {

@@ -30,6 +30,20 @@ pub(crate) struct UniformBlock {
     pub transient: Option<Variable>,
 }
 
+impl UniformBlock {
+    /// An initialiser in one stage holds for all. False if another stage's block, of the same type, contradicts one.
+    fn share_initializers(&mut self, other: &Block) -> bool {
+        let (own, other) = (&mut self.block.initial_data, &other.initial_data);
+        let agree = |(a, b): (&[u8], &[u8])| a == b || [a, b].iter().any(|word| word.iter().all(|&byte| byte == 0));
+        let all_agree = own.chunks(4).zip(other.chunks(4)).all(agree);
+        if all_agree {
+            own.resize(own.len().max(other.len()), 0);
+            own.iter_mut().zip(other).for_each(|(own, other)| *own |= other);
+        }
+        all_agree
+    }
+}
+
 /// Where one stage's resources went.
 pub(super) struct StagePositions {
     pub resources: Vec<Option<Position>>,
@@ -143,10 +157,11 @@ impl Interface {
     }
 
     fn add_block(&mut self, stage: &Reflection, block: &Block, transient: Option<Variable>) -> Position {
-        let known = self.uniform_blocks.iter().position(|known| known.block == *block && known.transient == transient);
+        let is_same = |known: &UniformBlock| known.block.ty == block.ty && known.transient == transient;
+        let known = self.uniform_blocks.iter_mut().position(|known| is_same(known) && known.share_initializers(block));
         let index = known.unwrap_or_else(|| {
-            let entry =
-                LayoutEntry { dynamic: true, min_size: block.ty.size(), ..plain_entry(BindingType::UniformBuffer) };
+            let (min_size, padded_size) = (block.ty.size(), padded_size(&block.ty));
+            let entry = LayoutEntry { dynamic: true, min_size, padded_size, ..plain_entry(BindingType::UniformBuffer) };
             self.uniform_blocks.push(UniformBlock { block: block.clone(), entry, transient });
             self.uniform_blocks.len() - 1
         });

@@ -104,7 +104,7 @@ impl Staging {
         }
         let (span, device) = (self.chunks[piece.chunk].buffer.span(0), &layout.native.device);
         let bound: Vec<Bound> =
-            layout.entries.iter().map(|entry| Bound::Buffer(span, entry.min_size.next_multiple_of(16))).collect();
+            layout.entries.iter().map(|entry| Bound::Buffer(span, entry.padded_size.next_multiple_of(16))).collect();
         let set = device.call("create_set", |driver| driver.create_set(layout.native.id, &bound))?;
         self.sets.push((piece.chunk, Owned::new(device, set), layout.clone()));
         Ok(set)

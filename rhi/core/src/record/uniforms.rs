@@ -181,7 +181,7 @@ fn block_ranges<'p>(
     let alignment = alignment(device);
     pipeline.recipe.interface.uniform_blocks.iter().scan(0usize, move |end, block| {
         let start = end.next_multiple_of(alignment);
-        *end = start + block.entry.min_size.next_multiple_of(16) as usize;
+        *end = start + block.entry.padded_size.next_multiple_of(16) as usize;
         Some((block, start..*end))
     })
 }

@@ -6,15 +6,15 @@ mod keywords;
 mod limits;
 mod rewrite;
 mod tokens;
+mod version;
 
 use crate::Source;
 use crate::baker::Compiled;
 use crate::source::decode;
 use includes::Includes;
-use rhi_shader::spirv::{Index, Module, ids};
+use rhi_shader::spirv::{Index, Module};
 use rhi_shader::{Result, Stage, ensure, error};
-use rspirv::spirv::{BuiltIn, Decoration, StorageClass};
-use std::collections::HashSet;
+use rspirv::spirv::{Decoration, StorageClass};
 use std::path::PathBuf;
 
 /// Compiles the sources, linking the graphics stages together. Adds included files to `dependencies`.
@@ -55,19 +55,28 @@ fn compile_with<'s>(
     include_dirs: &[PathBuf],
     dependencies: &mut Vec<PathBuf>,
 ) -> Result<Vec<Compiled<'s>>> {
+    let has = |stage| sources.iter().any(|source| source.known_stage() == Ok(stage));
+    let links_patches = has(Stage::TessellationControl) && has(Stage::TessellationEvaluation);
     let mut stages = Vec::new();
     for &source in sources {
         let (stage, bytes) = (source.known_stage()?, source.read()?);
         let named = |error: rhi_shader::Error| error.about(source.path.display());
         let repeated = stages.iter().any(|(_, unit, _): &(_, glslang::Unit, _)| unit.stage == stage);
         ensure!(!repeated, InvalidInput, "{}: this is a second {stage} shader; bake it apart", source.path.display());
-        let text = rewrite::insert_header(&decode(&bytes).map_err(named)?, defines).map_err(named)?;
-
-        let mut includes = Includes::new(&source.path, include_dirs, dependencies);
-        let (mut unit, text) = glslang::Unit::preprocess(stage, &text, !strict.contains(&stage), &mut includes)?;
-        limits::check_statements(&text).map_err(named)?;
-        let (text, aliases) = rewrite::mend(&keywords::avoid(&text), stage).map_err(named)?;
-        unit.parse(&text, &includes)?;
+        let text = decode(&bytes).map_err(named)?;
+        let mut parse = |text: &str| -> Result<_> {
+            let text = rewrite::insert_header(text, defines).map_err(named)?;
+            let mut includes = Includes::new(&source.path, include_dirs, dependencies);
+            let (mut unit, text) = glslang::Unit::preprocess(stage, &text, !strict.contains(&stage), &mut includes)?;
+            limits::check_statements(&text).map_err(named)?;
+            let (text, aliases) = rewrite::mend(&keywords::avoid(&text), stage, links_patches).map_err(named)?;
+            unit.parse(&text, &includes).map(|()| (unit, aliases))
+        };
+        let (unit, aliases) = match version::raise(&text) {
+            // The later version has more keywords, which the shader may use as names.
+            Some(raised) => parse(&raised).or_else(|error| parse(&text).map_err(|_| error))?,
+            None => parse(&text)?,
+        };
         stages.push((source, unit, aliases));
     }
     stages.sort_by_key(|(_, unit, _)| unit.stage);
@@ -80,18 +89,8 @@ fn compile_with<'s>(
         for ((source, _, aliases), words) in group.iter().zip(modules) {
             let mut module = Module::parse(&words).map_err(|error| error.about(source.path.display()))?;
             keywords::restore_names(&mut module);
-            drop_unread_indices(&mut module);
             compiled.push(Compiled { source, module, aliases: aliases.clone() });
         }
     }
     Ok(compiled)
-}
-
-/// glslang declares both indices in every vertex shader, and on NVIDIA that makes small draws ten times slower.
-fn drop_unread_indices(module: &mut Module) {
-    let index = Index::new(module);
-    let read: HashSet<u32> = index.code().flat_map(ids).collect();
-    let is_index = |id| matches!(index.built_in(id, None), Some(BuiltIn::VertexIndex | BuiltIn::InstanceIndex));
-    let unread = index.variables().map(|(id, _)| id).filter(|&id| is_index(id) && !read.contains(&id)).collect();
-    module.remove(&unread);
 }

@@ -32,7 +32,9 @@ pub(super) fn insert_header(text: &str, defines: &[(String, String)]) -> Result<
         // glslang makes no SPIR-V of ESSL 3.00, and 3.10 is a superset of it.
         Some(version) => {
             let line = text[..version.start].matches('\n').count() + 1;
-            ("\n".repeat(line - 1) + &version.text.replace("300", "310"), &text[version.end()..], line)
+            // ESSL's version has to be on the first line. Any other stays on its own, for the sake of errors.
+            let blanks = if version.text.trim_end().ends_with("es") { 0 } else { line - 1 };
+            ("\n".repeat(blanks) + &version.text.replace("300", "310"), &text[version.end()..], line)
         }
         None => ("#version 450".into(), text, 1),
     };
@@ -47,13 +49,40 @@ pub(super) fn insert_header(text: &str, defines: &[(String, String)]) -> Result<
 }
 
 /// Mends preprocessed text. Also returns the aliases of the constants that it adds.
-pub(super) fn mend(text: &str, stage: Stage) -> Result<(String, Vec<(u32, u32)>)> {
+pub(super) fn mend(text: &str, stage: Stage, links_patches: bool) -> Result<(String, Vec<(u32, u32)>)> {
     let code = code(text);
     let (mut edits, mut aliases) = (keep_initializers(text, &code), Vec::new());
     if stage == Stage::Compute {
         edits.extend(declare_workgroup_size(&code, &mut aliases)?);
     }
+    if links_patches {
+        edits.extend(enclose_patch_arrays(&code));
+    }
     Ok((apply(text, edits), aliases))
+}
+
+/// glslang cannot link an array that belongs to a whole patch, unless it is in a block.
+fn enclose_patch_arrays(code: &[Token<'_>]) -> Vec<Edit> {
+    let enclose = |at: usize| {
+        let declaration = split(&code[at..], ";").next()?;
+        let has = |text| declaration.iter().any(|token| token.text == text);
+        let semicolon = code.get(at + declaration.len()).filter(|_| has("[") && !has("{"))?;
+        let ty = declaration.iter().rposition(|token| matches!(token.text, "patch" | "in" | "out"))? + 1;
+        let name = declared_name(split(declaration, ",").next()?).map(|name| declaration[name].text)?;
+        let start = insertion(declaration.get(ty)?.start, format!("rhi_patch_{name} {{ "));
+        Some([start, insertion(semicolon.end(), " };".into())])
+    };
+    let is_qualifier = |&at: &usize| code[at].text == "patch" && code.get(at + 1).is_some_and(|next| next.is_word());
+    (0..code.len()).filter(is_qualifier).filter_map(enclose).flatten().collect()
+}
+
+/// The place of the last word outside brackets.
+fn declared_name(declarator: &[Token<'_>]) -> Option<usize> {
+    let mut depth = 0;
+    declarator.iter().rposition(|token| {
+        depth += token.nesting();
+        depth == 0 && token.is_word()
+    })
 }
 
 /// glslang refuses to read `gl_WorkGroupSize` with no declared size, and either refuses `local_size_x = N` for a
@@ -110,13 +139,7 @@ fn keep_initializers(text: &str, code: &[Token<'_>]) -> Vec<Edit> {
         let mut ty = None;
         for declarator in split(declaration, ",") {
             let target = split(declarator, "=").next().unwrap_or_default();
-            // The name is the last word outside brackets.
-            let mut depth = 0;
-            let name = target.iter().rposition(|token| {
-                depth += token.nesting();
-                depth == 0 && token.is_word()
-            });
-            let Some(name) = name else { break };
+            let Some(name) = declared_name(target) else { break };
             let ty = ty.get_or_insert_with(|| twin_type(&target[..name]).map(span).join(" "));
             if target.len() < declarator.len() {
                 edits.push(insertion(

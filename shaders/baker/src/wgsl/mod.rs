@@ -5,11 +5,12 @@ mod zeroing;
 use crate::source::{Source, decode};
 use naga::back::{pipeline_constants::process_overrides, spv};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
-use rhi_shader::spirv::{Module, id_operand, ids};
+use rhi_shader::spirv::{Index, Module, id_operand, ids};
 use rhi_shader::{Result, Scalar, error};
 use rspirv::dr::Operand;
 use rspirv::spirv::Decoration::{ArrayStride, ColMajor, MatrixStride, Offset};
 use rspirv::spirv::StorageClass::{PushConstant, StorageBuffer, Uniform};
+use rspirv::spirv::{BuiltIn, Op};
 
 /// One module for each entry point. The overrides that the source has are taken out of `undeclared`.
 pub(crate) fn compile(
@@ -54,7 +55,7 @@ pub(crate) fn compile(
         let info = validate(&module)?;
         let entry = spv::PipelineOptions { shader_stage: entry.stage, entry_point: entry.name.clone() };
         let words = spv::write_vec(&module, &info, &options, Some(&entry)).map_err(|cause| located(None, &cause))?;
-        Module::parse(&words).map(without_needless_layout).map_err(|error| error.about(&file))
+        Module::parse(&words).map(without_needless_layout).map(with_mask_arrays).map_err(|error| error.about(&file))
     };
     rhi_shader::ensure!(!module.entry_points.is_empty(), Shader, "{file}: there is no entry point");
     module.entry_points.iter().map(write).collect()
@@ -74,5 +75,24 @@ fn without_needless_layout(mut module: Module) -> Module {
     let is_layout =
         |operand: &Operand| matches!(operand, Operand::Decoration(Offset | ArrayStride | MatrixStride | ColMajor));
     module.0.annotations.retain(|note| !note.operands.iter().any(is_layout) || laid_out.contains(&id_operand(note, 0)));
+    module
+}
+
+/// naga makes a sample mask an integer, where SPIR-V wants an array of them.
+fn with_mask_arrays(original: Module) -> Module {
+    let (index, mut module) = (Index::new(&original), original.clone());
+    let is_mask = |&(id, _): &(u32, _)| index.built_in(id, None) == Some(BuiltIn::SampleMask);
+    for (mask, class) in index.variables().filter(is_mask) {
+        let word = index.pointee(mask);
+        let one = module.declare(Op::Constant, Some(word), vec![Operand::LiteralBit32(1)]);
+        let array = module.declare(Op::TypeArray, None, [word, one].map(Operand::IdRef).into());
+        module.retype_variable(mask, class, array);
+        module.rewrite_code(|writer, mut instruction| {
+            if id_operand(&instruction, 0) == mask {
+                instruction.operands[0] = Operand::IdRef(writer.pointer(class, word, mask, &[0]));
+            }
+            writer.code.push(instruction);
+        });
+    }
     module
 }

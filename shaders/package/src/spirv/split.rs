@@ -3,7 +3,7 @@
 use super::{Index, Module, id_operand, ids};
 use crate::{Result, ensure};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, Op};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, Op, StorageClass};
 use std::collections::{HashMap, HashSet};
 
 /// Each entry point is stored as a module of its own, so their number is bounded, far above real use.
@@ -35,6 +35,7 @@ impl Module {
             let mut module = self.clone();
             module.0.entry_points = vec![entry.clone()];
             module.remove(&unreached);
+            module.remove_unread_inputs();
             if count > 1 {
                 module.remove_unreferenced_variables();
             }
@@ -42,6 +43,16 @@ impl Module {
             module
         };
         Ok(self.0.entry_points.iter().map(split).collect())
+    }
+
+    /// wgpu wants every input to be fed. And glslang declares both indices in every vertex shader, which makes small
+    /// draws ten times slower on NVIDIA.
+    fn remove_unread_inputs(&mut self) {
+        let index = Index::new(self);
+        let read: HashSet<u32> = index.code().chain(&self.0.types_global_values).flat_map(ids).collect();
+        let is_unread = |&(id, class): &(u32, _)| class == StorageClass::Input && !read.contains(&id);
+        let unread = index.variables().filter(is_unread).map(|(id, _)| id).collect();
+        self.remove(&unread);
     }
 
     /// Removes the variables that neither the code nor the entry point mentions.

@@ -3,8 +3,10 @@
 //! Slots, formats and the names that link stages are known only when a pipeline is made, so the text has
 //! placeholders for them. `docs/package-format.md` lists these.
 
-use rhi_shader::spirv::{Index, Module, ids};
-use rhi_shader::{Dialect, Glsl, GlslResource, Reflection, ResourceKind, Stage, ensure};
+mod workarounds;
+
+use rhi_shader::spirv::{Index, Module};
+use rhi_shader::{Dialect, Glsl, GlslResource, Reflection, ResourceKind, Stage};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 use spirv_cross2::compile::glsl::{CompilerOptions, GlslVersion};
@@ -57,8 +59,7 @@ fn prepare(mut module: Module, reflection: &Reflection) -> rhi_shader::Result<Pr
     let original = module.clone();
     let index = Index::new(&original);
     let bound = index.bound_variables();
-    keep_switches(&mut module, &index);
-    push_columns(&mut module, &index)?;
+    workarounds::apply(&mut module, &index)?;
     let (mut names, mut resources, mut unused) = (Vec::new(), Vec::new(), HashSet::new());
     let is_binding = |operand: &Operand| matches!(operand, Operand::Decoration(Decoration::Binding));
     module.0.annotations.retain(|annotation| !annotation.operands.iter().any(is_binding));
@@ -98,7 +99,11 @@ fn prepare(mut module: Module, reflection: &Reflection) -> rhi_shader::Result<Pr
             _ => continue,
         };
         let ty = index.innermost(index.pointee(id));
-        names.extend((index.opcode(ty) == Op::TypeStruct).then(|| (ty, format!("{name}_type"))));
+        if class != StorageClass::PushConstant {
+            name_by_shape(&index, ty, &mut names);
+        }
+        let is_block = index.has(ty, None, Decoration::Block);
+        names.extend(is_block.then(|| (ty, format!("{name}_type"))));
         names.push((id, name));
     }
     module.0.capabilities.retain(|capability| capability.operands != [Capability::MultiView.into()]);
@@ -111,45 +116,20 @@ fn prepare(mut module: Module, reflection: &Reflection) -> rhi_shader::Result<Pr
     Ok(Prepared { words: module.words(), resources })
 }
 
-/// SPIRV-Cross writes a switch that has only a default as a loop, which then takes any `continue` for its own.
-fn keep_switches(module: &mut Module, index: &Index<'_>) {
-    module.rewrite_code(|writer, mut instruction| {
-        if let (Op::Switch, &[Operand::IdRef(selector), Operand::IdRef(default)]) =
-            (instruction.class.opcode, &instruction.operands[..])
-            && index.numeric(index.type_of(selector)).is_some_and(|ty| ty.scalar.size() == 4)
-        {
-            instruction.operands.extend([Operand::LiteralBit32(0), Operand::IdRef(default)]);
+/// Stages link only if their structures have the same names. So each is named for its shape, which this returns.
+fn name_by_shape(index: &Index<'_>, ty: u32, names: &mut Vec<(u32, String)>) -> String {
+    match index.opcode(ty) {
+        Op::TypeStruct => {
+            let members = Vec::from_iter(index.members(ty).map(|member| name_by_shape(index, member, names)));
+            let shape = format!("of_{}_end", members.join("_"));
+            names.extend((!index.has(ty, None, Decoration::Block)).then(|| (ty, format!("RHI_struct_{shape}"))));
+            shape
         }
-        writer.code.push(instruction);
-    });
-}
-
-/// Push constants are plain uniforms, which the backend sets by columns. SPIRV-Cross would transpose some reads of
-/// row-major ones again.
-fn push_columns(module: &mut Module, index: &Index<'_>) -> rhi_shader::Result<()> {
-    let types_in = |classes: &[StorageClass]| {
-        let blocks = index.variables().filter(|(_, class)| classes.contains(class));
-        let (mut pending, mut found) = (Vec::from_iter(blocks.map(|(id, _)| index.pointee(id))), HashSet::new());
-        while let Some(ty) = pending.pop() {
-            pending.extend(index.definition(ty).filter(|_| found.insert(ty)).into_iter().flat_map(ids));
+        Op::TypeArray => {
+            format!("{}_{}", name_by_shape(index, index.operand(ty, 0), names), index.array_len(ty).unwrap_or(0))
         }
-        found
-    };
-    let (pushed, stored) =
-        (types_in(&[StorageClass::PushConstant]), types_in(&[StorageClass::Uniform, StorageClass::StorageBuffer]));
-    for annotation in &mut module.0.annotations {
-        if let [Operand::IdRef(ty), _, Operand::Decoration(order @ Decoration::RowMajor)] = &mut annotation.operands[..]
-            && pushed.contains(ty)
-        {
-            ensure!(
-                !stored.contains(ty),
-                Unsupported,
-                "a structure with a row-major matrix is in both push constants and a buffer"
-            );
-            *order = Decoration::ColMajor;
-        }
+        _ => index.numeric(ty).map(|numeric| numeric.to_string()).unwrap_or_default(),
     }
-    Ok(())
 }
 
 /// OpenGL draws each view in turn, so the view index is a uniform there.
@@ -183,6 +163,10 @@ fn compile(prepared: &Prepared, reflection: &Reflection, version: GlslVersion) -
     options.enable_row_major_load_workaround = false;
     let compiled = compiler.compile(&options)?;
     let mut source = compiled.to_string();
+    // Only the oldest version wants an input to be as invariant as its output. Drivers refuse that in the others.
+    if !matches!(version, GlslVersion::Glsl330) {
+        source = source.replace("invariant in ", "in ");
+    }
 
     for (n, &(id, GlslResource { resource, .. })) in prepared.resources.iter().enumerate() {
         let kind = resource.map(|position| &reflection.resources[position as usize].kind);
