@@ -163,10 +163,11 @@ fn wrong_values_fail_and_unknown_commands_skip() {
         ("wrong.vkscript", &COMPUTE_SCRIPT.replace("101 102", "101 999")),
         ("colour.vkscript", &DRAW_SCRIPT.replace("(0, 1, 0)", "(1, 0, 0)")),
         ("unknown.vkscript", &format!("{COMPUTE_SCRIPT}levitate 3\n")),
+        ("array.vk_shader_test", &format!("{COMPUTE_SCRIPT}ubo array index 1\n")),
         ("needs.vkscript", &format!("[require]\ntelepathy\n\n{COMPUTE_SCRIPT}")),
     ]);
     let text = folder.expect("test . --backend gl", 1, &["line 9", "999", "102", "levitate", "telepathy"]);
-    assert!(text.ends_with("\n0 passed, 2 failed, 2 skipped\n"), "{text}");
+    assert!(text.ends_with("\n0 passed, 2 failed, 3 skipped\n"), "{text}");
 }
 
 #[test]

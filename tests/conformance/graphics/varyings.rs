@@ -5,6 +5,7 @@ use crate::harness::*;
 cases! {
     outputs_narrower_than_their_target inputs_that_nothing_reads nested_structures_between_stages invariant_varyings
     initializers_hold_for_every_stage sample_masks arrays_for_a_patch discard_in_spirv_1_6 interpolation_functions
+    stages_of_different_versions
 }
 
 /// The picture of one pixel, from stages that are given as declarations and the body of `main`.
@@ -114,5 +115,21 @@ fn interpolation_functions(gpu: &Gpu) -> Outcome {
         Backend::Wgpu => fails(picture, ErrorKind::Unsupported, &["`interpolateAtOffset`"]),
         _ => assert_eq!(picture?, "R"),
     }
+    Ok(())
+}
+
+fn stages_of_different_versions(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::GeometryShader)?;
+    let geometry = "#version 450
+        layout(triangles) in; layout(triangle_strip, max_vertices = 3) out;
+        void main() { for (int n = 0; n < 3; n++) { gl_Position = gl_in[n].gl_Position; EmitVertex(); } }";
+    let stages = [
+        (Stage::Vertex, &*format!("#version 330\n{PLACE}")),
+        (Stage::Geometry, geometry),
+        (Stage::Fragment, "#version 400\nout vec4 color; void main() { color = vec4(1.0); }"),
+    ];
+    let positions = VertexLayout::per_vertex(12).attribute(0, VertexFormat::Float32x3, 0);
+    let desc = GraphicsPipelineDesc::new(&graphics_shader(&stages), RGBA8).vertex_buffer(positions);
+    assert_eq!(gpu.drawn([2, 1], desc, |pass| pass.set_vertex_data(0, &columns(0..4, 0.5)).draw(0..6, 0..1))?, "WW");
     Ok(())
 }

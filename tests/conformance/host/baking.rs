@@ -9,7 +9,7 @@ cases! {
     essl_may_start_with_a_comment unread_indices_are_not_declared includes_and_defines errors_name_the_file_and_line
     include_cycles text_as_people_save_it extensions_in_any_case packages_are_reproducible reflection_has_the_layout
     what_gles_cannot_express_is_a_warning untrackable_shaders_are_refused a_missing_include_is_watched long_statements
-    overrides_in_several_files features_as_a_set textures_pass_through_functions
+    overrides_in_several_files features_as_a_set textures_pass_through_functions vendors_instructions_are_refused
 }
 
 const STORE: &str = "#version 450\nlayout(binding = 0) buffer B { uint b; };\nvoid main() { b = 7u; }\n";
@@ -153,6 +153,13 @@ fn untrackable_shaders_are_refused(_: &Gpu) -> Outcome {
     let text = "#version 450\n#extension GL_EXT_buffer_reference : require\nlayout(buffer_reference) buffer Far { uint word; };
         layout(push_constant) uniform P { Far far; }; void main() { far.word = 1u; }";
     fails(bake::glsl(Stage::Compute, text), ErrorKind::Unsupported, &["address"]);
+    Ok(())
+}
+
+fn vendors_instructions_are_refused(_: &Gpu) -> Outcome {
+    let text = "#version 450\n#extension GL_AMD_shader_trinary_minmax : require
+        buffer B { vec3 n; }; void main() { n.x = mid3(n.x, n.y, n.z); }";
+    fails(bake::glsl(Stage::Compute, text), ErrorKind::Unsupported, &["SPV_AMD_shader_trinary_minmax"]);
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! From SPIR-V capabilities to features.
 
 use super::Index;
-use crate::{Error, Feature, Features, Result, Stage, bail, error};
+use crate::{Error, Feature, Features, Result, Stage, bail, ensure, error};
 use rspirv::dr::Operand;
 use rspirv::spirv::Capability;
 
@@ -27,6 +27,14 @@ impl Index<'_> {
                     features.insert(Feature::Subgroups);
                 }
             }
+        }
+        // Vendors' instruction sets come with no capability.
+        for import in self.module.ext_inst_imports.iter().flat_map(|instruction| &instruction.operands) {
+            ensure!(
+                *import == "GLSL.std.450".into(),
+                Unsupported,
+                "the shader uses {import}, which rhi does not support"
+            );
         }
         if features.contains(Feature::Subgroups) && stage != Stage::Compute {
             features.insert(Feature::GraphicsSubgroups);
