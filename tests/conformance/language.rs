@@ -6,7 +6,7 @@ cases! {
     arithmetic_is_exact row_major_matrices row_major_reads nan_is_unequal functions_with_two_results
     asinh_far_below_zero row_major_push_constants switches_fall_through continue_in_a_switch bits_of_either_sign
     atomics_in_vectors_and_copies infinite_constants extensions_of_old_versions results_shaped_like_a_block
-    loose_doubles
+    loose_doubles optimized_spirv
 }
 
 fn arithmetic_is_exact(gpu: &Gpu) -> Outcome {
@@ -262,5 +262,18 @@ fn loose_doubles(gpu: &Gpu) -> Outcome {
     let source = "uniform dvec4 wide = dvec4(1, 2, 3, 4); uniform float last = 5.0;
         layout(binding = 0) buffer B { uint seen; }; void main() { seen = uint(wide.w * last); }";
     assert_eq!(run(gpu, source, [&[0]])?, [20]);
+    Ok(())
+}
+
+fn optimized_spirv(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::Compute)?;
+    let pipeline = gpu.new_compute_pipeline(&bake::spirv(include_bytes!("../fixtures/optimized.spv"))?)?;
+    for (words, expected) in
+        [([1, 2, 3, 2, 3, 2, 4], [4002, 1]), ([2, 5, 1, 10, 3, 2, 5], [5103, 2]), ([2, 2, 1, 2, 2, 2, 9], [9099, 5])]
+    {
+        let totals = gpu.zeros(2)?;
+        gpu.dispatch(&pipeline, &gpu.set([&gpu.buffer::<u32>(&words)?, &totals])?, 1)?;
+        assert_eq!(gpu.read::<u32>(&totals)?, expected);
+    }
     Ok(())
 }

@@ -4,6 +4,7 @@ mod arithmetic;
 mod blocks;
 mod copies;
 mod infinities;
+mod loop_exits;
 mod pairs;
 mod pointers;
 mod refusal;
@@ -16,9 +17,9 @@ use crate::bindings::storage_access;
 use rhi_core::backend::{BindingType, PipelineSpec, StageSpec};
 use rhi_core::shader::spirv::{Index, Module, ids};
 use rhi_core::{Result, Stage, error};
-use rspirv::dr::{Instruction, Operand};
+use rspirv::dr::{Block, Instruction, Operand};
 use rspirv::spirv::{Decoration, Op};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 pub(crate) struct Translation {
     /// One for each stage.
@@ -33,6 +34,8 @@ pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result
     modules.iter().try_for_each(refusal::check_atomics)?;
     let zeroes_shared_memory = spec.graphics.is_none() && shared_memory::leave_zeroing_to_wgpu(&mut modules[0]);
     for module in &mut modules {
+        // naga refuses the name of any extension that it does not list, even one that the code does not need.
+        module.0.extensions.clear();
         bind(module, spec, array_groups);
         samplers::split(module);
         varyings::flatten(module);
@@ -40,6 +43,8 @@ pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result
         arithmetic::rewrite(module);
         infinities::compute_at_run_time(module);
         switches::number_defaults(module);
+        loop_exits::mark(module);
+        pointers::repeat_where_used(module);
         tidy_types(module);
     }
     if let ([vertex, fragment], Some(state)) = (&mut modules[..], spec.graphics) {
@@ -110,11 +115,23 @@ fn parse(spirv: &Module, stage: Stage) -> Result<naga::Module> {
     let parsed = parsed.map_err(|_| refused(&error!(Shader, "naga panicked")))?;
     let mut module = parsed.map_err(|cause| refused(&cause))?;
     samplers::mark_comparisons(&mut module);
+    loop_exits::complete(&mut module);
     switches::fill_empty_cases(&mut module);
     // wgpu validates too, but tells only that the module is invalid.
     let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
     validator.validate(&module).map_err(|cause| refused(cause.as_inner()))?;
     Ok(module)
+}
+
+fn blocks_by_label(module: &Module) -> HashMap<u32, &Block> {
+    let blocks = module.0.functions.iter().flat_map(|function| &function.blocks);
+    blocks.filter_map(|block| Some((block.label_id()?, block))).collect()
+}
+
+/// All functions, those of entry points too.
+fn functions(module: &mut naga::Module) -> impl Iterator<Item = &mut naga::Function> {
+    let functions = module.functions.iter_mut().map(|(_, function)| function);
+    functions.chain(module.entry_points.iter_mut().map(|entry| &mut entry.function))
 }
 
 /// Compiles one of the backend's own shaders. Old validation layers refuse a module that is marked as WGSL.

@@ -44,8 +44,7 @@ fn place_of_default(
 pub(super) fn number_defaults(module: &mut Module) {
     let original = module.clone();
     let index = Index::new(&original);
-    let blocks = original.0.functions.iter().flat_map(|function| &function.blocks);
-    let blocks: HashMap<u32, &Block> = blocks.filter_map(|block| Some((block.label_id()?, block))).collect();
+    let blocks = super::blocks_by_label(&original);
     let misplaced = |(&header, block): (&u32, &&Block)| {
         let [.., merge, switch] = &block.instructions[..] else { return None };
         let (default, merge) = (id_operand(switch, 1), id_operand(merge, 0));
@@ -92,9 +91,7 @@ fn renumber(
 /// naga miscounts where a case falls to, if an empty case comes before it. So there none stays empty.
 pub(super) fn fill_empty_cases(module: &mut naga::Module) {
     use naga::Statement;
-    let functions = module.functions.iter_mut().map(|(_, function)| function);
-    let functions = functions.chain(module.entry_points.iter_mut().map(|entry| &mut entry.function));
-    let mut pending = Vec::from_iter(functions.map(|function| &mut function.body));
+    let mut pending = Vec::from_iter(super::functions(module).map(|function| &mut function.body));
     while let Some(block) = pending.pop() {
         for statement in block.iter_mut() {
             match statement {
