@@ -6,7 +6,8 @@ cases! {
     arithmetic_is_exact row_major_matrices row_major_reads nan_is_unequal functions_with_two_results
     asinh_far_below_zero row_major_push_constants switches_fall_through continue_in_a_switch bits_of_either_sign
     atomics_in_vectors_and_copies infinite_constants extensions_of_old_versions results_shaped_like_a_block
-    loose_doubles optimized_spirv
+    loose_doubles
+    optimized_spirv a_function_that_ends_with_no_return
 }
 
 fn arithmetic_is_exact(gpu: &Gpu) -> Outcome {
@@ -275,5 +276,18 @@ fn optimized_spirv(gpu: &Gpu) -> Outcome {
         gpu.dispatch(&pipeline, &gpu.set([&gpu.buffer::<u32>(&words)?, &totals])?, 1)?;
         assert_eq!(gpu.read::<u32>(&totals)?, expected);
     }
+
+    let pipeline = gpu.new_compute_pipeline(&bake::spirv(include_bytes!("../fixtures/inlined.spv"))?)?;
+    let words = gpu.buffer(&[10u32, 1, 2, 3, 0])?;
+    gpu.dispatch(&pipeline, &gpu.set([&words])?, 1)?;
+    assert_eq!(gpu.read::<u32>(&words)?, [10, 21, 22, 23, 1]);
+    Ok(())
+}
+
+fn a_function_that_ends_with_no_return(gpu: &Gpu) -> Outcome {
+    let source = "layout(binding = 0) buffer B { uint n; };
+        uint odd_part(uint x) { while (true) { if (x % 2u == 1u) return x; x /= 2u; } }
+        void main() { n = odd_part(n); }";
+    assert_eq!(run(gpu, source, [&[40]])?, [5]);
     Ok(())
 }

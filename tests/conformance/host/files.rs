@@ -5,7 +5,10 @@ use crate::harness::*;
 use bake::{Baker, Language, Source};
 use std::io::Write;
 
-cases! { truncated_files garbled_packages garbled_spirv a_later_version files_past_the_limit a_failed_save_leaves_no_trace }
+cases! {
+    truncated_files garbled_packages garbled_spirv a_pointer_made_from_itself a_later_version files_past_the_limit
+    a_failed_save_leaves_no_trace
+}
 
 const PACKAGE: &[u8] = include_bytes!("../../fixtures/version1.rhi");
 const SPIRV: &[u8] = include_bytes!("../../fixtures/nameless.spv");
@@ -48,6 +51,15 @@ fn garbled_spirv(_: &Gpu) -> Outcome {
         refused += u32::from(bake::spirv(&bytes).is_err());
     }
     assert!(refused > rounds / 2, "only {refused} were refused");
+    Ok(())
+}
+
+fn a_pointer_made_from_itself(_: &Gpu) -> Outcome {
+    let mut words: Vec<u32> = bytemuck::pod_collect_to_vec(include_bytes!("../../fixtures/inlined.spv"));
+    // An `OpAccessChain` of six words: its type, its result, its base and two indices.
+    let chain = words.iter().position(|&word| word == 6 << 16 | 65).unwrap();
+    words[chain + 3] = words[chain + 2];
+    fails(bake::spirv(bytemuck::cast_slice(&words)), ErrorKind::Shader, &["precedes its base"]);
     Ok(())
 }
 

@@ -90,6 +90,11 @@ fn with_one_sign(writer: &mut Writer<'_>, index: &Index<'_>, instruction: &Instr
 /// Writes what takes an instruction's place, if anything has to, and returns its result.
 fn translate(writer: &mut Writer<'_>, index: &Index<'_>, instruction: &Instruction) -> Option<u32> {
     let (ty, [a, b]) = (instruction.result_type?, [0, 1].map(|at| id_operand(instruction, at)));
+    // naga miscounts its expressions around an undefined value inside a function.
+    if instruction.class.opcode == Op::Undef {
+        let zero = zero(writer, ty);
+        return Some(writer.apply(Op::CopyObject, ty, [zero]));
+    }
     let Numeric { scalar, rows, columns, .. } = index.numeric(ty)?;
     Some(match instruction.class.opcode {
         // naga negates only signed types.

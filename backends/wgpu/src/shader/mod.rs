@@ -44,7 +44,7 @@ pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result
         infinities::compute_at_run_time(module);
         switches::number_defaults(module);
         loop_exits::mark(module);
-        pointers::repeat_where_used(module);
+        module.repeat_chains_where_used();
         tidy_types(module);
     }
     if let ([vertex, fragment], Some(state)) = (&mut modules[..], spec.graphics) {

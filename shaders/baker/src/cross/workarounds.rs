@@ -8,6 +8,7 @@ use std::collections::HashSet;
 
 /// `index` is of the module as it was.
 pub(super) fn apply(module: &mut Module, index: &Index<'_>) -> rhi_shader::Result<()> {
+    module.repeat_chains_where_used();
     keep_switches(module, index);
     separate_results(module, index);
     push_columns(module, index)

@@ -1,6 +1,7 @@
 //! Reads, reflects and edits SPIR-V.
 
 mod capabilities;
+mod chains;
 mod check;
 mod constants;
 mod edit;

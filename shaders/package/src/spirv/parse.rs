@@ -43,7 +43,11 @@ impl Module {
         let module = &self.0;
         ensure!(module.memory_model.is_some(), Shader, "the SPIR-V is truncated: it has no memory model");
         let mut defined = HashSet::new();
-        for id in module.all_inst_iter().filter_map(|instruction| instruction.result_id) {
+        for (id, instruction) in module.all_inst_iter().filter_map(|it| Some((it.result_id?, it))) {
+            // So following a pointer back always ends.
+            let is_chain = matches!(instruction.class.opcode, Op::AccessChain | Op::InBoundsAccessChain);
+            let is_ordered = !is_chain || defined.contains(&id_operand(instruction, 0));
+            ensure!(is_ordered, Shader, "the SPIR-V is damaged: pointer {id} precedes its base");
             ensure!(id > 0 && id < bound && defined.insert(id), Shader, "the SPIR-V is damaged: bad result id {id}");
         }
         let used = |instruction| ids(instruction).chain(instruction.result_type);
