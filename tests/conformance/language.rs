@@ -278,9 +278,9 @@ fn optimized_spirv(gpu: &Gpu) -> Outcome {
     }
 
     let pipeline = gpu.new_compute_pipeline(&bake::spirv(include_bytes!("../fixtures/inlined.spv"))?)?;
-    let words = gpu.buffer(&[10u32, 1, 2, 3, 0])?;
+    let words = gpu.buffer(&[10u32, 1, 2, 3, 2])?;
     gpu.dispatch(&pipeline, &gpu.set([&words])?, 1)?;
-    assert_eq!(gpu.read::<u32>(&words)?, [10, 21, 22, 23, 1]);
+    assert_eq!(gpu.read::<u32>(&words)?, [10, 21, 22, 23, 2201]);
     Ok(())
 }
 

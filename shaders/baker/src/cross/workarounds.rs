@@ -9,9 +9,23 @@ use std::collections::HashSet;
 /// `index` is of the module as it was.
 pub(super) fn apply(module: &mut Module, index: &Index<'_>) -> rhi_shader::Result<()> {
     module.repeat_chains_where_used();
+    copy_loop_indices(module, index);
     keep_switches(module, index);
     separate_results(module, index);
     push_columns(module, index)
+}
+
+/// In optimized code a loop's variable is a phi. SPIRV-Cross may step one before it reads the element at the old value.
+fn copy_loop_indices(module: &mut Module, index: &Index<'_>) {
+    module.rewrite_code(|writer, mut instruction| {
+        if matches!(instruction.class.opcode, Op::AccessChain | Op::InBoundsAccessChain) {
+            let steps = instruction.operands.iter_mut().skip(1).filter_map(Operand::id_ref_any_mut);
+            for step in steps.filter(|step| index.opcode(**step) == Op::Phi) {
+                *step = writer.apply(Op::CopyObject, index.type_of(*step), [*step]);
+            }
+        }
+        writer.code.push(instruction);
+    });
 }
 
 /// SPIRV-Cross writes a switch that has only a default as a loop, which then takes any `continue` for its own.
