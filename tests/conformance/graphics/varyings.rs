@@ -3,7 +3,7 @@
 use crate::harness::*;
 
 cases! {
-    outputs_narrower_than_their_target inputs_that_nothing_reads nested_structures_between_stages invariant_varyings
+    outputs_narrower_than_their_target varyings_that_nothing_reads nested_structures_between_stages invariant_varyings
     initializers_hold_for_every_stage sample_masks arrays_for_a_patch discard_in_spirv_1_6 interpolation_functions
     stages_of_different_versions
 }
@@ -34,8 +34,8 @@ fn outputs_narrower_than_their_target(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
-fn inputs_that_nothing_reads(gpu: &Gpu) -> Outcome {
-    let vertex = ["in vec3 unfed; out vec4 tint;", "tint = vec4(0, 1, 0, 1)"];
+fn varyings_that_nothing_reads(gpu: &Gpu) -> Outcome {
+    let vertex = ["in vec3 unfed; out vec4 tint; out int id;", "tint = vec4(0, 1, 0, 1); id = 1"];
     assert_eq!(linked(gpu, vertex, ["in vec4 tint; in vec3 normal;", "color = tint"])?, "G");
     Ok(())
 }

@@ -47,9 +47,9 @@ pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result
         module.repeat_chains_where_used();
         tidy_types(module);
     }
-    if let ([vertex, fragment], Some(state)) = (&mut modules[..], spec.graphics) {
-        varyings::widen_outputs(fragment, state);
-        varyings::match_interpolation(vertex, fragment);
+    if let ([vertex, fragment @ ..], Some(state)) = (&mut modules[..], spec.graphics) {
+        fragment.iter_mut().for_each(|fragment| varyings::widen_outputs(fragment, state));
+        varyings::match_interpolation(vertex, fragment.first());
     }
     let parsed = modules.iter().zip(&spec.stages).map(|(module, stage)| parse(module, stage.reflection.stage));
     Ok(Translation { modules: parsed.collect::<Result<_>>()?, zeroes_shared_memory })

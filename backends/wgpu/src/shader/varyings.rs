@@ -5,7 +5,7 @@ use rhi_core::backend::{FormatInfo, GraphicsState};
 use rhi_core::shader::spirv::{Index, Module, id_operand};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, Op, StorageClass};
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 const INTERPOLATIONS: [Decoration; 4] =
     [Decoration::Flat, Decoration::NoPerspective, Decoration::Centroid, Decoration::Sample];
@@ -98,17 +98,22 @@ pub(super) fn widen_outputs(fragment: &mut Module, state: &GraphicsState) {
     copies::insert(fragment, &[], &at_end);
 }
 
-/// The fragment shader decides how its inputs are interpolated, but wgpu wants both stages to say the same.
-pub(super) fn match_interpolation(vertex: &mut Module, fragment: &Module) {
-    let located = |index: &Index<'_>, wanted: StorageClass| -> HashMap<u32, u32> {
+/// The fragment shader decides how its inputs are interpolated, but wgpu wants both stages to say the same. An output
+/// that it does not read becomes flat, as wgpu wants of any integer.
+pub(super) fn match_interpolation(vertex: &mut Module, fragment: Option<&Module>) {
+    let located = |index: &Index<'_>, wanted: StorageClass| -> BTreeMap<u32, u32> {
         let variables = index.variables().filter(|&(_, class)| class == wanted);
         variables.filter_map(|(id, _)| Some((index.number(id, None, Decoration::Location)?, id))).collect()
     };
-    let (outputs, fragment) = (located(&Index::new(vertex), StorageClass::Output), Index::new(fragment));
-    for (location, input) in located(&fragment, StorageClass::Input) {
-        let Some(&output) = outputs.get(&location) else { continue };
+    let mut wanted = BTreeMap::new();
+    if let Some(fragment) = fragment.map(Index::new) {
+        let inputs = located(&fragment, StorageClass::Input).into_iter();
+        wanted.extend(inputs.map(|(location, input)| (location, interpolation(&fragment, input, None))));
+    }
+    for (location, output) in located(&Index::new(vertex), StorageClass::Output) {
         let stated = INTERPOLATIONS.map(|kind| [Operand::IdRef(output), Operand::Decoration(kind)]);
         vertex.0.annotations.retain(|annotation| !stated.iter().any(|operands| annotation.operands == operands));
-        interpolation(&fragment, input, None).into_iter().for_each(|kind| vertex.decorate(output, kind, None));
+        let kinds = wanted.remove(&location).unwrap_or_else(|| vec![Decoration::Flat]);
+        kinds.into_iter().for_each(|kind| vertex.decorate(output, kind, None));
     }
 }

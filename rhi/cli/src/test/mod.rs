@@ -31,7 +31,7 @@ use std::sync::{Mutex, mpsc};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// .shader_test or .vkscript files, or folders of them
+    /// .shader_test, .vk_shader_test or .vkscript files, or folders of them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Runs only on vulkan, gl, gles or wgpu
