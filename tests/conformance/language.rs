@@ -7,7 +7,7 @@ cases! {
     asinh_far_below_zero row_major_push_constants switches_fall_through continue_in_a_switch bits_of_either_sign
     atomics_in_vectors_and_copies infinite_constants extensions_of_old_versions results_shaped_like_a_block
     loose_doubles
-    optimized_spirv a_function_that_ends_with_no_return
+    optimized_spirv spirv_1_6 a_function_that_ends_with_no_return
 }
 
 fn arithmetic_is_exact(gpu: &Gpu) -> Outcome {
@@ -289,5 +289,14 @@ fn a_function_that_ends_with_no_return(gpu: &Gpu) -> Outcome {
         uint odd_part(uint x) { while (true) { if (x % 2u == 1u) return x; x /= 2u; } }
         void main() { n = odd_part(n); }";
     assert_eq!(run(gpu, source, [&[40]])?, [5]);
+    Ok(())
+}
+
+fn spirv_1_6(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::Compute)?;
+    let (shader, items) = (bake::spirv(include_bytes!("../fixtures/modern.spv"))?, gpu.buffer(&[1u32, 4, 5, 3, 6, 7])?);
+    let pipeline = gpu.new_compute_pipeline(ComputePipelineDesc::new(&shader).constant(0, 2u32))?;
+    gpu.dispatch(&pipeline, &gpu.set([&items])?, 1)?;
+    assert_eq!(gpu.read::<u32>(&items)?, [2, 5, 0, 3, 18, 7]);
     Ok(())
 }

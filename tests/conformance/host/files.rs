@@ -59,7 +59,7 @@ fn a_pointer_made_from_itself(_: &Gpu) -> Outcome {
     // An `OpAccessChain` of six words: its type, its result, its base and two indices.
     let chain = words.iter().position(|&word| word == 6 << 16 | 65).unwrap();
     words[chain + 3] = words[chain + 2];
-    fails(bake::spirv(bytemuck::cast_slice(&words)), ErrorKind::Shader, &["precedes its base"]);
+    fails(bake::spirv(bytemuck::cast_slice(&words)), ErrorKind::Shader, &["OpAccessChain"]);
     Ok(())
 }
 

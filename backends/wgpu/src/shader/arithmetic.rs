@@ -19,8 +19,8 @@ pub(super) fn rewrite(module: &mut Module) {
     let original = module.clone();
     let index = Index::new(&original);
     module.rewrite_code(|writer, instruction| {
-        match translate(writer, &index, &instruction).or_else(|| super::pairs::translate(writer, &index, &instruction))
-        {
+        let translators = [translate, super::pairs::translate, super::composites::translate];
+        match translators.iter().find_map(|translate| translate(writer, &index, &instruction)) {
             Some(result) => {
                 let last = writer.code.last_mut().filter(|last| last.result_id == Some(result));
                 last.expect("a translation ends with its result").result_id = instruction.result_id;
@@ -61,7 +61,7 @@ pub(super) fn zero(writer: &mut Writer<'_>, ty: u32) -> u32 {
     writer.module.declare(Op::ConstantNull, Some(ty), Vec::new())
 }
 
-fn component(writer: &mut Writer<'_>, ty: u32, vector: u32, position: u32) -> u32 {
+pub(super) fn component(writer: &mut Writer<'_>, ty: u32, vector: u32, position: u32) -> u32 {
     writer.add(Op::CompositeExtract, ty, [Operand::IdRef(vector), Operand::LiteralBit32(position)])
 }
 

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod blocks;
+mod composites;
 mod copies;
 mod infinities;
 mod loop_exits;

@@ -31,10 +31,11 @@ impl Module {
         ensure!(bound <= MAX_ID_BOUND, Shader, "the SPIR-V is damaged: it claims {bound} ids");
 
         let (plain, wrapped) = unwrap_constant_operations(words)?;
-        let mut consumer = Rewrapper { loader: Loader::new(), wrapped };
+        let mut consumer = Rewrapper { loader: Loader::new(), wrapped, modes: Vec::new() };
         rspirv::binary::parse_words(plain, &mut consumer)
             .map_err(|cause| error!(Shader, "the SPIR-V is truncated or damaged: {cause}"))?;
-        let module = Self(consumer.loader.module());
+        let mut module = Self(consumer.loader.module());
+        module.0.execution_modes.extend(consumer.modes);
         module.check_ids(bound)?;
         Ok(module)
     }
@@ -43,11 +44,7 @@ impl Module {
         let module = &self.0;
         ensure!(module.memory_model.is_some(), Shader, "the SPIR-V is truncated: it has no memory model");
         let mut defined = HashSet::new();
-        for (id, instruction) in module.all_inst_iter().filter_map(|it| Some((it.result_id?, it))) {
-            // So following a pointer back always ends.
-            let is_chain = matches!(instruction.class.opcode, Op::AccessChain | Op::InBoundsAccessChain);
-            let is_ordered = !is_chain || defined.contains(&id_operand(instruction, 0));
-            ensure!(is_ordered, Shader, "the SPIR-V is damaged: pointer {id} precedes its base");
+        for id in module.all_inst_iter().filter_map(|instruction| instruction.result_id) {
             ensure!(id > 0 && id < bound && defined.insert(id), Shader, "the SPIR-V is damaged: bad result id {id}");
         }
         let used = |instruction| ids(instruction).chain(instruction.result_type);
@@ -103,6 +100,8 @@ fn unwrap_constant_operations(words: &[u32]) -> Result<(Vec<u32>, HashSet<u32>)>
 struct Rewrapper {
     loader: Loader,
     wrapped: HashSet<u32>,
+    /// Each `OpExecutionModeId`, for which the loader has no place. From SPIR-V 1.6 one gives the workgroup size.
+    modes: Vec<Instruction>,
 }
 
 impl Consumer for Rewrapper {
@@ -119,6 +118,10 @@ impl Consumer for Rewrapper {
     }
 
     fn consume_instruction(&mut self, mut parsed: Instruction) -> ParseAction {
+        if parsed.class.opcode == Op::ExecutionModeId {
+            self.modes.push(parsed);
+            return ParseAction::Continue;
+        }
         if parsed.result_id.is_some_and(|id| self.wrapped.contains(&id)) {
             parsed.operands.insert(0, Operand::LiteralSpecConstantOpInteger(parsed.class.opcode));
             parsed = Instruction::new(Op::SpecConstantOp, parsed.result_type, parsed.result_id, parsed.operands);
