@@ -102,9 +102,10 @@ fn arrays_for_a_patch(gpu: &Gpu) -> Outcome {
 }
 
 fn discard_in_spirv_1_6(gpu: &Gpu) -> Outcome {
-    let desc = GraphicsPipelineDesc::new(&graphics_shader(&[(Stage::Vertex, COVER)]), RGBA8);
-    let fragment = bake::spirv(include_bytes!("../../fixtures/discard.spv"))?;
-    assert_eq!(gpu.drawn([2, 1], desc.shader(&fragment), |pass| pass.draw(0..3, 0..1))?, ".W");
+    for bytes in [&include_bytes!("../../fixtures/discard.spv")[..], include_bytes!("../../fixtures/demote.spv")] {
+        let desc = GraphicsPipelineDesc::new(&graphics_shader(&[(Stage::Vertex, COVER)]), RGBA8);
+        assert_eq!(gpu.drawn([2, 1], desc.shader(&bake::spirv(bytes)?), |pass| pass.draw(0..3, 0..1))?, ".W");
+    }
     Ok(())
 }
 

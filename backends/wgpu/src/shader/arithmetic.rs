@@ -25,10 +25,6 @@ pub(super) fn rewrite(module: &mut Module) {
                 let last = writer.code.last_mut().filter(|last| last.result_id == Some(result));
                 last.expect("a translation ends with its result").result_id = instruction.result_id;
             }
-            // SPIR-V 1.6's word for `discard`.
-            None if instruction.class.opcode == Op::TerminateInvocation => {
-                writer.code.push(Instruction::new(Op::Kill, None, None, Vec::new()))
-            }
             None => writer.code.push(instruction),
         }
     });

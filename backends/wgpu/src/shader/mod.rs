@@ -45,6 +45,7 @@ pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result
         infinities::compute_at_run_time(module);
         switches::number_defaults(module);
         loop_exits::mark(module);
+        module.discard_by_killing();
         module.repeat_chains_where_used();
         tidy_types(module);
     }

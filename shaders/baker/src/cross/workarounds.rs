@@ -1,4 +1,4 @@
-//! Rewrites the valid SPIR-V that SPIRV-Cross turns into wrong GLSL.
+//! Rewrites the valid SPIR-V that SPIRV-Cross refuses, or turns into wrong GLSL.
 
 use rhi_shader::ensure;
 use rhi_shader::spirv::{Index, Module, ids};
@@ -8,6 +8,7 @@ use std::collections::HashSet;
 
 /// `index` is of the module as it was.
 pub(super) fn apply(module: &mut Module, index: &Index<'_>) -> rhi_shader::Result<()> {
+    module.discard_by_killing();
     module.repeat_chains_where_used();
     copy_loop_indices(module, index);
     keep_switches(module, index);

@@ -4,6 +4,7 @@ mod capabilities;
 mod chains;
 mod check;
 mod constants;
+mod discard;
 mod edit;
 mod index;
 mod parse;

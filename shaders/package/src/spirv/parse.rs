@@ -31,7 +31,7 @@ impl Module {
         ensure!(bound <= MAX_ID_BOUND, Shader, "the SPIR-V is damaged: it claims {bound} ids");
 
         let (plain, wrapped) = unwrap_constant_operations(words)?;
-        let mut consumer = Rewrapper { loader: Loader::new(), wrapped, modes: Vec::new() };
+        let mut consumer = Mender { wrapped, ..Mender::default() };
         rspirv::binary::parse_words(plain, &mut consumer)
             .map_err(|cause| error!(Shader, "the SPIR-V is truncated or damaged: {cause}"))?;
         let mut module = Self(consumer.loader.module());
@@ -59,7 +59,7 @@ impl Module {
             if global.class.opcode == Op::TypeForwardPointer {
                 return Err(super::capabilities::device_addresses());
             }
-            let ordered = global.class.opcode == Op::ExtInst || used(global).all(|id| earlier.contains(&id));
+            let ordered = used(global).all(|id| earlier.contains(&id));
             ensure!(ordered, Shader, "the SPIR-V is damaged: Op{} precedes its operands", global.class.opname);
             earlier.extend(global.result_id);
         }
@@ -97,14 +97,18 @@ fn unwrap_constant_operations(words: &[u32]) -> Result<(Vec<u32>, HashSet<u32>)>
     Ok((plain, wrapped))
 }
 
-struct Rewrapper {
+/// Stands before rspirv's loader, and deals with what that cannot take.
+#[derive(Default)]
+struct Mender {
     loader: Loader,
     wrapped: HashSet<u32>,
-    /// Each `OpExecutionModeId`, for which the loader has no place. From SPIR-V 1.6 one gives the workgroup size.
+    /// Each `OpExecutionModeId`. From SPIR-V 1.6 one gives the workgroup size.
     modes: Vec<Instruction>,
+    /// The sets of instructions that are only for debuggers. Those are dropped, since some stand outside any block.
+    debug_sets: HashSet<u32>,
 }
 
-impl Consumer for Rewrapper {
+impl Consumer for Mender {
     fn initialize(&mut self) -> ParseAction {
         self.loader.initialize()
     }
@@ -118,14 +122,22 @@ impl Consumer for Rewrapper {
     }
 
     fn consume_instruction(&mut self, mut parsed: Instruction) -> ParseAction {
-        if parsed.class.opcode == Op::ExecutionModeId {
-            self.modes.push(parsed);
-            return ParseAction::Continue;
+        match (parsed.class.opcode, parsed.operands.first()) {
+            (Op::ExecutionModeId, _) => self.modes.push(parsed),
+            (Op::ExtInstImport, Some(Operand::LiteralString(name))) if name.starts_with("NonSemantic.") => {
+                self.debug_sets.extend(parsed.result_id)
+            }
+            (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, Some(Operand::IdRef(set)))
+                if self.debug_sets.contains(set) => {}
+            (opcode, _) => {
+                if parsed.result_id.is_some_and(|id| self.wrapped.contains(&id)) {
+                    parsed.operands.insert(0, Operand::LiteralSpecConstantOpInteger(opcode));
+                    parsed =
+                        Instruction::new(Op::SpecConstantOp, parsed.result_type, parsed.result_id, parsed.operands);
+                }
+                return self.loader.consume_instruction(parsed);
+            }
         }
-        if parsed.result_id.is_some_and(|id| self.wrapped.contains(&id)) {
-            parsed.operands.insert(0, Operand::LiteralSpecConstantOpInteger(parsed.class.opcode));
-            parsed = Instruction::new(Op::SpecConstantOp, parsed.result_type, parsed.result_id, parsed.operands);
-        }
-        self.loader.consume_instruction(parsed)
+        ParseAction::Continue
     }
 }

@@ -10,7 +10,7 @@ use std::collections::{HashMap, HashSet};
 const MAX_ENTRY_POINTS: usize = 256;
 
 impl Module {
-    /// One module for each entry point, without the code that it never reaches or non-semantic debug information.
+    /// One module for each entry point, without the code that it never reaches or its source text and lines.
     pub fn split_entry_points(mut self) -> Result<Vec<Module>> {
         let count = self.0.entry_points.len();
         ensure!(
@@ -96,17 +96,9 @@ impl Module {
 
     fn strip_debug_information(&mut self) {
         let module = &mut self.0;
-        let mentions = |instruction: &Instruction, text: &str| match instruction.operands.first() {
-            Some(Operand::LiteralString(name)) => name.contains(text),
-            _ => false,
-        };
-        let imports = module.ext_inst_imports.extract_if(.., |import| mentions(import, "NonSemantic."));
-        let sets: Vec<u32> = imports.filter_map(|import| import.result_id).collect();
-        let is_debug = |instruction: &Instruction| match instruction.class.opcode {
-            Op::ExtInst => sets.contains(&id_operand(instruction, 0)),
-            opcode => matches!(opcode, Op::Line | Op::NoLine),
-        };
-        module.extensions.retain(|extension| !mentions(extension, "non_semantic_info"));
+        let extensions = ["SPV_KHR_non_semantic_info", "SPV_KHR_relaxed_extended_instruction"].map(Operand::from);
+        let is_debug = |instruction: &Instruction| matches!(instruction.class.opcode, Op::Line | Op::NoLine);
+        module.extensions.retain(|extension| !extension.operands.iter().any(|name| extensions.contains(name)));
         module.debug_string_source.clear();
         module.debug_module_processed.clear();
         module.types_global_values.retain(|global| !is_debug(global));
