@@ -162,7 +162,8 @@ fn compile(prepared: &Prepared, reflection: &Reflection, version: GlslVersion) -
     // Its wrapper functions, meant for old AMD drivers, do not compile for arrays.
     options.enable_row_major_load_workaround = false;
     let compiled = compiler.compile(&options)?;
-    let mut source = compiled.to_string();
+    // Where it flattens a block for ESSL 3.00, SPIRV-Cross may take its own names for reserved, in one stage only.
+    let mut source = compiled.to_string().replace("_RESERVED_IDENTIFIER_FIXUP", "");
     // Only the oldest version wants an input to be as invariant as its output. Drivers refuse that in the others.
     if !matches!(version, GlslVersion::Glsl330) {
         source = source.replace("invariant in ", "in ");
