@@ -72,7 +72,7 @@ fn with_one_sign(writer: &mut Writer<'_>, index: &Index<'_>, instruction: &Instr
             _ => return None,
         },
     };
-    let integer = writer.module.declare(Op::TypeInt, None, [32, is_signed.into()].map(Operand::LiteralBit32).into());
+    let integer = writer.module.integer_type(is_signed);
     let (own, ty, mut operands) =
         (vector(writer, integer, len), instruction.result_type?, instruction.operands.clone());
     let mut is_changed = ty != own;

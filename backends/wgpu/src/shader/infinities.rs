@@ -1,8 +1,8 @@
-//! naga refuses a constant that is infinite or NaN. Each function makes those that it uses from their bits.
+//! naga refuses a constant that is infinite or NaN. Each function starts by making them from their bits.
 
 use rhi_core::shader::ScalarType;
 use rhi_core::shader::spirv::{Index, Module, Writer, id_operand, ids};
-use rspirv::dr::{Instruction, Operand};
+use rspirv::dr::{Block, Instruction, Operand};
 use rspirv::spirv::Op;
 use std::collections::{HashMap, HashSet};
 
@@ -18,7 +18,7 @@ fn is_finite(index: &Index<'_>, constant: &Instruction) -> bool {
 fn compute(writer: &mut Writer<'_>, constant: &Instruction, made: &HashMap<u32, u32>) -> u32 {
     let ty = constant.result_type.unwrap_or_default();
     let mut bits = |float: f32| {
-        let uint = writer.module.declare(Op::TypeInt, None, [32, 0].map(Operand::LiteralBit32).into());
+        let uint = writer.module.integer_type(false);
         writer.constant(uint, float.to_bits())
     };
     match constant.operands[..] {
@@ -45,6 +45,9 @@ pub(super) fn compute_at_run_time(module: &mut Module) {
             constants.extend(global.result_id.map(|id| (id, global)));
         }
     }
+    if refused.is_empty() {
+        return;
+    }
     // A variable that starts as one is assigned it instead.
     let take_initializer = |variable: &mut Instruction| {
         let value = ids(variable).find(|value| variable.class.opcode == Op::Variable && refused.contains(value))?;
@@ -55,7 +58,8 @@ pub(super) fn compute_at_run_time(module: &mut Module) {
     let (mut functions, main) = (std::mem::take(&mut module.0.functions), id_operand(&module.0.entry_points[0], 1));
     for function in &mut functions {
         let is_in_entry_point = function.def_id() == Some(main);
-        let (mut writer, mut made) = (Writer { module, code: Vec::new(), is_in_entry_point }, HashMap::new());
+        let label = function.blocks.first().and_then(Block::label_id);
+        let (mut writer, mut made) = (Writer { module, label, code: Vec::new(), is_in_entry_point }, HashMap::new());
         for &(id, constant) in &constants {
             made.insert(id, compute(&mut writer, constant, &made));
         }

@@ -51,11 +51,9 @@ pub(super) fn mark(module: &mut Module) {
     let [yes, no] = [Op::ConstantTrue, Op::ConstantFalse].map(|value| module.declare(value, Some(truth), Vec::new()));
     let flag = module.add_variable(StorageClass::Private, truth);
     module.0.debug_names.insert(0, Instruction::new(Op::Name, None, None, vec![Operand::IdRef(flag), FLAG.into()]));
-    let labels = module.0.functions.iter().flat_map(|function| &function.blocks).map(Block::label_id);
-    let mut exits = Vec::from_iter(labels.map(|label| exits.get(&label?).copied())).into_iter();
     module.rewrite_code(|writer, branch| {
         if rspirv::grammar::reflect::is_block_terminator(branch.class.opcode)
-            && let Some(exit) = exits.next().flatten()
+            && let Some(&exit) = writer.label.and_then(|label| exits.get(&label))
         {
             let merge = writer.code.pop_if(|last| matches!(last.class.opcode, Op::SelectionMerge | Op::LoopMerge));
             let leaves = |position| if id_operand(&branch, position) == exit { yes } else { no };

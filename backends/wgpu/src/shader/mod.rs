@@ -101,8 +101,8 @@ fn tidy_types(module: &mut Module) {
         }
     }
     module.remove(&unused);
-    for (is_signed, size) in [(0, 2), (0, 3), (1, 2), (1, 3)] {
-        let integer = module.declare(Op::TypeInt, None, [32, is_signed].map(Operand::LiteralBit32).into());
+    for (is_signed, size) in [(false, 2), (false, 3), (true, 2), (true, 3)] {
+        let integer = module.integer_type(is_signed);
         module.declare(Op::TypeVector, None, vec![Operand::IdRef(integer), Operand::LiteralBit32(size)]);
     }
 }

@@ -64,7 +64,7 @@ struct Words<'w, 'm> {
 
 impl<'w, 'm> Words<'w, 'm> {
     fn new(writer: &'w mut Writer<'m>, len: u32) -> Self {
-        let uint = writer.module.declare(Op::TypeInt, None, [32, 0].map(Operand::LiteralBit32).into());
+        let uint = writer.module.integer_type(false);
         Self { ty: vector(writer, uint, len), writer, uint, len }
     }
 

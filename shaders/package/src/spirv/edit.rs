@@ -27,6 +27,11 @@ impl Module {
         id
     }
 
+    /// The id of a 32-bit integer type.
+    pub fn integer_type(&mut self, is_signed: bool) -> u32 {
+        self.declare(Op::TypeInt, None, [32, is_signed.into()].map(Operand::LiteralBit32).into())
+    }
+
     /// The id of a pointer type.
     pub fn pointer_type(&mut self, class: StorageClass, pointee: u32) -> u32 {
         self.declare(Op::TypePointer, None, vec![class.into(), Operand::IdRef(pointee)])

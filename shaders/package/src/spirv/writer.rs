@@ -8,6 +8,8 @@ use rspirv::spirv::{Op, StorageClass};
 pub struct Writer<'m> {
     /// The module, with its functions taken out.
     pub module: &'m mut Module,
+    /// The block's label.
+    pub label: Option<u32>,
     /// The block so far.
     pub code: Vec<Instruction>,
     /// Whether the block is in the entry point's own function.
@@ -22,7 +24,7 @@ impl Module {
         for function in &mut functions {
             let is_in_entry_point = function.def_id() == entry_point;
             for block in &mut function.blocks {
-                let mut writer = Writer { module: self, code: Vec::new(), is_in_entry_point };
+                let mut writer = Writer { module: self, label: block.label_id(), code: Vec::new(), is_in_entry_point };
                 block.instructions.drain(..).for_each(|instruction| rewrite(&mut writer, instruction));
                 block.instructions = writer.code;
             }
@@ -59,7 +61,7 @@ impl Writer<'_> {
         if steps.is_empty() {
             return variable;
         }
-        let int = self.module.declare(Op::TypeInt, None, [32, 1].map(Operand::LiteralBit32).into());
+        let int = self.module.integer_type(true);
         let mut chain = vec![variable];
         chain.extend(steps.iter().map(|&step| self.constant(int, step)));
         let pointer = self.module.pointer_type(class, ty);
