@@ -10,6 +10,7 @@ cases! {
     include_cycles text_as_people_save_it extensions_in_any_case packages_are_reproducible reflection_has_the_layout
     what_gles_cannot_express_is_a_warning untrackable_shaders_are_refused a_missing_include_is_watched long_statements
     overrides_in_several_files features_as_a_set textures_pass_through_functions vendors_instructions_are_refused
+    atomics_on_floats_are_refused
 }
 
 const STORE: &str = "#version 450\nlayout(binding = 0) buffer B { uint b; };\nvoid main() { b = 7u; }\n";
@@ -160,6 +161,21 @@ fn vendors_instructions_are_refused(_: &Gpu) -> Outcome {
     let text = "#version 450\n#extension GL_AMD_shader_trinary_minmax : require
         buffer B { vec3 n; }; void main() { n.x = mid3(n.x, n.y, n.z); }";
     fails(bake::glsl(Stage::Compute, text), ErrorKind::Unsupported, &["SPV_AMD_shader_trinary_minmax"]);
+    Ok(())
+}
+
+fn atomics_on_floats_are_refused(_: &Gpu) -> Outcome {
+    for text in [
+        "layout(r32f) uniform image2D t; void main() { imageAtomicExchange(t, ivec2(0), 1.0); }",
+        "buffer B { float b; }; void main() { atomicExchange(b, 1.0); }",
+        "shared float s; void main() { atomicStore(s, 1.0, gl_ScopeWorkgroup, 0, 0); }",
+    ] {
+        let text = format!(
+            "#version 450\n#extension GL_EXT_shader_atomic_float : require
+            #extension GL_KHR_memory_scope_semantics : require\n{text}"
+        );
+        fails(bake::glsl(Stage::Compute, &text), ErrorKind::Unsupported, &["atomic", "float"]);
+    }
     Ok(())
 }
 

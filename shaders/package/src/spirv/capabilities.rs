@@ -1,9 +1,9 @@
 //! From SPIR-V capabilities to features.
 
-use super::Index;
+use super::{Index, id_operand};
 use crate::{Error, Feature, Features, Result, Stage, bail, ensure, error};
 use rspirv::dr::Operand;
-use rspirv::spirv::Capability;
+use rspirv::spirv::{Capability, Op};
 
 pub(super) fn device_addresses() -> Error {
     error!(Unsupported, "buffer device addresses would hide accesses from hazard tracking; bind the buffers instead")
@@ -34,6 +34,14 @@ impl Index<'_> {
                 *import == "GLSL.std.450".into(),
                 Unsupported,
                 "the shader uses {import}, which rhi does not support"
+            );
+        }
+        // Nor do the atomic load, store and exchange of floats, which Vulkan has only as an extension.
+        for atomic in self.code().filter(|instruction| instruction.class.opname.starts_with("Atomic")) {
+            ensure!(
+                self.opcode(self.pointee(id_operand(atomic, 0))) != Op::TypeFloat,
+                Unsupported,
+                "the shader has an atomic operation on a float, which rhi does not support; keep its bits in a uint"
             );
         }
         if features.contains(Feature::Subgroups) && stage != Stage::Compute {
