@@ -7,6 +7,8 @@ use rhi_core::{AdapterKind, Backend, Feature, Features, Limits};
 
 /// glow takes offsets and sizes as `i32`.
 const MAX_BUFFER_SIZE: u64 = (2 << 30) - (1 << 20);
+/// The least limit that OpenGL allows a driver to have.
+const GUARANTEED_VERTEX_STRIDE: u32 = 2048;
 
 const SUBGROUP_SIZE: u32 = 0x9532;
 const SUBGROUP_STAGES: u32 = 0x9533;
@@ -28,6 +30,7 @@ pub(crate) fn capabilities(gl: &Functions, index: usize, is_adopted: bool) -> Ca
         suballocates: gl.has(Part::BufferStorage),
         fills: gl.has(Part::ClearBuffer),
         offsets_indirect_indices: false,
+        forgets_draw_counter: true,
         zeroes_textures: false,
         typed_filtering: false,
         starts_early: true,
@@ -175,10 +178,12 @@ fn limits(gl: &Functions, features: Features) -> Limits {
     limits.max_multiview_count = 8;
     limits.max_vertex_attributes = gl.number(glow::MAX_VERTEX_ATTRIBS).min(32);
     limits.max_vertex_buffers = limits.max_vertex_attributes;
-    limits.max_vertex_stride = if gl.at_least(44, 31) { gl.number(glow::MAX_VERTEX_ATTRIB_STRIDE) } else { 2048 };
+    let reported_stride = if gl.at_least(44, 31) { gl.number(glow::MAX_VERTEX_ATTRIB_STRIDE) } else { 0 };
+    // Old AMD drivers report 0.
+    limits.max_vertex_stride = if reported_stride == 0 { GUARANTEED_VERTEX_STRIDE } else { reported_stride };
     // The position takes one of the vertex shader's outputs.
-    limits.max_varyings =
-        (gl.number(glow::MAX_VERTEX_OUTPUT_COMPONENTS) / 4 - 1).min(gl.number(glow::MAX_FRAGMENT_INPUT_COMPONENTS) / 4);
+    let outputs = (gl.number(glow::MAX_VERTEX_OUTPUT_COMPONENTS) / 4).saturating_sub(1);
+    limits.max_varyings = outputs.min(gl.number(glow::MAX_FRAGMENT_INPUT_COMPONENTS) / 4);
     limits.max_patch_size = if_has(Feature::Tessellation, glow::MAX_PATCH_VERTICES);
     limits
 }

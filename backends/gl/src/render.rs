@@ -308,6 +308,10 @@ impl<'a> Drawer<'a> {
                 (Some(ty), None, false) => each.for_each(|offset| gl.draw_elements_indirect_offset(mode, ty, offset)),
                 (None, None, false) => each.for_each(|offset| gl.draw_arrays_indirect_offset(mode, offset)),
             }
+            if counter.is_some() {
+                // Mesa takes the count of every later indirect draw from a buffer that stays bound here.
+                gl.bind_buffer(glow::PARAMETER_BUFFER, None);
+            }
         }
     }
 }

@@ -15,6 +15,7 @@ pub(crate) fn capabilities() -> Capabilities {
         suballocates: false,
         fills: true,
         offsets_indirect_indices: true,
+        forgets_draw_counter: true,
         zeroes_textures: false,
         typed_filtering: false,
         starts_early: false,

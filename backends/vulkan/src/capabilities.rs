@@ -69,6 +69,7 @@ impl Properties {
             suballocates: true,
             fills: true,
             offsets_indirect_indices: true,
+            forgets_draw_counter: true,
             zeroes_textures: false,
             typed_filtering: false,
             starts_early: false,
@@ -178,10 +179,12 @@ impl Properties {
         limits.max_multiview_count = if on.v11.multiview != 0 { self.v11.max_multiview_view_count.min(32) } else { 1 };
         limits.max_vertex_attributes = native.max_vertex_input_attributes;
         limits.max_vertex_buffers = native.max_vertex_input_bindings;
-        limits.max_vertex_stride =
-            native.max_vertex_input_binding_stride.min(native.max_vertex_input_attribute_offset + 1);
+        // Any byte of a stride can be an attribute's offset. AMD's largest offset is `u32::MAX`.
+        let reachable_bytes = native.max_vertex_input_attribute_offset.saturating_add(1);
+        limits.max_vertex_stride = native.max_vertex_input_binding_stride.min(reachable_bytes);
         // Built-ins count against the components too.
-        limits.max_varyings = native.max_vertex_output_components.min(native.max_fragment_input_components) / 4 - 2;
+        let components = native.max_vertex_output_components.min(native.max_fragment_input_components);
+        limits.max_varyings = (components / 4).saturating_sub(2);
         limits.max_patch_size = native.max_tessellation_patch_size;
         limits
     }
@@ -196,4 +199,19 @@ pub(crate) fn name_and_kind(properties: &vk::PhysicalDeviceProperties) -> (Strin
         _ => AdapterKind::Unknown,
     };
     (properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into_owned(), kind)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_largest_attribute_offset_leaves_the_stride_limit_alone() {
+        let mut properties = Properties::default();
+        properties.core.limits.max_vertex_input_attribute_offset = u32::MAX;
+        properties.core.limits.max_vertex_input_binding_stride = 2048;
+        let limits = properties.limits(&Enabled::default());
+        assert_eq!(limits.max_vertex_stride, 2048);
+        assert_eq!(limits.max_varyings, 0);
+    }
 }

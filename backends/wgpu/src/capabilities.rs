@@ -103,6 +103,7 @@ pub(crate) fn query(
         suballocates: false,
         fills: true,
         offsets_indirect_indices: true,
+        forgets_draw_counter: true,
         zeroes_textures: true,
         typed_filtering: true,
         starts_early: false,

@@ -124,20 +124,19 @@ impl Draws<'_> {
         let Indirect { indexed, arguments, stride, count, counter } = *draws;
         // wgpu takes several draws at once only if they are tightly packed.
         let (buffer, is_packed) = (&self.objects[arguments.buffer].raw, stride == if indexed { 20 } else { 16 });
-        let Some(counter) = counter else {
-            let (calls, each) = if is_packed { (1, count) } else { (count, 1) };
-            for offset in (0..calls).map(|n| arguments.offset + u64::from(n) * u64::from(stride)) {
-                match indexed {
-                    true => self.raw.multi_draw_indexed_indirect(buffer, offset, each),
-                    false => self.raw.multi_draw_indirect(buffer, offset, each),
+        let calls = if is_packed { 1 } else { count };
+        let each = if is_packed { count } else { 1 };
+        for call in 0..calls {
+            let offset = arguments.offset + u64::from(call) * u64::from(stride);
+            let counts = counter.map(|counter| (&self.objects[counter.buffer].raw, counter.offset));
+            match (indexed, counts) {
+                (true, None) => self.raw.multi_draw_indexed_indirect(buffer, offset, each),
+                (false, None) => self.raw.multi_draw_indirect(buffer, offset, each),
+                (true, Some((counts, at))) => {
+                    self.raw.multi_draw_indexed_indirect_count(buffer, offset, counts, at, each)
                 }
+                (false, Some((counts, at))) => self.raw.multi_draw_indirect_count(buffer, offset, counts, at, each),
             }
-            return;
-        };
-        let (counts, offset) = (&self.objects[counter.buffer].raw, arguments.offset);
-        match indexed {
-            true => self.raw.multi_draw_indexed_indirect_count(buffer, offset, counts, counter.offset, count),
-            false => self.raw.multi_draw_indirect_count(buffer, offset, counts, counter.offset, count),
         }
     }
 }

@@ -6,6 +6,7 @@ use VertexFormat::{Float32, Float32x3, Unorm8x4};
 cases! {
     topologies fans strips_restart indices base_vertex instances step_rates every_vertex_format matrix_attributes
     nothing_to_draw indirect indirect_with_first_instance counted per_draw_data occlusion_queries lists_draw
+    a_counter_limits_only_its_own_draw
 }
 
 fn green<'p, 'a>(pass: &'p mut RenderPass<'a>) -> &'p mut RenderPass<'a> {
@@ -230,6 +231,20 @@ fn counted(gpu: &Gpu) -> Outcome {
     assert_eq!(draw(IndirectDraws::new(&arguments, 3).counted_by(&counts))?, "GGG.");
     assert_eq!(draw(IndirectDraws::new(&arguments, 4).counted_by(counts.slice(4..)))?, "GG..");
     fails(draw(IndirectDraws::new(&arguments, 2).stride(32).counted_by(&counts)), ErrorKind::InvalidInput, &["packed"]);
+    Ok(())
+}
+
+fn a_counter_limits_only_its_own_draw(gpu: &Gpu) -> Outcome {
+    let arguments = gpu.buffer(&[0, 6, 12, 18].map(|first| [6u32, 1, first, 0]))?;
+    let counter = gpu.buffer(&[1u32])?;
+    let all_four = IndirectDraws::new(&arguments, 4);
+    let in_one_pass = four_columns(gpu, |pass| {
+        pass.draw_indirect(all_four.counted_by(&counter))?;
+        pass.draw_indirect(all_four)
+    })?;
+    assert_eq!(in_one_pass, "GGGG");
+    let in_a_later_frame = four_columns(gpu, |pass| pass.draw_indirect(all_four))?;
+    assert_eq!(in_a_later_frame, "GGGG");
     Ok(())
 }
 

@@ -19,6 +19,8 @@ pub struct Capabilities {
     pub fills: bool,
     /// Whether indirect draws heed the offset of the index buffer. If not, the core keeps that offset at 0.
     pub offsets_indirect_indices: bool,
+    /// Whether a counted draw leaves later indirect draws alone. If not, the core gives each of those a counter too.
+    pub forgets_draw_counter: bool,
     /// Whether new and discarded textures read as zeros with no help.
     pub zeroes_textures: bool,
     /// Whether [`LayoutEntry::filtering`] affects its pipelines.

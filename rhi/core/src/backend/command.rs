@@ -209,7 +209,7 @@ pub struct Indirect {
     pub stride: u32,
     /// Their number, or the most that `counter` may ask for.
     pub count: u32,
-    /// Where their number is stored, if it is.
+    /// Where their number is stored, if it is. Unless they are tightly packed, that number is `count`.
     pub counter: Option<Span>,
 }
 

@@ -71,6 +71,10 @@ impl RenderPass<'_> {
         if indexed && !self.0.device.capabilities.offsets_indirect_indices {
             self.0.pass.render.input.move_indices_to_start(&self.0.device, &mut self.0.segment)?;
         }
+        let mut stand_in = None;
+        if counter.is_none() && !self.0.device.capabilities.forgets_draw_counter {
+            stand_in = Some(self.0.segment.staging.stage(&self.0.device, &count.to_ne_bytes())?);
+        }
         self.run(count > 0, |input, segment| {
             input.check(1, &(0..1))?;
             if indexed {
@@ -80,7 +84,7 @@ impl RenderPass<'_> {
                 .iter()
                 .chain([&arguments])
                 .try_for_each(|slice| segment.resources.claim_buffer(slice.buffer, Access::INDIRECT, false))?;
-            let (arguments, counter) = (arguments.span(), counter.map(BufferSlice::span));
+            let (arguments, counter) = (arguments.span(), counter.map(BufferSlice::span).or(stand_in));
             segment.payload.indirect.push(Indirect { indexed, arguments, stride, count, counter });
             Ok(Command::DrawIndirect(segment.payload.indirect.len() as u32 - 1))
         })
