@@ -39,16 +39,31 @@ impl Host {
             let layers: Vec<_> = layers.iter().map(|name| name.as_ptr()).collect();
             let extensions = [ash::ext::debug_utils::NAME.as_ptr()];
             let info = vk::InstanceCreateInfo::default().application_info(&application);
-            let instance =
-                entry.create_instance(&info.enabled_layer_names(&layers).enabled_extension_names(&extensions), None)?;
-            let physical = *instance.enumerate_physical_devices()?.first().ok_or("Vulkan has no device")?;
+            let instance = entry.create_instance(
+                &info
+                    .enabled_layer_names(&layers)
+                    .enabled_extension_names(&extensions),
+                None,
+            )?;
+            let physical = *instance
+                .enumerate_physical_devices()?
+                .first()
+                .ok_or("Vulkan has no device")?;
 
             let loader = entry.static_fn().get_instance_proc_addr as *const c_void;
-            let mut needs = VulkanRequirements::query(loader, instance.handle().as_raw(), physical.as_raw())?;
+            let mut needs =
+                VulkanRequirements::query(loader, instance.handle().as_raw(), physical.as_raw())?;
             let (features, family) = (needs.features(), needs.queue_family());
-            let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
-            let info = vk::DeviceCreateInfo { p_next: features, ..Default::default() };
-            let info = info.queue_create_infos(&queues).enabled_extension_names(needs.extensions());
+            let queues = [vk::DeviceQueueCreateInfo::default()
+                .queue_family_index(family)
+                .queue_priorities(&[1.0])];
+            let info = vk::DeviceCreateInfo {
+                p_next: features,
+                ..Default::default()
+            };
+            let info = info
+                .queue_create_infos(&queues)
+                .enabled_extension_names(needs.extensions());
             let device = instance.create_device(physical, &info, None)?;
             let queue = device.get_device_queue(family, 0);
 
@@ -69,11 +84,24 @@ impl Host {
             });
             let rhi = adopt_vulkan(host, options)?;
 
-            let pool =
-                device.create_command_pool(&vk::CommandPoolCreateInfo::default().queue_family_index(family), None)?;
+            let pool = device.create_command_pool(
+                &vk::CommandPoolCreateInfo::default().queue_family_index(family),
+                None,
+            )?;
             let memory_types = instance.get_physical_device_memory_properties(physical);
             let (images, buffers, memories) = Default::default();
-            Ok(Self { device, queue, rhi, pool, memory_types, images, buffers, memories, instance, _entry: entry })
+            Ok(Self {
+                device,
+                queue,
+                rhi,
+                pool,
+                memory_types,
+                images,
+                buffers,
+                memories,
+                instance,
+                _entry: entry,
+            })
         }
     }
 
@@ -83,12 +111,16 @@ impl Host {
         flags: vk::MemoryPropertyFlags,
     ) -> VkResult<vk::DeviceMemory> {
         let mut types = (0..).zip(self.memory_types.memory_types_as_slice());
-        let found =
-            types.find(|(index, ty)| needs.memory_type_bits >> index & 1 == 1 && ty.property_flags.contains(flags));
+        let found = types.find(|(index, ty)| {
+            needs.memory_type_bits >> index & 1 == 1 && ty.property_flags.contains(flags)
+        });
         let (index, _) = found.ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
-        let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(index);
+        let info = vk::MemoryAllocateInfo::default()
+            .allocation_size(needs.size)
+            .memory_type_index(index);
         // SAFETY: the device has this type of memory.
-        unsafe { self.device.allocate_memory(&info, None) }.inspect(|&memory| self.memories.push(memory))
+        unsafe { self.device.allocate_memory(&info, None) }
+            .inspect(|&memory| self.memories.push(memory))
     }
 
     /// An RGBA8 image to draw to, sample and copy, which lives as long as the host.
@@ -97,16 +129,30 @@ impl Host {
         let info = vk::ImageCreateInfo::default()
             .image_type(vk::ImageType::TYPE_2D)
             .format(vk::Format::R8G8B8A8_UNORM)
-            .extent(vk::Extent3D { width, height, depth: 1 })
+            .extent(vk::Extent3D {
+                width,
+                height,
+                depth: 1,
+            })
             .mip_levels(1)
             .array_layers(1)
             .samples(vk::SampleCountFlags::TYPE_1)
-            .usage(Usage::COLOR_ATTACHMENT | Usage::SAMPLED | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
+            .usage(
+                Usage::COLOR_ATTACHMENT
+                    | Usage::SAMPLED
+                    | Usage::TRANSFER_SRC
+                    | Usage::TRANSFER_DST,
+            );
         // SAFETY: every device takes such an image, and the memory is what it asks for.
         unsafe {
             let image = *self.images.push_mut(self.device.create_image(&info, None)?);
-            let memory = self.allocate(self.device.get_image_memory_requirements(image), Default::default())?;
-            self.device.bind_image_memory(image, memory, 0).map(|()| image)
+            let memory = self.allocate(
+                self.device.get_image_memory_requirements(image),
+                Default::default(),
+            )?;
+            self.device
+                .bind_image_memory(image, memory, 0)
+                .map(|()| image)
         }
     }
 
@@ -118,12 +164,19 @@ impl Host {
             .usage(Usage::STORAGE_BUFFER | Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
         // SAFETY: the memory is what the buffer asks for, and can be mapped.
         unsafe {
-            let buffer = *self.buffers.push_mut(self.device.create_buffer(&info, None)?);
+            let buffer = *self
+                .buffers
+                .push_mut(self.device.create_buffer(&info, None)?);
             let needs = self.device.get_buffer_memory_requirements(buffer);
             let memory = self.allocate(needs, Memory::HOST_VISIBLE | Memory::HOST_COHERENT)?;
             self.device.bind_buffer_memory(buffer, memory, 0)?;
-            let start = self.device.map_memory(memory, 0, size, Default::default())?;
-            Ok((buffer, std::ptr::slice_from_raw_parts_mut(start.cast(), size as usize)))
+            let start = self
+                .device
+                .map_memory(memory, 0, size, Default::default())?;
+            Ok((
+                buffer,
+                std::ptr::slice_from_raw_parts_mut(start.cast(), size as usize),
+            ))
         }
     }
 
@@ -137,25 +190,39 @@ impl Host {
         signals: &[vk::Semaphore],
         record: impl FnOnce(vk::CommandBuffer),
     ) -> VkResult<()> {
-        let info = vk::CommandBufferAllocateInfo::default().command_pool(self.pool).command_buffer_count(1);
+        let info = vk::CommandBufferAllocateInfo::default()
+            .command_pool(self.pool)
+            .command_buffer_count(1);
         let stages = vec![vk::PipelineStageFlags::ALL_COMMANDS; waits.len()];
         // SAFETY: the caller's promise; and the queue is locked.
         unsafe {
             let commands = self.device.allocate_command_buffers(&info)?;
-            self.device.begin_command_buffer(commands[0], &Default::default())?;
+            self.device
+                .begin_command_buffer(commands[0], &Default::default())?;
             record(commands[0]);
             self.device.end_command_buffer(commands[0])?;
-            let submit = vk::SubmitInfo::default().command_buffers(&commands).signal_semaphores(signals);
+            let submit = vk::SubmitInfo::default()
+                .command_buffers(&commands)
+                .signal_semaphores(signals);
             let submit = submit.wait_semaphores(waits).wait_dst_stage_mask(&stages);
-            self.device.queue_submit(*self.queue.lock().unwrap(), &[submit], vk::Fence::null())
+            self.device
+                .queue_submit(*self.queue.lock().unwrap(), &[submit], vk::Fence::null())
         }
     }
 
     /// Submits a clear of an image, which leaves it in `TRANSFER_DST_OPTIMAL`.
-    pub fn clear(&self, image: vk::Image, color: [f32; 4], signals: &[vk::Semaphore]) -> VkResult<()> {
+    pub fn clear(
+        &self,
+        image: vk::Image,
+        color: [f32; 4],
+        signals: &[vk::Semaphore],
+    ) -> VkResult<()> {
         assert!(self.images.contains(&image));
         let layout = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
-        let barrier = vk::ImageMemoryBarrier2::default().image(image).subresource_range(WHOLE_IMAGE).new_layout(layout);
+        let barrier = vk::ImageMemoryBarrier2::default()
+            .image(image)
+            .subresource_range(WHOLE_IMAGE)
+            .new_layout(layout);
         let barrier = barrier
             .src_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
             .dst_stage_mask(vk::PipelineStageFlags2::ALL_TRANSFER);
@@ -163,8 +230,10 @@ impl Host {
         // SAFETY: the image is this host's.
         unsafe {
             self.submit(&[], signals, |commands| {
-                self.device
-                    .cmd_pipeline_barrier2(commands, &vk::DependencyInfo::default().image_memory_barriers(&barriers));
+                self.device.cmd_pipeline_barrier2(
+                    commands,
+                    &vk::DependencyInfo::default().image_memory_barriers(&barriers),
+                );
                 self.device.cmd_clear_color_image(
                     commands,
                     image,
@@ -177,20 +246,30 @@ impl Host {
     }
 
     /// Reads an image of this size, which is in `TRANSFER_SRC_OPTIMAL`.
-    pub fn read(&mut self, image: vk::Image, [width, height]: [u32; 2], waits: &[vk::Semaphore]) -> VkResult<Vec<u8>> {
+    pub fn read(
+        &mut self,
+        image: vk::Image,
+        [width, height]: [u32; 2],
+        waits: &[vk::Semaphore],
+    ) -> VkResult<Vec<u8>> {
         assert!(self.images.contains(&image));
         let (buffer, bytes) = self.buffer(4 * u64::from(width) * u64::from(height))?;
-        let layer = vk::ImageSubresourceLayers::default().aspect_mask(vk::ImageAspectFlags::COLOR).layer_count(1);
-        let region = vk::BufferImageCopy::default().image_subresource(layer).image_extent(vk::Extent3D {
-            width,
-            height,
-            depth: 1,
-        });
+        let layer = vk::ImageSubresourceLayers::default()
+            .aspect_mask(vk::ImageAspectFlags::COLOR)
+            .layer_count(1);
+        let region = vk::BufferImageCopy::default()
+            .image_subresource(layer)
+            .image_extent(vk::Extent3D {
+                width,
+                height,
+                depth: 1,
+            });
         let to_host = vk::MemoryBarrier2::default()
             .src_stage_mask(vk::PipelineStageFlags2::ALL_TRANSFER)
             .src_access_mask(vk::AccessFlags2::TRANSFER_WRITE);
-        let to_host =
-            [to_host.dst_stage_mask(vk::PipelineStageFlags2::HOST).dst_access_mask(vk::AccessFlags2::HOST_READ)];
+        let to_host = [to_host
+            .dst_stage_mask(vk::PipelineStageFlags2::HOST)
+            .dst_access_mask(vk::AccessFlags2::HOST_READ)];
         // SAFETY: the image is this host's, and the bytes are read once the queue is idle.
         unsafe {
             self.submit(waits, &[], |commands| {
@@ -201,7 +280,10 @@ impl Host {
                     buffer,
                     &[region],
                 );
-                self.device.cmd_pipeline_barrier2(commands, &vk::DependencyInfo::default().memory_barriers(&to_host));
+                self.device.cmd_pipeline_barrier2(
+                    commands,
+                    &vk::DependencyInfo::default().memory_barriers(&to_host),
+                );
             })?;
             self.device.queue_wait_idle(*self.queue.lock().unwrap())?;
             Ok((*bytes).to_vec())
@@ -216,9 +298,15 @@ impl Drop for Host {
         // SAFETY: the device is idle, and all of these are its objects.
         unsafe {
             _ = self.device.device_wait_idle();
-            self.images.iter().for_each(|&image| self.device.destroy_image(image, None));
-            self.buffers.iter().for_each(|&buffer| self.device.destroy_buffer(buffer, None));
-            self.memories.iter().for_each(|&memory| self.device.free_memory(memory, None));
+            self.images
+                .iter()
+                .for_each(|&image| self.device.destroy_image(image, None));
+            self.buffers
+                .iter()
+                .for_each(|&buffer| self.device.destroy_buffer(buffer, None));
+            self.memories
+                .iter()
+                .for_each(|&memory| self.device.free_memory(memory, None));
             self.device.destroy_command_pool(self.pool, None);
             self.device.destroy_device(None);
             self.instance.destroy_instance(None);

@@ -19,7 +19,8 @@ fn main() -> std::process::ExitCode {
 fn run() -> Outcome {
     let mut host = host::Host::new(&[], rhi::Options::new())?;
     let image = host.image(SIZE)?;
-    let desc = TextureDesc::new_2d(TextureFormat::Rgba8Unorm, SIZE[0], SIZE[1]).usage(TextureUsage::RENDER_TARGET);
+    let desc = TextureDesc::new_2d(TextureFormat::Rgba8Unorm, SIZE[0], SIZE[1])
+        .usage(TextureUsage::RENDER_TARGET);
     let native = NativeTexture::vulkan(
         image.as_raw(),
         ImageLayout::TRANSFER_DST_OPTIMAL.as_raw(),
@@ -34,5 +35,9 @@ fn run() -> Outcome {
     let mut frame = host.rhi.begin_frame()?;
     triangle.draw(&mut frame.render_pass(&target)?)?;
     frame.submit()?;
-    save_png(output_path("ash_host.png"), SIZE, &host.read(image, SIZE, &[])?)
+    save_png(
+        output_path("ash_host.png"),
+        SIZE,
+        &host.read(image, SIZE, &[])?,
+    )
 }

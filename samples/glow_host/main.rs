@@ -45,7 +45,8 @@ impl Guest {
         let target = match self.target.take() {
             Some((known, target)) if known == size => target,
             _ => {
-                let desc = TextureDesc::new_2d(FORMAT, size[0], size[1]).usage(TextureUsage::RENDER_TARGET);
+                let desc = TextureDesc::new_2d(FORMAT, size[0], size[1])
+                    .usage(TextureUsage::RENDER_TARGET);
                 let framebuffer = NativeTexture::gl_framebuffer(0, Origin::BottomLeft);
                 // SAFETY: the window's framebuffer has this size and format, and outlives `self`.
                 RenderTarget::new().color(&unsafe { self.rhi.wrap_texture(desc, framebuffer) }?)
@@ -69,19 +70,39 @@ impl Host {
         unsafe {
             let display = Display::new(window.display_handle()?.as_raw(), api)?;
             let configs = display.find_configs(Default::default())?;
-            let config = configs.min_by_key(|config| config.num_samples()).ok_or("OpenGL has no configuration")?;
-            let attributes =
-                SurfaceAttributesBuilder::<WindowSurface>::new().build(handle, NonZeroU32::MIN, NonZeroU32::MIN);
+            let config = configs
+                .min_by_key(|config| config.num_samples())
+                .ok_or("OpenGL has no configuration")?;
+            let attributes = SurfaceAttributesBuilder::<WindowSurface>::new().build(
+                handle,
+                NonZeroU32::MIN,
+                NonZeroU32::MIN,
+            );
             let surface = display.create_window_surface(&config, &attributes)?;
-            let attributes = ContextAttributesBuilder::new().with_profile(GlProfile::Core).build(Some(handle));
-            let context = display.create_context(&config, &attributes)?.make_current(&surface)?;
-            let gl = glow::Context::from_loader_function_cstr(|name| display.get_proc_address(name));
+            let attributes = ContextAttributesBuilder::new()
+                .with_profile(GlProfile::Core)
+                .build(Some(handle));
+            let context = display
+                .create_context(&config, &attributes)?
+                .make_current(&surface)?;
+            let gl =
+                glow::Context::from_loader_function_cstr(|name| display.get_proc_address(name));
             // The host sets this once: rhi is not bothered by it, and leaves it on.
             gl.enable(glow::SCISSOR_TEST);
 
             let rhi = adopt_gl(|name| display.get_proc_address(name), rhi::Options::new())?;
-            let guest = Guest { triangle: Triangle::new(&rhi, FORMAT)?, rhi, target: None };
-            Ok(Self { guest, gl, surface, context, _window: window })
+            let guest = Guest {
+                triangle: Triangle::new(&rhi, FORMAT)?,
+                rhi,
+                target: None,
+            };
+            Ok(Self {
+                guest,
+                gl,
+                surface,
+                context,
+                _window: window,
+            })
         }
     }
 
@@ -89,7 +110,8 @@ impl Host {
     fn stripe(&self, width: u32, rows: std::ops::Range<u32>, [red, green, blue]: [f32; 3]) {
         // SAFETY: the context is current.
         unsafe {
-            self.gl.scissor(0, rows.start as i32, width as i32, rows.len() as i32);
+            self.gl
+                .scissor(0, rows.start as i32, width as i32, rows.len() as i32);
             self.gl.clear_color(red, green, blue, 1.0);
             self.gl.clear(glow::COLOR_BUFFER_BIT);
         }
@@ -98,10 +120,16 @@ impl Host {
 
 impl App for Host {
     fn draw(&mut self, [width, height]: [u32; 2]) -> Outcome {
-        let [Some(wide), Some(high)] = [width, height].map(NonZeroU32::new) else { return Ok(()) };
+        let [Some(wide), Some(high)] = [width, height].map(NonZeroU32::new) else {
+            return Ok(());
+        };
         self.surface.resize(&self.context, wide, high);
         for row in (0..height).step_by(40) {
-            self.stripe(width, row..row + 40, [0.1, 0.1, 0.15 + 0.4 * row as f32 / height as f32]);
+            self.stripe(
+                width,
+                row..row + 40,
+                [0.1, 0.1, 0.15 + 0.4 * row as f32 / height as f32],
+            );
         }
         self.guest.draw([width, height])?;
         self.stripe(width, height / 4..height / 4 + 12, [1.0, 0.8, 0.1]);

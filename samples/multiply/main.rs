@@ -4,7 +4,8 @@ use rhi::{Binding, BufferUsage, Stage, bake};
 
 fn main() -> rhi::Result<()> {
     let rhi = rhi::open()?;
-    let multiply = rhi.new_compute_pipeline(&bake::glsl(Stage::Compute, include_str!("multiply.comp"))?)?;
+    let multiply =
+        rhi.new_compute_pipeline(&bake::glsl(Stage::Compute, include_str!("multiply.comp"))?)?;
     let left = rhi.new_buffer_with(BufferUsage::STORAGE, &Vec::from_iter(1..=10u32))?;
     let right = rhi.new_buffer_with(BufferUsage::STORAGE, &Vec::from_iter(41..=50u32))?;
     let products = rhi.new_buffer(BufferUsage::STORAGE, left.size())?;
@@ -26,6 +27,9 @@ fn main() -> rhi::Result<()> {
 
     let products = products.wait()?;
     println!("{products:?}");
-    assert_eq!(products, [164, 336, 516, 704, 900, 1104, 1316, 1536, 1764, 2000]);
+    assert_eq!(
+        products,
+        [164, 336, 516, 704, 900, 1104, 1316, 1536, 1764, 2000]
+    );
     Ok(())
 }

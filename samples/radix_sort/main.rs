@@ -20,7 +20,10 @@ fn main() -> rhi::Result<()> {
     frame.end()?;
 
     keys.sort_unstable();
-    assert!(sorted.wait()? == keys, "the GPU's order differs from the CPU's");
+    assert!(
+        sorted.wait()? == keys,
+        "the GPU's order differs from the CPU's"
+    );
     println!("sorted {KEYS} keys");
     Ok(())
 }

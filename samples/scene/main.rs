@@ -12,5 +12,9 @@ fn main() -> std::process::ExitCode {
 }
 
 fn run() -> Outcome {
-    save_png(output_path("scene.png"), SIZE, &render::render(&rhi::open()?, SIZE)?)
+    save_png(
+        output_path("scene.png"),
+        SIZE,
+        &render::render(&rhi::open()?, SIZE)?,
+    )
 }

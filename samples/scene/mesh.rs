@@ -20,7 +20,9 @@ impl Mesh {
     }
 
     pub fn floor(rhi: &Rhi) -> rhi::Result<Self> {
-        Self::new(rhi, Vec2::splat(4.0), |at| (Vec3::new(at.x - 0.5, 0.0, at.y - 0.5) * 7.0, Vec3::Y))
+        Self::new(rhi, Vec2::splat(4.0), |at| {
+            (Vec3::new(at.x - 0.5, 0.0, at.y - 0.5) * 7.0, Vec3::Y)
+        })
     }
 
     /// A tube around a circle. With a `radius` of 0 that is a ball.
@@ -39,18 +41,29 @@ impl Mesh {
         let vertex = |(x, y): (u16, u16)| {
             let at = Vec2::new(x.into(), y.into()) / f32::from(STEPS);
             let ((position, normal), uv) = (surface(at), at * repeats);
-            [position.x, position.y, position.z, normal.x, normal.y, normal.z, uv.x, uv.y]
+            [
+                position.x, position.y, position.z, normal.x, normal.y, normal.z, uv.x, uv.y,
+            ]
         };
-        let square =
-            |(x, y)| [(0, 0), (0, 1), (1, 0), (1, 0), (0, 1), (1, 1)].map(|(dx, dy)| (y + dy) * (STEPS + 1) + x + dx);
+        let square = |(x, y)| {
+            [(0, 0), (0, 1), (1, 0), (1, 0), (0, 1), (1, 1)]
+                .map(|(dx, dy)| (y + dy) * (STEPS + 1) + x + dx)
+        };
         Ok(Self {
-            vertices: rhi.new_buffer_with(BufferUsage::VERTEX, &Vec::from_iter(grid(STEPS + 1).map(vertex)))?,
-            indices: rhi.new_buffer_with::<u16>(BufferUsage::INDEX, &Vec::from_iter(grid(STEPS).flat_map(square)))?,
+            vertices: rhi.new_buffer_with(
+                BufferUsage::VERTEX,
+                &Vec::from_iter(grid(STEPS + 1).map(vertex)),
+            )?,
+            indices: rhi.new_buffer_with::<u16>(
+                BufferUsage::INDEX,
+                &Vec::from_iter(grid(STEPS).flat_map(square)),
+            )?,
         })
     }
 
     pub fn draw(&self, pass: &mut RenderPass<'_>) -> rhi::Result<()> {
-        pass.set_vertex_buffer(0, &self.vertices).set_index_buffer(IndexFormat::Uint16, &self.indices);
+        pass.set_vertex_buffer(0, &self.vertices)
+            .set_index_buffer(IndexFormat::Uint16, &self.indices);
         pass.draw_indexed(0..(self.indices.size() / 2) as u32, 0, 0..1)
     }
 }

@@ -11,7 +11,9 @@ pub type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 /// Prints a failure as a sentence, and gives the exit code.
 pub fn report(outcome: Outcome) -> ExitCode {
-    outcome.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    outcome
+        .inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 /// Saves RGBA pixels as a PNG file, and says so.
@@ -25,5 +27,8 @@ pub fn save_png(path: impl AsRef<Path>, [width, height]: [u32; 2], pixels: &[u8]
 
 /// The first argument, or else `default`.
 pub fn output_path(default: &str) -> std::path::PathBuf {
-    std::env::args_os().nth(1).unwrap_or_else(|| default.into()).into()
+    std::env::args_os()
+        .nth(1)
+        .unwrap_or_else(|| default.into())
+        .into()
 }

@@ -24,7 +24,10 @@ pub struct Arguments {
 impl Arguments {
     /// Options for a device that can draw to this window.
     pub fn options(&self, window: &Arc<Window>) -> rhi::Options {
-        self.backend.into_iter().fold(rhi::Options::new().display(window.clone()), rhi::Options::backend)
+        self.backend.into_iter().fold(
+            rhi::Options::new().display(window.clone()),
+            rhi::Options::backend,
+        )
     }
 }
 
@@ -45,19 +48,35 @@ struct Runner<'a, A, F> {
 }
 
 /// Opens a window, and runs what `start` makes until that is closed.
-pub fn run<A: App>(title: &str, arguments: &Arguments, start: impl FnOnce(Arc<Window>) -> Outcome<A>) -> ExitCode {
+pub fn run<A: App>(
+    title: &str,
+    arguments: &Arguments,
+    start: impl FnOnce(Arc<Window>) -> Outcome<A>,
+) -> ExitCode {
     let frames_left = arguments.frames.unwrap_or(u64::MAX);
-    let mut runner = Runner { title, start: Some(start), running: None, frames_left, outcome: Ok(()) };
+    let mut runner = Runner {
+        title,
+        start: Some(start),
+        running: None,
+        frames_left,
+        outcome: Ok(()),
+    };
     let ran = EventLoop::new().and_then(|events| events.run_app(&mut runner));
     crate::report(runner.outcome.and(ran.map_err(Into::into)))
 }
 
 impl<A: App, F: FnOnce(Arc<Window>) -> Outcome<A>> ApplicationHandler for Runner<'_, A, F> {
     fn resumed(&mut self, events: &ActiveEventLoop) {
-        let Some(start) = self.start.take() else { return };
-        let attributes =
-            Window::default_attributes().with_title(self.title).with_inner_size(PhysicalSize::new(960, 600));
-        let window = events.create_window(attributes).map(Arc::new).map_err(Into::into);
+        let Some(start) = self.start.take() else {
+            return;
+        };
+        let attributes = Window::default_attributes()
+            .with_title(self.title)
+            .with_inner_size(PhysicalSize::new(960, 600));
+        let window = events
+            .create_window(attributes)
+            .map(Arc::new)
+            .map_err(Into::into);
         self.outcome = window.and_then(|window| {
             self.running = Some((start(window.clone())?, window));
             Ok(())
@@ -65,7 +84,9 @@ impl<A: App, F: FnOnce(Arc<Window>) -> Outcome<A>> ApplicationHandler for Runner
     }
 
     fn window_event(&mut self, events: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
-        let Some((app, window)) = self.running.as_mut().filter(|_| self.outcome.is_ok()) else { return };
+        let Some((app, window)) = self.running.as_mut().filter(|_| self.outcome.is_ok()) else {
+            return;
+        };
         app.event(&event);
         match event {
             WindowEvent::CloseRequested => events.exit(),

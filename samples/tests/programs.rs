@@ -9,25 +9,40 @@ const BACKENDS: [&str; 4] = ["vulkan", "gl", "gles", "wgpu"];
 
 fn run(command: &mut Command) {
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
 }
 
 fn picture(program: &str, backend: &str, inputs: &[&Path]) -> RgbaImage {
     let folder = tempfile::tempdir().unwrap();
     let output = folder.path().join("picture.png");
-    run(Command::new(program).env("RHI_BACKEND", backend).args(inputs).arg(&output));
+    run(Command::new(program)
+        .env("RHI_BACKEND", backend)
+        .args(inputs)
+        .arg(&output));
     image::open(output).unwrap().into_rgba8()
 }
 
 /// The strongest channel near each corner of the triangle.
 fn corners(picture: &RgbaImage) -> [usize; 3] {
-    [(320, 70), (90, 420), (550, 420)].map(|place| (0..3).max_by_key(|&channel| picture[place][channel]).unwrap())
+    [(320, 70), (90, 420), (550, 420)].map(|place| {
+        (0..3)
+            .max_by_key(|&channel| picture[place][channel])
+            .unwrap()
+    })
 }
 
 #[test]
 fn the_triangle_is_the_right_way_up() {
     for backend in BACKENDS {
-        assert_eq!(corners(&picture(env!("CARGO_BIN_EXE_triangle"), backend, &[])), [0, 1, 2], "{backend}");
+        assert_eq!(
+            corners(&picture(env!("CARGO_BIN_EXE_triangle"), backend, &[])),
+            [0, 1, 2],
+            "{backend}"
+        );
     }
 }
 
@@ -42,25 +57,42 @@ fn the_scene_is_written() {
     for backend in BACKENDS {
         let picture = picture(env!("CARGO_BIN_EXE_scene"), backend, &[]);
         let [red, green, blue, _] = picture[(530, 230)].0;
-        assert!(picture.dimensions() == (800, 450) && blue > green && green > red, "{backend} has no blue ball");
+        assert!(
+            picture.dimensions() == (800, 450) && blue > green && green > red,
+            "{backend} has no blue ball"
+        );
     }
 }
 
 #[test]
 fn the_filter_inks_edges() {
     let folder = tempfile::tempdir().unwrap();
-    let (input, colors) = (folder.path().join("Input.PNG"), [[255, 0, 0, 255], [0, 255, 255, 255], [0, 0, 0, 255]]);
-    RgbaImage::from_fn(5, 9, |_, y| colors[usize::from(y >= 3)].into()).save(&input).unwrap();
-    let expected = RgbaImage::from_fn(5, 9, |_, y| colors[[0, 0, 2, 2, 1, 1, 1, 1, 1][y as usize]].into());
+    let (input, colors) = (
+        folder.path().join("Input.PNG"),
+        [[255, 0, 0, 255], [0, 255, 255, 255], [0, 0, 0, 255]],
+    );
+    RgbaImage::from_fn(5, 9, |_, y| colors[usize::from(y >= 3)].into())
+        .save(&input)
+        .unwrap();
+    let expected = RgbaImage::from_fn(5, 9, |_, y| {
+        colors[[0, 0, 2, 2, 1, 1, 1, 1, 1][y as usize]].into()
+    });
     for backend in BACKENDS {
-        assert_eq!(picture(env!("CARGO_BIN_EXE_filter"), backend, &[&input]), expected, "{backend}");
+        assert_eq!(
+            picture(env!("CARGO_BIN_EXE_filter"), backend, &[&input]),
+            expected,
+            "{backend}"
+        );
     }
 }
 
 #[test]
 fn windows_draw_frames() {
     for backend in BACKENDS {
-        for program in [env!("CARGO_BIN_EXE_particles"), env!("CARGO_BIN_EXE_egui_demo")] {
+        for program in [
+            env!("CARGO_BIN_EXE_particles"),
+            env!("CARGO_BIN_EXE_egui_demo"),
+        ] {
             run(Command::new(program).args(["--backend", backend, "--frames", "5"]));
         }
     }
@@ -86,9 +118,15 @@ fn edit_while_running(backend: &str) {
         "#version 330\n#include \"b.glsl\"\nuniform vec2 size; uniform float seconds; out vec4 color; void main() { color = vec4(RED); }",
     );
     let mut command = Command::new(env!("CARGO_BIN_EXE_hot_reload"));
-    let mut child =
-        command.arg(&shader).args(["--backend", backend, "--frames", "5000"]).stdout(Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut child = command
+        .arg(&shader)
+        .args(["--backend", backend, "--frames", "5000"])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
     let loaded = lines.any(|line| line == "loaded");
     save(&include, "const float RED = oops;");
     let reported = lines.any(|line| line.contains("b.glsl:1") && line.contains("oops"));
@@ -96,10 +134,17 @@ fn edit_while_running(backend: &str) {
     let recovered = lines.any(|line| line == "loaded");
     save(&include, "#include \"c.glsl\"");
     // The viewer bakes once more when its list of files changes, and only then is idle.
-    let missed =
-        lines.by_ref().filter(|line| line.contains("not loaded") && line.contains("b.glsl:1")).nth(1).is_some();
+    let missed = lines
+        .by_ref()
+        .filter(|line| line.contains("not loaded") && line.contains("b.glsl:1"))
+        .nth(1)
+        .is_some();
     save(&folder.path().join("c.glsl"), "const float RED = 0.25;");
     let found = lines.any(|line| line == "loaded");
     child.kill().and_then(|()| child.wait()).unwrap();
-    assert_eq!([loaded, reported, recovered, missed, found], [true; 5], "{backend}");
+    assert_eq!(
+        [loaded, reported, recovered, missed, found],
+        [true; 5],
+        "{backend}"
+    );
 }

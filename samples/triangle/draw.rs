@@ -1,10 +1,17 @@
 //! A triangle that is red at the top, green at the bottom left and blue at the bottom right.
 
 use rhi::bake::{Baker, Source};
-use rhi::{GraphicsPipeline, GraphicsPipelineDesc, RenderPass, Rhi, Stage, TargetLayout, VertexFormat, VertexLayout};
+use rhi::{
+    GraphicsPipeline, GraphicsPipelineDesc, RenderPass, Rhi, Stage, TargetLayout, VertexFormat,
+    VertexLayout,
+};
 
 /// X and Y, with Y up; then red, green and blue.
-const VERTICES: [[f32; 5]; 3] = [[0.0, 0.8, 1.0, 0.0, 0.0], [-0.8, -0.8, 0.0, 1.0, 0.0], [0.8, -0.8, 0.0, 0.0, 1.0]];
+const VERTICES: [[f32; 5]; 3] = [
+    [0.0, 0.8, 1.0, 0.0, 0.0],
+    [-0.8, -0.8, 0.0, 1.0, 0.0],
+    [0.8, -0.8, 0.0, 0.0, 1.0],
+];
 
 pub struct Triangle(GraphicsPipeline);
 
@@ -14,15 +21,16 @@ impl Triangle {
             .source(Source::glsl(Stage::Vertex, include_str!("triangle.vert")))
             .source(Source::glsl(Stage::Fragment, include_str!("triangle.frag")))
             .bake()?;
-        let vertex = VertexLayout::per_vertex(20).attribute(0, VertexFormat::Float32x2, 0).attribute(
-            1,
-            VertexFormat::Float32x3,
-            8,
-        );
-        rhi.new_graphics_pipeline(GraphicsPipelineDesc::new(&shader, target).vertex_buffer(vertex)).map(Self)
+        let vertex = VertexLayout::per_vertex(20)
+            .attribute(0, VertexFormat::Float32x2, 0)
+            .attribute(1, VertexFormat::Float32x3, 8);
+        rhi.new_graphics_pipeline(GraphicsPipelineDesc::new(&shader, target).vertex_buffer(vertex))
+            .map(Self)
     }
 
     pub fn draw(&self, pass: &mut RenderPass<'_>) -> rhi::Result<()> {
-        pass.set_pipeline(&self.0).set_vertex_data(0, &VERTICES).draw(0..3, 0..1)
+        pass.set_pipeline(&self.0)
+            .set_vertex_data(0, &VERTICES)
+            .draw(0..3, 0..1)
     }
 }

@@ -13,9 +13,11 @@ fn main() -> std::process::ExitCode {
 
 fn run() -> Outcome {
     let rhi = rhi::open()?;
-    let picture = TextureDesc::new_2d(TextureFormat::Rgba8Srgb, SIZE[0], SIZE[1]).usage(TextureUsage::RENDER_TARGET);
+    let picture = TextureDesc::new_2d(TextureFormat::Rgba8Srgb, SIZE[0], SIZE[1])
+        .usage(TextureUsage::RENDER_TARGET);
     let picture = rhi.new_texture(picture)?;
-    let target = RenderTarget::new().color(ColorAttachment::new(&picture).clear([0.01, 0.01, 0.02, 1.0]));
+    let target =
+        RenderTarget::new().color(ColorAttachment::new(&picture).clear([0.01, 0.01, 0.02, 1.0]));
     let triangle = draw::Triangle::new(&rhi, &target)?;
 
     let mut frame = rhi.begin_offscreen_frame()?;

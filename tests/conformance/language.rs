@@ -33,7 +33,14 @@ fn row_major_matrices(gpu: &Gpu) -> Outcome {
         void main() { seen = vec2[](wide[0][2], wide[1][1], plain[1]); }",
     )?;
     let seen = gpu.zeros(6)?;
-    gpu.dispatch(&pipeline, &gpu.set([&gpu.buffer(&Vec::from_iter((0..24u8).map(f32::from)))?, &seen])?, 1)?;
+    gpu.dispatch(
+        &pipeline,
+        &gpu.set([
+            &gpu.buffer(&Vec::from_iter((0..24u8).map(f32::from)))?,
+            &seen,
+        ])?,
+        1,
+    )?;
     assert_eq!(gpu.read::<f32>(&seen)?, [2.0, 6.0, 9.0, 13.0, 20.0, 21.0]);
 
     let store =
@@ -49,7 +56,10 @@ fn row_major_matrices(gpu: &Gpu) -> Outcome {
 
 /// Runs one group, with each list of words in a buffer, and returns the first buffer.
 pub fn run<const N: usize>(gpu: &Gpu, source: &str, words: [&[u32]; N]) -> Result<Vec<u32>> {
-    let (pipeline, buffers) = (gpu.compute(source)?, words.map(|words| gpu.buffer(words).unwrap()));
+    let (pipeline, buffers) = (
+        gpu.compute(source)?,
+        words.map(|words| gpu.buffer(words).unwrap()),
+    );
     gpu.dispatch(&pipeline, &gpu.set(buffers.each_ref())?, 1)?;
     gpu.read(&buffers[0])
 }
@@ -61,17 +71,42 @@ fn row_major_reads(gpu: &Gpu) -> Outcome {
             layout(binding = 1, row_major) {class} M {{ {members}; }};
             void main() {{ {code}; seen = uint(value); }}"
         );
-        run(gpu, &source, [&[1, 0], &Vec::from_iter((0..32u8).map(|n| f32::from(n).to_bits()))]).map(|words| words[1])
+        run(
+            gpu,
+            &source,
+            [
+                &[1, 0],
+                &Vec::from_iter((0..32u8).map(|n| f32::from(n).to_bits())),
+            ],
+        )
+        .map(|words| words[1])
     };
     assert_eq!(read("uniform", "mat4 m", "float value = m[one][2]")?, 9);
-    assert_eq!(read("buffer", "mat4 m", "mat4 copy = m; float value = copy[one][2]")?, 9);
+    assert_eq!(
+        read(
+            "buffer",
+            "mat4 m",
+            "mat4 copy = m; float value = copy[one][2]"
+        )?,
+        9
+    );
     for (members, code) in [
-        ("mat4 m[2]", "mat4 copy[2] = m; float value = copy[one][1][2]"),
-        ("S s[2]", "S copy = s[one], other = S(copy.m); float value = other.m[1][2]"),
+        (
+            "mat4 m[2]",
+            "mat4 copy[2] = m; float value = copy[one][1][2]",
+        ),
+        (
+            "S s[2]",
+            "S copy = s[one], other = S(copy.m); float value = other.m[1][2]",
+        ),
     ] {
         assert_eq!(read("uniform", members, code)?, 25);
         match gpu.backend() {
-            Backend::Wgpu => fails(read("buffer", members, code), ErrorKind::Unsupported, &["`M`", "row-major"]),
+            Backend::Wgpu => fails(
+                read("buffer", members, code),
+                ErrorKind::Unsupported,
+                &["`M`", "row-major"],
+            ),
             _ => assert_eq!(read("buffer", members, code)?, 25),
         }
     }
@@ -82,7 +117,10 @@ fn nan_is_unequal(gpu: &Gpu) -> Outcome {
     let source = "layout(binding = 0) buffer B { vec2 a, b; uvec4 seen; };
         void main() { seen = uvec4(a.x != b.x, a.x == b.x, notEqual(a, b)); }";
     let [nan, one] = [f32::NAN, 1.0].map(f32::to_bits);
-    assert_eq!(run(gpu, source, [&[nan, one, one, one, 9, 9, 9, 9]])?[4..], [1, 0, 1, 0]);
+    assert_eq!(
+        run(gpu, source, [&[nan, one, one, one, 9, 9, 9, 9]])?[4..],
+        [1, 0, 1, 0]
+    );
     Ok(())
 }
 
@@ -98,34 +136,79 @@ fn functions_with_two_results(gpu: &Gpu) -> Outcome {
             umulExtended(a.x, b.x, scalars[1], scalars[0]);
             scalars[2] = floatBitsToUint(modf(x.y, whole.x)); scalars[3] = floatBitsToUint(frexp(x.y, exponent.x));
         }";
-    let (a, b) = ([u32::MAX, 3, 0x8000_0000, 0x1234_FFFF], [u32::MAX, 5, 7, 0xFEDC_BA98]);
+    let (a, b) = (
+        [u32::MAX, 3, 0x8000_0000, 0x1234_FFFF],
+        [u32::MAX, 5, 7, 0xFEDC_BA98],
+    );
     let floats = |numbers: [f32; 4]| numbers.map(f32::to_bits);
-    let words = run(gpu, source, [&[0; 52], [a, b, floats([8.0, -2.5, 0.0, 0.375])].as_flattened()])?;
+    let words = run(
+        gpu,
+        source,
+        [
+            &[0; 52],
+            [a, b, floats([8.0, -2.5, 0.0, 0.375])].as_flattened(),
+        ],
+    )?;
     let (rows, _) = words.as_chunks::<4>();
     for (at, (a, b)) in a.into_iter().zip(b).enumerate() {
         let (sum, difference) = (a.overflowing_add(b), a.overflowing_sub(b));
-        let products = [u64::from(a) * u64::from(b), (i64::from(a as i32) * i64::from(b as i32)) as u64];
+        let products = [
+            u64::from(a) * u64::from(b),
+            (i64::from(a as i32) * i64::from(b as i32)) as u64,
+        ];
         let [unsigned, signed] = products.map(|product| [product as u32, (product >> 32) as u32]);
-        let expected = [[sum.0, sum.1.into()], [difference.0, difference.1.into()], unsigned, signed];
-        assert_eq!(Vec::from_iter(rows[..8].iter().map(|row| row[at])), expected.as_flattened(), "{a:#x}, {b:#x}");
+        let expected = [
+            [sum.0, sum.1.into()],
+            [difference.0, difference.1.into()],
+            unsigned,
+            signed,
+        ];
+        assert_eq!(
+            Vec::from_iter(rows[..8].iter().map(|row| row[at])),
+            expected.as_flattened(),
+            "{a:#x}, {b:#x}"
+        );
     }
-    assert_eq!(rows[8..11], [[0.0, 0.5, 0.0, 0.375], [8.0, -2.0, 0.0, 0.0], [0.5, -0.625, 0.0, 0.75]].map(floats));
-    assert_eq!(rows[11..], [[4, 2, 0, u32::MAX], [1, u32::MAX - 1, (-0.5f32).to_bits(), (-0.625f32).to_bits()]]);
+    assert_eq!(
+        rows[8..11],
+        [
+            [0.0, 0.5, 0.0, 0.375],
+            [8.0, -2.0, 0.0, 0.0],
+            [0.5, -0.625, 0.0, 0.75]
+        ]
+        .map(floats)
+    );
+    assert_eq!(
+        rows[11..],
+        [
+            [4, 2, 0, u32::MAX],
+            [1, u32::MAX - 1, (-0.5f32).to_bits(), (-0.625f32).to_bits()]
+        ]
+    );
 
     if gpu.backend() == Backend::Wgpu && gpu.has(Feature::Float64) {
-        let source = "layout(binding = 0) buffer B { double x; int e; }; void main() { x = frexp(x, e); }";
+        let source =
+            "layout(binding = 0) buffer B { double x; int e; }; void main() { x = frexp(x, e); }";
         fails(gpu.compute(source), ErrorKind::Unsupported, &["`frexp`"]);
     }
     Ok(())
 }
 
 fn asinh_far_below_zero(gpu: &Gpu) -> Outcome {
-    let (inputs, source) =
-        ([-1e10f32, -0.5, 0.0, 1e10], "layout(binding = 0) buffer B { vec4 n; }; void main() { n = asinh(n); }");
+    let (inputs, source) = (
+        [-1e10f32, -0.5, 0.0, 1e10],
+        "layout(binding = 0) buffer B { vec4 n; }; void main() { n = asinh(n); }",
+    );
     let numbers = gpu.buffer(&inputs)?;
     gpu.dispatch(&gpu.compute(source)?, &gpu.set([&numbers])?, 1)?;
     let results = gpu.read::<f32>(&numbers)?;
-    assert!(results.iter().zip(inputs).all(|(result, x)| (result - x.asinh()).abs() < 1e-3), "{results:?}");
+    assert!(
+        results
+            .iter()
+            .zip(inputs)
+            .all(|(result, x)| (result - x.asinh()).abs() < 1e-3),
+        "{results:?}"
+    );
     Ok(())
 }
 
@@ -138,7 +221,10 @@ fn row_major_push_constants(gpu: &Gpu) -> Outcome {
             seen = vec2[](square[2].xy, (square * vec4(0, 1, 0, 0)).zw, wide[2], s[0].m[1], copy.m[0]);
         }",
     )?;
-    let (seen, numbers) = (gpu.zeros(10)?, std::array::from_fn::<f32, 32, _>(|n| n as f32));
+    let (seen, numbers) = (
+        gpu.zeros(10)?,
+        std::array::from_fn::<f32, 32, _>(|n| n as f32),
+    );
     let set = gpu.set([&seen])?;
     gpu.frame(|frame| {
         frame
@@ -148,7 +234,10 @@ fn row_major_push_constants(gpu: &Gpu) -> Outcome {
             .set_push_constants(&numbers)
             .dispatch(1, 1, 1)
     })?;
-    assert_eq!(gpu.read::<f32>(&seen)?, [2.0, 6.0, 9.0, 13.0, 18.0, 22.0, 25.0, 27.0, 28.0, 30.0]);
+    assert_eq!(
+        gpu.read::<f32>(&seen)?,
+        [2.0, 6.0, 9.0, 13.0, 18.0, 22.0, 25.0, 27.0, 28.0, 30.0]
+    );
     Ok(())
 }
 
@@ -159,7 +248,10 @@ fn switches_fall_through(gpu: &Gpu) -> Outcome {
         labels.insert(place, None);
         let (mut code, mut expected) = (String::new(), Vec::new());
         // An arm breaks, falls through or is empty. The last cannot be empty.
-        for (switch, arms) in (0..27).map(|n| [n % 3, n / 3 % 3, n / 9, n % 2]).enumerate() {
+        for (switch, arms) in (0..27)
+            .map(|n| [n % 3, n / 3 % 3, n / 9, n % 2])
+            .enumerate()
+        {
             code += "switch (k) {";
             for (arm, (label, kind)) in labels.iter().zip(arms).enumerate() {
                 code += &label.map_or("default:".into(), |value| format!("case {value}u:"));
@@ -168,16 +260,28 @@ fn switches_fall_through(gpu: &Gpu) -> Outcome {
             }
             code += "}";
             for k in 0..4 {
-                let start = labels.iter().position(|&label| label == Some(k)).unwrap_or(place);
+                let start = labels
+                    .iter()
+                    .position(|&label| label == Some(k))
+                    .unwrap_or(place);
                 let end = (start..4).find(|&arm| arms[arm] == 0).unwrap_or(3);
-                expected.push((start..=end).filter(|&arm| arms[arm] != 2).map(|arm| 1u32 << arm).sum::<u32>());
+                expected.push(
+                    (start..=end)
+                        .filter(|&arm| arms[arm] != 2)
+                        .map(|arm| 1u32 << arm)
+                        .sum::<u32>(),
+                );
             }
         }
         let source = format!(
             "layout(local_size_x = 4) in; layout(binding = 0) buffer B {{ uint seen[]; }};
             void main() {{ uint k = gl_LocalInvocationIndex; {code} }}"
         );
-        assert_eq!(run(gpu, &source, [&[0; 4 * 27]])?, expected, "with the default at {place}");
+        assert_eq!(
+            run(gpu, &source, [&[0; 4 * 27]])?,
+            expected,
+            "with the default at {place}"
+        );
     }
     Ok(())
 }
@@ -198,15 +302,26 @@ fn bits_of_either_sign(gpu: &Gpu) -> Outcome {
     let mut words = [0; 16];
     words[..4].copy_from_slice(&[0xFFFF_FFF0, 0, 0xFFFF_FFF0, 6]);
     let seen = run(gpu, source, [&words])?;
-    assert_eq!(bytemuck::cast_slice::<u32, i32>(&seen[4..]), [28, 0, 4, -1, 31, -1, 28, 2, 4, 1, 3, 2]);
+    assert_eq!(
+        bytemuck::cast_slice::<u32, i32>(&seen[4..]),
+        [28, 0, 4, -1, 31, -1, 28, 2, 4, 1, 3, 2]
+    );
     Ok(())
 }
 
 fn atomics_in_vectors_and_copies(gpu: &Gpu) -> Outcome {
     gpu.need(Feature::Compute)?;
     for (members, code, construct) in [
-        ("uvec2 v", "atomicAdd(v.y, 4u); v.x = 1u", "component of a vector"),
-        ("S s", "S copy = s; atomicAdd(s.b, 4u); s.a = copy.a + 1u", "copy of a whole"),
+        (
+            "uvec2 v",
+            "atomicAdd(v.y, 4u); v.x = 1u",
+            "component of a vector",
+        ),
+        (
+            "S s",
+            "S copy = s; atomicAdd(s.b, 4u); s.a = copy.a + 1u",
+            "copy of a whole",
+        ),
     ] {
         let source = format!(
             "struct S {{ uint a, b; }}; layout(binding = 0) buffer B {{ {members}; }}; void main() {{ {code}; }}"
@@ -226,7 +341,10 @@ fn infinite_constants(gpu: &Gpu) -> Outcome {
         float nearer(float y) { return min(y, INFINITY); }
         void main() { seen = vec2[](TABLE[at], far, vec2(nearer(x), at > 0u ? 0.0 / 0.0 : x)); }";
     let words = run(gpu, source, [&[5.0f32.to_bits(), 1, 0, 0, 0, 0, 0, 0]])?;
-    assert_eq!(words[2..7], [f32::NEG_INFINITY, 3.0, f32::INFINITY, 2.0, 5.0].map(f32::to_bits));
+    assert_eq!(
+        words[2..7],
+        [f32::NEG_INFINITY, 3.0, f32::INFINITY, 2.0, 5.0].map(f32::to_bits)
+    );
     assert!(f32::from_bits(words[7]).is_nan());
     Ok(())
 }
@@ -241,12 +359,20 @@ fn extensions_of_old_versions(gpu: &Gpu) -> Outcome {
 
     let names = "#version 330\n#extension GL_ARB_separate_shader_objects : enable
         out vec4 color; void main() { vec4 sample = vec4(1.0); color = sample; }";
-    assert_eq!(gpu.drawn([1, 1], pipeline_desc(COVER, names, RGBA8), |pass| pass.draw(0..3, 0..1))?, "W");
+    assert_eq!(
+        gpu.drawn([1, 1], pipeline_desc(COVER, names, RGBA8), |pass| pass
+            .draw(0..3, 0..1))?,
+        "W"
+    );
 
     if gpu.has(Feature::Int64) {
         let source = "#version 430\n#extension GL_ARB_gpu_shader_int64 : require
             layout(std430, binding = 0) buffer B { int64_t n; }; void main() { n = int64_t(abs(n)); }";
-        assert_eq!(run(gpu, source, [&[1, 1 << 30]])?, [1, 1 << 30], "a double cannot hold it");
+        assert_eq!(
+            run(gpu, source, [&[1, 1 << 30]])?,
+            [1, 1 << 30],
+            "a double cannot hold it"
+        );
     }
     Ok(())
 }
@@ -268,16 +394,24 @@ fn loose_doubles(gpu: &Gpu) -> Outcome {
 
 fn optimized_spirv(gpu: &Gpu) -> Outcome {
     gpu.need(Feature::Compute)?;
-    let pipeline = gpu.new_compute_pipeline(&bake::spirv(include_bytes!("../fixtures/optimized.spv"))?)?;
-    for (words, expected) in
-        [([1, 2, 3, 2, 3, 2, 4], [4002, 1]), ([2, 5, 1, 10, 3, 2, 5], [5103, 2]), ([2, 2, 1, 2, 2, 2, 9], [9099, 5])]
-    {
+    let pipeline =
+        gpu.new_compute_pipeline(&bake::spirv(include_bytes!("../fixtures/optimized.spv"))?)?;
+    for (words, expected) in [
+        ([1, 2, 3, 2, 3, 2, 4], [4002, 1]),
+        ([2, 5, 1, 10, 3, 2, 5], [5103, 2]),
+        ([2, 2, 1, 2, 2, 2, 9], [9099, 5]),
+    ] {
         let totals = gpu.zeros(2)?;
-        gpu.dispatch(&pipeline, &gpu.set([&gpu.buffer::<u32>(&words)?, &totals])?, 1)?;
+        gpu.dispatch(
+            &pipeline,
+            &gpu.set([&gpu.buffer::<u32>(&words)?, &totals])?,
+            1,
+        )?;
         assert_eq!(gpu.read::<u32>(&totals)?, expected);
     }
 
-    let pipeline = gpu.new_compute_pipeline(&bake::spirv(include_bytes!("../fixtures/inlined.spv"))?)?;
+    let pipeline =
+        gpu.new_compute_pipeline(&bake::spirv(include_bytes!("../fixtures/inlined.spv"))?)?;
     let words = gpu.buffer(&[10u32, 1, 2, 3, 2])?;
     gpu.dispatch(&pipeline, &gpu.set([&words])?, 1)?;
     assert_eq!(gpu.read::<u32>(&words)?, [10, 21, 22, 23, 2201]);
@@ -294,7 +428,10 @@ fn a_function_that_ends_with_no_return(gpu: &Gpu) -> Outcome {
 
 fn spirv_1_6(gpu: &Gpu) -> Outcome {
     gpu.need(Feature::Compute)?;
-    let (shader, items) = (bake::spirv(include_bytes!("../fixtures/modern.spv"))?, gpu.buffer(&[1u32, 4, 5, 3, 6, 7])?);
+    let (shader, items) = (
+        bake::spirv(include_bytes!("../fixtures/modern.spv"))?,
+        gpu.buffer(&[1u32, 4, 5, 3, 6, 7])?,
+    );
     let pipeline = gpu.new_compute_pipeline(ComputePipelineDesc::new(&shader).constant(0, 2u32))?;
     gpu.dispatch(&pipeline, &gpu.set([&items])?, 1)?;
     assert_eq!(gpu.read::<u32>(&items)?, [2, 5, 0, 3, 18, 7]);

@@ -85,7 +85,15 @@ fn main() -> std::process::ExitCode {
         windows::CASES,
     ];
     harness::run(&[
-        (&[Null], &[host::baking::CASES, host::barriers::CASES, host::files::CASES, host::soundness::CASES]),
+        (
+            &[Null],
+            &[
+                host::baking::CASES,
+                host::barriers::CASES,
+                host::files::CASES,
+                host::soundness::CASES,
+            ],
+        ),
         (&[Vulkan, Gl, Gles, Wgpu], &on_every_backend),
         (&[Vulkan], &[embedding::vulkan::CASES]),
         (&[Gl, Gles], &[embedding::gl::CASES]),

@@ -7,8 +7,10 @@ mod qsb;
 use std::io::Write;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let mut file =
-        flate2::write::ZlibEncoder::new((bytes.len() as u32).to_be_bytes().to_vec(), flate2::Compression::none());
+    let mut file = flate2::write::ZlibEncoder::new(
+        (bytes.len() as u32).to_be_bytes().to_vec(),
+        flate2::Compression::none(),
+    );
     file.write_all(bytes).unwrap();
     _ = (qsb::extract(bytes), qsb::extract(&file.finish().unwrap()));
 });

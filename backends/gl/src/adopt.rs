@@ -40,9 +40,16 @@ pub unsafe fn adopt(loader: Loader<'_>, settings: &Settings) -> Result<Rhi> {
     let gl = unsafe { Functions::load(loader, settings) }?;
     gl.forget_errors();
     let (context, description) = Context::new(gl, 0, settings, None)?;
-    let adopted =
-        Adopted { thread: std::thread::current().id(), context: Mutex::new(context), dropped: Mutex::default() };
-    Ok(Gl::open(Home::Adopted(Box::new(adopted)), description, settings))
+    let adopted = Adopted {
+        thread: std::thread::current().id(),
+        context: Mutex::new(context),
+        dropped: Mutex::default(),
+    };
+    Ok(Gl::open(
+        Home::Adopted(Box::new(adopted)),
+        description,
+        settings,
+    ))
 }
 
 impl Adopted {
@@ -50,12 +57,22 @@ impl Adopted {
         std::thread::current().id() == self.thread
     }
 
-    pub fn run<T>(&self, touches: Touches, work: impl FnOnce(&mut Context) -> Result<T>) -> Result<T> {
-        ensure!(self.is_home(), WrongThread, "an adopted OpenGL context works only on the thread that adopted it");
+    pub fn run<T>(
+        &self,
+        touches: Touches,
+        work: impl FnOnce(&mut Context) -> Result<T>,
+    ) -> Result<T> {
+        ensure!(
+            self.is_home(),
+            WrongThread,
+            "an adopted OpenGL context works only on the thread that adopted it"
+        );
         let context = &mut *self.context.lock();
         context.gl.forget_errors();
         let dropped = std::mem::take(&mut *self.dropped.lock());
-        dropped.into_iter().for_each(|object| context.destroy(object));
+        dropped
+            .into_iter()
+            .for_each(|object| context.destroy(object));
         let state = HostState::save(context, touches);
         context.is_disturbed = true;
         let result = work(context);

@@ -37,11 +37,20 @@ impl MemoryBarriers {
             self.owed = u32::MAX;
         }
         // A shader's write could also overtake an earlier read.
-        let overtaking = if after.intersects(Access::SHADER_WRITES) && !before.is_empty() { STORAGE } else { 0 };
-        let bits = after.iter().fold(0, |bits, access| bits | bits_of(access)) & self.owed | overtaking;
+        let overtaking = if after.intersects(Access::SHADER_WRITES) && !before.is_empty() {
+            STORAGE
+        } else {
+            0
+        };
+        let bits =
+            after.iter().fold(0, |bits, access| bits | bits_of(access)) & self.owed | overtaking;
         // With only the bits for transfers, NVIDIA unpacks narrow rows of a buffer before a shader has written them.
         self.is_settled = bits & glow::PIXEL_BUFFER_BARRIER_BIT != 0;
-        let bits = if self.is_settled { glow::ALL_BARRIER_BITS } else { bits };
+        let bits = if self.is_settled {
+            glow::ALL_BARRIER_BITS
+        } else {
+            bits
+        };
         self.owed &= !bits;
         bits
     }
@@ -62,7 +71,9 @@ fn bits_of(access: Access) -> u32 {
         Access::COMPUTE_SAMPLED | Access::GRAPHICS_SAMPLED => glow::TEXTURE_FETCH_BARRIER_BIT,
         Access::COPY_READ | Access::COPY_WRITE => TRANSFER,
         Access::COLOR | Access::DEPTH | Access::PRESENT => glow::FRAMEBUFFER_BARRIER_BIT,
-        Access::HOST_READ => glow::CLIENT_MAPPED_BUFFER_BARRIER_BIT | glow::BUFFER_UPDATE_BARRIER_BIT,
+        Access::HOST_READ => {
+            glow::CLIENT_MAPPED_BUFFER_BARRIER_BIT | glow::BUFFER_UPDATE_BARRIER_BIT
+        }
         Access::EXTERNAL => STORAGE | TRANSFER | DRAW | glow::CLIENT_MAPPED_BUFFER_BARRIER_BIT,
         _ => STORAGE,
     }

@@ -25,7 +25,9 @@ pub(crate) struct Set(Box<[Resource]>);
 impl Set {
     pub fn new(entries: &[LayoutEntry], resources: &[Bound], objects: &Objects<Gl>) -> Self {
         let resolve = |(_, _, _, bound)| match bound {
-            Bound::Buffer(span, size) => Resource::Buffer((objects[span.buffer].name, span.offset as i32, size as i32)),
+            Bound::Buffer(span, size) => {
+                Resource::Buffer((objects[span.buffer].name, span.offset as i32, size as i32))
+            }
             Bound::Texture(view, sampler) => {
                 Resource::Texture(view.map(|id| objects[id]), sampler.map(|id| objects[id]))
             }
@@ -84,22 +86,46 @@ pub(crate) struct Slots {
 
 impl Slots {
     /// The unit of a resource, or the first of an array's. Stages share the units of what they share.
-    pub fn unit(&mut self, sets: &[&[LayoutEntry]], resource: Placement, sampler: Option<Placement>) -> u32 {
+    pub fn unit(
+        &mut self,
+        sets: &[&[LayoutEntry]],
+        resource: Placement,
+        sampler: Option<Placement>,
+    ) -> u32 {
         let before = |place: Placement| sets[place.set as usize][..place.binding as usize].iter();
-        let position =
-            |place: Placement| (place.set as usize, before(place).map(|entry| entry.count as usize).sum::<usize>());
-        let (entry, (set, first)) = (&sets[resource.set as usize][resource.binding as usize], position(resource));
-        let dynamic = entry.dynamic.then(|| before(resource).filter(|entry| entry.dynamic).count());
+        let position = |place: Placement| {
+            (
+                place.set as usize,
+                before(place)
+                    .map(|entry| entry.count as usize)
+                    .sum::<usize>(),
+            )
+        };
+        let (entry, (set, first)) = (
+            &sets[resource.set as usize][resource.binding as usize],
+            position(resource),
+        );
+        let dynamic = entry
+            .dynamic
+            .then(|| before(resource).filter(|entry| entry.dynamic).count());
         let kind = |element| match entry.ty {
             BindingType::UniformBuffer => Kind::Buffer(glow::UNIFORM_BUFFER, dynamic),
             BindingType::StorageBuffer => Kind::Buffer(glow::SHADER_STORAGE_BUFFER, dynamic),
-            BindingType::StorageTexture(_) => {
-                Kind::Image(if entry.written { glow::READ_WRITE } else { glow::READ_ONLY })
+            BindingType::StorageTexture(_) => Kind::Image(if entry.written {
+                glow::READ_WRITE
+            } else {
+                glow::READ_ONLY
+            }),
+            BindingType::SampledTexture(_) => {
+                Kind::Texture(entry.sampled.then_some((set, first + element)))
             }
-            BindingType::SampledTexture(_) => Kind::Texture(entry.sampled.then_some((set, first + element))),
             _ => Kind::Texture(sampler.map(position)),
         };
-        if let Some(known) = self.slots.iter().find(|slot| slot.position == (set, first) && slot.kind == kind(0)) {
+        if let Some(known) = self
+            .slots
+            .iter()
+            .find(|slot| slot.position == (set, first) && slot.kind == kind(0))
+        {
             return known.unit;
         }
         let used = match kind(0) {
@@ -108,9 +134,16 @@ impl Slots {
             Kind::Texture(_) => &mut self.units.textures,
             Kind::Image(_) => &mut self.units.images,
         };
-        let (unit, sets) =
-            (std::mem::replace(used, *used + entry.count), 1 << set | sampler.map_or(0, |place| 1 << place.set));
-        let slot = |n: u32| Slot { kind: kind(n as usize), position: (set, first + n as usize), unit: unit + n, sets };
+        let (unit, sets) = (
+            std::mem::replace(used, *used + entry.count),
+            1 << set | sampler.map_or(0, |place| 1 << place.set),
+        );
+        let slot = |n: u32| Slot {
+            kind: kind(n as usize),
+            position: (set, first + n as usize),
+            unit: unit + n,
+            sets,
+        };
         self.slots.extend((0..entry.count).map(slot));
         unit
     }
@@ -150,17 +183,35 @@ impl BufferUnits {
 
     #[inline(always)]
     fn bind(&mut self, gl: &Functions, target: u32) {
-        let Self { names, offsets, sizes, changed } = self;
+        let Self {
+            names,
+            offsets,
+            sizes,
+            changed,
+        } = self;
         while *changed != 0 {
             let unit = changed.trailing_zeros();
             // On NVIDIA the call for many is quicker for one too.
             let binds_many = gl.is_desktop(44);
-            let count = if binds_many { (*changed >> unit).trailing_ones() } else { 1 };
-            let (first, name) = (unit as usize, names[unit as usize].try_into().ok().map(glow::NativeBuffer));
+            let count = if binds_many {
+                (*changed >> unit).trailing_ones()
+            } else {
+                1
+            };
+            let (first, name) = (
+                unit as usize,
+                names[unit as usize].try_into().ok().map(glow::NativeBuffer),
+            );
             // SAFETY: the contract; each array has `count` elements from `first` on.
             unsafe {
                 match binds_many {
-                    false => gl.bind_buffer_range(target, unit, name, offsets[first] as i32, sizes[first] as i32),
+                    false => gl.bind_buffer_range(
+                        target,
+                        unit,
+                        name,
+                        offsets[first] as i32,
+                        sizes[first] as i32,
+                    ),
                     true => gl.bind_buffers_range(
                         target,
                         unit,
@@ -187,16 +238,26 @@ impl<'a> Binder<'a> {
     pub fn bind(&mut self, context: &Context, slots: &Slots) {
         let (gl, changed, sets) = (&context.gl, std::mem::take(&mut self.changed), &self.sets);
         let at = |(set, index): Position| sets[set].0[index];
-        for &Slot { kind, position, unit, .. } in slots.slots.iter().filter(|slot| slot.sets & changed != 0) {
+        for &Slot {
+            kind,
+            position,
+            unit,
+            ..
+        } in slots.slots.iter().filter(|slot| slot.sets & changed != 0)
+        {
             // SAFETY: the contract.
             unsafe {
                 match (kind, at(position)) {
                     (Kind::Buffer(target, dynamic), Resource::Buffer((name, offset, size))) => {
-                        let range = (name, offset + dynamic.map_or(0, |index| sets[position.0].1[index] as i32), size);
+                        let range = (
+                            name,
+                            offset + dynamic.map_or(0, |index| sets[position.0].1[index] as i32),
+                            size,
+                        );
                         match unit as usize {
-                            unit @ ..KNOWN_UNITS => {
-                                self.buffers[usize::from(target == glow::UNIFORM_BUFFER)].set(unit, range)
-                            }
+                            unit @ ..KNOWN_UNITS => self.buffers
+                                [usize::from(target == glow::UNIFORM_BUFFER)]
+                            .set(unit, range),
                             _ => gl.bind_buffer_range(target, unit, Some(name), range.1, size),
                         }
                     }
@@ -204,11 +265,25 @@ impl<'a> Binder<'a> {
                         gl.active_texture(glow::TEXTURE0 + unit);
                         gl.bind_texture(image.target, Some(image.texture()));
                         match sampler.map(at) {
-                            Some(Resource::Texture(_, sampler @ Some(_))) => gl.bind_sampler(unit, sampler),
+                            Some(Resource::Texture(_, sampler @ Some(_))) => {
+                                gl.bind_sampler(unit, sampler)
+                            }
                             _ => gl.bind_sampler(unit, Some(context.nearest_sampler)),
                         }
                     }
-                    (Kind::Image(access), Resource::Texture(Some(View { image, level, layer, is_layered, .. }), _)) => {
+                    (
+                        Kind::Image(access),
+                        Resource::Texture(
+                            Some(View {
+                                image,
+                                level,
+                                layer,
+                                is_layered,
+                                ..
+                            }),
+                            _,
+                        ),
+                    ) => {
                         let format = formats::internal(image.format);
                         gl.bind_image_texture(
                             unit,

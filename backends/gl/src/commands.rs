@@ -19,21 +19,36 @@ pub(crate) struct Executor<'a> {
 
 impl<'a> Executor<'a> {
     pub fn new(objects: &'a Objects<Gl>) -> Self {
-        Self { objects, pipeline: None, binder: Binder::default() }
+        Self {
+            objects,
+            pipeline: None,
+            binder: Binder::default(),
+        }
     }
 
     /// Returns the pipeline if it is a change.
     #[inline]
-    pub fn set_pipeline(&mut self, context: &Context, pipeline: &'a Pipeline) -> Option<&'a Pipeline> {
-        let is_new = self.pipeline.replace(pipeline).is_none_or(|last| !std::ptr::eq(last, pipeline));
+    pub fn set_pipeline(
+        &mut self,
+        context: &Context,
+        pipeline: &'a Pipeline,
+    ) -> Option<&'a Pipeline> {
+        let is_new = self
+            .pipeline
+            .replace(pipeline)
+            .is_none_or(|last| !std::ptr::eq(last, pipeline));
         // SAFETY: the contract.
-        is_new.then_some(pipeline).inspect(|pipeline| unsafe { context.gl.use_program(Some(pipeline.program)) })
+        is_new
+            .then_some(pipeline)
+            .inspect(|pipeline| unsafe { context.gl.use_program(Some(pipeline.program)) })
     }
 
     /// Binds what the next draw or dispatch uses, and returns its pipeline.
     #[inline]
     pub fn prepare(&mut self, context: &Context) -> &'a Pipeline {
-        let pipeline = self.pipeline.expect("the core sets a pipeline before it draws or dispatches");
+        let pipeline = self
+            .pipeline
+            .expect("the core sets a pipeline before it draws or dispatches");
         self.binder.bind(context, &pipeline.slots);
         pipeline
     }
@@ -43,11 +58,18 @@ impl<'a> Executor<'a> {
         let (gl, objects) = (&context.gl, self.objects);
         match *command {
             Command::SetPipeline(id) => _ = self.set_pipeline(context, &objects[id]),
-            Command::SetBindings { index, set, offsets } => {
-                self.binder.set(index, &objects[set], &payload.words[offsets.range()])
-            }
+            Command::SetBindings {
+                index,
+                set,
+                offsets,
+            } => self
+                .binder
+                .set(index, &objects[set], &payload.words[offsets.range()]),
             Command::PushConstants(run) => {
-                let uniforms = self.pipeline.iter().flat_map(|pipeline| &pipeline.push_constants);
+                let uniforms = self
+                    .pipeline
+                    .iter()
+                    .flat_map(|pipeline| &pipeline.push_constants);
                 uniforms.for_each(|uniform| uniform.set(&payload.words[run.range()]));
             }
             Command::Dispatch([x, y, z]) => {
@@ -59,7 +81,10 @@ impl<'a> Executor<'a> {
                 self.prepare(context);
                 // SAFETY: the contract.
                 unsafe {
-                    gl.bind_buffer(glow::DISPATCH_INDIRECT_BUFFER, Some(objects[span.buffer].name));
+                    gl.bind_buffer(
+                        glow::DISPATCH_INDIRECT_BUFFER,
+                        Some(objects[span.buffer].name),
+                    );
                     gl.dispatch_compute_indirect(span.offset as i32);
                 }
             }
@@ -80,23 +105,37 @@ impl Context {
             match step {
                 Step::Barrier(barrier) => {
                     self.barrier(barrier, objects);
-                    executor.pipeline.take_if(|_| !barrier.transitions.is_empty());
+                    executor
+                        .pipeline
+                        .take_if(|_| !barrier.transitions.is_empty());
                 }
-                Step::Compute(dispatches, payload) => {
-                    dispatches.iter().flatten().for_each(|command| executor.run(self, command, payload))
-                }
+                Step::Compute(dispatches, payload) => dispatches
+                    .iter()
+                    .flatten()
+                    .for_each(|command| executor.run(self, command, payload)),
                 Step::Transfers(transfers) => {
                     // The rest runs after a failure too, so that groups are closed and the host's textures returned.
-                    outcome = outcome.and(transfers.iter().try_for_each(|transfer| self.transfer(transfer, objects)));
+                    outcome = outcome.and(
+                        transfers
+                            .iter()
+                            .try_for_each(|transfer| self.transfer(transfer, objects)),
+                    );
                     executor.pipeline = None;
                 }
                 Step::Render(pass, commands, payload, queries) => {
                     executor = Executor::new(objects);
-                    self.render(pass, commands, payload, queries.map_or(&[], |id| &objects[id].names), objects);
+                    self.render(
+                        pass,
+                        commands,
+                        payload,
+                        queries.map_or(&[], |id| &objects[id].names),
+                        objects,
+                    );
                 }
                 // SAFETY: the contract.
                 Step::Timestamp(queries, index) => unsafe {
-                    self.gl.query_counter(objects[*queries].names[*index as usize], glow::TIMESTAMP)
+                    self.gl
+                        .query_counter(objects[*queries].names[*index as usize], glow::TIMESTAMP)
                 },
                 Step::PushGroup(label) => self.group(Some(label)),
                 Step::PopGroup => self.group(None),
@@ -108,7 +147,9 @@ impl Context {
                         self.gl.bind_framebuffer(glow::FRAMEBUFFER, None);
                     }
                     commands(NativeCommands::gl());
-                    _ = self.check("run the host's commands").inspect_err(|error| log::warn!("{error}"));
+                    _ = self
+                        .check("run the host's commands")
+                        .inspect_err(|error| log::warn!("{error}"));
                     (executor, self.is_disturbed) = (Executor::new(objects), true);
                     self.reset_state();
                 }
@@ -121,9 +162,18 @@ impl Context {
     #[inline]
     fn barrier(&mut self, barrier: &Barrier, objects: &Objects<Gl>) {
         // A stand-in for the host's texture is filled by a blit.
-        let blits = barrier.transitions.iter().any(|change| objects[change.texture].host.is_some());
-        let mut bits =
-            self.barriers.between(barrier.before, if blits { barrier.after | Access::COLOR } else { barrier.after });
+        let blits = barrier
+            .transitions
+            .iter()
+            .any(|change| objects[change.texture].host.is_some());
+        let mut bits = self.barriers.between(
+            barrier.before,
+            if blits {
+                barrier.after | Access::COLOR
+            } else {
+                barrier.after
+            },
+        );
         if bits != glow::ALL_BARRIER_BITS && !self.gl.has(Part::BufferStorage) {
             bits &= !glow::CLIENT_MAPPED_BUFFER_BARRIER_BIT;
         }
@@ -147,7 +197,10 @@ impl Context {
         unsafe {
             match label {
                 _ if !self.gl.has(Part::Debug) => {}
-                Some(label) => self.gl.push_debug_group(glow::DEBUG_SOURCE_APPLICATION, 0, short(label)),
+                Some(label) => {
+                    self.gl
+                        .push_debug_group(glow::DEBUG_SOURCE_APPLICATION, 0, short(label))
+                }
                 None => self.gl.pop_debug_group(),
             }
         }

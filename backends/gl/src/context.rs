@@ -59,21 +59,38 @@ impl Context {
         windows: Option<Box<dyn Windows>>,
     ) -> Result<(Self, Description)> {
         let capabilities = crate::capabilities::capabilities(&gl, index, windows.is_none());
-        let formats = TextureFormat::ALL.iter().map(|&format| crate::formats::support(&gl, format)).collect();
+        let formats = TextureFormat::ALL
+            .iter()
+            .map(|&format| crate::formats::support(&gl, format))
+            .collect();
         // SAFETY: the contract.
         let context = unsafe {
             let framebuffer = || gl.create_framebuffer().map_err(no_name);
             let nearest_sampler = gl.create_sampler().map_err(no_name)?;
-            gl.sampler_parameter_i32(nearest_sampler, glow::TEXTURE_MIN_FILTER, glow::NEAREST_MIPMAP_NEAREST as i32);
-            gl.sampler_parameter_i32(nearest_sampler, glow::TEXTURE_MAG_FILTER, glow::NEAREST as i32);
+            gl.sampler_parameter_i32(
+                nearest_sampler,
+                glow::TEXTURE_MIN_FILTER,
+                glow::NEAREST_MIPMAP_NEAREST as i32,
+            );
+            gl.sampler_parameter_i32(
+                nearest_sampler,
+                glow::TEXTURE_MAG_FILTER,
+                glow::NEAREST as i32,
+            );
             Self {
-                framebuffers: [[framebuffer()?, framebuffer()?], [framebuffer()?, framebuffer()?]],
+                framebuffers: [
+                    [framebuffer()?, framebuffer()?],
+                    [framebuffer()?, framebuffer()?],
+                ],
                 vertex_array: gl.create_vertex_array().map_err(no_name)?,
                 attributes: 0,
                 nearest_sampler,
                 scratch: gl.create_buffer().map_err(no_name)?,
                 readers: HashMap::new(),
-                units: Units { textures: 1, ..Units::default() },
+                units: Units {
+                    textures: 1,
+                    ..Units::default()
+                },
                 programs: Programs::new(&capabilities, settings),
                 barriers: MemoryBarriers::default(),
                 fences: Fences::default(),
@@ -86,7 +103,13 @@ impl Context {
             }
         };
         context.check("start")?;
-        Ok((context, Description { capabilities, formats }))
+        Ok((
+            context,
+            Description {
+                capabilities,
+                formats,
+            },
+        ))
     }
 
     /// Destroys the backend's own objects. Dropping does not, since the context may no longer be current by then.
@@ -95,23 +118,39 @@ impl Context {
         let gl = &self.gl;
         // SAFETY: the contract.
         unsafe {
-            self.framebuffers.as_flattened().iter().for_each(|&framebuffer| gl.delete_framebuffer(framebuffer));
+            self.framebuffers
+                .as_flattened()
+                .iter()
+                .for_each(|&framebuffer| gl.delete_framebuffer(framebuffer));
             gl.delete_vertex_array(self.vertex_array);
             gl.delete_sampler(self.nearest_sampler);
             gl.delete_buffer(self.scratch);
-            self.readers.drain().for_each(|(_, program)| gl.delete_program(program));
+            self.readers
+                .drain()
+                .for_each(|(_, program)| gl.delete_program(program));
         }
     }
 
     /// Turns OpenGL's error flags into an error, and clears them.
     pub fn check(&self, doing: &str) -> Result<()> {
         // A loss explains a lack of memory, and that explains the rest.
-        match self.gl.take_errors().max_by_key(|&code| (code == glow::CONTEXT_LOST, code == glow::OUT_OF_MEMORY)) {
+        match self
+            .gl
+            .take_errors()
+            .max_by_key(|&code| (code == glow::CONTEXT_LOST, code == glow::OUT_OF_MEMORY))
+        {
             None => Ok(()),
-            Some(glow::CONTEXT_LOST) => bail!(DeviceLost, "the OpenGL context was lost; open a new device"),
-            Some(glow::OUT_OF_MEMORY) => bail!(OutOfMemory, "OpenGL had too little memory to {doing}"),
+            Some(glow::CONTEXT_LOST) => {
+                bail!(DeviceLost, "the OpenGL context was lost; open a new device")
+            }
+            Some(glow::OUT_OF_MEMORY) => {
+                bail!(OutOfMemory, "OpenGL had too little memory to {doing}")
+            }
             Some(glow::INVALID_FRAMEBUFFER_OPERATION) => {
-                bail!(Driver, "OpenGL could not {doing}: a framebuffer is incomplete")
+                bail!(
+                    Driver,
+                    "OpenGL could not {doing}: a framebuffer is incomplete"
+                )
             }
             Some(code) => bail!(Driver, "OpenGL could not {doing}: error {code:#06x}"),
         }

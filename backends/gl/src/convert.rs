@@ -2,7 +2,9 @@
 
 use glow::*;
 use rhi_core::backend::Channel;
-use rhi_core::{AddressMode, BlendFactor, BlendOp, CompareOp, Stage, StencilOp, TextureKind, Topology};
+use rhi_core::{
+    AddressMode, BlendFactor, BlendOp, CompareOp, Stage, StencilOp, TextureKind, Topology,
+};
 
 /// ES has no 1D textures. They are 2D there, and SPIRV-Cross translates shaders to match.
 pub(crate) fn target(kind: TextureKind, samples: u32, is_es: bool) -> u32 {
@@ -64,11 +66,15 @@ pub(crate) fn address_mode(mode: AddressMode) -> u32 {
 }
 
 pub(crate) fn compare(op: CompareOp) -> u32 {
-    [NEVER, LESS, EQUAL, LEQUAL, GREATER, NOTEQUAL, GEQUAL, ALWAYS][op as usize]
+    [
+        NEVER, LESS, EQUAL, LEQUAL, GREATER, NOTEQUAL, GEQUAL, ALWAYS,
+    ][op as usize]
 }
 
 pub(crate) fn stencil_op(op: StencilOp) -> u32 {
-    [KEEP, ZERO, REPLACE, INCR, DECR, INVERT, INCR_WRAP, DECR_WRAP][op as usize]
+    [
+        KEEP, ZERO, REPLACE, INCR, DECR, INVERT, INCR_WRAP, DECR_WRAP,
+    ][op as usize]
 }
 
 pub(crate) fn blend_op(op: BlendOp) -> u32 {

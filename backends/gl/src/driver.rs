@@ -29,10 +29,21 @@ pub(crate) struct Gl {
 
 impl Gl {
     pub fn open(home: Home, description: Description, settings: &Settings) -> Rhi {
-        open(Self { home, formats: description.formats }, description.capabilities, settings)
+        open(
+            Self {
+                home,
+                formats: description.formats,
+            },
+            description.capabilities,
+            settings,
+        )
     }
 
-    fn run<T: Send>(&self, touches: Touches, work: impl FnOnce(&mut Context) -> Result<T> + Send) -> Result<T> {
+    fn run<T: Send>(
+        &self,
+        touches: Touches,
+        work: impl FnOnce(&mut Context) -> Result<T> + Send,
+    ) -> Result<T> {
         match &self.home {
             Home::Own(thread) => thread.run(work),
             Home::Adopted(adopted) => adopted.run(touches, work),
@@ -62,14 +73,22 @@ unsafe impl Driver for Gl {
     }
 
     fn write_buffer(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.run(Touches::Bindings, |context| context.write_buffer(buffer.name, offset, bytes))
+        self.run(Touches::Bindings, |context| {
+            context.write_buffer(buffer.name, offset, bytes)
+        })
     }
 
     fn read_buffer(&self, buffer: &Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
-        self.run(Touches::Bindings, |context| context.read_buffer(buffer.name, offset, bytes))
+        self.run(Touches::Bindings, |context| {
+            context.read_buffer(buffer.name, offset, bytes)
+        })
     }
 
-    fn create_texture(&self, spec: &TextureSpec, borrowed: Option<NativeTexture>) -> Result<Texture> {
+    fn create_texture(
+        &self,
+        spec: &TextureSpec,
+        borrowed: Option<NativeTexture>,
+    ) -> Result<Texture> {
         self.run(Touches::Bindings, |context| match borrowed {
             Some(native) => context.wrap_texture(spec, native),
             None => context.new_texture(spec),
@@ -88,7 +107,12 @@ unsafe impl Driver for Gl {
         Ok(entries.into())
     }
 
-    fn create_set(&self, layout: &Self::SetLayout, resources: &[Bound], objects: &Objects<Self>) -> Result<Set> {
+    fn create_set(
+        &self,
+        layout: &Self::SetLayout,
+        resources: &[Bound],
+        objects: &Objects<Self>,
+    ) -> Result<Set> {
         Ok(Set::new(layout, resources, objects))
     }
 
@@ -120,13 +144,17 @@ unsafe impl Driver for Gl {
     }
 
     fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
-        self.run(Touches::Everything, |context| context.submit(submission, objects))
+        self.run(Touches::Everything, |context| {
+            context.submit(submission, objects)
+        })
     }
 
     fn wait(&self, serial: u64, timeout: Duration) -> Result<u64> {
         match &self.home {
             Home::Own(thread) => thread.wait(serial, timeout),
-            Home::Adopted(adopted) => adopted.run(Touches::Nothing, |context| context.wait(serial, timeout)),
+            Home::Adopted(adopted) => {
+                adopted.run(Touches::Nothing, |context| context.wait(serial, timeout))
+            }
         }
     }
 
@@ -136,11 +164,15 @@ unsafe impl Driver for Gl {
 
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
         let handles = Handles::of(spec)?;
-        self.run(Touches::Nothing, |context| context.new_surface(spec, handles))
+        self.run(Touches::Nothing, |context| {
+            context.new_surface(spec, handles)
+        })
     }
 
     fn configure_surface(&self, surface: &mut Surface, size: [u32; 2]) -> Result<[u32; 2]> {
-        self.run(Touches::Bindings, |context| context.resize_surface(surface, size))
+        self.run(Touches::Bindings, |context| {
+            context.resize_surface(surface, size)
+        })
     }
 
     fn acquire(&self, surface: &mut Surface, _: &TextureSpec) -> Result<Option<Texture>> {
@@ -152,11 +184,17 @@ unsafe impl Driver for Gl {
     }
 
     fn pipeline_cache(&self) -> Result<Vec<u8>> {
-        self.run(Touches::Nothing, |context| Ok(context.programs.save(&context.gl)))
+        self.run(Touches::Nothing, |context| {
+            Ok(context.programs.save(&context.gl))
+        })
     }
 
     fn native_device(&self) -> Result<NativeDevice> {
-        self.run(Touches::Nothing, |context| Ok(NativeDevice::gl(context.windows.as_ref().map_or(0, |w| w.context()))))
+        self.run(Touches::Nothing, |context| {
+            Ok(NativeDevice::gl(
+                context.windows.as_ref().map_or(0, |w| w.context()),
+            ))
+        })
     }
 
     fn native_buffer(&self, buffer: &Buffer, offset: u64) -> Result<NativeBuffer> {
@@ -179,7 +217,10 @@ impl Context {
                 Object::View(view) if view.is_owned => self.delete_image(view.image),
                 Object::Sampler(sampler) => gl.delete_sampler(sampler),
                 Object::Pipeline(pipeline) => self.programs.delete(gl, pipeline.program),
-                Object::Queries(queries) => queries.names.into_iter().for_each(|query| gl.delete_query(query)),
+                Object::Queries(queries) => queries
+                    .names
+                    .into_iter()
+                    .for_each(|query| gl.delete_query(query)),
                 Object::Surface(surface) => self.destroy_surface(&mut surface.lock()),
                 _ => {}
             }

@@ -93,7 +93,10 @@ pub(crate) fn external(format: TextureFormat, is_es: bool) -> (u32, u32) {
         32 if channel == Channel::Depth => FLOAT,
         bits => crate::convert::component_type(channel, bits.into()),
     };
-    (layouts[bits.iter().filter(|&&bits| bits > 0).count().max(1) - 1], ty)
+    (
+        layouts[bits.iter().filter(|&&bits| bits > 0).count().max(1) - 1],
+        ty,
+    )
 }
 
 /// Can textures of this format be attached to a framebuffer?
@@ -144,26 +147,59 @@ pub(crate) fn support(gl: &Functions, format: TextureFormat) -> Supported {
     let uses = [
         (FormatUses::SAMPLED | FormatUses::READBACK, true),
         (FormatUses::FILTER, filters),
-        (FormatUses::STORAGE, gl.has_compute() && (!gl.is_es || es_stores)),
-        (FormatUses::STORAGE_READ_WRITE, gl.has_compute() && (!gl.is_es || is_one_word)),
+        (
+            FormatUses::STORAGE,
+            gl.has_compute() && (!gl.is_es || es_stores),
+        ),
+        (
+            FormatUses::STORAGE_READ_WRITE,
+            gl.has_compute() && (!gl.is_es || is_one_word),
+        ),
         (FormatUses::RENDER_TARGET, renders),
-        (FormatUses::BLEND, renders && (!is_es_float32 || gl.has_extension("EXT_float_blend"))),
+        (
+            FormatUses::BLEND,
+            renders && (!is_es_float32 || gl.has_extension("EXT_float_blend")),
+        ),
         (FormatUses::GENERATE_MIPS, renders && filters),
-        (FormatUses::COPY, !format.is_compressed() || gl.has(Part::CopyImage)),
+        (
+            FormatUses::COPY,
+            !format.is_compressed() || gl.has(Part::CopyImage),
+        ),
     ];
-    let uses = uses.into_iter().filter_map(|(uses, present)| present.then_some(uses)).collect();
-    Supported { uses, sample_counts: if renders { sample_counts(gl, format) } else { 0 } }
+    let uses = uses
+        .into_iter()
+        .filter_map(|(uses, present)| present.then_some(uses))
+        .collect();
+    Supported {
+        uses,
+        sample_counts: if renders {
+            sample_counts(gl, format)
+        } else {
+            0
+        },
+    }
 }
 
 fn sample_counts(gl: &Functions, format: TextureFormat) -> u32 {
     let mut counts = [0; 16];
     if gl.at_least(42, 30) || gl.has_extension("ARB_internalformat_query") {
-        let target = if gl.has(Part::MultisampleTextures) { TEXTURE_2D_MULTISAMPLE } else { RENDERBUFFER };
+        let target = if gl.has(Part::MultisampleTextures) {
+            TEXTURE_2D_MULTISAMPLE
+        } else {
+            RENDERBUFFER
+        };
         // SAFETY: the contract; it writes no more than the slice holds.
         unsafe { gl.get_internal_format_i32_slice(target, internal(format), SAMPLES, &mut counts) };
-    } else if !matches!(FormatInfo::of(format).channel, Channel::Uint | Channel::Sint) {
+    } else if !matches!(
+        FormatInfo::of(format).channel,
+        Channel::Uint | Channel::Sint
+    ) {
         // The one count that every such context has.
         counts[0] = 4;
     }
-    counts.into_iter().map(|count| count as u32).filter(|count| count.is_power_of_two()).fold(1, |all, one| all | one)
+    counts
+        .into_iter()
+        .map(|count| count as u32)
+        .filter(|count| count.is_power_of_two())
+        .fold(1, |all, one| all | one)
 }

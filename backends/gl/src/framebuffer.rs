@@ -16,12 +16,20 @@ pub(crate) struct Place {
 
 impl Place {
     pub fn first(image: Image) -> Self {
-        Self { image, level: 0, layer: 0 }
+        Self {
+            image,
+            level: 0,
+            layer: 0,
+        }
     }
 
     /// Layer `n` of a view.
     pub fn of(view: &View, n: u32) -> Self {
-        Self { image: view.image, level: view.level, layer: view.layer + n }
+        Self {
+            image: view.image,
+            level: view.level,
+            layer: view.layer + n,
+        }
     }
 }
 
@@ -42,7 +50,11 @@ pub(crate) struct Blit {
 
 impl Blit {
     pub fn whole(from: Side, to: Side, [width, height]: [u32; 2]) -> Self {
-        Self { sides: [from, to], corners: [[0, 0, width, height]; 2], filter: glow::NEAREST }
+        Self {
+            sides: [from, to],
+            corners: [[0, 0, width, height]; 2],
+            filter: glow::NEAREST,
+        }
     }
 
     pub fn flipped(mut self, is_flipped: bool) -> Self {
@@ -56,7 +68,10 @@ impl Blit {
 /// Where a format is attached, if it is the only attachment, and the bits that blit it.
 pub(crate) fn attachment_of(format: TextureFormat) -> (u32, u32) {
     match (format.has_depth(), format.has_stencil()) {
-        (true, true) => (glow::DEPTH_STENCIL_ATTACHMENT, glow::DEPTH_BUFFER_BIT | glow::STENCIL_BUFFER_BIT),
+        (true, true) => (
+            glow::DEPTH_STENCIL_ATTACHMENT,
+            glow::DEPTH_BUFFER_BIT | glow::STENCIL_BUFFER_BIT,
+        ),
         (true, false) => (glow::DEPTH_ATTACHMENT, glow::DEPTH_BUFFER_BIT),
         _ => (glow::COLOR_ATTACHMENT0, glow::COLOR_BUFFER_BIT),
     }
@@ -67,11 +82,23 @@ impl Context {
         let pair = self.framebuffers[usize::from(image.target == glow::RENDERBUFFER)];
         // SAFETY: the contract.
         unsafe {
-            self.gl.bind_framebuffer(framebuffer, Some(pair[usize::from(framebuffer == glow::READ_FRAMEBUFFER)]))
+            self.gl.bind_framebuffer(
+                framebuffer,
+                Some(pair[usize::from(framebuffer == glow::READ_FRAMEBUFFER)]),
+            )
         };
     }
 
-    pub fn attach(&self, framebuffer: u32, attachment: u32, Place { image, level, layer }: Place) {
+    pub fn attach(
+        &self,
+        framebuffer: u32,
+        attachment: u32,
+        Place {
+            image,
+            level,
+            layer,
+        }: Place,
+    ) {
         let (gl, texture, level) = (&self.gl, Some(image.texture()), level as i32);
         // SAFETY: the contract.
         unsafe {
@@ -93,7 +120,13 @@ impl Context {
                     texture,
                     level,
                 ),
-                _ => gl.framebuffer_texture_layer(framebuffer, attachment, texture, level, layer as i32),
+                _ => gl.framebuffer_texture_layer(
+                    framebuffer,
+                    attachment,
+                    texture,
+                    level,
+                    layer as i32,
+                ),
             }
         }
     }
@@ -101,7 +134,10 @@ impl Context {
     /// An attachment would keep its texture alive, and limit the next pass to its size.
     pub fn detach(&self, framebuffer: u32, attachment: u32) {
         // SAFETY: the contract.
-        unsafe { self.gl.framebuffer_renderbuffer(framebuffer, attachment, glow::RENDERBUFFER, None) };
+        unsafe {
+            self.gl
+                .framebuffer_renderbuffer(framebuffer, attachment, glow::RENDERBUFFER, None)
+        };
     }
 
     /// Binds `side` as the read or draw framebuffer while `work` runs.
@@ -113,11 +149,19 @@ impl Context {
                 Side::Image(place) => place,
                 Side::Framebuffer(name) => {
                     gl.bind_framebuffer(framebuffer, name);
-                    return if name.is_some() { self.with_first_color(is_read, work) } else { work() };
+                    return if name.is_some() {
+                        self.with_first_color(is_read, work)
+                    } else {
+                        work()
+                    };
                 }
             };
             let (attachment, bits) = attachment_of(place.image.format);
-            let color = if bits == glow::COLOR_BUFFER_BIT { attachment } else { glow::NONE };
+            let color = if bits == glow::COLOR_BUFFER_BIT {
+                attachment
+            } else {
+                glow::NONE
+            };
             self.bind_framebuffer_for(framebuffer, place.image);
             self.attach(framebuffer, attachment, place);
             if is_read {
@@ -136,11 +180,18 @@ impl Context {
         let gl = &self.gl;
         let chosen: SmallVec<[u32; 8]> = match is_read {
             true => smallvec![gl.number(glow::READ_BUFFER)],
-            false => (0..gl.number(glow::MAX_DRAW_BUFFERS)).map(|n| gl.number(glow::DRAW_BUFFER0 + n)).collect(),
+            false => (0..gl.number(glow::MAX_DRAW_BUFFERS))
+                .map(|n| gl.number(glow::DRAW_BUFFER0 + n))
+                .collect(),
         };
         // SAFETY: the contract.
-        let choose =
-            |colors: &[u32]| unsafe { if is_read { gl.read_buffer(colors[0]) } else { gl.draw_buffers(colors) } };
+        let choose = |colors: &[u32]| unsafe {
+            if is_read {
+                gl.read_buffer(colors[0])
+            } else {
+                gl.draw_buffers(colors)
+            }
+        };
         choose(&[glow::COLOR_ATTACHMENT0]);
         let result = work();
         choose(&chosen);
@@ -151,13 +202,20 @@ impl Context {
         let ([from, to], [[x0, y0, x1, y1], [x2, y2, x3, y3]]) =
             (blit.sides, blit.corners.map(|side| side.map(|n| n as i32)));
         let bits = match (from, to) {
-            (Side::Image(place), _) | (_, Side::Image(place)) => attachment_of(place.image.format).1,
+            (Side::Image(place), _) | (_, Side::Image(place)) => {
+                attachment_of(place.image.format).1
+            }
             _ => glow::COLOR_BUFFER_BIT,
         };
         // SAFETY: the contract.
-        let copy = || unsafe { self.gl.blit_framebuffer(x0, y0, x1, y1, x2, y2, x3, y3, bits, blit.filter) };
+        let copy = || unsafe {
+            self.gl
+                .blit_framebuffer(x0, y0, x1, y1, x2, y2, x3, y3, bits, blit.filter)
+        };
         self.unbind_pipeline();
-        self.with_side(glow::READ_FRAMEBUFFER, from, || self.with_side(glow::DRAW_FRAMEBUFFER, to, copy));
+        self.with_side(glow::READ_FRAMEBUFFER, from, || {
+            self.with_side(glow::DRAW_FRAMEBUFFER, to, copy)
+        });
     }
 
     /// Desktop OpenGL converts sRGB only when told to, and copies are exact without that. ES always converts.

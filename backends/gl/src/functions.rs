@@ -118,7 +118,10 @@ functions! {
 }
 
 fn version_of(gl: &glow::Context) -> (bool, u32) {
-    (gl.version().is_embedded, gl.version().major * 10 + gl.version().minor)
+    (
+        gl.version().is_embedded,
+        gl.version().major * 10 + gl.version().minor,
+    )
 }
 
 impl Functions {
@@ -128,37 +131,59 @@ impl Functions {
         type GetString = unsafe extern "system" fn(u32) -> *const u8;
         // SAFETY: that is its signature, and it may be called with no context. glow panics if there is none.
         let is_current = unsafe {
-            let get_string = std::mem::transmute::<*const c_void, Option<GetString>>(loader(c"glGetString"));
+            let get_string =
+                std::mem::transmute::<*const c_void, Option<GetString>>(loader(c"glGetString"));
             get_string.is_some_and(|get_string| !get_string(glow::VERSION).is_null())
         };
-        ensure!(is_current, Unavailable, "no OpenGL context is current on this thread");
+        ensure!(
+            is_current,
+            Unavailable,
+            "no OpenGL context is current on this thread"
+        );
         // SAFETY: the caller's promise.
         let mut glow = unsafe { glow::Context::from_loader_function_cstr(&mut *loader) };
         let (is_es, version) = version_of(&glow);
-        let has = |extension: &&str| glow.supported_extensions().contains(&format!("GL_{extension}"));
+        let has = |extension: &&str| {
+            glow.supported_extensions()
+                .contains(&format!("GL_{extension}"))
+        };
         let (api, floor, has_storage) = match is_es {
             true => ("OpenGL ES", 30, true),
             false => ("OpenGL", 33, version >= 42 || has(&"ARB_texture_storage")),
         };
-        ensure!(version >= floor, Unavailable, "{api} {}.{} is too old", version / 10, version % 10);
-        ensure!(has_storage, Unavailable, "the driver lacks GL_ARB_texture_storage");
+        ensure!(
+            version >= floor,
+            Unavailable,
+            "{api} {}.{} is too old",
+            version / 10,
+            version % 10
+        );
+        ensure!(
+            has_storage,
+            Unavailable,
+            "the driver lacks GL_ARB_texture_storage"
+        );
 
         let mut renamed = HashMap::new();
         let mut find = |&(name, gl, es, extensions, functions): &(&str, u32, u32, &str, &str)| {
             let is_core = version >= if is_es { es } else { gl };
             let extension = extensions.split(' ').find(has).filter(|_| !is_core);
             // The desktop's extensions are mostly cut from a later version, and keep its names.
-            let has_suffix = |name: &&str| is_es || name.starts_with("EXT") || *name == "ARB_indirect_parameters";
+            let has_suffix = |name: &&str| {
+                is_es || name.starts_with("EXT") || *name == "ARB_indirect_parameters"
+            };
             if let Some(extension) = extension.filter(has_suffix) {
                 for function in functions.split_whitespace() {
-                    let suffixed = CString::new(format!("gl{function}{}", &extension[..3])).unwrap_or_default();
+                    let suffixed = CString::new(format!("gl{function}{}", &extension[..3]))
+                        .unwrap_or_default();
                     renamed.insert(format!("gl{function}").into_bytes(), suffixed);
                 }
             }
             settings.allows(name) && (is_core || extension.is_some())
         };
         let parts = PARTS.iter().map(&mut find).collect();
-        let mut loader = |name: &CStr| loader(renamed.get(name.to_bytes()).map_or(name, CString::as_c_str));
+        let mut loader =
+            |name: &CStr| loader(renamed.get(name.to_bytes()).map_or(name, CString::as_c_str));
         if !renamed.is_empty() {
             // SAFETY: as above; a suffix does not change a signature.
             glow = unsafe { glow::Context::from_loader_function_cstr(&mut loader) };
@@ -208,18 +233,28 @@ impl Functions {
     /// Reads and clears the error flags, of which there are a few.
     pub fn take_errors(&self) -> impl Iterator<Item = u32> {
         // SAFETY: the contract.
-        std::iter::from_fn(|| Some(unsafe { self.get_error() }).filter(|&code| code != glow::NO_ERROR)).take(8)
+        std::iter::from_fn(|| {
+            Some(unsafe { self.get_error() }).filter(|&code| code != glow::NO_ERROR)
+        })
+        .take(8)
     }
 
     /// Clears the errors that the host has left, which would be taken for ours.
     pub fn forget_errors(&self) {
-        self.take_errors().for_each(|code| log::debug!("the host left OpenGL error {code:#06x}"));
+        self.take_errors()
+            .for_each(|code| log::debug!("the host left OpenGL error {code:#06x}"));
     }
 
     #[inline]
     pub fn switch(&self, capability: u32, on: bool) {
         // SAFETY: the contract.
-        unsafe { if on { self.enable(capability) } else { self.disable(capability) } }
+        unsafe {
+            if on {
+                self.enable(capability)
+            } else {
+                self.disable(capability)
+            }
+        }
     }
 }
 

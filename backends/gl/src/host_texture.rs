@@ -28,16 +28,34 @@ pub(crate) enum Host {
 impl Context {
     pub fn wrap_texture(&self, spec: &TextureSpec, native: NativeTexture) -> Result<Texture> {
         let target = convert::target(spec.kind, spec.samples, self.gl.is_es);
-        let image = |name| name_of(name).map(|name| Image { name, target, format: spec.format });
+        let image = |name| {
+            name_of(name).map(|name| Image {
+                name,
+                target,
+                format: spec.format,
+            })
+        };
         let (original, origin) = match native {
-            NativeTexture::Gl { name, origin: Origin::TopLeft, .. } => {
+            NativeTexture::Gl {
+                name,
+                origin: Origin::TopLeft,
+                ..
+            } => {
                 let host = (spec.samples == 1).then(|| Host::InPlace(Mutex::default()));
-                return Ok(Texture { image: image(name)?, spec: spec.clone(), is_owned: false, host });
+                return Ok(Texture {
+                    image: image(name)?,
+                    spec: spec.clone(),
+                    is_owned: false,
+                    host,
+                });
             }
-            NativeTexture::Gl { name, origin, .. } => (Side::Image(Place::first(image(name)?)), origin),
-            NativeTexture::GlFramebuffer { name, origin, .. } => {
-                (Side::Framebuffer(NonZeroU32::new(name).map(glow::NativeFramebuffer)), origin)
+            NativeTexture::Gl { name, origin, .. } => {
+                (Side::Image(Place::first(image(name)?)), origin)
             }
+            NativeTexture::GlFramebuffer { name, origin, .. } => (
+                Side::Framebuffer(NonZeroU32::new(name).map(glow::NativeFramebuffer)),
+                origin,
+            ),
             _ => bail!(WrongDevice, "that is no OpenGL object"),
         };
         ensure!(
@@ -48,28 +66,49 @@ impl Context {
             Unsupported,
             "a framebuffer or a bottom-up texture is wrapped as 2D, with one level, one sample and a format that can be drawn to"
         );
-        let host =
-            Host::StandIn { original, is_flipped: origin != Origin::TopLeft, is_written: AtomicBool::new(false) };
-        Ok(Texture { host: Some(host), ..self.new_texture(spec)? })
+        let host = Host::StandIn {
+            original,
+            is_flipped: origin != Origin::TopLeft,
+            is_written: AtomicBool::new(false),
+        };
+        Ok(Texture {
+            host: Some(host),
+            ..self.new_texture(spec)?
+        })
     }
 
     /// Takes a texture from the host or hands it back, if this change of layout means so.
     pub fn change_hands(&self, texture: &Texture, from: Layout, to: Layout) {
-        let (enters, leaves) = (matches!(from, Layout::HostEntry | Layout::HostExit), to == Layout::HostExit);
+        let (enters, leaves) = (
+            matches!(from, Layout::HostEntry | Layout::HostExit),
+            to == Layout::HostExit,
+        );
         match &texture.host {
             None => {}
             Some(Host::InPlace(saved)) => self.swap_parameters(texture, &mut saved.lock(), leaves),
-            Some(Host::StandIn { original, is_flipped, is_written }) => {
-                let (ours, [width, height, _]) = (Side::Image(Place::first(texture.image)), texture.spec.size);
-                let copy = |from, to| self.blit(&Blit::whole(from, to, [width, height]).flipped(*is_flipped));
+            Some(Host::StandIn {
+                original,
+                is_flipped,
+                is_written,
+            }) => {
+                let (ours, [width, height, _]) =
+                    (Side::Image(Place::first(texture.image)), texture.spec.size);
+                let copy = |from, to| {
+                    self.blit(&Blit::whole(from, to, [width, height]).flipped(*is_flipped))
+                };
                 if enters && !leaves {
                     copy(*original, ours);
                 }
                 if leaves && is_written.swap(false, Relaxed) {
                     copy(ours, *original);
                 }
-                is_written
-                    .fetch_or(matches!(to, Layout::Attachment | Layout::General | Layout::CopyDestination), Relaxed);
+                is_written.fetch_or(
+                    matches!(
+                        to,
+                        Layout::Attachment | Layout::General | Layout::CopyDestination
+                    ),
+                    Relaxed,
+                );
             }
         }
     }
@@ -87,8 +126,14 @@ impl Context {
             (TEXTURE_SWIZZLE_B, BLUE),
             (TEXTURE_SWIZZLE_A, ALPHA),
         ];
-        let aspect = self.gl.at_least(43, 31).then_some((DEPTH_STENCIL_TEXTURE_MODE, DEPTH_COMPONENT));
-        always.into_iter().chain(aspect).map(|(name, value)| (name, value as i32))
+        let aspect = self
+            .gl
+            .at_least(43, 31)
+            .then_some((DEPTH_STENCIL_TEXTURE_MODE, DEPTH_COMPONENT));
+        always
+            .into_iter()
+            .chain(aspect)
+            .map(|(name, value)| (name, value as i32))
     }
 
     fn swap_parameters(&self, texture: &Texture, saved: &mut Vec<(u32, i32)>, leaves: bool) {
@@ -99,7 +144,9 @@ impl Context {
         self.select(texture.image);
         // SAFETY: the contract.
         unsafe {
-            saved.drain(..).for_each(|(name, value)| gl.tex_parameter_i32(target, name, value));
+            saved
+                .drain(..)
+                .for_each(|(name, value)| gl.tex_parameter_i32(target, name, value));
             for (name, value) in self.parameters(&texture.spec).filter(|_| !leaves) {
                 saved.push((name, gl.get_tex_parameter_i32(target, name)));
                 gl.tex_parameter_i32(target, name, value);

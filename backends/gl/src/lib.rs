@@ -10,7 +10,10 @@
 //! reached only while it is current, optional functions are guarded by their `Part`, and [`rhi_core::backend`]
 //! promises the rest.
 
-#![cfg_attr(target_vendor = "apple", expect(dead_code, reason = "contexts are only adopted there"))]
+#![cfg_attr(
+    target_vendor = "apple",
+    expect(dead_code, reason = "contexts are only adopted there")
+)]
 
 mod adopt;
 mod barrier;
@@ -56,5 +59,8 @@ pub fn candidates(
     _: rhi_core::Backend,
     _: &rhi_core::backend::Settings,
 ) -> rhi_core::Result<Vec<rhi_core::backend::Candidate>> {
-    rhi_core::bail!(Unavailable, "on Apple systems an OpenGL context can be adopted, but not made")
+    rhi_core::bail!(
+        Unavailable,
+        "on Apple systems an OpenGL context can be adopted, but not made"
+    )
 }

@@ -8,7 +8,9 @@ use crate::surface::{Handles, Windows, surface_lost};
 use crate::thread::{Thread, Vacant};
 use glow::HasContext;
 use glutin::config::{Api, ColorBufferType, ConfigSurfaceTypes, ConfigTemplateBuilder};
-use glutin::context::{AsRawContext, ContextApi, ContextAttributesBuilder, GlProfile, Robustness, Version};
+use glutin::context::{
+    AsRawContext, ContextApi, ContextAttributesBuilder, GlProfile, Robustness, Version,
+};
 use glutin::prelude::*;
 use glutin::surface::{SurfaceAttributesBuilder, SwapInterval, WindowSurface};
 use raw_window_handle::{RawDisplayHandle, RawWindowHandle};
@@ -29,19 +31,34 @@ pub(crate) fn unavailable(cause: impl std::fmt::Display) -> Error {
 pub fn candidates(backend: Backend, settings: &Settings) -> Result<Vec<Candidate>> {
     let (lister, copy) = (Vacant::spawn()?, settings.clone());
     let described = |adapter: platform::Adapter| (adapter.describe(), adapter);
-    let adapters = lister.run(move || Ok(Vec::from_iter(platform::adapters(&copy)?.into_iter().map(described))))?;
+    let adapters = lister.run(move || {
+        Ok(Vec::from_iter(
+            platform::adapters(&copy)?.into_iter().map(described),
+        ))
+    })?;
     let lister = Rc::new(Cell::new(Some(lister)));
     let candidate = |(index, ((name, kind), adapter))| {
         let (lister, settings) = (lister.clone(), settings.clone());
         let open = move || {
-            let (vacant, copy) = (lister.take().map_or_else(Vacant::spawn, Ok)?, settings.clone());
-            let is_hardware =
-                |description: &Description| description.capabilities.adapter.kind != AdapterKind::Software;
-            let (thread, description) =
-                Thread::start(vacant, move || start(adapter, backend, index, &copy), is_hardware)?;
+            let (vacant, copy) = (
+                lister.take().map_or_else(Vacant::spawn, Ok)?,
+                settings.clone(),
+            );
+            let is_hardware = |description: &Description| {
+                description.capabilities.adapter.kind != AdapterKind::Software
+            };
+            let (thread, description) = Thread::start(
+                vacant,
+                move || start(adapter, backend, index, &copy),
+                is_hardware,
+            )?;
             Ok(Gl::open(Home::Own(thread), description, &settings))
         };
-        Candidate { name, kind, open: Box::new(open) }
+        Candidate {
+            name,
+            kind,
+            open: Box::new(open),
+        }
     };
     Ok(adapters.into_iter().enumerate().map(candidate).collect())
 }
@@ -53,53 +70,99 @@ fn start(
     index: usize,
     settings: &Settings,
 ) -> Result<(Context, Description)> {
-    let handle = settings.display.as_ref().map(|display| display.display_handle().map_err(unavailable)).transpose()?;
-    let (handle, is_es) = (handle.map(|handle| handle.as_raw()), backend == Backend::Gles);
+    let handle = settings
+        .display
+        .as_ref()
+        .map(|display| display.display_handle().map_err(unavailable))
+        .transpose()?;
+    let (handle, is_es) = (
+        handle.map(|handle| handle.as_raw()),
+        backend == Backend::Gles,
+    );
     // SAFETY: `Own` keeps the settings, and so the display, for longer than the connection.
     let mut connection = unsafe { adapter.connect(handle) }?;
     let config = choose_config(&connection, is_es, handle.is_some())?;
     let context = create_context(&connection, &config, is_es, settings)?;
     let context = connection.make_current(context, &config)?;
     // SAFETY: the context is current, and these are its functions.
-    let mut gl = unsafe { Functions::load(&mut |name| connection.display.get_proc_address(name), settings) }?;
-    ensure!(gl.is_es == is_es, Unavailable, "the driver gave a context of another API");
+    let mut gl = unsafe {
+        Functions::load(
+            &mut |name| connection.display.get_proc_address(name),
+            settings,
+        )
+    }?;
+    ensure!(
+        gl.is_es == is_es,
+        Unavailable,
+        "the driver gave a context of another API"
+    );
     if settings.native_validation && gl.has(Part::Debug) {
         let report = settings.reporter();
-        let faults =
-            [glow::DEBUG_TYPE_ERROR, glow::DEBUG_TYPE_UNDEFINED_BEHAVIOR, glow::DEBUG_TYPE_DEPRECATED_BEHAVIOR];
+        let faults = [
+            glow::DEBUG_TYPE_ERROR,
+            glow::DEBUG_TYPE_UNDEFINED_BEHAVIOR,
+            glow::DEBUG_TYPE_DEPRECATED_BEHAVIOR,
+        ];
         // SAFETY: the contract.
         unsafe {
             gl.enable(glow::DEBUG_OUTPUT);
             gl.enable(glow::DEBUG_OUTPUT_SYNCHRONOUS);
-            gl.glow.debug_message_callback(move |source, ty, _, _, message| {
-                // A shader that the driver refuses is reported as an error already.
-                if faults.contains(&ty) && source != glow::DEBUG_SOURCE_SHADER_COMPILER {
-                    report(message);
-                }
-            });
+            gl.glow
+                .debug_message_callback(move |source, ty, _, _, message| {
+                    // A shader that the driver refuses is reported as an error already.
+                    if faults.contains(&ty) && source != glow::DEBUG_SOURCE_SHADER_COMPILER {
+                        report(message);
+                    }
+                });
         }
     }
     let (surfaces, made, current) = Default::default();
-    let own = Own { surfaces, made, current, context, config, connection, handle, _settings: settings.clone() };
+    let own = Own {
+        surfaces,
+        made,
+        current,
+        context,
+        config,
+        connection,
+        handle,
+        _settings: settings.clone(),
+    };
     Context::new(gl, index, settings, Some(Box::new(own)))
 }
 
-fn choose_config(connection: &platform::Connection, is_es: bool, has_windows: bool) -> Result<api::config::Config> {
+fn choose_config(
+    connection: &platform::Connection,
+    is_es: bool,
+    has_windows: bool,
+) -> Result<api::config::Config> {
     let surfaces = if has_windows || connection.window().is_some() {
         ConfigSurfaceTypes::WINDOW
     } else {
         ConfigSurfaceTypes::empty()
     };
-    let template = ConfigTemplateBuilder::new().with_surface_type(surfaces).with_depth_size(0).with_stencil_size(0);
+    let template = ConfigTemplateBuilder::new()
+        .with_surface_type(surfaces)
+        .with_depth_size(0)
+        .with_stencil_size(0);
     let mut template = template.with_api(if is_es { Api::GLES3 } else { Api::OPENGL });
     if let Some(window) = connection.window() {
         template = template.compatible_with_native_window(window);
     }
     // SAFETY: the window, if there is one, is the connection's.
-    let configs = unsafe { connection.display.find_configs(template.build()) }.map_err(unavailable)?;
-    let rgb8 = Some(ColorBufferType::Rgb { r_size: 8, g_size: 8, b_size: 8 });
-    let plainest =
-        configs.min_by_key(|config| (config.color_buffer_type() != rgb8, config.num_samples(), config.depth_size()));
+    let configs =
+        unsafe { connection.display.find_configs(template.build()) }.map_err(unavailable)?;
+    let rgb8 = Some(ColorBufferType::Rgb {
+        r_size: 8,
+        g_size: 8,
+        b_size: 8,
+    });
+    let plainest = configs.min_by_key(|config| {
+        (
+            config.color_buffer_type() != rgb8,
+            config.num_samples(),
+            config.depth_size(),
+        )
+    });
     plainest.ok_or_else(|| unavailable("the driver has no configuration for this API"))
 }
 
@@ -110,29 +173,49 @@ fn create_context(
     is_es: bool,
     settings: &Settings,
 ) -> Result<api::context::NotCurrentContext> {
-    let versions: &[u8] = if is_es { &[32, 31, 30] } else { &[46, 45, 44, 43, 42, 41, 40, 33] };
+    let versions: &[u8] = if is_es {
+        &[32, 31, 30]
+    } else {
+        &[46, 45, 44, 43, 42, 41, 40, 33]
+    };
     let mut failure = String::new();
     let preferences = [Robustness::RobustLoseContextOnReset, Robustness::NotRobust];
-    for (robustness, version) in preferences.into_iter().flat_map(|kind| versions.iter().map(move |n| (kind, n))) {
+    for (robustness, version) in preferences
+        .into_iter()
+        .flat_map(|kind| versions.iter().map(move |n| (kind, n)))
+    {
         let version = Some(Version::new(version / 10, version % 10));
-        let attributes =
-            ContextAttributesBuilder::new().with_debug(settings.native_validation).with_robustness(robustness);
+        let attributes = ContextAttributesBuilder::new()
+            .with_debug(settings.native_validation)
+            .with_robustness(robustness);
         let attributes = match is_es {
             true => attributes.with_context_api(ContextApi::Gles(version)),
-            false => attributes.with_context_api(ContextApi::OpenGl(version)).with_profile(GlProfile::Core),
+            false => attributes
+                .with_context_api(ContextApi::OpenGl(version))
+                .with_profile(GlProfile::Core),
         };
         // SAFETY: the config and the window are the connection's.
-        match unsafe { connection.display.create_context(config, &attributes.build(connection.window())) } {
+        match unsafe {
+            connection
+                .display
+                .create_context(config, &attributes.build(connection.window()))
+        } {
             Ok(context) => {
                 if robustness == Robustness::NotRobust {
-                    log::warn!("the driver has no robust contexts, so shaders have to stay within their buffers");
+                    log::warn!(
+                        "the driver has no robust contexts, so shaders have to stay within their buffers"
+                    );
                 }
                 return Ok(context);
             }
             Err(cause) => failure = cause.to_string(),
         }
     }
-    Err(error!(Unavailable, "the driver has no {}: {failure}", if is_es { "OpenGL ES 3.0" } else { "OpenGL 3.3" }))
+    Err(error!(
+        Unavailable,
+        "the driver has no {}: {failure}",
+        if is_es { "OpenGL ES 3.0" } else { "OpenGL 3.3" }
+    ))
 }
 
 /// Fields drop in order, each before what it was made from.
@@ -156,10 +239,16 @@ pub(crate) unsafe fn window_surface(
     window: RawWindowHandle,
     is_srgb: bool,
 ) -> Result<WindowSurfaceOf> {
-    let attributes = SurfaceAttributesBuilder::<WindowSurface>::new().with_srgb(is_srgb.then_some(true));
+    let attributes =
+        SurfaceAttributesBuilder::<WindowSurface>::new().with_srgb(is_srgb.then_some(true));
     // SAFETY: the caller's promise.
-    unsafe { display.create_window_surface(config, &attributes.build(window, NonZeroU32::MIN, NonZeroU32::MIN)) }
-        .map_err(surface_lost)
+    unsafe {
+        display.create_window_surface(
+            config,
+            &attributes.build(window, NonZeroU32::MIN, NonZeroU32::MIN),
+        )
+    }
+    .map_err(surface_lost)
 }
 
 impl Own {
@@ -174,21 +263,35 @@ impl Windows for Own {
         platform::address(self.context.raw_context())
     }
 
-    fn create(&mut self, Handles { display, window }: Handles, mode: PresentMode, is_srgb: bool) -> Result<u64> {
+    fn create(
+        &mut self,
+        Handles { display, window }: Handles,
+        mode: PresentMode,
+        is_srgb: bool,
+    ) -> Result<u64> {
         ensure!(
             self.connection.window().is_some() || self.handle == Some(display),
             InvalidInput,
             "an OpenGL context belongs to one display; open the device with this window's, through `Options::display`"
         );
-        ensure!(!is_srgb || self.config.srgb_capable(), Unsupported, "this driver has no sRGB windows for OpenGL ES");
+        ensure!(
+            !is_srgb || self.config.srgb_capable(),
+            Unsupported,
+            "this driver has no sRGB windows for OpenGL ES"
+        );
         // SAFETY: the backend's `Surface` keeps the window until this is destroyed.
-        let surface = unsafe { window_surface(&self.connection.display, &self.config, window, is_srgb) }?;
+        let surface =
+            unsafe { window_surface(&self.connection.display, &self.config, window, is_srgb) }?;
         self.context.make_current(&surface).map_err(surface_lost)?;
         let is_synchronized = mode == PresentMode::VSync;
         // A system that refuses waits for the display.
         _ = surface.set_swap_interval(
             &self.context,
-            if is_synchronized { SwapInterval::Wait(NonZeroU32::MIN) } else { SwapInterval::DontWait },
+            if is_synchronized {
+                SwapInterval::Wait(NonZeroU32::MIN)
+            } else {
+                SwapInterval::DontWait
+            },
         );
         self.leave_surface()?;
         self.made += 1;

@@ -28,24 +28,49 @@ impl Context {
         let sources = Sources::new(&self.gl, spec)?;
         let units = sources.slots.units;
         let needs = [
-            ("storage buffers", units.storage_buffers, glow::MAX_SHADER_STORAGE_BUFFER_BINDINGS),
+            (
+                "storage buffers",
+                units.storage_buffers,
+                glow::MAX_SHADER_STORAGE_BUFFER_BINDINGS,
+            ),
             ("storage textures", units.images, glow::MAX_IMAGE_UNITS),
-            ("pairs of texture and sampler", units.textures, glow::MAX_COMBINED_TEXTURE_IMAGE_UNITS),
+            (
+                "pairs of texture and sampler",
+                units.textures,
+                glow::MAX_COMBINED_TEXTURE_IMAGE_UNITS,
+            ),
         ];
         for (what, count, limit) in needs.into_iter().filter(|need| need.1 > 0) {
             let most = self.gl.number(limit);
-            ensure!(count <= most, LimitExceeded, "its stages use {count} {what} together, and OpenGL allows {most}");
+            ensure!(
+                count <= most,
+                LimitExceeded,
+                "its stages use {count} {what} together, and OpenGL allows {most}"
+            );
         }
         self.units = self.units.max(units);
         let program = self.programs.create(&self.gl, &sources.stages)?;
-        self.complete(program, sources, spec).inspect_err(|_| self.programs.delete(&self.gl, program))
+        self.complete(program, sources, spec)
+            .inspect_err(|_| self.programs.delete(&self.gl, program))
     }
 
-    fn complete(&self, program: glow::Program, sources: Sources, spec: &PipelineSpec<'_>) -> Result<Pipeline> {
+    fn complete(
+        &self,
+        program: glow::Program,
+        sources: Sources,
+        spec: &PipelineSpec<'_>,
+    ) -> Result<Pipeline> {
         let (gl, mut uniforms) = (&self.gl, Vec::new());
         for (number, stage) in spec.stages.iter().enumerate() {
             if let Some(block) = &stage.reflection.push_constants {
-                push_constants::find(gl, program, &source::push_constants(number), 0, &block.ty, &mut uniforms)?;
+                push_constants::find(
+                    gl,
+                    program,
+                    &source::push_constants(number),
+                    0,
+                    &block.ty,
+                    &mut uniforms,
+                )?;
             }
         }
         self.label(glow::PROGRAM, program.0, spec.label);
@@ -57,9 +82,13 @@ impl Context {
                     .inspect(|&index| gl.uniform_block_binding(program, index, *unit));
             }
             for (name, unit) in &sources.samplers {
-                gl.uniform_1_i32(gl.get_uniform_location(program, name).as_ref(), *unit as i32);
+                gl.uniform_1_i32(
+                    gl.get_uniform_location(program, name).as_ref(),
+                    *unit as i32,
+                );
             }
-            ["SPIRV_Cross_BaseInstance", "RHI_view"].map(|name| gl.get_uniform_location(program, name))
+            ["SPIRV_Cross_BaseInstance", "RHI_view"]
+                .map(|name| gl.get_uniform_location(program, name))
         };
         self.check("make a pipeline")?;
         Ok(Pipeline {
@@ -68,9 +97,14 @@ impl Context {
             push_constants: uniforms,
             first_instance,
             view,
-            is_view_signed: sources.stages.iter().any(|(_, text)| text.contains(" int RHI_view;")),
+            is_view_signed: sources
+                .stages
+                .iter()
+                .any(|(_, text)| text.contains(" int RHI_view;")),
             graphics: spec.graphics.cloned(),
-            mode: spec.graphics.map_or(glow::POINTS, |state| convert::topology(state.topology)),
+            mode: spec
+                .graphics
+                .map_or(glow::POINTS, |state| convert::topology(state.topology)),
             clip_distances: sources.clip_distances,
         })
     }

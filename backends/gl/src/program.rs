@@ -21,13 +21,21 @@ pub(crate) struct Programs {
 impl Programs {
     pub fn new(capabilities: &Capabilities, settings: &Settings) -> Self {
         let is_caching = capabilities.features.contains(Feature::PipelineCache);
-        let loaded = postcard::from_bytes(settings.pipeline_cache(&capabilities.adapter)).ok().filter(|_| is_caching);
-        Self { is_caching, loaded: loaded.unwrap_or_default(), live: HashMap::new() }
+        let loaded = postcard::from_bytes(settings.pipeline_cache(&capabilities.adapter))
+            .ok()
+            .filter(|_| is_caching);
+        Self {
+            is_caching,
+            loaded: loaded.unwrap_or_default(),
+            live: HashMap::new(),
+        }
     }
 
     pub fn create(&mut self, gl: &Functions, sources: &[(Stage, String)]) -> Result<glow::Program> {
         let key = BuildHasherDefault::<DefaultHasher>::new().hash_one(sources);
-        let program = self.restore(gl, key).map_or_else(|| link(gl, sources, self.is_caching), Ok)?;
+        let program = self
+            .restore(gl, key)
+            .map_or_else(|| link(gl, sources, self.is_caching), Ok)?;
         self.live.insert(program, key);
         Ok(program)
     }
@@ -59,16 +67,26 @@ impl Programs {
             return Vec::new();
         }
         let mut binaries = self.loaded.clone();
-        for (&program, &key) in self.live.iter().filter(|(_, key)| !self.loaded.contains_key(key)) {
+        for (&program, &key) in self
+            .live
+            .iter()
+            .filter(|(_, key)| !self.loaded.contains_key(key))
+        {
             // SAFETY: the contract.
-            binaries
-                .extend(unsafe { gl.get_program_binary(program) }.map(|binary| (key, (binary.format, binary.buffer))));
+            binaries.extend(
+                unsafe { gl.get_program_binary(program) }
+                    .map(|binary| (key, (binary.format, binary.buffer))),
+            );
         }
         postcard::to_stdvec(&binaries).unwrap_or_default()
     }
 }
 
-pub(crate) fn link(gl: &Functions, sources: &[(Stage, String)], is_retrievable: bool) -> Result<glow::Program> {
+pub(crate) fn link(
+    gl: &Functions,
+    sources: &[(Stage, String)],
+    is_retrievable: bool,
+) -> Result<glow::Program> {
     // SAFETY: the contract.
     unsafe {
         let program = gl.create_program().map_err(no_name)?;
@@ -76,12 +94,17 @@ pub(crate) fn link(gl: &Functions, sources: &[(Stage, String)], is_retrievable: 
             let shader = gl.create_shader(convert::stage(*stage)).map_err(no_name)?;
             gl.shader_source(shader, source);
             gl.compile_shader(shader);
-            let failure = (!gl.get_shader_compile_status(shader)).then(|| gl.get_shader_info_log(shader));
+            let failure =
+                (!gl.get_shader_compile_status(shader)).then(|| gl.get_shader_info_log(shader));
             gl.attach_shader(program, shader);
             gl.delete_shader(shader);
             failure.map_or(Ok(()), |log| {
                 log::debug!("the driver refused this GLSL:\n{source}");
-                Err(error!(Unsupported, "the OpenGL driver refused the {stage} shader: {}", log.trim()))
+                Err(error!(
+                    Unsupported,
+                    "the OpenGL driver refused the {stage} shader: {}",
+                    log.trim()
+                ))
             })
         };
         let linked = sources.iter().try_for_each(compile).and_then(|()| {
@@ -96,7 +119,9 @@ pub(crate) fn link(gl: &Functions, sources: &[(Stage, String)], is_retrievable: 
                     gl.get_program_info_log(program).trim()
                 )
             };
-            gl.get_program_link_status(program).then_some(program).ok_or_else(refusal)
+            gl.get_program_link_status(program)
+                .then_some(program)
+                .ok_or_else(refusal)
         });
         linked.inspect_err(|_| gl.delete_program(program))
     }

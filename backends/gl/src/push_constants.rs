@@ -29,8 +29,14 @@ fn setter_name(suffix: &str, columns: u32, rows: u32) -> String {
 /// The name of every function that sets a uniform.
 pub(crate) fn setter_names() -> impl Iterator<Item = String> {
     SUFFIXES.into_iter().flat_map(|(scalar, suffix)| {
-        let columns = if matches!(scalar, ScalarType::Float(_)) { 4 } else { 1 };
-        (1..=columns).flat_map(move |columns| (columns.min(2)..=4).map(move |rows| setter_name(suffix, columns, rows)))
+        let columns = if matches!(scalar, ScalarType::Float(_)) {
+            4
+        } else {
+            1
+        };
+        (1..=columns).flat_map(move |columns| {
+            (columns.min(2)..=4).map(move |rows| setter_name(suffix, columns, rows))
+        })
     })
 }
 
@@ -53,20 +59,49 @@ pub(crate) fn find(
 ) -> Result<()> {
     match ty {
         DataType::Struct { members, .. } => (0..).zip(members).try_for_each(|(n, member)| {
-            find(gl, program, &format!("{name}._m{n}"), offset + member.offset, &member.ty, found)
+            find(
+                gl,
+                program,
+                &format!("{name}._m{n}"),
+                offset + member.offset,
+                &member.ty,
+                found,
+            )
         }),
-        DataType::Array { element, len, stride, .. } => (0..len.unwrap_or(0))
-            .try_for_each(|n| find(gl, program, &format!("{name}[{n}]"), offset + n * stride, element, found)),
+        DataType::Array {
+            element,
+            len,
+            stride,
+            ..
+        } => (0..len.unwrap_or(0)).try_for_each(|n| {
+            find(
+                gl,
+                program,
+                &format!("{name}[{n}]"),
+                offset + n * stride,
+                element,
+                found,
+            )
+        }),
         &DataType::Numeric(ty) => {
             // SAFETY: the contract.
-            let Some(location) = (unsafe { gl.get_uniform_location(program, name) }) else { return Ok(()) };
+            let Some(location) = (unsafe { gl.get_uniform_location(program, name) }) else {
+                return Ok(());
+            };
             let suffix = SUFFIXES.iter().find(|(scalar, _)| *scalar == ty.scalar);
-            let setter =
-                suffix.and_then(|(_, suffix)| gl.uniform_setters.get(&setter_name(suffix, ty.columns, ty.rows)));
+            let setter = suffix.and_then(|(_, suffix)| {
+                gl.uniform_setters
+                    .get(&setter_name(suffix, ty.columns, ty.rows))
+            });
             let setter = setter
                 .filter(|&&address| address != 0)
                 .ok_or_else(|| error!(Unsupported, "OpenGL has no push constants of type {ty}"))?;
-            found.push(Uniform { location: location.0 as i32, word: offset as usize / 4, ty, setter: *setter });
+            found.push(Uniform {
+                location: location.0 as i32,
+                word: offset as usize / 4,
+                ty,
+                setter: *setter,
+            });
             Ok(())
         }
         _ => Ok(()),
@@ -82,21 +117,35 @@ impl Uniform {
             let values = &words[..self.ty.rows as usize];
             // SAFETY: the setter is the one for this type, and reads that many values.
             return unsafe {
-                std::mem::transmute::<usize, SetVector>(self.setter)(self.location, 1, values.as_ptr().cast())
+                std::mem::transmute::<usize, SetVector>(self.setter)(
+                    self.location,
+                    1,
+                    values.as_ptr().cast(),
+                )
             };
         }
         // Columns have to be tightly packed, and doubles aligned.
         let mut packed = [0u64; 16];
-        for (scalar, offset) in
-            bytemuck::cast_slice_mut::<u64, u32>(&mut packed).chunks_exact_mut(width).zip(self.ty.offsets())
+        for (scalar, offset) in bytemuck::cast_slice_mut::<u64, u32>(&mut packed)
+            .chunks_exact_mut(width)
+            .zip(self.ty.offsets())
         {
             scalar.copy_from_slice(&words[offset as usize / 4..][..width]);
         }
         // SAFETY: as above; the largest type has 16 values.
         unsafe {
             match self.ty.columns {
-                1 => std::mem::transmute::<usize, SetVector>(self.setter)(self.location, 1, packed.as_ptr().cast()),
-                _ => std::mem::transmute::<usize, SetMatrix>(self.setter)(self.location, 1, 0, packed.as_ptr().cast()),
+                1 => std::mem::transmute::<usize, SetVector>(self.setter)(
+                    self.location,
+                    1,
+                    packed.as_ptr().cast(),
+                ),
+                _ => std::mem::transmute::<usize, SetMatrix>(self.setter)(
+                    self.location,
+                    1,
+                    0,
+                    packed.as_ptr().cast(),
+                ),
             }
         }
     }

@@ -33,12 +33,19 @@ impl Context {
         let ran = self.run_steps(submission.steps, objects);
         // SAFETY: the contract.
         unsafe {
-            let fence = submission.serial.map(|_| self.gl.fence_sync(glow::SYNC_GPU_COMMANDS_COMPLETE, 0));
+            let fence = submission
+                .serial
+                .map(|_| self.gl.fence_sync(glow::SYNC_GPU_COMMANDS_COMPLETE, 0));
             self.gl.flush();
             // The rest is done while the GPU works.
             self.delete_spent_fences();
-            let (ran, fence) = (self.check("run a frame").and(ran), fence.transpose().map_err(no_name));
-            let Ok(fence) = fence else { return ran.and(fence.map(drop)) };
+            let (ran, fence) = (
+                self.check("run a frame").and(ran),
+                fence.transpose().map_err(no_name),
+            );
+            let Ok(fence) = fence else {
+                return ran.and(fence.map(drop));
+            };
             match ran {
                 Ok(()) => self.fences.pending.extend(submission.serial.zip(fence)),
                 Err(_) => self.fences.spent.extend(fence),
@@ -49,13 +56,20 @@ impl Context {
 
     pub fn delete_spent_fences(&mut self) {
         // SAFETY: the contract.
-        self.fences.spent.drain(..).for_each(|fence| unsafe { self.gl.delete_sync(fence) });
+        self.fences
+            .spent
+            .drain(..)
+            .for_each(|fence| unsafe { self.gl.delete_sync(fence) });
     }
 
     /// Waits for each fence up to that of `serial`, and returns the last complete serial. Changes no state.
     pub fn wait(&mut self, serial: u64, timeout: Duration) -> Result<u64> {
         while let Some(&(next, fence)) = self.fences.pending.front() {
-            let nanoseconds = if next <= serial { timeout.as_nanos().min(i32::MAX as u128) as i32 } else { 0 };
+            let nanoseconds = if next <= serial {
+                timeout.as_nanos().min(i32::MAX as u128) as i32
+            } else {
+                0
+            };
             // SAFETY: the contract; the fence is deleted only when it leaves the list.
             unsafe {
                 let status = self.gl.client_wait_sync(fence, 0, nanoseconds);
@@ -65,7 +79,10 @@ impl Context {
                 self.fences.pending.pop_front();
                 self.fences.spent.push(fence);
                 if ![glow::ALREADY_SIGNALED, glow::CONDITION_SATISFIED].contains(&status) {
-                    return Err(error!(DeviceLost, "OpenGL could not wait for its work; open a new device"));
+                    return Err(error!(
+                        DeviceLost,
+                        "OpenGL could not wait for its work; open a new device"
+                    ));
                 }
             }
             // A reset signals every fence, and shows only as an error.
@@ -88,7 +105,10 @@ impl Context {
     pub fn new_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {
         // SAFETY: the contract.
         let names = (0..count).map(|_| unsafe { self.gl.create_query() }.map_err(no_name));
-        Ok(Queries { kind, names: names.collect::<Result<_>>()? })
+        Ok(Queries {
+            kind,
+            names: names.collect::<Result<_>>()?,
+        })
     }
 
     pub fn query_results(&self, queries: &Queries) -> Result<Vec<u64>> {
@@ -100,7 +120,9 @@ impl Context {
             }
             let read = |&query| match queries.kind {
                 QueryKind::Timestamp => gl.get_query_parameter_u64(query, glow::QUERY_RESULT),
-                QueryKind::Occlusion => gl.get_query_parameter_u32(query, glow::QUERY_RESULT).into(),
+                QueryKind::Occlusion => {
+                    gl.get_query_parameter_u32(query, glow::QUERY_RESULT).into()
+                }
             };
             queries.names.iter().map(read).collect()
         };

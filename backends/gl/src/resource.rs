@@ -5,7 +5,9 @@ use crate::functions::Part;
 use crate::host_texture::Host;
 use crate::{convert, formats};
 use glow::HasContext;
-use rhi_core::backend::{Backing, BufferSpec, Mapping, Memory, SamplerState, TextureSpec, ViewSpec, ViewUse};
+use rhi_core::backend::{
+    Backing, BufferSpec, Mapping, Memory, SamplerState, TextureSpec, ViewSpec, ViewUse,
+};
 use rhi_core::native::{NativeBuffer, NativeTexture, Origin};
 use rhi_core::{Feature, Features, Filter, Result, TextureFormat, bail, ensure, error};
 use std::num::NonZeroU32;
@@ -44,11 +46,20 @@ pub(crate) struct Texture {
 impl Texture {
     /// The same texture, which destroying leaves alone.
     pub fn lend(&self) -> Self {
-        Self { image: self.image, spec: self.spec.clone(), is_owned: false, host: None }
+        Self {
+            image: self.image,
+            spec: self.spec.clone(),
+            is_owned: false,
+            host: None,
+        }
     }
 
     pub fn native(&self) -> Result<NativeTexture> {
-        ensure!(self.image.target != glow::RENDERBUFFER, Unsupported, "this context has no multisampled textures");
+        ensure!(
+            self.image.target != glow::RENDERBUFFER,
+            Unsupported,
+            "this context has no multisampled textures"
+        );
         Ok(NativeTexture::gl(self.image.name.get(), Origin::TopLeft))
     }
 }
@@ -66,7 +77,8 @@ pub(crate) struct View {
 }
 
 pub(crate) fn name_of(name: u32) -> Result<NonZeroU32> {
-    NonZeroU32::new(name).ok_or_else(|| error!(InvalidInput, "0 is not the name of an OpenGL object"))
+    NonZeroU32::new(name)
+        .ok_or_else(|| error!(InvalidInput, "0 is not the name of an OpenGL object"))
 }
 
 impl Context {
@@ -75,7 +87,13 @@ impl Context {
         let memory = match spec.backing {
             Backing::New(memory) => memory,
             Backing::Borrowed(NativeBuffer::Gl { name, .. }) => {
-                return Ok((Buffer { name: glow::NativeBuffer(name_of(name)?), is_owned: false }, None));
+                return Ok((
+                    Buffer {
+                        name: glow::NativeBuffer(name_of(name)?),
+                        is_owned: false,
+                    },
+                    None,
+                ));
             }
             _ => bail!(Unsupported, "OpenGL cannot make a buffer of that memory"),
         };
@@ -91,17 +109,32 @@ impl Context {
             let name = gl.create_buffer().map_err(no_name)?;
             gl.bind_buffer(target, Some(name));
             match gl.has(Part::BufferStorage) {
-                true => {
-                    gl.buffer_storage(target, size, None, if is_mapped { access | glow::CLIENT_STORAGE_BIT } else { 0 })
-                }
+                true => gl.buffer_storage(
+                    target,
+                    size,
+                    None,
+                    if is_mapped {
+                        access | glow::CLIENT_STORAGE_BIT
+                    } else {
+                        0
+                    },
+                ),
                 false => gl.buffer_data_size(target, size, hint),
             }
             self.label(glow::BUFFER, name.0, spec.label);
-            let mapping = self
-                .check("make a buffer")
-                .and_then(|()| is_mapped.then(|| self.map(target, 0, size, access)).transpose());
+            let mapping = self.check("make a buffer").and_then(|()| {
+                is_mapped
+                    .then(|| self.map(target, 0, size, access))
+                    .transpose()
+            });
             let mapping = mapping.inspect_err(|_| gl.delete_buffer(name))?;
-            Ok((Buffer { name, is_owned: true }, mapping.map(Mapping)))
+            Ok((
+                Buffer {
+                    name,
+                    is_owned: true,
+                },
+                mapping.map(Mapping),
+            ))
         }
     }
 
@@ -109,14 +142,16 @@ impl Context {
         // SAFETY: the contract.
         let address = unsafe { self.gl.map_buffer_range(target, offset, size, access) };
         self.check("map a buffer")?;
-        NonNull::new(address).ok_or_else(|| error!(OutOfMemory, "OpenGL could not map {size} bytes"))
+        NonNull::new(address)
+            .ok_or_else(|| error!(OutOfMemory, "OpenGL could not map {size} bytes"))
     }
 
     pub fn write_buffer(&self, buffer: glow::Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
         // SAFETY: the contract.
         unsafe {
             self.gl.bind_buffer(glow::COPY_WRITE_BUFFER, Some(buffer));
-            self.gl.buffer_sub_data_u8_slice(glow::COPY_WRITE_BUFFER, offset as i32, bytes);
+            self.gl
+                .buffer_sub_data_u8_slice(glow::COPY_WRITE_BUFFER, offset as i32, bytes);
         }
         self.check("write a buffer")
     }
@@ -127,9 +162,15 @@ impl Context {
             // SAFETY: the contract; the mapping has as many bytes as the slice.
             unsafe {
                 self.gl.bind_buffer(glow::COPY_READ_BUFFER, Some(buffer));
-                let address =
-                    self.map(glow::COPY_READ_BUFFER, offset as i32, bytes.len() as i32, glow::MAP_READ_BIT)?;
-                address.as_ptr().copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len());
+                let address = self.map(
+                    glow::COPY_READ_BUFFER,
+                    offset as i32,
+                    bytes.len() as i32,
+                    glow::MAP_READ_BIT,
+                )?;
+                address
+                    .as_ptr()
+                    .copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len());
                 self.gl.unmap_buffer(glow::COPY_READ_BUFFER);
             }
         }
@@ -147,43 +188,80 @@ impl Context {
 
     /// An integer texture that would filter is incomplete, even for copies and as storage.
     fn stop_filtering(&self, image: Image) {
-        if ![glow::TEXTURE_2D_MULTISAMPLE, glow::TEXTURE_2D_MULTISAMPLE_ARRAY].contains(&image.target) {
+        if ![
+            glow::TEXTURE_2D_MULTISAMPLE,
+            glow::TEXTURE_2D_MULTISAMPLE_ARRAY,
+        ]
+        .contains(&image.target)
+        {
             self.select(image);
             for filter in [glow::TEXTURE_MIN_FILTER, glow::TEXTURE_MAG_FILTER] {
                 // SAFETY: the contract.
-                unsafe { self.gl.tex_parameter_i32(image.target, filter, glow::NEAREST as i32) };
+                unsafe {
+                    self.gl
+                        .tex_parameter_i32(image.target, filter, glow::NEAREST as i32)
+                };
             }
         }
     }
 
     pub fn new_texture(&self, spec: &TextureSpec) -> Result<Texture> {
         let (gl, format) = (&self.gl, spec.format);
-        let (target, internal) = (convert::target(spec.kind, spec.samples, gl.is_es), formats::internal(format));
-        let ([width, height, depth], levels, samples) =
-            (spec.extent(0).map(|n| n as i32), spec.levels as i32, spec.samples as i32);
-        ensure!(spec.bytes() <= MAX_TEXTURE_BYTES, OutOfMemory, "the device has no room for {} bytes", spec.bytes());
+        let (target, internal) = (
+            convert::target(spec.kind, spec.samples, gl.is_es),
+            formats::internal(format),
+        );
+        let ([width, height, depth], levels, samples) = (
+            spec.extent(0).map(|n| n as i32),
+            spec.levels as i32,
+            spec.samples as i32,
+        );
+        ensure!(
+            spec.bytes() <= MAX_TEXTURE_BYTES,
+            OutOfMemory,
+            "the device has no room for {} bytes",
+            spec.bytes()
+        );
         // SAFETY: the contract.
         let (image, kind) = unsafe {
             if target == glow::TEXTURE_2D_MULTISAMPLE && !gl.has(Part::MultisampleTextures) {
                 let name = gl.create_renderbuffer().map_err(no_name)?;
                 gl.bind_renderbuffer(glow::RENDERBUFFER, Some(name));
-                gl.renderbuffer_storage_multisample(glow::RENDERBUFFER, samples, internal, width, height);
-                (Image { name: name.0, target: glow::RENDERBUFFER, format }, glow::RENDERBUFFER)
+                gl.renderbuffer_storage_multisample(
+                    glow::RENDERBUFFER,
+                    samples,
+                    internal,
+                    width,
+                    height,
+                );
+                (
+                    Image {
+                        name: name.0,
+                        target: glow::RENDERBUFFER,
+                        format,
+                    },
+                    glow::RENDERBUFFER,
+                )
             } else {
-                let image = Image { name: gl.create_texture().map_err(no_name)?.0, target, format };
+                let image = Image {
+                    name: gl.create_texture().map_err(no_name)?.0,
+                    target,
+                    format,
+                };
                 self.select(image);
                 match target {
                     glow::TEXTURE_1D => gl.tex_storage_1d(target, levels, internal, width),
-                    glow::TEXTURE_1D_ARRAY => gl.tex_storage_2d(target, levels, internal, width, depth),
+                    glow::TEXTURE_1D_ARRAY => {
+                        gl.tex_storage_2d(target, levels, internal, width, depth)
+                    }
                     glow::TEXTURE_2D | glow::TEXTURE_CUBE_MAP => {
                         gl.tex_storage_2d(target, levels, internal, width, height)
                     }
-                    glow::TEXTURE_2D_MULTISAMPLE => {
-                        gl.tex_storage_2d_multisample(target, samples, internal, width, height, true)
-                    }
-                    glow::TEXTURE_2D_MULTISAMPLE_ARRAY => {
-                        gl.tex_storage_3d_multisample(target, samples, internal, width, height, depth, 1)
-                    }
+                    glow::TEXTURE_2D_MULTISAMPLE => gl
+                        .tex_storage_2d_multisample(target, samples, internal, width, height, true),
+                    glow::TEXTURE_2D_MULTISAMPLE_ARRAY => gl.tex_storage_3d_multisample(
+                        target, samples, internal, width, height, depth, 1,
+                    ),
                     _ => gl.tex_storage_3d(target, levels, internal, width, height, depth),
                 }
                 self.stop_filtering(image);
@@ -191,15 +269,23 @@ impl Context {
             }
         };
         self.label(kind, image.name, &spec.label);
-        self.check("make a texture").inspect_err(|_| self.delete_image(image))?;
-        Ok(Texture { image, spec: spec.clone(), is_owned: true, host: None })
+        self.check("make a texture")
+            .inspect_err(|_| self.delete_image(image))?;
+        Ok(Texture {
+            image,
+            spec: spec.clone(),
+            is_owned: true,
+            host: None,
+        })
     }
 
     pub fn delete_image(&self, image: Image) {
         // SAFETY: the contract.
         unsafe {
             match image.target {
-                glow::RENDERBUFFER => self.gl.delete_renderbuffer(glow::NativeRenderbuffer(image.name)),
+                glow::RENDERBUFFER => self
+                    .gl
+                    .delete_renderbuffer(glow::NativeRenderbuffer(image.name)),
                 _ => self.gl.delete_texture(image.texture()),
             }
         }
@@ -212,7 +298,11 @@ impl Context {
             && match spec.usage {
                 ViewUse::Sampled => is_whole && spec.levels == (0..whole.levels),
                 ViewUse::Storage => {
-                    is_whole || matches!(spec.kind, rhi_core::TextureKind::D1 | rhi_core::TextureKind::D2)
+                    is_whole
+                        || matches!(
+                            spec.kind,
+                            rhi_core::TextureKind::D1 | rhi_core::TextureKind::D2
+                        )
                 }
                 ViewUse::Attachment => true,
             };
@@ -227,7 +317,10 @@ impl Context {
             return Ok(view);
         }
         if !gl.has(Part::TextureView) {
-            Features::default().require(Feature::TextureViews, "using several, but not all, layers as storage")?;
+            Features::default().require(
+                Feature::TextureViews,
+                "using several, but not all, layers as storage",
+            )?;
         }
         // An attachment needs only another format, and then picks its level and layer as usual.
         let (kind, levels, layers) = match spec.usage {
@@ -237,7 +330,10 @@ impl Context {
                 (spec.kind, spec.levels.clone(), spec.layers.clone())
             }
         };
-        let (target, internal) = (convert::target(kind, whole.samples, gl.is_es), formats::internal(spec.format));
+        let (target, internal) = (
+            convert::target(kind, whole.samples, gl.is_es),
+            formats::internal(spec.format),
+        );
         // SAFETY: the contract.
         unsafe {
             let name = gl.create_texture().map_err(no_name)?.0;
@@ -252,10 +348,18 @@ impl Context {
                 layers.start,
                 layer_count,
             );
-            (view.image, view.is_owned) = (Image { name, target, format: spec.format }, true);
+            (view.image, view.is_owned) = (
+                Image {
+                    name,
+                    target,
+                    format: spec.format,
+                },
+                true,
+            );
         }
         self.stop_filtering(view.image);
-        self.check("make a texture view").inspect_err(|_| self.delete_image(view.image))?;
+        self.check("make a texture view")
+            .inspect_err(|_| self.delete_image(view.image))?;
         Ok(view)
     }
 
@@ -268,31 +372,50 @@ impl Context {
         ];
         let [s, t, r] = state.address_modes.map(convert::address_mode);
         let choices = [
-            (glow::TEXTURE_MAG_FILTER, Some([glow::NEAREST, glow::LINEAR][linear(state.mag_filter)])),
-            (glow::TEXTURE_MIN_FILTER, Some(min[linear(state.min_filter)][linear(state.mip_filter)])),
+            (
+                glow::TEXTURE_MAG_FILTER,
+                Some([glow::NEAREST, glow::LINEAR][linear(state.mag_filter)]),
+            ),
+            (
+                glow::TEXTURE_MIN_FILTER,
+                Some(min[linear(state.min_filter)][linear(state.mip_filter)]),
+            ),
             (glow::TEXTURE_WRAP_S, Some(s)),
             (glow::TEXTURE_WRAP_T, Some(t)),
             (glow::TEXTURE_WRAP_R, Some(r)),
-            (glow::TEXTURE_COMPARE_MODE, state.compare.map(|_| glow::COMPARE_REF_TO_TEXTURE)),
-            (glow::TEXTURE_COMPARE_FUNC, state.compare.map(convert::compare)),
+            (
+                glow::TEXTURE_COMPARE_MODE,
+                state.compare.map(|_| glow::COMPARE_REF_TO_TEXTURE),
+            ),
+            (
+                glow::TEXTURE_COMPARE_FUNC,
+                state.compare.map(convert::compare),
+            ),
         ];
         let amounts = [
             (glow::TEXTURE_MIN_LOD, Some(state.lod_range[0])),
             (glow::TEXTURE_MAX_LOD, Some(state.lod_range[1])),
-            (glow::TEXTURE_LOD_BIAS, Some(state.lod_bias).filter(|&bias| bias != 0.0)),
-            (glow::TEXTURE_MAX_ANISOTROPY, Some(state.anisotropy as f32).filter(|&samples| samples > 1.0)),
+            (
+                glow::TEXTURE_LOD_BIAS,
+                Some(state.lod_bias).filter(|&bias| bias != 0.0),
+            ),
+            (
+                glow::TEXTURE_MAX_ANISOTROPY,
+                Some(state.anisotropy as f32).filter(|&samples| samples > 1.0),
+            ),
         ];
         // SAFETY: the contract.
         unsafe {
             let sampler = gl.create_sampler().map_err(no_name)?;
-            choices
-                .into_iter()
-                .for_each(|(name, value)| _ = value.map(|value| gl.sampler_parameter_i32(sampler, name, value as i32)));
-            amounts
-                .into_iter()
-                .for_each(|(name, value)| _ = value.map(|value| gl.sampler_parameter_f32(sampler, name, value)));
+            choices.into_iter().for_each(|(name, value)| {
+                _ = value.map(|value| gl.sampler_parameter_i32(sampler, name, value as i32))
+            });
+            amounts.into_iter().for_each(|(name, value)| {
+                _ = value.map(|value| gl.sampler_parameter_f32(sampler, name, value))
+            });
             self.label(glow::SAMPLER, sampler.0, &state.label);
-            self.check("make a sampler").inspect_err(|_| gl.delete_sampler(sampler))?;
+            self.check("make a sampler")
+                .inspect_err(|_| gl.delete_sampler(sampler))?;
             Ok(sampler)
         }
     }

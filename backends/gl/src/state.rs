@@ -36,14 +36,20 @@ impl Context {
             (desktop, glow::MULTISAMPLE, true),
             (desktop, glow::PROGRAM_POINT_SIZE, true),
             (desktop, glow::TEXTURE_CUBE_MAP_SEAMLESS, true),
-            (!desktop && gl.has_extension("EXT_sRGB_write_control"), glow::FRAMEBUFFER_SRGB, true),
+            (
+                !desktop && gl.has_extension("EXT_sRGB_write_control"),
+                glow::FRAMEBUFFER_SRGB,
+                true,
+            ),
             (legacy, ALPHA_TEST, false),
             (legacy, POINT_SMOOTH, false),
             (legacy, LINE_STIPPLE, false),
             (legacy, POLYGON_STIPPLE, false),
             (legacy, POINT_SPRITE, true),
         ];
-        switches.into_iter().filter_map(|(exists, switch, on)| exists.then_some((switch, on)))
+        switches
+            .into_iter()
+            .filter_map(|(exists, switch, on)| exists.then_some((switch, on)))
     }
 
     /// Each parameter of pixel transfers, with the value that the backend relies on.
@@ -59,10 +65,23 @@ impl Context {
             UNPACK_SKIP_ROWS,
             UNPACK_SKIP_IMAGES,
         ];
-        let desktop = [PACK_IMAGE_HEIGHT, PACK_SKIP_IMAGES, PACK_SWAP_BYTES, UNPACK_SWAP_BYTES];
-        let zeros = everywhere.into_iter().chain((!self.gl.is_es).then_some(desktop).into_iter().flatten());
-        let zeros = zeros.chain(self.gl.is_desktop(42).then_some(UNPACK_COMPRESSED_BLOCK_SIZE));
-        zeros.map(|name| (name, 0)).chain([(PACK_ALIGNMENT, 1), (UNPACK_ALIGNMENT, 1)])
+        let desktop = [
+            PACK_IMAGE_HEIGHT,
+            PACK_SKIP_IMAGES,
+            PACK_SWAP_BYTES,
+            UNPACK_SWAP_BYTES,
+        ];
+        let zeros = everywhere
+            .into_iter()
+            .chain((!self.gl.is_es).then_some(desktop).into_iter().flatten());
+        let zeros = zeros.chain(
+            self.gl
+                .is_desktop(42)
+                .then_some(UNPACK_COMPRESSED_BLOCK_SIZE),
+        );
+        zeros
+            .map(|name| (name, 0))
+            .chain([(PACK_ALIGNMENT, 1), (UNPACK_ALIGNMENT, 1)])
     }
 
     /// Sets all that work relies on and does not set itself, after others have used the context.
@@ -71,10 +90,12 @@ impl Context {
             return;
         }
         let gl = &self.gl;
-        self.fixed_switches().for_each(|(switch, on)| gl.switch(switch, on));
+        self.fixed_switches()
+            .for_each(|(switch, on)| gl.switch(switch, on));
         // SAFETY: the contract.
         unsafe {
-            self.pixel_store().for_each(|(name, value)| gl.pixel_store_i32(name, value));
+            self.pixel_store()
+                .for_each(|(name, value)| gl.pixel_store_i32(name, value));
             gl.disable(glow::SCISSOR_TEST);
             gl.bind_vertex_array(Some(self.vertex_array));
             if gl.has(Part::ClipControl) {
@@ -84,7 +105,11 @@ impl Context {
                 gl.provoking_vertex(glow::FIRST_VERTEX_CONVENTION);
                 gl.point_parameter(glow::POINT_SPRITE_COORD_ORIGIN, glow::UPPER_LEFT as i32);
             }
-            for [drawn, read] in self.framebuffers.into_iter().filter(|_| !gl.at_least(41, 30)) {
+            for [drawn, read] in self
+                .framebuffers
+                .into_iter()
+                .filter(|_| !gl.at_least(41, 30))
+            {
                 // There a framebuffer is incomplete if it would read or draw to a colour that it lacks.
                 gl.bind_framebuffer(glow::READ_FRAMEBUFFER, Some(drawn));
                 gl.read_buffer(glow::NONE);
@@ -102,7 +127,8 @@ impl Context {
         unsafe {
             self.gl.use_program(None);
             for unit in 0..self.units.images {
-                self.gl.bind_image_texture(unit, None, 0, false, 0, glow::READ_ONLY, glow::R32UI);
+                self.gl
+                    .bind_image_texture(unit, None, 0, false, 0, glow::READ_ONLY, glow::R32UI);
             }
         }
     }
@@ -124,10 +150,18 @@ impl Context {
         // SAFETY: the contract.
         unsafe {
             if state.cull_mode != CullMode::None {
-                gl.cull_face(if state.cull_mode == CullMode::Front { glow::FRONT } else { glow::BACK });
+                gl.cull_face(if state.cull_mode == CullMode::Front {
+                    glow::FRONT
+                } else {
+                    glow::BACK
+                });
             }
             // The picture is upside down, so its windings are reversed.
-            gl.front_face(if state.front_face == FrontFace::Clockwise { glow::CCW } else { glow::CW });
+            gl.front_face(if state.front_face == FrontFace::Clockwise {
+                glow::CCW
+            } else {
+                glow::CW
+            });
             gl.line_width(state.line_width);
             gl.polygon_offset(slope, bias as f32);
             gl.depth_func(convert::compare(state.depth_compare));
@@ -135,15 +169,23 @@ impl Context {
             if let Topology::Patches(size) = state.topology {
                 gl.patch_parameter_i32(glow::PATCH_VERTICES, size as i32);
             }
-            for (face, ops) in [glow::FRONT, glow::BACK].into_iter().zip(state.stencil.iter().flatten()) {
-                let [fail, depth_fail, pass] = [ops.fail, ops.depth_fail, ops.pass].map(convert::stencil_op);
+            for (face, ops) in [glow::FRONT, glow::BACK]
+                .into_iter()
+                .zip(state.stencil.iter().flatten())
+            {
+                let [fail, depth_fail, pass] =
+                    [ops.fail, ops.depth_fail, ops.pass].map(convert::stencil_op);
                 gl.stencil_op_separate(face, fail, depth_fail, pass);
                 gl.stencil_mask_separate(face, state.stencil_masks[1].into());
             }
         }
         match &state.colors[..] {
-            [(_, first), rest @ ..] if rest.iter().all(|(_, blend)| blend == first) => self.set_blend(None, first),
-            colors => (0..).zip(colors).for_each(|(index, (_, blend))| self.set_blend(Some(index), blend)),
+            [(_, first), rest @ ..] if rest.iter().all(|(_, blend)| blend == first) => {
+                self.set_blend(None, first)
+            }
+            colors => (0..)
+                .zip(colors)
+                .for_each(|(index, (_, blend))| self.set_blend(Some(index), blend)),
         }
     }
 
@@ -169,9 +211,14 @@ impl Context {
     }
 
     fn set_switches(&self, state: Option<&GraphicsState>, clip_distances: u32) {
-        let (gl, is) = (&self.gl, |test: fn(&GraphicsState) -> bool| state.is_some_and(test));
+        let (gl, is) = (&self.gl, |test: fn(&GraphicsState) -> bool| {
+            state.is_some_and(test)
+        });
         let is_biased = is(GraphicsState::is_biased);
-        gl.switch(glow::CULL_FACE, is(|state| state.cull_mode != CullMode::None));
+        gl.switch(
+            glow::CULL_FACE,
+            is(|state| state.cull_mode != CullMode::None),
+        );
         gl.switch(glow::DEPTH_TEST, is(GraphicsState::tests_depth));
         gl.switch(glow::STENCIL_TEST, is(|state| state.stencil.is_some()));
         gl.switch(glow::POLYGON_OFFSET_FILL, is_biased);
@@ -180,13 +227,21 @@ impl Context {
             gl.switch(glow::DEPTH_CLAMP, is(|state| state.depth_clamp));
         }
         if gl.has(Part::ClipDistance) {
-            (0..MAX_CLIP_DISTANCES).for_each(|n| gl.switch(glow::CLIP_DISTANCE0 + n, n < clip_distances));
+            (0..MAX_CLIP_DISTANCES)
+                .for_each(|n| gl.switch(glow::CLIP_DISTANCE0 + n, n < clip_distances));
         }
         if !gl.is_es {
             gl.switch(glow::POLYGON_OFFSET_LINE, is_biased);
             // SAFETY: the contract.
             unsafe {
-                gl.polygon_mode(glow::FRONT_AND_BACK, if is(|state| state.wireframe) { glow::LINE } else { glow::FILL })
+                gl.polygon_mode(
+                    glow::FRONT_AND_BACK,
+                    if is(|state| state.wireframe) {
+                        glow::LINE
+                    } else {
+                        glow::FILL
+                    },
+                )
             };
         }
     }
@@ -201,13 +256,28 @@ impl Context {
 
     /// Sets the blending of one attachment, or of all.
     fn set_blend(&self, index: Option<u32>, blend: &BlendState) {
-        let mask = [ColorMask::R, ColorMask::G, ColorMask::B, ColorMask::A].map(|channel| blend.mask.contains(channel));
+        let mask = [ColorMask::R, ColorMask::G, ColorMask::B, ColorMask::A]
+            .map(|channel| blend.mask.contains(channel));
         let equations = [blend.color.2, blend.alpha.2].map(convert::blend_op);
-        self.set_raw_blend(index, blend.blends(), blend.factors().map(convert::blend_factor), equations, mask);
+        self.set_raw_blend(
+            index,
+            blend.blends(),
+            blend.factors().map(convert::blend_factor),
+            equations,
+            mask,
+        );
     }
 
-    pub fn set_raw_blend(&self, index: Option<u32>, on: bool, factors: [u32; 4], equations: [u32; 2], mask: [bool; 4]) {
-        let (gl, [source, destination, source_alpha, destination_alpha], [r, g, b, a]) = (&self.gl, factors, mask);
+    pub fn set_raw_blend(
+        &self,
+        index: Option<u32>,
+        on: bool,
+        factors: [u32; 4],
+        equations: [u32; 2],
+        mask: [bool; 4],
+    ) {
+        let (gl, [source, destination, source_alpha, destination_alpha], [r, g, b, a]) =
+            (&self.gl, factors, mask);
         // The host may use an advanced equation, which the separate calls refuse.
         let [color, alpha] = equations;
         // SAFETY: the contract.
@@ -220,7 +290,13 @@ impl Context {
                 }
                 gl.color_mask_draw_buffer(index, r, g, b, a);
                 if gl.has(Part::IndexedBlend) {
-                    gl.blend_func_separate_draw_buffer(index, source, destination, source_alpha, destination_alpha);
+                    gl.blend_func_separate_draw_buffer(
+                        index,
+                        source,
+                        destination,
+                        source_alpha,
+                        destination_alpha,
+                    );
                     match color == alpha {
                         true => gl.blend_equation_draw_buffer(index, color),
                         false => gl.blend_equation_separate_draw_buffer(index, color, alpha),

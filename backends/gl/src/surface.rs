@@ -6,7 +6,9 @@ use crate::resource::Texture;
 use glow::HasContext;
 use raw_window_handle::{RawDisplayHandle, RawWindowHandle};
 use rhi_core::backend::{SurfaceSpec, TextureSpec};
-use rhi_core::{AlphaMode, Error, PresentMode, Result, TextureFormat, TextureKind, TextureUsage, ensure, error};
+use rhi_core::{
+    AlphaMode, Error, PresentMode, Result, TextureFormat, TextureKind, TextureUsage, ensure, error,
+};
 
 pub(crate) fn surface_lost(cause: impl std::fmt::Display) -> Error {
     error!(SurfaceLost, "OpenGL cannot draw to the window: {cause}")
@@ -24,7 +26,10 @@ unsafe impl Send for Handles {}
 impl Handles {
     pub fn of(spec: &SurfaceSpec) -> Result<Self> {
         let display = spec.window.display_handle().map_err(surface_lost)?.as_raw();
-        Ok(Self { display, window: spec.window.window_handle().map_err(surface_lost)?.as_raw() })
+        Ok(Self {
+            display,
+            window: spec.window.window_handle().map_err(surface_lost)?.as_raw(),
+        })
     }
 }
 
@@ -48,33 +53,82 @@ pub(crate) struct Surface {
 }
 
 impl Context {
-    pub fn new_surface(&mut self, spec: &SurfaceSpec, handles: Handles) -> Result<(Surface, TextureFormat)> {
-        let adopted =
-            || error!(Unsupported, "an adopted context has no swapchains; wrap the host's framebuffer instead");
+    pub fn new_surface(
+        &mut self,
+        spec: &SurfaceSpec,
+        handles: Handles,
+    ) -> Result<(Surface, TextureFormat)> {
+        let adopted = || {
+            error!(
+                Unsupported,
+                "an adopted context has no swapchains; wrap the host's framebuffer instead"
+            )
+        };
         let windows = self.windows.as_mut().ok_or_else(adopted)?;
-        let format =
-            spec.choose_format(|format| [glow::RGBA8, glow::SRGB8_ALPHA8].contains(&crate::formats::internal(format)))?;
-        ensure!(spec.alpha_mode != AlphaMode::Straight, Unsupported, "OpenGL's windows cannot have straight alpha");
+        let format = spec.choose_format(|format| {
+            [glow::RGBA8, glow::SRGB8_ALPHA8].contains(&crate::formats::internal(format))
+        })?;
+        ensure!(
+            spec.alpha_mode != AlphaMode::Straight,
+            Unsupported,
+            "OpenGL's windows cannot have straight alpha"
+        );
         // ES decodes an sRGB texture when it copies that, so the window has to encode it again.
-        let number = windows.create(handles, spec.present_mode, format.is_srgb() && self.gl.is_es)?;
-        Ok((Surface { number, format, spec: spec.clone(), image: None }, format))
+        let number = windows.create(
+            handles,
+            spec.present_mode,
+            format.is_srgb() && self.gl.is_es,
+        )?;
+        Ok((
+            Surface {
+                number,
+                format,
+                spec: spec.clone(),
+                image: None,
+            },
+            format,
+        ))
     }
 
-    pub fn resize_surface(&mut self, surface: &mut Surface, [width, height]: [u32; 2]) -> Result<[u32; 2]> {
-        surface.image.take().inspect(|texture| self.delete_image(texture.image));
-        self.windows.iter_mut().for_each(|windows| windows.resize(surface.number, [width, height]));
-        let (kind, format, usage, label) =
-            (TextureKind::D2, surface.format, TextureUsage::RENDER_TARGET, "window image".into());
-        let spec =
-            TextureSpec { kind, format, size: [width, height, 1], layers: 1, levels: 1, samples: 1, usage, label };
+    pub fn resize_surface(
+        &mut self,
+        surface: &mut Surface,
+        [width, height]: [u32; 2],
+    ) -> Result<[u32; 2]> {
+        surface
+            .image
+            .take()
+            .inspect(|texture| self.delete_image(texture.image));
+        self.windows
+            .iter_mut()
+            .for_each(|windows| windows.resize(surface.number, [width, height]));
+        let (kind, format, usage, label) = (
+            TextureKind::D2,
+            surface.format,
+            TextureUsage::RENDER_TARGET,
+            "window image".into(),
+        );
+        let spec = TextureSpec {
+            kind,
+            format,
+            size: [width, height, 1],
+            layers: 1,
+            levels: 1,
+            samples: 1,
+            usage,
+            label,
+        };
         surface.image = Some(self.new_texture(&spec)?);
         Ok([width, height])
     }
 
     pub fn show(&mut self, surface: &Surface) -> Result<bool> {
         self.reset_state();
-        let (gl, Some(windows), Some(texture)) = (&self.gl, &self.windows, &surface.image) else { return Ok(false) };
-        let (image, [width, height, _]) = (Side::Image(Place::first(texture.image)), texture.spec.size);
+        let (gl, Some(windows), Some(texture)) = (&self.gl, &self.windows, &surface.image) else {
+            return Ok(false);
+        };
+        let (image, [width, height, _]) =
+            (Side::Image(Place::first(texture.image)), texture.spec.size);
         // SAFETY: the contract.
         let draw = || unsafe {
             // A context that began with no surface draws to no buffer of the next.
@@ -96,7 +150,12 @@ impl Context {
     }
 
     pub fn destroy_surface(&mut self, surface: &mut Surface) {
-        surface.image.take().inspect(|texture| self.delete_image(texture.image));
-        self.windows.iter_mut().for_each(|windows| windows.destroy(surface.number));
+        surface
+            .image
+            .take()
+            .inspect(|texture| self.delete_image(texture.image));
+        self.windows
+            .iter_mut()
+            .for_each(|windows| windows.destroy(surface.number));
     }
 }

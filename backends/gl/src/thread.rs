@@ -37,11 +37,18 @@ impl Vacant {
             .name("rhi opengl".into())
             .stack_size(STACK_SIZE)
             .spawn(|| inbox.into_iter().for_each(|task| task()));
-        Ok(Self { tasks, handle: handle.map_err(|cause| error!(Unavailable, "no thread could be started: {cause}"))? })
+        Ok(Self {
+            tasks,
+            handle: handle
+                .map_err(|cause| error!(Unavailable, "no thread could be started: {cause}"))?,
+        })
     }
 
     /// Has the thread do something, and waits for it.
-    pub fn run<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    pub fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let (reply, result) = mpsc::channel();
         _ = self.tasks.send(Box::new(move || _ = reply.send(work())));
         result.recv().map_err(|_| stopped())?
@@ -66,7 +73,9 @@ struct Progress {
 impl Progress {
     fn publish(&self, completed: Result<u64>) {
         match completed {
-            Ok(completed) if self.completed.swap(completed, Ordering::Release) == completed => return,
+            Ok(completed) if self.completed.swap(completed, Ordering::Release) == completed => {
+                return;
+            }
             Ok(_) => {}
             Err(failure) => _ = self.failure.set(failure),
         }
@@ -76,7 +85,10 @@ impl Progress {
 }
 
 fn stopped() -> Error {
-    error!(DeviceLost, "the OpenGL thread has panicked; open a new device")
+    error!(
+        DeviceLost,
+        "the OpenGL thread has panicked; open a new device"
+    )
 }
 
 impl Thread {
@@ -91,8 +103,13 @@ impl Thread {
         let shared = progress.clone();
         let serve = move || match start() {
             Ok((mut context, value)) => {
-                let has_cores = std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 2);
-                let spin = if spins(&value) && has_cores { SPIN } else { Duration::ZERO };
+                let has_cores =
+                    std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 2);
+                let spin = if spins(&value) && has_cores {
+                    SPIN
+                } else {
+                    Duration::ZERO
+                };
                 _ = reply.send(Ok((value, spin)));
                 serve(&mut context, &inbox, &shared, spin);
                 context.release();
@@ -101,7 +118,12 @@ impl Thread {
         };
         _ = tasks.send(Box::new(serve));
         drop(tasks);
-        let mut thread = Self { jobs: Some(jobs), handle: Some(handle), progress, spin: Duration::ZERO };
+        let mut thread = Self {
+            jobs: Some(jobs),
+            handle: Some(handle),
+            progress,
+            spin: Duration::ZERO,
+        };
         let (value, spin) = started.recv().map_err(|_| stopped())??;
         thread.spin = spin;
         Ok((thread, value))
@@ -109,7 +131,10 @@ impl Thread {
 
     /// Has the thread do something later.
     pub fn post(&self, job: impl FnOnce(&mut Context) + Send + 'static) {
-        self.jobs.iter().zip([job]).for_each(|(jobs, job)| _ = jobs.send(Box::new(job)));
+        self.jobs
+            .iter()
+            .zip([job])
+            .for_each(|(jobs, job)| _ = jobs.send(Box::new(job)));
     }
 
     /// Has the thread do something, and waits for it.
@@ -123,7 +148,10 @@ impl Thread {
         });
         // SAFETY: this function returns only when the job has answered or been dropped, so its borrows stay valid.
         let job = unsafe { std::mem::transmute::<Job<'_>, Job<'static>>(job) };
-        self.jobs.iter().zip([job]).for_each(|(jobs, job)| _ = jobs.send(job));
+        self.jobs
+            .iter()
+            .zip([job])
+            .for_each(|(jobs, job)| _ = jobs.send(job));
         let start = Instant::now();
         while start.elapsed() < self.spin {
             if let Ok(result) = result.try_recv() {
@@ -135,26 +163,44 @@ impl Thread {
     }
 
     pub fn wait(&self, serial: u64, timeout: Duration) -> Result<u64> {
-        let Progress { completed, failure, lock, changed } = &*self.progress;
-        let is_pending = |_: &mut ()| completed.load(Ordering::Acquire) < serial && failure.get().is_none();
+        let Progress {
+            completed,
+            failure,
+            lock,
+            changed,
+        } = &*self.progress;
+        let is_pending =
+            |_: &mut ()| completed.load(Ordering::Acquire) < serial && failure.get().is_none();
         if !timeout.is_zero() {
             changed.wait_while_for(&mut lock.lock(), is_pending, timeout);
             if self.handle.as_ref().is_none_or(JoinHandle::is_finished) {
                 return Err(stopped());
             }
         }
-        failure.get().map_or_else(|| Ok(completed.load(Ordering::Acquire)), |failure| Err(failure.clone()))
+        failure.get().map_or_else(
+            || Ok(completed.load(Ordering::Acquire)),
+            |failure| Err(failure.clone()),
+        )
     }
 }
 
-fn serve(context: &mut Context, inbox: &Receiver<Job<'static>>, progress: &Progress, spin: Duration) {
+fn serve(
+    context: &mut Context,
+    inbox: &Receiver<Job<'static>>,
+    progress: &Progress,
+    spin: Duration,
+) {
     let mut last_busy = Instant::now();
     loop {
         let (idle, is_waiting) = (last_busy.elapsed(), context.fences.are_pending());
         let job = match inbox.try_recv() {
             Err(TryRecvError::Empty) if idle < spin => Err(RecvTimeoutError::Timeout),
-            Err(TryRecvError::Empty) if is_waiting => inbox.recv_timeout((idle / 256).clamp(POLL[0], POLL[1])),
-            other => other.or_else(|_| inbox.recv()).map_err(RecvTimeoutError::from),
+            Err(TryRecvError::Empty) if is_waiting => {
+                inbox.recv_timeout((idle / 256).clamp(POLL[0], POLL[1]))
+            }
+            other => other
+                .or_else(|_| inbox.recv())
+                .map_err(RecvTimeoutError::from),
         };
         match job {
             Ok(job) => {

@@ -6,10 +6,24 @@ use rhi_core::{AdapterKind, Backend, Feature, Limits};
 pub(crate) const NAME: &str = "Null device";
 
 pub(crate) fn capabilities() -> Capabilities {
-    let needs_a_device = [Feature::NativeInterop, Feature::HostMemory, Feature::PipelineCache];
+    let needs_a_device = [
+        Feature::NativeInterop,
+        Feature::HostMemory,
+        Feature::PipelineCache,
+    ];
     Capabilities {
-        adapter: Candidate::info(Backend::Null, 0, NAME.into(), AdapterKind::Software, "none".into()),
-        features: Feature::ALL.iter().copied().filter(|feature| !needs_a_device.contains(feature)).collect(),
+        adapter: Candidate::info(
+            Backend::Null,
+            0,
+            NAME.into(),
+            AdapterKind::Software,
+            "none".into(),
+        ),
+        features: Feature::ALL
+            .iter()
+            .copied()
+            .filter(|feature| !needs_a_device.contains(feature))
+            .collect(),
         limits: limits(),
         maps: false,
         suballocates: false,
@@ -33,19 +47,33 @@ fn limits() -> Limits {
     (limits.min_subgroup_size, limits.max_subgroup_size) = (32, 32);
     (limits.max_buffer_size, limits.max_storage_buffer_range) = (4 << 30, 2 << 30);
     limits.max_uniform_buffer_range = 64 << 10;
-    (limits.storage_buffer_alignment, limits.uniform_buffer_alignment) = (256, 256);
+    (
+        limits.storage_buffer_alignment,
+        limits.uniform_buffer_alignment,
+    ) = (256, 256);
     (limits.max_push_constant_size, limits.max_binding_sets) = (256, 8);
-    (limits.max_dynamic_uniform_buffers, limits.max_dynamic_storage_buffers) = (8, 8);
+    (
+        limits.max_dynamic_uniform_buffers,
+        limits.max_dynamic_storage_buffers,
+    ) = (8, 8);
     (
         limits.max_uniform_buffers_per_stage,
         limits.max_storage_buffers_per_stage,
         limits.max_storage_textures_per_stage,
     ) = (14, 16, 8);
-    (limits.max_sampled_textures_per_stage, limits.max_samplers_per_stage, limits.max_anisotropy) = (32, 32, 16);
+    (
+        limits.max_sampled_textures_per_stage,
+        limits.max_samplers_per_stage,
+        limits.max_anisotropy,
+    ) = (32, 32, 16);
     (limits.max_texture_size, limits.max_texture_size_cube) = (16384, 16384);
     (limits.max_texture_size_3d, limits.max_texture_layers) = (2048, 2048);
     (limits.max_color_attachments, limits.max_multiview_count) = (8, 8);
-    (limits.max_vertex_attributes, limits.max_vertex_buffers, limits.max_vertex_stride) = (16, 16, 2048);
+    (
+        limits.max_vertex_attributes,
+        limits.max_vertex_buffers,
+        limits.max_vertex_stride,
+    ) = (16, 16, 2048);
     (limits.max_varyings, limits.max_patch_size) = (32, 32);
     limits
 }

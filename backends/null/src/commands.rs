@@ -8,7 +8,12 @@ use rhi_core::backend::*;
 use std::ops::Range;
 
 pub(crate) fn translate(steps: &[Step<'_>], objects: &Objects<Null>, events: &mut Vec<Event>) {
-    let mut reader = Reader { objects, events, groups: Vec::new(), uses: Vec::new() };
+    let mut reader = Reader {
+        objects,
+        events,
+        groups: Vec::new(),
+        uses: Vec::new(),
+    };
     steps.iter().for_each(|step| reader.step(step));
 }
 
@@ -21,7 +26,11 @@ struct Reader<'a> {
 
 fn places(texture: Texture, levels: Range<u32>, layers: Range<u32>) -> impl Iterator<Item = Place> {
     let layers = if texture.is_volume { 0..1 } else { layers };
-    levels.flat_map(move |level| layers.clone().map(move |layer| Place::Texture(texture.number, level, layer)))
+    levels.flat_map(move |level| {
+        layers
+            .clone()
+            .map(move |layer| Place::Texture(texture.number, level, layer))
+    })
 }
 
 impl<'a> Reader<'a> {
@@ -29,20 +38,37 @@ impl<'a> Reader<'a> {
         match *step {
             Step::Barrier(ref barrier) => {
                 let changes = barrier.transitions.iter().flat_map(|t| {
-                    places(self.objects[t.texture], t.level..t.level + 1, t.layer..t.layer + t.layers)
-                        .map(|place| (place, t.from, t.to))
+                    places(
+                        self.objects[t.texture],
+                        t.level..t.level + 1,
+                        t.layer..t.layer + t.layers,
+                    )
+                    .map(|place| (place, t.from, t.to))
                 });
-                self.events.push(Event::Barrier(barrier.before, barrier.after, changes.collect()));
+                self.events.push(Event::Barrier(
+                    barrier.before,
+                    barrier.after,
+                    changes.collect(),
+                ));
             }
-            Step::Transfers(transfers) => transfers.iter().for_each(|transfer| self.transfer(*transfer)),
-            Step::Compute(dispatches, payload) => {
-                dispatches.iter().for_each(|commands| self.pass(commands, payload, true))
-            }
+            Step::Transfers(transfers) => transfers
+                .iter()
+                .for_each(|transfer| self.transfer(*transfer)),
+            Step::Compute(dispatches, payload) => dispatches
+                .iter()
+                .for_each(|commands| self.pass(commands, payload, true)),
             Step::Render(pass, commands, payload, _) => {
                 let colors = pass.colors.iter().map(|color| (color, Access::COLOR));
-                for (attachment, access) in colors.chain(pass.depth_stencil.iter().map(|depth| (depth, Access::DEPTH)))
-                {
-                    attachment.resolve.into_iter().chain([attachment.view]).for_each(|view| self.view(view, access));
+                for (attachment, access) in colors.chain(
+                    pass.depth_stencil
+                        .iter()
+                        .map(|depth| (depth, Access::DEPTH)),
+                ) {
+                    attachment
+                        .resolve
+                        .into_iter()
+                        .chain([attachment.view])
+                        .for_each(|view| self.view(view, access));
                 }
                 self.pass(commands, payload, false);
             }
@@ -54,18 +80,29 @@ impl<'a> Reader<'a> {
 
     fn end_work(&mut self) {
         let label = self.groups.last().copied().unwrap_or_default();
-        self.events.push(Event::Work(label.into(), std::mem::take(&mut self.uses)));
+        self.events
+            .push(Event::Work(label.into(), std::mem::take(&mut self.uses)));
     }
 
     fn buffer(&mut self, span: Span, size: u64, access: Access) {
         let buffer = &self.objects[span.buffer];
         if !buffer.is_staging {
-            self.uses.push((Place::Buffer(buffer.number, span.offset..span.offset + size), access));
+            self.uses.push((
+                Place::Buffer(buffer.number, span.offset..span.offset + size),
+                access,
+            ));
         }
     }
 
-    fn texture(&mut self, texture: Texture, levels: Range<u32>, layers: Range<u32>, access: Access) {
-        self.uses.extend(places(texture, levels, layers).map(|place| (place, access)));
+    fn texture(
+        &mut self,
+        texture: Texture,
+        levels: Range<u32>,
+        layers: Range<u32>,
+        access: Access,
+    ) {
+        self.uses
+            .extend(places(texture, levels, layers).map(|place| (place, access)));
     }
 
     fn view(&mut self, view: ViewId, access: Access) {
@@ -73,8 +110,23 @@ impl<'a> Reader<'a> {
         self.texture(*texture, spec.levels.clone(), spec.layers.clone(), access);
     }
 
-    fn texels(&mut self, TextureBox { texture, level, origin, size, .. }: TextureBox, access: Access) {
-        self.texture(self.objects[texture], level..level + 1, origin[2]..origin[2] + size[2], access);
+    fn texels(
+        &mut self,
+        TextureBox {
+            texture,
+            level,
+            origin,
+            size,
+            ..
+        }: TextureBox,
+        access: Access,
+    ) {
+        self.texture(
+            self.objects[texture],
+            level..level + 1,
+            origin[2]..origin[2] + size[2],
+            access,
+        );
     }
 
     fn transfer(&mut self, transfer: Transfer) {
@@ -110,13 +162,26 @@ impl<'a> Reader<'a> {
     fn pass(&mut self, commands: &[Command], payload: &Payload, is_compute: bool) {
         for command in commands {
             match *command {
-                Command::SetBindings { set, offsets, .. } => self.set(set, &payload.words[offsets.range()], is_compute),
-                Command::DispatchIndirect(arguments) => self.buffer(arguments, 12, Access::INDIRECT),
-                Command::SetVertexBuffer { size, start, .. } => self.buffer(start, size.into(), Access::VERTEX),
-                Command::SetIndexBuffer { size, start, .. } => self.buffer(start, size.into(), Access::INDEX),
+                Command::SetBindings { set, offsets, .. } => {
+                    self.set(set, &payload.words[offsets.range()], is_compute)
+                }
+                Command::DispatchIndirect(arguments) => {
+                    self.buffer(arguments, 12, Access::INDIRECT)
+                }
+                Command::SetVertexBuffer { size, start, .. } => {
+                    self.buffer(start, size.into(), Access::VERTEX)
+                }
+                Command::SetIndexBuffer { size, start, .. } => {
+                    self.buffer(start, size.into(), Access::INDEX)
+                }
                 Command::DrawIndirect(index) => {
-                    let Indirect { arguments, counter, .. } = payload.indirect[index as usize];
-                    counter.into_iter().chain([arguments]).for_each(|span| self.buffer(span, 1, Access::INDIRECT));
+                    let Indirect {
+                        arguments, counter, ..
+                    } = payload.indirect[index as usize];
+                    counter
+                        .into_iter()
+                        .chain([arguments])
+                        .for_each(|span| self.buffer(span, 1, Access::INDIRECT));
                 }
                 _ => {}
             }
@@ -136,10 +201,16 @@ impl<'a> Reader<'a> {
                 _ => (Access::COMPUTE_READ, Access::GRAPHICS_READ),
             };
             let access = if is_compute { compute } else { graphics };
-            let offset = entry.dynamic.then(|| offsets.next()).flatten().map_or(0, |&offset| offset.into());
+            let offset = entry
+                .dynamic
+                .then(|| offsets.next())
+                .flatten()
+                .map_or(0, |&offset| offset.into());
             match bound {
                 Bound::Buffer(span, size) => self.buffer(span.skip(offset), size, access),
-                Bound::Texture(view, _) => view.into_iter().for_each(|view| self.view(view, access)),
+                Bound::Texture(view, _) => {
+                    view.into_iter().for_each(|view| self.view(view, access))
+                }
             }
         }
     }

@@ -27,7 +27,11 @@ pub(crate) struct Texture {
 
 impl Null {
     pub fn new(monitor: Option<Arc<Monitor>>) -> Self {
-        Self { monitor, submitted: AtomicU64::new(0), objects_made: AtomicU64::new(0) }
+        Self {
+            monitor,
+            submitted: AtomicU64::new(0),
+            objects_made: AtomicU64::new(0),
+        }
     }
 
     fn next_number(&self) -> u64 {
@@ -51,13 +55,26 @@ unsafe impl Driver for Null {
     fn format_support(&self, _: TextureFormat) -> Supported {
         use FormatUses as U;
         let read = U::SAMPLED | U::FILTER | U::COPY | U::READBACK;
-        let written = U::STORAGE | U::STORAGE_READ_WRITE | U::RENDER_TARGET | U::BLEND | U::GENERATE_MIPS;
-        Supported { uses: read | written, sample_counts: 1 | 2 | 4 | 8 }
+        let written =
+            U::STORAGE | U::STORAGE_READ_WRITE | U::RENDER_TARGET | U::BLEND | U::GENERATE_MIPS;
+        Supported {
+            uses: read | written,
+            sample_counts: 1 | 2 | 4 | 8,
+        }
     }
 
     fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
-        let is_staging = matches!(spec.backing, Backing::New(Memory::Upload | Memory::Readback));
-        Ok((Buffer { number: self.next_number(), is_staging }, None))
+        let is_staging = matches!(
+            spec.backing,
+            Backing::New(Memory::Upload | Memory::Readback)
+        );
+        Ok((
+            Buffer {
+                number: self.next_number(),
+                is_staging,
+            },
+            None,
+        ))
     }
 
     fn write_buffer(&self, _: &Buffer, _: u64, _: &[u8]) -> Result<()> {
@@ -89,8 +106,15 @@ unsafe impl Driver for Null {
         Ok(entries.into())
     }
 
-    fn create_set(&self, layout: &Self::SetLayout, resources: &[Bound], _: &Objects<Self>) -> Result<Self::Set> {
-        Ok(elements(layout, resources).map(|(_, entry, _, bound)| (*entry, bound)).collect())
+    fn create_set(
+        &self,
+        layout: &Self::SetLayout,
+        resources: &[Bound],
+        _: &Objects<Self>,
+    ) -> Result<Self::Set> {
+        Ok(elements(layout, resources)
+            .map(|(_, entry, _, bound)| (*entry, bound))
+            .collect())
     }
 
     fn create_pipeline(&self, _: &PipelineSpec<'_>, _: &[Self::SetLayout]) -> Result<()> {
@@ -108,14 +132,25 @@ unsafe impl Driver for Null {
     fn destroy(&self, _: Object<Self>) {}
 
     fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
-        self.monitor.iter().for_each(|monitor| monitor.record(submission.steps, objects));
-        submission.serial.inspect(|&serial| self.submitted.store(serial, Relaxed));
+        self.monitor
+            .iter()
+            .for_each(|monitor| monitor.record(submission.steps, objects));
+        submission
+            .serial
+            .inspect(|&serial| self.submitted.store(serial, Relaxed));
         Ok(())
     }
 
     fn wait(&self, _: u64, timeout: Duration) -> Result<u64> {
-        let runs = self.monitor.as_ref().is_none_or(|monitor| monitor.runs_within(timeout));
-        Ok(if runs { self.submitted.load(Relaxed) } else { 0 })
+        let runs = self
+            .monitor
+            .as_ref()
+            .is_none_or(|monitor| monitor.runs_within(timeout));
+        Ok(if runs {
+            self.submitted.load(Relaxed)
+        } else {
+            0
+        })
     }
 
     fn finish(&self) {}

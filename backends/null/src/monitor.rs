@@ -49,7 +49,8 @@ impl Monitor {
 
     pub(crate) fn runs_within(&self, timeout: Duration) -> bool {
         let mut is_paused = self.is_paused.lock();
-        self.resumed.wait_while_for(&mut is_paused, |paused| *paused, timeout);
+        self.resumed
+            .wait_while_for(&mut is_paused, |paused| *paused, timeout);
         !*is_paused
     }
 

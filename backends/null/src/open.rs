@@ -9,10 +9,18 @@ use std::sync::Arc;
 pub fn candidates(settings: &Settings) -> Vec<Candidate> {
     let settings = settings.clone();
     let open = Box::new(move || Ok(open(&settings, None)));
-    vec![Candidate { name: capabilities::NAME.into(), kind: AdapterKind::Software, open }]
+    vec![Candidate {
+        name: capabilities::NAME.into(),
+        kind: AdapterKind::Software,
+        open,
+    }]
 }
 
 /// Opens a device, whose work `monitor` sees.
 pub fn open(settings: &Settings, monitor: Option<Arc<Monitor>>) -> Rhi {
-    rhi_core::backend::open(driver::Null::new(monitor), capabilities::capabilities(), settings)
+    rhi_core::backend::open(
+        driver::Null::new(monitor),
+        capabilities::capabilities(),
+        settings,
+    )
 }

@@ -32,7 +32,13 @@ impl VulkanHost {
         handles: VulkanDevice,
         device_create_info: *const c_void,
     ) -> Self {
-        Self { get_instance_proc_addr, handles, device_create_info, instance_extensions: Vec::new(), guard: None }
+        Self {
+            get_instance_proc_addr,
+            handles,
+            device_create_info,
+            instance_extensions: Vec::new(),
+            guard: None,
+        }
     }
 
     /// Names the instance's extensions. Labels need `VK_EXT_debug_utils`, and swapchains those for surfaces.
@@ -77,17 +83,39 @@ impl VulkanRequirements {
     /// # Safety
     /// The function has to be the loader's `vkGetInstanceProcAddr`, `instance` a live `VkInstance` made for Vulkan
     /// 1.3 or later, and `physical_device` one of its devices.
-    pub unsafe fn query(get_instance_proc_addr: *const c_void, instance: u64, physical_device: u64) -> Result<Self> {
+    pub unsafe fn query(
+        get_instance_proc_addr: *const c_void,
+        instance: u64,
+        physical_device: u64,
+    ) -> Result<Self> {
         // SAFETY: the caller's promise.
         let instance = unsafe { borrow_instance(get_instance_proc_addr, instance, Vec::new()) }?;
         let physical = vk::PhysicalDevice::from_raw(physical_device);
         let queue_family = Properties::of(&instance.raw, physical)?.queue_family()?;
-        let mut linked = Box::new(Enabled::available(&instance.raw, physical, &Settings::default())?);
-        let wanted = linked.extensions.iter().filter(|&&name| name != ash::khr::swapchain::NAME);
+        let mut linked = Box::new(Enabled::available(
+            &instance.raw,
+            physical,
+            &Settings::default(),
+        )?);
+        let wanted = linked
+            .extensions
+            .iter()
+            .filter(|&&name| name != ash::khr::swapchain::NAME);
         let extensions = wanted.map(|name| name.as_ptr()).collect();
-        let vk::PhysicalDeviceFeatures2 { p_next, features, .. } = linked.chain();
-        let features = Box::new(vk::PhysicalDeviceFeatures2 { p_next, features, ..Default::default() });
-        Ok(Self { extensions, _linked: linked, features, queue_family })
+        let vk::PhysicalDeviceFeatures2 {
+            p_next, features, ..
+        } = linked.chain();
+        let features = Box::new(vk::PhysicalDeviceFeatures2 {
+            p_next,
+            features,
+            ..Default::default()
+        });
+        Ok(Self {
+            extensions,
+            _linked: linked,
+            features,
+            queue_family,
+        })
     }
 
     /// The names for `ppEnabledExtensionNames`. Add `VK_KHR_swapchain` if rhi is to make swapchains.
@@ -109,20 +137,39 @@ impl VulkanRequirements {
 
 impl fmt::Debug for VulkanRequirements {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("VulkanRequirements").field("queue_family", &self.queue_family).finish_non_exhaustive()
+        f.debug_struct("VulkanRequirements")
+            .field("queue_family", &self.queue_family)
+            .finish_non_exhaustive()
     }
 }
 
 /// # Safety
 /// As for [`VulkanRequirements::query`].
-unsafe fn borrow_instance(function: *const c_void, instance: u64, extensions: Vec<&'static CStr>) -> Result<Instance> {
-    ensure!(!function.is_null() && instance != 0, InvalidInput, "vkGetInstanceProcAddr or the instance is null");
+unsafe fn borrow_instance(
+    function: *const c_void,
+    instance: u64,
+    extensions: Vec<&'static CStr>,
+) -> Result<Instance> {
+    ensure!(
+        !function.is_null() && instance != 0,
+        InvalidInput,
+        "vkGetInstanceProcAddr or the instance is null"
+    );
     // SAFETY: the caller's promise.
     unsafe {
-        let get_instance_proc_addr = std::mem::transmute::<*const c_void, vk::PFN_vkGetInstanceProcAddr>(function);
-        let entry = ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr });
+        let get_instance_proc_addr =
+            std::mem::transmute::<*const c_void, vk::PFN_vkGetInstanceProcAddr>(function);
+        let entry = ash::Entry::from_static_fn(ash::StaticFn {
+            get_instance_proc_addr,
+        });
         let raw = ash::Instance::load(entry.static_fn(), vk::Instance::from_raw(instance));
-        Ok(Instance { entry, raw, extensions, is_owned: false, messenger: None })
+        Ok(Instance {
+            entry,
+            raw,
+            extensions,
+            is_owned: false,
+            messenger: None,
+        })
     }
 }
 
@@ -133,10 +180,14 @@ unsafe fn enabled_by(info: &vk::DeviceCreateInfo<'_>, settings: &Settings) -> Re
     let mut on = Enabled::default();
     // SAFETY: the caller's promise; each structure is read as the type that it says it is.
     unsafe {
-        let names =
-            (0..info.enabled_extension_count as usize).map(|n| CStr::from_ptr(*info.pp_enabled_extension_names.add(n)));
+        let names = (0..info.enabled_extension_count as usize)
+            .map(|n| CStr::from_ptr(*info.pp_enabled_extension_names.add(n)));
         on.keep_extensions(names, settings);
-        on.core = info.p_enabled_features.as_ref().copied().unwrap_or_default();
+        on.core = info
+            .p_enabled_features
+            .as_ref()
+            .copied()
+            .unwrap_or_default();
         let mut next = info.p_next.cast::<vk::BaseInStructure<'_>>();
         while !next.is_null() {
             match (*next).s_type {
@@ -147,13 +198,16 @@ unsafe fn enabled_by(info: &vk::DeviceCreateInfo<'_>, settings: &Settings) -> Re
                 Type::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES => on.v12 = *next.cast(),
                 Type::PHYSICAL_DEVICE_VULKAN_1_3_FEATURES => on.v13 = *next.cast(),
                 Type::PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT => on.robustness = *next.cast(),
-                Type::PHYSICAL_DEVICE_VERTEX_ATTRIBUTE_DIVISOR_FEATURES_KHR => on.divisor = *next.cast(),
+                Type::PHYSICAL_DEVICE_VERTEX_ATTRIBUTE_DIVISOR_FEATURES_KHR => {
+                    on.divisor = *next.cast()
+                }
                 _ => {}
             }
             next = (*next).p_next;
         }
     }
-    on.select().map_err(|error| error.about("the host's device does not suit; see `VulkanRequirements`"))
+    on.select()
+        .map_err(|error| error.about("the host's device does not suit; see `VulkanRequirements`"))
 }
 
 /// Opens rhi on the host's device.
@@ -161,25 +215,61 @@ unsafe fn enabled_by(info: &vk::DeviceCreateInfo<'_>, settings: &Settings) -> Re
 /// # Safety
 /// `host` has to be true, and its objects have to outlive the shutdown of the result.
 pub unsafe fn adopt(host: VulkanHost, settings: &Settings) -> Result<Rhi> {
-    let VulkanDevice { instance, physical_device, device, queue, queue_family: family, .. } = host.handles;
-    let is_whole = ![physical_device, device, queue].contains(&0) && !host.device_create_info.is_null();
-    ensure!(is_whole, InvalidInput, "one of the host's handles, or its VkDeviceCreateInfo, is null");
+    let VulkanDevice {
+        instance,
+        physical_device,
+        device,
+        queue,
+        queue_family: family,
+        ..
+    } = host.handles;
+    let is_whole =
+        ![physical_device, device, queue].contains(&0) && !host.device_create_info.is_null();
+    ensure!(
+        is_whole,
+        InvalidInput,
+        "one of the host's handles, or its VkDeviceCreateInfo, is null"
+    );
     // SAFETY: the caller's promise.
     let (mut instance, enabled) = unsafe {
-        let instance = borrow_instance(host.get_instance_proc_addr, instance, host.instance_extensions)?;
-        (instance, enabled_by(&*host.device_create_info.cast(), settings)?)
+        let instance = borrow_instance(
+            host.get_instance_proc_addr,
+            instance,
+            host.instance_extensions,
+        )?;
+        (
+            instance,
+            enabled_by(&*host.device_create_info.cast(), settings)?,
+        )
     };
     instance.listen(settings)?;
     let physical = vk::PhysicalDevice::from_raw(physical_device);
     let properties = Properties::of(&instance.raw, physical)?;
-    let flags = properties.families.get(family as usize).map(|family| family.queue_flags).unwrap_or_default();
+    let flags = properties
+        .families
+        .get(family as usize)
+        .map(|family| family.queue_flags)
+        .unwrap_or_default();
     let does_both = flags.contains(vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE);
-    ensure!(does_both, InvalidInput, "queue family {family} does not do both graphics and compute");
+    ensure!(
+        does_both,
+        InvalidInput,
+        "queue family {family} does not do both graphics and compute"
+    );
     // SAFETY: the caller's promise.
     let device = unsafe { ash::Device::load(instance.raw.fp_v1_0(), vk::Device::from_raw(device)) };
     let (instance, queue) = (Arc::new(instance), vk::Queue::from_raw(queue));
     Vulkan::open(
-        Parts { instance, physical, properties, device, enabled, queue, family, guard: host.guard },
+        Parts {
+            instance,
+            physical,
+            properties,
+            device,
+            enabled,
+            queue,
+            family,
+            guard: host.guard,
+        },
         0,
         settings,
     )

@@ -41,8 +41,13 @@ impl SetLayout {
         let bindings: Vec<_> = (0..).zip(entries).map(binding).collect();
         let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
         // SAFETY: the contract.
-        let raw = unsafe { device.create_descriptor_set_layout(&info, None) }.check("make a set layout")?;
-        Ok(Self { raw, entries: entries.to_vec(), stock: Mutex::default() })
+        let raw = unsafe { device.create_descriptor_set_layout(&info, None) }
+            .check("make a set layout")?;
+        Ok(Self {
+            raw,
+            entries: entries.to_vec(),
+            stock: Mutex::default(),
+        })
     }
 
     fn take(&self, device: &ash::Device) -> Result<vk::DescriptorSet> {
@@ -53,15 +58,25 @@ impl SetLayout {
                 ty: convert::descriptor_type(entry),
                 descriptor_count: entry.count * sets,
             };
-            let (sizes, layouts): (Vec<_>, _) =
-                (self.entries.iter().map(size).collect(), vec![self.raw; sets as usize]);
-            let info = vk::DescriptorPoolCreateInfo::default().max_sets(sets).pool_sizes(&sizes);
+            let (sizes, layouts): (Vec<_>, _) = (
+                self.entries.iter().map(size).collect(),
+                vec![self.raw; sets as usize],
+            );
+            let info = vk::DescriptorPoolCreateInfo::default()
+                .max_sets(sets)
+                .pool_sizes(&sizes);
             // SAFETY: the pool is made for exactly these sets, and the lock guards it.
             unsafe {
-                let pool = device.create_descriptor_pool(&info, None).check("make a descriptor pool")?;
+                let pool = device
+                    .create_descriptor_pool(&info, None)
+                    .check("make a descriptor pool")?;
                 stock.pools.push(pool);
-                let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
-                stock.free = device.allocate_descriptor_sets(&info).check("make descriptor sets")?;
+                let info = vk::DescriptorSetAllocateInfo::default()
+                    .descriptor_pool(pool)
+                    .set_layouts(&layouts);
+                stock.free = device
+                    .allocate_descriptor_sets(&info)
+                    .check("make descriptor sets")?;
             }
         }
         Ok(stock.free.pop().expect("a new pool has sets"))
@@ -72,7 +87,11 @@ impl SetLayout {
     pub unsafe fn destroy(&self, device: &ash::Device) {
         // SAFETY: the caller's promise.
         unsafe {
-            self.stock.lock().pools.drain(..).for_each(|pool| device.destroy_descriptor_pool(pool, None));
+            self.stock
+                .lock()
+                .pools
+                .drain(..)
+                .for_each(|pool| device.destroy_descriptor_pool(pool, None));
             device.destroy_descriptor_set_layout(self.raw, None);
         }
     }
@@ -88,7 +107,11 @@ impl Set {
         let raw = layout.take(device)?;
         let describe = |(_, entry, _, bound): (_, &LayoutEntry, _, _)| match bound {
             Bound::Buffer(span, range) => (
-                vk::DescriptorBufferInfo { buffer: objects[span.buffer].raw, offset: span.offset, range },
+                vk::DescriptorBufferInfo {
+                    buffer: objects[span.buffer].raw,
+                    offset: span.offset,
+                    range,
+                },
                 Default::default(),
             ),
             Bound::Texture(view, sampler) => {
@@ -105,8 +128,8 @@ impl Set {
         };
         let infos: SmallVec<[_; 8]> = elements(&layout.entries, resources).map(describe).collect();
         // Vulkan reads whichever of the two suits the type.
-        let writes =
-            elements(&layout.entries, resources).zip(&infos).map(|((binding, entry, element, _), (buffer, image))| {
+        let writes = elements(&layout.entries, resources).zip(&infos).map(
+            |((binding, entry, element, _), (buffer, image))| {
                 vk::WriteDescriptorSet::default()
                     .dst_set(raw)
                     .dst_binding(binding)
@@ -114,10 +137,14 @@ impl Set {
                     .descriptor_type(convert::descriptor_type(entry))
                     .buffer_info(std::slice::from_ref(buffer))
                     .image_info(std::slice::from_ref(image))
-            });
+            },
+        );
         // SAFETY: the contract, and no pending work uses a free set.
         unsafe { device.update_descriptor_sets(&writes.collect::<SmallVec<[_; 8]>>(), &[]) };
-        Ok(Self { raw, layout: layout.clone() })
+        Ok(Self {
+            raw,
+            layout: layout.clone(),
+        })
     }
 
     pub fn recycle(self) {

@@ -24,8 +24,15 @@ impl Properties {
         unsafe {
             all.core = instance.get_physical_device_properties(physical);
             let version = all.core.api_version;
-            ensure!(version >= vk::API_VERSION_1_3, Unavailable, "it has {}, and 1.3 is needed", all.version());
-            let chain = vk::PhysicalDeviceProperties2::default().push_next(&mut all.v11).push_next(&mut all.v12);
+            ensure!(
+                version >= vk::API_VERSION_1_3,
+                Unavailable,
+                "it has {}, and 1.3 is needed",
+                all.version()
+            );
+            let chain = vk::PhysicalDeviceProperties2::default()
+                .push_next(&mut all.v11)
+                .push_next(&mut all.v12);
             instance.get_physical_device_properties2(physical, &mut chain.push_next(&mut all.v13));
             all.memory = instance.get_physical_device_memory_properties(physical);
             all.families = instance.get_physical_device_queue_family_properties(physical);
@@ -35,7 +42,11 @@ impl Properties {
 
     fn version(&self) -> String {
         let version = self.core.api_version;
-        format!("Vulkan {}.{}", vk::api_version_major(version), vk::api_version_minor(version))
+        format!(
+            "Vulkan {}.{}",
+            vk::api_version_major(version),
+            vk::api_version_minor(version)
+        )
     }
 
     /// Before Mesa 23.3, llvmpipe ignores a barrier that is the first or the last command of its buffer.
@@ -46,24 +57,46 @@ impl Properties {
     /// The first queue family that does graphics and compute.
     pub fn queue_family(&self) -> Result<u32> {
         let wanted = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
-        let family = self.families.iter().position(|family| family.queue_flags.contains(wanted));
-        family.map(|family| family as u32).ok_or_else(|| rhi_core::error!(Unavailable, "it has no graphics queue"))
+        let family = self
+            .families
+            .iter()
+            .position(|family| family.queue_flags.contains(wanted));
+        family
+            .map(|family| family as u32)
+            .ok_or_else(|| rhi_core::error!(Unavailable, "it has no graphics queue"))
     }
 
     pub fn adapter(&self, index: usize) -> AdapterInfo {
         let (name, kind) = name_and_kind(&self.core);
         let text = |text: Result<&CStr, _>| text.unwrap_or_default().to_string_lossy().into_owned();
-        let (driver, release) = (text(self.v12.driver_name_as_c_str()), text(self.v12.driver_info_as_c_str()));
-        let mut info =
-            Candidate::info(Backend::Vulkan, index, name, kind, format!("{}, {driver} {release}", self.version()));
+        let (driver, release) = (
+            text(self.v12.driver_name_as_c_str()),
+            text(self.v12.driver_info_as_c_str()),
+        );
+        let mut info = Candidate::info(
+            Backend::Vulkan,
+            index,
+            name,
+            kind,
+            format!("{}, {driver} {release}", self.version()),
+        );
         (info.vendor_id, info.device_id) = (self.core.vendor_id, self.core.device_id);
         info
     }
 
-    pub fn capabilities(&self, index: usize, on: &Enabled, family: u32, has_markers: bool) -> Capabilities {
+    pub fn capabilities(
+        &self,
+        index: usize,
+        on: &Enabled,
+        family: u32,
+        has_markers: bool,
+    ) -> Capabilities {
         Capabilities {
             adapter: self.adapter(index),
-            features: self.features(on, family).chain(has_markers.then_some(Feature::DebugMarkers)).collect(),
+            features: self
+                .features(on, family)
+                .chain(has_markers.then_some(Feature::DebugMarkers))
+                .collect(),
             limits: self.limits(on),
             maps: true,
             suballocates: true,
@@ -113,24 +146,45 @@ impl Properties {
             (SubgroupShuffleRelative, subgroups(Ops::SHUFFLE_RELATIVE)),
             (SubgroupClustered, subgroups(Ops::CLUSTERED)),
             (SubgroupQuad, subgroups(Ops::QUAD)),
-            (GraphicsSubgroups, self.v11.subgroup_supported_stages.contains(drawing).into()),
+            (
+                GraphicsSubgroups,
+                self.v11.subgroup_supported_stages.contains(drawing).into(),
+            ),
             (Float64, core.shader_float64),
             (Int64, core.shader_int64),
-            (Int64Atomics, v12.shader_buffer_int64_atomics & v12.shader_shared_int64_atomics),
+            (
+                Int64Atomics,
+                v12.shader_buffer_int64_atomics & v12.shader_shared_int64_atomics,
+            ),
             (Float16, v12.shader_float16),
             (Int16, core.shader_int16),
             (Int8, v12.shader_int8),
-            (Storage16, v11.storage_buffer16_bit_access & v11.uniform_and_storage_buffer16_bit_access),
-            (Storage8, v12.storage_buffer8_bit_access & v12.uniform_and_storage_buffer8_bit_access),
-            (Timestamps, self.families[family as usize].timestamp_valid_bits),
+            (
+                Storage16,
+                v11.storage_buffer16_bit_access & v11.uniform_and_storage_buffer16_bit_access,
+            ),
+            (
+                Storage8,
+                v12.storage_buffer8_bit_access & v12.uniform_and_storage_buffer8_bit_access,
+            ),
+            (
+                Timestamps,
+                self.families[family as usize].timestamp_valid_bits,
+            ),
             (HostMemory, on.has(ext::external_memory_host::NAME).into()),
             (Tessellation, core.tessellation_shader),
             (GeometryShader, core.geometry_shader),
             (Multiview, v11.multiview),
-            (InstanceStepRate, on.divisor.vertex_attribute_instance_rate_divisor),
+            (
+                InstanceStepRate,
+                on.divisor.vertex_attribute_instance_rate_divisor,
+            ),
             (DrawParameters, v11.shader_draw_parameters),
             (DrawIndirectFirstInstance, core.draw_indirect_first_instance),
-            (DrawIndirectCount, v12.draw_indirect_count & core.multi_draw_indirect),
+            (
+                DrawIndirectCount,
+                v12.draw_indirect_count & core.multi_draw_indirect,
+            ),
             (PointSize, core.large_points),
             (WideLines, core.wide_lines),
             (Wireframe, core.fill_mode_non_solid),
@@ -141,10 +195,17 @@ impl Properties {
             (DualSourceBlend, core.dual_src_blend),
             (SampleShading, core.sample_rate_shading),
             (CubeArrays, core.image_cube_array),
-            (TextureBindingArrays, core.shader_sampled_image_array_dynamic_indexing),
+            (
+                TextureBindingArrays,
+                core.shader_sampled_image_array_dynamic_indexing,
+            ),
             (Anisotropy, core.sampler_anisotropy),
         ];
-        optional.into_iter().filter(|&(_, has)| has != 0).map(|(feature, _)| feature).chain(always)
+        optional
+            .into_iter()
+            .filter(|&(_, has)| has != 0)
+            .map(|(feature, _)| feature)
+            .chain(always)
     }
 
     fn limits(&self, on: &Enabled) -> Limits {
@@ -155,7 +216,10 @@ impl Properties {
         limits.max_shared_memory_size = native.max_compute_shared_memory_size.into();
         limits.min_subgroup_size = self.v13.min_subgroup_size;
         limits.max_subgroup_size = self.v13.max_subgroup_size;
-        limits.max_buffer_size = self.v13.max_buffer_size.min(self.v11.max_memory_allocation_size);
+        limits.max_buffer_size = self
+            .v13
+            .max_buffer_size
+            .min(self.v11.max_memory_allocation_size);
         limits.max_storage_buffer_range = native.max_storage_buffer_range.into();
         limits.max_uniform_buffer_range = native.max_uniform_buffer_range.into();
         limits.storage_buffer_alignment = native.min_storage_buffer_offset_alignment.max(4) as u32;
@@ -169,21 +233,36 @@ impl Properties {
         limits.max_sampled_textures_per_stage = native.max_per_stage_descriptor_sampled_images;
         limits.max_samplers_per_stage = native.max_per_stage_descriptor_samplers;
         limits.max_storage_textures_per_stage = native.max_per_stage_descriptor_storage_images;
-        let drawable = native.max_framebuffer_width.min(native.max_framebuffer_height);
-        limits.max_texture_size = native.max_image_dimension2_d.min(native.max_image_dimension1_d).min(drawable);
+        let drawable = native
+            .max_framebuffer_width
+            .min(native.max_framebuffer_height);
+        limits.max_texture_size = native
+            .max_image_dimension2_d
+            .min(native.max_image_dimension1_d)
+            .min(drawable);
         limits.max_texture_size_3d = native.max_image_dimension3_d.min(drawable);
         limits.max_texture_size_cube = native.max_image_dimension_cube.min(drawable);
         limits.max_texture_layers = native.max_image_array_layers;
-        limits.max_anisotropy = if on.core.sampler_anisotropy != 0 { native.max_sampler_anisotropy as u32 } else { 1 };
+        limits.max_anisotropy = if on.core.sampler_anisotropy != 0 {
+            native.max_sampler_anisotropy as u32
+        } else {
+            1
+        };
         limits.max_color_attachments = native.max_color_attachments;
-        limits.max_multiview_count = if on.v11.multiview != 0 { self.v11.max_multiview_view_count.min(32) } else { 1 };
+        limits.max_multiview_count = if on.v11.multiview != 0 {
+            self.v11.max_multiview_view_count.min(32)
+        } else {
+            1
+        };
         limits.max_vertex_attributes = native.max_vertex_input_attributes;
         limits.max_vertex_buffers = native.max_vertex_input_bindings;
         // Any byte of a stride can be an attribute's offset. AMD's largest offset is `u32::MAX`.
         let reachable_bytes = native.max_vertex_input_attribute_offset.saturating_add(1);
         limits.max_vertex_stride = native.max_vertex_input_binding_stride.min(reachable_bytes);
         // Built-ins count against the components too.
-        let components = native.max_vertex_output_components.min(native.max_fragment_input_components);
+        let components = native
+            .max_vertex_output_components
+            .min(native.max_fragment_input_components);
         limits.max_varyings = (components / 4).saturating_sub(2);
         limits.max_patch_size = native.max_tessellation_patch_size;
         limits
@@ -198,7 +277,14 @@ pub(crate) fn name_and_kind(properties: &vk::PhysicalDeviceProperties) -> (Strin
         vk::PhysicalDeviceType::CPU => AdapterKind::Software,
         _ => AdapterKind::Unknown,
     };
-    (properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into_owned(), kind)
+    (
+        properties
+            .device_name_as_c_str()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned(),
+        kind,
+    )
 }
 
 #[cfg(test)]

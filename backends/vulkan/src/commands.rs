@@ -22,7 +22,11 @@ pub(crate) struct Encoder<'a> {
 }
 
 impl<'a> Encoder<'a> {
-    pub fn new(vulkan: &'a Vulkan, objects: &'a Objects<Vulkan>, commands: vk::CommandBuffer) -> Self {
+    pub fn new(
+        vulkan: &'a Vulkan,
+        objects: &'a Objects<Vulkan>,
+        commands: vk::CommandBuffer,
+    ) -> Self {
         Self {
             vulkan,
             device: &vulkan.device,
@@ -36,10 +40,12 @@ impl<'a> Encoder<'a> {
     pub fn step(&mut self, step: &Step<'_>) {
         match *step {
             Step::Barrier(ref barrier) => self.barrier(barrier),
-            Step::Transfers(transfers) => transfers.iter().for_each(|transfer| self.transfer(transfer)),
-            Step::Compute(dispatches, payload) => {
-                dispatches.iter().for_each(|commands| self.run(commands, payload, vk::PipelineBindPoint::COMPUTE, None))
-            }
+            Step::Transfers(transfers) => transfers
+                .iter()
+                .for_each(|transfer| self.transfer(transfer)),
+            Step::Compute(dispatches, payload) => dispatches.iter().for_each(|commands| {
+                self.run(commands, payload, vk::PipelineBindPoint::COMPUTE, None)
+            }),
             Step::Render(pass, commands, payload, queries) => {
                 self.begin_rendering(pass);
                 self.run(commands, payload, vk::PipelineBindPoint::GRAPHICS, queries);
@@ -48,8 +54,12 @@ impl<'a> Encoder<'a> {
             }
             // SAFETY: see `Encoder`.
             Step::Timestamp(queries, index) => unsafe {
-                let (stage, pool) = (vk::PipelineStageFlags2::ALL_COMMANDS, self.objects[queries].pool);
-                self.device.cmd_write_timestamp2(self.commands, stage, pool, index);
+                let (stage, pool) = (
+                    vk::PipelineStageFlags2::ALL_COMMANDS,
+                    self.objects[queries].pool,
+                );
+                self.device
+                    .cmd_write_timestamp2(self.commands, stage, pool, index);
             },
             Step::PushGroup(label) => self.group(Some(label)),
             Step::PopGroup => self.group(None),
@@ -70,12 +80,16 @@ impl<'a> Encoder<'a> {
     }
 
     fn group(&self, label: Option<&str>) {
-        let Some(debug) = &self.vulkan.debug else { return };
+        let Some(debug) = &self.vulkan.debug else {
+            return;
+        };
         // SAFETY: see `Encoder`.
         unsafe {
             match label.map(c_string) {
-                Some(name) => debug
-                    .cmd_begin_debug_utils_label(self.commands, &vk::DebugUtilsLabelEXT::default().label_name(&name)),
+                Some(name) => debug.cmd_begin_debug_utils_label(
+                    self.commands,
+                    &vk::DebugUtilsLabelEXT::default().label_name(&name),
+                ),
                 None => debug.cmd_end_debug_utils_label(self.commands),
             }
         }
@@ -84,8 +98,14 @@ impl<'a> Encoder<'a> {
     fn barrier(&self, barrier: &Barrier) {
         // NVIDIA lets copies of buffers overlap across a barrier that also changes a layout.
         let copies = Access::COPY_READ | Access::COPY_WRITE;
-        if !barrier.transitions.is_empty() && barrier.before.intersects(copies) && barrier.after.intersects(copies) {
-            self.barrier(&Barrier::new(barrier.before & copies, barrier.after & copies));
+        if !barrier.transitions.is_empty()
+            && barrier.before.intersects(copies)
+            && barrier.after.intersects(copies)
+        {
+            self.barrier(&Barrier::new(
+                barrier.before & copies,
+                barrier.after & copies,
+            ));
         }
         let src_stage_mask = convert::scope(barrier.before - Access::HOST_READ).0;
         let mut src_access_mask = convert::scope(barrier.before & Access::WRITES).1;
@@ -125,11 +145,17 @@ impl<'a> Encoder<'a> {
                     base_mip_level: transition.level,
                     level_count: 1,
                     base_array_layer: transition.layer,
-                    layer_count: if is_volume { vk::REMAINING_ARRAY_LAYERS } else { transition.layers },
+                    layer_count: if is_volume {
+                        vk::REMAINING_ARRAY_LAYERS
+                    } else {
+                        transition.layers
+                    },
                 })
         };
         let images: SmallVec<[_; 4]> = barrier.transitions.iter().map(image).collect();
-        let info = vk::DependencyInfo::default().memory_barriers(&memory).image_memory_barriers(&images);
+        let info = vk::DependencyInfo::default()
+            .memory_barriers(&memory)
+            .image_memory_barriers(&images);
         // SAFETY: see `Encoder`.
         unsafe { self.device.cmd_pipeline_barrier2(self.commands, &info) };
     }
@@ -152,9 +178,16 @@ impl<'a> Encoder<'a> {
                         (self.pipeline, self.sets) = (objects[id], [None; MAX_SETS]);
                         device.cmd_bind_pipeline(buffer, point, self.pipeline.raw);
                     }
-                    Command::SetBindings { index, set, offsets } => {
-                        if self.sets[usize::from(index)].replace(set) != Some(set) || offsets.len > 0 {
-                            let (layout, offsets) = (self.pipeline.layout, &payload.words[offsets.range()]);
+                    Command::SetBindings {
+                        index,
+                        set,
+                        offsets,
+                    } => {
+                        if self.sets[usize::from(index)].replace(set) != Some(set)
+                            || offsets.len > 0
+                        {
+                            let (layout, offsets) =
+                                (self.pipeline.layout, &payload.words[offsets.range()]);
                             device.cmd_bind_descriptor_sets(
                                 buffer,
                                 point,
@@ -167,16 +200,28 @@ impl<'a> Encoder<'a> {
                     }
                     Command::PushConstants(words) => {
                         let bytes = payload.words[words.range()].align_to().1;
-                        device.cmd_push_constants(buffer, self.pipeline.layout, self.pipeline.stages, 0, bytes);
+                        device.cmd_push_constants(
+                            buffer,
+                            self.pipeline.layout,
+                            self.pipeline.stages,
+                            0,
+                            bytes,
+                        );
                     }
                     Command::Dispatch([x, y, z]) => device.cmd_dispatch(buffer, x, y, z),
                     Command::DispatchIndirect(at) => {
                         device.cmd_dispatch_indirect(buffer, objects[at.buffer].raw, at.offset)
                     }
-                    Command::SetVertexBuffer { slot, size, start: at } => {
+                    Command::SetVertexBuffer {
+                        slot,
+                        size,
+                        start: at,
+                    } => {
                         // Mesa fetches whole words.
-                        let (vertices, size) =
-                            (&objects[at.buffer], size.checked_next_multiple_of(4).map_or(u64::MAX, u64::from));
+                        let (vertices, size) = (
+                            &objects[at.buffer],
+                            size.checked_next_multiple_of(4).map_or(u64::MAX, u64::from),
+                        );
                         let sizes = [size.min(vertices.end - at.offset)];
                         device.cmd_bind_vertex_buffers2(
                             buffer,
@@ -187,30 +232,71 @@ impl<'a> Encoder<'a> {
                             None,
                         );
                     }
-                    Command::SetIndexBuffer { format, start: at, .. } => {
-                        let ty =
-                            if format == IndexFormat::Uint16 { vk::IndexType::UINT16 } else { vk::IndexType::UINT32 };
+                    Command::SetIndexBuffer {
+                        format, start: at, ..
+                    } => {
+                        let ty = if format == IndexFormat::Uint16 {
+                            vk::IndexType::UINT16
+                        } else {
+                            vk::IndexType::UINT32
+                        };
                         device.cmd_bind_index_buffer(buffer, objects[at.buffer].raw, at.offset, ty);
                     }
-                    Command::SetViewport(index) => {
-                        device.cmd_set_viewport(buffer, 0, &[viewport(payload.viewports[index as usize])])
-                    }
-                    Command::SetScissor(Rect { x, y, width, height }) => {
-                        let (offset, extent) = (vk::Offset2D { x, y }, vk::Extent2D { width, height });
+                    Command::SetViewport(index) => device.cmd_set_viewport(
+                        buffer,
+                        0,
+                        &[viewport(payload.viewports[index as usize])],
+                    ),
+                    Command::SetScissor(Rect {
+                        x,
+                        y,
+                        width,
+                        height,
+                    }) => {
+                        let (offset, extent) =
+                            (vk::Offset2D { x, y }, vk::Extent2D { width, height });
                         device.cmd_set_scissor(buffer, 0, &[vk::Rect2D { offset, extent }]);
                     }
-                    Command::SetBlendConstant(color) => device.cmd_set_blend_constants(buffer, &color),
-                    Command::SetStencilReference(value) => {
-                        device.cmd_set_stencil_reference(buffer, vk::StencilFaceFlags::FRONT_AND_BACK, value);
+                    Command::SetBlendConstant(color) => {
+                        device.cmd_set_blend_constants(buffer, &color)
                     }
-                    Command::Draw { first, count, first_instance, instances } => {
+                    Command::SetStencilReference(value) => {
+                        device.cmd_set_stencil_reference(
+                            buffer,
+                            vk::StencilFaceFlags::FRONT_AND_BACK,
+                            value,
+                        );
+                    }
+                    Command::Draw {
+                        first,
+                        count,
+                        first_instance,
+                        instances,
+                    } => {
                         device.cmd_draw(buffer, count, instances, first, first_instance);
                     }
-                    Command::DrawIndexed { first, count, base_vertex, first_instance, instances } => {
-                        device.cmd_draw_indexed(buffer, count, instances, first, base_vertex, first_instance);
+                    Command::DrawIndexed {
+                        first,
+                        count,
+                        base_vertex,
+                        first_instance,
+                        instances,
+                    } => {
+                        device.cmd_draw_indexed(
+                            buffer,
+                            count,
+                            instances,
+                            first,
+                            base_vertex,
+                            first_instance,
+                        );
                     }
-                    Command::DrawIndirect(index) => self.draw_indirect(payload.indirect[index as usize]),
-                    Command::BeginQuery(index) => device.cmd_begin_query(buffer, queries, index, Default::default()),
+                    Command::DrawIndirect(index) => {
+                        self.draw_indirect(payload.indirect[index as usize])
+                    }
+                    Command::BeginQuery(index) => {
+                        device.cmd_begin_query(buffer, queries, index, Default::default())
+                    }
                     Command::EndQuery(index) => device.cmd_end_query(buffer, queries, index),
                     Command::PushGroup(label) => self.group(Some(&payload.text[label.range()])),
                     Command::PopGroup => self.group(None),

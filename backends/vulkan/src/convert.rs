@@ -16,13 +16,15 @@ impl<T> Check<T> for Result<T, vk::Result> {
         use vk::Result as R;
         self.map_err(|code| {
             let kind = match code {
-                R::ERROR_OUT_OF_HOST_MEMORY | R::ERROR_OUT_OF_DEVICE_MEMORY | R::ERROR_TOO_MANY_OBJECTS => {
-                    ErrorKind::OutOfMemory
-                }
+                R::ERROR_OUT_OF_HOST_MEMORY
+                | R::ERROR_OUT_OF_DEVICE_MEMORY
+                | R::ERROR_TOO_MANY_OBJECTS => ErrorKind::OutOfMemory,
                 R::ERROR_DEVICE_LOST => ErrorKind::DeviceLost,
                 R::ERROR_SURFACE_LOST_KHR => ErrorKind::SurfaceLost,
                 R::ERROR_FORMAT_NOT_SUPPORTED => ErrorKind::Unsupported,
-                R::ERROR_INCOMPATIBLE_DRIVER | R::ERROR_INITIALIZATION_FAILED => ErrorKind::Unavailable,
+                R::ERROR_INCOMPATIBLE_DRIVER | R::ERROR_INITIALIZATION_FAILED => {
+                    ErrorKind::Unavailable
+                }
                 _ => ErrorKind::Driver,
             };
             Error::new(kind, format!("Vulkan could not {doing}: {code:?}"))
@@ -36,12 +38,33 @@ pub(crate) fn c_string(label: &str) -> CString {
 }
 
 /// Vulkan numbers the formats of each width in a grid, by components and then by channel.
-pub(crate) fn vertex_format(VertexInfo { channel, bits, components }: VertexInfo) -> vk::Format {
+pub(crate) fn vertex_format(
+    VertexInfo {
+        channel,
+        bits,
+        components,
+    }: VertexInfo,
+) -> vk::Format {
     use vk::Format as F;
     let row = match bits {
-        8 => [F::R8_UNORM, F::R8G8_UNORM, F::R8G8B8_UNORM, F::R8G8B8A8_UNORM],
-        16 => [F::R16_UNORM, F::R16G16_UNORM, F::R16G16B16_UNORM, F::R16G16B16A16_UNORM],
-        _ => [F::R32_UINT, F::R32G32_UINT, F::R32G32B32_UINT, F::R32G32B32A32_UINT],
+        8 => [
+            F::R8_UNORM,
+            F::R8G8_UNORM,
+            F::R8G8B8_UNORM,
+            F::R8G8B8A8_UNORM,
+        ],
+        16 => [
+            F::R16_UNORM,
+            F::R16G16_UNORM,
+            F::R16G16B16_UNORM,
+            F::R16G16B16A16_UNORM,
+        ],
+        _ => [
+            F::R32_UINT,
+            F::R32G32_UINT,
+            F::R32G32B32_UINT,
+            F::R32G32B32A32_UINT,
+        ],
     };
     let column = match channel {
         Channel::Snorm => 1,
@@ -93,7 +116,11 @@ pub(crate) fn stencil_op(op: StencilOp) -> vk::StencilOp {
 pub(crate) fn equation(
     (from, to, op): (BlendFactor, BlendFactor, BlendOp),
 ) -> (vk::BlendFactor, vk::BlendFactor, vk::BlendOp) {
-    (vk::BlendFactor::from_raw(from as i32), vk::BlendFactor::from_raw(to as i32), vk::BlendOp::from_raw(op as i32))
+    (
+        vk::BlendFactor::from_raw(from as i32),
+        vk::BlendFactor::from_raw(to as i32),
+        vk::BlendOp::from_raw(op as i32),
+    )
 }
 
 pub(crate) fn topology(topology: Topology) -> vk::PrimitiveTopology {
@@ -113,7 +140,10 @@ pub(crate) fn stage(stage: Stage) -> vk::ShaderStageFlags {
 }
 
 pub(crate) fn stages(stages: Stages) -> vk::ShaderStageFlags {
-    stages.iter().map(stage).fold(vk::ShaderStageFlags::empty(), |all, one| all | one)
+    stages
+        .iter()
+        .map(stage)
+        .fold(vk::ShaderStageFlags::empty(), |all, one| all | one)
 }
 
 pub(crate) fn descriptor_type(entry: &LayoutEntry) -> vk::DescriptorType {
@@ -131,7 +161,10 @@ pub(crate) fn descriptor_type(entry: &LayoutEntry) -> vk::DescriptorType {
 
 /// The stages and the memory accesses of some work.
 pub(crate) fn scope(accesses: Access) -> (S, A) {
-    let (compute, graphics) = (S::COMPUTE_SHADER, S::PRE_RASTERIZATION_SHADERS | S::FRAGMENT_SHADER);
+    let (compute, graphics) = (
+        S::COMPUTE_SHADER,
+        S::PRE_RASTERIZATION_SHADERS | S::FRAGMENT_SHADER,
+    );
     let storage = A::SHADER_STORAGE_READ | A::SHADER_STORAGE_WRITE;
     let color = A::COLOR_ATTACHMENT_READ | A::COLOR_ATTACHMENT_WRITE;
     let one = |access| match access {
@@ -156,5 +189,10 @@ pub(crate) fn scope(accesses: Access) -> (S, A) {
         Access::PRESENT => (S::ALL_COMMANDS, A::NONE),
         _ => (S::ALL_COMMANDS, A::MEMORY_READ | A::MEMORY_WRITE),
     };
-    accesses.iter().map(one).fold((S::NONE, A::NONE), |all, (stages, access)| (all.0 | stages, all.1 | access))
+    accesses
+        .iter()
+        .map(one)
+        .fold((S::NONE, A::NONE), |all, (stages, access)| {
+            (all.0 | stages, all.1 | access)
+        })
 }

@@ -45,8 +45,19 @@ pub(crate) struct Vulkan {
 
 impl Vulkan {
     pub fn open(parts: Parts, index: usize, settings: &Settings) -> Result<Rhi> {
-        let Parts { instance, physical, properties, device, enabled, queue, family, guard } = parts;
-        let debug = instance.has(ext::debug_utils::NAME).then(|| ext::debug_utils::Device::new(&instance.raw, &device));
+        let Parts {
+            instance,
+            physical,
+            properties,
+            device,
+            enabled,
+            queue,
+            family,
+            guard,
+        } = parts;
+        let debug = instance
+            .has(ext::debug_utils::NAME)
+            .then(|| ext::debug_utils::Device::new(&instance.raw, &device));
         let capabilities = properties.capabilities(index, &enabled, family, debug.is_some());
         // From here on, dropping this frees whatever was made.
         let mut vulkan = Self {
@@ -61,11 +72,15 @@ impl Vulkan {
             debug,
             instance,
         };
-        vulkan.memories.start(&vulkan.instance.raw, &vulkan.device, physical)?;
+        vulkan
+            .memories
+            .start(&vulkan.instance.raw, &vulkan.device, physical)?;
         vulkan.queue.start(&vulkan.device)?;
-        let cache = vk::PipelineCacheCreateInfo::default().initial_data(settings.pipeline_cache(&capabilities.adapter));
+        let cache = vk::PipelineCacheCreateInfo::default()
+            .initial_data(settings.pipeline_cache(&capabilities.adapter));
         // SAFETY: the core has checked that the data is whole and from this driver.
-        vulkan.cache = unsafe { vulkan.device.create_pipeline_cache(&cache, None) }.check("make a pipeline cache")?;
+        vulkan.cache = unsafe { vulkan.device.create_pipeline_cache(&cache, None) }
+            .check("make a pipeline cache")?;
         Ok(open(vulkan, capabilities, settings))
     }
 
@@ -73,7 +88,9 @@ impl Vulkan {
     pub fn name(&self, object: impl Handle, label: &str) {
         if let Some(debug) = self.debug.as_ref().filter(|_| !label.is_empty()) {
             let name = c_string(label);
-            let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(&name);
+            let info = vk::DebugUtilsObjectNameInfoEXT::default()
+                .object_handle(object)
+                .object_name(&name);
             // SAFETY: the object is alive, and no other thread has it yet.
             _ = unsafe { debug.set_debug_utils_object_name(&info) };
         }
@@ -117,15 +134,24 @@ unsafe impl Driver for Vulkan {
     }
 
     fn write_buffer(&self, _: &Buffer, _: u64, _: &[u8]) -> Result<()> {
-        unreachable!("every Vulkan device has coherent memory for uploads, so those buffers are mapped")
+        unreachable!(
+            "every Vulkan device has coherent memory for uploads, so those buffers are mapped"
+        )
     }
 
     fn read_buffer(&self, buffer: &Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
         self.read_incoherent(buffer, offset, bytes)
     }
 
-    fn create_texture(&self, spec: &TextureSpec, borrowed: Option<NativeTexture>) -> Result<Texture> {
-        borrowed.map_or_else(|| self.new_texture(spec), |native| Ok(Texture::borrowed(spec, native)))
+    fn create_texture(
+        &self,
+        spec: &TextureSpec,
+        borrowed: Option<NativeTexture>,
+    ) -> Result<Texture> {
+        borrowed.map_or_else(
+            || self.new_texture(spec),
+            |native| Ok(Texture::borrowed(spec, native)),
+        )
     }
 
     fn create_view(&self, texture: &Texture, spec: &ViewSpec) -> Result<vk::ImageView> {
@@ -140,11 +166,20 @@ unsafe impl Driver for Vulkan {
         SetLayout::new(&self.device, entries).map(Arc::new)
     }
 
-    fn create_set(&self, layout: &Arc<SetLayout>, resources: &[Bound], objects: &Objects<Self>) -> Result<Set> {
+    fn create_set(
+        &self,
+        layout: &Arc<SetLayout>,
+        resources: &[Bound],
+        objects: &Objects<Self>,
+    ) -> Result<Set> {
         Set::new(&self.device, layout, resources, objects)
     }
 
-    fn create_pipeline(&self, spec: &PipelineSpec<'_>, layouts: &[Arc<SetLayout>]) -> Result<Pipeline> {
+    fn create_pipeline(
+        &self,
+        spec: &PipelineSpec<'_>,
+        layouts: &[Arc<SetLayout>],
+    ) -> Result<Pipeline> {
         self.new_pipeline(spec, layouts)
     }
 
@@ -166,7 +201,9 @@ unsafe impl Driver for Vulkan {
 
     fn finish(&self) {
         // SAFETY: the queue is ours while `with` runs.
-        _ = self.queue.with(|queue| unsafe { self.device.queue_wait_idle(queue) });
+        _ = self
+            .queue
+            .with(|queue| unsafe { self.device.queue_wait_idle(queue) });
     }
 
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
@@ -217,9 +254,17 @@ unsafe impl Driver for Vulkan {
     }
 
     fn native_device(&self) -> Result<NativeDevice> {
-        let (instance, device) = (self.instance.raw.handle().as_raw(), self.device.handle().as_raw());
-        let handles =
-            VulkanDevice::new(instance, self.physical.as_raw(), device, self.queue.raw.as_raw(), self.queue.family);
+        let (instance, device) = (
+            self.instance.raw.handle().as_raw(),
+            self.device.handle().as_raw(),
+        );
+        let handles = VulkanDevice::new(
+            instance,
+            self.physical.as_raw(),
+            device,
+            self.queue.raw.as_raw(),
+            self.queue.family,
+        );
         Ok(NativeDevice::Vulkan(handles))
     }
 
@@ -229,6 +274,10 @@ unsafe impl Driver for Vulkan {
 
     fn native_texture(&self, texture: &Texture) -> Result<NativeTexture> {
         let [entry_layout, exit_layout] = texture.host_layouts.map(vk::ImageLayout::as_raw);
-        Ok(NativeTexture::vulkan(texture.raw.as_raw(), entry_layout, exit_layout))
+        Ok(NativeTexture::vulkan(
+            texture.raw.as_raw(),
+            entry_layout,
+            exit_layout,
+        ))
     }
 }

@@ -77,11 +77,21 @@ used_features! {
 
 impl Enabled {
     /// All that rhi can use of a device.
-    pub fn available(instance: &ash::Instance, physical: vk::PhysicalDevice, settings: &Settings) -> Result<Self> {
+    pub fn available(
+        instance: &ash::Instance,
+        physical: vk::PhysicalDevice,
+        settings: &Settings,
+    ) -> Result<Self> {
         // SAFETY: `physical` is of this instance.
-        let listed = unsafe { instance.enumerate_device_extension_properties(physical) }.unwrap_or_default();
+        let listed =
+            unsafe { instance.enumerate_device_extension_properties(physical) }.unwrap_or_default();
         let mut all = Self::default();
-        all.keep_extensions(listed.iter().filter_map(|extension| extension.extension_name_as_c_str().ok()), settings);
+        all.keep_extensions(
+            listed
+                .iter()
+                .filter_map(|extension| extension.extension_name_as_c_str().ok()),
+            settings,
+        );
         let mut features = all.chain();
         // SAFETY: as above, and the chain holds only structures that the device knows.
         unsafe { instance.get_physical_device_features2(physical, &mut features) };
@@ -90,9 +100,15 @@ impl Enabled {
         all.select()
     }
 
-    pub fn keep_extensions<'a>(&mut self, names: impl Iterator<Item = &'a CStr>, settings: &Settings) {
+    pub fn keep_extensions<'a>(
+        &mut self,
+        names: impl Iterator<Item = &'a CStr>,
+        settings: &Settings,
+    ) {
         let known = names.filter_map(|name| EXTENSIONS.into_iter().find(|&known| known == name));
-        self.extensions = known.filter(|name| settings.allows(&name.to_string_lossy())).collect();
+        self.extensions = known
+            .filter(|name| settings.allows(&name.to_string_lossy()))
+            .collect();
     }
 
     pub fn has(&self, extension: &CStr) -> bool {
@@ -102,26 +118,54 @@ impl Enabled {
     /// Fails if a shader needs something that is off, and that users have no feature for.
     pub fn check_shader(&self, module: &Module) -> Result<()> {
         let optional = [
-            (Capability::ImageGatherExtended, self.core.shader_image_gather_extended),
+            (
+                Capability::ImageGatherExtended,
+                self.core.shader_image_gather_extended,
+            ),
             (Capability::VariablePointers, self.v11.variable_pointers),
-            (Capability::VariablePointersStorageBuffer, self.v11.variable_pointers_storage_buffer),
+            (
+                Capability::VariablePointersStorageBuffer,
+                self.v11.variable_pointers_storage_buffer,
+            ),
             (Capability::VulkanMemoryModel, self.v12.vulkan_memory_model),
-            (Capability::VulkanMemoryModelDeviceScope, self.v12.vulkan_memory_model_device_scope),
-            (Capability::DemoteToHelperInvocation, self.v13.shader_demote_to_helper_invocation),
+            (
+                Capability::VulkanMemoryModelDeviceScope,
+                self.v12.vulkan_memory_model_device_scope,
+            ),
+            (
+                Capability::DemoteToHelperInvocation,
+                self.v13.shader_demote_to_helper_invocation,
+            ),
         ];
-        optional.into_iter().filter(|&(_, is_on)| is_on == 0).try_for_each(|(capability, _)| {
-            let is_used = module.0.capabilities.iter().any(|line| line.operands == [capability.into()]);
-            ensure!(!is_used, Unsupported, "its shader uses {capability:?}, which this device lacks");
-            Ok(())
-        })
+        optional
+            .into_iter()
+            .filter(|&(_, is_on)| is_on == 0)
+            .try_for_each(|(capability, _)| {
+                let is_used = module
+                    .0
+                    .capabilities
+                    .iter()
+                    .any(|line| line.operands == [capability.into()]);
+                ensure!(
+                    !is_used,
+                    Unsupported,
+                    "its shader uses {capability:?}, which this device lacks"
+                );
+                Ok(())
+            })
     }
 
     /// Links the structures. They must not be linked already.
     pub fn chain(&mut self) -> vk::PhysicalDeviceFeatures2<'_> {
-        let (has_robustness, has_divisor) =
-            (self.has(ext::robustness2::NAME), self.has(ext::vertex_attribute_divisor::NAME));
+        let (has_robustness, has_divisor) = (
+            self.has(ext::robustness2::NAME),
+            self.has(ext::vertex_attribute_divisor::NAME),
+        );
         let features = vk::PhysicalDeviceFeatures2::default().features(self.core);
-        let mut features = features.push_next(&mut self.v11).push_next(&mut self.v12).push_next(&mut self.v13);
+        let mut features = features
+            .push_next(&mut self.v11)
+            .push_next(&mut self.v12)
+            .push_next(&mut self.v13);
         if has_robustness {
             features = features.push_next(&mut self.robustness);
         }
@@ -134,6 +178,12 @@ impl Enabled {
 
 /// The names of all that the backend can do without, for tests to mask.
 pub fn optional_parts() -> impl Iterator<Item = &'static str> {
-    let extensions = EXTENSIONS.into_iter().filter(|&name| name != ash::khr::swapchain::NAME);
-    extensions.filter_map(|name| name.to_str().ok()).chain([MAPPED_DEVICE_MEMORY, COHERENT_READBACK, VARIABLE_POINTERS])
+    let extensions = EXTENSIONS
+        .into_iter()
+        .filter(|&name| name != ash::khr::swapchain::NAME);
+    extensions.filter_map(|name| name.to_str().ok()).chain([
+        MAPPED_DEVICE_MEMORY,
+        COHERENT_READBACK,
+        VARIABLE_POINTERS,
+    ])
 }

@@ -6,8 +6,9 @@ use rhi_core::backend::Supported;
 use rhi_core::{FormatUses, Result, TextureFormat};
 
 pub(crate) fn native(format: TextureFormat) -> vk::Format {
-    let counted_from =
-        |ours: TextureFormat, theirs: vk::Format| vk::Format::from_raw(theirs.as_raw() + format as i32 - ours as i32);
+    let counted_from = |ours: TextureFormat, theirs: vk::Format| {
+        vk::Format::from_raw(theirs.as_raw() + format as i32 - ours as i32)
+    };
     macro_rules! table {
         ($($ours:ident $theirs:ident)*) => {
             match format {
@@ -52,27 +53,47 @@ impl Vulkan {
             _ => vk::TRUE,
         };
         // SAFETY: the physical device is of this instance.
-        let has =
-            unsafe { instance.get_physical_device_format_properties(self.physical, native) }.optimal_tiling_features;
-        if family_is_on == 0 || !has.contains(F::SAMPLED_IMAGE | F::TRANSFER_SRC | F::TRANSFER_DST) {
+        let has = unsafe { instance.get_physical_device_format_properties(self.physical, native) }
+            .optimal_tiling_features;
+        if family_is_on == 0 || !has.contains(F::SAMPLED_IMAGE | F::TRANSFER_SRC | F::TRANSFER_DST)
+        {
             return Supported::default();
         }
         let optional = [
             (FormatUses::FILTER, F::SAMPLED_IMAGE_FILTER_LINEAR),
-            (FormatUses::STORAGE | FormatUses::STORAGE_READ_WRITE, F::STORAGE_IMAGE),
+            (
+                FormatUses::STORAGE | FormatUses::STORAGE_READ_WRITE,
+                F::STORAGE_IMAGE,
+            ),
             (FormatUses::RENDER_TARGET, F::COLOR_ATTACHMENT),
             (FormatUses::RENDER_TARGET, F::DEPTH_STENCIL_ATTACHMENT),
             (FormatUses::BLEND, F::COLOR_ATTACHMENT_BLEND),
-            (FormatUses::GENERATE_MIPS, F::BLIT_SRC | F::BLIT_DST | F::SAMPLED_IMAGE_FILTER_LINEAR),
+            (
+                FormatUses::GENERATE_MIPS,
+                F::BLIT_SRC | F::BLIT_DST | F::SAMPLED_IMAGE_FILTER_LINEAR,
+            ),
         ];
-        let uses = optional.into_iter().filter(|&(_, needs)| has.contains(needs)).map(|(uses, _)| uses);
-        let uses: FormatUses = uses.chain([FormatUses::SAMPLED | FormatUses::COPY | FormatUses::READBACK]).collect();
+        let uses = optional
+            .into_iter()
+            .filter(|&(_, needs)| has.contains(needs))
+            .map(|(uses, _)| uses);
+        let uses: FormatUses = uses
+            .chain([FormatUses::SAMPLED | FormatUses::COPY | FormatUses::READBACK])
+            .collect();
         let usage = crate::resource::attachment_usage(format) | vk::ImageUsageFlags::SAMPLED;
         let image = uses.contains(FormatUses::RENDER_TARGET).then(|| {
             self.image_limits(
-                &vk::ImageCreateInfo::default().image_type(vk::ImageType::TYPE_2D).format(native).usage(usage),
+                &vk::ImageCreateInfo::default()
+                    .image_type(vk::ImageType::TYPE_2D)
+                    .format(native)
+                    .usage(usage),
             )
         });
-        Supported { uses, sample_counts: image.and_then(Result::ok).map_or(0, |image| image.sample_counts.as_raw()) }
+        Supported {
+            uses,
+            sample_counts: image
+                .and_then(Result::ok)
+                .map_or(0, |image| image.sample_counts.as_raw()),
+        }
     }
 }

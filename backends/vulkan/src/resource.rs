@@ -26,11 +26,22 @@ pub(crate) struct Texture {
 
 impl Texture {
     pub fn borrowed(spec: &TextureSpec, native: NativeTexture) -> Self {
-        let NativeTexture::Vulkan { image, entry_layout, exit_layout, .. } = native else {
+        let NativeTexture::Vulkan {
+            image,
+            entry_layout,
+            exit_layout,
+            ..
+        } = native
+        else {
             unreachable!("the core passes only Vulkan's objects")
         };
         let host_layouts = [entry_layout, exit_layout].map(vk::ImageLayout::from_raw);
-        Self { raw: vk::Image::from_raw(image), spec: spec.clone(), host_layouts, storage: Storage::Borrowed }
+        Self {
+            raw: vk::Image::from_raw(image),
+            spec: spec.clone(),
+            host_layouts,
+            storage: Storage::Borrowed,
+        }
     }
 
     pub fn is_borrowed(&self) -> bool {
@@ -69,13 +80,23 @@ pub(crate) fn attachment_usage(format: TextureFormat) -> vk::ImageUsageFlags {
 impl Vulkan {
     pub(crate) fn new_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
         use vk::BufferUsageFlags as U;
-        let bound = U::UNIFORM_BUFFER | U::STORAGE_BUFFER | U::INDEX_BUFFER | U::VERTEX_BUFFER | U::INDIRECT_BUFFER;
-        let info = vk::BufferCreateInfo::default().size(spec.size).usage(U::TRANSFER_SRC | U::TRANSFER_DST);
+        let bound = U::UNIFORM_BUFFER
+            | U::STORAGE_BUFFER
+            | U::INDEX_BUFFER
+            | U::VERTEX_BUFFER
+            | U::INDIRECT_BUFFER;
+        let info = vk::BufferCreateInfo::default()
+            .size(spec.size)
+            .usage(U::TRANSFER_SRC | U::TRANSFER_DST);
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(HOST_PAGES);
         let info = match spec.backing {
             Backing::Borrowed(NativeBuffer::Vulkan { buffer, offset, .. }) => {
                 return Ok((
-                    Buffer { raw: vk::Buffer::from_raw(buffer), end: offset + spec.size, storage: Storage::Borrowed },
+                    Buffer {
+                        raw: vk::Buffer::from_raw(buffer),
+                        end: offset + spec.size,
+                        storage: Storage::Borrowed,
+                    },
                     None,
                 ));
             }
@@ -85,7 +106,11 @@ impl Vulkan {
         // SAFETY: the contract.
         let raw = unsafe { self.device.create_buffer(&info, None) }.check("make a buffer")?;
         self.name(raw, spec.label);
-        let mut buffer = Buffer { raw, end: spec.size, storage: Storage::Unbound };
+        let mut buffer = Buffer {
+            raw,
+            end: spec.size,
+            storage: Storage::Unbound,
+        };
         match self.bind_buffer(&mut buffer, spec) {
             Ok(mapping) => Ok((buffer, mapping)),
             Err(error) => {
@@ -105,10 +130,17 @@ impl Vulkan {
                 Backing::New(kind) => {
                     // Memory that is not coherent is invalidated in whole atoms.
                     let atom = self.properties.core.limits.non_coherent_atom_size;
-                    let needs = needs.alignment(needs.alignment.max(atom)).size(needs.size.next_multiple_of(atom));
+                    let needs = needs
+                        .alignment(needs.alignment.max(atom))
+                        .size(needs.size.next_multiple_of(atom));
                     let allocation = self.memories.allocate(needs, kind, true)?;
                     let mapping = self.memories.mapping(&allocation, kind);
-                    (allocation.memory(), allocation.offset(), mapping, Storage::Allocated(Box::new(allocation)))
+                    (
+                        allocation.memory(),
+                        allocation.offset(),
+                        mapping,
+                        Storage::Allocated(Box::new(allocation)),
+                    )
                 }
                 Backing::Host(pages) => {
                     let memory = self.import(pages, spec.size, needs.memory_type_bits)?;
@@ -116,7 +148,9 @@ impl Vulkan {
                 }
                 Backing::Borrowed(_) => unreachable!("the core passes only Vulkan's objects"),
             };
-            self.device.bind_buffer_memory(buffer.raw, memory, offset).check("bind a buffer")?;
+            self.device
+                .bind_buffer_memory(buffer.raw, memory, offset)
+                .check("bind a buffer")?;
             Ok(mapping)
         }
     }
@@ -125,18 +159,36 @@ impl Vulkan {
     /// Nothing may use it any more.
     pub(crate) unsafe fn destroy_buffer(&self, buffer: Buffer) {
         // SAFETY: the caller's promise.
-        unsafe { self.release(buffer.storage, || self.device.destroy_buffer(buffer.raw, None)) }
+        unsafe {
+            self.release(buffer.storage, || {
+                self.device.destroy_buffer(buffer.raw, None)
+            })
+        }
     }
 
     /// # Safety
     /// Nothing may use it any more.
     pub(crate) unsafe fn destroy_texture(&self, texture: Texture) {
         // SAFETY: the caller's promise.
-        unsafe { self.release(texture.storage, || self.device.destroy_image(texture.raw, None)) }
+        unsafe {
+            self.release(texture.storage, || {
+                self.device.destroy_image(texture.raw, None)
+            })
+        }
     }
 
-    pub(crate) fn image_limits(&self, info: &vk::ImageCreateInfo<'_>) -> Result<vk::ImageFormatProperties> {
-        let vk::ImageCreateInfo { format, image_type, tiling, usage, flags, .. } = *info;
+    pub(crate) fn image_limits(
+        &self,
+        info: &vk::ImageCreateInfo<'_>,
+    ) -> Result<vk::ImageFormatProperties> {
+        let vk::ImageCreateInfo {
+            format,
+            image_type,
+            tiling,
+            usage,
+            flags,
+            ..
+        } = *info;
         let instance = &self.instance.raw;
         // SAFETY: the physical device is of this instance.
         unsafe {
@@ -157,7 +209,12 @@ impl Vulkan {
         let most = self.image_limits(&info)?;
         let fits = spec.levels <= most.max_mip_levels && spec.layers <= most.max_array_layers;
         let fits = fits && most.sample_counts.contains(info.samples);
-        ensure!(fits, Unsupported, "the device has no {:?} texture with these levels, layers and samples", spec.format);
+        ensure!(
+            fits,
+            Unsupported,
+            "the device has no {:?} texture with these levels, layers and samples",
+            spec.format
+        );
         let (bytes, limit) = (spec.bytes(), most.max_resource_size);
         ensure!(
             bytes <= limit,
@@ -166,7 +223,10 @@ impl Vulkan {
         );
         // SAFETY: the device supports the image, and its memory is made to its requirements.
         unsafe {
-            let raw = self.device.create_image(&info, None).check("make a texture")?;
+            let raw = self
+                .device
+                .create_image(&info, None)
+                .check("make a texture")?;
             self.name(raw, &spec.label);
             let mut texture = Texture {
                 raw,
@@ -174,10 +234,15 @@ impl Vulkan {
                 host_layouts: [vk::ImageLayout::GENERAL; 2],
                 storage: Storage::Unbound,
             };
-            let allocation =
-                self.memories.allocate(self.device.get_image_memory_requirements(raw), Memory::Device, false);
+            let allocation = self.memories.allocate(
+                self.device.get_image_memory_requirements(raw),
+                Memory::Device,
+                false,
+            );
             let bound = allocation.and_then(|allocation| {
-                let bound = self.device.bind_image_memory(raw, allocation.memory(), allocation.offset());
+                let bound =
+                    self.device
+                        .bind_image_memory(raw, allocation.memory(), allocation.offset());
                 texture.storage = Storage::Allocated(Box::new(allocation));
                 bound.check("bind a texture")
             });
@@ -272,7 +337,11 @@ fn image_info(spec: &TextureSpec) -> vk::ImageCreateInfo<'static> {
         .flags(flags)
         .image_type(image_type)
         .format(formats::native(spec.format))
-        .extent(vk::Extent3D { width, height, depth })
+        .extent(vk::Extent3D {
+            width,
+            height,
+            depth,
+        })
         .mip_levels(spec.levels)
         .array_layers(spec.layers)
         .samples(vk::SampleCountFlags::from_raw(spec.samples))

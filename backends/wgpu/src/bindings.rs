@@ -37,7 +37,10 @@ pub(crate) fn array_groups(layouts: &[SetLayout]) -> Vec<u32> {
 
 /// Whether shaders are told that a storage resource is read, and whether written.
 pub(crate) fn storage_access(entry: &LayoutEntry) -> (bool, bool) {
-    (entry.read || !entry.written || entry.ty == BindingType::StorageBuffer, entry.written)
+    (
+        entry.read || !entry.written || entry.ty == BindingType::StorageBuffer,
+        entry.written,
+    )
 }
 
 fn has_sampler(entry: &LayoutEntry) -> bool {
@@ -57,24 +60,40 @@ fn texture_type(entry: &LayoutEntry, ty: TextureType) -> wgpu::BindingType {
         _ if ty.depth || entry.compared => wgpu::TextureSampleType::Depth,
         SampleType::Int => wgpu::TextureSampleType::Sint,
         SampleType::Uint => wgpu::TextureSampleType::Uint,
-        _ => wgpu::TextureSampleType::Float { filterable: entry.filtering },
+        _ => wgpu::TextureSampleType::Float {
+            filterable: entry.filtering,
+        },
     };
     let view_dimension = convert::view_dimension(ty.kind);
-    wgpu::BindingType::Texture { sample_type, view_dimension, multisampled: ty.multisampled }
+    wgpu::BindingType::Texture {
+        sample_type,
+        view_dimension,
+        multisampled: ty.multisampled,
+    }
 }
 
 /// wgpu wants the padding at the end of a block to be bound too.
 fn binding_size(entry: &LayoutEntry, size: u64) -> Option<NonZeroU64> {
-    let size = if entry.ty == BindingType::UniformBuffer { size.next_multiple_of(16) } else { size & !3 };
+    let size = if entry.ty == BindingType::UniformBuffer {
+        size.next_multiple_of(16)
+    } else {
+        size & !3
+    };
     NonZeroU64::new(size.max(entry.padded_size))
 }
 
 fn binding_type(entry: &LayoutEntry) -> wgpu::BindingType {
     let min_binding_size = binding_size(entry, entry.min_size);
-    let buffer = |ty| wgpu::BindingType::Buffer { ty, has_dynamic_offset: entry.dynamic, min_binding_size };
+    let buffer = |ty| wgpu::BindingType::Buffer {
+        ty,
+        has_dynamic_offset: entry.dynamic,
+        min_binding_size,
+    };
     match entry.ty {
         BindingType::UniformBuffer => buffer(wgpu::BufferBindingType::Uniform),
-        BindingType::StorageBuffer => buffer(wgpu::BufferBindingType::Storage { read_only: !entry.written }),
+        BindingType::StorageBuffer => buffer(wgpu::BufferBindingType::Storage {
+            read_only: !entry.written,
+        }),
         BindingType::SampledTexture(ty) | BindingType::Texture(ty) => texture_type(entry, ty),
         BindingType::Sampler => sampler_type(entry),
         BindingType::StorageTexture(ty) => {
@@ -83,10 +102,17 @@ fn binding_type(entry: &LayoutEntry) -> wgpu::BindingType {
                 (true, false) => wgpu::StorageTextureAccess::ReadOnly,
                 (false, _) => wgpu::StorageTextureAccess::WriteOnly,
             };
-            let format =
-                ty.format_qualifier.and_then(FormatInfo::format_with_qualifier).expect("the core knows the format");
-            let (format, view_dimension) = (convert::format(format), convert::view_dimension(ty.kind));
-            wgpu::BindingType::StorageTexture { access, format, view_dimension }
+            let format = ty
+                .format_qualifier
+                .and_then(FormatInfo::format_with_qualifier)
+                .expect("the core knows the format");
+            let (format, view_dimension) =
+                (convert::format(format), convert::view_dimension(ty.kind));
+            wgpu::BindingType::StorageTexture {
+                access,
+                format,
+                view_dimension,
+            }
         }
     }
 }
@@ -105,7 +131,12 @@ impl Wgpu {
                 NonZeroU32::new(entry.count).filter(|count| count.get() > 1),
             );
             let group = &mut groups[usize::from(count.is_some())];
-            group.push(wgpu::BindGroupLayoutEntry { binding, visibility, ty: binding_type(entry), count });
+            group.push(wgpu::BindGroupLayoutEntry {
+                binding,
+                visibility,
+                ty: binding_type(entry),
+                count,
+            });
             if has_sampler(entry) {
                 group.push(wgpu::BindGroupLayoutEntry {
                     binding: binding + 1,
@@ -115,8 +146,13 @@ impl Wgpu {
                 });
             }
         }
-        let create =
-            |entries| self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries });
+        let create = |entries| {
+            self.device
+                .create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+                    label: None,
+                    entries,
+                })
+        };
         let [singles, arrays] = &groups;
         SetLayout {
             entries: entries.into(),
@@ -125,7 +161,12 @@ impl Wgpu {
         }
     }
 
-    pub(crate) fn new_set(&self, layout: &SetLayout, resources: &[Bound], objects: &Objects<Self>) -> Result<Set> {
+    pub(crate) fn new_set(
+        &self,
+        layout: &SetLayout,
+        resources: &[Bound],
+        objects: &Objects<Self>,
+    ) -> Result<Set> {
         let (mut views, mut samplers) = (Vec::new(), Vec::new());
         for resource in resources {
             if let Bound::Texture(view, sampler) = *resource {
@@ -137,8 +178,9 @@ impl Wgpu {
         let mut groups = [Vec::with_capacity(layout.entries.len()), Vec::new()];
         for (binding, entry) in (0..).step_by(2).zip(&*layout.entries) {
             let count = entry.count as usize;
-            let mut add =
-                |binding, resource| groups[usize::from(count > 1)].push(wgpu::BindGroupEntry { binding, resource });
+            let mut add = |binding, resource| {
+                groups[usize::from(count > 1)].push(wgpu::BindGroupEntry { binding, resource })
+            };
             match take(&mut resources, count)[0] {
                 Bound::Buffer(span, size) => {
                     let least = entry.padded_size;
@@ -153,7 +195,14 @@ impl Wgpu {
                         "wgpu binds whole words, so {size} bytes would lose an element; bind a multiple of 4"
                     );
                     let (buffer, size) = (&objects[span.buffer].raw, binding_size(entry, size));
-                    add(binding, BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: span.offset, size }));
+                    add(
+                        binding,
+                        BindingResource::Buffer(wgpu::BufferBinding {
+                            buffer,
+                            offset: span.offset,
+                            size,
+                        }),
+                    );
                 }
                 Bound::Texture(view, sampler) => {
                     match view.map(|_| take(&mut views, count)) {
@@ -162,7 +211,10 @@ impl Wgpu {
                         None => {}
                     }
                     let binding = binding + u32::from(view.is_some());
-                    match sampler.map(|_| take(&mut samplers, count)).filter(|_| view.is_none() || has_sampler(entry)) {
+                    match sampler
+                        .map(|_| take(&mut samplers, count))
+                        .filter(|_| view.is_none() || has_sampler(entry))
+                    {
                         Some([only]) => add(binding, BindingResource::Sampler(only)),
                         Some(all) => add(binding, BindingResource::SamplerArray(all)),
                         None => {}
@@ -171,15 +223,24 @@ impl Wgpu {
             }
         }
         let create = |layout, entries| {
-            self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries })
+            self.device.create_bind_group(&wgpu::BindGroupDescriptor {
+                label: None,
+                layout,
+                entries,
+            })
         };
         Ok(Set {
             singles: create(&layout.singles, &groups[0]),
-            arrays: layout.arrays.as_ref().map(|arrays| create(arrays, &groups[1])),
+            arrays: layout
+                .arrays
+                .as_ref()
+                .map(|arrays| create(arrays, &groups[1])),
         })
     }
 }
 
 fn take<'a, T>(items: &mut &'a [T], count: usize) -> &'a [T] {
-    items.split_off(..count).expect("a set has a resource for each element of its layout")
+    items
+        .split_off(..count)
+        .expect("a set has a resource for each element of its layout")
 }

@@ -19,17 +19,31 @@ pub(crate) struct Encoder<'a> {
 }
 
 impl Wgpu {
-    pub(crate) fn encode<'a>(&'a self, mut steps: &'a [Step<'a>], objects: &'a Objects<Self>) -> wgpu::CommandBuffer {
+    pub(crate) fn encode<'a>(
+        &'a self,
+        mut steps: &'a [Step<'a>],
+        objects: &'a Objects<Self>,
+    ) -> wgpu::CommandBuffer {
         let raw = self.device.create_command_encoder(&Default::default());
-        let mut encoder = Encoder { driver: self, objects, raw, queries: Vec::new(), groups: Vec::new() };
+        let mut encoder = Encoder {
+            driver: self,
+            objects,
+            raw,
+            queries: Vec::new(),
+            groups: Vec::new(),
+        };
         while let [step, rest @ ..] = steps {
             match *step {
                 Step::Compute(..) => {
                     steps = encoder.compute_pass(steps);
                     continue;
                 }
-                Step::Transfers(transfers) => transfers.iter().for_each(|&transfer| encoder.transfer(transfer)),
-                Step::Render(pass, commands, payload, queries) => encoder.render_pass(pass, commands, payload, queries),
+                Step::Transfers(transfers) => transfers
+                    .iter()
+                    .for_each(|&transfer| encoder.transfer(transfer)),
+                Step::Render(pass, commands, payload, queries) => {
+                    encoder.render_pass(pass, commands, payload, queries)
+                }
                 Step::Timestamp(queries, index) => encoder.timestamp(queries, index),
                 Step::PushGroup(label) => encoder.groups.push(label),
                 Step::PopGroup => _ = encoder.groups.pop(),
@@ -48,7 +62,9 @@ impl<'a> Encoder<'a> {
     fn compute_pass(&mut self, mut steps: &'a [Step<'a>]) -> &'a [Step<'a>] {
         let mut pass = self.raw.begin_compute_pass(&Default::default());
         let mut dispatches = 0;
-        self.groups.iter().for_each(|label| pass.push_debug_group(label));
+        self.groups
+            .iter()
+            .for_each(|label| pass.push_debug_group(label));
         while let [step, rest @ ..] = steps {
             match *step {
                 Step::Compute(all, payload) => {
@@ -72,7 +88,12 @@ impl<'a> Encoder<'a> {
     }
 }
 
-fn dispatch(pass: &mut wgpu::ComputePass<'_>, commands: &[Command], payload: &Payload, objects: &Objects<Wgpu>) {
+fn dispatch(
+    pass: &mut wgpu::ComputePass<'_>,
+    commands: &[Command],
+    payload: &Payload,
+    objects: &Objects<Wgpu>,
+) {
     let mut array_groups: &[u32] = &[];
     for command in commands {
         match *command {
@@ -83,8 +104,16 @@ fn dispatch(pass: &mut wgpu::ComputePass<'_>, commands: &[Command], payload: &Pa
                 pass.set_pipeline(raw);
                 array_groups = &objects[id].array_groups;
             }
-            Command::SetBindings { index, set, offsets } => {
-                pass.set_bind_group(index.into(), &objects[set].singles, &payload.words[offsets.range()]);
+            Command::SetBindings {
+                index,
+                set,
+                offsets,
+            } => {
+                pass.set_bind_group(
+                    index.into(),
+                    &objects[set].singles,
+                    &payload.words[offsets.range()],
+                );
                 if let Some(arrays) = &objects[set].arrays {
                     pass.set_bind_group(array_groups[usize::from(index)], arrays, &[]);
                 }

@@ -80,7 +80,11 @@ pub(crate) fn format(format: TextureFormat) -> wgpu::TextureFormat {
         Astc12x12Unorm | Astc12x12Srgb => B12x12,
         _ => return plain_format(format),
     };
-    let channel = if format.is_srgb() { wgpu::AstcChannel::UnormSrgb } else { wgpu::AstcChannel::Unorm };
+    let channel = if format.is_srgb() {
+        wgpu::AstcChannel::UnormSrgb
+    } else {
+        wgpu::AstcChannel::Unorm
+    };
     wgpu::TextureFormat::Astc { block, channel }
 }
 
@@ -121,7 +125,12 @@ pub(crate) fn stencil_face(mut face: StencilState) -> wgpu::StencilFaceState {
         _ => {}
     }
     let [fail_op, depth_fail_op, pass_op] = [face.fail, face.depth_fail, face.pass].map(stencil_op);
-    wgpu::StencilFaceState { compare: compare(face.compare), fail_op, depth_fail_op, pass_op }
+    wgpu::StencilFaceState {
+        compare: compare(face.compare),
+        fail_op,
+        depth_fail_op,
+        pass_op,
+    }
 }
 
 pub(crate) fn color([r, g, b, a]: [f64; 4]) -> wgpu::Color {
@@ -134,5 +143,9 @@ pub(crate) fn label(text: &str) -> wgpu::Label<'_> {
 
 /// The mask that selects every one of `views`, if there are several.
 pub(crate) fn multiview_mask(views: u32) -> Option<std::num::NonZeroU32> {
-    std::num::NonZeroU32::new(if views > 1 { u32::MAX >> (32 - views) } else { 0 })
+    std::num::NonZeroU32::new(if views > 1 {
+        u32::MAX >> (32 - views)
+    } else {
+        0
+    })
 }

@@ -44,7 +44,8 @@ impl Wgpu {
         device.set_device_lost_callback(move |_, message| _ = cause.set(message));
         // Without a handler wgpu panics.
         device.on_uncaptured_error(Arc::new(|error| log::error!("wgpu: {error}")));
-        let (features, (byte_mover, downsampler, completed, in_flight)) = (device.features(), Default::default());
+        let (features, (byte_mover, downsampler, completed, in_flight)) =
+            (device.features(), Default::default());
         let api = adapter.get_info().backend;
         Self {
             instance,
@@ -65,26 +66,39 @@ impl Wgpu {
     /// Runs calls of wgpu, and returns any error that they raise. What wgpu refuses has the kind `refusal`.
     pub fn checked<T>(&self, refusal: ErrorKind, calls: impl FnOnce() -> T) -> Result<T> {
         use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
-        let scopes = [Validation, Internal, OutOfMemory].map(|filter| self.device.push_error_scope(filter));
+        let scopes =
+            [Validation, Internal, OutOfMemory].map(|filter| self.device.push_error_scope(filter));
         let value = calls();
-        let errors = scopes.into_iter().rev().map(|scope| pollster::block_on(scope.pop()));
+        let errors = scopes
+            .into_iter()
+            .rev()
+            .map(|scope| pollster::block_on(scope.pop()));
         let first = errors.fold(None, Option::or);
         self.check_alive()?;
         match first {
             None => Ok(value),
-            Some(wgpu::Error::OutOfMemory { .. }) => bail!(OutOfMemory, "the device is out of memory"),
+            Some(wgpu::Error::OutOfMemory { .. }) => {
+                bail!(OutOfMemory, "the device is out of memory")
+            }
             Some(other) => {
                 let text = other.to_string();
-                let causes = text.split_once("Caused by:").map_or(&*text, |(_, causes)| causes);
+                let causes = text
+                    .split_once("Caused by:")
+                    .map_or(&*text, |(_, causes)| causes);
                 // The first line names a call of wgpu's, which the user never made.
-                let causes = causes.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("In "));
+                let causes = causes
+                    .lines()
+                    .map(str::trim)
+                    .filter(|line| !line.is_empty() && !line.starts_with("In "));
                 Err(Error::new(refusal, causes.collect::<Vec<_>>().join(": ")))
             }
         }
     }
 
     pub fn check_alive(&self) -> Result<()> {
-        self.lost.get().map_or(Ok(()), |cause| Err(error!(DeviceLost, "the device was lost: {cause}")))
+        self.lost.get().map_or(Ok(()), |cause| {
+            Err(error!(DeviceLost, "the device was lost: {cause}"))
+        })
     }
 }
 
@@ -106,7 +120,10 @@ unsafe impl Driver for Wgpu {
     }
 
     fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
-        Ok((self.checked(ErrorKind::Unsupported, || self.new_buffer(spec))?, None))
+        Ok((
+            self.checked(ErrorKind::Unsupported, || self.new_buffer(spec))?,
+            None,
+        ))
     }
 
     fn write_buffer(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
@@ -117,7 +134,11 @@ unsafe impl Driver for Wgpu {
         self.read(buffer, offset, bytes)
     }
 
-    fn create_texture(&self, spec: &TextureSpec, _: Option<NativeTexture>) -> Result<wgpu::Texture> {
+    fn create_texture(
+        &self,
+        spec: &TextureSpec,
+        _: Option<NativeTexture>,
+    ) -> Result<wgpu::Texture> {
         self.checked(ErrorKind::Unsupported, || self.new_texture(spec))
     }
 
@@ -133,8 +154,15 @@ unsafe impl Driver for Wgpu {
         self.checked(ErrorKind::Unsupported, || self.new_set_layout(entries))
     }
 
-    fn create_set(&self, layout: &SetLayout, resources: &[Bound], objects: &Objects<Self>) -> Result<Set> {
-        self.checked(ErrorKind::Binding, || self.new_set(layout, resources, objects))?
+    fn create_set(
+        &self,
+        layout: &SetLayout,
+        resources: &[Bound],
+        objects: &Objects<Self>,
+    ) -> Result<Set> {
+        self.checked(ErrorKind::Binding, || {
+            self.new_set(layout, resources, objects)
+        })?
     }
 
     fn create_pipeline(&self, spec: &PipelineSpec<'_>, layouts: &[SetLayout]) -> Result<Pipeline> {
@@ -160,7 +188,10 @@ unsafe impl Driver for Wgpu {
     }
 
     fn finish(&self) {
-        while self.poll(None, Duration::from_secs(1)).is_ok_and(|is_idle| !is_idle) {}
+        while self
+            .poll(None, Duration::from_secs(1))
+            .is_ok_and(|is_idle| !is_idle)
+        {}
     }
 
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
@@ -168,7 +199,10 @@ unsafe impl Driver for Wgpu {
     }
 
     fn configure_surface(&self, surface: &mut Surface, size: [u32; 2]) -> Result<[u32; 2]> {
-        self.checked(ErrorKind::SurfaceLost, || surface.configure(&self.device, size)).map(|()| size)
+        self.checked(ErrorKind::SurfaceLost, || {
+            surface.configure(&self.device, size)
+        })
+        .map(|()| size)
     }
 
     fn acquire(&self, surface: &mut Surface, _: &TextureSpec) -> Result<Option<wgpu::Texture>> {
@@ -180,6 +214,10 @@ unsafe impl Driver for Wgpu {
     }
 
     fn pipeline_cache(&self) -> Result<Vec<u8>> {
-        Ok(self.cache.as_ref().and_then(wgpu::PipelineCache::get_data).unwrap_or_default())
+        Ok(self
+            .cache
+            .as_ref()
+            .and_then(wgpu::PipelineCache::get_data)
+            .unwrap_or_default())
     }
 }

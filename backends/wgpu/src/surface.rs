@@ -17,14 +17,22 @@ pub(crate) struct Surface {
 impl Wgpu {
     pub(crate) fn new_surface(&self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
         let raw = self.instance.create_surface(spec.window.clone());
-        let raw = raw.map_err(|cause| error!(Unsupported, "wgpu cannot use the window: {cause}"))?;
+        let raw =
+            raw.map_err(|cause| error!(Unsupported, "wgpu cannot use the window: {cause}"))?;
         let config = raw.get_default_config(&self.adapter, 1, 1);
-        let mut config = config.ok_or_else(|| error!(Unsupported, "this device cannot show that window"))?;
+        let mut config =
+            config.ok_or_else(|| error!(Unsupported, "this device cannot show that window"))?;
         let offered = raw.get_capabilities(&self.adapter);
-        let format = spec.choose_format(|format| offered.formats.contains(&convert::format(format)))?;
+        let format =
+            spec.choose_format(|format| offered.formats.contains(&convert::format(format)))?;
         config.format = convert::format(format);
-        config.usage = TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC | TextureUsages::COPY_DST;
-        ensure!(offered.usages.contains(config.usage), Unsupported, "the window's images cannot be copied");
+        config.usage =
+            TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC | TextureUsages::COPY_DST;
+        ensure!(
+            offered.usages.contains(config.usage),
+            Unsupported,
+            "the window's images cannot be copied"
+        );
         config.present_mode = match spec.present_mode {
             PresentMode::NoVSync => wgpu::PresentMode::AutoNoVsync,
             _ => wgpu::PresentMode::Fifo,
@@ -34,10 +42,20 @@ impl Wgpu {
             AlphaMode::Straight => &[Alpha::PostMultiplied],
             _ => &[Alpha::Opaque, Alpha::Inherit],
         };
-        let alpha_mode = suitable.iter().find(|mode| offered.alpha_modes.contains(mode));
-        config.alpha_mode =
-            *alpha_mode.ok_or_else(|| error!(Unsupported, "the window lacks {:?} alpha", spec.alpha_mode))?;
-        Ok((Surface { image: None, raw, config, is_optimal: true }, format))
+        let alpha_mode = suitable
+            .iter()
+            .find(|mode| offered.alpha_modes.contains(mode));
+        config.alpha_mode = *alpha_mode
+            .ok_or_else(|| error!(Unsupported, "the window lacks {:?} alpha", spec.alpha_mode))?;
+        Ok((
+            Surface {
+                image: None,
+                raw,
+                config,
+                is_optimal: true,
+            },
+            format,
+        ))
     }
 }
 
@@ -64,7 +82,10 @@ impl Surface {
     }
 
     pub fn present(&mut self, queue: &wgpu::Queue) -> bool {
-        self.image.take().into_iter().for_each(|image| queue.present(image));
+        self.image
+            .take()
+            .into_iter()
+            .for_each(|image| queue.present(image));
         self.is_optimal
     }
 }

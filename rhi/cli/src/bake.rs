@@ -41,10 +41,17 @@ pub struct Options {
     clip_space: Option<ClipSpace>,
 }
 
-const LANGUAGES: &[(&str, Language)] =
-    &[("glsl", Language::Glsl), ("wgsl", Language::Wgsl), ("spirv", Language::SpirV), ("qsb", Language::Qsb)];
-const CLIP_SPACES: &[(&str, ClipSpace)] =
-    &[("standard", ClipSpace::Standard), ("opengl", ClipSpace::OpenGl), ("vulkan", ClipSpace::Vulkan)];
+const LANGUAGES: &[(&str, Language)] = &[
+    ("glsl", Language::Glsl),
+    ("wgsl", Language::Wgsl),
+    ("spirv", Language::SpirV),
+    ("qsb", Language::Qsb),
+];
+const CLIP_SPACES: &[(&str, ClipSpace)] = &[
+    ("standard", ClipSpace::Standard),
+    ("opengl", ClipSpace::OpenGl),
+    ("vulkan", ClipSpace::Vulkan),
+];
 const STAGES: &[(&str, Stage)] = &[
     ("comp", Stage::Compute),
     ("vert", Stage::Vertex),
@@ -58,8 +65,13 @@ fn choice<T: Copy + Send + Sync + 'static>(
     choices: &'static [(&str, T)],
 ) -> impl clap::builder::TypedValueParser<Value = T> {
     use clap::builder::{PossibleValuesParser, TypedValueParser};
-    let find =
-        |name: String| choices.iter().find(|choice| choice.0.eq_ignore_ascii_case(&name)).expect("clap checked it").1;
+    let find = |name: String| {
+        choices
+            .iter()
+            .find(|choice| choice.0.eq_ignore_ascii_case(&name))
+            .expect("clap checked it")
+            .1
+    };
     PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).map(find)
 }
 
@@ -71,33 +83,61 @@ fn parse_override(text: &str) -> std::result::Result<(String, Scalar), &'static 
         .ok()
         .or(value.parse().map(Scalar::Int).ok())
         .or(value.parse().map(Scalar::Float).ok());
-    Ok((name.into(), scalar.ok_or("the value is a number, true or false")?))
+    Ok((
+        name.into(),
+        scalar.ok_or("the value is a number, true or false")?,
+    ))
 }
 
 impl Options {
     pub fn baker(&self, files: &[PathBuf]) -> Baker {
         let mut baker = Baker::new().clip_space(self.clip_space.unwrap_or_default());
         for file in files {
-            let source = self.language.into_iter().fold(Source::file(file), Source::language);
+            let source = self
+                .language
+                .into_iter()
+                .fold(Source::file(file), Source::language);
             baker = baker.source(self.stage.into_iter().fold(source, Source::stage));
         }
-        for (name, value) in self.defines.iter().map(|define| define.split_once('=').unwrap_or((define, "1"))) {
+        for (name, value) in self
+            .defines
+            .iter()
+            .map(|define| define.split_once('=').unwrap_or((define, "1")))
+        {
             baker = baker.define(name, value);
         }
         let baker = self.include_dirs.iter().fold(baker, Baker::include_dir);
-        self.overrides.iter().fold(baker, |baker, (name, value)| baker.override_value(name, *value))
+        self.overrides.iter().fold(baker, |baker, (name, value)| {
+            baker.override_value(name, *value)
+        })
     }
 }
 
-pub fn run(Arguments { files, output, options }: Arguments) -> Result<ExitCode> {
+pub fn run(
+    Arguments {
+        files,
+        output,
+        options,
+    }: Arguments,
+) -> Result<ExitCode> {
     let mut baker = options.baker(&files);
     let shader = baker.bake()?;
     if let Ok(target) = output.canonicalize()
-        && baker.dependencies().iter().any(|file| file.canonicalize().is_ok_and(|file| file == target))
+        && baker
+            .dependencies()
+            .iter()
+            .any(|file| file.canonicalize().is_ok_and(|file| file == target))
     {
-        return Err(format!("{}: the output would replace a source; choose another name", output.display()).into());
+        return Err(format!(
+            "{}: the output would replace a source; choose another name",
+            output.display()
+        )
+        .into());
     }
-    shader.warnings().iter().for_each(|warning| eprintln!("warning: {}: {warning}", output.display()));
+    shader
+        .warnings()
+        .iter()
+        .for_each(|warning| eprintln!("warning: {}: {warning}", output.display()));
     shader.save(output)?;
     Ok(ExitCode::SUCCESS)
 }

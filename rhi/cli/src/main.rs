@@ -27,7 +27,10 @@ enum Command {
 
 /// The backend that was named, or else all that run anything.
 fn chosen_backends(named: Option<Backend>) -> Vec<Backend> {
-    let all = Backend::ALL.iter().copied().filter(|&backend| backend != Backend::Null);
+    let all = Backend::ALL
+        .iter()
+        .copied()
+        .filter(|&backend| backend != Backend::Null);
     named.map_or(all.collect(), |backend| vec![backend])
 }
 
@@ -41,7 +44,10 @@ fn main() -> ExitCode {
     };
     result.unwrap_or_else(|error| {
         // A reader such as `head` may stop early.
-        if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != std::io::ErrorKind::BrokenPipe) {
+        if error
+            .downcast_ref::<std::io::Error>()
+            .is_none_or(|error| error.kind() != std::io::ErrorKind::BrokenPipe)
+        {
             eprintln!("error: {error}");
         }
         ExitCode::FAILURE

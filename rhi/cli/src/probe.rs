@@ -20,7 +20,10 @@ type Probed = (Backend, rhi::Result<Rhi>);
 
 pub fn run(arguments: Arguments, output: &mut dyn Write) -> Result<ExitCode> {
     let open = |backend| (backend, rhi::open_with(Options::new().backend(backend)));
-    let probed: Vec<Probed> = crate::chosen_backends(arguments.backend).into_iter().map(open).collect();
+    let probed: Vec<Probed> = crate::chosen_backends(arguments.backend)
+        .into_iter()
+        .map(open)
+        .collect();
     if arguments.json {
         writeln!(output, "{:#}", Value::from_iter(probed.iter().map(as_json)))?;
     } else {
@@ -47,7 +50,14 @@ fn as_json((backend, opened): &Probed) -> Value {
         }
     };
     let limit = |(name, numbers): (&str, Vec<u64>)| {
-        (name.to_owned(), if let [only] = numbers[..] { json!(only) } else { json!(numbers) })
+        (
+            name.to_owned(),
+            if let [only] = numbers[..] {
+                json!(only)
+            } else {
+                json!(numbers)
+            },
+        )
     };
     json!({
         "backend": backend.name(),
@@ -63,9 +73,13 @@ fn as_json((backend, opened): &Probed) -> Value {
 fn write_table(probed: &[Probed], output: &mut dyn Write) -> std::io::Result<()> {
     for (backend, opened) in probed {
         match opened.as_ref().map(Rhi::adapter) {
-            Ok(adapter) => {
-                writeln!(output, "{backend:8}{} ({}; {})", adapter.name, kind_name(adapter.kind), adapter.driver)?
-            }
+            Ok(adapter) => writeln!(
+                output,
+                "{backend:8}{} ({}; {})",
+                adapter.name,
+                kind_name(adapter.kind),
+                adapter.driver
+            )?,
             Err(error) => writeln!(output, "{backend:8}unavailable: {error}")?,
         }
     }
@@ -74,23 +88,53 @@ fn write_table(probed: &[Probed], output: &mut dyn Write) -> std::io::Result<()>
         return Ok(());
     }
     let row = |title: &str, cell: &dyn Fn(&Rhi) -> String| {
-        Vec::from_iter([title.into()].into_iter().chain(devices.iter().map(|rhi| cell(rhi))))
+        Vec::from_iter(
+            [title.into()]
+                .into_iter()
+                .chain(devices.iter().map(|rhi| cell(rhi))),
+        )
     };
     let heading = |title| [Vec::new(), row(title, &|rhi| rhi.backend().to_string())];
-    let features = Feature::ALL
-        .iter()
-        .map(|&feature| row(feature.name(), &|rhi| if rhi.has(feature) { "yes" } else { "-" }.into()));
-    let limits = devices[0].limits().iter().enumerate().map(|(position, (name, _))| {
-        row(name, &|rhi| {
-            let numbers = rhi.limits().iter().nth(position).into_iter().flat_map(|(_, numbers)| numbers);
-            Vec::from_iter(numbers.map(|number| number.to_string())).join("x")
+    let features = Feature::ALL.iter().map(|&feature| {
+        row(feature.name(), &|rhi| {
+            if rhi.has(feature) { "yes" } else { "-" }.into()
         })
     });
-    let rows: Vec<Vec<String>> =
-        heading("FEATURE").into_iter().chain(features).chain(heading("LIMIT")).chain(limits).collect();
-    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(String::len).max().unwrap_or(0) + 2;
+    let limits = devices[0]
+        .limits()
+        .iter()
+        .enumerate()
+        .map(|(position, (name, _))| {
+            row(name, &|rhi| {
+                let numbers = rhi
+                    .limits()
+                    .iter()
+                    .nth(position)
+                    .into_iter()
+                    .flat_map(|(_, numbers)| numbers);
+                Vec::from_iter(numbers.map(|number| number.to_string())).join("x")
+            })
+        });
+    let rows: Vec<Vec<String>> = heading("FEATURE")
+        .into_iter()
+        .chain(features)
+        .chain(heading("LIMIT"))
+        .chain(limits)
+        .collect();
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(String::len)
+            .max()
+            .unwrap_or(0)
+            + 2
+    };
     rows.iter().try_for_each(|row| {
-        let line: String = row.iter().enumerate().map(|(column, cell)| format!("{cell:0$}", width(column))).collect();
+        let line: String = row
+            .iter()
+            .enumerate()
+            .map(|(column, cell)| format!("{cell:0$}", width(column)))
+            .collect();
         writeln!(output, "{}", line.trim_end())
     })
 }

@@ -37,23 +37,29 @@ mod ticket;
 pub mod api {
     pub use crate::device::{AdapterInfo, AdapterKind, Backend, Limits, Options, Rhi, Statistics};
     pub use crate::pipeline::{
-        Blend, BlendFactor, BlendOp, ColorMask, CompareOp, ComputePipeline, ComputePipelineDesc, ConstantKey, CullMode,
-        FrontFace, GraphicsPipeline, GraphicsPipelineDesc, StencilFace, StencilOp, TargetLayout, Topology,
-        VertexFormat, VertexLayout,
+        Blend, BlendFactor, BlendOp, ColorMask, CompareOp, ComputePipeline, ComputePipelineDesc,
+        ConstantKey, CullMode, FrontFace, GraphicsPipeline, GraphicsPipelineDesc, StencilFace,
+        StencilOp, TargetLayout, Topology, VertexFormat, VertexLayout,
     };
     pub use crate::record::{
-        ColorAttachment, CommandList, ComputePass, DepthStencilAttachment, Frame, IndexFormat, IndirectDraws, Recorder,
-        Rect, RenderPass, RenderTarget, UniformValue, UpdateBatch, Viewport,
+        ColorAttachment, CommandList, ComputePass, DepthStencilAttachment, Frame, IndexFormat,
+        IndirectDraws, Recorder, Rect, RenderPass, RenderTarget, UniformValue, UpdateBatch,
+        Viewport,
     };
     pub use crate::resource::{
-        AddressMode, Binding, BindingKey, Buffer, BufferDesc, BufferSlice, BufferUsage, Filter, FormatSupport,
-        FormatUses, HostMemory, Placement, Sampler, SamplerDesc, ShaderResourceBindings, Texture, TextureDesc,
-        TextureFormat, TextureRegion, TextureUsage, TextureView,
+        AddressMode, Binding, BindingKey, Buffer, BufferDesc, BufferSlice, BufferUsage, Filter,
+        FormatSupport, FormatUses, HostMemory, Placement, Sampler, SamplerDesc,
+        ShaderResourceBindings, Texture, TextureDesc, TextureFormat, TextureRegion, TextureUsage,
+        TextureView,
     };
-    pub use crate::swapchain::{Acquired, AlphaMode, Backbuffer, PresentMode, Swapchain, SwapchainDesc};
+    pub use crate::swapchain::{
+        Acquired, AlphaMode, Backbuffer, PresentMode, Swapchain, SwapchainDesc,
+    };
     pub use crate::ticket::{Completion, PassTime, Query, Readback};
     pub use rhi_shader::spirv::ClipSpace;
-    pub use rhi_shader::{Error, ErrorKind, Feature, Features, Result, Scalar, Shader, Stage, TextureKind};
+    pub use rhi_shader::{
+        Error, ErrorKind, Feature, Features, Result, Scalar, Shader, Stage, TextureKind,
+    };
 }
 
 pub use api::*;

@@ -2,7 +2,9 @@
 
 use crate::backend::Backing;
 use crate::resource::Ownership;
-use crate::{Backend, Buffer, BufferDesc, Feature, Frame, Result, Rhi, Texture, TextureDesc, ensure};
+use crate::{
+    Backend, Buffer, BufferDesc, Feature, Frame, Result, Rhi, Texture, TextureDesc, ensure,
+};
 use parking_lot::Mutex;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
@@ -47,8 +49,20 @@ pub struct VulkanDevice {
 
 impl VulkanDevice {
     /// Gathers the handles.
-    pub fn new(instance: u64, physical_device: u64, device: u64, queue: u64, queue_family: u32) -> Self {
-        Self { instance, physical_device, device, queue, queue_family }
+    pub fn new(
+        instance: u64,
+        physical_device: u64,
+        device: u64,
+        queue: u64,
+        queue_family: u32,
+    ) -> Self {
+        Self {
+            instance,
+            physical_device,
+            device,
+            queue,
+            queue_family,
+        }
     }
 }
 
@@ -136,7 +150,11 @@ pub enum NativeTexture {
 impl NativeTexture {
     /// A `VkImage`, with the `VkImageLayout` in which each frame finds it and the one in which that leaves it.
     pub fn vulkan(image: u64, entry_layout: i32, exit_layout: i32) -> Self {
-        Self::Vulkan { image, entry_layout, exit_layout }
+        Self::Vulkan {
+            image,
+            entry_layout,
+            exit_layout,
+        }
     }
 
     /// An OpenGL texture.
@@ -202,7 +220,8 @@ impl NativeSemaphore {
 
 impl Rhi {
     fn check_native(&self, is_vulkan: bool) -> Result<()> {
-        self.device().require(Feature::NativeInterop, "a native object")?;
+        self.device()
+            .require(Feature::NativeInterop, "a native object")?;
         ensure!(
             is_vulkan == (self.backend() == Backend::Vulkan),
             WrongDevice,
@@ -224,15 +243,29 @@ impl Rhi {
     /// The buffer has to belong to this device and hold those bytes. It has to allow transfers both ways and the uses
     /// in `desc`. No other handle may cover the same bytes, unless both only read them. It has to live until the
     /// frames that use it are complete and every clone of the handle is dropped, in sets, batches and lists too.
-    pub unsafe fn wrap_buffer(&self, desc: impl Into<BufferDesc>, size: u64, native: NativeBuffer) -> Result<Buffer> {
+    pub unsafe fn wrap_buffer(
+        &self,
+        desc: impl Into<BufferDesc>,
+        size: u64,
+        native: NativeBuffer,
+    ) -> Result<Buffer> {
         self.check_native(matches!(native, NativeBuffer::Vulkan { .. }))?;
         ensure!(
             size > 0 && size.checked_add(native.offset()).is_some(),
             InvalidInput,
             "{size} bytes of a buffer cannot be wrapped"
         );
-        let allocation = self.device().allocator.create(self.device(), size, Backing::Borrowed(native), "")?;
-        Ok(Buffer::new(self.device(), desc.into(), size, allocation, Ownership::Borrowed))
+        let allocation =
+            self.device()
+                .allocator
+                .create(self.device(), size, Backing::Borrowed(native), "")?;
+        Ok(Buffer::new(
+            self.device(),
+            desc.into(),
+            size,
+            allocation,
+            Ownership::Borrowed,
+        ))
     }
 
     /// Lets rhi use the host's texture or framebuffer. It never destroys that.
@@ -251,14 +284,16 @@ impl Rhi {
 impl Buffer {
     /// Its native buffer. Name it in [`Frame::run_native`] before any outside use.
     pub fn native(&self) -> Result<NativeBuffer> {
-        self.device().while_open(|driver| driver.native_buffer(self.span(0)))
+        self.device()
+            .while_open(|driver| driver.native_buffer(self.span(0)))
     }
 }
 
 impl Texture {
     /// Its native texture. Name it in [`Frame::run_native`] before any outside use.
     pub fn native(&self) -> Result<NativeTexture> {
-        self.device().while_open(|driver| driver.native_texture(self.0.id))
+        self.device()
+            .while_open(|driver| driver.native_texture(self.0.id))
     }
 }
 
@@ -278,14 +313,20 @@ impl Frame {
         textures: &[&Texture],
         commands: impl FnOnce(NativeCommands) + Send,
     ) -> Result<()> {
-        self.device().require(Feature::NativeInterop, "running native commands")?;
+        self.device()
+            .require(Feature::NativeInterop, "running native commands")?;
         let (commands, panic) = (Mutex::new(Some(commands)), Mutex::new(None));
         // A panic has to wait until the backend is in order again, and may be on the backend's own thread.
         let run = |target| {
-            *panic.lock() = commands.lock().take().and_then(|run| catch_unwind(AssertUnwindSafe(|| run(target))).err())
+            *panic.lock() = commands
+                .lock()
+                .take()
+                .and_then(|run| catch_unwind(AssertUnwindSafe(|| run(target))).err())
         };
         let result = self.run_outside(buffers, textures, &run);
-        panic.into_inner().map_or(result, |panic| resume_unwind(panic))
+        panic
+            .into_inner()
+            .map_or(result, |panic| resume_unwind(panic))
     }
 
     /// Makes the work of this frame that is not yet submitted wait for a semaphore.
@@ -294,7 +335,8 @@ impl Frame {
     /// The semaphore has to belong to this device, be signalled or about to be, and live until the frame is complete.
     #[doc(alias = "setQueueSubmitParams")]
     pub unsafe fn wait_for_semaphore(&mut self, semaphore: NativeSemaphore) -> Result<()> {
-        self.check_semaphore().map(|()| self.state().waits.push(semaphore))
+        self.check_semaphore()
+            .map(|()| self.state().waits.push(semaphore))
     }
 
     /// Signals a semaphore when this frame is complete.
@@ -302,12 +344,17 @@ impl Frame {
     /// # Safety
     /// The semaphore has to belong to this device, be fit to signal, and live until the frame is complete.
     pub unsafe fn signal_semaphore(&mut self, semaphore: NativeSemaphore) -> Result<()> {
-        self.check_semaphore().map(|()| self.state().signals.push(semaphore))
+        self.check_semaphore()
+            .map(|()| self.state().signals.push(semaphore))
     }
 
     fn check_semaphore(&self) -> Result<()> {
         let backend = self.device().capabilities.adapter.backend;
-        ensure!(backend == Backend::Vulkan, WrongDevice, "a Vulkan semaphore does not work on {backend}");
+        ensure!(
+            backend == Backend::Vulkan,
+            WrongDevice,
+            "a Vulkan semaphore does not work on {backend}"
+        );
         Ok(())
     }
 }

@@ -4,8 +4,8 @@ use crate::backend::{Channel, SurfaceId, SurfaceSpec};
 use crate::device::{Device, Owned};
 use crate::resource::Provenance;
 use crate::{
-    ColorAttachment, DepthStencilAttachment, Frame, RenderTarget, Result, Rhi, TargetLayout, Texture, TextureDesc,
-    TextureFormat, TextureUsage, ensure, within_limit,
+    ColorAttachment, DepthStencilAttachment, Frame, RenderTarget, Result, Rhi, TargetLayout,
+    Texture, TextureDesc, TextureFormat, TextureUsage, ensure, within_limit,
 };
 use parking_lot::Mutex;
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
@@ -59,8 +59,19 @@ impl SwapchainDesc {
         height: u32,
     ) -> Self {
         let (present_mode, alpha_mode) = Default::default();
-        let surface = SurfaceSpec { window: Arc::new(window), formats: Vec::new(), present_mode, alpha_mode };
-        Self { surface, size: [width, height], depth_stencil: None, samples: 1 }.srgb(false)
+        let surface = SurfaceSpec {
+            window: Arc::new(window),
+            formats: Vec::new(),
+            present_mode,
+            alpha_mode,
+        };
+        Self {
+            surface,
+            size: [width, height],
+            depth_stencil: None,
+            samples: 1,
+        }
+        .srgb(false)
     }
 
     setters! {
@@ -125,11 +136,24 @@ impl Drop for Inner {
 impl Rhi {
     /// Makes a swapchain. On OpenGL the device has to be opened with [`Options::display`](crate::Options::display).
     pub fn new_swapchain(&self, desc: SwapchainDesc) -> Result<Swapchain> {
-        let (device, SwapchainDesc { surface, size, depth_stencil, samples }) = (self.device(), desc);
+        let (
+            device,
+            SwapchainDesc {
+                surface,
+                size,
+                depth_stencil,
+                samples,
+            },
+        ) = (self.device(), desc);
         // Each API takes floats to mean another colour space.
         let is_float = |format: &TextureFormat| format.info().channel == Channel::Float;
-        ensure!(!surface.formats.iter().any(is_float), Unsupported, "windows show sRGB, and take no float formats");
-        let (id, format) = device.call("create_surface", |driver| driver.create_surface(&surface))?;
+        ensure!(
+            !surface.formats.iter().any(is_float),
+            Unsupported,
+            "windows show sRGB, and take no float formats"
+        );
+        let (id, format) =
+            device.call("create_surface", |driver| driver.create_surface(&surface))?;
         let surface = Owned::new(device, id);
         ensure!(
             depth_stencil.is_none_or(TextureFormat::has_depth),
@@ -139,9 +163,16 @@ impl Rhi {
         for format in depth_stencil.into_iter().chain([format]) {
             self.format_support(format).check_samples(format, samples)?;
         }
-        let layout = TargetLayout { depth_stencil, samples, ..format.into() };
+        let layout = TargetLayout {
+            depth_stencil,
+            samples,
+            ..format.into()
+        };
         Ok(Swapchain(Arc::new(Inner {
-            state: Mutex::new(State { requested: size, ..State::default() }),
+            state: Mutex::new(State {
+                requested: size,
+                ..State::default()
+            }),
             surface,
             layout,
         })))
@@ -173,21 +204,42 @@ impl Swapchain {
     }
 
     fn desc(&self, format: TextureFormat, [width, height]: [u32; 2], label: &str) -> TextureDesc {
-        TextureDesc::new_2d(format, width, height).usage(TextureUsage::RENDER_TARGET).label(label)
+        TextureDesc::new_2d(format, width, height)
+            .usage(TextureUsage::RENDER_TARGET)
+            .label(label)
     }
 
     fn configure(&self, state: &mut State) -> Result<[u32; 2]> {
-        let (device, layout, limits) = (self.device(), &self.0.layout, &self.device().capabilities.limits);
-        within_limit!(state.requested[0].max(state.requested[1]), limits.max_texture_size, "the window's size");
+        let (device, layout, limits) = (
+            self.device(),
+            &self.0.layout,
+            &self.device().capabilities.limits,
+        );
+        within_limit!(
+            state.requested[0].max(state.requested[1]),
+            limits.max_texture_size,
+            "the window's size"
+        );
         device.wait_idle()?;
         (state.image, state.multisampled, state.depth_stencil) = (None, None, None);
-        let size =
-            device.call("configure_surface", |driver| driver.configure_surface(self.0.surface.id, state.requested))?;
+        let size = device.call("configure_surface", |driver| {
+            driver.configure_surface(self.0.surface.id, state.requested)
+        })?;
         if !size.contains(&0) {
-            let make =
-                |format, label| Texture::create(device, self.desc(format, size, label).samples(layout.samples), None);
-            state.multisampled = (layout.samples > 1).then(|| make(self.format(), "window samples")).transpose()?;
-            state.depth_stencil = layout.depth_stencil.map(|format| make(format, "window depth")).transpose()?;
+            let make = |format, label| {
+                Texture::create(
+                    device,
+                    self.desc(format, size, label).samples(layout.samples),
+                    None,
+                )
+            };
+            state.multisampled = (layout.samples > 1)
+                .then(|| make(self.format(), "window samples"))
+                .transpose()?;
+            state.depth_stencil = layout
+                .depth_stencil
+                .map(|format| make(format, "window depth"))
+                .transpose()?;
             state.configured = Some(size);
         }
         Ok(size)
@@ -209,12 +261,19 @@ impl Swapchain {
                 return Ok(Ok(image.clone()));
             }
             device.wait_for(state.serials[0], None)?;
-            let (spec, support) =
-                (self.desc(self.format(), size, "window image").into_spec(), device.format_support(self.format())?);
+            let (spec, support) = (
+                self.desc(self.format(), size, "window image").into_spec(),
+                device.format_support(self.format())?,
+            );
             match device.call("acquire", |driver| driver.acquire(self.0.surface.id, &spec))? {
                 Some(id) => {
-                    let image =
-                        Texture::new(device, id, spec, support, Provenance::Backbuffer(AtomicU64::new(NO_FRAME)));
+                    let image = Texture::new(
+                        device,
+                        id,
+                        spec,
+                        support,
+                        Provenance::Backbuffer(AtomicU64::new(NO_FRAME)),
+                    );
                     return Ok(Ok(state.image.insert(image).clone()));
                 }
                 None => state.configured = None,
@@ -276,14 +335,19 @@ impl Backbuffer {
     #[doc(alias = "currentFrameRenderTarget")]
     pub fn render_target(&self, color: [f64; 4]) -> RenderTarget {
         let attachment = match &self.multisampled {
-            Some(samples) => ColorAttachment::new(samples).resolve_to(&self.image).discard(),
+            Some(samples) => ColorAttachment::new(samples)
+                .resolve_to(&self.image)
+                .discard(),
             None => ColorAttachment::new(&self.image),
         };
         let target = RenderTarget::new().color(attachment.clear(color));
         match &self.depth_stencil {
-            Some(depth) => {
-                target.depth_stencil(DepthStencilAttachment::new(depth).clear_depth(1.0).clear_stencil(0).discard())
-            }
+            Some(depth) => target.depth_stencil(
+                DepthStencilAttachment::new(depth)
+                    .clear_depth(1.0)
+                    .clear_stencil(0)
+                    .discard(),
+            ),
             None => target,
         }
     }
@@ -313,7 +377,9 @@ impl Lease {
         state.image = None;
         state.serials.rotate_left(1);
         state.serials[WINDOW_FRAMES_IN_FLIGHT - 1] = serial;
-        let still_fits = surface.device.call("present", |driver| driver.present(surface.id));
+        let still_fits = surface
+            .device
+            .call("present", |driver| driver.present(surface.id));
         if still_fits != Ok(true) {
             state.configured = None;
         }
@@ -331,16 +397,28 @@ impl Drop for Lease {
 impl Frame {
     /// Takes a window's next image for this frame. It waits while two earlier frames of that window are unfinished.
     pub fn acquire(&mut self, swapchain: &Swapchain) -> Result<Acquired> {
-        ensure!(self.number() != 0, InvalidInput, "a window's image needs a frame, not a command list");
-        self.device().check_owns(swapchain.device(), "the swapchain")?;
+        ensure!(
+            self.number() != 0,
+            InvalidInput,
+            "a window's image needs a frame, not a command list"
+        );
+        self.device()
+            .check_owns(swapchain.device(), "the swapchain")?;
         let mut state = swapchain.0.state.lock();
-        ensure!(!state.is_leased, InvalidInput, "an open frame holds this window's image; submit or drop that first");
+        ensure!(
+            !state.is_leased,
+            InvalidInput,
+            "an open frame holds this window's image; submit or drop that first"
+        );
         let image = match swapchain.next_image(&mut state)? {
             Ok(image) => image,
             Err(outcome) => return Ok(outcome),
         };
         state.is_leased = true;
-        let lease = Lease { image: image.clone(), swapchain: swapchain.clone() };
+        let lease = Lease {
+            image: image.clone(),
+            swapchain: swapchain.clone(),
+        };
         lease.assign(self.number());
         self.state().leases.push(lease);
         Ok(Acquired::Ready(Backbuffer {

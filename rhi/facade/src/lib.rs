@@ -60,8 +60,8 @@ pub use rhi_core::api::*;
 /// What a shader takes and gives.
 pub mod reflect {
     pub use rhi_core::shader::{
-        Block, Constant, DataType, Member, Numeric, Reflection, Resource, ResourceKind, SampleType, ScalarType,
-        TextureType, Varying,
+        Block, Constant, DataType, Member, Numeric, Reflection, Resource, ResourceKind, SampleType,
+        ScalarType, TextureType, Varying,
     };
 }
 

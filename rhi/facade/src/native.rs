@@ -14,7 +14,10 @@ pub use rhi_vulkan::{VulkanHost, VulkanRequirements};
 /// the result is dropped. Without a [queue guard](VulkanHost::queue_guard), the host may use the queue only while
 /// no thread is in a call of rhi's.
 #[cfg(feature = "vulkan")]
-pub unsafe fn adopt_vulkan(host: VulkanHost, mut options: crate::Options) -> crate::Result<crate::Rhi> {
+pub unsafe fn adopt_vulkan(
+    host: VulkanHost,
+    mut options: crate::Options,
+) -> crate::Result<crate::Rhi> {
     let settings = rhi_core::backend::settings(&mut options);
     // SAFETY: the caller's promise.
     crate::open::accept(unsafe { rhi_vulkan::adopt(host, settings) }?, settings)

@@ -1,7 +1,9 @@
 //! Choosing among the backends that are built in.
 
 use rhi_core::backend::{Candidate, Settings, settings};
-use rhi_core::{AdapterInfo, AdapterKind, Backend, Error, ErrorKind, Options, Result, Rhi, bail, ensure};
+use rhi_core::{
+    AdapterInfo, AdapterKind, Backend, Error, ErrorKind, Options, Result, Rhi, bail, ensure,
+};
 
 /// The order in which backends are tried.
 const PREFERENCE: [Backend; 4] = match cfg!(target_vendor = "apple") {
@@ -37,24 +39,39 @@ pub fn open_with(mut options: Options) -> Result<Rhi> {
                     return Ok(rhi);
                 }
                 let (name, kind) = (rhi.adapter().name.clone(), AdapterKind::Software);
-                software.push((backend, Candidate { name, kind, open: Box::new(|| Ok(rhi)) }));
+                software.push((
+                    backend,
+                    Candidate {
+                        name,
+                        kind,
+                        open: Box::new(|| Ok(rhi)),
+                    },
+                ));
             }
         }
     }
-    let opened =
-        software.into_iter().find_map(|(backend, candidate)| attempt(backend, candidate, settings, &mut failures));
+    let opened = software
+        .into_iter()
+        .find_map(|(backend, candidate)| attempt(backend, candidate, settings, &mut failures));
     opened.ok_or_else(|| {
         let reasons: Vec<String> = failures.iter().map(Error::to_string).collect();
-        Error::new(ErrorKind::Unavailable, format!("no device could be opened: {}", reasons.join("; ")))
+        Error::new(
+            ErrorKind::Unavailable,
+            format!("no device could be opened: {}", reasons.join("; ")),
+        )
     })
 }
 
 /// Every adapter that opens, on every backend but `null`. Pass one to [`Options::adapter`].
 #[doc(alias = "enumerateAdapters")]
 pub fn adapters() -> Vec<AdapterInfo> {
-    let found =
-        PREFERENCE.into_iter().flat_map(|backend| candidates(backend, &Settings::default()).unwrap_or_default());
-    found.filter_map(|candidate| (candidate.open)().ok()).map(|rhi| rhi.adapter().clone()).collect()
+    let found = PREFERENCE
+        .into_iter()
+        .flat_map(|backend| candidates(backend, &Settings::default()).unwrap_or_default());
+    found
+        .filter_map(|candidate| (candidate.open)().ok())
+        .map(|rhi| rhi.adapter().clone())
+        .collect()
 }
 
 /// Lower is tried sooner.
@@ -68,11 +85,14 @@ fn rank(kind: AdapterKind) -> u32 {
 }
 
 fn chosen_backend(settings: &Settings) -> Result<Option<Backend>> {
-    let named = std::env::var_os("RHI_BACKEND").filter(|name| !name.is_empty() && !settings.ignore_environment);
+    let named = std::env::var_os("RHI_BACKEND")
+        .filter(|name| !name.is_empty() && !settings.ignore_environment);
     match (settings.backend, named) {
-        (None, Some(name)) => {
-            name.to_string_lossy().parse().map(Some).map_err(|error: Error| error.about("RHI_BACKEND"))
-        }
+        (None, Some(name)) => name
+            .to_string_lossy()
+            .parse()
+            .map(Some)
+            .map_err(|error: Error| error.about("RHI_BACKEND")),
         (backend, _) => Ok(backend),
     }
 }
@@ -87,12 +107,20 @@ fn candidates(backend: Backend, settings: &Settings) -> Result<Vec<Candidate>> {
         Backend::Wgpu => rhi_wgpu::candidates(settings)?,
         Backend::Null => rhi_null::candidates(settings),
         _ => {
-            let feature = if backend == Backend::Gles { Backend::Gl } else { backend };
-            bail!(Unavailable, "it is not built in; turn on the cargo feature `{feature}`")
+            let feature = if backend == Backend::Gles {
+                Backend::Gl
+            } else {
+                backend
+            };
+            bail!(
+                Unavailable,
+                "it is not built in; turn on the cargo feature `{feature}`"
+            )
         }
     };
     // With a display OpenGL has only that one's adapter, which `accept` compares.
-    let follows_display = settings.display.is_some() && matches!(backend, Backend::Gl | Backend::Gles);
+    let follows_display =
+        settings.display.is_some() && matches!(backend, Backend::Gl | Backend::Gles);
     if let Some(adapter) = settings.adapter.as_ref().filter(|_| !follows_display) {
         found = found.into_iter().skip(adapter.index).take(1).collect();
     }
@@ -100,18 +128,36 @@ fn candidates(backend: Backend, settings: &Settings) -> Result<Vec<Candidate>> {
     Ok(found)
 }
 
-fn attempt(backend: Backend, candidate: Candidate, settings: &Settings, failures: &mut Vec<Error>) -> Option<Rhi> {
+fn attempt(
+    backend: Backend,
+    candidate: Candidate,
+    settings: &Settings,
+    failures: &mut Vec<Error>,
+) -> Option<Rhi> {
     let opened = (candidate.open)().and_then(|rhi| accept(rhi, settings));
     let failure = |error: Error| error.about(format_args!("{backend} on {}", candidate.name));
-    opened.map_err(failure).inspect_err(|error| log::debug!("{error}")).map_err(|error| failures.push(error)).ok()
+    opened
+        .map_err(failure)
+        .inspect_err(|error| log::debug!("{error}"))
+        .map_err(|error| failures.push(error))
+        .ok()
 }
 
 /// Fails unless the device is what the settings ask for.
 pub(crate) fn accept(rhi: Rhi, settings: &Settings) -> Result<Rhi> {
     let is_software = rhi.adapter().kind == AdapterKind::Software;
-    ensure!(!(is_software && settings.require_hardware), Unavailable, "it is a software renderer");
+    ensure!(
+        !(is_software && settings.require_hardware),
+        Unavailable,
+        "it is a software renderer"
+    );
     if let Some(wanted) = &settings.adapter {
-        ensure!(rhi.adapter().name == wanted.name, Unavailable, "it is not the chosen adapter, {}", wanted.name);
+        ensure!(
+            rhi.adapter().name == wanted.name,
+            Unavailable,
+            "it is not the chosen adapter, {}",
+            wanted.name
+        );
     }
     if let Some(feature) = settings.required.iter().find(|&feature| !rhi.has(feature)) {
         bail!(Unavailable, "it lacks the required feature `{feature}`");

@@ -69,13 +69,23 @@ impl Baker {
 
     /// Reads and compiles the sources. Errors name the file and line.
     pub fn bake(&mut self) -> Result<Shader> {
-        ensure!(!self.sources.is_empty(), InvalidInput, "there is nothing to bake; add a source");
+        ensure!(
+            !self.sources.is_empty(),
+            InvalidInput,
+            "there is nothing to bake; add a source"
+        );
         let files = self.sources.iter().filter(|source| source.is_file());
         let mut dependencies: Vec<PathBuf> = files.map(|source| source.path.clone()).collect();
-        let shader = on_large_stack(|| self.compile(&mut dependencies).and_then(|compiled| self.package(compiled)));
+        let shader = on_large_stack(|| {
+            self.compile(&mut dependencies)
+                .and_then(|compiled| self.package(compiled))
+        });
         self.dependencies = dependencies;
         let shader = shader?;
-        shader.warnings().iter().for_each(|warning| log::warn!("{}: {warning}", self.sources[0].path.display()));
+        shader
+            .warnings()
+            .iter()
+            .for_each(|warning| log::warn!("{}: {warning}", self.sources[0].path.display()));
         Ok(shader)
     }
 
@@ -94,45 +104,96 @@ impl Baker {
                 Language::Wgsl => crate::wgsl::compile(source, &self.overrides, &mut undeclared)?,
                 #[cfg(not(feature = "wgsl"))]
                 Language::Wgsl => {
-                    return Err(named(error!(Unsupported, "baking WGSL needs the `wgsl` cargo feature of rhi-rs")));
+                    return Err(named(error!(
+                        Unsupported,
+                        "baking WGSL needs the `wgsl` cargo feature of rhi-rs"
+                    )));
                 }
                 Language::SpirV => vec![Module::from_bytes(&source.read()?).map_err(named)?],
                 Language::Qsb => vec![qsb::extract(&source.read()?).map_err(named)?],
             };
-            compiled.extend(modules.into_iter().map(|module| Compiled { source, module, aliases: Vec::new() }));
+            compiled.extend(modules.into_iter().map(|module| Compiled {
+                source,
+                module,
+                aliases: Vec::new(),
+            }));
         }
         if let Some(name) = undeclared.first() {
-            bail!(InvalidInput, "no WGSL source has an override named `{name}`");
+            bail!(
+                InvalidInput,
+                "no WGSL source has an override named `{name}`"
+            );
         }
-        compiled.extend(glsl::compile(&stages, &self.defines, &self.include_dirs, dependencies)?);
+        compiled.extend(glsl::compile(
+            &stages,
+            &self.defines,
+            &self.include_dirs,
+            dependencies,
+        )?);
         Ok(compiled)
     }
 
     fn package(&self, compiled: Vec<Compiled<'_>>) -> Result<Shader> {
         let mut entry_points = Vec::new();
-        for Compiled { source, module, aliases } in compiled {
+        for Compiled {
+            source,
+            module,
+            aliases,
+        } in compiled
+        {
             let named = |error: rhi_shader::Error| error.about(source.path.display());
             let modules = module.split_entry_points().map_err(named)?;
-            ensure!(!modules.is_empty(), Shader, "{}: there is no entry point", source.path.display());
+            ensure!(
+                !modules.is_empty(),
+                Shader,
+                "{}: there is no entry point",
+                source.path.display()
+            );
             for module in modules {
                 let stage = Index::new(&module).entry_point().map_err(named)?.0;
-                entry_points.push((stage, Compiled { source, module, aliases: aliases.clone() }));
+                entry_points.push((
+                    stage,
+                    Compiled {
+                        source,
+                        module,
+                        aliases: aliases.clone(),
+                    },
+                ));
             }
         }
         entry_points.sort_by_key(|(stage, _)| *stage);
-        let positioning = [Stage::Vertex, Stage::TessellationEvaluation, Stage::Geometry];
-        let last = entry_points.iter().map(|(stage, _)| *stage).rfind(|stage| positioning.contains(stage));
+        let positioning = [
+            Stage::Vertex,
+            Stage::TessellationEvaluation,
+            Stage::Geometry,
+        ];
+        let last = entry_points
+            .iter()
+            .map(|(stage, _)| *stage)
+            .rfind(|stage| positioning.contains(stage));
 
         let mut entries = Vec::new();
-        for (stage, Compiled { source, mut module, aliases }) in entry_points {
+        for (
+            stage,
+            Compiled {
+                source,
+                mut module,
+                aliases,
+            },
+        ) in entry_points
+        {
             if Some(stage) == last {
                 module.convert_clip_space(self.clip_space);
             }
             if self.clip_space == ClipSpace::Vulkan {
                 module.reverse_tessellation();
             }
-            let entry = Entry::new(module.words(), aliases).map_err(|error| error.about(source.path.display()))?;
-            entries.push(Entry { glsl: cross::translate(&module, &entry.reflection), ..entry });
+            let entry = Entry::new(module.words(), aliases)
+                .map_err(|error| error.about(source.path.display()))?;
+            entries.push(Entry {
+                glsl: cross::translate(&module, &entry.reflection),
+                ..entry
+            });
         }
         rhi_shader::package(entries)
     }
@@ -140,9 +201,14 @@ impl Baker {
 
 fn on_large_stack(bake: impl FnOnce() -> Result<Shader> + Send) -> Result<Shader> {
     std::thread::scope(|scope| {
-        let thread =
-            std::thread::Builder::new().name("rhi baker".into()).stack_size(STACK_SIZE).spawn_scoped(scope, bake);
-        let thread = thread.map_err(|cause| error!(OutOfMemory, "the baker cannot start its thread: {cause}"))?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        let thread = std::thread::Builder::new()
+            .name("rhi baker".into())
+            .stack_size(STACK_SIZE)
+            .spawn_scoped(scope, bake);
+        let thread = thread
+            .map_err(|cause| error!(OutOfMemory, "the baker cannot start its thread: {cause}"))?;
+        thread
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }

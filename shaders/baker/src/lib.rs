@@ -29,7 +29,9 @@ pub fn wgsl(text: &str) -> Result<Shader> {
 
 /// Bakes every entry point of a SPIR-V module.
 pub fn spirv(bytes: &[u8]) -> Result<Shader> {
-    Baker::new().source(Source::bytes(Language::SpirV, bytes)).bake()
+    Baker::new()
+        .source(Source::bytes(Language::SpirV, bytes))
+        .bake()
 }
 
 /// Bakes a file, whose extension gives its language and stage.

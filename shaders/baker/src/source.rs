@@ -31,25 +31,45 @@ impl Source {
     /// `.tesc`, `.tese`, `.cs`, `.vs` or `.fs`, each also before `.glsl`; or `.wgsl`, `.spv` or `.qsb`.
     pub fn file(path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();
-        let extension = |path: &Path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let extension = |path: &Path| {
+            path.extension()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .to_lowercase()
+        };
         let (language, stage) = match &*extension(path) {
             "wgsl" => (Some(Language::Wgsl), None),
             "spv" => (Some(Language::SpirV), None),
             "qsb" => (Some(Language::Qsb), None),
-            "glsl" => (Some(Language::Glsl), stage_of(&extension(&path.with_extension("")))),
+            "glsl" => (
+                Some(Language::Glsl),
+                stage_of(&extension(&path.with_extension(""))),
+            ),
             other => (None, stage_of(other)),
         };
-        Self { path: path.into(), bytes: None, language, stage }
+        Self {
+            path: path.into(),
+            bytes: None,
+            language,
+            stage,
+        }
     }
 
     /// The contents of a file, from memory.
     pub fn bytes(language: Language, bytes: impl Into<Vec<u8>>) -> Self {
-        Self { path: "shader".into(), bytes: Some(bytes.into()), language: Some(language), stage: None }
+        Self {
+            path: "shader".into(),
+            bytes: Some(bytes.into()),
+            language: Some(language),
+            stage: None,
+        }
     }
 
     /// One stage of GLSL.
     pub fn glsl(stage: Stage, text: &str) -> Self {
-        Self::bytes(Language::Glsl, text).stage(stage).name(format!("{stage} shader"))
+        Self::bytes(Language::Glsl, text)
+            .stage(stage)
+            .name(format!("{stage} shader"))
     }
 
     /// A WGSL text. Needs the `wgsl` cargo feature.
@@ -60,17 +80,30 @@ impl Source {
 
     /// Sets the language, whatever the extension says.
     pub fn language(self, language: Language) -> Self {
-        Self { language: Some(language), ..self }
+        Self {
+            language: Some(language),
+            ..self
+        }
     }
 
     /// Sets the stage of GLSL, whatever the extension says. Other languages state their own.
     pub fn stage(self, stage: Stage) -> Self {
-        Self { stage: Some(stage), ..self }
+        Self {
+            stage: Some(stage),
+            ..self
+        }
     }
 
     /// Names a source from memory in errors. Includes are looked for beside that path. Files keep their own name.
     pub fn name(self, name: impl Into<PathBuf>) -> Self {
-        if self.is_file() { self } else { Self { path: name.into(), ..self } }
+        if self.is_file() {
+            self
+        } else {
+            Self {
+                path: name.into(),
+                ..self
+            }
+        }
     }
 
     pub(crate) fn is_file(&self) -> bool {
@@ -78,12 +111,16 @@ impl Source {
     }
 
     pub(crate) fn read(&self) -> Result<Cow<'_, [u8]>> {
-        let Some(bytes) = &self.bytes else { return read_file(&self.path).map(Cow::Owned) };
+        let Some(bytes) = &self.bytes else {
+            return read_file(&self.path).map(Cow::Owned);
+        };
         check_size(bytes.len(), self.path.display()).map(|()| bytes.into())
     }
 
     pub(crate) fn known_language(&self) -> Result<Language> {
-        self.language.or(self.stage.map(|_| Language::Glsl)).ok_or_else(|| self.unknown("language"))
+        self.language
+            .or(self.stage.map(|_| Language::Glsl))
+            .ok_or_else(|| self.unknown("language"))
     }
 
     pub(crate) fn known_stage(&self) -> Result<Stage> {
@@ -115,6 +152,10 @@ fn stage_of(extension: &str) -> Option<Stage> {
 /// The text of a file in UTF-8 or, with a byte order mark, UTF-16.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
     let text = encoding_rs::UTF_8.decode(bytes).0;
-    ensure!(!text.contains('\0'), Shader, "this is not text: it holds NUL bytes; save it as UTF-8");
+    ensure!(
+        !text.contains('\0'),
+        Shader,
+        "this is not text: it holds NUL bytes; save it as UTF-8"
+    );
     Ok(text)
 }

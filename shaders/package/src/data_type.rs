@@ -57,11 +57,16 @@ impl Scalar {
             (Self::Bool(value), _) => Self::Int(value.into()).to_bits(ty),
             (Self::Int(value), ScalarType::Float(_)) => Self::Float(value as f64).to_bits(ty),
             (Self::Int(value), ScalarType::Bool) => Some((value != 0).into()),
-            (Self::Int(value), ScalarType::Uint(bits @ 1..=64)) => (value >> bits == 0).then_some(value as u64),
-            (Self::Int(value), ScalarType::Int(bits @ 1..=64)) => {
-                matches!(value >> (bits - 1), 0 | -1).then_some(value as u64 & u64::MAX >> (64 - bits))
+            (Self::Int(value), ScalarType::Uint(bits @ 1..=64)) => {
+                (value >> bits == 0).then_some(value as u64)
             }
-            (Self::Float(value), ScalarType::Float(16)) => Some(half::f16::from_f64(value).to_bits().into()),
+            (Self::Int(value), ScalarType::Int(bits @ 1..=64)) => {
+                matches!(value >> (bits - 1), 0 | -1)
+                    .then_some(value as u64 & u64::MAX >> (64 - bits))
+            }
+            (Self::Float(value), ScalarType::Float(16)) => {
+                Some(half::f16::from_f64(value).to_bits().into())
+            }
             (Self::Float(value), ScalarType::Float(32)) => Some((value as f32).to_bits().into()),
             (Self::Float(value), ScalarType::Float(64)) => Some(value.to_bits()),
             _ => None,
@@ -124,16 +129,27 @@ impl Numeric {
     /// A vector, or a scalar if `rows` is 1.
     #[doc(hidden)]
     pub const fn vector(scalar: ScalarType, rows: u32) -> Self {
-        Self { scalar, rows, columns: 1, matrix_stride: 0, row_major: false }
+        Self {
+            scalar,
+            rows,
+            columns: 1,
+            matrix_stride: 0,
+            row_major: false,
+        }
     }
 
     /// The offset of each number, column by column.
     #[doc(hidden)]
     pub fn offsets(self) -> impl Iterator<Item = u64> {
         let (size, stride) = (u64::from(self.scalar.size()), u64::from(self.matrix_stride));
-        let (row_step, column_step) = if self.row_major { (stride, size) } else { (size, stride) };
-        (0..u64::from(self.columns))
-            .flat_map(move |column| (0..u64::from(self.rows)).map(move |row| column * column_step + row * row_step))
+        let (row_step, column_step) = if self.row_major {
+            (stride, size)
+        } else {
+            (size, stride)
+        };
+        (0..u64::from(self.columns)).flat_map(move |column| {
+            (0..u64::from(self.rows)).map(move |row| column * column_step + row * row_step)
+        })
     }
 }
 
@@ -199,13 +215,20 @@ impl DataType {
     /// Bytes up to the end of the last number. An array without a length counts as one element.
     pub fn size(&self) -> u64 {
         match self {
-            Self::Numeric(numeric) => numeric.offsets().max().unwrap_or(0) + u64::from(numeric.scalar.size()),
-            Self::Array { element, len, stride } => {
-                (u64::from(len.unwrap_or(1).saturating_sub(1)) * u64::from(*stride)).saturating_add(element.size())
+            Self::Numeric(numeric) => {
+                numeric.offsets().max().unwrap_or(0) + u64::from(numeric.scalar.size())
             }
-            Self::Struct { members } => {
-                members.iter().map(|member| member.ty.size().saturating_add(member.offset.into())).max().unwrap_or(0)
-            }
+            Self::Array {
+                element,
+                len,
+                stride,
+            } => (u64::from(len.unwrap_or(1).saturating_sub(1)) * u64::from(*stride))
+                .saturating_add(element.size()),
+            Self::Struct { members } => members
+                .iter()
+                .map(|member| member.ty.size().saturating_add(member.offset.into()))
+                .max()
+                .unwrap_or(0),
         }
     }
 
@@ -214,9 +237,16 @@ impl DataType {
         let (offset, part, rest) = match self {
             _ if path.is_empty() => return Some((0, self)),
             Self::Numeric(_) => return None,
-            Self::Array { element, len, stride } => {
+            Self::Array {
+                element,
+                len,
+                stride,
+            } => {
                 let (index, rest) = path.strip_prefix('[')?.split_once(']')?;
-                let index = index.parse::<u32>().ok().filter(|&index| len.is_none_or(|len| index < len))?;
+                let index = index
+                    .parse::<u32>()
+                    .ok()
+                    .filter(|&index| len.is_none_or(|len| index < len))?;
                 (u64::from(index) * u64::from(*stride), &**element, rest)
             }
             // WGSL compilers wrap a block's structure in another, with one nameless member.
@@ -230,7 +260,8 @@ impl DataType {
                 (member.offset.into(), &member.ty, rest)
             }
         };
-        part.find(rest).map(|(inner, ty)| (offset.saturating_add(inner), ty))
+        part.find(rest)
+            .map(|(inner, ty)| (offset.saturating_add(inner), ty))
     }
 
     /// Calls `visit` with the offset and type of each number, in the order of declaration, until it returns false.
@@ -238,12 +269,20 @@ impl DataType {
     #[doc(hidden)]
     pub fn visit_scalars(&self, base: u64, visit: &mut dyn FnMut(u64, ScalarType) -> bool) -> bool {
         match self {
-            Self::Numeric(numeric) => numeric.offsets().all(|offset| visit(base + offset, numeric.scalar)),
-            Self::Array { element, len, stride } => (0..u64::from(len.unwrap_or(0)))
+            Self::Numeric(numeric) => numeric
+                .offsets()
+                .all(|offset| visit(base + offset, numeric.scalar)),
+            Self::Array {
+                element,
+                len,
+                stride,
+            } => (0..u64::from(len.unwrap_or(0)))
                 .all(|index| element.visit_scalars(base + index * u64::from(*stride), visit)),
-            Self::Struct { members } => {
-                members.iter().all(|member| member.ty.visit_scalars(base + u64::from(member.offset), visit))
-            }
+            Self::Struct { members } => members.iter().all(|member| {
+                member
+                    .ty
+                    .visit_scalars(base + u64::from(member.offset), visit)
+            }),
         }
     }
 }

@@ -163,8 +163,15 @@ impl std::str::FromStr for Feature {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let found = Self::ALL.iter().find(|feature| feature.name().eq_ignore_ascii_case(name.trim()));
-        found.copied().ok_or_else(|| error!(InvalidInput, "`{name}` is not a feature; `rhi probe` lists them"))
+        let found = Self::ALL
+            .iter()
+            .find(|feature| feature.name().eq_ignore_ascii_case(name.trim()));
+        found.copied().ok_or_else(|| {
+            error!(
+                InvalidInput,
+                "`{name}` is not a feature; `rhi probe` lists them"
+            )
+        })
     }
 }
 
@@ -195,7 +202,10 @@ impl Features {
 
     /// The features in the set.
     pub fn iter(self) -> impl Iterator<Item = Feature> {
-        Feature::ALL.iter().copied().filter(move |&feature| self.contains(feature))
+        Feature::ALL
+            .iter()
+            .copied()
+            .filter(move |&feature| self.contains(feature))
     }
 
     /// Fails with [`ErrorKind::MissingFeature`] unless `feature` is in the set. The message names `purpose`.
@@ -222,7 +232,9 @@ impl FromIterator<Feature> for Features {
 
 impl Extend<Feature> for Features {
     fn extend<I: IntoIterator<Item = Feature>>(&mut self, features: I) {
-        features.into_iter().for_each(|feature| self.insert(feature));
+        features
+            .into_iter()
+            .for_each(|feature| self.insert(feature));
     }
 }
 

@@ -22,11 +22,21 @@ impl Shader {
     /// The package as bytes. The same input always gives the same bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
         let store = |entry: &Entry| {
-            let Entry { spirv, aliases, glsl, .. } = entry.clone();
-            StoredEntry { spirv, aliases, glsl }
+            let Entry {
+                spirv,
+                aliases,
+                glsl,
+                ..
+            } = entry.clone();
+            StoredEntry {
+                spirv,
+                aliases,
+                glsl,
+            }
         };
         let entries: Vec<StoredEntry> = self.entries.iter().map(store).collect();
-        let body = postcard::to_stdvec(&entries).expect("vectors, strings and integers always serialize");
+        let body =
+            postcard::to_stdvec(&entries).expect("vectors, strings and integers always serialize");
         let header = [VERSION, body.len() as u32, crc32fast::hash(&body)].map(u32::to_le_bytes);
         [MAGIC, header.as_flattened(), &body].concat()
     }
@@ -35,20 +45,37 @@ impl Shader {
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         check_size(bytes.len(), "the package")?;
         let rest = bytes.strip_prefix(MAGIC);
-        let rest = rest.ok_or_else(|| error!(Shader, "this is not a shader package; make one with `rhi bake`"))?;
-        let (header, body) = rest.split_at_checked(12).ok_or_else(|| error!(Shader, "the package is truncated"))?;
-        let [version, length, checksum] = std::array::from_fn(|i| u32::from_le_bytes(header.as_chunks().0[i]));
+        let rest = rest.ok_or_else(|| {
+            error!(
+                Shader,
+                "this is not a shader package; make one with `rhi bake`"
+            )
+        })?;
+        let (header, body) = rest
+            .split_at_checked(12)
+            .ok_or_else(|| error!(Shader, "the package is truncated"))?;
+        let [version, length, checksum] =
+            std::array::from_fn(|i| u32::from_le_bytes(header.as_chunks().0[i]));
         ensure!(
             version == VERSION,
             Shader,
             "the package has format version {version}, and this release reads version {VERSION}; upgrade rhi or bake it again"
         );
-        ensure!(body.len() >= length as usize, Shader, "the package is truncated: {} of {length} bytes", body.len());
+        ensure!(
+            body.len() >= length as usize,
+            Shader,
+            "the package is truncated: {} of {length} bytes",
+            body.len()
+        );
         let is_intact = body.len() == length as usize && crc32fast::hash(body) == checksum;
-        ensure!(is_intact, Shader, "the package is damaged: its checksum does not match");
+        ensure!(
+            is_intact,
+            Shader,
+            "the package is damaged: its checksum does not match"
+        );
 
-        let stored: Vec<StoredEntry> =
-            postcard::from_bytes(body).map_err(|cause| error!(Shader, "the package is damaged: {cause}"))?;
+        let stored: Vec<StoredEntry> = postcard::from_bytes(body)
+            .map_err(|cause| error!(Shader, "the package is damaged: {cause}"))?;
         package(stored.into_iter().map(restore).collect::<Result<_>>()?)
     }
 
@@ -80,11 +107,24 @@ fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
 }
 
 fn restore(stored: StoredEntry) -> Result<Entry> {
-    let entry = Entry { glsl: stored.glsl, ..Entry::new(stored.spirv, stored.aliases)? };
-    let named = entry.glsl.iter().flat_map(|(_, glsl)| glsl).flat_map(|glsl| &glsl.resources);
-    let mut indices = named.flat_map(|resource| [resource.resource, resource.sampler]).flatten();
+    let entry = Entry {
+        glsl: stored.glsl,
+        ..Entry::new(stored.spirv, stored.aliases)?
+    };
+    let named = entry
+        .glsl
+        .iter()
+        .flat_map(|(_, glsl)| glsl)
+        .flat_map(|glsl| &glsl.resources);
+    let mut indices = named
+        .flat_map(|resource| [resource.resource, resource.sampler])
+        .flatten();
     let known = indices.all(|index| (index as usize) < entry.reflection.resources.len());
-    ensure!(known, Shader, "the package is damaged: its GLSL names a resource that its SPIR-V lacks");
+    ensure!(
+        known,
+        Shader,
+        "the package is damaged: its GLSL names a resource that its SPIR-V lacks"
+    );
     Ok(entry)
 }
 
@@ -99,6 +139,11 @@ pub fn read_file(path: &Path) -> Result<Vec<u8>> {
 
 /// Fails if `what`, of `size` bytes, is past [`MAX_FILE_SIZE`].
 pub fn check_size(size: usize, what: impl std::fmt::Display) -> Result<()> {
-    ensure!(size <= MAX_FILE_SIZE, LimitExceeded, "{what} is larger than the limit of {} MiB", MAX_FILE_SIZE >> 20);
+    ensure!(
+        size <= MAX_FILE_SIZE,
+        LimitExceeded,
+        "{what} is larger than the limit of {} MiB",
+        MAX_FILE_SIZE >> 20
+    );
     Ok(())
 }

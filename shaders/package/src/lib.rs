@@ -16,6 +16,9 @@ pub use error::{Error, ErrorKind, Result};
 pub use feature::{Feature, Features};
 pub use file::{MAX_FILE_SIZE, check_size, read_file};
 pub use reflection::{
-    Block, Constant, Reflection, Resource, ResourceKind, SampleType, Stage, TextureKind, TextureType, Varying,
+    Block, Constant, Reflection, Resource, ResourceKind, SampleType, Stage, TextureKind,
+    TextureType, Varying,
 };
-pub use shader::{Dialect, Entry, Glsl, GlslResource, LOOSE_UNIFORM_BLOCK, Shader, entries, package};
+pub use shader::{
+    Dialect, Entry, Glsl, GlslResource, LOOSE_UNIFORM_BLOCK, Shader, entries, package,
+};

@@ -23,8 +23,16 @@ impl Shader {
     pub fn warnings(&self) -> Vec<String> {
         let of_entry = |entry: &Entry| {
             [false, true].map(|es| {
-                let reason = entry.glsl_for(Dialect { es, version: u32::MAX }).err()?;
-                Some(format!("will not run on {}: {reason}", if es { "gles" } else { "gl" }))
+                let reason = entry
+                    .glsl_for(Dialect {
+                        es,
+                        version: u32::MAX,
+                    })
+                    .err()?;
+                Some(format!(
+                    "will not run on {}: {reason}",
+                    if es { "gles" } else { "gl" }
+                ))
             })
         };
         self.entries.iter().flat_map(of_entry).flatten().collect()
@@ -33,7 +41,10 @@ impl Shader {
 
 impl fmt::Debug for Shader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let entry_points: Vec<_> = self.entry_points().map(|entry| (entry.stage, &entry.entry_point)).collect();
+        let entry_points: Vec<_> = self
+            .entry_points()
+            .map(|entry| (entry.stage, &entry.entry_point))
+            .collect();
         f.debug_tuple("Shader").field(&entry_points).finish()
     }
 }
@@ -48,10 +59,19 @@ pub fn package(entries: Vec<Entry>) -> Result<Shader> {
     ensure!(!entries.is_empty(), Shader, "the shader has no entry point");
     let key = |entry: &Entry| (entry.reflection.stage, entry.reflection.entry_point.clone());
     let mut seen = std::collections::HashSet::<(Stage, String)>::new();
-    if let Some((stage, name)) = entries.iter().map(key).find(|key| !seen.insert(key.clone())) {
-        bail!(Shader, "there are two {stage} entry points named `{name}`; bake them into separate packages");
+    if let Some((stage, name)) = entries
+        .iter()
+        .map(key)
+        .find(|key| !seen.insert(key.clone()))
+    {
+        bail!(
+            Shader,
+            "there are two {stage} entry points named `{name}`; bake them into separate packages"
+        );
     }
-    Ok(Shader { entries: entries.into() })
+    Ok(Shader {
+        entries: entries.into(),
+    })
 }
 
 /// One entry point of a [`Shader`].
@@ -71,20 +91,36 @@ impl Entry {
     /// An entry with no translations yet.
     pub fn new(spirv: Vec<u32>, aliases: Vec<(u32, u32)>) -> Result<Self> {
         let mut reflection = Module::parse(&spirv)?.reflect()?;
-        reflection.constants.retain(|constant| aliases.iter().all(|&(hidden, _)| hidden != constant.id));
+        reflection
+            .constants
+            .retain(|constant| aliases.iter().all(|&(hidden, _)| hidden != constant.id));
         for id in reflection.workgroup_size_constants.iter_mut().flatten() {
-            *id = aliases.iter().find(|(hidden, _)| hidden == id).map_or(*id, |&(_, shown)| shown);
+            *id = aliases
+                .iter()
+                .find(|(hidden, _)| hidden == id)
+                .map_or(*id, |&(_, shown)| shown);
         }
-        Ok(Self { spirv, aliases, glsl: Vec::new(), reflection })
+        Ok(Self {
+            spirv,
+            aliases,
+            glsl: Vec::new(),
+            reflection,
+        })
     }
 
     /// The newest translation that a compiler for `dialect` accepts.
     pub fn glsl_for(&self, dialect: Dialect) -> Result<(Dialect, &Glsl)> {
-        let usable = self.glsl.iter().filter(|(other, _)| other.es == dialect.es && other.version <= dialect.version);
+        let usable = self
+            .glsl
+            .iter()
+            .filter(|(other, _)| other.es == dialect.es && other.version <= dialect.version);
         let stage = self.reflection.stage;
         match usable.max_by_key(|(dialect, glsl)| (glsl.is_ok(), dialect.version)) {
             Some((dialect, Ok(glsl))) => Ok((*dialect, glsl)),
-            Some((dialect, Err(why))) => bail!(Unsupported, "{dialect} cannot express the {stage} shader: {why}"),
+            Some((dialect, Err(why))) => bail!(
+                Unsupported,
+                "{dialect} cannot express the {stage} shader: {why}"
+            ),
             None => bail!(Unsupported, "{dialect} has no {stage} shaders"),
         }
     }
@@ -101,7 +137,12 @@ pub struct Dialect {
 
 impl fmt::Display for Dialect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", if self.es { "ESSL" } else { "GLSL" }, self.version)
+        write!(
+            f,
+            "{} {}",
+            if self.es { "ESSL" } else { "GLSL" },
+            self.version
+        )
     }
 }
 

@@ -17,15 +17,22 @@ pub const WARM: usize = 2;
 /// Repetitions in all.
 pub const RUNS: usize = WARM + 9;
 /// The name of each sorting workload, its number of sorts, and the keys in each.
-pub const SORTS: [(&str, usize, usize); 2] = [("sort_16m", 1, 16 << 20), ("sort_1000x4096", 1000, 4096)];
+pub const SORTS: [(&str, usize, usize); 2] =
+    [("sort_16m", 1, 16 << 20), ("sort_1000x4096", 1000, 4096)];
 /// The name of each order of dispatches, and the set that each call uses.
-pub const ORDERS: [(&str, Order); 2] =
-    [("dispatch_independent", |call| call % SETS), ("dispatch_jobs", |call| call / STEPS)];
+pub const ORDERS: [(&str, Order); 2] = [
+    ("dispatch_independent", |call| call % SETS),
+    ("dispatch_jobs", |call| call / STEPS),
+];
 
 type Order = fn(usize) -> usize;
 
 fn setting(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} is no number")))
+    std::env::var(name).map_or(default, |value| {
+        value
+            .parse()
+            .unwrap_or_else(|_| panic!("{name} is no number"))
+    })
 }
 
 /// Bytes in a large transfer.
@@ -83,7 +90,14 @@ pub struct Report {
 impl Report {
     /// Prints one figure.
     pub fn emit(&self, workload: &str, median: f64, unit: &str) {
-        let (Self { name, backend, device }, median) = (self, (median * 1e3).round() / 1e3);
+        let (
+            Self {
+                name,
+                backend,
+                device,
+            },
+            median,
+        ) = (self, (median * 1e3).round() / 1e3);
         println!(
             "{}",
             serde_json::json!({ "impl": name, "backend": backend, "device": device, "workload": workload, "median": median, "unit": unit })
@@ -92,7 +106,11 @@ impl Report {
 
     /// Prints the result of [`timed_frames`] for [`CALLS`] calls.
     pub fn calls(&self, workload: &str, (busy, wall): (f64, f64)) {
-        self.emit(&format!("{workload}.cpu"), busy / CALLS as f64 * 1e9, "ns/call");
+        self.emit(
+            &format!("{workload}.cpu"),
+            busy / CALLS as f64 * 1e9,
+            "ns/call",
+        );
         self.emit(&format!("{workload}.wall"), wall * 1e3, "ms");
     }
 
@@ -103,16 +121,27 @@ impl Report {
 
     /// Prints the time since `PEERS_T0`, in seconds since 1970, or else since `main` began.
     pub fn cold_start(&self, main: SystemTime) {
-        let since_1970 = |time: SystemTime| time.duration_since(SystemTime::UNIX_EPOCH).unwrap().as_secs_f64();
-        let start =
-            std::env::var("PEERS_T0").map_or(since_1970(main), |start| start.parse().expect("PEERS_T0 is no number"));
-        self.emit("cold_start", (since_1970(SystemTime::now()) - start) * 1e3, "ms");
+        let since_1970 = |time: SystemTime| {
+            time.duration_since(SystemTime::UNIX_EPOCH)
+                .unwrap()
+                .as_secs_f64()
+        };
+        let start = std::env::var("PEERS_T0").map_or(since_1970(main), |start| {
+            start.parse().expect("PEERS_T0 is no number")
+        });
+        self.emit(
+            "cold_start",
+            (since_1970(SystemTime::now()) - start) * 1e3,
+            "ms",
+        );
     }
 }
 
 /// Small whole numbers, on which the kernels' arithmetic is exact.
 pub fn pattern(len: usize, salt: usize) -> Vec<f32> {
-    (0..len).map(|index| ((index + salt) % 251 + 1) as f32).collect()
+    (0..len)
+        .map(|index| ((index + salt) % 251 + 1) as f32)
+        .collect()
 }
 
 /// The keys of one sort.
@@ -129,21 +158,40 @@ pub fn check_sorted(result: &[u32], mut keys: Vec<u32>) {
 
 /// Checks that each result is `scale * input + offset`.
 pub fn check_affine(result: &[f32], input: &[f32], scale: usize, offset: usize) {
-    assert!(result.iter().copied().eq(input.iter().map(|x| scale as f32 * x + offset as f32)), "a result is wrong");
+    assert!(
+        result
+            .iter()
+            .copied()
+            .eq(input.iter().map(|x| scale as f32 * x + offset as f32)),
+        "a result is wrong"
+    );
 }
 
 /// Checks that each result is the square of its input.
 pub fn check_squared(result: &[f32], input: &[f32]) {
-    assert!(result.len() == input.len() && result.iter().zip(input).all(|(y, x)| *y == x * x), "a square is wrong");
+    assert!(
+        result.len() == input.len() && result.iter().zip(input).all(|(y, x)| *y == x * x),
+        "a square is wrong"
+    );
 }
 
 /// Checks the picture of the draws: each set owns a pixel, and each draw adds 1 to it.
 pub fn check_dots(pixels: &[[u8; 4]]) {
-    let count = |value| pixels.iter().filter(|pixel| usize::from(pixel[0]) == value).count();
+    let count = |value| {
+        pixels
+            .iter()
+            .filter(|pixel| usize::from(pixel[0]) == value)
+            .count()
+    };
     assert_eq!((count(STEPS), count(0)), (SETS, pixels.len() - SETS));
 }
 
 /// The contents of the uniform buffer of one of the draws' sets.
 pub fn dot(set: usize) -> [f32; 4] {
-    [(set as u32 % SIDE) as f32, (set as u32 / SIDE) as f32, 0.0, 0.0]
+    [
+        (set as u32 % SIDE) as f32,
+        (set as u32 / SIDE) as f32,
+        0.0,
+        0.0,
+    ]
 }

@@ -9,7 +9,8 @@ cases! {
     pipeline_cache_reloads wgsl_runs
 }
 
-pub const INCREMENT: &str = "layout(binding = 0) buffer B { uint n[]; }; void main() { n[gl_GlobalInvocationID.x]++; }";
+pub const INCREMENT: &str =
+    "layout(binding = 0) buffer B { uint n[]; }; void main() { n[gl_GlobalInvocationID.x]++; }";
 pub const COPY_UNIFORM: &str = "
     layout(binding = 0) uniform In { uint value; };
     layout(binding = 1) buffer Out { uint next; uint values[]; };
@@ -31,11 +32,16 @@ fn three_axes(gpu: &Gpu) -> Outcome {
             n[(id.z * size.y + id.y) * size.x + id.x] = id.x + 100 * id.y + 10000 * id.z;
         }",
     );
-    let pipeline = gpu.new_compute_pipeline(ComputePipelineDesc::new(&shader).workgroup_size(4, 3, 2))?;
+    let pipeline =
+        gpu.new_compute_pipeline(ComputePipelineDesc::new(&shader).workgroup_size(4, 3, 2))?;
     let result = gpu.zeros(8 * 9 * 2)?;
     let set = gpu.set([&result])?;
     gpu.frame(|frame| {
-        frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&set).dispatch_threads(5, 7, 2)
+        frame
+            .compute_pass()
+            .set_pipeline(&pipeline)
+            .set_shader_resources(&set)
+            .dispatch_threads(5, 7, 2)
     })?;
     assert_eq!(
         gpu.read::<u32>(&result)?,
@@ -58,10 +64,17 @@ fn many_groups(gpu: &Gpu) -> Outcome {
         layout(binding = 0) buffer B { uint n[]; };
         void main() { uint i = gl_GlobalInvocationID.x; if (i < n.length()) n[i] = i; }",
     )?;
-    let (result, most) = (gpu.zeros(COUNT.into())?, gpu.limits().max_workgroup_count[0]);
+    let (result, most) = (
+        gpu.zeros(COUNT.into())?,
+        gpu.limits().max_workgroup_count[0],
+    );
     let ran = gpu.dispatch(&pipeline, &gpu.set([&result])?, COUNT.div_ceil(64));
     if most < 65536 {
-        fails(ran, ErrorKind::LimitExceeded, &["65536", "along X", &most.to_string()]);
+        fails(
+            ran,
+            ErrorKind::LimitExceeded,
+            &["65536", "along X", &most.to_string()],
+        );
     } else {
         assert!(ran.and_then(|()| gpu.read::<u32>(&result))? == Vec::from_iter(0..COUNT));
     }
@@ -69,12 +82,18 @@ fn many_groups(gpu: &Gpu) -> Outcome {
 }
 
 fn indirect(gpu: &Gpu) -> Outcome {
-    let plan = gpu.compute("layout(binding = 0) buffer B { uint n[4]; }; void main() { n = uint[](9, 3, 1, 1); }")?;
+    let plan = gpu.compute(
+        "layout(binding = 0) buffer B { uint n[4]; }; void main() { n = uint[](9, 3, 1, 1); }",
+    )?;
     let (increment, arguments, result) = (gpu.compute(INCREMENT)?, gpu.zeros(4)?, gpu.zeros(5)?);
     gpu.frame(|frame| {
         let mut pass = frame.compute_pass();
-        pass.set_pipeline(&plan).set_shader_resources(&gpu.set([&arguments])?).dispatch(1, 1, 1)?;
-        pass.set_pipeline(&increment).set_shader_resources(&gpu.set([&result])?).dispatch_indirect(arguments.slice(4..))
+        pass.set_pipeline(&plan)
+            .set_shader_resources(&gpu.set([&arguments])?)
+            .dispatch(1, 1, 1)?;
+        pass.set_pipeline(&increment)
+            .set_shader_resources(&gpu.set([&result])?)
+            .dispatch_indirect(arguments.slice(4..))
     })?;
     assert_eq!(gpu.read::<u32>(&result)?, [1, 1, 1, 0, 0]);
     Ok(())
@@ -92,14 +111,22 @@ fn dispatches_are_ordered(gpu: &Gpu) -> Outcome {
         let mut tickets = Vec::new();
         for _ in 0..3 {
             let (a, b) = (gpu.buffer(&Vec::from_iter(0..1024u32))?, gpu.zeros(1024)?);
-            let (sets, mut pass) = ([gpu.set([&a, &b])?, gpu.set([&b, &a])?], frame.compute_pass());
-            (0..100)
-                .try_for_each(|n| pass.set_pipeline(&reverse).set_shader_resources(&sets[n % 2]).dispatch(16, 1, 1))?;
+            let (sets, mut pass) = (
+                [gpu.set([&a, &b])?, gpu.set([&b, &a])?],
+                frame.compute_pass(),
+            );
+            (0..100).try_for_each(|n| {
+                pass.set_pipeline(&reverse)
+                    .set_shader_resources(&sets[n % 2])
+                    .dispatch(16, 1, 1)
+            })?;
             drop(pass);
             tickets.push(frame.read_back_buffer::<u32>(&a, ..)?);
         }
         frame.end()?;
-        tickets.iter().for_each(|ticket| assert_eq!(ticket.wait().unwrap(), Vec::from_iter(100..1124)));
+        tickets
+            .iter()
+            .for_each(|ticket| assert_eq!(ticket.wait().unwrap(), Vec::from_iter(100..1124)));
     }
     Ok(())
 }
@@ -113,7 +140,11 @@ fn updates_are_ordered(gpu: &Gpu) -> Outcome {
             let mut frame = gpu.begin_frame()?;
             for value in [first, first + 1] {
                 frame.upload_buffer(&uniform, 0, &[value])?;
-                frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&set).dispatch(1, 1, 1)?;
+                frame
+                    .compute_pass()
+                    .set_pipeline(&pipeline)
+                    .set_shader_resources(&set)
+                    .dispatch(1, 1, 1)?;
             }
             frame.submit()?;
         }
@@ -126,11 +157,22 @@ fn a_write_reaches_every_later_use(gpu: &Gpu) -> Outcome {
     let (increment, copy) = (gpu.compute(INCREMENT)?, gpu.compute(COPY_UNIFORM)?);
     let (a, b, c) = (gpu.buffer(&[6u32])?, gpu.zeros(1)?, gpu.zeros(2)?);
     gpu.frame(|frame| {
-        frame.compute_pass().set_pipeline(&increment).set_shader_resources(&gpu.set([&a])?).dispatch(1, 1, 1)?;
+        frame
+            .compute_pass()
+            .set_pipeline(&increment)
+            .set_shader_resources(&gpu.set([&a])?)
+            .dispatch(1, 1, 1)?;
         frame.copy_buffer(&a, &b)?;
-        frame.compute_pass().set_pipeline(&copy).set_shader_resources(&gpu.set([&a, &c])?).dispatch(1, 1, 1)
+        frame
+            .compute_pass()
+            .set_pipeline(&copy)
+            .set_shader_resources(&gpu.set([&a, &c])?)
+            .dispatch(1, 1, 1)
     })?;
-    assert_eq!((gpu.read::<u32>(&b)?, gpu.read::<u32>(&c)?), (vec![7], vec![1, 7]));
+    assert_eq!(
+        (gpu.read::<u32>(&b)?, gpu.read::<u32>(&c)?),
+        (vec![7], vec![1, 7])
+    );
     Ok(())
 }
 
@@ -145,8 +187,15 @@ fn constants_of_every_type(gpu: &Gpu) -> Outcome {
         void main() { n = float[](ON ? 1.0 : 0.0, float(DERIVED), REAL, float(KEPT)); }",
     );
     let (plain, result) = (ComputePipelineDesc::new(&shader), gpu.zeros(4)?);
-    let changed = plain.clone().constant("ON", true).constant(7, -3).constant("REAL", 0.1f32);
-    for (desc, expected) in [(changed, [1.0, -7.0, 0.1, 42.0]), (plain, [0.0, 1.0, 2.0, 42.0])] {
+    let changed = plain
+        .clone()
+        .constant("ON", true)
+        .constant(7, -3)
+        .constant("REAL", 0.1f32);
+    for (desc, expected) in [
+        (changed, [1.0, -7.0, 0.1, 42.0]),
+        (plain, [0.0, 1.0, 2.0, 42.0]),
+    ] {
         gpu.dispatch(&gpu.new_compute_pipeline(desc)?, &gpu.set([&result])?, 1)?;
         assert_eq!(gpu.read::<f32>(&result)?, expected);
     }
@@ -164,7 +213,8 @@ fn atomics_in_a_called_function(gpu: &Gpu) -> Outcome {
 }
 
 fn doubles(gpu: &Gpu) -> Outcome {
-    let source = "layout(binding = 0) buffer B { double n; }; void main() { n = n + 1.0lf + 1e-12lf; }";
+    let source =
+        "layout(binding = 0) buffer B { double n; }; void main() { n = n + 1.0lf + 1e-12lf; }";
     assert_eq!(output::<f64>(gpu, source, 2)?, [1.0 + 1e-12]);
     Ok(())
 }
@@ -184,7 +234,10 @@ fn half_floats(gpu: &Gpu) -> Outcome {
         #extension GL_EXT_shader_16bit_storage : require
         layout(binding = 0) buffer B { float16_t n[2]; };
         void main() { n[1] = n[0] + 1.5hf; }";
-    assert_eq!(output::<u16>(gpu, source, 1)?, [0, half::f16::from_f32(1.5).to_bits()]);
+    assert_eq!(
+        output::<u16>(gpu, source, 1)?,
+        [0, half::f16::from_f32(1.5).to_bits()]
+    );
     Ok(())
 }
 
@@ -202,9 +255,20 @@ fn pipeline_cache_reloads(gpu: &Gpu) -> Outcome {
     gpu.compute(INCREMENT)?;
     let saved = gpu.pipeline_cache()?;
     assert_eq!(saved.is_empty(), !gpu.has(Feature::PipelineCache));
-    let damaged: Vec<u8> = saved.iter().enumerate().map(|(n, byte)| byte ^ u8::from(n + 1 == saved.len())).collect();
+    let damaged: Vec<u8> = saved
+        .iter()
+        .enumerate()
+        .map(|(n, byte)| byte ^ u8::from(n + 1 == saved.len()))
+        .collect();
     for cache in [&saved, &damaged, &saved[..saved.len() / 2], b"not a cache"] {
-        assert_eq!(output::<u32>(&gpu.another_with(|options| options.pipeline_cache(cache))?, INCREMENT, 1)?, [1]);
+        assert_eq!(
+            output::<u32>(
+                &gpu.another_with(|options| options.pipeline_cache(cache))?,
+                INCREMENT,
+                1
+            )?,
+            [1]
+        );
     }
     Ok(())
 }

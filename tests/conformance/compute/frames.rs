@@ -54,7 +54,11 @@ fn tickets_can_be_polled(gpu: &Gpu) -> Outcome {
     }
     ticket.wait_into(&mut result)?;
     assert_eq!(result, [7]);
-    fails(ticket.wait_into(&mut [0; 2]), ErrorKind::OutOfRange, &["1 elements", "2"]);
+    fails(
+        ticket.wait_into(&mut [0; 2]),
+        ErrorKind::OutOfRange,
+        &["1 elements", "2"],
+    );
     assert!(submit_fill(gpu, 8)?.wait_timeout(Duration::MAX)?);
     Ok(())
 }
@@ -63,9 +67,15 @@ fn lists_run_again(gpu: &Gpu) -> Outcome {
     let (copy, uniform, result) = (gpu.compute(COPY_UNIFORM)?, gpu.zeros(1)?, gpu.zeros(9)?);
     let record = || {
         let (mut list, set) = (gpu.begin_command_list()?, gpu.set([&uniform, &result])?);
-        list.compute_pass().set_pipeline(&copy).set_shader_resources(&set).dispatch(1, 1, 1)?;
+        list.compute_pass()
+            .set_pipeline(&copy)
+            .set_shader_resources(&set)
+            .dispatch(1, 1, 1)?;
         list.upload_buffer(&uniform, 0, &[9u32])?;
-        list.compute_pass().set_pipeline(&copy).set_shader_resources(&set).dispatch(1, 1, 1)?;
+        list.compute_pass()
+            .set_pipeline(&copy)
+            .set_shader_resources(&set)
+            .dispatch(1, 1, 1)?;
         list.finish()
     };
     let list = std::thread::scope(|scope| scope.spawn(record).join().unwrap())?;
@@ -83,7 +93,11 @@ fn lists_run_again(gpu: &Gpu) -> Outcome {
 fn lists_nest(gpu: &Gpu) -> Outcome {
     let (increment, counter) = (gpu.compute(INCREMENT)?, gpu.zeros(1)?);
     let (mut inner, mut outer) = (gpu.begin_command_list()?, gpu.begin_command_list()?);
-    inner.compute_pass().set_pipeline(&increment).set_shader_resources(&gpu.set([&counter])?).dispatch(1, 1, 1)?;
+    inner
+        .compute_pass()
+        .set_pipeline(&increment)
+        .set_shader_resources(&gpu.set([&counter])?)
+        .dispatch(1, 1, 1)?;
     let inner = inner.finish()?;
     (0..3).try_for_each(|_| outer.run(&inner))?;
     let outer = outer.finish()?;
@@ -94,7 +108,10 @@ fn lists_nest(gpu: &Gpu) -> Outcome {
 
 fn passes_are_timed(gpu: &Gpu) -> Outcome {
     let (increment, set) = (gpu.compute(INCREMENT)?, gpu.set([&gpu.zeros(50_000)?])?);
-    let (target, started) = (cleared(&gpu.target(RGBA8, 9, 9)?).label("clear"), std::time::Instant::now());
+    let (target, started) = (
+        cleared(&gpu.target(RGBA8, 9, 9)?).label("clear"),
+        std::time::Instant::now(),
+    );
     let times = gpu.frame(|frame| {
         let times = frame.time_passes()?;
         frame
@@ -107,9 +124,13 @@ fn passes_are_timed(gpu: &Gpu) -> Outcome {
         Ok(times)
     })?;
     let times = times.wait()?;
-    assert_eq!(Vec::from_iter(times.iter().map(|time| &time.label)), ["count", "clear", ""]);
+    assert_eq!(
+        Vec::from_iter(times.iter().map(|time| &time.label)),
+        ["count", "clear", ""]
+    );
     assert!(
-        times[0].duration > Duration::ZERO && times.iter().all(|time| time.duration < started.elapsed()),
+        times[0].duration > Duration::ZERO
+            && times.iter().all(|time| time.duration < started.elapsed()),
         "{times:?}"
     );
     Ok(())
@@ -118,8 +139,11 @@ fn passes_are_timed(gpu: &Gpu) -> Outcome {
 fn labels_are_text(gpu: &Gpu) -> Outcome {
     for label in ["größe %s %n \"{}\"", "a\0b", &"ü".repeat(40_000), ""] {
         let buffer = gpu.new_buffer(BufferDesc::new(BufferUsage::STORAGE).label(label), 4 << 20)?;
-        let texture =
-            gpu.new_texture(TextureDesc::new_2d(RGBA8, 1, 1).usage(TextureUsage::RENDER_TARGET).label(label))?;
+        let texture = gpu.new_texture(
+            TextureDesc::new_2d(RGBA8, 1, 1)
+                .usage(TextureUsage::RENDER_TARGET)
+                .label(label),
+        )?;
         let pipeline = gpu.new_graphics_pipeline(painter(RGBA8).label(label))?;
         gpu.new_sampler(SamplerDesc::new(Filter::Linear).label(label))?;
         gpu.frame(|frame| {
@@ -127,7 +151,11 @@ fn labels_are_text(gpu: &Gpu) -> Outcome {
             (0..100).for_each(|_| _ = frame.push_debug_group(label));
             frame.fill_buffer(&buffer, 1)?;
             let mut pass = frame.render_pass(&cleared(&texture).label(label))?;
-            fill(pass.push_debug_group(label).set_pipeline(&pipeline), &columns(0..4, 0.0), 'G')
+            fill(
+                pass.push_debug_group(label).set_pipeline(&pipeline),
+                &columns(0..4, 0.0),
+                'G',
+            )
         })?;
         assert_eq!((buffer.label(), &*gpu.picture(&texture)?), (label, "G"));
     }
@@ -152,7 +180,12 @@ fn threads_share_a_device(gpu: &Gpu) -> Outcome {
     let shared_set = gpu.set([&shared])?;
     let work = |thread: u32| {
         let increment = gpu.compute(INCREMENT)?;
-        shareable(&(&**gpu, increment.clone(), shared.clone(), shared_set.clone()));
+        shareable(&(
+            &**gpu,
+            increment.clone(),
+            shared.clone(),
+            shared_set.clone(),
+        ));
         for round in 0..50 {
             let own = gpu.buffer(&[thread * round])?;
             gpu.dispatch(&increment, &gpu.set([&own])?, 1)?;
@@ -163,7 +196,10 @@ fn threads_share_a_device(gpu: &Gpu) -> Outcome {
     };
     let join = |thread: std::thread::ScopedJoinHandle<'_, Outcome>| thread.join().unwrap();
     std::thread::scope(|scope| {
-        [0, 1, 2, 3].map(|thread| scope.spawn(move || work(thread))).into_iter().try_for_each(join)
+        [0, 1, 2, 3]
+            .map(|thread| scope.spawn(move || work(thread)))
+            .into_iter()
+            .try_for_each(join)
     })?;
     assert_eq!(gpu.read::<u32>(&shared)?, [200]);
     Ok(())

@@ -23,12 +23,23 @@ fn any_drop_order(gpu: &Gpu) -> Outcome {
         let device = gpu.another()?;
         let (buffer, pipeline) = (device.zeros(1)?, device.compute(INCREMENT)?);
         let (set, mut frame) = (device.set([&buffer])?, device.begin_frame()?);
-        frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&set).dispatch(1, 1, 1)?;
+        frame
+            .compute_pass()
+            .set_pipeline(&pipeline)
+            .set_shader_resources(&set)
+            .dispatch(1, 1, 1)?;
         let ticket = frame.read_back_buffer::<u32>(&buffer, ..)?;
         frame.submit()?;
-        let mut handles =
-            [Box::new(device) as Box<dyn Any>, Box::new(buffer), Box::new(pipeline), Box::new(set)].map(Some);
-        order.into_iter().for_each(|position| handles[position] = None);
+        let mut handles = [
+            Box::new(device) as Box<dyn Any>,
+            Box::new(buffer),
+            Box::new(pipeline),
+            Box::new(set),
+        ]
+        .map(Some);
+        order
+            .into_iter()
+            .for_each(|position| handles[position] = None);
         assert_eq!(ticket.wait()?, [1]);
     }
     Ok(())
@@ -36,18 +47,30 @@ fn any_drop_order(gpu: &Gpu) -> Outcome {
 
 fn handles_outlive_the_device(gpu: &Gpu) -> Outcome {
     let device = gpu.another()?;
-    let (buffer, texture, mut open) = (device.buffer(&[5u32])?, device.texture_of("RG")?, device.begin_frame()?);
+    let (buffer, texture, mut open) = (
+        device.buffer(&[5u32])?,
+        device.texture_of("RG")?,
+        device.begin_frame()?,
+    );
     let (mut memory, mut frame) = (device.new_host_memory::<u8>(3)?, device.begin_frame()?);
-    let tickets = (frame.read_back_buffer::<u32>(&buffer, ..)?, frame.read_back_texture::<[u8; 4]>(&texture)?);
+    let tickets = (
+        frame.read_back_buffer::<u32>(&buffer, ..)?,
+        frame.read_back_texture::<[u8; 4]>(&texture)?,
+    );
     frame.submit()?;
     open.fill_buffer(&buffer, 6)?;
     device.shutdown();
     memory.fill(1);
-    assert_eq!((tickets.0.wait()?, tickets.1.wait()?, &*memory), (vec![5], pixels("RG"), &[1; 3][..]));
+    assert_eq!(
+        (tickets.0.wait()?, tickets.1.wait()?, &*memory),
+        (vec![5], pixels("RG"), &[1; 3][..])
+    );
     assert_eq!(device.statistics().native_objects, 0);
     fails(open.end(), ErrorKind::ShutDown, &[]);
     fails(device.zeros(1), ErrorKind::ShutDown, &[]);
-    std::thread::spawn(move || drop((buffer, texture))).join().unwrap();
+    std::thread::spawn(move || drop((buffer, texture)))
+        .join()
+        .unwrap();
     Ok(())
 }
 
@@ -66,9 +89,16 @@ fn devices_on_many_threads(gpu: &Gpu) -> Outcome {
         for _ in 0..3 {
             // Vulkan's validation layer itself does not survive this.
             let device = gpu
-                .another_with(|options| options.native_validation(matches!(gpu.backend(), Backend::Gl | Backend::Gles)))
+                .another_with(|options| {
+                    options.native_validation(matches!(gpu.backend(), Backend::Gl | Backend::Gles))
+                })
                 .unwrap();
-            assert_eq!(device.read::<u32>(&device.buffer(&[value]).unwrap()).unwrap(), [value]);
+            assert_eq!(
+                device
+                    .read::<u32>(&device.buffer(&[value]).unwrap())
+                    .unwrap(),
+                [value]
+            );
             std::thread::spawn(move || drop(device)).join().unwrap();
         }
     };
@@ -80,8 +110,23 @@ fn devices_on_many_threads(gpu: &Gpu) -> Outcome {
 pub fn live(gpu: &Gpu) -> Result<[usize; 6]> {
     gpu.wait_idle()?;
     gpu.release_cached_resources();
-    let Statistics { buffers, textures, samplers, binding_sets, pipelines, native_objects, .. } = gpu.statistics();
-    Ok([buffers, textures, samplers, binding_sets, pipelines, native_objects])
+    let Statistics {
+        buffers,
+        textures,
+        samplers,
+        binding_sets,
+        pipelines,
+        native_objects,
+        ..
+    } = gpu.statistics();
+    Ok([
+        buffers,
+        textures,
+        samplers,
+        binding_sets,
+        pipelines,
+        native_objects,
+    ])
 }
 
 fn dropped_objects_are_freed(gpu: &Gpu) -> Outcome {
@@ -90,7 +135,10 @@ fn dropped_objects_are_freed(gpu: &Gpu) -> Outcome {
     (0..20_000).try_for_each(|_| gpu.new_buffer(BufferUsage::VERTEX, 200 << 10).map(drop))?;
     (0..100).try_for_each(|_| gpu.new_graphics_pipeline(painter(RGBA8)).map(drop))?;
     let texture = gpu.texture_of("RGB")?;
-    assert_eq!((gpu.statistics().textures, gpu.statistics().texture_bytes), (1, 12));
+    assert_eq!(
+        (gpu.statistics().textures, gpu.statistics().texture_bytes),
+        (1, 12)
+    );
     gpu.shaded(
         [1, 1],
         "uniform sampler2D t;",
@@ -109,12 +157,19 @@ fn frames_do_not_pile_up(gpu: &Gpu) -> Outcome {
     let mut most = 0;
     for _ in 0..2000 {
         let mut frame = gpu.begin_frame()?;
-        frame.compute_pass().set_pipeline(&increment).set_shader_resources(&gpu.set([&counter])?).dispatch(1, 1, 1)?;
+        frame
+            .compute_pass()
+            .set_pipeline(&increment)
+            .set_shader_resources(&gpu.set([&counter])?)
+            .dispatch(1, 1, 1)?;
         frame.submit()?;
         most = most.max(gpu.statistics().binding_sets);
     }
     assert_eq!(gpu.read::<u32>(&counter)?, [2000]);
-    assert!(most <= 2 * gpu.limits().max_frames_in_flight as usize, "{most} sets were alive at once");
+    assert!(
+        most <= 2 * gpu.limits().max_frames_in_flight as usize,
+        "{most} sets were alive at once"
+    );
     Ok(())
 }
 
@@ -128,7 +183,9 @@ fn a_full_pool_keeps_what_is_in_use(gpu: &Gpu) -> Outcome {
         }));
         options
     })?;
-    let many: Vec<Buffer> = (0..5000).map(|_| gpu.new_buffer(ANY_USE, 64 << 10)).collect::<Result<_>>()?;
+    let many: Vec<Buffer> = (0..5000)
+        .map(|_| gpu.new_buffer(ANY_USE, 64 << 10))
+        .collect::<Result<_>>()?;
     drop(many);
     let word = gpu.buffer(&[7u32])?;
     gpu.read::<u32>(&word)?;
@@ -144,7 +201,11 @@ fn releasing_caches_spares_unfinished_work(gpu: &Gpu) -> Outcome {
     for _ in 0..20 {
         let (mut list, mut frame) = (gpu.begin_command_list()?, gpu.begin_frame()?);
         for recorder in [&mut list, &mut *frame] {
-            recorder.compute_pass().set_pipeline(&increment).set_shader_resources(&set).dispatch(1, 1, 1)?;
+            recorder
+                .compute_pass()
+                .set_pipeline(&increment)
+                .set_shader_resources(&set)
+                .dispatch(1, 1, 1)?;
         }
         frame.run(&list.finish()?)?;
         frame.submit()?;

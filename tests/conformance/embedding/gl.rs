@@ -24,7 +24,8 @@ fn visit(host: &Host, gpu: &Gpu, guest: impl FnOnce(&Gpu) -> Outcome) -> Outcome
 }
 
 fn wrap(gpu: &Gpu, native: NativeTexture) -> Result<Texture> {
-    let desc = TextureDesc::new_2d(RGBA8, 4, 2).usage(TextureUsage::RENDER_TARGET | TextureUsage::SAMPLED);
+    let desc =
+        TextureDesc::new_2d(RGBA8, 4, 2).usage(TextureUsage::RENDER_TARGET | TextureUsage::SAMPLED);
     // SAFETY: each case makes such an object, and never deletes it.
     unsafe { gpu.wrap_texture(desc, native) }
 }
@@ -37,18 +38,33 @@ fn paint_top_left(gpu: &Gpu, native: NativeTexture) -> Outcome {
         &gpu.texture_of("RRR RRG")?,
         &gpu.nearest()?,
     )])?;
-    gpu.render(&RenderTarget::new().color(&wrap(gpu, native)?), pipeline_desc(COVER, fragment, RGBA8), |pass| {
-        pass.set_shader_resources(&set).set_uniform("x", 2).set_scissor(Rect::new(0, 0, 3, 1)).draw(0..3, 0..1)
-    })
+    gpu.render(
+        &RenderTarget::new().color(&wrap(gpu, native)?),
+        pipeline_desc(COVER, fragment, RGBA8),
+        |pass| {
+            pass.set_shader_resources(&set)
+                .set_uniform("x", 2)
+                .set_scissor(Rect::new(0, 0, 3, 1))
+                .draw(0..3, 0..1)
+        },
+    )
 }
 
-const DRAWN: [(Origin, &str); 2] = [(Origin::BottomLeft, "RBBB GGGW"), (Origin::TopLeft, "GGGB YYYW")];
+const DRAWN: [(Origin, &str); 2] = [
+    (Origin::BottomLeft, "RBBB GGGW"),
+    (Origin::TopLeft, "GGGB YYYW"),
+];
 
 fn draws_over_the_hosts_framebuffer(gpu: &Gpu) -> Outcome {
     DRAWN.into_iter().try_for_each(|(origin, expected)| {
         let host = Host::new(gpu);
         let (_, framebuffer) = host.canvas("RBBB YYYW");
-        visit(&host, gpu, |gpu| paint_top_left(gpu, NativeTexture::gl_framebuffer(framebuffer.0.get(), origin)))?;
+        visit(&host, gpu, |gpu| {
+            paint_top_left(
+                gpu,
+                NativeTexture::gl_framebuffer(framebuffer.0.get(), origin),
+            )
+        })?;
         assert_eq!(host.rows(framebuffer, [4, 2]), expected);
         Ok(())
     })
@@ -58,7 +74,9 @@ fn draws_into_the_hosts_texture(gpu: &Gpu) -> Outcome {
     DRAWN.into_iter().try_for_each(|(origin, expected)| {
         let host = Host::new(gpu);
         let (texture, framebuffer) = host.canvas("RBBB YYYW");
-        visit(&host, gpu, |gpu| paint_top_left(gpu, NativeTexture::gl(texture.0.get(), origin)))?;
+        visit(&host, gpu, |gpu| {
+            paint_top_left(gpu, NativeTexture::gl(texture.0.get(), origin))
+        })?;
         assert_eq!(host.rows(framebuffer, [4, 2]), expected);
         Ok(())
     })
@@ -68,10 +86,16 @@ fn samples_the_hosts_texture(gpu: &Gpu) -> Outcome {
     let host = Host::new(gpu);
     let (name, _) = host.canvas("RBBB YYYW");
     visit(&host, gpu, |gpu| {
-        for (origin, expected) in [(Origin::TopLeft, "RBBB YYYW"), (Origin::BottomLeft, "YYYW RBBB")] {
+        for (origin, expected) in [
+            (Origin::TopLeft, "RBBB YYYW"),
+            (Origin::BottomLeft, "YYYW RBBB"),
+        ] {
             let texture = wrap(gpu, NativeTexture::gl(name.0.get(), origin))?;
             let binding = Binding::sampled_texture("t", &texture, &gpu.nearest()?);
-            assert_eq!(gpu.shaded([4, 2], "uniform sampler2D t;", "texture(t, uv)", [binding])?, expected);
+            assert_eq!(
+                gpu.shaded([4, 2], "uniform sampler2D t;", "texture(t, uv)", [binding])?,
+                expected
+            );
             assert_eq!(gpu.picture(&texture)?, expected);
         }
         Ok(())
@@ -79,7 +103,11 @@ fn samples_the_hosts_texture(gpu: &Gpu) -> Outcome {
     // SAFETY: the context is current.
     unsafe {
         host.gl.bind_texture(glow::TEXTURE_2D, Some(name));
-        assert_eq!(host.gl.get_tex_parameter_i32(glow::TEXTURE_2D, glow::TEXTURE_SWIZZLE_R), glow::BLUE as i32);
+        assert_eq!(
+            host.gl
+                .get_tex_parameter_i32(glow::TEXTURE_2D, glow::TEXTURE_SWIZZLE_R),
+            glow::BLUE as i32
+        );
     }
     Ok(())
 }
@@ -91,13 +119,21 @@ fn computes_in_the_hosts_buffer(gpu: &Gpu) -> Outcome {
     unsafe {
         let name = host.gl.create_buffer().unwrap();
         host.gl.bind_buffer(target, Some(name));
-        host.gl.buffer_data_u8_slice(target, &[1; 260], glow::DYNAMIC_COPY);
+        host.gl
+            .buffer_data_u8_slice(target, &[1; 260], glow::DYNAMIC_COPY);
         visit(&host, gpu, |gpu| {
-            let buffer = gpu.wrap_buffer(BufferUsage::STORAGE, 4, NativeBuffer::gl(name.0.get(), 256))?;
+            let buffer =
+                gpu.wrap_buffer(BufferUsage::STORAGE, 4, NativeBuffer::gl(name.0.get(), 256))?;
             gpu.dispatch(&gpu.compute(INCREMENT)?, &gpu.set([&buffer])?, 1)
         })?;
         host.gl.bind_buffer(target, Some(name));
-        assert_eq!(*host.gl.map_buffer_range(target, 254, 6, glow::MAP_READ_BIT).cast::<[u8; 6]>(), [1, 1, 2, 1, 1, 1]);
+        assert_eq!(
+            *host
+                .gl
+                .map_buffer_range(target, 254, 6, glow::MAP_READ_BIT)
+                .cast::<[u8; 6]>(),
+            [1, 1, 2, 1, 1, 1]
+        );
     }
     Ok(())
 }
@@ -110,7 +146,9 @@ fn native_commands_run_in_place(gpu: &Gpu) -> Outcome {
     let host = Host::new(gpu);
     visit(&host, gpu, |gpu| {
         let (buffer, copy, shared) = (gpu.zeros(2)?, gpu.zeros(2)?, Shared(&host.gl));
-        let NativeBuffer::Gl { name, offset, .. } = buffer.native()? else { panic!("not OpenGL's") };
+        let NativeBuffer::Gl { name, offset, .. } = buffer.native()? else {
+            panic!("not OpenGL's")
+        };
         gpu.frame(|frame| {
             frame.fill_buffer(&buffer, 7)?;
             frame.fill_buffer(buffer.slice(4..), 8)?;
@@ -131,7 +169,9 @@ fn native_commands_run_in_place(gpu: &Gpu) -> Outcome {
 
 fn the_hosts_errors_are_not_rhis(gpu: &Gpu) -> Outcome {
     // SAFETY: the context is current, and an unknown switch only raises an error.
-    let (host, blunder) = (Host::new(gpu), |Shared(gl): Shared<'_>| unsafe { gl.enable(0) });
+    let (host, blunder) = (Host::new(gpu), |Shared(gl): Shared<'_>| unsafe {
+        gl.enable(0)
+    });
     blunder(Shared(&host.gl));
     let gpu = host.adopt(gpu)?;
     blunder(Shared(&host.gl));
@@ -163,7 +203,10 @@ fn other_threads_are_refused(gpu: &Gpu) -> Outcome {
 fn handles_outlive_the_hosts_context(gpu: &Gpu) -> Outcome {
     let host = Host::new(gpu);
     let gpu = host.adopt(gpu)?;
-    let (texture, pipeline) = (gpu.texture_of("RG")?, gpu.new_graphics_pipeline(painter(RGBA8))?);
+    let (texture, pipeline) = (
+        gpu.texture_of("RG")?,
+        gpu.new_graphics_pipeline(painter(RGBA8))?,
+    );
     let ticket = gpu.frame(|frame| frame.read_back_texture::<[u8; 4]>(&texture))?;
     gpu.shutdown();
     drop(host);

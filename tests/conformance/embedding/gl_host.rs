@@ -78,7 +78,8 @@ impl Host {
         let (api, attributes) = match gpu.backend() {
             Backend::Gles => (
                 Api::GLES3,
-                ContextAttributesBuilder::new().with_context_api(ContextApi::Gles(Some(Version::new(3, 0)))),
+                ContextAttributesBuilder::new()
+                    .with_context_api(ContextApi::Gles(Some(Version::new(3, 0)))),
             ),
             _ => {
                 let version = Version::new(if gpu.has(rhi::Feature::Compute) { 4 } else { 3 }, 3);
@@ -90,23 +91,39 @@ impl Host {
                 )
             }
         };
-        let template = ConfigTemplateBuilder::new().with_surface_type(ConfigSurfaceTypes::empty()).with_api(api);
-        let device = Device::query_devices().unwrap().nth(gpu.adapter().index).unwrap();
+        let template = ConfigTemplateBuilder::new()
+            .with_surface_type(ConfigSurfaceTypes::empty())
+            .with_api(api);
+        let device = Device::query_devices()
+            .unwrap()
+            .nth(gpu.adapter().index)
+            .unwrap();
         // SAFETY: no window is involved, and the context is current before its functions are loaded.
         unsafe {
             let display = Display::with_device(&device, None).unwrap();
-            let config = display.find_configs(template.build()).unwrap().next().unwrap();
-            let context =
-                display.create_context(&config, &attributes.build(None)).unwrap().make_current_surfaceless().unwrap();
+            let config = display
+                .find_configs(template.build())
+                .unwrap()
+                .next()
+                .unwrap();
+            let context = display
+                .create_context(&config, &attributes.build(None))
+                .unwrap()
+                .make_current_surfaceless()
+                .unwrap();
             let gl = Context::from_loader_function_cstr(|name| display.get_proc_address(name));
-            let clamps = gl.supported_extensions().contains("GL_EXT_polygon_offset_clamp") && !gpu.profile.is_lean;
+            let clamps = gl
+                .supported_extensions()
+                .contains("GL_EXT_polygon_offset_clamp")
+                && !gpu.profile.is_lean;
             let address = clamps.then(|| display.get_proc_address(c"glPolygonOffsetClampEXT"));
             Self {
                 gl,
                 display,
                 context,
-                set_offset_clamp: address
-                    .map(|address| std::mem::transmute::<*const std::ffi::c_void, PolygonOffsetClamp>(address)),
+                set_offset_clamp: address.map(|address| {
+                    std::mem::transmute::<*const std::ffi::c_void, PolygonOffsetClamp>(address)
+                }),
             }
         }
     }
@@ -121,12 +138,28 @@ impl Host {
     /// A texture whose first row is the picture's first, and a framebuffer that has that but does not select it.
     pub fn canvas(&self, picture: &str) -> (NativeTexture, NativeFramebuffer) {
         let (gl, texels, height) = (&self.gl, pixels(picture), picture.split(' ').count() as i32);
-        let (width, data) = (texels.len() as i32 / height, PixelUnpackData::Slice(Some(texels.as_flattened())));
+        let (width, data) = (
+            texels.len() as i32 / height,
+            PixelUnpackData::Slice(Some(texels.as_flattened())),
+        );
         // SAFETY: the context is current, and the data fills the texture.
         unsafe {
-            let (texture, framebuffer) = (gl.create_texture().unwrap(), gl.create_framebuffer().unwrap());
+            let (texture, framebuffer) = (
+                gl.create_texture().unwrap(),
+                gl.create_framebuffer().unwrap(),
+            );
             gl.bind_texture(TEXTURE_2D, Some(texture));
-            gl.tex_image_2d(TEXTURE_2D, 0, RGBA8 as i32, width, height, 0, RGBA, UNSIGNED_BYTE, data);
+            gl.tex_image_2d(
+                TEXTURE_2D,
+                0,
+                RGBA8 as i32,
+                width,
+                height,
+                0,
+                RGBA,
+                UNSIGNED_BYTE,
+                data,
+            );
             gl.tex_parameter_i32(TEXTURE_2D, TEXTURE_SWIZZLE_R, BLUE as i32);
             gl.bind_framebuffer(FRAMEBUFFER, Some(framebuffer));
             gl.framebuffer_texture_2d(FRAMEBUFFER, COLOR_ATTACHMENT0, TEXTURE_2D, Some(texture), 0);
@@ -141,10 +174,16 @@ impl Host {
         let mut texels = vec![[0; 4]; (width * height) as usize];
         // SAFETY: the context is current, and the rows are packed into a slice of their size.
         unsafe {
-            PIXEL_STORE.iter().for_each(|&(name, value)| self.gl.pixel_store_i32(name, if value == 8 { 4 } else { 0 }));
+            PIXEL_STORE.iter().for_each(|&(name, value)| {
+                self.gl
+                    .pixel_store_i32(name, if value == 8 { 4 } else { 0 })
+            });
             self.gl.bind_buffer(PIXEL_PACK_BUFFER, None);
             self.gl.bind_framebuffer(FRAMEBUFFER, Some(framebuffer));
-            assert_eq!([READ_BUFFER, DRAW_BUFFER0].map(|name| self.gl.get_parameter_i32(name)), [NONE as i32; 2]);
+            assert_eq!(
+                [READ_BUFFER, DRAW_BUFFER0].map(|name| self.gl.get_parameter_i32(name)),
+                [NONE as i32; 2]
+            );
             self.gl.read_buffer(COLOR_ATTACHMENT0);
             self.gl.read_pixels(
                 0,
@@ -162,11 +201,18 @@ impl Host {
     /// Sets state that would spoil any draw or transfer which did not set its own.
     pub fn turn_hostile(&self) {
         let gl = &self.gl;
-        let version = if gl.version().is_embedded { "#version 300 es" } else { "#version 330" };
+        let version = if gl.version().is_embedded {
+            "#version 300 es"
+        } else {
+            "#version 330"
+        };
         // SAFETY: the context is current, and every call is valid in OpenGL 3.3 and ES 3.0.
         unsafe {
             let (program, buffer) = (gl.create_program().unwrap(), gl.create_buffer().ok());
-            for (stage, body) in [(VERTEX_SHADER, "gl_Position = vec4(0.0);"), (FRAGMENT_SHADER, "")] {
+            for (stage, body) in [
+                (VERTEX_SHADER, "gl_Position = vec4(0.0);"),
+                (FRAGMENT_SHADER, ""),
+            ] {
                 let shader = gl.create_shader(stage).unwrap();
                 gl.shader_source(shader, &format!("{version}\nvoid main() {{ {body} }}"));
                 gl.compile_shader(shader);
@@ -175,7 +221,9 @@ impl Host {
             gl.link_program(program);
             gl.use_program(Some(program));
             gl.bind_vertex_array(gl.create_vertex_array().ok());
-            BUFFERS.iter().for_each(|&(target, _)| gl.bind_buffer(target, buffer));
+            BUFFERS
+                .iter()
+                .for_each(|&(target, _)| gl.bind_buffer(target, buffer));
             gl.buffer_data_size(ARRAY_BUFFER, 1024, STATIC_DRAW);
             for unit in 0..4 {
                 gl.bind_buffer_range(UNIFORM_BUFFER, unit, buffer, 256, 64);
@@ -184,7 +232,9 @@ impl Host {
                 gl.bind_sampler(unit, gl.create_sampler().ok());
             }
             SWITCHES.into_iter().for_each(|switch| gl.enable(switch));
-            PIXEL_STORE.into_iter().for_each(|(name, value)| gl.pixel_store_i32(name, value));
+            PIXEL_STORE
+                .into_iter()
+                .for_each(|(name, value)| gl.pixel_store_i32(name, value));
             gl.viewport(3, 2, 1, 1);
             gl.scissor(0, 0, 1, 1);
             gl.depth_range_f32(0.75, 0.25);
@@ -197,18 +247,25 @@ impl Host {
             gl.front_face(CW);
             gl.blend_func(ZERO, ZERO);
             const MULTIPLY: u32 = 0x9294;
-            gl.blend_equation(if gl.supported_extensions().contains("GL_KHR_blend_equation_advanced") {
-                MULTIPLY
-            } else {
-                MIN
-            });
+            gl.blend_equation(
+                if gl
+                    .supported_extensions()
+                    .contains("GL_KHR_blend_equation_advanced")
+                {
+                    MULTIPLY
+                } else {
+                    MIN
+                },
+            );
             gl.blend_color(0.25, 0.5, 0.75, 1.0);
             gl.clear_color(1.0, 0.0, 1.0, 0.5);
             gl.sample_coverage(0.0, false);
             gl.polygon_offset(3.0, 4.0);
             self.set_offset_clamp.inspect(|set| set(3.0, 4.0, 0.5));
             if !gl.version().is_embedded {
-                [COLOR_LOGIC_OP, FRAMEBUFFER_SRGB, CLIP_DISTANCE0].into_iter().for_each(|switch| gl.enable(switch));
+                [COLOR_LOGIC_OP, FRAMEBUFFER_SRGB, CLIP_DISTANCE0]
+                    .into_iter()
+                    .for_each(|switch| gl.enable(switch));
                 gl.polygon_mode(FRONT_AND_BACK, POINT);
             }
         }
@@ -217,9 +274,14 @@ impl Host {
     /// All of that state, by name. It asserts that there is no error.
     pub fn state(&self) -> Vec<(u32, [f32; 4])> {
         let gl = &self.gl;
-        let desktop = [COLOR_LOGIC_OP, FRAMEBUFFER_SRGB, CLIP_DISTANCE0, POLYGON_MODE]
-            .into_iter()
-            .filter(|_| !gl.version().is_embedded);
+        let desktop = [
+            COLOR_LOGIC_OP,
+            FRAMEBUFFER_SRGB,
+            CLIP_DISTANCE0,
+            POLYGON_MODE,
+        ]
+        .into_iter()
+        .filter(|_| !gl.version().is_embedded);
         let names = SWITCHES
             .into_iter()
             .chain(PIXEL_STORE.map(|pair| pair.0))

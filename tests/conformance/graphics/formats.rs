@@ -9,11 +9,18 @@ cases! {
 }
 
 fn with_uses(gpu: &Gpu, uses: FormatUses) -> Vec<TextureFormat> {
-    TextureFormat::ALL.iter().copied().filter(|&format| gpu.format_support(format).allows(uses)).collect()
+    TextureFormat::ALL
+        .iter()
+        .copied()
+        .filter(|&format| gpu.format_support(format).allows(uses))
+        .collect()
 }
 
 pub fn plain_colors(gpu: &Gpu, uses: FormatUses) -> Vec<TextureFormat> {
-    with_uses(gpu, uses).into_iter().filter(|format| !format.has_depth() && !format.is_compressed()).collect()
+    with_uses(gpu, uses)
+        .into_iter()
+        .filter(|format| !format.has_depth() && !format.is_compressed())
+        .collect()
 }
 
 /// A texel that every format holds exactly, in its bytes and as GLSL with its type's prefix.
@@ -25,7 +32,12 @@ pub struct Texel {
 
 impl Texel {
     pub fn of(format: TextureFormat) -> Self {
-        let FormatInfo { channel, bits, size, .. } = FormatInfo::of(format);
+        let FormatInfo {
+            channel,
+            bits,
+            size,
+            ..
+        } = FormatInfo::of(format);
         let (mut values, prefix) = match channel {
             Channel::Uint => ([1.0, 200.0, 3.0, 4.0], "u"),
             Channel::Sint => ([-1.0, 100.0, -3.0, 4.0], "i"),
@@ -55,7 +67,11 @@ impl Texel {
         if matches!(format, TextureFormat::Bgra8Unorm | TextureFormat::Bgra8Srgb) {
             bytes.swap(0, 2);
         }
-        Self { bytes, values, prefix }
+        Self {
+            bytes,
+            values,
+            prefix,
+        }
     }
 
     pub fn glsl(&self) -> String {
@@ -67,15 +83,40 @@ impl Texel {
 fn common_formats_are_everywhere(gpu: &Gpu) -> Outcome {
     use FormatUses as U;
     use TextureFormat::*;
-    let drawn = U::SAMPLED | U::FILTER | U::RENDER_TARGET | U::BLEND | U::GENERATE_MIPS | U::COPY | U::READBACK;
-    for format in [R8Unorm, Rg8Unorm, Rgba8Unorm, Rgba8Srgb, Bgra8Unorm, Bgra8Srgb, Rgb10A2Unorm] {
+    let drawn = U::SAMPLED
+        | U::FILTER
+        | U::RENDER_TARGET
+        | U::BLEND
+        | U::GENERATE_MIPS
+        | U::COPY
+        | U::READBACK;
+    for format in [
+        R8Unorm,
+        Rg8Unorm,
+        Rgba8Unorm,
+        Rgba8Srgb,
+        Bgra8Unorm,
+        Bgra8Srgb,
+        Rgb10A2Unorm,
+    ] {
         assert!(gpu.format_support(format).allows(drawn), "{format:?}");
     }
     for format in [R32Uint, Rgba32Sint, Depth16, Depth32Float] {
-        assert!(gpu.format_support(format).allows(FormatUses::RENDER_TARGET | FormatUses::READBACK), "{format:?}");
+        assert!(
+            gpu.format_support(format)
+                .allows(FormatUses::RENDER_TARGET | FormatUses::READBACK),
+            "{format:?}"
+        );
     }
-    assert!(gpu.format_support(RGBA8).sample_counts().any(|count| count == 4));
-    assert_eq!(plain_colors(gpu, FormatUses::SAMPLED), plain_colors(gpu, FormatUses::READBACK));
+    assert!(
+        gpu.format_support(RGBA8)
+            .sample_counts()
+            .any(|count| count == 4)
+    );
+    assert_eq!(
+        plain_colors(gpu, FormatUses::SAMPLED),
+        plain_colors(gpu, FormatUses::READBACK)
+    );
     Ok(())
 }
 
@@ -111,13 +152,32 @@ fn shaders_read_the_channels(gpu: &Gpu) -> Outcome {
         let texel = Texel::of(format);
         let texture = gpu.new_texture_with(TextureDesc::new_2d(format, 1, 1), &texel.bytes)?;
         let filters = gpu.format_support(format).allows(FormatUses::FILTER);
-        let sampler = gpu.new_sampler(SamplerDesc::new(if filters { Filter::Linear } else { Filter::Nearest }))?;
-        let declarations = format!("uniform {}sampler2D t; uniform Wanted {{ vec4 wanted; }};", texel.prefix);
+        let sampler = gpu.new_sampler(SamplerDesc::new(if filters {
+            Filter::Linear
+        } else {
+            Filter::Nearest
+        }))?;
+        let declarations = format!(
+            "uniform {}sampler2D t; uniform Wanted {{ vec4 wanted; }};",
+            texel.prefix
+        );
         let wanted = gpu.buffer(&texel.values.map(|value| value as f32))?;
-        let bindings = [Binding::sampled_texture("t", &texture, &sampler), Binding::buffer("Wanted", &wanted)];
-        let read = if texel.prefix.is_empty() { "texture(t, uv)" } else { "texelFetch(t, ivec2(0), 0)" };
+        let bindings = [
+            Binding::sampled_texture("t", &texture, &sampler),
+            Binding::buffer("Wanted", &wanted),
+        ];
+        let read = if texel.prefix.is_empty() {
+            "texture(t, uv)"
+        } else {
+            "texelFetch(t, ivec2(0), 0)"
+        };
         assert_eq!(
-            gpu.shaded([1, 1], &declarations, &format!("vec4(distance(vec4({read}), wanted) < 1e-3)"), bindings)?,
+            gpu.shaded(
+                [1, 1],
+                &declarations,
+                &format!("vec4(distance(vec4({read}), wanted) < 1e-3)"),
+                bindings
+            )?,
             "W",
             "{format:?}"
         );
@@ -128,36 +188,70 @@ fn shaders_read_the_channels(gpu: &Gpu) -> Outcome {
 fn targets_clear_and_draw(gpu: &Gpu) -> Outcome {
     for format in plain_colors(gpu, FormatUses::RENDER_TARGET) {
         let (texel, texture) = (Texel::of(format), gpu.target(format, 2, 1)?);
-        let fragment =
-            format!("layout(location = 0) out {}vec4 color; void main() {{ color = {}; }}", texel.prefix, texel.glsl());
-        let right = |pass: &mut RenderPass<'_>| pass.set_scissor(Rect::new(1, 0, 1, 1)).draw(0..3, 0..1);
-        gpu.render(&RenderTarget::new().color(&texture), pipeline_desc(COVER, &fragment, format), right)?;
+        let fragment = format!(
+            "layout(location = 0) out {}vec4 color; void main() {{ color = {}; }}",
+            texel.prefix,
+            texel.glsl()
+        );
+        let right =
+            |pass: &mut RenderPass<'_>| pass.set_scissor(Rect::new(1, 0, 1, 1)).draw(0..3, 0..1);
+        gpu.render(
+            &RenderTarget::new().color(&texture),
+            pipeline_desc(COVER, &fragment, format),
+            right,
+        )?;
         assert_eq!(
             gpu.texels::<u8>(&texture)?,
             [vec![0; texel.bytes.len()], texel.bytes.clone()].concat(),
             "{format:?}"
         );
         gpu.frame(|frame| {
-            frame.render_pass(&RenderTarget::new().color(ColorAttachment::new(&texture).clear(texel.values))).map(drop)
+            frame
+                .render_pass(
+                    &RenderTarget::new().color(ColorAttachment::new(&texture).clear(texel.values)),
+                )
+                .map(drop)
         })?;
-        assert_eq!(gpu.texels::<u8>(&texture)?, texel.bytes.repeat(2), "a clear of {format:?}");
+        assert_eq!(
+            gpu.texels::<u8>(&texture)?,
+            texel.bytes.repeat(2),
+            "a clear of {format:?}"
+        );
     }
     Ok(())
 }
 
 /// Clears two pixels to half grey, and draws the same over the second.
-pub fn half_grey(gpu: &Gpu, frame: &mut Frame, view: TextureView, format: TextureFormat) -> Outcome {
+pub fn half_grey(
+    gpu: &Gpu,
+    frame: &mut Frame,
+    view: TextureView,
+    format: TextureFormat,
+) -> Outcome {
     let pipeline = gpu.new_graphics_pipeline(pipeline_desc(COVER, PAINT, format))?;
-    let mut pass = frame.render_pass(&RenderTarget::new().color(ColorAttachment::new(view).clear([0.5; 4])))?;
-    pass.set_pipeline(&pipeline).set_scissor(Rect::new(1, 0, 1, 1)).set_push_constants(&[0.5f32; 4]).draw(0..3, 0..1)
+    let mut pass = frame
+        .render_pass(&RenderTarget::new().color(ColorAttachment::new(view).clear([0.5; 4])))?;
+    pass.set_pipeline(&pipeline)
+        .set_scissor(Rect::new(1, 0, 1, 1))
+        .set_push_constants(&[0.5f32; 4])
+        .draw(0..3, 0..1)
 }
 
 fn srgb_encodes(gpu: &Gpu) -> Outcome {
     use TextureFormat::*;
-    for (format, grey) in [(Rgba8Unorm, 128), (Rgba8Srgb, 188), (Bgra8Unorm, 128), (Bgra8Srgb, 188)] {
+    for (format, grey) in [
+        (Rgba8Unorm, 128),
+        (Rgba8Srgb, 188),
+        (Bgra8Unorm, 128),
+        (Bgra8Srgb, 188),
+    ] {
         let texture = gpu.target(format, 2, 1)?;
         gpu.frame(|frame| half_grey(gpu, frame, texture.view(), format))?;
-        assert_near(&gpu.texels(&texture)?, &[grey, grey, grey, 128].repeat(2), 1);
+        assert_near(
+            &gpu.texels(&texture)?,
+            &[grey, grey, grey, 128].repeat(2),
+            1,
+        );
         let decoded = gpu.shade(
             [1, 1],
             "uniform sampler2D t;",
@@ -171,12 +265,19 @@ fn srgb_encodes(gpu: &Gpu) -> Outcome {
 
 fn srgb_views(gpu: &Gpu) -> Outcome {
     let usage = TextureUsage::SAMPLED | TextureUsage::RENDER_TARGET | TextureUsage::SRGB_VIEWS;
-    let (texture, srgb) = (gpu.new_texture(TextureDesc::new_2d(RGBA8, 2, 1).usage(usage))?, TextureFormat::Rgba8Srgb);
+    let (texture, srgb) = (
+        gpu.new_texture(TextureDesc::new_2d(RGBA8, 2, 1).usage(usage))?,
+        TextureFormat::Rgba8Srgb,
+    );
     gpu.frame(|frame| half_grey(gpu, frame, texture.view().format(srgb), srgb))?;
     for (format, grey) in [(RGBA8, 188), (srgb, 128)] {
         let binding = Binding::sampled_texture("t", texture.view().format(format), &gpu.nearest()?);
         let sampled = gpu.shade([2, 1], "uniform sampler2D t;", "texture(t, uv)", [binding])?;
-        assert_near(&gpu.texels(&sampled)?, &[grey, grey, grey, 128].repeat(2), 1);
+        assert_near(
+            &gpu.texels(&sampled)?,
+            &[grey, grey, grey, 128].repeat(2),
+            1,
+        );
     }
     Ok(())
 }
@@ -184,8 +285,11 @@ fn srgb_views(gpu: &Gpu) -> Outcome {
 /// A block that is red or else black all over, from each format's specification.
 fn solid_block(format: TextureFormat, is_red: bool) -> Vec<u8> {
     let (name, on) = (format!("{format:?}"), 255 * u8::from(is_red));
-    let (bc_color, bc_channel, etc_color) =
-        ([0, on & 0xF8, 0, 0, 0, 0, 0, 0], [on, 0, 0, 0, 0, 0, 0, 0], [on & 0xF8, 0, 0, 2, 0, 0, 0, 0]);
+    let (bc_color, bc_channel, etc_color) = (
+        [0, on & 0xF8, 0, 0, 0, 0, 0, 0],
+        [on, 0, 0, 0, 0, 0, 0, 0],
+        [on & 0xF8, 0, 0, 2, 0, 0, 0, 0],
+    );
     let bits = |value: u128| value.to_le_bytes().to_vec();
     match &name[..3] {
         "Bc1" => bc_color.into(),
@@ -196,38 +300,69 @@ fn solid_block(format: TextureFormat, is_red: bool) -> Vec<u8> {
         "Bc7" => bits(1 << 6 | u128::from(on >> 1) << 7),
         "Etc" if format.block_size() == 8 => etc_color.into(),
         "Etc" => [[255, 0, 0, 0, 0, 0, 0, 0], etc_color].concat(),
-        _ => [[0xFC, 0xFD, 255, 255, 255, 255, 255, 255], [on, on, 0, 0, 0, 0, 255, 255]].concat(),
+        _ => [
+            [0xFC, 0xFD, 255, 255, 255, 255, 255, 255],
+            [on, on, 0, 0, 0, 0, 255, 255],
+        ]
+        .concat(),
     }
 }
 
 fn two_blocks(gpu: &Gpu, format: TextureFormat) -> Result<Texture> {
-    let ([width, height], bytes) =
-        (format.block_extent(), [solid_block(format, true), solid_block(format, false)].concat());
+    let ([width, height], bytes) = (
+        format.block_extent(),
+        [solid_block(format, true), solid_block(format, false)].concat(),
+    );
     let desc = TextureDesc::new_2d(format, 2 * width, height).mipmapped();
-    fails(gpu.new_texture_with(desc.clone(), &bytes), ErrorKind::Unsupported, &["GENERATE_MIPS"]);
+    fails(
+        gpu.new_texture_with(desc.clone(), &bytes),
+        ErrorKind::Unsupported,
+        &["GENERATE_MIPS"],
+    );
     let texture = gpu.new_texture(desc)?;
-    gpu.frame(|frame| frame.upload_texture(&texture, &bytes)).map(|()| texture)
+    gpu.frame(|frame| frame.upload_texture(&texture, &bytes))
+        .map(|()| texture)
 }
 
 fn rounded(gpu: &Gpu, texture: &Texture, level: u32) -> Result<String> {
     let binding = Binding::sampled_texture("t", texture, &gpu.nearest()?);
-    gpu.shaded([2, 1], "uniform sampler2D t;", &format!("round(textureLod(t, uv, {level}.0))"), [binding])
+    gpu.shaded(
+        [2, 1],
+        "uniform sampler2D t;",
+        &format!("round(textureLod(t, uv, {level}.0))"),
+        [binding],
+    )
 }
 
 fn compressed_blocks_decode(gpu: &Gpu) -> Outcome {
-    let formats =
-        Vec::from_iter(with_uses(gpu, FormatUses::SAMPLED).into_iter().filter(|format| format.is_compressed()));
-    assert!(!formats.is_empty(), "every device has some compressed format");
+    let formats = Vec::from_iter(
+        with_uses(gpu, FormatUses::SAMPLED)
+            .into_iter()
+            .filter(|format| format.is_compressed()),
+    );
+    assert!(
+        !formats.is_empty(),
+        "every device has some compressed format"
+    );
     for format in formats {
         let texture = two_blocks(gpu, format)?;
-        gpu.frame(|frame| frame.upload_texture(texture.region().level(2), &solid_block(format, true)))?;
-        assert_eq!([rounded(gpu, &texture, 0)?, rounded(gpu, &texture, 2)?], ["R.", "RR"], "{format:?}");
+        gpu.frame(|frame| {
+            frame.upload_texture(texture.region().level(2), &solid_block(format, true))
+        })?;
+        assert_eq!(
+            [rounded(gpu, &texture, 0)?, rounded(gpu, &texture, 2)?],
+            ["R.", "RR"],
+            "{format:?}"
+        );
     }
     Ok(())
 }
 
 fn compressed_blocks_copy(gpu: &Gpu) -> Outcome {
-    for format in with_uses(gpu, FormatUses::SAMPLED).into_iter().filter(|format| format.is_compressed()) {
+    for format in with_uses(gpu, FormatUses::SAMPLED)
+        .into_iter()
+        .filter(|format| format.is_compressed())
+    {
         let (texture, [width, height]) = (two_blocks(gpu, format)?, format.block_extent());
         let copied = gpu.frame(|frame| {
             frame.copy_texture(
@@ -236,7 +371,11 @@ fn compressed_blocks_copy(gpu: &Gpu) -> Outcome {
             )
         });
         if gpu.format_support(format).allows(FormatUses::COPY) {
-            assert_eq!(copied.and_then(|()| rounded(gpu, &texture, 0))?, "RR", "{format:?}");
+            assert_eq!(
+                copied.and_then(|()| rounded(gpu, &texture, 0))?,
+                "RR",
+                "{format:?}"
+            );
         } else {
             fails(copied, ErrorKind::Unsupported, &["COPY"]);
         }

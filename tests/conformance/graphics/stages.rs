@@ -13,7 +13,10 @@ fn cover(gpu: &Gpu, size: [u32; 2], desc: GraphicsPipelineDesc) -> Result<String
 
 /// [`COVER`] with more declarations and statements.
 fn cover_with(declarations: &str, statements: &str) -> String {
-    COVER.replace("void main() {", &format!("{declarations} void main() {{ {statements}"))
+    COVER.replace(
+        "void main() {",
+        &format!("{declarations} void main() {{ {statements}"),
+    )
 }
 
 fn interface_blocks(gpu: &Gpu) -> Outcome {
@@ -26,7 +29,10 @@ fn interface_blocks(gpu: &Gpu) -> Outcome {
         "layout(location = 1) in {block} got; layout(location = 0) out vec4 color;
         void main() {{ color = vec4(distance(vec4(got.pair.y, got.whole, got.array[1], got.matrix[1].x), vec4(2, 3, 5, 8)) < 1e-3); }}"
     );
-    assert_eq!(cover(gpu, [1, 1], pipeline_desc(&vertex, &fragment, RGBA8))?, "W");
+    assert_eq!(
+        cover(gpu, [1, 1], pipeline_desc(&vertex, &fragment, RGBA8))?,
+        "W"
+    );
     Ok(())
 }
 
@@ -35,10 +41,16 @@ fn flat_inputs(gpu: &Gpu) -> Outcome {
         "layout(location = 1) flat out vec4 tint;",
         "tint = vec4(equal(ivec4(gl_VertexIndex), ivec4(0, 1, 2, 3)));",
     );
-    let fragment =
-        "layout(location = 1) flat in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }";
-    let expected = if gpu.has(Feature::FirstProvokingVertex) { "RR" } else { "BB" };
-    assert_eq!(cover(gpu, [2, 1], pipeline_desc(&vertex, fragment, RGBA8))?, expected);
+    let fragment = "layout(location = 1) flat in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }";
+    let expected = if gpu.has(Feature::FirstProvokingVertex) {
+        "RR"
+    } else {
+        "BB"
+    };
+    assert_eq!(
+        cover(gpu, [2, 1], pipeline_desc(&vertex, fragment, RGBA8))?,
+        expected
+    );
     Ok(())
 }
 
@@ -46,15 +58,18 @@ fn flat_inputs(gpu: &Gpu) -> Outcome {
 fn stages_baked_apart(gpu: &Gpu) -> Outcome {
     let vertex = graphics_shader(&[(
         Stage::Vertex,
-        &cover_with("layout(location = 2) out vec4 given;", "given = vec4(0, 1, 1, 1);"),
+        &cover_with(
+            "layout(location = 2) out vec4 given;",
+            "given = vec4(0, 1, 1, 1);",
+        ),
     )]);
-    let fragment =
-        "layout(location = 2) flat in vec4 got; layout(location = 0) out vec4 color; void main() { color = got; }";
+    let fragment = "layout(location = 2) flat in vec4 got; layout(location = 0) out vec4 color; void main() { color = got; }";
     assert_eq!(
         cover(
             gpu,
             [1, 1],
-            GraphicsPipelineDesc::new(&vertex, RGBA8).shader(&graphics_shader(&[(Stage::Fragment, fragment)]))
+            GraphicsPipelineDesc::new(&vertex, RGBA8)
+                .shader(&graphics_shader(&[(Stage::Fragment, fragment)]))
         )?,
         "C"
     );
@@ -62,14 +77,20 @@ fn stages_baked_apart(gpu: &Gpu) -> Outcome {
 }
 
 fn discard_and_depth_output(gpu: &Gpu) -> Outcome {
-    let (color, depth) = (gpu.target(RGBA8, 4, 1)?, gpu.target(TextureFormat::Depth16, 4, 1)?);
-    let target = cleared(&color).depth_stencil(DepthStencilAttachment::new(&depth).clear_depth(0.75));
+    let (color, depth) = (
+        gpu.target(RGBA8, 4, 1)?,
+        gpu.target(TextureFormat::Depth16, 4, 1)?,
+    );
+    let target =
+        cleared(&color).depth_stencil(DepthStencilAttachment::new(&depth).clear_depth(0.75));
     let fragment = "
         layout(location = 0) in vec2 uv; layout(location = 0) out vec4 color;
         void main() { if (uv.x < 0.25) discard; gl_FragDepth = uv.x; color = vec4(1.0); }";
-    gpu.render(&target, pipeline_desc(COVER, fragment, &target).depth_test(CompareOp::Less), |pass| {
-        pass.draw(0..3, 0..1)
-    })?;
+    gpu.render(
+        &target,
+        pipeline_desc(COVER, fragment, &target).depth_test(CompareOp::Less),
+        |pass| pass.draw(0..3, 0..1),
+    )?;
     assert_eq!(gpu.picture(&color)?, ".WW.");
     Ok(())
 }
@@ -78,7 +99,11 @@ fn point_size(gpu: &Gpu) -> Outcome {
     let vertex = "void main() { gl_Position = vec4(0, 0.5, 0, 1); gl_PointSize = 2.0; }";
     let fragment = "layout(location = 0) out vec4 color; void main() { color = vec4(round(gl_PointCoord), 1, 1); }";
     assert_eq!(
-        cover(gpu, [4, 4], pipeline_desc(vertex, fragment, RGBA8).topology(Topology::Points))?,
+        cover(
+            gpu,
+            [4, 4],
+            pipeline_desc(vertex, fragment, RGBA8).topology(Topology::Points)
+        )?,
         ".BM. .CW. .... ...."
     );
     Ok(())
@@ -87,8 +112,14 @@ fn point_size(gpu: &Gpu) -> Outcome {
 const WHITE: &str = "layout(location = 0) out vec4 color; void main() { color = vec4(1.0); }";
 
 fn clip_distance(gpu: &Gpu) -> Outcome {
-    let vertex = COVER.replace("gl_Position =", "gl_ClipDistance[0] = uv.y - 0.5; gl_Position =");
-    assert_eq!(cover(gpu, [1, 2], pipeline_desc(&vertex, WHITE, RGBA8))?, ". W");
+    let vertex = COVER.replace(
+        "gl_Position =",
+        "gl_ClipDistance[0] = uv.y - 0.5; gl_Position =",
+    );
+    assert_eq!(
+        cover(gpu, [1, 2], pipeline_desc(&vertex, WHITE, RGBA8))?,
+        ". W"
+    );
     Ok(())
 }
 
@@ -97,17 +128,23 @@ fn draw_parameters(gpu: &Gpu) -> Outcome {
         "layout(location = 1) out vec4 tint;",
         "tint = vec4(gl_BaseInstance == 5, gl_BaseVertex == -7, gl_DrawID == 0, 1);",
     );
-    let fragment =
-        "layout(location = 1) in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }";
+    let fragment = "layout(location = 1) in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }";
     let draw = |pass: &mut RenderPass<'_>| {
-        pass.set_index_data(IndexFormat::Uint16, &[7u16, 8, 9]).draw_indexed(0..3, -7, 5..6)
+        pass.set_index_data(IndexFormat::Uint16, &[7u16, 8, 9])
+            .draw_indexed(0..3, -7, 5..6)
     };
-    assert_eq!(gpu.drawn([1, 1], pipeline_desc(&format!("#version 460\n{vertex}"), fragment, RGBA8), draw)?, "W");
+    assert_eq!(
+        gpu.drawn(
+            [1, 1],
+            pipeline_desc(&format!("#version 460\n{vertex}"), fragment, RGBA8),
+            draw
+        )?,
+        "W"
+    );
     Ok(())
 }
 
-const TINTED: &str =
-    "layout(location = 0) in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }";
+const TINTED: &str = "layout(location = 0) in vec4 tint; layout(location = 0) out vec4 color; void main() { color = tint; }";
 
 fn tessellation(gpu: &Gpu) -> Outcome {
     let control = "
@@ -130,7 +167,8 @@ fn tessellation(gpu: &Gpu) -> Outcome {
         (Stage::TessellationEvaluation, evaluation),
         (Stage::Fragment, TINTED),
     ];
-    let desc = GraphicsPipelineDesc::new(&graphics_shader(&stages), RGBA8).topology(Topology::Patches(3));
+    let desc =
+        GraphicsPipelineDesc::new(&graphics_shader(&stages), RGBA8).topology(Topology::Patches(3));
     assert_eq!(cover(gpu, [2, 2], desc.cull_mode(CullMode::Back))?, ".M ..");
     Ok(())
 }
@@ -147,23 +185,44 @@ fn geometry(gpu: &Gpu) -> Outcome {
             }
         }";
     let stages = [
-        (Stage::Vertex, "void main() { gl_Position = vec4(-1, 0, 0.5, 1); }"),
+        (
+            Stage::Vertex,
+            "void main() { gl_Position = vec4(-1, 0, 0.5, 1); }",
+        ),
         (Stage::Geometry, geometry),
         (Stage::Fragment, TINTED),
     ];
-    let desc = GraphicsPipelineDesc::new(&graphics_shader(&stages), RGBA8).topology(Topology::Points);
-    assert_eq!(cover(gpu, [2, 2], desc.clone().cull_mode(CullMode::Back))?, "C. ..");
-    fails(gpu.new_graphics_pipeline(desc.topology(Topology::Lines)), ErrorKind::InvalidInput, &["takes 1", "given 2"]);
+    let desc =
+        GraphicsPipelineDesc::new(&graphics_shader(&stages), RGBA8).topology(Topology::Points);
+    assert_eq!(
+        cover(gpu, [2, 2], desc.clone().cull_mode(CullMode::Back))?,
+        "C. .."
+    );
+    fails(
+        gpu.new_graphics_pipeline(desc.topology(Topology::Lines)),
+        ErrorKind::InvalidInput,
+        &["takes 1", "given 2"],
+    );
     Ok(())
 }
 
 fn constants_reach_every_stage(gpu: &Gpu) -> Outcome {
     let constant = "layout(constant_id = 3) const float LEVEL = 0.0;";
-    let vertex = cover_with(&format!("{constant} layout(location = 1) out float red;"), "red = LEVEL;");
+    let vertex = cover_with(
+        &format!("{constant} layout(location = 1) out float red;"),
+        "red = LEVEL;",
+    );
     let fragment = format!(
         "{constant} layout(location = 1) in float red; layout(location = 0) out vec4 color; void main() {{ color = vec4(red, LEVEL, 0, 1); }}"
     );
-    assert_eq!(cover(gpu, [1, 1], pipeline_desc(&vertex, &fragment, RGBA8).constant("LEVEL", 1.0f32))?, "Y");
+    assert_eq!(
+        cover(
+            gpu,
+            [1, 1],
+            pipeline_desc(&vertex, &fragment, RGBA8).constant("LEVEL", 1.0f32)
+        )?,
+        "Y"
+    );
     Ok(())
 }
 
@@ -181,9 +240,9 @@ fn wgsl_draws(gpu: &Gpu) -> Outcome {
         Binding::sampler(1, &gpu.nearest()?),
     ])?;
     assert_eq!(
-        gpu.drawn([2, 2], GraphicsPipelineDesc::new(&shader, RGBA8), |pass| pass
-            .set_shader_resources(&set)
-            .draw(0..3, 0..1))?,
+        gpu.drawn([2, 2], GraphicsPipelineDesc::new(&shader, RGBA8), |pass| {
+            pass.set_shader_resources(&set).draw(0..3, 0..1)
+        })?,
         "RG .."
     );
     Ok(())

@@ -55,7 +55,9 @@ pub(super) fn watch_log() {
 
 fn reporting(profile: &Profile, messages: &Arc<Mutex<Vec<String>>>) -> Options {
     let sink = messages.clone();
-    profile.options().on_validation_message(move |message| sink.lock().unwrap().push(message.into()))
+    profile
+        .options()
+        .on_validation_message(move |message| sink.lock().unwrap().push(message.into()))
 }
 
 pub(super) fn close_idle() -> std::result::Result<(), String> {
@@ -68,13 +70,21 @@ pub(super) fn close_idle() -> std::result::Result<(), String> {
 impl Gpu {
     pub(super) fn lease(profile: &'static Profile) -> Result<Self> {
         LOGGED.take();
-        let idle = IDLE.lock().unwrap().extract_if(.., |gpu| gpu.profile.name == profile.name).next();
+        let idle = IDLE
+            .lock()
+            .unwrap()
+            .extract_if(.., |gpu| gpu.profile.name == profile.name)
+            .next();
         idle.map_or_else(|| Self::open(profile), Ok)
     }
 
     fn open(profile: &'static Profile) -> Result<Self> {
         let messages = Arc::default();
-        Ok(Self { rhi: open_with(reporting(profile, &messages))?, profile, messages })
+        Ok(Self {
+            rhi: open_with(reporting(profile, &messages))?,
+            profile,
+            messages,
+        })
     }
 
     /// The options of its profile, with validation messages that fail this case.
@@ -83,16 +93,26 @@ impl Gpu {
     }
 
     pub fn take_messages(&self) -> Vec<String> {
-        self.messages.lock().unwrap().drain(..).chain(LOGGED.take()).collect()
+        self.messages
+            .lock()
+            .unwrap()
+            .drain(..)
+            .chain(LOGGED.take())
+            .collect()
     }
 
     fn check_silent(&self) -> std::result::Result<(), String> {
         let messages = self.take_messages();
-        if messages.is_empty() { Ok(()) } else { Err(format!("native validation says: {}", messages.join("\n"))) }
+        if messages.is_empty() {
+            Ok(())
+        } else {
+            Err(format!("native validation says: {}", messages.join("\n")))
+        }
     }
 
     pub(super) fn give_back(self) -> std::result::Result<(), String> {
-        self.check_silent().map(|()| IDLE.lock().unwrap().push(self))
+        self.check_silent()
+            .map(|()| IDLE.lock().unwrap().push(self))
     }
 
     /// A new device of the same profile, whose validation messages fail this case too.
@@ -106,7 +126,11 @@ impl Gpu {
 
     /// The same, around a device that was opened elsewhere.
     pub fn around(&self, rhi: Rhi) -> Self {
-        Self { rhi, profile: self.profile, messages: self.messages.clone() }
+        Self {
+            rhi,
+            profile: self.profile,
+            messages: self.messages.clone(),
+        }
     }
 
     pub fn need(&self, feature: Feature) -> Outcome {
@@ -123,7 +147,11 @@ impl Gpu {
 
     /// A set with these buffers at bindings 0, 1, and so on.
     pub fn set<const N: usize>(&self, buffers: [&Buffer; N]) -> Result<ShaderResourceBindings> {
-        self.new_shader_resource_bindings((0..).zip(buffers).map(|(binding, buffer)| Binding::buffer(binding, buffer)))
+        self.new_shader_resource_bindings(
+            (0..)
+                .zip(buffers)
+                .map(|(binding, buffer)| Binding::buffer(binding, buffer)),
+        )
     }
 
     pub fn compute(&self, source: &str) -> Result<ComputePipeline> {
@@ -137,12 +165,24 @@ impl Gpu {
         frame.end().map(|()| value)
     }
 
-    pub fn dispatch(&self, pipeline: &ComputePipeline, set: &ShaderResourceBindings, groups: u32) -> Outcome {
-        self.frame(|frame| frame.compute_pass().set_pipeline(pipeline).set_shader_resources(set).dispatch(groups, 1, 1))
+    pub fn dispatch(
+        &self,
+        pipeline: &ComputePipeline,
+        set: &ShaderResourceBindings,
+        groups: u32,
+    ) -> Outcome {
+        self.frame(|frame| {
+            frame
+                .compute_pass()
+                .set_pipeline(pipeline)
+                .set_shader_resources(set)
+                .dispatch(groups, 1, 1)
+        })
     }
 
     pub fn read<T: Pod>(&self, buffer: &Buffer) -> Result<Vec<T>> {
-        self.frame(|frame| frame.read_back_buffer(buffer, ..))?.wait()
+        self.frame(|frame| frame.read_back_buffer(buffer, ..))?
+            .wait()
     }
 
     pub fn texels<T: Pod>(&self, region: impl Into<TextureRegion>) -> Result<Vec<T>> {
@@ -158,7 +198,11 @@ pub(super) fn baked(stages: &[(Stage, &str)]) -> Shader {
         return shader.clone();
     }
     let add = |baker: bake::Baker, &(stage, text): &(Stage, &str)| {
-        let version = if text.contains("#version") { "" } else { "#version 450\n" };
+        let version = if text.contains("#version") {
+            ""
+        } else {
+            "#version 450\n"
+        };
         baker.source(bake::Source::glsl(stage, &format!("{version}{text}")))
     };
     let shader = stages.iter().fold(bake::Baker::new(), add).bake().unwrap();
@@ -173,7 +217,14 @@ pub fn compute_shader(source: &str) -> Shader {
 /// Asserts that a call failed in this way, with a message that holds all of `words`.
 #[track_caller]
 pub fn fails<T>(result: Result<T>, kind: ErrorKind, words: &[&str]) {
-    let Err(error) = result else { panic!("it should have failed with {kind:?}") };
+    let Err(error) = result else {
+        panic!("it should have failed with {kind:?}")
+    };
     assert_eq!(error.kind(), kind, "{error}");
-    words.iter().for_each(|word| assert!(error.to_string().contains(word), "`{word}` is not in: {error}"));
+    words.iter().for_each(|word| {
+        assert!(
+            error.to_string().contains(word),
+            "`{word}` is not in: {error}"
+        )
+    });
 }

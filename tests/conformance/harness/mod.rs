@@ -27,7 +27,9 @@ macro_rules! cases {
 
 /// The number in the environment variable `RHI_TEST_{name}`, which makes a case run longer or otherwise.
 pub fn setting(name: &str, default: u32) -> u32 {
-    std::env::var(format!("RHI_TEST_{name}")).map_or(default, |text| text.parse().expect("a test setting is a number"))
+    std::env::var(format!("RHI_TEST_{name}")).map_or(default, |text| {
+        text.parse().expect("a test setting is a number")
+    })
 }
 
 #[derive(Default)]
@@ -51,13 +53,22 @@ fn attempt(
     case: fn(&Gpu) -> Outcome,
 ) -> std::result::Result<libtest_mimic::Completion, Failed> {
     count(profile, |tally| tally.started += 1);
-    let _turn = profile.uses_layer().then(|| LAYER.lock().unwrap_or_else(PoisonError::into_inner));
+    let _turn = profile
+        .uses_layer()
+        .then(|| LAYER.lock().unwrap_or_else(PoisonError::into_inner));
     let gpu = Gpu::lease(profile)?;
     let missing = match case(&gpu).and_then(|()| gpu.wait_idle()) {
         Ok(()) => None,
         Err(error) => match error.kind() {
             ErrorKind::MissingFeature(feature) if !gpu.has(feature) => Some(feature.name()),
-            _ => return Err(format!("{:?}: {error}\n{}", error.kind(), gpu.take_messages().join("\n")).into()),
+            _ => {
+                return Err(format!(
+                    "{:?}: {error}\n{}",
+                    error.kind(),
+                    gpu.take_messages().join("\n")
+                )
+                .into());
+            }
         },
     };
     gpu.give_back()?;
@@ -65,9 +76,11 @@ fn attempt(
         None => tally.passed += 1,
         Some(feature) => *tally.skipped.entry(feature.into()).or_default() += 1,
     });
-    Ok(missing.map_or(libtest_mimic::Completion::Completed, |feature| {
-        libtest_mimic::Completion::ignored_with(format!("no {feature}"))
-    }))
+    Ok(
+        missing.map_or(libtest_mimic::Completion::Completed, |feature| {
+            libtest_mimic::Completion::ignored_with(format!("no {feature}"))
+        }),
+    )
 }
 
 /// Runs lists of cases, each on every profile of some backends.
@@ -80,25 +93,47 @@ pub fn run(plan: &[(&[Backend], &[&[Case]])]) -> ExitCode {
     let mut trials = Vec::new();
     for (backends, lists) in plan {
         for case in lists.iter().copied().flatten() {
-            let profiles = profile::ALL.iter().filter(|profile| backends.contains(&profile.backend));
+            let profiles = profile::ALL
+                .iter()
+                .filter(|profile| backends.contains(&profile.backend));
             trials.extend(profiles.map(|profile| trial(profile, case)));
         }
     }
 
     // libtest-mimic takes one filter, and the standard harness takes several.
     let mut previous = String::new();
-    let is_filter =
-        |argument: &String| std::mem::replace(&mut previous, argument.clone()) != "--skip" && argument.contains("::");
+    let is_filter = |argument: &String| {
+        std::mem::replace(&mut previous, argument.clone()) != "--skip" && argument.contains("::")
+    };
     let (filters, flags): (Vec<String>, _) = std::env::args().partition(is_filter);
-    trials.retain(|trial| filters.is_empty() || filters.iter().any(|filter| trial.name().contains(filter)));
+    trials.retain(|trial| {
+        filters.is_empty() || filters.iter().any(|filter| trial.name().contains(filter))
+    });
     let conclusion = libtest_mimic::run(&Arguments::from_iter(flags), trials);
 
-    for (name, Tally { started, passed, skipped }) in &*TALLIES.lock().unwrap() {
+    for (
+        name,
+        Tally {
+            started,
+            passed,
+            skipped,
+        },
+    ) in &*TALLIES.lock().unwrap()
+    {
         let total: u32 = skipped.values().sum();
-        let reasons: Vec<String> =
-            skipped.iter().map(|(feature, count)| format!("{count} without {feature}")).collect();
-        let reasons = if total > 0 { format!(" ({})", reasons.join(", ")) } else { String::new() };
-        println!("{name}: passed {passed}, failed {}, skipped {total}{reasons}", started - passed - total);
+        let reasons: Vec<String> = skipped
+            .iter()
+            .map(|(feature, count)| format!("{count} without {feature}"))
+            .collect();
+        let reasons = if total > 0 {
+            format!(" ({})", reasons.join(", "))
+        } else {
+            String::new()
+        };
+        println!(
+            "{name}: passed {passed}, failed {}, skipped {total}{reasons}",
+            started - passed - total
+        );
     }
     match gpu::close_idle() {
         Ok(()) => conclusion.exit_code(),

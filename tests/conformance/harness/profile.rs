@@ -10,15 +10,51 @@ pub struct Profile {
 }
 
 pub static ALL: [Profile; 9] = [
-    Profile { name: "null", backend: Backend::Null, is_lean: false },
-    Profile { name: "vulkan", backend: Backend::Vulkan, is_lean: false },
-    Profile { name: "gl", backend: Backend::Gl, is_lean: false },
-    Profile { name: "gles", backend: Backend::Gles, is_lean: false },
-    Profile { name: "wgpu", backend: Backend::Wgpu, is_lean: false },
-    Profile { name: "vulkan-lean", backend: Backend::Vulkan, is_lean: true },
-    Profile { name: "gl-lean", backend: Backend::Gl, is_lean: true },
-    Profile { name: "gles-lean", backend: Backend::Gles, is_lean: true },
-    Profile { name: "wgpu-lean", backend: Backend::Wgpu, is_lean: true },
+    Profile {
+        name: "null",
+        backend: Backend::Null,
+        is_lean: false,
+    },
+    Profile {
+        name: "vulkan",
+        backend: Backend::Vulkan,
+        is_lean: false,
+    },
+    Profile {
+        name: "gl",
+        backend: Backend::Gl,
+        is_lean: false,
+    },
+    Profile {
+        name: "gles",
+        backend: Backend::Gles,
+        is_lean: false,
+    },
+    Profile {
+        name: "wgpu",
+        backend: Backend::Wgpu,
+        is_lean: false,
+    },
+    Profile {
+        name: "vulkan-lean",
+        backend: Backend::Vulkan,
+        is_lean: true,
+    },
+    Profile {
+        name: "gl-lean",
+        backend: Backend::Gl,
+        is_lean: true,
+    },
+    Profile {
+        name: "gles-lean",
+        backend: Backend::Gles,
+        is_lean: true,
+    },
+    Profile {
+        name: "wgpu-lean",
+        backend: Backend::Wgpu,
+        is_lean: true,
+    },
 ];
 
 fn validates() -> bool {
@@ -32,7 +68,9 @@ impl Profile {
     }
 
     pub fn options(&self) -> Options {
-        let mut options = Options::new().backend(self.backend).native_validation(validates());
+        let mut options = Options::new()
+            .backend(self.backend)
+            .native_validation(validates());
         if self.is_lean {
             let masked = &mut rhi_core::backend::settings(&mut options).hooks.masked;
             masked.extend(rhi_gl::optional_parts());

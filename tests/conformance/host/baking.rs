@@ -13,11 +13,14 @@ cases! {
     atomics_on_floats_are_refused
 }
 
-const STORE: &str = "#version 450\nlayout(binding = 0) buffer B { uint b; };\nvoid main() { b = 7u; }\n";
+const STORE: &str =
+    "#version 450\nlayout(binding = 0) buffer B { uint b; };\nvoid main() { b = 7u; }\n";
 
 pub fn write(folder: &Path, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
     let path = folder.join(name);
-    std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(&path, contents)).unwrap();
+    std::fs::create_dir_all(path.parent().unwrap())
+        .and_then(|()| std::fs::write(&path, contents))
+        .unwrap();
     path
 }
 
@@ -31,10 +34,20 @@ fn includes_and_defines(_: &Gpu) -> Outcome {
             "#version 450\n#include \"near.glsl\"\n#include <far.glsl>\nlayout(local_size_x = X, local_size_y = Y, local_size_z = Z) in;\nvoid main() {}",
         ),
         write(&folder, "near.glsl", "#define X 2\n#include \"far.glsl\""),
-        write(&folder, "library/far.glsl", "# pragma once // guard\nconst int Y = 3;"),
+        write(
+            &folder,
+            "library/far.glsl",
+            "# pragma once // guard\nconst int Y = 3;",
+        ),
     ];
-    let mut baker = Baker::new().source(Source::file(&files[0])).include_dir(folder.join("library")).define("Z", 4);
-    assert_eq!(baker.bake()?.entry_points().next().unwrap().workgroup_size, [2, 3, 4]);
+    let mut baker = Baker::new()
+        .source(Source::file(&files[0]))
+        .include_dir(folder.join("library"))
+        .define("Z", 4);
+    assert_eq!(
+        baker.bake()?.entry_points().next().unwrap().workgroup_size,
+        [2, 3, 4]
+    );
     assert_eq!(baker.dependencies(), files);
     Ok(())
 }
@@ -43,46 +56,92 @@ fn errors_name_the_file_and_line(_: &Gpu) -> Outcome {
     let folder = tempfile::tempdir().unwrap();
     let bake = |name, text| bake::file(write(folder.path(), name, text));
     write(folder.path(), "bad.glsl", "\n\nint wrong = unknown;");
-    fails(bake("a.comp", "#version 450\n\n\nvoid main() { oops; }"), ErrorKind::Shader, &["a.comp:4", "oops"]);
     fails(
-        bake("b.comp", "#version 450\n#include \"bad.glsl\"\nvoid main() {}"),
+        bake("a.comp", "#version 450\n\n\nvoid main() { oops; }"),
+        ErrorKind::Shader,
+        &["a.comp:4", "oops"],
+    );
+    fails(
+        bake(
+            "b.comp",
+            "#version 450\n#include \"bad.glsl\"\nvoid main() {}",
+        ),
         ErrorKind::Shader,
         &["bad.glsl:3", "unknown"],
     );
-    fails(bake("c.comp", "#version 450\n#include \"none.glsl\""), ErrorKind::Shader, &["c.comp:2", "none.glsl"]);
     fails(
-        bake("d.wgsl", "\n@compute @workgroup_size(1) fn main() { oops(); }"),
+        bake("c.comp", "#version 450\n#include \"none.glsl\""),
+        ErrorKind::Shader,
+        &["c.comp:2", "none.glsl"],
+    );
+    fails(
+        bake(
+            "d.wgsl",
+            "\n@compute @workgroup_size(1) fn main() { oops(); }",
+        ),
         ErrorKind::Shader,
         &["d.wgsl:2:41: ", "oops"],
     );
-    fails(bake("g.comp", "#version 450\nvoid main() { sampler = 1; }"), ErrorKind::Shader, &["g.comp:2", "'sampler'"]);
-    fails(bake("e.txt", STORE), ErrorKind::InvalidInput, &["e.txt", ".comp"]);
+    fails(
+        bake("g.comp", "#version 450\nvoid main() { sampler = 1; }"),
+        ErrorKind::Shader,
+        &["g.comp:2", "'sampler'"],
+    );
+    fails(
+        bake("e.txt", STORE),
+        ErrorKind::InvalidInput,
+        &["e.txt", ".comp"],
+    );
     fails(bake("f.comp", ""), ErrorKind::Shader, &["f.comp"]);
-    fails(bake::file(folder.path().join("absent.comp")), ErrorKind::Io, &["absent.comp"]);
+    fails(
+        bake::file(folder.path().join("absent.comp")),
+        ErrorKind::Io,
+        &["absent.comp"],
+    );
     Ok(())
 }
 
 fn include_cycles(_: &Gpu) -> Outcome {
     let folder = tempfile::tempdir().unwrap();
-    write(folder.path(), "twice.glsl", "#include \"twice.glsl\"\n#include \"twice.glsl\"\n");
-    let main = write(folder.path(), "main.comp", "#version 450\n#include \"twice.glsl\"\nvoid main() {}");
-    fails(bake::file(main), ErrorKind::Shader, &["twice.glsl", "cycle"]);
+    write(
+        folder.path(),
+        "twice.glsl",
+        "#include \"twice.glsl\"\n#include \"twice.glsl\"\n",
+    );
+    let main = write(
+        folder.path(),
+        "main.comp",
+        "#version 450\n#include \"twice.glsl\"\nvoid main() {}",
+    );
+    fails(
+        bake::file(main),
+        ErrorKind::Shader,
+        &["twice.glsl", "cycle"],
+    );
     Ok(())
 }
 
 fn text_as_people_save_it(_: &Gpu) -> Outcome {
     let folder = tempfile::tempdir().unwrap();
-    let wgsl =
-        "@group(0) @binding(0) var<storage, read_write> b: u32;\n@compute @workgroup_size(1) fn main() { b = 7u; }\n";
+    let wgsl = "@group(0) @binding(0) var<storage, read_write> b: u32;\n@compute @workgroup_size(1) fn main() { b = 7u; }\n";
     for (name, text) in [("a.comp", STORE), ("a.wgsl", wgsl)] {
-        let bake = |bytes: &[u8]| bake::file(write(folder.path(), name, bytes)).map(|shader| shader.to_bytes());
-        let (clean, marked) =
-            (bake(text.as_bytes())?, format!("\u{feff}// größe 大きさ\n{text}").replace('\n', "\r\n"));
-        let utf16 = |order: fn(u16) -> [u8; 2]| Vec::from_iter(marked.encode_utf16().flat_map(order));
+        let bake = |bytes: &[u8]| {
+            bake::file(write(folder.path(), name, bytes)).map(|shader| shader.to_bytes())
+        };
+        let (clean, marked) = (
+            bake(text.as_bytes())?,
+            format!("\u{feff}// größe 大きさ\n{text}").replace('\n', "\r\n"),
+        );
+        let utf16 =
+            |order: fn(u16) -> [u8; 2]| Vec::from_iter(marked.encode_utf16().flat_map(order));
         let latin1 = [b"// gr\xf6\xdfe\n", text.as_bytes()].concat();
-        for bytes in
-            [marked.clone().into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), latin1, text.trim_end().into()]
-        {
+        for bytes in [
+            marked.clone().into(),
+            utf16(u16::to_le_bytes),
+            utf16(u16::to_be_bytes),
+            latin1,
+            text.trim_end().into(),
+        ] {
             assert!(bake(&bytes)? == clean, "{name} as {bytes:?}");
         }
     }
@@ -109,11 +168,16 @@ fn packages_are_reproducible(_: &Gpu) -> Outcome {
         let stages = [
             ("s.vert", include_str!("../../fixtures/stored.vert")),
             ("s.frag", include_str!("../../fixtures/stored.frag")),
-            ("s.wgsl", include_str!("../../../samples/radix_sort/sort.wgsl")),
+            (
+                "s.wgsl",
+                include_str!("../../../samples/radix_sort/sort.wgsl"),
+            ),
         ];
         stages
             .iter()
-            .fold(Baker::new(), |baker, (name, text)| baker.source(Source::file(write(folder.path(), name, text))))
+            .fold(Baker::new(), |baker, (name, text)| {
+                baker.source(Source::file(write(folder.path(), name, text)))
+            })
             .bake()
     };
     let bytes = bake()?.to_bytes();
@@ -128,9 +192,19 @@ fn reflection_has_the_layout(_: &Gpu) -> Outcome {
         void main() { partial[1].x = light.steps[1]; total = partial[1].x; }",
     );
     let entry = shader.entry_points().next().unwrap();
-    let resource = |name: &str| entry.resources.iter().find(|resource| resource.name == name).unwrap();
+    let resource = |name: &str| {
+        entry
+            .resources
+            .iter()
+            .find(|resource| resource.name == name)
+            .unwrap()
+    };
     let (light, out) = (resource("Light"), resource("Out"));
-    let ResourceKind::UniformBuffer(reflect::Block { ty: DataType::Struct { members, .. }, .. }) = &light.kind else {
+    let ResourceKind::UniformBuffer(reflect::Block {
+        ty: DataType::Struct { members, .. },
+        ..
+    }) = &light.kind
+    else {
         panic!("{light:?}")
     };
     assert_eq!(
@@ -138,14 +212,28 @@ fn reflection_has_the_layout(_: &Gpu) -> Outcome {
         [("power", 0), ("color", 16), ("steps", 32)]
     );
     assert!(matches!(members[2].ty, DataType::Array { stride: 16, .. }));
-    assert_eq!((light.set, light.binding, &*light.instance_name, out.read, out.written), (1, 2, "light", false, true));
+    assert_eq!(
+        (
+            light.set,
+            light.binding,
+            &*light.instance_name,
+            out.read,
+            out.written
+        ),
+        (1, 2, "light", false, true)
+    );
     assert!(entry.required_features.contains(Feature::Float64) && entry.shared_memory_size == 48);
     Ok(())
 }
 
 fn what_gles_cannot_express_is_a_warning(_: &Gpu) -> Outcome {
-    let warnings = compute_shader("layout(binding = 0) buffer B { double b; }; void main() { b *= 2.0; }").warnings();
-    assert!(warnings.len() == 1 && warnings[0].contains("gles"), "{warnings:?}");
+    let warnings =
+        compute_shader("layout(binding = 0) buffer B { double b; }; void main() { b *= 2.0; }")
+            .warnings();
+    assert!(
+        warnings.len() == 1 && warnings[0].contains("gles"),
+        "{warnings:?}"
+    );
     assert!(compute_shader(STORE).warnings().is_empty());
     Ok(())
 }
@@ -153,14 +241,22 @@ fn what_gles_cannot_express_is_a_warning(_: &Gpu) -> Outcome {
 fn untrackable_shaders_are_refused(_: &Gpu) -> Outcome {
     let text = "#version 450\n#extension GL_EXT_buffer_reference : require\nlayout(buffer_reference) buffer Far { uint word; };
         layout(push_constant) uniform P { Far far; }; void main() { far.word = 1u; }";
-    fails(bake::glsl(Stage::Compute, text), ErrorKind::Unsupported, &["address"]);
+    fails(
+        bake::glsl(Stage::Compute, text),
+        ErrorKind::Unsupported,
+        &["address"],
+    );
     Ok(())
 }
 
 fn vendors_instructions_are_refused(_: &Gpu) -> Outcome {
     let text = "#version 450\n#extension GL_AMD_shader_trinary_minmax : require
         buffer B { vec3 n; }; void main() { n.x = mid3(n.x, n.y, n.z); }";
-    fails(bake::glsl(Stage::Compute, text), ErrorKind::Unsupported, &["SPV_AMD_shader_trinary_minmax"]);
+    fails(
+        bake::glsl(Stage::Compute, text),
+        ErrorKind::Unsupported,
+        &["SPV_AMD_shader_trinary_minmax"],
+    );
     Ok(())
 }
 
@@ -174,29 +270,54 @@ fn atomics_on_floats_are_refused(_: &Gpu) -> Outcome {
             "#version 450\n#extension GL_EXT_shader_atomic_float : require
             #extension GL_KHR_memory_scope_semantics : require\n{text}"
         );
-        fails(bake::glsl(Stage::Compute, &text), ErrorKind::Unsupported, &["atomic", "float"]);
+        fails(
+            bake::glsl(Stage::Compute, &text),
+            ErrorKind::Unsupported,
+            &["atomic", "float"],
+        );
     }
     Ok(())
 }
 
 fn unread_indices_are_not_declared(_: &Gpu) -> Outcome {
-    let shader = bake::glsl(Stage::Vertex, "#version 450\nvoid main() { gl_Position = vec4(gl_VertexIndex); }")?;
-    let (_, glsl) =
-        rhi_core::shader::entries(&shader)[0].glsl_for(rhi_core::shader::Dialect { es: false, version: 450 })?;
-    assert!(glsl.source.contains("gl_VertexID") && !glsl.source.contains("Instance"), "{}", glsl.source);
+    let shader = bake::glsl(
+        Stage::Vertex,
+        "#version 450\nvoid main() { gl_Position = vec4(gl_VertexIndex); }",
+    )?;
+    let (_, glsl) = rhi_core::shader::entries(&shader)[0].glsl_for(rhi_core::shader::Dialect {
+        es: false,
+        version: 450,
+    })?;
+    assert!(
+        glsl.source.contains("gl_VertexID") && !glsl.source.contains("Instance"),
+        "{}",
+        glsl.source
+    );
     Ok(())
 }
 
 fn essl_may_start_with_a_comment(_: &Gpu) -> Outcome {
-    let source = |body| format!("// Tints.\n\n#version 300 es\nout highp vec4 color;\nvoid main() {{ {body}; }}");
-    fails(bake::glsl(Stage::Fragment, &source("color = tint")), ErrorKind::Shader, &[":5:", "tint"]);
+    let source = |body| {
+        format!("// Tints.\n\n#version 300 es\nout highp vec4 color;\nvoid main() {{ {body}; }}")
+    };
+    fails(
+        bake::glsl(Stage::Fragment, &source("color = tint")),
+        ErrorKind::Shader,
+        &[":5:", "tint"],
+    );
     bake::glsl(Stage::Fragment, &source("color = vec4(1.0)")).map(drop)
 }
 
 fn a_missing_include_is_watched(_: &Gpu) -> Outcome {
     let folder = tempfile::tempdir().unwrap();
-    let main = write(folder.path(), "main.comp", "#version 450\n#include \"late.glsl\"\n");
-    let mut baker = Baker::new().source(Source::file(&main)).include_dir(folder.path().join("library"));
+    let main = write(
+        folder.path(),
+        "main.comp",
+        "#version 450\n#include \"late.glsl\"\n",
+    );
+    let mut baker = Baker::new()
+        .source(Source::file(&main))
+        .include_dir(folder.path().join("library"));
     fails(baker.bake(), ErrorKind::Shader, &["late.glsl"]);
     assert_eq!(
         baker.dependencies(),
@@ -208,45 +329,81 @@ fn a_missing_include_is_watched(_: &Gpu) -> Outcome {
 
 /// Commas nest deepest for their length, and leave little code to translate.
 fn long_statements(_: &Gpu) -> Outcome {
-    let bake = |terms| bake::glsl(Stage::Compute, &STORE.replace("7u", &format!("(7u{})", ", 7u".repeat(terms))));
-    fails(bake(40_000), ErrorKind::LimitExceeded, &["compute shader", "80000 tokens"]);
+    let bake = |terms| {
+        bake::glsl(
+            Stage::Compute,
+            &STORE.replace("7u", &format!("(7u{})", ", 7u".repeat(terms))),
+        )
+    };
+    fails(
+        bake(40_000),
+        ErrorKind::LimitExceeded,
+        &["compute shader", "80000 tokens"],
+    );
     bake(39_990).map(drop)
 }
 
 fn overrides_in_several_files(_: &Gpu) -> Outcome {
     let baker = Baker::new()
-        .source(Source::wgsl("override N = 1u; @compute @workgroup_size(N) fn a() {}"))
+        .source(Source::wgsl(
+            "override N = 1u; @compute @workgroup_size(N) fn a() {}",
+        ))
         .source(Source::wgsl("@compute @workgroup_size(1) fn b() {}"));
     let shader = baker.clone().override_value("N", 4).bake()?;
-    assert_eq!(Vec::from_iter(shader.entry_points().map(|entry| entry.workgroup_size[0])), [4, 1]);
-    fails(baker.override_value("M", 4).bake(), ErrorKind::InvalidInput, &["`M`"]);
+    assert_eq!(
+        Vec::from_iter(shader.entry_points().map(|entry| entry.workgroup_size[0])),
+        [4, 1]
+    );
+    fails(
+        baker.override_value("M", 4).bake(),
+        ErrorKind::InvalidInput,
+        &["`M`"],
+    );
     Ok(())
 }
 
 fn features_as_a_set(_: &Gpu) -> Outcome {
     let mut features = Features::default();
-    features.extend(Feature::ALL.iter().map(|feature| feature.name().parse::<Feature>().unwrap()));
+    features.extend(
+        Feature::ALL
+            .iter()
+            .map(|feature| feature.name().parse::<Feature>().unwrap()),
+    );
     assert_eq!(Vec::from_iter(features), Feature::ALL);
     for feature in features {
         assert!(!features.is_empty());
         features.remove(feature);
     }
     assert!(features.is_empty());
-    fails("telepathy".parse::<Feature>(), ErrorKind::InvalidInput, &["telepathy"]);
-    assert_eq!(ErrorKind::MissingFeature(Feature::Int8).to_string(), "missing feature `int8`");
+    fails(
+        "telepathy".parse::<Feature>(),
+        ErrorKind::InvalidInput,
+        &["telepathy"],
+    );
+    assert_eq!(
+        ErrorKind::MissingFeature(Feature::Int8).to_string(),
+        "missing feature `int8`"
+    );
     assert_eq!(reflect::ScalarType::Uint(16).to_string(), "uint16_t");
     Ok(())
 }
 
 fn textures_pass_through_functions(_: &Gpu) -> Outcome {
-    let fragment = "uniform texture2D[2] t; uniform sampler s; uniform sampler2D both[2]; out vec4 color;
+    let fragment =
+        "uniform texture2D[2] t; uniform sampler s; uniform sampler2D both[2]; out vec4 color;
         vec4 textureCube(texture2D, sampler);
         vec4 textureCube(texture2D a, sampler b) { return texture(sampler2D(a, b), vec2(0)); }
         vec4 second(sampler2D all[2]) { return texture(all[1], vec2(0)); }
         void main() { color = textureCube(t[1], s) + second(both); }";
     let bake = |fragment: &str| {
-        let vertex = Source::glsl(Stage::Vertex, "uniform vec4 place; void main() { gl_Position = place; }");
-        Baker::new().source(vertex).source(Source::glsl(Stage::Fragment, fragment)).bake()
+        let vertex = Source::glsl(
+            Stage::Vertex,
+            "uniform vec4 place; void main() { gl_Position = place; }",
+        );
+        Baker::new()
+            .source(vertex)
+            .source(Source::glsl(Stage::Fragment, fragment))
+            .bake()
     };
     let shader = bake(fragment)?;
     let resources = shader.entry_points().flat_map(|entry| &entry.resources);

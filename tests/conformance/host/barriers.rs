@@ -14,14 +14,23 @@ cases! {
 
 fn watched(gpu: &Gpu) -> (Gpu, Arc<Monitor>) {
     let monitor = Arc::new(Monitor::default());
-    (gpu.around(rhi_null::open(&Settings::default(), Some(monitor.clone()))), monitor)
+    (
+        gpu.around(rhi_null::open(&Settings::default(), Some(monitor.clone()))),
+        monitor,
+    )
 }
 
 /// The number of barriers between the first dispatch and the last.
 fn barriers_among_dispatches(events: &[Event]) -> usize {
     let is_dispatch = |event: &Event| matches!(event, Event::Work(_, uses) if uses.iter().any(|(_, access)| *access == Access::COMPUTE_WRITE));
-    let (first, last) = (events.iter().position(is_dispatch).unwrap(), events.iter().rposition(is_dispatch).unwrap());
-    events[first..last].iter().filter(|event| matches!(event, Event::Barrier(..))).count()
+    let (first, last) = (
+        events.iter().position(is_dispatch).unwrap(),
+        events.iter().rposition(is_dispatch).unwrap(),
+    );
+    events[first..last]
+        .iter()
+        .filter(|event| matches!(event, Event::Barrier(..)))
+        .count()
 }
 
 fn jobs(gpu: &Gpu, label: fn(u32) -> String) -> Result<Vec<Event>> {
@@ -29,8 +38,15 @@ fn jobs(gpu: &Gpu, label: fn(u32) -> String) -> Result<Vec<Event>> {
     let increment = gpu.compute(INCREMENT)?;
     gpu.frame(|frame| {
         (0..100).try_for_each(|job| {
-            let (set, mut pass) = (gpu.set([&gpu.zeros(1)?])?, frame.labeled_compute_pass(&label(job)));
-            (0..10).try_for_each(|_| pass.set_pipeline(&increment).set_shader_resources(&set).dispatch(1, 1, 1))
+            let (set, mut pass) = (
+                gpu.set([&gpu.zeros(1)?])?,
+                frame.labeled_compute_pass(&label(job)),
+            );
+            (0..10).try_for_each(|_| {
+                pass.set_pipeline(&increment)
+                    .set_shader_resources(&set)
+                    .dispatch(1, 1, 1)
+            })
         })
     })?;
     Ok(monitor.take_events())
@@ -46,7 +62,13 @@ fn independent_jobs_share_barriers(gpu: &Gpu) -> Outcome {
 fn labels_do_not_stop_scheduling(gpu: &Gpu) -> Outcome {
     let events = jobs(gpu, |job| format!("job {job}"))?;
     assert_eq!(barriers_among_dispatches(&events), 9);
-    assert_eq!(events.iter().filter(|event| matches!(event, Event::Work(label, _) if label == "job 42")).count(), 10);
+    assert_eq!(
+        events
+            .iter()
+            .filter(|event| matches!(event, Event::Work(label, _) if label == "job 42"))
+            .count(),
+        10
+    );
     Ok(())
 }
 
@@ -105,7 +127,10 @@ fn frames_in_flight_are_bounded(gpu: &Gpu) -> Outcome {
     while gpu.can_submit()? {
         completions.push(gpu.begin_frame()?.submit()?);
     }
-    assert_eq!(completions.len(), gpu.limits().max_frames_in_flight as usize);
+    assert_eq!(
+        completions.len(),
+        gpu.limits().max_frames_in_flight as usize
+    );
     assert!(!completions[0].wait_timeout(std::time::Duration::from_millis(1))?);
     monitor.pause(false);
     completions.iter().try_for_each(Completion::wait)?;
@@ -115,7 +140,11 @@ fn frames_in_flight_are_bounded(gpu: &Gpu) -> Outcome {
 
 /// Otherwise a thread that keeps submitting could keep a shutdown from ending.
 fn shutdown_refuses_frames_while_it_waits(gpu: &Gpu) -> Outcome {
-    let (monitor, mut settings, (sender, calls)) = (Arc::new(Monitor::default()), Settings::default(), mpsc::channel());
+    let (monitor, mut settings, (sender, calls)) = (
+        Arc::new(Monitor::default()),
+        Settings::default(),
+        mpsc::channel(),
+    );
     settings.hooks.before_call = Some(Arc::new(move |call| {
         _ = sender.send((call, std::thread::current().id()));
         Ok(())

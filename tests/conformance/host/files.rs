@@ -16,12 +16,18 @@ const QSB: &[u8] = include_bytes!("../../fixtures/spirv_only.qsb");
 
 fn truncated_files(_: &Gpu) -> Outcome {
     for len in 0..PACKAGE.len() {
-        fails(Shader::from_bytes(&PACKAGE[..len]), ErrorKind::Shader, &["package"]);
+        fails(
+            Shader::from_bytes(&PACKAGE[..len]),
+            ErrorKind::Shader,
+            &["package"],
+        );
     }
     for (language, file) in [(Language::SpirV, SPIRV), (Language::Qsb, QSB)] {
         for len in 0..file.len() {
             fails(
-                Baker::new().source(Source::bytes(language, &file[..len]).name("cut")).bake(),
+                Baker::new()
+                    .source(Source::bytes(language, &file[..len]).name("cut"))
+                    .bake(),
                 ErrorKind::Shader,
                 &["cut: "],
             );
@@ -55,11 +61,16 @@ fn garbled_spirv(_: &Gpu) -> Outcome {
 }
 
 fn a_pointer_made_from_itself(_: &Gpu) -> Outcome {
-    let mut words: Vec<u32> = bytemuck::pod_collect_to_vec(include_bytes!("../../fixtures/inlined.spv"));
+    let mut words: Vec<u32> =
+        bytemuck::pod_collect_to_vec(include_bytes!("../../fixtures/inlined.spv"));
     // An `OpAccessChain` of six words: its type, its result, its base and two indices.
     let chain = words.iter().position(|&word| word == 6 << 16 | 65).unwrap();
     words[chain + 3] = words[chain + 2];
-    fails(bake::spirv(bytemuck::cast_slice(&words)), ErrorKind::Shader, &["OpAccessChain"]);
+    fails(
+        bake::spirv(bytemuck::cast_slice(&words)),
+        ErrorKind::Shader,
+        &["OpAccessChain"],
+    );
     Ok(())
 }
 
@@ -82,16 +93,31 @@ fn files_past_the_limit(_: &Gpu) -> Outcome {
         &["bomb.qsb", "64 MiB"],
     );
     let huge = folder.path().join("huge.comp");
-    std::fs::File::create(&huge).unwrap().set_len(1 << 32).unwrap();
-    fails(bake::file(&huge), ErrorKind::LimitExceeded, &["huge.comp", "64 MiB"]);
-    fails(Shader::load(&huge), ErrorKind::LimitExceeded, &["huge.comp", "64 MiB"]);
+    std::fs::File::create(&huge)
+        .unwrap()
+        .set_len(1 << 32)
+        .unwrap();
+    fails(
+        bake::file(&huge),
+        ErrorKind::LimitExceeded,
+        &["huge.comp", "64 MiB"],
+    );
+    fails(
+        Shader::load(&huge),
+        ErrorKind::LimitExceeded,
+        &["huge.comp", "64 MiB"],
+    );
     Ok(())
 }
 
 fn a_failed_save_leaves_no_trace(_: &Gpu) -> Outcome {
     let folder = tempfile::tempdir().unwrap();
     let kept = write(folder.path(), "taken/kept", "text");
-    fails(Shader::from_bytes(PACKAGE)?.save(kept.parent().unwrap()), ErrorKind::Io, &["taken"]);
+    fails(
+        Shader::from_bytes(PACKAGE)?.save(kept.parent().unwrap()),
+        ErrorKind::Io,
+        &["taken"],
+    );
     assert!(kept.exists() && folder.path().read_dir().unwrap().count() == 1);
     Ok(())
 }

@@ -23,18 +23,27 @@ pub struct Model {
 impl Model {
     pub fn run(steps: &[Step], scale: Scale) -> Self {
         let (readbacks, order, buffers, textures) = Default::default();
-        let mut model = Self { readbacks, order, scale, buffers, textures, groups: 0 };
-        let mut names =
-            Names(std::array::from_fn(|n| model.new_buffer(n)), std::array::from_fn(|_| model.new_texture()));
+        let mut model = Self {
+            readbacks,
+            order,
+            scale,
+            buffers,
+            textures,
+            groups: 0,
+        };
+        let mut names = Names(
+            std::array::from_fn(|n| model.new_buffer(n)),
+            std::array::from_fn(|_| model.new_texture()),
+        );
         let mut recorded: [Vec<(usize, &Op, Names)>; RECORDERS] = Default::default();
         let mut list = Vec::new();
         for (index, step) in steps.iter().enumerate() {
             match *step {
                 Step::Record(recorder, ref op) => recorded[recorder].push((index, op, names)),
                 Step::Submit(LIST) => list = std::mem::take(&mut recorded[LIST]),
-                Step::Submit(frame) | Step::End(frame) => {
-                    recorded[frame].drain(..).for_each(|(index, op, names)| model.apply(index, op, names))
-                }
+                Step::Submit(frame) | Step::End(frame) => recorded[frame]
+                    .drain(..)
+                    .for_each(|(index, op, names)| model.apply(index, op, names)),
                 Step::Abandon(recorder) => recorded[recorder].clear(),
                 Step::Run(frame) => recorded[frame].extend(&list),
                 Step::NewBuffer(buffer) => names.0[buffer] = model.new_buffer(buffer),
@@ -45,13 +54,17 @@ impl Model {
     }
 
     fn new_buffer(&mut self, buffer: usize) -> usize {
-        self.buffers.push(vec![0; self.scale.words(buffer) as usize]);
+        self.buffers
+            .push(vec![0; self.scale.words(buffer) as usize]);
         self.buffers.len() - 1
     }
 
     fn new_texture(&mut self) -> usize {
-        let layer = |level: usize| vec![0; self.scale.size(level as u32).iter().product::<u32>() as usize];
-        self.textures.push(std::array::from_fn(|level| std::array::from_fn(|_| layer(level))));
+        let layer =
+            |level: usize| vec![0; self.scale.size(level as u32).iter().product::<u32>() as usize];
+        self.textures.push(std::array::from_fn(|level| {
+            std::array::from_fn(|_| layer(level))
+        }));
         self.textures.len() - 1
     }
 
@@ -60,7 +73,8 @@ impl Model {
     }
 
     fn bytes(&mut self, names: Names, Slice(buffer, range): &Slice) -> &mut [u8] {
-        &mut bytemuck::cast_slice_mut(&mut self.buffers[names.0[*buffer]])[range.start as usize..range.end as usize]
+        &mut bytemuck::cast_slice_mut(&mut self.buffers[names.0[*buffer]])
+            [range.start as usize..range.end as usize]
     }
 
     fn layer(&mut self, names: Names, patch: &Patch) -> &mut [u32] {
@@ -68,9 +82,16 @@ impl Model {
     }
 
     fn texels(&mut self, names: Names, patch: &Patch) -> impl Iterator<Item = &mut u32> {
-        let ([x, y], [width, height]) = (patch.origin.map(|at| at as usize), patch.size.map(|side| side as usize));
+        let ([x, y], [width, height]) = (
+            patch.origin.map(|at| at as usize),
+            patch.size.map(|side| side as usize),
+        );
         let stride = self.scale.size(patch.level)[0] as usize;
-        self.layer(names, patch).chunks_mut(stride).skip(y).take(height).flat_map(move |row| &mut row[x..x + width])
+        self.layer(names, patch)
+            .chunks_mut(stride)
+            .skip(y)
+            .take(height)
+            .flat_map(move |row| &mut row[x..x + width])
     }
 
     fn read_texels(&mut self, names: Names, patch: &Patch) -> Vec<u32> {
@@ -86,11 +107,14 @@ impl Model {
     fn apply(&mut self, index: usize, op: &Op, names: Names) {
         self.order.push(index);
         // As `random.glsl` has it.
-        let salt = (0..self.scale.delay()).fold(1u32, |salt, _| salt.wrapping_mul(1664525) ^ salt >> 7);
+        let salt =
+            (0..self.scale.delay()).fold(1u32, |salt, _| salt.wrapping_mul(1664525) ^ salt >> 7);
         let mixed = |old: u32, new: u32| old.wrapping_mul(31).wrapping_add(new).wrapping_add(salt);
         let mix = |(old, new): (&mut u32, &u32)| *old = mixed(*old, *new);
         match op {
-            Op::Upload(to, seed) => self.bytes(names, to).copy_from_slice(&noise(*seed, to.1.len())),
+            Op::Upload(to, seed) => self
+                .bytes(names, to)
+                .copy_from_slice(&noise(*seed, to.1.len())),
             Op::Fill(to, value) => self
                 .bytes(names, to)
                 .iter_mut()
@@ -100,19 +124,38 @@ impl Model {
                 let bytes = self.bytes(names, from).to_vec();
                 self.bytes(names, to).copy_from_slice(&bytes);
             }
-            Op::Mix { from, to, is_indirect } => {
-                let (words, count) =
-                    (self.words(names, from).to_vec(), if *is_indirect { self.groups * GROUP } else { u32::MAX });
-                self.words(names, to).iter_mut().zip(words.iter().cycle()).take(count as usize).for_each(mix);
+            Op::Mix {
+                from,
+                to,
+                is_indirect,
+            } => {
+                let (words, count) = (
+                    self.words(names, from).to_vec(),
+                    if *is_indirect {
+                        self.groups * GROUP
+                    } else {
+                        u32::MAX
+                    },
+                );
+                self.words(names, to)
+                    .iter_mut()
+                    .zip(words.iter().cycle())
+                    .take(count as usize)
+                    .for_each(mix);
             }
             Op::MixUniform { from, to } => {
                 let word = self.words(names, from)[0];
-                self.words(names, to).iter_mut().zip(std::iter::repeat(&word)).for_each(mix);
+                self.words(names, to)
+                    .iter_mut()
+                    .zip(std::iter::repeat(&word))
+                    .for_each(mix);
             }
             Op::Count(from) => self.groups = mixed(0, self.words(names, from)[0]) % self.scale.0,
-            Op::UploadTexels(to, seed) => {
-                self.write_texels(names, to, &noise(*seed, (4 * to.size[0] * to.size[1]) as usize))
-            }
+            Op::UploadTexels(to, seed) => self.write_texels(
+                names,
+                to,
+                &noise(*seed, (4 * to.size[0] * to.size[1]) as usize),
+            ),
             Op::CopyTexels { from, to } => {
                 let texels = self.read_texels(names, from);
                 self.write_texels(names, to, bytemuck::cast_slice(&texels));
@@ -123,20 +166,37 @@ impl Model {
             }
             Op::Pack { from, to } => {
                 let texels = self.read_texels(names, from);
-                self.bytes(names, to).copy_from_slice(bytemuck::cast_slice(&texels));
+                self.bytes(names, to)
+                    .copy_from_slice(bytemuck::cast_slice(&texels));
             }
             Op::Store { from, to } => {
                 let words = self.words(names, from).to_vec();
-                self.texels(names, to).zip(words.iter().cycle()).for_each(mix);
+                self.texels(names, to)
+                    .zip(words.iter().cycle())
+                    .for_each(mix);
             }
             Op::Fetch { from, to } => {
                 let texels = self.read_texels(names, from);
-                self.words(names, to).iter_mut().zip(texels.iter().cycle()).for_each(mix);
+                self.words(names, to)
+                    .iter_mut()
+                    .zip(texels.iter().cycle())
+                    .for_each(mix);
             }
-            Op::Draw { from, vertices, to, clear, discards } => {
-                let (texels, word) = (self.read_texels(names, from), self.words(names, vertices)[0]);
+            Op::Draw {
+                from,
+                vertices,
+                to,
+                clear,
+                discards,
+            } => {
+                let (texels, word) = (
+                    self.read_texels(names, from),
+                    self.words(names, vertices)[0],
+                );
                 clear.inspect(|&value| self.layer(names, to).fill(value.into()));
-                self.texels(names, to).zip(texels.iter().cycle()).for_each(|(old, new)| *old = mixed(word, *new));
+                self.texels(names, to)
+                    .zip(texels.iter().cycle())
+                    .for_each(|(old, new)| *old = mixed(word, *new));
                 if *discards {
                     self.layer(names, to).fill(0);
                 }
@@ -147,7 +207,8 @@ impl Model {
             }
             Op::ReadTexels(from) => {
                 let texels = self.read_texels(names, from);
-                self.readbacks.insert(index, bytemuck::cast_slice(&texels).to_vec());
+                self.readbacks
+                    .insert(index, bytemuck::cast_slice(&texels).to_vec());
             }
         }
     }

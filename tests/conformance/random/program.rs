@@ -28,7 +28,13 @@ impl Scale {
     }
 
     pub fn whole(self, texture: usize, level: u32, layer: u32) -> Patch {
-        Patch { texture, level, layer, origin: [0, 0], size: self.size(level) }
+        Patch {
+            texture,
+            level,
+            layer,
+            origin: [0, 0],
+            size: self.size(level),
+        }
     }
 
     /// Idle turns of each shader invocation, which give a missing barrier the time to show.
@@ -127,11 +133,21 @@ struct Generator(Rng, Scale);
 /// A program, which ends by reading everything back.
 pub fn generate(seed: u64, scale: Scale) -> Vec<Step> {
     let mut generator = Generator(Rng::with_seed(seed), scale);
-    let mut steps: Vec<Step> = (0..generator.0.usize(10..80)).map(|_| generator.step()).collect();
+    let mut steps: Vec<Step> = (0..generator.0.usize(10..80))
+        .map(|_| generator.step())
+        .collect();
     steps.push(Step::Submit(1));
-    steps.extend((0..BUFFERS).map(|buffer| Step::Record(0, Op::Read(Slice(buffer, 0..4 * scale.words(buffer))))));
-    for (texture, level) in (0..TEXTURES).flat_map(|texture| (0..LEVELS).map(move |level| (texture, level))) {
-        steps.extend((0..LAYERS).map(|layer| Step::Record(0, Op::ReadTexels(scale.whole(texture, level, layer)))));
+    steps.extend(
+        (0..BUFFERS)
+            .map(|buffer| Step::Record(0, Op::Read(Slice(buffer, 0..4 * scale.words(buffer))))),
+    );
+    for (texture, level) in
+        (0..TEXTURES).flat_map(|texture| (0..LEVELS).map(move |level| (texture, level)))
+    {
+        steps.extend(
+            (0..LAYERS)
+                .map(|layer| Step::Record(0, Op::ReadTexels(scale.whole(texture, level, layer)))),
+        );
     }
     steps.push(Step::End(0));
     steps
@@ -139,7 +155,10 @@ pub fn generate(seed: u64, scale: Scale) -> Vec<Step> {
 
 impl Generator {
     fn step(&mut self) -> Step {
-        let (recorder, frame) = ([0, 0, 0, 0, 1, LIST][self.0.usize(..6)], self.0.usize(..LIST));
+        let (recorder, frame) = (
+            [0, 0, 0, 0, 1, LIST][self.0.usize(..6)],
+            self.0.usize(..LIST),
+        );
         match self.0.u32(..100) {
             0..5 => Step::Submit(frame),
             5..8 => Step::Submit(LIST),
@@ -166,8 +185,15 @@ impl Generator {
                 (from.1.end, to.1.end) = (from.1.start + size, to.1.start + size);
                 Op::Copy { from, to }
             }
-            4..7 => Op::Mix { from: words, to: other, is_indirect: self.0.u32(..3) == 0 },
-            7 => Op::MixUniform { from: words, to: other },
+            4..7 => Op::Mix {
+                from: words,
+                to: other,
+                is_indirect: self.0.u32(..3) == 0,
+            },
+            7 => Op::MixUniform {
+                from: words,
+                to: other,
+            },
             8 => Op::Count(words),
             9 => Op::UploadTexels(patch, value),
             10 => {
@@ -180,13 +206,38 @@ impl Generator {
                 let size = patch.size[0] * patch.size[1];
                 let start = self.0.u32(..=self.1.words(words.0) - size);
                 words.1 = 4 * start..4 * (start + size);
-                if self.0.bool() { Op::Unpack { from: words, to: patch } } else { Op::Pack { from: patch, to: words } }
+                if self.0.bool() {
+                    Op::Unpack {
+                        from: words,
+                        to: patch,
+                    }
+                } else {
+                    Op::Pack {
+                        from: patch,
+                        to: words,
+                    }
+                }
             }
-            12 => Op::Store { from: words, to: patch },
-            13 => Op::Fetch { from: patch, to: words },
+            12 => Op::Store {
+                from: words,
+                to: patch,
+            },
+            13 => Op::Fetch {
+                from: patch,
+                to: words,
+            },
             _ => {
-                let (clear, discards) = ((self.0.u32(..3) == 0).then_some(value as u16), self.0.u32(..8) == 0);
-                Op::Draw { from: self.patch(Some(patch.texture)), vertices: words, to: patch, clear, discards }
+                let (clear, discards) = (
+                    (self.0.u32(..3) == 0).then_some(value as u16),
+                    self.0.u32(..8) == 0,
+                );
+                Op::Draw {
+                    from: self.patch(Some(patch.texture)),
+                    vertices: words,
+                    to: patch,
+                    clear,
+                    discards,
+                }
             }
         }
     }
@@ -201,7 +252,11 @@ impl Generator {
     /// Often the whole, since that is what lets zeroing be skipped.
     fn range(&mut self, len: u32) -> Range<u32> {
         let start = self.0.u32(..len);
-        if self.0.u32(..3) == 0 { 0..len } else { start..self.0.u32(start + 1..=len) }
+        if self.0.u32(..3) == 0 {
+            0..len
+        } else {
+            start..self.0.u32(start + 1..=len)
+        }
     }
 
     fn bytes(&mut self) -> Slice {
@@ -216,9 +271,19 @@ impl Generator {
     }
 
     fn patch(&mut self, taken: Option<usize>) -> Patch {
-        let (texture, level, layer) = (self.other_than(taken, TEXTURES), self.0.u32(..LEVELS), self.0.u32(..LAYERS));
+        let (texture, level, layer) = (
+            self.other_than(taken, TEXTURES),
+            self.0.u32(..LEVELS),
+            self.0.u32(..LAYERS),
+        );
         let [x, y] = self.1.size(level).map(|side| self.range(side));
-        Patch { texture, level, layer, origin: [x.start, y.start], size: [x.len() as u32, y.len() as u32] }
+        Patch {
+            texture,
+            level,
+            layer,
+            origin: [x.start, y.start],
+            size: [x.len() as u32, y.len() as u32],
+        }
     }
 }
 

@@ -10,10 +10,16 @@ cases! { memory_runs_out_anywhere the_device_is_lost_anywhere loss_reaches_a_pen
 uploads_after_native_commands_are_queued }
 
 /// A device whose backend fails once, when the counter has run down through its calls of `name`, or of any name.
-fn fragile(gpu: &Gpu, kind: ErrorKind, name: Option<&'static str>) -> Result<(Gpu, Arc<AtomicI64>)> {
+fn fragile(
+    gpu: &Gpu,
+    kind: ErrorKind,
+    name: Option<&'static str>,
+) -> Result<(Gpu, Arc<AtomicI64>)> {
     let counter = Arc::new(AtomicI64::new(-1));
     let calls_left = counter.clone();
-    let hook = move |call| match name.is_none_or(|name| name == call) && calls_left.fetch_sub(1, SeqCst) == 0 {
+    let hook = move |call| match name.is_none_or(|name| name == call)
+        && calls_left.fetch_sub(1, SeqCst) == 0
+    {
         true => Err(Error::new(kind, format!("a fault in {call}"))),
         false => Ok(()),
     };
@@ -25,17 +31,31 @@ fn fragile(gpu: &Gpu, kind: ErrorKind, name: Option<&'static str>) -> Result<(Gp
 }
 
 /// Uses every kind of object, and resources that outlive it. Its readbacks go to `tickets` as they are made.
-fn program(gpu: &Gpu, (counter, target): &(Buffer, Texture), tickets: &mut Vec<Readback<u8>>) -> Outcome {
+fn program(
+    gpu: &Gpu,
+    (counter, target): &(Buffer, Texture),
+    tickets: &mut Vec<Readback<u8>>,
+) -> Outcome {
     let (increment, mut list) = (gpu.compute(INCREMENT)?, gpu.begin_command_list()?);
-    list.compute_pass().set_pipeline(&increment).set_shader_resources(&gpu.set([counter])?).dispatch(1, 1, 1)?;
+    list.compute_pass()
+        .set_pipeline(&increment)
+        .set_shader_resources(&gpu.set([counter])?)
+        .dispatch(1, 1, 1)?;
     let (list, large, picture) = (list.finish()?, gpu.zeros(100_000)?, gpu.texture_of("RG")?);
     let fragment = "layout(location = 0) in vec2 uv; layout(location = 0) out vec4 color; uniform sampler2D picture;
         uniform vec4 added; void main() { color = texture(picture, uv) + added; }";
     let pipeline = gpu.new_graphics_pipeline(pipeline_desc(COVER, fragment, RGBA8))?;
-    let set = gpu.new_shader_resource_bindings([Binding::sampled_texture("picture", &picture, &gpu.nearest()?)])?;
+    let set = gpu.new_shader_resource_bindings([Binding::sampled_texture(
+        "picture",
+        &picture,
+        &gpu.nearest()?,
+    )])?;
 
     let mut frame = gpu.begin_frame()?;
-    let times = gpu.has(Feature::Timestamps).then(|| frame.time_passes()).transpose()?;
+    let times = gpu
+        .has(Feature::Timestamps)
+        .then(|| frame.time_passes())
+        .transpose()?;
     frame.upload_buffer(counter, 0, &[40u32])?;
     frame.run(&list)?;
     frame.run(&list)?;
@@ -51,7 +71,9 @@ fn program(gpu: &Gpu, (counter, target): &(Buffer, Texture), tickets: &mut Vec<R
     frame.end()?;
     assert_eq!(tickets[0].wait()?, [0, 0, 0, 0, 42, 0, 0, 0]);
     assert_eq!(tickets[1].wait()?, pixels("MC").as_flattened());
-    times.map_or(Ok(()), |times| times.wait().map(|times| assert_eq!(times.len(), 1)))
+    times.map_or(Ok(()), |times| {
+        times.wait().map(|times| assert_eq!(times.len(), 1))
+    })
 }
 
 fn survivors(gpu: &Gpu) -> Result<(Buffer, Texture)> {
@@ -59,15 +81,29 @@ fn survivors(gpu: &Gpu) -> Result<(Buffer, Texture)> {
 }
 
 /// Runs the program with a fault after so many calls, and says whether it got that far.
-fn strike(gpu: &Gpu, counter: &AtomicI64, calls: i64, survivors: &(Buffer, Texture), kind: ErrorKind) -> bool {
+fn strike(
+    gpu: &Gpu,
+    counter: &AtomicI64,
+    calls: i64,
+    survivors: &(Buffer, Texture),
+    kind: ErrorKind,
+) -> bool {
     let mut tickets = Vec::new();
     counter.store(calls, SeqCst);
     let outcome = program(gpu, survivors, &mut tickets);
     let struck = counter.swap(-1, SeqCst) < 0;
     // Some calls are tried again, and some are only made ahead of need.
-    _ = outcome.inspect_err(|error| assert!(struck && error.kind() == kind, "after {calls} calls: {error}"));
+    _ = outcome.inspect_err(|error| {
+        assert!(
+            struck && error.kind() == kind,
+            "after {calls} calls: {error}"
+        )
+    });
     for error in tickets.iter().filter_map(|ticket| ticket.wait().err()) {
-        assert!([kind, ErrorKind::Abandoned].contains(&error.kind()), "after {calls} calls: {error}");
+        assert!(
+            [kind, ErrorKind::Abandoned].contains(&error.kind()),
+            "after {calls} calls: {error}"
+        );
     }
     struck
 }
@@ -97,15 +133,35 @@ fn the_device_is_lost_anywhere(gpu: &Gpu) -> Outcome {
     gpu.need(Feature::Compute)?;
     for calls in 0..MOST_CALLS {
         let (device, counter) = fragile(gpu, ErrorKind::DeviceLost, None)?;
-        if !strike(&device, &counter, calls, &survivors(&device)?, ErrorKind::DeviceLost) {
+        if !strike(
+            &device,
+            &counter,
+            calls,
+            &survivors(&device)?,
+            ErrorKind::DeviceLost,
+        ) {
             assert!(calls > 15);
             break;
         }
-        fails(device.frame(|_| Ok(())), ErrorKind::DeviceLost, &["a fault in"]);
+        fails(
+            device.frame(|_| Ok(())),
+            ErrorKind::DeviceLost,
+            &["a fault in"],
+        );
         assert!(device.is_lost());
         device.shutdown();
-        let Statistics { buffers, textures, pipelines, native_objects, .. } = device.statistics();
-        assert_eq!([buffers, textures, pipelines, native_objects], [0; 4], "after {calls} calls");
+        let Statistics {
+            buffers,
+            textures,
+            pipelines,
+            native_objects,
+            ..
+        } = device.statistics();
+        assert_eq!(
+            [buffers, textures, pipelines, native_objects],
+            [0; 4],
+            "after {calls} calls"
+        );
     }
     let device = gpu.another()?;
     program(&device, &survivors(&device)?, &mut Vec::new())
@@ -131,11 +187,18 @@ fn loss_reaches_a_pending_readback(gpu: &Gpu) -> Outcome {
 fn uploads_after_native_commands_are_queued(gpu: &Gpu) -> Outcome {
     gpu.need(Feature::NativeInterop)?;
     let (gpu, counter) = fragile(gpu, ErrorKind::OutOfMemory, Some("submit"))?;
-    let buffer = gpu.new_buffer_with(BufferDesc::new(ANY_USE).placement(Placement::Upload), &[1u32])?;
+    let buffer = gpu.new_buffer_with(
+        BufferDesc::new(ANY_USE).placement(Placement::Upload),
+        &[1u32],
+    )?;
     // SAFETY: there are no commands.
     gpu.frame(|frame| unsafe { frame.run_native(&[&buffer], &[], |_| {}) })?;
     counter.store(0, SeqCst);
-    fails(gpu.frame(|frame| frame.upload_buffer(&buffer, 0, &[2u32])), ErrorKind::OutOfMemory, &[]);
+    fails(
+        gpu.frame(|frame| frame.upload_buffer(&buffer, 0, &[2u32])),
+        ErrorKind::OutOfMemory,
+        &[],
+    );
     assert_eq!(gpu.read::<u32>(&buffer)?, [1]);
     Ok(())
 }
@@ -143,17 +206,37 @@ fn uploads_after_native_commands_are_queued(gpu: &Gpu) -> Outcome {
 /// Each size is within the limits, and the whole is past any memory.
 fn an_oversized_allocation(gpu: &Gpu) -> Outcome {
     let gpu = &gpu.another()?;
-    let (side, layers) = (gpu.limits().max_texture_size, gpu.limits().max_texture_layers);
+    let (side, layers) = (
+        gpu.limits().max_texture_size,
+        gpu.limits().max_texture_layers,
+    );
     // A GPU may be shared, so only a software driver is asked for a size that it might try to give.
-    for layers in (gpu.adapter().kind == AdapterKind::Software).then_some(32).into_iter().chain([layers]) {
-        let error =
-            gpu.new_texture(TextureDesc::new_2d(TextureFormat::Rgba32Float, side, side).array(layers)).unwrap_err();
-        assert!([ErrorKind::OutOfMemory, ErrorKind::LimitExceeded].contains(&error.kind()), "{error:?}");
+    for layers in (gpu.adapter().kind == AdapterKind::Software)
+        .then_some(32)
+        .into_iter()
+        .chain([layers])
+    {
+        let error = gpu
+            .new_texture(TextureDesc::new_2d(TextureFormat::Rgba32Float, side, side).array(layers))
+            .unwrap_err();
+        assert!(
+            [ErrorKind::OutOfMemory, ErrorKind::LimitExceeded].contains(&error.kind()),
+            "{error:?}"
+        );
     }
-    fails(gpu.new_host_memory::<u8>(1 << 60), ErrorKind::OutOfMemory, &[]);
+    fails(
+        gpu.new_host_memory::<u8>(1 << 60),
+        ErrorKind::OutOfMemory,
+        &[],
+    );
     // OpenGL's debug output tells of exhausted memory too.
     let messages = gpu.take_messages();
-    assert!(messages.iter().all(|message| message.contains("OUT_OF_MEMORY")), "{messages:?}");
+    assert!(
+        messages
+            .iter()
+            .all(|message| message.contains("OUT_OF_MEMORY")),
+        "{messages:?}"
+    );
     assert_eq!(gpu.picture(&gpu.texture_of("RG")?)?, "RG");
     Ok(())
 }

@@ -12,19 +12,37 @@ fn churn_stays_flat(gpu: &Gpu) -> Outcome {
     let (increment, mut random) = (gpu.compute(INCREMENT)?, fastrand::Rng::with_seed(1));
     let (mut pending, mut peaks) = (VecDeque::new(), [[0; 3]; 2]);
     for number in 0..frames {
-        let (buffer, texture) = (gpu.zeros(1 << random.u32(..16))?, gpu.target(RGBA8, random.u32(1..40), 3)?);
+        let (buffer, texture) = (
+            gpu.zeros(1 << random.u32(..16))?,
+            gpu.target(RGBA8, random.u32(1..40), 3)?,
+        );
         let mut frame = gpu.begin_frame()?;
         frame.upload_buffer(&buffer, 0, &[number])?;
-        frame.compute_pass().set_pipeline(&increment).set_shader_resources(&gpu.set([&buffer])?).dispatch(1, 1, 1)?;
+        frame
+            .compute_pass()
+            .set_pipeline(&increment)
+            .set_shader_resources(&gpu.set([&buffer])?)
+            .dispatch(1, 1, 1)?;
         frame.render_pass(&cleared(&texture))?;
         pending.push_back((number, frame.read_back_buffer::<u32>(&buffer, ..4)?));
         frame.submit()?;
         if let Some((number, ticket)) = pending.pop_front_if(|(first, _)| *first + 3 == number) {
             assert_eq!(ticket.wait()?, [number + 1]);
         }
-        let Statistics { native_objects, buffer_bytes, buffers, textures, binding_sets, .. } = gpu.statistics();
+        let Statistics {
+            native_objects,
+            buffer_bytes,
+            buffers,
+            textures,
+            binding_sets,
+            ..
+        } = gpu.statistics();
         let peak = &mut peaks[usize::from(number >= frames / 2)];
-        let now = [native_objects, buffer_bytes as usize >> 20, buffers + textures + binding_sets];
+        let now = [
+            native_objects,
+            buffer_bytes as usize >> 20,
+            buffers + textures + binding_sets,
+        ];
         *peak = std::array::from_fn(|kind| peak[kind].max(now[kind]));
     }
     // Up to four frames are alive at once, so the counts vary a little.
@@ -45,7 +63,11 @@ fn async_tasks_share_a_device(gpu: &Gpu) -> Outcome {
             let set = rhi.new_shader_resource_bindings([Binding::buffer(0, &buffer)])?;
             for round in 1..=10 {
                 let mut frame = rhi.begin_frame()?;
-                frame.compute_pass().set_pipeline(&increment).set_shader_resources(&set).dispatch(1, 1, 1)?;
+                frame
+                    .compute_pass()
+                    .set_pipeline(&increment)
+                    .set_shader_resources(&set)
+                    .dispatch(1, 1, 1)?;
                 tokio::task::yield_now().await;
                 let ticket = frame.read_back_buffer::<u32>(&buffer, ..)?;
                 frame.submit()?;
@@ -54,9 +76,16 @@ fn async_tasks_share_a_device(gpu: &Gpu) -> Outcome {
             Ok(())
         }
     };
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(8).build().unwrap();
-    let tasks: Vec<_> = (0..32).map(|number| runtime.spawn(task(100 * number))).collect();
-    tasks.into_iter().try_for_each(|task| runtime.block_on(task).unwrap())
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(8)
+        .build()
+        .unwrap();
+    let tasks: Vec<_> = (0..32)
+        .map(|number| runtime.spawn(task(100 * number)))
+        .collect();
+    tasks
+        .into_iter()
+        .try_for_each(|task| runtime.block_on(task).unwrap())
 }
 
 fn a_panic_in_mid_frame(gpu: &Gpu) -> Outcome {
@@ -72,16 +101,27 @@ fn a_panic_in_mid_frame(gpu: &Gpu) -> Outcome {
     }));
     assert!(interrupted.is_err());
     fails(ticket.unwrap().wait(), ErrorKind::Abandoned, &[]);
-    assert_eq!((gpu.read::<u32>(&buffer)?, gpu.picture(&texture)?), (vec![1], ".".into()));
+    assert_eq!(
+        (gpu.read::<u32>(&buffer)?, gpu.picture(&texture)?),
+        (vec![1], ".".into())
+    );
     Ok(())
 }
 
 fn forgotten_things(gpu: &Gpu) -> Outcome {
     let gpu = gpu.another()?;
-    let (buffer, texture, mut frame) = (gpu.buffer(&[1u32])?, gpu.texture_of("R")?, gpu.begin_frame()?);
+    let (buffer, texture, mut frame) = (
+        gpu.buffer(&[1u32])?,
+        gpu.texture_of("R")?,
+        gpu.begin_frame()?,
+    );
     frame.fill_buffer(&buffer, 2)?;
     std::mem::forget((frame.read_back_texture::<u8>(&texture)?, frame));
-    gpu.frame(|frame| frame.read_back_buffer::<u32>(&buffer, ..).map(std::mem::forget))?;
+    gpu.frame(|frame| {
+        frame
+            .read_back_buffer::<u32>(&buffer, ..)
+            .map(std::mem::forget)
+    })?;
     assert_eq!(gpu.read::<u32>(&buffer)?, [1]);
     std::mem::forget((buffer, texture, Rhi::clone(&gpu)));
     gpu.shutdown();
@@ -93,12 +133,24 @@ fn forgotten_things(gpu: &Gpu) -> Outcome {
 fn calls_do_not_allocate(gpu: &Gpu) -> Outcome {
     const CALLS: u64 = 4000;
     let gpu = &gpu.another_with(|options| options.native_validation(false))?;
-    let (increment, pipeline) = (gpu.compute(INCREMENT)?, gpu.new_graphics_pipeline(painter(RGBA8))?);
-    let sets = (0..CALLS).map(|_| gpu.set([&gpu.zeros(1)?])).collect::<Result<Vec<_>>>()?;
-    let (target, vertices) = (cleared(&gpu.target(RGBA8, 1, 1)?), gpu.buffer(&columns(0..0, 0.0))?);
+    let (increment, pipeline) = (
+        gpu.compute(INCREMENT)?,
+        gpu.new_graphics_pipeline(painter(RGBA8))?,
+    );
+    let sets = (0..CALLS)
+        .map(|_| gpu.set([&gpu.zeros(1)?]))
+        .collect::<Result<Vec<_>>>()?;
+    let (target, vertices) = (
+        cleared(&gpu.target(RGBA8, 1, 1)?),
+        gpu.buffer(&columns(0..0, 0.0))?,
+    );
     let record = |frame: &mut Frame| {
         sets.iter().try_for_each(|set| {
-            frame.compute_pass().set_pipeline(&increment).set_shader_resources(set).dispatch(1, 1, 1)
+            frame
+                .compute_pass()
+                .set_pipeline(&increment)
+                .set_shader_resources(set)
+                .dispatch(1, 1, 1)
         })?;
         let mut pass = frame.render_pass(&target)?;
         pass.set_pipeline(&pipeline).set_vertex_buffer(0, &vertices);
@@ -115,6 +167,10 @@ fn calls_do_not_allocate(gpu: &Gpu) -> Outcome {
     });
     assert_eq!(recording, 0);
     // wgpu allocates for each command by itself.
-    assert!(whole.count_total < CALLS / 100 || gpu.backend() == Backend::Wgpu, "{} allocations", whole.count_total);
+    assert!(
+        whole.count_total < CALLS / 100 || gpu.backend() == Backend::Wgpu,
+        "{} allocations",
+        whole.count_total
+    );
     Ok(())
 }

@@ -20,9 +20,12 @@ impl ApplicationHandler<Request> for Server {
     fn window_event(&mut self, _: &ActiveEventLoop, _: WindowId, _: WindowEvent) {}
 
     fn user_event(&mut self, events: &ActiveEventLoop, (size, reply): Request) {
-        let attributes =
-            Window::default_attributes().with_decorations(false).with_inner_size(PhysicalSize::<u32>::from(size));
-        reply.send(events.create_window(attributes).unwrap()).unwrap();
+        let attributes = Window::default_attributes()
+            .with_decorations(false)
+            .with_inner_size(PhysicalSize::<u32>::from(size));
+        reply
+            .send(events.create_window(attributes).unwrap())
+            .unwrap();
     }
 }
 
@@ -30,8 +33,10 @@ impl ApplicationHandler<Request> for Server {
 static DESKTOP: LazyLock<Mutex<EventLoopProxy<Request>>> = LazyLock::new(|| {
     let (reply, proxy) = mpsc::channel();
     std::thread::spawn(move || {
-        let events =
-            EventLoop::with_user_event().with_any_thread(true).build().expect("a display; tests/run starts one");
+        let events = EventLoop::with_user_event()
+            .with_any_thread(true)
+            .build()
+            .expect("a display; tests/run starts one");
         reply.send(events.create_proxy()).unwrap();
         events.run_app(&mut Server)
     });
@@ -43,7 +48,11 @@ pub struct Desktop(MutexGuard<'static, EventLoopProxy<Request>>);
 
 impl Desktop {
     pub fn take() -> Self {
-        Self(DESKTOP.lock().unwrap_or_else(std::sync::PoisonError::into_inner))
+        Self(
+            DESKTOP
+                .lock()
+                .unwrap_or_else(std::sync::PoisonError::into_inner),
+        )
     }
 
     pub fn window(&self, size: [u32; 2]) -> Arc<Window> {
@@ -55,7 +64,10 @@ impl Desktop {
 
 pub fn resize(window: &Window, size: [u32; 2]) {
     _ = window.request_inner_size(PhysicalSize::<u32>::from(size));
-    assert!(soon(|| <[u32; 2]>::from(window.inner_size()) == size), "the window kept its size");
+    assert!(
+        soon(|| <[u32; 2]>::from(window.inner_size()) == size),
+        "the window kept its size"
+    );
 }
 
 /// Does this come true within ten seconds?
@@ -71,9 +83,22 @@ pub fn soon(mut condition: impl FnMut() -> bool) -> bool {
 /// The pixels that the X server shows for a window, as another program sees them. Wayland tells no program that.
 pub fn screenshot(window: &Window) -> Option<Vec<[u8; 4]>> {
     use x11rb::protocol::xproto::{ConnectionExt, ImageFormat};
-    let RawWindowHandle::Xlib(handle) = window.window_handle().unwrap().as_raw() else { return None };
-    let ((connection, _), size) = (x11rb::connect(None).unwrap(), window.inner_size().cast::<u16>());
-    let image = connection.get_image(ImageFormat::Z_PIXMAP, handle.window as u32, 0, 0, size.width, size.height, !0);
+    let RawWindowHandle::Xlib(handle) = window.window_handle().unwrap().as_raw() else {
+        return None;
+    };
+    let ((connection, _), size) = (
+        x11rb::connect(None).unwrap(),
+        window.inner_size().cast::<u16>(),
+    );
+    let image = connection.get_image(
+        ImageFormat::Z_PIXMAP,
+        handle.window as u32,
+        0,
+        0,
+        size.width,
+        size.height,
+        !0,
+    );
     Some(
         image
             .unwrap()

@@ -17,8 +17,8 @@ pub(crate) fn adapters(settings: &Settings) -> Result<Vec<Adapter>> {
     if settings.display.is_some() {
         return Ok(vec![Adapter(None)]);
     }
-    let devices =
-        Device::query_devices().map_err(|cause| error!(Unavailable, "EGL is missing, or lists no devices: {cause}"))?;
+    let devices = Device::query_devices()
+        .map_err(|cause| error!(Unavailable, "EGL is missing, or lists no devices: {cause}"))?;
     Ok(devices.map(Some).map(Adapter).collect())
 }
 
@@ -28,7 +28,10 @@ impl Adapter {
             Some(device) if device.extensions().contains("EGL_MESA_device_software") => {
                 ("Mesa's software device".into(), AdapterKind::Software)
             }
-            Some(device) => (device.name().unwrap_or("an EGL device").into(), AdapterKind::Unknown),
+            Some(device) => (
+                device.name().unwrap_or("an EGL device").into(),
+                AdapterKind::Unknown,
+            ),
             None => ("the display's device".into(), AdapterKind::Unknown),
         }
     }
@@ -40,10 +43,14 @@ impl Adapter {
         let display = unsafe {
             match (&self.0, display) {
                 (Some(device), _) => Display::with_device(device, None),
-                (None, display) => Display::new(display.ok_or_else(|| unavailable("there is no display"))?),
+                (None, display) => {
+                    Display::new(display.ok_or_else(|| unavailable("there is no display"))?)
+                }
             }
         };
-        Ok(Connection { display: display.map_err(unavailable)? })
+        Ok(Connection {
+            display: display.map_err(unavailable)?,
+        })
     }
 }
 

@@ -6,7 +6,9 @@ use api::display::Display;
 pub(crate) use glutin::api::wgl as api;
 use glutin::context::RawContext;
 use glutin::prelude::*;
-use raw_window_handle::{RawDisplayHandle, RawWindowHandle, Win32WindowHandle, WindowsDisplayHandle};
+use raw_window_handle::{
+    RawDisplayHandle, RawWindowHandle, Win32WindowHandle, WindowsDisplayHandle,
+};
 use rhi_core::backend::Settings;
 use rhi_core::{AdapterKind, Result};
 use std::num::NonZeroIsize;
@@ -62,13 +64,31 @@ impl Adapter {
         // SAFETY: the strings end in NUL, the class is one of the system's, and the window outlives the display.
         unsafe {
             let instance = GetModuleHandleA(std::ptr::null());
-            let window = CreateWindowExA(0, c"STATIC".as_ptr(), c"rhi".as_ptr(), 0, 0, 0, 1, 1, 0, 0, instance, 0);
-            let window = NonZeroIsize::new(window).ok_or_else(|| unavailable(std::io::Error::last_os_error()))?;
+            let window = CreateWindowExA(
+                0,
+                c"STATIC".as_ptr(),
+                c"rhi".as_ptr(),
+                0,
+                0,
+                0,
+                1,
+                1,
+                0,
+                0,
+                instance,
+                0,
+            );
+            let window = NonZeroIsize::new(window)
+                .ok_or_else(|| unavailable(std::io::Error::last_os_error()))?;
             let mut window = HiddenWindow(Win32WindowHandle::new(window));
             window.0.hinstance = NonZeroIsize::new(instance);
-            let display =
-                Display::new(WindowsDisplayHandle::new().into(), Some(window.0.into())).map_err(unavailable)?;
-            Ok(Connection { surface: None, display, window })
+            let display = Display::new(WindowsDisplayHandle::new().into(), Some(window.0.into()))
+                .map_err(unavailable)?;
+            Ok(Connection {
+                surface: None,
+                display,
+                window,
+            })
         }
     }
 }
@@ -91,13 +111,19 @@ impl Connection {
         config: &api::config::Config,
     ) -> Result<PossiblyCurrentContext> {
         // SAFETY: the surface is dropped before the window.
-        let surface = unsafe { window_surface(&self.display, config, self.window.0.into(), false) }?;
-        context.make_current(self.surface.insert(surface)).map_err(unavailable)
+        let surface =
+            unsafe { window_surface(&self.display, config, self.window.0.into(), false) }?;
+        context
+            .make_current(self.surface.insert(surface))
+            .map_err(unavailable)
     }
 
     /// Keeps the context current, without any of the user's windows.
     pub fn leave_surface(&self, context: &PossiblyCurrentContext) -> Result<()> {
-        self.surface.iter().try_for_each(|surface| context.make_current(surface)).map_err(unavailable)
+        self.surface
+            .iter()
+            .try_for_each(|surface| context.make_current(surface))
+            .map_err(unavailable)
     }
 }
 

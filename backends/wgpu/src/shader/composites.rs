@@ -7,8 +7,15 @@ use rspirv::dr::Instruction;
 use rspirv::spirv::Op;
 
 /// Writes what takes an instruction's place, if anything has to, and returns its result.
-pub(super) fn translate(writer: &mut Writer<'_>, index: &Index<'_>, instruction: &Instruction) -> Option<u32> {
-    let (ty, [a, b, c]) = (instruction.result_type?, [0, 1, 2].map(|at| id_operand(instruction, at)));
+pub(super) fn translate(
+    writer: &mut Writer<'_>,
+    index: &Index<'_>,
+    instruction: &Instruction,
+) -> Option<u32> {
+    let (ty, [a, b, c]) = (
+        instruction.result_type?,
+        [0, 1, 2].map(|at| id_operand(instruction, at)),
+    );
     match instruction.class.opcode {
         Op::CopyLogical => Some(convert(writer, index, a, [index.type_of(a), ty])),
         Op::Select if !parts(index, ty).is_empty() => Some(select(writer, index, ty, a, [b, c])),
@@ -20,13 +27,27 @@ pub(super) fn translate(writer: &mut Writer<'_>, index: &Index<'_>, instruction:
 fn convert(writer: &mut Writer<'_>, index: &Index<'_>, value: u32, [from, to]: [u32; 2]) -> u32 {
     let convert_part = |(position, (from, to))| {
         let part = component(writer, from, value, position);
-        if from == to { part } else { convert(writer, index, part, [from, to]) }
+        if from == to {
+            part
+        } else {
+            convert(writer, index, part, [from, to])
+        }
     };
-    let converted = Vec::from_iter((0..).zip(parts(index, from).into_iter().zip(parts(index, to))).map(convert_part));
+    let converted = Vec::from_iter(
+        (0..)
+            .zip(parts(index, from).into_iter().zip(parts(index, to)))
+            .map(convert_part),
+    );
     writer.apply(Op::CompositeConstruct, to, converted)
 }
 
-fn select(writer: &mut Writer<'_>, index: &Index<'_>, ty: u32, condition: u32, choices: [u32; 2]) -> u32 {
+fn select(
+    writer: &mut Writer<'_>,
+    index: &Index<'_>,
+    ty: u32,
+    condition: u32,
+    choices: [u32; 2],
+) -> u32 {
     let select_part = |(position, ty)| {
         let choices = choices.map(|choice| component(writer, ty, choice, position));
         select(writer, index, ty, condition, choices)

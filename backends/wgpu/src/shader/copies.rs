@@ -15,11 +15,19 @@ pub(super) struct Assignment {
 
 /// The types of the members, elements or columns of a type. Scalars and vectors have none.
 pub(super) fn parts(index: &Index<'_>, ty: u32) -> Vec<u32> {
-    let Some(ty) = index.definition(ty) else { return Vec::new() };
+    let Some(ty) = index.definition(ty) else {
+        return Vec::new();
+    };
     let count = match ty.class.opcode {
-        Op::TypeStruct => return (0..ty.operands.len()).map(|member| id_operand(ty, member)).collect(),
+        Op::TypeStruct => {
+            return (0..ty.operands.len())
+                .map(|member| id_operand(ty, member))
+                .collect();
+        }
         Op::TypeMatrix => literal_operand(ty, 1),
-        Op::TypeArray => index.definition(id_operand(ty, 1)).map_or(0, |length| literal_operand(length, 0)),
+        Op::TypeArray => index
+            .definition(id_operand(ty, 1))
+            .map_or(0, |length| literal_operand(length, 0)),
         _ => 0,
     };
     vec![id_operand(ty, 0); count as usize]
@@ -45,8 +53,8 @@ pub(super) fn insert(module: &mut Module, mut at_start: &[Assignment], at_end: &
 
 fn assign(writer: &mut Writer<'_>, assignments: &[Assignment]) {
     for Assignment { ty, from, to } in assignments {
-        let [from, to] =
-            [from, to].map(|(variable, steps)| writer.pointer(StorageClass::Private, *ty, *variable, steps));
+        let [from, to] = [from, to]
+            .map(|(variable, steps)| writer.pointer(StorageClass::Private, *ty, *variable, steps));
         let value = writer.apply(Op::Load, *ty, [from]);
         writer.store(to, value);
     }

@@ -7,35 +7,54 @@ use rspirv::spirv::{GlslStd450Op as Function, Op};
 
 /// The name in GLSL of such an operation.
 pub(super) fn name(index: &Index<'_>, instruction: &Instruction) -> Option<&'static str> {
-    Some(match (instruction.class.opcode, called(index, instruction)) {
-        (Op::IAddCarry, _) => "uaddCarry",
-        (Op::ISubBorrow, _) => "usubBorrow",
-        (Op::UMulExtended, _) => "umulExtended",
-        (Op::SMulExtended, _) => "imulExtended",
-        (_, Some(Function::Modf | Function::ModfStruct)) => "modf",
-        (_, Some(Function::Frexp | Function::FrexpStruct)) => "frexp",
-        _ => return None,
-    })
+    Some(
+        match (instruction.class.opcode, called(index, instruction)) {
+            (Op::IAddCarry, _) => "uaddCarry",
+            (Op::ISubBorrow, _) => "usubBorrow",
+            (Op::UMulExtended, _) => "umulExtended",
+            (Op::SMulExtended, _) => "imulExtended",
+            (_, Some(Function::Modf | Function::ModfStruct)) => "modf",
+            (_, Some(Function::Frexp | Function::FrexpStruct)) => "frexp",
+            _ => return None,
+        },
+    )
 }
 
 /// Writes what takes such an operation's place, and returns its result. All but `modf` need 32-bit numbers.
-pub(super) fn translate(writer: &mut Writer<'_>, index: &Index<'_>, instruction: &Instruction) -> Option<u32> {
+pub(super) fn translate(
+    writer: &mut Writer<'_>,
+    index: &Index<'_>,
+    instruction: &Instruction,
+) -> Option<u32> {
     name(index, instruction)?;
     let (result, function) = (instruction.result_type?, called(index, instruction));
-    let [a, b] = [0, 1].map(|at| id_operand(instruction, if function.is_some() { at + 2 } else { at }));
+    let [a, b] =
+        [0, 1].map(|at| id_operand(instruction, if function.is_some() { at + 2 } else { at }));
     // The older forms of the functions store their second result through `b`.
     let is_stored = index.opcode(result) != Op::TypeStruct;
-    let types = if is_stored { [result, index.pointee(b)] } else { [0, 1].map(|at| index.operand(result, at)) };
+    let types = if is_stored {
+        [result, index.pointee(b)]
+    } else {
+        [0, 1].map(|at| index.operand(result, at))
+    };
     let numeric = index.numeric(types[0])?;
     let [first, second] = match function {
-        Some(Function::Modf | Function::ModfStruct) => {
-            modf(writer, id_operand(instruction, 0), types[0], numeric.rows, a)
-        }
+        Some(Function::Modf | Function::ModfStruct) => modf(
+            writer,
+            id_operand(instruction, 0),
+            types[0],
+            numeric.rows,
+            a,
+        ),
         _ if numeric.scalar.size() != 4 => return None,
         _ => {
             let mut words = Words::new(writer, numeric.rows);
             let a = words.cast(a);
-            let pair = if function.is_some() { words.frexp(a) } else { words.integers(instruction.class.opcode, a, b) };
+            let pair = if function.is_some() {
+                words.frexp(a)
+            } else {
+                words.integers(instruction.class.opcode, a, b)
+            };
             [0, 1].map(|at| writer.apply(Op::Bitcast, types[at], [pair[at]]))
         }
     };
@@ -47,10 +66,21 @@ pub(super) fn translate(writer: &mut Writer<'_>, index: &Index<'_>, instruction:
 }
 
 fn modf(writer: &mut Writer<'_>, set: u32, ty: u32, len: u32, x: u32) -> [u32; 2] {
-    let call = [Operand::IdRef(set), Operand::LiteralExtInstInteger(Function::Trunc as u32), Operand::IdRef(x)];
-    let (whole, truth, zero) = (writer.add(Op::ExtInst, ty, call), truth(writer, len), zero(writer, ty));
+    let call = [
+        Operand::IdRef(set),
+        Operand::LiteralExtInstInteger(Function::Trunc as u32),
+        Operand::IdRef(x),
+    ];
+    let (whole, truth, zero) = (
+        writer.add(Op::ExtInst, ty, call),
+        truth(writer, len),
+        zero(writer, ty),
+    );
     // The difference alone would be NaN for an infinity.
-    let (is_whole, rest) = (writer.apply(Op::FOrdEqual, truth, [x, whole]), writer.apply(Op::FSub, ty, [x, whole]));
+    let (is_whole, rest) = (
+        writer.apply(Op::FOrdEqual, truth, [x, whole]),
+        writer.apply(Op::FSub, ty, [x, whole]),
+    );
     [writer.apply(Op::Select, ty, [is_whole, zero, rest]), whole]
 }
 
@@ -65,7 +95,12 @@ struct Words<'w, 'm> {
 impl<'w, 'm> Words<'w, 'm> {
     fn new(writer: &'w mut Writer<'m>, len: u32) -> Self {
         let uint = writer.module.integer_type(false);
-        Self { ty: vector(writer, uint, len), writer, uint, len }
+        Self {
+            ty: vector(writer, uint, len),
+            writer,
+            uint,
+            len,
+        }
     }
 
     fn cast(&mut self, value: u32) -> u32 {
@@ -75,7 +110,13 @@ impl<'w, 'm> Words<'w, 'm> {
     fn constant(&mut self, number: u32) -> u32 {
         let scalar = self.writer.constant(self.uint, number);
         let parts = vec![Operand::IdRef(scalar); self.len as usize];
-        if self.len == 1 { scalar } else { self.writer.module.declare(Op::ConstantComposite, Some(self.ty), parts) }
+        if self.len == 1 {
+            scalar
+        } else {
+            self.writer
+                .module
+                .declare(Op::ConstantComposite, Some(self.ty), parts)
+        }
     }
 
     fn apply(&mut self, opcode: Op, a: u32, b: u32) -> u32 {
@@ -90,7 +131,8 @@ impl<'w, 'm> Words<'w, 'm> {
     fn if_less(&mut self, a: u32, b: u32, [then, otherwise]: [u32; 2]) -> u32 {
         let truth = truth(self.writer, self.len);
         let is_less = self.writer.apply(Op::ULessThan, truth, [a, b]);
-        self.writer.apply(Op::Select, self.ty, [is_less, then, otherwise])
+        self.writer
+            .apply(Op::Select, self.ty, [is_less, then, otherwise])
     }
 
     /// The low word and the high word of a sum, difference or product.
@@ -102,12 +144,18 @@ impl<'w, 'm> Words<'w, 'm> {
                 [sum, self.if_less(sum, a, flag)]
             }
             Op::ISubBorrow => [self.apply(Op::ISub, a, b), self.if_less(a, b, flag)],
-            _ => [self.apply(Op::IMul, a, b), self.high_product(a, b, opcode == Op::SMulExtended)],
+            _ => [
+                self.apply(Op::IMul, a, b),
+                self.high_product(a, b, opcode == Op::SMulExtended),
+            ],
         }
     }
 
     fn halves(&mut self, word: u32) -> [u32; 2] {
-        [self.with_constant(Op::BitwiseAnd, word, 0xFFFF), self.with_constant(Op::ShiftRightLogical, word, 16)]
+        [
+            self.with_constant(Op::BitwiseAnd, word, 0xFFFF),
+            self.with_constant(Op::ShiftRightLogical, word, 16),
+        ]
     }
 
     fn multiply_add(&mut self, a: u32, b: u32, added: u32) -> u32 {

@@ -8,7 +8,11 @@ use rspirv::spirv::{Op, StorageClass};
 pub(super) fn leave_zeroing_to_wgpu(module: &mut Module) -> bool {
     let index = Index::new(module);
     let holders = super::pointers::holders_of_atomics(&index);
-    let is_shared = |id| index.variables().any(|variable| variable == (id, StorageClass::Workgroup));
+    let is_shared = |id| {
+        index
+            .variables()
+            .any(|variable| variable == (id, StorageClass::Workgroup))
+    };
     let is_zeroing = |code: &&Instruction| {
         let [target, value] = [0, 1].map(|position| id_operand(code, position));
         code.class.opcode == Op::Store
@@ -17,7 +21,12 @@ pub(super) fn leave_zeroing_to_wgpu(module: &mut Module) -> bool {
             && index.opcode(value) == Op::ConstantNull
     };
     let stores: Vec<Instruction> = index.code().filter(is_zeroing).cloned().collect();
-    for block in module.0.functions.iter_mut().flat_map(|function| &mut function.blocks) {
+    for block in module
+        .0
+        .functions
+        .iter_mut()
+        .flat_map(|function| &mut function.blocks)
+    {
         block.instructions.retain(|code| !stores.contains(code));
     }
     !stores.is_empty()

@@ -31,13 +31,23 @@ fn place_of_default(
             if block != start && block != merge && (block == default || position(block).is_some()) {
                 return Some(block);
             }
-            let exit = blocks.get(&block).filter(|_| seen.insert(block)).and_then(|block| block.instructions.last());
+            let exit = blocks
+                .get(&block)
+                .filter(|_| seen.insert(block))
+                .and_then(|block| block.instructions.last());
             pending.extend(exit.into_iter().flat_map(ids));
         }
         None
     };
     let next = position(default).or_else(|| position(falls_into(default)?));
-    next.or_else(|| Some(cases.iter().position(|&(_, block)| falls_into(block) == Some(default))? + 1))
+    next.or_else(|| {
+        Some(
+            cases
+                .iter()
+                .position(|&(_, block)| falls_into(block) == Some(default))?
+                + 1,
+        )
+    })
 }
 
 /// naga puts the default last, whatever falls into or out of it. Such a default becomes a numbered case.
@@ -46,10 +56,19 @@ pub(super) fn number_defaults(module: &mut Module) {
     let index = Index::new(&original);
     let blocks = super::blocks_by_label(&original);
     let misplaced = |(&header, block): (&u32, &&Block)| {
-        let [.., merge, switch] = &block.instructions[..] else { return None };
+        let [.., merge, switch] = &block.instructions[..] else {
+            return None;
+        };
         let (default, merge) = (id_operand(switch, 1), id_operand(merge, 0));
-        let cases = cases(switch).filter(|_| switch.class.opcode == Op::Switch && default != merge)?;
-        Some((merge, (place_of_default(&blocks, header, [default, merge], &cases)?, cases)))
+        let cases =
+            cases(switch).filter(|_| switch.class.opcode == Op::Switch && default != merge)?;
+        Some((
+            merge,
+            (
+                place_of_default(&blocks, header, [default, merge], &cases)?,
+                cases,
+            ),
+        ))
     };
     let mut by_merge: HashMap<u32, (usize, Cases)> = blocks.iter().filter_map(misplaced).collect();
     module.rewrite_code(|writer, mut instruction| {
@@ -58,7 +77,14 @@ pub(super) fn number_defaults(module: &mut Module) {
         {
             if let Some((place, cases)) = by_merge.remove(&id_operand(&header, 0)) {
                 let ty = index.type_of(id_operand(&instruction, 0));
-                instruction.operands = renumber(writer, &instruction, ty, id_operand(&header, 0), place, cases);
+                instruction.operands = renumber(
+                    writer,
+                    &instruction,
+                    ty,
+                    id_operand(&header, 0),
+                    place,
+                    cases,
+                );
             }
             writer.code.push(header);
         }
@@ -75,7 +101,9 @@ fn renumber(
     place: usize,
     mut cases: Cases,
 ) -> Vec<Operand> {
-    let spare = (0..).find(|&spare| cases.iter().all(|&(value, _)| value != spare)).unwrap_or_default();
+    let spare = (0..)
+        .find(|&spare| cases.iter().all(|&(value, _)| value != spare))
+        .unwrap_or_default();
     let (truth, selector) = (super::arithmetic::truth(writer, 1), id_operand(switch, 0));
     let mut chosen = writer.constant(ty, spare);
     for &(value, _) in &cases {
@@ -84,8 +112,14 @@ fn renumber(
         chosen = writer.apply(Op::Select, ty, [matches, value, chosen]);
     }
     cases.insert(place, (spare, id_operand(switch, 1)));
-    let cases = cases.into_iter().flat_map(|(value, block)| [Operand::LiteralBit32(value), Operand::IdRef(block)]);
-    [chosen, merge].map(Operand::IdRef).into_iter().chain(cases).collect()
+    let cases = cases
+        .into_iter()
+        .flat_map(|(value, block)| [Operand::LiteralBit32(value), Operand::IdRef(block)]);
+    [chosen, merge]
+        .map(Operand::IdRef)
+        .into_iter()
+        .chain(cases)
+        .collect()
 }
 
 /// naga miscounts where a case falls to, if an empty case comes before it. So there none stays empty.
@@ -97,12 +131,17 @@ pub(super) fn fill_empty_cases(module: &mut naga::Module) {
             match statement {
                 Statement::Block(inner) => pending.push(inner),
                 Statement::If { accept, reject, .. } => pending.extend([accept, reject]),
-                Statement::Loop { body, continuing, .. } => pending.extend([body, continuing]),
+                Statement::Loop {
+                    body, continuing, ..
+                } => pending.extend([body, continuing]),
                 Statement::Switch { cases, .. } => {
-                    let falls = cases.iter().any(|case| case.fall_through && !case.body.is_empty());
+                    let falls = cases
+                        .iter()
+                        .any(|case| case.fall_through && !case.body.is_empty());
                     for case in cases {
                         if falls && case.body.is_empty() {
-                            case.body.push(Statement::Block(naga::Block::new()), naga::Span::UNDEFINED);
+                            case.body
+                                .push(Statement::Block(naga::Block::new()), naga::Span::UNDEFINED);
                         }
                         pending.push(&mut case.body);
                     }

@@ -29,32 +29,56 @@ struct Scratch { source: u32, destination: u32, size: u32, unused: u32, words: a
 }";
 
 impl Encoder<'_> {
-    pub(crate) fn copy(&mut self, (from, source): Place<'_>, (to, destination): Place<'_>, mut size: u64) {
+    pub(crate) fn copy(
+        &mut self,
+        (from, source): Place<'_>,
+        (to, destination): Place<'_>,
+        mut size: u64,
+    ) {
         if to.usage().contains(BufferUsages::MAP_READ) {
             // Nothing that matters follows a readback in its staging buffer.
             size = size.next_multiple_of(if source % 4 == 0 { 4 } else { 1 });
         }
         if (source | destination | size).is_multiple_of(4) && from != to {
-            return self.raw.copy_buffer_to_buffer(from, source, to, destination, size);
+            return self
+                .raw
+                .copy_buffer_to_buffer(from, source, to, destination, size);
         }
         for done in (0..size).step_by(MAX_PIECE as usize) {
-            self.copy_through_scratch((from, source + done), (to, destination + done), MAX_PIECE.min(size - done));
+            self.copy_through_scratch(
+                (from, source + done),
+                (to, destination + done),
+                MAX_PIECE.min(size - done),
+            );
         }
     }
 
     /// Brings the words around both ranges into one buffer, moves the bytes there, and sends the result back.
-    fn copy_through_scratch(&mut self, (from, source): Place<'_>, (to, destination): Place<'_>, size: u64) {
+    fn copy_through_scratch(
+        &mut self,
+        (from, source): Place<'_>,
+        (to, destination): Place<'_>,
+        size: u64,
+    ) {
         let around = |offset: u64| (offset & !3, (offset % 4 + size).next_multiple_of(4));
         let ((from_start, from_size), (to_start, to_size)) = (around(source), around(destination));
         let (driver, result) = (self.driver, HEADER + from_size);
-        let scratch = driver.raw_buffer("", result + to_size, BufferUsages::STORAGE | BufferUsages::COPY_SRC);
-        self.raw.copy_buffer_to_buffer(from, from_start, &scratch, HEADER, from_size);
+        let scratch = driver.raw_buffer(
+            "",
+            result + to_size,
+            BufferUsages::STORAGE | BufferUsages::COPY_SRC,
+        );
+        self.raw
+            .copy_buffer_to_buffer(from, from_start, &scratch, HEADER, from_size);
         if (source | destination | size).is_multiple_of(4) {
-            return self.raw.copy_buffer_to_buffer(&scratch, HEADER, to, destination, size);
+            return self
+                .raw
+                .copy_buffer_to_buffer(&scratch, HEADER, to, destination, size);
         }
         if to.usage().contains(BufferUsages::COPY_SRC) {
             for edge in [0, to_size - 4] {
-                self.raw.copy_buffer_to_buffer(to, to_start + edge, &scratch, result + edge, 4);
+                self.raw
+                    .copy_buffer_to_buffer(to, to_start + edge, &scratch, result + edge, 4);
             }
         }
         let header = [source % 4, from_size + destination % 4, size, 0].map(|value| value as u32);
@@ -63,24 +87,38 @@ impl Encoder<'_> {
         let pipeline = driver.byte_mover.get_or_init(|| {
             let module = &crate::shader::built_in(&driver.device, MOVE_BYTES);
             let (label, layout, entry_point, compilation_options, cache) = Default::default();
-            let desc =
-                wgpu::ComputePipelineDescriptor { label, layout, module, entry_point, compilation_options, cache };
+            let desc = wgpu::ComputePipelineDescriptor {
+                label,
+                layout,
+                module,
+                entry_point,
+                compilation_options,
+                cache,
+            };
             driver.device.create_compute_pipeline(&desc)
         });
         let (layout, entries) = (
             &pipeline.get_bind_group_layout(0),
-            &[wgpu::BindGroupEntry { binding: 0, resource: scratch.as_entire_binding() }],
+            &[wgpu::BindGroupEntry {
+                binding: 0,
+                resource: scratch.as_entire_binding(),
+            }],
         );
         let mut pass = self.raw.begin_compute_pass(&Default::default());
         pass.set_pipeline(pipeline);
         pass.set_bind_group(
             0,
-            &driver.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries }),
+            &driver.device.create_bind_group(&wgpu::BindGroupDescriptor {
+                label: None,
+                layout,
+                entries,
+            }),
             &[],
         );
         pass.dispatch_workgroups((to_size / 4).div_ceil(WORKGROUP_SIZE) as u32, 1, 1);
         drop(pass);
-        self.raw.copy_buffer_to_buffer(&scratch, result, to, to_start, to_size);
+        self.raw
+            .copy_buffer_to_buffer(&scratch, result, to, to_start, to_size);
     }
 
     pub(crate) fn fill(&mut self, (to, offset): Place<'_>, size: u64, value: u32) {
@@ -89,9 +127,14 @@ impl Encoder<'_> {
         }
         let piece = size.min(MAX_PIECE);
         let pattern = self.driver.raw_buffer("", piece, BufferUsages::COPY_SRC);
-        self.driver.write(&pattern, 0, bytemuck::cast_slice(&vec![value; piece as usize / 4]));
+        self.driver.write(
+            &pattern,
+            0,
+            bytemuck::cast_slice(&vec![value; piece as usize / 4]),
+        );
         for done in (0..size).step_by(piece as usize) {
-            self.raw.copy_buffer_to_buffer(&pattern, 0, to, offset + done, piece.min(size - done));
+            self.raw
+                .copy_buffer_to_buffer(&pattern, 0, to, offset + done, piece.min(size - done));
         }
     }
 }

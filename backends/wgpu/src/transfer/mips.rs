@@ -51,15 +51,36 @@ impl Downsampler {
         }
     }
 
-    fn pipeline(&self, device: &wgpu::Device, format: wgpu::TextureFormat, is_volume: bool) -> wgpu::RenderPipeline {
+    fn pipeline(
+        &self,
+        device: &wgpu::Device,
+        format: wgpu::TextureFormat,
+        is_volume: bool,
+    ) -> wgpu::RenderPipeline {
         let create = || {
-            let (module, entry_point) = (&self.module, Some(if is_volume { "from_volume" } else { "from_picture" }));
-            let (label, layout, primitive, depth_stencil, multisample, multiview_mask, cache) = Default::default();
-            let vertex =
-                wgpu::VertexState { module, entry_point: None, compilation_options: Default::default(), buffers: &[] };
+            let (module, entry_point) = (
+                &self.module,
+                Some(if is_volume {
+                    "from_volume"
+                } else {
+                    "from_picture"
+                }),
+            );
+            let (label, layout, primitive, depth_stencil, multisample, multiview_mask, cache) =
+                Default::default();
+            let vertex = wgpu::VertexState {
+                module,
+                entry_point: None,
+                compilation_options: Default::default(),
+                buffers: &[],
+            };
             let targets = &[Some(format.into())];
-            let fragment =
-                Some(wgpu::FragmentState { module, entry_point, compilation_options: Default::default(), targets });
+            let fragment = Some(wgpu::FragmentState {
+                module,
+                entry_point,
+                compilation_options: Default::default(),
+                targets,
+            });
             device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
                 label,
                 layout,
@@ -72,19 +93,37 @@ impl Downsampler {
                 cache,
             })
         };
-        self.pipelines.lock().entry((format, is_volume)).or_insert_with(create).clone()
+        self.pipelines
+            .lock()
+            .entry((format, is_volume))
+            .or_insert_with(create)
+            .clone()
     }
 }
 
 impl Encoder<'_> {
     pub(crate) fn downsample(&mut self, texture: &wgpu::Texture, level: u32) {
-        let (device, is_volume) = (&self.driver.device, texture.dimension() == wgpu::TextureDimension::D3);
-        let downsampler = self.driver.downsampler.get_or_init(|| Downsampler::new(device));
+        let (device, is_volume) = (
+            &self.driver.device,
+            texture.dimension() == wgpu::TextureDimension::D3,
+        );
+        let downsampler = self
+            .driver
+            .downsampler
+            .get_or_init(|| Downsampler::new(device));
         let pipeline = downsampler.pipeline(device, texture.format(), is_volume);
-        for layer in 0..texture.size().mip_level_size(level, texture.dimension()).depth_or_array_layers {
+        for layer in 0..texture
+            .size()
+            .mip_level_size(level, texture.dimension())
+            .depth_or_array_layers
+        {
             let view = |base_mip_level, usage| {
                 texture.create_view(&wgpu::TextureViewDescriptor {
-                    dimension: Some(if is_volume { TextureViewDimension::D3 } else { TextureViewDimension::D2 }),
+                    dimension: Some(if is_volume {
+                        TextureViewDimension::D3
+                    } else {
+                        TextureViewDimension::D2
+                    }),
                     usage: Some(usage),
                     base_mip_level,
                     mip_level_count: Some(1),
@@ -93,11 +132,19 @@ impl Encoder<'_> {
                     ..Default::default()
                 })
             };
-            let (source, view) =
-                (&view(level - 1, TextureUsages::TEXTURE_BINDING), &view(level, TextureUsages::RENDER_ATTACHMENT));
+            let (source, view) = (
+                &view(level - 1, TextureUsages::TEXTURE_BINDING),
+                &view(level, TextureUsages::RENDER_ATTACHMENT),
+            );
             let entries = &[
-                wgpu::BindGroupEntry { binding: 0, resource: wgpu::BindingResource::Sampler(&downsampler.sampler) },
-                wgpu::BindGroupEntry { binding: 1, resource: wgpu::BindingResource::TextureView(source) },
+                wgpu::BindGroupEntry {
+                    binding: 0,
+                    resource: wgpu::BindingResource::Sampler(&downsampler.sampler),
+                },
+                wgpu::BindGroupEntry {
+                    binding: 1,
+                    resource: wgpu::BindingResource::TextureView(source),
+                },
             ];
             let group = device.create_bind_group(&wgpu::BindGroupDescriptor {
                 label: None,
@@ -105,8 +152,12 @@ impl Encoder<'_> {
                 entries,
             });
             let depth_slice = is_volume.then_some(layer);
-            let color =
-                wgpu::RenderPassColorAttachment { view, depth_slice, resolve_target: None, ops: Default::default() };
+            let color = wgpu::RenderPassColorAttachment {
+                view,
+                depth_slice,
+                resolve_target: None,
+                ops: Default::default(),
+            };
             let mut pass = self.raw.begin_render_pass(&wgpu::RenderPassDescriptor {
                 color_attachments: &[Some(color)],
                 ..Default::default()

@@ -1,6 +1,8 @@
 //! Reflection as JSON. Programs read its names, so each is spelled out here and never changes.
 
-use rhi::reflect::{DataType, Reflection, Resource, ResourceKind, SampleType, TextureType, Varying};
+use rhi::reflect::{
+    DataType, Reflection, Resource, ResourceKind, SampleType, TextureType, Varying,
+};
 use rhi::{Feature, Scalar, Shader, Stage, TextureKind};
 use serde_json::{Value, json};
 
@@ -62,14 +64,25 @@ fn layout(ty: &DataType) -> Value {
             (described["matrix_stride"], described["row_major"]) =
                 (json!(numeric.matrix_stride), json!(numeric.row_major));
         }
-        DataType::Array { element, len, stride, .. } => {
-            (described["length"], described["stride"], described["element"]) =
-                (json!(len), json!(stride), layout(element));
+        DataType::Array {
+            element,
+            len,
+            stride,
+            ..
+        } => {
+            (
+                described["length"],
+                described["stride"],
+                described["element"],
+            ) = (json!(len), json!(stride), layout(element));
         }
         DataType::Struct { members, .. } => {
-            let members = members
-                .iter()
-                .map(|member| merged(json!({ "name": member.name, "offset": member.offset }), layout(&member.ty)));
+            let members = members.iter().map(|member| {
+                merged(
+                    json!({ "name": member.name, "offset": member.offset }),
+                    layout(&member.ty),
+                )
+            });
             described["members"] = members.collect();
         }
         _ => {}
@@ -78,17 +91,38 @@ fn layout(ty: &DataType) -> Value {
 }
 
 fn merged(first: Value, second: Value) -> Value {
-    let fields = |value| if let Value::Object(fields) = value { fields } else { Default::default() };
+    let fields = |value| {
+        if let Value::Object(fields) = value {
+            fields
+        } else {
+            Default::default()
+        }
+    };
     Value::Object(fields(first).into_iter().chain(fields(second)).collect())
 }
 
 fn binding(resource: &Resource) -> Value {
-    let Resource { name, instance_name, set, binding, count, used, read, written, .. } = resource;
+    let Resource {
+        name,
+        instance_name,
+        set,
+        binding,
+        count,
+        used,
+        read,
+        written,
+        ..
+    } = resource;
     let details = match &resource.kind {
-        ResourceKind::SampledTexture(ty) | ResourceKind::Texture(ty) | ResourceKind::StorageTexture(ty) => {
+        ResourceKind::SampledTexture(ty)
+        | ResourceKind::Texture(ty)
+        | ResourceKind::StorageTexture(ty) => {
             json!({ "texture": texture(ty) })
         }
-        kind => kind.block().map(|block| json!({ "block": layout(&block.ty) })).unwrap_or_default(),
+        kind => kind
+            .block()
+            .map(|block| json!({ "block": layout(&block.ty) }))
+            .unwrap_or_default(),
     };
     let common = json!({
         "name": name, "instance_name": instance_name, "set": set, "binding": binding, "kind": kind_name(&resource.kind),

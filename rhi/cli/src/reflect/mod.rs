@@ -20,19 +20,35 @@ pub struct Arguments {
     options: crate::bake::Options,
 }
 
-pub fn run(Arguments { file, json, options }: Arguments, output: &mut dyn Write) -> Result<ExitCode> {
+pub fn run(
+    Arguments {
+        file,
+        json,
+        options,
+    }: Arguments,
+    output: &mut dyn Write,
+) -> Result<ExitCode> {
     let shader = match is_package(&file) {
         false => options.baker(&[file]).bake()?,
         true if options == Default::default() => Shader::load(&file)?,
         true => {
-            return Err(format!("{}: a package is already baked, so it takes no baking options", file.display()).into());
+            return Err(format!(
+                "{}: a package is already baked, so it takes no baking options",
+                file.display()
+            )
+            .into());
         }
     };
     if json {
         writeln!(output, "{:#}", json::describe(&shader))?;
     } else {
-        shader.entry_points().try_for_each(|reflection| write_entry_point(reflection, output))?;
-        shader.warnings().iter().try_for_each(|warning| writeln!(output, "warning: {warning}"))?;
+        shader
+            .entry_points()
+            .try_for_each(|reflection| write_entry_point(reflection, output))?;
+        shader
+            .warnings()
+            .iter()
+            .try_for_each(|warning| writeln!(output, "warning: {warning}"))?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -40,9 +56,14 @@ pub fn run(Arguments { file, json, options }: Arguments, output: &mut dyn Write)
 /// A package may have any name, and a damaged one may have lost its first bytes.
 fn is_package(file: &Path) -> bool {
     let mut start = [0; 8];
-    let is_marked =
-        std::fs::File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"RHISHADR";
-    is_marked || file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rhi"))
+    let is_marked = std::fs::File::open(file)
+        .and_then(|mut file| file.read_exact(&mut start))
+        .is_ok()
+        && start == *b"RHISHADR";
+    is_marked
+        || file
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("rhi"))
 }
 
 fn access(resource: &Resource) -> &'static str {
@@ -55,7 +76,11 @@ fn access(resource: &Resource) -> &'static str {
 }
 
 fn write_entry_point(reflection: &Reflection, output: &mut dyn Write) -> std::io::Result<()> {
-    writeln!(output, "{} entry point `{}`", reflection.stage, reflection.entry_point)?;
+    writeln!(
+        output,
+        "{} entry point `{}`",
+        reflection.stage, reflection.entry_point
+    )?;
     if reflection.stage == Stage::Compute {
         let [x, y, z] = reflection.workgroup_size;
         writeln!(
@@ -64,23 +89,54 @@ fn write_entry_point(reflection: &Reflection, output: &mut dyn Write) -> std::io
             reflection.shared_memory_size
         )?;
     }
-    reflection.required_features.iter().try_for_each(|feature| writeln!(output, "  needs {feature}"))?;
+    reflection
+        .required_features
+        .iter()
+        .try_for_each(|feature| writeln!(output, "  needs {feature}"))?;
     for constant in &reflection.constants {
-        writeln!(output, "  constant {}: {} {} = {}", constant.id, constant.ty, constant.name, constant.default)?;
+        writeln!(
+            output,
+            "  constant {}: {} {} = {}",
+            constant.id, constant.ty, constant.name, constant.default
+        )?;
     }
-    for (direction, varyings) in [("input", &reflection.inputs), ("output", &reflection.outputs)] {
-        varyings.iter().try_for_each(|Varying { name, location, ty, .. }| {
-            writeln!(output, "  {direction} {location}: {ty} {name}")
-        })?;
+    for (direction, varyings) in [
+        ("input", &reflection.inputs),
+        ("output", &reflection.outputs),
+    ] {
+        varyings.iter().try_for_each(
+            |Varying {
+                 name, location, ty, ..
+             }| { writeln!(output, "  {direction} {location}: {ty} {name}") },
+        )?;
     }
-    for resource @ Resource { set, binding, kind, name, count, .. } in &reflection.resources {
-        let length = if *count > 1 { format!("[{count}]") } else { String::new() };
-        writeln!(output, "  set {set}, binding {binding}: {kind} {name}{length}, {}", access(resource))?;
-        kind.block().into_iter().try_for_each(|block| write_members(&block.ty, 4, output))?;
-    }
-    for (title, block) in
-        [("loose uniforms", &reflection.loose_uniforms), ("push constants", &reflection.push_constants)]
+    for resource @ Resource {
+        set,
+        binding,
+        kind,
+        name,
+        count,
+        ..
+    } in &reflection.resources
     {
+        let length = if *count > 1 {
+            format!("[{count}]")
+        } else {
+            String::new()
+        };
+        writeln!(
+            output,
+            "  set {set}, binding {binding}: {kind} {name}{length}, {}",
+            access(resource)
+        )?;
+        kind.block()
+            .into_iter()
+            .try_for_each(|block| write_members(&block.ty, 4, output))?;
+    }
+    for (title, block) in [
+        ("loose uniforms", &reflection.loose_uniforms),
+        ("push constants", &reflection.push_constants),
+    ] {
         if let Some(block) = block {
             writeln!(output, "  {title}, {} bytes", block.ty.size())?;
             write_members(&block.ty, 4, output)?;
@@ -110,9 +166,15 @@ fn write_members(ty: &DataType, indent: usize, output: &mut dyn Write) -> std::i
 
 fn strides(ty: &DataType) -> String {
     match ty {
-        DataType::Array { element, stride, .. } => format!(", stride {stride}{}", strides(element)),
+        DataType::Array {
+            element, stride, ..
+        } => format!(", stride {stride}{}", strides(element)),
         DataType::Numeric(numeric) if numeric.columns > 1 => {
-            format!(", {} stride {}", if numeric.row_major { "row" } else { "column" }, numeric.matrix_stride)
+            format!(
+                ", {} stride {}",
+                if numeric.row_major { "row" } else { "column" },
+                numeric.matrix_stride
+            )
         }
         _ => String::new(),
     }

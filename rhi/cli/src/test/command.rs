@@ -41,7 +41,11 @@ pub struct ClearValues {
 
 pub enum Geometry {
     Rect([[f32; 3]; 4]),
-    Arrays { vertices: Range<u32>, instances: u32, is_indexed: bool },
+    Arrays {
+        vertices: Range<u32>,
+        instances: u32,
+        is_indexed: bool,
+    },
 }
 
 pub struct Parser {
@@ -61,7 +65,10 @@ const SSBO: usize = 1;
 const UBO: usize = 2;
 
 fn default_layout(kind: usize) -> Layout {
-    Layout { is_std140: kind == UBO, is_row_major: false }
+    Layout {
+        is_std140: kind == UBO,
+        is_row_major: false,
+    }
 }
 
 impl Parser {
@@ -69,7 +76,11 @@ impl Parser {
         Self {
             buffers: HashMap::new(),
             size,
-            clear: ClearValues { color: [0.0; 4], depth: 1.0, stencil: 0 },
+            clear: ClearValues {
+                color: [0.0; 4],
+                depth: 1.0,
+                stencil: 0,
+            },
             tolerance: Tolerance::DEFAULT,
             properties: Properties::DEFAULT,
             layouts: [PUSH, SSBO, UBO].map(default_layout),
@@ -81,7 +92,9 @@ impl Parser {
         let words = &mut line;
         let command = match words.word()? {
             "clear" if words.peek().is_none() => Command::Clear(self.clear),
-            "compute" if !words.eat("group") && !words.eat("entrypoint") => Command::Compute(words.numbers()?),
+            "compute" if !words.eat("group") && !words.eat("entrypoint") => {
+                Command::Compute(words.numbers()?)
+            }
             "draw" => self.draw(words)?,
             "relative" if words.eat("probe") => self.probe_pixels(words, true)?,
             "probe" if words.eat("ssbo") => self.probe_buffer(words)?,
@@ -94,30 +107,51 @@ impl Parser {
                 self.write(slot, if name == "ubo" { UBO } else { SSBO }, words)?
             }
             "texture" if words.eat("rgbw") => {
-                let (unit, size, name) = (words.number()?, words.numbers()?, words.next().unwrap_or("GL_RGBA8"));
+                let (unit, size, name) = (
+                    words.number()?,
+                    words.numbers()?,
+                    words.next().unwrap_or("GL_RGBA8"),
+                );
                 self.texture_formats.insert(unit, name.into());
                 Command::Texture(unit, size, texture_format(name)?)
             }
             "fb" if words.eat("tex 2d") => Command::Framebuffer(words.number()?),
-            name => return self.setting(name, words).and_then(|()| line.end()).map(|()| None),
+            name => {
+                return self
+                    .setting(name, words)
+                    .and_then(|()| line.end())
+                    .map(|()| None);
+            }
         };
         line.end().map(|()| Some(command))
     }
 
     fn setting(&mut self, name: &str, words: &mut Words<'_>) -> Outcome {
-        let buffer_kind = ["push", "ssbo", "ubo"].iter().position(|&kind| kind == name);
+        let buffer_kind = ["push", "ssbo", "ubo"]
+            .iter()
+            .position(|&kind| kind == name);
         match (name, buffer_kind) {
-            (_, Some(kind)) if words.eat("layout") => self.layouts[kind] = Layout::parse(words, default_layout(kind))?,
-            (_, Some(_)) if words.peek() == Some("array") => skip!("arrays of buffers are not known"),
+            (_, Some(kind)) if words.eat("layout") => {
+                self.layouts[kind] = Layout::parse(words, default_layout(kind))?
+            }
+            (_, Some(_)) if words.peek() == Some("array") => {
+                skip!("arrays of buffers are not known")
+            }
             (_, Some(_)) => self.reserve(parse_slot(words)?, words.number()?),
             ("clear", _) if words.eat("color") => self.clear.color = words.numbers()?,
             ("clear", _) if words.eat("depth") => self.clear.depth = words.number()?,
             ("clear", _) if words.eat("stencil") => self.clear.stencil = words.number()?,
             ("tolerance", _) => self.tolerance = Tolerance::parse(words)?,
-            ("patch", _) if words.eat("parameter vertices") => self.properties.patch_size = words.number()?,
+            ("patch", _) if words.eat("parameter vertices") => {
+                self.properties.patch_size = words.number()?
+            }
             ("image", _) if words.eat("texture") => {
                 let (unit, format) = (words.number()?, words.word()?);
-                if self.texture_formats.get(&unit).is_none_or(|own| own != format) {
+                if self
+                    .texture_formats
+                    .get(&unit)
+                    .is_none_or(|own| own != format)
+                {
                     skip!("an image has the format of its texture");
                 }
             }
@@ -142,7 +176,9 @@ impl Parser {
 
     fn uniform(&mut self, words: &mut Words<'_>) -> Outcome<Command> {
         let (ty, place) = (parse_type(words.word()?)?, words.word()?);
-        let Ok(offset) = number(place) else { return Ok(Command::Uniform(place.into(), parse_scalars(words, ty)?)) };
+        let Ok(offset) = number(place) else {
+            return Ok(Command::Uniform(place.into(), parse_scalars(words, ty)?));
+        };
         let values = Values::parse(words, ty, offset, self.layouts[PUSH])?;
         if values.range().end > MAX_PUSH_CONSTANTS as u64 {
             fail!("push constants end at byte {MAX_PUSH_CONSTANTS}");
@@ -157,16 +193,34 @@ impl Parser {
         }
         let is_option = |word: &&str| ["ortho", "patch", "indexed", "instanced"].contains(word);
         let options: Vec<&str> =
-            std::iter::from_fn(|| words.peek().filter(is_option).and_then(|_| words.next())).collect();
+            std::iter::from_fn(|| words.peek().filter(is_option).and_then(|_| words.next()))
+                .collect();
         if is_rect {
             let [x, y, width, height] = words.numbers::<f32, 4>()?;
             let clip = |n: f32, axis: usize| {
-                if options.contains(&"ortho") { 2.0 * n / self.size[axis] as f32 - 1.0 } else { n }
+                if options.contains(&"ortho") {
+                    2.0 * n / self.size[axis] as f32 - 1.0
+                } else {
+                    n
+                }
             };
-            let corners = [(x, y), (x + width, y), (x, y + height), (x + width, y + height)]
-                .map(|(x, y)| [clip(x, 0), clip(y, 1), 0.0]);
-            let topology = if options.contains(&"patch") { Topology::Patches(4) } else { Topology::TriangleStrip };
-            return Ok(Command::Draw(Geometry::Rect(corners), topology, self.properties));
+            let corners = [
+                (x, y),
+                (x + width, y),
+                (x, y + height),
+                (x + width, y + height),
+            ]
+            .map(|(x, y)| [clip(x, 0), clip(y, 1), 0.0]);
+            let topology = if options.contains(&"patch") {
+                Topology::Patches(4)
+            } else {
+                Topology::TriangleStrip
+            };
+            return Ok(Command::Draw(
+                Geometry::Rect(corners),
+                topology,
+                self.properties,
+            ));
         }
         let topology = match words.word()?.trim_start_matches("GL_") {
             "POINT_LIST" | "POINTS" => Topology::Points,
@@ -179,7 +233,11 @@ impl Parser {
             other => skip!("the topology `{other}` is not known"),
         };
         let [first, count] = words.numbers::<u32, 2>()?;
-        let instances = if options.contains(&"instanced") { words.number()? } else { 1 };
+        let instances = if options.contains(&"instanced") {
+            words.number()?
+        } else {
+            1
+        };
         let geometry = Geometry::Arrays {
             vertices: first..first.saturating_add(count),
             instances,
@@ -189,13 +247,21 @@ impl Parser {
     }
 
     fn probe_buffer(&self, words: &mut Words<'_>) -> Outcome<Command> {
-        let (ty, slot, offset, comparison) =
-            (parse_type(words.word()?)?, parse_slot(words)?, words.number()?, words.word()?);
+        let (ty, slot, offset, comparison) = (
+            parse_type(words.word()?)?,
+            parse_slot(words)?,
+            words.number()?,
+            words.word()?,
+        );
         accepted_orders(comparison)?;
         let expected = Values::parse(words, ty, offset, self.layouts[SSBO])?;
         Ok(Command::ProbeBuffer(
             slot,
-            BufferProbe { comparison: comparison.into(), expected, tolerance: self.tolerance },
+            BufferProbe {
+                comparison: comparison.into(),
+                expected,
+                tolerance: self.tolerance,
+            },
         ))
     }
 
@@ -205,8 +271,16 @@ impl Parser {
             name @ ("rgb" | "rgba") => name.len(),
             other => skip!("the probe `{other}` is not known"),
         };
-        let mut numbers = |count| (0..count).map(|_| words.number()).collect::<Outcome<Vec<f64>>>();
-        let place = if is_all { vec![0.0, 0.0, 1.0, 1.0] } else { numbers(if is_rect { 4 } else { 2 })? };
+        let mut numbers = |count| {
+            (0..count)
+                .map(|_| words.number())
+                .collect::<Outcome<Vec<f64>>>()
+        };
+        let place = if is_all {
+            vec![0.0, 0.0, 1.0, 1.0]
+        } else {
+            numbers(if is_rect { 4 } else { 2 })?
+        };
         let color = numbers(channels)?;
         if channels == 3 && words.peek().is_some() {
             // piglit's generators give an alpha that its runner ignores.

@@ -30,34 +30,59 @@ impl Format {
     pub fn parse(name: &str) -> Outcome<Self> {
         use Encoding::*;
         let mut parts = name.trim_start_matches("VK_FORMAT_").split('_');
-        let (letters, encoding, is_packed) =
-            (parts.next().unwrap_or_default(), parts.next().unwrap_or(name), parts.next().is_some());
+        let (letters, encoding, is_packed) = (
+            parts.next().unwrap_or_default(),
+            parts.next().unwrap_or(name),
+            parts.next().is_some(),
+        );
         let widths = letters
             .split(char::is_alphabetic)
             .skip(1)
             .map(|width| width.parse().ok().filter(|width| (1..=32).contains(width)));
-        let places = letters.matches(char::is_alphabetic).map(|letter| "RGBA".find(letter));
-        let channels: Option<Vec<_>> = places.zip(widths).map(|(place, width)| place.zip(width)).collect();
-        let Some(mut channels) = channels.filter(|channels| (1..=4).contains(&channels.len())) else {
+        let places = letters
+            .matches(char::is_alphabetic)
+            .map(|letter| "RGBA".find(letter));
+        let channels: Option<Vec<_>> = places
+            .zip(widths)
+            .map(|(place, width)| place.zip(width))
+            .collect();
+        let Some(mut channels) = channels.filter(|channels| (1..=4).contains(&channels.len()))
+        else {
             skip!("the format `{name}` is not known")
         };
         if is_packed {
             channels.reverse();
         }
-        let encoding = named(encoding, "", &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Sfloat, Srgb])?;
+        let encoding = named(
+            encoding,
+            "",
+            &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Sfloat, Srgb],
+        )?;
         if encoding == Sfloat && channels.iter().any(|&(_, bits)| bits != 16 && bits != 32) {
             skip!("the format `{name}` is not known");
         }
-        Ok(Self { channels, encoding, is_packed })
+        Ok(Self {
+            channels,
+            encoding,
+            is_packed,
+        })
     }
 
     pub fn texture_format(&self) -> Outcome<TextureFormat> {
-        let letters: String = self.channels.iter().map(|&(place, _)| &"RGBA"[place..=place]).collect();
+        let letters: String = self
+            .channels
+            .iter()
+            .map(|&(place, _)| &"RGBA"[place..=place])
+            .collect();
         let name = match self.channels[..] {
             [(0, 10), (1, 10), (2, 10), (3, 2)] => "RGB10A2".into(),
             _ => format!("{letters}{}", self.channels[0].1),
         };
-        named(&format!("{name}{:?}", self.encoding).replace("Sfloat", "Float"), "", TextureFormat::ALL)
+        named(
+            &format!("{name}{:?}", self.encoding).replace("Sfloat", "Float"),
+            "",
+            TextureFormat::ALL,
+        )
     }
 
     /// The type in which a channel of this width is stored.
@@ -74,7 +99,10 @@ impl Format {
         let mut color = [0.0, 0.0, 0.0, 1.0];
         for &(place, bits) in &self.channels {
             let most = u64::MAX >> (64 - bits);
-            let value = as_float(Scalar::from_bits(packed as u64 & most, self.stored_type(bits)));
+            let value = as_float(Scalar::from_bits(
+                packed as u64 & most,
+                self.stored_type(bits),
+            ));
             color[place] = match self.encoding {
                 Encoding::Unorm | Encoding::Srgb => value / most as f64,
                 Encoding::Snorm => (value / (most / 2) as f64).max(-1.0),

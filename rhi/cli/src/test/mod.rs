@@ -69,14 +69,23 @@ impl Stop {
 }
 
 pub fn run(arguments: Arguments, output: &mut dyn Write) -> crate::Result<ExitCode> {
-    let (files, devices) = (find_scripts(&arguments.paths)?, open_devices(arguments.backend)?);
-    let (progress, waiting) = (ProgressBar::new((files.len() * devices.len()) as u64), Mutex::new(files.iter()));
+    let (files, devices) = (
+        find_scripts(&arguments.paths)?,
+        open_devices(arguments.backend)?,
+    );
+    let (progress, waiting) = (
+        ProgressBar::new((files.len() * devices.len()) as u64),
+        Mutex::new(files.iter()),
+    );
     let (sender, results) = mpsc::channel();
     let work = |sender: mpsc::Sender<_>| {
         for file in std::iter::from_fn(|| waiting.lock().ok()?.next()) {
             let script = Script::load(file);
             for rhi in &devices {
-                let outcome = script.as_ref().map_err(Stop::clone).and_then(|script| machine::run(script, rhi));
+                let outcome = script
+                    .as_ref()
+                    .map_err(Stop::clone)
+                    .and_then(|script| machine::run(script, rhi));
                 if sender.send((file, rhi.backend(), outcome)).is_err() {
                     return;
                 }
@@ -88,42 +97,67 @@ pub fn run(arguments: Arguments, output: &mut dyn Write) -> crate::Result<ExitCo
         for sender in vec![sender; std::thread::available_parallelism().map_or(1, usize::from)] {
             scope.spawn(|| work(sender));
         }
-        results.into_iter().try_for_each(|(file, backend, outcome)| {
-            progress.inc(1);
-            let (count, line) = match outcome {
-                Ok(()) => (&mut passed, None),
-                Err(Stop::Fail(reason)) => (&mut failed, Some(("FAIL", reason))),
-                Err(Stop::Skip(reason)) => (&mut skipped, Some(("SKIP", reason))),
-            };
-            *count += 1;
-            let Some((word, reason)) = line else { return Ok(()) };
-            progress.suspend(|| {
-                writeln!(output, "{word} {} on {backend}: {}", file.display(), reason.trim().replace('\n', "; "))
+        results
+            .into_iter()
+            .try_for_each(|(file, backend, outcome)| {
+                progress.inc(1);
+                let (count, line) = match outcome {
+                    Ok(()) => (&mut passed, None),
+                    Err(Stop::Fail(reason)) => (&mut failed, Some(("FAIL", reason))),
+                    Err(Stop::Skip(reason)) => (&mut skipped, Some(("SKIP", reason))),
+                };
+                *count += 1;
+                let Some((word, reason)) = line else {
+                    return Ok(());
+                };
+                progress.suspend(|| {
+                    writeln!(
+                        output,
+                        "{word} {} on {backend}: {}",
+                        file.display(),
+                        reason.trim().replace('\n', "; ")
+                    )
+                })
             })
-        })
     })?;
     progress.finish_and_clear();
-    writeln!(output, "{passed} passed, {failed} failed, {skipped} skipped")?;
-    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    writeln!(
+        output,
+        "{passed} passed, {failed} failed, {skipped} skipped"
+    )?;
+    Ok(if failed == 0 {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 fn find_scripts(paths: &[PathBuf]) -> crate::Result<Vec<PathBuf>> {
     let is_script = |path: &Path| {
         path.extension().is_some_and(|own| {
-            ["shader_test", "vk_shader_test", "vkscript"].iter().any(|known| own.eq_ignore_ascii_case(known))
+            ["shader_test", "vk_shader_test", "vkscript"]
+                .iter()
+                .any(|known| own.eq_ignore_ascii_case(known))
         })
     };
     let mut files = Vec::new();
     for path in paths {
         let known = files.len();
-        for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
+        for entry in walkdir::WalkDir::new(path)
+            .follow_links(true)
+            .sort_by_file_name()
+        {
             let entry = entry?;
             if !entry.file_type().is_dir() && (entry.depth() == 0 || is_script(entry.path())) {
                 files.push(entry.into_path());
             }
         }
         if files.len() == known {
-            return Err(format!("{}: it holds no .shader_test or .vkscript file", path.display()).into());
+            return Err(format!(
+                "{}: it holds no .shader_test or .vkscript file",
+                path.display()
+            )
+            .into());
         }
     }
     Ok(files)
@@ -137,6 +171,13 @@ fn open_devices(named: Option<Backend>) -> crate::Result<Vec<Rhi>> {
         rhi::open_with(Options::new().backend(backend))
             .inspect_err(|error| eprintln!("{backend} is unavailable: {error}"))
     };
-    let devices: Vec<Rhi> = crate::chosen_backends(named).into_iter().flat_map(open).collect();
-    if devices.is_empty() { Err("there is no backend to test on".into()) } else { Ok(devices) }
+    let devices: Vec<Rhi> = crate::chosen_backends(named)
+        .into_iter()
+        .flat_map(open)
+        .collect();
+    if devices.is_empty() {
+        Err("there is no backend to test on".into())
+    } else {
+        Ok(devices)
+    }
 }

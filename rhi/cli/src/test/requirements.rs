@@ -20,12 +20,13 @@ pub struct Requirements {
 fn features(name: &str) -> Option<&'static [Feature]> {
     use Feature::*;
     Some(match name {
-        "robustBufferAccess" | "fullDrawIndexUint32" | "VK_KHR_storage_buffer_storage_class" | "GL_ARB_gpu_shader5" => {
-            &[]
-        }
-        "GL_ARB_compute_shader" | "GL_ARB_shader_storage_buffer_object" | "GL_ARB_shader_image_load_store" => {
-            &[Compute]
-        }
+        "robustBufferAccess"
+        | "fullDrawIndexUint32"
+        | "VK_KHR_storage_buffer_storage_class"
+        | "GL_ARB_gpu_shader5" => &[],
+        "GL_ARB_compute_shader"
+        | "GL_ARB_shader_storage_buffer_object"
+        | "GL_ARB_shader_image_load_store" => &[Compute],
         "geometryShader" => &[GeometryShader],
         "tessellationShader" => &[Tessellation],
         "fragmentStoresAndAtomics" => &[FragmentStorage],
@@ -37,8 +38,12 @@ fn features(name: &str) -> Option<&'static [Feature]> {
         "shaderInt16" => &[Int16],
         "shaderInt8" => &[Int8],
         "VK_KHR_shader_float16_int8" => &[Float16, Int8],
-        "storageBuffer16BitAccess" | "uniformAndStorageBuffer16BitAccess" | "VK_KHR_16bit_storage" => &[Storage16],
-        "storageBuffer8BitAccess" | "uniformAndStorageBuffer8BitAccess" | "VK_KHR_8bit_storage" => &[Storage8],
+        "storageBuffer16BitAccess"
+        | "uniformAndStorageBuffer16BitAccess"
+        | "VK_KHR_16bit_storage" => &[Storage16],
+        "storageBuffer8BitAccess" | "uniformAndStorageBuffer8BitAccess" | "VK_KHR_8bit_storage" => {
+            &[Storage8]
+        }
         "shaderClipDistance" => &[ClipDistance],
         "shaderCullDistance" => &[CullDistance],
         "shaderDrawParameters" | "VK_KHR_shader_draw_parameters" => &[DrawParameters],
@@ -56,7 +61,14 @@ fn features(name: &str) -> Option<&'static [Feature]> {
 impl Requirements {
     pub fn new() -> Outcome<Self> {
         let (features, color) = (Vec::new(), Format::parse("B8G8R8A8_UNORM")?);
-        Ok(Self { features, size: [250, 250], color, depth_stencil: None, is_piglit: false, version: "450".into() })
+        Ok(Self {
+            features,
+            size: [250, 250],
+            color,
+            depth_stencil: None,
+            is_piglit: false,
+            version: "450".into(),
+        })
     }
 
     pub fn add_line(&mut self, mut words: Words<'_>) -> Outcome {
@@ -82,7 +94,11 @@ impl Requirements {
                 let version = (words.number::<f64>()? * 100.0).round() as u32;
                 let is_es = is_es | words.eat("es");
                 if api == "GLSL" {
-                    self.version = if is_es { format!("{version} es") } else { version.max(430).to_string() };
+                    self.version = if is_es {
+                        format!("{version} es")
+                    } else {
+                        version.max(430).to_string()
+                    };
                 }
                 self.is_piglit = true;
             }

@@ -16,7 +16,14 @@ const PASSTHROUGH: &str =
     "#version 450\nlayout(location = 0) in vec4 position; void main() { gl_Position = position; }";
 const STAGES: [Stage; 6] = {
     use Stage::*;
-    [Vertex, TessellationControl, TessellationEvaluation, Geometry, Fragment, Compute]
+    [
+        Vertex,
+        TessellationControl,
+        TessellationEvaluation,
+        Geometry,
+        Fragment,
+        Compute,
+    ]
 };
 
 pub struct Script {
@@ -39,8 +46,11 @@ struct Section<'a> {
 impl Section<'_> {
     /// Visits each line that is not blank, without its comment and joined to those that continue it.
     fn for_each_line(&self, mut visit: impl FnMut(usize, Words<'_>) -> Outcome) -> Outcome {
-        let mut lines =
-            (self.start + 1..).zip(self.lines.iter().map(|line| line.split('#').next().unwrap_or_default().trim_end()));
+        let mut lines = (self.start + 1..).zip(
+            self.lines
+                .iter()
+                .map(|line| line.split('#').next().unwrap_or_default().trim_end()),
+        );
         while let Some((number, first)) = lines.next() {
             let mut line = first.to_owned();
             while line.ends_with('\\') {
@@ -61,7 +71,8 @@ impl Section<'_> {
                 let mut bytes = Vec::new();
                 self.for_each_line(|_, mut words| {
                     words.try_for_each(|word| {
-                        number(&format!("0x{word}")).map(|word: u32| bytes.extend(word.to_le_bytes()))
+                        number(&format!("0x{word}"))
+                            .map(|word: u32| bytes.extend(word.to_le_bytes()))
                     })
                 })?;
                 Source::bytes(Language::SpirV, bytes)
@@ -69,10 +80,21 @@ impl Section<'_> {
             "" => {
                 // The text keeps its line numbers, for the sake of errors.
                 let text = self.lines.join("\n");
-                let version = if text.contains("#version") { String::new() } else { format!("#version {version}") };
-                Source::glsl(stage, &format!("{}{version}\n{text}\n", "\n".repeat(self.start - 1)))
+                let version = if text.contains("#version") {
+                    String::new()
+                } else {
+                    format!("#version {version}")
+                };
+                Source::glsl(
+                    stage,
+                    &format!("{}{version}\n{text}\n", "\n".repeat(self.start - 1)),
+                )
             }
-            _ => skip!("line {}: the section [{}] is not known", self.start, self.title),
+            _ => skip!(
+                "line {}: the section [{}] is not known",
+                self.start,
+                self.title
+            ),
         })
     }
 }
@@ -86,7 +108,11 @@ fn sections(text: &str) -> Outcome<Vec<Section<'_>>> {
             .and_then(|rest| rest.strip_suffix(']'))
             .filter(|title| !title.contains('['));
         match (title, sections.last_mut()) {
-            (Some(title), _) => sections.push(Section { title, start: number, lines: Vec::new() }),
+            (Some(title), _) => sections.push(Section {
+                title,
+                start: number,
+                lines: Vec::new(),
+            }),
             (None, Some(section)) => section.lines.push(line),
             (None, None) => {}
         }
@@ -100,7 +126,8 @@ fn sections(text: &str) -> Outcome<Vec<Section<'_>>> {
 impl Script {
     pub fn load(path: &Path) -> Outcome<Self> {
         let mut bytes = Vec::new();
-        let read = std::fs::File::open(path).and_then(|file| file.take(MAX_SIZE as u64 + 1).read_to_end(&mut bytes));
+        let read = std::fs::File::open(path)
+            .and_then(|file| file.take(MAX_SIZE as u64 + 1).read_to_end(&mut bytes));
         if read.map_err(|cause| Stop::Fail(cause.to_string()))? > MAX_SIZE {
             fail!("it is larger than the limit of {} MiB", MAX_SIZE >> 20);
         }
@@ -113,14 +140,18 @@ impl Script {
             section.for_each_line(|_, words| requirements.add_line(words))?;
         }
         let (mut parser, mut vertices) = (Parser::new(requirements.size), VertexData::default());
-        let (mut indices, mut commands, mut sources) = (Vec::new(), Vec::new(), Vec::<(Stage, Source)>::new());
+        let (mut indices, mut commands, mut sources) =
+            (Vec::new(), Vec::new(), Vec::<(Stage, Source)>::new());
         for section @ Section { title, start, .. } in &sections {
-            let shader =
-                STAGES.into_iter().find_map(|stage| Some((stage, title.strip_prefix(&format!("{stage} shader"))?)));
+            let shader = STAGES
+                .into_iter()
+                .find_map(|stage| Some((stage, title.strip_prefix(&format!("{stage} shader"))?)));
             match (*title, shader) {
                 ("require" | "comment", _) => {}
                 ("test", _) => section.for_each_line(|number, words| {
-                    parser.parse(words).map(|parsed| commands.extend(parsed.map(|command| (number, command))))
+                    parser
+                        .parse(words)
+                        .map(|parsed| commands.extend(parsed.map(|command| (number, command))))
                 })?,
                 ("vertex data", _) => section.for_each_line(|_, words| vertices.add_line(words))?,
                 ("indices", _) => section.for_each_line(|_, mut words| {
@@ -132,18 +163,33 @@ impl Script {
                 (_, Some((stage, _))) if sources.iter().any(|(own, _)| *own == stage) => {
                     skip!("line {start}: a stage has one shader")
                 }
-                (_, Some((stage, form))) => {
-                    sources.push((stage, section.source(form, stage, &requirements.version)?.name(path)))
-                }
+                (_, Some((stage, form))) => sources.push((
+                    stage,
+                    section
+                        .source(form, stage, &requirements.version)?
+                        .name(path),
+                )),
                 _ => skip!("line {start}: the section [{title}] is not known"),
             }
         }
         if commands.is_empty() {
             skip!("it has no commands");
         }
-        let baker = (!sources.is_empty())
-            .then(|| sources.into_iter().fold(Baker::new(), |baker, (_, source)| baker.source(source)));
-        let shader = baker.map(|baker| baker.clip_space(ClipSpace::Vulkan).bake()).transpose()?;
-        Ok(Self { requirements, shader, vertices, indices, buffers: parser.buffers, commands })
+        let baker = (!sources.is_empty()).then(|| {
+            sources
+                .into_iter()
+                .fold(Baker::new(), |baker, (_, source)| baker.source(source))
+        });
+        let shader = baker
+            .map(|baker| baker.clip_space(ClipSpace::Vulkan).bake())
+            .transpose()?;
+        Ok(Self {
+            requirements,
+            shader,
+            vertices,
+            indices,
+            buffers: parser.buffers,
+            commands,
+        })
     }
 }

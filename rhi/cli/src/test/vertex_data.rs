@@ -24,7 +24,11 @@ impl VertexData {
                 Encoding::Uint | Encoding::Sint => value as i64 as u32,
                 _ => (value as f32).to_bits(),
             };
-            self.attributes.push(format.decode(parse_attribute(&mut words, format)?).map(encode));
+            self.attributes.push(
+                format
+                    .decode(parse_attribute(&mut words, format)?)
+                    .map(encode),
+            );
         }
         words.end()
     }
@@ -39,7 +43,11 @@ impl VertexData {
             layout.attribute(*location, format, 16 * position)
         };
         let stride = 16 * self.columns.len() as u32;
-        (stride > 0).then(|| (0..).zip(&self.columns).fold(VertexLayout::per_vertex(stride), add))
+        (stride > 0).then(|| {
+            (0..)
+                .zip(&self.columns)
+                .fold(VertexLayout::per_vertex(stride), add)
+        })
     }
 }
 
@@ -68,7 +76,10 @@ fn parse_heading(heading: &str) -> Outcome<(u32, Format)> {
                 "int" | "float" => 32,
                 _ => skip!("vertex data of type `{stored}` is not known"),
             };
-            let encoding = match (matches!(ty.scalar, ScalarType::Float(_)), stored.starts_with('u')) {
+            let encoding = match (
+                matches!(ty.scalar, ScalarType::Float(_)),
+                stored.starts_with('u'),
+            ) {
                 _ if matches!(stored, "half" | "float") => Encoding::Sfloat,
                 (true, true) => Encoding::Uscaled,
                 (true, false) => Encoding::Sscaled,

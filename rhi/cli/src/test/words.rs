@@ -41,7 +41,9 @@ impl<'a> Words<'a> {
     }
 
     pub fn word(&mut self) -> Outcome<&'a str> {
-        let Some(word) = self.next() else { fail!("the line ends too soon") };
+        let Some(word) = self.next() else {
+            fail!("the line ends too soon")
+        };
         Ok(word)
     }
 
@@ -51,7 +53,9 @@ impl<'a> Words<'a> {
 
     pub fn numbers<T: FromStr + Default + Copy, const N: usize>(&mut self) -> Outcome<[T; N]> {
         let mut numbers = [T::default(); N];
-        numbers.iter_mut().try_for_each(|number| self.number().map(|value| *number = value))?;
+        numbers
+            .iter_mut()
+            .try_for_each(|number| self.number().map(|value| *number = value))?;
         Ok(numbers)
     }
 
@@ -70,14 +74,19 @@ pub fn hexadecimal(word: &str) -> Option<u64> {
 
 pub fn number<T: FromStr>(word: &str) -> Outcome<T> {
     let parsed = hexadecimal(word).map_or_else(|| word.parse(), |value| value.to_string().parse());
-    let Ok(number) = parsed else { fail!("`{}` is no number that fits here", word.escape_debug()) };
+    let Ok(number) = parsed else {
+        fail!("`{}` is no number that fits here", word.escape_debug())
+    };
     Ok(number)
 }
 
 /// The choice that an API's name such as `VK_COMPARE_OP_LESS_OR_EQUAL` spells, after its prefix.
 pub fn named<T: std::fmt::Debug + Copy>(word: &str, prefix: &str, choices: &[T]) -> Outcome<T> {
     let name = word.trim_start_matches(prefix).replace('_', "");
-    let Some(choice) = choices.iter().find(|choice| format!("{choice:?}").eq_ignore_ascii_case(&name)) else {
+    let Some(choice) = choices
+        .iter()
+        .find(|choice| format!("{choice:?}").eq_ignore_ascii_case(&name))
+    else {
         skip!("`{word}` is not known")
     };
     Ok(*choice)

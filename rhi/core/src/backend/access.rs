@@ -122,7 +122,11 @@ pub struct Barrier {
 impl Barrier {
     /// A barrier with no transitions.
     pub fn new(before: Access, after: Access) -> Self {
-        Self { before, after, transitions: Vec::new() }
+        Self {
+            before,
+            after,
+            transitions: Vec::new(),
+        }
     }
 
     #[inline]
@@ -134,7 +138,14 @@ impl Barrier {
     /// Adds a transition, joining it to the last if it continues that one's layers.
     pub(crate) fn add_transition(&mut self, next: Transition) {
         match self.transitions.last_mut() {
-            Some(last) if next == (Transition { layer: last.layer + last.layers, layers: next.layers, ..*last }) => {
+            Some(last)
+                if next
+                    == (Transition {
+                        layer: last.layer + last.layers,
+                        layers: next.layers,
+                        ..*last
+                    }) =>
+            {
                 last.layers += next.layers;
             }
             _ => self.transitions.push(next),

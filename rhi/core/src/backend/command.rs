@@ -54,7 +54,13 @@ impl<'a> Dispatches<'a> {
     /// The commands of each: its pipeline, all its bindings, its push constants, and the dispatch itself.
     #[inline]
     pub fn iter(self) -> impl Iterator<Item = &'a [Command]> {
-        self.ops.iter().map(|op| if let Work::Dispatch(run) = op.work { &self.commands[run.range()] } else { &[] })
+        self.ops.iter().map(|op| {
+            if let Work::Dispatch(run) = op.work {
+                &self.commands[run.range()]
+            } else {
+                &[]
+            }
+        })
     }
 }
 
@@ -70,7 +76,10 @@ pub struct Span {
 impl Span {
     /// The place `bytes` further on.
     pub fn skip(self, bytes: u64) -> Self {
-        Self { offset: self.offset + bytes, ..self }
+        Self {
+            offset: self.offset + bytes,
+            ..self
+        }
     }
 }
 
@@ -109,9 +118,17 @@ pub enum Transfer {
     /// Repeats a word, at a multiple of 4. Only on drivers with [`Capabilities::fills`](super::Capabilities::fills).
     Fill { to: Span, size: u64, value: u32 },
     /// Copies rows of blocks into a texture. Rows are `stride` bytes apart, across layers too.
-    Write { from: Span, stride: u32, to: TextureBox },
+    Write {
+        from: Span,
+        stride: u32,
+        to: TextureBox,
+    },
     /// Copies rows out of a texture, likewise.
-    Read { from: TextureBox, to: Span, stride: u32 },
+    Read {
+        from: TextureBox,
+        to: Span,
+        stride: u32,
+    },
     /// Copies between textures of one format.
     CopyTexture { from: TextureBox, to: TextureBox },
     /// Makes every layer of a mip level from the level above, by linear filtering.
@@ -131,7 +148,10 @@ impl Run {
     /// The elements from `start` up to `end`.
     #[inline]
     pub(crate) fn between(start: usize, end: usize) -> Self {
-        Self { start: start as u32, len: (end - start) as u32 }
+        Self {
+            start: start as u32,
+            len: (end - start) as u32,
+        }
     }
 
     /// The run as indices.
@@ -158,7 +178,11 @@ pub enum Command {
     /// Binds a vertex buffer, of `size` bytes, or of more if that is `u32::MAX`.
     SetVertexBuffer { slot: u8, size: u32, start: Span },
     /// Binds the index buffer, likewise.
-    SetIndexBuffer { format: IndexFormat, size: u32, start: Span },
+    SetIndexBuffer {
+        format: IndexFormat,
+        size: u32,
+        start: Span,
+    },
     /// Sets the viewport to one of [`Payload::viewports`]. Like the next three, this precedes a pass's first draw.
     SetViewport(u32),
     /// Sets the scissor, which lies inside the target.
@@ -168,9 +192,20 @@ pub enum Command {
     /// Sets the stencil reference of both faces.
     SetStencilReference(u32),
     /// Draws vertices.
-    Draw { first: u32, count: u32, first_instance: u32, instances: u32 },
+    Draw {
+        first: u32,
+        count: u32,
+        first_instance: u32,
+        instances: u32,
+    },
     /// Draws indices.
-    DrawIndexed { first: u32, count: u32, base_vertex: i32, first_instance: u32, instances: u32 },
+    DrawIndexed {
+        first: u32,
+        count: u32,
+        base_vertex: i32,
+        first_instance: u32,
+        instances: u32,
+    },
     /// Draws one of [`Payload::indirect`].
     DrawIndirect(u32),
     /// Starts an occlusion query.
@@ -183,7 +218,10 @@ pub enum Command {
     PopGroup,
 }
 
-const _: () = assert!(size_of::<Command>() == 24, "a larger command slows every draw");
+const _: () = assert!(
+    size_of::<Command>() == 24,
+    "a larger command slows every draw"
+);
 
 /// What does not fit in a [`Command`].
 #[derive(Debug, Default)]

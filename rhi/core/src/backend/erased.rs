@@ -10,12 +10,20 @@ pub(crate) trait AnyDriver: Send + Sync {
     fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(BufferId, Option<Mapping>)>;
     fn write_buffer(&self, to: Span, bytes: &[u8]) -> Result<()>;
     fn read_buffer(&self, from: Span, bytes: &mut [u8]) -> Result<()>;
-    fn create_texture(&self, spec: &TextureSpec, borrowed: Option<NativeTexture>) -> Result<TextureId>;
+    fn create_texture(
+        &self,
+        spec: &TextureSpec,
+        borrowed: Option<NativeTexture>,
+    ) -> Result<TextureId>;
     fn create_view(&self, texture: TextureId, spec: &ViewSpec) -> Result<ViewId>;
     fn create_sampler(&self, state: &SamplerState) -> Result<SamplerId>;
     fn create_set_layout(&self, entries: &[LayoutEntry]) -> Result<SetLayoutId>;
     fn create_set(&self, layout: SetLayoutId, resources: &[Bound]) -> Result<SetId>;
-    fn create_pipeline(&self, spec: &PipelineSpec<'_>, layouts: &[SetLayoutId]) -> Result<PipelineId>;
+    fn create_pipeline(
+        &self,
+        spec: &PipelineSpec<'_>,
+        layouts: &[SetLayoutId],
+    ) -> Result<PipelineId>;
     fn create_queries(&self, kind: QueryKind, count: u32) -> Result<QueriesId>;
     fn read_queries(&self, queries: QueriesId) -> Result<Vec<u64>>;
     fn create_list(&self, steps: &[Step<'_>]) -> Result<Option<ListId>>;
@@ -35,7 +43,10 @@ pub(crate) trait AnyDriver: Send + Sync {
 }
 
 pub(crate) fn erase<D: Driver>(driver: D) -> Box<dyn AnyDriver> {
-    Box::new(Erased { driver, objects: RwLock::new(Objects::new()) })
+    Box::new(Erased {
+        driver,
+        objects: RwLock::new(Objects::new()),
+    })
 }
 
 struct Erased<D: Driver> {
@@ -57,24 +68,35 @@ impl<D: Driver> AnyDriver for Erased<D> {
 
     fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(BufferId, Option<Mapping>)> {
         let (buffer, mapping) = self.driver.create_buffer(spec)?;
-        Ok((BufferId(self.objects.write().buffers.insert(buffer)), mapping))
+        Ok((
+            BufferId(self.objects.write().buffers.insert(buffer)),
+            mapping,
+        ))
     }
 
     fn write_buffer(&self, to: Span, bytes: &[u8]) -> Result<()> {
-        self.driver.write_buffer(&self.objects.read()[to.buffer], to.offset, bytes)
+        self.driver
+            .write_buffer(&self.objects.read()[to.buffer], to.offset, bytes)
     }
 
     fn read_buffer(&self, from: Span, bytes: &mut [u8]) -> Result<()> {
-        self.driver.read_buffer(&self.objects.read()[from.buffer], from.offset, bytes)
+        self.driver
+            .read_buffer(&self.objects.read()[from.buffer], from.offset, bytes)
     }
 
-    fn create_texture(&self, spec: &TextureSpec, borrowed: Option<NativeTexture>) -> Result<TextureId> {
+    fn create_texture(
+        &self,
+        spec: &TextureSpec,
+        borrowed: Option<NativeTexture>,
+    ) -> Result<TextureId> {
         let texture = self.driver.create_texture(spec, borrowed)?;
         Ok(TextureId(self.objects.write().textures.insert(texture)))
     }
 
     fn create_view(&self, texture: TextureId, spec: &ViewSpec) -> Result<ViewId> {
-        let view = self.driver.create_view(&self.objects.read()[texture], spec)?;
+        let view = self
+            .driver
+            .create_view(&self.objects.read()[texture], spec)?;
         Ok(ViewId(self.objects.write().views.insert(view)))
     }
 
@@ -90,12 +112,21 @@ impl<D: Driver> AnyDriver for Erased<D> {
 
     fn create_set(&self, layout: SetLayoutId, resources: &[Bound]) -> Result<SetId> {
         let mut objects = self.objects.write();
-        let set = self.driver.create_set(&objects[layout], resources, &objects)?;
+        let set = self
+            .driver
+            .create_set(&objects[layout], resources, &objects)?;
         Ok(SetId(objects.sets.insert(set)))
     }
 
-    fn create_pipeline(&self, spec: &PipelineSpec<'_>, layouts: &[SetLayoutId]) -> Result<PipelineId> {
-        let layouts: Vec<D::SetLayout> = layouts.iter().map(|&id| self.objects.read()[id].clone()).collect();
+    fn create_pipeline(
+        &self,
+        spec: &PipelineSpec<'_>,
+        layouts: &[SetLayoutId],
+    ) -> Result<PipelineId> {
+        let layouts: Vec<D::SetLayout> = layouts
+            .iter()
+            .map(|&id| self.objects.read()[id].clone())
+            .collect();
         let pipeline = self.driver.create_pipeline(spec, &layouts)?;
         Ok(PipelineId(self.objects.write().pipelines.insert(pipeline)))
     }
@@ -111,7 +142,10 @@ impl<D: Driver> AnyDriver for Erased<D> {
 
     fn create_list(&self, steps: &[Step<'_>]) -> Result<Option<ListId>> {
         let objects = self.objects.read();
-        Ok(self.driver.create_list(steps, &objects)?.map(|list| ListId(objects.lists.lock().insert(list))))
+        Ok(self
+            .driver
+            .create_list(steps, &objects)?
+            .map(|list| ListId(objects.lists.lock().insert(list))))
     }
 
     fn destroy(&self, id: ObjectId) {
@@ -119,7 +153,9 @@ impl<D: Driver> AnyDriver for Erased<D> {
             ObjectId::List(id) => self.objects.read().remove_list(id),
             _ => self.objects.write().remove(id),
         };
-        object.into_iter().for_each(|object| self.driver.destroy(object));
+        object
+            .into_iter()
+            .for_each(|object| self.driver.destroy(object));
     }
 
     fn trim(&self) {
@@ -136,15 +172,26 @@ impl<D: Driver> AnyDriver for Erased<D> {
 
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(SurfaceId, TextureFormat)> {
         let (surface, format) = self.driver.create_surface(spec)?;
-        Ok((SurfaceId(self.objects.write().surfaces.insert(Arc::new(Mutex::new(surface)))), format))
+        Ok((
+            SurfaceId(
+                self.objects
+                    .write()
+                    .surfaces
+                    .insert(Arc::new(Mutex::new(surface))),
+            ),
+            format,
+        ))
     }
 
     fn configure_surface(&self, surface: SurfaceId, size: [u32; 2]) -> Result<[u32; 2]> {
-        self.driver.configure_surface(&mut self.surface(surface).lock(), size)
+        self.driver
+            .configure_surface(&mut self.surface(surface).lock(), size)
     }
 
     fn acquire(&self, surface: SurfaceId, spec: &TextureSpec) -> Result<Option<TextureId>> {
-        let image = self.driver.acquire(&mut self.surface(surface).lock(), spec)?;
+        let image = self
+            .driver
+            .acquire(&mut self.surface(surface).lock(), spec)?;
         Ok(image.map(|image| TextureId(self.objects.write().textures.insert(image))))
     }
 
@@ -161,7 +208,8 @@ impl<D: Driver> AnyDriver for Erased<D> {
     }
 
     fn native_buffer(&self, buffer: Span) -> Result<NativeBuffer> {
-        self.driver.native_buffer(&self.objects.read()[buffer.buffer], buffer.offset)
+        self.driver
+            .native_buffer(&self.objects.read()[buffer.buffer], buffer.offset)
     }
 
     fn native_texture(&self, texture: TextureId) -> Result<NativeTexture> {
@@ -176,6 +224,8 @@ impl<D: Driver> AnyDriver for Erased<D> {
 impl<D: Driver> Drop for Erased<D> {
     fn drop(&mut self) {
         self.driver.finish();
-        self.objects.get_mut().drain(|object| self.driver.destroy(object));
+        self.objects
+            .get_mut()
+            .drain(|object| self.driver.destroy(object));
     }
 }

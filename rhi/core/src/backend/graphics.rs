@@ -3,12 +3,16 @@
 use super::Channel;
 
 use crate::{
-    BlendFactor, BlendOp, ColorMask, CompareOp, CullMode, FrontFace, StencilOp, TargetLayout, TextureFormat, Topology,
+    BlendFactor, BlendOp, ColorMask, CompareOp, CullMode, FrontFace, StencilOp, TargetLayout,
+    TextureFormat, Topology,
 };
 
 /// The fixed-function state of a pipeline to compile.
 #[derive(Clone, Debug)]
-#[expect(missing_docs, reason = "the setters of `GraphicsPipelineDesc` describe these")]
+#[expect(
+    missing_docs,
+    reason = "the setters of `GraphicsPipelineDesc` describe these"
+)]
 pub struct GraphicsState {
     pub vertex_buffers: Vec<VertexBufferState>,
     pub topology: Topology,
@@ -44,7 +48,10 @@ impl GraphicsState {
 
     /// Does the highest index start a new strip or fan?
     pub fn restarts(&self) -> bool {
-        matches!(self.topology, Topology::LineStrip | Topology::TriangleStrip | Topology::TriangleFan)
+        matches!(
+            self.topology,
+            Topology::LineStrip | Topology::TriangleStrip | Topology::TriangleFan
+        )
     }
 }
 

@@ -67,7 +67,11 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
     /// Reads an unmapped [`Memory::Readback`] buffer that the GPU has finished writing.
     fn read_buffer(&self, buffer: &Self::Buffer, offset: u64, bytes: &mut [u8]) -> Result<()>;
     /// Makes a texture in [`Layout::Undefined`], or wraps the host's. It can always be copied to and from.
-    fn create_texture(&self, spec: &TextureSpec, borrowed: Option<NativeTexture>) -> Result<Self::Texture>;
+    fn create_texture(
+        &self,
+        spec: &TextureSpec,
+        borrowed: Option<NativeTexture>,
+    ) -> Result<Self::Texture>;
     /// Makes a view. It is destroyed before its texture.
     fn create_view(&self, texture: &Self::Texture, spec: &ViewSpec) -> Result<Self::View>;
     /// Makes a sampler.
@@ -75,15 +79,28 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
     /// Makes a layout in which entry `n` has binding number `n`.
     fn create_set_layout(&self, entries: &[LayoutEntry]) -> Result<Self::SetLayout>;
     /// Makes a set from one resource for each element of each of the layout's entries.
-    fn create_set(&self, layout: &Self::SetLayout, resources: &[Bound], objects: &Objects<Self>) -> Result<Self::Set>;
+    fn create_set(
+        &self,
+        layout: &Self::SetLayout,
+        resources: &[Bound],
+        objects: &Objects<Self>,
+    ) -> Result<Self::Set>;
     /// Compiles a pipeline.
-    fn create_pipeline(&self, spec: &PipelineSpec<'_>, layouts: &[Self::SetLayout]) -> Result<Self::Pipeline>;
+    fn create_pipeline(
+        &self,
+        spec: &PipelineSpec<'_>,
+        layouts: &[Self::SetLayout],
+    ) -> Result<Self::Pipeline>;
     /// Makes queries, ready to be written.
     fn create_queries(&self, kind: QueryKind, count: u32) -> Result<Self::Queries>;
     /// Reads queries whose submission is complete: nanoseconds, or nonzero where samples passed.
     fn read_queries(&self, queries: &Self::Queries) -> Result<Vec<u64>>;
     /// Translates steps for [`Step::List`]. With `None`, the core submits the steps themselves each time.
-    fn create_list(&self, _steps: &[Step<'_>], _objects: &Objects<Self>) -> Result<Option<Self::List>> {
+    fn create_list(
+        &self,
+        _steps: &[Step<'_>],
+        _objects: &Objects<Self>,
+    ) -> Result<Option<Self::List>> {
         Ok(None)
     }
     /// Destroys an object that the GPU is not using. Any thread may call this on any driver.
@@ -105,7 +122,11 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
     /// Gives a surface new images, when the GPU is done with the old. Returns their size, 0 if it is minimised.
     fn configure_surface(&self, surface: &mut Self::Surface, size: [u32; 2]) -> Result<[u32; 2]>;
     /// Takes the next image, in [`Layout::Undefined`]. `None` means that the surface has to be configured again.
-    fn acquire(&self, surface: &mut Self::Surface, spec: &TextureSpec) -> Result<Option<Self::Texture>>;
+    fn acquire(
+        &self,
+        surface: &mut Self::Surface,
+        spec: &TextureSpec,
+    ) -> Result<Option<Self::Texture>>;
     /// Shows the acquired image after all submitted work. False means that the surface should be configured again.
     fn present(&self, surface: &mut Self::Surface) -> Result<bool>;
 

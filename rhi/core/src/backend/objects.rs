@@ -13,7 +13,10 @@ pub(super) struct Table<T> {
 
 impl<T> Table<T> {
     fn new() -> Self {
-        Self { slots: Vec::new(), free: Vec::new() }
+        Self {
+            slots: Vec::new(),
+            free: Vec::new(),
+        }
     }
 
     pub fn insert(&mut self, value: T) -> u32 {
@@ -27,7 +30,9 @@ impl<T> Table<T> {
 
     #[inline]
     fn get(&self, slot: u32) -> &T {
-        self.slots[slot as usize].as_ref().expect("the core keeps the objects that it names alive")
+        self.slots[slot as usize]
+            .as_ref()
+            .expect("the core keeps the objects that it names alive")
     }
 
     fn len(&self) -> usize {

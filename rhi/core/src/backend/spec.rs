@@ -3,7 +3,8 @@
 use super::{GraphicsState, SamplerId, Span, ViewId};
 use crate::native::NativeBuffer;
 use crate::{
-    AddressMode, AlphaMode, CompareOp, Filter, PresentMode, Result, Stage, TextureFormat, TextureKind, TextureUsage,
+    AddressMode, AlphaMode, CompareOp, Filter, PresentMode, Result, Stage, TextureFormat,
+    TextureKind, TextureUsage,
 };
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 use rhi_shader::spirv::{Module, Placement};
@@ -154,7 +155,14 @@ impl Stages {
     /// The stages in the set.
     pub fn iter(self) -> impl Iterator<Item = Stage> {
         use Stage::*;
-        let all = [Vertex, TessellationControl, TessellationEvaluation, Geometry, Fragment, Compute];
+        let all = [
+            Vertex,
+            TessellationControl,
+            TessellationEvaluation,
+            Geometry,
+            Fragment,
+            Compute,
+        ];
         all.into_iter().filter(move |&stage| self.contains(stage))
     }
 }
@@ -202,8 +210,12 @@ pub fn elements<'a>(
     entries: &'a [LayoutEntry],
     resources: &'a [Bound],
 ) -> impl Iterator<Item = (u32, &'a LayoutEntry, u32, Bound)> {
-    let slots = (0..).zip(entries).flat_map(|(binding, entry)| (0..entry.count).map(move |n| (binding, entry, n)));
-    slots.zip(resources).map(|((binding, entry, element), &bound)| (binding, entry, element, bound))
+    let slots = (0..)
+        .zip(entries)
+        .flat_map(|(binding, entry)| (0..entry.count).map(move |n| (binding, entry, n)));
+    slots
+        .zip(resources)
+        .map(|((binding, entry, element), &bound)| (binding, entry, element, bound))
 }
 
 /// What queries measure.
@@ -250,7 +262,10 @@ pub struct StageSpec<'a> {
 impl PipelineSpec<'_> {
     /// The stage whose positions are rasterized; `None` for compute.
     pub fn last_geometric_stage(&self) -> Option<Stage> {
-        self.stages.iter().map(|stage| stage.reflection.stage).rfind(|&stage| stage < Stage::Fragment)
+        self.stages
+            .iter()
+            .map(|stage| stage.reflection.stage)
+            .rfind(|&stage| stage < Stage::Fragment)
     }
 }
 
@@ -276,11 +291,25 @@ pub struct SurfaceSpec {
 
 impl SurfaceSpec {
     /// The first of the wanted formats that the window takes.
-    pub fn choose_format(&self, is_offered: impl Fn(TextureFormat) -> bool) -> Result<TextureFormat> {
-        self.formats.iter().copied().find(|&format| is_offered(format)).ok_or_else(|| {
-            let offered: Vec<_> = TextureFormat::ALL.iter().filter(|&&format| is_offered(format)).collect();
-            crate::error!(Unsupported, "the window takes {offered:?}, not {:?}", self.formats)
-        })
+    pub fn choose_format(
+        &self,
+        is_offered: impl Fn(TextureFormat) -> bool,
+    ) -> Result<TextureFormat> {
+        self.formats
+            .iter()
+            .copied()
+            .find(|&format| is_offered(format))
+            .ok_or_else(|| {
+                let offered: Vec<_> = TextureFormat::ALL
+                    .iter()
+                    .filter(|&&format| is_offered(format))
+                    .collect();
+                crate::error!(
+                    Unsupported,
+                    "the window takes {offered:?}, not {:?}",
+                    self.formats
+                )
+            })
     }
 }
 

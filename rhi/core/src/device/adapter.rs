@@ -43,10 +43,16 @@ impl std::str::FromStr for Backend {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let found = Self::ALL.iter().find(|backend| backend.name().eq_ignore_ascii_case(name.trim()));
+        let found = Self::ALL
+            .iter()
+            .find(|backend| backend.name().eq_ignore_ascii_case(name.trim()));
         found.copied().ok_or_else(|| {
             let names: Vec<&str> = Self::ALL.iter().map(|backend| backend.name()).collect();
-            error!(InvalidInput, "`{name}` is not a backend; the backends are {}", names.join(", "))
+            error!(
+                InvalidInput,
+                "`{name}` is not a backend; the backends are {}",
+                names.join(", ")
+            )
         })
     }
 }
@@ -100,7 +106,21 @@ pub struct Candidate {
 
 impl Candidate {
     /// Describes an adapter, for a backend to complete.
-    pub fn info(backend: Backend, index: usize, name: String, kind: AdapterKind, driver: String) -> AdapterInfo {
-        AdapterInfo { backend, index, name, kind, driver, vendor_id: 0, device_id: 0 }
+    pub fn info(
+        backend: Backend,
+        index: usize,
+        name: String,
+        kind: AdapterKind,
+        driver: String,
+    ) -> AdapterInfo {
+        AdapterInfo {
+            backend,
+            index,
+            name,
+            kind,
+            driver,
+            vendor_id: 0,
+            device_id: 0,
+        }
     }
 }

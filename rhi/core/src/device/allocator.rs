@@ -81,31 +81,78 @@ impl Allocator {
     /// A block of a slab, if it is small enough.
     pub fn allocate(&self, device: &Device, size: u64, memory: Memory) -> Result<Allocation> {
         let limits = &device.capabilities.limits;
-        let alignment = MIN_BLOCK.max(limits.storage_buffer_alignment.max(limits.uniform_buffer_alignment).into());
+        let alignment = MIN_BLOCK.max(
+            limits
+                .storage_buffer_alignment
+                .max(limits.uniform_buffer_alignment)
+                .into(),
+        );
         let is_staging = matches!(memory, Memory::Upload | Memory::Readback);
-        if size > if is_staging { MAX_STAGING_BLOCK } else { MAX_DEVICE_BLOCK } {
+        if size
+            > if is_staging {
+                MAX_STAGING_BLOCK
+            } else {
+                MAX_DEVICE_BLOCK
+            }
+        {
             return self.allocate_alone(device, size, memory, "");
         }
         let block = size.max(alignment).next_power_of_two();
         if let Some(allocation) = self.0.lock().take(memory, block) {
             return Ok(allocation);
         }
-        let blocks = if device.capabilities.suballocates { (SLAB_SIZE / block).max(1) } else { 1 };
+        let blocks = if device.capabilities.suballocates {
+            (SLAB_SIZE / block).max(1)
+        } else {
+            1
+        };
         let whole = self.create(device, block * blocks, Backing::New(memory), "")?;
         let mut state = self.0.lock();
-        state.add_slab(Allocation { capacity: block, ..whole }, blocks as u32);
-        Ok(state.take(memory, block).expect("the new slab has a free block"))
+        state.add_slab(
+            Allocation {
+                capacity: block,
+                ..whole
+            },
+            blocks as u32,
+        );
+        Ok(state
+            .take(memory, block)
+            .expect("the new slab has a free block"))
     }
 
     /// A native buffer that nothing else shares.
-    pub fn allocate_alone(&self, device: &Device, size: u64, memory: Memory, label: &str) -> Result<Allocation> {
-        self.create(device, size.max(1).next_multiple_of(MIN_BLOCK), Backing::New(memory), label)
+    pub fn allocate_alone(
+        &self,
+        device: &Device,
+        size: u64,
+        memory: Memory,
+        label: &str,
+    ) -> Result<Allocation> {
+        self.create(
+            device,
+            size.max(1).next_multiple_of(MIN_BLOCK),
+            Backing::New(memory),
+            label,
+        )
     }
 
     /// Makes a native buffer of exactly this size.
-    pub fn create(&self, device: &Device, size: u64, backing: Backing, label: &str) -> Result<Allocation> {
-        let create =
-            || device.call("create_buffer", |driver| driver.create_buffer(&BufferSpec { size, backing, label }));
+    pub fn create(
+        &self,
+        device: &Device,
+        size: u64,
+        backing: Backing,
+        label: &str,
+    ) -> Result<Allocation> {
+        let create = || {
+            device.call("create_buffer", |driver| {
+                driver.create_buffer(&BufferSpec {
+                    size,
+                    backing,
+                    label,
+                })
+            })
+        };
         let (buffer, mapping) = match create() {
             Err(error) if error.kind() == ErrorKind::OutOfMemory && self.trim(device) => create()?,
             result => result?,
@@ -130,7 +177,9 @@ impl Allocator {
 
     pub fn free(&self, device: &Device, allocation: &Allocation) {
         let unneeded = self.0.lock().give_back(allocation);
-        unneeded.into_iter().for_each(|buffer| device.destroy(buffer));
+        unneeded
+            .into_iter()
+            .for_each(|buffer| device.destroy(buffer));
     }
 
     /// Destroys the empty slabs, and says whether there were any.
@@ -153,7 +202,9 @@ impl State {
     }
 
     fn slab(&mut self, index: u32) -> &mut Slab {
-        self.slabs[index as usize].as_mut().expect("a slab lives while it has blocks in use or is listed as open")
+        self.slabs[index as usize]
+            .as_mut()
+            .expect("a slab lives while it has blocks in use or is listed as open")
     }
 
     fn add_slab(&mut self, first: Allocation, blocks: u32) {
@@ -161,8 +212,15 @@ impl State {
             self.slabs.push(None);
             self.slabs.len() as u32 - 1
         });
-        let first = Allocation { owner: Owner::Slab(index), ..first };
-        let slab = Slab { first, blocks, free: (0..blocks).rev().collect() };
+        let first = Allocation {
+            owner: Owner::Slab(index),
+            ..first
+        };
+        let slab = Slab {
+            first,
+            blocks,
+            free: (0..blocks).rev().collect(),
+        };
         self.usage.used -= slab.size();
         self.idle_bytes += slab.size();
         self.idle.push_back(index);
@@ -180,12 +238,21 @@ impl State {
         }
         if was_idle {
             self.idle_bytes -= size;
-            self.idle.iter().rposition(|&idle| idle == index).and_then(|position| self.idle.remove(position));
+            self.idle
+                .iter()
+                .rposition(|&idle| idle == index)
+                .and_then(|position| self.idle.remove(position));
         }
         self.usage.used += block;
         // SAFETY: the block lies inside the slab, all of which is mapped.
-        let mapping = first.mapping.map(|Mapping(start)| Mapping(unsafe { start.add(offset as usize) }));
-        Some(Allocation { span: first.span.skip(offset), mapping, ..first })
+        let mapping = first
+            .mapping
+            .map(|Mapping(start)| Mapping(unsafe { start.add(offset as usize) }));
+        Some(Allocation {
+            span: first.span.skip(offset),
+            mapping,
+            ..first
+        })
     }
 
     /// Returns the native buffers to destroy.
@@ -200,10 +267,12 @@ impl State {
         };
         self.usage.used -= allocation.capacity;
         let slab = self.slab(index);
-        slab.free.push((allocation.span.offset >> allocation.capacity.ilog2()) as u32);
+        slab.free
+            .push((allocation.span.offset >> allocation.capacity.ilog2()) as u32);
         let (reopened, is_idle, size) = (slab.free.len() == 1, slab.is_idle(), slab.size());
         if reopened {
-            self.class(allocation.memory, allocation.capacity).push(index);
+            self.class(allocation.memory, allocation.capacity)
+                .push(index);
         }
         let mut unneeded = SmallVec::new();
         if is_idle {
@@ -222,7 +291,8 @@ impl State {
         let (first, size) = (slab.first, slab.size());
         self.slabs[index as usize] = None;
         self.vacant.push(index);
-        self.class(first.memory, first.capacity).retain(|&open| open != index);
+        self.class(first.memory, first.capacity)
+            .retain(|&open| open != index);
         self.idle_bytes -= size;
         self.usage.reserved -= size;
         Some(first.span.buffer)

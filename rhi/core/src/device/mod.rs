@@ -52,10 +52,17 @@ pub(crate) struct Device {
 
 impl Device {
     /// Calls the driver. Mapped memory stays valid until `call` returns.
-    pub fn call<T>(&self, name: &'static str, call: impl FnOnce(&dyn AnyDriver) -> Result<T>) -> Result<T> {
+    pub fn call<T>(
+        &self,
+        name: &'static str,
+        call: impl FnOnce(&dyn AnyDriver) -> Result<T>,
+    ) -> Result<T> {
         let result = self.while_open(|driver| {
             self.check_thread()?;
-            self.hooks.before_call.as_ref().map_or(Ok(()), |hook| hook(name))?;
+            self.hooks
+                .before_call
+                .as_ref()
+                .map_or(Ok(()), |hook| hook(name))?;
             call(driver)
         });
         if let Err(error) = &result
@@ -77,7 +84,8 @@ impl Device {
 
     pub fn check_thread(&self) -> Result<()> {
         ensure!(
-            self.thread.is_none_or(|thread| thread == std::thread::current().id()),
+            self.thread
+                .is_none_or(|thread| thread == std::thread::current().id()),
             WrongThread,
             "an adopted OpenGL context works only on the thread that adopted it; call it there, or send an `UpdateBatch` over"
         );
@@ -102,13 +110,20 @@ impl Device {
     /// Fails unless `handle`, whose device is `other`, is one of ours.
     #[inline]
     pub fn check_owns(&self, other: &Device, handle: impl Display) -> Result<()> {
-        ensure!(std::ptr::eq(self, other), WrongDevice, "{handle} belongs to another device; make one on this device");
+        ensure!(
+            std::ptr::eq(self, other),
+            WrongDevice,
+            "{handle} belongs to another device; make one on this device"
+        );
         Ok(())
     }
 }
 
 pub(crate) fn shut_down() -> Error {
-    error!(ShutDown, "the device was shut down; keep an `Rhi` alive while its handles are in use")
+    error!(
+        ShutDown,
+        "the device was shut down; keep an `Rhi` alive while its handles are in use"
+    )
 }
 
 /// A driver's object, destroyed when this is dropped. Recordings keep whatever they use until the GPU is done.
@@ -119,7 +134,10 @@ pub(crate) struct Owned<I: Copy + Into<ObjectId>> {
 
 impl<I: Copy + Into<ObjectId>> Owned<I> {
     pub fn new(device: &Arc<Device>, id: I) -> Self {
-        Self { device: device.clone(), id }
+        Self {
+            device: device.clone(),
+            id,
+        }
     }
 }
 

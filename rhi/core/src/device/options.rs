@@ -55,9 +55,18 @@ impl Options {
 
 impl fmt::Debug for Options {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Settings { backend, adapter, required, .. } = &self.0;
+        let Settings {
+            backend,
+            adapter,
+            required,
+            ..
+        } = &self.0;
         let mut options = f.debug_struct("Options");
-        options.field("backend", backend).field("adapter", adapter).field("required", required).finish_non_exhaustive()
+        options
+            .field("backend", backend)
+            .field("adapter", adapter)
+            .field("required", required)
+            .finish_non_exhaustive()
     }
 }
 
@@ -89,7 +98,9 @@ pub struct Settings {
 impl Settings {
     /// Where the messages of native validation go.
     pub fn reporter(&self) -> Report {
-        self.report.clone().unwrap_or_else(|| Arc::new(|message| log::error!("{message}")))
+        self.report
+            .clone()
+            .unwrap_or_else(|| Arc::new(|message| log::error!("{message}")))
     }
 
     /// What this adapter's driver saved in an earlier run, or nothing.

@@ -35,12 +35,23 @@ pub fn open(driver: impl Driver, mut capabilities: Capabilities, settings: &Sett
     limits.max_texture_layers = limits.max_texture_layers.min(1 << 16);
     // Buffers are padded to a multiple of 256 bytes.
     limits.max_buffer_size &= !255;
-    limits.max_storage_buffer_range = limits.max_storage_buffer_range.min(limits.max_buffer_size) & !3;
-    settings.hooks.restrict.inspect(|restrict| restrict(&mut capabilities));
-    let AdapterInfo { backend, name, driver: version, .. } = &capabilities.adapter;
+    limits.max_storage_buffer_range =
+        limits.max_storage_buffer_range.min(limits.max_buffer_size) & !3;
+    settings
+        .hooks
+        .restrict
+        .inspect(|restrict| restrict(&mut capabilities));
+    let AdapterInfo {
+        backend,
+        name,
+        driver: version,
+        ..
+    } = &capabilities.adapter;
     log::info!("opened {name} through {backend} ({version})");
     Rhi(Arc::new(Owner(Arc::new(Device {
-        thread: capabilities.single_threaded.then(|| std::thread::current().id()),
+        thread: capabilities
+            .single_threaded
+            .then(|| std::thread::current().id()),
         capabilities,
         scheduling: !settings.in_order,
         driver: RecursiveRwLock::new(Some(erase(driver))),
@@ -106,7 +117,11 @@ impl Rhi {
     pub fn release_cached_resources(&self) {
         self.device().allocator.trim(self.device());
         self.device().recordings.clear();
-        self.device().driver.read().as_ref().inspect(|driver| driver.trim());
+        self.device()
+            .driver
+            .read()
+            .as_ref()
+            .inspect(|driver| driver.trim());
     }
 
     /// Waits for all work, completes every ticket, and destroys every native object. Handles that survive, clones

@@ -49,17 +49,28 @@ impl Slot {
             slots.issued - 1
         });
         slots.births += 1;
-        Self { device: device.clone(), index, birth: slots.births, kind }
+        Self {
+            device: device.clone(),
+            index,
+            birth: slots.births,
+            kind,
+        }
     }
 
     #[inline]
     pub fn key(&self) -> Key {
-        Key { index: self.index, birth: self.birth }
+        Key {
+            index: self.index,
+            birth: self.birth,
+        }
     }
 }
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.device.counters.slots[self.kind as usize].lock().free.push(self.index);
+        self.device.counters.slots[self.kind as usize]
+            .lock()
+            .free
+            .push(self.index);
     }
 }

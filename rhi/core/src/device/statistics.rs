@@ -57,13 +57,19 @@ impl Rhi {
             samplers: live(HandleKind::Sampler),
             binding_sets: live(HandleKind::Bindings),
             pipelines: live(HandleKind::Pipeline),
-            native_objects: device.driver.read().as_ref().map_or(0, |driver| driver.object_count()),
+            native_objects: device
+                .driver
+                .read()
+                .as_ref()
+                .map_or(0, |driver| driver.object_count()),
             buffer_bytes: usage.reserved,
             unused_buffer_bytes: usage.reserved - usage.used,
             peak_buffer_bytes: usage.peak,
             texture_bytes: counters.texture_bytes.load(Relaxed),
             barriers: counters.barriers.load(Relaxed),
-            pipeline_creation_time: Duration::from_nanos(counters.pipeline_nanoseconds.load(Relaxed)),
+            pipeline_creation_time: Duration::from_nanos(
+                counters.pipeline_nanoseconds.load(Relaxed),
+            ),
         }
     }
 }

@@ -4,7 +4,12 @@
 use crate::{AdapterInfo, Result, Rhi};
 
 fn checksum(bytes: &[u8], adapter: &AdapterInfo) -> [u8; 4] {
-    let AdapterInfo { backend, name, driver, .. } = adapter;
+    let AdapterInfo {
+        backend,
+        name,
+        driver,
+        ..
+    } = adapter;
     let mut hasher = crc32fast::Hasher::new();
     hasher.update(format!("{} {backend} {name} {driver}", env!("CARGO_PKG_VERSION")).as_bytes());
     hasher.update(bytes);
@@ -16,7 +21,9 @@ pub(crate) fn unwrap_cache<'a>(saved: &'a [u8], adapter: &AdapterInfo) -> &'a [u
     match saved.split_first_chunk() {
         Some((sum, bytes)) if *sum == checksum(bytes, adapter) => bytes,
         Some(_) => {
-            log::info!("ignoring a pipeline cache that is damaged, or from another device, driver or version");
+            log::info!(
+                "ignoring a pipeline cache that is damaged, or from another device, driver or version"
+            );
             &[]
         }
         None => &[],
@@ -28,7 +35,13 @@ impl Rhi {
     /// in a later run. Empty without [`Feature::PipelineCache`](crate::Feature::PipelineCache).
     #[doc(alias = "pipelineCacheData")]
     pub fn pipeline_cache(&self) -> Result<Vec<u8>> {
-        let bytes = self.device().call("pipeline_cache", |driver| driver.pipeline_cache())?;
-        Ok(if bytes.is_empty() { bytes } else { [&checksum(&bytes, self.adapter())[..], &bytes].concat() })
+        let bytes = self
+            .device()
+            .call("pipeline_cache", |driver| driver.pipeline_cache())?;
+        Ok(if bytes.is_empty() {
+            bytes
+        } else {
+            [&checksum(&bytes, self.adapter())[..], &bytes].concat()
+        })
     }
 }

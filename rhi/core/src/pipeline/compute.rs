@@ -17,7 +17,12 @@ pub struct ComputePipelineDesc {
 impl ComputePipelineDesc {
     /// A pipeline for the shader's compute entry point.
     pub fn new(shader: &Shader) -> Self {
-        Self { shader: shader.clone(), entry_point: None, workgroup_size: None, common: Common::default() }
+        Self {
+            shader: shader.clone(),
+            entry_point: None,
+            workgroup_size: None,
+            common: Common::default(),
+        }
     }
 
     setters! {
@@ -62,16 +67,25 @@ impl Pipeline {
 
 impl Rhi {
     /// Compiles a compute pipeline.
-    pub fn new_compute_pipeline(&self, desc: impl Into<ComputePipelineDesc>) -> Result<ComputePipeline> {
+    pub fn new_compute_pipeline(
+        &self,
+        desc: impl Into<ComputePipelineDesc>,
+    ) -> Result<ComputePipeline> {
         let mut desc = desc.into();
-        self.compile_compute(&mut desc).map_err(|error| error.about(Named("compute pipeline", &desc.common.label)))
+        self.compile_compute(&mut desc)
+            .map_err(|error| error.about(Named("compute pipeline", &desc.common.label)))
     }
 
     fn compile_compute(&self, desc: &mut ComputePipelineDesc) -> Result<ComputePipeline> {
         let (device, limits) = (self.device(), self.limits());
         device.require(Feature::Compute, "it")?;
-        let chosen = Chosen::find(std::slice::from_ref(&desc.shader), Stage::Compute, desc.entry_point.as_deref())?;
-        let chosen = chosen.ok_or_else(|| error!(InvalidInput, "its shader has no compute entry point"))?;
+        let chosen = Chosen::find(
+            std::slice::from_ref(&desc.shader),
+            Stage::Compute,
+            desc.entry_point.as_deref(),
+        )?;
+        let chosen =
+            chosen.ok_or_else(|| error!(InvalidInput, "its shader has no compute entry point"))?;
         for (id, size) in chosen
             .entry()
             .reflection
@@ -79,7 +93,9 @@ impl Rhi {
             .into_iter()
             .zip(desc.workgroup_size.into_iter().flatten())
         {
-            desc.common.constants.extend(id.map(|id| (id.into(), size.into())));
+            desc.common
+                .constants
+                .extend(id.map(|id| (id.into(), size.into())));
         }
         let recipe = Recipe::new(device, vec![chosen], &desc.common)?;
 
@@ -91,7 +107,11 @@ impl Rhi {
             InvalidInput,
             "its shader's workgroup size is {size:?}; declare `local_size_x_id` and the like to make it {wanted:?}"
         );
-        ensure!(!size.contains(&0), InvalidInput, "its workgroup size is {size:?}, and no axis can be 0");
+        ensure!(
+            !size.contains(&0),
+            InvalidInput,
+            "its workgroup size is {size:?}, and no axis can be 0"
+        );
         ensure!(
             size.iter().zip(most).all(|(&size, most)| size <= most),
             LimitExceeded,
@@ -103,7 +123,11 @@ impl Rhi {
             limits.max_workgroup_invocations,
             "the number of invocations in its workgroup of {size:?}"
         );
-        within_limit!(reflection.shared_memory_size, limits.max_shared_memory_size, "its shared memory");
+        within_limit!(
+            reflection.shared_memory_size,
+            limits.max_shared_memory_size,
+            "its shared memory"
+        );
         Pipeline::new(device, recipe).map(ComputePipeline)
     }
 }

@@ -5,8 +5,9 @@ use crate::backend::{BlendState, GraphicsState};
 use crate::device::{Device, Named};
 use crate::resource::handle_traits;
 use crate::{
-    Blend, BlendFactor, ColorMask, CompareOp, CullMode, Feature, FormatUses, FrontFace, Result, Rhi, Shader, Stage,
-    StencilFace, TargetLayout, TextureFormat, Topology, VertexLayout, ensure, error, within_limit,
+    Blend, BlendFactor, ColorMask, CompareOp, CullMode, Feature, FormatUses, FrontFace, Result,
+    Rhi, Shader, Stage, StencilFace, TargetLayout, TextureFormat, Topology, VertexLayout, ensure,
+    error, within_limit,
 };
 use rhi_shader::Reflection;
 use std::sync::Arc;
@@ -48,7 +49,15 @@ impl GraphicsPipelineDesc {
             target,
         };
         let (entry_points, vertex_layouts, blend, target_blends, common) = Default::default();
-        Self { shaders: vec![shader.clone()], entry_points, vertex_layouts, blend, target_blends, state, common }
+        Self {
+            shaders: vec![shader.clone()],
+            entry_points,
+            vertex_layouts,
+            blend,
+            target_blends,
+            state,
+            common,
+        }
     }
 
     /// Adds the stages of another shader.
@@ -121,22 +130,45 @@ impl GraphicsPipelineDesc {
     fn compile(&self, device: &Arc<Device>) -> Result<GraphicsPipeline> {
         use Stage::*;
         let mut chosen = Vec::new();
-        for stage in [Vertex, TessellationControl, TessellationEvaluation, Geometry, Fragment] {
-            let name = self.entry_points.iter().rfind(|(other, _)| *other == stage).map(|(_, name)| name.as_str());
+        for stage in [
+            Vertex,
+            TessellationControl,
+            TessellationEvaluation,
+            Geometry,
+            Fragment,
+        ] {
+            let name = self
+                .entry_points
+                .iter()
+                .rfind(|(other, _)| *other == stage)
+                .map(|(_, name)| name.as_str());
             chosen.extend(Chosen::find(&self.shaders, stage, name)?);
         }
         let mut recipe = Recipe::new(device, chosen, &self.common)?;
-        let stages: Vec<&Reflection> = recipe.stages.iter().map(|stage| &stage.reflection).collect();
-        let find = |stage| stages.iter().copied().find(|reflection| reflection.stage == stage);
+        let stages: Vec<&Reflection> = recipe
+            .stages
+            .iter()
+            .map(|stage| &stage.reflection)
+            .collect();
+        let find = |stage| {
+            stages
+                .iter()
+                .copied()
+                .find(|reflection| reflection.stage == stage)
+        };
         let vertex = find(Vertex).ok_or_else(|| error!(InvalidInput, "it has no vertex shader"))?;
         let has_patches = matches!(self.state.topology, Topology::Patches(_));
         ensure!(
-            [TessellationControl, TessellationEvaluation].into_iter().all(|stage| find(stage).is_some() == has_patches),
+            [TessellationControl, TessellationEvaluation]
+                .into_iter()
+                .all(|stage| find(stage).is_some() == has_patches),
             InvalidInput,
             "`Topology::Patches` and the two tessellation stages only work all together"
         );
         check_primitives(&recipe, self.state.topology)?;
-        stages.windows(2).try_for_each(|pair| check_varyings(device, pair[0], pair[1]))?;
+        stages
+            .windows(2)
+            .try_for_each(|pair| check_varyings(device, pair[0], pair[1]))?;
 
         let mut state = self.state.clone();
         state.vertex_buffers = vertex::resolve(device, &self.vertex_layouts, &vertex.inputs)?;
@@ -150,8 +182,10 @@ impl GraphicsPipelineDesc {
             );
         }
         // Only Vulkan could bias points and lines.
-        if matches!(state.topology, Topology::Points | Topology::Lines | Topology::LineStrip)
-            && find(Geometry).is_none()
+        if matches!(
+            state.topology,
+            Topology::Points | Topology::Lines | Topology::LineStrip
+        ) && find(Geometry).is_none()
         {
             state.depth_bias = (0, 0.0);
         }
@@ -160,20 +194,29 @@ impl GraphicsPipelineDesc {
     }
 
     /// The blending of each attachment. What the shader does not write is masked, since APIs differ about it.
-    fn colors(&self, device: &Device, fragment: Option<&Reflection>) -> Result<Vec<(TextureFormat, BlendState)>> {
+    fn colors(
+        &self,
+        device: &Device,
+        fragment: Option<&Reflection>,
+    ) -> Result<Vec<(TextureFormat, BlendState)>> {
         let formats = &self.state.target.colors;
         let mut blends = vec![self.blend; formats.len()];
         for &(index, blend) in &self.target_blends {
-            *blends
-                .get_mut(index as usize)
-                .ok_or_else(|| error!(OutOfRange, "it has no colour attachment {index} to blend"))? = blend;
+            *blends.get_mut(index as usize).ok_or_else(|| {
+                error!(OutOfRange, "it has no colour attachment {index} to blend")
+            })? = blend;
         }
         let outputs = fragment.map_or(&[][..], |fragment| &fragment.outputs);
         let mut colors = Vec::new();
-        for (index, (&format, mut blend)) in (0..).zip(formats.iter().zip(blends.iter().map(|blend| blend.0))) {
+        for (index, (&format, mut blend)) in
+            (0..).zip(formats.iter().zip(blends.iter().map(|blend| blend.0)))
+        {
             let mut written = 0;
             for output in outputs.iter().filter(|output| output.index == 0) {
-                for (_, ty) in locations(output).into_iter().filter(|(location, _)| *location == index) {
+                for (_, ty) in locations(output)
+                    .into_iter()
+                    .filter(|(location, _)| *location == index)
+                {
                     ensure!(
                         converts(format.info().channel, ty.scalar),
                         Binding,
@@ -185,11 +228,19 @@ impl GraphicsPipelineDesc {
             }
             // Channels that the format lacks are left unmasked, which some drivers do faster.
             let stored = format.info().bits.iter().filter(|&&bits| bits > 0).count();
-            let kept = if written == 0 { 0 } else { written | 0xF << stored };
+            let kept = if written == 0 {
+                0
+            } else {
+                written | 0xF << stored
+            };
             blend.mask &= ColorMask(kept);
             if blend.blends() {
                 let can_blend = device.format_support(format)?.allows(FormatUses::BLEND);
-                ensure!(can_blend, Unsupported, "attachment {index} is {format:?}, which this device cannot blend");
+                ensure!(
+                    can_blend,
+                    Unsupported,
+                    "attachment {index} is {format:?}, which this device cannot blend"
+                );
             }
             use BlendFactor::*;
             ensure!(
@@ -197,13 +248,15 @@ impl GraphicsPipelineDesc {
                 InvalidInput,
                 "`SrcAlphaSaturate` is only a source factor"
             );
-            if blend
-                .factors()
-                .iter()
-                .any(|f| matches!(f, Src1Color | OneMinusSrc1Color | Src1Alpha | OneMinusSrc1Alpha))
-            {
+            if blend.factors().iter().any(|f| {
+                matches!(
+                    f,
+                    Src1Color | OneMinusSrc1Color | Src1Alpha | OneMinusSrc1Alpha
+                )
+            }) {
                 device.require(Feature::DualSourceBlend, "it")?;
-                let has_second = formats.len() == 1 && outputs.iter().any(|output| output.index == 1);
+                let has_second =
+                    formats.len() == 1 && outputs.iter().any(|output| output.index == 1);
                 ensure!(
                     has_second,
                     Binding,
@@ -213,7 +266,10 @@ impl GraphicsPipelineDesc {
             colors.push((format, blend));
         }
         if colors.iter().any(|(_, blend)| *blend != colors[0].1) {
-            device.require(Feature::IndependentBlend, "blending or writing its attachments differently")?;
+            device.require(
+                Feature::IndependentBlend,
+                "blending or writing its attachments differently",
+            )?;
         }
         Ok(colors)
     }
@@ -221,31 +277,55 @@ impl GraphicsPipelineDesc {
 
 /// A geometry stage has to take the primitives that reach it.
 fn check_primitives(recipe: &Recipe, topology: Topology) -> Result<()> {
-    let Some(geometry) = recipe.stages.iter().position(|stage| stage.reflection.stage == Stage::Geometry) else {
+    let Some(geometry) = recipe
+        .stages
+        .iter()
+        .position(|stage| stage.reflection.stage == Stage::Geometry)
+    else {
         return Ok(());
     };
     let given = match topology {
         Topology::Points => Some(1),
         Topology::Lines | Topology::LineStrip => Some(2),
-        Topology::Patches(_) => recipe.stages[..geometry].iter().filter_map(|stage| stage.module.corners()).min(),
+        Topology::Patches(_) => recipe.stages[..geometry]
+            .iter()
+            .filter_map(|stage| stage.module.corners())
+            .min(),
         _ => Some(3),
     };
-    let [given, taken] = [given, recipe.stages[geometry].module.corners()].map(Option::unwrap_or_default);
-    ensure!(given == taken, InvalidInput, "its geometry stage takes {taken} vertices at a time, and is given {given}");
+    let [given, taken] =
+        [given, recipe.stages[geometry].module.corners()].map(Option::unwrap_or_default);
+    ensure!(
+        given == taken,
+        InvalidInput,
+        "its geometry stage takes {taken} vertices at a time, and is given {given}"
+    );
     Ok(())
 }
 
 fn check_varyings(device: &Device, from: &Reflection, to: &Reflection) -> Result<()> {
     let limits = &device.capabilities.limits;
     for output in &from.outputs {
-        let end = locations(output).last().map_or(0, |(location, _)| u64::from(*location) + 1);
-        within_limit!(end, limits.max_varyings, "the number of locations up to output `{}`", output.name);
+        let end = locations(output)
+            .last()
+            .map_or(0, |(location, _)| u64::from(*location) + 1);
+        within_limit!(
+            end,
+            limits.max_varyings,
+            "the number of locations up to output `{}`",
+            output.name
+        );
     }
     for input in &to.inputs {
-        let name = format!("input `{}` of the {} stage, at location {}", input.name, to.stage, input.location);
-        let output =
-            from.outputs.iter().find(|output| (output.location, output.component) == (input.location, input.component));
-        let output = output.ok_or_else(|| error!(Binding, "the {} stage has no output for {name}", from.stage))?;
+        let name = format!(
+            "input `{}` of the {} stage, at location {}",
+            input.name, to.stage, input.location
+        );
+        let output = from.outputs.iter().find(|output| {
+            (output.location, output.component) == (input.location, input.component)
+        });
+        let output = output
+            .ok_or_else(|| error!(Binding, "the {} stage has no output for {name}", from.stage))?;
         ensure!(
             locations(output) == locations(input),
             Binding,
@@ -259,19 +339,38 @@ fn check_varyings(device: &Device, from: &Reflection, to: &Reflection) -> Result
 
 impl GraphicsState {
     fn check(&self, device: &Device) -> Result<()> {
-        let (limits, TargetLayout { colors, depth_stencil, samples, views }) =
-            (&device.capabilities.limits, &self.target);
-        within_limit!(colors.len(), limits.max_color_attachments, "its number of colour attachments");
-        ensure!(!colors.is_empty() || depth_stencil.is_some(), InvalidInput, "its target layout has no attachment");
-        for (format, is_depth) in
-            colors.iter().map(|&color| (color, false)).chain(depth_stencil.map(|depth| (depth, true)))
+        let (
+            limits,
+            TargetLayout {
+                colors,
+                depth_stencil,
+                samples,
+                views,
+            },
+        ) = (&device.capabilities.limits, &self.target);
+        within_limit!(
+            colors.len(),
+            limits.max_color_attachments,
+            "its number of colour attachments"
+        );
+        ensure!(
+            !colors.is_empty() || depth_stencil.is_some(),
+            InvalidInput,
+            "its target layout has no attachment"
+        );
+        for (format, is_depth) in colors
+            .iter()
+            .map(|&color| (color, false))
+            .chain(depth_stencil.map(|depth| (depth, true)))
         {
             ensure!(
                 format.has_depth() == is_depth,
                 InvalidInput,
                 "{format:?} is the wrong kind of format for its attachment"
             );
-            device.format_support(format)?.check_samples(format, *samples)?;
+            device
+                .format_support(format)?
+                .check_samples(format, *samples)?;
         }
         ensure!(
             !self.tests_depth() || depth_stencil.is_some(),
@@ -289,15 +388,26 @@ impl GraphicsState {
             "its line width is {}",
             self.line_width
         );
-        ensure!(self.depth_bias.1.is_finite(), InvalidInput, "its depth bias has a slope of {}", self.depth_bias.1);
+        ensure!(
+            self.depth_bias.1.is_finite(),
+            InvalidInput,
+            "its depth bias has a slope of {}",
+            self.depth_bias.1
+        );
         let needs = [
-            (self.topology == Topology::TriangleFan, Feature::TriangleFans),
+            (
+                self.topology == Topology::TriangleFan,
+                Feature::TriangleFans,
+            ),
             (self.wireframe, Feature::Wireframe),
             (self.line_width != 1.0, Feature::WideLines),
             (self.depth_clamp, Feature::DepthClamp),
             (*views > 1, Feature::Multiview),
         ];
-        needs.into_iter().filter(|need| need.0).try_for_each(|(_, feature)| device.require(feature, "it"))?;
+        needs
+            .into_iter()
+            .filter(|need| need.0)
+            .try_for_each(|(_, feature)| device.require(feature, "it"))?;
         ensure!(
             *views > 0 && self.topology != Topology::Patches(0),
             InvalidInput,
@@ -327,6 +437,7 @@ impl GraphicsPipeline {
 impl Rhi {
     /// Compiles a graphics pipeline.
     pub fn new_graphics_pipeline(&self, desc: GraphicsPipelineDesc) -> Result<GraphicsPipeline> {
-        desc.compile(self.device()).map_err(|error| error.about(Named("graphics pipeline", &desc.common.label)))
+        desc.compile(self.device())
+            .map_err(|error| error.about(Named("graphics pipeline", &desc.common.label)))
     }
 }

@@ -45,7 +45,10 @@ impl Variable {
 
 impl fmt::Display for Variable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(name) = [&self.name, &self.instance_name].into_iter().find(|name| !name.is_empty()) {
+        if let Some(name) = [&self.name, &self.instance_name]
+            .into_iter()
+            .find(|name| !name.is_empty())
+        {
             write!(f, "`{name}` at ")?;
         }
         write!(f, "binding {} of set {}", self.number, self.set)
@@ -78,9 +81,14 @@ impl Layouts {
         if known.len() == known.capacity() {
             known.retain(|_, layout| layout.strong_count() > 0);
         }
-        let id = device.call("create_set_layout", |driver| driver.create_set_layout(&key.0))?;
-        let layout =
-            Arc::new(SetLayout { native: Owned::new(device, id), entries: key.0.clone(), variables: key.1.clone() });
+        let id = device.call("create_set_layout", |driver| {
+            driver.create_set_layout(&key.0)
+        })?;
+        let layout = Arc::new(SetLayout {
+            native: Owned::new(device, id),
+            entries: key.0.clone(),
+            variables: key.1.clone(),
+        });
         known.insert(key, Arc::downgrade(&layout));
         Ok(layout)
     }

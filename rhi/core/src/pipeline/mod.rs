@@ -45,7 +45,12 @@ pub(crate) struct Pipeline {
 
 impl Pipeline {
     fn new(device: &Arc<Device>, recipe: Recipe) -> Result<Arc<Self>> {
-        let entries = recipe.interface.sets.iter().map(|set| set.entries.clone()).collect();
+        let entries = recipe
+            .interface
+            .sets
+            .iter()
+            .map(|set| set.entries.clone())
+            .collect();
         Self::build(device, Arc::new(recipe), entries, None)
     }
 
@@ -58,20 +63,43 @@ impl Pipeline {
         let interface = &recipe.interface;
         interface.check_filtering(&entries)?;
         let intern = |entries, variables| device.layouts.intern(device, entries, variables);
-        let layouts =
-            entries.into_iter().zip(&interface.sets).map(|(entries, set)| intern(entries, set.variables.clone()));
+        let layouts = entries
+            .into_iter()
+            .zip(&interface.sets)
+            .map(|(entries, set)| intern(entries, set.variables.clone()));
         let layouts = layouts.collect::<Result<Vec<_>>>()?;
-        let uniform_entries: Vec<LayoutEntry> = interface.uniform_blocks.iter().map(|block| block.entry).collect();
-        let uniform_layout = (!uniform_entries.is_empty()).then(|| intern(uniform_entries, Vec::new())).transpose()?;
+        let uniform_entries: Vec<LayoutEntry> = interface
+            .uniform_blocks
+            .iter()
+            .map(|block| block.entry)
+            .collect();
+        let uniform_layout = (!uniform_entries.is_empty())
+            .then(|| intern(uniform_entries, Vec::new()))
+            .transpose()?;
         let native = match twin {
             Some(twin) => twin.native.clone(),
-            None => Self::compile(device, &recipe, layouts.iter().chain(&uniform_layout).collect())?,
+            None => Self::compile(
+                device,
+                &recipe,
+                layouts.iter().chain(&uniform_layout).collect(),
+            )?,
         };
         let slot = Slot::new(device, HandleKind::Pipeline);
-        Ok(Arc::new(Self { slot, native, layouts, uniform_layout, recipe, variants: Mutex::default() }))
+        Ok(Arc::new(Self {
+            slot,
+            native,
+            layouts,
+            uniform_layout,
+            recipe,
+            variants: Mutex::default(),
+        }))
     }
 
-    fn compile(device: &Arc<Device>, recipe: &Recipe, layouts: Vec<&Arc<SetLayout>>) -> Result<Arc<Owned<PipelineId>>> {
+    fn compile(
+        device: &Arc<Device>,
+        recipe: &Recipe,
+        layouts: Vec<&Arc<SetLayout>>,
+    ) -> Result<Arc<Owned<PipelineId>>> {
         let sets: Vec<&[LayoutEntry]> = layouts.iter().map(|layout| &layout.entries[..]).collect();
         let spec = PipelineSpec {
             label: &recipe.label,
@@ -82,26 +110,50 @@ impl Pipeline {
         };
         let ids: Vec<_> = layouts.iter().map(|layout| layout.native.id).collect();
         let start = Instant::now();
-        let id = device.call("create_pipeline", |driver| driver.create_pipeline(&spec, &ids))?;
-        device.counters.pipeline_nanoseconds.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
+        let id = device.call("create_pipeline", |driver| {
+            driver.create_pipeline(&spec, &ids)
+        })?;
+        device
+            .counters
+            .pipeline_nanoseconds
+            .fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
         Ok(Arc::new(Owned::new(device, id)))
     }
 
     /// The form of this pipeline that suits `sets`, one for each of its layouts.
     pub fn variant(self: &Arc<Self>, sets: &[&ShaderResourceBindings]) -> Result<Arc<Self>> {
-        let mut entries: Vec<Vec<LayoutEntry>> = self.layouts.iter().map(|layout| layout.entries.clone()).collect();
+        let mut entries: Vec<Vec<LayoutEntry>> = self
+            .layouts
+            .iter()
+            .map(|layout| layout.entries.clone())
+            .collect();
         for ((set, entries), layout) in sets.iter().zip(&mut entries).zip(&self.layouts) {
             set.adapt(entries, &layout.variables)?;
         }
-        let suits = |pipeline: &&Arc<Self>| pipeline.layouts.iter().map(|layout| &layout.entries).eq(&entries);
+        let suits = |pipeline: &&Arc<Self>| {
+            pipeline
+                .layouts
+                .iter()
+                .map(|layout| &layout.entries)
+                .eq(&entries)
+        };
         if let Some(known) = self.variants.lock().iter().chain([self]).find(suits) {
             return Ok(known.clone());
         }
         let device = &self.slot.device;
-        let own_types = self.layouts.iter().flat_map(|layout| &layout.entries).map(|entry| entry.ty);
-        let is_twin =
-            !device.capabilities.typed_filtering && own_types.eq(entries.iter().flatten().map(|entry| entry.ty));
-        let variant = Self::build(device, self.recipe.clone(), entries, is_twin.then_some(self))?;
+        let own_types = self
+            .layouts
+            .iter()
+            .flat_map(|layout| &layout.entries)
+            .map(|entry| entry.ty);
+        let is_twin = !device.capabilities.typed_filtering
+            && own_types.eq(entries.iter().flatten().map(|entry| entry.ty));
+        let variant = Self::build(
+            device,
+            self.recipe.clone(),
+            entries,
+            is_twin.then_some(self),
+        )?;
         self.variants.lock().push(variant.clone());
         Ok(variant)
     }
@@ -121,7 +173,11 @@ macro_rules! common_setters {
 
         /// Gives a value to a specialization constant, by its name or its `constant_id`.
         #[must_use]
-        pub fn constant(mut self, key: impl Into<crate::ConstantKey>, value: impl Into<crate::Scalar>) -> Self {
+        pub fn constant(
+            mut self,
+            key: impl Into<crate::ConstantKey>,
+            value: impl Into<crate::Scalar>,
+        ) -> Self {
             self.common.constants.push((key.into(), value.into()));
             self
         }

@@ -100,9 +100,18 @@ impl Blend {
     /// Adds.
     pub const ADD: Self = Self::new(BlendFactor::One, BlendFactor::One, BlendOp::Add);
     /// Lays a colour over the attachment that is already multiplied by its alpha.
-    pub const PREMULTIPLIED_ALPHA: Self = Self::new(BlendFactor::One, BlendFactor::OneMinusSrcAlpha, BlendOp::Add);
+    pub const PREMULTIPLIED_ALPHA: Self = Self::new(
+        BlendFactor::One,
+        BlendFactor::OneMinusSrcAlpha,
+        BlendOp::Add,
+    );
     /// Lays a colour over the attachment, by its alpha.
-    pub const ALPHA: Self = Self::new(BlendFactor::SrcAlpha, BlendFactor::OneMinusSrcAlpha, BlendOp::Add).alpha(
+    pub const ALPHA: Self = Self::new(
+        BlendFactor::SrcAlpha,
+        BlendFactor::OneMinusSrcAlpha,
+        BlendOp::Add,
+    )
+    .alpha(
         BlendFactor::One,
         BlendFactor::OneMinusSrcAlpha,
         BlendOp::Add,
@@ -111,12 +120,21 @@ impl Blend {
     /// Blends all four channels alike.
     pub const fn new(source: BlendFactor, destination: BlendFactor, op: BlendOp) -> Self {
         let equation = Self::equation(source, destination, op);
-        Self(BlendState { color: equation, alpha: equation, mask: ColorMask::RGBA })
+        Self(BlendState {
+            color: equation,
+            alpha: equation,
+            mask: ColorMask::RGBA,
+        })
     }
 
     /// Blends alpha in its own way.
     #[must_use]
-    pub const fn alpha(mut self, source: BlendFactor, destination: BlendFactor, op: BlendOp) -> Self {
+    pub const fn alpha(
+        mut self,
+        source: BlendFactor,
+        destination: BlendFactor,
+        op: BlendOp,
+    ) -> Self {
         self.0.alpha = Self::equation(source, destination, op);
         self
     }
@@ -148,7 +166,12 @@ pub struct StencilFace(pub(super) StencilState);
 impl StencilFace {
     /// Passes fragments whose reference compares so with the stored value, and keeps that value.
     pub fn new(compare: CompareOp) -> Self {
-        Self(StencilState { compare, fail: StencilOp::Keep, depth_fail: StencilOp::Keep, pass: StencilOp::Keep })
+        Self(StencilState {
+            compare,
+            fail: StencilOp::Keep,
+            depth_fail: StencilOp::Keep,
+            pass: StencilOp::Keep,
+        })
     }
 
     setters! {
@@ -175,7 +198,12 @@ pub struct TargetLayout {
 impl TargetLayout {
     /// Colour attachments of these formats, with one sample, one view and no depth.
     pub fn new(colors: impl IntoIterator<Item = TextureFormat>) -> Self {
-        Self { colors: colors.into_iter().collect(), depth_stencil: None, samples: 1, views: 1 }
+        Self {
+            colors: colors.into_iter().collect(),
+            depth_stencil: None,
+            samples: 1,
+            views: 1,
+        }
     }
 
     setters! {

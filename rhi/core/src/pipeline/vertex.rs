@@ -62,7 +62,11 @@ pub struct VertexLayout {
 impl VertexLayout {
     /// A buffer with an element of `stride` bytes for each vertex.
     pub fn per_vertex(stride: u32) -> Self {
-        Self { stride, step_rate: None, attributes: Vec::new() }
+        Self {
+            stride,
+            step_rate: None,
+            attributes: Vec::new(),
+        }
     }
 
     /// A buffer with an element of `stride` bytes for each instance.
@@ -88,9 +92,9 @@ impl VertexLayout {
 pub(super) fn locations(varying: &Varying) -> Vec<(u32, Numeric)> {
     fn flatten(ty: &DataType, into: &mut Vec<Numeric>) {
         match ty {
-            DataType::Numeric(numeric) => {
-                into.extend((0..numeric.columns).map(|_| Numeric::vector(numeric.scalar, numeric.rows)))
-            }
+            DataType::Numeric(numeric) => into.extend(
+                (0..numeric.columns).map(|_| Numeric::vector(numeric.scalar, numeric.rows)),
+            ),
             // The cap is far above any device's locations, and bounds the work on a hostile length.
             DataType::Array { element, len, .. } => (0..len.unwrap_or(0))
                 .take_while(|_| {
@@ -98,13 +102,18 @@ pub(super) fn locations(varying: &Varying) -> Vec<(u32, Numeric)> {
                     into.len() < 1024
                 })
                 .for_each(drop),
-            DataType::Struct { members, .. } => members.iter().for_each(|member| flatten(&member.ty, into)),
+            DataType::Struct { members, .. } => {
+                members.iter().for_each(|member| flatten(&member.ty, into))
+            }
             _ => {}
         }
     }
     let mut types = Vec::new();
     flatten(&varying.ty, &mut types);
-    (0..).map(|index| varying.location.saturating_add(index)).zip(types).collect()
+    (0..)
+        .map(|index| varying.location.saturating_add(index))
+        .zip(types)
+        .collect()
 }
 
 /// Can a shader read or write channels stored this way as `scalar`?
@@ -118,12 +127,30 @@ pub(super) fn converts(channel: Channel, scalar: ScalarType) -> bool {
 }
 
 /// Checks the layouts against a shader's inputs, and keeps what that reads.
-pub(super) fn resolve(device: &Device, layouts: &[VertexLayout], inputs: &[Varying]) -> Result<Vec<VertexBufferState>> {
+pub(super) fn resolve(
+    device: &Device,
+    layouts: &[VertexLayout],
+    inputs: &[Varying],
+) -> Result<Vec<VertexBufferState>> {
     let limits = &device.capabilities.limits;
-    within_limit!(layouts.len(), limits.max_vertex_buffers, "its number of vertex buffers");
+    within_limit!(
+        layouts.len(),
+        limits.max_vertex_buffers,
+        "its number of vertex buffers"
+    );
     let mut states = Vec::new();
-    for (slot, &VertexLayout { stride, step_rate, .. }) in layouts.iter().enumerate() {
-        within_limit!(stride, limits.max_vertex_stride, "the stride of vertex buffer {slot}");
+    for (
+        slot,
+        &VertexLayout {
+            stride, step_rate, ..
+        },
+    ) in layouts.iter().enumerate()
+    {
+        within_limit!(
+            stride,
+            limits.max_vertex_stride,
+            "the stride of vertex buffer {slot}"
+        );
         ensure!(
             stride > 0 && stride.is_multiple_of(4),
             InvalidInput,
@@ -135,7 +162,10 @@ pub(super) fn resolve(device: &Device, layouts: &[VertexLayout], inputs: &[Varyi
             "the step rate of vertex buffer {slot} has to be from 1 to 65535"
         );
         if step_rate > Some(1) {
-            device.require(Feature::InstanceStepRate, format_args!("vertex buffer {slot}"))?;
+            device.require(
+                Feature::InstanceStepRate,
+                format_args!("vertex buffer {slot}"),
+            )?;
         }
         states.push(VertexBufferState {
             slot,
@@ -145,19 +175,35 @@ pub(super) fn resolve(device: &Device, layouts: &[VertexLayout], inputs: &[Varyi
             extent: 0,
         });
     }
-    for (input, (location, ty)) in
-        inputs.iter().flat_map(|input| locations(input).into_iter().map(move |at| (input, at)))
+    for (input, (location, ty)) in inputs
+        .iter()
+        .flat_map(|input| locations(input).into_iter().map(move |at| (input, at)))
     {
         let name = format!("input `{}` at location {location}", input.name);
-        within_limit!(u64::from(location) + 1, limits.max_vertex_attributes, "the number of attributes up to {name}");
-        let all =
-            layouts.iter().enumerate().flat_map(|(slot, layout)| layout.attributes.iter().map(move |a| (slot, a)));
+        within_limit!(
+            u64::from(location) + 1,
+            limits.max_vertex_attributes,
+            "the number of attributes up to {name}"
+        );
+        let all = layouts
+            .iter()
+            .enumerate()
+            .flat_map(|(slot, layout)| layout.attributes.iter().map(move |a| (slot, a)));
         let mut feeding = all.filter(|(_, attribute)| attribute.0 == location);
-        let (slot, &(_, format, offset)) =
-            feeding.next().ok_or_else(|| error!(Binding, "nothing feeds {name}; add an attribute"))?;
-        ensure!(feeding.next().is_none(), Binding, "two attributes feed {name}");
+        let (slot, &(_, format, offset)) = feeding
+            .next()
+            .ok_or_else(|| error!(Binding, "nothing feeds {name}; add an attribute"))?;
+        ensure!(
+            feeding.next().is_none(),
+            Binding,
+            "two attributes feed {name}"
+        );
         let (state, mut info, size) = (&mut states[slot], format.info(), format.size());
-        ensure!(converts(info.channel, ty.scalar), Binding, "{name} is a {ty}, which {format:?} cannot feed");
+        ensure!(
+            converts(info.channel, ty.scalar),
+            Binding,
+            "{name} is a {ty}, which {format:?} cannot feed"
+        );
         ensure!(
             offset.saturating_add(size) <= state.stride,
             InvalidInput,
@@ -180,8 +226,16 @@ pub(super) fn resolve(device: &Device, layouts: &[VertexLayout], inputs: &[Varyi
             info.components = 4;
         }
         state.extent = state.extent.max(offset + size);
-        if state.attributes.iter().all(|known| known.location != location) {
-            state.attributes.push(Attribute { location, offset, format: info });
+        if state
+            .attributes
+            .iter()
+            .all(|known| known.location != location)
+        {
+            state.attributes.push(Attribute {
+                location,
+                offset,
+                format: info,
+            });
         }
     }
     states.retain(|state| !state.attributes.is_empty());

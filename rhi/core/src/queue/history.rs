@@ -33,7 +33,11 @@ impl History {
             if changes_layout || !before.is_empty() {
                 barrier.add(before, track.first);
             }
-            self.write = if track.write.writes() { track.write } else { self.write | track.write | track.first };
+            self.write = if track.write.writes() {
+                track.write
+            } else {
+                self.write | track.write | track.first
+            };
             self.reads = track.reads;
         } else {
             if !self.write.is_empty() && !self.reads.contains(track.first) {
@@ -46,7 +50,12 @@ impl History {
 
     /// The history of a resource that the host may have touched.
     pub(super) fn from_host(layout: Layout) -> Self {
-        Self { write: Access::EXTERNAL, reads: Access::empty(), layout, initialized: true }
+        Self {
+            write: Access::EXTERNAL,
+            reads: Access::empty(),
+            layout,
+            initialized: true,
+        }
     }
 }
 
@@ -69,7 +78,11 @@ impl<T: Default> BySlot<T> {
     /// `start` gives the value of a handle that is met for the first time.
     #[inline]
     fn get(&mut self, key: Key, start: impl FnOnce() -> T) -> &mut T {
-        if self.0.get(key.index as usize).is_none_or(|(birth, _)| *birth != key.birth) {
+        if self
+            .0
+            .get(key.index as usize)
+            .is_none_or(|(birth, _)| *birth != key.birth)
+        {
             self.insert(key, start());
         }
         &mut self.0[key.index as usize].1
@@ -77,7 +90,8 @@ impl<T: Default> BySlot<T> {
 
     #[cold]
     fn insert(&mut self, key: Key, value: T) {
-        self.0.resize_with(self.0.len().max(key.index as usize + 1), Default::default);
+        self.0
+            .resize_with(self.0.len().max(key.index as usize + 1), Default::default);
         self.0[key.index as usize] = (key.birth, value);
     }
 }
@@ -95,11 +109,19 @@ impl Histories {
 
     /// The same, where the handle takes time to find.
     #[inline]
-    pub fn buffer_by_key<'b>(&mut self, key: Key, find: impl FnOnce() -> &'b Buffer) -> &mut BufferState {
+    pub fn buffer_by_key<'b>(
+        &mut self,
+        key: Key,
+        find: impl FnOnce() -> &'b Buffer,
+    ) -> &mut BufferState {
         self.buffers.get(key, || {
             let buffer = &find().0;
             let is_borrowed = matches!(buffer.ownership, Ownership::Borrowed);
-            BufferState { history: buffer.first_history, is_borrowed, ..BufferState::default() }
+            BufferState {
+                history: buffer.first_history,
+                is_borrowed,
+                ..BufferState::default()
+            }
         })
     }
 
@@ -107,7 +129,13 @@ impl Histories {
     pub fn texture(&mut self, texture: &Texture) -> &mut [History] {
         self.textures.get(texture.0.slot.key(), || {
             let initialized = matches!(texture.0.provenance, Provenance::Borrowed(_));
-            vec![History { initialized, ..History::default() }; (texture.levels() * texture.layers()) as usize]
+            vec![
+                History {
+                    initialized,
+                    ..History::default()
+                };
+                (texture.levels() * texture.layers()) as usize
+            ]
         })
     }
 }

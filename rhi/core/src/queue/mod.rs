@@ -93,10 +93,19 @@ impl Device {
 }
 
 impl Queue {
-    fn run(&mut self, device: &Arc<Device>, mut parts: Vec<Part>, flush: Flush<'_>, serial: Option<u64>) -> Result<()> {
+    fn run(
+        &mut self,
+        device: &Arc<Device>,
+        mut parts: Vec<Part>,
+        flush: Flush<'_>,
+        serial: Option<u64>,
+    ) -> Result<()> {
         let result = self.translate(device, &mut parts, flush, serial);
         if result.is_ok() {
-            parts.iter().flat_map(|part| part.segment().queries()).for_each(|queries| queries.mark_submitted());
+            parts
+                .iter()
+                .flat_map(|part| part.segment().queries())
+                .for_each(|queries| queries.mark_submitted());
         }
         match self.uncovered.is_empty() {
             true => self.uncovered = parts,
@@ -112,8 +121,13 @@ impl Queue {
         flush: Flush<'_>,
         serial: Option<u64>,
     ) -> Result<()> {
-        let mut outbox =
-            Outbox { device, plan: Plan::default(), waits: flush.waits, piece: FIRST_PIECE, outcome: Ok(()) };
+        let mut outbox = Outbox {
+            device,
+            plan: Plan::default(),
+            waits: flush.waits,
+            piece: FIRST_PIECE,
+            outcome: Ok(()),
+        };
         let mut entry = Entry::new(device, flush.frame);
         for part in parts {
             if let Err(error) = self.prepare(&mut outbox, &entry, part) {
@@ -126,23 +140,38 @@ impl Queue {
                 Part::Own(segment) => (segment, None),
                 Part::Kept(kept) => (&kept.segment, kept.native.as_ref()),
             };
-            outbox.plan.push_barrier(Cow::Owned(entry.enter(segment, &mut self.histories)));
+            outbox
+                .plan
+                .push_barrier(Cow::Owned(entry.enter(segment, &mut self.histories)));
             match native {
-                Some(list) => outbox.plan.steps.push(Step::List(list.id, &segment.resources.tracker.barriers)),
+                Some(list) => outbox
+                    .plan
+                    .steps
+                    .push(Step::List(list.id, &segment.resources.tracker.barriers)),
                 None => outbox.add(self, segment),
             }
             if segment.reads_back {
-                outbox.plan.push_barrier(Cow::Owned(Barrier::new(Access::COPY_WRITE, Access::HOST_READ)));
+                outbox.plan.push_barrier(Cow::Owned(Barrier::new(
+                    Access::COPY_WRITE,
+                    Access::HOST_READ,
+                )));
             }
         }
         outbox.plan.steps.extend(flush.native.map(Step::Native));
-        outbox.plan.push_barrier(Cow::Owned(entry.hand_back(&mut self.histories)));
+        outbox
+            .plan
+            .push_barrier(Cow::Owned(entry.hand_back(&mut self.histories)));
         outbox.send(self, serial, flush.signals);
         outbox.outcome
     }
 
     /// Does what has to precede a segment: zeroing, saving readbacks that it would spoil, and the host's writes.
-    fn prepare(&mut self, outbox: &mut Outbox<'_>, entry: &Entry<'_>, part: &mut Part) -> Result<()> {
+    fn prepare(
+        &mut self,
+        outbox: &mut Outbox<'_>,
+        entry: &Entry<'_>,
+        part: &mut Part,
+    ) -> Result<()> {
         if let Some(prologue) = entry.prologue(part.segment(), &mut self.histories)? {
             outbox.send(self, None, &[]);
             outbox.outcome.clone()?;
@@ -187,21 +216,37 @@ impl<'a> Outbox<'a> {
             return;
         }
         if !queue.owed.is_empty() {
-            steps.splice(0..0, queue.owed.drain(..).map(|barrier| Step::Barrier(Cow::Owned(barrier))));
+            steps.splice(
+                0..0,
+                queue
+                    .owed
+                    .drain(..)
+                    .map(|barrier| Step::Barrier(Cow::Owned(barrier))),
+            );
         }
         if self.outcome.is_ok() {
-            let submission = Submission { steps, serial, waits: std::mem::take(&mut self.waits), signals };
-            self.outcome = self.device.call("submit", |driver| driver.submit(&submission));
+            let submission = Submission {
+                steps,
+                serial,
+                waits: std::mem::take(&mut self.waits),
+                signals,
+            };
+            self.outcome = self
+                .device
+                .call("submit", |driver| driver.submit(&submission));
         }
         if self.outcome.is_ok() {
-            self.device.counters.barriers.fetch_add(std::mem::take(&mut self.plan.barriers), Relaxed);
+            self.device
+                .counters
+                .barriers
+                .fetch_add(std::mem::take(&mut self.plan.barriers), Relaxed);
         } else {
             for step in steps.iter() {
                 match step {
                     Step::Barrier(barrier) => queue.owed.push(barrier.clone().into_owned()),
-                    Step::List(_, barriers) => {
-                        queue.owed.extend(barriers.iter().filter(|b| !b.after.is_empty()).cloned())
-                    }
+                    Step::List(_, barriers) => queue
+                        .owed
+                        .extend(barriers.iter().filter(|b| !b.after.is_empty()).cloned()),
                     _ => {}
                 }
             }

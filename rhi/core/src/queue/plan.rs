@@ -25,7 +25,9 @@ impl<'a> Plan<'a> {
         match self.steps.last_mut() {
             _ if barrier.after.is_empty() => {}
             // Two transitions of one subresource have to stay in separate barriers.
-            Some(Step::Barrier(last)) if last.transitions.is_empty() || barrier.transitions.is_empty() => {
+            Some(Step::Barrier(last))
+                if last.transitions.is_empty() || barrier.transitions.is_empty() =>
+            {
                 let last = last.to_mut();
                 last.add(barrier.before, barrier.after);
                 last.transitions.extend(&barrier.transitions);
@@ -48,27 +50,39 @@ impl<'a> Plan<'a> {
             let op = &ops[0];
             while *level < op.level {
                 *level += 1;
-                self.push_barrier(Cow::Borrowed(&segment.resources.tracker.barriers[*level as usize]));
+                self.push_barrier(Cow::Borrowed(
+                    &segment.resources.tracker.barriers[*level as usize],
+                ));
             }
             let step = match op.work {
                 Work::Nothing => None,
                 Work::Transfers(run) => Some(Step::Transfers(&segment.transfers[run.range()])),
-                Work::Upload(index) => {
-                    segment.uploads[index as usize].transfer.as_ref().map(from_ref).map(Step::Transfers)
-                }
-                Work::Readback(index) => {
-                    segment.readbacks[index as usize].transfer.as_ref().map(from_ref).map(Step::Transfers)
-                }
+                Work::Upload(index) => segment.uploads[index as usize]
+                    .transfer
+                    .as_ref()
+                    .map(from_ref)
+                    .map(Step::Transfers),
+                Work::Readback(index) => segment.readbacks[index as usize]
+                    .transfer
+                    .as_ref()
+                    .map(from_ref)
+                    .map(Step::Transfers),
                 Work::Dispatch(_) => Some(Step::Compute(Dispatches { ops, commands }, payload)),
                 Work::Render(index) => {
                     let render = &segment.renders[index as usize];
                     self.copy_indices(&render.index_copies);
                     let queries = render.queries.as_ref().map(|queries| queries.id());
-                    Some(Step::Render(&render.pass, &commands[render.commands.range()], payload, queries))
+                    Some(Step::Render(
+                        &render.pass,
+                        &commands[render.commands.range()],
+                        payload,
+                        queries,
+                    ))
                 }
-                Work::Timestamp(index) => {
-                    segment.timestamps.as_ref().map(|queries| Step::Timestamp(queries.id(), index))
-                }
+                Work::Timestamp(index) => segment
+                    .timestamps
+                    .as_ref()
+                    .map(|queries| Step::Timestamp(queries.id(), index)),
             };
             if let Some(step) = step {
                 if op.group != group {
@@ -96,7 +110,8 @@ impl<'a> Plan<'a> {
             // A group comes after its parent, and `NONE` wraps around to come before all.
             if from.wrapping_add(1) > to.wrapping_add(1) {
                 let group = &segment.groups[from as usize];
-                self.steps.extend((group.depth < MAX_GROUP_DEPTH).then_some(Step::PopGroup));
+                self.steps
+                    .extend((group.depth < MAX_GROUP_DEPTH).then_some(Step::PopGroup));
                 from = group.parent;
             } else {
                 let group = &segment.groups[to as usize];

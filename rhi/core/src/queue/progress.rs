@@ -69,7 +69,10 @@ impl Progress {
 
     pub(super) fn release(&self) {
         let mut state = self.state.lock();
-        let (work, wakers) = (std::mem::take(&mut state.in_flight), std::mem::take(&mut state.wakers));
+        let (work, wakers) = (
+            std::mem::take(&mut state.in_flight),
+            std::mem::take(&mut state.wakers),
+        );
         drop(state);
         drop(work);
         wakers.into_iter().for_each(|(_, waker)| waker.wake());
@@ -77,14 +80,18 @@ impl Progress {
 
     /// The serial that has to be complete before another frame is submitted.
     fn oldest_allowed(&self) -> u64 {
-        self.submitted().saturating_sub(MAX_FRAMES_IN_FLIGHT as u64 - 1)
+        self.submitted()
+            .saturating_sub(MAX_FRAMES_IN_FLIGHT as u64 - 1)
     }
 }
 
 impl Rhi {
     /// Would [`Frame::submit`](crate::Frame::submit) return without waiting for an earlier frame?
     pub fn can_submit(&self) -> Result<bool> {
-        self.device().wait_for(self.device().progress.oldest_allowed(), Some(Duration::ZERO))
+        self.device().wait_for(
+            self.device().progress.oldest_allowed(),
+            Some(Duration::ZERO),
+        )
     }
 }
 
@@ -98,7 +105,12 @@ impl Device {
 
     pub(super) fn ask(&self, serial: u64, timeout: Duration) -> Result<bool> {
         let completed = self.call("wait", |driver| driver.wait(serial, timeout))?;
-        Ok(self.progress.completed.fetch_max(completed, Ordering::AcqRel).max(completed) >= serial)
+        Ok(self
+            .progress
+            .completed
+            .fetch_max(completed, Ordering::AcqRel)
+            .max(completed)
+            >= serial)
     }
 
     /// Retires what is complete, without waiting.
@@ -113,9 +125,16 @@ impl Device {
 
     pub(super) fn retire(&self) {
         let completed = self.progress.completed();
-        let next = || self.progress.state.lock().in_flight.pop_front_if(|(serial, _)| *serial <= completed);
+        let next = || {
+            self.progress
+                .state
+                .lock()
+                .in_flight
+                .pop_front_if(|(serial, _)| *serial <= completed)
+        };
         while let Some((_, work)) = next() {
-            work.into_iter().for_each(|part| self.recordings.recycle(part));
+            work.into_iter()
+                .for_each(|part| self.recordings.recycle(part));
         }
     }
 
@@ -127,11 +146,22 @@ impl Device {
         }
         if self.progress.completed() < serial {
             // A software renderer needs the core that spinning would take.
-            let spin = if self.capabilities.adapter.kind == AdapterKind::Software { Duration::ZERO } else { SPIN };
+            let spin = if self.capabilities.adapter.kind == AdapterKind::Software {
+                Duration::ZERO
+            } else {
+                SPIN
+            };
             let (start, mut waited) = (Instant::now(), Duration::ZERO);
             loop {
                 let left = timeout.map_or(WAIT_SLICE, |timeout| timeout.saturating_sub(waited));
-                match self.ask(serial, if waited < spin { Duration::ZERO } else { left.min(WAIT_SLICE) }) {
+                match self.ask(
+                    serial,
+                    if waited < spin {
+                        Duration::ZERO
+                    } else {
+                        left.min(WAIT_SLICE)
+                    },
+                ) {
                     Ok(true) => break,
                     Ok(false) if left.is_zero() => return Ok(false),
                     Ok(false) => waited = start.elapsed(),
@@ -149,18 +179,26 @@ impl Device {
     pub fn wait_idle(self: &Arc<Self>) -> Result<()> {
         self.check_open()?;
         let has_uncovered = !self.queue.lock().uncovered.is_empty();
-        self.wait_for(self.progress.submitted() + u64::from(has_uncovered), None).map(drop)
+        self.wait_for(self.progress.submitted() + u64::from(has_uncovered), None)
+            .map(drop)
     }
 
     pub fn wait_for_room(self: &Arc<Self>) -> Result<()> {
         let oldest = self.progress.oldest_allowed();
-        if self.progress.completed() < oldest { self.wait_for(oldest, None).map(drop) } else { Ok(()) }
+        if self.progress.completed() < oldest {
+            self.wait_for(oldest, None).map(drop)
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn settle_tickets(self: &Arc<Self>) {
         if self.wait_idle().is_ok() {
             let tickets = self.progress.tickets.lock().clone();
-            tickets.iter().filter_map(Weak::upgrade).for_each(|ticket| ticket.settle());
+            tickets
+                .iter()
+                .filter_map(Weak::upgrade)
+                .for_each(|ticket| ticket.settle());
         }
     }
 }

@@ -21,7 +21,11 @@ impl Device {
             drop(state);
             _ = self.wait_for(serial, Some(Duration::from_millis(1)));
             waker.wake_by_ref();
-        } else if !state.wakers.iter().any(|(known, other)| *known == serial && other.will_wake(waker)) {
+        } else if !state
+            .wakers
+            .iter()
+            .any(|(known, other)| *known == serial && other.will_wake(waker))
+        {
             state.wakers.push((serial, waker.clone()));
         }
     }
@@ -29,7 +33,10 @@ impl Device {
     pub(super) fn rouse_reaper(self: &Arc<Self>, state: &mut State, is_urgent: bool) {
         if state.reaper.is_none() && !state.stopped && !self.capabilities.single_threaded {
             let device = self.clone();
-            state.reaper = std::thread::Builder::new().name("rhi reaper".into()).spawn(move || device.reap()).ok();
+            state.reaper = std::thread::Builder::new()
+                .name("rhi reaper".into())
+                .spawn(move || device.reap())
+                .ok();
         } else if std::mem::take(&mut state.reaper_is_asleep) || is_urgent {
             self.progress.changed.notify_one();
         }
@@ -40,28 +47,46 @@ impl Device {
         let (mut state, mut seen) = (progress.state.lock(), 0);
         while !state.stopped {
             let is_quiet = std::mem::replace(&mut seen, progress.submitted()) == seen;
-            if state.wakers.is_empty() && is_quiet && (state.in_flight.is_empty() || self.check_open().is_err()) {
+            if state.wakers.is_empty()
+                && is_quiet
+                && (state.in_flight.is_empty() || self.check_open().is_err())
+            {
                 state.reaper_is_asleep = true;
                 progress.changed.wait(&mut state);
                 continue;
             }
             if state.wakers.is_empty() {
                 progress.changed.wait_for(&mut state, REAPER_DELAY);
-                if state.wakers.is_empty() && (state.in_flight.is_empty() || seen != progress.submitted()) {
+                if state.wakers.is_empty()
+                    && (state.in_flight.is_empty() || seen != progress.submitted())
+                {
                     continue;
                 }
             }
             let next = progress.submitted().min(progress.completed() + 1);
-            let is_awaited = state.wakers.iter().all(|(serial, _)| *serial >= next) && !state.wakers.is_empty();
+            let is_awaited =
+                state.wakers.iter().all(|(serial, _)| *serial >= next) && !state.wakers.is_empty();
             let failed = MutexGuard::unlocked(&mut state, || {
-                let asked = self.ask(next, if is_awaited { WAIT_SLICE } else { Duration::ZERO });
+                let asked = self.ask(
+                    next,
+                    if is_awaited {
+                        WAIT_SLICE
+                    } else {
+                        Duration::ZERO
+                    },
+                );
                 let _retiring = progress.retiring.lock();
                 self.retire();
                 asked.is_err()
             });
             let completed = progress.completed();
-            let due: Vec<_> = state.wakers.extract_if(.., |(serial, _)| failed || *serial <= completed).collect();
-            MutexGuard::unlocked(&mut state, || due.into_iter().for_each(|(_, waker)| waker.wake()));
+            let due: Vec<_> = state
+                .wakers
+                .extract_if(.., |(serial, _)| failed || *serial <= completed)
+                .collect();
+            MutexGuard::unlocked(&mut state, || {
+                due.into_iter().for_each(|(_, waker)| waker.wake())
+            });
         }
     }
 
@@ -72,7 +97,9 @@ impl Device {
         let reaper = state.reaper.take();
         drop(state);
         // A task that the reaper woke may have dropped the last `Rhi`.
-        if let Some(reaper) = reaper.filter(|reaper| reaper.thread().id() != std::thread::current().id()) {
+        if let Some(reaper) =
+            reaper.filter(|reaper| reaper.thread().id() != std::thread::current().id())
+        {
             _ = reaper.join();
         }
     }

@@ -27,7 +27,10 @@ impl Device {
         }
         let chunks = Mutex::new(bytes.chunks(CHUNK).enumerate());
         self.on_threads(bytes.len(), || {
-            let mut slots = [self.staging_slot(Memory::Upload)?, self.staging_slot(Memory::Upload)?];
+            let mut slots = [
+                self.staging_slot(Memory::Upload)?,
+                self.staging_slot(Memory::Upload)?,
+            ];
             while let Some((index, chunk)) = next(&chunks) {
                 slots.swap(0, 1);
                 let (staging, serial) = &mut slots[0];
@@ -50,7 +53,10 @@ impl Device {
         let copy = |staging: &Buffer, to: u64, offset: usize, size: usize| loop {
             let (buffer, start) = source()?;
             let mut recorder = Recorder::internal(self, 0);
-            recorder.copy_to_staging(BufferSlice::at(&buffer, start + offset as u64, size as u64), staging.span(to))?;
+            recorder.copy_to_staging(
+                BufferSlice::at(&buffer, start + offset as u64, size as u64),
+                staging.span(to),
+            )?;
             recorder.retain(staging);
             let serial = recorder.submit_internal()?;
             if source().is_ok_and(|(now, _)| now == buffer) {
@@ -64,7 +70,10 @@ impl Device {
         let size = bytes.len();
         let chunks = Mutex::new(bytes.chunks_mut(CHUNK).enumerate());
         self.on_threads(size, || {
-            let mut slots = [self.staging_slot(Memory::Readback)?, self.staging_slot(Memory::Readback)?];
+            let mut slots = [
+                self.staging_slot(Memory::Readback)?,
+                self.staging_slot(Memory::Readback)?,
+            ];
             let mut arriving: Option<&mut [u8]> = None;
             loop {
                 slots.swap(0, 1);
@@ -77,7 +86,9 @@ impl Device {
                     // SAFETY: the staging is this thread's, and its last copy is complete.
                     unsafe { slots[1].0.read(0, chunk) }?;
                 }
-                let Some((_, chunk)) = requested else { return Ok(()) };
+                let Some((_, chunk)) = requested else {
+                    return Ok(());
+                };
                 arriving = Some(chunk);
             }
         })
@@ -100,16 +111,28 @@ impl Device {
 
     fn on_threads(&self, size: usize, work: impl Fn() -> Result<()> + Sync) -> Result<()> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let threads =
-            if self.capabilities.single_threaded { 1 } else { cores.min(MAX_THREADS).min(size / (2 * CHUNK)) };
+        let threads = if self.capabilities.single_threaded {
+            1
+        } else {
+            cores.min(MAX_THREADS).min(size / (2 * CHUNK))
+        };
         std::thread::scope(|scope| {
             // A helper that cannot start leaves its share to the others.
-            let spawn = |_| std::thread::Builder::new().name("rhi transfer".into()).spawn_scoped(scope, &work).ok();
+            let spawn = |_| {
+                std::thread::Builder::new()
+                    .name("rhi transfer".into())
+                    .spawn_scoped(scope, &work)
+                    .ok()
+            };
             let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
             let own = work();
             helpers
                 .into_iter()
-                .map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .map(|helper| {
+                    helper
+                        .join()
+                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                })
                 .fold(own, Result::and)
         })
     }

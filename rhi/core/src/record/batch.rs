@@ -67,12 +67,23 @@ impl UpdateBatch {
         offset: u64,
         data: impl AsRef<[T]> + Send + Sync + 'static,
     ) -> &mut Self {
-        self.push(Update::UploadBuffer(buffer.clone(), offset, Box::new(Typed(data, PhantomData))))
+        self.push(Update::UploadBuffer(
+            buffer.clone(),
+            offset,
+            Box::new(Typed(data, PhantomData)),
+        ))
     }
 
     /// Adds [`Recorder::copy_buffer`].
-    pub fn copy_buffer<'b>(&mut self, from: impl Into<BufferSlice<'b>>, to: impl Into<BufferSlice<'b>>) -> &mut Self {
-        self.push(Update::CopyBuffer(OwnedSlice::new(from.into()), OwnedSlice::new(to.into())))
+    pub fn copy_buffer<'b>(
+        &mut self,
+        from: impl Into<BufferSlice<'b>>,
+        to: impl Into<BufferSlice<'b>>,
+    ) -> &mut Self {
+        self.push(Update::CopyBuffer(
+            OwnedSlice::new(from.into()),
+            OwnedSlice::new(to.into()),
+        ))
     }
 
     /// Adds [`Recorder::fill_buffer`].
@@ -81,7 +92,11 @@ impl UpdateBatch {
     }
 
     /// Adds [`Recorder::upload_texture`], with a copy of the data.
-    pub fn upload_texture<T: Pod>(&mut self, region: impl Into<TextureRegion>, data: &[T]) -> &mut Self {
+    pub fn upload_texture<T: Pod>(
+        &mut self,
+        region: impl Into<TextureRegion>,
+        data: &[T],
+    ) -> &mut Self {
         self.upload_texture_owned::<u8>(region, bytemuck::cast_slice(data).to_vec())
     }
 
@@ -91,11 +106,18 @@ impl UpdateBatch {
         region: impl Into<TextureRegion>,
         data: impl AsRef<[T]> + Send + Sync + 'static,
     ) -> &mut Self {
-        self.push(Update::UploadTexture(region.into(), Box::new(Typed(data, PhantomData))))
+        self.push(Update::UploadTexture(
+            region.into(),
+            Box::new(Typed(data, PhantomData)),
+        ))
     }
 
     /// Adds [`Recorder::copy_texture`].
-    pub fn copy_texture(&mut self, from: impl Into<TextureRegion>, to: impl Into<TextureRegion>) -> &mut Self {
+    pub fn copy_texture(
+        &mut self,
+        from: impl Into<TextureRegion>,
+        to: impl Into<TextureRegion>,
+    ) -> &mut Self {
         self.push(Update::CopyTexture(from.into(), to.into()))
     }
 
@@ -123,7 +145,9 @@ impl UpdateBatch {
 
 impl std::fmt::Debug for UpdateBatch {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("UpdateBatch").field("len", &self.len()).finish()
+        f.debug_struct("UpdateBatch")
+            .field("len", &self.len())
+            .finish()
     }
 }
 
@@ -132,13 +156,18 @@ impl Recorder {
     #[doc(alias = "resourceUpdate")]
     pub fn apply(&mut self, batch: &UpdateBatch) -> Result<()> {
         for (index, update) in batch.0.iter().enumerate() {
-            self.check_update(update).map_err(|error| error.about(format_args!("update {index} of the batch")))?;
+            self.check_update(update)
+                .map_err(|error| error.about(format_args!("update {index} of the batch")))?;
         }
         batch.0.iter().try_for_each(|update| match update {
-            Update::UploadBuffer(buffer, offset, data) => self.upload_buffer(buffer, *offset, data.bytes()),
+            Update::UploadBuffer(buffer, offset, data) => {
+                self.upload_buffer(buffer, *offset, data.bytes())
+            }
             Update::CopyBuffer(from, to) => self.copy_buffer(from.get(), to.get()),
             Update::FillBuffer(slice, value) => self.fill_buffer(slice.get(), *value),
-            Update::UploadTexture(region, data) => self.upload_texture(region.clone(), data.bytes()),
+            Update::UploadTexture(region, data) => {
+                self.upload_texture(region.clone(), data.bytes())
+            }
             Update::CopyTexture(from, to) => self.copy_texture(from.clone(), to.clone()),
             Update::GenerateMips(texture) => self.generate_mips(texture),
         })
@@ -151,7 +180,9 @@ impl Recorder {
             }
             Update::CopyBuffer(from, to) => self.check_copy(from.get(), to.get()),
             Update::FillBuffer(slice, _) => self.check_slice(slice.get()),
-            Update::UploadTexture(region, data) => self.check_upload(region, data.bytes().len() as u64, true).map(drop),
+            Update::UploadTexture(region, data) => self
+                .check_upload(region, data.bytes().len() as u64, true)
+                .map(drop),
             Update::CopyTexture(from, to) => self.check_texture_copy(from, to).map(drop),
             Update::GenerateMips(texture) => self.check_mips(texture),
         }

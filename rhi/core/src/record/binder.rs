@@ -52,7 +52,10 @@ pub(super) struct Binder {
 
 impl Default for Binder {
     fn default() -> Self {
-        let sets = std::array::from_fn(|_| BoundSet { position: NONE, offsets: SmallVec::new() });
+        let sets = std::array::from_fn(|_| BoundSet {
+            position: NONE,
+            offsets: SmallVec::new(),
+        });
         let (push_constants, uniforms, plain_sets, changed_sets, is_plain) = Default::default();
         Self {
             base: NONE,
@@ -79,13 +82,22 @@ pub(super) struct Mark {
 impl Mark {
     #[inline]
     pub fn of(segment: &Segment) -> Self {
-        Self { commands: segment.commands.len(), claims: segment.resources.tracker.mark() }
+        Self {
+            commands: segment.commands.len(),
+            claims: segment.resources.tracker.mark(),
+        }
     }
 }
 
 fn retain(segment: &mut Segment, pipeline: &Arc<Pipeline>) -> u32 {
-    let known = segment.pipelines.find(pipeline.slot.index, |known| Arc::ptr_eq(known, pipeline));
-    known.unwrap_or_else(|| segment.pipelines.insert(pipeline.slot.index, pipeline.clone()))
+    let known = segment
+        .pipelines
+        .find(pipeline.slot.index, |known| Arc::ptr_eq(known, pipeline));
+    known.unwrap_or_else(|| {
+        segment
+            .pipelines
+            .insert(pipeline.slot.index, pipeline.clone())
+    })
 }
 
 impl Binder {
@@ -105,7 +117,12 @@ impl Binder {
 
     /// Says whether the pipeline changed.
     #[inline]
-    pub fn set_pipeline(&mut self, device: &Device, segment: &mut Segment, pipeline: &Arc<Pipeline>) -> bool {
+    pub fn set_pipeline(
+        &mut self,
+        device: &Device,
+        segment: &mut Segment,
+        pipeline: &Arc<Pipeline>,
+    ) -> bool {
         let position = match device.check_owns(&pipeline.slot.device, pipeline.name()) {
             Ok(()) => retain(segment, pipeline),
             Err(mistake) => {
@@ -131,16 +148,24 @@ impl Binder {
         offsets: &[u32],
     ) {
         if index as usize >= MAX_SETS {
-            return self.note(error!(LimitExceeded, "there is no set {index}; sets are numbered below {MAX_SETS}"));
+            return self.note(error!(
+                LimitExceeded,
+                "there is no set {index}; sets are numbered below {MAX_SETS}"
+            ));
         }
-        let position = segment.sets.position(device, set, &mut segment.resources).unwrap_or_else(|mistake| {
-            self.note(mistake);
-            NONE
-        });
+        let position = segment
+            .sets
+            .position(device, set, &mut segment.resources)
+            .unwrap_or_else(|mistake| {
+                self.note(mistake);
+                NONE
+            });
         let bound = &mut self.sets[index as usize];
         if !offsets.is_empty() || !bound.offsets.is_empty() {
             bound.offsets.clear();
-            offsets.iter().for_each(|&offset| bound.offsets.push(offset));
+            offsets
+                .iter()
+                .for_each(|&offset| bound.offsets.push(offset));
             self.dirty |= OFFSETS;
         } else if bound.position == position {
             return;
@@ -172,7 +197,11 @@ impl Binder {
     pub fn pipeline<'s>(&mut self, segment: &'s Segment) -> Result<&'s Arc<Pipeline>> {
         if self.dirty & UNCHECKED != 0 {
             self.mistake.take().map_or(Ok(()), Err)?;
-            ensure!(self.active != NONE, InvalidInput, "the pass has no pipeline; call `set_pipeline` first");
+            ensure!(
+                self.active != NONE,
+                InvalidInput,
+                "the pass has no pipeline; call `set_pipeline` first"
+            );
             self.dirty &= !UNCHECKED;
         }
         Ok(&segment.pipelines.items[self.active as usize])
@@ -205,7 +234,9 @@ impl Binder {
     #[inline(always)]
     pub fn bind_all(&mut self, segment: &mut Segment) -> Result<()> {
         if self.dirty == 0 && self.is_plain {
-            segment.commands.push(Command::SetPipeline(segment.pipelines.items[self.active as usize].native.id));
+            segment.commands.push(Command::SetPipeline(
+                segment.pipelines.items[self.active as usize].native.id,
+            ));
             self.changed_sets = 1;
             if self.bind_plain_set(segment)? {
                 return Ok(());
@@ -220,16 +251,27 @@ impl Binder {
     #[inline(always)]
     fn bind_plain_set(&mut self, segment: &mut Segment) -> Result<bool> {
         let number = self.changed_sets.trailing_zeros() as usize % MAX_SETS;
-        let (PlainSet { layout, index }, position) = (self.plain_sets[number], self.sets[number].position);
+        let (PlainSet { layout, index }, position) =
+            (self.plain_sets[number], self.sets[number].position);
         if self.changed_sets != 1 << number || layout == 0 {
             return Ok(false);
         }
         if !segment.sets.is_prepared(position, layout) {
             let layouts = &segment.pipelines.items[self.active as usize].layouts;
-            segment.sets.prepare(position, &layouts[usize::from(index)], &mut segment.resources)?;
+            segment.sets.prepare(
+                position,
+                &layouts[usize::from(index)],
+                &mut segment.resources,
+            )?;
         }
-        let Some(set) = segment.sets.claim(position, &mut segment.resources)? else { return Ok(false) };
-        segment.commands.push(Command::SetBindings { index, set, offsets: Run::default() });
+        let Some(set) = segment.sets.claim(position, &mut segment.resources)? else {
+            return Ok(false);
+        };
+        segment.commands.push(Command::SetBindings {
+            index,
+            set,
+            offsets: Run::default(),
+        });
         self.changed_sets = 0;
         Ok(true)
     }
@@ -238,7 +280,11 @@ impl Binder {
     fn bind(&mut self, segment: &mut Segment) -> Result<()> {
         self.pipeline(segment)?;
         let mark = Mark::of(segment);
-        if self.try_bind(segment)? { Ok(()) } else { self.bind_variant(segment, mark) }
+        if self.try_bind(segment)? {
+            Ok(())
+        } else {
+            self.bind_variant(segment, mark)
+        }
     }
 
     #[cold]
@@ -247,19 +293,35 @@ impl Binder {
         let base = &segment.pipelines.items[self.base as usize];
         let bound = base.recipe.interface.sets.iter().map(|set| {
             let position = self.sets[set.number].position;
-            segment.resources.sets.get(position as usize).ok_or_else(|| missing(base, set.number))
+            segment
+                .resources
+                .sets
+                .get(position as usize)
+                .ok_or_else(|| missing(base, set.number))
         });
         let variant = base.variant(&bound.collect::<Result<Vec<_>>>()?)?;
         self.active = retain(segment, &variant);
         self.uniforms.invalidate();
-        ensure!(self.try_bind(segment)?, Binding, "the elements of an array of textures differ in format or filtering");
+        ensure!(
+            self.try_bind(segment)?,
+            Binding,
+            "the elements of an array of textures differ in format or filtering"
+        );
         Ok(())
     }
 
     /// False if a set needs a variant of the pipeline.
     #[inline]
     fn try_bind(&mut self, segment: &mut Segment) -> Result<bool> {
-        let Segment { pipelines, resources, sets, commands, payload, staging, .. } = segment;
+        let Segment {
+            pipelines,
+            resources,
+            sets,
+            commands,
+            payload,
+            staging,
+            ..
+        } = segment;
         let (pipeline, words) = (&*pipelines.items[self.active as usize], &mut payload.words);
         let interface = &pipeline.recipe.interface;
         if self.dirty & PIPELINE != 0 {
@@ -277,9 +339,14 @@ impl Binder {
             if !sets.is_prepared(bound.position, Arc::as_ptr(layout).addr()) {
                 sets.prepare(bound.position, layout, resources)?;
             }
-            let Some(native) = sets.claim(bound.position, resources)? else { return Ok(false) };
+            let Some(native) = sets.claim(bound.position, resources)? else {
+                return Ok(false);
+            };
             if set.offset_count == 0 {
-                self.plain_sets[set.number] = PlainSet { layout: Arc::as_ptr(layout).addr(), index: index as u8 };
+                self.plain_sets[set.number] = PlainSet {
+                    layout: Arc::as_ptr(layout).addr(),
+                    index: index as u8,
+                };
             }
             let (start, wanted, given) = (words.len(), set.offset_count, bound.offsets.len());
             ensure!(
@@ -288,7 +355,11 @@ impl Binder {
                 "set {} takes {wanted} dynamic offsets, and {given} were given",
                 set.number
             );
-            for (&position, &(last, alignment)) in set.offset_order.iter().zip(sets.dynamic_limits(bound.position)) {
+            for (&position, &(last, alignment)) in set
+                .offset_order
+                .iter()
+                .zip(sets.dynamic_limits(bound.position))
+            {
                 let offset = bound.offsets[position];
                 if u64::from(offset) > last {
                     bail!(
@@ -311,17 +382,25 @@ impl Binder {
         }
         if self.dirty & UNIFORMS != 0 {
             if let Some(layout) = &pipeline.uniform_layout {
-                let (start, (set, offsets)) = (words.len(), self.uniforms.stage(pipeline, layout, staging)?);
+                let (start, (set, offsets)) =
+                    (words.len(), self.uniforms.stage(pipeline, layout, staging)?);
                 words.extend_from_slice(offsets);
                 let offsets = Run::between(start, words.len());
-                commands.push(Command::SetBindings { index: interface.sets.len() as u8, set, offsets });
+                commands.push(Command::SetBindings {
+                    index: interface.sets.len() as u8,
+                    set,
+                    offsets,
+                });
             } else if self.uniforms.has_fresh_values() {
                 self.uniforms.update(&pipeline.slot.device, pipeline)?;
             }
         }
         if self.dirty & PUSH_CONSTANTS != 0 && interface.push_constant_size > 0 {
-            let (start, needed, given) =
-                (words.len(), interface.push_constant_size as usize, 4 * self.push_constants.len());
+            let (start, needed, given) = (
+                words.len(),
+                interface.push_constant_size as usize,
+                4 * self.push_constants.len(),
+            );
             ensure!(
                 needed <= given,
                 Binding,
@@ -332,7 +411,8 @@ impl Binder {
             commands.push(Command::PushConstants(Run::between(start, words.len())));
         }
         let takes_values = pipeline.uniform_layout.is_some() || interface.push_constant_size > 0;
-        self.is_plain = interface.sets.len() == 1 && self.plain_sets[0].layout != 0 && !takes_values;
+        self.is_plain =
+            interface.sets.len() == 1 && self.plain_sets[0].layout != 0 && !takes_values;
         (self.dirty, self.changed_sets) = (0, 0);
         Ok(true)
     }
@@ -340,7 +420,18 @@ impl Binder {
 
 #[cold]
 fn missing(pipeline: &Pipeline, number: usize) -> Error {
-    let set = pipeline.recipe.interface.sets.iter().find(|set| set.number == number);
-    let variable = set.map(|set| set.variables[0].to_string()).unwrap_or_default();
-    error!(Binding, "{} uses {variable}, and no set is bound there; call `set_shader_resources`", pipeline.name())
+    let set = pipeline
+        .recipe
+        .interface
+        .sets
+        .iter()
+        .find(|set| set.number == number);
+    let variable = set
+        .map(|set| set.variables[0].to_string())
+        .unwrap_or_default();
+    error!(
+        Binding,
+        "{} uses {variable}, and no set is bound there; call `set_shader_resources`",
+        pipeline.name()
+    )
 }

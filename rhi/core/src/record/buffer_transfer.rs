@@ -16,7 +16,8 @@ const MAX_PATTERN: u64 = 1 << 20;
 impl Recorder {
     #[inline]
     pub(super) fn check_slice(&self, slice: BufferSlice<'_>) -> Result<()> {
-        self.device.check_owns(slice.buffer.device(), slice.buffer.name())?;
+        self.device
+            .check_owns(slice.buffer.device(), slice.buffer.name())?;
         slice.checked().map(drop)
     }
 
@@ -24,7 +25,12 @@ impl Recorder {
     ///
     /// A frame's staging is bounded, so a large upload, or one after many, submits the frame so far and may wait.
     #[doc(alias = "uploadStaticBuffer", alias = "updateDynamicBuffer")]
-    pub fn upload_buffer<T: Pod>(&mut self, buffer: &Buffer, offset: u64, data: &[T]) -> Result<()> {
+    pub fn upload_buffer<T: Pod>(
+        &mut self,
+        buffer: &Buffer,
+        offset: u64,
+        data: &[T],
+    ) -> Result<()> {
         let bytes: &[u8] = bytemuck::cast_slice(data);
         let to = BufferSlice::at(buffer, offset, bytes.len() as u64);
         self.end_pass();
@@ -39,30 +45,60 @@ impl Recorder {
         self.make_room(to.size())?;
         let segment = &mut *self.segment;
         let track = segment.resources.buffer(buffer);
-        let is_first = segment.resources.tracker.tracks[track as usize].first.is_empty();
+        let is_first = segment.resources.tracker.tracks[track as usize]
+            .first
+            .is_empty();
         let is_writable = buffer.is_mapped() && matches!(buffer.0.ownership, Ownership::Ours);
         if !(is_first && is_writable && bytes.len() <= MAX_GATHERED) {
             let from = segment.staging.stage(&self.device, bytes)?;
             return self.copy_from_staging(from, to, to.is_whole());
         }
         let piece = segment.staging.gather(&self.device, bytes, 16)?;
-        segment.resources.claim(track, Access::COPY_WRITE, to.is_whole())?;
-        let transfer = Some(Transfer::Copy { from: piece.span, to: to.span(), size: to.size() });
-        segment.uploads.push(Upload { buffer: buffer.clone(), offset, piece, transfer });
+        segment
+            .resources
+            .claim(track, Access::COPY_WRITE, to.is_whole())?;
+        let transfer = Some(Transfer::Copy {
+            from: piece.span,
+            to: to.span(),
+            size: to.size(),
+        });
+        segment.uploads.push(Upload {
+            buffer: buffer.clone(),
+            offset,
+            piece,
+            transfer,
+        });
         segment.commit(Work::Upload(segment.uploads.len() as u32 - 1));
         Ok(())
     }
 
     /// `overwrites` says that this copy, or the stream that it belongs to, fills the whole buffer.
-    pub(crate) fn copy_from_staging(&mut self, from: Span, to: BufferSlice<'_>, overwrites: bool) -> Result<()> {
-        self.segment.resources.claim_buffer(to.buffer, Access::COPY_WRITE, overwrites)?;
-        self.segment.commit_transfers([Transfer::Copy { from, to: to.span(), size: to.size() }]);
+    pub(crate) fn copy_from_staging(
+        &mut self,
+        from: Span,
+        to: BufferSlice<'_>,
+        overwrites: bool,
+    ) -> Result<()> {
+        self.segment
+            .resources
+            .claim_buffer(to.buffer, Access::COPY_WRITE, overwrites)?;
+        self.segment.commit_transfers([Transfer::Copy {
+            from,
+            to: to.span(),
+            size: to.size(),
+        }]);
         Ok(())
     }
 
     pub(crate) fn copy_to_staging(&mut self, from: BufferSlice<'_>, to: Span) -> Result<()> {
-        self.segment.resources.claim_buffer(from.buffer, Access::COPY_READ, false)?;
-        self.segment.commit_transfers([Transfer::Copy { from: from.span(), to, size: from.size() }]);
+        self.segment
+            .resources
+            .claim_buffer(from.buffer, Access::COPY_READ, false)?;
+        self.segment.commit_transfers([Transfer::Copy {
+            from: from.span(),
+            to,
+            size: from.size(),
+        }]);
         self.segment.reads_back = true;
         Ok(())
     }
@@ -85,7 +121,11 @@ impl Recorder {
     }
 
     /// Copies all of `from` to the start of `to`. They may be in one buffer, and may overlap.
-    pub fn copy_buffer<'b>(&mut self, from: impl Into<BufferSlice<'b>>, to: impl Into<BufferSlice<'b>>) -> Result<()> {
+    pub fn copy_buffer<'b>(
+        &mut self,
+        from: impl Into<BufferSlice<'b>>,
+        to: impl Into<BufferSlice<'b>>,
+    ) -> Result<()> {
         let (from, to) = (from.into(), to.into());
         self.end_pass();
         self.check_copy(from, to)?;
@@ -102,7 +142,9 @@ impl Recorder {
     }
 
     fn copy_between(&mut self, from: BufferSlice<'_>, to: BufferSlice<'_>) -> Result<()> {
-        self.segment.resources.claim_buffer(from.buffer, Access::COPY_READ, false)?;
+        self.segment
+            .resources
+            .claim_buffer(from.buffer, Access::COPY_READ, false)?;
         self.copy_from_staging(from.span(), to, to.is_whole())
     }
 
@@ -113,7 +155,11 @@ impl Recorder {
         self.check_slice(slice)?;
         let (to, size) = (slice.span(), slice.size());
         let head = (to.offset.next_multiple_of(4) - to.offset).min(size);
-        let body = if self.device.capabilities.fills { (size - head) & !3 } else { 0 };
+        let body = if self.device.capabilities.fills {
+            (size - head) & !3
+        } else {
+            0
+        };
         let mut transfers = SmallVec::<[Transfer; 3]>::new();
         let mut copied = [0..size, 0..0];
         if body > 0 {
@@ -130,13 +176,23 @@ impl Recorder {
                 value.rotate_right(8 * (range.start % 4) as u32).to_le(),
                 words as usize,
             );
-            let from = self.segment.staging.stage(&self.device, bytemuck::cast_slice(&pattern))?;
-            let copy =
-                |start: u64| Transfer::Copy { from, to: to.skip(start), size: (range.end - start).min(MAX_PATTERN) };
+            let from = self
+                .segment
+                .staging
+                .stage(&self.device, bytemuck::cast_slice(&pattern))?;
+            let copy = |start: u64| Transfer::Copy {
+                from,
+                to: to.skip(start),
+                size: (range.end - start).min(MAX_PATTERN),
+            };
             transfers.extend(range.clone().step_by(MAX_PATTERN as usize).map(copy));
         }
         if size > 0 {
-            self.segment.resources.claim_buffer(slice.buffer, Access::COPY_WRITE, slice.is_whole())?;
+            self.segment.resources.claim_buffer(
+                slice.buffer,
+                Access::COPY_WRITE,
+                slice.is_whole(),
+            )?;
             self.segment.commit_transfers(transfers);
         }
         Ok(())

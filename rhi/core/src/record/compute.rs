@@ -30,7 +30,10 @@ impl ComputePass<'_> {
     #[inline]
     #[doc(alias = "setComputePipeline")]
     pub fn set_pipeline(&mut self, pipeline: &ComputePipeline) -> &mut Self {
-        self.0.pass.binder.set_pipeline(&self.0.device, &mut self.0.segment, &pipeline.0);
+        self.0
+            .pass
+            .binder
+            .set_pipeline(&self.0.device, &mut self.0.segment, &pipeline.0);
         self
     }
 
@@ -39,7 +42,10 @@ impl ComputePass<'_> {
     /// Runs this many workgroups along each axis.
     #[inline]
     pub fn dispatch(&mut self, x: u32, y: u32, z: u32) -> Result<()> {
-        let (groups, most) = ([x, y, z], self.0.device.capabilities.limits.max_workgroup_count);
+        let (groups, most) = (
+            [x, y, z],
+            self.0.device.capabilities.limits.max_workgroup_count,
+        );
         if x > most[0] || y > most[1] || z > most[2] {
             return Err(too_many(groups, most));
         }
@@ -49,8 +55,17 @@ impl ComputePass<'_> {
     /// Runs enough workgroups for this many invocations along each axis. The last group may reach past that number,
     /// so the shader has to check its index.
     pub fn dispatch_threads(&mut self, x: u32, y: u32, z: u32) -> Result<()> {
-        let size = self.0.pass.binder.pipeline(&self.0.segment)?.workgroup_size();
-        self.dispatch(x.div_ceil(size[0]), y.div_ceil(size[1]), z.div_ceil(size[2]))
+        let size = self
+            .0
+            .pass
+            .binder
+            .pipeline(&self.0.segment)?
+            .workgroup_size();
+        self.dispatch(
+            x.div_ceil(size[0]),
+            y.div_ceil(size[1]),
+            z.div_ceil(size[2]),
+        )
     }
 
     /// Runs the workgroups that three `u32` at the start of `arguments` count. They cannot be checked, and have to
@@ -59,7 +74,9 @@ impl ComputePass<'_> {
         let arguments = arguments.into();
         self.0.check_arguments(arguments, 12)?;
         self.run(|segment| {
-            segment.resources.claim_buffer(arguments.buffer, Access::INDIRECT, false)?;
+            segment
+                .resources
+                .claim_buffer(arguments.buffer, Access::INDIRECT, false)?;
             Ok(Some(Command::DispatchIndirect(arguments.span())))
         })
     }
@@ -72,7 +89,10 @@ impl ComputePass<'_> {
         match binder.bind_all(segment).and_then(|()| command(segment)) {
             Ok(Some(command)) => {
                 segment.commands.push(command);
-                segment.commit(Work::Dispatch(Run::between(mark.commands, segment.commands.len())));
+                segment.commit(Work::Dispatch(Run::between(
+                    mark.commands,
+                    segment.commands.len(),
+                )));
                 Ok(())
             }
             nothing => {

@@ -38,7 +38,12 @@ impl FrameState {
 impl Drop for FrameState {
     fn drop(&mut self) {
         if let Some(completion) = &self.completion {
-            completion.resolve(|| Err(error!(Abandoned, "the frame was dropped; `end` or `submit` it")));
+            completion.resolve(|| {
+                Err(error!(
+                    Abandoned,
+                    "the frame was dropped; `end` or `submit` it"
+                ))
+            });
         }
     }
 }
@@ -70,7 +75,10 @@ impl Rhi {
     #[doc(alias = "beginFrame")]
     pub fn begin_frame(&self) -> Result<Frame> {
         self.device().check_open()?;
-        Ok(Frame(Recorder::new(self.device(), FrameState::new(self.device().progress.next_frame(), true))))
+        Ok(Frame(Recorder::new(
+            self.device(),
+            FrameState::new(self.device().progress.next_frame(), true),
+        )))
     }
 
     /// Begins a frame. This is Qt's name for one that draws to no window; it is the same as [`begin_frame`](Self::begin_frame).
@@ -82,8 +90,16 @@ impl Rhi {
 impl Recorder {
     /// The ticket that everything in this frame shares.
     pub(super) fn completion(&mut self, purpose: &str) -> Result<Completion> {
-        ensure!(self.frame.may_flush, InvalidInput, "{purpose} needs a frame, not a command list");
-        Ok(self.frame.completion.get_or_insert_with(|| Completion::new(&self.device)).clone())
+        ensure!(
+            self.frame.may_flush,
+            InvalidInput,
+            "{purpose} needs a frame, not a command list"
+        );
+        Ok(self
+            .frame
+            .completion
+            .get_or_insert_with(|| Completion::new(&self.device))
+            .clone())
     }
 
     /// Submits the frame so far, and then runs `native`.
@@ -93,9 +109,21 @@ impl Recorder {
         if self.parts.is_empty() && self.frame.waits.is_empty() {
             return Ok(());
         }
-        let (parts, waits) = (std::mem::take(&mut self.parts), std::mem::take(&mut self.frame.waits));
-        let flushed = self.device.flush(parts, Flush { frame: self.frame.number, native, waits: &waits, signals: &[] });
-        self.frame.last_flush = flushed.inspect_err(|error| self.frame.failure = Some(error.clone()))?;
+        let (parts, waits) = (
+            std::mem::take(&mut self.parts),
+            std::mem::take(&mut self.frame.waits),
+        );
+        let flushed = self.device.flush(
+            parts,
+            Flush {
+                frame: self.frame.number,
+                native,
+                waits: &waits,
+                signals: &[],
+            },
+        );
+        self.frame.last_flush =
+            flushed.inspect_err(|error| self.frame.failure = Some(error.clone()))?;
         self.frame.staged = 0;
         Ok(())
     }
@@ -127,10 +155,22 @@ impl Frame {
     pub fn submit(mut self) -> Result<Completion> {
         let completion = self.0.completion("submitting")?;
         let serial = self.run();
-        completion.resolve(|| serial.as_ref().map(|(serial, _)| *serial).map_err(Error::clone));
+        completion.resolve(|| {
+            serial
+                .as_ref()
+                .map(|(serial, _)| *serial)
+                .map_err(Error::clone)
+        });
         let (serial, mut state) = serial?;
-        let presented: Vec<Result<()>> = state.leases.drain(..).map(|lease| lease.present(serial)).collect();
-        presented.into_iter().collect::<Result<()>>().map(|()| completion)
+        let presented: Vec<Result<()>> = state
+            .leases
+            .drain(..)
+            .map(|lease| lease.present(serial))
+            .collect();
+        presented
+            .into_iter()
+            .collect::<Result<()>>()
+            .map(|()| completion)
     }
 
     /// Submits the frame and waits for it. All its readbacks are then ready.
@@ -147,12 +187,22 @@ impl Frame {
         state.completion = None;
         state.failure.clone().map_or(Ok(()), Err)?;
         for texture in state.leases.iter().map(Lease::image) {
-            recorder.segment.resources.claim_texture(texture, texture.everything(), Access::PRESENT, false)?;
+            recorder.segment.resources.claim_texture(
+                texture,
+                texture.everything(),
+                Access::PRESENT,
+                false,
+            )?;
             recorder.segment.commit(Work::Nothing);
         }
         let device = recorder.device.clone();
         device.wait_for_room()?;
-        let flush = Flush { frame: state.number, native: None, waits: &state.waits, signals: &state.signals };
+        let flush = Flush {
+            frame: state.number,
+            native: None,
+            waits: &state.waits,
+            signals: &state.signals,
+        };
         Ok((device.flush(recorder.into_parts(), flush)?, state))
     }
 
@@ -179,12 +229,18 @@ impl Frame {
         recorder.completion("native commands")?;
         recorder.end_pass();
         let resources = &mut recorder.segment.resources;
-        buffers.iter().try_for_each(|buffer| recorder.device.check_owns(buffer.device(), buffer.name()))?;
-        textures.iter().try_for_each(|texture| resources.check_texture(&recorder.device, texture))?;
-        buffers.iter().try_for_each(|buffer| resources.claim_buffer(buffer, Access::EXTERNAL, false))?;
+        buffers
+            .iter()
+            .try_for_each(|buffer| recorder.device.check_owns(buffer.device(), buffer.name()))?;
         textures
             .iter()
-            .try_for_each(|texture| resources.claim_texture(texture, texture.everything(), Access::EXTERNAL, false))?;
+            .try_for_each(|texture| resources.check_texture(&recorder.device, texture))?;
+        buffers
+            .iter()
+            .try_for_each(|buffer| resources.claim_buffer(buffer, Access::EXTERNAL, false))?;
+        textures.iter().try_for_each(|texture| {
+            resources.claim_texture(texture, texture.everything(), Access::EXTERNAL, false)
+        })?;
         recorder.segment.commit(Work::Nothing);
         recorder.flush(Some(code))
     }

@@ -26,7 +26,11 @@ impl Rhi {
 impl Recorder {
     /// Completes a command list.
     pub fn finish(self) -> Result<CommandList> {
-        ensure!(self.frame.number == 0, InvalidInput, "this recorder belongs to a frame");
+        ensure!(
+            self.frame.number == 0,
+            InvalidInput,
+            "this recorder belongs to a frame"
+        );
         let device = self.device.clone();
         let keep = |part| match part {
             Part::Kept(kept) => Ok(kept),
@@ -37,12 +41,22 @@ impl Recorder {
                 // An adopted context translates only on its own thread, and gains nothing from doing it early.
                 let native = match device.capabilities.single_threaded {
                     true => None,
-                    false => device.call("create_list", |driver| driver.create_list(&Plan::whole(&segment)))?,
+                    false => device.call("create_list", |driver| {
+                        driver.create_list(&Plan::whole(&segment))
+                    })?,
                 };
-                Ok(Arc::new(Kept { native: native.map(|id| Owned::new(&device, id)), device: device.clone(), segment }))
+                Ok(Arc::new(Kept {
+                    native: native.map(|id| Owned::new(&device, id)),
+                    device: device.clone(),
+                    segment,
+                }))
             }
         };
-        let segments = self.into_parts().into_iter().map(keep).collect::<Result<_>>()?;
+        let segments = self
+            .into_parts()
+            .into_iter()
+            .map(keep)
+            .collect::<Result<_>>()?;
         Ok(CommandList { device, segments })
     }
 
@@ -50,7 +64,8 @@ impl Recorder {
     pub fn run(&mut self, list: &CommandList) -> Result<()> {
         self.device.check_owns(&list.device, "the command list")?;
         self.cut();
-        self.parts.extend(list.segments.iter().cloned().map(Part::Kept));
+        self.parts
+            .extend(list.segments.iter().cloned().map(Part::Kept));
         Ok(())
     }
 }

@@ -111,8 +111,11 @@ impl Recorder {
         }
         let mut next = self.device.recordings.take(&self.device, self.frame.number);
         next.take_indices(&mut self.segment);
-        self.groups.iter().for_each(|label| next.push_group(&self.device, label));
-        self.parts.push(Part::Own(std::mem::replace(&mut self.segment, next)));
+        self.groups
+            .iter()
+            .for_each(|label| next.push_group(&self.device, label));
+        self.parts
+            .push(Part::Own(std::mem::replace(&mut self.segment, next)));
     }
 
     /// Everything that was recorded.

@@ -25,7 +25,12 @@ impl Recorder {
     /// Ends any open pass, and makes sure that the segment has room for another.
     pub(super) fn prepare_pass(&mut self) {
         self.end_pass();
-        if self.segment.timestamps.as_ref().is_some_and(|queries| queries.len() == MAX_QUERIES) {
+        if self
+            .segment
+            .timestamps
+            .as_ref()
+            .is_some_and(|queries| queries.len() == MAX_QUERIES)
+        {
             self.cut();
         }
     }
@@ -36,14 +41,20 @@ impl Recorder {
             self.segment.push_group(&self.device, label);
         }
         let timestamp = self.frame.timings.as_ref().map(|timings| {
-            let queries =
-                self.segment.timestamps.get_or_insert_with(|| QuerySet::new(&self.device, QueryKind::Timestamp));
+            let queries = self
+                .segment
+                .timestamps
+                .get_or_insert_with(|| QuerySet::new(&self.device, QueryKind::Timestamp));
             let (start, end) = (queries.add(), queries.add());
             timings.lock().push((label.into(), queries.clone(), start));
             self.segment.push_in_order(Work::Timestamp(start));
             end
         });
-        self.pass.open = Some(Open { is_render, has_group: !label.is_empty(), timestamp });
+        self.pass.open = Some(Open {
+            is_render,
+            has_group: !label.is_empty(),
+            timestamp,
+        });
     }
 
     #[inline]
@@ -73,7 +84,10 @@ macro_rules! binding_setters {
     () => {
         /// Binds set 0.
         #[inline]
-        pub fn set_shader_resources(&mut self, bindings: &crate::ShaderResourceBindings) -> &mut Self {
+        pub fn set_shader_resources(
+            &mut self,
+            bindings: &crate::ShaderResourceBindings,
+        ) -> &mut Self {
             self.set_shader_resources_at(0, bindings, &[])
         }
 
@@ -87,7 +101,13 @@ macro_rules! binding_setters {
             dynamic_offsets: &[u32],
         ) -> &mut Self {
             let recorder = &mut *self.0;
-            recorder.pass.binder.set_resources(&recorder.device, &mut recorder.segment, set, bindings, dynamic_offsets);
+            recorder.pass.binder.set_resources(
+                &recorder.device,
+                &mut recorder.segment,
+                set,
+                bindings,
+                dynamic_offsets,
+            );
             self
         }
 
@@ -114,7 +134,10 @@ macro_rules! binding_setters {
         /// Gives the contents of a block that the pipeline's description named in `transient_uniforms`, laid out
         /// as the shader has it.
         pub fn set_uniform_block<T: bytemuck::Pod>(&mut self, name: &str, value: &T) -> &mut Self {
-            self.0.pass.binder.set_uniform_block(name, bytemuck::bytes_of(value));
+            self.0
+                .pass
+                .binder
+                .set_uniform_block(name, bytemuck::bytes_of(value));
             self
         }
     };

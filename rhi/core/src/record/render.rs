@@ -6,8 +6,8 @@ use super::{MAX_GROUP_DEPTH, MAX_VERTEX_BUFFERS, NONE, Recorder, Segment, Work};
 use crate::backend::{Command, Pass, QueryKind, Run};
 use crate::ticket::{MAX_QUERIES, QuerySet};
 use crate::{
-    BufferSlice, BufferUsage, Feature, GraphicsPipeline, IndexFormat, Query, Rect, RenderTarget, Result, TargetLayout,
-    Viewport, ensure, error,
+    BufferSlice, BufferUsage, Feature, GraphicsPipeline, IndexFormat, Query, Rect, RenderTarget,
+    Result, TargetLayout, Viewport, ensure, error,
 };
 use bytemuck::Pod;
 use std::any::type_name;
@@ -30,13 +30,27 @@ pub(super) struct RenderState {
 impl RenderState {
     /// Commits the pass, and says whether it discarded anything.
     pub fn end(&mut self, segment: &mut Segment) -> bool {
-        segment.commands.extend(self.open_query.map(Command::EndQuery));
-        segment.commands.extend((0..self.open_groups.min(MAX_GROUP_DEPTH)).map(|_| Command::PopGroup));
+        segment
+            .commands
+            .extend(self.open_query.map(Command::EndQuery));
+        segment
+            .commands
+            .extend((0..self.open_groups.min(MAX_GROUP_DEPTH)).map(|_| Command::PopGroup));
         let commands = Run::between(self.first_command, segment.commands.len());
-        let (pass, index_copies) = (std::mem::take(&mut self.pass), std::mem::take(&mut self.input.index_copies));
-        segment.renders.push(Render { pass, commands, queries: self.queries.take(), index_copies });
+        let (pass, index_copies) = (
+            std::mem::take(&mut self.pass),
+            std::mem::take(&mut self.input.index_copies),
+        );
+        segment.renders.push(Render {
+            pass,
+            commands,
+            queries: self.queries.take(),
+            index_copies,
+        });
         segment.commit(Work::Render(segment.renders.len() as u32 - 1));
-        self.discards.iter().for_each(|&track| segment.resources.tracker.tracks[track as usize].discarded = true);
+        self.discards
+            .iter()
+            .for_each(|&track| segment.resources.tracker.tracks[track as usize].discarded = true);
         !self.discards.is_empty()
     }
 }
@@ -55,13 +69,24 @@ impl Recorder {
         self.prepare_pass();
         let mut discards = std::mem::take(&mut self.pass.render.discards);
         discards.clear();
-        let pass = self.claim_target(target, &mut discards).inspect_err(|_| self.segment.resources.roll_back(0))?;
+        let pass = self
+            .claim_target(target, &mut discards)
+            .inspect_err(|_| self.segment.resources.roll_back(0))?;
         let whole = Rect::new(0, 0, pass.size[0], pass.size[1]);
         let (layout, first_command) = (Some(target.layout()), self.segment.commands.len());
-        self.pass.render = RenderState { pass, layout, first_command, discards, ..RenderState::default() };
+        self.pass.render = RenderState {
+            pass,
+            layout,
+            first_command,
+            discards,
+            ..RenderState::default()
+        };
         self.begin_pass(&target.label, true);
         let mut pass = RenderPass(self);
-        pass.set_viewport(whole).set_scissor(whole).set_blend_constant([0.0; 4]).set_stencil_reference(0);
+        pass.set_viewport(whole)
+            .set_scissor(whole)
+            .set_blend_constant([0.0; 4])
+            .set_stencil_reference(0);
         Ok(pass)
     }
 }
@@ -71,7 +96,12 @@ impl RenderPass<'_> {
     #[inline]
     #[doc(alias = "setGraphicsPipeline")]
     pub fn set_pipeline(&mut self, pipeline: &GraphicsPipeline) -> &mut Self {
-        if self.0.pass.binder.set_pipeline(&self.0.device, &mut self.0.segment, &pipeline.0) {
+        if self
+            .0
+            .pass
+            .binder
+            .set_pipeline(&self.0.device, &mut self.0.segment, &pipeline.0)
+        {
             self.0.pass.render.input.forget();
         }
         self
@@ -81,7 +111,11 @@ impl RenderPass<'_> {
 
     /// Binds a buffer, or a slice that starts at a multiple of 4, to one of the pipeline's slots.
     #[doc(alias = "setVertexInput")]
-    pub fn set_vertex_buffer<'b>(&mut self, slot: u32, vertices: impl Into<BufferSlice<'b>>) -> &mut Self {
+    pub fn set_vertex_buffer<'b>(
+        &mut self,
+        slot: u32,
+        vertices: impl Into<BufferSlice<'b>>,
+    ) -> &mut Self {
         let source = self.source(vertices.into(), BufferUsage::VERTEX, 4);
         self.set_vertex_source(slot, source)
     }
@@ -93,7 +127,11 @@ impl RenderPass<'_> {
     }
 
     /// Binds a buffer of indices, or a slice that starts at a whole index.
-    pub fn set_index_buffer<'b>(&mut self, format: IndexFormat, indices: impl Into<BufferSlice<'b>>) -> &mut Self {
+    pub fn set_index_buffer<'b>(
+        &mut self,
+        format: IndexFormat,
+        indices: impl Into<BufferSlice<'b>>,
+    ) -> &mut Self {
         let source = self.source(indices.into(), BufferUsage::INDEX, format.size());
         self.set_index_source(format, source)
     }
@@ -102,12 +140,21 @@ impl RenderPass<'_> {
     pub fn set_index_data<T: Pod>(&mut self, format: IndexFormat, indices: &[T]) -> &mut Self {
         let source = match [1, format.size() as usize].contains(&align_of::<T>()) {
             true => self.transient(bytemuck::cast_slice(indices)),
-            false => Err(error!(InvalidInput, "indices of {format:?} cannot be given as `{}`", type_name::<T>())),
+            false => Err(error!(
+                InvalidInput,
+                "indices of {format:?} cannot be given as `{}`",
+                type_name::<T>()
+            )),
         };
         self.set_index_source(format, source)
     }
 
-    fn source(&mut self, slice: BufferSlice<'_>, usage: BufferUsage, alignment: u32) -> Result<Source> {
+    fn source(
+        &mut self,
+        slice: BufferSlice<'_>,
+        usage: BufferUsage,
+        alignment: u32,
+    ) -> Result<Source> {
         self.0.check_slice(slice)?;
         slice.buffer.check_usage(usage)?;
         let (span, name, start) = (slice.span(), slice.buffer.name(), slice.start);
@@ -116,28 +163,45 @@ impl RenderPass<'_> {
             InvalidInput,
             "{name} is bound at {start}; make that a multiple of {alignment}"
         );
-        Ok(Source { span, size: slice.size(), track: self.0.segment.resources.buffer(slice.buffer) })
+        Ok(Source {
+            span,
+            size: slice.size(),
+            track: self.0.segment.resources.buffer(slice.buffer),
+        })
     }
 
     fn transient(&mut self, bytes: &[u8]) -> Result<Source> {
-        Ok(Source { span: self.0.segment.staging.stage(&self.0.device, bytes)?, size: bytes.len() as u64, track: NONE })
+        Ok(Source {
+            span: self.0.segment.staging.stage(&self.0.device, bytes)?,
+            size: bytes.len() as u64,
+            track: NONE,
+        })
     }
 
     fn set_vertex_source(&mut self, slot: u32, source: Result<Source>) -> &mut Self {
         let pass = &mut self.0.pass;
         if slot as usize >= MAX_VERTEX_BUFFERS {
-            pass.binder.note(error!(LimitExceeded, "there is no vertex buffer slot {slot}; see `max_vertex_buffers`"));
+            pass.binder.note(error!(
+                LimitExceeded,
+                "there is no vertex buffer slot {slot}; see `max_vertex_buffers`"
+            ));
         } else {
-            pass.render.input.set_buffer(slot as usize, source.map_err(|mistake| pass.binder.note(mistake)).ok());
+            pass.render.input.set_buffer(
+                slot as usize,
+                source.map_err(|mistake| pass.binder.note(mistake)).ok(),
+            );
         }
         self
     }
 
     fn set_index_source(&mut self, format: IndexFormat, source: Result<Source>) -> &mut Self {
         let pass = &mut self.0.pass;
-        pass.render
-            .input
-            .set_indices(source.map_err(|mistake| pass.binder.note(mistake)).ok().map(|source| (format, source)));
+        pass.render.input.set_indices(
+            source
+                .map_err(|mistake| pass.binder.note(mistake))
+                .ok()
+                .map(|source| (format, source)),
+        );
         self
     }
 
@@ -149,7 +213,9 @@ impl RenderPass<'_> {
             Ok((rect, depths)) => {
                 pass.render.viewport_is_empty = rect.width == 0 || rect.height == 0;
                 if !pass.render.viewport_is_empty {
-                    segment.commands.push(Command::SetViewport(segment.payload.viewports.len() as u32));
+                    segment
+                        .commands
+                        .push(Command::SetViewport(segment.payload.viewports.len() as u32));
                     segment.payload.viewports.push((rect, depths));
                 }
             }
@@ -159,7 +225,9 @@ impl RenderPass<'_> {
 
     /// Keeps draws inside a rectangle, which may reach outside the target.
     pub fn set_scissor(&mut self, rect: Rect) -> &mut Self {
-        self.push(Command::SetScissor(rect.clipped(self.0.pass.render.pass.size)))
+        self.push(Command::SetScissor(
+            rect.clipped(self.0.pass.render.pass.size),
+        ))
     }
 
     /// Sets the constant of blending. It starts as zeros.
@@ -179,7 +247,13 @@ impl RenderPass<'_> {
 
     /// Opens a group that graphics debuggers show around the draws until it is popped.
     pub fn push_debug_group(&mut self, label: &str) -> &mut Self {
-        if !self.0.device.capabilities.features.contains(Feature::DebugMarkers) {
+        if !self
+            .0
+            .device
+            .capabilities
+            .features
+            .contains(Feature::DebugMarkers)
+        {
             return self;
         }
         self.0.pass.render.open_groups += 1;
@@ -192,9 +266,15 @@ impl RenderPass<'_> {
 
     /// Closes the last group that was opened in this pass, if there is one.
     pub fn pop_debug_group(&mut self) -> &mut Self {
-        let Some(rest) = self.0.pass.render.open_groups.checked_sub(1) else { return self };
+        let Some(rest) = self.0.pass.render.open_groups.checked_sub(1) else {
+            return self;
+        };
         self.0.pass.render.open_groups = rest;
-        if rest < MAX_GROUP_DEPTH { self.push(Command::PopGroup) } else { self }
+        if rest < MAX_GROUP_DEPTH {
+            self.push(Command::PopGroup)
+        } else {
+            self
+        }
     }
 
     /// Asks whether any sample passes the depth and stencil tests, in the draws from here until the next query,
@@ -202,21 +282,38 @@ impl RenderPass<'_> {
     pub fn begin_occlusion_query(&mut self) -> Result<Query<bool>> {
         let completion = self.0.completion("an occlusion query")?;
         let state = &mut self.0.pass.render;
-        ensure!(state.pass.views == 1, Unsupported, "occlusion queries do not work with multiview");
-        let queries = state.queries.get_or_insert_with(|| QuerySet::new(&self.0.device, QueryKind::Occlusion)).clone();
+        ensure!(
+            state.pass.views == 1,
+            Unsupported,
+            "occlusion queries do not work with multiview"
+        );
+        let queries = state
+            .queries
+            .get_or_insert_with(|| QuerySet::new(&self.0.device, QueryKind::Occlusion))
+            .clone();
         ensure!(
             queries.len() < MAX_QUERIES,
             LimitExceeded,
             "a pass holds {MAX_QUERIES} occlusion queries; begin another"
         );
         let index = queries.add();
-        self.end_occlusion_query().push(Command::BeginQuery(index)).0.pass.render.open_query = Some(index);
-        Ok(Query::new(completion, move || Ok(queries.values()?[index as usize] != 0)))
+        self.end_occlusion_query()
+            .push(Command::BeginQuery(index))
+            .0
+            .pass
+            .render
+            .open_query = Some(index);
+        Ok(Query::new(completion, move || {
+            Ok(queries.values()?[index as usize] != 0)
+        }))
     }
 
     /// Ends the open occlusion query, if there is one.
     pub fn end_occlusion_query(&mut self) -> &mut Self {
-        self.0.segment.commands.extend(self.0.pass.render.open_query.take().map(Command::EndQuery));
+        self.0
+            .segment
+            .commands
+            .extend(self.0.pass.render.open_query.take().map(Command::EndQuery));
         self
     }
 
@@ -226,28 +323,43 @@ impl RenderPass<'_> {
         self.run(!vertices.is_empty() && !instances.is_empty(), |input, _| {
             input.check(vertices.end, &instances)?;
             let (first, count) = (vertices.start, vertices.len() as u32);
-            Ok(Command::Draw { first, count, first_instance: instances.start, instances: instances.len() as u32 })
+            Ok(Command::Draw {
+                first,
+                count,
+                first_instance: instances.start,
+                instances: instances.len() as u32,
+            })
         })
     }
 
     /// Draws a range of indices, with `base_vertex` added to each, for a range of instances.
     #[inline]
-    pub fn draw_indexed(&mut self, indices: Range<u32>, base_vertex: i32, instances: Range<u32>) -> Result<()> {
+    pub fn draw_indexed(
+        &mut self,
+        indices: Range<u32>,
+        base_vertex: i32,
+        instances: Range<u32>,
+    ) -> Result<()> {
         if base_vertex != 0 {
-            self.0.device.require(Feature::BaseVertex, "a base vertex")?;
+            self.0
+                .device
+                .require(Feature::BaseVertex, "a base vertex")?;
         }
-        self.run(!indices.is_empty() && !instances.is_empty(), |input, segment| {
-            input.check(1, &instances)?;
-            input.bind_indices(segment, indices.end)?;
-            let (first, count) = (indices.start, indices.len() as u32);
-            Ok(Command::DrawIndexed {
-                first,
-                count,
-                base_vertex,
-                first_instance: instances.start,
-                instances: instances.len() as u32,
-            })
-        })
+        self.run(
+            !indices.is_empty() && !instances.is_empty(),
+            |input, segment| {
+                input.check(1, &instances)?;
+                input.bind_indices(segment, indices.end)?;
+                let (first, count) = (indices.start, indices.len() as u32);
+                Ok(Command::DrawIndexed {
+                    first,
+                    count,
+                    base_vertex,
+                    first_instance: instances.start,
+                    instances: instances.len() as u32,
+                })
+            },
+        )
     }
 
     /// Checks the bindings even if there is nothing to draw.
@@ -257,7 +369,11 @@ impl RenderPass<'_> {
         has_work: bool,
         command: impl FnOnce(&mut VertexInput, &mut Segment) -> Result<Command>,
     ) -> Result<()> {
-        let (binder, state, segment) = (&mut self.0.pass.binder, &mut self.0.pass.render, &mut *self.0.segment);
+        let (binder, state, segment) = (
+            &mut self.0.pass.binder,
+            &mut self.0.pass.render,
+            &mut *self.0.segment,
+        );
         let mark = Mark::of(segment);
         let record = || {
             binder.bind_changes(segment)?;
@@ -284,8 +400,15 @@ impl RenderState {
     fn bind_vertex_buffers(&mut self, pipeline: usize, segment: &mut Segment) -> Result<()> {
         // The table is set aside so that the pipeline can be read while the segment grows.
         let pipelines = std::mem::take(&mut segment.pipelines.items);
-        let (pipeline, layout) = (&pipelines[pipeline], self.layout.as_ref().expect("a pass has a layout"));
-        let state = pipeline.recipe.graphics.as_ref().expect("a render pass takes only graphics pipelines");
+        let (pipeline, layout) = (
+            &pipelines[pipeline],
+            self.layout.as_ref().expect("a pass has a layout"),
+        );
+        let state = pipeline
+            .recipe
+            .graphics
+            .as_ref()
+            .expect("a render pass takes only graphics pipelines");
         let result = match state.target == *layout {
             true => self.input.bind(segment, &state.vertex_buffers),
             false => Err(error!(

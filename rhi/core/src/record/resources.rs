@@ -30,7 +30,14 @@ impl Table<BufferUse> {
             return self.items[position as usize].track;
         }
         let track = tracker.add_track(None);
-        self.insert(key.index, BufferUse { key, track, holder: holder() });
+        self.insert(
+            key.index,
+            BufferUse {
+                key,
+                track,
+                holder: holder(),
+            },
+        );
         track
     }
 }
@@ -43,15 +50,23 @@ impl Table<(Texture, u32)> {
         part: Subresources,
     ) -> impl Iterator<Item = u32> + use<> {
         let (slot, layers) = (texture.0.slot.index, texture.layers());
-        let position = self.find(slot, |(known, _)| known == texture).unwrap_or_else(|| {
-            let first = tracker.tracks.len() as u32;
-            for level in 0..texture.levels() as u16 {
-                (0..layers).for_each(|layer| _ = tracker.add_track(Some((texture.0.id, level, layer as u16))));
-            }
-            self.insert(slot, (texture.clone(), first))
-        });
+        let position = self
+            .find(slot, |(known, _)| known == texture)
+            .unwrap_or_else(|| {
+                let first = tracker.tracks.len() as u32;
+                for level in 0..texture.levels() as u16 {
+                    (0..layers).for_each(|layer| {
+                        _ = tracker.add_track(Some((texture.0.id, level, layer as u16)))
+                    });
+                }
+                self.insert(slot, (texture.clone(), first))
+            });
         let first = self.items[position as usize].1;
-        part.levels.flat_map(move |level| part.layers.clone().map(move |layer| first + level * layers + layer))
+        part.levels.flat_map(move |level| {
+            part.layers
+                .clone()
+                .map(move |layer| first + level * layers + layer)
+        })
     }
 }
 
@@ -71,7 +86,10 @@ impl Resources {
     /// The track of a buffer of this device.
     #[inline]
     pub fn buffer(&mut self, buffer: &Buffer) -> u32 {
-        self.buffers.track(&mut self.tracker, buffer.0.slot.key(), || Holder::Handle(buffer.clone()))
+        self.buffers
+            .track(&mut self.tracker, buffer.0.slot.key(), || {
+                Holder::Handle(buffer.clone())
+            })
     }
 
     pub fn handle<'a>(&'a self, used: &'a BufferUse) -> &'a Buffer {
@@ -94,7 +112,11 @@ impl Resources {
     }
 
     /// The tracks of part of a [checked](Self::check_texture) texture.
-    pub fn texture(&mut self, texture: &Texture, part: Subresources) -> impl Iterator<Item = u32> + use<> {
+    pub fn texture(
+        &mut self,
+        texture: &Texture,
+        part: Subresources,
+    ) -> impl Iterator<Item = u32> + use<> {
         self.textures.tracks(&mut self.tracker, texture, part)
     }
 
@@ -109,21 +131,36 @@ impl Resources {
         let set = &self.sets[position as usize];
         let prepared = set.prepare(layout)?;
         for &(key, access) in &prepared.buffers {
-            uses.push((self.buffers.track(&mut self.tracker, key, || Holder::Set(position)), access));
+            uses.push((
+                self.buffers
+                    .track(&mut self.tracker, key, || Holder::Set(position)),
+                access,
+            ));
         }
         for (texture, part, access) in &prepared.textures {
             self.check_texture(&set.0.slot.device, texture)?;
-            uses.extend(self.textures.tracks(&mut self.tracker, texture, part.clone()).map(|track| (track, *access)));
+            uses.extend(
+                self.textures
+                    .tracks(&mut self.tracker, texture, part.clone())
+                    .map(|track| (track, *access)),
+            );
         }
         Ok(prepared)
     }
 
     #[inline(always)]
     pub fn claim(&mut self, track: u32, access: Access, overwrites: bool) -> Result<()> {
-        self.tracker.claim(track, access, overwrites).map_err(|conflict| self.describe(track, access, conflict))
+        self.tracker
+            .claim(track, access, overwrites)
+            .map_err(|conflict| self.describe(track, access, conflict))
     }
 
-    pub fn claim_buffer(&mut self, buffer: &Buffer, access: Access, overwrites: bool) -> Result<()> {
+    pub fn claim_buffer(
+        &mut self,
+        buffer: &Buffer,
+        access: Access,
+        overwrites: bool,
+    ) -> Result<()> {
         let track = self.buffer(buffer);
         self.claim(track, access, overwrites)
     }
@@ -135,13 +172,24 @@ impl Resources {
         access: Access,
         overwrites: bool,
     ) -> Result<()> {
-        self.texture(texture, part).try_for_each(|track| self.claim(track, access, overwrites))
+        self.texture(texture, part)
+            .try_for_each(|track| self.claim(track, access, overwrites))
     }
 
     #[cold]
     fn describe(&self, track: u32, access: Access, Conflict(other): Conflict) -> Error {
-        let buffer = self.buffers.items.iter().find(|used| used.track == track).map(|used| self.handle(used).name());
-        let texture = self.textures.items.iter().rfind(|(_, first)| *first <= track).map(|(texture, _)| texture.name());
+        let buffer = self
+            .buffers
+            .items
+            .iter()
+            .find(|used| used.track == track)
+            .map(|used| self.handle(used).name());
+        let texture = self
+            .textures
+            .items
+            .iter()
+            .rfind(|(_, first)| *first <= track)
+            .map(|(texture, _)| texture.name());
         let name = buffer.or(texture).unwrap_or(Named("resource", ""));
         let [first, second] = [other, access].map(Access::describe);
         error!(

@@ -102,7 +102,11 @@ impl Segment {
     #[inline]
     pub fn commit(&mut self, work: Work) -> u32 {
         let level = self.resources.commit();
-        self.ops.push(Op { level, group: self.group, work });
+        self.ops.push(Op {
+            level,
+            group: self.group,
+            work,
+        });
         level
     }
 
@@ -114,7 +118,11 @@ impl Segment {
 
     /// Adds work that follows all before it and precedes all after it. It leaves the open operation open.
     pub fn push_in_order(&mut self, work: Work) {
-        self.ops.push(Op { level: self.resources.tracker.fence(), group: self.group, work });
+        self.ops.push(Op {
+            level: self.resources.tracker.fence(),
+            group: self.group,
+            work,
+        });
     }
 
     pub fn store_text(&mut self, text: &str) -> Run {
@@ -126,20 +134,36 @@ impl Segment {
     pub fn push_group(&mut self, device: &Device, label: &str) {
         if device.capabilities.features.contains(Feature::DebugMarkers) {
             let label = self.store_text(label);
-            let depth = self.groups.get(self.group as usize).map_or(0, |parent| parent.depth + 1);
-            self.groups.push(Group { parent: self.group, label, depth });
+            let depth = self
+                .groups
+                .get(self.group as usize)
+                .map_or(0, |parent| parent.depth + 1);
+            self.groups.push(Group {
+                parent: self.group,
+                label,
+                depth,
+            });
             self.group = self.groups.len() as u32 - 1;
         }
     }
 
     pub fn pop_group(&mut self) {
-        self.group = self.groups.get(self.group as usize).map_or(NONE, |group| group.parent);
+        self.group = self
+            .groups
+            .get(self.group as usize)
+            .map_or(NONE, |group| group.parent);
     }
 
     /// Takes over the index arrays of a finished segment, since these grow with the number of live handles.
     pub fn take_indices(&mut self, other: &mut Self) {
-        std::mem::swap(&mut self.resources.buffers.index, &mut other.resources.buffers.index);
-        std::mem::swap(&mut self.resources.textures.index, &mut other.resources.textures.index);
+        std::mem::swap(
+            &mut self.resources.buffers.index,
+            &mut other.resources.buffers.index,
+        );
+        std::mem::swap(
+            &mut self.resources.textures.index,
+            &mut other.resources.textures.index,
+        );
         std::mem::swap(self.sets.index(), other.sets.index());
         std::mem::swap(&mut self.pipelines.index, &mut other.pipelines.index);
     }
@@ -149,15 +173,22 @@ impl Segment {
         self.sort();
         self.queries().try_for_each(|queries| queries.create())?;
         for readback in &mut self.readbacks {
-            let Some(contents) = readback.contents.upgrade() else { continue };
+            let Some(contents) = readback.contents.upgrade() else {
+                continue;
+            };
             let (buffer, size) = (&readback.buffer, contents.size);
-            let is_final = self.resources.tracker.tracks[readback.track as usize].ready <= readback.level;
+            let is_final =
+                self.resources.tracker.tracks[readback.track as usize].ready <= readback.level;
             let is_ours = matches!(buffer.0.ownership, Ownership::Ours);
             if is_final && is_ours && (buffer.is_readable() || size > STREAM_THRESHOLD) {
                 continue;
             }
             let copy = contents.new_home()?;
-            readback.transfer = Some(Transfer::Copy { from: buffer.span(readback.offset), to: copy.span(0), size });
+            readback.transfer = Some(Transfer::Copy {
+                from: buffer.span(readback.offset),
+                to: copy.span(0),
+                size,
+            });
             contents.place_in(&copy, 0, 0);
             self.staging.retained.push(copy);
             self.reads_back = true;
@@ -166,7 +197,10 @@ impl Segment {
     }
 
     pub fn queries(&self) -> impl Iterator<Item = &Arc<QuerySet>> {
-        self.renders.iter().filter_map(|render| render.queries.as_ref()).chain(&self.timestamps)
+        self.renders
+            .iter()
+            .filter_map(|render| render.queries.as_ref())
+            .chain(&self.timestamps)
     }
 
     /// A stable counting sort of the operations by level.
@@ -175,8 +209,11 @@ impl Segment {
             return;
         }
         self.level_starts.clear();
-        self.level_starts.resize(self.resources.tracker.barriers.len(), 0);
-        self.ops.iter().for_each(|op| self.level_starts[op.level as usize] += 1);
+        self.level_starts
+            .resize(self.resources.tracker.barriers.len(), 0);
+        self.ops
+            .iter()
+            .for_each(|op| self.level_starts[op.level as usize] += 1);
         let mut total = 0;
         for start in &mut self.level_starts {
             (*start, total) = (total, total + *start);
@@ -221,7 +258,9 @@ impl Drop for Kept {
     fn drop(&mut self) {
         // It goes before what it refers to.
         self.native = None;
-        self.device.recordings.recycle(Part::Own(std::mem::take(&mut self.segment)));
+        self.device
+            .recordings
+            .recycle(Part::Own(std::mem::take(&mut self.segment)));
     }
 }
 

@@ -27,8 +27,14 @@ struct SetUse {
 }
 
 impl SetUse {
-    const UNPREPARED: Self =
-        Self { layout: 0, native: None, claims: Run { start: 0, len: 0 }, dynamic: 0, next: NONE, stamp: u64::MAX };
+    const UNPREPARED: Self = Self {
+        layout: 0,
+        native: None,
+        claims: Run { start: 0, len: 0 },
+        dynamic: 0,
+        next: NONE,
+        stamp: u64::MAX,
+    };
 }
 
 #[derive(Default)]
@@ -49,15 +55,25 @@ impl Sets {
         set: &ShaderResourceBindings,
         resources: &mut Resources,
     ) -> Result<u32> {
-        let known = self.table.find(set.0.slot.index, |(address, _)| *address == Arc::as_ptr(&set.0).addr());
+        let known = self.table.find(set.0.slot.index, |(address, _)| {
+            *address == Arc::as_ptr(&set.0).addr()
+        });
         known.map_or_else(|| self.add(device, set, resources), Ok)
     }
 
     #[inline(never)]
-    fn add(&mut self, device: &Device, set: &ShaderResourceBindings, resources: &mut Resources) -> Result<u32> {
+    fn add(
+        &mut self,
+        device: &Device,
+        set: &ShaderResourceBindings,
+        resources: &mut Resources,
+    ) -> Result<u32> {
         device.check_owns(&set.0.slot.device, "the binding set")?;
         resources.sets.push(set.clone());
-        Ok(self.table.insert(set.0.slot.index, (Arc::as_ptr(&set.0).addr(), SetUse::UNPREPARED)))
+        Ok(self.table.insert(
+            set.0.slot.index,
+            (Arc::as_ptr(&set.0).addr(), SetUse::UNPREPARED),
+        ))
     }
 
     /// Is the set at this position ready for the layout at this address?
@@ -68,24 +84,44 @@ impl Sets {
 
     /// Makes it so.
     #[inline(never)]
-    pub fn prepare(&mut self, position: u32, layout: &Arc<SetLayout>, resources: &mut Resources) -> Result<()> {
+    pub fn prepare(
+        &mut self,
+        position: u32,
+        layout: &Arc<SetLayout>,
+        resources: &mut Resources,
+    ) -> Result<()> {
         let address = Arc::as_ptr(layout).addr();
         let used = &mut self.table.items[position as usize].1;
         let mut link = used.next;
         while let Some(other) = self.other_uses.get_mut(link as usize) {
             if other.layout == address {
-                (*used, *other) = (SetUse { next: used.next, ..*other }, SetUse { next: other.next, ..*used });
+                (*used, *other) = (
+                    SetUse {
+                        next: used.next,
+                        ..*other
+                    },
+                    SetUse {
+                        next: other.next,
+                        ..*used
+                    },
+                );
                 return Ok(());
             }
             link = other.next;
         }
         let start = self.claims.len();
-        let Prepared { native, dynamic, .. } = resources.track_set(position, layout, &mut self.claims)?;
+        let Prepared {
+            native, dynamic, ..
+        } = resources.track_set(position, layout, &mut self.claims)?;
         if used.layout != 0 {
-            let fresh = SetUse { next: self.other_uses.len() as u32, ..SetUse::UNPREPARED };
+            let fresh = SetUse {
+                next: self.other_uses.len() as u32,
+                ..SetUse::UNPREPARED
+            };
             self.other_uses.push(std::mem::replace(used, fresh));
         }
-        (used.layout, used.native, used.claims) = (address, *native, Run::between(start, self.claims.len()));
+        (used.layout, used.native, used.claims) =
+            (address, *native, Run::between(start, self.claims.len()));
         if !dynamic.is_empty() {
             used.dynamic = self.dynamic_limits.len() as u32;
             self.dynamic_limits.extend(dynamic);

@@ -51,25 +51,50 @@ pub(crate) struct Staging {
 impl Staging {
     /// Makes room for `size` zeroed bytes.
     #[inline]
-    pub fn reserve(&mut self, device: &Arc<Device>, size: usize, alignment: usize) -> Result<Piece> {
+    pub fn reserve(
+        &mut self,
+        device: &Arc<Device>,
+        size: usize,
+        alignment: usize,
+    ) -> Result<Piece> {
         loop {
             if let Some(chunk) = self.chunks.last_mut() {
                 let offset = (self.bytes.len() - chunk.start).next_multiple_of(alignment);
                 if offset + size <= chunk.buffer.size() as usize {
-                    let (span, range) =
-                        (chunk.buffer.span(offset as u64), chunk.start + offset..chunk.start + offset + size);
+                    let (span, range) = (
+                        chunk.buffer.span(offset as u64),
+                        chunk.start + offset..chunk.start + offset + size,
+                    );
                     chunk.readers += 1;
                     self.bytes.resize(range.end, 0);
-                    return Ok(Piece { span, range, chunk: self.chunks.len() - 1 });
+                    return Ok(Piece {
+                        span,
+                        range,
+                        chunk: self.chunks.len() - 1,
+                    });
                 }
             }
-            let capacity = self.bytes.len().clamp(MAX_GATHERED, MAX_CHUNK).max(size).next_power_of_two();
+            let capacity = self
+                .bytes
+                .len()
+                .clamp(MAX_GATHERED, MAX_CHUNK)
+                .max(size)
+                .next_power_of_two();
             let buffer = Buffer::internal(device, capacity as u64, Memory::Upload)?;
-            self.chunks.push(Chunk { buffer, start: self.bytes.len(), readers: 0 });
+            self.chunks.push(Chunk {
+                buffer,
+                start: self.bytes.len(),
+                readers: 0,
+            });
         }
     }
 
-    pub fn gather(&mut self, device: &Arc<Device>, bytes: &[u8], alignment: usize) -> Result<Piece> {
+    pub fn gather(
+        &mut self,
+        device: &Arc<Device>,
+        bytes: &[u8],
+        alignment: usize,
+    ) -> Result<Piece> {
         let piece = self.reserve(device, bytes.len(), alignment)?;
         self.bytes[piece.range.clone()].copy_from_slice(bytes);
         Ok(piece)
@@ -92,21 +117,36 @@ impl Staging {
     pub fn zeros(&mut self, device: &Arc<Device>, size: u64) -> Result<Span> {
         match self.zeros {
             Some((span, known)) if known >= size => Ok(span),
-            _ => self.stage(device, &vec![0; size as usize]).inspect(|&span| self.zeros = Some((span, size))),
+            _ => self
+                .stage(device, &vec![0; size as usize])
+                .inspect(|&span| self.zeros = Some((span, size))),
         }
     }
 
     /// A set whose dynamic uniform buffers all lie in the chunk of `piece`.
     pub fn set(&mut self, piece: &Piece, layout: &Arc<SetLayout>) -> Result<SetId> {
-        let mut of_chunk = self.sets.iter().rev().take_while(|(chunk, ..)| *chunk == piece.chunk);
+        let mut of_chunk = self
+            .sets
+            .iter()
+            .rev()
+            .take_while(|(chunk, ..)| *chunk == piece.chunk);
         if let Some((_, set, _)) = of_chunk.find(|(.., known)| Arc::ptr_eq(known, layout)) {
             return Ok(set.id);
         }
-        let (span, device) = (self.chunks[piece.chunk].buffer.span(0), &layout.native.device);
-        let bound: Vec<Bound> =
-            layout.entries.iter().map(|entry| Bound::Buffer(span, entry.padded_size.next_multiple_of(16))).collect();
-        let set = device.call("create_set", |driver| driver.create_set(layout.native.id, &bound))?;
-        self.sets.push((piece.chunk, Owned::new(device, set), layout.clone()));
+        let (span, device) = (
+            self.chunks[piece.chunk].buffer.span(0),
+            &layout.native.device,
+        );
+        let bound: Vec<Bound> = layout
+            .entries
+            .iter()
+            .map(|entry| Bound::Buffer(span, entry.padded_size.next_multiple_of(16)))
+            .collect();
+        let set = device.call("create_set", |driver| {
+            driver.create_set(layout.native.id, &bound)
+        })?;
+        self.sets
+            .push((piece.chunk, Owned::new(device, set), layout.clone()));
         Ok(set)
     }
 

@@ -10,7 +10,10 @@ pub(crate) struct Table<T> {
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Self { index: Vec::new(), items: Vec::new() }
+        Self {
+            index: Vec::new(),
+            items: Vec::new(),
+        }
     }
 }
 

@@ -113,7 +113,12 @@ impl RenderTarget {
 
     /// The layout that pipelines need to draw to it.
     pub fn layout(&self) -> TargetLayout {
-        let first = self.colors.iter().chain(&self.depth_stencil).next().map(|slot| &slot.view);
+        let first = self
+            .colors
+            .iter()
+            .chain(&self.depth_stencil)
+            .next()
+            .map(|slot| &slot.view);
         TargetLayout {
             colors: self.colors.iter().map(|slot| slot.view.format).collect(),
             depth_stencil: self.depth_stencil.as_ref().map(|slot| slot.view.format),
@@ -134,24 +139,43 @@ type Shape = [u32; 4];
 
 impl Recorder {
     /// Checks and claims the attachments. The tracks of those that are discarded go into `discards`.
-    pub(super) fn claim_target(&mut self, target: &RenderTarget, discards: &mut Vec<u32>) -> Result<Pass> {
+    pub(super) fn claim_target(
+        &mut self,
+        target: &RenderTarget,
+        discards: &mut Vec<u32>,
+    ) -> Result<Pass> {
         let limits = &self.device.capabilities.limits;
-        within_limit!(target.colors.len(), limits.max_color_attachments, "the number of colour attachments");
+        within_limit!(
+            target.colors.len(),
+            limits.max_color_attachments,
+            "the number of colour attachments"
+        );
         let (mut pass, mut shape) = (Pass::default(), None);
         for slot in &target.colors {
-            pass.colors.push(self.claim_attachment(slot, Access::COLOR, &mut shape, discards)?);
+            pass.colors
+                .push(self.claim_attachment(slot, Access::COLOR, &mut shape, discards)?);
         }
         if let Some(slot) = &target.depth_stencil {
-            pass.depth_stencil = Some(self.claim_attachment(slot, Access::DEPTH, &mut shape, discards)?);
+            pass.depth_stencil =
+                Some(self.claim_attachment(slot, Access::DEPTH, &mut shape, discards)?);
         }
         let [width, height, views, _] =
             shape.ok_or_else(|| error!(InvalidInput, "the render target has no attachment"))?;
         if views > 1 {
-            self.device.require(Feature::Multiview, "drawing to several layers")?;
+            self.device
+                .require(Feature::Multiview, "drawing to several layers")?;
             let limits = &self.device.capabilities.limits;
-            within_limit!(views, limits.max_multiview_count, "the number of layers drawn to");
+            within_limit!(
+                views,
+                limits.max_multiview_count,
+                "the number of layers drawn to"
+            );
         }
-        Ok(Pass { size: [width, height], views, ..pass })
+        Ok(Pass {
+            size: [width, height],
+            views,
+            ..pass
+        })
     }
 
     fn claim_attachment(
@@ -161,13 +185,20 @@ impl Recorder {
         shape: &mut Option<Shape>,
         discards: &mut Vec<u32>,
     ) -> Result<Attachment> {
-        let (texture, name, format) = (&slot.view.texture, slot.view.texture.name(), slot.view.format);
+        let (texture, name, format) = (
+            &slot.view.texture,
+            slot.view.texture.name(),
+            slot.view.format,
+        );
         ensure!(
             format.has_depth() == (access == Access::DEPTH),
             InvalidInput,
             "{name} is {format:?}; a depth attachment needs a depth format, and a colour attachment any other"
         );
-        let clear = slot.clear.map(|color| clear_value(format, color)).transpose()?;
+        let clear = slot
+            .clear
+            .map(|color| clear_value(format, color))
+            .transpose()?;
         let clear_stencil = slot.clear_stencil.filter(|_| format.has_stencil());
         let overwrites = clear.is_some() && clear_stencil.is_some() == format.has_stencil();
         let (view, own, tracks) = self.claim_view(&slot.view, access, overwrites)?;
@@ -181,7 +212,8 @@ impl Recorder {
         let mut resolve = None;
         if let Some(target) = &slot.resolve {
             if format.has_depth() {
-                self.device.require(Feature::DepthResolve, "resolving depth")?;
+                self.device
+                    .require(Feature::DepthResolve, "resolving depth")?;
             }
             let is_integer = matches!(format.info().channel, Channel::Uint | Channel::Sint);
             ensure!(
@@ -190,15 +222,29 @@ impl Recorder {
                 "{name} has one sample or an integer format, so it cannot be resolved"
             );
             let (view, found, _) = self.claim_view(target, access, true)?;
-            let fits = found == [own[0], own[1], own[2], 1] && target.format == format && !target.texture.is_volume();
-            ensure!(fits, InvalidInput, "{name} resolves only to a 2D texture of its size and format, with one sample");
+            let fits = found == [own[0], own[1], own[2], 1]
+                && target.format == format
+                && !target.texture.is_volume();
+            ensure!(
+                fits,
+                InvalidInput,
+                "{name} resolves only to a 2D texture of its size and format, with one sample"
+            );
             resolve = Some(view);
         }
         // A slice is not the whole of a volume's level, and the host's textures are not ours to throw away.
-        let may_discard = !texture.is_volume() && !matches!(texture.0.provenance, Provenance::Borrowed(_));
+        let may_discard =
+            !texture.is_volume() && !matches!(texture.0.provenance, Provenance::Borrowed(_));
         let store = !(slot.discard && may_discard);
         discards.extend(tracks.into_iter().filter(|_| !store));
-        Ok(Attachment { view, format, resolve, clear, clear_stencil, store })
+        Ok(Attachment {
+            view,
+            format,
+            resolve,
+            clear,
+            clear_stencil,
+            store,
+        })
     }
 
     fn claim_view(
@@ -210,12 +256,25 @@ impl Recorder {
         let (texture, resources) = (&view.texture, &mut self.segment.resources);
         resources.check_texture(&self.device, texture)?;
         let spec = view.resolve(ViewUse::Attachment, None)?;
-        let tracks: SmallVec<[u32; 4]> = resources.texture(texture, view.subresources(&spec)).collect();
+        let tracks: SmallVec<[u32; 4]> = resources
+            .texture(texture, view.subresources(&spec))
+            .collect();
         let mark = resources.tracker.mark();
-        tracks.iter().try_for_each(|&track| resources.claim(track, access, overwrites && !texture.is_volume()))?;
-        ensure!(resources.tracker.mark() == mark + tracks.len(), UsageConflict, "{} is attached twice", texture.name());
+        tracks.iter().try_for_each(|&track| {
+            resources.claim(track, access, overwrites && !texture.is_volume())
+        })?;
+        ensure!(
+            resources.tracker.mark() == mark + tracks.len(),
+            UsageConflict,
+            "{} is attached twice",
+            texture.name()
+        );
         let [width, height, _] = texture.level_size(spec.levels.start);
-        Ok((texture.native_view(&spec)?, [width, height, spec.layers.len() as u32, texture.samples()], tracks))
+        Ok((
+            texture.native_view(&spec)?,
+            [width, height, spec.layers.len() as u32, texture.samples()],
+            tracks,
+        ))
     }
 }
 

@@ -58,13 +58,21 @@ pub(crate) struct Tracker {
 impl Tracker {
     #[inline]
     pub fn add_track(&mut self, subresource: Option<(TextureId, u16, u16)>) -> u32 {
-        self.tracks.push(Track { subresource, ..Track::default() });
+        self.tracks.push(Track {
+            subresource,
+            ..Track::default()
+        });
         self.tracks.len() as u32 - 1
     }
 
     /// Adds a use to the open operation. `overwrites` says that none of the earlier contents survive it.
     #[inline(always)]
-    pub(super) fn claim(&mut self, track: u32, access: Access, overwrites: bool) -> Result<(), Conflict> {
+    pub(super) fn claim(
+        &mut self,
+        track: u32,
+        access: Access,
+        overwrites: bool,
+    ) -> Result<(), Conflict> {
         let state = &mut self.tracks[track as usize];
         if !state.claimed.is_empty() {
             if state.claimed.contains(access) {
@@ -75,7 +83,11 @@ impl Tracker {
             }
         }
         state.claimed |= access;
-        self.claims.push(Claim { track, access, overwrites });
+        self.claims.push(Claim {
+            track,
+            access,
+            overwrites,
+        });
         Ok(())
     }
 
@@ -97,7 +109,11 @@ impl Tracker {
         let mut level = self.floor;
         for claim in &self.claims {
             let track = &self.tracks[claim.track as usize];
-            level = level.max(if track.is_changed_by(claim.access) { track.free } else { track.ready });
+            level = level.max(if track.is_changed_by(claim.access) {
+                track.free
+            } else {
+                track.ready
+            });
         }
         if self.barriers.len() <= level as usize {
             self.barriers.push(Barrier::default());
@@ -134,12 +150,19 @@ impl Track {
     #[cold]
     fn can_share(&self, access: Access) -> bool {
         !(self.claimed | access).writes()
-            && self.claimed.iter().all(|other| self.layout_for(other) == self.layout_for(access))
+            && self
+                .claimed
+                .iter()
+                .all(|other| self.layout_for(other) == self.layout_for(access))
     }
 
     #[inline]
     fn layout_for(&self, access: Access) -> Layout {
-        if self.subresource.is_some() { access.layout() } else { Layout::Undefined }
+        if self.subresource.is_some() {
+            access.layout()
+        } else {
+            Layout::Undefined
+        }
     }
 
     #[inline]
@@ -148,7 +171,14 @@ impl Track {
     }
 
     #[inline]
-    fn apply(&mut self, Claim { access, overwrites, .. }: Claim, level: u32, barriers: &mut [Barrier]) {
+    fn apply(
+        &mut self,
+        Claim {
+            access, overwrites, ..
+        }: Claim,
+        level: u32,
+        barriers: &mut [Barrier],
+    ) {
         let layout = self.layout_for(access);
         let is_first = self.first.is_empty();
         if is_first {
@@ -166,7 +196,9 @@ impl Track {
             if !is_first {
                 let barrier = &mut barriers[self.free as usize];
                 barrier.add(self.write | self.reads, access);
-                if let Some((texture, mip, layer)) = self.subresource.filter(|_| layout != self.layout) {
+                if let Some((texture, mip, layer)) =
+                    self.subresource.filter(|_| layout != self.layout)
+                {
                     let (level, layer) = (mip.into(), layer.into());
                     barrier.add_transition(Transition {
                         texture,

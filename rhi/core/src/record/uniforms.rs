@@ -27,7 +27,8 @@ scalar_values!(bool, i8, u8, i16, u16, i32, u32, i64, u64, f32, f64, Scalar);
 
 impl<T: UniformValue> UniformValue for [T] {
     fn for_each_scalar(&self, visit: &mut dyn FnMut(Scalar)) {
-        self.iter().for_each(|element| element.for_each_scalar(visit));
+        self.iter()
+            .for_each(|element| element.for_each_scalar(visit));
     }
 }
 
@@ -67,8 +68,14 @@ pub(super) struct Uniforms {
 
 impl Uniforms {
     fn entry(&mut self, name: &str, is_block: bool) -> &mut Value {
-        let known = self.values.iter().position(|value| value.name == name && value.is_block == is_block);
-        let mut value = known.map(|index| self.values.remove(index)).or_else(|| self.spare.pop()).unwrap_or_default();
+        let known = self
+            .values
+            .iter()
+            .position(|value| value.name == name && value.is_block == is_block);
+        let mut value = known
+            .map(|index| self.values.remove(index))
+            .or_else(|| self.spare.pop())
+            .unwrap_or_default();
         name.clone_into(&mut value.name);
         value.scalars.clear();
         value.bytes.clear();
@@ -119,8 +126,8 @@ impl Uniforms {
             if !is_fresh && !rebuilt {
                 continue;
             }
-            let mut written =
-                block_ranges(device, pipeline).map(|(block, range)| value.write(block, &mut self.image[range]));
+            let mut written = block_ranges(device, pipeline)
+                .map(|(block, range)| value.write(block, &mut self.image[range]));
             let outcome = written.try_fold(false, |known, found| Ok(known | found?)).and_then(|known| {
                 let is_unused = || interface.unused_blocks.iter().any(|block| block.is_named(&value.name));
                 let what = if value.is_block { "transient uniform block" } else { "loose uniform" };
@@ -140,11 +147,22 @@ impl Uniforms {
                 return outcome;
             }
         }
-        for variable in interface.uniform_blocks.iter().filter(|_| rebuilt).filter_map(|block| block.transient.as_ref())
+        for variable in interface
+            .uniform_blocks
+            .iter()
+            .filter(|_| rebuilt)
+            .filter_map(|block| block.transient.as_ref())
         {
-            if !self.values.iter().any(|value| value.is_block && variable.is_named(&value.name)) {
+            if !self
+                .values
+                .iter()
+                .any(|value| value.is_block && variable.is_named(&value.name))
+            {
                 self.invalidate();
-                bail!(Binding, "{variable} is transient and has no contents; give them with `set_uniform_block`");
+                bail!(
+                    Binding,
+                    "{variable} is transient and has no contents; give them with `set_uniform_block`"
+                );
             }
         }
         Ok(())
@@ -162,10 +180,16 @@ impl Uniforms {
             self.update(device, pipeline)?;
             let piece = staging.gather(device, &self.image, alignment(device))?;
             let base = piece.dynamic_offset(staging);
-            let offsets = block_ranges(device, pipeline).map(|(_, range)| base + range.start as u32).collect();
+            let offsets = block_ranges(device, pipeline)
+                .map(|(_, range)| base + range.start as u32)
+                .collect();
             self.staged = Some((staging.set(&piece, layout)?, offsets));
         }
-        Ok(self.staged.as_ref().map(|(set, offsets)| (*set, &offsets[..])).expect("it was just staged"))
+        Ok(self
+            .staged
+            .as_ref()
+            .map(|(set, offsets)| (*set, &offsets[..]))
+            .expect("it was just staged"))
     }
 }
 
@@ -179,11 +203,16 @@ fn block_ranges<'p>(
     pipeline: &'p Pipeline,
 ) -> impl Iterator<Item = (&'p UniformBlock, std::ops::Range<usize>)> + use<'p> {
     let alignment = alignment(device);
-    pipeline.recipe.interface.uniform_blocks.iter().scan(0usize, move |end, block| {
-        let start = end.next_multiple_of(alignment);
-        *end = start + block.entry.padded_size.next_multiple_of(16) as usize;
-        Some((block, start..*end))
-    })
+    pipeline
+        .recipe
+        .interface
+        .uniform_blocks
+        .iter()
+        .scan(0usize, move |end, block| {
+            let start = end.next_multiple_of(alignment);
+            *end = start + block.entry.padded_size.next_multiple_of(16) as usize;
+            Some((block, start..*end))
+        })
 }
 
 impl Value {
@@ -195,19 +224,37 @@ impl Value {
                 return Ok(false);
             }
             let (needed, given) = (block.entry.min_size as usize, self.bytes.len());
-            ensure!(given >= needed, Binding, "block `{name}` needs {needed} bytes, and {given} were given");
+            ensure!(
+                given >= needed,
+                Binding,
+                "block `{name}` needs {needed} bytes, and {given} were given"
+            );
             bytes[..needed].copy_from_slice(&self.bytes[..needed]);
             return Ok(true);
         }
-        let found = block.block.ty.find(name).filter(|_| !self.is_block && !name.is_empty());
-        let Some((offset, ty)) = found else { return Ok(false) };
+        let found = block
+            .block
+            .ty
+            .find(name)
+            .filter(|_| !self.is_block && !name.is_empty());
+        let Some((offset, ty)) = found else {
+            return Ok(false);
+        };
         let mut scalars = self.scalars.iter();
         let fits = ty.visit_scalars(offset, &mut |offset, ty| {
             let (start, size) = (offset as usize, ty.size() as usize);
             let bits = scalars.next().and_then(|scalar| scalar.to_bits(ty));
-            bits.map(|bits| bytes[start..start + size].copy_from_slice(&bits.to_le_bytes()[..size])).is_some()
+            bits.map(|bits| bytes[start..start + size].copy_from_slice(&bits.to_le_bytes()[..size]))
+                .is_some()
         });
-        let shown = || self.scalars.iter().take(16).map(Scalar::to_string).collect::<Vec<_>>().join(", ");
+        let shown = || {
+            self.scalars
+                .iter()
+                .take(16)
+                .map(Scalar::to_string)
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
         ensure!(
             fits && scalars.next().is_none(),
             Binding,

@@ -40,7 +40,11 @@ impl Source {
     }
 
     fn claim(self, segment: &mut Segment, access: Access) -> Result<()> {
-        if self.track == NONE { Ok(()) } else { segment.resources.claim(self.track, access, false) }
+        if self.track == NONE {
+            Ok(())
+        } else {
+            segment.resources.claim(self.track, access, false)
+        }
     }
 }
 
@@ -83,10 +87,28 @@ impl VertexInput {
 
     pub fn bind(&mut self, segment: &mut Segment, wanted: &[VertexBufferState]) -> Result<()> {
         self.counts.clear();
-        for (index, &VertexBufferState { slot, stride, step_rate, extent, .. }) in wanted.iter().enumerate() {
-            let unbound = || error!(Binding, "the pipeline reads vertex buffer {slot}; call `set_vertex_buffer` first");
+        for (
+            index,
+            &VertexBufferState {
+                slot,
+                stride,
+                step_rate,
+                extent,
+                ..
+            },
+        ) in wanted.iter().enumerate()
+        {
+            let unbound = || {
+                error!(
+                    Binding,
+                    "the pipeline reads vertex buffer {slot}; call `set_vertex_buffer` first"
+                )
+            };
             let source = self.buffers[slot].ok_or_else(unbound)?;
-            let elements = source.size.checked_sub(extent.into()).map_or(0, |rest| rest / u64::from(stride) + 1);
+            let elements = source
+                .size
+                .checked_sub(extent.into())
+                .map_or(0, |rest| rest / u64::from(stride) + 1);
             self.counts.push((slot, step_rate, elements));
             if self.bound >> slot & 1 == 0 && elements > 0 {
                 source.claim(segment, Access::VERTEX)?;
@@ -105,9 +127,16 @@ impl VertexInput {
     #[inline]
     pub fn bind_indices(&mut self, segment: &mut Segment, end: u32) -> Result<()> {
         let Some((format, source)) = self.indices else {
-            bail!(Binding, "the draw is indexed; call `set_index_buffer` first")
+            bail!(
+                Binding,
+                "the draw is indexed; call `set_index_buffer` first"
+            )
         };
-        let count = if format == IndexFormat::Uint16 { source.size / 2 } else { source.size / 4 };
+        let count = if format == IndexFormat::Uint16 {
+            source.size / 2
+        } else {
+            source.size / 4
+        };
         ensure!(
             u64::from(end) <= count,
             OutOfRange,
@@ -115,22 +144,48 @@ impl VertexInput {
         );
         if !self.indices_bound {
             source.claim(segment, Access::INDEX)?;
-            segment.commands.push(Command::SetIndexBuffer { format, size: source.short_size(), start: source.span });
+            segment.commands.push(Command::SetIndexBuffer {
+                format,
+                size: source.short_size(),
+                start: source.span,
+            });
             self.indices_bound = true;
         }
         Ok(())
     }
 
     /// Has the indices copied to the start of a native buffer before the pass, unless they are there already.
-    pub fn move_indices_to_start(&mut self, device: &Arc<Device>, segment: &mut Segment) -> Result<()> {
-        let Some((format, source)) = self.indices.filter(|(_, source)| source.span.offset != 0 && source.size > 0)
+    pub fn move_indices_to_start(
+        &mut self,
+        device: &Arc<Device>,
+        segment: &mut Segment,
+    ) -> Result<()> {
+        let Some((format, source)) = self
+            .indices
+            .filter(|(_, source)| source.span.offset != 0 && source.size > 0)
         else {
             return Ok(());
         };
-        let copy = Buffer::allocate(device, BufferUsage::INDEX.into(), source.size, Memory::Device)?;
+        let copy = Buffer::allocate(
+            device,
+            BufferUsage::INDEX.into(),
+            source.size,
+            Memory::Device,
+        )?;
         source.claim(segment, Access::COPY_READ)?;
-        self.index_copies.push(Transfer::Copy { from: source.span, to: copy.span(0), size: source.size });
-        self.set_indices(Some((format, Source { span: copy.span(0), size: source.size, track: NONE })));
+        self.index_copies.push(Transfer::Copy {
+            from: source.span,
+            to: copy.span(0),
+            size: source.size,
+        });
+        self.set_indices(Some((
+            format,
+            Source {
+                span: copy.span(0),
+                size: source.size,
+                track: NONE,
+            },
+        )));
         segment.staging.retained.push(copy);
         Ok(())
     }
@@ -139,7 +194,12 @@ impl VertexInput {
     #[inline]
     pub fn check(&self, vertices: u32, instances: &Range<u32>) -> Result<()> {
         let end = vertices | instances.end;
-        ensure!(end <= i32::MAX as u32, LimitExceeded, "vertices and instances are numbered below {}", i32::MAX);
+        ensure!(
+            end <= i32::MAX as u32,
+            LimitExceeded,
+            "vertices and instances are numbered below {}",
+            i32::MAX
+        );
         for &(slot, step_rate, elements) in &self.counts {
             let needed = match step_rate {
                 0 => vertices,

@@ -17,16 +17,30 @@ pub struct Rect {
 impl Rect {
     /// The rectangle with this top left corner and this size.
     pub const fn new(x: i32, y: i32, width: u32, height: u32) -> Self {
-        Self { x, y, width, height }
+        Self {
+            x,
+            y,
+            width,
+            height,
+        }
     }
 
     pub(super) fn clipped(self, [width, height]: [u32; 2]) -> Self {
         let clip = |start: i32, size: u32, full: u32| {
-            let [from, to] = [0, size].map(|offset| (i64::from(start) + i64::from(offset)).clamp(0, full.into()));
+            let [from, to] = [0, size]
+                .map(|offset| (i64::from(start) + i64::from(offset)).clamp(0, full.into()));
             (from as i32, (to - from) as u32)
         };
-        let ((x, width), (y, height)) = (clip(self.x, self.width, width), clip(self.y, self.height, height));
-        Self { x, y, width, height }
+        let ((x, width), (y, height)) = (
+            clip(self.x, self.width, width),
+            clip(self.y, self.height, height),
+        );
+        Self {
+            x,
+            y,
+            width,
+            height,
+        }
     }
 }
 
@@ -41,7 +55,10 @@ pub struct Viewport {
 impl Viewport {
     /// This rectangle, with depths from 0 to 1.
     pub const fn new(rect: Rect) -> Self {
-        Self { rect, depths: [0.0, 1.0] }
+        Self {
+            rect,
+            depths: [0.0, 1.0],
+        }
     }
 
     setters! {
@@ -50,9 +67,16 @@ impl Viewport {
     }
 
     pub(super) fn checked(self, limits: &Limits) -> Result<(Rect, [f32; 2])> {
-        let (Self { rect, depths: [min, max] }, most) = (self, limits.max_texture_size);
+        let (
+            Self {
+                rect,
+                depths: [min, max],
+            },
+            most,
+        ) = (self, limits.max_texture_size);
         ensure!(
-            rect.width.max(rect.height) <= most && rect.x.unsigned_abs().max(rect.y.unsigned_abs()) < most,
+            rect.width.max(rect.height) <= most
+                && rect.x.unsigned_abs().max(rect.y.unsigned_abs()) < most,
             LimitExceeded,
             "the viewport {rect:?} is past this device's `max_texture_size` of {most}"
         );

@@ -66,15 +66,27 @@ pub(crate) enum Resource {
 
 impl Binding {
     /// A buffer or a slice of one, for a uniform or storage block.
-    #[doc(alias = "uniformBuffer", alias = "bufferLoad", alias = "bufferStore", alias = "bufferLoadStore")]
+    #[doc(
+        alias = "uniformBuffer",
+        alias = "bufferLoad",
+        alias = "bufferStore",
+        alias = "bufferLoadStore"
+    )]
     pub fn buffer<'a>(key: impl Into<BindingKey>, buffer: impl Into<BufferSlice<'a>>) -> Self {
         let BufferSlice { buffer, start, end } = buffer.into();
-        Self { key: key.into(), resource: Resource::Buffer(buffer.clone(), start..end) }
+        Self {
+            key: key.into(),
+            resource: Resource::Buffer(buffer.clone(), start..end),
+        }
     }
 
     /// A texture with its sampler, as for a `sampler2D`.
     #[doc(alias = "sampledTexture")]
-    pub fn sampled_texture(key: impl Into<BindingKey>, texture: impl Into<TextureView>, sampler: &Sampler) -> Self {
+    pub fn sampled_texture(
+        key: impl Into<BindingKey>,
+        texture: impl Into<TextureView>,
+        sampler: &Sampler,
+    ) -> Self {
         Self::sampled_textures(key, [(texture, sampler)])
     }
 
@@ -94,31 +106,62 @@ impl Binding {
         key: impl Into<BindingKey>,
         elements: impl IntoIterator<Item = (impl Into<TextureView>, &'a Sampler)>,
     ) -> Self {
-        let elements = elements.into_iter().map(|(texture, sampler)| (Some(texture.into()), Some(sampler.clone())));
-        Self { key: key.into(), resource: Resource::Textures(elements.collect()) }
+        let elements = elements
+            .into_iter()
+            .map(|(texture, sampler)| (Some(texture.into()), Some(sampler.clone())));
+        Self {
+            key: key.into(),
+            resource: Resource::Textures(elements.collect()),
+        }
     }
 
     /// An array of textures alone.
-    pub fn textures(key: impl Into<BindingKey>, textures: impl IntoIterator<Item = impl Into<TextureView>>) -> Self {
-        let elements = textures.into_iter().map(|texture| (Some(texture.into()), None));
-        Self { key: key.into(), resource: Resource::Textures(elements.collect()) }
+    pub fn textures(
+        key: impl Into<BindingKey>,
+        textures: impl IntoIterator<Item = impl Into<TextureView>>,
+    ) -> Self {
+        let elements = textures
+            .into_iter()
+            .map(|texture| (Some(texture.into()), None));
+        Self {
+            key: key.into(),
+            resource: Resource::Textures(elements.collect()),
+        }
     }
 
     /// An array of samplers alone.
-    pub fn samplers<'a>(key: impl Into<BindingKey>, samplers: impl IntoIterator<Item = &'a Sampler>) -> Self {
-        let elements = samplers.into_iter().map(|sampler| (None, Some(sampler.clone())));
-        Self { key: key.into(), resource: Resource::Textures(elements.collect()) }
+    pub fn samplers<'a>(
+        key: impl Into<BindingKey>,
+        samplers: impl IntoIterator<Item = &'a Sampler>,
+    ) -> Self {
+        let elements = samplers
+            .into_iter()
+            .map(|sampler| (None, Some(sampler.clone())));
+        Self {
+            key: key.into(),
+            resource: Resource::Textures(elements.collect()),
+        }
     }
 
     fn check(&self, device: &Device) -> Result<()> {
         match &self.resource {
             Resource::Buffer(buffer, range) => {
                 device.check_owns(buffer.device(), buffer.name())?;
-                BufferSlice { buffer, start: range.start, end: range.end }.checked().map(drop)
+                BufferSlice {
+                    buffer,
+                    start: range.start,
+                    end: range.end,
+                }
+                .checked()
+                .map(drop)
             }
             Resource::Textures(elements) => elements.iter().try_for_each(|(view, sampler)| {
-                view.iter().try_for_each(|view| device.check_owns(view.texture.device(), view.texture.name()))?;
-                sampler.iter().try_for_each(|sampler| device.check_owns(&sampler.0.slot.device, sampler.name()))
+                view.iter().try_for_each(|view| {
+                    device.check_owns(view.texture.device(), view.texture.name())
+                })?;
+                sampler.iter().try_for_each(|sampler| {
+                    device.check_owns(&sampler.0.slot.device, sampler.name())
+                })
             }),
         }
     }
@@ -153,23 +196,35 @@ impl Rhi {
 impl ShaderResourceBindings {
     pub(crate) fn new(device: &Arc<Device>, bindings: SmallVec<[Binding; 2]>) -> Result<Self> {
         for binding in &bindings {
-            binding.check(device).map_err(|error| error.about(&binding.key))?;
+            binding
+                .check(device)
+                .map_err(|error| error.about(&binding.key))?;
         }
-        Ok(Self(Arc::new(Inner { prepared: OnceLock::new(), slot: Slot::new(device, HandleKind::Bindings), bindings })))
+        Ok(Self(Arc::new(Inner {
+            prepared: OnceLock::new(),
+            slot: Slot::new(device, HandleKind::Bindings),
+            bindings,
+        })))
     }
 
     /// One of the buffers that it holds.
     pub(crate) fn buffer(&self, key: Key) -> &Buffer {
-        let found = self.0.bindings.iter().find_map(|binding| match &binding.resource {
-            Resource::Buffer(buffer, _) if buffer.0.slot.index == key.index => Some(buffer),
-            _ => None,
-        });
+        let found = self
+            .0
+            .bindings
+            .iter()
+            .find_map(|binding| match &binding.resource {
+                Resource::Buffer(buffer, _) if buffer.0.slot.index == key.index => Some(buffer),
+                _ => None,
+            });
         found.expect("the key came from this set")
     }
 }
 
 impl fmt::Debug for ShaderResourceBindings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("ShaderResourceBindings").field(&self.0.bindings).finish()
+        f.debug_tuple("ShaderResourceBindings")
+            .field(&self.0.bindings)
+            .finish()
     }
 }

@@ -53,7 +53,11 @@ pub struct BufferDesc {
 impl BufferDesc {
     /// A buffer for these uses.
     pub fn new(usage: BufferUsage) -> Self {
-        Self { usage, placement: Placement::Device, label: String::new() }
+        Self {
+            usage,
+            placement: Placement::Device,
+            label: String::new(),
+        }
     }
 
     setters! {
@@ -97,7 +101,10 @@ pub(crate) enum Ownership {
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        self.slot.device.allocator.free(&self.slot.device, &self.allocation);
+        self.slot
+            .device
+            .allocator
+            .free(&self.slot.device, &self.allocation);
     }
 }
 
@@ -117,7 +124,11 @@ impl Rhi {
     }
 
     /// Makes a buffer that holds `data`.
-    pub fn new_buffer_with<T: Pod>(&self, desc: impl Into<BufferDesc>, data: &[T]) -> Result<Buffer> {
+    pub fn new_buffer_with<T: Pod>(
+        &self,
+        desc: impl Into<BufferDesc>,
+        data: &[T],
+    ) -> Result<Buffer> {
         let buffer = self.new_buffer(desc, size_of_val(data) as u64)?;
         if buffer.is_mapped() {
             // SAFETY: nothing else has the buffer yet.
@@ -131,17 +142,26 @@ impl Rhi {
 }
 
 impl Buffer {
-    pub(crate) fn allocate(device: &Arc<Device>, desc: BufferDesc, size: u64, memory: Memory) -> Result<Self> {
+    pub(crate) fn allocate(
+        device: &Arc<Device>,
+        desc: BufferDesc,
+        size: u64,
+        memory: Memory,
+    ) -> Result<Self> {
         let (limits, name) = (&device.capabilities.limits, Named("buffer", &desc.label));
         within_limit!(size, limits.max_buffer_size, "the size of {name}");
         // A label can only name a whole native buffer.
         let is_alone = !desc.label.is_empty()
-            || desc.usage.contains(BufferUsage::INDEX) && !device.capabilities.offsets_indirect_indices;
+            || desc.usage.contains(BufferUsage::INDEX)
+                && !device.capabilities.offsets_indirect_indices;
         let allocation = match is_alone {
-            true => device.allocator.allocate_alone(device, size, memory, &desc.label),
+            true => device
+                .allocator
+                .allocate_alone(device, size, memory, &desc.label),
             false => device.allocator.allocate(device, size, memory),
         };
-        let allocation = allocation.map_err(|error| error.about(format_args!("{name} of {size} bytes")))?;
+        let allocation =
+            allocation.map_err(|error| error.about(format_args!("{name} of {size} bytes")))?;
         Ok(Self::new(device, desc, size, allocation, Ownership::Ours))
     }
 
@@ -149,7 +169,11 @@ impl Buffer {
     pub(crate) fn internal(device: &Arc<Device>, size: u64, memory: Memory) -> Result<Self> {
         Self::allocate(
             device,
-            (BufferUsage::UNIFORM | BufferUsage::STORAGE | BufferUsage::VERTEX | BufferUsage::INDIRECT).into(),
+            (BufferUsage::UNIFORM
+                | BufferUsage::STORAGE
+                | BufferUsage::VERTEX
+                | BufferUsage::INDIRECT)
+                .into(),
             size,
             memory,
         )
@@ -162,7 +186,10 @@ impl Buffer {
         allocation: Allocation,
         ownership: Ownership,
     ) -> Self {
-        let first_history = History { initialized: !matches!(ownership, Ownership::Ours), ..History::default() };
+        let first_history = History {
+            initialized: !matches!(ownership, Ownership::Ours),
+            ..History::default()
+        };
         Self(Arc::new(Inner {
             slot: Slot::new(device, HandleKind::Buffer),
             first_history,
@@ -177,7 +204,11 @@ impl Buffer {
     /// Notes that a new buffer gets its contents from a write that is not tracked; with no access, from the host.
     pub(crate) fn written_by(mut self, write: Access) -> Self {
         let inner = Arc::get_mut(&mut self.0).expect("a new buffer has one handle");
-        inner.first_history = History { write, initialized: true, ..History::default() };
+        inner.first_history = History {
+            write,
+            initialized: true,
+            ..History::default()
+        };
         self
     }
 
@@ -199,7 +230,11 @@ impl Buffer {
     /// A range of its bytes. The range is checked where the slice is used.
     pub fn slice(&self, range: impl RangeBounds<u64>) -> BufferSlice<'_> {
         let (start, end) = bounds(range);
-        BufferSlice { buffer: self, start, end: end.unwrap_or(self.size().max(start)) }
+        BufferSlice {
+            buffer: self,
+            start,
+            end: end.unwrap_or(self.size().max(start)),
+        }
     }
 
     pub(crate) fn device(&self) -> &Arc<Device> {
@@ -241,7 +276,11 @@ pub struct BufferSlice<'a> {
 impl<'a> BufferSlice<'a> {
     /// `size` bytes at `offset`.
     pub(crate) fn at(buffer: &'a Buffer, offset: u64, size: u64) -> Self {
-        Self { buffer, start: offset, end: offset.saturating_add(size) }
+        Self {
+            buffer,
+            start: offset,
+            end: offset.saturating_add(size),
+        }
     }
 
     /// The range, if it lies inside the buffer.

@@ -47,7 +47,10 @@ impl FormatInfo {
 
     /// The format that has this GLSL qualifier.
     pub fn format_with_qualifier(qualifier: &str) -> Option<TextureFormat> {
-        TextureFormat::ALL.iter().copied().find(|&format| Self::of(format).qualifier == Some(qualifier))
+        TextureFormat::ALL
+            .iter()
+            .copied()
+            .find(|&format| Self::of(format).qualifier == Some(qualifier))
     }
 }
 
@@ -206,7 +209,10 @@ impl TextureFormat {
             Self::Rgba8Srgb => Some(Self::Rgba8Unorm),
             // Each other sRGB format follows its twin in the table.
             _ if self.is_srgb() => Some(Self::ALL[position - 1]),
-            _ => Self::ALL.get(position + 1).copied().filter(|&next| next.is_srgb() && next != Self::Rgba8Srgb),
+            _ => Self::ALL
+                .get(position + 1)
+                .copied()
+                .filter(|&next| next.is_srgb() && next != Self::Rgba8Srgb),
         }
     }
 
@@ -260,7 +266,9 @@ impl FormatSupport {
     /// The numbers of samples that a render target can have, from 1 up.
     #[doc(alias = "supportedSampleCounts")]
     pub fn sample_counts(self) -> impl Iterator<Item = u32> {
-        (0..7).map(|power| 1 << power).filter(move |count| self.sample_counts & count != 0)
+        (0..7)
+            .map(|power| 1 << power)
+            .filter(move |count| self.sample_counts & count != 0)
     }
 
     pub(crate) fn check_samples(self, format: TextureFormat, samples: u32) -> crate::Result<()> {
@@ -285,8 +293,10 @@ impl Rhi {
 impl crate::device::Device {
     /// The driver's answer, less what rhi offers on no backend.
     pub fn format_support(&self, format: TextureFormat) -> crate::Result<FormatSupport> {
-        let crate::backend::Supported { mut uses, sample_counts } =
-            self.while_open(|driver| Ok(driver.format_support(format)))?;
+        let crate::backend::Supported {
+            mut uses,
+            sample_counts,
+        } = self.while_open(|driver| Ok(driver.format_support(format)))?;
         if format.is_compressed() {
             uses &= FormatUses::SAMPLED | FormatUses::FILTER | FormatUses::COPY;
         }
@@ -296,7 +306,14 @@ impl crate::device::Device {
         if format.info().qualifier.is_none() {
             uses -= FormatUses::STORAGE | FormatUses::STORAGE_READ_WRITE;
         }
-        let sample_counts = if uses.contains(FormatUses::RENDER_TARGET) { sample_counts | 1 } else { 0 };
-        Ok(FormatSupport { uses, sample_counts })
+        let sample_counts = if uses.contains(FormatUses::RENDER_TARGET) {
+            sample_counts | 1
+        } else {
+            0
+        };
+        Ok(FormatSupport {
+            uses,
+            sample_counts,
+        })
     }
 }

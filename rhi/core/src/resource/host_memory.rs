@@ -42,8 +42,12 @@ impl HostRanges {
     pub fn find(&self, bytes: &[u8]) -> Option<(Buffer, u64)> {
         let start = bytes.as_ptr().addr();
         let ranges = self.0.lock();
-        let mut holding = ranges.iter().filter(|(range, _)| range.start <= start && start + bytes.len() <= range.end);
-        holding.find_map(|(range, buffer)| Some((Buffer(buffer.upgrade()?), (start - range.start) as u64)))
+        let mut holding = ranges
+            .iter()
+            .filter(|(range, _)| range.start <= start && start + bytes.len() <= range.end);
+        holding.find_map(|(range, buffer)| {
+            Some((Buffer(buffer.upgrade()?), (start - range.start) as u64))
+        })
     }
 }
 
@@ -52,26 +56,52 @@ impl Rhi {
     pub fn new_host_memory<T: Pod>(&self, len: usize) -> Result<HostMemory<T>> {
         let device = self.device();
         device.check_open()?;
-        let exhausted = || error!(OutOfMemory, "there is no room for {len} elements of host memory");
+        let exhausted = || {
+            error!(
+                OutOfMemory,
+                "there is no room for {len} elements of host memory"
+            )
+        };
+        let layout = Layout::array::<T>(len.max(1))
+            .and_then(|layout| layout.align_to(PAGE))
+            .map_err(|_| exhausted())?;
         let layout =
-            Layout::array::<T>(len.max(1)).and_then(|layout| layout.align_to(PAGE)).map_err(|_| exhausted())?;
-        let layout =
-            Layout::from_size_align(layout.pad_to_align().size().max(PAGE), layout.align()).map_err(|_| exhausted())?;
+            Layout::from_size_align(layout.pad_to_align().size().max(PAGE), layout.align())
+                .map_err(|_| exhausted())?;
         // SAFETY: the size is not zero.
-        let start = NonNull::new(unsafe { std::alloc::alloc_zeroed(layout) }).ok_or_else(exhausted)?;
-        let (pages, size) = (Arc::new(Pages(Mapping(start), layout)), layout.size() as u64);
+        let start =
+            NonNull::new(unsafe { std::alloc::alloc_zeroed(layout) }).ok_or_else(exhausted)?;
+        let (pages, size) = (
+            Arc::new(Pages(Mapping(start), layout)),
+            layout.size() as u64,
+        );
 
         let mut imported = None;
         if self.has(Feature::HostMemory) && size <= self.limits().max_buffer_size {
-            let allocation = device.allocator.create(device, size, Backing::Host(pages.0), "")?;
-            let buffer =
-                Buffer::new(device, BufferUsage::empty().into(), size, allocation, Ownership::Pages(pages.clone()));
+            let allocation = device
+                .allocator
+                .create(device, size, Backing::Host(pages.0), "")?;
+            let buffer = Buffer::new(
+                device,
+                BufferUsage::empty().into(),
+                size,
+                allocation,
+                Ownership::Pages(pages.clone()),
+            );
             let mut ranges = device.host_ranges.0.lock();
             ranges.retain(|(_, buffer)| buffer.strong_count() > 0);
-            ranges.push((start.addr().get()..start.addr().get() + layout.size(), Arc::downgrade(&buffer.0)));
+            ranges.push((
+                start.addr().get()..start.addr().get() + layout.size(),
+                Arc::downgrade(&buffer.0),
+            ));
             imported = Some(buffer);
         }
-        Ok(HostMemory { pages, len, _imported: imported, element: PhantomData })
+        Ok(HostMemory {
+            pages,
+            len,
+            _imported: imported,
+            element: PhantomData,
+        })
     }
 }
 
@@ -106,6 +136,8 @@ impl<T: Pod> AsMut<[T]> for HostMemory<T> {
 
 impl<T> std::fmt::Debug for HostMemory<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("HostMemory").field("len", &self.len).finish()
+        f.debug_struct("HostMemory")
+            .field("len", &self.len)
+            .finish()
     }
 }

@@ -25,7 +25,13 @@ impl Mappings {
     /// The buffer has to be of this device, and no GPU work and no other thread may be using those bytes.
     pub unsafe fn write(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) {
         // SAFETY: the range is checked, the device is open, and nothing else uses these bytes.
-        unsafe { copy_bytes(bytes.as_ptr(), buffer.address(offset, bytes.len()), bytes.len()) };
+        unsafe {
+            copy_bytes(
+                bytes.as_ptr(),
+                buffer.address(offset, bytes.len()),
+                bytes.len(),
+            )
+        };
     }
 
     /// # Safety
@@ -44,7 +50,13 @@ impl Buffer {
 
     fn address(&self, offset: u64, len: usize) -> *mut u8 {
         assert!(offset + len as u64 <= self.0.allocation.capacity);
-        self.0.allocation.mapping.expect("the buffer is mapped").0.as_ptr().wrapping_add(offset as usize)
+        self.0
+            .allocation
+            .mapping
+            .expect("the buffer is mapped")
+            .0
+            .as_ptr()
+            .wrapping_add(offset as usize)
     }
 
     /// Writes mapped or staging memory.
@@ -54,8 +66,12 @@ impl Buffer {
     pub(crate) unsafe fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         match self.is_mapped() {
             // SAFETY: the caller's promise.
-            true => self.device().with_mappings(|mappings| unsafe { mappings.write(self, offset, bytes) }),
-            false => self.device().call("write_buffer", |driver| driver.write_buffer(self.span(offset), bytes)),
+            true => self
+                .device()
+                .with_mappings(|mappings| unsafe { mappings.write(self, offset, bytes) }),
+            false => self.device().call("write_buffer", |driver| {
+                driver.write_buffer(self.span(offset), bytes)
+            }),
         }
     }
 
@@ -65,11 +81,19 @@ impl Buffer {
     /// Nothing may be writing those bytes.
     pub(crate) unsafe fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
         if !self.is_mapped() {
-            return self.device().call("read_buffer", |driver| driver.read_buffer(self.span(offset), bytes));
+            return self.device().call("read_buffer", |driver| {
+                driver.read_buffer(self.span(offset), bytes)
+            });
         }
         self.device().with_mappings(|_| {
             // SAFETY: the range is checked, the device is open, and nothing writes these bytes.
-            unsafe { copy_bytes(self.address(offset, bytes.len()), bytes.as_mut_ptr(), bytes.len()) }
+            unsafe {
+                copy_bytes(
+                    self.address(offset, bytes.len()),
+                    bytes.as_mut_ptr(),
+                    bytes.len(),
+                )
+            }
         })
     }
 }
@@ -88,8 +112,11 @@ unsafe fn copy_bytes(from: *const u8, to: *mut u8, len: usize) {
         unsafe {
             std::ptr::copy_nonoverlapping(from, to, head);
             for line in (head..tail).step_by(64) {
-                let parts = [0, 16, 32, 48].map(|part| (line + part, _mm_loadu_si128(from.add(line + part).cast())));
-                parts.into_iter().for_each(|(offset, value)| _mm_stream_si128(to.add(offset).cast(), value));
+                let parts = [0, 16, 32, 48]
+                    .map(|part| (line + part, _mm_loadu_si128(from.add(line + part).cast())));
+                parts
+                    .into_iter()
+                    .for_each(|(offset, value)| _mm_stream_si128(to.add(offset).cast(), value));
             }
             _mm_sfence();
             return std::ptr::copy_nonoverlapping(from.add(tail), to.add(tail), len - tail);

@@ -48,7 +48,9 @@ macro_rules! handle_traits {
     ($handle:ident) => {
         impl std::fmt::Debug for $handle {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.debug_tuple(stringify!($handle)).field(&self.label()).finish()
+                f.debug_tuple(stringify!($handle))
+                    .field(&self.label())
+                    .finish()
             }
         }
 

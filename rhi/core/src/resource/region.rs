@@ -62,14 +62,34 @@ impl TextureRegion {
     }
 
     pub(crate) fn resolve(&self) -> Result<Area<'_>> {
-        let (texture, level, name, format) = (&self.texture, self.level, self.texture.name(), self.texture.format());
-        ensure!(texture.samples() == 1, InvalidInput, "{name} is multisampled; resolve it in a render pass first");
-        ensure!(level < texture.levels(), OutOfRange, "{name} has {} levels, so no level {level}", texture.levels());
+        let (texture, level, name, format) = (
+            &self.texture,
+            self.level,
+            self.texture.name(),
+            self.texture.format(),
+        );
+        ensure!(
+            texture.samples() == 1,
+            InvalidInput,
+            "{name} is multisampled; resolve it in a render pass first"
+        );
+        ensure!(
+            level < texture.levels(),
+            OutOfRange,
+            "{name} has {} levels, so no level {level}",
+            texture.levels()
+        );
         let [full_width, full_height, depth] = texture.level_size(level);
         let [x, y, width, height] = self.rect.unwrap_or([0, 0, full_width, full_height]);
         let (first, end) = (self.layers.0, self.layers.1.unwrap_or(depth.into()));
-        ensure!(first <= end && end <= depth.into(), OutOfRange, "{name} has {depth} layers there, not {first}..{end}");
-        let inside = |start: u32, size: u32, full: u32| start.checked_add(size).is_some_and(|end| end <= full);
+        ensure!(
+            first <= end && end <= depth.into(),
+            OutOfRange,
+            "{name} has {depth} layers there, not {first}..{end}"
+        );
+        let inside = |start: u32, size: u32, full: u32| {
+            start.checked_add(size).is_some_and(|end| end <= full)
+        };
         ensure!(
             inside(x, width, full_width) && inside(y, height, full_height),
             OutOfRange,
@@ -84,14 +104,27 @@ impl TextureRegion {
             InvalidInput,
             "{width}x{height} texels at ({x}, {y}) are not whole {across}x{down} blocks of {name}"
         );
-        ensure!(!self.stencil || format.has_stencil(), InvalidInput, "{name} is {format:?}, which has no stencil");
+        ensure!(
+            !self.stencil || format.has_stencil(),
+            InvalidInput,
+            "{name} is {format:?}, which has no stencil"
+        );
         let aspect = match (self.stencil, format.has_depth()) {
             (true, _) => Aspect::Stencil,
             (_, true) => Aspect::Depth,
             _ => Aspect::Color,
         };
         let (origin, size) = ([x, y, first as u32], [width, height, (end - first) as u32]);
-        Ok(Area { texture, texels: TextureBox { texture: texture.0.id, level, aspect, origin, size } })
+        Ok(Area {
+            texture,
+            texels: TextureBox {
+                texture: texture.0.id,
+                level,
+                aspect,
+                origin,
+                size,
+            },
+        })
     }
 }
 
@@ -108,7 +141,11 @@ impl Area<'_> {
     }
 
     pub fn block_size(self) -> u32 {
-        if self.texels.aspect == Aspect::Stencil { 1 } else { self.texture.format().block_size() }
+        if self.texels.aspect == Aspect::Stencil {
+            1
+        } else {
+            self.texture.format().block_size()
+        }
     }
 
     /// Bytes in one row of blocks.
@@ -128,17 +165,23 @@ impl Area<'_> {
 
     /// Bytes from the start of the first row to the end of the last.
     pub fn bytes(self, stride: u32) -> u64 {
-        if self.is_empty() { 0 } else { (self.rows() - 1) * u64::from(stride) + u64::from(self.row_bytes()) }
+        if self.is_empty() {
+            0
+        } else {
+            (self.rows() - 1) * u64::from(stride) + u64::from(self.row_bytes())
+        }
     }
 
     /// The stride at which the driver copies these rows fastest.
     pub fn staged_stride(self) -> u32 {
-        self.row_bytes().next_multiple_of(self.texture.device().capabilities.row_alignment)
+        self.row_bytes()
+            .next_multiple_of(self.texture.device().capabilities.row_alignment)
     }
 
     /// Does it end where its level does, along this axis?
     pub fn reaches_edge(self, axis: usize) -> bool {
-        self.texels.origin[axis] + self.texels.size[axis] == self.texture.level_size(self.texels.level)[axis]
+        self.texels.origin[axis] + self.texels.size[axis]
+            == self.texture.level_size(self.texels.level)[axis]
     }
 
     /// Does it hold every texel of the subresources that it touches?
@@ -148,24 +191,46 @@ impl Area<'_> {
     }
 
     pub fn subresources(self) -> Subresources {
-        let TextureBox { level, origin: [.., first], size: [.., count], .. } = self.texels;
+        let TextureBox {
+            level,
+            origin: [.., first],
+            size: [.., count],
+            ..
+        } = self.texels;
         Subresources {
             levels: level..level + 1,
-            layers: if self.texture.is_volume() { 0..1 } else { first..first + count },
+            layers: if self.texture.is_volume() {
+                0..1
+            } else {
+                first..first + count
+            },
         }
     }
 
     /// Divides it into parts of at most `max_bytes`, or of one row, in the order of its rows.
     pub fn bands(self, stride: u32, max_bytes: u64) -> impl Iterator<Item = Self> {
-        let TextureBox { origin: [x, y, z], size: [width, height, depth], .. } = self.texels;
+        let TextureBox {
+            origin: [x, y, z],
+            size: [width, height, depth],
+            ..
+        } = self.texels;
         let rows = (max_bytes / u64::from(stride)).clamp(1, u32::MAX.into()) as u32;
         let layers = (rows / self.layer_rows()).max(1);
         let lines = rows.saturating_mul(self.texture.format().block_extent()[1]);
         (0..depth).step_by(layers as usize).flat_map(move |layer| {
             (0..height).step_by(lines as usize).map(move |line| {
-                let (origin, size) =
-                    ([x, y + line, z + layer], [width, lines.min(height - line), layers.min(depth - layer)]);
-                Self { texels: TextureBox { origin, size, ..self.texels }, ..self }
+                let (origin, size) = (
+                    [x, y + line, z + layer],
+                    [width, lines.min(height - line), layers.min(depth - layer)],
+                );
+                Self {
+                    texels: TextureBox {
+                        origin,
+                        size,
+                        ..self.texels
+                    },
+                    ..self
+                }
             })
         })
     }

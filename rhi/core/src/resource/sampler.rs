@@ -106,7 +106,12 @@ impl Rhi {
     /// Makes a sampler.
     pub fn new_sampler(&self, desc: impl Into<SamplerDesc>) -> Result<Sampler> {
         let (SamplerDesc(state), device, limits) = (desc.into(), self.device(), self.limits());
-        let SamplerState { lod_range: [min, max], lod_bias, anisotropy, .. } = state;
+        let SamplerState {
+            lod_range: [min, max],
+            lod_bias,
+            anisotropy,
+            ..
+        } = state;
         let name = Named("sampler", &state.label);
         ensure!(
             0.0 <= min && min <= max,
@@ -123,7 +128,11 @@ impl Rhi {
         }
         if anisotropy != 1 {
             device.require(Feature::Anisotropy, &name)?;
-            within_limit!(anisotropy, limits.max_anisotropy, "the anisotropy of {name}");
+            within_limit!(
+                anisotropy,
+                limits.max_anisotropy,
+                "the anisotropy of {name}"
+            );
             let is_linear = state.filters() == [Filter::Linear; 3];
             ensure!(
                 is_linear && anisotropy > 0,
@@ -131,8 +140,15 @@ impl Rhi {
                 "{name}: anisotropy is 1 or more, and needs linear filters"
             );
         }
-        let native = Owned::new(device, device.call("create_sampler", |driver| driver.create_sampler(&state))?);
-        Ok(Sampler(Arc::new(Inner { slot: Slot::new(device, HandleKind::Sampler), native, state })))
+        let native = Owned::new(
+            device,
+            device.call("create_sampler", |driver| driver.create_sampler(&state))?,
+        );
+        Ok(Sampler(Arc::new(Inner {
+            slot: Slot::new(device, HandleKind::Sampler),
+            native,
+            state,
+        })))
     }
 }
 

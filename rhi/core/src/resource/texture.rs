@@ -2,7 +2,10 @@ use super::handle_traits;
 use crate::backend::{TextureId, TextureSpec, ViewId, ViewSpec};
 use crate::device::{Device, HandleKind, Named, Slot};
 use crate::native::NativeTexture;
-use crate::{Feature, FormatSupport, FormatUses, Result, Rhi, TextureFormat, TextureKind, ensure, within_limit};
+use crate::{
+    Feature, FormatSupport, FormatUses, Result, Rhi, TextureFormat, TextureKind, ensure,
+    within_limit,
+};
 use parking_lot::Mutex;
 use std::ops::Range;
 use std::sync::Arc;
@@ -25,7 +28,9 @@ flags! {
 impl TextureSpec {
     /// The width, height, and depth or number of layers of a mip level.
     pub fn extent(&self, level: u32) -> [u32; 3] {
-        let [width, height, depth] = self.size.map(|size| size.checked_shr(level).unwrap_or(0).max(1));
+        let [width, height, depth] = self
+            .size
+            .map(|size| size.checked_shr(level).unwrap_or(0).max(1));
         [width, height, depth * self.layers]
     }
 
@@ -40,11 +45,21 @@ impl TextureSpec {
             let [width, height, depth] = self.extent(level);
             u64::from(width.div_ceil(across)) * u64::from(height.div_ceil(down)) * u64::from(depth)
         };
-        (0..self.levels).map(level_blocks).sum::<u64>() * u64::from(self.format.block_size() * self.samples)
+        (0..self.levels).map(level_blocks).sum::<u64>()
+            * u64::from(self.format.block_size() * self.samples)
     }
 
     fn check(&self, device: &Device, support: FormatSupport) -> Result<()> {
-        let Self { kind, format, size, layers, levels, samples, usage, .. } = *self;
+        let Self {
+            kind,
+            format,
+            size,
+            layers,
+            levels,
+            samples,
+            usage,
+            ..
+        } = *self;
         let limits = &device.capabilities.limits;
         ensure!(
             !size.contains(&0) && layers > 0 && levels > 0,
@@ -66,7 +81,11 @@ impl TextureSpec {
             "its size allows {} levels, not {levels}",
             self.full_levels()
         );
-        ensure!(kind != TextureKind::D3 || layers == 1, InvalidInput, "a 3D texture cannot have layers");
+        ensure!(
+            kind != TextureKind::D3 || layers == 1,
+            InvalidInput,
+            "a 3D texture cannot have layers"
+        );
 
         let needed = usage.iter().map(|usage| match usage {
             TextureUsage::STORAGE => FormatUses::STORAGE,
@@ -74,13 +93,25 @@ impl TextureSpec {
             _ => FormatUses::SAMPLED,
         });
         let lacking = (FormatUses::SAMPLED | needed.collect()) - support.uses();
-        ensure!(lacking.is_empty(), Unsupported, "this device's {format:?} lacks {lacking}; see `Rhi::format_support`");
+        ensure!(
+            lacking.is_empty(),
+            Unsupported,
+            "this device's {format:?} lacks {lacking}; see `Rhi::format_support`"
+        );
         let is_1d = matches!(kind, TextureKind::D1 | TextureKind::D1Array);
         if format.is_compressed() || format.has_depth() {
-            ensure!(!is_1d && kind != TextureKind::D3, Unsupported, "{format:?} cannot be 1D or 3D");
+            ensure!(
+                !is_1d && kind != TextureKind::D3,
+                Unsupported,
+                "{format:?} cannot be 1D or 3D"
+            );
             let [across, down] = format.block_extent();
             let whole = size[0].is_multiple_of(across) && size[1].is_multiple_of(down);
-            ensure!(whole, InvalidInput, "its size must be a multiple of {format:?}'s blocks of {across}x{down}");
+            ensure!(
+                whole,
+                InvalidInput,
+                "its size must be a multiple of {format:?}'s blocks of {across}x{down}"
+            );
         }
         if samples != 1 {
             support.check_samples(format, samples)?;
@@ -97,15 +128,29 @@ impl TextureSpec {
             InvalidInput,
             "sRGB views need a format with an sRGB twin, and no storage use"
         );
-        let extended = kind == TextureKind::D1Array || levels > 1 || usage.contains(TextureUsage::RENDER_TARGET);
+        let extended = kind == TextureKind::D1Array
+            || levels > 1
+            || usage.contains(TextureUsage::RENDER_TARGET);
         let needs = [
             (is_1d && extended, Feature::Texture1dExtended),
             (kind == TextureKind::CubeArray, Feature::CubeArrays),
-            (samples > 1 && usage.contains(TextureUsage::SAMPLED), Feature::MultisampleTextures),
-            (samples > 1 && kind == TextureKind::D2Array, Feature::MultisampleArrays),
-            (usage.contains(TextureUsage::SRGB_VIEWS), Feature::TextureViews),
+            (
+                samples > 1 && usage.contains(TextureUsage::SAMPLED),
+                Feature::MultisampleTextures,
+            ),
+            (
+                samples > 1 && kind == TextureKind::D2Array,
+                Feature::MultisampleArrays,
+            ),
+            (
+                usage.contains(TextureUsage::SRGB_VIEWS),
+                Feature::TextureViews,
+            ),
         ];
-        needs.into_iter().filter(|need| need.0).try_for_each(|(_, feature)| device.require(feature, "it"))
+        needs
+            .into_iter()
+            .filter(|need| need.0)
+            .try_for_each(|(_, feature)| device.require(feature, "it"))
     }
 }
 
@@ -118,7 +163,18 @@ pub struct TextureDesc {
 impl TextureDesc {
     fn new(kind: TextureKind, format: TextureFormat, size: [u32; 3], layers: u32) -> Self {
         let (usage, label) = (TextureUsage::SAMPLED, String::new());
-        Self { spec: TextureSpec { kind, format, size, layers, levels: 1, samples: 1, usage, label } }
+        Self {
+            spec: TextureSpec {
+                kind,
+                format,
+                size,
+                layers,
+                levels: 1,
+                samples: 1,
+                usage,
+                label,
+            },
+        }
     }
 
     /// One row of texels.
@@ -147,7 +203,9 @@ impl TextureDesc {
         (self.spec.kind, self.spec.layers) = match self.spec.kind {
             TextureKind::D1 | TextureKind::D1Array => (TextureKind::D1Array, len),
             TextureKind::D2 | TextureKind::D2Array => (TextureKind::D2Array, len),
-            TextureKind::Cube | TextureKind::CubeArray => (TextureKind::CubeArray, len.saturating_mul(6)),
+            TextureKind::Cube | TextureKind::CubeArray => {
+                (TextureKind::CubeArray, len.saturating_mul(6))
+            }
             other => (other, len),
         };
         self
@@ -172,7 +230,12 @@ impl TextureDesc {
     }
 
     pub(crate) fn like(texture: &Texture) -> Self {
-        Self { spec: TextureSpec { usage: TextureUsage::SAMPLED, ..texture.0.spec.clone() } }
+        Self {
+            spec: TextureSpec {
+                usage: TextureUsage::SAMPLED,
+                ..texture.0.spec.clone()
+            },
+        }
     }
 
     pub(crate) fn into_spec(self) -> TextureSpec {
@@ -218,9 +281,15 @@ pub(crate) struct Subresources {
 impl Drop for Inner {
     fn drop(&mut self) {
         let device = &self.slot.device;
-        self.views.get_mut().iter().for_each(|&(_, view)| device.destroy(view));
+        self.views
+            .get_mut()
+            .iter()
+            .for_each(|&(_, view)| device.destroy(view));
         device.destroy(self.id);
-        device.counters.texture_bytes.fetch_sub(self.spec.bytes(), Relaxed);
+        device
+            .counters
+            .texture_bytes
+            .fetch_sub(self.spec.bytes(), Relaxed);
     }
 }
 
@@ -232,7 +301,11 @@ impl Rhi {
 
     /// Makes a texture whose first level holds `data`, in tightly packed rows from the top. Any further levels
     /// are [generated](crate::Recorder::generate_mips); where the format does not allow that, this fails.
-    pub fn new_texture_with<T: bytemuck::Pod>(&self, desc: TextureDesc, data: &[T]) -> Result<Texture> {
+    pub fn new_texture_with<T: bytemuck::Pod>(
+        &self,
+        desc: TextureDesc,
+        data: &[T],
+    ) -> Result<Texture> {
         let texture = self.new_texture(desc)?;
         let mut frame = self.begin_offscreen_frame()?;
         frame.upload_texture(&texture, data)?;
@@ -245,14 +318,20 @@ impl Rhi {
 }
 
 impl Texture {
-    pub(crate) fn create(device: &Arc<Device>, desc: TextureDesc, borrowed: Option<NativeTexture>) -> Result<Self> {
+    pub(crate) fn create(
+        device: &Arc<Device>,
+        desc: TextureDesc,
+        borrowed: Option<NativeTexture>,
+    ) -> Result<Self> {
         let spec = desc.into_spec();
         let support = device.format_support(spec.format)?;
         let id = spec
             .check(device, support)
             .and_then(|()| device.call("create_texture", |d| d.create_texture(&spec, borrowed)));
         let id = id.map_err(|error| error.about(Named("texture", &spec.label)))?;
-        let provenance = borrowed.map_or(Provenance::Ours, |_| Provenance::Borrowed(AtomicU64::new(0)));
+        let provenance = borrowed.map_or(Provenance::Ours, |_| {
+            Provenance::Borrowed(AtomicU64::new(0))
+        });
         Ok(Self::new(device, id, spec, support, provenance))
     }
 
@@ -263,9 +342,19 @@ impl Texture {
         support: FormatSupport,
         provenance: Provenance,
     ) -> Self {
-        device.counters.texture_bytes.fetch_add(spec.bytes(), Relaxed);
+        device
+            .counters
+            .texture_bytes
+            .fetch_add(spec.bytes(), Relaxed);
         let slot = Slot::new(device, HandleKind::Texture);
-        Self(Arc::new(Inner { slot, id, spec, support, provenance, views: Mutex::default() }))
+        Self(Arc::new(Inner {
+            slot,
+            id,
+            spec,
+            support,
+            provenance,
+            views: Mutex::default(),
+        }))
     }
 
     /// Its shape.
@@ -332,7 +421,10 @@ impl Texture {
     }
 
     pub(crate) fn everything(&self) -> Subresources {
-        Subresources { levels: 0..self.levels(), layers: 0..self.layers() }
+        Subresources {
+            levels: 0..self.levels(),
+            layers: 0..self.layers(),
+        }
     }
 
     pub(crate) fn check_usage(&self, usage: TextureUsage) -> Result<()> {
@@ -347,7 +439,11 @@ impl Texture {
 
     pub(crate) fn check_format_allows(&self, uses: FormatUses) -> Result<()> {
         let (name, format) = (self.name(), self.format());
-        ensure!(self.0.support.allows(uses), Unsupported, "{name} is {format:?}, which lacks {uses} on this device");
+        ensure!(
+            self.0.support.allows(uses),
+            Unsupported,
+            "{name} is {format:?}, which lacks {uses} on this device"
+        );
         Ok(())
     }
 
@@ -357,7 +453,9 @@ impl Texture {
         if let Some(&(_, view)) = views.iter().find(|(known, _)| known == spec) {
             return Ok(view);
         }
-        let view = self.device().call("create_view", |driver| driver.create_view(self.0.id, spec))?;
+        let view = self
+            .device()
+            .call("create_view", |driver| driver.create_view(self.0.id, spec))?;
         views.push((spec.clone(), view));
         Ok(view)
     }

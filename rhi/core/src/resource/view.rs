@@ -19,7 +19,12 @@ pub struct TextureView {
 impl Texture {
     /// A view of it, to be narrowed.
     pub fn view(&self) -> TextureView {
-        TextureView { texture: self.clone(), levels: None, layers: None, format: self.format() }
+        TextureView {
+            texture: self.clone(),
+            levels: None,
+            layers: None,
+            format: self.format(),
+        }
     }
 }
 
@@ -52,8 +57,13 @@ impl TextureView {
 
     /// The number of layers that it has as an attachment, unchecked.
     pub(crate) fn view_count(&self) -> u32 {
-        let Some((start, end)) = self.layers else { return 1 };
-        end.unwrap_or(self.texture.layers().into()).saturating_sub(start).try_into().unwrap_or(u32::MAX)
+        let Some((start, end)) = self.layers else {
+            return 1;
+        };
+        end.unwrap_or(self.texture.layers().into())
+            .saturating_sub(start)
+            .try_into()
+            .unwrap_or(u32::MAX)
     }
 
     /// Checks the view for a use. Without a `kind` it is an attachment.
@@ -80,16 +90,29 @@ impl TextureView {
          -> Result<Range<u32>> {
             let (start, end) = range.unwrap_or((0, (!all_by_default).then_some(1)));
             let end = end.unwrap_or(count.into());
-            ensure!(start < end && end <= count.into(), OutOfRange, "{name} has {count} {what}, not {start}..{end}");
+            ensure!(
+                start < end && end <= count.into(),
+                OutOfRange,
+                "{name} has {count} {what}, not {start}..{end}"
+            );
             Ok(start as u32..end as u32)
         };
-        let levels = within("levels", self.levels, usage == ViewUse::Sampled, texture.levels())?;
+        let levels = within(
+            "levels",
+            self.levels,
+            usage == ViewUse::Sampled,
+            texture.levels(),
+        )?;
         ensure!(
             usage == ViewUse::Sampled || levels.len() == 1,
             InvalidInput,
             "only one level of {name} can be used here"
         );
-        let available = if kind.is_none() { texture.level_size(levels.start)[2] } else { texture.layers() };
+        let available = if kind.is_none() {
+            texture.level_size(levels.start)[2]
+        } else {
+            texture.layers()
+        };
         let layers = within("layers", self.layers, kind.is_some(), available)?;
 
         use TextureKind::*;
@@ -113,20 +136,33 @@ impl TextureView {
             "{name} is {:?}; with {count} of its layers it cannot serve as {kind:?}",
             texture.kind()
         );
-        let is_whole = kind == texture.kind() && layers == (0..texture.layers()) && levels == (0..texture.levels());
+        let is_whole = kind == texture.kind()
+            && layers == (0..texture.layers())
+            && levels == (0..texture.levels());
         if usage == ViewUse::Sampled && !is_whole {
-            texture
-                .device()
-                .require(Feature::TextureViews, format_args!("sampling part of {name}, or another shape"))?;
+            texture.device().require(
+                Feature::TextureViews,
+                format_args!("sampling part of {name}, or another shape"),
+            )?;
         }
-        Ok(ViewSpec { usage, kind, format: self.format, levels, layers })
+        Ok(ViewSpec {
+            usage,
+            kind,
+            format: self.format,
+            levels,
+            layers,
+        })
     }
 
     /// What a resolved view touches.
     pub(crate) fn subresources(&self, spec: &ViewSpec) -> Subresources {
         Subresources {
             levels: spec.levels.clone(),
-            layers: if self.texture.is_volume() { 0..1 } else { spec.layers.clone() },
+            layers: if self.texture.is_volume() {
+                0..1
+            } else {
+                spec.layers.clone()
+            },
         }
     }
 }

@@ -41,29 +41,47 @@ pub(crate) struct Contents {
 
 impl Contents {
     pub fn new(device: &Arc<Device>, size: u64, rows: Option<Rows>) -> Arc<Self> {
-        let contents =
-            Arc::new(Self { device: device.clone(), size, rows, place: Mutex::default(), settled: RwLock::default() });
+        let contents = Arc::new(Self {
+            device: device.clone(),
+            size,
+            rows,
+            place: Mutex::default(),
+            settled: RwLock::default(),
+        });
         device.progress.add_ticket(Arc::downgrade(&contents) as _);
         contents
     }
 
     pub fn packed_size(&self) -> u64 {
-        self.rows.map_or(self.size, |rows| rows.count * u64::from(rows.bytes))
+        self.rows
+            .map_or(self.size, |rows| rows.count * u64::from(rows.bytes))
     }
 
     /// A buffer for an untracked copy to fill with them. A large one stays on the device, to be streamed.
     pub fn new_home(&self) -> Result<Buffer> {
-        let memory = if self.size > STREAM_THRESHOLD { Memory::Device } else { Memory::Readback };
+        let memory = if self.size > STREAM_THRESHOLD {
+            Memory::Device
+        } else {
+            Memory::Readback
+        };
         Ok(Buffer::internal(&self.device, self.size, memory)?.written_by(Access::COPY_WRITE))
     }
 
     pub fn place_in(&self, buffer: &Buffer, offset: u64, serial: u64) {
-        *self.place.lock() = Some(Place { buffer: buffer.clone(), offset, serial });
+        *self.place.lock() = Some(Place {
+            buffer: buffer.clone(),
+            offset,
+            serial,
+        });
     }
 
     /// Their offset, if they are in this buffer.
     pub fn offset_in(&self, buffer: &Buffer) -> Option<u64> {
-        self.place.lock().as_ref().filter(|place| place.buffer == *buffer).map(|place| place.offset)
+        self.place
+            .lock()
+            .as_ref()
+            .filter(|place| place.buffer == *buffer)
+            .map(|place| place.offset)
     }
 
     fn place(&self) -> Result<Place> {
@@ -84,11 +102,18 @@ impl Contents {
         loop {
             // The queue has to move the bytes before it overwrites them, and this lock holds that off.
             let guard = self.place.lock();
-            let Place { buffer, offset, serial } = guard.as_ref().ok_or_else(shut_down)?;
+            let Place {
+                buffer,
+                offset,
+                serial,
+            } = guard.as_ref().ok_or_else(shut_down)?;
             let serial = *serial;
             if !buffer.is_readable() {
                 drop(guard);
-                return self.device.stream_readback(&|| self.place().map(|place| (place.buffer, place.offset)), bytes);
+                return self.device.stream_readback(
+                    &|| self.place().map(|place| (place.buffer, place.offset)),
+                    bytes,
+                );
             } else if serial <= self.device.progress.completed() {
                 // SAFETY: their copy is complete, and the lock keeps the buffer from being written.
                 return unsafe { self.unpack(buffer, *offset, bytes) };
@@ -102,11 +127,16 @@ impl Contents {
     /// As for [`Buffer::read`].
     unsafe fn unpack(&self, buffer: &Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
         match self.rows {
-            Some(Rows { bytes: row, stride, .. }) if row != stride => {
+            Some(Rows {
+                bytes: row, stride, ..
+            }) if row != stride => {
                 let mut padded = vec![0; self.size as usize];
                 // SAFETY: the caller's promise.
                 unsafe { buffer.read(offset, &mut padded) }?;
-                for (to, from) in bytes.chunks_mut(row as usize).zip(padded.chunks(stride as usize)) {
+                for (to, from) in bytes
+                    .chunks_mut(row as usize)
+                    .zip(padded.chunks(stride as usize))
+                {
                     to.copy_from_slice(&from[..row as usize]);
                 }
             }

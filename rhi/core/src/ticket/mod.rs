@@ -34,7 +34,10 @@ struct Status {
 
 impl Completion {
     pub(crate) fn new(device: &Arc<Device>) -> Self {
-        Self(Arc::new(Status { device: device.clone(), serial: OnceLock::new() }))
+        Self(Arc::new(Status {
+            device: device.clone(),
+            serial: OnceLock::new(),
+        }))
     }
 
     pub(crate) fn resolve(&self, serial: impl FnOnce() -> Result<u64>) {
@@ -42,13 +45,22 @@ impl Completion {
     }
 
     fn serial(&self) -> Result<u64> {
-        let open = || Err(error!(NotSubmitted, "the frame is still open; `end` or `submit` it before waiting"));
+        let open = || {
+            Err(error!(
+                NotSubmitted,
+                "the frame is still open; `end` or `submit` it before waiting"
+            ))
+        };
         self.0.serial.get().cloned().unwrap_or_else(open)
     }
 
     /// Has the GPU finished the frame? False while the frame is open; an error if it never will.
     pub fn is_ready(&self) -> Result<bool> {
-        if self.0.serial.get().is_none() { Ok(false) } else { self.wait_timeout(Duration::ZERO) }
+        if self.0.serial.get().is_none() {
+            Ok(false)
+        } else {
+            self.wait_timeout(Duration::ZERO)
+        }
     }
 
     /// Waits for the frame up to a time, and says whether it finished.
@@ -80,7 +92,9 @@ impl Future for Completion {
 
 impl std::fmt::Debug for Completion {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Completion").field("is_submitted", &self.0.serial.get().is_some()).finish()
+        f.debug_struct("Completion")
+            .field("is_submitted", &self.0.serial.get().is_some())
+            .finish()
     }
 }
 
@@ -106,13 +120,17 @@ macro_rules! ticket {
                 self: std::pin::Pin<&mut Self>,
                 context: &mut std::task::Context<'_>,
             ) -> std::task::Poll<Self::Output> {
-                self.completion.poll_ready(context).map(|ready| ready.and_then(|()| self.wait()))
+                self.completion
+                    .poll_ready(context)
+                    .map(|ready| ready.and_then(|()| self.wait()))
             }
         }
 
         impl<T> std::fmt::Debug for $name<T> {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.debug_tuple(stringify!($name)).field(&self.completion).finish()
+                f.debug_tuple(stringify!($name))
+                    .field(&self.completion)
+                    .finish()
             }
         }
     };

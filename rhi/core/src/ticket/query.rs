@@ -19,8 +19,14 @@ pub struct Query<T> {
 ticket!(Query<T: Sized> gives T);
 
 impl<T> Query<T> {
-    pub(crate) fn new(completion: Completion, read: impl Fn() -> Result<T> + Send + Sync + 'static) -> Self {
-        Self { completion, read: Box::new(read) }
+    pub(crate) fn new(
+        completion: Completion,
+        read: impl Fn() -> Result<T> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            completion,
+            read: Box::new(read),
+        }
     }
 
     /// Waits for its frame, and gives the result.
@@ -52,7 +58,13 @@ pub(crate) struct QuerySet {
 impl QuerySet {
     pub fn new(device: &Arc<Device>, kind: QueryKind) -> Arc<Self> {
         let (count, native, values) = Default::default();
-        Arc::new(Self { device: device.clone(), kind, count, native, values })
+        Arc::new(Self {
+            device: device.clone(),
+            kind,
+            count,
+            native,
+            values,
+        })
     }
 
     pub fn len(&self) -> u32 {
@@ -65,7 +77,9 @@ impl QuerySet {
     }
 
     pub fn create(&self) -> Result<()> {
-        let id = self.device.call("create_queries", |driver| driver.create_queries(self.kind, self.len()))?;
+        let id = self.device.call("create_queries", |driver| {
+            driver.create_queries(self.kind, self.len())
+        })?;
         self.native.get_or_init(|| Owned::new(&self.device, id));
         Ok(())
     }
@@ -76,7 +90,10 @@ impl QuerySet {
     }
 
     pub fn id(&self) -> QueriesId {
-        self.native.get().expect("queries are made when their segment is sealed").id
+        self.native
+            .get()
+            .expect("queries are made when their segment is sealed")
+            .id
     }
 
     /// The results, once their frame is complete.
@@ -85,7 +102,9 @@ impl QuerySet {
             return Ok(values);
         }
         let id = self.native.get().ok_or_else(shut_down)?.id;
-        let values = self.device.call("read_queries", |driver| driver.read_queries(id))?;
+        let values = self
+            .device
+            .call("read_queries", |driver| driver.read_queries(id))?;
         Ok(self.values.get_or_init(|| values))
     }
 }

@@ -20,13 +20,21 @@ ticket!(Readback<T: Pod> gives Vec<T>);
 
 impl<T: Pod> Readback<T> {
     pub(crate) fn new(completion: Completion, contents: Arc<Contents>) -> Result<Self> {
-        let (bytes, each, name) = (contents.packed_size(), size_of::<T>() as u64, std::any::type_name::<T>());
+        let (bytes, each, name) = (
+            contents.packed_size(),
+            size_of::<T>() as u64,
+            std::any::type_name::<T>(),
+        );
         ensure!(
             each > 0 && bytes.is_multiple_of(each),
             InvalidInput,
             "{bytes} bytes are no whole number of `{name}`, which has {each}"
         );
-        Ok(Self { completion, contents, element: PhantomData })
+        Ok(Self {
+            completion,
+            contents,
+            element: PhantomData,
+        })
     }
 
     /// The number of elements.
@@ -42,9 +50,16 @@ impl<T: Pod> Readback<T> {
     /// Waits for its frame, and gives the elements in a new vector.
     pub fn wait(&self) -> Result<Vec<T>> {
         self.completion.wait()?;
-        let exhausted = |()| error!(OutOfMemory, "there is no room for a readback of {} elements", self.len());
+        let exhausted = |()| {
+            error!(
+                OutOfMemory,
+                "there is no room for a readback of {} elements",
+                self.len()
+            )
+        };
         let mut elements = bytemuck::allocation::try_zeroed_vec(self.len()).map_err(exhausted)?;
-        self.contents.read(bytemuck::cast_slice_mut(&mut elements))?;
+        self.contents
+            .read(bytemuck::cast_slice_mut(&mut elements))?;
         Ok(elements)
     }
 
@@ -52,7 +67,11 @@ impl<T: Pod> Readback<T> {
     /// than a new vector, whose pages the system has yet to provide.
     pub fn wait_into(&self, elements: &mut [T]) -> Result<()> {
         let (own, given) = (self.len(), elements.len());
-        ensure!(own == given, OutOfRange, "the readback has {own} elements, and the slice has room for {given}");
+        ensure!(
+            own == given,
+            OutOfRange,
+            "the readback has {own} elements, and the slice has room for {given}"
+        );
         self.completion.wait()?;
         self.contents.read(bytemuck::cast_slice_mut(elements))
     }

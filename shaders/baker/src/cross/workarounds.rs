@@ -19,8 +19,15 @@ pub(super) fn apply(module: &mut Module, index: &Index<'_>) -> rhi_shader::Resul
 /// In optimized code a loop's variable is a phi. SPIRV-Cross may step one before it reads the element at the old value.
 fn copy_loop_indices(module: &mut Module, index: &Index<'_>) {
     module.rewrite_code(|writer, mut instruction| {
-        if matches!(instruction.class.opcode, Op::AccessChain | Op::InBoundsAccessChain) {
-            let steps = instruction.operands.iter_mut().skip(1).filter_map(Operand::id_ref_any_mut);
+        if matches!(
+            instruction.class.opcode,
+            Op::AccessChain | Op::InBoundsAccessChain
+        ) {
+            let steps = instruction
+                .operands
+                .iter_mut()
+                .skip(1)
+                .filter_map(Operand::id_ref_any_mut);
             for step in steps.filter(|step| index.opcode(**step) == Op::Phi) {
                 *step = writer.apply(Op::CopyObject, index.type_of(*step), [*step]);
             }
@@ -34,9 +41,13 @@ fn keep_switches(module: &mut Module, index: &Index<'_>) {
     module.rewrite_code(|writer, mut instruction| {
         if let (Op::Switch, &[Operand::IdRef(selector), Operand::IdRef(default)]) =
             (instruction.class.opcode, &instruction.operands[..])
-            && index.numeric(index.type_of(selector)).is_some_and(|ty| ty.scalar.size() == 4)
+            && index
+                .numeric(index.type_of(selector))
+                .is_some_and(|ty| ty.scalar.size() == 4)
         {
-            instruction.operands.extend([Operand::LiteralBit32(0), Operand::IdRef(default)]);
+            instruction
+                .operands
+                .extend([Operand::LiteralBit32(0), Operand::IdRef(default)]);
         }
         writer.code.push(instruction);
     });
@@ -48,9 +59,15 @@ fn separate_results(module: &mut Module, index: &Index<'_>) {
         if let Op::ExtInst | Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended =
             instruction.class.opcode
             && let Some(ty) = &mut instruction.result_type
-            && [Decoration::Block, Decoration::BufferBlock].into_iter().any(|kind| index.has(*ty, None, kind))
+            && [Decoration::Block, Decoration::BufferBlock]
+                .into_iter()
+                .any(|kind| index.has(*ty, None, kind))
         {
-            *ty = writer.module.add_global(Op::TypeStruct, None, index.members(*ty).map(Operand::IdRef).collect());
+            *ty = writer.module.add_global(
+                Op::TypeStruct,
+                None,
+                index.members(*ty).map(Operand::IdRef).collect(),
+            );
         }
         writer.code.push(instruction);
     });
@@ -60,17 +77,34 @@ fn separate_results(module: &mut Module, index: &Index<'_>) {
 /// row-major ones again.
 fn push_columns(module: &mut Module, index: &Index<'_>) -> rhi_shader::Result<()> {
     let types_in = |classes: &[StorageClass]| {
-        let blocks = index.variables().filter(|(_, class)| classes.contains(class));
-        let (mut pending, mut found) = (Vec::from_iter(blocks.map(|(id, _)| index.pointee(id))), HashSet::new());
+        let blocks = index
+            .variables()
+            .filter(|(_, class)| classes.contains(class));
+        let (mut pending, mut found) = (
+            Vec::from_iter(blocks.map(|(id, _)| index.pointee(id))),
+            HashSet::new(),
+        );
         while let Some(ty) = pending.pop() {
-            pending.extend(index.definition(ty).filter(|_| found.insert(ty)).into_iter().flat_map(ids));
+            pending.extend(
+                index
+                    .definition(ty)
+                    .filter(|_| found.insert(ty))
+                    .into_iter()
+                    .flat_map(ids),
+            );
         }
         found
     };
-    let (pushed, stored) =
-        (types_in(&[StorageClass::PushConstant]), types_in(&[StorageClass::Uniform, StorageClass::StorageBuffer]));
+    let (pushed, stored) = (
+        types_in(&[StorageClass::PushConstant]),
+        types_in(&[StorageClass::Uniform, StorageClass::StorageBuffer]),
+    );
     for annotation in &mut module.0.annotations {
-        if let [Operand::IdRef(ty), _, Operand::Decoration(order @ Decoration::RowMajor)] = &mut annotation.operands[..]
+        if let [
+            Operand::IdRef(ty),
+            _,
+            Operand::Decoration(order @ Decoration::RowMajor),
+        ] = &mut annotation.operands[..]
             && pushed.contains(ty)
         {
             ensure!(

@@ -38,7 +38,9 @@ fn c_string(text: &str) -> CString {
 /// `text` is a NUL-terminated string.
 unsafe fn string(text: *const c_char) -> String {
     // SAFETY: the caller's promise.
-    unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned()
+    unsafe { CStr::from_ptr(text) }
+        .to_string_lossy()
+        .into_owned()
 }
 
 fn native_stage(stage: Stage) -> glslang_stage_t {
@@ -84,7 +86,8 @@ impl Unit {
             },
             callbacks_ctx: std::ptr::from_mut(includes).cast(),
         });
-        let mut options = glslang_shader_options_t::AUTO_MAP_BINDINGS | glslang_shader_options_t::AUTO_MAP_LOCATIONS;
+        let mut options = glslang_shader_options_t::AUTO_MAP_BINDINGS
+            | glslang_shader_options_t::AUTO_MAP_LOCATIONS;
         if is_relaxed {
             options |= glslang_shader_options_t::VULKAN_RULES_RELAXED;
         }
@@ -94,12 +97,23 @@ impl Unit {
             START.call_once(|| _ = glslang_initialize_process());
             let shader = Owned(glslang_shader_create(&*input), glslang_shader_delete);
             glslang_shader_set_options(shader.0, options.0);
-            glslang_shader_set_default_uniform_block_name(shader.0, c_string(LOOSE_UNIFORM_BLOCK).as_ptr());
+            glslang_shader_set_default_uniform_block_name(
+                shader.0,
+                c_string(LOOSE_UNIFORM_BLOCK).as_ptr(),
+            );
             if glslang_shader_preprocess(shader.0, &*input) == 0 || includes.failure.is_some() {
                 return Err(includes.explain(&string(glslang_shader_get_info_log(shader.0))));
             }
             let preprocessed = string(glslang_shader_get_preprocessed_code(shader.0));
-            Ok((Self { stage, shader, input, _text: text }, preprocessed))
+            Ok((
+                Self {
+                    stage,
+                    shader,
+                    input,
+                    _text: text,
+                },
+                preprocessed,
+            ))
         }
     }
 
@@ -122,15 +136,24 @@ pub(super) fn link(units: &[&Unit]) -> Result<Vec<Vec<u32>>> {
     // words are copied before the next stage replaces them.
     unsafe {
         let program = Owned(glslang_program_create(), glslang_program_delete);
-        units.iter().for_each(|unit| glslang_program_add_shader(program.0, unit.shader.0));
+        units
+            .iter()
+            .for_each(|unit| glslang_program_add_shader(program.0, unit.shader.0));
         let linked = glslang_program_link(program.0, MESSAGES.0) != 0 && {
             let first = native_stage(units[0].stage);
-            let resolver = Owned(glslang_glsl_resolver_create(program.0, first), glslang_glsl_resolver_delete);
+            let resolver = Owned(
+                glslang_glsl_resolver_create(program.0, first),
+                glslang_glsl_resolver_delete,
+            );
             let mapper = Owned(glslang_glsl_mapper_create(), glslang_glsl_mapper_delete);
             glslang_program_map_io_with_resolver_and_mapper(program.0, resolver.0, mapper.0) != 0
         };
         if !linked {
-            return Err(error!(Shader, "{}", restore(&string(glslang_program_get_info_log(program.0))).trim()));
+            return Err(error!(
+                Shader,
+                "{}",
+                restore(&string(glslang_program_get_info_log(program.0))).trim()
+            ));
         }
         let generate = |unit: &&Unit| {
             glslang_program_SPIRV_generate(program.0, native_stage(unit.stage));
@@ -153,8 +176,12 @@ unsafe extern "C" fn include(
     depth: usize,
 ) -> *mut glsl_include_result_t {
     // SAFETY: the context is the `Includes` that `preprocess` borrowed, and glslang passes C strings.
-    let found = unsafe { (*context.cast::<Includes<'_>>()).include(&string(name), &string(includer), depth) };
-    let Some((number, text)) = found else { return std::ptr::null_mut() };
+    let found = unsafe {
+        (*context.cast::<Includes<'_>>()).include(&string(name), &string(includer), depth)
+    };
+    let Some((number, text)) = found else {
+        return std::ptr::null_mut();
+    };
     let name = c_string(&number.to_string());
     let result = glsl_include_result_t {
         header_name: name.as_ptr(),

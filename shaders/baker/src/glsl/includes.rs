@@ -25,22 +25,38 @@ pub(super) struct Includes<'b> {
 
 impl<'b> Includes<'b> {
     pub fn new(source: &Path, folders: &'b [PathBuf], dependencies: &'b mut Vec<PathBuf>) -> Self {
-        Self { files: vec![source.into()], folders, dependencies, once: Vec::new(), bytes: 0, failure: None }
+        Self {
+            files: vec![source.into()],
+            folders,
+            dependencies,
+            once: Vec::new(),
+            bytes: 0,
+            failure: None,
+        }
     }
 
     /// The number and text of the file that `includer` calls `name`.
     pub fn include(&mut self, name: &str, includer: &str, depth: usize) -> Option<(usize, String)> {
-        let includer = self.files.get(includer.parse().unwrap_or(0)).filter(|_| self.failure.is_none())?.clone();
+        let includer = self
+            .files
+            .get(includer.parse().unwrap_or(0))
+            .filter(|_| self.failure.is_none())?
+            .clone();
         let beside = includer.parent().map(|folder| folder.join(name));
-        let places: Vec<PathBuf> =
-            beside.into_iter().chain(self.folders.iter().map(|folder| folder.join(name))).collect();
+        let places: Vec<PathBuf> = beside
+            .into_iter()
+            .chain(self.folders.iter().map(|folder| folder.join(name)))
+            .collect();
         let Some(path) = places.iter().find(|place| place.is_file()).cloned() else {
             // The file may yet appear in any of them.
             places.iter().for_each(|place| self.depend_on(place));
             return None;
         };
         self.depend_on(&path);
-        let text = self.read(&path, depth).map_err(|error| self.failure = Some(error)).ok()?;
+        let text = self
+            .read(&path, depth)
+            .map_err(|error| self.failure = Some(error))
+            .ok()?;
         self.files.push(path);
         Some((self.files.len() - 1, text))
     }
@@ -53,7 +69,11 @@ impl<'b> Includes<'b> {
 
     fn read(&mut self, path: &Path, depth: usize) -> Result<String> {
         let name = path.display();
-        ensure!(depth <= MAX_DEPTH, Shader, "{name}: includes nest over {MAX_DEPTH} deep; is there an include cycle?");
+        ensure!(
+            depth <= MAX_DEPTH,
+            Shader,
+            "{name}: includes nest over {MAX_DEPTH} deep; is there an include cycle?"
+        );
         let bytes = read_file(path)?;
         self.bytes += bytes.len();
         check_size(self.bytes, format_args!("{name}: the text of all includes"))?;
@@ -63,9 +83,12 @@ impl<'b> Includes<'b> {
             "{name}: includes are past the limit of {MAX_INCLUDES} files"
         );
         let text = decode(&bytes).map_err(|error| error.about(&name))?;
-        if tokens(&text).any(|token| token.is_directive() && token.text[1..].split_whitespace().eq(["pragma", "once"]))
-        {
-            let identity = path.canonicalize().map_err(|cause| error!(Io, "{name}: {cause}"))?;
+        if tokens(&text).any(|token| {
+            token.is_directive() && token.text[1..].split_whitespace().eq(["pragma", "once"])
+        }) {
+            let identity = path
+                .canonicalize()
+                .map_err(|cause| error!(Io, "{name}: {cause}"))?;
             if self.once.contains(&identity) {
                 return Ok(String::new());
             }
@@ -78,12 +101,13 @@ impl<'b> Includes<'b> {
     pub fn explain(&self, log: &str) -> Error {
         let log = restore(log);
         let errors = log.lines().filter_map(|line| line.strip_prefix("ERROR: "));
-        let errors =
-            errors.filter(|line| !line.contains("compilation terminated") && !line.contains("No code generated"));
+        let errors = errors.filter(|line| {
+            !line.contains("compilation terminated") && !line.contains("No code generated")
+        });
         let locate = |line: &str| {
-            let numbered = line
-                .split_once(':')
-                .and_then(|(file, rest)| Some((self.files.get(file.parse::<usize>().ok()?)?, rest)));
+            let numbered = line.split_once(':').and_then(|(file, rest)| {
+                Some((self.files.get(file.parse::<usize>().ok()?)?, rest))
+            });
             match numbered {
                 Some((file, rest)) => format!("{}:{}", file.display(), rest.trim_end()),
                 None => format!("{}: {}", self.files[0].display(), line.trim_end()),

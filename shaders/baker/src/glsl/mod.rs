@@ -27,14 +27,30 @@ pub(crate) fn compile<'s>(
     let (mut stages, mut texts) = (Vec::new(), Vec::new());
     for source in sources {
         let (stage, file) = (source.known_stage()?, source.path.display());
-        ensure!(!stages.contains(&stage), InvalidInput, "{file}: this is a second {stage} shader; bake it apart");
+        ensure!(
+            !stages.contains(&stage),
+            InvalidInput,
+            "{file}: this is a second {stage} shader; bake it apart"
+        );
         stages.push(stage);
-        texts.push(decode(&source.read()?).map_err(|error| error.about(file))?.into_owned());
+        texts.push(
+            decode(&source.read()?)
+                .map_err(|error| error.about(file))?
+                .into_owned(),
+        );
     }
-    let mut program = Program { sources, stages, defines, include_dirs, dependencies };
+    let mut program = Program {
+        sources,
+        stages,
+        defines,
+        include_dirs,
+        dependencies,
+    };
     match version::raise(&texts) {
         // The later version has more keywords, which the shaders may use as names.
-        Some(raised) => program.compile(&raised).or_else(|error| program.compile(&texts).map_err(|_| error)),
+        Some(raised) => program
+            .compile(&raised)
+            .or_else(|error| program.compile(&texts).map_err(|_| error)),
         None => program.compile(&texts),
     }
 }
@@ -44,7 +60,9 @@ pub(crate) fn compile<'s>(
 fn has_invented_texture(module: &Module) -> bool {
     let index = Index::new(module);
     let is_unbound = |id| !index.has(id, None, Decoration::Binding);
-    index.variables().any(|(id, class)| class == StorageClass::UniformConstant && is_unbound(id))
+    index
+        .variables()
+        .any(|(id, class)| class == StorageClass::UniformConstant && is_unbound(id))
 }
 
 /// Sources that are compiled together. Its methods take a text for each.
@@ -59,8 +77,12 @@ struct Program<'a, 's> {
 impl<'s> Program<'_, 's> {
     fn compile(&mut self, texts: &[String]) -> Result<Vec<Compiled<'s>>> {
         let compiled = self.compile_with(&[], texts)?;
-        let spoiled = compiled.iter().filter(|stage| has_invented_texture(&stage.module));
-        let strict: Vec<Stage> = spoiled.map(|stage| stage.source.known_stage()).collect::<Result<_>>()?;
+        let spoiled = compiled
+            .iter()
+            .filter(|stage| has_invented_texture(&stage.module));
+        let strict: Vec<Stage> = spoiled
+            .map(|stage| stage.source.known_stage())
+            .collect::<Result<_>>()?;
         if strict.is_empty() {
             return Ok(compiled);
         }
@@ -76,14 +98,19 @@ impl<'s> Program<'_, 's> {
     /// The `strict` stages are held to Vulkan's rules.
     fn compile_with(&mut self, strict: &[Stage], texts: &[String]) -> Result<Vec<Compiled<'s>>> {
         let tessellation = [Stage::TessellationControl, Stage::TessellationEvaluation];
-        let (links_patches, mut stages) = (tessellation.iter().all(|stage| self.stages.contains(stage)), Vec::new());
+        let (links_patches, mut stages) = (
+            tessellation.iter().all(|stage| self.stages.contains(stage)),
+            Vec::new(),
+        );
         for ((&source, &stage), text) in self.sources.iter().zip(&self.stages).zip(texts) {
             let named = |error: rhi_shader::Error| error.about(source.path.display());
             let text = rewrite::insert_header(text, self.defines).map_err(named)?;
             let mut includes = Includes::new(&source.path, self.include_dirs, self.dependencies);
-            let (mut unit, text) = glslang::Unit::preprocess(stage, &text, !strict.contains(&stage), &mut includes)?;
+            let (mut unit, text) =
+                glslang::Unit::preprocess(stage, &text, !strict.contains(&stage), &mut includes)?;
             limits::check_statements(&text).map_err(named)?;
-            let (text, aliases) = rewrite::mend(&keywords::avoid(&text), stage, links_patches).map_err(named)?;
+            let (text, aliases) =
+                rewrite::mend(&keywords::avoid(&text), stage, links_patches).map_err(named)?;
             unit.parse(&text, &includes)?;
             stages.push((source, unit, aliases));
         }
@@ -91,13 +118,21 @@ impl<'s> Program<'_, 's> {
 
         let mut compiled = Vec::new();
         for group in stages.chunk_by(|_, (_, unit, _)| unit.stage != Stage::Compute) {
-            let names: Vec<String> = group.iter().map(|(source, ..)| source.path.display().to_string()).collect();
+            let names: Vec<String> = group
+                .iter()
+                .map(|(source, ..)| source.path.display().to_string())
+                .collect();
             let units: Vec<&glslang::Unit> = group.iter().map(|(_, unit, _)| unit).collect();
             let modules = glslang::link(&units).map_err(|error| error.about(names.join(", ")))?;
             for ((source, _, aliases), words) in group.iter().zip(modules) {
-                let mut module = Module::parse(&words).map_err(|error| error.about(source.path.display()))?;
+                let mut module =
+                    Module::parse(&words).map_err(|error| error.about(source.path.display()))?;
                 keywords::restore_names(&mut module);
-                compiled.push(Compiled { source, module, aliases: aliases.clone() });
+                compiled.push(Compiled {
+                    source,
+                    module,
+                    aliases: aliases.clone(),
+                });
             }
         }
         Ok(compiled)

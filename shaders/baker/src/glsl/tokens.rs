@@ -18,7 +18,8 @@ impl Token<'_> {
 
     /// 1 for an opening bracket of any kind, and -1 for a closing one.
     pub fn nesting(self) -> i32 {
-        i32::from(matches!(self.text, "(" | "[" | "{")) - i32::from(matches!(self.text, ")" | "]" | "}"))
+        i32::from(matches!(self.text, "(" | "[" | "{"))
+            - i32::from(matches!(self.text, ")" | "]" | "}"))
     }
 
     pub fn is_word(self) -> bool {
@@ -38,14 +39,20 @@ pub(super) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
             let line = || rest.find(['\n', '\r']).unwrap_or(rest.len());
             let (length, is_comment) = match rest.chars().next()? {
                 '/' if rest.starts_with("//") => (line(), true),
-                '/' if rest.starts_with("/*") => (rest[2..].find("*/").map_or(rest.len(), |end| end + 4), true),
-                '#' => (rest[..line()].find('/').unwrap_or(line()), false),
-                first if is_word_character(first) => {
-                    (rest.find(|c| !is_word_character(c)).unwrap_or(rest.len()), false)
+                '/' if rest.starts_with("/*") => {
+                    (rest[2..].find("*/").map_or(rest.len(), |end| end + 4), true)
                 }
+                '#' => (rest[..line()].find('/').unwrap_or(line()), false),
+                first if is_word_character(first) => (
+                    rest.find(|c| !is_word_character(c)).unwrap_or(rest.len()),
+                    false,
+                ),
                 other => (other.len_utf8(), false),
             };
-            let token = Token { text: &rest[..length], start: text.len() - rest.len() };
+            let token = Token {
+                text: &rest[..length],
+                start: text.len() - rest.len(),
+            };
             rest = &rest[length..];
             if !is_comment {
                 return Some(token);
@@ -55,7 +62,10 @@ pub(super) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> {
 }
 
 /// Splits at each `separator` that is outside all brackets.
-pub(super) fn split<'s, 't>(tokens: &'s [Token<'t>], separator: &'s str) -> impl Iterator<Item = &'s [Token<'t>]> {
+pub(super) fn split<'s, 't>(
+    tokens: &'s [Token<'t>],
+    separator: &'s str,
+) -> impl Iterator<Item = &'s [Token<'t>]> {
     let mut depth = 0;
     tokens.split(move |token| {
         depth += token.nesting();

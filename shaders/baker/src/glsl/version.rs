@@ -9,7 +9,11 @@ const COMPLETE: u32 = 450;
 
 /// The words after the name of a directive, if it is this one.
 fn arguments<'t>(token: &Token<'t>, name: &str) -> Option<&'t str> {
-    token.text.strip_prefix('#')?.trim_start().strip_prefix(name)
+    token
+        .text
+        .strip_prefix('#')?
+        .trim_start()
+        .strip_prefix(name)
 }
 
 /// The directive and the number of a version that is before the complete one, and not ESSL's.
@@ -28,16 +32,22 @@ fn extensions(text: &str) -> impl Iterator<Item = Token<'_>> {
 pub(super) fn raise(texts: &[String]) -> Option<Vec<String>> {
     let number = |text: &String| early_version(text).map(|(_, number)| number);
     let is_mixed = texts.iter().any(|text| number(text) != number(&texts[0]));
-    let is_extended = texts.iter().any(|text| number(text).is_some() && extensions(text).next().is_some());
+    let is_extended = texts
+        .iter()
+        .any(|text| number(text).is_some() && extensions(text).next().is_some());
     (is_mixed || is_extended).then(|| texts.iter().map(|text| raised(text)).collect())
 }
 
 fn raised(text: &str) -> String {
-    let Some((directive, number)) = early_version(text) else { return text.into() };
+    let Some((directive, number)) = early_version(text) else {
+        return text.into();
+    };
     let replace = |token: Token<'_>, text: String| (token.start..token.end(), text);
     let mut edits = vec![replace(directive, format!("#version {COMPLETE}"))];
     // Some extensions glslang knows by no name. What it really lacks is still an error where it is used.
     let adopted = extensions(text).filter(|directive| directive.text.contains("GL_ARB_"));
-    edits.extend(adopted.map(|directive| replace(directive, directive.text.replace("require", "enable"))));
+    edits.extend(
+        adopted.map(|directive| replace(directive, directive.text.replace("require", "enable"))),
+    );
     apply(text, edits).replace("__VERSION__", &number.to_string())
 }

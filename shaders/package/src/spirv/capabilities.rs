@@ -6,7 +6,10 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Op};
 
 pub(super) fn device_addresses() -> Error {
-    error!(Unsupported, "buffer device addresses would hide accesses from hazard tracking; bind the buffers instead")
+    error!(
+        Unsupported,
+        "buffer device addresses would hide accesses from hazard tracking; bind the buffers instead"
+    )
 }
 
 impl Index<'_> {
@@ -14,11 +17,18 @@ impl Index<'_> {
     pub(super) fn declared_features(&self, stage: Stage) -> Result<Features> {
         let mut features = Features::from_iter(match stage {
             Stage::Compute => Some(Feature::Compute),
-            Stage::TessellationControl | Stage::TessellationEvaluation => Some(Feature::Tessellation),
+            Stage::TessellationControl | Stage::TessellationEvaluation => {
+                Some(Feature::Tessellation)
+            }
             Stage::Geometry => Some(Feature::GeometryShader),
             Stage::Vertex | Stage::Fragment => None,
         });
-        for operand in self.module.capabilities.iter().flat_map(|instruction| &instruction.operands) {
+        for operand in self
+            .module
+            .capabilities
+            .iter()
+            .flat_map(|instruction| &instruction.operands)
+        {
             if let Operand::Capability(capability) = operand
                 && let Some(feature) = feature_for(*capability)?
             {
@@ -29,7 +39,12 @@ impl Index<'_> {
             }
         }
         // Vendors' instruction sets come with no capability.
-        for import in self.module.ext_inst_imports.iter().flat_map(|instruction| &instruction.operands) {
+        for import in self
+            .module
+            .ext_inst_imports
+            .iter()
+            .flat_map(|instruction| &instruction.operands)
+        {
             ensure!(
                 *import == "GLSL.std.450".into(),
                 Unsupported,
@@ -37,7 +52,10 @@ impl Index<'_> {
             );
         }
         // Nor do the atomic load, store and exchange of floats, which Vulkan has only as an extension.
-        for atomic in self.code().filter(|instruction| instruction.class.opname.starts_with("Atomic")) {
+        for atomic in self
+            .code()
+            .filter(|instruction| instruction.class.opname.starts_with("Atomic"))
+        {
             ensure!(
                 self.opcode(self.pointee(id_operand(atomic, 0))) != Op::TypeFloat,
                 Unsupported,
@@ -78,7 +96,9 @@ fn feature_for(capability: Capability) -> Result<Option<Feature>> {
         C::ImageCubeArray | C::SampledCubeArray => Feature::CubeArrays,
         C::MultiView => Feature::Multiview,
         C::DrawParameters => Feature::DrawParameters,
-        C::SampledImageArrayDynamicIndexing | C::StorageImageArrayDynamicIndexing => Feature::TextureBindingArrays,
+        C::SampledImageArrayDynamicIndexing | C::StorageImageArrayDynamicIndexing => {
+            Feature::TextureBindingArrays
+        }
         C::Shader
         | C::Matrix
         | C::Sampled1D
@@ -95,6 +115,9 @@ fn feature_for(capability: Capability) -> Result<Option<Feature>> {
         | C::VulkanMemoryModel
         | C::VulkanMemoryModelDeviceScope => return Ok(None),
         C::PhysicalStorageBufferAddresses | C::Addresses => return Err(device_addresses()),
-        other => bail!(Unsupported, "the shader uses the SPIR-V capability {other:?}, which rhi does not support"),
+        other => bail!(
+            Unsupported,
+            "the shader uses the SPIR-V capability {other:?}, which rhi does not support"
+        ),
     }))
 }

@@ -8,12 +8,17 @@ use std::collections::HashSet;
 impl Index<'_> {
     /// Is this pointer an access chain?
     pub fn is_chain(&self, pointer: u32) -> bool {
-        matches!(self.opcode(pointer), Op::AccessChain | Op::InBoundsAccessChain)
+        matches!(
+            self.opcode(pointer),
+            Op::AccessChain | Op::InBoundsAccessChain
+        )
     }
 
     /// A pointer, the one that it is a chain from, and so on back to one that is no chain.
     pub fn bases(&self, pointer: u32) -> impl Iterator<Item = u32> {
-        std::iter::successors(Some(pointer), |&pointer| self.is_chain(pointer).then(|| self.operand(pointer, 0)))
+        std::iter::successors(Some(pointer), |&pointer| {
+            self.is_chain(pointer).then(|| self.operand(pointer, 0))
+        })
     }
 }
 
@@ -29,8 +34,12 @@ impl Module {
             }
             // Nothing may come before a phi.
             if instruction.class.opcode != Op::Phi {
-                let ids = instruction.operands.iter_mut().filter_map(Operand::id_ref_any_mut);
-                ids.filter(|id| !in_block.contains(*id)).for_each(|id| *id = repeat(writer, &index, *id));
+                let ids = instruction
+                    .operands
+                    .iter_mut()
+                    .filter_map(Operand::id_ref_any_mut);
+                ids.filter(|id| !in_block.contains(*id))
+                    .for_each(|id| *id = repeat(writer, &index, *id));
             }
             in_block.extend(instruction.result_id);
             writer.code.push(instruction);
@@ -42,7 +51,11 @@ fn repeat(writer: &mut Writer<'_>, index: &Index<'_>, id: u32) -> u32 {
     let links = Vec::from_iter(index.bases(id)).into_iter().rev();
     let again = |base, chain| {
         let steps = index.definition(chain).into_iter().flat_map(ids).skip(1);
-        writer.apply(index.opcode(chain), index.type_of(chain), [base].into_iter().chain(steps))
+        writer.apply(
+            index.opcode(chain),
+            index.type_of(chain),
+            [base].into_iter().chain(steps),
+        )
     };
     links.reduce(again).unwrap_or(id)
 }

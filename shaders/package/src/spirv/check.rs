@@ -16,7 +16,10 @@ impl Module {
     pub(super) fn check_types(&self) -> Result<()> {
         let (index, module) = (Index::new(self), &self.0);
         let check = |instruction: &Instruction, is_sound: bool| {
-            let (name, id) = (instruction.class.opname, instruction.result_id.map(|id| format!(" %{id}")));
+            let (name, id) = (
+                instruction.class.opname,
+                instruction.result_id.map(|id| format!(" %{id}")),
+            );
             ensure!(
                 is_sound,
                 Shader,
@@ -25,7 +28,10 @@ impl Module {
             );
             Ok(())
         };
-        module.types_global_values.iter().try_for_each(|global| check(global, index.is_sound_global(global)))?;
+        module
+            .types_global_values
+            .iter()
+            .try_for_each(|global| check(global, index.is_sound_global(global)))?;
         module
             .debug_names
             .iter()
@@ -35,19 +41,36 @@ impl Module {
             let is_global = |id| index.variables().any(|(variable, _)| variable == id);
             check(
                 entry,
-                ids(entry).skip(1).all(is_global) && index.named_by(index.operand(id_operand(entry, 1), 1)).len() == 1,
+                ids(entry).skip(1).all(is_global)
+                    && index.named_by(index.operand(id_operand(entry, 1), 1)).len() == 1,
             )?;
         }
         for function in &module.functions {
-            let own: HashSet<u32> = function.all_inst_iter().filter_map(|instruction| instruction.result_id).collect();
-            function.def.iter().try_for_each(|def| check(def, index.is_sound_signature(function)))?;
-            let mut known: HashSet<u32> =
-                function.parameters.iter().filter_map(|parameter| parameter.result_id).collect();
+            let own: HashSet<u32> = function
+                .all_inst_iter()
+                .filter_map(|instruction| instruction.result_id)
+                .collect();
+            function
+                .def
+                .iter()
+                .try_for_each(|def| check(def, index.is_sound_signature(function)))?;
+            let mut known: HashSet<u32> = function
+                .parameters
+                .iter()
+                .filter_map(|parameter| parameter.result_id)
+                .collect();
             for instruction in function.blocks.iter().flat_map(|block| &block.instructions) {
-                let is_later = |id: u32| own.contains(&id) && !known.contains(&id) && index.opcode(id) != Op::Label;
-                let is_in_order = instruction.class.opcode == Op::Phi || !ids(instruction).any(is_later);
-                let is_local = ids(instruction).all(|id| index.opcode(id) != Op::Label || own.contains(&id));
-                check(instruction, is_in_order && is_local && index.is_sound_code(instruction))?;
+                let is_later = |id: u32| {
+                    own.contains(&id) && !known.contains(&id) && index.opcode(id) != Op::Label
+                };
+                let is_in_order =
+                    instruction.class.opcode == Op::Phi || !ids(instruction).any(is_later);
+                let is_local =
+                    ids(instruction).all(|id| index.opcode(id) != Op::Label || own.contains(&id));
+                check(
+                    instruction,
+                    is_in_order && is_local && index.is_sound_code(instruction),
+                )?;
                 known.extend(instruction.result_id);
             }
         }
@@ -57,7 +80,8 @@ impl Module {
 
 impl Index<'_> {
     fn is_type(&self, id: u32) -> bool {
-        self.definition(id).is_some_and(|definition| definition.class.opname.starts_with("Type"))
+        self.definition(id)
+            .is_some_and(|definition| definition.class.opname.starts_with("Type"))
     }
 
     fn is_data_type(&self, id: u32) -> bool {
@@ -78,7 +102,9 @@ impl Index<'_> {
     }
 
     fn integer(&self, id: u32) -> Option<u32> {
-        let constant = self.definition(id).filter(|constant| constant.class.opcode == Op::Constant)?;
+        let constant = self
+            .definition(id)
+            .filter(|constant| constant.class.opcode == Op::Constant)?;
         (self.opcode(self.type_of(id)) == Op::TypeInt).then(|| literal_operand(constant, 0))
     }
 
@@ -95,33 +121,52 @@ impl Index<'_> {
     /// The type of one part of a composite, at a position that may only be known at run time.
     fn part(&self, ty: u32, position: Option<u32>) -> Option<u32> {
         match self.opcode(ty) {
-            Op::TypeStruct => self.definition(ty)?.operands.get(position? as usize)?.id_ref_any(),
-            Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray => Some(self.operand(ty, 0)),
+            Op::TypeStruct => self
+                .definition(ty)?
+                .operands
+                .get(position? as usize)?
+                .id_ref_any(),
+            Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray => {
+                Some(self.operand(ty, 0))
+            }
             _ => None,
         }
     }
 
     /// The type that an instruction's literal positions lead to.
     fn extracted(&self, ty: u32, instruction: &Instruction) -> Option<u32> {
-        let mut positions = instruction.operands.iter().filter_map(|operand| match *operand {
-            Operand::LiteralBit32(position) => Some(position),
-            _ => None,
-        });
-        positions.try_fold(ty, |ty, at| self.part(ty, Some(at)).filter(|_| self.len(ty).is_none_or(|len| at < len)))
+        let mut positions = instruction
+            .operands
+            .iter()
+            .filter_map(|operand| match *operand {
+                Operand::LiteralBit32(position) => Some(position),
+                _ => None,
+            });
+        positions.try_fold(ty, |ty, at| {
+            self.part(ty, Some(at))
+                .filter(|_| self.len(ty).is_none_or(|len| at < len))
+        })
     }
 
     /// Does a type nest no deeper than the limit?
     fn is_shallow(&self, ty: u32) -> bool {
         let mut level = HashSet::from([ty]);
         (0..=MAX_NESTING).any(|_| {
-            level = level.iter().flat_map(|&ty| self.named_by(ty)).filter(|&part| self.is_type(part)).collect();
+            level = level
+                .iter()
+                .flat_map(|&ty| self.named_by(ty))
+                .filter(|&part| self.is_type(part))
+                .collect();
             level.is_empty()
         })
     }
 
     fn is_sound_global(&self, global: &Instruction) -> bool {
-        let (first, ty, number) =
-            (id_operand(global, 0), global.result_type.unwrap_or(0), |at| literal_operand(global, at));
+        let (first, ty, number) = (
+            id_operand(global, 0),
+            global.result_type.unwrap_or(0),
+            |at| literal_operand(global, at),
+        );
         let is_scalar = |ty| matches!(self.opcode(ty), Op::TypeBool | Op::TypeInt | Op::TypeFloat);
         match global.class.opcode {
             Op::TypeInt => [8, 16, 32, 64].contains(&number(0)) && number(1) <= 1,
@@ -132,14 +177,19 @@ impl Index<'_> {
             Op::TypeSampledImage => self.opcode(first) == Op::TypeImage,
             Op::TypeArray => {
                 let len = id_operand(global, 1);
-                let is_counted = self.opcode(self.type_of(len)) == Op::TypeInt && self.integer(len) != Some(0);
+                let is_counted =
+                    self.opcode(self.type_of(len)) == Op::TypeInt && self.integer(len) != Some(0);
                 is_counted && self.is_data_type(first) && self.is_shallow(first)
             }
             Op::TypeRuntimeArray | Op::TypeStruct | Op::TypePointer => {
                 ids(global).all(|part| self.is_data_type(part) && self.is_shallow(part))
             }
-            Op::TypeFunction => self.is_type(first) && ids(global).skip(1).all(|part| self.is_data_type(part)),
-            Op::Constant | Op::SpecConstant => matches!(self.opcode(ty), Op::TypeInt | Op::TypeFloat),
+            Op::TypeFunction => {
+                self.is_type(first) && ids(global).skip(1).all(|part| self.is_data_type(part))
+            }
+            Op::Constant | Op::SpecConstant => {
+                matches!(self.opcode(ty), Op::TypeInt | Op::TypeFloat)
+            }
             Op::ConstantTrue | Op::ConstantFalse | Op::SpecConstantTrue | Op::SpecConstantFalse => {
                 self.opcode(ty) == Op::TypeBool
             }
@@ -152,15 +202,19 @@ impl Index<'_> {
     fn fills(&self, ty: u32, instruction: &Instruction) -> bool {
         let is_part = |(position, part)| self.part(ty, Some(position)) == Some(self.type_of(part));
         let count = instruction.operands.len() as u32;
-        self.is_data_type(ty) && self.len(ty).is_none_or(|len| len == count) && (0..).zip(ids(instruction)).all(is_part)
+        self.is_data_type(ty)
+            && self.len(ty).is_none_or(|len| len == count)
+            && (0..).zip(ids(instruction)).all(is_part)
     }
 
     fn is_sound_note(&self, note: &Instruction) -> bool {
         use rspirv::spirv::Decoration::{Component, Location};
         match note.operands[..] {
-            [.., Operand::Decoration(Location | Component), Operand::LiteralBit32(number)] if number > MAX_LOCATION => {
-                false
-            }
+            [
+                ..,
+                Operand::Decoration(Location | Component),
+                Operand::LiteralBit32(number),
+            ] if number > MAX_LOCATION => false,
             [Operand::IdRef(ty), Operand::LiteralBit32(member), ..] => {
                 self.opcode(ty) == Op::TypeStruct && self.part(ty, Some(member)).is_some()
             }
@@ -170,32 +224,52 @@ impl Index<'_> {
 
     fn is_sound_signature(&self, function: &Function) -> bool {
         let ty = self.operand(function.def_id().unwrap_or(0), 1);
-        let types = function.def.iter().chain(&function.parameters).filter_map(|instruction| instruction.result_type);
-        self.opcode(ty) == Op::TypeFunction && types.eq(self.named_by(ty)) && !function.blocks.is_empty()
+        let types = function
+            .def
+            .iter()
+            .chain(&function.parameters)
+            .filter_map(|instruction| instruction.result_type);
+        self.opcode(ty) == Op::TypeFunction
+            && types.eq(self.named_by(ty))
+            && !function.blocks.is_empty()
     }
 
     fn is_sound_code(&self, code: &Instruction) -> bool {
-        let ([first, second], ty) = ([0, 1].map(|position| id_operand(code, position)), code.result_type);
+        let ([first, second], ty) = (
+            [0, 1].map(|position| id_operand(code, position)),
+            code.result_type,
+        );
         let is_label = |id| self.opcode(id) == Op::Label;
         let are_values = |skipped| ids(code).skip(skipped).all(|id| self.is_value(id));
         let (opcode, has_type) = (code.class.opcode, |id| Some(self.type_of(id)) == ty);
         let fits = match opcode {
             Op::Branch | Op::SelectionMerge | Op::LoopMerge => return ids(code).all(is_label),
-            Op::BranchConditional | Op::Switch => return self.is_value(first) && ids(code).skip(1).all(is_label),
-            Op::Phi => return ids(code).step_by(2).all(has_type) && ids(code).skip(1).step_by(2).all(is_label),
+            Op::BranchConditional | Op::Switch => {
+                return self.is_value(first) && ids(code).skip(1).all(is_label);
+            }
+            Op::Phi => {
+                return ids(code).step_by(2).all(has_type)
+                    && ids(code).skip(1).step_by(2).all(is_label);
+            }
             Op::FunctionCall => {
-                let types = ty.into_iter().chain(ids(code).skip(1).map(|argument| self.type_of(argument)));
-                return self.opcode(first) == Op::Function && types.eq(self.named_by(self.operand(first, 1)));
+                let types = ty
+                    .into_iter()
+                    .chain(ids(code).skip(1).map(|argument| self.type_of(argument)));
+                return self.opcode(first) == Op::Function
+                    && types.eq(self.named_by(self.operand(first, 1)));
             }
             Op::ExtInst => {
-                let set = self.definition(first).filter(|set| set.class.opcode == Op::ExtInstImport);
+                let set = self
+                    .definition(first)
+                    .filter(|set| set.class.opcode == Op::ExtInstImport);
                 let is_glsl = set.is_some_and(|set| set.operands == ["GLSL.std.450".into()]);
                 return set.is_some() && (!is_glsl || code.operands.len() > 2 && are_values(1));
             }
             Op::Line => return self.opcode(first) == Op::String,
             Op::Variable => {
-                let pointer =
-                    self.definition(ty.unwrap_or(0)).filter(|pointer| pointer.class.opcode == Op::TypePointer);
+                let pointer = self
+                    .definition(ty.unwrap_or(0))
+                    .filter(|pointer| pointer.class.opcode == Op::TypePointer);
                 pointer.is_some_and(|pointer| {
                     pointer.operands[0] == code.operands[0]
                         && ids(code).all(|initial| self.type_of(initial) == id_operand(pointer, 1))
@@ -206,13 +280,18 @@ impl Index<'_> {
             Op::AccessChain | Op::InBoundsAccessChain => {
                 let reached = ids(code)
                     .skip(1)
-                    .try_fold(self.pointee(first), |ty, position| self.part(ty, self.integer(position)));
-                self.is_pointer(first) && reached.is_some() && reached == code.result_id.map(|id| self.pointee(id))
+                    .try_fold(self.pointee(first), |ty, position| {
+                        self.part(ty, self.integer(position))
+                    });
+                self.is_pointer(first)
+                    && reached.is_some()
+                    && reached == code.result_id.map(|id| self.pointee(id))
             }
             Op::ArrayLength => self.extracted(self.pointee(first), code).is_some(),
             Op::CompositeExtract => self.extracted(self.type_of(first), code) == ty,
             Op::CompositeInsert => {
-                has_type(second) && self.extracted(self.type_of(second), code) == Some(self.type_of(first))
+                has_type(second)
+                    && self.extracted(self.type_of(second), code) == Some(self.type_of(first))
             }
             Op::CompositeConstruct => {
                 self.opcode(ty.unwrap_or(0)) == Op::TypeVector || self.fills(ty.unwrap_or(0), code)

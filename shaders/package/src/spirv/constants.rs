@@ -43,14 +43,21 @@ impl Index<'_> {
         Some(match (constant.class.opcode, &constant.operands[..]) {
             (Op::ConstantTrue | Op::SpecConstantTrue, _) => Value::Bits(1),
             (Op::ConstantFalse | Op::SpecConstantFalse, _) => Value::Bits(0),
-            (Op::ConstantNull, _) => self.scalar_type(constant.result_type?).map(|_| Value::Bits(0))?,
-            (Op::Constant | Op::SpecConstant, [Operand::LiteralBit32(bits)]) => Value::Bits((*bits).into()),
+            (Op::ConstantNull, _) => self
+                .scalar_type(constant.result_type?)
+                .map(|_| Value::Bits(0))?,
+            (Op::Constant | Op::SpecConstant, [Operand::LiteralBit32(bits)]) => {
+                Value::Bits((*bits).into())
+            }
             (Op::Constant | Op::SpecConstant, [Operand::LiteralBit64(bits)]) => Value::Bits(*bits),
             (Op::ConstantComposite | Op::SpecConstantComposite, parts) => {
-                let known = |part: &Operand| part.id_ref_any().filter(|id| self.values.contains_key(id));
+                let known =
+                    |part: &Operand| part.id_ref_any().filter(|id| self.values.contains_key(id));
                 Value::Parts(parts.iter().map(known).collect::<Option<_>>()?)
             }
-            (Op::SpecConstantOp, [Operand::LiteralSpecConstantOpInteger(op), ..]) => self.operate(*op, constant)?,
+            (Op::SpecConstantOp, [Operand::LiteralSpecConstantOpInteger(op), ..]) => {
+                self.operate(*op, constant)?
+            }
             _ => return None,
         })
     }
@@ -58,26 +65,38 @@ impl Index<'_> {
     /// Arithmetic on whole vectors is not folded; it stays an `OpSpecConstantOp` for the driver.
     fn operate(&self, op: Op, constant: &Instruction) -> Option<Value> {
         let [a, b, c] = [1, 2, 3].map(|position| id_operand(constant, position));
-        let literals = |from| (from..constant.operands.len()).map(|i| literal_operand(constant, i) as usize);
+        let literals =
+            |from| (from..constant.operands.len()).map(|i| literal_operand(constant, i) as usize);
         match op {
             Op::CompositeExtract => {
-                let part = literals(2).try_fold(a, |id, index| self.parts(id)?.get(index).copied())?;
+                let part =
+                    literals(2).try_fold(a, |id, index| self.parts(id)?.get(index).copied())?;
                 self.values.get(&part).cloned()
             }
             Op::VectorShuffle => {
                 let both = [self.parts(a)?, self.parts(b)?].concat();
-                literals(3).map(|index| both.get(index).copied()).collect::<Option<_>>().map(Value::Parts)
+                literals(3)
+                    .map(|index| both.get(index).copied())
+                    .collect::<Option<_>>()
+                    .map(Value::Parts)
             }
-            Op::Select => self.values.get(if self.bits(a)? != 0 { &b } else { &c }).cloned(),
+            Op::Select => self
+                .values
+                .get(if self.bits(a)? != 0 { &b } else { &c })
+                .cloned(),
             Op::FConvert => {
                 let value = Scalar::from_bits(self.bits(a)?, self.scalar_type(self.type_of(a))?);
-                value.to_bits(self.scalar_type(constant.result_type?)?).map(Value::Bits)
+                value
+                    .to_bits(self.scalar_type(constant.result_type?)?)
+                    .map(Value::Bits)
             }
             _ => {
                 let width = |ty: u32| self.scalar_type(ty).map(|scalar| scalar.size() * 8);
                 let second = if b == 0 { 0 } else { self.bits(b)? };
                 let bits = integer_operation(op, self.bits(a)?, second, width(self.type_of(a))?)?;
-                Some(Value::Bits(bits & u64::MAX >> (64 - width(constant.result_type?)?)))
+                Some(Value::Bits(
+                    bits & u64::MAX >> (64 - width(constant.result_type?)?),
+                ))
             }
         }
     }
@@ -85,12 +104,25 @@ impl Index<'_> {
     /// A plain constant with this id, type and value.
     fn plain_constant(&self, id: u32, ty: u32, value: &Value) -> Option<Instruction> {
         let (opcode, operands) = match value {
-            Value::Parts(parts) => (Op::ConstantComposite, parts.iter().copied().map(Operand::IdRef).collect()),
+            Value::Parts(parts) => (
+                Op::ConstantComposite,
+                parts.iter().copied().map(Operand::IdRef).collect(),
+            ),
             Value::Bits(bits) => match self.scalar_type(ty)? {
-                ScalarType::Bool => (if *bits == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, vec![]),
+                ScalarType::Bool => (
+                    if *bits == 0 {
+                        Op::ConstantFalse
+                    } else {
+                        Op::ConstantTrue
+                    },
+                    vec![],
+                ),
                 scalar if scalar.size() == 8 => (Op::Constant, vec![Operand::LiteralBit64(*bits)]),
                 // Narrow signed literals are stored sign-extended.
-                ScalarType::Int(width) => (Op::Constant, vec![Operand::LiteralBit32(signed(*bits, width) as u32)]),
+                ScalarType::Int(width) => (
+                    Op::Constant,
+                    vec![Operand::LiteralBit32(signed(*bits, width) as u32)],
+                ),
                 _ => (Op::Constant, vec![Operand::LiteralBit32(*bits as u32)]),
             },
         };
@@ -117,7 +149,10 @@ fn integer_operation(op: Op, a: u64, b: u64, width: u32) -> Option<u64> {
         Op::UMod => a.checked_rem(b)?,
         Op::SDiv => signed_a.checked_div(signed_b)? as u64,
         Op::SRem => signed_a.checked_rem(signed_b)? as u64,
-        Op::SMod => signed_a.checked_rem(signed_b)?.wrapping_add(signed_b).checked_rem(signed_b)? as u64,
+        Op::SMod => signed_a
+            .checked_rem(signed_b)?
+            .wrapping_add(signed_b)
+            .checked_rem(signed_b)? as u64,
         Op::ShiftLeftLogical => a.wrapping_shl(b as u32),
         Op::ShiftRightLogical => a.wrapping_shr(b as u32),
         Op::ShiftRightArithmetic => signed_a.wrapping_shr(b as u32) as u64,
@@ -144,17 +179,32 @@ impl Module {
     /// workgroup size as literals. No driver then sees a specialization constant, so none can mishandle one.
     pub fn specialize(&mut self, values: &HashMap<u32, u64>) {
         self.replace_constants(|index, id| {
-            values.get(&index.number(id, None, Decoration::SpecId)?).copied().map(Value::Bits)
+            values
+                .get(&index.number(id, None, Decoration::SpecId)?)
+                .copied()
+                .map(Value::Bits)
         });
         self.replace_constants(|index, id| index.values.get(&id).cloned());
         let size = Index::new(self).workgroup_size().0;
-        self.0.annotations.retain(|i| !i.operands.contains(&Operand::Decoration(Decoration::SpecId)));
+        self.0.annotations.retain(|i| {
+            !i.operands
+                .contains(&Operand::Decoration(Decoration::SpecId))
+        });
         for mode in &mut self.0.execution_modes {
-            if let [function, Operand::ExecutionMode(ExecutionMode::LocalSize | ExecutionMode::LocalSizeId), ..] =
-                &mode.operands[..]
+            if let [
+                function,
+                Operand::ExecutionMode(ExecutionMode::LocalSize | ExecutionMode::LocalSizeId),
+                ..,
+            ] = &mode.operands[..]
             {
-                let head = [function.clone(), Operand::ExecutionMode(ExecutionMode::LocalSize)];
-                let operands = head.into_iter().chain(size.map(Operand::LiteralBit32)).collect();
+                let head = [
+                    function.clone(),
+                    Operand::ExecutionMode(ExecutionMode::LocalSize),
+                ];
+                let operands = head
+                    .into_iter()
+                    .chain(size.map(Operand::LiteralBit32))
+                    .collect();
                 *mode = Instruction::new(Op::ExecutionMode, None, None, operands);
             }
         }
@@ -166,7 +216,12 @@ impl Module {
             let id = global.result_id?;
             index.plain_constant(id, global.result_type?, &value_of(&index, id)?)
         };
-        let globals = self.0.types_global_values.iter().map(|i| replace(i).unwrap_or_else(|| i.clone())).collect();
+        let globals = self
+            .0
+            .types_global_values
+            .iter()
+            .map(|i| replace(i).unwrap_or_else(|| i.clone()))
+            .collect();
         self.0.types_global_values = globals;
     }
 }

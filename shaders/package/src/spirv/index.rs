@@ -6,7 +6,11 @@ use std::collections::HashMap;
 
 /// The id in operand `position`, or 0, which names nothing.
 pub fn id_operand(instruction: &Instruction, position: usize) -> u32 {
-    instruction.operands.get(position).and_then(Operand::id_ref_any).unwrap_or(0)
+    instruction
+        .operands
+        .get(position)
+        .and_then(Operand::id_ref_any)
+        .unwrap_or(0)
 }
 
 /// The ids among an instruction's operands.
@@ -16,7 +20,11 @@ pub fn ids(instruction: &Instruction) -> impl Iterator<Item = u32> {
 
 /// The 32-bit literal in operand `position`, or 0.
 pub fn literal_operand(instruction: &Instruction, position: usize) -> u32 {
-    instruction.operands.get(position).and_then(literal).unwrap_or(0)
+    instruction
+        .operands
+        .get(position)
+        .and_then(literal)
+        .unwrap_or(0)
 }
 
 fn literal(operand: &Operand) -> Option<u32> {
@@ -42,21 +50,34 @@ pub struct Index<'m> {
 impl<'m> Index<'m> {
     /// Indexes a module and evaluates its constants.
     pub fn new(Module(module): &'m Module) -> Self {
-        let definitions = module.all_inst_iter().filter_map(|i| Some((i.result_id?, i))).collect();
+        let definitions = module
+            .all_inst_iter()
+            .filter_map(|i| Some((i.result_id?, i)))
+            .collect();
         let (mut names, mut decorations) = (HashMap::new(), HashMap::new());
         for instruction in module.debug_names.iter().chain(&module.annotations) {
             let (target, rest) = match &instruction.operands[..] {
-                [Operand::IdRef(id), Operand::LiteralBit32(member), rest @ ..] => ((*id, Some(*member)), rest),
+                [Operand::IdRef(id), Operand::LiteralBit32(member), rest @ ..] => {
+                    ((*id, Some(*member)), rest)
+                }
                 [Operand::IdRef(id), rest @ ..] => ((*id, None), rest),
                 _ => continue,
             };
             match rest {
                 [Operand::LiteralString(name)] => _ = names.insert(target, name.as_str()),
-                [Operand::Decoration(decoration), values @ ..] => _ = decorations.insert((target, *decoration), values),
+                [Operand::Decoration(decoration), values @ ..] => {
+                    _ = decorations.insert((target, *decoration), values)
+                }
                 _ => {}
             }
         }
-        let mut index = Self { module, definitions, names, decorations, values: HashMap::new() };
+        let mut index = Self {
+            module,
+            definitions,
+            names,
+            decorations,
+            values: HashMap::new(),
+        };
         index.evaluate_constants();
         index
     }
@@ -68,17 +89,21 @@ impl<'m> Index<'m> {
 
     /// The opcode that defines `id`.
     pub fn opcode(&self, id: u32) -> Op {
-        self.definition(id).map_or(Op::Nop, |instruction| instruction.class.opcode)
+        self.definition(id)
+            .map_or(Op::Nop, |instruction| instruction.class.opcode)
     }
 
     /// The id in operand `position` of the definition of `id`, or 0.
     pub fn operand(&self, id: u32, position: usize) -> u32 {
-        self.definition(id).map_or(0, |instruction| id_operand(instruction, position))
+        self.definition(id)
+            .map_or(0, |instruction| id_operand(instruction, position))
     }
 
     /// The type of the value `id`, or 0.
     pub fn type_of(&self, id: u32) -> u32 {
-        self.definition(id).and_then(|instruction| instruction.result_type).unwrap_or(0)
+        self.definition(id)
+            .and_then(|instruction| instruction.result_type)
+            .unwrap_or(0)
     }
 
     /// The type that the pointer `id` points to.
@@ -106,7 +131,10 @@ impl<'m> Index<'m> {
 
     /// The number in a decoration of an id or a member.
     pub fn number(&self, id: u32, member: Option<u32>, decoration: Decoration) -> Option<u32> {
-        self.decorations.get(&((id, member), decoration))?.first().and_then(literal)
+        self.decorations
+            .get(&((id, member), decoration))?
+            .first()
+            .and_then(literal)
     }
 
     /// The built-in that an id or a member stands for.
@@ -119,14 +147,19 @@ impl<'m> Index<'m> {
 
     /// The global variables, in order.
     pub fn variables(&self) -> impl Iterator<Item = (u32, StorageClass)> + use<'m> {
-        self.module.types_global_values.iter().filter_map(|i| match (i.class.opcode, i.operands.first()) {
-            (Op::Variable, Some(Operand::StorageClass(class))) => Some((i.result_id?, *class)),
-            _ => None,
+        self.module.types_global_values.iter().filter_map(|i| {
+            match (i.class.opcode, i.operands.first()) {
+                (Op::Variable, Some(Operand::StorageClass(class))) => Some((i.result_id?, *class)),
+                _ => None,
+            }
         })
     }
 
     /// The instructions of all functions.
     pub fn code(&self) -> impl Iterator<Item = &'m Instruction> + use<'m> {
-        self.module.functions.iter().flat_map(|function| function.all_inst_iter())
+        self.module
+            .functions
+            .iter()
+            .flat_map(|function| function.all_inst_iter())
     }
 }

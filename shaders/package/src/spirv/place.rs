@@ -26,24 +26,47 @@ impl Module {
         loose_uniforms: Option<Placement>,
     ) -> Result<()> {
         let variables = Index::new(self).bound_variables();
-        let placed = variables.resources.into_iter().zip(resources.iter().copied());
+        let placed = variables
+            .resources
+            .into_iter()
+            .zip(resources.iter().copied());
         let mut unused = HashSet::new();
-        for (id, placement) in placed.chain(variables.loose_uniforms.map(|id| (id, loose_uniforms))) {
-            let Some(Placement { set, binding, format }) = placement else {
+        for (id, placement) in placed.chain(variables.loose_uniforms.map(|id| (id, loose_uniforms)))
+        {
+            let Some(Placement {
+                set,
+                binding,
+                format,
+            }) = placement
+            else {
                 unused.insert(id);
                 continue;
             };
-            self.decorate(id, Decoration::DescriptorSet, Some(Operand::LiteralBit32(set)));
-            self.decorate(id, Decoration::Binding, Some(Operand::LiteralBit32(binding)));
+            self.decorate(
+                id,
+                Decoration::DescriptorSet,
+                Some(Operand::LiteralBit32(set)),
+            );
+            self.decorate(
+                id,
+                Decoration::Binding,
+                Some(Operand::LiteralBit32(binding)),
+            );
             if let Some(format) = format {
                 self.set_image_format(id, format)?;
             }
         }
         self.remove(&unused);
         // Every storage texture has a format by now.
-        let formatless = [Capability::StorageImageReadWithoutFormat, Capability::StorageImageWriteWithoutFormat];
+        let formatless = [
+            Capability::StorageImageReadWithoutFormat,
+            Capability::StorageImageWriteWithoutFormat,
+        ];
         for capability in &mut self.0.capabilities {
-            if formatless.iter().any(|&formatless| capability.operands == [formatless.into()]) {
+            if formatless
+                .iter()
+                .any(|&formatless| capability.operands == [formatless.into()])
+            {
                 capability.operands = vec![Capability::StorageImageExtendedFormats.into()];
             }
         }
@@ -52,22 +75,40 @@ impl Module {
 
     /// Gives a storage texture variable this format qualifier.
     pub fn set_image_format(&mut self, variable: u32, format: &str) -> Result<()> {
-        let format = IMAGE_FORMATS.iter().find(|(_, name)| *name == format).map_or(ImageFormat::Unknown, |row| row.0);
+        let format = IMAGE_FORMATS
+            .iter()
+            .find(|(_, name)| *name == format)
+            .map_or(ImageFormat::Unknown, |row| row.0);
         self.edit_image_type(variable, |operands| {
-            operands.iter_mut().filter(|o| matches!(o, Operand::ImageFormat(_))).for_each(|o| *o = format.into());
+            operands
+                .iter_mut()
+                .filter(|o| matches!(o, Operand::ImageFormat(_)))
+                .for_each(|o| *o = format.into());
         })
     }
 
     /// Changes the operands of the image type of one variable, and retypes the values that come from it.
-    pub fn edit_image_type(&mut self, variable: u32, edit: impl FnOnce(&mut Vec<Operand>)) -> Result<()> {
+    pub fn edit_image_type(
+        &mut self,
+        variable: u32,
+        edit: impl FnOnce(&mut Vec<Operand>),
+    ) -> Result<()> {
         let index = Index::new(self);
         let mut layers = vec![index.pointee(variable)];
-        while matches!(index.opcode(layers[layers.len() - 1]), Op::TypeArray | Op::TypeSampledImage) {
+        while matches!(
+            index.opcode(layers[layers.len() - 1]),
+            Op::TypeArray | Op::TypeSampledImage
+        ) {
             layers.push(index.operand(layers[layers.len() - 1], 0));
         }
-        let mut layers: Vec<Instruction> = layers.iter().filter_map(|&ty| index.definition(ty).cloned()).collect();
+        let mut layers: Vec<Instruction> = layers
+            .iter()
+            .filter_map(|&ty| index.definition(ty).cloned())
+            .collect();
         let name = index.name(variable, None).to_owned();
-        let Some(mut image) = layers.pop() else { return Ok(()) };
+        let Some(mut image) = layers.pop() else {
+            return Ok(());
+        };
         edit(&mut image.operands);
 
         // Pairs of an old type and its replacement: the image, what wraps it, and pointers to each.
@@ -84,7 +125,9 @@ impl Module {
             let replaced = |position| replacements.get(&id_operand(&global, position)).copied();
             let (opcode, mut operands) = (global.class.opcode, global.operands.clone());
             let position = usize::from(opcode == Op::TypePointer);
-            if let (Op::TypePointer | Op::TypeSampledImage, Some(new)) = (opcode, replaced(position)) {
+            if let (Op::TypePointer | Op::TypeSampledImage, Some(new)) =
+                (opcode, replaced(position))
+            {
                 operands[position] = Operand::IdRef(new);
                 replacements
                     .entry(global.result_id.unwrap_or(0))
@@ -97,7 +140,12 @@ impl Module {
         self.retype_variable(variable, StorageClass::UniformConstant, inner);
 
         let mut derived = HashSet::from([variable]);
-        for instruction in self.0.functions.iter_mut().flat_map(|function| function.all_inst_iter_mut()) {
+        for instruction in self
+            .0
+            .functions
+            .iter_mut()
+            .flat_map(|function| function.all_inst_iter_mut())
+        {
             if ids(instruction).any(|id| derived.contains(&id)) {
                 ensure!(
                     instruction.class.opcode != Op::FunctionCall,

@@ -20,8 +20,13 @@ impl Module {
         );
         self.strip_debug_information();
         let callees = |function: &rspirv::dr::Function| {
-            let calls = function.all_inst_iter().filter(|instruction| instruction.class.opcode == Op::FunctionCall);
-            (function.def_id().unwrap_or(0), calls.map(|call| id_operand(call, 0)).collect::<Vec<_>>())
+            let calls = function
+                .all_inst_iter()
+                .filter(|instruction| instruction.class.opcode == Op::FunctionCall);
+            (
+                function.def_id().unwrap_or(0),
+                calls.map(|call| id_operand(call, 0)).collect::<Vec<_>>(),
+            )
         };
         let calls: HashMap<u32, Vec<u32>> = self.0.functions.iter().map(callees).collect();
         let split = |entry: &Instruction| {
@@ -49,9 +54,18 @@ impl Module {
     /// draws ten times slower on NVIDIA.
     fn remove_unread_inputs(&mut self) {
         let index = Index::new(self);
-        let read: HashSet<u32> = index.code().chain(&self.0.types_global_values).flat_map(ids).collect();
-        let is_unread = |&(id, class): &(u32, _)| class == StorageClass::Input && !read.contains(&id);
-        let unread = index.variables().filter(is_unread).map(|(id, _)| id).collect();
+        let read: HashSet<u32> = index
+            .code()
+            .chain(&self.0.types_global_values)
+            .flat_map(ids)
+            .collect();
+        let is_unread =
+            |&(id, class): &(u32, _)| class == StorageClass::Input && !read.contains(&id);
+        let unread = index
+            .variables()
+            .filter(is_unread)
+            .map(|(id, _)| id)
+            .collect();
         self.remove(&unread);
     }
 
@@ -59,7 +73,10 @@ impl Module {
     fn remove_unreferenced_variables(&mut self) {
         let index = Index::new(self);
         let mut unused: HashSet<u32> = index.variables().map(|(id, _)| id).collect();
-        let mentions = index.code().chain(&self.0.entry_points).chain(&self.0.types_global_values);
+        let mentions = index
+            .code()
+            .chain(&self.0.entry_points)
+            .chain(&self.0.types_global_values);
         for id in mentions.flat_map(ids) {
             unused.remove(&id);
         }
@@ -70,7 +87,9 @@ impl Module {
     fn remove_other_stages(&mut self) {
         use {BuiltIn as B, Capability as C, ExecutionModel as M};
         let needs_them = |operand: &Operand| match *operand {
-            Operand::ExecutionModel(model) => !matches!(model, M::Vertex | M::Fragment | M::GLCompute),
+            Operand::ExecutionModel(model) => {
+                !matches!(model, M::Vertex | M::Fragment | M::GLCompute)
+            }
             Operand::BuiltIn(built_in) => matches!(
                 built_in,
                 B::PrimitiveId
@@ -83,27 +102,61 @@ impl Module {
             ),
             _ => *operand == Decoration::Patch.into(),
         };
-        if !self.0.entry_points.iter().chain(&self.0.annotations).flat_map(|line| &line.operands).any(needs_them) {
-            let stages =
-                [C::Geometry, C::GeometryPointSize, C::Tessellation, C::TessellationPointSize].map(Operand::from);
+        if !self
+            .0
+            .entry_points
+            .iter()
+            .chain(&self.0.annotations)
+            .flat_map(|line| &line.operands)
+            .any(needs_them)
+        {
+            let stages = [
+                C::Geometry,
+                C::GeometryPointSize,
+                C::Tessellation,
+                C::TessellationPointSize,
+            ]
+            .map(Operand::from);
             // Each of them implies `Shader`, which a module need not declare itself.
-            let is_implied = self.0.capabilities.iter().all(|line| line.operands != [C::Shader.into()]);
-            self.0
+            let is_implied = self
+                .0
                 .capabilities
-                .retain(|line| is_implied || !line.operands.iter().any(|operand| stages.contains(operand)));
+                .iter()
+                .all(|line| line.operands != [C::Shader.into()]);
+            self.0.capabilities.retain(|line| {
+                is_implied || !line.operands.iter().any(|operand| stages.contains(operand))
+            });
         }
     }
 
     fn strip_debug_information(&mut self) {
         let module = &mut self.0;
-        let extensions = ["SPV_KHR_non_semantic_info", "SPV_KHR_relaxed_extended_instruction"].map(Operand::from);
-        let is_debug = |instruction: &Instruction| matches!(instruction.class.opcode, Op::Line | Op::NoLine);
-        module.extensions.retain(|extension| !extension.operands.iter().any(|name| extensions.contains(name)));
+        let extensions = [
+            "SPV_KHR_non_semantic_info",
+            "SPV_KHR_relaxed_extended_instruction",
+        ]
+        .map(Operand::from);
+        let is_debug =
+            |instruction: &Instruction| matches!(instruction.class.opcode, Op::Line | Op::NoLine);
+        module.extensions.retain(|extension| {
+            !extension
+                .operands
+                .iter()
+                .any(|name| extensions.contains(name))
+        });
         module.debug_string_source.clear();
         module.debug_module_processed.clear();
-        module.types_global_values.retain(|global| !is_debug(global));
-        for block in module.functions.iter_mut().flat_map(|function| &mut function.blocks) {
-            block.instructions.retain(|instruction| !is_debug(instruction));
+        module
+            .types_global_values
+            .retain(|global| !is_debug(global));
+        for block in module
+            .functions
+            .iter_mut()
+            .flat_map(|function| &mut function.blocks)
+        {
+            block
+                .instructions
+                .retain(|instruction| !is_debug(instruction));
         }
     }
 }

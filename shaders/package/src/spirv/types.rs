@@ -1,7 +1,10 @@
 //! From SPIR-V types to ours.
 
 use super::{Index, id_operand, ids, literal_operand};
-use crate::{DataType, Member, Numeric, Result, SampleType, ScalarType, TextureKind, TextureType, bail, ensure, error};
+use crate::{
+    DataType, Member, Numeric, Result, SampleType, ScalarType, TextureKind, TextureType, bail,
+    ensure, error,
+};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, Dim, ImageFormat, Op};
 
@@ -32,7 +35,11 @@ impl Index<'_> {
     /// The scalar that the type `ty` is, if it is one.
     pub fn scalar_type(&self, ty: u32) -> Option<ScalarType> {
         let definition = self.definition(ty)?;
-        match (definition.class.opcode, literal_operand(definition, 0), literal_operand(definition, 1)) {
+        match (
+            definition.class.opcode,
+            literal_operand(definition, 0),
+            literal_operand(definition, 1),
+        ) {
             (Op::TypeBool, ..) => Some(ScalarType::Bool),
             (Op::TypeInt, bits @ (8 | 16 | 32 | 64), 0) => Some(ScalarType::Uint(bits)),
             (Op::TypeInt, bits @ (8 | 16 | 32 | 64), _) => Some(ScalarType::Int(bits)),
@@ -47,17 +54,22 @@ impl Index<'_> {
         let (inner, count) = (id_operand(definition, 0), literal_operand(definition, 1));
         match (definition.class.opcode, count) {
             (Op::TypeVector, 2..=4) => Some(Numeric::vector(self.scalar_type(inner)?, count)),
-            (Op::TypeMatrix, 2..=4) if self.opcode(inner) == Op::TypeVector => {
-                Some(Numeric { columns: count, ..self.numeric(inner)? })
-            }
+            (Op::TypeMatrix, 2..=4) if self.opcode(inner) == Op::TypeVector => Some(Numeric {
+                columns: count,
+                ..self.numeric(inner)?
+            }),
             _ => Some(Numeric::vector(self.scalar_type(ty)?, 1)),
         }
     }
 
     /// The length of the array type `ty`.
     pub fn array_len(&self, ty: u32) -> Result<u32> {
-        let len = self.bits(self.operand(ty, 1)).and_then(|len| i32::try_from(len).ok()).filter(|&len| len > 0);
-        len.map(i32::cast_unsigned).ok_or_else(|| error!(Shader, "the length of an array is not a positive constant"))
+        let len = self
+            .bits(self.operand(ty, 1))
+            .and_then(|len| i32::try_from(len).ok())
+            .filter(|&len| len > 0);
+        len.map(i32::cast_unsigned)
+            .ok_or_else(|| error!(Shader, "the length of an array is not a positive constant"))
     }
 
     /// The type `ty`, with its layout.
@@ -65,7 +77,13 @@ impl Index<'_> {
         self.nested_type(ty, (0, false), 0, &mut 0)
     }
 
-    fn nested_type(&self, ty: u32, matrix: (u32, bool), depth: u32, nodes: &mut u32) -> Result<DataType> {
+    fn nested_type(
+        &self,
+        ty: u32,
+        matrix: (u32, bool),
+        depth: u32,
+        nodes: &mut u32,
+    ) -> Result<DataType> {
         *nodes += 1;
         ensure!(
             depth <= MAX_DEPTH && *nodes <= MAX_NODES,
@@ -73,45 +91,78 @@ impl Index<'_> {
             "a type nests deeper than {MAX_DEPTH} levels or has more than {MAX_NODES} members"
         );
         Ok(match (self.opcode(ty), self.numeric(ty)) {
-            (Op::TypeMatrix, Some(numeric)) => {
-                DataType::Numeric(Numeric { matrix_stride: matrix.0, row_major: matrix.1, ..numeric })
-            }
+            (Op::TypeMatrix, Some(numeric)) => DataType::Numeric(Numeric {
+                matrix_stride: matrix.0,
+                row_major: matrix.1,
+                ..numeric
+            }),
             (_, Some(numeric)) => DataType::Numeric(numeric),
             (opcode @ (Op::TypeArray | Op::TypeRuntimeArray), _) => DataType::Array {
-                element: Box::new(self.nested_type(self.operand(ty, 0), matrix, depth + 1, nodes)?),
-                len: (opcode == Op::TypeArray).then(|| self.array_len(ty)).transpose()?,
+                element: Box::new(self.nested_type(
+                    self.operand(ty, 0),
+                    matrix,
+                    depth + 1,
+                    nodes,
+                )?),
+                len: (opcode == Op::TypeArray)
+                    .then(|| self.array_len(ty))
+                    .transpose()?,
                 stride: self.number(ty, None, Decoration::ArrayStride).unwrap_or(0),
             },
             (Op::TypeStruct, _) => {
                 let member = |(position, member_type): (u32, u32)| {
-                    let number = |decoration| self.number(ty, Some(position), decoration).unwrap_or(0);
-                    let matrix = (number(Decoration::MatrixStride), self.has(ty, Some(position), Decoration::RowMajor));
+                    let number =
+                        |decoration| self.number(ty, Some(position), decoration).unwrap_or(0);
+                    let matrix = (
+                        number(Decoration::MatrixStride),
+                        self.has(ty, Some(position), Decoration::RowMajor),
+                    );
                     Ok(Member {
                         name: self.name(ty, Some(position)).into(),
                         offset: number(Decoration::Offset),
                         ty: self.nested_type(member_type, matrix, depth + 1, nodes)?,
                     })
                 };
-                let members: Vec<Member> = (0..).zip(self.members(ty)).map(member).collect::<Result<_>>()?;
-                ensure!(!members.is_empty(), Shader, "a block or interface holds an empty structure");
+                let members: Vec<Member> = (0..)
+                    .zip(self.members(ty))
+                    .map(member)
+                    .collect::<Result<_>>()?;
+                ensure!(
+                    !members.is_empty(),
+                    Shader,
+                    "a block or interface holds an empty structure"
+                );
                 DataType::Struct { members }
             }
-            (opcode, _) => bail!(Shader, "Op{opcode:?} cannot be part of a block or interface"),
+            (opcode, _) => bail!(
+                Shader,
+                "Op{opcode:?} cannot be part of a block or interface"
+            ),
         })
     }
 
     /// The types of the members of `ty`; none unless it is a structure.
     pub fn members(&self, ty: u32) -> impl Iterator<Item = u32> {
-        let structure = self.definition(ty).filter(|definition| definition.class.opcode == Op::TypeStruct);
+        let structure = self
+            .definition(ty)
+            .filter(|definition| definition.class.opcode == Op::TypeStruct);
         structure.into_iter().flat_map(ids)
     }
 
     /// The image type `ty`, and whether it is for storage.
     pub(super) fn texture_type(&self, ty: u32) -> Result<(TextureType, bool)> {
         use Operand::{IdRef, LiteralBit32 as Literal};
-        let operands = self.definition(ty).map_or(&[][..], |definition| &definition.operands);
-        let [IdRef(texel), Operand::Dim(dim), Literal(depth), Literal(arrayed), Literal(multisampled), rest @ ..] =
-            operands
+        let operands = self
+            .definition(ty)
+            .map_or(&[][..], |definition| &definition.operands);
+        let [
+            IdRef(texel),
+            Operand::Dim(dim),
+            Literal(depth),
+            Literal(arrayed),
+            Literal(multisampled),
+            rest @ ..,
+        ] = operands
         else {
             bail!(Shader, "the SPIR-V has a damaged image type");
         };
@@ -123,17 +174,27 @@ impl Index<'_> {
             (Dim::Dim3D, _) => TextureKind::D3,
             (Dim::DimCube, 0) => TextureKind::Cube,
             (Dim::DimCube, _) => TextureKind::CubeArray,
-            _ => bail!(Unsupported, "buffer textures, rectangle textures and subpass inputs are not supported"),
+            _ => bail!(
+                Unsupported,
+                "buffer textures, rectangle textures and subpass inputs are not supported"
+            ),
         };
         let sample_type = match self.scalar_type(*texel) {
             Some(ScalarType::Int(_)) => SampleType::Int,
             Some(ScalarType::Uint(_)) => SampleType::Uint,
             _ => SampleType::Float,
         };
-        let format = IMAGE_FORMATS.iter().find(|(format, _)| rest.contains(&Operand::ImageFormat(*format)));
+        let format = IMAGE_FORMATS
+            .iter()
+            .find(|(format, _)| rest.contains(&Operand::ImageFormat(*format)));
         let format_qualifier = format.map(|&(_, name)| name);
-        let texture =
-            TextureType { kind, sample_type, multisampled: *multisampled == 1, depth: *depth == 1, format_qualifier };
+        let texture = TextureType {
+            kind,
+            sample_type,
+            multisampled: *multisampled == 1,
+            depth: *depth == 1,
+            format_qualifier,
+        };
         Ok((texture, rest.first() == Some(&Literal(2))))
     }
 }

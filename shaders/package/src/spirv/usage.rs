@@ -29,7 +29,8 @@ impl Index<'_> {
         let mut usages = HashMap::<u32, Usage>::new();
         for instruction in self.code() {
             let name = instruction.class.opname;
-            let samples = name.starts_with("Image") && ["Sample", "Gather", "Lod"].iter().any(|w| name.contains(w));
+            let samples = name.starts_with("Image")
+                && ["Sample", "Gather", "Lod"].iter().any(|w| name.contains(w));
             let samples = samples && !name.starts_with("ImageQueryS");
             for (position, id) in ids(instruction).enumerate() {
                 let (read, written) = self.effect(instruction, position);
@@ -40,7 +41,9 @@ impl Index<'_> {
                     usage.atomic |= name.starts_with("Atomic");
                     usage.compared |= name.contains("Dref");
                     if samples && !self.holds(variable, Op::TypeSampler) {
-                        usage.samplers.extend(variables(id).filter(|&other| !self.holds(other, Op::TypeImage)));
+                        usage.samplers.extend(
+                            variables(id).filter(|&other| !self.holds(other, Op::TypeImage)),
+                        );
                     }
                 }
             }
@@ -58,7 +61,9 @@ impl Index<'_> {
         match instruction.class.opcode {
             Op::FunctionCall | Op::ArrayLength | Op::ReturnValue => (false, false),
             _ if self.forwards(instruction) || name.starts_with("ImageQuery") => (false, false),
-            Op::Store | Op::AtomicStore | Op::ImageWrite | Op::CopyMemory if position == 0 => (false, true),
+            Op::Store | Op::AtomicStore | Op::ImageWrite | Op::CopyMemory if position == 0 => {
+                (false, true)
+            }
             Op::Load | Op::AtomicLoad | Op::CopyMemory => (true, false),
             _ if name.starts_with("Image") => (true, false),
             _ => (true, true),
@@ -68,11 +73,19 @@ impl Index<'_> {
     /// Is the result another pointer or handle to what the operands refer to?
     fn forwards(&self, instruction: &Instruction) -> bool {
         let result = self.opcode(self.innermost(instruction.result_type.unwrap_or(0)));
-        matches!(result, Op::TypePointer | Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage)
+        matches!(
+            result,
+            Op::TypePointer | Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage
+        )
     }
 
     fn origins(&self) -> Origins {
-        let functions: HashMap<_, _> = self.module.functions.iter().map(|f| (f.def_id().unwrap_or(0), f)).collect();
+        let functions: HashMap<_, _> = self
+            .module
+            .functions
+            .iter()
+            .map(|f| (f.def_id().unwrap_or(0), f))
+            .collect();
         let mut flows = HashMap::<u32, Vec<u32>>::new();
         let mut flow = |from: u32, to: Option<u32>| flows.entry(from).or_default().extend(to);
         for function in &self.module.functions {
@@ -85,8 +98,14 @@ impl Index<'_> {
                     Op::ReturnValue => flow(first, function.def_id()),
                     Op::Store => flow(id_operand(instruction, 1), Some(first)),
                     Op::FunctionCall => {
-                        let parameters = functions.get(&first).into_iter().flat_map(|callee| &callee.parameters);
-                        ids(instruction).skip(1).zip(parameters).for_each(|(id, to)| flow(id, to.result_id));
+                        let parameters = functions
+                            .get(&first)
+                            .into_iter()
+                            .flat_map(|callee| &callee.parameters);
+                        ids(instruction)
+                            .skip(1)
+                            .zip(parameters)
+                            .for_each(|(id, to)| flow(id, to.result_id));
                     }
                     _ => {}
                 }
@@ -94,7 +113,10 @@ impl Index<'_> {
         }
 
         let mut origins = Origins::new();
-        for (variable, _) in self.variables().filter(|&(_, class)| class != StorageClass::Private) {
+        for (variable, _) in self
+            .variables()
+            .filter(|&(_, class)| class != StorageClass::Private)
+        {
             let mut pending = vec![variable];
             while let Some(id) = pending.pop() {
                 if origins.entry(id).or_default().insert(variable) {

@@ -19,13 +19,25 @@ pub struct Writer<'m> {
 impl Module {
     /// Replaces each instruction of each block with what `rewrite` writes for it.
     pub fn rewrite_code(&mut self, mut rewrite: impl FnMut(&mut Writer<'_>, Instruction)) {
-        let entry_point = self.0.entry_points.first().map(|entry| id_operand(entry, 1));
+        let entry_point = self
+            .0
+            .entry_points
+            .first()
+            .map(|entry| id_operand(entry, 1));
         let mut functions = std::mem::take(&mut self.0.functions);
         for function in &mut functions {
             let is_in_entry_point = function.def_id() == entry_point;
             for block in &mut function.blocks {
-                let mut writer = Writer { module: self, label: block.label_id(), code: Vec::new(), is_in_entry_point };
-                block.instructions.drain(..).for_each(|instruction| rewrite(&mut writer, instruction));
+                let mut writer = Writer {
+                    module: self,
+                    label: block.label_id(),
+                    code: Vec::new(),
+                    is_in_entry_point,
+                };
+                block
+                    .instructions
+                    .drain(..)
+                    .for_each(|instruction| rewrite(&mut writer, instruction));
                 block.instructions = writer.code;
             }
         }
@@ -37,7 +49,12 @@ impl Writer<'_> {
     /// Writes an instruction with a result, and returns that.
     pub fn add(&mut self, opcode: Op, ty: u32, operands: impl IntoIterator<Item = Operand>) -> u32 {
         let id = self.module.new_id();
-        self.code.push(Instruction::new(opcode, Some(ty), Some(id), operands.into_iter().collect()));
+        self.code.push(Instruction::new(
+            opcode,
+            Some(ty),
+            Some(id),
+            operands.into_iter().collect(),
+        ));
         id
     }
 
@@ -48,12 +65,18 @@ impl Writer<'_> {
 
     /// Writes a store.
     pub fn store(&mut self, pointer: u32, value: u32) {
-        self.code.push(Instruction::new(Op::Store, None, None, vec![Operand::IdRef(pointer), Operand::IdRef(value)]));
+        self.code.push(Instruction::new(
+            Op::Store,
+            None,
+            None,
+            vec![Operand::IdRef(pointer), Operand::IdRef(value)],
+        ));
     }
 
     /// A constant of a 32-bit scalar type.
     pub fn constant(&mut self, ty: u32, bits: u32) -> u32 {
-        self.module.declare(Op::Constant, Some(ty), vec![Operand::LiteralBit32(bits)])
+        self.module
+            .declare(Op::Constant, Some(ty), vec![Operand::LiteralBit32(bits)])
     }
 
     /// A pointer to the part of a variable, of type `ty`, that `steps` lead to.

@@ -14,19 +14,30 @@ fn roundtrip(bench: &Bench, placements: [Placement; 2]) -> impl FnMut() {
     // Like the peers, a program that cares about starting up has its shaders compiled beforehand.
     let square = bench
         .rhi
-        .new_compute_pipeline(&Shader::from_bytes(include_bytes!("../../shaders/square.rhi")).unwrap())
+        .new_compute_pipeline(
+            &Shader::from_bytes(include_bytes!("../../shaders/square.rhi")).unwrap(),
+        )
         .unwrap();
     let desc = |placement| BufferDesc::new(BufferUsage::STORAGE).placement(placement);
-    let [input, output] = placements.map(|placement| bench.rhi.new_buffer(desc(placement), 4096).unwrap());
+    let [input, output] =
+        placements.map(|placement| bench.rhi.new_buffer(desc(placement), 4096).unwrap());
     let (mut numbers, mut result) = (pattern(1024, 0), vec![0.0; 1024]);
     let set = bench.set(&input, &output);
     move || {
         numbers[0] = numbers[0] % 4000.0 + 1.0;
         let mut frame = bench.rhi.begin_offscreen_frame().unwrap();
         frame.upload_buffer(&input, 0, &numbers).unwrap();
-        frame.compute_pass().set_pipeline(&square).set_shader_resources(&set).dispatch(16, 1, 1).unwrap();
+        frame
+            .compute_pass()
+            .set_pipeline(&square)
+            .set_shader_resources(&set)
+            .dispatch(16, 1, 1)
+            .unwrap();
         let ticket = frame.read_back_buffer(&output, ..).unwrap();
-        frame.end().and_then(|()| ticket.wait_into(&mut result)).unwrap();
+        frame
+            .end()
+            .and_then(|()| ticket.wait_into(&mut result))
+            .unwrap();
         check_squared(&result, &numbers);
     }
 }
@@ -36,8 +47,15 @@ pub fn first_roundtrip(bench: &Bench) {
 }
 
 pub fn roundtrips(bench: &Bench) {
-    for (name, placements) in [("roundtrip", HINTS), ("roundtrip+no_hint", [Placement::Device; 2])] {
-        bench.report.emit(name, timed(100, 1100, roundtrip(bench, placements)) * 1e6, "us");
+    for (name, placements) in [
+        ("roundtrip", HINTS),
+        ("roundtrip+no_hint", [Placement::Device; 2]),
+    ] {
+        bench.report.emit(
+            name,
+            timed(100, 1100, roundtrip(bench, placements)) * 1e6,
+            "us",
+        );
     }
 }
 
@@ -52,10 +70,15 @@ pub fn dispatch_each<'a>(
 }
 
 pub fn chain(bench: &Bench) {
-    let (numbers, step) = (pattern(64, 0), bench.kernel(include_str!("../../shaders/step.comp")));
+    let (numbers, step) = (
+        pattern(64, 0),
+        bench.kernel(include_str!("../../shaders/step.comp")),
+    );
     let (a, b) = (bench.filled(&numbers), bench.storage(256));
     let pair = [bench.set(&a, &b), bench.set(&b, &a)];
-    let times = timed_frames(|| bench.frame(|frame| dispatch_each(frame, &step, pair.iter().cycle().take(CALLS))));
+    let times = timed_frames(|| {
+        bench.frame(|frame| dispatch_each(frame, &step, pair.iter().cycle().take(CALLS)))
+    });
     check_affine(&bench.read(&a), &numbers, 1, CALLS * RUNS);
     bench.report.calls("dispatch_chain", times);
 }
@@ -71,8 +94,16 @@ impl Sums {
     pub fn new(bench: &Bench) -> Self {
         let numbers = pattern(SETS * 64, 0);
         let totals = Vec::from_iter(numbers.chunks(64).map(|own| bench.filled(own)));
-        let sets = numbers.chunks(64).zip(&totals).map(|(own, total)| bench.set(&bench.filled(own), total)).collect();
-        Self { numbers, totals, sets }
+        let sets = numbers
+            .chunks(64)
+            .zip(&totals)
+            .map(|(own, total)| bench.set(&bench.filled(own), total))
+            .collect();
+        Self {
+            numbers,
+            totals,
+            sets,
+        }
     }
 
     pub fn check(&self, bench: &Bench, additions: usize) {
@@ -89,11 +120,18 @@ pub fn independent(bench: &Bench) {
     let add = bench.kernel(ADD);
     for (name, set_of) in ORDERS {
         let sums = Sums::new(bench);
-        let record =
-            |recorder: &mut Recorder| dispatch_each(recorder, &add, (0..CALLS).map(|call| &sums.sets[set_of(call)]));
+        let record = |recorder: &mut Recorder| {
+            dispatch_each(
+                recorder,
+                &add,
+                (0..CALLS).map(|call| &sums.sets[set_of(call)]),
+            )
+        };
         let recorded = timed_frames(|| bench.frame(|frame| record(frame)));
         let mut recorder = bench.rhi.begin_command_list().unwrap();
-        let list = record(&mut recorder).and_then(|()| recorder.finish()).unwrap();
+        let list = record(&mut recorder)
+            .and_then(|()| recorder.finish())
+            .unwrap();
         let replayed = timed_frames(|| bench.frame(|frame| frame.run(&list)));
         sums.check(bench, 2 * STEPS * RUNS);
         bench.report.calls(name, recorded);
@@ -111,15 +149,24 @@ pub struct Dots {
 impl Dots {
     pub fn new(Bench { rhi, .. }: &Bench) -> Result<Self> {
         let texture = rhi.new_texture(
-            TextureDesc::new_2d(TextureFormat::Rgba8Unorm, SIDE, SIDE).usage(TextureUsage::RENDER_TARGET),
+            TextureDesc::new_2d(TextureFormat::Rgba8Unorm, SIDE, SIDE)
+                .usage(TextureUsage::RENDER_TARGET),
         )?;
         let desc = GraphicsPipelineDesc::new(
             &bake::glsl(Stage::Vertex, include_str!("../../shaders/dot.vert"))?,
             texture.format(),
         );
-        let desc = desc.shader(&bake::glsl(Stage::Fragment, include_str!("../../shaders/dot.frag"))?).blend(Blend::ADD);
+        let desc = desc
+            .shader(&bake::glsl(
+                Stage::Fragment,
+                include_str!("../../shaders/dot.frag"),
+            )?)
+            .blend(Blend::ADD);
         let set = |n| {
-            rhi.new_shader_resource_bindings([Binding::buffer(0, &rhi.new_buffer_with(BufferUsage::UNIFORM, &dot(n))?)])
+            rhi.new_shader_resource_bindings([Binding::buffer(
+                0,
+                &rhi.new_buffer_with(BufferUsage::UNIFORM, &dot(n))?,
+            )])
         };
         Ok(Self {
             texture,
@@ -130,10 +177,15 @@ impl Dots {
 
     /// Draws with the first `sets` sets in turn.
     pub fn draw(&self, recorder: &mut Recorder, calls: usize, sets: usize) -> Result<()> {
-        let mut pass =
-            recorder.render_pass(&RenderTarget::new().color(ColorAttachment::new(&self.texture).clear([0.0; 4])))?;
+        let mut pass = recorder.render_pass(
+            &RenderTarget::new().color(ColorAttachment::new(&self.texture).clear([0.0; 4])),
+        )?;
         pass.set_pipeline(&self.pipeline);
-        self.sets[..sets].iter().cycle().take(calls).try_for_each(|set| pass.set_shader_resources(set).draw(0..3, 0..1))
+        self.sets[..sets]
+            .iter()
+            .cycle()
+            .take(calls)
+            .try_for_each(|set| pass.set_shader_resources(set).draw(0..3, 0..1))
     }
 }
 
@@ -149,16 +201,26 @@ pub fn draws(bench: &Bench) {
 /// rhi zeroes a buffer and makes a native set at their first use, so each object here is used once.
 pub fn objects(bench: &Bench) {
     let churn = |name, work: &dyn Fn(&mut Frame) -> Result<()>| {
-        bench.report.emit(name, timed(1, 6, || _ = bench.frame(work)) / OBJECTS as f64 * 1e6, "us")
+        bench.report.emit(
+            name,
+            timed(1, 6, || _ = bench.frame(work)) / OBJECTS as f64 * 1e6,
+            "us",
+        )
     };
     churn("create_buffer", &|frame| {
         let buffers = Vec::from_iter((0..OBJECTS).map(|_| bench.storage(256)));
-        buffers.iter().try_for_each(|buffer| frame.upload_buffer(buffer, 0, &[1u32]))
+        buffers
+            .iter()
+            .try_for_each(|buffer| frame.upload_buffer(buffer, 0, &[1u32]))
     });
     let (add, a, b) = (bench.kernel(ADD), bench.storage(256), bench.storage(256));
     churn("create_binding_set", &|frame| {
-        let (sets, mut pass) = (Vec::from_iter((0..OBJECTS).map(|_| bench.set(&a, &b))), frame.compute_pass());
+        let (sets, mut pass) = (
+            Vec::from_iter((0..OBJECTS).map(|_| bench.set(&a, &b))),
+            frame.compute_pass(),
+        );
         pass.set_pipeline(&add);
-        sets.iter().try_for_each(|set| pass.set_shader_resources(set).dispatch(0, 1, 1))
+        sets.iter()
+            .try_for_each(|set| pass.set_shader_resources(set).dispatch(0, 1, 1))
     });
 }

@@ -19,19 +19,27 @@ struct Bench {
 
 impl Bench {
     fn storage(&self, bytes: usize) -> Buffer {
-        self.rhi.new_buffer(BufferUsage::STORAGE, bytes as u64).unwrap()
+        self.rhi
+            .new_buffer(BufferUsage::STORAGE, bytes as u64)
+            .unwrap()
     }
 
     fn filled<T: Pod>(&self, data: &[T]) -> Buffer {
-        self.rhi.new_buffer_with(BufferUsage::STORAGE, data).unwrap()
+        self.rhi
+            .new_buffer_with(BufferUsage::STORAGE, data)
+            .unwrap()
     }
 
     fn set(&self, source: &Buffer, target: &Buffer) -> ShaderResourceBindings {
-        self.rhi.new_shader_resource_bindings([Binding::buffer(0, source), Binding::buffer(1, target)]).unwrap()
+        self.rhi
+            .new_shader_resource_bindings([Binding::buffer(0, source), Binding::buffer(1, target)])
+            .unwrap()
     }
 
     fn kernel(&self, source: &str) -> ComputePipeline {
-        self.rhi.new_compute_pipeline(&bake::glsl(Stage::Compute, source).unwrap()).unwrap()
+        self.rhi
+            .new_compute_pipeline(&bake::glsl(Stage::Compute, source).unwrap())
+            .unwrap()
     }
 
     /// Records, submits and waits. Returns the seconds of the wait, which include rhi's clean-up.
@@ -45,7 +53,10 @@ impl Bench {
     fn read_into<T: Pod>(&self, buffer: &Buffer, result: &mut [T]) {
         let mut frame = self.rhi.begin_offscreen_frame().unwrap();
         let ticket = frame.read_back_buffer(buffer, ..).unwrap();
-        frame.submit().and_then(|_| ticket.wait_into(result)).unwrap();
+        frame
+            .submit()
+            .and_then(|_| ticket.wait_into(result))
+            .unwrap();
     }
 
     fn read<T: Pod>(&self, buffer: &Buffer) -> Vec<T> {
@@ -58,19 +69,37 @@ impl Bench {
 fn sorts(bench: &Bench) {
     let sorter = sort::Sorter::new(&bench.rhi).unwrap();
     for (name, count, len) in SORTS {
-        let buffers = Vec::from_iter((0..count).map(|seed| (bench.filled(&keys(len, seed)), bench.storage(4 * len))));
-        let jobs = Vec::from_iter(buffers.iter().map(|(_, keys)| sort::Job::new(&bench.rhi, keys).unwrap()));
+        let buffers = Vec::from_iter(
+            (0..count).map(|seed| (bench.filled(&keys(len, seed)), bench.storage(4 * len))),
+        );
+        let jobs = Vec::from_iter(
+            buffers
+                .iter()
+                .map(|(_, keys)| sort::Job::new(&bench.rhi, keys).unwrap()),
+        );
         let time = measured(WARM, RUNS, || {
-            bench.frame(|frame| buffers.iter().try_for_each(|(unsorted, keys)| frame.copy_buffer(unsorted, keys)));
-            seconds(|| _ = bench.frame(|frame| jobs.iter().try_for_each(|job| sorter.sort(frame, job))))
+            bench.frame(|frame| {
+                buffers
+                    .iter()
+                    .try_for_each(|(unsorted, keys)| frame.copy_buffer(unsorted, keys))
+            });
+            seconds(|| {
+                _ = bench.frame(|frame| jobs.iter().try_for_each(|job| sorter.sort(frame, job)))
+            })
         });
-        buffers.iter().enumerate().for_each(|(seed, (_, result))| check_sorted(&bench.read(result), keys(len, seed)));
+        buffers
+            .iter()
+            .enumerate()
+            .for_each(|(seed, (_, result))| check_sorted(&bench.read(result), keys(len, seed)));
         bench.report.emit(name, time * 1e3, "ms");
     }
 }
 
 fn main() -> ExitCode {
-    let (start, arguments) = (std::time::SystemTime::now(), Vec::from_iter(std::env::args().skip(1)));
+    let (start, arguments) = (
+        std::time::SystemTime::now(),
+        Vec::from_iter(std::env::args().skip(1)),
+    );
     let workloads: &[fn(&Bench)] = match arguments.get(1).map(String::as_str) {
         Some("full") => &[
             calls::roundtrips,
@@ -89,9 +118,17 @@ fn main() -> ExitCode {
             return ExitCode::from(2);
         }
     };
-    let opened = arguments[0].parse().and_then(|backend| rhi::open_with(Options::new().backend(backend)));
-    let Ok(rhi) = opened.inspect_err(|error| eprintln!("error: {error}")) else { return ExitCode::FAILURE };
-    let report = Report { name: "rhi", backend: rhi.backend().to_string(), device: rhi.adapter().name.clone() };
+    let opened = arguments[0]
+        .parse()
+        .and_then(|backend| rhi::open_with(Options::new().backend(backend)));
+    let Ok(rhi) = opened.inspect_err(|error| eprintln!("error: {error}")) else {
+        return ExitCode::FAILURE;
+    };
+    let report = Report {
+        name: "rhi",
+        backend: rhi.backend().to_string(),
+        device: rhi.adapter().name.clone(),
+    };
     let bench = Bench { rhi, report };
     workloads.iter().for_each(|workload| workload(&bench));
     if arguments[1] == "cold" {

@@ -6,28 +6,53 @@ use cpu_time::ProcessTime;
 use rhi_bench::*;
 use std::time::Duration;
 
-pub const ALL: &[fn(&Bench)] = &[staging, frame_sizes, bystanders, idle_and_waiting, recording_threads];
+pub const ALL: &[fn(&Bench)] = &[
+    staging,
+    frame_sizes,
+    bystanders,
+    idle_and_waiting,
+    recording_threads,
+];
 
 fn call_costs(bench: &Bench, tag: &str, calls: usize) {
-    let (add, sums, dots) = (bench.kernel(ADD), Sums::new(bench), Dots::new(bench).unwrap());
-    let dispatches =
-        timed_frames(|| bench.frame(|frame| dispatch_each(frame, &add, sums.sets.iter().cycle().take(calls))));
+    let (add, sums, dots) = (
+        bench.kernel(ADD),
+        Sums::new(bench),
+        Dots::new(bench).unwrap(),
+    );
+    let dispatches = timed_frames(|| {
+        bench.frame(|frame| dispatch_each(frame, &add, sums.sets.iter().cycle().take(calls)))
+    });
     // A set costs more the first time in a frame, and the smallest frame uses each of the many only once.
-    let [draws, few_sets] =
-        [SETS, SETS / 10].map(|sets| timed_frames(|| bench.frame(|frame| dots.draw(frame, calls, sets))));
+    let [draws, few_sets] = [SETS, SETS / 10]
+        .map(|sets| timed_frames(|| bench.frame(|frame| dots.draw(frame, calls, sets))));
     sums.check(bench, calls / SETS * RUNS);
-    for (name, (busy, _)) in [("dispatches", dispatches), ("draws", draws), ("draws_of_100_sets", few_sets)] {
-        bench.report.emit(&format!("{name}_{tag}.cpu"), busy / calls as f64 * 1e9, "ns/call");
+    for (name, (busy, _)) in [
+        ("dispatches", dispatches),
+        ("draws", draws),
+        ("draws_of_100_sets", few_sets),
+    ] {
+        bench.report.emit(
+            &format!("{name}_{tag}.cpu"),
+            busy / calls as f64 * 1e9,
+            "ns/call",
+        );
     }
 }
 
 fn frame_sizes(bench: &Bench) {
-    [1_000, 10_000, 100_000, 1_000_000].into_iter().for_each(|calls| call_costs(bench, &calls.to_string(), calls));
+    [1_000, 10_000, 100_000, 1_000_000]
+        .into_iter()
+        .for_each(|calls| call_costs(bench, &calls.to_string(), calls));
 }
 
 fn bystanders(bench: &Bench) {
     let buffers = Vec::from_iter((0..100_000).map(|_| bench.storage(256)));
-    bench.frame(|frame| buffers.iter().try_for_each(|buffer| frame.fill_buffer(buffer, 1)));
+    bench.frame(|frame| {
+        buffers
+            .iter()
+            .try_for_each(|buffer| frame.fill_buffer(buffer, 1))
+    });
     call_costs(bench, "10000_among_100000_buffers", CALLS);
 }
 
@@ -40,7 +65,9 @@ fn staging(bench: &Bench) {
     bench.read_into(&buffer, &mut bytes);
     assert!(bytes.iter().all(|&byte| byte == 7));
     let mebibytes = |bytes: u64| bytes as f64 / f64::from(1 << 20);
-    bench.report.emit("huge_transfer.size", mebibytes(buffer.size()), "MiB");
+    bench
+        .report
+        .emit("huge_transfer.size", mebibytes(buffer.size()), "MiB");
     bench.report.emit(
         "huge_transfer.staging",
         mebibytes(bench.rhi.statistics().peak_buffer_bytes - buffer.size()),
@@ -51,11 +78,17 @@ fn staging(bench: &Bench) {
 fn idle_and_waiting(bench: &Bench) {
     let load = |name, work: &dyn Fn()| {
         let (start, wall) = (ProcessTime::now(), seconds(work));
-        bench.report.emit(name, start.elapsed().as_secs_f64() / wall * 100.0, "% of a core");
+        bench.report.emit(
+            name,
+            start.elapsed().as_secs_f64() / wall * 100.0,
+            "% of a core",
+        );
     };
     let kernel = bench.kernel(include_str!("../../shaders/saxpy.comp"));
-    let (set, mut frame) =
-        (bench.set(&bench.storage(big_bytes()), &bench.storage(big_bytes())), bench.rhi.begin_frame().unwrap());
+    let (set, mut frame) = (
+        bench.set(&bench.storage(big_bytes()), &bench.storage(big_bytes())),
+        bench.rhi.begin_frame().unwrap(),
+    );
     for _ in 0..20 * saxpy_steps() {
         frame
             .compute_pass()
@@ -83,10 +116,14 @@ fn recording_threads(bench: &Bench) {
     for threads in [1, 4] {
         let time = timed(1, 6, || {
             std::thread::scope(|scope| {
-                (0..threads).for_each(|_| _ = scope.spawn(|| (0..LISTS / threads).for_each(|_| drop(record()))))
+                (0..threads).for_each(|_| {
+                    _ = scope.spawn(|| (0..LISTS / threads).for_each(|_| drop(record())))
+                })
             })
         });
-        bench.report.emit(&format!("record_lists_on_{threads}"), time * 1e3, "ms");
+        bench
+            .report
+            .emit(&format!("record_lists_on_{threads}"), time * 1e3, "ms");
     }
     bench.frame(|frame| frame.run(&record()));
     sums.check(bench, STEPS);

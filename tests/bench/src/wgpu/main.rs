@@ -23,15 +23,35 @@ struct Kernel {
 impl Bench {
     fn new() -> Self {
         let (backends, flags) = (Backends::PRIMARY, InstanceFlags::DISCARD_HAL_LABELS);
-        let instance =
-            Instance::new(InstanceDescriptor { backends, flags, ..InstanceDescriptor::new_without_display_handle() });
-        let options =
-            RequestAdapterOptions { power_preference: PowerPreference::HighPerformance, ..Default::default() };
+        let instance = Instance::new(InstanceDescriptor {
+            backends,
+            flags,
+            ..InstanceDescriptor::new_without_display_handle()
+        });
+        let options = RequestAdapterOptions {
+            power_preference: PowerPreference::HighPerformance,
+            ..Default::default()
+        };
         let adapter = pollster::block_on(instance.request_adapter(&options)).unwrap();
         let required_features = Features::MAPPABLE_PRIMARY_BUFFERS | Features::IMMEDIATES;
-        let desc = DeviceDescriptor { required_features, required_limits: adapter.limits(), ..Default::default() };
-        let ((device, queue), info) = (pollster::block_on(adapter.request_device(&desc)).unwrap(), adapter.get_info());
-        Self { device, queue, report: Report { name: "wgpu", backend: info.backend.to_string(), device: info.name } }
+        let desc = DeviceDescriptor {
+            required_features,
+            required_limits: adapter.limits(),
+            ..Default::default()
+        };
+        let ((device, queue), info) = (
+            pollster::block_on(adapter.request_device(&desc)).unwrap(),
+            adapter.get_info(),
+        );
+        Self {
+            device,
+            queue,
+            report: Report {
+                name: "wgpu",
+                backend: info.backend.to_string(),
+                device: info.name,
+            },
+        }
     }
 
     fn buffer(&self, size: usize, usage: BufferUsages) -> Buffer {
@@ -44,7 +64,10 @@ impl Bench {
     }
 
     fn storage(&self, size: usize) -> Buffer {
-        self.buffer(size, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST)
+        self.buffer(
+            size,
+            BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST,
+        )
     }
 
     fn filled<T: Pod>(&self, data: &[T]) -> Buffer {
@@ -61,41 +84,71 @@ impl Bench {
         immediate_size: u32,
     ) -> (BindGroupLayout, PipelineLayout) {
         let entries = (0..).zip(buffers).map(|(binding, &(ty, size))| {
-            let ty = BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: BufferSize::new(size) };
-            BindGroupLayoutEntry { binding, visibility, ty, count: None }
+            let ty = BindingType::Buffer {
+                ty,
+                has_dynamic_offset: false,
+                min_binding_size: BufferSize::new(size),
+            };
+            BindGroupLayoutEntry {
+                binding,
+                visibility,
+                ty,
+                count: None,
+            }
         });
         let set = self
             .device
-            .create_bind_group_layout(&BindGroupLayoutDescriptor { label: None, entries: &Vec::from_iter(entries) });
-        let pipeline = self.device.create_pipeline_layout(&PipelineLayoutDescriptor {
-            label: None,
-            bind_group_layouts: &[Some(&set)],
-            immediate_size,
-        });
+            .create_bind_group_layout(&BindGroupLayoutDescriptor {
+                label: None,
+                entries: &Vec::from_iter(entries),
+            });
+        let pipeline = self
+            .device
+            .create_pipeline_layout(&PipelineLayoutDescriptor {
+                label: None,
+                bind_group_layouts: &[Some(&set)],
+                immediate_size,
+            });
         (set, pipeline)
     }
 
     fn module(&self, wgsl: &str) -> ShaderModule {
-        let desc = ShaderModuleDescriptor { label: None, source: ShaderSource::Wgsl(wgsl.into()) };
+        let desc = ShaderModuleDescriptor {
+            label: None,
+            source: ShaderSource::Wgsl(wgsl.into()),
+        };
         // SAFETY: every loop ends, and every dispatch stays within its buffers.
-        unsafe { self.device.create_shader_module_trusted(desc, ShaderRuntimeChecks::unchecked()) }
+        unsafe {
+            self.device
+                .create_shader_module_trusted(desc, ShaderRuntimeChecks::unchecked())
+        }
     }
 
     /// The first of its `buffers` is only read.
-    fn kernel_of(&self, wgsl: &str, entry_point: &str, buffers: usize, immediate_size: u32) -> Kernel {
-        let buffers = Vec::from_iter((0..buffers).map(|n| (BufferBindingType::Storage { read_only: n == 0 }, 16)));
+    fn kernel_of(
+        &self,
+        wgsl: &str,
+        entry_point: &str,
+        buffers: usize,
+        immediate_size: u32,
+    ) -> Kernel {
+        let buffers = Vec::from_iter(
+            (0..buffers).map(|n| (BufferBindingType::Storage { read_only: n == 0 }, 16)),
+        );
         let (layout, whole) = self.layouts(ShaderStages::COMPUTE, &buffers, immediate_size);
-        let pipeline = self.device.create_compute_pipeline(&ComputePipelineDescriptor {
-            label: None,
-            layout: Some(&whole),
-            module: &self.module(wgsl),
-            entry_point: Some(entry_point),
-            compilation_options: PipelineCompilationOptions {
-                zero_initialize_workgroup_memory: false,
-                ..Default::default()
-            },
-            cache: None,
-        });
+        let pipeline = self
+            .device
+            .create_compute_pipeline(&ComputePipelineDescriptor {
+                label: None,
+                layout: Some(&whole),
+                module: &self.module(wgsl),
+                entry_point: Some(entry_point),
+                compilation_options: PipelineCompilationOptions {
+                    zero_initialize_workgroup_memory: false,
+                    ..Default::default()
+                },
+                cache: None,
+            });
         Kernel { pipeline, layout }
     }
 
@@ -111,9 +164,15 @@ impl Bench {
     }
 
     fn set<const N: usize>(&self, layout: &BindGroupLayout, buffers: [&Buffer; N]) -> BindGroup {
-        let entries: [_; N] =
-            std::array::from_fn(|n| BindGroupEntry { binding: n as u32, resource: buffers[n].as_entire_binding() });
-        self.device.create_bind_group(&BindGroupDescriptor { label: None, layout, entries: &entries })
+        let entries: [_; N] = std::array::from_fn(|n| BindGroupEntry {
+            binding: n as u32,
+            resource: buffers[n].as_entire_binding(),
+        });
+        self.device.create_bind_group(&BindGroupDescriptor {
+            label: None,
+            layout,
+            entries: &entries,
+        })
     }
 
     fn wait(&self) {
@@ -140,7 +199,10 @@ impl Bench {
     }
 
     fn read<T: Pod>(&self, buffer: &Buffer) -> Vec<T> {
-        let staging = self.buffer(buffer.size() as usize, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        let staging = self.buffer(
+            buffer.size() as usize,
+            BufferUsages::MAP_READ | BufferUsages::COPY_DST,
+        );
         self.submit(|encoder| encoder.copy_buffer_to_buffer(buffer, 0, &staging, 0, None));
         let mut result = vec![T::zeroed(); buffer.size() as usize / size_of::<T>()];
         self.fetch(&staging, &mut result);
@@ -149,7 +211,12 @@ impl Bench {
 }
 
 impl Kernel {
-    fn pass<'a>(&self, encoder: &mut CommandEncoder, sets: impl IntoIterator<Item = &'a BindGroup>, [x, y]: [u32; 2]) {
+    fn pass<'a>(
+        &self,
+        encoder: &mut CommandEncoder,
+        sets: impl IntoIterator<Item = &'a BindGroup>,
+        [x, y]: [u32; 2],
+    ) {
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&self.pipeline);
         for set in sets {
@@ -160,7 +227,10 @@ impl Kernel {
 }
 
 fn main() -> ExitCode {
-    let (start, mode) = (std::time::SystemTime::now(), std::env::args().next_back().unwrap_or_default());
+    let (start, mode) = (
+        std::time::SystemTime::now(),
+        std::env::args().next_back().unwrap_or_default(),
+    );
     let workloads: &[fn(&Bench)] = match &*mode {
         "full" => &[
             calls::roundtrips,
