@@ -3,6 +3,7 @@
 use crate::harness::*;
 use bake::{Baker, Source};
 use reflect::{DataType, ResourceKind};
+use rhi_core::shader::{entries, spirv};
 use std::path::{Path, PathBuf};
 
 cases! {
@@ -10,7 +11,7 @@ cases! {
     include_cycles text_as_people_save_it extensions_in_any_case packages_are_reproducible reflection_has_the_layout
     what_gles_cannot_express_is_a_warning untrackable_shaders_are_refused a_missing_include_is_watched long_statements
     overrides_in_several_files features_as_a_set textures_pass_through_functions vendors_instructions_are_refused
-    atomics_on_floats_are_refused
+    atomics_on_floats_are_refused aliased_resources_lose_their_promises
 }
 
 const STORE: &str =
@@ -415,5 +416,44 @@ fn textures_pass_through_functions(_: &Gpu) -> Outcome {
         ErrorKind::Unsupported,
         &["fragment shader:1", "parameter"],
     );
+    Ok(())
+}
+
+fn aliased_resources_lose_their_promises(_: &Gpu) -> Outcome {
+    let shader = bake::glsl(
+        Stage::Compute,
+        "#version 450
+        layout(binding = 0) restrict readonly buffer Marked { uint marked; };
+        layout(binding = 1) restrict readonly buffer Apart { uint apart; };
+        layout(binding = 2, r32ui) restrict writeonly uniform uimage2D image;
+        void put(restrict writeonly uimage2D target, uint value) { imageStore(target, ivec2(0), uvec4(value)); }
+        void main() { put(image, marked + apart); }",
+    )?;
+    let entry = &entries(&shader)[0];
+    let resources = &entry.reflection.resources;
+    let is_aliased = Vec::from_iter(resources.iter().map(|resource| resource.name != "Apart"));
+    let mut module = spirv::Module::parse(&entry.spirv)?;
+    module.mark_aliased(&is_aliased);
+
+    let index = spirv::Index::new(&module);
+    let names_with = |decoration: &str| {
+        let mut names = Vec::new();
+        for annotation in &module.0.annotations {
+            if annotation.operands.last().unwrap().to_string() == decoration {
+                let target = spirv::id_operand(annotation, 0);
+                // A block's variable has no name, so its type stands for it.
+                names.push(match index.name(target, None) {
+                    "" => index.name(index.pointee(target), None),
+                    name => name,
+                });
+            }
+        }
+        names.sort();
+        names.dedup();
+        names
+    };
+    assert_eq!(names_with("Aliased"), ["Marked", "image", "target"]);
+    assert_eq!(names_with("Restrict"), ["Apart"]);
+    assert_eq!(names_with("NonWritable"), ["Apart"]);
     Ok(())
 }

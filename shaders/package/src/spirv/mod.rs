@@ -1,5 +1,6 @@
 //! Reads, reflects and edits SPIR-V.
 
+mod aliasing;
 mod capabilities;
 mod chains;
 mod check;
