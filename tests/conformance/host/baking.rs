@@ -11,7 +11,7 @@ cases! {
     include_cycles text_as_people_save_it extensions_in_any_case packages_are_reproducible reflection_has_the_layout
     what_gles_cannot_express_is_a_warning untrackable_shaders_are_refused a_missing_include_is_watched long_statements
     overrides_in_several_files features_as_a_set textures_pass_through_functions vendors_instructions_are_refused
-    atomics_on_floats_are_refused aliased_resources_lose_their_promises
+    atomics_on_floats_are_refused aliased_resources_lose_their_promises glsl_keeps_loads_before_stores
 }
 
 const STORE: &str =
@@ -455,5 +455,25 @@ fn aliased_resources_lose_their_promises(_: &Gpu) -> Outcome {
     assert_eq!(names_with("Aliased"), ["Marked", "image", "target"]);
     assert_eq!(names_with("Restrict"), ["Apart"]);
     assert_eq!(names_with("NonWritable"), ["Apart"]);
+    Ok(())
+}
+
+/// The backend deletes `restrict` where bindings overlap, so the order of the text must not rely on it.
+fn glsl_keeps_loads_before_stores(_: &Gpu) -> Outcome {
+    // The SPIR-V loads `loaded`, stores to `stored`, and only then uses the loaded value.
+    let shader = bake::glsl(
+        Stage::Compute,
+        "#version 450
+        layout(binding = 0) restrict readonly buffer Loaded { uint padding; uint loaded; };
+        layout(binding = 1) restrict buffer Stored { uint stored; };
+        layout(binding = 2) buffer Sum { uint sum; };
+        void main() { sum = loaded + (stored = 5u); }",
+    )?;
+    for (dialect, glsl) in &entries(&shader)[0].glsl {
+        let source = &glsl.as_ref().unwrap().source;
+        let load = source.find("._m1").unwrap();
+        let store = source.find("._m0 = 5u;").unwrap();
+        assert!(load < store, "{dialect} reorders them:\n{source}");
+    }
     Ok(())
 }

@@ -13,7 +13,16 @@ pub(super) fn apply(module: &mut Module, index: &Index<'_>) -> rhi_shader::Resul
     copy_loop_indices(module, index);
     keep_switches(module, index);
     separate_results(module, index);
+    drop_restrict(module);
     push_columns(module, index)
+}
+
+/// SPIRV-Cross moves a load past a store to another resource if either is `Restrict`. The text has to keep their
+/// order, because the backend deletes `restrict` from it for a dispatch whose bindings overlap.
+fn drop_restrict(module: &mut Module) {
+    let restrict = Operand::Decoration(Decoration::Restrict);
+    let annotations = &mut module.0.annotations;
+    annotations.retain(|annotation| !annotation.operands.contains(&restrict));
 }
 
 /// In optimized code a loop's variable is a phi. SPIRV-Cross may step one before it reads the element at the old value.
