@@ -22,7 +22,8 @@ impl ScalarType {
         self.bits() / 8
     }
 
-    fn bits(self) -> u32 {
+    /// Bits that one value takes in a block.
+    pub(crate) fn bits(self) -> u32 {
         match self {
             Self::Bool => 32,
             Self::Int(bits) | Self::Uint(bits) | Self::Float(bits) => bits,
@@ -33,7 +34,17 @@ impl ScalarType {
 /// Shows the GLSL name.
 impl fmt::Display for ScalarType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&Numeric::vector(*self, 1).to_string())
+        let name = match *self {
+            Self::Bool => "bool".into(),
+            Self::Int(32) => "int".into(),
+            Self::Uint(32) => "uint".into(),
+            Self::Float(32) => "float".into(),
+            Self::Float(64) => "double".into(),
+            Self::Int(bits) => format!("int{bits}_t"),
+            Self::Uint(bits) => format!("uint{bits}_t"),
+            Self::Float(bits) => format!("float{bits}_t"),
+        };
+        f.pad(&name)
     }
 }
 
@@ -57,12 +68,14 @@ impl Scalar {
             (Self::Bool(value), _) => Self::Int(value.into()).to_bits(ty),
             (Self::Int(value), ScalarType::Float(_)) => Self::Float(value as f64).to_bits(ty),
             (Self::Int(value), ScalarType::Bool) => Some((value != 0).into()),
-            (Self::Int(value), ScalarType::Uint(bits @ 1..=64)) => {
-                (value >> bits == 0).then_some(value as u64)
+            (Self::Int(value), ScalarType::Uint(width @ 1..=64)) => {
+                let fits = value >> width == 0;
+                fits.then_some(value as u64)
             }
-            (Self::Int(value), ScalarType::Int(bits @ 1..=64)) => {
-                matches!(value >> (bits - 1), 0 | -1)
-                    .then_some(value as u64 & u64::MAX >> (64 - bits))
+            (Self::Int(value), ScalarType::Int(width @ 1..=64)) => {
+                // The sign bit and all the bits above it have to agree.
+                let fits = matches!(value >> (width - 1), 0 | -1);
+                fits.then_some(truncate(value as u64, width))
             }
             (Self::Float(value), ScalarType::Float(16)) => {
                 Some(half::f16::from_f64(value).to_bits().into())
@@ -76,11 +89,11 @@ impl Scalar {
     /// The value of a `ty` with this bit pattern.
     #[doc(hidden)]
     pub fn from_bits(bits: u64, ty: ScalarType) -> Self {
-        let unused = 64 - ty.bits().clamp(1, 64);
+        let width = ty.bits().clamp(1, 64);
         match ty {
             ScalarType::Bool => Self::Bool(bits != 0),
-            ScalarType::Int(_) => Self::Int(((bits << unused) as i64 >> unused).into()),
-            ScalarType::Uint(_) => Self::Int((bits << unused >> unused).into()),
+            ScalarType::Int(_) => Self::Int(sign_extend(bits, width).into()),
+            ScalarType::Uint(_) => Self::Int(truncate(bits, width).into()),
             ScalarType::Float(16) => Self::Float(half::f16::from_bits(bits as u16).into()),
             ScalarType::Float(32) => Self::Float(f32::from_bits(bits as u32).into()),
             ScalarType::Float(_) => Self::Float(f64::from_bits(bits)),
@@ -88,16 +101,30 @@ impl Scalar {
     }
 }
 
+/// Keeps the lowest `width` bits. The width is from 1 to 64.
+pub(crate) fn truncate(bits: u64, width: u32) -> u64 {
+    bits & (u64::MAX >> (64 - width))
+}
+
+/// Reads the lowest `width` bits as a signed integer. The width is from 1 to 64.
+pub(crate) fn sign_extend(bits: u64, width: u32) -> i64 {
+    let unused = 64 - width;
+    ((bits << unused) as i64) >> unused
+}
+
+/// Implements `From` for each of the types, through one variant of [`Scalar`].
 macro_rules! scalar_from {
-    ($($variant:ident: $($ty:ty),+;)+) => {$($(
+    ($variant:ident: $($ty:ty),+) => {$(
         impl From<$ty> for Scalar {
             fn from(value: $ty) -> Self {
                 Self::$variant(value.into())
             }
         }
-    )+)+};
+    )+};
 }
-scalar_from! { Bool: bool; Int: i8, u8, i16, u16, i32, u32, i64, u64; Float: f32, f64; }
+scalar_from!(Bool: bool);
+scalar_from!(Int: i8, u8, i16, u16, i32, u32, i64, u64);
+scalar_from!(Float: f32, f64);
 
 impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -141,12 +168,10 @@ impl Numeric {
     /// The offset of each number, column by column.
     #[doc(hidden)]
     pub fn offsets(self) -> impl Iterator<Item = u64> {
-        let (size, stride) = (u64::from(self.scalar.size()), u64::from(self.matrix_stride));
-        let (row_step, column_step) = if self.row_major {
-            (stride, size)
-        } else {
-            (size, stride)
-        };
+        let size = u64::from(self.scalar.size());
+        let stride = u64::from(self.matrix_stride);
+        let row_step = if self.row_major { stride } else { size };
+        let column_step = if self.row_major { size } else { stride };
         (0..u64::from(self.columns)).flat_map(move |column| {
             (0..u64::from(self.rows)).map(move |row| column * column_step + row * row_step)
         })
@@ -156,18 +181,18 @@ impl Numeric {
 /// Shows the GLSL name.
 impl fmt::Display for Numeric {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (scalar, prefix) = match self.scalar {
-            ScalarType::Bool => ("bool".into(), "b".into()),
-            ScalarType::Int(32) => ("int".into(), "i".into()),
-            ScalarType::Uint(32) => ("uint".into(), "u".into()),
-            ScalarType::Float(32) => ("float".into(), String::new()),
-            ScalarType::Float(64) => ("double".into(), "d".into()),
-            ScalarType::Int(bits) => (format!("int{bits}_t"), format!("i{bits}")),
-            ScalarType::Uint(bits) => (format!("uint{bits}_t"), format!("u{bits}")),
-            ScalarType::Float(bits) => (format!("float{bits}_t"), format!("f{bits}")),
+        let prefix = match self.scalar {
+            ScalarType::Bool => "b".into(),
+            ScalarType::Int(32) => "i".into(),
+            ScalarType::Uint(32) => "u".into(),
+            ScalarType::Float(32) => String::new(),
+            ScalarType::Float(64) => "d".into(),
+            ScalarType::Int(bits) => format!("i{bits}"),
+            ScalarType::Uint(bits) => format!("u{bits}"),
+            ScalarType::Float(bits) => format!("f{bits}"),
         };
         match (self.columns, self.rows) {
-            (1, 1) => f.write_str(&scalar),
+            (1, 1) => write!(f, "{}", self.scalar),
             (1, rows) => write!(f, "{prefix}vec{rows}"),
             (columns, rows) if columns == rows => write!(f, "{prefix}mat{rows}"),
             (columns, rows) => write!(f, "{prefix}mat{columns}x{rows}"),
@@ -194,7 +219,7 @@ pub enum DataType {
     /// A structure.
     #[non_exhaustive]
     Struct {
-        /// Its members, in the order of declaration.
+        /// The members, in the order of declaration.
         members: Vec<Member>,
     },
 }
@@ -203,7 +228,7 @@ pub enum DataType {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Member {
-    /// Empty if the shader has no debug names.
+    /// The name of the member. It is empty if the shader has no debug names.
     pub name: String,
     /// Bytes from the start of the block or structure.
     pub offset: u32,
@@ -216,86 +241,117 @@ impl DataType {
     pub fn size(&self) -> u64 {
         match self {
             Self::Numeric(numeric) => {
-                numeric.offsets().max().unwrap_or(0) + u64::from(numeric.scalar.size())
+                let last_offset = numeric.offsets().max().unwrap_or(0);
+                last_offset + u64::from(numeric.scalar.size())
             }
             Self::Array {
                 element,
                 len,
                 stride,
-            } => (u64::from(len.unwrap_or(1).saturating_sub(1)) * u64::from(*stride))
-                .saturating_add(element.size()),
-            Self::Struct { members } => members
-                .iter()
-                .map(|member| member.ty.size().saturating_add(member.offset.into()))
-                .max()
-                .unwrap_or(0),
+            } => {
+                let last_index = len.unwrap_or(1).saturating_sub(1);
+                let last_offset = u64::from(last_index) * u64::from(*stride);
+                last_offset.saturating_add(element.size())
+            }
+            Self::Struct { members } => {
+                let end = |member: &Member| member.ty.size().saturating_add(member.offset.into());
+                members.iter().map(end).max().unwrap_or(0)
+            }
         }
     }
 
     /// The offset and type of the part that a path such as `lights[2].color` names.
     pub fn find(&self, path: &str) -> Option<(u64, &DataType)> {
-        let (offset, part, rest) = match self {
-            _ if path.is_empty() => return Some((0, self)),
-            Self::Numeric(_) => return None,
+        if path.is_empty() {
+            return Some((0, self));
+        }
+        match self {
+            Self::Numeric(_) => None,
             Self::Array {
                 element,
                 len,
                 stride,
             } => {
                 let (index, rest) = path.strip_prefix('[')?.split_once(']')?;
-                let index = index
-                    .parse::<u32>()
-                    .ok()
-                    .filter(|&index| len.is_none_or(|len| index < len))?;
-                (u64::from(index) * u64::from(*stride), &**element, rest)
-            }
-            // WGSL compilers wrap a block's structure in another, with one nameless member.
-            Self::Struct { members } if matches!(&members[..], [only] if only.name.is_empty()) => {
-                (members[0].offset.into(), &members[0].ty, path)
+                let index: u32 = index.parse().ok()?;
+                if len.is_some_and(|len| index >= len) {
+                    return None;
+                }
+                element.find_from(u64::from(index) * u64::from(*stride), rest)
             }
             Self::Struct { members } => {
+                // WGSL compilers wrap a block's structure in another, with one nameless member.
+                if let [only] = &members[..]
+                    && only.name.is_empty()
+                {
+                    return only.ty.find_from(only.offset.into(), path);
+                }
                 let path = path.strip_prefix('.').unwrap_or(path);
-                let (name, rest) = path.split_at(path.find(['.', '[']).unwrap_or(path.len()));
+                let name_end = path.find(['.', '[']).unwrap_or(path.len());
+                let (name, rest) = path.split_at(name_end);
                 let member = members.iter().find(|member| member.name == name)?;
-                (member.offset.into(), &member.ty, rest)
+                member.ty.find_from(member.offset.into(), rest)
             }
-        };
-        part.find(rest)
-            .map(|(inner, ty)| (offset.saturating_add(inner), ty))
+        }
+    }
+
+    /// Does what [`DataType::find`] does, for a value that starts at the offset `base`.
+    fn find_from(&self, base: u64, path: &str) -> Option<(u64, &DataType)> {
+        let (offset, ty) = self.find(path)?;
+        Some((base.saturating_add(offset), ty))
     }
 
     /// Calls `visit` with the offset and type of each number, in the order of declaration, until it returns false.
-    /// Says whether it reached the end.
+    /// Returns whether it reached the end.
     #[doc(hidden)]
     pub fn visit_scalars(&self, base: u64, visit: &mut dyn FnMut(u64, ScalarType) -> bool) -> bool {
         match self {
-            Self::Numeric(numeric) => numeric
-                .offsets()
-                .all(|offset| visit(base + offset, numeric.scalar)),
+            Self::Numeric(numeric) => {
+                for offset in numeric.offsets() {
+                    if !visit(base + offset, numeric.scalar) {
+                        return false;
+                    }
+                }
+            }
             Self::Array {
                 element,
                 len,
                 stride,
-            } => (0..u64::from(len.unwrap_or(0)))
-                .all(|index| element.visit_scalars(base + index * u64::from(*stride), visit)),
-            Self::Struct { members } => members.iter().all(|member| {
-                member
-                    .ty
-                    .visit_scalars(base + u64::from(member.offset), visit)
-            }),
+            } => {
+                for index in 0..u64::from(len.unwrap_or(0)) {
+                    if !element.visit_scalars(base + index * u64::from(*stride), visit) {
+                        return false;
+                    }
+                }
+            }
+            Self::Struct { members } => {
+                for member in members {
+                    if !member
+                        .ty
+                        .visit_scalars(base + u64::from(member.offset), visit)
+                    {
+                        return false;
+                    }
+                }
+            }
         }
+        true
     }
 }
 
 /// Shows the GLSL name, with `struct` for any structure.
 impl fmt::Display for DataType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (mut ty, mut lengths) = (self, String::new());
-        while let Self::Array { element, len, .. } = ty {
-            lengths += &len.map_or("[]".into(), |len| format!("[{len}]"));
-            ty = element;
+        let mut innermost = self;
+        let mut lengths = String::new();
+        while let Self::Array { element, len, .. } = innermost {
+            match len {
+                Some(len) => lengths += &format!("[{len}]"),
+                None => lengths += "[]",
+            }
+            innermost = element;
         }
-        match ty {
+        match innermost {
             Self::Numeric(numeric) => write!(f, "{numeric}{lengths}"),
             _ => write!(f, "struct{lengths}"),
         }

@@ -1,3 +1,5 @@
+//! The error type that all of rhi's crates share, and the macros that make one.
+
 use std::fmt;
 
 /// The result of a call that can fail.
@@ -50,7 +52,7 @@ pub enum ErrorKind {
 /// Shows a short phrase in lower case. The wording may change.
 impl fmt::Display for ErrorKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
+        let phrase = match self {
             Self::Unavailable => "no device available",
             Self::MissingFeature(feature) => return f.pad(&format!("missing feature `{feature}`")),
             Self::Unsupported => "unsupported",
@@ -70,24 +72,35 @@ impl fmt::Display for ErrorKind {
             Self::DeviceLost => "device lost",
             Self::ShutDown => "shut down",
             Self::Driver => "driver failure",
-        })
+        };
+        f.pad(phrase)
     }
 }
 
 /// A failed call: a [kind](Error::kind) to match on, and a message with the numbers and the remedy.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Error(Box<(ErrorKind, String)>);
+pub struct Error(Box<Details>);
+
+/// The contents of an [`Error`]. They are boxed, so that a `Result` stays small on the paths that succeed.
+#[derive(Clone, PartialEq, Eq)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+}
 
 impl Error {
-    /// An error of this kind.
+    /// Makes an error of this kind, with this message.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new((kind, message.into())))
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+        }))
     }
 
-    /// What went wrong.
+    /// The kind of failure, for a program to match on.
     pub fn kind(&self) -> ErrorKind {
-        self.0.0
+        self.0.kind
     }
 
     /// The same error, with `subject: ` before its message.
@@ -99,7 +112,7 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.1)
+        f.write_str(&self.0.message)
     }
 }
 
@@ -118,7 +131,7 @@ macro_rules! error {
     ($kind:ident, $($message:tt)+) => { $crate::Error::new($crate::ErrorKind::$kind, format!($($message)+)) };
 }
 
-/// Returns an [`Error`].
+/// Returns an [`Error`] from the enclosing function. It takes the same arguments as [`error!`].
 #[macro_export]
 macro_rules! bail {
     ($($error:tt)+) => { return Err($crate::error!($($error)+)) };
@@ -128,6 +141,7 @@ macro_rules! bail {
 #[macro_export]
 macro_rules! ensure {
     ($condition:expr, $($error:tt)+) => {
+        // Negating the condition would trip clippy wherever it compares floats.
         if $condition {} else { $crate::bail!($($error)+) }
     };
 }

@@ -1,6 +1,9 @@
-use crate::{Error, ErrorKind, Result, error};
+//! The optional abilities of a device, and sets of them.
+
+use crate::{Error, ErrorKind, Result, bail};
 use std::fmt;
 
+/// Declares [`Feature`] from one list, so that the variants, their names and [`Feature::ALL`] cannot disagree.
 macro_rules! features {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
         /// Something that not every device can do.
@@ -163,15 +166,15 @@ impl std::str::FromStr for Feature {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let found = Self::ALL
-            .iter()
-            .find(|feature| feature.name().eq_ignore_ascii_case(name.trim()));
-        found.copied().ok_or_else(|| {
-            error!(
-                InvalidInput,
-                "`{name}` is not a feature; `rhi probe` lists them"
-            )
-        })
+        for &feature in Self::ALL {
+            if feature.name().eq_ignore_ascii_case(name.trim()) {
+                return Ok(feature);
+            }
+        }
+        bail!(
+            InvalidInput,
+            "`{name}` is not a feature; `rhi probe` lists them"
+        )
     }
 }
 
@@ -180,22 +183,27 @@ impl std::str::FromStr for Feature {
 pub struct Features(u128);
 
 impl Features {
-    /// Is `feature` in the set?
+    /// The bit that stands for `feature` in a set.
+    fn bit(feature: Feature) -> u128 {
+        1 << feature as u32
+    }
+
+    /// Whether `feature` is in the set.
     pub fn contains(self, feature: Feature) -> bool {
-        self.0 >> feature as u32 & 1 == 1
+        self.0 & Self::bit(feature) != 0
     }
 
-    /// Adds `feature`.
+    /// Adds `feature` to the set.
     pub fn insert(&mut self, feature: Feature) {
-        self.0 |= 1 << feature as u32;
+        self.0 |= Self::bit(feature);
     }
 
-    /// Takes `feature` out.
+    /// Takes `feature` out of the set.
     pub fn remove(&mut self, feature: Feature) {
-        self.0 &= !(1 << feature as u32);
+        self.0 &= !Self::bit(feature);
     }
 
-    /// Does the set hold no feature?
+    /// Whether the set holds no feature.
     pub fn is_empty(self) -> bool {
         self.0 == 0
     }
@@ -232,9 +240,9 @@ impl FromIterator<Feature> for Features {
 
 impl Extend<Feature> for Features {
     fn extend<I: IntoIterator<Item = Feature>>(&mut self, features: I) {
-        features
-            .into_iter()
-            .for_each(|feature| self.insert(feature));
+        for feature in features {
+            self.insert(feature);
+        }
     }
 }
 

@@ -1,8 +1,10 @@
-//! The package file. `docs/package-format.md` describes it.
+//! The package file: a header with a checksum, then the entries in postcard's encoding.
+//! `docs/package-format.md` describes it.
 
-use crate::{Dialect, Entry, Glsl, Result, Shader, ensure, error, package};
+use crate::{Dialect, Entry, Glsl, Result, Shader, bail, ensure, error, package};
 use serde::{Deserialize, Serialize};
-use std::io::{Read, Write};
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 const MAGIC: &[u8; 8] = b"RHISHADR";
@@ -11,86 +13,58 @@ const VERSION: u32 = 1;
 /// The most bytes that any shader file may hold or inflate to. Real ones stay under a few MiB.
 pub const MAX_FILE_SIZE: usize = 64 << 20;
 
-#[derive(Serialize, Deserialize)]
-struct StoredEntry {
-    spirv: Vec<u32>,
-    aliases: Vec<(u32, u32)>,
-    glsl: Vec<(Dialect, Result<Glsl, String>)>,
-}
-
 impl Shader {
     /// The package as bytes. The same input always gives the same bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let store = |entry: &Entry| {
-            let Entry {
-                spirv,
-                aliases,
-                glsl,
-                ..
-            } = entry.clone();
-            StoredEntry {
-                spirv,
-                aliases,
-                glsl,
-            }
-        };
-        let entries: Vec<StoredEntry> = self.entries.iter().map(store).collect();
+        let entries: Vec<StoredEntry> = self.entries.iter().map(StoredEntry::new).collect();
         let body =
             postcard::to_stdvec(&entries).expect("vectors, strings and integers always serialize");
-        let header = [VERSION, body.len() as u32, crc32fast::hash(&body)].map(u32::to_le_bytes);
-        [MAGIC, header.as_flattened(), &body].concat()
+        let header = Header {
+            version: VERSION,
+            body_length: body.len() as u32,
+            checksum: crc32fast::hash(&body),
+        };
+
+        let mut bytes = MAGIC.to_vec();
+        header.write(&mut bytes);
+        bytes.extend(body);
+        bytes
     }
 
     /// Opens a package that this or any earlier release baked.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         check_size(bytes.len(), "the package")?;
-        let rest = bytes.strip_prefix(MAGIC);
-        let rest = rest.ok_or_else(|| {
-            error!(
+        let Some(after_magic) = bytes.strip_prefix(MAGIC) else {
+            bail!(
                 Shader,
                 "this is not a shader package; make one with `rhi bake`"
-            )
-        })?;
-        let (header, body) = rest
-            .split_at_checked(12)
-            .ok_or_else(|| error!(Shader, "the package is truncated"))?;
-        let [version, length, checksum] =
-            std::array::from_fn(|i| u32::from_le_bytes(header.as_chunks().0[i]));
-        ensure!(
-            version == VERSION,
-            Shader,
-            "the package has format version {version}, and this release reads version {VERSION}; upgrade rhi or bake it again"
-        );
-        ensure!(
-            body.len() >= length as usize,
-            Shader,
-            "the package is truncated: {} of {length} bytes",
-            body.len()
-        );
-        let is_intact = body.len() == length as usize && crc32fast::hash(body) == checksum;
-        ensure!(
-            is_intact,
-            Shader,
-            "the package is damaged: its checksum does not match"
-        );
+            );
+        };
+        let Some((header, body)) = after_magic.split_first_chunk() else {
+            bail!(Shader, "the package is truncated");
+        };
+        Header::read(header).check(body)?;
 
         let stored: Vec<StoredEntry> = postcard::from_bytes(body)
             .map_err(|cause| error!(Shader, "the package is damaged: {cause}"))?;
-        package(stored.into_iter().map(restore).collect::<Result<_>>()?)
+        let entries = stored.into_iter().map(StoredEntry::into_entry);
+        package(entries.collect::<Result<_>>()?)
     }
 
     /// Reads a package from a file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Self::from_bytes(&read_file(path)?).map_err(|error| error.about(path.display()))
+        let bytes = read_file(path)?;
+        Self::from_bytes(&bytes).map_err(|error| error.about(path.display()))
     }
 
     /// Writes the package to a file, through any symbolic link. If that fails, any old file stays as it was.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        let (path, bytes) = (path.as_ref(), self.to_bytes());
+        let path = path.as_ref();
+        let bytes = self.to_bytes();
         let written = match path.canonicalize() {
-            Ok(real) if real.is_file() => replace(&real, &bytes),
-            Err(_) if !path.is_symlink() => replace(path, &bytes),
+            Ok(target) if target.is_file() => write_atomically(&target, &bytes),
+            Err(_) if !path.is_symlink() => write_atomically(path, &bytes),
             // A pipe, a device or a link to nothing has no contents to keep, and has to stay what it is.
             _ => std::fs::write(path, bytes),
         };
@@ -98,43 +72,113 @@ impl Shader {
     }
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    // Opening it here gives the usual permissions, where a temporary file would be private.
-    let create = |path: &Path| std::fs::File::create_new(path);
-    let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(path), create)?;
-    file.write_all(bytes)?;
-    Ok(file.persist(path).map(drop)?)
+/// The little-endian numbers between the magic bytes and the body.
+struct Header {
+    version: u32,
+    body_length: u32,
+    /// The CRC-32 of the body.
+    checksum: u32,
 }
 
-fn restore(stored: StoredEntry) -> Result<Entry> {
-    let entry = Entry {
-        glsl: stored.glsl,
-        ..Entry::new(stored.spirv, stored.aliases)?
-    };
-    let named = entry
-        .glsl
-        .iter()
-        .flat_map(|(_, glsl)| glsl)
-        .flat_map(|glsl| &glsl.resources);
-    let mut indices = named
-        .flat_map(|resource| [resource.resource, resource.sampler])
-        .flatten();
-    let known = indices.all(|index| (index as usize) < entry.reflection.resources.len());
-    ensure!(
-        known,
-        Shader,
-        "the package is damaged: its GLSL names a resource that its SPIR-V lacks"
-    );
-    Ok(entry)
+impl Header {
+    const SIZE: usize = 12;
+
+    fn read(bytes: &[u8; Self::SIZE]) -> Self {
+        let (words, _) = bytes.as_chunks();
+        Self {
+            version: u32::from_le_bytes(words[0]),
+            body_length: u32::from_le_bytes(words[1]),
+            checksum: u32::from_le_bytes(words[2]),
+        }
+    }
+
+    fn write(&self, bytes: &mut Vec<u8>) {
+        bytes.extend(self.version.to_le_bytes());
+        bytes.extend(self.body_length.to_le_bytes());
+        bytes.extend(self.checksum.to_le_bytes());
+    }
+
+    /// Fails unless this release knows the format and `body` is whole.
+    fn check(&self, body: &[u8]) -> Result<()> {
+        let version = self.version;
+        ensure!(
+            version == VERSION,
+            Shader,
+            "the package has format version {version}, and this release reads version {VERSION}; upgrade rhi or bake it again"
+        );
+        let length = self.body_length as usize;
+        ensure!(
+            body.len() >= length,
+            Shader,
+            "the package is truncated: {} of {length} bytes",
+            body.len()
+        );
+        ensure!(
+            body.len() == length && crc32fast::hash(body) == self.checksum,
+            Shader,
+            "the package is damaged: its checksum does not match"
+        );
+        Ok(())
+    }
+}
+
+/// An [`Entry`] without its reflection, which is derived again on loading. The order and types of the fields are
+/// part of the format.
+#[derive(Serialize, Deserialize)]
+struct StoredEntry {
+    spirv: Vec<u32>,
+    aliases: Vec<(u32, u32)>,
+    glsl: Vec<(Dialect, Result<Glsl, String>)>,
+}
+
+impl StoredEntry {
+    fn new(entry: &Entry) -> Self {
+        Self {
+            spirv: entry.spirv.clone(),
+            aliases: entry.aliases.clone(),
+            glsl: entry.glsl.clone(),
+        }
+    }
+
+    fn into_entry(self) -> Result<Entry> {
+        let mut entry = Entry::new(self.spirv, self.aliases)?;
+        let resource_count = entry.reflection.resources.len();
+        let is_known = |index: Option<u32>| index.is_none_or(|i| (i as usize) < resource_count);
+        for (_, translation) in &self.glsl {
+            let Ok(glsl) = translation else { continue };
+            for named in &glsl.resources {
+                ensure!(
+                    is_known(named.resource) && is_known(named.sampler),
+                    Shader,
+                    "the package is damaged: its GLSL names a resource that its SPIR-V lacks"
+                );
+            }
+        }
+        entry.glsl = self.glsl;
+        Ok(entry)
+    }
+}
+
+/// Writes a temporary file beside `path` and renames it, so that no reader sees half a package.
+fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    // Opening it here gives the usual permissions, where a temporary file would be private.
+    let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
 }
 
 /// Reads a file of at most [`MAX_FILE_SIZE`] bytes.
 pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+    let io_error = |cause: io::Error| error!(Io, "{}: {cause}", path.display());
+    let file = File::open(path).map_err(io_error)?;
+    // One byte past the limit is enough to tell that the file is too large, even if it never ends.
+    let mut reader = file.take(MAX_FILE_SIZE as u64 + 1);
     let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_FILE_SIZE as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|cause| error!(Io, "{}: {cause}", path.display()))?;
-    check_size(bytes.len(), path.display()).map(|()| bytes)
+    reader.read_to_end(&mut bytes).map_err(io_error)?;
+    check_size(bytes.len(), path.display())?;
+    Ok(bytes)
 }
 
 /// Fails if `what`, of `size` bytes, is past [`MAX_FILE_SIZE`].

@@ -1,4 +1,4 @@
-//! What a shader takes and gives.
+//! The interface of a shader: its resources, constants, inputs and outputs.
 
 use crate::{DataType, Features, Scalar, ScalarType};
 use std::fmt;
@@ -38,21 +38,21 @@ impl fmt::Display for Stage {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Reflection {
-    /// The stage that it is written for.
+    /// The stage that the entry point is written for.
     pub stage: Stage,
-    /// The name of its function.
+    /// The name of the entry point's function.
     pub entry_point: String,
-    /// Its buffers, textures and samplers, in the order of declaration.
+    /// The buffers, textures and samplers, in the order of declaration.
     pub resources: Vec<Resource>,
-    /// Its OpenGL-style uniforms outside any block, gathered into one.
+    /// The OpenGL-style uniforms that are declared outside any block, gathered into one.
     pub loose_uniforms: Option<Block>,
-    /// Its push constants.
+    /// The block of push constants, if the entry point uses one.
     pub push_constants: Option<Block>,
-    /// Its specialization constants.
+    /// The specialization constants that the shader declares.
     pub constants: Vec<Constant>,
-    /// The inputs that it reads, built-ins aside.
+    /// The inputs that the entry point reads, built-ins aside.
     pub inputs: Vec<Varying>,
-    /// Its outputs, built-ins aside.
+    /// The outputs of the entry point, built-ins aside.
     pub outputs: Vec<Varying>,
     /// Invocations in a workgroup along each axis. All 1 outside compute.
     pub workgroup_size: [u32; 3],
@@ -60,7 +60,7 @@ pub struct Reflection {
     pub workgroup_size_constants: [Option<u32>; 3],
     /// Bytes of shared memory in a workgroup.
     pub shared_memory_size: u64,
-    /// What a device needs to run it.
+    /// The features that a device needs to run the entry point.
     pub required_features: Features,
 }
 
@@ -82,19 +82,19 @@ pub struct Resource {
     pub name: String,
     /// A block's instance name, if it has one. Either name binds it.
     pub instance_name: String,
-    /// Its set.
+    /// The number of the set that the resource belongs to.
     pub set: u32,
-    /// Its number in the set.
+    /// The binding number of the resource within its set.
     pub binding: u32,
     /// The length of an array of resources; otherwise 1. 0 is reserved for arrays of open length.
     pub count: u32,
-    /// What it is.
+    /// The kind of resource, with its block or texture type.
     pub kind: ResourceKind,
-    /// Whether the entry point refers to it at all. Unused resources need no binding.
+    /// Whether the entry point refers to the resource at all. Unused resources need no binding.
     pub used: bool,
-    /// Whether the code reads it, whatever its qualifiers say.
+    /// Whether the code reads the resource, whatever its qualifiers say.
     pub read: bool,
-    /// Whether the code writes it, whatever its qualifiers say.
+    /// Whether the code writes the resource, whatever its qualifiers say.
     pub written: bool,
     /// For a texture or sampler, whether it is sampled with a depth comparison.
     pub compared: bool,
@@ -129,6 +129,11 @@ impl ResourceKind {
             _ => None,
         }
     }
+
+    /// Whether this is a storage buffer or a storage texture, which are all that a shader can write.
+    pub(crate) fn is_storage(&self) -> bool {
+        matches!(self, Self::StorageBuffer(_) | Self::StorageTexture(_))
+    }
 }
 
 impl fmt::Display for ResourceKind {
@@ -148,13 +153,13 @@ impl fmt::Display for ResourceKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct TextureType {
-    /// Its shape.
+    /// The shape of the texture.
     pub kind: TextureKind,
-    /// What its texels read as.
+    /// The type of number that the texels read as.
     pub sample_type: SampleType,
-    /// Whether it has several samples per texel.
+    /// Whether the texture has several samples per texel.
     pub multisampled: bool,
-    /// Whether it is declared as a depth texture.
+    /// Whether the shader declares it as a depth texture.
     pub depth: bool,
     /// A storage texture's format qualifier, such as `rgba8`. With none, the bound texture decides.
     pub format_qualifier: Option<&'static str>,
@@ -208,13 +213,13 @@ pub enum SampleType {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Constant {
-    /// Empty if it has none, as with `local_size_x_id`.
+    /// The name of the constant. It is empty if there is none, as with `local_size_x_id`.
     pub name: String,
-    /// Its `constant_id`.
+    /// The `constant_id` that the shader gives to the constant.
     pub id: u32,
-    /// Its type.
+    /// The type of the constant.
     pub ty: ScalarType,
-    /// Its value unless a pipeline gives another.
+    /// The value that the constant has unless a pipeline gives another.
     pub default: Scalar,
 }
 
@@ -222,14 +227,14 @@ pub struct Constant {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Varying {
-    /// Empty if the shader has no debug names.
+    /// The name of the variable. It is empty if the shader has no debug names.
     pub name: String,
-    /// Its first location.
+    /// The first location that the variable takes.
     pub location: u32,
-    /// Its first component in that location.
+    /// The first component that the variable takes in its first location.
     pub component: u32,
     /// 1 for the second source of dual-source blending; otherwise 0.
     pub index: u32,
-    /// Its type for one vertex.
+    /// The type of the variable for one vertex.
     pub ty: DataType,
 }

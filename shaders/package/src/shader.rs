@@ -1,7 +1,11 @@
+//! A baked shader and its entry points, each as SPIR-V and as GLSL.
+
 use crate::spirv::Module;
-use crate::{Reflection, Result, Stage, bail, ensure};
+use crate::{Reflection, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
-use std::{fmt, sync::Arc};
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::Arc;
 
 /// The block into which the baker gathers loose uniforms.
 pub const LOOSE_UNIFORM_BLOCK: &str = "RhiLooseUniforms";
@@ -21,21 +25,20 @@ impl Shader {
 
     /// For each entry point that OpenGL or OpenGL ES cannot express, the reason.
     pub fn warnings(&self) -> Vec<String> {
-        let of_entry = |entry: &Entry| {
-            [false, true].map(|es| {
-                let reason = entry
-                    .glsl_for(Dialect {
-                        es,
-                        version: u32::MAX,
-                    })
-                    .err()?;
-                Some(format!(
-                    "will not run on {}: {reason}",
-                    if es { "gles" } else { "gl" }
-                ))
-            })
-        };
-        self.entries.iter().flat_map(of_entry).flatten().collect()
+        let mut warnings = Vec::new();
+        for entry in self.entries.iter() {
+            for es in [false, true] {
+                let newest = Dialect {
+                    es,
+                    version: u32::MAX,
+                };
+                if let Err(reason) = entry.glsl_for(newest) {
+                    let backend = if es { "gles" } else { "gl" };
+                    warnings.push(format!("will not run on {backend}: {reason}"));
+                }
+            }
+        }
+        warnings
     }
 }
 
@@ -54,17 +57,16 @@ pub fn entries(shader: &Shader) -> &[Entry] {
     &shader.entries
 }
 
-/// Makes a shader of these entries.
+/// Makes a shader of these entries. There has to be one at least, and no two may share both stage and name.
 pub fn package(entries: Vec<Entry>) -> Result<Shader> {
     ensure!(!entries.is_empty(), Shader, "the shader has no entry point");
-    let key = |entry: &Entry| (entry.reflection.stage, entry.reflection.entry_point.clone());
-    let mut seen = std::collections::HashSet::<(Stage, String)>::new();
-    if let Some((stage, name)) = entries
-        .iter()
-        .map(key)
-        .find(|key| !seen.insert(key.clone()))
-    {
-        bail!(
+    let mut seen = HashSet::new();
+    for entry in &entries {
+        let stage = entry.reflection.stage;
+        let name = &entry.reflection.entry_point;
+        let is_new = seen.insert((stage, name));
+        ensure!(
+            is_new,
             Shader,
             "there are two {stage} entry points named `{name}`; bake them into separate packages"
         );
@@ -81,25 +83,31 @@ pub struct Entry {
     pub spirv: Vec<u32>,
     /// Pairs of constant ids. The first is hidden from users, and takes the value of the second.
     pub aliases: Vec<(u32, u32)>,
-    /// Its translations, or for each that failed, the reason.
+    /// The translation into each dialect of GLSL, or the reason why it failed.
     pub glsl: Vec<(Dialect, Result<Glsl, String>)>,
-    /// Derived from `spirv`, so that the two cannot disagree.
+    /// The entry point's interface. It is derived from `spirv`, so that the two cannot disagree.
     pub reflection: Reflection,
 }
 
 impl Entry {
-    /// An entry with no translations yet.
+    /// Reflects `spirv`, and makes an entry that has no translations yet.
     pub fn new(spirv: Vec<u32>, aliases: Vec<(u32, u32)>) -> Result<Self> {
         let mut reflection = Module::parse(&spirv)?.reflect()?;
+
+        // Users never see a hidden constant, only the one that it follows.
+        let followed_by = |id: u32| {
+            let (_, followed) = aliases.iter().find(|&&(hidden, _)| hidden == id)?;
+            Some(*followed)
+        };
         reflection
             .constants
-            .retain(|constant| aliases.iter().all(|&(hidden, _)| hidden != constant.id));
+            .retain(|constant| followed_by(constant.id).is_none());
         for id in reflection.workgroup_size_constants.iter_mut().flatten() {
-            *id = aliases
-                .iter()
-                .find(|(hidden, _)| hidden == id)
-                .map_or(*id, |&(_, shown)| shown);
+            if let Some(followed) = followed_by(*id) {
+                *id = followed;
+            }
         }
+
         Ok(Self {
             spirv,
             aliases,
@@ -114,8 +122,10 @@ impl Entry {
             .glsl
             .iter()
             .filter(|(other, _)| other.es == dialect.es && other.version <= dialect.version);
+        // Any translation that succeeded is better than a newer one that failed.
+        let best = usable.max_by_key(|(dialect, glsl)| (glsl.is_ok(), dialect.version));
         let stage = self.reflection.stage;
-        match usable.max_by_key(|(dialect, glsl)| (glsl.is_ok(), dialect.version)) {
+        match best {
             Some((dialect, Ok(glsl))) => Ok((*dialect, glsl)),
             Some((dialect, Err(why))) => bail!(
                 Unsupported,
@@ -129,7 +139,7 @@ impl Entry {
 /// A version of GLSL or ESSL. Stored in packages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Dialect {
-    /// Whether it is for OpenGL ES.
+    /// Whether the dialect is for OpenGL ES.
     pub es: bool,
     /// The number after `#version`.
     pub version: u32,
@@ -137,12 +147,8 @@ pub struct Dialect {
 
 impl fmt::Display for Dialect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} {}",
-            if self.es { "ESSL" } else { "GLSL" },
-            self.version
-        )
+        let language = if self.es { "ESSL" } else { "GLSL" };
+        write!(f, "{language} {}", self.version)
     }
 }
 

@@ -59,22 +59,6 @@ impl Module {
     }
 }
 
-impl Index<'_> {
-    /// The types `roots`, and every type and array length that they are built from.
-    pub fn types_within(&self, roots: impl IntoIterator<Item = u32>) -> HashSet<u32> {
-        let mut found = HashSet::new();
-        let mut pending = Vec::from_iter(roots);
-        while let Some(ty) = pending.pop() {
-            if let Some(definition) = self.definition(ty)
-                && found.insert(ty)
-            {
-                pending.extend(super::ids(definition));
-            }
-        }
-        found
-    }
-}
-
 /// The decoration that an annotation gives to an id or to a member.
 fn decoration_of(annotation: &Instruction) -> Option<Decoration> {
     annotation

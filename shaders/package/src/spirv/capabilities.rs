@@ -1,11 +1,12 @@
-//! From SPIR-V capabilities to features.
+//! Finds the features that a module's stage and capabilities need, and refuses what rhi does not support.
 
 use super::{Index, id_operand};
 use crate::{Error, Feature, Features, Result, Stage, bail, ensure, error};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, Op};
 
-pub(super) fn device_addresses() -> Error {
+/// The error for a shader that uses buffer device addresses.
+pub(super) fn device_addresses_error() -> Error {
     error!(
         Unsupported,
         "buffer device addresses would hide accesses from hazard tracking; bind the buffers instead"
@@ -15,63 +16,66 @@ pub(super) fn device_addresses() -> Error {
 impl Index<'_> {
     /// The features that the stage and the declared capabilities need.
     pub(super) fn declared_features(&self, stage: Stage) -> Result<Features> {
-        let mut features = Features::from_iter(match stage {
-            Stage::Compute => Some(Feature::Compute),
-            Stage::TessellationControl | Stage::TessellationEvaluation => {
-                Some(Feature::Tessellation)
-            }
-            Stage::Geometry => Some(Feature::GeometryShader),
-            Stage::Vertex | Stage::Fragment => None,
-        });
-        for operand in self
-            .module
-            .capabilities
-            .iter()
-            .flat_map(|instruction| &instruction.operands)
-        {
-            if let Operand::Capability(capability) = operand
-                && let Some(feature) = feature_for(*capability)?
-            {
-                features.insert(feature);
-                if feature.name().starts_with("subgroup") {
-                    features.insert(Feature::Subgroups);
-                }
+        let mut features = Features::from_iter(feature_for_stage(stage));
+        for declaration in &self.module.capabilities {
+            if let [Operand::Capability(capability)] = declaration.operands[..] {
+                features.extend(feature_for_capability(capability)?);
             }
         }
-        // Vendors' instruction sets come with no capability.
-        for import in self
-            .module
-            .ext_inst_imports
+
+        // Each kind of subgroup operation builds on the basic ones.
+        if features
             .iter()
-            .flat_map(|instruction| &instruction.operands)
+            .any(|feature| feature.name().starts_with("subgroup"))
         {
-            ensure!(
-                *import == "GLSL.std.450".into(),
-                Unsupported,
-                "the shader uses {import}, which rhi does not support"
-            );
-        }
-        // Nor do the atomic load, store and exchange of floats, which Vulkan has only as an extension.
-        for atomic in self
-            .code()
-            .filter(|instruction| instruction.class.opname.starts_with("Atomic"))
-        {
-            ensure!(
-                self.opcode(self.pointee(id_operand(atomic, 0))) != Op::TypeFloat,
-                Unsupported,
-                "the shader has an atomic operation on a float, which rhi does not support; keep its bits in a uint"
-            );
-        }
-        if features.contains(Feature::Subgroups) && stage != Stage::Compute {
-            features.insert(Feature::GraphicsSubgroups);
+            features.insert(Feature::Subgroups);
+            if stage != Stage::Compute {
+                features.insert(Feature::GraphicsSubgroups);
+            }
         }
         Ok(features)
     }
+
+    /// Refuses the unsupported instructions that no capability announces.
+    pub(super) fn check_undeclared_extensions(&self) -> Result<()> {
+        // Vendors have instruction sets of their own.
+        for declaration in &self.module.ext_inst_imports {
+            for import in &declaration.operands {
+                ensure!(
+                    *import == "GLSL.std.450".into(),
+                    Unsupported,
+                    "the shader uses {import}, which rhi does not support"
+                );
+            }
+        }
+        // Vulkan has the atomic load, store and exchange of floats only as an extension.
+        for instruction in self.code() {
+            if instruction.class.opname.starts_with("Atomic") {
+                let target_type = self.pointee(id_operand(instruction, 0));
+                ensure!(
+                    self.opcode(target_type) != Op::TypeFloat,
+                    Unsupported,
+                    "the shader has an atomic operation on a float, which rhi does not support; keep its bits in a uint"
+                );
+            }
+        }
+        Ok(())
+    }
 }
 
-fn feature_for(capability: Capability) -> Result<Option<Feature>> {
+fn feature_for_stage(stage: Stage) -> Option<Feature> {
+    match stage {
+        Stage::Compute => Some(Feature::Compute),
+        Stage::TessellationControl | Stage::TessellationEvaluation => Some(Feature::Tessellation),
+        Stage::Geometry => Some(Feature::GeometryShader),
+        Stage::Vertex | Stage::Fragment => None,
+    }
+}
+
+/// The feature that a capability needs, if it needs one. Fails for a capability that rhi does not support.
+fn feature_for_capability(capability: Capability) -> Result<Option<Feature>> {
     use Capability as C;
-    Ok(Some(match capability {
+    let feature = match capability {
         C::Geometry | C::GeometryPointSize => Feature::GeometryShader,
         C::Tessellation | C::TessellationPointSize => Feature::Tessellation,
         C::Float64 => Feature::Float64,
@@ -114,10 +118,11 @@ fn feature_for(capability: Capability) -> Result<Option<Feature>> {
         | C::VariablePointersStorageBuffer
         | C::VulkanMemoryModel
         | C::VulkanMemoryModelDeviceScope => return Ok(None),
-        C::PhysicalStorageBufferAddresses | C::Addresses => return Err(device_addresses()),
+        C::PhysicalStorageBufferAddresses | C::Addresses => return Err(device_addresses_error()),
         other => bail!(
             Unsupported,
             "the shader uses the SPIR-V capability {other:?}, which rhi does not support"
         ),
-    }))
+    };
+    Ok(Some(feature))
 }

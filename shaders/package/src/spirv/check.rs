@@ -1,91 +1,296 @@
 //! Catches damage in SPIR-V from outside, which has no checksum. SPIRV-Cross and drivers crash on ids of the wrong
 //! kind and on indices past the end, so those are what it looks for. It is not the whole of the specification.
 
+use super::index::as_literal;
 use super::{Index, Module, id_operand, ids, literal_operand};
-use crate::{Result, ensure};
+use crate::{Result, bail};
 use rspirv::dr::{Function, Instruction, Operand};
-use rspirv::spirv::Op;
+use rspirv::spirv::{Decoration, Op};
 use std::collections::HashSet;
 
-/// Far past any device's limit.
+/// The highest location or component that is accepted. It is far past any device's limit.
 const MAX_LOCATION: u32 = 65_535;
-/// The universal limit in the specification.
+/// The specification's universal limit on the nesting of types.
 const MAX_NESTING: usize = 255;
+/// In `OpVectorShuffle`, this component selects an undefined value.
+const UNDEFINED_COMPONENT: u32 = u32::MAX;
 
 impl Module {
+    /// Checks that each instruction has operands of the kinds and types that it takes.
     pub(super) fn check_types(&self) -> Result<()> {
-        let (index, module) = (Index::new(self), &self.0);
-        let check = |instruction: &Instruction, is_sound: bool| {
-            let (name, id) = (
-                instruction.class.opname,
-                instruction.result_id.map(|id| format!(" %{id}")),
-            );
-            ensure!(
-                is_sound,
-                Shader,
-                "the SPIR-V is damaged: Op{name}{} does not fit its operands",
-                id.unwrap_or_default()
-            );
-            Ok(())
-        };
-        module
-            .types_global_values
-            .iter()
-            .try_for_each(|global| check(global, index.is_sound_global(global)))?;
-        module
-            .debug_names
-            .iter()
-            .chain(&module.annotations)
-            .try_for_each(|note| check(note, index.is_sound_note(note)))?;
-        for entry in &module.entry_points {
-            let is_global = |id| index.variables().any(|(variable, _)| variable == id);
-            check(
-                entry,
-                ids(entry).skip(1).all(is_global)
-                    && index.named_by(index.operand(id_operand(entry, 1), 1)).len() == 1,
-            )?;
+        let index = Index::new(self);
+        let module = &self.0;
+        for global in &module.types_global_values {
+            require(global, index.is_sound_global(global))?;
+        }
+        for annotation in module.debug_names.iter().chain(&module.annotations) {
+            require(annotation, index.is_sound_annotation(annotation))?;
+        }
+        for entry_point in &module.entry_points {
+            require(entry_point, index.is_sound_entry_point(entry_point))?;
         }
         for function in &module.functions {
-            let own: HashSet<u32> = function
-                .all_inst_iter()
-                .filter_map(|instruction| instruction.result_id)
-                .collect();
-            function
-                .def
-                .iter()
-                .try_for_each(|def| check(def, index.is_sound_signature(function)))?;
-            let mut known: HashSet<u32> = function
-                .parameters
-                .iter()
-                .filter_map(|parameter| parameter.result_id)
-                .collect();
-            for instruction in function.blocks.iter().flat_map(|block| &block.instructions) {
-                let is_later = |id: u32| {
-                    own.contains(&id) && !known.contains(&id) && index.opcode(id) != Op::Label
-                };
-                let is_in_order =
-                    instruction.class.opcode == Op::Phi || !ids(instruction).any(is_later);
-                let is_local =
-                    ids(instruction).all(|id| index.opcode(id) != Op::Label || own.contains(&id));
-                check(
-                    instruction,
-                    is_in_order && is_local && index.is_sound_code(instruction),
-                )?;
-                known.extend(instruction.result_id);
-            }
+            check_function(&index, function)?;
         }
         Ok(())
     }
 }
 
+/// Fails with an error that names `instruction`, unless it `is_sound`.
+fn require(instruction: &Instruction, is_sound: bool) -> Result<()> {
+    if is_sound {
+        return Ok(());
+    }
+    let name = instruction.class.opname;
+    let id = match instruction.result_id {
+        Some(id) => format!(" %{id}"),
+        None => String::new(),
+    };
+    bail!(
+        Shader,
+        "the SPIR-V is damaged: Op{name}{id} does not fit its operands"
+    )
+}
+
+fn check_function(index: &Index<'_>, function: &Function) -> Result<()> {
+    if let Some(definition) = &function.def {
+        require(definition, index.is_sound_signature(function))?;
+    }
+
+    let result_id = |instruction: &Instruction| instruction.result_id;
+    let local_ids: HashSet<u32> = function.all_inst_iter().filter_map(result_id).collect();
+    let mut defined: HashSet<u32> = function.parameters.iter().filter_map(result_id).collect();
+    for instruction in function.blocks.iter().flat_map(|block| &block.instructions) {
+        let is_in_scope = |id: u32| {
+            if index.is_label(id) {
+                // A branch may go forwards, but not into another function.
+                return local_ids.contains(&id);
+            }
+            // Only a phi may name a value that its function defines later.
+            let is_defined_later = local_ids.contains(&id) && !defined.contains(&id);
+            !is_defined_later || instruction.class.opcode == Op::Phi
+        };
+        let is_sound = ids(instruction).all(is_in_scope) && index.is_sound_instruction(instruction);
+        require(instruction, is_sound)?;
+        defined.extend(instruction.result_id);
+    }
+    Ok(())
+}
+
+/// The rules for declarations.
 impl Index<'_> {
+    fn is_sound_global(&self, global: &Instruction) -> bool {
+        let ty = global.result_type.unwrap_or(0);
+        let first = id_operand(global, 0);
+        let literal = |position| literal_operand(global, position);
+        let is_part_type = |part| self.is_data_type(part) && self.is_within_nesting_limit(part);
+        match global.class.opcode {
+            Op::TypeInt => matches!(literal(0), 8 | 16 | 32 | 64) && matches!(literal(1), 0 | 1),
+            Op::TypeFloat => matches!(literal(0), 16 | 32 | 64),
+            Op::TypeVector => self.is_scalar_type(first) && matches!(literal(1), 2..=4),
+            Op::TypeMatrix => self.opcode(first) == Op::TypeVector && matches!(literal(1), 2..=4),
+            Op::TypeImage => self.is_scalar_type(first),
+            Op::TypeSampledImage => self.opcode(first) == Op::TypeImage,
+            Op::TypeArray => {
+                let len = id_operand(global, 1);
+                let is_integer = self.opcode(self.type_of(len)) == Op::TypeInt;
+                is_integer && self.plain_integer(len) != Some(0) && is_part_type(first)
+            }
+            Op::TypeRuntimeArray | Op::TypeStruct | Op::TypePointer => {
+                ids(global).all(is_part_type)
+            }
+            Op::TypeFunction => {
+                let mut parameters = ids(global).skip(1);
+                self.is_type(first) && parameters.all(|parameter| self.is_data_type(parameter))
+            }
+            Op::Constant | Op::SpecConstant => {
+                matches!(self.opcode(ty), Op::TypeInt | Op::TypeFloat)
+            }
+            Op::ConstantTrue | Op::ConstantFalse | Op::SpecConstantTrue | Op::SpecConstantFalse => {
+                self.opcode(ty) == Op::TypeBool
+            }
+            Op::ConstantComposite | Op::SpecConstantComposite => self.has_all_parts(global, ty),
+            _ => self.is_sound_instruction(global),
+        }
+    }
+
+    /// Checks a name or a decoration.
+    fn is_sound_annotation(&self, annotation: &Instruction) -> bool {
+        use Decoration::{Component, Location};
+        let operands = &annotation.operands[..];
+        if let [
+            ..,
+            Operand::Decoration(Location | Component),
+            Operand::LiteralBit32(number),
+        ] = *operands
+            && number > MAX_LOCATION
+        {
+            return false;
+        }
+        if let [Operand::IdRef(ty), Operand::LiteralBit32(member), ..] = *operands {
+            return self.opcode(ty) == Op::TypeStruct && self.part_type(ty, Some(member)).is_some();
+        }
+        true
+    }
+
+    /// An entry point lists only global variables, and its function takes no parameters.
+    fn is_sound_entry_point(&self, entry_point: &Instruction) -> bool {
+        let is_global_variable = |id| self.variables().any(|(variable, _)| variable == id);
+        let function = id_operand(entry_point, 1);
+        let mut interface = ids(entry_point).skip(1);
+        interface.all(is_global_variable) && self.signature(function).count() == 1
+    }
+
+    /// A function has a body, and the result and parameters that its type states.
+    fn is_sound_signature(&self, function: &Function) -> bool {
+        let Some(id) = function.def_id() else {
+            return false;
+        };
+        let declarations = function.def.iter().chain(&function.parameters);
+        let declared_types = declarations.filter_map(|declaration| declaration.result_type);
+        self.opcode(self.operand(id, 1)) == Op::TypeFunction
+            && declared_types.eq(self.signature(id))
+            && !function.blocks.is_empty()
+    }
+}
+
+/// The rules for code.
+impl Index<'_> {
+    fn is_sound_instruction(&self, instruction: &Instruction) -> bool {
+        let first = id_operand(instruction, 0);
+        let is_label = |id| self.is_label(id);
+        match instruction.class.opcode {
+            Op::Branch | Op::SelectionMerge | Op::LoopMerge => ids(instruction).all(is_label),
+            Op::BranchConditional | Op::Switch => {
+                self.is_value(first) && ids(instruction).skip(1).all(is_label)
+            }
+            Op::Phi => {
+                let mut values = ids(instruction).step_by(2);
+                let mut predecessors = ids(instruction).skip(1).step_by(2);
+                values.all(|value| Some(self.type_of(value)) == instruction.result_type)
+                    && predecessors.all(is_label)
+            }
+            Op::FunctionCall => {
+                let argument_types = ids(instruction).skip(1).map(|id| self.type_of(id));
+                let types = instruction.result_type.into_iter().chain(argument_types);
+                self.opcode(first) == Op::Function && types.eq(self.signature(first))
+            }
+            Op::ExtInst => self.is_sound_extended_instruction(instruction),
+            Op::Line => self.opcode(first) == Op::String,
+            // All other instructions take values, and give a value or nothing.
+            _ => {
+                self.do_types_agree(instruction)
+                    && ids(instruction).all(|id| self.is_value(id))
+                    && instruction
+                        .result_type
+                        .is_none_or(|ty| self.is_data_type(ty))
+            }
+        }
+    }
+
+    fn is_sound_extended_instruction(&self, instruction: &Instruction) -> bool {
+        let Some(set) = self.definition(id_operand(instruction, 0)) else {
+            return false;
+        };
+        if set.class.opcode != Op::ExtInstImport {
+            return false;
+        }
+        // Reflection refuses the other sets, with a better message.
+        if set.operands != ["GLSL.std.450".into()] {
+            return true;
+        }
+        // The arguments follow the set and the number of the instruction.
+        let has_arguments = instruction.operands.len() > 2;
+        has_arguments && ids(instruction).skip(1).all(|id| self.is_value(id))
+    }
+
+    /// Whether the types of the operands and the result agree, for the instructions on memory and composites.
+    fn do_types_agree(&self, instruction: &Instruction) -> bool {
+        let result_type = instruction.result_type;
+        let first = id_operand(instruction, 0);
+        let second = id_operand(instruction, 1);
+        match instruction.class.opcode {
+            Op::Variable => self.is_sound_variable(instruction),
+            Op::Load => self.is_pointer(first) && Some(self.pointee(first)) == result_type,
+            Op::Store => self.is_pointer(first) && self.pointee(first) == self.type_of(second),
+            Op::AccessChain | Op::InBoundsAccessChain => self.is_sound_access_chain(instruction),
+            Op::ArrayLength => self
+                .selected_type(self.pointee(first), instruction)
+                .is_some(),
+            Op::CompositeExtract => {
+                self.selected_type(self.type_of(first), instruction) == result_type
+            }
+            Op::CompositeInsert => {
+                let composite_type = self.type_of(second);
+                Some(composite_type) == result_type
+                    && self.selected_type(composite_type, instruction) == Some(self.type_of(first))
+            }
+            // A vector may be made of shorter vectors, so its operands are not counted.
+            Op::CompositeConstruct => result_type.is_some_and(|ty| {
+                self.opcode(ty) == Op::TypeVector || self.has_all_parts(instruction, ty)
+            }),
+            Op::VectorShuffle => self.is_sound_shuffle(instruction),
+            _ => true,
+        }
+    }
+
+    /// A variable has the storage class of its pointer type, and any initialiser has the type that it points to.
+    fn is_sound_variable(&self, variable: &Instruction) -> bool {
+        let Some(pointer_type) = variable.result_type.and_then(|ty| self.definition(ty)) else {
+            return false;
+        };
+        let pointee = id_operand(pointer_type, 1);
+        pointer_type.class.opcode == Op::TypePointer
+            && pointer_type.operands[0] == variable.operands[0]
+            && ids(variable).all(|initializer| self.type_of(initializer) == pointee)
+    }
+
+    /// The indices of an access chain lead from the type of its base to that of its result.
+    fn is_sound_access_chain(&self, chain: &Instruction) -> bool {
+        let base = id_operand(chain, 0);
+        let mut reached = self.pointee(base);
+        for step in ids(chain).skip(1) {
+            let Some(part) = self.part_type(reached, self.plain_integer(step)) else {
+                return false;
+            };
+            reached = part;
+        }
+        self.is_pointer(base)
+            && chain
+                .result_id
+                .is_some_and(|result| self.pointee(result) == reached)
+    }
+
+    /// A shuffle selects only components that its two vectors have.
+    fn is_sound_shuffle(&self, shuffle: &Instruction) -> bool {
+        let component_count = |position| {
+            let vector = id_operand(shuffle, position);
+            self.part_count(self.type_of(vector)).unwrap_or(0)
+        };
+        let available = component_count(0).saturating_add(component_count(1));
+        let mut selected = shuffle.operands.iter().filter_map(as_literal);
+        selected.all(|component| component < available || component == UNDEFINED_COMPONENT)
+    }
+}
+
+/// The questions that the rules ask.
+impl Index<'_> {
+    fn is_label(&self, id: u32) -> bool {
+        self.opcode(id) == Op::Label
+    }
+
     fn is_type(&self, id: u32) -> bool {
         self.definition(id)
             .is_some_and(|definition| definition.class.opname.starts_with("Type"))
     }
 
+    /// Whether `id` is a type that a value can have.
     fn is_data_type(&self, id: u32) -> bool {
         self.is_type(id) && !matches!(self.opcode(id), Op::TypeVoid | Op::TypeFunction)
+    }
+
+    fn is_scalar_type(&self, id: u32) -> bool {
+        matches!(self.opcode(id), Op::TypeBool | Op::TypeInt | Op::TypeFloat)
     }
 
     fn is_value(&self, id: u32) -> bool {
@@ -96,217 +301,76 @@ impl Index<'_> {
         self.opcode(self.type_of(value)) == Op::TypePointer
     }
 
-    /// The ids that a definition names.
-    fn named_by(&self, id: u32) -> Vec<u32> {
-        self.definition(id).into_iter().flat_map(ids).collect()
+    /// The type of a function's result, and then those of its parameters.
+    fn signature(&self, function: u32) -> impl Iterator<Item = u32> {
+        self.operand_ids(self.operand(function, 1))
     }
 
-    fn integer(&self, id: u32) -> Option<u32> {
-        let constant = self
-            .definition(id)
-            .filter(|constant| constant.class.opcode == Op::Constant)?;
-        (self.opcode(self.type_of(id)) == Op::TypeInt).then(|| literal_operand(constant, 0))
+    /// The value of an integer constant that no specialization can change.
+    fn plain_integer(&self, id: u32) -> Option<u32> {
+        let constant = self.definition(id)?;
+        let is_plain = constant.class.opcode == Op::Constant;
+        let is_integer = self.opcode(self.type_of(id)) == Op::TypeInt;
+        (is_plain && is_integer).then(|| literal_operand(constant, 0))
     }
 
     /// The number of parts in a composite type, if that is fixed.
-    fn len(&self, ty: u32) -> Option<u32> {
-        match self.opcode(ty) {
-            Op::TypeVector | Op::TypeMatrix => self.definition(ty).map(|ty| literal_operand(ty, 1)),
-            Op::TypeArray => self.integer(self.operand(ty, 1)),
-            Op::TypeStruct => self.definition(ty).map(|ty| ty.operands.len() as u32),
+    fn part_count(&self, ty: u32) -> Option<u32> {
+        let definition = self.definition(ty)?;
+        match definition.class.opcode {
+            Op::TypeVector | Op::TypeMatrix => Some(literal_operand(definition, 1)),
+            Op::TypeArray => self.plain_integer(id_operand(definition, 1)),
+            Op::TypeStruct => Some(definition.operands.len() as u32),
             _ => None,
         }
     }
 
-    /// The type of one part of a composite, at a position that may only be known at run time.
-    fn part(&self, ty: u32, position: Option<u32>) -> Option<u32> {
-        match self.opcode(ty) {
-            Op::TypeStruct => self
-                .definition(ty)?
-                .operands
-                .get(position? as usize)?
-                .id_ref_any(),
+    /// The type of one part of a composite. The position is `None` if it is only known at run time.
+    fn part_type(&self, ty: u32, position: Option<u32>) -> Option<u32> {
+        let definition = self.definition(ty)?;
+        match definition.class.opcode {
+            Op::TypeStruct => definition.operands.get(position? as usize)?.id_ref_any(),
             Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray => {
-                Some(self.operand(ty, 0))
+                Some(id_operand(definition, 0))
             }
             _ => None,
         }
     }
 
-    /// The type that an instruction's literal positions lead to.
-    fn extracted(&self, ty: u32, instruction: &Instruction) -> Option<u32> {
-        let mut positions = instruction
-            .operands
-            .iter()
-            .filter_map(|operand| match *operand {
-                Operand::LiteralBit32(position) => Some(position),
-                _ => None,
-            });
-        positions.try_fold(ty, |ty, at| {
-            self.part(ty, Some(at))
-                .filter(|_| self.len(ty).is_none_or(|len| at < len))
-        })
-    }
-
-    /// Does a type nest no deeper than the limit?
-    fn is_shallow(&self, ty: u32) -> bool {
-        let mut level = HashSet::from([ty]);
-        (0..=MAX_NESTING).any(|_| {
-            level = level
-                .iter()
-                .flat_map(|&ty| self.named_by(ty))
-                .filter(|&part| self.is_type(part))
-                .collect();
-            level.is_empty()
-        })
-    }
-
-    fn is_sound_global(&self, global: &Instruction) -> bool {
-        let (first, ty, number) = (
-            id_operand(global, 0),
-            global.result_type.unwrap_or(0),
-            |at| literal_operand(global, at),
-        );
-        let is_scalar = |ty| matches!(self.opcode(ty), Op::TypeBool | Op::TypeInt | Op::TypeFloat);
-        match global.class.opcode {
-            Op::TypeInt => [8, 16, 32, 64].contains(&number(0)) && number(1) <= 1,
-            Op::TypeFloat => [16, 32, 64].contains(&number(0)),
-            Op::TypeVector => is_scalar(first) && (2..=4).contains(&number(1)),
-            Op::TypeMatrix => self.opcode(first) == Op::TypeVector && (2..=4).contains(&number(1)),
-            Op::TypeImage => is_scalar(first),
-            Op::TypeSampledImage => self.opcode(first) == Op::TypeImage,
-            Op::TypeArray => {
-                let len = id_operand(global, 1);
-                let is_counted =
-                    self.opcode(self.type_of(len)) == Op::TypeInt && self.integer(len) != Some(0);
-                is_counted && self.is_data_type(first) && self.is_shallow(first)
+    /// The type of the part of `ty` that an instruction's literal indices select, if they are all in range.
+    fn selected_type(&self, mut ty: u32, instruction: &Instruction) -> Option<u32> {
+        for position in instruction.operands.iter().filter_map(as_literal) {
+            if self.part_count(ty).is_some_and(|count| position >= count) {
+                return None;
             }
-            Op::TypeRuntimeArray | Op::TypeStruct | Op::TypePointer => {
-                ids(global).all(|part| self.is_data_type(part) && self.is_shallow(part))
-            }
-            Op::TypeFunction => {
-                self.is_type(first) && ids(global).skip(1).all(|part| self.is_data_type(part))
-            }
-            Op::Constant | Op::SpecConstant => {
-                matches!(self.opcode(ty), Op::TypeInt | Op::TypeFloat)
-            }
-            Op::ConstantTrue | Op::ConstantFalse | Op::SpecConstantTrue | Op::SpecConstantFalse => {
-                self.opcode(ty) == Op::TypeBool
-            }
-            Op::ConstantComposite | Op::SpecConstantComposite => self.fills(ty, global),
-            _ => self.is_sound_code(global),
+            ty = self.part_type(ty, Some(position))?;
         }
+        Some(ty)
     }
 
-    /// Are an instruction's operands exactly the parts of a composite type?
-    fn fills(&self, ty: u32, instruction: &Instruction) -> bool {
-        let is_part = |(position, part)| self.part(ty, Some(position)) == Some(self.type_of(part));
-        let count = instruction.operands.len() as u32;
+    /// Whether an instruction's operands are exactly the parts of the composite type `ty`.
+    fn has_all_parts(&self, instruction: &Instruction, ty: u32) -> bool {
+        let operand_count = instruction.operands.len() as u32;
+        let fits =
+            |(position, part)| self.part_type(ty, Some(position)) == Some(self.type_of(part));
         self.is_data_type(ty)
-            && self.len(ty).is_none_or(|len| len == count)
-            && (0..).zip(ids(instruction)).all(is_part)
+            && self
+                .part_count(ty)
+                .is_none_or(|count| count == operand_count)
+            && (0..).zip(ids(instruction)).all(fits)
     }
 
-    fn is_sound_note(&self, note: &Instruction) -> bool {
-        use rspirv::spirv::Decoration::{Component, Location};
-        match note.operands[..] {
-            [
-                ..,
-                Operand::Decoration(Location | Component),
-                Operand::LiteralBit32(number),
-            ] if number > MAX_LOCATION => false,
-            [Operand::IdRef(ty), Operand::LiteralBit32(member), ..] => {
-                self.opcode(ty) == Op::TypeStruct && self.part(ty, Some(member)).is_some()
+    /// Whether a type nests no deeper than [`MAX_NESTING`]. It is walked one depth at a time, so that a type which
+    /// many members share is visited once for each depth, and not once for each path to it.
+    fn is_within_nesting_limit(&self, ty: u32) -> bool {
+        let mut at_depth = HashSet::from([ty]);
+        for _ in 0..=MAX_NESTING {
+            let parts = at_depth.iter().flat_map(|&outer| self.operand_ids(outer));
+            at_depth = parts.filter(|&part| self.is_type(part)).collect();
+            if at_depth.is_empty() {
+                return true;
             }
-            _ => true,
         }
-    }
-
-    fn is_sound_signature(&self, function: &Function) -> bool {
-        let ty = self.operand(function.def_id().unwrap_or(0), 1);
-        let types = function
-            .def
-            .iter()
-            .chain(&function.parameters)
-            .filter_map(|instruction| instruction.result_type);
-        self.opcode(ty) == Op::TypeFunction
-            && types.eq(self.named_by(ty))
-            && !function.blocks.is_empty()
-    }
-
-    fn is_sound_code(&self, code: &Instruction) -> bool {
-        let ([first, second], ty) = (
-            [0, 1].map(|position| id_operand(code, position)),
-            code.result_type,
-        );
-        let is_label = |id| self.opcode(id) == Op::Label;
-        let are_values = |skipped| ids(code).skip(skipped).all(|id| self.is_value(id));
-        let (opcode, has_type) = (code.class.opcode, |id| Some(self.type_of(id)) == ty);
-        let fits = match opcode {
-            Op::Branch | Op::SelectionMerge | Op::LoopMerge => return ids(code).all(is_label),
-            Op::BranchConditional | Op::Switch => {
-                return self.is_value(first) && ids(code).skip(1).all(is_label);
-            }
-            Op::Phi => {
-                return ids(code).step_by(2).all(has_type)
-                    && ids(code).skip(1).step_by(2).all(is_label);
-            }
-            Op::FunctionCall => {
-                let types = ty
-                    .into_iter()
-                    .chain(ids(code).skip(1).map(|argument| self.type_of(argument)));
-                return self.opcode(first) == Op::Function
-                    && types.eq(self.named_by(self.operand(first, 1)));
-            }
-            Op::ExtInst => {
-                let set = self
-                    .definition(first)
-                    .filter(|set| set.class.opcode == Op::ExtInstImport);
-                let is_glsl = set.is_some_and(|set| set.operands == ["GLSL.std.450".into()]);
-                return set.is_some() && (!is_glsl || code.operands.len() > 2 && are_values(1));
-            }
-            Op::Line => return self.opcode(first) == Op::String,
-            Op::Variable => {
-                let pointer = self
-                    .definition(ty.unwrap_or(0))
-                    .filter(|pointer| pointer.class.opcode == Op::TypePointer);
-                pointer.is_some_and(|pointer| {
-                    pointer.operands[0] == code.operands[0]
-                        && ids(code).all(|initial| self.type_of(initial) == id_operand(pointer, 1))
-                })
-            }
-            Op::Load => self.is_pointer(first) && Some(self.pointee(first)) == ty,
-            Op::Store => self.is_pointer(first) && self.pointee(first) == self.type_of(second),
-            Op::AccessChain | Op::InBoundsAccessChain => {
-                let reached = ids(code)
-                    .skip(1)
-                    .try_fold(self.pointee(first), |ty, position| {
-                        self.part(ty, self.integer(position))
-                    });
-                self.is_pointer(first)
-                    && reached.is_some()
-                    && reached == code.result_id.map(|id| self.pointee(id))
-            }
-            Op::ArrayLength => self.extracted(self.pointee(first), code).is_some(),
-            Op::CompositeExtract => self.extracted(self.type_of(first), code) == ty,
-            Op::CompositeInsert => {
-                has_type(second)
-                    && self.extracted(self.type_of(second), code) == Some(self.type_of(first))
-            }
-            Op::CompositeConstruct => {
-                self.opcode(ty.unwrap_or(0)) == Op::TypeVector || self.fills(ty.unwrap_or(0), code)
-            }
-            Op::VectorShuffle => {
-                let total = [first, second]
-                    .iter()
-                    .map(|&vector| self.len(self.type_of(vector)).unwrap_or(0))
-                    .fold(0, u32::saturating_add);
-                (2..code.operands.len())
-                    .map(|at| literal_operand(code, at))
-                    .all(|component| component < total || component == u32::MAX)
-            }
-            _ => true,
-        };
-        fits && are_values(0) && ty.is_none_or(|ty| self.is_data_type(ty))
+        false
     }
 }

@@ -1,17 +1,17 @@
-//! Evaluates constants, and turns specialization constants into plain ones.
+//! Evaluates constants, including the expressions that are made of specialization constants.
 
-use super::{Index, Module, id_operand, literal_operand};
-use crate::{Scalar, ScalarType};
+use super::{Index, id_operand, literal_operand};
+use crate::Scalar;
+use crate::data_type::{sign_extend, truncate};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Decoration, ExecutionMode, Op};
-use std::collections::HashMap;
+use rspirv::spirv::Op;
 
 /// The value of a constant.
 #[derive(Clone, Debug)]
 pub(super) enum Value {
     /// A scalar's bit pattern.
     Bits(u64),
-    /// The ids of a composite's parts.
+    /// The ids of a composite's parts, each of which has a value too.
     Parts(Vec<u32>),
 }
 
@@ -24,6 +24,7 @@ impl Index<'_> {
         }
     }
 
+    /// The ids of the parts of a composite constant.
     pub(super) fn parts(&self, id: u32) -> Option<&[u32]> {
         match self.values.get(&id)? {
             Value::Bits(_) => None,
@@ -31,113 +32,105 @@ impl Index<'_> {
         }
     }
 
+    /// Fills in the table of values. One pass is enough, because each constant follows its operands.
     pub(super) fn evaluate_constants(&mut self) {
         for global in &self.module.types_global_values {
-            if let Some((id, value)) = global.result_id.zip(self.evaluate(global)) {
+            if let Some(id) = global.result_id
+                && let Some(value) = self.evaluate(global)
+            {
                 self.values.insert(id, value);
             }
         }
     }
 
     fn evaluate(&self, constant: &Instruction) -> Option<Value> {
-        Some(match (constant.class.opcode, &constant.operands[..]) {
-            (Op::ConstantTrue | Op::SpecConstantTrue, _) => Value::Bits(1),
-            (Op::ConstantFalse | Op::SpecConstantFalse, _) => Value::Bits(0),
-            (Op::ConstantNull, _) => self
-                .scalar_type(constant.result_type?)
-                .map(|_| Value::Bits(0))?,
+        match (constant.class.opcode, &constant.operands[..]) {
+            (Op::ConstantTrue | Op::SpecConstantTrue, _) => Some(Value::Bits(1)),
+            (Op::ConstantFalse | Op::SpecConstantFalse, _) => Some(Value::Bits(0)),
+            (Op::ConstantNull, _) => {
+                let is_scalar = self.scalar_type(constant.result_type?).is_some();
+                is_scalar.then_some(Value::Bits(0))
+            }
             (Op::Constant | Op::SpecConstant, [Operand::LiteralBit32(bits)]) => {
-                Value::Bits((*bits).into())
+                Some(Value::Bits((*bits).into()))
             }
-            (Op::Constant | Op::SpecConstant, [Operand::LiteralBit64(bits)]) => Value::Bits(*bits),
-            (Op::ConstantComposite | Op::SpecConstantComposite, parts) => {
-                let known =
+            (Op::Constant | Op::SpecConstant, [Operand::LiteralBit64(bits)]) => {
+                Some(Value::Bits(*bits))
+            }
+            (Op::ConstantComposite | Op::SpecConstantComposite, operands) => {
+                let known_id =
                     |part: &Operand| part.id_ref_any().filter(|id| self.values.contains_key(id));
-                Value::Parts(parts.iter().map(known).collect::<Option<_>>()?)
+                let parts = operands.iter().map(known_id).collect::<Option<_>>()?;
+                Some(Value::Parts(parts))
             }
-            (Op::SpecConstantOp, [Operand::LiteralSpecConstantOpInteger(op), ..]) => {
-                self.operate(*op, constant)?
+            (Op::SpecConstantOp, [Operand::LiteralSpecConstantOpInteger(operation), ..]) => {
+                self.evaluate_operation(*operation, constant)
             }
-            _ => return None,
-        })
-    }
-
-    /// Arithmetic on whole vectors is not folded; it stays an `OpSpecConstantOp` for the driver.
-    fn operate(&self, op: Op, constant: &Instruction) -> Option<Value> {
-        let [a, b, c] = [1, 2, 3].map(|position| id_operand(constant, position));
-        let literals =
-            |from| (from..constant.operands.len()).map(|i| literal_operand(constant, i) as usize);
-        match op {
-            Op::CompositeExtract => {
-                let part =
-                    literals(2).try_fold(a, |id, index| self.parts(id)?.get(index).copied())?;
-                self.values.get(&part).cloned()
-            }
-            Op::VectorShuffle => {
-                let both = [self.parts(a)?, self.parts(b)?].concat();
-                literals(3)
-                    .map(|index| both.get(index).copied())
-                    .collect::<Option<_>>()
-                    .map(Value::Parts)
-            }
-            Op::Select => self
-                .values
-                .get(if self.bits(a)? != 0 { &b } else { &c })
-                .cloned(),
-            Op::FConvert => {
-                let value = Scalar::from_bits(self.bits(a)?, self.scalar_type(self.type_of(a))?);
-                value
-                    .to_bits(self.scalar_type(constant.result_type?)?)
-                    .map(Value::Bits)
-            }
-            _ => {
-                let width = |ty: u32| self.scalar_type(ty).map(|scalar| scalar.size() * 8);
-                let second = if b == 0 { 0 } else { self.bits(b)? };
-                let bits = integer_operation(op, self.bits(a)?, second, width(self.type_of(a))?)?;
-                Some(Value::Bits(
-                    bits & u64::MAX >> (64 - width(constant.result_type?)?),
-                ))
-            }
+            _ => None,
         }
     }
 
-    /// A plain constant with this id, type and value.
-    fn plain_constant(&self, id: u32, ty: u32, value: &Value) -> Option<Instruction> {
-        let (opcode, operands) = match value {
-            Value::Parts(parts) => (
-                Op::ConstantComposite,
-                parts.iter().copied().map(Operand::IdRef).collect(),
-            ),
-            Value::Bits(bits) => match self.scalar_type(ty)? {
-                ScalarType::Bool => (
-                    if *bits == 0 {
-                        Op::ConstantFalse
-                    } else {
-                        Op::ConstantTrue
-                    },
-                    vec![],
-                ),
-                scalar if scalar.size() == 8 => (Op::Constant, vec![Operand::LiteralBit64(*bits)]),
-                // Narrow signed literals are stored sign-extended.
-                ScalarType::Int(width) => (
-                    Op::Constant,
-                    vec![Operand::LiteralBit32(signed(*bits, width) as u32)],
-                ),
-                _ => (Op::Constant, vec![Operand::LiteralBit32(*bits as u32)]),
-            },
+    /// Evaluates an `OpSpecConstantOp`. Arithmetic on whole vectors is not folded; it is left for the driver.
+    fn evaluate_operation(&self, operation: Op, constant: &Instruction) -> Option<Value> {
+        // Operand 0 is the operation itself.
+        let first = id_operand(constant, 1);
+        let second = id_operand(constant, 2);
+        let operand_count = constant.operands.len();
+        let literals_from = |start| {
+            (start..operand_count).map(|position| literal_operand(constant, position) as usize)
         };
-        Some(Instruction::new(opcode, Some(ty), Some(id), operands))
+        match operation {
+            Op::CompositeExtract => {
+                let mut part = first;
+                for position in literals_from(2) {
+                    part = *self.parts(part)?.get(position)?;
+                }
+                self.values.get(&part).cloned()
+            }
+            Op::VectorShuffle => {
+                let components = [self.parts(first)?, self.parts(second)?].concat();
+                let mut picked = Vec::new();
+                for position in literals_from(3) {
+                    picked.push(*components.get(position)?);
+                }
+                Some(Value::Parts(picked))
+            }
+            Op::Select => {
+                let is_true = self.bits(first)? != 0;
+                let chosen = if is_true {
+                    second
+                } else {
+                    id_operand(constant, 3)
+                };
+                self.values.get(&chosen).cloned()
+            }
+            Op::FConvert => {
+                let from = self.scalar_type(self.type_of(first))?;
+                let to = self.scalar_type(constant.result_type?)?;
+                let value = Scalar::from_bits(self.bits(first)?, from);
+                value.to_bits(to).map(Value::Bits)
+            }
+            _ => {
+                let is_unary = second == 0;
+                let left = self.bits(first)?;
+                let right = if is_unary { 0 } else { self.bits(second)? };
+                let operand_width = self.scalar_type(self.type_of(first))?.bits();
+                let result_width = self.scalar_type(constant.result_type?)?.bits();
+                let result = integer_operation(operation, left, right, operand_width)?;
+                Some(Value::Bits(truncate(result, result_width)))
+            }
+        }
     }
 }
 
-fn signed(bits: u64, width: u32) -> i64 {
-    (bits << (64 - width)) as i64 >> (64 - width)
-}
-
-fn integer_operation(op: Op, a: u64, b: u64, width: u32) -> Option<u64> {
-    let mask = u64::MAX >> (64 - width);
-    let (a, b, signed_a, signed_b) = (a & mask, b & mask, signed(a, width), signed(b, width));
-    Some(match op {
+/// Applies an operation to integers or booleans of `width` bits. The caller truncates the result.
+/// There is none for an unknown operation, or for a division whose result is undefined.
+fn integer_operation(operation: Op, left: u64, right: u64, width: u32) -> Option<u64> {
+    let a = truncate(left, width);
+    let b = truncate(right, width);
+    let signed_a = sign_extend(left, width);
+    let signed_b = sign_extend(right, width);
+    let result = match operation {
         Op::UConvert => a,
         Op::SConvert => signed_a as u64,
         Op::SNegate => a.wrapping_neg(),
@@ -149,10 +142,11 @@ fn integer_operation(op: Op, a: u64, b: u64, width: u32) -> Option<u64> {
         Op::UMod => a.checked_rem(b)?,
         Op::SDiv => signed_a.checked_div(signed_b)? as u64,
         Op::SRem => signed_a.checked_rem(signed_b)? as u64,
-        Op::SMod => signed_a
-            .checked_rem(signed_b)?
-            .wrapping_add(signed_b)
-            .checked_rem(signed_b)? as u64,
+        Op::SMod => {
+            // The result has the sign of the divisor, where a remainder has that of the dividend.
+            let remainder = signed_a.checked_rem(signed_b)?;
+            remainder.wrapping_add(signed_b).checked_rem(signed_b)? as u64
+        }
         Op::ShiftLeftLogical => a.wrapping_shl(b as u32),
         Op::ShiftRightLogical => a.wrapping_shr(b as u32),
         Op::ShiftRightArithmetic => signed_a.wrapping_shr(b as u32) as u64,
@@ -171,57 +165,6 @@ fn integer_operation(op: Op, a: u64, b: u64, width: u32) -> Option<u64> {
         Op::SGreaterThan => (signed_a > signed_b).into(),
         Op::SGreaterThanEqual => (signed_a >= signed_b).into(),
         _ => return None,
-    })
-}
-
-impl Module {
-    /// Bakes `values` (bit patterns by constant id) and all other defaults into the module, and states the resulting
-    /// workgroup size as literals. No driver then sees a specialization constant, so none can mishandle one.
-    pub fn specialize(&mut self, values: &HashMap<u32, u64>) {
-        self.replace_constants(|index, id| {
-            values
-                .get(&index.number(id, None, Decoration::SpecId)?)
-                .copied()
-                .map(Value::Bits)
-        });
-        self.replace_constants(|index, id| index.values.get(&id).cloned());
-        let size = Index::new(self).workgroup_size().0;
-        self.0.annotations.retain(|i| {
-            !i.operands
-                .contains(&Operand::Decoration(Decoration::SpecId))
-        });
-        for mode in &mut self.0.execution_modes {
-            if let [
-                function,
-                Operand::ExecutionMode(ExecutionMode::LocalSize | ExecutionMode::LocalSizeId),
-                ..,
-            ] = &mode.operands[..]
-            {
-                let head = [
-                    function.clone(),
-                    Operand::ExecutionMode(ExecutionMode::LocalSize),
-                ];
-                let operands = head
-                    .into_iter()
-                    .chain(size.map(Operand::LiteralBit32))
-                    .collect();
-                *mode = Instruction::new(Op::ExecutionMode, None, None, operands);
-            }
-        }
-    }
-
-    fn replace_constants(&mut self, value_of: impl Fn(&Index<'_>, u32) -> Option<Value>) {
-        let index = Index::new(self);
-        let replace = |global: &Instruction| {
-            let id = global.result_id?;
-            index.plain_constant(id, global.result_type?, &value_of(&index, id)?)
-        };
-        let globals = self
-            .0
-            .types_global_values
-            .iter()
-            .map(|i| replace(i).unwrap_or_else(|| i.clone()))
-            .collect();
-        self.0.types_global_values = globals;
-    }
+    };
+    Some(result)
 }

@@ -1,4 +1,16 @@
 //! Reads, reflects and edits SPIR-V.
+//!
+//! A [`Module`] owns the instructions, and has the methods that change them. An [`Index`] borrows a module, and
+//! answers questions about it by id. A pass that has to do both either gathers its facts first, or indexes a copy.
+//!
+//! | Job | Files |
+//! | --- | --- |
+//! | Reading a module | `parse`, `check` |
+//! | Looking things up | `index`, `types`, `constants`, `chains` |
+//! | Reflection | `reflect`, `resources`, `usage`, `capabilities` |
+//! | Tools for editing | `edit`, `writer` |
+//! | Passes for baking | `split`, `vertices`, `discard` |
+//! | Passes for making a pipeline | `specialize`, `aliasing`, `place` |
 
 mod aliasing;
 mod capabilities;
@@ -11,6 +23,8 @@ mod index;
 mod parse;
 mod place;
 mod reflect;
+mod resources;
+mod specialize;
 mod split;
 mod types;
 mod usage;
@@ -19,7 +33,7 @@ mod writer;
 
 pub use index::{Index, id_operand, ids, literal_operand};
 pub use place::Placement;
-pub use reflect::{INITIALIZER_PREFIX, Variables};
+pub use resources::{INITIALIZER_PREFIX, Variables};
 pub use vertices::ClipSpace;
 pub use writer::Writer;
 
@@ -31,7 +45,7 @@ use rspirv::dr;
 pub struct Module(pub dr::Module);
 
 impl Module {
-    /// The module as words.
+    /// Assembles the module into words.
     pub fn words(&self) -> Vec<u32> {
         self.0.assemble()
     }

@@ -1,125 +1,116 @@
-//! From words to a module that is sound enough to walk. `check` looks further into those that come from outside.
+//! Turns words into a module that is sound enough to walk. `check` looks further into those that come from outside.
 
+use super::capabilities::device_addresses_error;
 use super::{Module, id_operand, ids};
-use crate::{Result, ensure, error};
+use crate::{Result, bail, ensure, error};
 use rspirv::binary::{Consumer, ParseAction};
-use rspirv::dr::{Instruction, Loader, ModuleHeader, Operand};
+use rspirv::dr::{Function, Instruction, Loader, ModuleHeader, Operand};
 use rspirv::spirv::{MAGIC_NUMBER, Op};
 use std::collections::HashSet;
 
 const HEADER_WORDS: usize = 5;
-/// The universal limit in the SPIR-V specification.
+/// The universal limit on ids in the SPIR-V specification.
 const MAX_ID_BOUND: u32 = 4_194_303;
 
 impl Module {
     /// Parses and checks a file, of either byte order.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let (words, rest) = bytes.as_chunks::<4>();
-        let big_endian = words.first() == Some(&MAGIC_NUMBER.to_be_bytes());
-        let decode = if big_endian {
+        let (chunks, leftover) = bytes.as_chunks::<4>();
+        let is_big_endian = chunks.first() == Some(&MAGIC_NUMBER.to_be_bytes());
+        let decode = if is_big_endian {
             u32::from_be_bytes
         } else {
             u32::from_le_bytes
         };
-        let module = Self::parse(&words.iter().copied().map(decode).collect::<Vec<_>>())?;
+        let words: Vec<u32> = chunks.iter().copied().map(decode).collect();
+
+        // Parsing comes first, so that a file which is no SPIR-V at all is reported as that.
+        let module = Self::parse(&words)?;
         ensure!(
-            rest.is_empty(),
+            leftover.is_empty(),
             Shader,
             "the SPIR-V is truncated in the middle of a word"
         );
-        module.check_types().map(|()| module)
+        module.check_types()?;
+        Ok(module)
     }
 
     /// Parses words that a compiler has just made, or that a checksum covers.
     pub fn parse(words: &[u32]) -> Result<Self> {
-        ensure!(
-            words.first() == Some(&MAGIC_NUMBER),
-            Shader,
-            "this is not SPIR-V: the magic number is missing"
-        );
-        ensure!(
-            words.len() > HEADER_WORDS,
-            Shader,
-            "the SPIR-V is truncated"
-        );
-        let (version, bound) = (words[1], words[3]);
-        ensure!(
-            (0x1_0000..=0x1_0600).contains(&version),
-            Shader,
-            "SPIR-V version {version:#x} is not 1.0 to 1.6"
-        );
-        ensure!(
-            bound <= MAX_ID_BOUND,
-            Shader,
-            "the SPIR-V is damaged: it claims {bound} ids"
-        );
-
-        let (plain, wrapped) = unwrap_constant_operations(words)?;
-        let mut consumer = Mender {
-            wrapped,
-            ..Mender::default()
-        };
-        rspirv::binary::parse_words(plain, &mut consumer)
+        let id_bound = check_header(words)?;
+        let unwrapped = unwrap_constant_operations(words)?;
+        let mut loader = LenientLoader::new(unwrapped.result_ids);
+        rspirv::binary::parse_words(unwrapped.words, &mut loader)
             .map_err(|cause| error!(Shader, "the SPIR-V is truncated or damaged: {cause}"))?;
-        let mut module = Self(consumer.loader.module());
-        module.0.execution_modes.extend(consumer.modes);
-        module.check_ids(bound)?;
-        Ok(module)
-    }
 
-    fn check_ids(&self, bound: u32) -> Result<()> {
-        let module = &self.0;
+        let module = loader.into_module();
         ensure!(
-            module.memory_model.is_some(),
+            module.0.memory_model.is_some(),
             Shader,
             "the SPIR-V is truncated: it has no memory model"
         );
+        module.check_ids_are_defined_once(id_bound)?;
+        module.check_globals_are_in_order()?;
+        module.check_entry_points_have_code()?;
+        Ok(module)
+    }
+
+    fn check_ids_are_defined_once(&self, id_bound: u32) -> Result<()> {
         let mut defined = HashSet::new();
-        for id in module
-            .all_inst_iter()
-            .filter_map(|instruction| instruction.result_id)
-        {
+        for instruction in self.0.all_inst_iter() {
+            let Some(id) = instruction.result_id else {
+                continue;
+            };
+            let is_new = defined.insert(id);
             ensure!(
-                id > 0 && id < bound && defined.insert(id),
+                is_new && (1..id_bound).contains(&id),
                 Shader,
                 "the SPIR-V is damaged: bad result id {id}"
             );
         }
-        let used = |instruction| ids(instruction).chain(instruction.result_type);
-        for id in module.all_inst_iter().flat_map(used) {
+        for id in self.0.all_inst_iter().flat_map(used_ids) {
             ensure!(
                 defined.contains(&id),
                 Shader,
                 "the SPIR-V is truncated or damaged: id {id} is never defined"
             );
         }
+        Ok(())
+    }
 
-        // With types and constants defined before use, walking them always ends.
-        let mut earlier: HashSet<u32> = module
+    /// Types and constants have to be defined before they are used, so that walking them always ends.
+    fn check_globals_are_in_order(&self) -> Result<()> {
+        let module = &self.0;
+        let preamble = module
             .ext_inst_imports
             .iter()
-            .chain(&module.debug_string_source)
-            .filter_map(|i| i.result_id)
+            .chain(&module.debug_string_source);
+        let mut defined: HashSet<u32> = preamble
+            .filter_map(|instruction| instruction.result_id)
             .collect();
         for global in &module.types_global_values {
+            // Only a device address can point to a type that is defined later.
             if global.class.opcode == Op::TypeForwardPointer {
-                return Err(super::capabilities::device_addresses());
+                return Err(device_addresses_error());
             }
-            let ordered = used(global).all(|id| earlier.contains(&id));
             ensure!(
-                ordered,
+                used_ids(global).all(|id| defined.contains(&id)),
                 Shader,
                 "the SPIR-V is damaged: Op{} precedes its operands",
                 global.class.opname
             );
-            earlier.extend(global.result_id);
+            defined.extend(global.result_id);
         }
-        for entry in &module.entry_points {
-            let has_body = |function: &rspirv::dr::Function| {
-                function.def_id() == Some(id_operand(entry, 1)) && !function.blocks.is_empty()
-            };
+        Ok(())
+    }
+
+    fn check_entry_points_have_code(&self) -> Result<()> {
+        for entry_point in &self.0.entry_points {
+            let id = id_operand(entry_point, 1);
+            let is_its_body =
+                |function: &Function| function.def_id() == Some(id) && !function.blocks.is_empty();
             ensure!(
-                module.functions.iter().any(has_body),
+                self.0.functions.iter().any(is_its_body),
                 Shader,
                 "the SPIR-V is damaged: an entry point has no code"
             );
@@ -128,52 +119,133 @@ impl Module {
     }
 }
 
-/// Turns each `OpSpecConstantOp` into the operation that it wraps, and returns their result ids. rspirv cannot
-/// parse wrapped operations with lists of operands, such as the shuffle in `gl_WorkGroupSize.xy`.
-fn unwrap_constant_operations(words: &[u32]) -> Result<(Vec<u32>, HashSet<u32>)> {
-    let (header, mut rest) = words.split_at(HEADER_WORDS);
-    let (mut plain, mut wrapped) = (header.to_vec(), HashSet::new());
-    while let Some(&first) = rest.first() {
-        let length = first >> 16;
-        let parts = rest
-            .split_at_checked(length as usize)
-            .filter(|_| length > 0);
-        let (instruction, after) =
-            parts.ok_or_else(|| error!(Shader, "the SPIR-V is truncated or damaged"))?;
-        match instruction {
-            [_, ty, id, opcode, operands @ ..]
-                if first as u16 == Op::SpecConstantOp as u16
-                    && *opcode as u16 != Op::SpecConstantOp as u16 =>
-            {
-                plain.extend(
-                    [(length - 1) << 16 | opcode & 0xFFFF, *ty, *id]
-                        .iter()
-                        .chain(operands),
-                );
-                wrapped.insert(*id);
-            }
-            _ if first as u16 == Op::SpecConstantOp as u16 => {
-                crate::bail!(Shader, "the SPIR-V has a damaged constant")
-            }
-            _ => plain.extend(instruction),
-        }
-        rest = after;
-    }
-    Ok((plain, wrapped))
+/// The ids of an instruction's operands and of its type.
+fn used_ids(instruction: &Instruction) -> impl Iterator<Item = u32> {
+    ids(instruction).chain(instruction.result_type)
 }
 
-/// Stands before rspirv's loader, and deals with what that cannot take.
-#[derive(Default)]
-struct Mender {
+/// Checks the module's header, and returns the bound that all ids are below.
+fn check_header(words: &[u32]) -> Result<u32> {
+    ensure!(
+        words.first() == Some(&MAGIC_NUMBER),
+        Shader,
+        "this is not SPIR-V: the magic number is missing"
+    );
+    ensure!(
+        words.len() > HEADER_WORDS,
+        Shader,
+        "the SPIR-V is truncated"
+    );
+    let version = words[1];
+    ensure!(
+        (0x1_0000..=0x1_0600).contains(&version),
+        Shader,
+        "SPIR-V version {version:#x} is not 1.0 to 1.6"
+    );
+    let bound = words[3];
+    ensure!(
+        bound <= MAX_ID_BOUND,
+        Shader,
+        "the SPIR-V is damaged: it claims {bound} ids"
+    );
+    Ok(bound)
+}
+
+/// A module in which each `OpSpecConstantOp` is replaced by the operation that it wraps.
+///
+/// rspirv cannot parse wrapped operations that have lists of operands, such as the shuffle in `gl_WorkGroupSize.xy`.
+/// So it is given the bare operations, and [`LenientLoader`] wraps them again once they are parsed.
+struct Unwrapped {
+    words: Vec<u32>,
+    /// The result id of each operation that was wrapped.
+    result_ids: HashSet<u32>,
+}
+
+fn unwrap_constant_operations(words: &[u32]) -> Result<Unwrapped> {
+    // The first word of an instruction has its length in the high half, and its opcode in the low half.
+    const OPCODE_MASK: u32 = 0xFFFF;
+    let is_wrapper = |word: u32| word & OPCODE_MASK == Op::SpecConstantOp as u32;
+
+    let (header, mut rest) = words.split_at(HEADER_WORDS);
+    let mut unwrapped = Unwrapped {
+        words: header.to_vec(),
+        result_ids: HashSet::new(),
+    };
+    while let Some(&first_word) = rest.first() {
+        let length = first_word >> 16;
+        ensure!(
+            (1..=rest.len()).contains(&(length as usize)),
+            Shader,
+            "the SPIR-V is truncated or damaged"
+        );
+        let (instruction, after) = rest.split_at(length as usize);
+        rest = after;
+
+        if !is_wrapper(first_word) {
+            unwrapped.words.extend(instruction);
+        } else if let &[_, ty, id, opcode, ref operands @ ..] = instruction
+            && !is_wrapper(opcode)
+        {
+            let bare_first_word = ((length - 1) << 16) | (opcode & OPCODE_MASK);
+            unwrapped.words.extend([bare_first_word, ty, id]);
+            unwrapped.words.extend(operands);
+            unwrapped.result_ids.insert(id);
+        } else {
+            bail!(Shader, "the SPIR-V has a damaged constant");
+        }
+    }
+    Ok(unwrapped)
+}
+
+/// Passes instructions on to rspirv's loader, and deals with the valid ones that it would refuse.
+struct LenientLoader {
     loader: Loader,
-    wrapped: HashSet<u32>,
+    /// The result ids of the operations to wrap in `OpSpecConstantOp` again.
+    unwrapped_ids: HashSet<u32>,
     /// Each `OpExecutionModeId`. From SPIR-V 1.6 one gives the workgroup size.
-    modes: Vec<Instruction>,
+    execution_modes: Vec<Instruction>,
     /// The sets of instructions that are only for debuggers. Those are dropped, since some stand outside any block.
     debug_sets: HashSet<u32>,
 }
 
-impl Consumer for Mender {
+impl LenientLoader {
+    fn new(unwrapped_ids: HashSet<u32>) -> Self {
+        Self {
+            loader: Loader::new(),
+            unwrapped_ids,
+            execution_modes: Vec::new(),
+            debug_sets: HashSet::new(),
+        }
+    }
+
+    fn into_module(self) -> Module {
+        let mut module = self.loader.module();
+        module.execution_modes.extend(self.execution_modes);
+        Module(module)
+    }
+
+    /// Undoes [`unwrap_constant_operations`] for one instruction.
+    fn wrap_again(&self, instruction: Instruction) -> Instruction {
+        let was_wrapped = instruction
+            .result_id
+            .is_some_and(|id| self.unwrapped_ids.contains(&id));
+        if !was_wrapped {
+            return instruction;
+        }
+        let mut operands = vec![Operand::LiteralSpecConstantOpInteger(
+            instruction.class.opcode,
+        )];
+        operands.extend(instruction.operands);
+        Instruction::new(
+            Op::SpecConstantOp,
+            instruction.result_type,
+            instruction.result_id,
+            operands,
+        )
+    }
+}
+
+impl Consumer for LenientLoader {
     fn initialize(&mut self) -> ParseAction {
         self.loader.initialize()
     }
@@ -186,32 +258,19 @@ impl Consumer for Mender {
         self.loader.consume_header(header)
     }
 
-    fn consume_instruction(&mut self, mut parsed: Instruction) -> ParseAction {
-        match (parsed.class.opcode, parsed.operands.first()) {
-            (Op::ExecutionModeId, _) => self.modes.push(parsed),
+    fn consume_instruction(&mut self, instruction: Instruction) -> ParseAction {
+        match (instruction.class.opcode, instruction.operands.first()) {
+            (Op::ExecutionModeId, _) => self.execution_modes.push(instruction),
             (Op::ExtInstImport, Some(Operand::LiteralString(name)))
                 if name.starts_with("NonSemantic.") =>
             {
-                self.debug_sets.extend(parsed.result_id)
+                self.debug_sets.extend(instruction.result_id);
             }
             (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, Some(Operand::IdRef(set)))
                 if self.debug_sets.contains(set) => {}
-            (opcode, _) => {
-                if parsed
-                    .result_id
-                    .is_some_and(|id| self.wrapped.contains(&id))
-                {
-                    parsed
-                        .operands
-                        .insert(0, Operand::LiteralSpecConstantOpInteger(opcode));
-                    parsed = Instruction::new(
-                        Op::SpecConstantOp,
-                        parsed.result_type,
-                        parsed.result_id,
-                        parsed.operands,
-                    );
-                }
-                return self.loader.consume_instruction(parsed);
+            _ => {
+                let instruction = self.wrap_again(instruction);
+                return self.loader.consume_instruction(instruction);
             }
         }
         ParseAction::Continue

@@ -1,10 +1,10 @@
 //! Gives resources the bindings and formats that a pipeline wants.
 
-use super::types::IMAGE_FORMATS;
+use super::types::image_format;
 use super::{Index, Module, id_operand, ids};
 use crate::{Result, ensure};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Capability, Decoration, ImageFormat, Op, StorageClass};
+use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 use std::collections::{HashMap, HashSet};
 
 /// Where a pipeline wants one of a shader's resources.
@@ -18,6 +18,9 @@ pub struct Placement {
     pub format: Option<&'static str>,
 }
 
+/// The id of the new type that takes the place of each old one.
+type Replacements = HashMap<u32, u32>;
+
 impl Module {
     /// Moves each of the reflected resources, and the loose uniforms, to its place, and removes those with none.
     pub fn place_resources(
@@ -26,133 +29,151 @@ impl Module {
         loose_uniforms: Option<Placement>,
     ) -> Result<()> {
         let variables = Index::new(self).bound_variables();
-        let placed = variables
+        let mut placements: Vec<(u32, Option<Placement>)> = variables
             .resources
             .into_iter()
-            .zip(resources.iter().copied());
+            .zip(resources.iter().copied())
+            .collect();
+        if let Some(variable) = variables.loose_uniforms {
+            placements.push((variable, loose_uniforms));
+        }
+
         let mut unused = HashSet::new();
-        for (id, placement) in placed.chain(variables.loose_uniforms.map(|id| (id, loose_uniforms)))
-        {
-            let Some(Placement {
-                set,
-                binding,
-                format,
-            }) = placement
-            else {
-                unused.insert(id);
-                continue;
-            };
-            self.decorate(
-                id,
-                Decoration::DescriptorSet,
-                Some(Operand::LiteralBit32(set)),
-            );
-            self.decorate(
-                id,
-                Decoration::Binding,
-                Some(Operand::LiteralBit32(binding)),
-            );
-            if let Some(format) = format {
-                self.set_image_format(id, format)?;
+        for (variable, placement) in placements {
+            if let Some(placement) = placement {
+                self.place_variable(variable, placement)?;
+            } else {
+                unused.insert(variable);
             }
         }
         self.remove(&unused);
-        // Every storage texture has a format by now.
-        let formatless = [
-            Capability::StorageImageReadWithoutFormat,
-            Capability::StorageImageWriteWithoutFormat,
-        ];
-        for capability in &mut self.0.capabilities {
-            if formatless
-                .iter()
-                .any(|&formatless| capability.operands == [formatless.into()])
-            {
-                capability.operands = vec![Capability::StorageImageExtendedFormats.into()];
-            }
+        self.replace_formatless_capabilities();
+        Ok(())
+    }
+
+    fn place_variable(&mut self, variable: u32, placement: Placement) -> Result<()> {
+        let set = Operand::LiteralBit32(placement.set);
+        let binding = Operand::LiteralBit32(placement.binding);
+        self.decorate(variable, Decoration::DescriptorSet, Some(set));
+        self.decorate(variable, Decoration::Binding, Some(binding));
+        if let Some(format) = placement.format {
+            self.set_image_format(variable, format)?;
         }
         Ok(())
     }
 
+    /// Once every storage texture has a format, the device need not support those without one. The formats that
+    /// were filled in may be extended ones, though.
+    fn replace_formatless_capabilities(&mut self) {
+        use Capability::{
+            StorageImageExtendedFormats, StorageImageReadWithoutFormat,
+            StorageImageWriteWithoutFormat,
+        };
+        for declaration in &mut self.0.capabilities {
+            if let [Operand::Capability(capability)] = &mut declaration.operands[..]
+                && matches!(
+                    capability,
+                    StorageImageReadWithoutFormat | StorageImageWriteWithoutFormat
+                )
+            {
+                *capability = StorageImageExtendedFormats;
+            }
+        }
+    }
+
     /// Gives a storage texture variable this format qualifier.
     pub fn set_image_format(&mut self, variable: u32, format: &str) -> Result<()> {
-        let format = IMAGE_FORMATS
-            .iter()
-            .find(|(_, name)| *name == format)
-            .map_or(ImageFormat::Unknown, |row| row.0);
+        let format = image_format(format);
         self.edit_image_type(variable, |operands| {
-            operands
-                .iter_mut()
-                .filter(|o| matches!(o, Operand::ImageFormat(_)))
-                .for_each(|o| *o = format.into());
+            for operand in operands {
+                if let Operand::ImageFormat(declared) = operand {
+                    *declared = format;
+                }
+            }
         })
     }
 
     /// Changes the operands of the image type of one variable, and retypes the values that come from it.
+    ///
+    /// Other variables may share that type, so it is not changed in place. A new one is declared, together with a
+    /// counterpart of each type that is built on the old one.
     pub fn edit_image_type(
         &mut self,
         variable: u32,
         edit: impl FnOnce(&mut Vec<Operand>),
     ) -> Result<()> {
         let index = Index::new(self);
-        let mut layers = vec![index.pointee(variable)];
-        while matches!(
-            index.opcode(layers[layers.len() - 1]),
-            Op::TypeArray | Op::TypeSampledImage
-        ) {
-            layers.push(index.operand(layers[layers.len() - 1], 0));
-        }
-        let mut layers: Vec<Instruction> = layers
-            .iter()
-            .filter_map(|&ty| index.definition(ty).cloned())
-            .collect();
         let name = index.name(variable, None).to_owned();
-        let Some(mut image) = layers.pop() else {
+        let mut wrappers = types_down_to_image(&index, variable);
+        let Some(mut image) = wrappers.pop() else {
             return Ok(());
         };
         edit(&mut image.operands);
 
-        // Pairs of an old type and its replacement: the image, what wraps it, and pointers to each.
-        let mut replacements = HashMap::new();
-        let mut inner = 0;
-        for mut layer in std::iter::once(image).chain(layers.into_iter().rev()) {
-            if inner != 0 {
-                layer.operands[0] = Operand::IdRef(inner);
-            }
-            inner = self.declare(layer.class.opcode, None, layer.operands);
-            replacements.insert(layer.result_id.unwrap_or(0), inner);
+        let mut replacements = Replacements::new();
+        let mut variable_type = self.declare_replacement(image, &mut replacements);
+        for mut wrapper in wrappers.into_iter().rev() {
+            wrapper.operands[0] = Operand::IdRef(variable_type);
+            variable_type = self.declare_replacement(wrapper, &mut replacements);
         }
-        for global in self.0.types_global_values.clone() {
-            let replaced = |position| replacements.get(&id_operand(&global, position)).copied();
-            let (opcode, mut operands) = (global.class.opcode, global.operands.clone());
-            let position = usize::from(opcode == Op::TypePointer);
-            if let (Op::TypePointer | Op::TypeSampledImage, Some(new)) =
-                (opcode, replaced(position))
-            {
-                operands[position] = Operand::IdRef(new);
-                replacements
-                    .entry(global.result_id.unwrap_or(0))
-                    .or_insert_with(|| self.declare(opcode, None, operands));
-            }
-        }
+        self.replace_dependent_types(&mut replacements);
         if replacements.iter().all(|(old, new)| old == new) {
             return Ok(());
         }
-        self.retype_variable(variable, StorageClass::UniformConstant, inner);
 
+        self.retype_variable(variable, StorageClass::UniformConstant, variable_type);
+        self.retype_derived_values(variable, &name, &replacements)
+    }
+
+    /// Declares `edited`, a changed copy of a type, as the replacement of that type. Returns the new id.
+    fn declare_replacement(&mut self, edited: Instruction, replacements: &mut Replacements) -> u32 {
+        let new = self.declare(edited.class.opcode, None, edited.operands);
+        if let Some(old) = edited.result_id {
+            replacements.insert(old, new);
+        }
+        new
+    }
+
+    /// Adds a replacement for each pointer type and sampled image type that refers to a replaced type.
+    fn replace_dependent_types(&mut self, replacements: &mut Replacements) {
+        for mut global in self.0.types_global_values.clone() {
+            let position = match global.class.opcode {
+                Op::TypeSampledImage => 0,
+                Op::TypePointer => 1,
+                _ => continue,
+            };
+            let is_replaced = global
+                .result_id
+                .is_some_and(|id| replacements.contains_key(&id));
+            if !is_replaced && let Some(&new) = replacements.get(&id_operand(&global, position)) {
+                global.operands[position] = Operand::IdRef(new);
+                self.declare_replacement(global, replacements);
+            }
+        }
+    }
+
+    /// Gives the new types to the pointers and handles that the code derives from `variable`.
+    fn retype_derived_values(
+        &mut self,
+        variable: u32,
+        name: &str,
+        replacements: &Replacements,
+    ) -> Result<()> {
         let mut derived = HashSet::from([variable]);
-        for instruction in self
-            .0
-            .functions
-            .iter_mut()
-            .flat_map(|function| function.all_inst_iter_mut())
-        {
-            if ids(instruction).any(|id| derived.contains(&id)) {
+        for function in &mut self.0.functions {
+            for instruction in function.all_inst_iter_mut() {
+                if !ids(instruction).any(|id| derived.contains(&id)) {
+                    continue;
+                }
+                // Other callers may pass the same function textures of the old type.
                 ensure!(
                     instruction.class.opcode != Op::FunctionCall,
                     Unsupported,
                     "`{name}` is passed to a function, so its type cannot be completed; state it in the shader"
                 );
-                if let Some(&new) = instruction.result_type.and_then(|ty| replacements.get(&ty)) {
+                if let Some(old) = instruction.result_type
+                    && let Some(&new) = replacements.get(&old)
+                {
                     instruction.result_type = Some(new);
                     derived.extend(instruction.result_id);
                 }
@@ -160,4 +181,22 @@ impl Module {
         }
         Ok(())
     }
+}
+
+/// Copies of the types that a texture variable is made of, from the outside in: any array, any sampled image, and
+/// last the image.
+fn types_down_to_image(index: &Index<'_>, variable: u32) -> Vec<Instruction> {
+    let mut types = Vec::new();
+    let mut ty = index.pointee(variable);
+    while let Some(definition) = index.definition(ty) {
+        types.push(definition.clone());
+        if !matches!(
+            definition.class.opcode,
+            Op::TypeArray | Op::TypeSampledImage
+        ) {
+            break;
+        }
+        ty = id_operand(definition, 0);
+    }
+    types
 }

@@ -1,29 +1,12 @@
-//! Builds the [`Reflection`] of a module with one entry point.
+//! Builds the [`Reflection`] of a module with one entry point. `resources` does the part for what is bound.
 
+use super::resources::features_for_resource;
 use super::usage::Usage;
 use super::{Index, Module, id_operand, literal_operand};
-use crate::{
-    Block, Constant, DataType, Feature, Features, LOOSE_UNIFORM_BLOCK, Reflection, Resource,
-    ResourceKind, Result, Scalar, Stage, TextureKind, Varying, bail, ensure,
-};
-use rspirv::dr::Operand;
-use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
+use crate::{Constant, DataType, Reflection, Result, Scalar, Stage, Varying, bail};
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass};
 use std::collections::HashMap;
-
-/// The baker keeps the initialiser of a loose uniform `x` in a private variable of this prefix plus `x`.
-pub const INITIALIZER_PREFIX: &str = "rhi_initial_";
-
-/// No device has uniform buffers near this size.
-const MAX_LOOSE_UNIFORM_BYTES: u64 = 1 << 20;
-
-/// The ids of the variables behind a [`Reflection`].
-#[derive(Debug, Default)]
-pub struct Variables {
-    /// One for each of [`Reflection::resources`].
-    pub resources: Vec<u32>,
-    /// The block of loose uniforms.
-    pub loose_uniforms: Option<u32>,
-}
 
 impl Module {
     /// Reflects the module's only entry point.
@@ -32,31 +15,17 @@ impl Module {
     }
 }
 
-impl Index<'_> {
-    /// The variables that a shader binds.
-    pub fn bound_variables(&self) -> Variables {
-        let mut variables = Variables::default();
-        for (id, class) in self.variables() {
-            match class {
-                StorageClass::Uniform
-                    if self.name(self.pointee(id), None) == LOOSE_UNIFORM_BLOCK =>
-                {
-                    variables.loose_uniforms = Some(id);
-                }
-                StorageClass::Uniform
-                | StorageClass::UniformConstant
-                | StorageClass::StorageBuffer => {
-                    variables.resources.push(id);
-                }
-                _ => {}
-            }
-        }
-        variables
-    }
+/// The size of a workgroup along each axis.
+pub(super) struct WorkgroupSize {
+    pub invocations: [u32; 3],
+    /// The `constant_id` of the specialization constant that sets each axis, if one does.
+    pub constants: [Option<u32>; 3],
+}
 
+impl Index<'_> {
     /// The stage and name of the only entry point.
     pub fn entry_point(&self) -> Result<(Stage, &str)> {
-        let [entry] = &self.module.entry_points[..] else {
+        let [entry_point] = &self.module.entry_points[..] else {
             bail!(Shader, "expected exactly one entry point")
         };
         let [
@@ -64,7 +33,7 @@ impl Index<'_> {
             _,
             Operand::LiteralString(name),
             ..,
-        ] = &entry.operands[..]
+        ] = &entry_point.operands[..]
         else {
             bail!(Shader, "the SPIR-V has a damaged entry point");
         };
@@ -83,272 +52,172 @@ impl Index<'_> {
     fn reflect(&self) -> Result<Reflection> {
         let (stage, name) = self.entry_point()?;
         let mut required_features = self.declared_features(stage)?;
-        let (usages, bound) = (self.usages(), self.bound_variables());
-        let of_class = |wanted| {
-            self.variables()
-                .filter(move |&(_, class)| class == wanted)
-                .map(|(id, _)| id)
-        };
-        let used = |id: &u32| usages.contains_key(id);
+        self.check_undeclared_extensions()?;
+        let usages = self.usages();
+        let bound = self.bound_variables();
 
         let mut resources = Vec::new();
-        for &id in &bound.resources {
-            let resource = self.resource(id, usages.get(&id), &bound.resources)?;
-            if let Some(usage) = usages.get(&id) {
-                add_features(&resource, usage, stage, &mut required_features);
+        for &variable in &bound.resources {
+            let usage = usages.get(&variable);
+            let resource = self.resource(variable, usage, &bound.resources)?;
+            if let Some(usage) = usage {
+                required_features.extend(features_for_resource(&resource, usage, stage));
             }
             resources.push(resource);
         }
-        let mut shared_memory_size = 0u64;
-        for id in of_class(StorageClass::Workgroup).filter(used) {
-            shared_memory_size =
-                shared_memory_size.saturating_add(packed_size(&self.data_type(self.pointee(id))?));
-        }
-        let (workgroup_size, workgroup_size_constants) = self.workgroup_size();
+
+        let shared_memory_size = self.shared_memory_size(&usages)?;
+        let loose_uniforms = match bound.loose_uniforms {
+            Some(variable) => Some(self.loose_uniforms(variable)?),
+            None => None,
+        };
+        let push_constants = match self
+            .used_variables(StorageClass::PushConstant, &usages)
+            .next()
+        {
+            Some(variable) => Some(self.block(variable)?),
+            None => None,
+        };
+        let workgroup_size = self.workgroup_size();
         Ok(Reflection {
             stage,
             entry_point: name.into(),
             resources,
-            loose_uniforms: bound
-                .loose_uniforms
-                .map(|id| self.loose_uniforms(id))
-                .transpose()?,
-            push_constants: of_class(StorageClass::PushConstant)
-                .find(used)
-                .map(|id| self.block(id))
-                .transpose()?,
-            constants: self.constants(),
-            inputs: self.varyings(of_class(StorageClass::Input).filter(used), stage, true)?,
-            outputs: self.varyings(
-                of_class(StorageClass::Output).filter(|id| self.in_interface(*id)),
-                stage,
-                false,
-            )?,
-            workgroup_size,
-            workgroup_size_constants,
+            loose_uniforms,
+            push_constants,
+            constants: self
+                .global_ids()
+                .filter_map(|id| self.specialization_constant(id))
+                .collect(),
+            inputs: self.inputs(stage, &usages)?,
+            outputs: self.outputs(stage)?,
+            workgroup_size: workgroup_size.invocations,
+            workgroup_size_constants: workgroup_size.constants,
             shared_memory_size,
             required_features,
         })
     }
 
-    fn in_interface(&self, id: u32) -> bool {
-        self.module
-            .entry_points
-            .iter()
-            .any(|entry| entry.operands.contains(&Operand::IdRef(id)))
+    /// The variables of one storage class that the code refers to.
+    fn used_variables(
+        &self,
+        class: StorageClass,
+        usages: &HashMap<u32, Usage>,
+    ) -> impl Iterator<Item = u32> {
+        self.variables_in(class)
+            .filter(|variable| usages.contains_key(variable))
     }
 
-    fn block(&self, variable: u32) -> Result<Block> {
-        Ok(Block {
-            ty: self.data_type(self.innermost(self.pointee(variable)))?,
-            initial_data: Vec::new(),
-        })
-    }
-
-    fn resource(&self, id: u32, usage: Option<&Usage>, all: &[u32]) -> Result<Resource> {
-        let (outer, ty) = (self.pointee(id), self.innermost(self.pointee(id)));
-        let mut names = [self.name(id, None), ""];
-        let kind = match self.opcode(ty) {
-            Op::TypeSampler => ResourceKind::Sampler,
-            Op::TypeSampledImage => {
-                ResourceKind::SampledTexture(self.texture_type(self.operand(ty, 0))?.0)
-            }
-            Op::TypeImage => match self.texture_type(ty)? {
-                (texture, true) => ResourceKind::StorageTexture(texture),
-                (texture, false) => ResourceKind::Texture(texture),
-            },
-            _ => {
-                if !self.name(ty, None).is_empty() {
-                    names = [self.name(ty, None), self.name(id, None)];
-                }
-                let is_storage = self.has(ty, None, Decoration::BufferBlock)
-                    || self
-                        .definition(id)
-                        .is_some_and(|i| i.operands[0] == StorageClass::StorageBuffer.into());
-                (if is_storage {
-                    ResourceKind::StorageBuffer
-                } else {
-                    ResourceKind::UniformBuffer
-                })(self.block(id)?)
-            }
-        };
-        let count = match self.opcode(outer) {
-            _ if outer == ty => 1,
-            Op::TypeArray if self.operand(outer, 0) == ty && self.opcode(ty) != Op::TypeStruct => {
-                self.array_len(outer)?
-            }
-            _ => bail!(
-                Unsupported,
-                "`{}`: only textures and samplers form arrays, of one fixed length",
-                names[0]
-            ),
-        };
-        let position = |sampler: &u32| all.iter().position(|other| other == sampler);
-        let writable = matches!(
-            kind,
-            ResourceKind::StorageBuffer(_) | ResourceKind::StorageTexture(_)
-        );
-        Ok(Resource {
-            name: names[0].into(),
-            instance_name: names[1].into(),
-            set: self
-                .number(id, None, Decoration::DescriptorSet)
-                .unwrap_or(0),
-            binding: self.number(id, None, Decoration::Binding).unwrap_or(0),
-            count,
-            kind,
-            used: usage.is_some(),
-            read: usage.is_some_and(|usage| usage.read),
-            written: usage.is_some_and(|usage| usage.written && writable),
-            compared: usage.is_some_and(|usage| usage.compared),
-            samplers: usage
-                .iter()
-                .flat_map(|usage| &usage.samplers)
-                .filter_map(position)
-                .collect(),
-        })
-    }
-
-    fn loose_uniforms(&self, variable: u32) -> Result<Block> {
-        let mut block = self.block(variable)?;
-        let size = block.ty.size();
-        ensure!(
-            size <= MAX_LOOSE_UNIFORM_BYTES,
-            LimitExceeded,
-            "loose uniforms take {size} bytes; use a buffer"
-        );
-        let stores = self
-            .code()
-            .filter(|instruction| instruction.class.opcode == Op::Store);
-        let stored: HashMap<u32, u32> = stores
-            .map(|store| (id_operand(store, 0), id_operand(store, 1)))
-            .collect();
-        for (id, _) in self.variables() {
-            let Some(name) = self.name(id, None).strip_prefix(INITIALIZER_PREFIX) else {
-                continue;
-            };
-            let Some((offset, ty)) = block.ty.find(name) else {
-                continue;
-            };
-            let mut pending = vec![stored.get(&id).copied().unwrap_or(self.operand(id, 1))];
-            block.initial_data.resize(size as usize, 0);
-            let constant = ty.visit_scalars(offset, &mut |offset, scalar| {
-                while let Some(parts) = pending.last().and_then(|&value| self.parts(value)) {
-                    pending.pop();
-                    pending.extend(parts.iter().rev());
-                }
-                let Some(bits) = pending.pop().and_then(|value| self.bits(value)) else {
-                    return false;
-                };
-                let bytes = &bits.to_le_bytes()[..scalar.size() as usize];
-                block.initial_data[offset as usize..][..bytes.len()].copy_from_slice(bytes);
-                true
-            });
-            ensure!(
-                constant,
-                Shader,
-                "the initialiser of the uniform `{name}` is not a constant"
-            );
+    fn shared_memory_size(&self, usages: &HashMap<u32, Usage>) -> Result<u64> {
+        let mut size = 0u64;
+        for variable in self.used_variables(StorageClass::Workgroup, usages) {
+            let ty = self.data_type(self.pointee(variable))?;
+            size = size.saturating_add(packed_size(&ty));
         }
-        Ok(block)
+        Ok(size)
     }
 
-    fn constants(&self) -> Vec<Constant> {
-        let constant = |id: u32| {
-            let ty = self.scalar_type(self.type_of(id))?;
-            let (name, default) = (
-                self.name(id, None).into(),
-                Scalar::from_bits(self.bits(id)?, ty),
-            );
-            Some(Constant {
-                name,
-                id: self.number(id, None, Decoration::SpecId)?,
-                ty,
-                default,
-            })
-        };
-        self.module
-            .types_global_values
-            .iter()
-            .filter_map(|global| constant(global.result_id?))
-            .collect()
+    /// Describes the global `id`, if it is a specialization constant.
+    fn specialization_constant(&self, id: u32) -> Option<Constant> {
+        let constant_id = self.number(id, None, Decoration::SpecId)?;
+        let ty = self.scalar_type(self.type_of(id))?;
+        Some(Constant {
+            name: self.name(id, None).into(),
+            id: constant_id,
+            ty,
+            default: Scalar::from_bits(self.bits(id)?, ty),
+        })
     }
 
-    /// The workgroup size, and the constant behind each axis. The built-in outranks the execution mode.
-    pub(super) fn workgroup_size(&self) -> ([u32; 3], [Option<u32>; 3]) {
-        let mut globals = self
-            .module
-            .types_global_values
-            .iter()
-            .filter_map(|global| global.result_id);
-        let built_in = globals.rfind(|&id| self.built_in(id, None) == Some(BuiltIn::WorkgroupSize));
-        let mode = |mode| {
-            self.module
-                .execution_modes
-                .iter()
-                .find(|i| i.operands.contains(&Operand::ExecutionMode(mode)))
+    /// Finds the workgroup size. SPIR-V has three ways to state it, and the built-in outranks the execution modes.
+    pub(super) fn workgroup_size(&self) -> WorkgroupSize {
+        // The first two operands of an execution mode are the function and the mode itself.
+        const MODE_OPERANDS: [usize; 3] = [2, 3, 4];
+        let from_constants = |axes: [u32; 3]| WorkgroupSize {
+            invocations: axes.map(|id| self.bits(id).unwrap_or(0) as u32),
+            constants: axes.map(|id| self.number(id, None, Decoration::SpecId)),
         };
-        let ids = match (
-            built_in,
-            mode(ExecutionMode::LocalSizeId),
-            mode(ExecutionMode::LocalSize),
-        ) {
-            (Some(id), ..) => [0, 1, 2].map(|axis| self.operand(id, axis)),
-            (_, Some(mode), _) => [2, 3, 4].map(|position| id_operand(mode, position)),
-            (.., Some(mode)) => {
-                return (
-                    [2, 3, 4].map(|position| literal_operand(mode, position)),
-                    [None; 3],
-                );
-            }
-            _ => return ([1; 3], [None; 3]),
+
+        let is_built_in = |&id: &u32| self.built_in(id, None) == Some(BuiltIn::WorkgroupSize);
+        if let Some(vector) = self.global_ids().rfind(is_built_in) {
+            return from_constants([0, 1, 2].map(|axis| self.operand(vector, axis)));
+        }
+        if let Some(mode) = self.execution_mode(ExecutionMode::LocalSizeId) {
+            return from_constants(MODE_OPERANDS.map(|position| id_operand(mode, position)));
+        }
+        let invocations = match self.execution_mode(ExecutionMode::LocalSize) {
+            Some(mode) => MODE_OPERANDS.map(|position| literal_operand(mode, position)),
+            None => [1; 3],
         };
-        (
-            ids.map(|id| self.bits(id).unwrap_or(0) as u32),
-            ids.map(|id| self.number(id, None, Decoration::SpecId)),
-        )
+        WorkgroupSize {
+            invocations,
+            constants: [None; 3],
+        }
+    }
+
+    fn execution_mode(&self, mode: ExecutionMode) -> Option<&Instruction> {
+        let mut declarations = self.module.execution_modes.iter();
+        declarations
+            .find(|declaration| declaration.operands.contains(&Operand::ExecutionMode(mode)))
     }
 
     /// The location of a variable, or of the first member of its block. Built-ins have none.
     pub fn location(&self, variable: u32) -> Option<u32> {
-        let of_member = || {
-            self.number(
-                self.innermost(self.pointee(variable)),
-                Some(0),
-                Decoration::Location,
-            )
-        };
+        let block = self.innermost(self.pointee(variable));
         self.number(variable, None, Decoration::Location)
-            .or_else(of_member)
+            .or_else(|| self.number(block, Some(0), Decoration::Location))
     }
 
+    /// The inputs that the code reads.
+    fn inputs(&self, stage: Stage, usages: &HashMap<u32, Usage>) -> Result<Vec<Varying>> {
+        let are_arrayed = matches!(
+            stage,
+            Stage::TessellationControl | Stage::TessellationEvaluation | Stage::Geometry
+        );
+        self.varyings(
+            self.used_variables(StorageClass::Input, usages),
+            are_arrayed,
+        )
+    }
+
+    /// The outputs that the entry point lists, whether the code writes them or not.
+    fn outputs(&self, stage: Stage) -> Result<Vec<Varying>> {
+        let is_listed = |&variable: &u32| {
+            let mut entry_points = self.module.entry_points.iter();
+            entry_points.any(|entry_point| entry_point.operands.contains(&Operand::IdRef(variable)))
+        };
+        let are_arrayed = stage == Stage::TessellationControl;
+        self.varyings(
+            self.variables_in(StorageClass::Output).filter(is_listed),
+            are_arrayed,
+        )
+    }
+
+    /// Describes those of `variables` that have a location, in the order of their locations. If they `are_arrayed`,
+    /// each is an array with an element for each vertex, unless it belongs to the whole patch.
     fn varyings(
         &self,
         variables: impl Iterator<Item = u32>,
-        stage: Stage,
-        input: bool,
+        are_arrayed: bool,
     ) -> Result<Vec<Varying>> {
-        let per_vertex = stage == Stage::TessellationControl
-            || input && matches!(stage, Stage::TessellationEvaluation | Stage::Geometry);
         let mut varyings = Vec::new();
-        for id in variables {
-            let Some(location) = self.location(id) else {
+        for variable in variables {
+            let Some(location) = self.location(variable) else {
                 continue;
             };
-            let mut ty = self.pointee(id);
-            let per_patch =
-                self.has(id, None, Decoration::Patch) || self.has(ty, Some(0), Decoration::Patch);
-            if per_vertex && !per_patch {
+            let mut ty = self.pointee(variable);
+            let is_per_patch = self.has(variable, None, Decoration::Patch)
+                || self.has(ty, Some(0), Decoration::Patch);
+            if are_arrayed && !is_per_patch {
                 ty = self.operand(ty, 0);
             }
-            let [component, index] = [Decoration::Component, Decoration::Index]
-                .map(|which| self.number(id, None, which).unwrap_or(0));
-            let name = self.name(id, None).into();
             varyings.push(Varying {
-                name,
+                name: self.name(variable, None).into(),
                 location,
-                component,
-                index,
+                component: self
+                    .number(variable, None, Decoration::Component)
+                    .unwrap_or(0),
+                index: self.number(variable, None, Decoration::Index).unwrap_or(0),
                 ty: self.data_type(ty)?,
             });
         }
@@ -370,42 +239,5 @@ fn packed_size(ty: &DataType) -> u64 {
             .iter()
             .map(|member| packed_size(&member.ty))
             .fold(0, u64::saturating_add),
-    }
-}
-
-fn add_features(resource: &Resource, usage: &Usage, stage: Stage, features: &mut Features) {
-    if resource.count > 1 {
-        features.insert(Feature::TextureBindingArrays);
-    }
-    if matches!(
-        resource.kind,
-        ResourceKind::StorageBuffer(_) | ResourceKind::StorageTexture(_)
-    ) {
-        features.insert(match stage {
-            Stage::Compute => Feature::Compute,
-            Stage::Fragment => Feature::FragmentStorage,
-            _ if usage.written => Feature::VertexStorageWrites,
-            _ => Feature::VertexStorage,
-        });
-    }
-    if let ResourceKind::SampledTexture(ty)
-    | ResourceKind::Texture(ty)
-    | ResourceKind::StorageTexture(ty) = resource.kind
-    {
-        let needs = [
-            (usage.atomic, Feature::TextureAtomics),
-            (ty.kind == TextureKind::D1Array, Feature::Texture1dExtended),
-            (ty.kind == TextureKind::CubeArray, Feature::CubeArrays),
-            (ty.multisampled, Feature::MultisampleTextures),
-            (
-                ty.multisampled && ty.kind == TextureKind::D2Array,
-                Feature::MultisampleArrays,
-            ),
-        ];
-        features.extend(
-            needs
-                .into_iter()
-                .filter_map(|(is_needed, feature)| is_needed.then_some(feature)),
-        );
     }
 }

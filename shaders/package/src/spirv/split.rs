@@ -10,7 +10,7 @@ use std::collections::{HashMap, HashSet};
 const MAX_ENTRY_POINTS: usize = 256;
 
 impl Module {
-    /// One module for each entry point, without the code that it never reaches or its source text and lines.
+    /// Makes one module for each entry point, without the code that it never reaches or its source text and lines.
     pub fn split_entry_points(mut self) -> Result<Vec<Module>> {
         let count = self.0.entry_points.len();
         ensure!(
@@ -19,144 +19,142 @@ impl Module {
             "{count} entry points are past the limit of {MAX_ENTRY_POINTS}"
         );
         self.strip_debug_information();
-        let callees = |function: &rspirv::dr::Function| {
-            let calls = function
-                .all_inst_iter()
-                .filter(|instruction| instruction.class.opcode == Op::FunctionCall);
-            (
-                function.def_id().unwrap_or(0),
-                calls.map(|call| id_operand(call, 0)).collect::<Vec<_>>(),
-            )
-        };
-        let calls: HashMap<u32, Vec<u32>> = self.0.functions.iter().map(callees).collect();
-        let split = |entry: &Instruction| {
-            let mut unreached: HashSet<u32> = calls.keys().copied().collect();
-            let mut pending = vec![id_operand(entry, 1)];
-            while let Some(function) = pending.pop() {
-                if unreached.remove(&function) {
-                    pending.extend(&calls[&function]);
-                }
-            }
+        let call_graph = CallGraph::new(&self);
+
+        let mut modules = Vec::new();
+        for entry_point in &self.0.entry_points {
             let mut module = self.clone();
-            module.0.entry_points = vec![entry.clone()];
-            module.remove(&unreached);
+            module.0.entry_points = vec![entry_point.clone()];
+            module.remove(&call_graph.unreachable_from(id_operand(entry_point, 1)));
             module.remove_unread_inputs();
+            // A lone entry point keeps its unused resources, which reflection reports. Among several, they would
+            // be those of the others.
             if count > 1 {
                 module.remove_unreferenced_variables();
             }
-            module.remove_other_stages();
-            module
-        };
-        Ok(self.0.entry_points.iter().map(split).collect())
+            module.remove_capabilities_of_other_stages();
+            modules.push(module);
+        }
+        Ok(modules)
+    }
+
+    /// Removes source text and line numbers. Names stay, because reflection reads them.
+    fn strip_debug_information(&mut self) {
+        self.remove_extension("SPV_KHR_non_semantic_info");
+        self.remove_extension("SPV_KHR_relaxed_extended_instruction");
+
+        let module = &mut self.0;
+        module.debug_string_source.clear();
+        module.debug_module_processed.clear();
+        let is_kept =
+            |instruction: &Instruction| !matches!(instruction.class.opcode, Op::Line | Op::NoLine);
+        module.types_global_values.retain(is_kept);
+        for function in &mut module.functions {
+            for block in &mut function.blocks {
+                block.instructions.retain(is_kept);
+            }
+        }
     }
 
     /// wgpu wants every input to be fed. And glslang declares both indices in every vertex shader, which makes small
     /// draws ten times slower on NVIDIA.
     fn remove_unread_inputs(&mut self) {
         let index = Index::new(self);
-        let read: HashSet<u32> = index
-            .code()
-            .chain(&self.0.types_global_values)
-            .flat_map(ids)
-            .collect();
-        let is_unread =
-            |&(id, class): &(u32, _)| class == StorageClass::Input && !read.contains(&id);
-        let unread = index
-            .variables()
-            .filter(is_unread)
-            .map(|(id, _)| id)
-            .collect();
+        let mut unread: HashSet<u32> = index.variables_in(StorageClass::Input).collect();
+        let users = index.code().chain(&self.0.types_global_values);
+        for id in users.flat_map(ids) {
+            unread.remove(&id);
+        }
         self.remove(&unread);
     }
 
     /// Removes the variables that neither the code nor the entry point mentions.
     fn remove_unreferenced_variables(&mut self) {
         let index = Index::new(self);
-        let mut unused: HashSet<u32> = index.variables().map(|(id, _)| id).collect();
-        let mentions = index
+        let mut unreferenced: HashSet<u32> = index.variables().map(|(id, _)| id).collect();
+        let users = index
             .code()
             .chain(&self.0.entry_points)
             .chain(&self.0.types_global_values);
-        for id in mentions.flat_map(ids) {
-            unused.remove(&id);
+        for id in users.flat_map(ids) {
+            unreferenced.remove(&id);
         }
-        self.remove(&unused);
+        self.remove(&unreferenced);
     }
 
     /// rust-gpu declares the same capabilities for a whole crate, which would make each stage need those of all.
-    fn remove_other_stages(&mut self) {
-        use {BuiltIn as B, Capability as C, ExecutionModel as M};
-        let needs_them = |operand: &Operand| match *operand {
-            Operand::ExecutionModel(model) => {
-                !matches!(model, M::Vertex | M::Fragment | M::GLCompute)
-            }
-            Operand::BuiltIn(built_in) => matches!(
-                built_in,
-                B::PrimitiveId
-                    | B::Layer
-                    | B::InvocationId
-                    | B::PatchVertices
-                    | B::TessCoord
-                    | B::TessLevelInner
-                    | B::TessLevelOuter
-            ),
-            _ => *operand == Decoration::Patch.into(),
-        };
-        if !self
-            .0
-            .entry_points
+    fn remove_capabilities_of_other_stages(&mut self) {
+        let module = &self.0;
+        let declarations = module.entry_points.iter().chain(&module.annotations);
+        let are_needed = declarations
+            .flat_map(|declaration| &declaration.operands)
+            .any(needs_geometry_or_tessellation);
+        // Each of them implies `Shader`, so they have to stay in a module that does not declare that itself.
+        let declares_shader = module
+            .capabilities
             .iter()
-            .chain(&self.0.annotations)
-            .flat_map(|line| &line.operands)
-            .any(needs_them)
-        {
-            let stages = [
-                C::Geometry,
-                C::GeometryPointSize,
-                C::Tessellation,
-                C::TessellationPointSize,
-            ]
-            .map(Operand::from);
-            // Each of them implies `Shader`, which a module need not declare itself.
-            let is_implied = self
-                .0
-                .capabilities
-                .iter()
-                .all(|line| line.operands != [C::Shader.into()]);
-            self.0.capabilities.retain(|line| {
-                is_implied || !line.operands.iter().any(|operand| stages.contains(operand))
-            });
+            .any(|declaration| declaration.operands == [Capability::Shader.into()]);
+        if are_needed || !declares_shader {
+            return;
         }
+        self.remove_capability(Capability::Geometry);
+        self.remove_capability(Capability::GeometryPointSize);
+        self.remove_capability(Capability::Tessellation);
+        self.remove_capability(Capability::TessellationPointSize);
+    }
+}
+
+/// Whether an operand of an entry point or a decoration is valid only with one of those capabilities.
+fn needs_geometry_or_tessellation(operand: &Operand) -> bool {
+    match *operand {
+        Operand::ExecutionModel(model) => !matches!(
+            model,
+            ExecutionModel::Vertex | ExecutionModel::Fragment | ExecutionModel::GLCompute
+        ),
+        Operand::BuiltIn(built_in) => matches!(
+            built_in,
+            BuiltIn::PrimitiveId
+                | BuiltIn::Layer
+                | BuiltIn::InvocationId
+                | BuiltIn::PatchVertices
+                | BuiltIn::TessCoord
+                | BuiltIn::TessLevelInner
+                | BuiltIn::TessLevelOuter
+        ),
+        Operand::Decoration(decoration) => decoration == Decoration::Patch,
+        _ => false,
+    }
+}
+
+/// Which functions each function calls.
+struct CallGraph {
+    callees: HashMap<u32, Vec<u32>>,
+}
+
+impl CallGraph {
+    fn new(module: &Module) -> Self {
+        let mut callees = HashMap::new();
+        for function in &module.0.functions {
+            let Some(caller) = function.def_id() else {
+                continue;
+            };
+            let calls = function
+                .all_inst_iter()
+                .filter(|instruction| instruction.class.opcode == Op::FunctionCall);
+            callees.insert(caller, calls.map(|call| id_operand(call, 0)).collect());
+        }
+        Self { callees }
     }
 
-    fn strip_debug_information(&mut self) {
-        let module = &mut self.0;
-        let extensions = [
-            "SPV_KHR_non_semantic_info",
-            "SPV_KHR_relaxed_extended_instruction",
-        ]
-        .map(Operand::from);
-        let is_debug =
-            |instruction: &Instruction| matches!(instruction.class.opcode, Op::Line | Op::NoLine);
-        module.extensions.retain(|extension| {
-            !extension
-                .operands
-                .iter()
-                .any(|name| extensions.contains(name))
-        });
-        module.debug_string_source.clear();
-        module.debug_module_processed.clear();
-        module
-            .types_global_values
-            .retain(|global| !is_debug(global));
-        for block in module
-            .functions
-            .iter_mut()
-            .flat_map(|function| &mut function.blocks)
-        {
-            block
-                .instructions
-                .retain(|instruction| !is_debug(instruction));
+    /// The functions that no chain of calls from `root` leads to.
+    fn unreachable_from(&self, root: u32) -> HashSet<u32> {
+        let mut unreachable: HashSet<u32> = self.callees.keys().copied().collect();
+        let mut pending = vec![root];
+        while let Some(function) = pending.pop() {
+            if unreachable.remove(&function) {
+                pending.extend(&self.callees[&function]);
+            }
         }
+        unreachable
     }
 }

@@ -4,7 +4,7 @@
 //! selections and function parameters. Anything that cannot be followed counts as a read and a write.
 
 use super::{Index, id_operand, ids};
-use rspirv::dr::Instruction;
+use rspirv::dr::{Function, Instruction};
 use rspirv::spirv::{Op, StorageClass};
 use std::collections::{BTreeSet, HashMap};
 
@@ -14,36 +14,44 @@ pub(super) struct Usage {
     pub read: bool,
     pub written: bool,
     pub atomic: bool,
+    /// Whether the texture or sampler takes part in a depth comparison.
     pub compared: bool,
     /// The variables whose samplers this texture is sampled through.
     pub samplers: BTreeSet<u32>,
 }
 
-type Origins = HashMap<u32, BTreeSet<u32>>;
+/// What one instruction does to the memory behind one of its operands.
+#[derive(Clone, Copy)]
+enum Access {
+    None,
+    Read,
+    Write,
+    ReadWrite,
+}
 
 impl Index<'_> {
     /// The usage of each variable that the code refers to.
     pub(super) fn usages(&self) -> HashMap<u32, Usage> {
         let origins = self.origins();
-        let variables = |id: u32| origins.get(&id).into_iter().flatten().copied();
         let mut usages = HashMap::<u32, Usage>::new();
         for instruction in self.code() {
             let name = instruction.class.opname;
-            let samples = name.starts_with("Image")
-                && ["Sample", "Gather", "Lod"].iter().any(|w| name.contains(w));
-            let samples = samples && !name.starts_with("ImageQueryS");
             for (position, id) in ids(instruction).enumerate() {
-                let (read, written) = self.effect(instruction, position);
-                for variable in variables(id) {
+                let Some(variables) = origins.get(&id) else {
+                    continue;
+                };
+                let access = self.access(instruction, position);
+                for &variable in variables {
                     let usage = usages.entry(variable).or_default();
-                    usage.read |= read;
-                    usage.written |= written;
+                    usage.read |= matches!(access, Access::Read | Access::ReadWrite);
+                    usage.written |= matches!(access, Access::Write | Access::ReadWrite);
                     usage.atomic |= name.starts_with("Atomic");
                     usage.compared |= name.contains("Dref");
-                    if samples && !self.holds(variable, Op::TypeSampler) {
-                        usage.samplers.extend(
-                            variables(id).filter(|&other| !self.holds(other, Op::TypeImage)),
-                        );
+
+                    // A sampled image comes from both its texture and its sampler, or from one combined variable.
+                    if uses_sampler(name) && !self.holds(variable, Op::TypeSampler) {
+                        let has_sampler = |other: &&u32| !self.holds(**other, Op::TypeImage);
+                        usage.samplers.extend(variables.iter().filter(has_sampler));
                     }
                 }
             }
@@ -51,79 +59,106 @@ impl Index<'_> {
         usages
     }
 
+    /// Whether the type of a variable, or of its elements, is declared with `opcode`.
     fn holds(&self, variable: u32, opcode: Op) -> bool {
         self.opcode(self.innermost(self.pointee(variable))) == opcode
     }
 
-    /// Whether an instruction reads and whether it writes through its id operand at `position`.
-    fn effect(&self, instruction: &Instruction, position: usize) -> (bool, bool) {
+    /// What an instruction does through the one of its id operands that is at `position`.
+    fn access(&self, instruction: &Instruction, position: usize) -> Access {
         let name = instruction.class.opname;
+        if self.yields_reference(instruction) || name.starts_with("ImageQuery") {
+            return Access::None;
+        }
         match instruction.class.opcode {
-            Op::FunctionCall | Op::ArrayLength | Op::ReturnValue => (false, false),
-            _ if self.forwards(instruction) || name.starts_with("ImageQuery") => (false, false),
+            Op::FunctionCall | Op::ArrayLength | Op::ReturnValue => Access::None,
             Op::Store | Op::AtomicStore | Op::ImageWrite | Op::CopyMemory if position == 0 => {
-                (false, true)
+                Access::Write
             }
-            Op::Load | Op::AtomicLoad | Op::CopyMemory => (true, false),
-            _ if name.starts_with("Image") => (true, false),
-            _ => (true, true),
+            Op::Load | Op::AtomicLoad | Op::CopyMemory => Access::Read,
+            _ if name.starts_with("Image") => Access::Read,
+            _ => Access::ReadWrite,
         }
     }
 
-    /// Is the result another pointer or handle to what the operands refer to?
-    fn forwards(&self, instruction: &Instruction) -> bool {
-        let result = self.opcode(self.innermost(instruction.result_type.unwrap_or(0)));
+    /// Whether the result is another pointer or handle to what the operands refer to.
+    fn yields_reference(&self, instruction: &Instruction) -> bool {
+        let Some(ty) = instruction.result_type else {
+            return false;
+        };
         matches!(
-            result,
+            self.opcode(self.innermost(ty)),
             Op::TypePointer | Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage
         )
     }
 
-    fn origins(&self) -> Origins {
-        let functions: HashMap<_, _> = self
-            .module
-            .functions
-            .iter()
-            .map(|f| (f.def_id().unwrap_or(0), f))
-            .collect();
-        let mut flows = HashMap::<u32, Vec<u32>>::new();
-        let mut flow = |from: u32, to: Option<u32>| flows.entry(from).or_default().extend(to);
-        for function in &self.module.functions {
-            for instruction in function.all_inst_iter() {
-                if self.forwards(instruction) {
-                    ids(instruction).for_each(|id| flow(id, instruction.result_id));
-                }
-                let first = id_operand(instruction, 0);
-                match instruction.class.opcode {
-                    Op::ReturnValue => flow(first, function.def_id()),
-                    Op::Store => flow(id_operand(instruction, 1), Some(first)),
-                    Op::FunctionCall => {
-                        let parameters = functions
-                            .get(&first)
-                            .into_iter()
-                            .flat_map(|callee| &callee.parameters);
-                        ids(instruction)
-                            .skip(1)
-                            .zip(parameters)
-                            .for_each(|(id, to)| flow(id, to.result_id));
-                    }
-                    _ => {}
-                }
+    /// For each pointer or handle, the global variables that it may come from.
+    fn origins(&self) -> HashMap<u32, BTreeSet<u32>> {
+        let flows = self.flows();
+        let mut origins = HashMap::<u32, BTreeSet<u32>>::new();
+        for (variable, class) in self.variables() {
+            if class == StorageClass::Private {
+                continue;
             }
-        }
-
-        let mut origins = Origins::new();
-        for (variable, _) in self
-            .variables()
-            .filter(|&(_, class)| class != StorageClass::Private)
-        {
             let mut pending = vec![variable];
             while let Some(id) = pending.pop() {
-                if origins.entry(id).or_default().insert(variable) {
-                    pending.extend(flows.get(&id).into_iter().flatten());
+                let is_new = origins.entry(id).or_default().insert(variable);
+                if is_new && let Some(destinations) = flows.get(&id) {
+                    pending.extend(destinations);
                 }
             }
         }
         origins
     }
+
+    /// For each id, the ids that a reference in it may pass to in one step.
+    fn flows(&self) -> HashMap<u32, Vec<u32>> {
+        let functions: HashMap<u32, &Function> = self
+            .module
+            .functions
+            .iter()
+            .filter_map(|function| Some((function.def_id()?, function)))
+            .collect();
+        let mut flows = HashMap::<u32, Vec<u32>>::new();
+        let mut add_flow = |from: u32, to: Option<u32>| flows.entry(from).or_default().extend(to);
+        for function in &self.module.functions {
+            for instruction in function.all_inst_iter() {
+                if self.yields_reference(instruction) {
+                    for operand in ids(instruction) {
+                        add_flow(operand, instruction.result_id);
+                    }
+                }
+                match instruction.class.opcode {
+                    // The function's id stands for its result. Each call has that id as an operand, and so takes it on.
+                    Op::ReturnValue => add_flow(id_operand(instruction, 0), function.def_id()),
+                    Op::Store => {
+                        let pointer = id_operand(instruction, 0);
+                        let value = id_operand(instruction, 1);
+                        add_flow(value, Some(pointer));
+                    }
+                    Op::FunctionCall => {
+                        let Some(callee) = functions.get(&id_operand(instruction, 0)) else {
+                            continue;
+                        };
+                        let arguments = ids(instruction).skip(1);
+                        for (argument, parameter) in arguments.zip(&callee.parameters) {
+                            add_flow(argument, parameter.result_id);
+                        }
+                    }
+                    _ => {}
+                }
+            }
+        }
+        flows
+    }
+}
+
+/// Whether the instruction of this name reads a texture through a sampler.
+fn uses_sampler(name: &str) -> bool {
+    // `ImageQuerySamples` and `ImageQuerySizeLod` have the words in their names, but take no sampler.
+    name.starts_with("Image")
+        && !name.starts_with("ImageQueryS")
+        && ["Sample", "Gather", "Lod"]
+            .iter()
+            .any(|word| name.contains(word))
 }

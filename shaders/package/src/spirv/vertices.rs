@@ -17,78 +17,65 @@ pub enum ClipSpace {
     Vulkan,
 }
 
-/// A built-in output: its variable, and its position if that is a block.
-type Output = (u32, Option<u32>);
+/// Where a built-in output is declared.
+#[derive(Clone, Copy)]
+struct BuiltInOutput {
+    variable: u32,
+    /// The position of the built-in among the members, if the variable is a block such as `gl_PerVertex`.
+    member: Option<u32>,
+}
+
+impl BuiltInOutput {
+    /// Returns a pointer to the output if it is one float, or else to the given component.
+    fn pointer(self, writer: &mut Writer<'_>, float: u32, component: Option<u32>) -> u32 {
+        let steps: Vec<u32> = self.member.into_iter().chain(component).collect();
+        writer.pointer(StorageClass::Output, float, self.variable, &steps)
+    }
+}
 
 impl Index<'_> {
-    fn output(&self, built_in: BuiltIn) -> Option<Output> {
-        self.variables()
-            .filter(|&(_, class)| class == StorageClass::Output)
-            .find_map(|(id, _)| {
-                let block = self.pointee(id);
-                let mut members = 0..self.members(block).count() as u32;
-                match members.find(|&member| self.built_in(block, Some(member)) == Some(built_in)) {
-                    Some(member) => Some((id, Some(member))),
-                    None => (self.built_in(id, None) == Some(built_in)).then_some((id, None)),
-                }
-            })
+    fn built_in_output(&self, built_in: BuiltIn) -> Option<BuiltInOutput> {
+        for variable in self.variables_in(StorageClass::Output) {
+            let block = self.pointee(variable);
+            let member_count = self.members(block).count() as u32;
+            let member = (0..member_count)
+                .find(|&member| self.built_in(block, Some(member)) == Some(built_in));
+            if member.is_some() || self.built_in(variable, None) == Some(built_in) {
+                return Some(BuiltInOutput { variable, member });
+            }
+        }
+        None
     }
 
-    /// Does the code touch this built-in output?
+    /// Whether the code touches this built-in output.
     pub fn writes(&self, built_in: BuiltIn) -> bool {
-        let Some((variable, member)) = self.output(built_in) else {
+        let Some(output) = self.built_in_output(built_in) else {
             return false;
         };
         self.code().any(|instruction| {
-            let selected = member
-                .is_none_or(|member| self.bits(id_operand(instruction, 1)) == Some(member.into()));
-            id_operand(instruction, 0) == variable && selected
+            if id_operand(instruction, 0) != output.variable {
+                return false;
+            }
+            // A member of a block is reached through an access chain, whose first index selects it.
+            let first_index = self.bits(id_operand(instruction, 1));
+            output
+                .member
+                .is_none_or(|member| first_index == Some(member.into()))
         })
     }
 }
 
-/// A pointer to a scalar output, or to one component of a vector.
-fn pointer(
-    writer: &mut Writer<'_>,
-    float: u32,
-    (variable, member): Output,
-    component: Option<u32>,
-) -> u32 {
-    writer.pointer(
-        StorageClass::Output,
-        float,
-        variable,
-        &Vec::from_iter(member.into_iter().chain(component)),
-    )
-}
-
 impl Module {
-    /// Makes a shader that writes positions in the convention `from` write them in ours.
+    /// Makes a shader that writes positions in the convention `from` write them in [`ClipSpace::Standard`].
     pub fn convert_clip_space(&mut self, from: ClipSpace) {
-        let position = Index::new(self).output(BuiltIn::Position);
-        let Some(position) = position.filter(|_| from != ClipSpace::Standard) else {
-            return;
+        let convert = match from {
+            ClipSpace::Standard => return,
+            ClipSpace::OpenGl => compress_depth,
+            ClipSpace::Vulkan => flip_y,
         };
-        self.before_each_vertex(|writer, float| {
-            let target = pointer(
-                writer,
-                float,
-                position,
-                Some(if from == ClipSpace::Vulkan { 1 } else { 2 }),
-            );
-            let mut value = writer.apply(Op::Load, float, [target]);
-            if from == ClipSpace::OpenGl {
-                let w = pointer(writer, float, position, Some(3));
-                let w = writer.apply(Op::Load, float, [w]);
-                value = writer.apply(Op::FAdd, float, [value, w]);
-            }
-            let factor = writer.constant(
-                float,
-                f32::to_bits(if from == ClipSpace::Vulkan { -1.0 } else { 0.5 }),
-            );
-            let value = writer.apply(Op::FMul, float, [value, factor]);
-            writer.store(target, value);
-        });
+        if let Some(position) = Index::new(self).built_in_output(BuiltIn::Position) {
+            self.before_each_vertex(|writer, float| convert(writer, float, position));
+        }
     }
 
     /// Makes a shader that sets no point size set it to 1, where Vulkan and OpenGL ES leave it undefined.
@@ -97,45 +84,50 @@ impl Module {
         if index.writes(BuiltIn::PointSize) {
             return;
         }
-        let mut output = index.output(BuiltIn::PointSize);
+        let mut declared = index.built_in_output(BuiltIn::PointSize);
         self.before_each_vertex(|writer, float| {
-            let output = *output.get_or_insert_with(|| {
-                let variable = writer.module.add_variable(StorageClass::Output, float);
-                writer.module.decorate(
-                    variable,
-                    Decoration::BuiltIn,
-                    Some(BuiltIn::PointSize.into()),
-                );
-                (variable, None)
-            });
-            let (target, one) = (
-                pointer(writer, float, output, None),
-                writer.constant(float, 1f32.to_bits()),
-            );
-            writer.store(target, one);
+            let point_size = *declared.get_or_insert_with(|| writer.module.add_point_size(float));
+            let pointer = point_size.pointer(writer, float, None);
+            let one = writer.constant(float, f32::to_bits(1.0));
+            writer.store(pointer, one);
         });
+    }
+
+    fn add_point_size(&mut self, float: u32) -> BuiltInOutput {
+        let variable = self.add_variable(StorageClass::Output, float);
+        self.decorate(
+            variable,
+            Decoration::BuiltIn,
+            Some(BuiltIn::PointSize.into()),
+        );
+        BuiltInOutput {
+            variable,
+            member: None,
+        }
     }
 
     /// Inserts code before each `EmitVertex` of a geometry shader, or each return from any other entry point.
     /// `write` is given the type of a float.
     fn before_each_vertex(&mut self, mut write: impl FnMut(&mut Writer<'_>, u32)) {
-        let emits = self
+        let emits_vertices = self
             .0
             .all_inst_iter()
             .any(|instruction| instruction.class.opcode == Op::EmitVertex);
         let float = self.declare(Op::TypeFloat, None, vec![Operand::LiteralBit32(32)]);
         self.rewrite_code(|writer, instruction| {
-            let opcode = instruction.class.opcode;
-            if opcode == Op::EmitVertex
-                || opcode == Op::Return && writer.is_in_entry_point && !emits
-            {
+            let finishes_vertex = match instruction.class.opcode {
+                Op::EmitVertex => true,
+                Op::Return => writer.is_in_entry_point && !emits_vertices,
+                _ => false,
+            };
+            if finishes_vertex {
                 write(writer, float);
             }
             writer.code.push(instruction);
         });
     }
 
-    /// The vertices in each primitive that a geometry stage takes, or that tessellation makes.
+    /// The number of vertices in each primitive that a geometry stage takes, or that tessellation makes.
     pub fn corners(&self) -> Option<u32> {
         use ExecutionMode::*;
         let corners = |operand: &Operand| match operand {
@@ -146,27 +138,47 @@ impl Module {
             Operand::ExecutionMode(InputTrianglesAdjacency) => Some(6),
             _ => None,
         };
-        self.0
+        let operands = self
+            .0
             .execution_modes
             .iter()
-            .flat_map(|mode| &mode.operands)
-            .filter_map(corners)
-            .min()
+            .flat_map(|mode| &mode.operands);
+        // `PointMode` is declared beside a shape and overrides it, so the smallest number counts.
+        operands.filter_map(corners).min()
     }
 
     /// Swaps `cw` and `ccw`, for a shader whose tessellation domain has its origin at the top, as in Vulkan.
     pub fn reverse_tessellation(&mut self) {
-        let orders = [ExecutionMode::VertexOrderCw, ExecutionMode::VertexOrderCcw]
-            .map(Operand::ExecutionMode);
-        for operand in self
-            .0
-            .execution_modes
-            .iter_mut()
-            .flat_map(|mode| &mut mode.operands)
-        {
-            if let Some(position) = orders.iter().position(|order| order == operand) {
-                *operand = orders[1 - position].clone();
+        use ExecutionMode::{VertexOrderCcw, VertexOrderCw};
+        for declaration in &mut self.0.execution_modes {
+            for operand in &mut declaration.operands {
+                match operand {
+                    Operand::ExecutionMode(mode @ VertexOrderCw) => *mode = VertexOrderCcw,
+                    Operand::ExecutionMode(mode @ VertexOrderCcw) => *mode = VertexOrderCw,
+                    _ => {}
+                }
             }
         }
     }
+}
+
+/// Writes `position.y = -position.y`.
+fn flip_y(writer: &mut Writer<'_>, float: u32, position: BuiltInOutput) {
+    let y_pointer = position.pointer(writer, float, Some(1));
+    let y = writer.apply(Op::Load, float, [y_pointer]);
+    let minus_one = writer.constant(float, f32::to_bits(-1.0));
+    let flipped = writer.apply(Op::FMul, float, [y, minus_one]);
+    writer.store(y_pointer, flipped);
+}
+
+/// Writes `position.z = (position.z + position.w) / 2`, which maps depths from -1 to 1 onto 0 to 1.
+fn compress_depth(writer: &mut Writer<'_>, float: u32, position: BuiltInOutput) {
+    let z_pointer = position.pointer(writer, float, Some(2));
+    let z = writer.apply(Op::Load, float, [z_pointer]);
+    let w_pointer = position.pointer(writer, float, Some(3));
+    let w = writer.apply(Op::Load, float, [w_pointer]);
+    let sum = writer.apply(Op::FAdd, float, [z, w]);
+    let half = writer.constant(float, f32::to_bits(0.5));
+    let compressed = writer.apply(Op::FMul, float, [sum, half]);
+    writer.store(z_pointer, compressed);
 }

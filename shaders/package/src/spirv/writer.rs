@@ -6,27 +6,25 @@ use rspirv::spirv::{Op, StorageClass};
 
 /// Appends instructions to a block.
 pub struct Writer<'m> {
-    /// The module, with its functions taken out.
+    /// The module, for declaring types and constants. Its functions are taken out while they are rewritten.
     pub module: &'m mut Module,
-    /// The block's label.
+    /// The id of the block's label.
     pub label: Option<u32>,
-    /// The block so far.
+    /// The instructions that the block has so far.
     pub code: Vec<Instruction>,
     /// Whether the block is in the entry point's own function.
     pub is_in_entry_point: bool,
 }
 
 impl Module {
-    /// Replaces each instruction of each block with what `rewrite` writes for it.
+    /// Replaces each instruction of each block with what `rewrite` writes for it. To keep an instruction, `rewrite`
+    /// pushes it onto [`Writer::code`].
     pub fn rewrite_code(&mut self, mut rewrite: impl FnMut(&mut Writer<'_>, Instruction)) {
-        let entry_point = self
-            .0
-            .entry_points
-            .first()
-            .map(|entry| id_operand(entry, 1));
+        let entry_point = self.0.entry_points.first();
+        let entry_function = entry_point.map(|entry_point| id_operand(entry_point, 1));
         let mut functions = std::mem::take(&mut self.0.functions);
         for function in &mut functions {
-            let is_in_entry_point = function.def_id() == entry_point;
+            let is_in_entry_point = function.def_id() == entry_function;
             for block in &mut function.blocks {
                 let mut writer = Writer {
                     module: self,
@@ -34,10 +32,9 @@ impl Module {
                     code: Vec::new(),
                     is_in_entry_point,
                 };
-                block
-                    .instructions
-                    .drain(..)
-                    .for_each(|instruction| rewrite(&mut writer, instruction));
+                for instruction in block.instructions.drain(..) {
+                    rewrite(&mut writer, instruction);
+                }
                 block.instructions = writer.code;
             }
         }
@@ -46,48 +43,44 @@ impl Module {
 }
 
 impl Writer<'_> {
-    /// Writes an instruction with a result, and returns that.
+    /// Writes an instruction whose result has the type `ty`, and returns the id of that result.
     pub fn add(&mut self, opcode: Op, ty: u32, operands: impl IntoIterator<Item = Operand>) -> u32 {
         let id = self.module.new_id();
-        self.code.push(Instruction::new(
-            opcode,
-            Some(ty),
-            Some(id),
-            operands.into_iter().collect(),
-        ));
+        let operands = operands.into_iter().collect();
+        self.code
+            .push(Instruction::new(opcode, Some(ty), Some(id), operands));
         id
     }
 
-    /// The same, where every operand is an id.
+    /// Writes an instruction whose operands are all ids, and returns the id of its result.
     pub fn apply(&mut self, opcode: Op, ty: u32, values: impl IntoIterator<Item = u32>) -> u32 {
         self.add(opcode, ty, values.into_iter().map(Operand::IdRef))
     }
 
-    /// Writes a store.
+    /// Writes a store of `value` through `pointer`.
     pub fn store(&mut self, pointer: u32, value: u32) {
-        self.code.push(Instruction::new(
-            Op::Store,
-            None,
-            None,
-            vec![Operand::IdRef(pointer), Operand::IdRef(value)],
-        ));
+        let operands = vec![Operand::IdRef(pointer), Operand::IdRef(value)];
+        self.code
+            .push(Instruction::new(Op::Store, None, None, operands));
     }
 
-    /// A constant of a 32-bit scalar type.
+    /// Returns the id of a constant of a 32-bit scalar type.
     pub fn constant(&mut self, ty: u32, bits: u32) -> u32 {
-        self.module
-            .declare(Op::Constant, Some(ty), vec![Operand::LiteralBit32(bits)])
+        let operands = vec![Operand::LiteralBit32(bits)];
+        self.module.declare(Op::Constant, Some(ty), operands)
     }
 
-    /// A pointer to the part of a variable, of type `ty`, that `steps` lead to.
+    /// Returns a pointer to the part of a variable that the indices in `steps` lead to. `ty` is the part's type.
     pub fn pointer(&mut self, class: StorageClass, ty: u32, variable: u32, steps: &[u32]) -> u32 {
         if steps.is_empty() {
             return variable;
         }
         let int = self.module.integer_type(true);
-        let mut chain = vec![variable];
-        chain.extend(steps.iter().map(|&step| self.constant(int, step)));
-        let pointer = self.module.pointer_type(class, ty);
-        self.apply(Op::AccessChain, pointer, chain)
+        let mut operands = vec![variable];
+        for &step in steps {
+            operands.push(self.constant(int, step));
+        }
+        let pointer_type = self.module.pointer_type(class, ty);
+        self.apply(Op::AccessChain, pointer_type, operands)
     }
 }
