@@ -1,6 +1,13 @@
-use crate::{Language, Source, cross, glsl, qsb};
+//! The steps of a bake. A front end compiles each source to SPIR-V, each entry point becomes a module of its own in
+//! the standard clip space, and that module is reflected and translated for OpenGL.
+
+use crate::glsl::{self, Define};
+#[cfg(feature = "wgsl")]
+use crate::wgsl::compile as compile_wgsl;
+use crate::{Language, Source, cross, qsb};
 use rhi_shader::spirv::{ClipSpace, Index, Module};
 use rhi_shader::{Entry, Result, Scalar, Shader, Stage, bail, ensure, error};
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 /// The compilers recurse once for each operator of an expression, and this holds the longest statement that GLSL may
@@ -13,22 +20,40 @@ const STACK_SIZE: usize = 256 << 20;
 #[must_use]
 pub struct Baker {
     sources: Vec<Source>,
-    defines: Vec<(String, String)>,
+    defines: Vec<Define>,
     include_dirs: Vec<PathBuf>,
-    overrides: Vec<(String, Scalar)>,
+    overrides: Vec<Override>,
     clip_space: ClipSpace,
     dependencies: Vec<PathBuf>,
 }
 
-/// A module as a front end made it.
+/// The value for a WGSL `override`.
+#[derive(Clone, Debug)]
+pub(crate) struct Override {
+    /// The name of the override, or its `@id` in decimal.
+    pub name: String,
+    #[cfg_attr(not(feature = "wgsl"), expect(dead_code))]
+    pub value: Scalar,
+}
+
+/// A module as a front end made it, with any number of entry points.
 pub(crate) struct Compiled<'s> {
     pub source: &'s Source,
     pub module: Module,
+    /// The hidden constants that the front end added, as in [`Entry::aliases`].
     pub aliases: Vec<(u32, u32)>,
 }
 
+/// A module with one entry point, on its way to becoming an [`Entry`].
+struct EntryPoint<'s> {
+    stage: Stage,
+    source: &'s Source,
+    module: Module,
+    aliases: Vec<(u32, u32)>,
+}
+
 impl Baker {
-    /// A baker with no sources.
+    /// Makes a baker that has no sources yet.
     pub fn new() -> Self {
         Self::default()
     }
@@ -41,7 +66,10 @@ impl Baker {
 
     /// Defines a macro in GLSL.
     pub fn define(mut self, name: impl Into<String>, value: impl ToString) -> Self {
-        self.defines.push((name.into(), value.to_string()));
+        self.defines.push(Define {
+            name: name.into(),
+            value: value.to_string(),
+        });
         self
     }
 
@@ -53,7 +81,10 @@ impl Baker {
 
     /// Gives a value to a WGSL `override`, by its name or its `@id`, in each source that has it. Baking fixes it.
     pub fn override_value(mut self, name: impl Into<String>, value: impl Into<Scalar>) -> Self {
-        self.overrides.push((name.into(), value.into()));
+        self.overrides.push(Override {
+            name: name.into(),
+            value: value.into(),
+        });
         self
     }
 
@@ -76,139 +107,139 @@ impl Baker {
         );
         let files = self.sources.iter().filter(|source| source.is_file());
         let mut dependencies: Vec<PathBuf> = files.map(|source| source.path.clone()).collect();
-        let shader = on_large_stack(|| {
-            self.compile(&mut dependencies)
-                .and_then(|compiled| self.package(compiled))
+        let result = on_large_stack(|| {
+            let compiled = self.compile(&mut dependencies)?;
+            self.package(split_entry_points(compiled)?)
         });
+        // A failed bake has dependencies too: changing one of them may fix it.
         self.dependencies = dependencies;
-        let shader = shader?;
-        shader
-            .warnings()
-            .iter()
-            .for_each(|warning| log::warn!("{}: {warning}", self.sources[0].path.display()));
+
+        let shader = result?;
+        for warning in shader.warnings() {
+            log::warn!("{}: {warning}", self.sources[0].path.display());
+        }
         Ok(shader)
     }
 
+    /// Turns every source into SPIR-V. Adds included files to `dependencies`.
     fn compile(&self, dependencies: &mut Vec<PathBuf>) -> Result<Vec<Compiled<'_>>> {
-        let (mut compiled, mut stages) = (Vec::new(), Vec::new());
-        #[cfg_attr(not(feature = "wgsl"), expect(unused_mut))]
-        let mut undeclared: Vec<&str> = self.overrides.iter().map(|(name, _)| &**name).collect();
+        let mut compiled = Vec::new();
+        let mut glsl_sources = Vec::new();
+        let mut used_overrides = HashSet::new();
         for source in &self.sources {
-            let named = |error: rhi_shader::Error| error.about(source.path.display());
+            let name_source = |error| source.name_in(error);
             let modules = match source.known_language()? {
+                // GLSL stages are linked together, so they wait until all are known.
                 Language::Glsl => {
-                    stages.push(source);
+                    glsl_sources.push(source);
                     continue;
                 }
-                #[cfg(feature = "wgsl")]
-                Language::Wgsl => crate::wgsl::compile(source, &self.overrides, &mut undeclared)?,
-                #[cfg(not(feature = "wgsl"))]
-                Language::Wgsl => {
-                    return Err(named(error!(
-                        Unsupported,
-                        "baking WGSL needs the `wgsl` cargo feature of rhi-rs"
-                    )));
-                }
-                Language::SpirV => vec![Module::from_bytes(&source.read()?).map_err(named)?],
-                Language::Qsb => vec![qsb::extract(&source.read()?).map_err(named)?],
+                Language::Wgsl => compile_wgsl(source, &self.overrides, &mut used_overrides)?,
+                Language::SpirV => vec![Module::from_bytes(&source.read()?).map_err(name_source)?],
+                Language::Qsb => vec![qsb::extract(&source.read()?).map_err(name_source)?],
             };
-            compiled.extend(modules.into_iter().map(|module| Compiled {
-                source,
-                module,
-                aliases: Vec::new(),
-            }));
+            for module in modules {
+                compiled.push(Compiled {
+                    source,
+                    module,
+                    aliases: Vec::new(),
+                });
+            }
         }
-        if let Some(name) = undeclared.first() {
-            bail!(
-                InvalidInput,
-                "no WGSL source has an override named `{name}`"
-            );
+        for Override { name, .. } in &self.overrides {
+            if !used_overrides.contains(name) {
+                bail!(
+                    InvalidInput,
+                    "no WGSL source has an override named `{name}`"
+                );
+            }
         }
-        compiled.extend(glsl::compile(
-            &stages,
+
+        let linked = glsl::compile(
+            &glsl_sources,
             &self.defines,
             &self.include_dirs,
             dependencies,
-        )?);
+        )?;
+        compiled.extend(linked);
         Ok(compiled)
     }
 
-    fn package(&self, compiled: Vec<Compiled<'_>>) -> Result<Shader> {
-        let mut entry_points = Vec::new();
-        for Compiled {
-            source,
-            module,
-            aliases,
-        } in compiled
-        {
-            let named = |error: rhi_shader::Error| error.about(source.path.display());
-            let modules = module.split_entry_points().map_err(named)?;
-            ensure!(
-                !modules.is_empty(),
-                Shader,
-                "{}: there is no entry point",
-                source.path.display()
-            );
-            for module in modules {
-                let stage = Index::new(&module).entry_point().map_err(named)?.0;
-                entry_points.push((
-                    stage,
-                    Compiled {
-                        source,
-                        module,
-                        aliases: aliases.clone(),
-                    },
-                ));
-            }
-        }
-        entry_points.sort_by_key(|(stage, _)| *stage);
-        let positioning = [
-            Stage::Vertex,
-            Stage::TessellationEvaluation,
-            Stage::Geometry,
-        ];
-        let last = entry_points
+    /// Converts each entry point to the standard clip space, reflects it and translates it.
+    fn package(&self, entry_points: Vec<EntryPoint<'_>>) -> Result<Shader> {
+        use Stage::{Geometry, TessellationEvaluation, Vertex};
+        let last_before_rasterization = entry_points
             .iter()
-            .map(|(stage, _)| *stage)
-            .rfind(|stage| positioning.contains(stage));
+            .map(|entry_point| entry_point.stage)
+            .filter(|stage| matches!(stage, Vertex | TessellationEvaluation | Geometry))
+            .max();
 
         let mut entries = Vec::new();
-        for (
-            stage,
-            Compiled {
-                source,
-                mut module,
-                aliases,
-            },
-        ) in entry_points
-        {
-            if Some(stage) == last {
+        for entry_point in entry_points {
+            let mut module = entry_point.module;
+            if Some(entry_point.stage) == last_before_rasterization {
                 module.convert_clip_space(self.clip_space);
             }
             if self.clip_space == ClipSpace::Vulkan {
                 module.reverse_tessellation();
             }
-            let entry = Entry::new(module.words(), aliases)
-                .map_err(|error| error.about(source.path.display()))?;
-            entries.push(Entry {
-                glsl: cross::translate(&module, &entry.reflection),
-                ..entry
-            });
+            let mut entry = Entry::new(module.words(), entry_point.aliases)
+                .map_err(|error| entry_point.source.name_in(error))?;
+            entry.glsl = cross::translate(&module, &entry.reflection);
+            entries.push(entry);
         }
         rhi_shader::package(entries)
     }
 }
 
+/// Stands in for the WGSL front end in a build without it.
+#[cfg(not(feature = "wgsl"))]
+fn compile_wgsl(source: &Source, _: &[Override], _: &mut HashSet<String>) -> Result<Vec<Module>> {
+    let error = error!(
+        Unsupported,
+        "baking WGSL needs the `wgsl` cargo feature of rhi-rs"
+    );
+    Err(source.name_in(error))
+}
+
+/// Gives each entry point a module of its own, and returns them in the order of their stages.
+fn split_entry_points(all_compiled: Vec<Compiled<'_>>) -> Result<Vec<EntryPoint<'_>>> {
+    let mut entry_points = Vec::new();
+    for compiled in all_compiled {
+        let source = compiled.source;
+        let name_source = |error| source.name_in(error);
+        let modules = compiled.module.split_entry_points().map_err(name_source)?;
+        ensure!(
+            !modules.is_empty(),
+            Shader,
+            "{}: there is no entry point",
+            source.path.display()
+        );
+        for module in modules {
+            let (stage, _) = Index::new(&module).entry_point().map_err(name_source)?;
+            entry_points.push(EntryPoint {
+                stage,
+                source,
+                module,
+                aliases: compiled.aliases.clone(),
+            });
+        }
+    }
+    entry_points.sort_by_key(|entry_point| entry_point.stage);
+    Ok(entry_points)
+}
+
+/// Runs `bake` on a thread with a stack of [`STACK_SIZE`], and waits for it. A panic there continues here.
 fn on_large_stack(bake: impl FnOnce() -> Result<Shader> + Send) -> Result<Shader> {
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new()
             .name("rhi baker".into())
             .stack_size(STACK_SIZE)
-            .spawn_scoped(scope, bake);
-        let thread = thread
+            .spawn_scoped(scope, bake)
             .map_err(|cause| error!(OutOfMemory, "the baker cannot start its thread: {cause}"))?;
-        thread
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        match thread.join() {
+            Ok(result) => result,
+            Err(panic) => std::panic::resume_unwind(panic),
+        }
     })
 }

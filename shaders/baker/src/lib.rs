@@ -29,9 +29,8 @@ pub fn wgsl(text: &str) -> Result<Shader> {
 
 /// Bakes every entry point of a SPIR-V module.
 pub fn spirv(bytes: &[u8]) -> Result<Shader> {
-    Baker::new()
-        .source(Source::bytes(Language::SpirV, bytes))
-        .bake()
+    let source = Source::bytes(Language::SpirV, bytes);
+    Baker::new().source(source).bake()
 }
 
 /// Bakes a file, whose extension gives its language and stage.

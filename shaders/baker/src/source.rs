@@ -1,4 +1,6 @@
-use rhi_shader::{Result, Stage, check_size, ensure, error, read_file};
+//! The inputs to a bake, and how their language and stage are told.
+
+use rhi_shader::{Error, Result, Stage, check_size, ensure, error, read_file};
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
@@ -20,7 +22,9 @@ pub enum Language {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Source {
+    /// The file to read, or the name of a source from memory.
     pub(crate) path: PathBuf,
+    /// The contents of a source from memory. A file has none here, since it is read at each bake.
     bytes: Option<Vec<u8>>,
     language: Option<Language>,
     stage: Option<Stage>,
@@ -31,27 +35,24 @@ impl Source {
     /// `.tesc`, `.tese`, `.cs`, `.vs` or `.fs`, each also before `.glsl`; or `.wgsl`, `.spv` or `.qsb`.
     pub fn file(path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();
-        let extension = |path: &Path| {
-            path.extension()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .to_lowercase()
+        let extension = lowercase_extension(path);
+        let language = match extension.as_str() {
+            "glsl" => Some(Language::Glsl),
+            "wgsl" => Some(Language::Wgsl),
+            "spv" => Some(Language::SpirV),
+            "qsb" => Some(Language::Qsb),
+            _ => None,
         };
-        let (language, stage) = match &*extension(path) {
-            "wgsl" => (Some(Language::Wgsl), None),
-            "spv" => (Some(Language::SpirV), None),
-            "qsb" => (Some(Language::Qsb), None),
-            "glsl" => (
-                Some(Language::Glsl),
-                stage_of(&extension(&path.with_extension(""))),
-            ),
-            other => (None, stage_of(other)),
+        // In a name such as `blur.comp.glsl`, the stage comes before the last extension.
+        let stage_extension = match language {
+            Some(Language::Glsl) => lowercase_extension(&path.with_extension("")),
+            _ => extension,
         };
         Self {
             path: path.into(),
             bytes: None,
             language,
-            stage,
+            stage: stage_for_extension(&stage_extension),
         }
     }
 
@@ -97,12 +98,11 @@ impl Source {
     /// Names a source from memory in errors. Includes are looked for beside that path. Files keep their own name.
     pub fn name(self, name: impl Into<PathBuf>) -> Self {
         if self.is_file() {
-            self
-        } else {
-            Self {
-                path: name.into(),
-                ..self
-            }
+            return self;
+        }
+        Self {
+            path: name.into(),
+            ..self
         }
     }
 
@@ -110,24 +110,43 @@ impl Source {
         self.bytes.is_none()
     }
 
+    /// The contents, which for a file are read anew.
     pub(crate) fn read(&self) -> Result<Cow<'_, [u8]>> {
         let Some(bytes) = &self.bytes else {
             return read_file(&self.path).map(Cow::Owned);
         };
-        check_size(bytes.len(), self.path.display()).map(|()| bytes.into())
+        check_size(bytes.len(), self.path.display())?;
+        Ok(Cow::Borrowed(bytes))
     }
 
+    /// The contents as text.
+    pub(crate) fn read_text(&self) -> Result<String> {
+        let bytes = self.read()?;
+        let text = decode(&bytes).map_err(|error| self.name_in(error))?;
+        Ok(text.into_owned())
+    }
+
+    /// Puts the source's name before the message of `error`.
+    pub(crate) fn name_in(&self, error: Error) -> Error {
+        error.about(self.path.display())
+    }
+
+    /// The language, or an error if neither the caller nor the extension has told it.
     pub(crate) fn known_language(&self) -> Result<Language> {
-        self.language
-            .or(self.stage.map(|_| Language::Glsl))
-            .ok_or_else(|| self.unknown("language"))
+        match self.language {
+            Some(language) => Ok(language),
+            // Only GLSL has to be told its stage.
+            None if self.stage.is_some() => Ok(Language::Glsl),
+            None => Err(self.cannot_tell("language")),
+        }
     }
 
+    /// The stage, or an error if neither the caller nor the extension has told it.
     pub(crate) fn known_stage(&self) -> Result<Stage> {
-        self.stage.ok_or_else(|| self.unknown("stage"))
+        self.stage.ok_or_else(|| self.cannot_tell("stage"))
     }
 
-    fn unknown(&self, what: &str) -> rhi_shader::Error {
+    fn cannot_tell(&self, what: &str) -> Error {
         error!(
             InvalidInput,
             "{}: cannot tell the {what}; state it, or use one of the extensions \
@@ -137,21 +156,27 @@ impl Source {
     }
 }
 
-fn stage_of(extension: &str) -> Option<Stage> {
-    Some(match extension {
-        "comp" | "cs" => Stage::Compute,
-        "vert" | "vs" => Stage::Vertex,
-        "frag" | "fs" => Stage::Fragment,
-        "geom" => Stage::Geometry,
-        "tesc" => Stage::TessellationControl,
-        "tese" => Stage::TessellationEvaluation,
-        _ => return None,
-    })
+fn lowercase_extension(path: &Path) -> String {
+    let extension = path.extension().unwrap_or_default();
+    extension.to_string_lossy().to_lowercase()
 }
 
-/// The text of a file in UTF-8 or, with a byte order mark, UTF-16.
+fn stage_for_extension(extension: &str) -> Option<Stage> {
+    match extension {
+        "comp" | "cs" => Some(Stage::Compute),
+        "vert" | "vs" => Some(Stage::Vertex),
+        "frag" | "fs" => Some(Stage::Fragment),
+        "geom" => Some(Stage::Geometry),
+        "tesc" => Some(Stage::TessellationControl),
+        "tese" => Some(Stage::TessellationEvaluation),
+        _ => None,
+    }
+}
+
+/// Decodes the text of a file in UTF-8 or, with a byte order mark, UTF-16.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
-    let text = encoding_rs::UTF_8.decode(bytes).0;
+    // Malformed bytes become replacement characters, so a comment in an older encoding does no harm.
+    let (text, _encoding, _had_errors) = encoding_rs::UTF_8.decode(bytes);
     ensure!(
         !text.contains('\0'),
         Shader,

@@ -1,44 +1,32 @@
 //! Rewrites the valid SPIR-V that SPIRV-Cross refuses, or turns into wrong GLSL.
 
-use rhi_shader::ensure;
-use rhi_shader::spirv::{Index, Module, ids};
+use rhi_shader::spirv::{Index, Module};
+use rhi_shader::{Result, ensure};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Decoration, Op, StorageClass};
 use std::collections::HashSet;
 
-/// `index` is of the module as it was.
-pub(super) fn apply(module: &mut Module, index: &Index<'_>) -> rhi_shader::Result<()> {
+/// Applies every workaround. `index` is that of the module as it was before.
+pub(super) fn apply(module: &mut Module, index: &Index<'_>) -> Result<()> {
     module.discard_by_killing();
     module.repeat_chains_where_used();
     copy_loop_indices(module, index);
-    keep_switches(module, index);
-    separate_results(module, index);
+    add_case_to_bare_switches(module, index);
+    separate_result_types_from_blocks(module, index);
     drop_restrict(module);
-    push_columns(module, index)
+    make_push_constants_column_major(module, index)
 }
 
-/// SPIRV-Cross moves a load past a store to another resource if either is `Restrict`. The text has to keep their
-/// order, because the backend deletes `restrict` from it for a dispatch whose bindings overlap.
-fn drop_restrict(module: &mut Module) {
-    let restrict = Operand::Decoration(Decoration::Restrict);
-    let annotations = &mut module.0.annotations;
-    annotations.retain(|annotation| !annotation.operands.contains(&restrict));
-}
-
-/// In optimized code a loop's variable is a phi. SPIRV-Cross may step one before it reads the element at the old value.
+/// In optimized code a loop's variable is a phi. SPIRV-Cross may step one before it reads the element at the old
+/// value, so an access chain is given a copy of the value.
 fn copy_loop_indices(module: &mut Module, index: &Index<'_>) {
     module.rewrite_code(|writer, mut instruction| {
-        if matches!(
-            instruction.class.opcode,
-            Op::AccessChain | Op::InBoundsAccessChain
-        ) {
-            let steps = instruction
-                .operands
-                .iter_mut()
-                .skip(1)
-                .filter_map(Operand::id_ref_any_mut);
-            for step in steps.filter(|step| index.opcode(**step) == Op::Phi) {
-                *step = writer.apply(Op::CopyObject, index.type_of(*step), [*step]);
+        if let Op::AccessChain | Op::InBoundsAccessChain = instruction.class.opcode {
+            let steps = instruction.operands.iter_mut().skip(1);
+            for step in steps.filter_map(Operand::id_ref_any_mut) {
+                if index.opcode(*step) == Op::Phi {
+                    *step = writer.apply(Op::CopyObject, index.type_of(*step), [*step]);
+                }
             }
         }
         writer.code.push(instruction);
@@ -46,83 +34,76 @@ fn copy_loop_indices(module: &mut Module, index: &Index<'_>) {
 }
 
 /// SPIRV-Cross writes a switch that has only a default as a loop, which then takes any `continue` for its own.
-fn keep_switches(module: &mut Module, index: &Index<'_>) {
+/// A `case 0` that leads to the default keeps it a switch.
+fn add_case_to_bare_switches(module: &mut Module, index: &Index<'_>) {
+    let has_32_bits = |value| {
+        let ty = index.numeric(index.type_of(value));
+        ty.is_some_and(|ty| ty.scalar.size() == 4)
+    };
     module.rewrite_code(|writer, mut instruction| {
-        if let (Op::Switch, &[Operand::IdRef(selector), Operand::IdRef(default)]) =
-            (instruction.class.opcode, &instruction.operands[..])
-            && index
-                .numeric(index.type_of(selector))
-                .is_some_and(|ty| ty.scalar.size() == 4)
+        if instruction.class.opcode == Op::Switch
+            && let [Operand::IdRef(selector), Operand::IdRef(default)] = instruction.operands[..]
+            && has_32_bits(selector)
         {
-            instruction
-                .operands
-                .extend([Operand::LiteralBit32(0), Operand::IdRef(default)]);
+            let case = [Operand::LiteralBit32(0), Operand::IdRef(default)];
+            instruction.operands.extend(case);
         }
         writer.code.push(instruction);
     });
 }
 
 /// glslang may give the two results of a function such as `frexp` the type of a block that has the same members.
-fn separate_results(module: &mut Module, index: &Index<'_>) {
+/// They get a plain structure instead.
+fn separate_result_types_from_blocks(module: &mut Module, index: &Index<'_>) {
+    let is_block =
+        |ty| index.has(ty, None, Decoration::Block) || index.has(ty, None, Decoration::BufferBlock);
     module.rewrite_code(|writer, mut instruction| {
-        if let Op::ExtInst | Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended =
-            instruction.class.opcode
-            && let Some(ty) = &mut instruction.result_type
-            && [Decoration::Block, Decoration::BufferBlock]
-                .into_iter()
-                .any(|kind| index.has(*ty, None, kind))
+        let may_have_two_results = matches!(
+            instruction.class.opcode,
+            Op::ExtInst | Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended
+        );
+        if may_have_two_results
+            && let Some(ty) = instruction.result_type
+            && is_block(ty)
         {
-            *ty = writer.module.add_global(
-                Op::TypeStruct,
-                None,
-                index.members(*ty).map(Operand::IdRef).collect(),
-            );
+            let members = index.members(ty).map(Operand::IdRef).collect();
+            let structure = writer.module.add_global(Op::TypeStruct, None, members);
+            instruction.result_type = Some(structure);
         }
         writer.code.push(instruction);
     });
 }
 
+/// SPIRV-Cross moves a load past a store to another resource if either is `Restrict`. The text has to keep their
+/// order, because the backend deletes `restrict` from it for a dispatch whose bindings overlap.
+fn drop_restrict(module: &mut Module) {
+    module.remove_decoration(Decoration::Restrict);
+}
+
 /// Push constants are plain uniforms, which the backend sets by columns. SPIRV-Cross would transpose some reads of
 /// row-major ones again.
-fn push_columns(module: &mut Module, index: &Index<'_>) -> rhi_shader::Result<()> {
-    let types_in = |classes: &[StorageClass]| {
-        let blocks = index
-            .variables()
-            .filter(|(_, class)| classes.contains(class));
-        let (mut pending, mut found) = (
-            Vec::from_iter(blocks.map(|(id, _)| index.pointee(id))),
-            HashSet::new(),
-        );
-        while let Some(ty) = pending.pop() {
-            pending.extend(
-                index
-                    .definition(ty)
-                    .filter(|_| found.insert(ty))
-                    .into_iter()
-                    .flat_map(ids),
-            );
-        }
-        found
-    };
-    let (pushed, stored) = (
-        types_in(&[StorageClass::PushConstant]),
-        types_in(&[StorageClass::Uniform, StorageClass::StorageBuffer]),
-    );
+fn make_push_constants_column_major(module: &mut Module, index: &Index<'_>) -> Result<()> {
+    let in_push_constants = types_in(index, &[StorageClass::PushConstant]);
+    let in_buffers = types_in(index, &[StorageClass::Uniform, StorageClass::StorageBuffer]);
     for annotation in &mut module.0.annotations {
-        if let [
-            Operand::IdRef(ty),
-            _,
-            Operand::Decoration(order @ Decoration::RowMajor),
-        ] = &mut annotation.operands[..]
-            && pushed.contains(ty)
+        if let [Operand::IdRef(ty), _member, Operand::Decoration(decoration)] =
+            &mut annotation.operands[..]
+            && *decoration == Decoration::RowMajor
+            && in_push_constants.contains(ty)
         {
             ensure!(
-                !stored.contains(ty),
+                !in_buffers.contains(ty),
                 Unsupported,
                 "a structure with a row-major matrix is in both push constants and a buffer"
             );
-            *order = Decoration::ColMajor;
+            *decoration = Decoration::ColMajor;
         }
     }
     Ok(())
+}
+
+/// Every type that is part of a variable of these storage classes.
+fn types_in(index: &Index<'_>, classes: &[StorageClass]) -> HashSet<u32> {
+    let variables = classes.iter().flat_map(|&class| index.variables_in(class));
+    index.types_within(variables.map(|variable| index.pointee(variable)))
 }

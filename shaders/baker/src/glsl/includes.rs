@@ -3,62 +3,98 @@
 //! glslang knows each file only by a number: 0 for the source, and so on. That keeps users' paths out of the
 //! preprocessed text, where quotes would break it, and out of the package.
 
-use super::keywords::restore;
+use super::keywords;
 use super::tokens::tokens;
 use crate::source::decode;
 use rhi_shader::{Error, Result, check_size, ensure, error, read_file};
 use std::path::{Path, PathBuf};
 
+/// Includes that nest deeper than this are taken for a cycle.
 const MAX_DEPTH: usize = 64;
+/// Files that each include the next twice would take exponential time, well within the limit on depth.
 const MAX_INCLUDES: usize = 10_000;
 
+/// The files that one stage has included so far.
 pub(super) struct Includes<'b> {
+    /// The path for each of glslang's numbers. A file gets a new number each time that it is included.
     files: Vec<PathBuf>,
-    folders: &'b [PathBuf],
+    include_dirs: &'b [PathBuf],
     dependencies: &'b mut Vec<PathBuf>,
-    /// The files seen so far that say `#pragma once`.
-    once: Vec<PathBuf>,
-    bytes: usize,
+    /// The canonical paths of the files seen so far that say `#pragma once`.
+    included_once: Vec<PathBuf>,
+    total_bytes: usize,
     /// The first failure. glslang's own message would hide its cause.
-    pub failure: Option<Error>,
+    failure: Option<Error>,
+}
+
+/// The answer to an `#include`.
+pub(super) struct IncludedFile {
+    /// The number by which glslang knows the file.
+    pub number: usize,
+    pub text: String,
 }
 
 impl<'b> Includes<'b> {
-    pub fn new(source: &Path, folders: &'b [PathBuf], dependencies: &'b mut Vec<PathBuf>) -> Self {
+    pub fn new(
+        source: &Path,
+        include_dirs: &'b [PathBuf],
+        dependencies: &'b mut Vec<PathBuf>,
+    ) -> Self {
         Self {
             files: vec![source.into()],
-            folders,
+            include_dirs,
             dependencies,
-            once: Vec::new(),
-            bytes: 0,
+            included_once: Vec::new(),
+            total_bytes: 0,
             failure: None,
         }
     }
 
-    /// The number and text of the file that `includer` calls `name`.
-    pub fn include(&mut self, name: &str, includer: &str, depth: usize) -> Option<(usize, String)> {
-        let includer = self
-            .files
-            .get(includer.parse().unwrap_or(0))
-            .filter(|_| self.failure.is_none())?
-            .clone();
-        let beside = includer.parent().map(|folder| folder.join(name));
-        let places: Vec<PathBuf> = beside
-            .into_iter()
-            .chain(self.folders.iter().map(|folder| folder.join(name)))
-            .collect();
-        let Some(path) = places.iter().find(|place| place.is_file()).cloned() else {
-            // The file may yet appear in any of them.
-            places.iter().for_each(|place| self.depend_on(place));
+    /// Whether a file was found, but could not be included.
+    pub fn has_failed(&self) -> bool {
+        self.failure.is_some()
+    }
+
+    /// Reads the file that the one with the number `includer` calls `name`.
+    pub fn include(&mut self, name: &str, includer: &str, depth: usize) -> Option<IncludedFile> {
+        if self.has_failed() {
             return None;
-        };
-        self.depend_on(&path);
-        let text = self
-            .read(&path, depth)
-            .map_err(|error| self.failure = Some(error))
-            .ok()?;
-        self.files.push(path);
-        Some((self.files.len() - 1, text))
+        }
+        // glslang has no name for the source itself.
+        let includer = includer.parse().unwrap_or(0);
+        let path = self.find(name, includer)?;
+        match self.read(&path, depth) {
+            Ok(text) => {
+                let number = self.files.len();
+                self.files.push(path);
+                Some(IncludedFile { number, text })
+            }
+            Err(error) => {
+                self.failure = Some(error);
+                None
+            }
+        }
+    }
+
+    /// Looks for a file beside its includer and then in the include folders, and records the dependency.
+    fn find(&mut self, name: &str, includer: usize) -> Option<PathBuf> {
+        let mut candidates = Vec::new();
+        if let Some(folder) = self.files.get(includer)?.parent() {
+            candidates.push(folder.join(name));
+        }
+        for folder in self.include_dirs {
+            candidates.push(folder.join(name));
+        }
+
+        if let Some(path) = candidates.iter().find(|path| path.is_file()) {
+            self.depend_on(path);
+            return Some(path.clone());
+        }
+        // The file may yet appear in any of these places.
+        for path in &candidates {
+            self.depend_on(path);
+        }
+        None
     }
 
     fn depend_on(&mut self, path: &Path) {
@@ -67,6 +103,7 @@ impl<'b> Includes<'b> {
         }
     }
 
+    /// The text to include for a file, which is empty if `#pragma once` keeps it out.
     fn read(&mut self, path: &Path, depth: usize) -> Result<String> {
         let name = path.display();
         ensure!(
@@ -75,48 +112,64 @@ impl<'b> Includes<'b> {
             "{name}: includes nest over {MAX_DEPTH} deep; is there an include cycle?"
         );
         let bytes = read_file(path)?;
-        self.bytes += bytes.len();
-        check_size(self.bytes, format_args!("{name}: the text of all includes"))?;
+        self.total_bytes += bytes.len();
+        check_size(
+            self.total_bytes,
+            format_args!("{name}: the text of all includes"),
+        )?;
         ensure!(
             self.files.len() <= MAX_INCLUDES,
             LimitExceeded,
             "{name}: includes are past the limit of {MAX_INCLUDES} files"
         );
+
         let text = decode(&bytes).map_err(|error| error.about(&name))?;
-        if tokens(&text).any(|token| {
-            token.is_directive() && token.text[1..].split_whitespace().eq(["pragma", "once"])
-        }) {
-            let identity = path
+        if has_pragma_once(&text) {
+            let canonical = path
                 .canonicalize()
                 .map_err(|cause| error!(Io, "{name}: {cause}"))?;
-            if self.once.contains(&identity) {
+            if self.included_once.contains(&canonical) {
                 return Ok(String::new());
             }
-            self.once.push(identity);
+            self.included_once.push(canonical);
         }
+        // The last line is ended, as it has to be if it is a directive.
         Ok(text.into_owned() + "\n")
     }
 
-    /// The errors in a glslang log, each as `file:line: message`.
-    pub fn explain(&self, log: &str) -> Error {
-        let log = restore(log);
-        let errors = log.lines().filter_map(|line| line.strip_prefix("ERROR: "));
-        let errors = errors.filter(|line| {
-            !line.contains("compilation terminated") && !line.contains("No code generated")
-        });
-        let locate = |line: &str| {
-            let numbered = line.split_once(':').and_then(|(file, rest)| {
-                Some((self.files.get(file.parse::<usize>().ok()?)?, rest))
-            });
-            match numbered {
-                Some((file, rest)) => format!("{}:{}", file.display(), rest.trim_end()),
-                None => format!("{}: {}", self.files[0].display(), line.trim_end()),
+    /// Makes an error of a glslang log, with a line of the form `file:line: message` for each error in it.
+    pub fn error_from_log(&self, log: &str) -> Error {
+        if let Some(failure) = &self.failure {
+            return failure.clone();
+        }
+        let log = keywords::restore(log);
+        let mut messages = Vec::new();
+        for line in log.lines() {
+            let is_summary =
+                line.contains("compilation terminated") || line.contains("No code generated");
+            if !is_summary && let Some(message) = line.strip_prefix("ERROR: ") {
+                messages.push(self.with_file_name(message.trim_end()));
             }
-        };
-        let lines: Vec<String> = errors.map(locate).collect();
-        self.failure.clone().unwrap_or_else(|| match &lines[..] {
-            [] => error!(Shader, "{}: {}", self.files[0].display(), log.trim()),
-            lines => error!(Shader, "{}", lines.join("\n")),
-        })
+        }
+        if messages.is_empty() {
+            return error!(Shader, "{}: {}", self.files[0].display(), log.trim());
+        }
+        error!(Shader, "{}", messages.join("\n"))
     }
+
+    /// Replaces the number that a message starts with by that file's name. Without one, it is about the source.
+    fn with_file_name(&self, message: &str) -> String {
+        if let Some((number, rest)) = message.split_once(':')
+            && let Ok(number) = number.parse::<usize>()
+            && let Some(file) = self.files.get(number)
+        {
+            return format!("{}:{rest}", file.display());
+        }
+        format!("{}: {message}", self.files[0].display())
+    }
+}
+
+fn has_pragma_once(text: &str) -> bool {
+    let mut directives = tokens(text).filter_map(|token| token.text.strip_prefix('#'));
+    directives.any(|directive| directive.split_whitespace().eq(["pragma", "once"]))
 }

@@ -1,16 +1,31 @@
-//! GLSL to SPIR-V, through glslang.
+//! Compiles GLSL to SPIR-V, through glslang.
+//!
+//! glslang reads GLSL by Vulkan's rules, and its relaxed rules admit most of OpenGL's GLSL as well. For the forms that
+//! people write and it still refuses or silently ignores, the text is edited. Each stage goes through these steps:
+//!
+//! 1. `version` may raise its version, and `header` adds the defines.
+//! 2. glslang preprocesses it, and `includes` finds the files that it asks for.
+//! 3. `keywords`, `initializers`, `workgroup_size` and `patch_arrays` edit the preprocessed text.
+//! 4. glslang parses the result, and links the graphics stages together.
+//!
+//! No edit changes the number of a line, so errors point into the author's text.
 
+mod edits;
 mod glslang;
+mod header;
 mod includes;
+mod initializers;
 mod keywords;
 mod limits;
-mod rewrite;
+mod patch_arrays;
 mod tokens;
 mod version;
+mod workgroup_size;
+
+pub(crate) use header::Define;
 
 use crate::Source;
 use crate::baker::Compiled;
-use crate::source::decode;
 use includes::Includes;
 use rhi_shader::spirv::{Index, Module};
 use rhi_shader::{Result, Stage, ensure, error};
@@ -20,73 +35,95 @@ use std::path::PathBuf;
 /// Compiles the sources, linking the graphics stages together. Adds included files to `dependencies`.
 pub(crate) fn compile<'s>(
     sources: &[&'s Source],
-    defines: &[(String, String)],
+    defines: &[Define],
     include_dirs: &[PathBuf],
     dependencies: &mut Vec<PathBuf>,
 ) -> Result<Vec<Compiled<'s>>> {
-    let (mut stages, mut texts) = (Vec::new(), Vec::new());
-    for source in sources {
-        let (stage, file) = (source.known_stage()?, source.path.display());
-        ensure!(
-            !stages.contains(&stage),
-            InvalidInput,
-            "{file}: this is a second {stage} shader; bake it apart"
-        );
-        stages.push(stage);
-        texts.push(
-            decode(&source.read()?)
-                .map_err(|error| error.about(file))?
-                .into_owned(),
-        );
-    }
-    let mut program = Program {
-        sources,
-        stages,
+    let stages = read_stages(sources)?;
+    let has_stage = |wanted| stages.iter().any(|text| text.stage == wanted);
+    let mut compiler = Compiler {
         defines,
         include_dirs,
         dependencies,
+        links_patches: has_stage(Stage::TessellationControl)
+            && has_stage(Stage::TessellationEvaluation),
     };
-    match version::raise(&texts) {
-        // The later version has more keywords, which the shaders may use as names.
-        Some(raised) => program
-            .compile(&raised)
-            .or_else(|error| program.compile(&texts).map_err(|_| error)),
-        None => program.compile(&texts),
+
+    let texts: Vec<&str> = stages.iter().map(|stage| stage.text.as_str()).collect();
+    if !version::should_raise(&texts) {
+        return compiler.compile(&stages);
+    }
+    let mut raised = stages.clone();
+    for stage in &mut raised {
+        stage.text = version::raise(&stage.text);
+    }
+    match compiler.compile(&raised) {
+        Ok(compiled) => Ok(compiled),
+        // The later version has more keywords, which the shaders may use as names. If they fail in their own
+        // version too, the first error is the one to report.
+        Err(first_error) => compiler.compile(&stages).map_err(|_| first_error),
     }
 }
 
-/// Under its relaxed rules, glslang turns an argument such as `samplers[1]` or `sampler2D(t, s)` into a new global
-/// with no binding, if it is made of a function's parameters.
-fn has_invented_texture(module: &Module) -> bool {
-    let index = Index::new(module);
-    let is_unbound = |id| !index.has(id, None, Decoration::Binding);
-    index
-        .variables()
-        .any(|(id, class)| class == StorageClass::UniformConstant && is_unbound(id))
+/// The text of one stage.
+#[derive(Clone)]
+struct StageText<'s> {
+    source: &'s Source,
+    stage: Stage,
+    text: String,
 }
 
-/// Sources that are compiled together. Its methods take a text for each.
-struct Program<'a, 's> {
-    sources: &'a [&'s Source],
-    stages: Vec<Stage>,
-    defines: &'a [(String, String)],
+/// One stage, ready to be linked.
+struct ParsedStage<'s> {
+    source: &'s Source,
+    unit: glslang::Unit,
+    /// The hidden constants that were added to the text, as in [`Entry::aliases`](rhi_shader::Entry::aliases).
+    aliases: Vec<(u32, u32)>,
+}
+
+fn read_stages<'s>(sources: &[&'s Source]) -> Result<Vec<StageText<'s>>> {
+    let mut stages: Vec<StageText<'s>> = Vec::new();
+    for &source in sources {
+        let stage = source.known_stage()?;
+        ensure!(
+            stages.iter().all(|earlier| earlier.stage != stage),
+            InvalidInput,
+            "{}: this is a second {stage} shader; bake it apart",
+            source.path.display()
+        );
+        let text = source.read_text()?;
+        stages.push(StageText {
+            source,
+            stage,
+            text,
+        });
+    }
+    Ok(stages)
+}
+
+/// What stays the same between the attempts to compile a set of stages.
+struct Compiler<'a> {
+    defines: &'a [Define],
     include_dirs: &'a [PathBuf],
     dependencies: &'a mut Vec<PathBuf>,
+    /// Whether both tessellation stages are present, so that variables of a whole patch have to link.
+    links_patches: bool,
 }
 
-impl<'s> Program<'_, 's> {
-    fn compile(&mut self, texts: &[String]) -> Result<Vec<Compiled<'s>>> {
-        let compiled = self.compile_with(&[], texts)?;
-        let spoiled = compiled
-            .iter()
-            .filter(|stage| has_invented_texture(&stage.module));
-        let strict: Vec<Stage> = spoiled
-            .map(|stage| stage.source.known_stage())
-            .collect::<Result<_>>()?;
-        if strict.is_empty() {
-            return Ok(compiled);
+impl Compiler<'_> {
+    /// Compiles under the relaxed rules, and then again under Vulkan's for any stage that those got wrong.
+    fn compile<'s>(&mut self, stages: &[StageText<'s>]) -> Result<Vec<Compiled<'s>>> {
+        let relaxed = self.parse_and_link(stages, &[])?;
+        let mut strict_stages = Vec::new();
+        for compiled in &relaxed {
+            if has_invented_texture(&compiled.module) {
+                strict_stages.push(compiled.source.known_stage()?);
+            }
         }
-        self.compile_with(&strict, texts).map_err(|cause| {
+        if strict_stages.is_empty() {
+            return Ok(relaxed);
+        }
+        self.parse_and_link(stages, &strict_stages).map_err(|cause| {
             error!(
                 Unsupported,
                 "{cause}\nonly Vulkan's GLSL can index a function's parameter of samplers, or combine its texture and \
@@ -95,46 +132,87 @@ impl<'s> Program<'_, 's> {
         })
     }
 
-    /// The `strict` stages are held to Vulkan's rules.
-    fn compile_with(&mut self, strict: &[Stage], texts: &[String]) -> Result<Vec<Compiled<'s>>> {
-        let tessellation = [Stage::TessellationControl, Stage::TessellationEvaluation];
-        let (links_patches, mut stages) = (
-            tessellation.iter().all(|stage| self.stages.contains(stage)),
-            Vec::new(),
-        );
-        for ((&source, &stage), text) in self.sources.iter().zip(&self.stages).zip(texts) {
-            let named = |error: rhi_shader::Error| error.about(source.path.display());
-            let text = rewrite::insert_header(text, self.defines).map_err(named)?;
-            let mut includes = Includes::new(&source.path, self.include_dirs, self.dependencies);
-            let (mut unit, text) =
-                glslang::Unit::preprocess(stage, &text, !strict.contains(&stage), &mut includes)?;
-            limits::check_statements(&text).map_err(named)?;
-            let (text, aliases) =
-                rewrite::mend(&keywords::avoid(&text), stage, links_patches).map_err(named)?;
-            unit.parse(&text, &includes)?;
-            stages.push((source, unit, aliases));
+    /// The `strict_stages` are held to Vulkan's rules, and the others to the relaxed ones.
+    fn parse_and_link<'s>(
+        &mut self,
+        stages: &[StageText<'s>],
+        strict_stages: &[Stage],
+    ) -> Result<Vec<Compiled<'s>>> {
+        let mut parsed = Vec::new();
+        for stage in stages {
+            let is_relaxed = !strict_stages.contains(&stage.stage);
+            parsed.push(self.parse(stage, is_relaxed)?);
         }
-        stages.sort_by_key(|(_, unit, _)| unit.stage);
+        parsed.sort_by_key(|stage| stage.unit.stage);
 
-        let mut compiled = Vec::new();
-        for group in stages.chunk_by(|_, (_, unit, _)| unit.stage != Stage::Compute) {
-            let names: Vec<String> = group
-                .iter()
-                .map(|(source, ..)| source.path.display().to_string())
-                .collect();
-            let units: Vec<&glslang::Unit> = group.iter().map(|(_, unit, _)| unit).collect();
-            let modules = glslang::link(&units).map_err(|error| error.about(names.join(", ")))?;
-            for ((source, _, aliases), words) in group.iter().zip(modules) {
-                let mut module =
-                    Module::parse(&words).map_err(|error| error.about(source.path.display()))?;
-                keywords::restore_names(&mut module);
-                compiled.push(Compiled {
-                    source,
-                    module,
-                    aliases: aliases.clone(),
-                });
-            }
-        }
+        // A compute shader sorts last, and is a program of its own.
+        let graphics_count = parsed.partition_point(|stage| stage.unit.stage != Stage::Compute);
+        let (graphics, compute) = parsed.split_at(graphics_count);
+        let mut compiled = link(graphics)?;
+        compiled.extend(link(compute)?);
         Ok(compiled)
     }
+
+    fn parse<'s>(&mut self, input: &StageText<'s>, is_relaxed: bool) -> Result<ParsedStage<'s>> {
+        let source = input.source;
+        let name_source = |error| source.name_in(error);
+        let with_header = header::insert(&input.text, self.defines).map_err(name_source)?;
+        let mut includes = Includes::new(&source.path, self.include_dirs, self.dependencies);
+        let mut unit =
+            glslang::Unit::preprocess(input.stage, &with_header, is_relaxed, &mut includes)?;
+        let preprocessed = unit.preprocessed_text();
+        limits::check_statement_lengths(&preprocessed).map_err(name_source)?;
+
+        let text = keywords::rename_conflicts(&preprocessed);
+        let code = tokens::code_tokens(&text);
+        let mut edits = initializers::keep(&text, &code);
+        let mut aliases = Vec::new();
+        if input.stage == Stage::Compute {
+            edits.extend(workgroup_size::declare(&code, &mut aliases).map_err(name_source)?);
+        }
+        if self.links_patches {
+            edits.extend(patch_arrays::wrap_in_blocks(&code));
+        }
+
+        unit.parse(&edits::apply(&text, edits), &includes)?;
+        Ok(ParsedStage {
+            source,
+            unit,
+            aliases,
+        })
+    }
+}
+
+/// Links the stages of one program, and returns a module for each.
+fn link<'s>(stages: &[ParsedStage<'s>]) -> Result<Vec<Compiled<'s>>> {
+    if stages.is_empty() {
+        return Ok(Vec::new());
+    }
+    let units: Vec<&glslang::Unit> = stages.iter().map(|stage| &stage.unit).collect();
+    let names: Vec<String> = stages
+        .iter()
+        .map(|stage| stage.source.path.display().to_string())
+        .collect();
+    let spirv = glslang::link(&units).map_err(|error| error.about(names.join(", ")))?;
+
+    let mut compiled = Vec::new();
+    for (stage, words) in stages.iter().zip(spirv) {
+        let source = stage.source;
+        let mut module = Module::parse(&words).map_err(|error| source.name_in(error))?;
+        keywords::restore_debug_names(&mut module);
+        compiled.push(Compiled {
+            source,
+            module,
+            aliases: stage.aliases.clone(),
+        });
+    }
+    Ok(compiled)
+}
+
+/// Under its relaxed rules, glslang turns an argument such as `samplers[1]` or `sampler2D(t, s)` into a new global
+/// with no binding, if it is made of a function's parameters.
+fn has_invented_texture(module: &Module) -> bool {
+    let index = Index::new(module);
+    let mut textures = index.variables_in(StorageClass::UniformConstant);
+    textures.any(|variable| !index.has(variable, None, Decoration::Binding))
 }

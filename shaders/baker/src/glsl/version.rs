@@ -1,53 +1,67 @@
+//! Raises the `#version` of older shaders, where glslang needs that.
+//!
 //! OpenGL's shaders reach later features through extensions, and link with stages of other versions. glslang has many
 //! extensions only from a later version: below 450 it takes `abs` of an `int64_t` to be that of a `double`. And its
 //! `gl_PerVertex` differs between versions.
 
-use super::rewrite::apply;
+use super::edits::{self, Edit};
 use super::tokens::{Token, tokens};
 
-const COMPLETE: u32 = 450;
+/// The version from which glslang has everything.
+const COMPLETE_VERSION: u32 = 450;
 
-/// The words after the name of a directive, if it is this one.
-fn arguments<'t>(token: &Token<'t>, name: &str) -> Option<&'t str> {
-    token
-        .text
-        .strip_prefix('#')?
-        .trim_start()
-        .strip_prefix(name)
+/// Whether the stages of a program may need the complete version: if their versions differ, or if an early one uses
+/// extensions.
+pub(super) fn should_raise(texts: &[&str]) -> bool {
+    let number = |text: &str| early_version(text).map(|version| version.number);
+    let is_mixed = texts.iter().any(|text| number(text) != number(texts[0]));
+    let is_extended = |text: &&str| number(text).is_some() && extensions(text).next().is_some();
+    is_mixed || texts.iter().any(is_extended)
 }
 
-/// The directive and the number of a version that is before the complete one, and not ESSL's.
-fn early_version(text: &str) -> Option<(Token<'_>, u32)> {
-    let first = tokens(text).next()?;
-    let mut words = arguments(&first, "version")?.split_whitespace();
-    let number = words.next()?.parse().ok()?;
-    ((110..COMPLETE).contains(&number) && words.next() != Some("es")).then_some((first, number))
-}
-
-fn extensions(text: &str) -> impl Iterator<Item = Token<'_>> {
-    tokens(text).filter(|token| arguments(token, "extension").is_some())
-}
-
-/// The stages in the complete version, if they may need that.
-pub(super) fn raise(texts: &[String]) -> Option<Vec<String>> {
-    let number = |text: &String| early_version(text).map(|(_, number)| number);
-    let is_mixed = texts.iter().any(|text| number(text) != number(&texts[0]));
-    let is_extended = texts
-        .iter()
-        .any(|text| number(text).is_some() && extensions(text).next().is_some());
-    (is_mixed || is_extended).then(|| texts.iter().map(|text| raised(text)).collect())
-}
-
-fn raised(text: &str) -> String {
-    let Some((directive, number)) = early_version(text) else {
+/// Returns the text in the complete version, or as it is if its version is not an early one.
+pub(super) fn raise(text: &str) -> String {
+    let Some(version) = early_version(text) else {
         return text.into();
     };
-    let replace = |token: Token<'_>, text: String| (token.start..token.end(), text);
-    let mut edits = vec![replace(directive, format!("#version {COMPLETE}"))];
+    let mut edits = vec![Edit::replace(
+        version.directive,
+        format!("#version {COMPLETE_VERSION}"),
+    )];
     // Some extensions glslang knows by no name. What it really lacks is still an error where it is used.
-    let adopted = extensions(text).filter(|directive| directive.text.contains("GL_ARB_"));
-    edits.extend(
-        adopted.map(|directive| replace(directive, directive.text.replace("require", "enable"))),
-    );
-    apply(text, edits).replace("__VERSION__", &number.to_string())
+    for directive in extensions(text) {
+        if directive.text.contains("GL_ARB_") {
+            let optional = directive.text.replace("require", "enable");
+            edits.push(Edit::replace(directive, optional));
+        }
+    }
+    // The shader's own tests of the version still see the one that it states.
+    edits::apply(text, edits).replace("__VERSION__", &version.number.to_string())
+}
+
+/// A version of desktop GLSL from before the complete one.
+struct EarlyVersion<'t> {
+    directive: Token<'t>,
+    number: u32,
+}
+
+fn early_version(text: &str) -> Option<EarlyVersion<'_>> {
+    let directive = tokens(text).next()?;
+    let mut words = arguments(directive, "version")?.split_whitespace();
+    let number = words.next()?.parse().ok()?;
+    let is_essl = words.next() == Some("es");
+    // 100 is a version of ESSL, although it does not say so.
+    let is_early = !is_essl && (110..COMPLETE_VERSION).contains(&number);
+    is_early.then_some(EarlyVersion { directive, number })
+}
+
+/// The `#extension` directives of a text.
+fn extensions(text: &str) -> impl Iterator<Item = Token<'_>> {
+    tokens(text).filter(|&token| arguments(token, "extension").is_some())
+}
+
+/// The text after the name of a directive, if `token` is the directive of this name.
+fn arguments<'t>(token: Token<'t>, name: &str) -> Option<&'t str> {
+    let directive = token.text.strip_prefix('#')?;
+    directive.trim_start().strip_prefix(name)
 }
