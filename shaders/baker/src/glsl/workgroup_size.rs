@@ -8,7 +8,7 @@
 
 use super::edits::Edit;
 use super::tokens::{Token, inside_brackets, positions_of, split};
-use rhi_shader::{Result, bail};
+use rhi_shader::{Error, Result, error};
 use std::collections::HashMap;
 
 /// The ids for hidden workgroup size constants start here, just under glslang's highest.
@@ -42,19 +42,26 @@ pub(super) fn declare(code: &[Token<'_>], aliases: &mut Vec<(u32, u32)>) -> Resu
         else {
             continue;
         };
-        let (&[only_token], Some(id)) = (value, constant.id) else {
-            bail!(
-                Shader,
-                "`{qualifier}` would not follow the specialization constant `{name}`; \
-                 set it to a constant alone, whose `constant_id` is a decimal number"
-            );
+        let Some(id) = constant.id else {
+            return Err(cannot_follow(qualifier, name));
+        };
+        let &[name_token] = value else {
+            return Err(cannot_follow(qualifier, name));
         };
         let hidden_id = FIRST_HIDDEN_ID + axis as u32;
         let replacement = format!("{}, {qualifier}_id = {hidden_id}", constant.default);
-        edits.push(Edit::replace(only_token, replacement));
+        edits.push(Edit::replace(name_token, replacement));
         aliases.push((hidden_id, id));
     }
     Ok(edits)
+}
+
+fn cannot_follow(qualifier: &str, constant: &str) -> Error {
+    error!(
+        Shader,
+        "`{qualifier}` would not follow the specialization constant `{constant}`; \
+         set it to a constant alone, whose `constant_id` is a decimal number"
+    )
 }
 
 /// The tokens of each layout qualifier such as `local_size_x = 64` or `local_size_x_id = 0`.
