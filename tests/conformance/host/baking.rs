@@ -474,6 +474,7 @@ fn glsl_keeps_loads_before_stores(_: &Gpu) -> Outcome {
         let load = source.find("._m1").unwrap();
         let store = source.find("._m0 = 5u;").unwrap();
         assert!(load < store, "{dialect} reorders them:\n{source}");
+        assert_eq!(source.matches("restrict buffer").count(), 2, "{source}");
     }
     Ok(())
 }

@@ -101,6 +101,9 @@ fn compile(
                 source = rename_block(&source, &declared_name, number);
             }
         }
+        if resource.is_restrict_buffer {
+            source = restore_restrict(&source, number);
+        }
     }
     Ok(Glsl { source, resources })
 }
@@ -183,4 +186,11 @@ fn rename_block(source: &str, declared_name: &str, number: usize) -> String {
         &format!("struct {placeholder}"),
         &format!("struct {declared_name}"),
     )
+}
+
+/// Gives a storage buffer back the `restrict` that SPIRV-Cross was not shown, so that drivers can still use it.
+/// Images do without: a driver may refuse to pass a `restrict` one to a parameter that lacks the qualifier.
+fn restore_restrict(source: &str, number: usize) -> String {
+    let declaration = format!("buffer {}\n", resource_name(number));
+    source.replace(&declaration, &format!("restrict {declaration}"))
 }

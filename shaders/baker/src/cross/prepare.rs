@@ -26,6 +26,8 @@ pub(super) struct PreparedResource {
     /// The index into [`Reflection::resources`], or `None` for the loose uniforms.
     pub reflected_index: Option<u32>,
     pub is_block: bool,
+    /// Whether this is a storage buffer that the author declared `restrict`.
+    pub is_restrict_buffer: bool,
     /// The format that a storage texture was given for now, because it declares none.
     pub stand_in_format: Option<&'static str>,
 }
@@ -111,6 +113,7 @@ fn prepare_resources(
             variable,
             reflected_index: Some(position as u32),
             is_block: resource.kind.block().is_some(),
+            is_restrict_buffer: is_restrict_buffer(index, variable, &resource.kind),
             stand_in_format,
         });
     }
@@ -121,10 +124,22 @@ fn prepare_resources(
             variable,
             reflected_index: None,
             is_block: true,
+            is_restrict_buffer: false,
             stand_in_format: None,
         });
     }
     Ok(resources)
+}
+
+/// Whether `variable` is a storage buffer that is decorated `Restrict`, itself or in all of its members.
+fn is_restrict_buffer(index: &Index<'_>, variable: u32, kind: &ResourceKind) -> bool {
+    if !matches!(kind, ResourceKind::StorageBuffer(_)) {
+        return false;
+    }
+    let block = index.pointee(variable);
+    let mut members = 0..index.members(block).count() as u32;
+    index.has(variable, None, Decoration::Restrict)
+        || members.all(|member| index.has(block, Some(member), Decoration::Restrict))
 }
 
 /// The format that the text holds in place of a storage texture's missing one.
