@@ -9,6 +9,8 @@ use rhi_core::{AdapterKind, Backend, Feature, Features, Limits};
 const MAX_BUFFER_SIZE: u64 = (2 << 30) - (1 << 20);
 /// The least limit that OpenGL allows a driver to have.
 const GUARANTEED_VERTEX_STRIDE: u32 = 2048;
+/// The core divides by alignments, so a driver's 0 must not reach it.
+const MIN_ALIGNMENT: u32 = 1;
 
 const SUBGROUP_SIZE: u32 = 0x9532;
 const SUBGROUP_STAGES: u32 = 0x9533;
@@ -179,7 +181,7 @@ fn features(gl: &Functions) -> Features {
 fn limits(gl: &Functions, features: Features) -> Limits {
     let if_has = |feature, name| {
         if features.contains(feature) {
-            gl.number(name)
+            gl.limit(name)
         } else {
             0
         }
@@ -188,7 +190,7 @@ fn limits(gl: &Functions, features: Features) -> Limits {
     let least = |names: &[u32]| {
         names
             .iter()
-            .map(|&name| gl.number(name))
+            .map(|&name| gl.limit(name))
             .filter(|&n| n > 0)
             .min()
             .unwrap_or(0)
@@ -197,7 +199,9 @@ fn limits(gl: &Functions, features: Features) -> Limits {
     let size = |name| (unsafe { gl.get_parameter_i64(name) } as u64).min(MAX_BUFFER_SIZE) & !3;
     let mut limits = rhi_core::backend::no_limits();
     limits.max_buffer_size = MAX_BUFFER_SIZE;
-    limits.uniform_buffer_alignment = gl.number(glow::UNIFORM_BUFFER_OFFSET_ALIGNMENT);
+    limits.uniform_buffer_alignment = gl
+        .limit(glow::UNIFORM_BUFFER_OFFSET_ALIGNMENT)
+        .max(MIN_ALIGNMENT);
     limits.storage_buffer_alignment = limits.uniform_buffer_alignment;
     if gl.has_compute() {
         // SAFETY: the contract; these have a value for each axis.
@@ -205,10 +209,12 @@ fn limits(gl: &Functions, features: Features) -> Limits {
             |name| [0, 1, 2].map(|axis| unsafe { gl.get_parameter_indexed_i32(name, axis) } as u32);
         limits.max_workgroup_count = axes(glow::MAX_COMPUTE_WORK_GROUP_COUNT);
         limits.max_workgroup_size = axes(glow::MAX_COMPUTE_WORK_GROUP_SIZE);
-        limits.max_workgroup_invocations = gl.number(glow::MAX_COMPUTE_WORK_GROUP_INVOCATIONS);
-        limits.max_shared_memory_size = gl.number(glow::MAX_COMPUTE_SHARED_MEMORY_SIZE).into();
+        limits.max_workgroup_invocations = gl.limit(glow::MAX_COMPUTE_WORK_GROUP_INVOCATIONS);
+        limits.max_shared_memory_size = gl.limit(glow::MAX_COMPUTE_SHARED_MEMORY_SIZE).into();
         limits.max_storage_buffer_range = size(glow::MAX_SHADER_STORAGE_BLOCK_SIZE);
-        limits.storage_buffer_alignment = gl.number(glow::SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT);
+        limits.storage_buffer_alignment = gl
+            .limit(glow::SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT)
+            .max(MIN_ALIGNMENT);
         limits.max_storage_buffers_per_stage = least(&[
             glow::MAX_COMPUTE_SHADER_STORAGE_BLOCKS,
             glow::MAX_VERTEX_SHADER_STORAGE_BLOCKS,
@@ -240,17 +246,17 @@ fn limits(gl: &Functions, features: Features) -> Limits {
     ]);
     limits.max_samplers_per_stage = limits.max_sampled_textures_per_stage;
     limits.max_texture_size = least(&[glow::MAX_TEXTURE_SIZE, glow::MAX_RENDERBUFFER_SIZE]);
-    limits.max_texture_size_3d = gl.number(glow::MAX_3D_TEXTURE_SIZE);
-    limits.max_texture_size_cube = gl.number(glow::MAX_CUBE_MAP_TEXTURE_SIZE);
-    limits.max_texture_layers = gl.number(glow::MAX_ARRAY_TEXTURE_LAYERS);
+    limits.max_texture_size_3d = gl.limit(glow::MAX_3D_TEXTURE_SIZE);
+    limits.max_texture_size_cube = gl.limit(glow::MAX_CUBE_MAP_TEXTURE_SIZE);
+    limits.max_texture_layers = gl.limit(glow::MAX_ARRAY_TEXTURE_LAYERS);
     limits.max_anisotropy = if_has(Feature::Anisotropy, glow::MAX_TEXTURE_MAX_ANISOTROPY).max(1);
     limits.max_color_attachments =
         least(&[glow::MAX_COLOR_ATTACHMENTS, glow::MAX_DRAW_BUFFERS]).min(8);
     limits.max_multiview_count = 8;
-    limits.max_vertex_attributes = gl.number(glow::MAX_VERTEX_ATTRIBS).min(32);
+    limits.max_vertex_attributes = gl.limit(glow::MAX_VERTEX_ATTRIBS).min(32);
     limits.max_vertex_buffers = limits.max_vertex_attributes;
     let reported_stride = if gl.at_least(44, 31) {
-        gl.number(glow::MAX_VERTEX_ATTRIB_STRIDE)
+        gl.limit(glow::MAX_VERTEX_ATTRIB_STRIDE)
     } else {
         0
     };
@@ -261,8 +267,8 @@ fn limits(gl: &Functions, features: Features) -> Limits {
         reported_stride
     };
     // The position takes one of the vertex shader's outputs.
-    let outputs = (gl.number(glow::MAX_VERTEX_OUTPUT_COMPONENTS) / 4).saturating_sub(1);
-    limits.max_varyings = outputs.min(gl.number(glow::MAX_FRAGMENT_INPUT_COMPONENTS) / 4);
+    let outputs = (gl.limit(glow::MAX_VERTEX_OUTPUT_COMPONENTS) / 4).saturating_sub(1);
+    limits.max_varyings = outputs.min(gl.limit(glow::MAX_FRAGMENT_INPUT_COMPONENTS) / 4);
     limits.max_patch_size = if_has(Feature::Tessellation, glow::MAX_PATCH_VERTICES);
     limits
 }

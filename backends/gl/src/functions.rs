@@ -225,6 +225,11 @@ impl Functions {
         unsafe { self.get_parameter_i32(name) as u32 }
     }
 
+    /// Reads a limit. One that does not fit in an `i32` comes back negative, and no call could use more anyway.
+    pub fn limit(&self, name: u32) -> u32 {
+        self.number(name).min(i32::MAX as u32)
+    }
+
     pub fn is_enabled_at(&self, switch: u32, index: u32) -> bool {
         // SAFETY: the contract.
         unsafe { self.is_enabled_indexed(switch, index) != 0 }

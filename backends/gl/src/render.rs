@@ -425,7 +425,12 @@ impl<'a> Drawer<'a> {
             &context.gl,
             draws.arguments.offset as usize,
             draws.count as i32,
-            draws.stride as i32,
+            // The stride of a single draw is not bounded by its buffer, and may not fit.
+            if draws.count > 1 {
+                draws.stride as i32
+            } else {
+                0
+            },
         );
         // SAFETY: the contract.
         unsafe {

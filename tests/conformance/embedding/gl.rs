@@ -9,6 +9,7 @@ use rhi::native::*;
 cases! {
     draws_over_the_hosts_framebuffer draws_into_the_hosts_texture samples_the_hosts_texture computes_in_the_hosts_buffer
     native_commands_run_in_place the_hosts_errors_are_not_rhis other_threads_are_refused handles_outlive_the_hosts_context
+    a_single_indirect_draw_takes_any_stride
 }
 
 /// Runs `guest` on a new adopted device, and checks that the host's state comes through all of its life.
@@ -213,5 +214,21 @@ fn handles_outlive_the_hosts_context(gpu: &Gpu) -> Outcome {
     assert_eq!(ticket.wait()?, pixels("RG"));
     fails(gpu.picture(&texture), ErrorKind::ShutDown, &[]);
     drop(pipeline);
+    Ok(())
+}
+
+/// Draws green over a black pixel, with one indirect draw.
+fn draw_indirectly(gpu: &Gpu, draws: IndirectDraws<'_>) -> Result<String> {
+    let fragment = "layout(location = 0) out vec4 color; void main() { color = vec4(0, 1, 0, 1); }";
+    let desc = pipeline_desc(COVER, fragment, RGBA8);
+    gpu.drawn([1, 1], desc, |pass| pass.draw_indirect(draws))
+}
+
+/// OpenGL takes the stride as a signed number.
+fn a_single_indirect_draw_takes_any_stride(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::DrawIndirect)?;
+    let arguments = gpu.buffer(&[3u32, 1, 0, 0])?;
+    let draws = IndirectDraws::new(&arguments, 1).stride(1 << 31);
+    assert_eq!(draw_indirectly(gpu, draws)?, "G");
     Ok(())
 }
