@@ -145,6 +145,10 @@ impl Context {
                     unsafe {
                         self.gl.bind_vertex_array(None);
                         self.gl.bind_framebuffer(glow::FRAMEBUFFER, None);
+                        self.gl.bind_buffer(glow::PIXEL_PACK_BUFFER, None);
+                        self.gl.bind_buffer(glow::PIXEL_UNPACK_BUFFER, None);
+                        self.gl.pixel_store_i32(glow::PACK_ROW_LENGTH, 0);
+                        self.gl.pixel_store_i32(glow::UNPACK_ROW_LENGTH, 0);
                     }
                     commands(NativeCommands::gl());
                     _ = self

@@ -98,6 +98,10 @@ impl Context {
                 .for_each(|(name, value)| gl.pixel_store_i32(name, value));
             gl.disable(glow::SCISSOR_TEST);
             gl.bind_vertex_array(Some(self.vertex_array));
+            if gl.has(Part::IndirectCount) {
+                // Mesa takes the count of every indirect draw from a buffer that is bound here.
+                gl.bind_buffer(glow::PARAMETER_BUFFER, None);
+            }
             if gl.has(Part::ClipControl) {
                 gl.clip_control(glow::LOWER_LEFT, glow::ZERO_TO_ONE);
             }

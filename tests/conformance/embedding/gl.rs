@@ -10,6 +10,7 @@ cases! {
     draws_over_the_hosts_framebuffer draws_into_the_hosts_texture samples_the_hosts_texture computes_in_the_hosts_buffer
     native_commands_run_in_place the_hosts_errors_are_not_rhis other_threads_are_refused handles_outlive_the_hosts_context
     a_single_indirect_draw_takes_any_stride
+    the_hosts_parameter_buffer_counts_no_draws native_commands_find_no_pixel_buffers
 }
 
 /// Runs `guest` on a new adopted device, and checks that the host's state comes through all of its life.
@@ -231,4 +232,57 @@ fn a_single_indirect_draw_takes_any_stride(gpu: &Gpu) -> Outcome {
     let draws = IndirectDraws::new(&arguments, 1).stride(1 << 31);
     assert_eq!(draw_indirectly(gpu, draws)?, "G");
     Ok(())
+}
+
+fn the_hosts_parameter_buffer_counts_no_draws(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::DrawIndirectCount)?;
+    let host = Host::new(gpu);
+    // SAFETY: the context is current, and it has this target since it has counted draws.
+    let counter = unsafe {
+        let counter = host.gl.create_buffer().ok();
+        host.gl.bind_buffer(glow::PARAMETER_BUFFER, counter);
+        host.gl
+            .buffer_data_u8_slice(glow::PARAMETER_BUFFER, &[0; 4], glow::STATIC_DRAW);
+        counter
+    };
+    visit(&host, gpu, |gpu| {
+        let arguments = gpu.buffer(&[3u32, 1, 0, 0])?;
+        let draws = IndirectDraws::new(&arguments, 1);
+        assert_eq!(draw_indirectly(gpu, draws)?, "G");
+        Ok(())
+    })?;
+    // SAFETY: the context is current, and this binding has one value.
+    let bound = unsafe { host.gl.get_parameter_buffer(glow::PARAMETER_BUFFER_BINDING) };
+    assert_eq!(bound, counter);
+    Ok(())
+}
+
+/// With a pixel buffer bound, OpenGL would take the host's pointers for offsets into rhi's staging memory.
+fn native_commands_find_no_pixel_buffers(gpu: &Gpu) -> Outcome {
+    let host = Host::new(gpu);
+    visit(&host, gpu, |gpu| {
+        let texture = gpu.texture_of("RG")?;
+        let shared = Shared(&host.gl);
+        let names = [
+            glow::PIXEL_PACK_BUFFER_BINDING,
+            glow::PIXEL_UNPACK_BUFFER_BINDING,
+            glow::PACK_ROW_LENGTH,
+            glow::UNPACK_ROW_LENGTH,
+        ];
+        let mut found = None;
+        gpu.frame(|frame| {
+            let mut batch = UpdateBatch::new();
+            batch.upload_texture(&texture, &pixels("GB"));
+            frame.apply(&batch)?;
+            // SAFETY: the commands only read state, and each of these names has one value.
+            unsafe {
+                frame.run_native(&[], &[&texture], |_| {
+                    let Shared(gl) = { shared };
+                    found = Some(names.map(|name| gl.get_parameter_i32(name)));
+                })
+            }
+        })?;
+        assert_eq!(found, Some([0; 4]));
+        Ok(())
+    })
 }
