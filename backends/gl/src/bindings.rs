@@ -1,305 +1,236 @@
-//! Binding sets, and the units to which a pipeline binds their resources.
-//!
-//! OpenGL has no sets. A pipeline numbers its resources of each kind from 0, and knows where in which set each is.
+//! Binding sets, and binding their resources to the units that `slots` has chosen.
 
 use crate::context::Context;
 use crate::driver::Gl;
 use crate::formats;
 use crate::functions::Functions;
-use crate::resource::View;
+use crate::slots::{DescriptorIndex, SlotKind, Slots};
+use crate::texture::View;
 use glow::HasContext;
-use rhi_core::backend::{BindingType, Bound, LayoutEntry, MAX_SETS, Objects, elements};
-use rhi_core::shader::spirv::Placement;
+use rhi_core::backend::{Bound, LayoutEntry, MAX_SETS, Objects, elements};
+use std::num::NonZeroU32;
 
+/// How many units of each buffer target are tracked, so that binding the same range again costs
+/// nothing. Few pipelines use more, and those units are bound every time.
+const TRACKED_UNITS: usize = 8;
+
+/// The OpenGL objects for one element of a binding.
 #[derive(Clone, Copy)]
-enum Resource {
+enum Descriptor {
     Buffer(BufferRange),
-    Texture(Option<View>, Option<glow::Sampler>),
+    /// A texture, a sampler, or both.
+    Texture {
+        view: Option<View>,
+        sampler: Option<glow::Sampler>,
+    },
 }
 
-type BufferRange = (glow::Buffer, i32, i32);
+#[derive(Clone, Copy)]
+struct BufferRange {
+    buffer: glow::Buffer,
+    offset: i32,
+    size: i32,
+}
 
-/// A resource for each element of each entry of a layout.
-pub(crate) struct Set(Box<[Resource]>);
+/// A binding set, which has a descriptor for each element of each entry of its layout.
+pub(crate) struct Set {
+    descriptors: Box<[Descriptor]>,
+}
 
 impl Set {
     pub fn new(entries: &[LayoutEntry], resources: &[Bound], objects: &Objects<Gl>) -> Self {
-        let resolve = |(_, _, _, bound)| match bound {
-            Bound::Buffer(span, size) => {
-                Resource::Buffer((objects[span.buffer].name, span.offset as i32, size as i32))
-            }
-            Bound::Texture(view, sampler) => {
-                Resource::Texture(view.map(|id| objects[id]), sampler.map(|id| objects[id]))
-            }
-        };
-        Self(elements(entries, resources).map(resolve).collect())
-    }
-}
-
-/// A number of units of each kind.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Units {
-    pub uniform_buffers: u32,
-    pub storage_buffers: u32,
-    pub textures: u32,
-    pub images: u32,
-}
-
-impl Units {
-    pub fn max(self, other: Self) -> Self {
-        Self {
-            uniform_buffers: self.uniform_buffers.max(other.uniform_buffers),
-            storage_buffers: self.storage_buffers.max(other.storage_buffers),
-            textures: self.textures.max(other.textures),
-            images: self.images.max(other.images),
-        }
-    }
-}
-
-/// A set, and a position in it.
-type Position = (usize, usize);
-
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    /// With its target, and its index among its set's dynamic offsets.
-    Buffer(u32, Option<usize>),
-    /// With its sampler, unless it is only fetched from.
-    Texture(Option<Position>),
-    /// With its access.
-    Image(u32),
-}
-
-struct Slot {
-    kind: Kind,
-    position: Position,
-    unit: u32,
-    /// A bit for each set that it depends on.
-    sets: u32,
-}
-
-/// What a pipeline binds.
-#[derive(Default)]
-pub(crate) struct Slots {
-    slots: Vec<Slot>,
-    pub units: Units,
-}
-
-impl Slots {
-    /// The unit of a resource, or the first of an array's. Stages share the units of what they share.
-    pub fn unit(
-        &mut self,
-        sets: &[&[LayoutEntry]],
-        resource: Placement,
-        sampler: Option<Placement>,
-    ) -> u32 {
-        let before = |place: Placement| sets[place.set as usize][..place.binding as usize].iter();
-        let position = |place: Placement| {
-            (
-                place.set as usize,
-                before(place)
-                    .map(|entry| entry.count as usize)
-                    .sum::<usize>(),
-            )
-        };
-        let (entry, (set, first)) = (
-            &sets[resource.set as usize][resource.binding as usize],
-            position(resource),
-        );
-        let dynamic = entry
-            .dynamic
-            .then(|| before(resource).filter(|entry| entry.dynamic).count());
-        let kind = |element| match entry.ty {
-            BindingType::UniformBuffer => Kind::Buffer(glow::UNIFORM_BUFFER, dynamic),
-            BindingType::StorageBuffer => Kind::Buffer(glow::SHADER_STORAGE_BUFFER, dynamic),
-            BindingType::StorageTexture(_) => Kind::Image(if entry.written {
-                glow::READ_WRITE
-            } else {
-                glow::READ_ONLY
+        let describe = |(_binding, _entry, _element, resource)| match resource {
+            Bound::Buffer(span, size) => Descriptor::Buffer(BufferRange {
+                buffer: objects[span.buffer].name,
+                offset: span.offset as i32,
+                size: size as i32,
             }),
-            BindingType::SampledTexture(_) => {
-                Kind::Texture(entry.sampled.then_some((set, first + element)))
-            }
-            _ => Kind::Texture(sampler.map(position)),
+            Bound::Texture(view, sampler) => Descriptor::Texture {
+                view: view.map(|id| objects[id]),
+                sampler: sampler.map(|id| objects[id]),
+            },
         };
-        if let Some(known) = self
-            .slots
-            .iter()
-            .find(|slot| slot.position == (set, first) && slot.kind == kind(0))
-        {
-            return known.unit;
+        Self {
+            descriptors: elements(entries, resources).map(describe).collect(),
         }
-        let used = match kind(0) {
-            Kind::Buffer(glow::UNIFORM_BUFFER, _) => &mut self.units.uniform_buffers,
-            Kind::Buffer(..) => &mut self.units.storage_buffers,
-            Kind::Texture(_) => &mut self.units.textures,
-            Kind::Image(_) => &mut self.units.images,
-        };
-        let (unit, sets) = (
-            std::mem::replace(used, *used + entry.count),
-            1 << set | sampler.map_or(0, |place| 1 << place.set),
-        );
-        let slot = |n: u32| Slot {
-            kind: kind(n as usize),
-            position: (set, first + n as usize),
-            unit: unit + n,
-            sets,
-        };
-        self.slots.extend((0..entry.count).map(slot));
-        unit
     }
 }
 
-/// The sets that are in force.
+/// A set that is in force, with the offsets that it was given.
+#[derive(Default)]
+struct BoundSet<'a> {
+    descriptors: &'a [Descriptor],
+    dynamic_offsets: &'a [u32],
+}
+
+/// Collects the sets that commands bind, and passes the changes to OpenGL when they are needed.
 #[derive(Default)]
 pub(crate) struct Binder<'a> {
-    sets: [(&'a [Resource], &'a [u32]); MAX_SETS],
+    sets: [BoundSet<'a>; MAX_SETS],
     /// A bit for each set that has changed since the last draw or dispatch.
-    changed: u32,
-    /// What the first units of the two buffer targets hold.
-    buffers: [BufferUnits; 2],
-}
-
-const KNOWN_UNITS: usize = 8;
-
-/// In the form that `glBindBuffersRange` takes.
-#[derive(Default)]
-struct BufferUnits {
-    names: [u32; KNOWN_UNITS],
-    offsets: [isize; KNOWN_UNITS],
-    sizes: [isize; KNOWN_UNITS],
-    /// A bit for each unit that OpenGL has not been told about.
-    changed: u32,
-}
-
-impl BufferUnits {
-    #[inline]
-    fn set(&mut self, unit: usize, (name, offset, size): BufferRange) {
-        let range = (name.0.get(), offset as isize, size as isize);
-        if (self.names[unit], self.offsets[unit], self.sizes[unit]) != range {
-            (self.names[unit], self.offsets[unit], self.sizes[unit]) = range;
-            self.changed |= 1 << unit;
-        }
-    }
-
-    #[inline(always)]
-    fn bind(&mut self, gl: &Functions, target: u32) {
-        let Self {
-            names,
-            offsets,
-            sizes,
-            changed,
-        } = self;
-        while *changed != 0 {
-            let unit = changed.trailing_zeros();
-            // On NVIDIA the call for many is quicker for one too.
-            let binds_many = gl.is_desktop(44);
-            let count = if binds_many {
-                (*changed >> unit).trailing_ones()
-            } else {
-                1
-            };
-            let (first, name) = (
-                unit as usize,
-                names[unit as usize].try_into().ok().map(glow::NativeBuffer),
-            );
-            // SAFETY: the contract; each array has `count` elements from `first` on.
-            unsafe {
-                match binds_many {
-                    false => gl.bind_buffer_range(
-                        target,
-                        unit,
-                        name,
-                        offsets[first] as i32,
-                        sizes[first] as i32,
-                    ),
-                    true => gl.bind_buffers_range(
-                        target,
-                        unit,
-                        count as i32,
-                        names[first..].as_ptr(),
-                        offsets[first..].as_ptr(),
-                        sizes[first..].as_ptr(),
-                    ),
-                }
-            }
-            *changed &= !0 << (unit + count);
-        }
-    }
+    dirty_sets: u32,
+    uniform_buffers: BufferUnits,
+    storage_buffers: BufferUnits,
 }
 
 impl<'a> Binder<'a> {
     #[inline]
-    pub fn set(&mut self, index: u8, set: &'a Set, offsets: &'a [u32]) {
-        self.sets[usize::from(index)] = (&set.0, offsets);
-        self.changed |= 1 << index;
+    pub fn set(&mut self, index: u8, set: &'a Set, dynamic_offsets: &'a [u32]) {
+        self.sets[usize::from(index)] = BoundSet {
+            descriptors: &set.descriptors,
+            dynamic_offsets,
+        };
+        self.dirty_sets |= 1 << index;
+    }
+
+    /// Binds each of a pipeline's slots whose set has changed.
+    #[inline(always)]
+    pub fn flush(&mut self, context: &Context, slots: &Slots) {
+        let gl = &context.gl;
+        let dirty_sets = std::mem::take(&mut self.dirty_sets);
+        for slot in &slots.list {
+            if slot.set_mask & dirty_sets == 0 {
+                continue;
+            }
+            match (slot.kind, self.descriptor(slot.descriptor)) {
+                (
+                    SlotKind::Buffer {
+                        target,
+                        dynamic_offset,
+                    },
+                    &Descriptor::Buffer(mut range),
+                ) => {
+                    if let Some(index) = dynamic_offset {
+                        range.offset +=
+                            self.sets[slot.descriptor.set].dynamic_offsets[index] as i32;
+                    }
+                    self.set_buffer(gl, target, slot.unit, range);
+                }
+                (
+                    SlotKind::Texture { sampler },
+                    Descriptor::Texture {
+                        view: Some(view), ..
+                    },
+                ) => {
+                    let sampler = sampler.and_then(|index| self.sampler(index));
+                    bind_texture(
+                        gl,
+                        slot.unit,
+                        view,
+                        sampler.unwrap_or(context.nearest_sampler),
+                    );
+                }
+                (
+                    SlotKind::Image { access },
+                    Descriptor::Texture {
+                        view: Some(view), ..
+                    },
+                ) => bind_image(gl, slot.unit, view, access),
+                _ => unreachable!("the core fills a set as its layout says"),
+            }
+        }
+        self.storage_buffers.flush(gl, glow::SHADER_STORAGE_BUFFER);
+        self.uniform_buffers.flush(gl, glow::UNIFORM_BUFFER);
+    }
+
+    #[inline]
+    fn descriptor(&self, at: DescriptorIndex) -> &'a Descriptor {
+        &self.sets[at.set].descriptors[at.index]
+    }
+
+    #[inline]
+    fn sampler(&self, at: DescriptorIndex) -> Option<glow::Sampler> {
+        match *self.descriptor(at) {
+            Descriptor::Texture { sampler, .. } => sampler,
+            Descriptor::Buffer(_) => None,
+        }
     }
 
     #[inline(always)]
-    pub fn bind(&mut self, context: &Context, slots: &Slots) {
-        let (gl, changed, sets) = (&context.gl, std::mem::take(&mut self.changed), &self.sets);
-        let at = |(set, index): Position| sets[set].0[index];
-        for &Slot {
-            kind,
-            position,
-            unit,
-            ..
-        } in slots.slots.iter().filter(|slot| slot.sets & changed != 0)
-        {
-            // SAFETY: the contract.
+    fn set_buffer(&mut self, gl: &Functions, target: u32, unit: u32, range: BufferRange) {
+        if unit as usize >= TRACKED_UNITS {
+            // SAFETY: a baseline call, and the core has checked that the range is in the buffer.
             unsafe {
-                match (kind, at(position)) {
-                    (Kind::Buffer(target, dynamic), Resource::Buffer((name, offset, size))) => {
-                        let range = (
-                            name,
-                            offset + dynamic.map_or(0, |index| sets[position.0].1[index] as i32),
-                            size,
-                        );
-                        match unit as usize {
-                            unit @ ..KNOWN_UNITS => self.buffers
-                                [usize::from(target == glow::UNIFORM_BUFFER)]
-                            .set(unit, range),
-                            _ => gl.bind_buffer_range(target, unit, Some(name), range.1, size),
-                        }
-                    }
-                    (Kind::Texture(sampler), Resource::Texture(Some(View { image, .. }), _)) => {
-                        gl.active_texture(glow::TEXTURE0 + unit);
-                        gl.bind_texture(image.target, Some(image.texture()));
-                        match sampler.map(at) {
-                            Some(Resource::Texture(_, sampler @ Some(_))) => {
-                                gl.bind_sampler(unit, sampler)
-                            }
-                            _ => gl.bind_sampler(unit, Some(context.nearest_sampler)),
-                        }
-                    }
-                    (
-                        Kind::Image(access),
-                        Resource::Texture(
-                            Some(View {
-                                image,
-                                level,
-                                layer,
-                                is_layered,
-                                ..
-                            }),
-                            _,
-                        ),
-                    ) => {
-                        let format = formats::internal(image.format);
-                        gl.bind_image_texture(
-                            unit,
-                            Some(image.texture()),
-                            level as i32,
-                            is_layered,
-                            layer as i32,
-                            access,
-                            format,
-                        );
-                    }
-                    _ => unreachable!("the core fills a set as its layout says"),
-                }
+                gl.bind_buffer_range(target, unit, Some(range.buffer), range.offset, range.size)
+            };
+        } else if target == glow::UNIFORM_BUFFER {
+            self.uniform_buffers.set(unit as usize, range);
+        } else {
+            self.storage_buffers.set(unit as usize, range);
+        }
+    }
+}
+
+#[inline]
+fn bind_texture(gl: &Functions, unit: u32, view: &View, sampler: glow::Sampler) {
+    // SAFETY: baseline calls, on objects that the core keeps alive with their set.
+    unsafe {
+        gl.active_texture(glow::TEXTURE0 + unit);
+        gl.bind_texture(view.image.target, Some(view.image.texture()));
+        gl.bind_sampler(unit, Some(sampler));
+    }
+}
+
+#[inline]
+fn bind_image(gl: &Functions, unit: u32, view: &View, access: u32) {
+    let texture = Some(view.image.texture());
+    let level = view.level as i32;
+    let layer = view.first_layer as i32;
+    let format = formats::internal(view.image.format);
+    // SAFETY: storage textures are offered only with compute, whose versions have this function.
+    unsafe { gl.bind_image_texture(unit, texture, level, view.is_layered, layer, access, format) };
+}
+
+/// What the first units of one buffer target hold, in the form that `glBindBuffersRange` takes.
+#[derive(Default)]
+struct BufferUnits {
+    names: [u32; TRACKED_UNITS],
+    offsets: [isize; TRACKED_UNITS],
+    sizes: [isize; TRACKED_UNITS],
+    /// A bit for each unit that OpenGL has not been told about.
+    dirty: u32,
+}
+
+impl BufferUnits {
+    #[inline]
+    fn set(&mut self, unit: usize, range: BufferRange) {
+        let name = range.buffer.0.get();
+        let offset = range.offset as isize;
+        let size = range.size as isize;
+        if self.names[unit] != name || self.offsets[unit] != offset || self.sizes[unit] != size {
+            self.names[unit] = name;
+            self.offsets[unit] = offset;
+            self.sizes[unit] = size;
+            self.dirty |= 1 << unit;
+        }
+    }
+
+    /// Binds the dirty units, with one call for each run of neighbours where that is possible.
+    #[inline(always)]
+    fn flush(&mut self, gl: &Functions, target: u32) {
+        while self.dirty != 0 {
+            let first = self.dirty.trailing_zeros();
+            let index = first as usize;
+            // On NVIDIA the call for many is quicker for one too.
+            if gl.is_desktop(44) {
+                let count = (self.dirty >> first).trailing_ones();
+                let names = self.names[index..].as_ptr();
+                let offsets = self.offsets[index..].as_ptr();
+                let sizes = self.sizes[index..].as_ptr();
+                // SAFETY: OpenGL 4.4 has this function. Only units within the arrays are ever
+                // dirty, so each pointer has `count` elements behind it.
+                unsafe {
+                    gl.bind_buffers_range(target, first, count as i32, names, offsets, sizes)
+                };
+                self.dirty &= u32::MAX << (first + count);
+            } else {
+                let buffer = NonZeroU32::new(self.names[index]).map(glow::NativeBuffer);
+                let offset = self.offsets[index] as i32;
+                let size = self.sizes[index] as i32;
+                // SAFETY: a baseline call, and the core has checked the range against the buffer.
+                unsafe { gl.bind_buffer_range(target, first, buffer, offset, size) };
+                self.dirty &= !(1 << first);
             }
         }
-        self.buffers[0].bind(gl, glow::SHADER_STORAGE_BUFFER);
-        self.buffers[1].bind(gl, glow::UNIFORM_BUFFER);
     }
 }

@@ -1,50 +1,60 @@
-//! What a context can do.
+//! The features and limits of a context.
 
-use crate::functions::{Functions, Part};
+use crate::extensions::Extension;
+use crate::functions::Functions;
 use glow::HasContext;
-use rhi_core::backend::{Candidate, Capabilities};
+use rhi_core::backend::{Candidate, Capabilities, MAX_SETS};
 use rhi_core::{AdapterKind, Backend, Feature, Features, Limits};
 
-/// glow takes offsets and sizes as `i32`.
+/// The most vertex attributes, and vertex buffers, that are offered. Each has a bit in a `u32`.
+pub(crate) const MAX_VERTEX_ATTRIBUTES: u32 = 32;
+/// The largest buffer is just under 2 GiB, since glow takes offsets and sizes as `i32`.
 const MAX_BUFFER_SIZE: u64 = (2 << 30) - (1 << 20);
-/// The least limit that OpenGL allows a driver to have.
+/// The least limit on a vertex stride that OpenGL allows a driver to have.
 const GUARANTEED_VERTEX_STRIDE: u32 = 2048;
 /// The core divides by alignments, so a driver's 0 must not reach it.
 const MIN_ALIGNMENT: u32 = 1;
 
+// glow lacks the names of `KHR_shader_subgroup`.
 const SUBGROUP_SIZE: u32 = 0x9532;
 const SUBGROUP_STAGES: u32 = 0x9533;
 const SUBGROUP_FEATURES: u32 = 0x9534;
 
-pub(crate) fn capabilities(gl: &Functions, index: usize, is_adopted: bool) -> Capabilities {
-    // SAFETY: the contract.
-    let [name, driver] =
-        [glow::RENDERER, glow::VERSION].map(|name| unsafe { gl.get_parameter_string(name) });
-    let software = [
-        "llvmpipe",
-        "softpipe",
-        "SwiftShader",
-        "Basic Render",
-        "Software",
-    ];
-    let kind = if software.iter().any(|word| name.contains(word)) {
+/// Words by which the renderer's name gives away a driver that runs on the CPU.
+const SOFTWARE_RENDERERS: [&str; 5] = [
+    "llvmpipe",
+    "softpipe",
+    "SwiftShader",
+    "Basic Render",
+    "Software",
+];
+
+pub(crate) fn capabilities(gl: &Functions, adapter_index: usize, is_adopted: bool) -> Capabilities {
+    // SAFETY: a baseline call, with a name that every context has.
+    let name = unsafe { gl.get_parameter_string(glow::RENDERER) };
+    // SAFETY: a baseline call, with a name that every context has.
+    let version = unsafe { gl.get_parameter_string(glow::VERSION) };
+    let is_software = SOFTWARE_RENDERERS.iter().any(|word| name.contains(word));
+    let kind = if is_software {
         AdapterKind::Software
     } else {
         AdapterKind::Unknown
     };
-    let (backend, driver) = if gl.is_es {
-        (Backend::Gles, driver)
+    let backend = if gl.is_es { Backend::Gles } else { Backend::Gl };
+    // Only ES names its API in the version.
+    let driver = if gl.is_es {
+        version
     } else {
-        (Backend::Gl, format!("OpenGL {driver}"))
+        format!("OpenGL {version}")
     };
     let features = features(gl);
     Capabilities {
-        adapter: Candidate::info(backend, index, name, kind, driver),
+        adapter: Candidate::info(backend, adapter_index, name, kind, driver),
         limits: limits(gl, features),
         features,
-        maps: gl.has(Part::BufferStorage),
-        suballocates: gl.has(Part::BufferStorage),
-        fills: gl.has(Part::ClearBuffer),
+        maps: gl.has(Extension::BufferStorage),
+        suballocates: gl.has(Extension::BufferStorage),
+        fills: gl.has(Extension::ClearBuffer),
         offsets_indirect_indices: false,
         forgets_draw_counter: true,
         zeroes_textures: false,
@@ -55,220 +65,309 @@ pub(crate) fn capabilities(gl: &Functions, index: usize, is_adopted: bool) -> Ca
     }
 }
 
-fn features(gl: &Functions) -> Features {
-    use Feature::*;
-    let (compute, desktop) = (gl.has_compute(), !gl.is_es);
-    let has_any = |limit| compute && gl.number(limit) > 0;
-    let vertex_storage =
-        has_any(glow::MAX_VERTEX_SHADER_STORAGE_BLOCKS) && has_any(glow::MAX_VERTEX_IMAGE_UNIFORMS);
-    let [stages, operations] = [SUBGROUP_STAGES, SUBGROUP_FEATURES].map(|name| {
-        if compute && gl.has_extension("KHR_shader_subgroup") {
-            gl.number(name)
-        } else {
-            0
-        }
-    });
-    let in_stages = |bits| stages & bits == bits;
-    let subgroup = [
-        Subgroups,
-        SubgroupVote,
-        SubgroupArithmetic,
-        SubgroupBallot,
-        SubgroupShuffle,
-        SubgroupShuffleRelative,
-        SubgroupClustered,
-        SubgroupQuad,
-    ];
-    let subgroup = (0..)
-        .zip(subgroup)
-        .map(|(bit, feature)| (feature, operations >> bit & 1 == 1));
-    let small_types = gl.is_desktop(43) && gl.has_extension("NV_gpu_shader5");
-    let mut line_widths = [1.0; 2];
-    // SAFETY: the contract; this has two values.
-    unsafe { gl.get_parameter_f32_slice(glow::ALIASED_LINE_WIDTH_RANGE, &mut line_widths) };
-    let mut timestamp_bits = 0;
-    if gl.has(Part::Timer) {
-        // SAFETY: the contract; this has one value.
-        unsafe {
-            gl.get_query(
-                glow::TIMESTAMP,
-                glow::QUERY_COUNTER_BITS,
-                &mut timestamp_bits,
-            )
-        };
-    }
-    let is_forward_compatible =
-        desktop && gl.number(glow::CONTEXT_FLAGS) & glow::CONTEXT_FLAG_FORWARD_COMPATIBLE_BIT != 0;
-    let whole_draws = gl.has_first_instance() && gl.has(Part::MultiDrawIndirect);
+/// The features that have been found so far.
+#[derive(Default)]
+struct FeatureList(Vec<Feature>);
 
-    let all = [
-        (Compute, compute),
-        (StorageReadback, compute),
-        (VertexStorage, vertex_storage),
-        (VertexStorageWrites, vertex_storage),
-        (
-            FragmentStorage,
-            has_any(glow::MAX_FRAGMENT_SHADER_STORAGE_BLOCKS)
-                && has_any(glow::MAX_FRAGMENT_IMAGE_UNIFORMS),
-        ),
-        (
-            TextureAtomics,
-            gl.at_least(43, 32) || compute && gl.has_extension("OES_shader_image_atomic"),
-        ),
-        (
-            GraphicsSubgroups,
-            in_stages(glow::VERTEX_SHADER_BIT | glow::FRAGMENT_SHADER_BIT),
-        ),
-        (Float64, gl.is_desktop(43)),
-        (
-            Int64,
-            gl.is_desktop(43) && gl.has_extension("ARB_gpu_shader_int64"),
-        ),
-        (Float16, small_types),
-        (Int16, small_types),
-        (Storage16, small_types),
-        (Timestamps, timestamp_bits > 0),
-        (DebugMarkers, gl.has(Part::Debug)),
-        (
-            PipelineCache,
-            gl.has(Part::ProgramBinary) && gl.number(glow::NUM_PROGRAM_BINARY_FORMATS) > 0,
-        ),
-        (NativeInterop, true),
-        (Tessellation, gl.at_least(43, 32)),
-        (GeometryShader, gl.at_least(33, 32)),
-        (Multiview, true),
-        (BaseVertex, gl.has(Part::BaseVertex)),
-        (InstanceStepRate, true),
-        (DrawParameters, whole_draws && gl.is_desktop(43)),
-        (DrawIndirect, gl.has(Part::DrawIndirect)),
-        (
-            DrawIndirectFirstInstance,
-            gl.has(Part::DrawIndirect) && gl.has_first_instance(),
-        ),
-        (
-            DrawIndirectCount,
-            gl.has(Part::DrawIndirect) && gl.has(Part::IndirectCount),
-        ),
-        (TriangleFans, true),
-        (FirstProvokingVertex, desktop),
-        (PointSize, true),
-        (WideLines, line_widths[1] > 1.0 && !is_forward_compatible),
-        (Wireframe, desktop),
-        (DepthClamp, gl.has(Part::DepthClamp)),
-        (ClipDistance, gl.has(Part::ClipDistance)),
-        (CullDistance, gl.is_desktop(45)),
-        (IndependentBlend, gl.has(Part::IndexedBlend)),
-        (DualSourceBlend, desktop),
-        (SampleShading, gl.at_least(43, 32)),
-        (MultisampleTextures, gl.has(Part::MultisampleTextures)),
-        (MultisampleArrays, gl.has(Part::MultisampleArrays)),
-        (DepthResolve, true),
-        (StencilReadback, gl.at_least(33, 31)),
-        (TextureViews, gl.has(Part::TextureView)),
-        (CubeArrays, gl.at_least(43, 32)),
-        (Texture1dExtended, true),
-        (TextureBindingArrays, true),
-        (Anisotropy, gl.has(Part::Anisotropy)),
-        (LodBias, desktop),
+impl FeatureList {
+    fn add(&mut self, feature: Feature) {
+        self.0.push(feature);
+    }
+
+    fn add_if(&mut self, feature: Feature, is_present: bool) {
+        if is_present {
+            self.add(feature);
+        }
+    }
+}
+
+fn features(gl: &Functions) -> Features {
+    let mut list = FeatureList::default();
+    add_storage_features(gl, &mut list);
+    add_shader_features(gl, &mut list);
+    add_subgroup_features(gl, &mut list);
+    add_draw_features(gl, &mut list);
+    add_rasterization_features(gl, &mut list);
+    add_texture_features(gl, &mut list);
+    add_device_features(gl, &mut list);
+    list.0.into_iter().collect()
+}
+
+fn add_storage_features(gl: &Functions, list: &mut FeatureList) {
+    if !gl.has_compute() {
+        return;
+    }
+    list.add(Feature::Compute);
+    list.add(Feature::StorageReadback);
+    let allows_any = |limit| gl.limit(limit) > 0;
+    if allows_any(glow::MAX_VERTEX_SHADER_STORAGE_BLOCKS)
+        && allows_any(glow::MAX_VERTEX_IMAGE_UNIFORMS)
+    {
+        list.add(Feature::VertexStorage);
+        list.add(Feature::VertexStorageWrites);
+    }
+    if allows_any(glow::MAX_FRAGMENT_SHADER_STORAGE_BLOCKS)
+        && allows_any(glow::MAX_FRAGMENT_IMAGE_UNIFORMS)
+    {
+        list.add(Feature::FragmentStorage);
+    }
+    if gl.at_least(43, 32) || gl.lists("OES_shader_image_atomic") {
+        list.add(Feature::TextureAtomics);
+    }
+}
+
+fn add_shader_features(gl: &Functions, list: &mut FeatureList) {
+    list.add_if(Feature::Tessellation, gl.at_least(43, 32));
+    list.add_if(Feature::GeometryShader, gl.at_least(33, 32));
+    if gl.is_desktop(43) {
+        list.add(Feature::Float64);
+        list.add_if(Feature::Int64, gl.lists("ARB_gpu_shader_int64"));
+        if gl.lists("NV_gpu_shader5") {
+            list.add(Feature::Float16);
+            list.add(Feature::Int16);
+            list.add(Feature::Storage16);
+        }
+    }
+}
+
+fn add_subgroup_features(gl: &Functions, list: &mut FeatureList) {
+    /// The feature that each bit of `SUBGROUP_FEATURES` stands for, from the lowest.
+    const OPERATIONS: [Feature; 8] = [
+        Feature::Subgroups,
+        Feature::SubgroupVote,
+        Feature::SubgroupArithmetic,
+        Feature::SubgroupBallot,
+        Feature::SubgroupShuffle,
+        Feature::SubgroupShuffleRelative,
+        Feature::SubgroupClustered,
+        Feature::SubgroupQuad,
     ];
-    let subgroup = subgroup.filter(|_| in_stages(glow::COMPUTE_SHADER_BIT));
-    all.into_iter()
-        .chain(subgroup)
-        .filter_map(|(feature, present)| present.then_some(feature))
-        .collect()
+    const GRAPHICS_STAGES: u32 = glow::VERTEX_SHADER_BIT | glow::FRAGMENT_SHADER_BIT;
+    if !gl.has_compute() || !gl.lists("KHR_shader_subgroup") {
+        return;
+    }
+    let stages = gl.integer(SUBGROUP_STAGES);
+    if stages & GRAPHICS_STAGES == GRAPHICS_STAGES {
+        list.add(Feature::GraphicsSubgroups);
+    }
+    if stages & glow::COMPUTE_SHADER_BIT != 0 {
+        let operations = gl.integer(SUBGROUP_FEATURES);
+        for (bit, feature) in OPERATIONS.into_iter().enumerate() {
+            list.add_if(feature, operations & (1 << bit) != 0);
+        }
+    }
+}
+
+fn add_draw_features(gl: &Functions, list: &mut FeatureList) {
+    list.add(Feature::Multiview);
+    list.add(Feature::InstanceStepRate);
+    list.add(Feature::TriangleFans);
+    list.add_if(Feature::BaseVertex, gl.has(Extension::BaseVertex));
+    // Shaders see the index of a draw only if one call makes all the draws.
+    if gl.is_desktop(43) && gl.has_first_instance() && gl.has(Extension::MultiDrawIndirect) {
+        list.add(Feature::DrawParameters);
+    }
+    if gl.has(Extension::DrawIndirect) {
+        list.add(Feature::DrawIndirect);
+        list.add_if(Feature::DrawIndirectFirstInstance, gl.has_first_instance());
+        list.add_if(Feature::DrawIndirectCount, gl.has(Extension::IndirectCount));
+    }
+}
+
+fn add_rasterization_features(gl: &Functions, list: &mut FeatureList) {
+    list.add(Feature::PointSize);
+    list.add_if(Feature::WideLines, has_wide_lines(gl));
+    list.add_if(Feature::DepthClamp, gl.has(Extension::DepthClamp));
+    list.add_if(Feature::ClipDistance, gl.has(Extension::ClipDistance));
+    list.add_if(Feature::CullDistance, gl.is_desktop(45));
+    list.add_if(Feature::IndependentBlend, gl.has(Extension::IndexedBlend));
+    list.add_if(Feature::SampleShading, gl.at_least(43, 32));
+    if !gl.is_es {
+        list.add(Feature::FirstProvokingVertex);
+        list.add(Feature::Wireframe);
+        list.add(Feature::DualSourceBlend);
+    }
+}
+
+fn add_texture_features(gl: &Functions, list: &mut FeatureList) {
+    list.add(Feature::DepthResolve);
+    list.add(Feature::Texture1dExtended);
+    list.add(Feature::TextureBindingArrays);
+    list.add_if(
+        Feature::MultisampleTextures,
+        gl.has(Extension::MultisampleTextures),
+    );
+    list.add_if(
+        Feature::MultisampleArrays,
+        gl.has(Extension::MultisampleArrays),
+    );
+    list.add_if(Feature::StencilReadback, gl.at_least(33, 31));
+    list.add_if(Feature::TextureViews, gl.has(Extension::TextureView));
+    list.add_if(Feature::CubeArrays, gl.at_least(43, 32));
+    list.add_if(Feature::Anisotropy, gl.has(Extension::Anisotropy));
+    list.add_if(Feature::LodBias, !gl.is_es);
+}
+
+fn add_device_features(gl: &Functions, list: &mut FeatureList) {
+    list.add(Feature::NativeInterop);
+    list.add_if(Feature::Timestamps, has_timestamps(gl));
+    list.add_if(Feature::DebugMarkers, gl.has(Extension::Debug));
+    if gl.has(Extension::ProgramBinary) && gl.integer(glow::NUM_PROGRAM_BINARY_FORMATS) > 0 {
+        list.add(Feature::PipelineCache);
+    }
+}
+
+fn has_wide_lines(gl: &Functions) -> bool {
+    let mut range = [1.0; 2];
+    // SAFETY: a baseline call, and this name has two values.
+    unsafe { gl.get_parameter_f32_slice(glow::ALIASED_LINE_WIDTH_RANGE, &mut range) };
+    let [_, widest] = range;
+    // Such a context refuses wide lines, whatever range it reports.
+    let is_forward_compatible = !gl.is_es
+        && gl.integer(glow::CONTEXT_FLAGS) & glow::CONTEXT_FLAG_FORWARD_COMPATIBLE_BIT != 0;
+    widest > 1.0 && !is_forward_compatible
+}
+
+fn has_timestamps(gl: &Functions) -> bool {
+    if !gl.has(Extension::Timer) {
+        return false;
+    }
+    let mut counter_bits = 0;
+    // SAFETY: the context has `Extension::Timer`, and this name has one value.
+    unsafe { gl.get_query(glow::TIMESTAMP, glow::QUERY_COUNTER_BITS, &mut counter_bits) };
+    counter_bits > 0
 }
 
 fn limits(gl: &Functions, features: Features) -> Limits {
-    let if_has = |feature, name| {
-        if features.contains(feature) {
-            gl.limit(name)
-        } else {
-            0
-        }
-    };
-    // One limit stands for every stage that has the resource at all.
-    let least = |names: &[u32]| {
-        names
-            .iter()
-            .map(|&name| gl.limit(name))
-            .filter(|&n| n > 0)
-            .min()
-            .unwrap_or(0)
-    };
-    // SAFETY: the contract; this is used for names with one value.
-    let size = |name| (unsafe { gl.get_parameter_i64(name) } as u64).min(MAX_BUFFER_SIZE) & !3;
     let mut limits = rhi_core::backend::no_limits();
-    limits.max_buffer_size = MAX_BUFFER_SIZE;
-    limits.uniform_buffer_alignment = gl
-        .limit(glow::UNIFORM_BUFFER_OFFSET_ALIGNMENT)
-        .max(MIN_ALIGNMENT);
-    limits.storage_buffer_alignment = limits.uniform_buffer_alignment;
+    set_buffer_limits(gl, &mut limits);
     if gl.has_compute() {
-        // SAFETY: the contract; these have a value for each axis.
-        let axes =
-            |name| [0, 1, 2].map(|axis| unsafe { gl.get_parameter_indexed_i32(name, axis) } as u32);
-        limits.max_workgroup_count = axes(glow::MAX_COMPUTE_WORK_GROUP_COUNT);
-        limits.max_workgroup_size = axes(glow::MAX_COMPUTE_WORK_GROUP_SIZE);
-        limits.max_workgroup_invocations = gl.limit(glow::MAX_COMPUTE_WORK_GROUP_INVOCATIONS);
-        limits.max_shared_memory_size = gl.limit(glow::MAX_COMPUTE_SHARED_MEMORY_SIZE).into();
-        limits.max_storage_buffer_range = size(glow::MAX_SHADER_STORAGE_BLOCK_SIZE);
-        limits.storage_buffer_alignment = gl
-            .limit(glow::SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT)
-            .max(MIN_ALIGNMENT);
-        limits.max_storage_buffers_per_stage = least(&[
-            glow::MAX_COMPUTE_SHADER_STORAGE_BLOCKS,
-            glow::MAX_VERTEX_SHADER_STORAGE_BLOCKS,
-            glow::MAX_FRAGMENT_SHADER_STORAGE_BLOCKS,
-            glow::MAX_SHADER_STORAGE_BUFFER_BINDINGS,
-        ]);
-        limits.max_storage_textures_per_stage = least(&[
-            glow::MAX_COMPUTE_IMAGE_UNIFORMS,
-            glow::MAX_VERTEX_IMAGE_UNIFORMS,
-            glow::MAX_FRAGMENT_IMAGE_UNIFORMS,
-            glow::MAX_IMAGE_UNITS,
-        ]);
+        set_compute_limits(gl, &mut limits);
+        set_storage_limits(gl, &mut limits);
     }
-    limits.min_subgroup_size = if_has(Feature::Subgroups, SUBGROUP_SIZE);
-    limits.max_subgroup_size = limits.min_subgroup_size;
-    limits.max_uniform_buffer_range = size(glow::MAX_UNIFORM_BLOCK_SIZE);
+    if features.contains(Feature::Subgroups) {
+        limits.min_subgroup_size = gl.limit(SUBGROUP_SIZE);
+        limits.max_subgroup_size = limits.min_subgroup_size;
+    }
+    set_texture_limits(gl, &mut limits);
+    set_graphics_limits(gl, &mut limits);
+    if features.contains(Feature::Tessellation) {
+        limits.max_patch_size = gl.limit(glow::MAX_PATCH_VERTICES);
+    }
     // Sets and push constants are emulated. These are the most that Vulkan drivers commonly offer.
-    (limits.max_push_constant_size, limits.max_binding_sets) =
-        (256, rhi_core::backend::MAX_SETS as u32);
-    limits.max_uniform_buffers_per_stage = least(&[
-        glow::MAX_VERTEX_UNIFORM_BLOCKS,
-        glow::MAX_FRAGMENT_UNIFORM_BLOCKS,
-    ]);
+    limits.max_push_constant_size = 256;
+    limits.max_binding_sets = MAX_SETS as u32;
+    limits
+}
+
+/// The least of several limits, which then stands for them all. A limit of 0 does not count, since
+/// it belongs to a stage that lacks the resource altogether, and a feature says that.
+fn least_limit(gl: &Functions, names: &[u32]) -> u32 {
+    let limits = names.iter().map(|&name| gl.limit(name));
+    limits.filter(|&limit| limit > 0).min().unwrap_or(0)
+}
+
+/// Reads a limit on the bytes in a buffer binding, and rounds it down to whole words.
+fn range_limit(gl: &Functions, name: u32) -> u64 {
+    // SAFETY: a baseline call, and limits on sizes have one value.
+    let bytes = unsafe { gl.get_parameter_i64(name) };
+    // A negative size has overflowed in the driver, and the cast makes it large again.
+    (bytes as u64).min(MAX_BUFFER_SIZE) & !3
+}
+
+fn alignment(gl: &Functions, name: u32) -> u32 {
+    gl.limit(name).max(MIN_ALIGNMENT)
+}
+
+fn set_buffer_limits(gl: &Functions, limits: &mut Limits) {
+    limits.max_buffer_size = MAX_BUFFER_SIZE;
+    limits.uniform_buffer_alignment = alignment(gl, glow::UNIFORM_BUFFER_OFFSET_ALIGNMENT);
+    // A context without storage buffers still needs an alignment that is not 0.
+    limits.storage_buffer_alignment = limits.uniform_buffer_alignment;
+    limits.max_uniform_buffer_range = range_limit(gl, glow::MAX_UNIFORM_BLOCK_SIZE);
+    limits.max_uniform_buffers_per_stage = least_limit(
+        gl,
+        &[
+            glow::MAX_VERTEX_UNIFORM_BLOCKS,
+            glow::MAX_FRAGMENT_UNIFORM_BLOCKS,
+        ],
+    );
     limits.max_dynamic_uniform_buffers = limits.max_uniform_buffers_per_stage;
+}
+
+fn set_compute_limits(gl: &Functions, limits: &mut Limits) {
+    let per_axis = |name| {
+        // SAFETY: a baseline call, and these names have one value for each of the three axes.
+        [0, 1, 2].map(|axis| unsafe { gl.get_parameter_indexed_i32(name, axis) } as u32)
+    };
+    limits.max_workgroup_count = per_axis(glow::MAX_COMPUTE_WORK_GROUP_COUNT);
+    limits.max_workgroup_size = per_axis(glow::MAX_COMPUTE_WORK_GROUP_SIZE);
+    limits.max_workgroup_invocations = gl.limit(glow::MAX_COMPUTE_WORK_GROUP_INVOCATIONS);
+    limits.max_shared_memory_size = gl.limit(glow::MAX_COMPUTE_SHARED_MEMORY_SIZE).into();
+}
+
+fn set_storage_limits(gl: &Functions, limits: &mut Limits) {
+    let buffer_limits = [
+        glow::MAX_COMPUTE_SHADER_STORAGE_BLOCKS,
+        glow::MAX_VERTEX_SHADER_STORAGE_BLOCKS,
+        glow::MAX_FRAGMENT_SHADER_STORAGE_BLOCKS,
+        glow::MAX_SHADER_STORAGE_BUFFER_BINDINGS,
+    ];
+    let texture_limits = [
+        glow::MAX_COMPUTE_IMAGE_UNIFORMS,
+        glow::MAX_VERTEX_IMAGE_UNIFORMS,
+        glow::MAX_FRAGMENT_IMAGE_UNIFORMS,
+        glow::MAX_IMAGE_UNITS,
+    ];
+    limits.max_storage_buffer_range = range_limit(gl, glow::MAX_SHADER_STORAGE_BLOCK_SIZE);
+    limits.storage_buffer_alignment = alignment(gl, glow::SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT);
+    limits.max_storage_buffers_per_stage = least_limit(gl, &buffer_limits);
     limits.max_dynamic_storage_buffers = limits.max_storage_buffers_per_stage;
-    limits.max_sampled_textures_per_stage = least(&[
+    limits.max_storage_textures_per_stage = least_limit(gl, &texture_limits);
+}
+
+fn set_texture_limits(gl: &Functions, limits: &mut Limits) {
+    let unit_limits = [
         glow::MAX_TEXTURE_IMAGE_UNITS,
         glow::MAX_VERTEX_TEXTURE_IMAGE_UNITS,
-    ]);
+    ];
+    limits.max_sampled_textures_per_stage = least_limit(gl, &unit_limits);
     limits.max_samplers_per_stage = limits.max_sampled_textures_per_stage;
-    limits.max_texture_size = least(&[glow::MAX_TEXTURE_SIZE, glow::MAX_RENDERBUFFER_SIZE]);
+    limits.max_texture_size =
+        least_limit(gl, &[glow::MAX_TEXTURE_SIZE, glow::MAX_RENDERBUFFER_SIZE]);
     limits.max_texture_size_3d = gl.limit(glow::MAX_3D_TEXTURE_SIZE);
     limits.max_texture_size_cube = gl.limit(glow::MAX_CUBE_MAP_TEXTURE_SIZE);
     limits.max_texture_layers = gl.limit(glow::MAX_ARRAY_TEXTURE_LAYERS);
-    limits.max_anisotropy = if_has(Feature::Anisotropy, glow::MAX_TEXTURE_MAX_ANISOTROPY).max(1);
+    limits.max_anisotropy = if gl.has(Extension::Anisotropy) {
+        gl.limit(glow::MAX_TEXTURE_MAX_ANISOTROPY).max(1)
+    } else {
+        1
+    };
+}
+
+fn set_graphics_limits(gl: &Functions, limits: &mut Limits) {
     limits.max_color_attachments =
-        least(&[glow::MAX_COLOR_ATTACHMENTS, glow::MAX_DRAW_BUFFERS]).min(8);
+        least_limit(gl, &[glow::MAX_COLOR_ATTACHMENTS, glow::MAX_DRAW_BUFFERS]).min(8);
+    // Multiview is emulated, by running a pass once for each view.
     limits.max_multiview_count = 8;
-    limits.max_vertex_attributes = gl.limit(glow::MAX_VERTEX_ATTRIBS).min(32);
+    limits.max_vertex_attributes = gl
+        .limit(glow::MAX_VERTEX_ATTRIBS)
+        .min(MAX_VERTEX_ATTRIBUTES);
     limits.max_vertex_buffers = limits.max_vertex_attributes;
-    let reported_stride = if gl.at_least(44, 31) {
-        gl.limit(glow::MAX_VERTEX_ATTRIB_STRIDE)
-    } else {
-        0
-    };
-    // Old AMD drivers report 0.
-    limits.max_vertex_stride = if reported_stride == 0 {
-        GUARANTEED_VERTEX_STRIDE
-    } else {
-        reported_stride
-    };
+    limits.max_vertex_stride = max_vertex_stride(gl);
     // The position takes one of the vertex shader's outputs.
     let outputs = (gl.limit(glow::MAX_VERTEX_OUTPUT_COMPONENTS) / 4).saturating_sub(1);
-    limits.max_varyings = outputs.min(gl.limit(glow::MAX_FRAGMENT_INPUT_COMPONENTS) / 4);
-    limits.max_patch_size = if_has(Feature::Tessellation, glow::MAX_PATCH_VERTICES);
-    limits
+    let inputs = gl.limit(glow::MAX_FRAGMENT_INPUT_COMPONENTS) / 4;
+    limits.max_varyings = outputs.min(inputs);
+}
+
+fn max_vertex_stride(gl: &Functions) -> u32 {
+    if !gl.at_least(44, 31) {
+        return GUARANTEED_VERTEX_STRIDE;
+    }
+    match gl.limit(glow::MAX_VERTEX_ATTRIB_STRIDE) {
+        // Old AMD drivers report 0.
+        0 => GUARANTEED_VERTEX_STRIDE,
+        stride => stride,
+    }
 }

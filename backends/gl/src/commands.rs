@@ -1,23 +1,26 @@
-//! Runs steps, and the commands that dispatches and draws share.
+//! Runs the steps of a submission, and the commands that dispatches and draws share.
 
 use crate::bindings::Binder;
-use crate::context::{Context, short};
+use crate::context::Context;
 use crate::driver::Gl;
-use crate::functions::Part;
+use crate::extensions::Extension;
 use crate::pipeline::Pipeline;
 use glow::HasContext;
 use rhi_core::Result;
-use rhi_core::backend::{Access, Barrier, Command, Objects, Payload, Step};
+use rhi_core::backend::{Access, Barrier, Command, Objects, Payload, Step, Transfer};
 use rhi_core::native::NativeCommands;
 
-/// The pipeline and the bindings that are in force.
+/// Runs the commands that are not particular to render passes. It knows the pipeline and the
+/// bindings that are in force, and skips what would not change them.
 pub(crate) struct Executor<'a> {
     pub objects: &'a Objects<Gl>,
+    /// The pipeline whose program is in use, if that is known.
     pub pipeline: Option<&'a Pipeline>,
-    pub binder: Binder<'a>,
+    binder: Binder<'a>,
 }
 
 impl<'a> Executor<'a> {
+    /// Makes an executor that assumes nothing about the context's state.
     pub fn new(objects: &'a Objects<Gl>) -> Self {
         Self {
             objects,
@@ -26,78 +29,83 @@ impl<'a> Executor<'a> {
         }
     }
 
-    /// Returns the pipeline if it is a change.
+    /// Uses a pipeline's program, and returns whether that is a change.
     #[inline]
-    pub fn set_pipeline(
-        &mut self,
-        context: &Context,
-        pipeline: &'a Pipeline,
-    ) -> Option<&'a Pipeline> {
-        let is_new = self
+    pub fn set_pipeline(&mut self, context: &Context, pipeline: &'a Pipeline) -> bool {
+        if self
             .pipeline
-            .replace(pipeline)
-            .is_none_or(|last| !std::ptr::eq(last, pipeline));
-        // SAFETY: the contract.
-        is_new
-            .then_some(pipeline)
-            .inspect(|pipeline| unsafe { context.gl.use_program(Some(pipeline.program)) })
+            .is_some_and(|current| std::ptr::eq(current, pipeline))
+        {
+            return false;
+        }
+        self.pipeline = Some(pipeline);
+        // SAFETY: a baseline call, on a program that lives as long as its pipeline.
+        unsafe { context.gl.use_program(Some(pipeline.program)) };
+        true
     }
 
     /// Binds what the next draw or dispatch uses, and returns its pipeline.
     #[inline]
-    pub fn prepare(&mut self, context: &Context) -> &'a Pipeline {
+    pub fn flush_bindings(&mut self, context: &Context) -> &'a Pipeline {
         let pipeline = self
             .pipeline
             .expect("the core sets a pipeline before it draws or dispatches");
-        self.binder.bind(context, &pipeline.slots);
+        self.binder.flush(context, &pipeline.slots);
         pipeline
     }
 
     #[inline]
     pub fn run(&mut self, context: &Context, command: &Command, payload: &'a Payload) {
-        let (gl, objects) = (&context.gl, self.objects);
+        let gl = &context.gl;
+        let objects = self.objects;
         match *command {
-            Command::SetPipeline(id) => _ = self.set_pipeline(context, &objects[id]),
+            Command::SetPipeline(id) => {
+                self.set_pipeline(context, &objects[id]);
+            }
             Command::SetBindings {
                 index,
                 set,
                 offsets,
-            } => self
-                .binder
-                .set(index, &objects[set], &payload.words[offsets.range()]),
-            Command::PushConstants(run) => {
-                let uniforms = self
-                    .pipeline
-                    .iter()
-                    .flat_map(|pipeline| &pipeline.push_constants);
-                uniforms.for_each(|uniform| uniform.set(&payload.words[run.range()]));
+            } => {
+                let offsets = &payload.words[offsets.range()];
+                self.binder.set(index, &objects[set], offsets);
             }
-            Command::Dispatch([x, y, z]) => {
-                self.prepare(context);
-                // SAFETY: the contract.
-                unsafe { gl.dispatch_compute(x, y, z) };
-            }
-            Command::DispatchIndirect(span) => {
-                self.prepare(context);
-                // SAFETY: the contract.
-                unsafe {
-                    gl.bind_buffer(
-                        glow::DISPATCH_INDIRECT_BUFFER,
-                        Some(objects[span.buffer].name),
-                    );
-                    gl.dispatch_compute_indirect(span.offset as i32);
+            Command::PushConstants(words) => {
+                if let Some(pipeline) = self.pipeline {
+                    let block = &payload.words[words.range()];
+                    for uniform in &pipeline.push_constants {
+                        uniform.set(block);
+                    }
                 }
             }
-            Command::PushGroup(label) => context.group(Some(&payload.text[label.range()])),
-            Command::PopGroup => context.group(None),
+            Command::Dispatch([x, y, z]) => {
+                self.flush_bindings(context);
+                // SAFETY: the core dispatches only with `Feature::Compute`.
+                unsafe { gl.dispatch_compute(x, y, z) };
+            }
+            Command::DispatchIndirect(arguments) => {
+                self.flush_bindings(context);
+                let buffer = objects[arguments.buffer].name;
+                // SAFETY: the core dispatches only with `Feature::Compute`, and has checked that
+                // the arguments lie in their buffer.
+                unsafe {
+                    gl.bind_buffer(glow::DISPATCH_INDIRECT_BUFFER, Some(buffer));
+                    gl.dispatch_compute_indirect(arguments.offset as i32);
+                }
+            }
+            Command::PushGroup(label) => context.push_debug_group(&payload.text[label.range()]),
+            Command::PopGroup => context.pop_debug_group(),
             _ => unreachable!("only a render pass holds the other commands"),
         }
     }
 }
 
 impl Context {
+    /// Runs every step, and returns the first failure. The steps after a failure run too, so that
+    /// debug groups are closed and the host's textures are handed back.
     pub fn run_steps(&mut self, steps: &[Step<'_>], objects: &Objects<Gl>) -> Result<()> {
-        let (mut executor, mut outcome) = (Executor::new(objects), Ok(()));
+        let mut executor = Executor::new(objects);
+        let mut outcome = Ok(());
         for step in steps {
             if !matches!(step, Step::Barrier(_)) {
                 self.barriers.note_work();
@@ -105,57 +113,41 @@ impl Context {
             match step {
                 Step::Barrier(barrier) => {
                     self.barrier(barrier, objects);
-                    executor
-                        .pipeline
-                        .take_if(|_| !barrier.transitions.is_empty());
+                    if !barrier.transitions.is_empty() {
+                        // A transition may blit, which takes the program out of use.
+                        executor.pipeline = None;
+                    }
                 }
-                Step::Compute(dispatches, payload) => dispatches
-                    .iter()
-                    .flatten()
-                    .for_each(|command| executor.run(self, command, payload)),
+                Step::Compute(dispatches, payload) => {
+                    for commands in dispatches.iter() {
+                        for command in commands {
+                            executor.run(self, command, payload);
+                        }
+                    }
+                }
                 Step::Transfers(transfers) => {
-                    // The rest runs after a failure too, so that groups are closed and the host's textures returned.
-                    outcome = outcome.and(
-                        transfers
-                            .iter()
-                            .try_for_each(|transfer| self.transfer(transfer, objects)),
-                    );
+                    let transferred = self.run_transfers(transfers, objects);
+                    outcome = outcome.and(transferred);
+                    // A transfer may blit too, or use a program of its own.
                     executor.pipeline = None;
                 }
                 Step::Render(pass, commands, payload, queries) => {
+                    let queries = queries.map_or(&[][..], |id| &objects[id].names);
+                    self.render(pass, commands, payload, queries, objects);
                     executor = Executor::new(objects);
-                    self.render(
-                        pass,
-                        commands,
-                        payload,
-                        queries.map_or(&[], |id| &objects[id].names),
-                        objects,
-                    );
                 }
-                // SAFETY: the contract.
-                Step::Timestamp(queries, index) => unsafe {
-                    self.gl
-                        .query_counter(objects[*queries].names[*index as usize], glow::TIMESTAMP)
-                },
-                Step::PushGroup(label) => self.group(Some(label)),
-                Step::PopGroup => self.group(None),
+                Step::Timestamp(queries, index) => {
+                    let query = objects[*queries].names[*index as usize];
+                    // SAFETY: timestamps are offered only with `Extension::Timer`.
+                    unsafe { self.gl.query_counter(query, glow::TIMESTAMP) };
+                }
+                Step::PushGroup(label) => self.push_debug_group(label),
+                Step::PopGroup => self.pop_debug_group(),
                 Step::Native(commands) => {
-                    outcome = outcome.and(self.check("run a frame"));
-                    // SAFETY: the contract. With these unbound, the host cannot change ours by mistake.
-                    unsafe {
-                        self.gl.bind_vertex_array(None);
-                        self.gl.bind_framebuffer(glow::FRAMEBUFFER, None);
-                        self.gl.bind_buffer(glow::PIXEL_PACK_BUFFER, None);
-                        self.gl.bind_buffer(glow::PIXEL_UNPACK_BUFFER, None);
-                        self.gl.pixel_store_i32(glow::PACK_ROW_LENGTH, 0);
-                        self.gl.pixel_store_i32(glow::UNPACK_ROW_LENGTH, 0);
-                    }
-                    commands(NativeCommands::gl());
-                    _ = self
-                        .check("run the host's commands")
-                        .inspect_err(|error| log::warn!("{error}"));
-                    (executor, self.is_disturbed) = (Executor::new(objects), true);
-                    self.reset_state();
+                    // Errors up to here are ours, and those that follow are the host's.
+                    outcome = outcome.and(self.check_errors("run a frame"));
+                    self.run_host_commands(commands);
+                    executor = Executor::new(objects);
                 }
                 Step::List(..) => unreachable!("this backend makes no lists"),
             }
@@ -163,50 +155,64 @@ impl Context {
         outcome
     }
 
+    fn run_transfers(&mut self, transfers: &[Transfer], objects: &Objects<Gl>) -> Result<()> {
+        for transfer in transfers {
+            self.transfer(transfer, objects)?;
+        }
+        Ok(())
+    }
+
+    fn run_host_commands(&mut self, commands: &dyn Fn(NativeCommands)) {
+        let gl = &self.gl;
+        // With the backend's objects unbound, the host cannot change them by mistake. A pixel
+        // buffer would also make OpenGL take the host's pointers for offsets.
+        // SAFETY: baseline calls, which touch no memory.
+        unsafe {
+            gl.bind_vertex_array(None);
+            gl.bind_framebuffer(glow::FRAMEBUFFER, None);
+            gl.bind_buffer(glow::PIXEL_PACK_BUFFER, None);
+            gl.bind_buffer(glow::PIXEL_UNPACK_BUFFER, None);
+            gl.pixel_store_i32(glow::PACK_ROW_LENGTH, 0);
+            gl.pixel_store_i32(glow::UNPACK_ROW_LENGTH, 0);
+        }
+        commands(NativeCommands::gl());
+        if let Err(error) = self.check_errors("run the host's commands") {
+            log::warn!("{error}");
+        }
+        self.needs_reset = true;
+        self.reset_state();
+    }
+
     #[inline]
     fn barrier(&mut self, barrier: &Barrier, objects: &Objects<Gl>) {
-        // A stand-in for the host's texture is filled by a blit.
-        let blits = barrier
-            .transitions
-            .iter()
-            .any(|change| objects[change.texture].host.is_some());
-        let mut bits = self.barriers.between(
-            barrier.before,
-            if blits {
-                barrier.after | Access::COLOR
-            } else {
-                barrier.after
-            },
-        );
-        if bits != glow::ALL_BARRIER_BITS && !self.gl.has(Part::BufferStorage) {
+        let mut after = barrier.after;
+        for transition in &barrier.transitions {
+            if objects[transition.texture].host.is_some() {
+                // A proxy for the host's texture is filled and copied back by blits.
+                after |= Access::COLOR;
+            }
+        }
+        self.memory_barrier(barrier.before, after);
+        if self.must_finish_after_writes && (barrier.before - Access::COMPUTE_WRITE).writes() {
+            // SAFETY: a baseline call with no arguments.
+            unsafe { self.gl.finish() };
+        }
+        for transition in &barrier.transitions {
+            let texture = &objects[transition.texture];
+            self.transition_host_texture(texture, transition.from, transition.to);
+        }
+    }
+
+    #[inline]
+    fn memory_barrier(&mut self, before: Access, after: Access) {
+        let mut bits = self.barriers.between(before, after);
+        // This bit came with persistent mappings, and is an error without them.
+        if bits != glow::ALL_BARRIER_BITS && !self.gl.has(Extension::BufferStorage) {
             bits &= !glow::CLIENT_MAPPED_BUFFER_BARRIER_BIT;
         }
         if bits != 0 && self.gl.has_compute() {
-            // SAFETY: the contract.
+            // SAFETY: every version with compute has this function.
             unsafe { self.gl.memory_barrier(bits) };
-        }
-        if self.forgets_writes && (barrier.before - Access::COMPUTE_WRITE).writes() {
-            // SAFETY: the contract.
-            unsafe { self.gl.finish() };
-        }
-        barrier
-            .transitions
-            .iter()
-            .for_each(|change| self.change_hands(&objects[change.texture], change.from, change.to));
-    }
-
-    /// Opens a debug group, or closes one.
-    fn group(&self, label: Option<&str>) {
-        // SAFETY: the contract.
-        unsafe {
-            match label {
-                _ if !self.gl.has(Part::Debug) => {}
-                Some(label) => {
-                    self.gl
-                        .push_debug_group(glow::DEBUG_SOURCE_APPLICATION, 0, short(label))
-                }
-                None => self.gl.pop_debug_group(),
-            }
         }
     }
 }

@@ -1,171 +1,194 @@
 //! A current context, with the few objects that the backend keeps for itself.
 
 use crate::barrier::MemoryBarriers;
-use crate::bindings::Units;
-use crate::functions::{Functions, Part};
+use crate::extensions::Extension;
+use crate::framebuffer::Framebuffers;
+use crate::functions::Functions;
 use crate::program::Programs;
 use crate::queue::Fences;
-use crate::surface::Windows;
+use crate::slots::UnitCounts;
+use crate::state::FixedState;
+use crate::surface::WindowSystem;
+use crate::{capabilities, formats};
 use glow::HasContext;
 use rhi_core::backend::{Capabilities, Settings, Supported};
 use rhi_core::{Error, Result, TextureFormat, bail, error};
 use std::collections::HashMap;
+use std::num::NonZeroU32;
 
+/// The longest label, in bytes, that every driver takes.
+const MAX_LABEL_LENGTH: usize = 255;
+
+/// An OpenGL context that is current, and all that the backend knows about its state.
 pub(crate) struct Context {
     pub gl: Functions,
-    /// Images are attached to these for each use, and detached after. There is a pair to draw and to read textures,
-    /// and another for renderbuffers, which NVIDIA finds incomplete where a mip level has been attached.
-    pub framebuffers: [[glow::Framebuffer; 2]; 2],
+    pub framebuffers: Framebuffers,
+    /// The one vertex array, which every draw uses.
     pub vertex_array: glow::VertexArray,
-    /// A bit for each attribute that is on in that array.
-    pub attributes: u32,
-    /// Serves fetches, which a sampler that filters could spoil.
+    /// A bit for each attribute that is enabled in the vertex array.
+    pub enabled_attributes: u32,
+    /// The sampler for texel fetches, which a sampler that filters could spoil.
     pub nearest_sampler: glow::Sampler,
-    /// Holds bytes on their way between the host and a buffer.
-    pub scratch: glow::Buffer,
-    /// The programs that read textures back, by their source.
-    pub readers: HashMap<String, glow::Program>,
+    /// A staging buffer for texels that the CPU has to convert.
+    pub staging_buffer: glow::Buffer,
+    /// The programs that read textures back, by the source of their fragment shader.
+    pub readback_programs: HashMap<String, glow::Program>,
     /// The most units of each kind that any pipeline uses.
-    pub units: Units,
+    pub units_used: UnitCounts,
     pub programs: Programs,
     pub barriers: MemoryBarriers,
     pub fences: Fences,
-    /// Whether the state is other than [`Context::reset_state`] leaves it, apart from what every use sets anyway.
-    pub is_disturbed: bool,
-    pub is_compatibility_profile: bool,
-    /// llvmpipe asks only the oldest unfinished pass that uses a texture whether it writes that, so a read can
-    /// overtake a later pass that does.
-    pub forgets_writes: bool,
-    /// `None` in an adopted context.
-    pub windows: Option<Box<dyn Windows>>,
+    /// Whether the state may be other than [`Context::reset_state`] leaves it, apart from what
+    /// every use sets anyway.
+    pub needs_reset: bool,
+    pub fixed_state: FixedState,
+    /// Whether a barrier after a write has to wait for the GPU. llvmpipe asks only the oldest
+    /// unfinished pass that uses a texture whether it writes that, so a read can overtake a later
+    /// pass that does.
+    pub must_finish_after_writes: bool,
+    /// The window system, which an adopted context does not have.
+    pub window_system: Option<Box<dyn WindowSystem>>,
 }
 
-/// What a context tells the core.
-pub(crate) struct Description {
+/// What a new context tells the core about itself.
+pub(crate) struct DeviceInfo {
     pub capabilities: Capabilities,
+    /// The support for each format, in the order of [`TextureFormat::ALL`].
     pub formats: Vec<Supported>,
 }
 
-pub(crate) fn no_name(cause: String) -> Error {
+/// The error for a `glGen…` or `glCreate…` call that gave no name.
+pub(crate) fn creation_failed(cause: String) -> Error {
     error!(Driver, "OpenGL could not name an object: {cause}")
 }
 
 impl Context {
-    /// Changes no state.
+    /// Makes the backend's own objects. It changes no state, so a host's needs no saving.
     pub fn new(
         gl: Functions,
-        index: usize,
+        adapter_index: usize,
         settings: &Settings,
-        windows: Option<Box<dyn Windows>>,
-    ) -> Result<(Self, Description)> {
-        let capabilities = crate::capabilities::capabilities(&gl, index, windows.is_none());
+        window_system: Option<Box<dyn WindowSystem>>,
+    ) -> Result<(Self, DeviceInfo)> {
+        let is_adopted = window_system.is_none();
+        let capabilities = capabilities::capabilities(&gl, adapter_index, is_adopted);
         let formats = TextureFormat::ALL
             .iter()
-            .map(|&format| crate::formats::support(&gl, format))
+            .map(|&format| formats::support(&gl, format))
             .collect();
-        // SAFETY: the contract.
-        let context = unsafe {
-            let framebuffer = || gl.create_framebuffer().map_err(no_name);
-            let nearest_sampler = gl.create_sampler().map_err(no_name)?;
-            gl.sampler_parameter_i32(
-                nearest_sampler,
-                glow::TEXTURE_MIN_FILTER,
-                glow::NEAREST_MIPMAP_NEAREST as i32,
-            );
-            gl.sampler_parameter_i32(
-                nearest_sampler,
-                glow::TEXTURE_MAG_FILTER,
-                glow::NEAREST as i32,
-            );
-            Self {
-                framebuffers: [
-                    [framebuffer()?, framebuffer()?],
-                    [framebuffer()?, framebuffer()?],
-                ],
-                vertex_array: gl.create_vertex_array().map_err(no_name)?,
-                attributes: 0,
-                nearest_sampler,
-                scratch: gl.create_buffer().map_err(no_name)?,
-                readers: HashMap::new(),
-                units: Units {
-                    textures: 1,
-                    ..Units::default()
-                },
-                programs: Programs::new(&capabilities, settings),
-                barriers: MemoryBarriers::default(),
-                fences: Fences::default(),
-                is_disturbed: true,
-                is_compatibility_profile: !gl.is_es
-                    && gl.number(glow::CONTEXT_PROFILE_MASK) & glow::CONTEXT_CORE_PROFILE_BIT == 0,
-                forgets_writes: capabilities.adapter.name.contains("llvmpipe"),
-                windows,
-                gl,
-            }
+        let context = Self {
+            nearest_sampler: create_nearest_sampler(&gl)?,
+            framebuffers: Framebuffers::new(&gl)?,
+            // SAFETY: a baseline call with no arguments.
+            vertex_array: unsafe { gl.create_vertex_array() }.map_err(creation_failed)?,
+            enabled_attributes: 0,
+            // SAFETY: a baseline call with no arguments.
+            staging_buffer: unsafe { gl.create_buffer() }.map_err(creation_failed)?,
+            readback_programs: HashMap::new(),
+            // Transfers use the first texture unit.
+            units_used: UnitCounts {
+                textures: 1,
+                ..UnitCounts::default()
+            },
+            programs: Programs::new(&capabilities, settings),
+            barriers: MemoryBarriers::default(),
+            fences: Fences::default(),
+            needs_reset: true,
+            fixed_state: FixedState::new(&gl),
+            must_finish_after_writes: capabilities.adapter.name.contains("llvmpipe"),
+            window_system,
+            gl,
         };
-        context.check("start")?;
+        context.check_errors("start")?;
         Ok((
             context,
-            Description {
+            DeviceInfo {
                 capabilities,
                 formats,
             },
         ))
     }
 
-    /// Destroys the backend's own objects. Dropping does not, since the context may no longer be current by then.
+    /// Destroys the backend's own objects. Dropping does not, since the context may no longer be
+    /// current by then.
     pub fn release(&mut self) {
-        self.delete_spent_fences();
+        self.delete_retired_fences();
         let gl = &self.gl;
-        // SAFETY: the contract.
+        self.framebuffers.delete(gl);
+        // SAFETY: baseline calls, on objects that this context made and will not use again.
         unsafe {
-            self.framebuffers
-                .as_flattened()
-                .iter()
-                .for_each(|&framebuffer| gl.delete_framebuffer(framebuffer));
             gl.delete_vertex_array(self.vertex_array);
             gl.delete_sampler(self.nearest_sampler);
-            gl.delete_buffer(self.scratch);
-            self.readers
-                .drain()
-                .for_each(|(_, program)| gl.delete_program(program));
+            gl.delete_buffer(self.staging_buffer);
+            for (_, program) in self.readback_programs.drain() {
+                gl.delete_program(program);
+            }
         }
     }
 
-    /// Turns OpenGL's error flags into an error, and clears them.
-    pub fn check(&self, doing: &str) -> Result<()> {
-        // A loss explains a lack of memory, and that explains the rest.
-        match self
-            .gl
-            .take_errors()
-            .max_by_key(|&code| (code == glow::CONTEXT_LOST, code == glow::OUT_OF_MEMORY))
-        {
+    /// Turns OpenGL's error flags into an error, and clears them. `action` completes the words
+    /// "OpenGL could not".
+    pub fn check_errors(&self, action: &str) -> Result<()> {
+        // A lost context explains a lack of memory, and that explains the rest.
+        let severity = |&code: &u32| match code {
+            glow::CONTEXT_LOST => 2,
+            glow::OUT_OF_MEMORY => 1,
+            _ => 0,
+        };
+        match self.gl.take_errors().max_by_key(severity) {
             None => Ok(()),
             Some(glow::CONTEXT_LOST) => {
                 bail!(DeviceLost, "the OpenGL context was lost; open a new device")
             }
             Some(glow::OUT_OF_MEMORY) => {
-                bail!(OutOfMemory, "OpenGL had too little memory to {doing}")
+                bail!(OutOfMemory, "OpenGL had too little memory to {action}")
             }
-            Some(glow::INVALID_FRAMEBUFFER_OPERATION) => {
-                bail!(
-                    Driver,
-                    "OpenGL could not {doing}: a framebuffer is incomplete"
-                )
-            }
-            Some(code) => bail!(Driver, "OpenGL could not {doing}: error {code:#06x}"),
+            Some(glow::INVALID_FRAMEBUFFER_OPERATION) => bail!(
+                Driver,
+                "OpenGL could not {action}: a framebuffer is incomplete"
+            ),
+            Some(code) => bail!(Driver, "OpenGL could not {action}: error {code:#06x}"),
         }
     }
 
     /// Names an object in debuggers.
-    pub fn label(&self, kind: u32, name: std::num::NonZeroU32, label: &str) {
-        if !label.is_empty() && self.gl.has(Part::Debug) {
-            // SAFETY: the contract.
-            unsafe { self.gl.object_label(kind, name.get(), Some(short(label))) };
+    pub fn set_label(&self, object_type: u32, name: NonZeroU32, label: &str) {
+        if !label.is_empty() && self.gl.has(Extension::Debug) {
+            let label = Some(truncate_label(label));
+            // SAFETY: the context has `Extension::Debug`.
+            unsafe { self.gl.object_label(object_type, name.get(), label) };
+        }
+    }
+
+    /// Opens a group of commands in debuggers.
+    pub fn push_debug_group(&self, label: &str) {
+        if self.gl.has(Extension::Debug) {
+            let source = glow::DEBUG_SOURCE_APPLICATION;
+            // SAFETY: the context has `Extension::Debug`.
+            unsafe { self.gl.push_debug_group(source, 0, truncate_label(label)) };
+        }
+    }
+
+    /// Closes the innermost group of commands in debuggers.
+    pub fn pop_debug_group(&self) {
+        if self.gl.has(Extension::Debug) {
+            // SAFETY: the context has `Extension::Debug`.
+            unsafe { self.gl.pop_debug_group() };
         }
     }
 }
 
-/// As much of a label as every driver takes.
-pub(crate) fn short(label: &str) -> &str {
-    &label[..label.floor_char_boundary(255)]
+fn truncate_label(label: &str) -> &str {
+    &label[..label.floor_char_boundary(MAX_LABEL_LENGTH)]
+}
+
+fn create_nearest_sampler(gl: &Functions) -> Result<glow::Sampler> {
+    let min_filter = glow::NEAREST_MIPMAP_NEAREST as i32;
+    // SAFETY: baseline calls, on the sampler that the first one makes.
+    unsafe {
+        let sampler = gl.create_sampler().map_err(creation_failed)?;
+        gl.sampler_parameter_i32(sampler, glow::TEXTURE_MIN_FILTER, min_filter);
+        gl.sampler_parameter_i32(sampler, glow::TEXTURE_MAG_FILTER, glow::NEAREST as i32);
+        Ok(sampler)
+    }
 }

@@ -1,57 +1,65 @@
-//! The device, and its side of the contract with the core. Each call is carried to the context, where other modules
-//! do the work.
+//! The device, and its side of the contract with the core. Each call is carried to the context,
+//! where other modules do the work.
 
-use crate::adopt::{Adopted, Touches};
+use crate::adopt::AdoptedContext;
 use crate::bindings::Set;
-use crate::context::{Context, Description};
+use crate::context::{Context, DeviceInfo};
+use crate::host_state::Changes;
 use crate::pipeline::Pipeline;
 use crate::queue::Queries;
-use crate::resource::{Buffer, Texture, View};
-use crate::surface::{Handles, Surface};
-use crate::thread::Thread;
-use glow::HasContext;
-use rhi_core::backend::*;
+use crate::resource::Buffer;
+use crate::surface::{Surface, WindowHandles};
+use crate::texture::{Texture, View};
+use crate::thread::ContextThread;
+use rhi_core::backend::{
+    Bound, BufferSpec, Driver, LayoutEntry, Mapping, Object, Objects, PipelineSpec, QueryKind,
+    SamplerState, Settings, Submission, Supported, SurfaceSpec, TextureSpec, ViewSpec,
+};
 use rhi_core::native::{NativeBuffer, NativeDevice, NativeTexture};
 use rhi_core::{Result, Rhi, TextureFormat};
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Where the context lives.
-pub(crate) enum Home {
-    Own(Thread),
-    Adopted(Box<Adopted>),
+/// Who has the context current.
+pub(crate) enum ContextOwner {
+    /// A thread of the backend's own.
+    Thread(ContextThread),
+    /// The host, on the thread where it had the context adopted.
+    Host(Box<AdoptedContext>),
 }
 
+/// An open OpenGL device.
 pub(crate) struct Gl {
-    home: Home,
+    owner: ContextOwner,
     formats: Vec<Supported>,
 }
 
 impl Gl {
-    pub fn open(home: Home, description: Description, settings: &Settings) -> Rhi {
-        open(
-            Self {
-                home,
-                formats: description.formats,
-            },
-            description.capabilities,
-            settings,
-        )
+    /// Hands a started context to the core.
+    pub fn open(owner: ContextOwner, info: DeviceInfo, settings: &Settings) -> Rhi {
+        let driver = Self {
+            owner,
+            formats: info.formats,
+        };
+        rhi_core::backend::open(driver, info.capabilities, settings)
     }
 
+    /// Runs `work` where the context is current, and waits for it. `changes` says how much of a
+    /// host's state has to be saved meanwhile.
     fn run<T: Send>(
         &self,
-        touches: Touches,
+        changes: Changes,
         work: impl FnOnce(&mut Context) -> Result<T> + Send,
     ) -> Result<T> {
-        match &self.home {
-            Home::Own(thread) => thread.run(work),
-            Home::Adopted(adopted) => adopted.run(touches, work),
+        match &self.owner {
+            ContextOwner::Thread(thread) => thread.run(work),
+            ContextOwner::Host(adopted) => adopted.run(changes, work),
         }
     }
 }
 
-// SAFETY: mappings are persistent and coherent, and a serial is complete when the fence after its work is.
+// SAFETY: mappings are persistent and coherent, and a serial is reported as complete only when the
+// fence after its work is signalled.
 unsafe impl Driver for Gl {
     type Buffer = Buffer;
     type Texture = Texture;
@@ -69,17 +77,17 @@ unsafe impl Driver for Gl {
     }
 
     fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
-        self.run(Touches::Bindings, |context| context.new_buffer(spec))
+        self.run(Changes::Bindings, |context| context.create_buffer(spec))
     }
 
     fn write_buffer(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.run(Touches::Bindings, |context| {
+        self.run(Changes::Bindings, |context| {
             context.write_buffer(buffer.name, offset, bytes)
         })
     }
 
     fn read_buffer(&self, buffer: &Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
-        self.run(Touches::Bindings, |context| {
+        self.run(Changes::Bindings, |context| {
             context.read_buffer(buffer.name, offset, bytes)
         })
     }
@@ -89,18 +97,20 @@ unsafe impl Driver for Gl {
         spec: &TextureSpec,
         borrowed: Option<NativeTexture>,
     ) -> Result<Texture> {
-        self.run(Touches::Bindings, |context| match borrowed {
+        self.run(Changes::Bindings, |context| match borrowed {
             Some(native) => context.wrap_texture(spec, native),
-            None => context.new_texture(spec),
+            None => context.create_texture(spec),
         })
     }
 
     fn create_view(&self, texture: &Texture, spec: &ViewSpec) -> Result<View> {
-        self.run(Touches::Bindings, |context| context.new_view(texture, spec))
+        self.run(Changes::Bindings, |context| {
+            context.create_view(texture, spec)
+        })
     }
 
     fn create_sampler(&self, state: &SamplerState) -> Result<glow::Sampler> {
-        self.run(Touches::Nothing, |context| context.new_sampler(state))
+        self.run(Changes::Nothing, |context| context.create_sampler(state))
     }
 
     fn create_set_layout(&self, entries: &[LayoutEntry]) -> Result<Self::SetLayout> {
@@ -117,83 +127,89 @@ unsafe impl Driver for Gl {
     }
 
     fn create_pipeline(&self, spec: &PipelineSpec<'_>, _: &[Self::SetLayout]) -> Result<Pipeline> {
-        self.run(Touches::Bindings, |context| context.new_pipeline(spec))
+        self.run(Changes::Bindings, |context| context.create_pipeline(spec))
     }
 
     fn create_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {
-        self.run(Touches::Nothing, |context| context.new_queries(kind, count))
+        self.run(Changes::Nothing, |context| {
+            context.create_queries(kind, count)
+        })
     }
 
     fn read_queries(&self, queries: &Queries) -> Result<Vec<u64>> {
-        self.run(Touches::Bindings, |context| context.query_results(queries))
+        self.run(Changes::Bindings, |context| context.read_queries(queries))
     }
 
     fn destroy(&self, object: Object<Self>) {
-        match &self.home {
-            _ if matches!(object, Object::Set(_) | Object::SetLayout(_)) => {}
-            // The window may go as soon as this returns.
-            Home::Own(thread) if matches!(object, Object::Surface(_)) => {
+        if matches!(object, Object::Set(_) | Object::SetLayout(_)) {
+            // These hold no OpenGL objects.
+            return;
+        }
+        match &self.owner {
+            ContextOwner::Host(adopted) => adopted.destroy(object),
+            // The window may go as soon as this returns, so its surface has to be gone by then.
+            ContextOwner::Thread(thread) if matches!(object, Object::Surface(_)) => {
                 _ = thread.run(|context| {
                     context.destroy(object);
                     Ok(())
-                })
+                });
             }
-            Home::Own(thread) => thread.post(|context| context.destroy(object)),
-            Home::Adopted(adopted) => adopted.destroy(object),
+            ContextOwner::Thread(thread) => thread.post(|context| context.destroy(object)),
         }
     }
 
     fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
-        self.run(Touches::Everything, |context| {
+        self.run(Changes::Everything, |context| {
             context.submit(submission, objects)
         })
     }
 
     fn wait(&self, serial: u64, timeout: Duration) -> Result<u64> {
-        match &self.home {
-            Home::Own(thread) => thread.wait(serial, timeout),
-            Home::Adopted(adopted) => {
-                adopted.run(Touches::Nothing, |context| context.wait(serial, timeout))
+        match &self.owner {
+            ContextOwner::Thread(thread) => thread.wait(serial, timeout),
+            ContextOwner::Host(adopted) => {
+                adopted.run(Changes::Nothing, |context| context.wait(serial, timeout))
             }
         }
     }
 
     fn finish(&self) {
-        _ = self.run(Touches::Nothing, Context::finish);
+        _ = self.run(Changes::Nothing, Context::finish);
     }
 
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
-        let handles = Handles::of(spec)?;
-        self.run(Touches::Nothing, |context| {
-            context.new_surface(spec, handles)
+        let handles = WindowHandles::of(spec)?;
+        self.run(Changes::Nothing, |context| {
+            context.create_surface(spec, handles)
         })
     }
 
     fn configure_surface(&self, surface: &mut Surface, size: [u32; 2]) -> Result<[u32; 2]> {
-        self.run(Touches::Bindings, |context| {
+        self.run(Changes::Bindings, |context| {
             context.resize_surface(surface, size)
         })
     }
 
     fn acquire(&self, surface: &mut Surface, _: &TextureSpec) -> Result<Option<Texture>> {
-        Ok(surface.image.as_ref().map(Texture::lend))
+        Ok(surface.texture.as_ref().map(Texture::borrowed))
     }
 
     fn present(&self, surface: &mut Surface) -> Result<bool> {
-        self.run(Touches::Everything, |context| context.show(surface))
+        self.run(Changes::Everything, |context| context.present(surface))
     }
 
     fn pipeline_cache(&self) -> Result<Vec<u8>> {
-        self.run(Touches::Nothing, |context| {
+        self.run(Changes::Nothing, |context| {
             Ok(context.programs.save(&context.gl))
         })
     }
 
     fn native_device(&self) -> Result<NativeDevice> {
-        self.run(Touches::Nothing, |context| {
-            Ok(NativeDevice::gl(
-                context.windows.as_ref().map_or(0, |w| w.context()),
-            ))
+        self.run(Changes::Nothing, |context| {
+            // The host knows the handle of its own context, and the backend does not.
+            let window_system = context.window_system.as_ref();
+            let handle = window_system.map_or(0, |system| system.native_context());
+            Ok(NativeDevice::gl(handle))
         })
     }
 
@@ -207,23 +223,18 @@ unsafe impl Driver for Gl {
 }
 
 impl Context {
+    /// Destroys an object, but leaves alone what it only borrows. It changes no state that a host
+    /// could have set.
     pub fn destroy(&mut self, object: Object<Gl>) {
-        let gl = &self.gl;
-        // SAFETY: the contract.
-        unsafe {
-            match object {
-                Object::Buffer(buffer) if buffer.is_owned => gl.delete_buffer(buffer.name),
-                Object::Texture(texture) if texture.is_owned => self.delete_image(texture.image),
-                Object::View(view) if view.is_owned => self.delete_image(view.image),
-                Object::Sampler(sampler) => gl.delete_sampler(sampler),
-                Object::Pipeline(pipeline) => self.programs.delete(gl, pipeline.program),
-                Object::Queries(queries) => queries
-                    .names
-                    .into_iter()
-                    .for_each(|query| gl.delete_query(query)),
-                Object::Surface(surface) => self.destroy_surface(&mut surface.lock()),
-                _ => {}
-            }
+        match object {
+            Object::Buffer(buffer) if buffer.is_owned => self.delete_buffer(buffer.name),
+            Object::Texture(texture) if texture.is_owned => self.delete_image(texture.image),
+            Object::View(view) if view.is_owned => self.delete_image(view.image),
+            Object::Sampler(sampler) => self.delete_sampler(sampler),
+            Object::Pipeline(pipeline) => self.programs.delete(&self.gl, pipeline.program),
+            Object::Queries(queries) => self.delete_queries(queries),
+            Object::Surface(surface) => self.destroy_surface(&mut surface.lock()),
+            _ => {}
         }
     }
 }

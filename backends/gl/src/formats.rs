@@ -1,205 +1,273 @@
 //! OpenGL's names for texture formats, and what a context can do with each.
 
-use crate::functions::{Functions, Part};
-use glow::*;
+use crate::convert;
+use crate::extensions::Extension;
+use crate::functions::Functions;
+use glow::HasContext;
 use rhi_core::backend::{Channel, FormatInfo, Supported};
 use rhi_core::{FormatUses, TextureFormat};
 
-/// The first ASTC format of each encoding. The others follow in the order of [`TextureFormat::ALL`].
-const ASTC: [u32; 2] = [0x93B0, 0x93D0];
-
-/// How a format is stored. BGRA is stored as RGBA, and swapped in transfers.
+/// The internal format in which a texture is stored. BGRA is stored as RGBA, and swapped in
+/// transfers.
 pub(crate) fn internal(format: TextureFormat) -> u32 {
-    use TextureFormat::*;
     match format {
-        R8Unorm => R8,
-        R8Snorm => R8_SNORM,
-        R8Uint => R8UI,
-        R8Sint => R8I,
-        Rg8Unorm => RG8,
-        Rg8Snorm => RG8_SNORM,
-        Rg8Uint => RG8UI,
-        Rg8Sint => RG8I,
-        Rgba8Unorm | Bgra8Unorm => RGBA8,
-        Rgba8Snorm => RGBA8_SNORM,
-        Rgba8Uint => RGBA8UI,
-        Rgba8Sint => RGBA8I,
-        R16Unorm => R16,
-        R16Uint => R16UI,
-        R16Sint => R16I,
-        R16Float => R16F,
-        Rg16Unorm => RG16,
-        Rg16Uint => RG16UI,
-        Rg16Sint => RG16I,
-        Rg16Float => RG16F,
-        Rgba16Unorm => RGBA16,
-        Rgba16Uint => RGBA16UI,
-        Rgba16Sint => RGBA16I,
-        Rgba16Float => RGBA16F,
-        R32Uint => R32UI,
-        R32Sint => R32I,
-        R32Float => R32F,
-        Rg32Uint => RG32UI,
-        Rg32Sint => RG32I,
-        Rg32Float => RG32F,
-        Rgba32Uint => RGBA32UI,
-        Rgba32Sint => RGBA32I,
-        Rgba32Float => RGBA32F,
-        Rgba8Srgb | Bgra8Srgb => SRGB8_ALPHA8,
-        Rgb10A2Unorm => RGB10_A2,
-        Rg11B10Float => R11F_G11F_B10F,
-        Depth16 => DEPTH_COMPONENT16,
-        Depth24 => DEPTH_COMPONENT24,
-        Depth24Stencil8 => DEPTH24_STENCIL8,
-        Depth32Float => DEPTH_COMPONENT32F,
-        Depth32FloatStencil8 => DEPTH32F_STENCIL8,
-        Bc1Unorm => COMPRESSED_RGBA_S3TC_DXT1_EXT,
-        Bc1Srgb => COMPRESSED_SRGB_ALPHA_S3TC_DXT1_EXT,
-        Bc2Unorm => COMPRESSED_RGBA_S3TC_DXT3_EXT,
-        Bc2Srgb => COMPRESSED_SRGB_ALPHA_S3TC_DXT3_EXT,
-        Bc3Unorm => COMPRESSED_RGBA_S3TC_DXT5_EXT,
-        Bc3Srgb => COMPRESSED_SRGB_ALPHA_S3TC_DXT5_EXT,
-        Bc4Unorm => COMPRESSED_RED_RGTC1,
-        Bc5Unorm => COMPRESSED_RG_RGTC2,
-        Bc6hUfloat => COMPRESSED_RGB_BPTC_UNSIGNED_FLOAT,
-        Bc7Unorm => COMPRESSED_RGBA_BPTC_UNORM,
-        Bc7Srgb => COMPRESSED_SRGB_ALPHA_BPTC_UNORM,
-        Etc2Rgb8Unorm => COMPRESSED_RGB8_ETC2,
-        Etc2Rgb8Srgb => COMPRESSED_SRGB8_ETC2,
-        Etc2Rgb8A1Unorm => COMPRESSED_RGB8_PUNCHTHROUGH_ALPHA1_ETC2,
-        Etc2Rgb8A1Srgb => COMPRESSED_SRGB8_PUNCHTHROUGH_ALPHA1_ETC2,
-        Etc2Rgba8Unorm => COMPRESSED_RGBA8_ETC2_EAC,
-        Etc2Rgba8Srgb => COMPRESSED_SRGB8_ALPHA8_ETC2_EAC,
-        _ => ASTC[usize::from(format.is_srgb())] + (format as u32 - Astc4x4Unorm as u32) / 2,
+        TextureFormat::R8Unorm => glow::R8,
+        TextureFormat::R8Snorm => glow::R8_SNORM,
+        TextureFormat::R8Uint => glow::R8UI,
+        TextureFormat::R8Sint => glow::R8I,
+        TextureFormat::Rg8Unorm => glow::RG8,
+        TextureFormat::Rg8Snorm => glow::RG8_SNORM,
+        TextureFormat::Rg8Uint => glow::RG8UI,
+        TextureFormat::Rg8Sint => glow::RG8I,
+        TextureFormat::Rgba8Unorm | TextureFormat::Bgra8Unorm => glow::RGBA8,
+        TextureFormat::Rgba8Snorm => glow::RGBA8_SNORM,
+        TextureFormat::Rgba8Uint => glow::RGBA8UI,
+        TextureFormat::Rgba8Sint => glow::RGBA8I,
+        TextureFormat::R16Unorm => glow::R16,
+        TextureFormat::R16Uint => glow::R16UI,
+        TextureFormat::R16Sint => glow::R16I,
+        TextureFormat::R16Float => glow::R16F,
+        TextureFormat::Rg16Unorm => glow::RG16,
+        TextureFormat::Rg16Uint => glow::RG16UI,
+        TextureFormat::Rg16Sint => glow::RG16I,
+        TextureFormat::Rg16Float => glow::RG16F,
+        TextureFormat::Rgba16Unorm => glow::RGBA16,
+        TextureFormat::Rgba16Uint => glow::RGBA16UI,
+        TextureFormat::Rgba16Sint => glow::RGBA16I,
+        TextureFormat::Rgba16Float => glow::RGBA16F,
+        TextureFormat::R32Uint => glow::R32UI,
+        TextureFormat::R32Sint => glow::R32I,
+        TextureFormat::R32Float => glow::R32F,
+        TextureFormat::Rg32Uint => glow::RG32UI,
+        TextureFormat::Rg32Sint => glow::RG32I,
+        TextureFormat::Rg32Float => glow::RG32F,
+        TextureFormat::Rgba32Uint => glow::RGBA32UI,
+        TextureFormat::Rgba32Sint => glow::RGBA32I,
+        TextureFormat::Rgba32Float => glow::RGBA32F,
+        TextureFormat::Rgba8Srgb | TextureFormat::Bgra8Srgb => glow::SRGB8_ALPHA8,
+        TextureFormat::Rgb10A2Unorm => glow::RGB10_A2,
+        TextureFormat::Rg11B10Float => glow::R11F_G11F_B10F,
+        TextureFormat::Depth16 => glow::DEPTH_COMPONENT16,
+        TextureFormat::Depth24 => glow::DEPTH_COMPONENT24,
+        TextureFormat::Depth24Stencil8 => glow::DEPTH24_STENCIL8,
+        TextureFormat::Depth32Float => glow::DEPTH_COMPONENT32F,
+        TextureFormat::Depth32FloatStencil8 => glow::DEPTH32F_STENCIL8,
+        TextureFormat::Bc1Unorm => glow::COMPRESSED_RGBA_S3TC_DXT1_EXT,
+        TextureFormat::Bc1Srgb => glow::COMPRESSED_SRGB_ALPHA_S3TC_DXT1_EXT,
+        TextureFormat::Bc2Unorm => glow::COMPRESSED_RGBA_S3TC_DXT3_EXT,
+        TextureFormat::Bc2Srgb => glow::COMPRESSED_SRGB_ALPHA_S3TC_DXT3_EXT,
+        TextureFormat::Bc3Unorm => glow::COMPRESSED_RGBA_S3TC_DXT5_EXT,
+        TextureFormat::Bc3Srgb => glow::COMPRESSED_SRGB_ALPHA_S3TC_DXT5_EXT,
+        TextureFormat::Bc4Unorm => glow::COMPRESSED_RED_RGTC1,
+        TextureFormat::Bc5Unorm => glow::COMPRESSED_RG_RGTC2,
+        TextureFormat::Bc6hUfloat => glow::COMPRESSED_RGB_BPTC_UNSIGNED_FLOAT,
+        TextureFormat::Bc7Unorm => glow::COMPRESSED_RGBA_BPTC_UNORM,
+        TextureFormat::Bc7Srgb => glow::COMPRESSED_SRGB_ALPHA_BPTC_UNORM,
+        TextureFormat::Etc2Rgb8Unorm => glow::COMPRESSED_RGB8_ETC2,
+        TextureFormat::Etc2Rgb8Srgb => glow::COMPRESSED_SRGB8_ETC2,
+        TextureFormat::Etc2Rgb8A1Unorm => glow::COMPRESSED_RGB8_PUNCHTHROUGH_ALPHA1_ETC2,
+        TextureFormat::Etc2Rgb8A1Srgb => glow::COMPRESSED_SRGB8_PUNCHTHROUGH_ALPHA1_ETC2,
+        TextureFormat::Etc2Rgba8Unorm => glow::COMPRESSED_RGBA8_ETC2_EAC,
+        TextureFormat::Etc2Rgba8Srgb => glow::COMPRESSED_SRGB8_ALPHA8_ETC2_EAC,
+        _ => astc_internal(format),
     }
+}
+
+/// OpenGL numbers the block sizes of each encoding in the order of [`TextureFormat::ALL`], where
+/// the two encodings alternate.
+fn astc_internal(format: TextureFormat) -> u32 {
+    let first = if format.is_srgb() {
+        glow::COMPRESSED_SRGB8_ALPHA8_ASTC_4x4_KHR
+    } else {
+        glow::COMPRESSED_RGBA_ASTC_4x4_KHR
+    };
+    let block_size_index = (format as u32 - TextureFormat::Astc4x4Unorm as u32) / 2;
+    first + block_size_index
+}
+
+/// ASTC has the highest numbers of all the internal formats that are used.
+fn is_astc(format: TextureFormat) -> bool {
+    internal(format) >= glow::COMPRESSED_RGBA_ASTC_4x4_KHR
 }
 
 pub(crate) fn is_bgra(format: TextureFormat) -> bool {
     matches!(format, TextureFormat::Bgra8Unorm | TextureFormat::Bgra8Srgb)
 }
 
-/// The pixel format and type of an uncompressed format's texels in a buffer. ES has no BGRA.
-pub(crate) fn external(format: TextureFormat, is_es: bool) -> (u32, u32) {
+/// Does the CPU have to swap red and blue in transfers of this format? ES cannot do that itself.
+pub(crate) fn is_swapped_on_cpu(gl: &Functions, format: TextureFormat) -> bool {
+    gl.is_es && is_bgra(format)
+}
+
+/// Turns BGRA texels of four bytes into RGBA, or the other way round.
+pub(crate) fn swap_red_and_blue(texels: &mut [u8]) {
+    for texel in texels.chunks_exact_mut(4) {
+        texel.swap(0, 2);
+    }
+}
+
+/// How texels are laid out in a buffer, as the `format` and `type` that pixel transfers take.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct PixelFormat {
+    pub format: u32,
+    pub ty: u32,
+}
+
+/// The layout in a buffer of an uncompressed format. ES has no BGRA, and gets RGBA for it.
+pub(crate) fn external(format: TextureFormat, is_es: bool) -> PixelFormat {
     let FormatInfo { channel, bits, .. } = FormatInfo::of(format);
-    let layouts = match channel {
-        Channel::Depth => [DEPTH_COMPONENT; 4],
-        Channel::Uint | Channel::Sint => [RED_INTEGER, RG_INTEGER, RGB_INTEGER, RGBA_INTEGER],
-        _ if is_bgra(format) && !is_es => [BGRA; 4],
-        _ => [RED, RG, RGB, RGBA],
+    let channel_count = bits.iter().filter(|&&bits| bits > 0).count();
+    let channels = match channel {
+        Channel::Depth => glow::DEPTH_COMPONENT,
+        Channel::Uint | Channel::Sint => match channel_count {
+            4 => glow::RGBA_INTEGER,
+            3 => glow::RGB_INTEGER,
+            2 => glow::RG_INTEGER,
+            _ => glow::RED_INTEGER,
+        },
+        _ if is_bgra(format) && !is_es => glow::BGRA,
+        _ => match channel_count {
+            4 => glow::RGBA,
+            3 => glow::RGB,
+            2 => glow::RG,
+            _ => glow::RED,
+        },
     };
     let ty = match bits[0] {
-        10 => UNSIGNED_INT_2_10_10_10_REV,
-        11 => UNSIGNED_INT_10F_11F_11F_REV,
-        32 if channel == Channel::Depth => FLOAT,
-        bits => crate::convert::component_type(channel, bits.into()),
+        10 => glow::UNSIGNED_INT_2_10_10_10_REV,
+        11 => glow::UNSIGNED_INT_10F_11F_11F_REV,
+        32 if channel == Channel::Depth => glow::FLOAT,
+        bits => convert::component_type(channel, bits.into()),
     };
-    (
-        layouts[bits.iter().filter(|&&bits| bits > 0).count().max(1) - 1],
+    PixelFormat {
+        format: channels,
         ty,
-    )
+    }
 }
 
 /// Can textures of this format be attached to a framebuffer?
 pub(crate) fn is_renderable(gl: &Functions, format: TextureFormat) -> bool {
     let FormatInfo { channel, bits, .. } = FormatInfo::of(format);
-    match channel {
-        _ if format.is_compressed() => false,
-        Channel::Snorm => false,
-        Channel::Float if !gl.at_least(30, 32) => {
-            gl.has_extension("EXT_color_buffer_float")
-                || bits[0] == 16 && gl.has_extension("EXT_color_buffer_half_float")
-        }
-        _ => true,
+    if format.is_compressed() || channel == Channel::Snorm {
+        return false;
     }
+    if channel == Channel::Float && !gl.at_least(30, 32) {
+        let is_half = bits[0] == 16;
+        return gl.lists("EXT_color_buffer_float")
+            || (is_half && gl.lists("EXT_color_buffer_half_float"));
+    }
+    true
 }
 
+/// Does the context have this format at all?
 fn exists(gl: &Functions, format: TextureFormat) -> bool {
-    use TextureFormat::*;
-    let any = |extensions: &str| extensions.split(' ').any(|name| gl.has_extension(name));
     match format {
-        R16Unorm | Rg16Unorm | Rgba16Unorm => !gl.is_es || any("EXT_texture_norm16"),
-        Bc1Unorm | Bc2Unorm | Bc3Unorm => any("EXT_texture_compression_s3tc"),
-        Bc1Srgb | Bc2Srgb | Bc3Srgb => {
-            exists(gl, Bc1Unorm) && any("EXT_texture_sRGB EXT_texture_compression_s3tc_srgb")
+        TextureFormat::R16Unorm | TextureFormat::Rg16Unorm | TextureFormat::Rgba16Unorm => {
+            !gl.is_es || gl.lists("EXT_texture_norm16")
         }
-        Bc4Unorm | Bc5Unorm => !gl.is_es || any("EXT_texture_compression_rgtc"),
-        Bc6hUfloat | Bc7Unorm | Bc7Srgb => {
-            gl.is_desktop(42) || any("ARB_texture_compression_bptc EXT_texture_compression_bptc")
+        TextureFormat::Bc1Unorm | TextureFormat::Bc2Unorm | TextureFormat::Bc3Unorm => {
+            gl.lists("EXT_texture_compression_s3tc")
         }
-        _ if internal(format) >= ASTC[0] => any("KHR_texture_compression_astc_ldr"),
-        // Desktop drivers mostly decompress ETC2 on the CPU, and then cannot copy it.
+        TextureFormat::Bc1Srgb | TextureFormat::Bc2Srgb | TextureFormat::Bc3Srgb => {
+            let has_srgb =
+                gl.lists("EXT_texture_sRGB") || gl.lists("EXT_texture_compression_s3tc_srgb");
+            has_srgb && exists(gl, TextureFormat::Bc1Unorm)
+        }
+        TextureFormat::Bc4Unorm | TextureFormat::Bc5Unorm => {
+            !gl.is_es || gl.lists("EXT_texture_compression_rgtc")
+        }
+        TextureFormat::Bc6hUfloat | TextureFormat::Bc7Unorm | TextureFormat::Bc7Srgb => {
+            gl.is_desktop(42)
+                || gl.lists("ARB_texture_compression_bptc")
+                || gl.lists("EXT_texture_compression_bptc")
+        }
+        _ if is_astc(format) => gl.lists("KHR_texture_compression_astc_ldr"),
+        // This leaves ETC2. Desktop drivers mostly decompress it on the CPU, and then cannot copy.
         _ if format.is_compressed() => gl.is_es,
         _ => true,
     }
 }
 
-/// The uses of a format, and its sample counts or'ed together.
+/// Finds what a context can do with a format.
 pub(crate) fn support(gl: &Functions, format: TextureFormat) -> Supported {
     if !exists(gl, format) {
-        return Default::default();
+        return Supported::default();
     }
     let FormatInfo { channel, bits, .. } = FormatInfo::of(format);
+    // ES filters and blends 32-bit floats only with an extension for each.
     let is_es_float32 = gl.is_es && channel == Channel::Float && bits[0] == 32;
-    let filters = !is_es_float32 || gl.has_extension("OES_texture_float_linear");
-    let renders = is_renderable(gl, format);
-    let is_one_word = bits == [32, 0, 0, 0];
-    let es_stores = is_one_word || bits[0] == bits[3] && internal(format) != RGBA16;
-    let uses = [
-        (FormatUses::SAMPLED | FormatUses::READBACK, true),
-        (FormatUses::FILTER, filters),
-        (
-            FormatUses::STORAGE,
-            gl.has_compute() && (!gl.is_es || es_stores),
-        ),
-        (
-            FormatUses::STORAGE_READ_WRITE,
-            gl.has_compute() && (!gl.is_es || is_one_word),
-        ),
-        (FormatUses::RENDER_TARGET, renders),
-        (
-            FormatUses::BLEND,
-            renders && (!is_es_float32 || gl.has_extension("EXT_float_blend")),
-        ),
-        (FormatUses::GENERATE_MIPS, renders && filters),
-        (
-            FormatUses::COPY,
-            !format.is_compressed() || gl.has(Part::CopyImage),
-        ),
-    ];
-    let uses = uses
-        .into_iter()
-        .filter_map(|(uses, present)| present.then_some(uses))
-        .collect();
+    let filters = !is_es_float32 || gl.lists("OES_texture_float_linear");
+    let blends = !is_es_float32 || gl.lists("EXT_float_blend");
+
+    let mut uses = FormatUses::SAMPLED | FormatUses::READBACK | storage_uses(gl, format);
+    if filters {
+        uses |= FormatUses::FILTER;
+    }
+    if !format.is_compressed() || gl.has(Extension::CopyImage) {
+        uses |= FormatUses::COPY;
+    }
+    if !is_renderable(gl, format) {
+        return Supported {
+            uses,
+            sample_counts: 0,
+        };
+    }
+    uses |= FormatUses::RENDER_TARGET;
+    if blends {
+        uses |= FormatUses::BLEND;
+    }
+    if filters {
+        uses |= FormatUses::GENERATE_MIPS;
+    }
     Supported {
         uses,
-        sample_counts: if renders {
-            sample_counts(gl, format)
-        } else {
-            0
-        },
+        sample_counts: sample_counts(gl, format),
     }
 }
 
+/// ES stores to most formats of four equal channels, but reads and writes in one shader only those
+/// that are a single 32-bit channel.
+fn storage_uses(gl: &Functions, format: TextureFormat) -> FormatUses {
+    if !gl.has_compute() {
+        return FormatUses::default();
+    }
+    let bits = FormatInfo::of(format).bits;
+    let [red_bits, _, _, alpha_bits] = bits;
+    if !gl.is_es || bits == [32, 0, 0, 0] {
+        FormatUses::STORAGE | FormatUses::STORAGE_READ_WRITE
+    } else if red_bits == alpha_bits && format != TextureFormat::Rgba16Unorm {
+        FormatUses::STORAGE
+    } else {
+        FormatUses::default()
+    }
+}
+
+/// The numbers of samples that a renderable format can have, or'ed together.
 fn sample_counts(gl: &Functions, format: TextureFormat) -> u32 {
-    let mut counts = [0; 16];
-    if gl.at_least(42, 30) || gl.has_extension("ARB_internalformat_query") {
-        let target = if gl.has(Part::MultisampleTextures) {
-            TEXTURE_2D_MULTISAMPLE
-        } else {
-            RENDERBUFFER
-        };
-        // SAFETY: the contract; it writes no more than the slice holds.
-        unsafe { gl.get_internal_format_i32_slice(target, internal(format), SAMPLES, &mut counts) };
-    } else if !matches!(
-        FormatInfo::of(format).channel,
-        Channel::Uint | Channel::Sint
-    ) {
-        // The one count that every such context has.
-        counts[0] = 4;
+    if !gl.at_least(42, 30) && !gl.lists("ARB_internalformat_query") {
+        // Such a context cannot be asked. Each has 4 samples, except for integers.
+        let is_integer = matches!(
+            FormatInfo::of(format).channel,
+            Channel::Uint | Channel::Sint
+        );
+        return if is_integer { 1 } else { 1 | 4 };
+    }
+    let target = if gl.has(Extension::MultisampleTextures) {
+        glow::TEXTURE_2D_MULTISAMPLE
+    } else {
+        glow::RENDERBUFFER
+    };
+    let mut listed = [0; 16];
+    // SAFETY: the version or the extension has this function, which writes no more than the slice
+    // holds.
+    unsafe {
+        gl.get_internal_format_i32_slice(target, internal(format), glow::SAMPLES, &mut listed)
+    };
+    let mut counts = 1;
+    for count in listed.map(|count| count as u32) {
+        if count.is_power_of_two() {
+            counts |= count;
+        }
     }
     counts
-        .into_iter()
-        .map(|count| count as u32)
-        .filter(|count| count.is_power_of_two())
-        .fold(1, |all, one| all | one)
 }

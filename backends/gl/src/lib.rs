@@ -1,14 +1,32 @@
-//! The OpenGL and OpenGL ES backend. It needs OpenGL 3.3 or ES 3.0, and uses what later versions add where it can.
+//! The OpenGL and OpenGL ES backend. It needs OpenGL 3.3 or ES 3.0, and uses what later versions
+//! add where it can.
 //!
 //! This crate is internal to `rhi-rs` and has no stable interface.
 //!
-//! Every picture is stored with its top in row 0, which is upside down to OpenGL. Shaders negate Y to draw that way,
-//! and a picture is flipped once, on its way to a window or to a host's framebuffer.
+//! # Where to start
 //!
-//! Nearly every call here is `unsafe` for the same reasons, which the comments call **the contract**: the context has
-//! to be current, the function has to exist, and offsets have to lie within the buffers that are bound. A `Context` is
-//! reached only while it is current, optional functions are guarded by their `Part`, and [`rhi_core::backend`]
-//! promises the rest.
+//! `driver` receives the core's calls and carries each to the `Context`, which lives either on a
+//! thread of its own (`open`, `thread`) or on the host's (`adopt`). The host is the application
+//! that embeds rhi. The other modules add methods to `Context`, one subject each.
+//!
+//! # Orientation
+//!
+//! Every picture is stored with its top in row 0, which is upside down to OpenGL. Shaders negate Y
+//! to draw that way, and a picture is flipped once, on its way to a window or to a host's
+//! framebuffer.
+//!
+//! # Safety
+//!
+//! Every OpenGL call needs its context to be current. That holds throughout this crate, and the
+//! comments do not repeat it: calls go through `Functions`, which only `thread` and `adopt` hand
+//! out, and only on the thread where the context is current.
+//!
+//! Each `SAFETY` comment gives what else its calls need: that the function exists, and that the
+//! memory it touches is there. A *baseline* call is one that both OpenGL 3.3 and ES 3.0 have.
+//! Where a comment says that the core has checked something, [`rhi_core::backend`] is the promise.
+//!
+//! Offsets and sizes are cast to the `i32` that glow takes. They fit because the limits in
+//! `capabilities` keep every buffer under 2 GiB.
 
 #![cfg_attr(
     target_vendor = "apple",
@@ -22,7 +40,9 @@ mod capabilities;
 mod commands;
 mod context;
 mod convert;
+mod draw;
 mod driver;
+mod extensions;
 mod formats;
 mod framebuffer;
 mod functions;
@@ -41,19 +61,25 @@ mod queue;
 mod readback;
 mod render;
 mod resource;
+mod shader_readback;
+mod slots;
 mod source;
 mod state;
 mod surface;
+mod texture;
 mod thread;
 mod transfer;
+mod upload;
+#[cfg(not(target_vendor = "apple"))]
+mod window_system;
 
 pub use adopt::adopt;
 pub use barrier::MemoryBarriers;
-pub use functions::optional_parts;
+pub use extensions::optional_parts;
 #[cfg(not(target_vendor = "apple"))]
 pub use open::candidates;
 
-/// Apple's OpenGL has no compute, so it is only ever adopted.
+/// Fails, since Apple's OpenGL has no compute and so is only ever adopted.
 #[cfg(target_vendor = "apple")]
 pub fn candidates(
     _: rhi_core::Backend,

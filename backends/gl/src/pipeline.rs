@@ -1,111 +1,166 @@
 //! Pipelines: a program, and the state that goes with it.
 
-use crate::bindings::Slots;
 use crate::context::Context;
 use crate::convert;
-use crate::push_constants::{self, Uniform};
-use crate::source::{self, Sources};
+use crate::push_constants::{Uniform, UniformFinder};
+use crate::slots::{Slots, UnitCounts};
+use crate::source::{self, NamedUnit, Sources};
 use glow::HasContext;
 use rhi_core::backend::{GraphicsState, PipelineSpec};
 use rhi_core::{Result, ensure};
 
+/// A compute or graphics pipeline.
 pub(crate) struct Pipeline {
     pub program: glow::Program,
     pub slots: Slots,
     pub push_constants: Vec<Uniform>,
     /// The uniform that stands in for the first instance, where draws take none.
     pub first_instance: Option<glow::UniformLocation>,
-    /// The uniform that stands in for the view index.
-    pub view: Option<glow::UniformLocation>,
-    pub is_view_signed: bool,
+    /// The uniform that stands in for the view index, if a shader reads that.
+    pub view_index: Option<ViewIndexUniform>,
+    /// The fixed-function state, which a compute pipeline does not have.
     pub graphics: Option<GraphicsState>,
+    /// The kind of primitive that draws make. It means nothing for compute.
     pub mode: u32,
+    /// How many clip distances the shaders write.
     pub clip_distances: u32,
 }
 
+pub(crate) struct ViewIndexUniform {
+    pub location: glow::UniformLocation,
+    /// GLSL declares the view index as `int`, and WGSL as `uint`.
+    pub is_signed: bool,
+}
+
 impl Context {
-    pub fn new_pipeline(&mut self, spec: &PipelineSpec<'_>) -> Result<Pipeline> {
+    pub fn create_pipeline(&mut self, spec: &PipelineSpec<'_>) -> Result<Pipeline> {
         let sources = Sources::new(&self.gl, spec)?;
-        let units = sources.slots.units;
-        let needs = [
-            (
-                "storage buffers",
-                units.storage_buffers,
-                glow::MAX_SHADER_STORAGE_BUFFER_BINDINGS,
-            ),
-            ("storage textures", units.images, glow::MAX_IMAGE_UNITS),
-            (
-                "pairs of texture and sampler",
-                units.textures,
-                glow::MAX_COMBINED_TEXTURE_IMAGE_UNITS,
-            ),
-        ];
-        for (what, count, limit) in needs.into_iter().filter(|need| need.1 > 0) {
-            let most = self.gl.number(limit);
-            ensure!(
-                count <= most,
-                LimitExceeded,
-                "its stages use {count} {what} together, and OpenGL allows {most}"
-            );
-        }
-        self.units = self.units.max(units);
+        let unit_counts = sources.slots.unit_counts;
+        self.check_unit_counts(unit_counts)?;
+        self.units_used = self.units_used.max(unit_counts);
         let program = self.programs.create(&self.gl, &sources.stages)?;
-        self.complete(program, sources, spec)
-            .inspect_err(|_| self.programs.delete(&self.gl, program))
+        let pipeline = self.complete_pipeline(program, sources, spec);
+        if pipeline.is_err() {
+            self.programs.delete(&self.gl, program);
+        }
+        pipeline
     }
 
-    fn complete(
+    /// Checks the limits on all stages together. The core has checked each stage alone.
+    fn check_unit_counts(&self, counts: UnitCounts) -> Result<()> {
+        let check = |count: u32, what: &str, limit: u32| {
+            // A context that has no such resources does not know their limit either.
+            if count > 0 {
+                let most = self.gl.limit(limit);
+                ensure!(
+                    count <= most,
+                    LimitExceeded,
+                    "its stages use {count} {what} together, and OpenGL allows {most}"
+                );
+            }
+            Ok(())
+        };
+        check(
+            counts.storage_buffers,
+            "storage buffers",
+            glow::MAX_SHADER_STORAGE_BUFFER_BINDINGS,
+        )?;
+        check(counts.images, "storage textures", glow::MAX_IMAGE_UNITS)?;
+        check(
+            counts.textures,
+            "pairs of texture and sampler",
+            glow::MAX_COMBINED_TEXTURE_IMAGE_UNITS,
+        )
+    }
+
+    /// Sets up a linked program, and finds the uniforms that draws and dispatches set.
+    fn complete_pipeline(
         &self,
         program: glow::Program,
         sources: Sources,
         spec: &PipelineSpec<'_>,
     ) -> Result<Pipeline> {
-        let (gl, mut uniforms) = (&self.gl, Vec::new());
-        for (number, stage) in spec.stages.iter().enumerate() {
-            if let Some(block) = &stage.reflection.push_constants {
-                push_constants::find(
-                    gl,
-                    program,
-                    &source::push_constants(number),
-                    0,
-                    &block.ty,
-                    &mut uniforms,
-                )?;
-            }
-        }
-        self.label(glow::PROGRAM, program.0, spec.label);
-        // SAFETY: the contract.
-        let [first_instance, view] = unsafe {
-            gl.use_program(Some(program));
-            for (name, unit) in &sources.blocks {
-                gl.get_uniform_block_index(program, name)
-                    .inspect(|&index| gl.uniform_block_binding(program, index, *unit));
-            }
-            for (name, unit) in &sources.samplers {
-                gl.uniform_1_i32(
-                    gl.get_uniform_location(program, name).as_ref(),
-                    *unit as i32,
-                );
-            }
-            ["SPIRV_Cross_BaseInstance", "RHI_view"]
-                .map(|name| gl.get_uniform_location(program, name))
-        };
-        self.check("make a pipeline")?;
+        let push_constants = self.find_push_constants(program, spec)?;
+        self.set_label(glow::PROGRAM, program.0, spec.label);
+        self.set_units(program, &sources);
+        let first_instance = self.uniform_location(program, "SPIRV_Cross_BaseInstance");
+        let view_index = self.find_view_index(program, &sources);
+        self.check_errors("make a pipeline")?;
         Ok(Pipeline {
             program,
             slots: sources.slots,
-            push_constants: uniforms,
+            push_constants,
             first_instance,
-            view,
-            is_view_signed: sources
-                .stages
-                .iter()
-                .any(|(_, text)| text.contains(" int RHI_view;")),
+            view_index,
             graphics: spec.graphics.cloned(),
             mode: spec
                 .graphics
-                .map_or(glow::POINTS, |state| convert::topology(state.topology)),
+                .map_or(glow::POINTS, |state| convert::draw_mode(state.topology)),
             clip_distances: sources.clip_distances,
         })
+    }
+
+    fn uniform_location(
+        &self,
+        program: glow::Program,
+        name: &str,
+    ) -> Option<glow::UniformLocation> {
+        // SAFETY: a baseline call, on a linked program.
+        unsafe { self.gl.get_uniform_location(program, name) }
+    }
+
+    fn find_push_constants(
+        &self,
+        program: glow::Program,
+        spec: &PipelineSpec<'_>,
+    ) -> Result<Vec<Uniform>> {
+        let mut finder = UniformFinder {
+            gl: &self.gl,
+            program,
+            found: Vec::new(),
+        };
+        for (stage_index, stage) in spec.stages.iter().enumerate() {
+            if let Some(block) = &stage.reflection.push_constants {
+                finder.visit(&source::push_constants_name(stage_index), 0, &block.ty)?;
+            }
+        }
+        Ok(finder.found)
+    }
+
+    fn find_view_index(
+        &self,
+        program: glow::Program,
+        sources: &Sources,
+    ) -> Option<ViewIndexUniform> {
+        let location = self.uniform_location(program, "RHI_view")?;
+        let is_signed = sources
+            .stages
+            .iter()
+            .any(|stage| stage.text.contains(" int RHI_view;"));
+        Some(ViewIndexUniform {
+            location,
+            is_signed,
+        })
+    }
+
+    /// Tells a program the units of its uniform blocks and samplers, and leaves it in use.
+    fn set_units(&self, program: glow::Program, sources: &Sources) {
+        let gl = &self.gl;
+        // SAFETY: a baseline call, on a linked program.
+        unsafe { gl.use_program(Some(program)) };
+        for NamedUnit { name, unit } in &sources.uniform_blocks {
+            // SAFETY: baseline calls, on a linked program and a block that it has.
+            unsafe {
+                if let Some(index) = gl.get_uniform_block_index(program, name) {
+                    gl.uniform_block_binding(program, index, *unit);
+                }
+            }
+        }
+        for NamedUnit { name, unit } in &sources.samplers {
+            if let Some(location) = self.uniform_location(program, name) {
+                // SAFETY: a baseline call, with a location in the program that is in use.
+                unsafe { gl.uniform_1_i32(Some(&location), *unit as i32) };
+            }
+        }
     }
 }

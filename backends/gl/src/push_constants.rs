@@ -1,14 +1,21 @@
-//! Push constants, which are plain uniforms here: one for each scalar, vector or matrix in the block.
+//! Push constants, which are plain uniforms here: one for each scalar, vector or matrix in the
+//! block.
+//!
+//! The `glUniform…v` function for each is looked up when the pipeline is made, so that setting it
+//! for a draw takes one indirect call.
 
 use crate::functions::Functions;
 use glow::HasContext;
 use rhi_core::shader::{DataType, Numeric, ScalarType};
-use rhi_core::{Result, error};
+use rhi_core::{Result, bail};
 use std::ffi::c_void;
+use std::num::NonZeroUsize;
 
-type SetVector = unsafe extern "system" fn(i32, i32, *const c_void);
-type SetMatrix = unsafe extern "system" fn(i32, i32, u8, *const c_void);
+type VectorSetter = unsafe extern "system" fn(location: i32, count: i32, values: *const c_void);
+type MatrixSetter =
+    unsafe extern "system" fn(location: i32, count: i32, transpose: u8, values: *const c_void);
 
+/// How the name of a setter ends, for each scalar type that has one.
 const SUFFIXES: [(ScalarType, &str); 6] = [
     (ScalarType::Float(32), "fv"),
     (ScalarType::Float(64), "dv"),
@@ -19,133 +26,143 @@ const SUFFIXES: [(ScalarType, &str); 6] = [
 ];
 
 fn setter_name(suffix: &str, columns: u32, rows: u32) -> String {
-    match columns {
-        1 => format!("glUniform{rows}{suffix}"),
-        _ if columns == rows => format!("glUniformMatrix{rows}{suffix}"),
-        _ => format!("glUniformMatrix{columns}x{rows}{suffix}"),
+    if columns == 1 {
+        format!("glUniform{rows}{suffix}")
+    } else if columns == rows {
+        format!("glUniformMatrix{rows}{suffix}")
+    } else {
+        format!("glUniformMatrix{columns}x{rows}{suffix}")
     }
 }
 
-/// The name of every function that sets a uniform.
-pub(crate) fn setter_names() -> impl Iterator<Item = String> {
-    SUFFIXES.into_iter().flat_map(|(scalar, suffix)| {
-        let columns = if matches!(scalar, ScalarType::Float(_)) {
-            4
-        } else {
-            1
-        };
-        (1..=columns).flat_map(move |columns| {
-            (columns.min(2)..=4).map(move |rows| setter_name(suffix, columns, rows))
-        })
-    })
+/// Lists the name of every function that sets a uniform.
+pub(crate) fn setter_names() -> Vec<String> {
+    let mut names = Vec::new();
+    for (scalar, suffix) in SUFFIXES {
+        names.extend((1..=4).map(|rows| setter_name(suffix, 1, rows)));
+        if matches!(scalar, ScalarType::Float(_)) {
+            for columns in 2..=4 {
+                names.extend((2..=4).map(|rows| setter_name(suffix, columns, rows)));
+            }
+        }
+    }
+    names
 }
 
+/// Finds the address of the function that sets uniforms of a type.
+fn find_setter(gl: &Functions, ty: Numeric) -> Option<NonZeroUsize> {
+    let (_, suffix) = SUFFIXES.iter().find(|(scalar, _)| *scalar == ty.scalar)?;
+    let name = setter_name(suffix, ty.columns, ty.rows);
+    gl.uniform_setters.get(&name).copied()
+}
+
+/// One scalar, vector or matrix of a program's push constants.
 pub(crate) struct Uniform {
     location: i32,
     /// The index of its first word in the block.
-    word: usize,
+    first_word: usize,
     ty: Numeric,
-    setter: usize,
+    /// The address of the `glUniform…v` function for its type.
+    setter: NonZeroUsize,
 }
 
-/// Adds the uniforms that the program kept of a value with this name and offset.
-pub(crate) fn find(
-    gl: &Functions,
-    program: glow::Program,
-    name: &str,
-    offset: u32,
-    ty: &DataType,
-    found: &mut Vec<Uniform>,
-) -> Result<()> {
-    match ty {
-        DataType::Struct { members, .. } => (0..).zip(members).try_for_each(|(n, member)| {
-            find(
-                gl,
-                program,
-                &format!("{name}._m{n}"),
-                offset + member.offset,
-                &member.ty,
-                found,
-            )
-        }),
-        DataType::Array {
-            element,
-            len,
-            stride,
-            ..
-        } => (0..len.unwrap_or(0)).try_for_each(|n| {
-            find(
-                gl,
-                program,
-                &format!("{name}[{n}]"),
-                offset + n * stride,
+/// Collects the uniforms that a linked program has kept of its push constants.
+pub(crate) struct UniformFinder<'a> {
+    pub gl: &'a Functions,
+    pub program: glow::Program,
+    pub found: Vec<Uniform>,
+}
+
+impl UniformFinder<'_> {
+    /// Adds the uniforms within a value, given its name in GLSL and its offset in the block.
+    pub fn visit(&mut self, name: &str, offset: u32, ty: &DataType) -> Result<()> {
+        match ty {
+            DataType::Struct { members, .. } => {
+                for (index, member) in members.iter().enumerate() {
+                    // SPIRV-Cross names members by their position.
+                    let name = format!("{name}._m{index}");
+                    self.visit(&name, offset + member.offset, &member.ty)?;
+                }
+            }
+            DataType::Array {
                 element,
-                found,
-            )
-        }),
-        &DataType::Numeric(ty) => {
-            // SAFETY: the contract.
-            let Some(location) = (unsafe { gl.get_uniform_location(program, name) }) else {
-                return Ok(());
-            };
-            let suffix = SUFFIXES.iter().find(|(scalar, _)| *scalar == ty.scalar);
-            let setter = suffix.and_then(|(_, suffix)| {
-                gl.uniform_setters
-                    .get(&setter_name(suffix, ty.columns, ty.rows))
-            });
-            let setter = setter
-                .filter(|&&address| address != 0)
-                .ok_or_else(|| error!(Unsupported, "OpenGL has no push constants of type {ty}"))?;
-            found.push(Uniform {
-                location: location.0 as i32,
-                word: offset as usize / 4,
-                ty,
-                setter: *setter,
-            });
-            Ok(())
+                len,
+                stride,
+                ..
+            } => {
+                for index in 0..len.unwrap_or(0) {
+                    self.visit(
+                        &format!("{name}[{index}]"),
+                        offset + index * stride,
+                        element,
+                    )?;
+                }
+            }
+            DataType::Numeric(ty) => self.add(name, offset, *ty)?,
+            _ => {}
         }
-        _ => Ok(()),
+        Ok(())
+    }
+
+    fn add(&mut self, name: &str, offset: u32, ty: Numeric) -> Result<()> {
+        // SAFETY: a baseline call, on a linked program.
+        let location = unsafe { self.gl.get_uniform_location(self.program, name) };
+        let Some(location) = location else {
+            // The driver has removed it as unused.
+            return Ok(());
+        };
+        let Some(setter) = find_setter(self.gl, ty) else {
+            bail!(Unsupported, "OpenGL has no push constants of type {ty}");
+        };
+        self.found.push(Uniform {
+            location: location.0 as i32,
+            first_word: offset as usize / 4,
+            ty,
+            setter,
+        });
+        Ok(())
     }
 }
 
 impl Uniform {
-    /// Sets it in the program that is in use.
+    /// Sets the uniform in the program that is in use, from the whole block of push constants.
     #[inline]
     pub fn set(&self, block: &[u32]) {
-        let (words, width) = (&block[self.word..], self.ty.scalar.size() as usize / 4);
-        if self.ty.columns == 1 && width == 1 {
+        let words = &block[self.first_word..];
+        let words_per_scalar = self.ty.scalar.size() as usize / 4;
+        if self.ty.columns == 1 && words_per_scalar == 1 {
             let values = &words[..self.ty.rows as usize];
-            // SAFETY: the setter is the one for this type, and reads that many values.
-            return unsafe {
-                std::mem::transmute::<usize, SetVector>(self.setter)(
-                    self.location,
-                    1,
-                    values.as_ptr().cast(),
-                )
-            };
+            // SAFETY: the slice holds one 32-bit scalar for each row.
+            unsafe { self.call_setter(values.as_ptr().cast()) };
+            return;
         }
-        // Columns have to be tightly packed, and doubles aligned.
+
+        // OpenGL takes columns tightly packed, and 64-bit scalars aligned.
         let mut packed = [0u64; 16];
-        for (scalar, offset) in bytemuck::cast_slice_mut::<u64, u32>(&mut packed)
-            .chunks_exact_mut(width)
-            .zip(self.ty.offsets())
-        {
-            scalar.copy_from_slice(&words[offset as usize / 4..][..width]);
+        let packed_words = bytemuck::cast_slice_mut::<u64, u32>(&mut packed);
+        let scalars = packed_words.chunks_exact_mut(words_per_scalar);
+        for (scalar, offset) in scalars.zip(self.ty.offsets()) {
+            let start = offset as usize / 4;
+            scalar.copy_from_slice(&words[start..start + words_per_scalar]);
         }
-        // SAFETY: as above; the largest type has 16 values.
+        // SAFETY: the array is aligned for any scalar, and holds the 16 of the largest type.
+        unsafe { self.call_setter(packed.as_ptr().cast()) };
+    }
+
+    /// # Safety
+    /// `values` has to point to all the scalars of the uniform's type, aligned and tightly packed.
+    #[inline(always)]
+    unsafe fn call_setter(&self, values: *const c_void) {
+        let address = self.setter.get();
+        // SAFETY: `find_setter` chose a vector's function for one column and a matrix's for more.
+        // Either reads one value of the type, which the caller provides.
         unsafe {
-            match self.ty.columns {
-                1 => std::mem::transmute::<usize, SetVector>(self.setter)(
-                    self.location,
-                    1,
-                    packed.as_ptr().cast(),
-                ),
-                _ => std::mem::transmute::<usize, SetMatrix>(self.setter)(
-                    self.location,
-                    1,
-                    0,
-                    packed.as_ptr().cast(),
-                ),
+            if self.ty.columns == 1 {
+                let setter = std::mem::transmute::<usize, VectorSetter>(address);
+                setter(self.location, 1, values);
+            } else {
+                let setter = std::mem::transmute::<usize, MatrixSetter>(address);
+                setter(self.location, 1, glow::FALSE, values);
             }
         }
     }

@@ -1,19 +1,28 @@
 //! Submissions, the fences that follow them, and queries.
 
-use crate::context::{Context, no_name};
+use crate::context::{Context, creation_failed};
 use crate::driver::Gl;
 use glow::HasContext;
 use rhi_core::backend::{Objects, QueryKind, Submission};
-use rhi_core::{ErrorKind, Result, error};
+use rhi_core::{ErrorKind, Result, bail};
 use std::collections::VecDeque;
 use std::time::Duration;
 
+/// The fences that tell which serials are complete.
 #[derive(Default)]
 pub(crate) struct Fences {
-    pending: VecDeque<(u64, glow::Fence)>,
-    /// Those that nothing waits for any more.
-    spent: Vec<glow::Fence>,
-    completed: u64,
+    /// The fences that have not been seen signalled, oldest first.
+    pending: VecDeque<SerialFence>,
+    /// The fences that nothing waits for any more. They are deleted while the GPU is next busy.
+    retired: Vec<glow::Fence>,
+    completed_serial: u64,
+}
+
+/// A fence that is signalled when a serial is complete.
+#[derive(Clone, Copy)]
+struct SerialFence {
+    serial: u64,
+    fence: glow::Fence,
 }
 
 impl Fences {
@@ -22,110 +31,123 @@ impl Fences {
     }
 }
 
+/// Query objects of one kind.
 pub(crate) struct Queries {
-    pub kind: QueryKind,
+    kind: QueryKind,
     pub names: Vec<glow::Query>,
 }
 
 impl Context {
     pub fn submit(&mut self, submission: &Submission<'_>, objects: &Objects<Gl>) -> Result<()> {
         self.reset_state();
-        let ran = self.run_steps(submission.steps, objects);
-        // SAFETY: the contract.
-        unsafe {
-            let fence = submission
-                .serial
-                .map(|_| self.gl.fence_sync(glow::SYNC_GPU_COMMANDS_COMPLETE, 0));
-            self.gl.flush();
-            // The rest is done while the GPU works.
-            self.delete_spent_fences();
-            let (ran, fence) = (
-                self.check("run a frame").and(ran),
-                fence.transpose().map_err(no_name),
-            );
-            let Ok(fence) = fence else {
-                return ran.and(fence.map(drop));
-            };
-            match ran {
-                Ok(()) => self.fences.pending.extend(submission.serial.zip(fence)),
-                Err(_) => self.fences.spent.extend(fence),
-            }
-            ran
+        let steps_outcome = self.run_steps(submission.steps, objects);
+        let fence = submission.serial.map(|serial| self.insert_fence(serial));
+        // SAFETY: a baseline call with no arguments.
+        unsafe { self.gl.flush() };
+
+        // The rest is done while the GPU works.
+        self.delete_retired_fences();
+        let outcome = self.check_errors("run a frame").and(steps_outcome);
+        match fence {
+            None => {}
+            Some(Err(failure)) => return outcome.and(Err(failure)),
+            Some(Ok(fence)) if outcome.is_ok() => self.fences.pending.push_back(fence),
+            // The serial of a failed submission must not be reported as complete.
+            Some(Ok(unused)) => self.fences.retired.push(unused.fence),
+        }
+        outcome
+    }
+
+    fn insert_fence(&self, serial: u64) -> Result<SerialFence> {
+        // SAFETY: a baseline call, which touches no memory.
+        let fence = unsafe { self.gl.fence_sync(glow::SYNC_GPU_COMMANDS_COMPLETE, 0) }
+            .map_err(creation_failed)?;
+        Ok(SerialFence { serial, fence })
+    }
+
+    pub fn delete_retired_fences(&mut self) {
+        for fence in self.fences.retired.drain(..) {
+            // SAFETY: a baseline call, and this list held the only copy of the fence.
+            unsafe { self.gl.delete_sync(fence) };
         }
     }
 
-    pub fn delete_spent_fences(&mut self) {
-        // SAFETY: the contract.
-        self.fences
-            .spent
-            .drain(..)
-            .for_each(|fence| unsafe { self.gl.delete_sync(fence) });
-    }
-
-    /// Waits for each fence up to that of `serial`, and returns the last complete serial. Changes no state.
+    /// Waits for each fence up to that of `serial`, and returns the last complete serial. It
+    /// changes no state.
     pub fn wait(&mut self, serial: u64, timeout: Duration) -> Result<u64> {
-        while let Some(&(next, fence)) = self.fences.pending.front() {
-            let nanoseconds = if next <= serial {
-                timeout.as_nanos().min(i32::MAX as u128) as i32
+        while let Some(&oldest) = self.fences.pending.front() {
+            // Later fences are only polled.
+            let nanoseconds = if oldest.serial <= serial {
+                i32::try_from(timeout.as_nanos()).unwrap_or(i32::MAX)
             } else {
                 0
             };
-            // SAFETY: the contract; the fence is deleted only when it leaves the list.
-            unsafe {
-                let status = self.gl.client_wait_sync(fence, 0, nanoseconds);
-                if status == glow::TIMEOUT_EXPIRED {
-                    break;
-                }
-                self.fences.pending.pop_front();
-                self.fences.spent.push(fence);
-                if ![glow::ALREADY_SIGNALED, glow::CONDITION_SATISFIED].contains(&status) {
-                    return Err(error!(
-                        DeviceLost,
-                        "OpenGL could not wait for its work; open a new device"
-                    ));
-                }
+            // SAFETY: a baseline call, and a fence is deleted only after it has left this list.
+            let status = unsafe { self.gl.client_wait_sync(oldest.fence, 0, nanoseconds) };
+            if status == glow::TIMEOUT_EXPIRED {
+                break;
+            }
+            self.fences.pending.pop_front();
+            self.fences.retired.push(oldest.fence);
+            if !matches!(status, glow::ALREADY_SIGNALED | glow::CONDITION_SATISFIED) {
+                bail!(
+                    DeviceLost,
+                    "OpenGL could not wait for its work; open a new device"
+                );
             }
             // A reset signals every fence, and shows only as an error.
-            match self.check("finish a frame") {
+            match self.check_errors("finish a frame") {
                 Err(error) if error.kind() == ErrorKind::DeviceLost => return Err(error),
                 Err(error) => log::error!("{error}"),
                 Ok(()) => {}
             }
-            self.fences.completed = next;
+            self.fences.completed_serial = oldest.serial;
         }
-        Ok(self.fences.completed)
+        Ok(self.fences.completed_serial)
     }
 
+    /// Waits for all work, and returns the last complete serial.
     pub fn finish(&mut self) -> Result<u64> {
-        // SAFETY: the contract.
+        // SAFETY: a baseline call with no arguments.
         unsafe { self.gl.finish() };
         self.wait(u64::MAX, Duration::MAX)
     }
 
-    pub fn new_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {
-        // SAFETY: the contract.
-        let names = (0..count).map(|_| unsafe { self.gl.create_query() }.map_err(no_name));
-        Ok(Queries {
-            kind,
-            names: names.collect::<Result<_>>()?,
-        })
+    pub fn create_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {
+        let mut names = Vec::new();
+        for _ in 0..count {
+            // SAFETY: a baseline call with no arguments.
+            names.push(unsafe { self.gl.create_query() }.map_err(creation_failed)?);
+        }
+        Ok(Queries { kind, names })
     }
 
-    pub fn query_results(&self, queries: &Queries) -> Result<Vec<u64>> {
+    pub fn delete_queries(&self, queries: Queries) {
+        for query in queries.names {
+            // SAFETY: a baseline call, on a query that is not used again.
+            unsafe { self.gl.delete_query(query) };
+        }
+    }
+
+    pub fn read_queries(&self, queries: &Queries) -> Result<Vec<u64>> {
         let gl = &self.gl;
-        // SAFETY: the contract. With a query buffer bound, the address of a result would be taken as an offset.
-        let results = unsafe {
-            if gl.is_desktop(44) {
-                gl.bind_buffer(glow::QUERY_BUFFER, None);
-            }
-            let read = |&query| match queries.kind {
-                QueryKind::Timestamp => gl.get_query_parameter_u64(query, glow::QUERY_RESULT),
-                QueryKind::Occlusion => {
-                    gl.get_query_parameter_u32(query, glow::QUERY_RESULT).into()
-                }
-            };
-            queries.names.iter().map(read).collect()
+        if gl.is_desktop(44) {
+            // With a host's query buffer bound, the address of a result would count as an offset.
+            // SAFETY: a baseline call, and OpenGL 4.4 has this target.
+            unsafe { gl.bind_buffer(glow::QUERY_BUFFER, None) };
+        }
+        let read = |&query| match queries.kind {
+            // SAFETY: timestamps are offered only with `Extension::Timer`.
+            QueryKind::Timestamp => unsafe {
+                gl.get_query_parameter_u64(query, glow::QUERY_RESULT)
+            },
+            // SAFETY: a baseline call, which writes one value.
+            QueryKind::Occlusion => unsafe {
+                gl.get_query_parameter_u32(query, glow::QUERY_RESULT).into()
+            },
         };
-        self.check("read queries").map(|()| results)
+        let results = queries.names.iter().map(read).collect();
+        self.check_errors("read queries")?;
+        Ok(results)
     }
 }

@@ -1,145 +1,200 @@
-//! The context's fixed-function state. Whatever this sets, `host_state` has to save.
+//! The context's fixed-function state. Whatever this module sets, `host_state` has to save.
+//!
+//! State is of two sorts. Some is the same for all of the backend's work, and is set by
+//! [`Context::reset_state`] after others have used the context. The rest is set by each pipeline or
+//! transfer that depends on it, so what it holds in between does not matter.
 
+use crate::capabilities::MAX_VERTEX_ATTRIBUTES;
 use crate::context::Context;
 use crate::convert;
-use crate::functions::Part;
-use crate::pipeline::Pipeline;
+use crate::extensions::Extension;
+use crate::functions::Functions;
 use glow::HasContext;
 use rhi_core::backend::{BlendState, GraphicsState};
 use rhi_core::{ColorMask, CullMode, FrontFace, Topology};
 
+/// The number of clip distances that every context with any has.
 pub(crate) const MAX_CLIP_DISTANCES: u32 = 8;
 
-impl Context {
-    /// Each switch that no pipeline sets, with the position that the backend relies on.
-    pub fn fixed_switches(&self) -> impl Iterator<Item = (u32, bool)> + use<> {
-        const ALPHA_TEST: u32 = 0x0BC0;
-        const POINT_SMOOTH: u32 = 0x0B10;
-        const LINE_STIPPLE: u32 = 0x0B24;
-        const POLYGON_STIPPLE: u32 = 0x0B42;
-        const POINT_SPRITE: u32 = 0x8861;
-        let (gl, desktop, legacy) = (&self.gl, !self.gl.is_es, self.is_compatibility_profile);
-        let switches = [
-            (true, glow::DITHER, false),
-            (true, glow::RASTERIZER_DISCARD, false),
-            (true, glow::SAMPLE_ALPHA_TO_COVERAGE, false),
-            (true, glow::SAMPLE_COVERAGE, false),
-            (gl.at_least(32, 31), glow::SAMPLE_MASK, false),
-            (gl.at_least(40, 32), glow::SAMPLE_SHADING, false),
-            (desktop, glow::SAMPLE_ALPHA_TO_ONE, false),
-            (desktop, glow::COLOR_LOGIC_OP, false),
-            (desktop, glow::LINE_SMOOTH, false),
-            (desktop, glow::POLYGON_SMOOTH, false),
-            (desktop, glow::POLYGON_OFFSET_POINT, false),
-            (desktop, glow::PRIMITIVE_RESTART, false),
-            (desktop, glow::FRAMEBUFFER_SRGB, false),
-            (desktop, glow::MULTISAMPLE, true),
-            (desktop, glow::PROGRAM_POINT_SIZE, true),
-            (desktop, glow::TEXTURE_CUBE_MAP_SEAMLESS, true),
-            (
-                !desktop && gl.has_extension("EXT_sRGB_write_control"),
-                glow::FRAMEBUFFER_SRGB,
-                true,
-            ),
-            (legacy, ALPHA_TEST, false),
-            (legacy, POINT_SMOOTH, false),
-            (legacy, LINE_STIPPLE, false),
-            (legacy, POLYGON_STIPPLE, false),
-            (legacy, POINT_SPRITE, true),
-        ];
-        switches
-            .into_iter()
-            .filter_map(|(exists, switch, on)| exists.then_some((switch, on)))
+// glow lacks the names that only the compatibility profile has.
+const ALPHA_TEST: u32 = 0x0BC0;
+const POINT_SMOOTH: u32 = 0x0B10;
+const LINE_STIPPLE: u32 = 0x0B24;
+const POLYGON_STIPPLE: u32 = 0x0B42;
+const POINT_SPRITE: u32 = 0x8861;
+
+/// The state that the backend relies on and no pipeline sets, as far as the context has it.
+#[derive(Default)]
+pub(crate) struct FixedState {
+    /// The capabilities that have to be disabled.
+    pub disabled: Vec<u32>,
+    /// The capabilities that have to be enabled.
+    pub enabled: Vec<u32>,
+    /// The parameters of pixel transfers that have to be 0. The two alignments have to be 1.
+    pub zero_pixel_store: Vec<u32>,
+}
+
+/// The parameters of pixel transfers that have to be 1, so that rows can have any length.
+pub(crate) const PIXEL_ALIGNMENTS: [u32; 2] = [glow::PACK_ALIGNMENT, glow::UNPACK_ALIGNMENT];
+
+impl FixedState {
+    pub fn new(gl: &Functions) -> Self {
+        let mut state = Self::default();
+        state.add_capabilities(gl);
+        state.add_pixel_store(gl);
+        state
     }
 
-    /// Each parameter of pixel transfers, with the value that the backend relies on.
-    pub fn pixel_store(&self) -> impl Iterator<Item = (u32, i32)> + use<> {
-        use glow::*;
-        let everywhere = [
-            PACK_ROW_LENGTH,
-            PACK_SKIP_PIXELS,
-            PACK_SKIP_ROWS,
-            UNPACK_ROW_LENGTH,
-            UNPACK_IMAGE_HEIGHT,
-            UNPACK_SKIP_PIXELS,
-            UNPACK_SKIP_ROWS,
-            UNPACK_SKIP_IMAGES,
-        ];
-        let desktop = [
-            PACK_IMAGE_HEIGHT,
-            PACK_SKIP_IMAGES,
-            PACK_SWAP_BYTES,
-            UNPACK_SWAP_BYTES,
-        ];
-        let zeros = everywhere
-            .into_iter()
-            .chain((!self.gl.is_es).then_some(desktop).into_iter().flatten());
-        let zeros = zeros.chain(
-            self.gl
-                .is_desktop(42)
-                .then_some(UNPACK_COMPRESSED_BLOCK_SIZE),
-        );
-        zeros
-            .map(|name| (name, 0))
-            .chain([(PACK_ALIGNMENT, 1), (UNPACK_ALIGNMENT, 1)])
-    }
-
-    /// Sets all that work relies on and does not set itself, after others have used the context.
-    pub fn reset_state(&mut self) {
-        if !std::mem::take(&mut self.is_disturbed) {
+    fn add_capabilities(&mut self, gl: &Functions) {
+        self.disabled.extend([
+            glow::DITHER,
+            glow::RASTERIZER_DISCARD,
+            glow::SAMPLE_ALPHA_TO_COVERAGE,
+            glow::SAMPLE_COVERAGE,
+        ]);
+        if gl.at_least(32, 31) {
+            self.disabled.push(glow::SAMPLE_MASK);
+        }
+        if gl.at_least(40, 32) {
+            self.disabled.push(glow::SAMPLE_SHADING);
+        }
+        if gl.is_es {
+            // ES converts sRGB always, unless this extension lets a host turn that off.
+            if gl.lists("EXT_sRGB_write_control") {
+                self.enabled.push(glow::FRAMEBUFFER_SRGB);
+            }
             return;
         }
+        self.disabled.extend([
+            glow::SAMPLE_ALPHA_TO_ONE,
+            glow::COLOR_LOGIC_OP,
+            glow::LINE_SMOOTH,
+            glow::POLYGON_SMOOTH,
+            glow::POLYGON_OFFSET_POINT,
+            glow::PRIMITIVE_RESTART,
+            glow::FRAMEBUFFER_SRGB,
+        ]);
+        self.enabled.extend([
+            glow::MULTISAMPLE,
+            glow::PROGRAM_POINT_SIZE,
+            glow::TEXTURE_CUBE_MAP_SEAMLESS,
+        ]);
+        let is_core_profile =
+            gl.integer(glow::CONTEXT_PROFILE_MASK) & glow::CONTEXT_CORE_PROFILE_BIT != 0;
+        if !is_core_profile {
+            self.disabled
+                .extend([ALPHA_TEST, POINT_SMOOTH, LINE_STIPPLE, POLYGON_STIPPLE]);
+            self.enabled.push(POINT_SPRITE);
+        }
+    }
+
+    fn add_pixel_store(&mut self, gl: &Functions) {
+        self.zero_pixel_store.extend([
+            glow::PACK_ROW_LENGTH,
+            glow::PACK_SKIP_PIXELS,
+            glow::PACK_SKIP_ROWS,
+            glow::UNPACK_ROW_LENGTH,
+            glow::UNPACK_IMAGE_HEIGHT,
+            glow::UNPACK_SKIP_PIXELS,
+            glow::UNPACK_SKIP_ROWS,
+            glow::UNPACK_SKIP_IMAGES,
+        ]);
+        if !gl.is_es {
+            self.zero_pixel_store.extend([
+                glow::PACK_IMAGE_HEIGHT,
+                glow::PACK_SKIP_IMAGES,
+                glow::PACK_SWAP_BYTES,
+                glow::UNPACK_SWAP_BYTES,
+            ]);
+        }
+        if gl.is_desktop(42) {
+            self.zero_pixel_store
+                .push(glow::UNPACK_COMPRESSED_BLOCK_SIZE);
+        }
+    }
+
+    fn apply(&self, gl: &Functions) {
+        for &capability in &self.disabled {
+            gl.set_enabled(capability, false);
+        }
+        for &capability in &self.enabled {
+            gl.set_enabled(capability, true);
+        }
+        for &name in &self.zero_pixel_store {
+            // SAFETY: a baseline call, which touches no memory.
+            unsafe { gl.pixel_store_i32(name, 0) };
+        }
+        for name in PIXEL_ALIGNMENTS {
+            // SAFETY: a baseline call, which touches no memory.
+            unsafe { gl.pixel_store_i32(name, 1) };
+        }
+    }
+}
+
+/// The parts of a pipeline's state that are only on or off. By default all are off.
+#[derive(Default)]
+struct Toggles {
+    culling: bool,
+    depth_test: bool,
+    stencil_test: bool,
+    depth_bias: bool,
+    depth_clamp: bool,
+    primitive_restart: bool,
+    wireframe: bool,
+    /// How many clip distances are on, counting from the first.
+    clip_distances: u32,
+}
+
+impl Context {
+    /// Sets all that work relies on and does not set itself, if others may have changed it.
+    pub fn reset_state(&mut self) {
+        if !self.needs_reset {
+            return;
+        }
+        self.needs_reset = false;
         let gl = &self.gl;
-        self.fixed_switches()
-            .for_each(|(switch, on)| gl.switch(switch, on));
-        // SAFETY: the contract.
-        unsafe {
-            self.pixel_store()
-                .for_each(|(name, value)| gl.pixel_store_i32(name, value));
-            gl.disable(glow::SCISSOR_TEST);
-            gl.bind_vertex_array(Some(self.vertex_array));
-            if gl.has(Part::IndirectCount) {
-                // Mesa takes the count of every indirect draw from a buffer that is bound here.
-                gl.bind_buffer(glow::PARAMETER_BUFFER, None);
-            }
-            if gl.has(Part::ClipControl) {
-                gl.clip_control(glow::LOWER_LEFT, glow::ZERO_TO_ONE);
-            }
-            if !gl.is_es {
+        self.fixed_state.apply(gl);
+        gl.set_enabled(glow::SCISSOR_TEST, false);
+        // SAFETY: a baseline call, on the context's own vertex array.
+        unsafe { gl.bind_vertex_array(Some(self.vertex_array)) };
+        if gl.has(Extension::IndirectCount) {
+            // Mesa takes the count of every indirect draw from a buffer that is bound here.
+            // SAFETY: a baseline call, and the extension adds this target.
+            unsafe { gl.bind_buffer(glow::PARAMETER_BUFFER, None) };
+        }
+        if gl.has(Extension::ClipControl) {
+            // SAFETY: the context has `Extension::ClipControl`.
+            unsafe { gl.clip_control(glow::LOWER_LEFT, glow::ZERO_TO_ONE) };
+        }
+        if !gl.is_es {
+            // SAFETY: desktop OpenGL 3.3 has both functions.
+            unsafe {
                 gl.provoking_vertex(glow::FIRST_VERTEX_CONVENTION);
                 gl.point_parameter(glow::POINT_SPRITE_COORD_ORIGIN, glow::UPPER_LEFT as i32);
             }
-            for [drawn, read] in self
-                .framebuffers
-                .into_iter()
-                .filter(|_| !gl.at_least(41, 30))
-            {
-                // There a framebuffer is incomplete if it would read or draw to a colour that it lacks.
-                gl.bind_framebuffer(glow::READ_FRAMEBUFFER, Some(drawn));
-                gl.read_buffer(glow::NONE);
-                gl.bind_framebuffer(glow::DRAW_FRAMEBUFFER, Some(read));
-                gl.draw_buffer(glow::NONE);
-            }
         }
-        self.open_masks();
+        self.framebuffers.deselect_unused_colors(gl);
+        self.allow_all_writes();
     }
 
-    /// Comes before each use of a framebuffer. NVIDIA checks the last program against the bound textures even when it
-    /// only clears or blits, and loses later stores to a texture that stays bound as storage while it is attached.
+    /// Unbinds the program and the storage textures, which has to precede each use of a
+    /// framebuffer.
+    ///
+    /// NVIDIA checks the last program against the bound textures even when it only clears or blits,
+    /// and loses later stores to a texture that stays bound as storage while it is attached.
     pub fn unbind_pipeline(&self) {
-        // SAFETY: the contract.
-        unsafe {
-            self.gl.use_program(None);
-            for unit in 0..self.units.images {
-                self.gl
-                    .bind_image_texture(unit, None, 0, false, 0, glow::READ_ONLY, glow::R32UI);
-            }
+        let gl = &self.gl;
+        // SAFETY: a baseline call, which touches no memory.
+        unsafe { gl.use_program(None) };
+        for unit in 0..self.units_used.images {
+            // SAFETY: a pipeline has storage textures, so the context has compute.
+            unsafe { gl.bind_image_texture(unit, None, 0, false, 0, glow::READ_ONLY, glow::R32UI) };
         }
     }
 
-    /// Lets clears and blits write everything.
-    pub fn open_masks(&self) {
-        // SAFETY: the contract.
+    /// Opens the write masks, so that clears and blits write everything.
+    pub fn allow_all_writes(&self) {
+        // SAFETY: baseline calls, which touch no memory.
         unsafe {
             self.gl.color_mask(true, true, true, true);
             self.gl.depth_mask(true);
@@ -147,174 +202,248 @@ impl Context {
         }
     }
 
-    /// Sets all the fixed-function state of a pipeline but its stencil functions, which include the reference.
-    pub fn set_graphics_state(&self, pipeline: &Pipeline, state: &GraphicsState) {
-        let (gl, (bias, slope)) = (&self.gl, state.depth_bias);
-        self.set_switches(Some(state), pipeline.clip_distances);
-        // SAFETY: the contract.
-        unsafe {
-            if state.cull_mode != CullMode::None {
-                gl.cull_face(if state.cull_mode == CullMode::Front {
-                    glow::FRONT
-                } else {
-                    glow::BACK
-                });
-            }
-            // The picture is upside down, so its windings are reversed.
-            gl.front_face(if state.front_face == FrontFace::Clockwise {
-                glow::CCW
-            } else {
-                glow::CW
-            });
-            gl.line_width(state.line_width);
-            gl.polygon_offset(slope, bias as f32);
-            gl.depth_func(convert::compare(state.depth_compare));
-            gl.depth_mask(state.depth_write);
-            if let Topology::Patches(size) = state.topology {
-                gl.patch_parameter_i32(glow::PATCH_VERTICES, size as i32);
-            }
-            for (face, ops) in [glow::FRONT, glow::BACK]
-                .into_iter()
-                .zip(state.stencil.iter().flatten())
-            {
-                let [fail, depth_fail, pass] =
-                    [ops.fail, ops.depth_fail, ops.pass].map(convert::stencil_op);
-                gl.stencil_op_separate(face, fail, depth_fail, pass);
-                gl.stencil_mask_separate(face, state.stencil_masks[1].into());
-            }
-        }
-        match &state.colors[..] {
-            [(_, first), rest @ ..] if rest.iter().all(|(_, blend)| blend == first) => {
-                self.set_blend(None, first)
-            }
-            colors => (0..)
-                .zip(colors)
-                .for_each(|(index, (_, blend))| self.set_blend(Some(index), blend)),
-        }
+    /// Sets the fixed-function state of a pipeline, except its stencil functions, which include the
+    /// pass's reference.
+    pub fn set_graphics_state(&self, state: &GraphicsState, clip_distances: u32) {
+        self.set_toggles(&Toggles {
+            culling: state.cull_mode != CullMode::None,
+            depth_test: state.tests_depth(),
+            stencil_test: state.stencil.is_some(),
+            depth_bias: state.is_biased(),
+            depth_clamp: state.depth_clamp,
+            primitive_restart: state.restarts(),
+            wireframe: state.wireframe,
+            clip_distances,
+        });
+        self.set_rasterization(state);
+        self.set_depth_stencil(state);
+        self.set_blending(state);
     }
 
-    /// Sets the state for a draw of the backend's own, to one integer attachment.
+    /// Sets the state for a draw of the backend's own, with no attributes, tests or blending.
     pub fn set_plain_state(&mut self) {
-        self.attributes = self.switch_attributes(self.attributes, 0);
-        self.set_switches(None, 0);
-        self.gl.switch(glow::BLEND, false);
+        self.change_enabled_attributes(self.enabled_attributes, 0);
+        self.enabled_attributes = 0;
+        self.set_toggles(&Toggles::default());
+        self.gl.set_enabled(glow::BLEND, false);
     }
 
-    /// Goes from one set of vertex attributes to another, with a bit for each, and returns the second.
-    pub fn switch_attributes(&self, from: u32, to: u32) -> u32 {
-        for location in (0..32).filter(|location| (from ^ to) >> location & 1 == 1) {
-            // SAFETY: the contract.
+    /// Goes from one set of enabled vertex attributes to another. Each has a bit for each location.
+    pub fn change_enabled_attributes(&self, old: u32, new: u32) {
+        let changed = old ^ new;
+        for location in 0..MAX_VERTEX_ATTRIBUTES {
+            let bit = 1 << location;
+            if changed & bit == 0 {
+                continue;
+            }
+            // SAFETY: baseline calls. An attribute gets its buffer before the next draw.
             unsafe {
-                match to >> location & 1 {
-                    0 => self.gl.disable_vertex_attrib_array(location),
-                    _ => self.gl.enable_vertex_attrib_array(location),
+                if new & bit != 0 {
+                    self.gl.enable_vertex_attrib_array(location);
+                } else {
+                    self.gl.disable_vertex_attrib_array(location);
                 }
             }
         }
-        to
     }
 
-    fn set_switches(&self, state: Option<&GraphicsState>, clip_distances: u32) {
-        let (gl, is) = (&self.gl, |test: fn(&GraphicsState) -> bool| {
-            state.is_some_and(test)
-        });
-        let is_biased = is(GraphicsState::is_biased);
-        gl.switch(
-            glow::CULL_FACE,
-            is(|state| state.cull_mode != CullMode::None),
-        );
-        gl.switch(glow::DEPTH_TEST, is(GraphicsState::tests_depth));
-        gl.switch(glow::STENCIL_TEST, is(|state| state.stencil.is_some()));
-        gl.switch(glow::POLYGON_OFFSET_FILL, is_biased);
-        gl.switch(self.restart_switch(), is(GraphicsState::restarts));
-        if gl.has(Part::DepthClamp) {
-            gl.switch(glow::DEPTH_CLAMP, is(|state| state.depth_clamp));
-        }
-        if gl.has(Part::ClipDistance) {
-            (0..MAX_CLIP_DISTANCES)
-                .for_each(|n| gl.switch(glow::CLIP_DISTANCE0 + n, n < clip_distances));
-        }
-        if !gl.is_es {
-            gl.switch(glow::POLYGON_OFFSET_LINE, is_biased);
-            // SAFETY: the contract.
-            unsafe {
-                gl.polygon_mode(
-                    glow::FRONT_AND_BACK,
-                    if is(|state| state.wireframe) {
-                        glow::LINE
-                    } else {
-                        glow::FILL
-                    },
-                )
-            };
-        }
-    }
-
-    pub fn restart_switch(&self) -> u32 {
-        if self.gl.is_es || self.gl.has(Part::FixedRestartIndex) {
+    /// The capability by which this context restarts strips.
+    pub fn restart_capability(&self) -> u32 {
+        if self.gl.is_es || self.gl.has(Extension::FixedRestartIndex) {
             glow::PRIMITIVE_RESTART_FIXED_INDEX
         } else {
             glow::PRIMITIVE_RESTART
         }
     }
 
-    /// Sets the blending of one attachment, or of all.
-    fn set_blend(&self, index: Option<u32>, blend: &BlendState) {
-        let mask = [ColorMask::R, ColorMask::G, ColorMask::B, ColorMask::A]
-            .map(|channel| blend.mask.contains(channel));
-        let equations = [blend.color.2, blend.alpha.2].map(convert::blend_op);
-        self.set_raw_blend(
-            index,
-            blend.blends(),
-            blend.factors().map(convert::blend_factor),
-            equations,
-            mask,
-        );
+    fn set_toggles(&self, toggles: &Toggles) {
+        let gl = &self.gl;
+        gl.set_enabled(glow::CULL_FACE, toggles.culling);
+        gl.set_enabled(glow::DEPTH_TEST, toggles.depth_test);
+        gl.set_enabled(glow::STENCIL_TEST, toggles.stencil_test);
+        gl.set_enabled(glow::POLYGON_OFFSET_FILL, toggles.depth_bias);
+        gl.set_enabled(self.restart_capability(), toggles.primitive_restart);
+        if gl.has(Extension::DepthClamp) {
+            gl.set_enabled(glow::DEPTH_CLAMP, toggles.depth_clamp);
+        }
+        if gl.has(Extension::ClipDistance) {
+            for index in 0..MAX_CLIP_DISTANCES {
+                gl.set_enabled(glow::CLIP_DISTANCE0 + index, index < toggles.clip_distances);
+            }
+        }
+        if !gl.is_es {
+            gl.set_enabled(glow::POLYGON_OFFSET_LINE, toggles.depth_bias);
+            let mode = if toggles.wireframe {
+                glow::LINE
+            } else {
+                glow::FILL
+            };
+            // SAFETY: every desktop version has this function.
+            unsafe { gl.polygon_mode(glow::FRONT_AND_BACK, mode) };
+        }
     }
 
-    pub fn set_raw_blend(
-        &self,
-        index: Option<u32>,
-        on: bool,
-        factors: [u32; 4],
-        equations: [u32; 2],
-        mask: [bool; 4],
-    ) {
-        let (gl, [source, destination, source_alpha, destination_alpha], [r, g, b, a]) =
-            (&self.gl, factors, mask);
-        // The host may use an advanced equation, which the separate calls refuse.
-        let [color, alpha] = equations;
-        // SAFETY: the contract.
-        unsafe {
-            if let Some(index) = index {
-                if on {
-                    gl.enable_draw_buffer(glow::BLEND, index)
-                } else {
-                    gl.disable_draw_buffer(glow::BLEND, index)
-                }
-                gl.color_mask_draw_buffer(index, r, g, b, a);
-                if gl.has(Part::IndexedBlend) {
-                    gl.blend_func_separate_draw_buffer(
-                        index,
-                        source,
-                        destination,
-                        source_alpha,
-                        destination_alpha,
-                    );
-                    match color == alpha {
-                        true => gl.blend_equation_draw_buffer(index, color),
-                        false => gl.blend_equation_separate_draw_buffer(index, color, alpha),
-                    }
-                }
+    fn set_rasterization(&self, state: &GraphicsState) {
+        let gl = &self.gl;
+        if state.cull_mode != CullMode::None {
+            let face = if state.cull_mode == CullMode::Front {
+                glow::FRONT
             } else {
-                gl.switch(glow::BLEND, on);
-                gl.blend_func_separate(source, destination, source_alpha, destination_alpha);
-                if color == alpha {
-                    gl.blend_equation(color)
-                } else {
-                    gl.blend_equation_separate(color, alpha)
-                }
-                gl.color_mask(r, g, b, a);
+                glow::BACK
+            };
+            // SAFETY: a baseline call, which touches no memory.
+            unsafe { gl.cull_face(face) };
+        }
+        // The picture is upside down, so its windings are reversed.
+        let winding = if state.front_face == FrontFace::Clockwise {
+            glow::CCW
+        } else {
+            glow::CW
+        };
+        let (constant_bias, slope_bias) = state.depth_bias;
+        // SAFETY: baseline calls, which touch no memory.
+        unsafe {
+            gl.front_face(winding);
+            gl.line_width(state.line_width);
+            gl.polygon_offset(slope_bias, constant_bias as f32);
+        }
+        if let Topology::Patches(size) = state.topology {
+            // SAFETY: the core allows patches only with `Feature::Tessellation`.
+            unsafe { gl.patch_parameter_i32(glow::PATCH_VERTICES, size as i32) };
+        }
+    }
+
+    fn set_depth_stencil(&self, state: &GraphicsState) {
+        let gl = &self.gl;
+        // SAFETY: baseline calls, which touch no memory.
+        unsafe {
+            gl.depth_func(convert::compare(state.depth_compare));
+            gl.depth_mask(state.depth_write);
+        }
+        let Some([front, back]) = &state.stencil else {
+            return;
+        };
+        let [_, write_mask] = state.stencil_masks.map(u32::from);
+        for (face, stencil) in [(glow::FRONT, front), (glow::BACK, back)] {
+            let fail = convert::stencil_op(stencil.fail);
+            let depth_fail = convert::stencil_op(stencil.depth_fail);
+            let pass = convert::stencil_op(stencil.pass);
+            // SAFETY: baseline calls, which touch no memory.
+            unsafe {
+                gl.stencil_op_separate(face, fail, depth_fail, pass);
+                gl.stencil_mask_separate(face, write_mask);
+            }
+        }
+    }
+
+    fn set_blending(&self, state: &GraphicsState) {
+        let [(_, first), others @ ..] = &state.colors[..] else {
+            return;
+        };
+        if others.iter().all(|(_, blend)| blend == first) {
+            Blend::of(first).apply_to_all(&self.gl);
+            return;
+        }
+        for (draw_buffer, (_, blend)) in (0..).zip(&state.colors) {
+            // SAFETY: the core lets attachments differ only with `Feature::IndependentBlend`, which
+            // needs OpenGL 4.0 or ES 3.2.
+            unsafe { Blend::of(blend).apply_to(&self.gl, draw_buffer) };
+        }
+    }
+}
+
+/// The blending and write mask of a colour attachment, in OpenGL's terms.
+///
+/// Equal equations are set with the call that takes one. A host may use an advanced equation, which
+/// the call that takes two refuses.
+#[derive(Clone, Copy)]
+pub(crate) struct Blend {
+    pub is_enabled: bool,
+    pub color: BlendFormula,
+    pub alpha: BlendFormula,
+    /// Whether red, green, blue and alpha are written.
+    pub write_mask: [bool; 4],
+}
+
+/// How the colour, or the alpha, is blended.
+#[derive(Clone, Copy)]
+pub(crate) struct BlendFormula {
+    pub source: u32,
+    pub destination: u32,
+    pub equation: u32,
+}
+
+impl Blend {
+    fn of(state: &BlendState) -> Self {
+        let formula = |(source, destination, operation)| BlendFormula {
+            source: convert::blend_factor(source),
+            destination: convert::blend_factor(destination),
+            equation: convert::blend_op(operation),
+        };
+        let channels = [ColorMask::R, ColorMask::G, ColorMask::B, ColorMask::A];
+        Self {
+            is_enabled: state.blends(),
+            color: formula(state.color),
+            alpha: formula(state.alpha),
+            write_mask: channels.map(|channel| state.mask.contains(channel)),
+        }
+    }
+
+    /// Sets this for every attachment.
+    pub fn apply_to_all(self, gl: &Functions) {
+        let Self { color, alpha, .. } = self;
+        let [r, g, b, a] = self.write_mask;
+        gl.set_enabled(glow::BLEND, self.is_enabled);
+        // SAFETY: baseline calls, which touch no memory.
+        unsafe {
+            gl.blend_func_separate(
+                color.source,
+                color.destination,
+                alpha.source,
+                alpha.destination,
+            );
+            if color.equation == alpha.equation {
+                gl.blend_equation(color.equation);
+            } else {
+                gl.blend_equation_separate(color.equation, alpha.equation);
+            }
+            gl.color_mask(r, g, b, a);
+        }
+    }
+
+    /// Sets this for one attachment. Without `Extension::IndexedBlend` the formulas are shared, and
+    /// are left alone.
+    ///
+    /// # Safety
+    /// The context has to be desktop OpenGL, or ES 3.2.
+    pub unsafe fn apply_to(self, gl: &Functions, draw_buffer: u32) {
+        let Self { color, alpha, .. } = self;
+        let [r, g, b, a] = self.write_mask;
+        // SAFETY: the versions that the caller vouches for have these functions.
+        unsafe {
+            if self.is_enabled {
+                gl.enable_draw_buffer(glow::BLEND, draw_buffer);
+            } else {
+                gl.disable_draw_buffer(glow::BLEND, draw_buffer);
+            }
+            gl.color_mask_draw_buffer(draw_buffer, r, g, b, a);
+        }
+        if !gl.has(Extension::IndexedBlend) {
+            return;
+        }
+        // SAFETY: the context has `Extension::IndexedBlend`.
+        unsafe {
+            gl.blend_func_separate_draw_buffer(
+                draw_buffer,
+                color.source,
+                color.destination,
+                alpha.source,
+                alpha.destination,
+            );
+            if color.equation == alpha.equation {
+                gl.blend_equation_draw_buffer(draw_buffer, color.equation);
+            } else {
+                gl.blend_equation_separate_draw_buffer(draw_buffer, color.equation, alpha.equation);
             }
         }
     }

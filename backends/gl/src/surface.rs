@@ -1,72 +1,88 @@
 //! Windows. A frame draws to a texture, which presenting copies to the window upside down.
 
 use crate::context::Context;
-use crate::framebuffer::{Blit, Place, Side};
-use crate::resource::Texture;
+use crate::formats;
+use crate::framebuffer::{Blit, ImageLayer, PixelStorage};
+use crate::texture::Texture;
 use glow::HasContext;
 use raw_window_handle::{RawDisplayHandle, RawWindowHandle};
 use rhi_core::backend::{SurfaceSpec, TextureSpec};
 use rhi_core::{
-    AlphaMode, Error, PresentMode, Result, TextureFormat, TextureKind, TextureUsage, ensure, error,
+    AlphaMode, Error, PresentMode, Result, TextureFormat, TextureKind, TextureUsage, bail, ensure,
+    error,
 };
 
 pub(crate) fn surface_lost(cause: impl std::fmt::Display) -> Error {
     error!(SurfaceLost, "OpenGL cannot draw to the window: {cause}")
 }
 
-/// A window's handles. They are taken on the caller's thread, since winit refuses others on Windows.
-pub(crate) struct Handles {
+/// A window's handles. They are taken on the caller's thread, since winit refuses other threads on
+/// Windows.
+pub(crate) struct WindowHandles {
     pub display: RawDisplayHandle,
     pub window: RawWindowHandle,
 }
 
 // SAFETY: EGL and WGL take these on any thread, and the caller keeps the window meanwhile.
-unsafe impl Send for Handles {}
+unsafe impl Send for WindowHandles {}
 
-impl Handles {
+impl WindowHandles {
     pub fn of(spec: &SurfaceSpec) -> Result<Self> {
-        let display = spec.window.display_handle().map_err(surface_lost)?.as_raw();
         Ok(Self {
-            display,
+            display: spec.window.display_handle().map_err(surface_lost)?.as_raw(),
             window: spec.window.window_handle().map_err(surface_lost)?.as_raw(),
         })
     }
 }
 
-/// The window system's side of a context of our own. Surfaces are known by number.
-pub(crate) trait Windows {
-    /// The native handle of the context.
-    fn context(&self) -> u64;
-    fn create(&mut self, handles: Handles, mode: PresentMode, is_srgb: bool) -> Result<u64>;
-    fn resize(&mut self, surface: u64, size: [u32; 2]);
+/// Identifies one of the surfaces of a [`WindowSystem`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct SurfaceKey(pub u64);
+
+/// The window system's side of a context of our own. It is a trait so that this module builds on
+/// systems where glutin is not used.
+pub(crate) trait WindowSystem {
+    /// Returns the native handle of the context.
+    fn native_context(&self) -> u64;
+    /// Makes a surface for a window, which the caller keeps alive until it destroys the surface.
+    fn create_surface(
+        &mut self,
+        handles: WindowHandles,
+        mode: PresentMode,
+        is_srgb: bool,
+    ) -> Result<SurfaceKey>;
+    /// Tells a surface the size of its window.
+    fn resize_surface(&mut self, key: SurfaceKey, size: [u32; 2]);
     /// Makes a surface the default framebuffer, runs `draw`, and shows the result.
-    fn present(&self, surface: u64, draw: &dyn Fn()) -> Result<()>;
-    fn destroy(&mut self, surface: u64);
+    fn present(&self, key: SurfaceKey, draw: &dyn Fn()) -> Result<()>;
+    /// Destroys a surface, and keeps the context current.
+    fn destroy_surface(&mut self, key: SurfaceKey);
 }
 
+/// A window's surface, with the texture that frames draw to in its place.
 pub(crate) struct Surface {
-    number: u64,
+    key: SurfaceKey,
     format: TextureFormat,
-    /// Also keeps the window alive.
+    /// The description, which also keeps the window alive.
     spec: SurfaceSpec,
-    pub image: Option<Texture>,
+    /// The texture, which is `None` until the surface is configured.
+    pub texture: Option<Texture>,
 }
 
 impl Context {
-    pub fn new_surface(
+    pub fn create_surface(
         &mut self,
         spec: &SurfaceSpec,
-        handles: Handles,
+        handles: WindowHandles,
     ) -> Result<(Surface, TextureFormat)> {
-        let adopted = || {
-            error!(
+        let Some(window_system) = &mut self.window_system else {
+            bail!(
                 Unsupported,
                 "an adopted context has no swapchains; wrap the host's framebuffer instead"
-            )
+            );
         };
-        let windows = self.windows.as_mut().ok_or_else(adopted)?;
         let format = spec.choose_format(|format| {
-            [glow::RGBA8, glow::SRGB8_ALPHA8].contains(&crate::formats::internal(format))
+            matches!(formats::internal(format), glow::RGBA8 | glow::SRGB8_ALPHA8)
         })?;
         ensure!(
             spec.alpha_mode != AlphaMode::Straight,
@@ -74,88 +90,91 @@ impl Context {
             "OpenGL's windows cannot have straight alpha"
         );
         // ES decodes an sRGB texture when it copies that, so the window has to encode it again.
-        let number = windows.create(
-            handles,
-            spec.present_mode,
-            format.is_srgb() && self.gl.is_es,
-        )?;
-        Ok((
-            Surface {
-                number,
-                format,
-                spec: spec.clone(),
-                image: None,
-            },
+        let is_srgb = format.is_srgb() && self.gl.is_es;
+        let surface = Surface {
+            key: window_system.create_surface(handles, spec.present_mode, is_srgb)?,
             format,
-        ))
+            spec: spec.clone(),
+            texture: None,
+        };
+        Ok((surface, format))
     }
 
-    pub fn resize_surface(
-        &mut self,
-        surface: &mut Surface,
-        [width, height]: [u32; 2],
-    ) -> Result<[u32; 2]> {
-        surface
-            .image
-            .take()
-            .inspect(|texture| self.delete_image(texture.image));
-        self.windows
-            .iter_mut()
-            .for_each(|windows| windows.resize(surface.number, [width, height]));
-        let (kind, format, usage, label) = (
-            TextureKind::D2,
-            surface.format,
-            TextureUsage::RENDER_TARGET,
-            "window image".into(),
-        );
+    pub fn resize_surface(&mut self, surface: &mut Surface, size: [u32; 2]) -> Result<[u32; 2]> {
+        if let Some(old) = surface.texture.take() {
+            self.delete_image(old.image);
+        }
+        if let Some(window_system) = &mut self.window_system {
+            window_system.resize_surface(surface.key, size);
+        }
+        let [width, height] = size;
         let spec = TextureSpec {
-            kind,
-            format,
+            kind: TextureKind::D2,
+            format: surface.format,
             size: [width, height, 1],
             layers: 1,
             levels: 1,
             samples: 1,
-            usage,
-            label,
+            usage: TextureUsage::RENDER_TARGET,
+            label: "window image".into(),
         };
-        surface.image = Some(self.new_texture(&spec)?);
-        Ok([width, height])
+        surface.texture = Some(self.create_texture(&spec)?);
+        Ok(size)
     }
 
-    pub fn show(&mut self, surface: &Surface) -> Result<bool> {
+    /// Shows the surface's texture. It returns false if the surface has to be configured first.
+    pub fn present(&mut self, surface: &Surface) -> Result<bool> {
         self.reset_state();
-        let (gl, Some(windows), Some(texture)) = (&self.gl, &self.windows, &surface.image) else {
+        let Some(window_system) = &self.window_system else {
             return Ok(false);
         };
-        let (image, [width, height, _]) =
-            (Side::Image(Place::first(texture.image)), texture.spec.size);
-        // SAFETY: the contract.
-        let draw = || unsafe {
-            // A context that began with no surface draws to no buffer of the next.
+        let Some(texture) = &surface.texture else {
+            return Ok(false);
+        };
+        window_system.present(surface.key, &|| {
+            self.copy_to_window(texture);
+            if surface.spec.alpha_mode == AlphaMode::Opaque {
+                self.make_window_opaque();
+            }
+        })?;
+        self.check_errors("show a frame")?;
+        Ok(true)
+    }
+
+    fn copy_to_window(&self, texture: &Texture) {
+        let gl = &self.gl;
+        // A context that began with no surface draws to no buffer of the next, until it is told to.
+        // SAFETY: baseline calls, except `glDrawBuffer`, which every desktop version has.
+        unsafe {
             gl.bind_framebuffer(glow::DRAW_FRAMEBUFFER, None);
             if gl.is_es {
-                gl.draw_buffers(&[glow::BACK])
+                gl.draw_buffers(&[glow::BACK]);
             } else {
-                gl.draw_buffer(glow::BACK)
+                gl.draw_buffer(glow::BACK);
             }
-            self.blit(&Blit::whole(image, Side::Framebuffer(None), [width, height]).flipped(true));
-            if surface.spec.alpha_mode == AlphaMode::Opaque {
-                gl.color_mask(false, false, false, true);
-                gl.clear_buffer_f32_slice(glow::COLOR, 0, &[1.0; 4]);
-                self.open_masks();
-            }
-        };
-        windows.present(surface.number, &draw)?;
-        self.check("show a frame").map(|()| true)
+        }
+        let [width, height, _] = texture.spec.size;
+        let source = PixelStorage::Image(ImageLayer::first(texture.image));
+        let window = PixelStorage::Framebuffer(None);
+        self.blit(&Blit::whole(source, window, [width, height]).flipped(true));
+    }
+
+    /// Sets every alpha of the window, which is bound for drawing, to 1.
+    fn make_window_opaque(&self) {
+        // SAFETY: baseline calls, and the colour has its four values.
+        unsafe {
+            self.gl.color_mask(false, false, false, true);
+            self.gl.clear_buffer_f32_slice(glow::COLOR, 0, &[1.0; 4]);
+        }
+        self.allow_all_writes();
     }
 
     pub fn destroy_surface(&mut self, surface: &mut Surface) {
-        surface
-            .image
-            .take()
-            .inspect(|texture| self.delete_image(texture.image));
-        self.windows
-            .iter_mut()
-            .for_each(|windows| windows.destroy(surface.number));
+        if let Some(texture) = surface.texture.take() {
+            self.delete_image(texture.image);
+        }
+        if let Some(window_system) = &mut self.window_system {
+            window_system.destroy_surface(surface.key);
+        }
     }
 }

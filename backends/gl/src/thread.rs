@@ -1,11 +1,12 @@
 //! The thread on which a context of our own lives.
 //!
-//! Making a context current for each call costs more than handing the call to a thread that spins for a moment. The
-//! thread also watches the fences, so that nobody who waits for the GPU holds it up.
+//! Making a context current for each call costs more than handing the call to a thread that spins
+//! for a moment. The thread also polls the fences and publishes what it finds, so that nobody who
+//! waits for the GPU holds it up.
 
-use crate::context::Context;
+use crate::context::{Context, DeviceInfo};
 use parking_lot::{Condvar, Mutex};
-use rhi_core::{Error, Result, error};
+use rhi_core::{AdapterKind, Error, Result, error};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, TryRecvError};
@@ -14,58 +15,77 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 /// How long either side looks for the other's next message before it sleeps.
-const SPIN: Duration = Duration::from_micros(300);
-/// The least and the most time between two looks at a fence. A driver's own wait may keep a core busy.
-const POLL: [Duration; 2] = [Duration::from_micros(20), Duration::from_millis(1)];
+const SPIN_TIME: Duration = Duration::from_micros(300);
+
+// Fences are polled, since a driver's own wait may keep a core busy. The interval is a small
+// fraction of the time that has been waited already, within these bounds.
+const MIN_POLL_INTERVAL: Duration = Duration::from_micros(20);
+const MAX_POLL_INTERVAL: Duration = Duration::from_millis(1);
+const POLL_INTERVAL_DIVISOR: u32 = 256;
 
 /// Drivers compile shaders on this thread, and recurse over long expressions.
 const STACK_SIZE: usize = 64 << 20;
 
+/// Work for a thread that has no context.
+type Task = Box<dyn FnOnce() + Send>;
+/// Work for a thread that has one.
 type Job<'a> = Box<dyn FnOnce(&mut Context) + Send + 'a>;
 
-/// A thread that has no context yet. NVIDIA takes locks in every call once a second thread has touched EGL, which
-/// doubles the cost of a draw. So the thread that lists the adapters goes on to serve one of them.
-pub(crate) struct Vacant {
-    tasks: Sender<Box<dyn FnOnce() + Send>>,
+fn thread_panicked() -> Error {
+    error!(
+        DeviceLost,
+        "the OpenGL thread has panicked; open a new device"
+    )
+}
+
+/// A thread that has no context yet.
+///
+/// NVIDIA takes locks in every call once a second thread has touched EGL, which doubles the cost of
+/// a draw. So the thread that lists the adapters goes on to serve one of them.
+pub(crate) struct IdleThread {
+    tasks: Sender<Task>,
     handle: JoinHandle<()>,
 }
 
-impl Vacant {
+impl IdleThread {
     pub fn spawn() -> Result<Self> {
-        let (tasks, inbox) = mpsc::channel::<Box<dyn FnOnce() + Send>>();
+        let (tasks, inbox) = mpsc::channel::<Task>();
         let handle = std::thread::Builder::new()
             .name("rhi opengl".into())
             .stack_size(STACK_SIZE)
-            .spawn(|| inbox.into_iter().for_each(|task| task()));
-        Ok(Self {
-            tasks,
-            handle: handle
-                .map_err(|cause| error!(Unavailable, "no thread could be started: {cause}"))?,
-        })
+            .spawn(move || {
+                for task in inbox {
+                    task();
+                }
+            })
+            .map_err(|cause| error!(Unavailable, "no thread could be started: {cause}"))?;
+        Ok(Self { tasks, handle })
     }
 
-    /// Has the thread do something, and waits for it.
+    /// Runs `work` on the thread, and waits for it.
     pub fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (reply, result) = mpsc::channel();
+        let (reply, answer) = mpsc::channel();
+        // If the thread is gone, the task is dropped, and so receiving fails.
         _ = self.tasks.send(Box::new(move || _ = reply.send(work())));
-        result.recv().map_err(|_| stopped())?
+        answer.recv().map_err(|_| thread_panicked())?
+    }
+
+    /// Gives the thread a task after which it ends.
+    fn run_last(self, task: Task) -> JoinHandle<()> {
+        _ = self.tasks.send(task);
+        self.handle
     }
 }
 
-pub(crate) struct Thread {
-    jobs: Option<Sender<Job<'static>>>,
-    handle: Option<JoinHandle<()>>,
-    progress: Arc<Progress>,
-    spin: Duration,
-}
-
+/// How far the GPU has come, as the context's thread last saw it.
 #[derive(Default)]
 struct Progress {
-    completed: AtomicU64,
+    completed_serial: AtomicU64,
     failure: OnceLock<Error>,
+    /// Guards no data. Waiters hold it between looking at the fields above and going to sleep.
     lock: Mutex<()>,
     changed: Condvar,
 }
@@ -73,159 +93,200 @@ struct Progress {
 impl Progress {
     fn publish(&self, completed: Result<u64>) {
         match completed {
-            Ok(completed) if self.completed.swap(completed, Ordering::Release) == completed => {
-                return;
+            Ok(serial) => {
+                let previous = self.completed_serial.swap(serial, Ordering::Release);
+                if previous == serial {
+                    return;
+                }
             }
-            Ok(_) => {}
             Err(failure) => _ = self.failure.set(failure),
         }
+        // Whoever saw the old values is asleep once the lock is free, and so will be woken.
         drop(self.lock.lock());
         self.changed.notify_all();
     }
+
+    fn wait_for(&self, serial: u64, timeout: Duration) {
+        let is_pending = |_: &mut ()| {
+            self.completed_serial.load(Ordering::Acquire) < serial && self.failure.get().is_none()
+        };
+        self.changed
+            .wait_while_for(&mut self.lock.lock(), is_pending, timeout);
+    }
+
+    fn completed(&self) -> Result<u64> {
+        match self.failure.get() {
+            Some(failure) => Err(failure.clone()),
+            None => Ok(self.completed_serial.load(Ordering::Acquire)),
+        }
+    }
 }
 
-fn stopped() -> Error {
-    error!(
-        DeviceLost,
-        "the OpenGL thread has panicked; open a new device"
-    )
+/// A thread that has a context current, and runs jobs in it.
+pub(crate) struct ContextThread {
+    /// Dropping this ends the thread. It and `handle` are `None` only while this is dropped.
+    jobs: Option<Sender<Job<'static>>>,
+    handle: Option<JoinHandle<()>>,
+    progress: Arc<Progress>,
+    spin_time: Duration,
 }
 
-impl Thread {
-    /// Runs `start` on the thread, which then serves the context. `spins` says whether spinning is worth a core.
-    pub fn start<T: Send + 'static>(
-        Vacant { tasks, handle }: Vacant,
-        start: impl FnOnce() -> Result<(Context, T)> + Send + 'static,
-        spins: fn(&T) -> bool,
-    ) -> Result<(Self, T)> {
-        let ((jobs, inbox), (reply, started)) = (mpsc::channel(), mpsc::channel());
+impl ContextThread {
+    /// Runs `start_context` on the thread, which then serves that context.
+    pub fn start(
+        idle_thread: IdleThread,
+        start_context: impl FnOnce() -> Result<(Context, DeviceInfo)> + Send + 'static,
+    ) -> Result<(Self, DeviceInfo)> {
+        let (jobs, inbox) = mpsc::channel();
+        let (reply, answer) = mpsc::channel();
         let progress = Arc::new(Progress::default());
-        let shared = progress.clone();
-        let serve = move || match start() {
-            Ok((mut context, value)) => {
-                let has_cores =
-                    std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 2);
-                let spin = if spins(&value) && has_cores {
-                    SPIN
-                } else {
-                    Duration::ZERO
-                };
-                _ = reply.send(Ok((value, spin)));
-                serve(&mut context, &inbox, &shared, spin);
+        let thread_progress = progress.clone();
+        let handle = idle_thread.run_last(Box::new(move || match start_context() {
+            Ok((mut context, info)) => {
+                let spin_time = spin_time_for(&info);
+                _ = reply.send(Ok((info, spin_time)));
+                serve(&mut context, &inbox, &thread_progress, spin_time);
                 context.release();
             }
             Err(failure) => _ = reply.send(Err(failure)),
-        };
-        _ = tasks.send(Box::new(serve));
-        drop(tasks);
+        }));
+        // This is built before the answer comes, so that a failure joins the thread too.
         let mut thread = Self {
             jobs: Some(jobs),
             handle: Some(handle),
             progress,
-            spin: Duration::ZERO,
+            spin_time: Duration::ZERO,
         };
-        let (value, spin) = started.recv().map_err(|_| stopped())??;
-        thread.spin = spin;
-        Ok((thread, value))
+        let (info, spin_time) = answer.recv().map_err(|_| thread_panicked())??;
+        thread.spin_time = spin_time;
+        Ok((thread, info))
     }
 
-    /// Has the thread do something later.
+    fn send(&self, job: Job<'static>) {
+        if let Some(jobs) = &self.jobs {
+            // If the thread is gone, the job is dropped, which whoever waits for it notices.
+            _ = jobs.send(job);
+        }
+    }
+
+    /// Queues a job, and does not wait for it.
     pub fn post(&self, job: impl FnOnce(&mut Context) + Send + 'static) {
-        self.jobs
-            .iter()
-            .zip([job])
-            .for_each(|(jobs, job)| _ = jobs.send(Box::new(job)));
+        self.send(Box::new(job));
     }
 
-    /// Has the thread do something, and waits for it.
+    /// Runs `work` on the thread, and waits for it.
     pub fn run<T: Send>(&self, work: impl FnOnce(&mut Context) -> Result<T> + Send) -> Result<T> {
-        let (reply, result) = mpsc::sync_channel(1);
-        // A tuple drops in order, so `work` is gone before the channel closes.
-        let parts = (work, reply);
-        let job: Job<'_> = Box::new(move |context| {
-            let (work, reply) = { parts };
-            _ = reply.send(work(context));
-        });
-        // SAFETY: this function returns only when the job has answered or been dropped, so its borrows stay valid.
+        let (reply, answer) = mpsc::sync_channel(1);
+        let call = Call { work, reply };
+        let job: Job<'_> = Box::new(move |context| call.run(context));
+        // SAFETY: this function returns only when the job has answered or been dropped. Either way
+        // `work` is gone by then, so its borrows stay valid for as long as it lives.
         let job = unsafe { std::mem::transmute::<Job<'_>, Job<'static>>(job) };
-        self.jobs
-            .iter()
-            .zip([job])
-            .for_each(|(jobs, job)| _ = jobs.send(job));
+        self.send(job);
+
         let start = Instant::now();
-        while start.elapsed() < self.spin {
-            if let Ok(result) = result.try_recv() {
+        while start.elapsed() < self.spin_time {
+            if let Ok(result) = answer.try_recv() {
                 return result;
             }
             std::hint::spin_loop();
         }
-        result.recv().map_err(|_| stopped())?
+        answer.recv().map_err(|_| thread_panicked())?
     }
 
+    /// Waits until `serial` is complete or the time is up, and returns the last complete serial.
     pub fn wait(&self, serial: u64, timeout: Duration) -> Result<u64> {
-        let Progress {
-            completed,
-            failure,
-            lock,
-            changed,
-        } = &*self.progress;
-        let is_pending =
-            |_: &mut ()| completed.load(Ordering::Acquire) < serial && failure.get().is_none();
         if !timeout.is_zero() {
-            changed.wait_while_for(&mut lock.lock(), is_pending, timeout);
+            self.progress.wait_for(serial, timeout);
             if self.handle.as_ref().is_none_or(JoinHandle::is_finished) {
-                return Err(stopped());
+                return Err(thread_panicked());
             }
         }
-        failure.get().map_or_else(
-            || Ok(completed.load(Ordering::Acquire)),
-            |failure| Err(failure.clone()),
-        )
+        self.progress.completed()
     }
 }
 
+impl Drop for ContextThread {
+    fn drop(&mut self) {
+        self.jobs = None;
+        if let Some(handle) = self.handle.take() {
+            _ = handle.join();
+        }
+    }
+}
+
+/// Work that borrows from a caller who waits for its result. Fields drop in order, so if it never
+/// runs, the work is gone before the closing of the channel releases that caller.
+struct Call<W, T> {
+    work: W,
+    reply: mpsc::SyncSender<T>,
+}
+
+impl<W: FnOnce(&mut Context) -> T, T> Call<W, T> {
+    fn run(self, context: &mut Context) {
+        let result = (self.work)(context);
+        _ = self.reply.send(result);
+    }
+}
+
+/// Spinning is worth a core only if there is one to spare, and a software driver needs them all.
+fn spin_time_for(info: &DeviceInfo) -> Duration {
+    let is_hardware = info.capabilities.adapter.kind != AdapterKind::Software;
+    let has_spare_core = std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 2);
+    if is_hardware && has_spare_core {
+        SPIN_TIME
+    } else {
+        Duration::ZERO
+    }
+}
+
+/// Runs jobs and polls fences, until the sender of the jobs is dropped.
 fn serve(
     context: &mut Context,
     inbox: &Receiver<Job<'static>>,
     progress: &Progress,
-    spin: Duration,
+    spin_time: Duration,
 ) {
     let mut last_busy = Instant::now();
     loop {
-        let (idle, is_waiting) = (last_busy.elapsed(), context.fences.are_pending());
-        let job = match inbox.try_recv() {
-            Err(TryRecvError::Empty) if idle < spin => Err(RecvTimeoutError::Timeout),
-            Err(TryRecvError::Empty) if is_waiting => {
-                inbox.recv_timeout((idle / 256).clamp(POLL[0], POLL[1]))
-            }
-            other => other
-                .or_else(|_| inbox.recv())
-                .map_err(RecvTimeoutError::from),
-        };
-        match job {
+        let has_fences = context.fences.are_pending();
+        match next_job(inbox, last_busy.elapsed(), spin_time, has_fences) {
             Ok(job) => {
                 // The context has to survive a panic, since the core may be using its mappings.
                 if catch_unwind(AssertUnwindSafe(|| job(context))).is_err() {
-                    progress.publish(Err(stopped()));
+                    progress.publish(Err(thread_panicked()));
                 }
                 last_busy = Instant::now();
             }
             Err(RecvTimeoutError::Timeout) => std::hint::spin_loop(),
             Err(RecvTimeoutError::Disconnected) => return,
         }
-        if is_waiting {
+        if has_fences {
             progress.publish(context.wait(u64::MAX, Duration::ZERO));
-            // Whoever was waiting is about to call.
             if !context.fences.are_pending() {
+                // Whoever was waiting is about to call, so it pays to spin again.
                 last_busy = Instant::now();
             }
         }
     }
 }
 
-impl Drop for Thread {
-    fn drop(&mut self) {
-        self.jobs = None;
-        _ = self.handle.take().map(JoinHandle::join);
+/// Takes the next job. It does not block while the thread should spin, blocks until the next poll
+/// while there are fences, and otherwise blocks for as long as it takes.
+fn next_job(
+    inbox: &Receiver<Job<'static>>,
+    idle_time: Duration,
+    spin_time: Duration,
+    has_fences: bool,
+) -> std::result::Result<Job<'static>, RecvTimeoutError> {
+    match inbox.try_recv() {
+        Ok(job) => Ok(job),
+        Err(TryRecvError::Disconnected) => Err(RecvTimeoutError::Disconnected),
+        Err(TryRecvError::Empty) if idle_time < spin_time => Err(RecvTimeoutError::Timeout),
+        Err(TryRecvError::Empty) if has_fences => {
+            let interval = idle_time / POLL_INTERVAL_DIVISOR;
+            inbox.recv_timeout(interval.clamp(MIN_POLL_INTERVAL, MAX_POLL_INTERVAL))
+        }
+        Err(TryRecvError::Empty) => Ok(inbox.recv()?),
     }
 }

@@ -1,4 +1,4 @@
-//! EGL. Its device platform needs no display server.
+//! Reaching the driver through EGL, whose device platform needs no display server.
 
 use crate::open::unavailable;
 use api::context::{NotCurrentContext, PossiblyCurrentContext};
@@ -10,42 +10,50 @@ use raw_window_handle::{RawDisplayHandle, RawWindowHandle};
 use rhi_core::backend::Settings;
 use rhi_core::{AdapterKind, Result, error};
 
-/// A device, or with `None` whatever drives the display.
-pub(crate) struct Adapter(Option<Device>);
+/// Something on which a context can be made.
+pub(crate) enum Adapter {
+    /// A device that is used with no display.
+    Device(Device),
+    /// Whatever drives the display in the settings.
+    BehindDisplay,
+}
 
 pub(crate) fn adapters(settings: &Settings) -> Result<Vec<Adapter>> {
     if settings.display.is_some() {
-        return Ok(vec![Adapter(None)]);
+        return Ok(vec![Adapter::BehindDisplay]);
     }
     let devices = Device::query_devices()
         .map_err(|cause| error!(Unavailable, "EGL is missing, or lists no devices: {cause}"))?;
-    Ok(devices.map(Some).map(Adapter).collect())
+    Ok(devices.map(Adapter::Device).collect())
 }
 
 impl Adapter {
+    /// Returns the name and the kind, as far as they are known without a context.
     pub fn describe(&self) -> (String, AdapterKind) {
-        match &self.0 {
-            Some(device) if device.extensions().contains("EGL_MESA_device_software") => {
+        match self {
+            Self::Device(device) if device.extensions().contains("EGL_MESA_device_software") => {
                 ("Mesa's software device".into(), AdapterKind::Software)
             }
-            Some(device) => (
+            Self::Device(device) => (
                 device.name().unwrap_or("an EGL device").into(),
                 AdapterKind::Unknown,
             ),
-            None => ("the display's device".into(), AdapterKind::Unknown),
+            Self::BehindDisplay => ("the display's device".into(), AdapterKind::Unknown),
         }
     }
 
+    /// Opens the EGL display of this adapter.
+    ///
     /// # Safety
-    /// The display has to outlive the connection.
-    pub unsafe fn connect(self, display: Option<RawDisplayHandle>) -> Result<Connection> {
-        // SAFETY: the caller's promise.
-        let display = unsafe {
-            match (&self.0, display) {
-                (Some(device), _) => Display::with_device(device, None),
-                (None, display) => {
-                    Display::new(display.ok_or_else(|| unavailable("there is no display"))?)
-                }
+    /// The display behind `handle` has to outlive the connection.
+    pub unsafe fn connect(self, handle: Option<RawDisplayHandle>) -> Result<Connection> {
+        let display = match self {
+            // SAFETY: no native display is passed, so there is none to outlive.
+            Self::Device(device) => unsafe { Display::with_device(&device, None) },
+            Self::BehindDisplay => {
+                let handle = handle.ok_or_else(|| unavailable("there is no display"))?;
+                // SAFETY: the caller keeps the display alive.
+                unsafe { Display::new(handle) }
             }
         };
         Ok(Connection {
@@ -54,16 +62,18 @@ impl Adapter {
     }
 }
 
+/// An open connection to the driver.
 pub(crate) struct Connection {
     pub display: Display,
 }
 
 impl Connection {
-    /// The window that the context needs, if it needs one.
+    /// Returns the window that a context needs in order to be current. EGL needs none.
     pub fn window(&self) -> Option<RawWindowHandle> {
         None
     }
 
+    /// Makes a new context current, without any of the user's windows.
     pub fn make_current(
         &mut self,
         context: NotCurrentContext,
@@ -78,6 +88,7 @@ impl Connection {
     }
 }
 
+/// Returns the native handle of a context as a number.
 pub(crate) fn address(RawContext::Egl(context): RawContext) -> u64 {
     context as u64
 }

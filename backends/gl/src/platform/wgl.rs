@@ -1,6 +1,7 @@
-//! WGL. A context needs a window there, so each has a hidden one.
+//! Reaching the driver through WGL. A context needs a window there, so each has a hidden one.
 
-use crate::open::{WindowSurfaceOf, unavailable, window_surface};
+use crate::open::unavailable;
+use crate::window_system::{NativeSurface, window_surface};
 use api::context::{NotCurrentContext, PossiblyCurrentContext};
 use api::display::Display;
 pub(crate) use glutin::api::wgl as api;
@@ -37,13 +38,14 @@ unsafe extern "system" {
     fn GetModuleHandleA(name: *const std::ffi::c_char) -> isize;
 }
 
-/// WGL offers no choice of device.
+/// The one adapter, since WGL offers no choice of device.
 pub(crate) struct Adapter;
 
 pub(crate) fn adapters(_: &Settings) -> Result<Vec<Adapter>> {
     Ok(vec![Adapter])
 }
 
+/// A window that is never shown, and is destroyed when dropped.
 struct HiddenWindow(Win32WindowHandle);
 
 impl Drop for HiddenWindow {
@@ -54,14 +56,18 @@ impl Drop for HiddenWindow {
 }
 
 impl Adapter {
+    /// Returns the name and the kind, as far as they are known without a context.
     pub fn describe(&self) -> (String, AdapterKind) {
         ("the display's device".into(), AdapterKind::Unknown)
     }
 
+    /// Makes the hidden window, and loads WGL for it.
+    ///
     /// # Safety
-    /// None; it is `unsafe` as EGL's is.
+    /// It asks nothing of the caller, and is `unsafe` only to match EGL's.
     pub unsafe fn connect(self, _: Option<RawDisplayHandle>) -> Result<Connection> {
-        // SAFETY: the strings end in NUL, the class is one of the system's, and the window outlives the display.
+        // SAFETY: the strings end in NUL, the class is one of the system's, and the window
+        // outlives the display.
         unsafe {
             let instance = GetModuleHandleA(std::ptr::null());
             let window = CreateWindowExA(
@@ -93,18 +99,20 @@ impl Adapter {
     }
 }
 
+/// An open connection to the driver. Fields drop in order, so the window goes last.
 pub(crate) struct Connection {
-    surface: Option<WindowSurfaceOf>,
+    surface: Option<NativeSurface>,
     pub display: Display,
     window: HiddenWindow,
 }
 
 impl Connection {
-    /// The window that the context needs.
+    /// Returns the window that a context needs in order to be current.
     pub fn window(&self) -> Option<RawWindowHandle> {
         Some(self.window.0.into())
     }
 
+    /// Makes a new context current, on the hidden window.
     pub fn make_current(
         &mut self,
         context: NotCurrentContext,
@@ -120,13 +128,14 @@ impl Connection {
 
     /// Keeps the context current, without any of the user's windows.
     pub fn leave_surface(&self, context: &PossiblyCurrentContext) -> Result<()> {
-        self.surface
-            .iter()
-            .try_for_each(|surface| context.make_current(surface))
-            .map_err(unavailable)
+        if let Some(surface) = &self.surface {
+            context.make_current(surface).map_err(unavailable)?;
+        }
+        Ok(())
     }
 }
 
+/// Returns the native handle of a context as a number.
 pub(crate) fn address(context: RawContext) -> u64 {
     let (RawContext::Wgl(context) | RawContext::Egl(context)) = context;
     context as u64
