@@ -53,7 +53,10 @@ impl SetLayout {
     fn take(&self, device: &ash::Device) -> Result<vk::DescriptorSet> {
         let mut stock = self.stock.lock();
         if stock.free.is_empty() {
-            let sets = (SETS_IN_POOL[0] << (2 * stock.pools.len().min(8))).min(SETS_IN_POOL[1]);
+            let sets = sets_in_next_pool(
+                stock.pools.len(),
+                self.entries.iter().map(|entry| entry.count),
+            );
             let size = |entry| vk::DescriptorPoolSize {
                 ty: convert::descriptor_type(entry),
                 descriptor_count: entry.count * sets,
@@ -149,5 +152,31 @@ impl Set {
 
     pub fn recycle(self) {
         self.layout.stock.lock().free.push(self.raw);
+    }
+}
+
+/// Chooses how many sets a layout's next pool holds, from the array lengths of its entries.
+fn sets_in_next_pool(earlier_pools: usize, array_lengths: impl Iterator<Item = u32>) -> u32 {
+    let growth = 4_u32.saturating_pow(earlier_pools as u32);
+    let wanted = SETS_IN_POOL[0].saturating_mul(growth).min(SETS_IN_POOL[1]);
+    // Drivers allow arrays of millions of descriptors, but a pool counts them in 32 bits.
+    let descriptors_per_set = array_lengths.fold(0, u32::saturating_add);
+    wanted.min(u32::MAX / descriptors_per_set.max(1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pools_grow_up_to_a_limit() {
+        let sizes = [0, 1, 2, 3, 4, 1000].map(|pools| sets_in_next_pool(pools, [1, 8].into_iter()));
+        assert_eq!(sizes, [16, 64, 256, 1024, 1024, 1024]);
+    }
+
+    #[test]
+    fn the_descriptors_of_a_pool_fit_in_32_bits() {
+        assert_eq!(sets_in_next_pool(3, [1 << 23].into_iter()), 511);
+        assert_eq!(sets_in_next_pool(0, [u32::MAX, 1].into_iter()), 1);
     }
 }

@@ -54,6 +54,21 @@ impl Properties {
         self.v12.driver_id == vk::DriverId::MESA_LLVMPIPE
     }
 
+    /// Returns how many draws one indirect command may hold, which is at least 1.
+    pub fn max_draws_per_command(&self, enabled: &Enabled) -> u32 {
+        if enabled.core.multi_draw_indirect == vk::FALSE {
+            return 1;
+        }
+        self.core.limits.max_draw_indirect_count.max(1)
+    }
+
+    /// Rounds a size up to the units in which memory that is not coherent is invalidated. A size
+    /// that would wrap becomes one that no heap can hold.
+    pub fn round_up_to_atoms(&self, size: u64) -> u64 {
+        let atom_size = self.core.limits.non_coherent_atom_size.max(1);
+        size.checked_next_multiple_of(atom_size).unwrap_or(u64::MAX)
+    }
+
     /// The first queue family that does graphics and compute.
     pub fn queue_family(&self) -> Result<u32> {
         let wanted = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
@@ -222,8 +237,10 @@ impl Properties {
             .min(self.v11.max_memory_allocation_size);
         limits.max_storage_buffer_range = native.max_storage_buffer_range.into();
         limits.max_uniform_buffer_range = native.max_uniform_buffer_range.into();
-        limits.storage_buffer_alignment = native.min_storage_buffer_offset_alignment.max(4) as u32;
-        limits.uniform_buffer_alignment = native.min_uniform_buffer_offset_alignment.max(16) as u32;
+        limits.storage_buffer_alignment =
+            narrow_alignment(native.min_storage_buffer_offset_alignment).max(4);
+        limits.uniform_buffer_alignment =
+            narrow_alignment(native.min_uniform_buffer_offset_alignment).max(16);
         limits.max_push_constant_size = native.max_push_constants_size;
         limits.max_binding_sets = native.max_bound_descriptor_sets;
         limits.max_dynamic_uniform_buffers = native.max_descriptor_set_uniform_buffers_dynamic;
@@ -269,6 +286,11 @@ impl Properties {
     }
 }
 
+/// Narrows an alignment to 32 bits, in which it stays a power of two.
+fn narrow_alignment(alignment: vk::DeviceSize) -> u32 {
+    u32::try_from(alignment).unwrap_or(1 << 31)
+}
+
 pub(crate) fn name_and_kind(properties: &vk::PhysicalDeviceProperties) -> (String, AdapterKind) {
     let kind = match properties.device_type {
         vk::PhysicalDeviceType::DISCRETE_GPU => AdapterKind::Discrete,
@@ -299,5 +321,30 @@ mod tests {
         let limits = properties.limits(&Enabled::default());
         assert_eq!(limits.max_vertex_stride, 2048);
         assert_eq!(limits.max_varyings, 0);
+    }
+
+    #[test]
+    fn a_wide_alignment_is_not_truncated() {
+        let mut properties = Properties::default();
+        properties.core.limits.min_storage_buffer_offset_alignment = 1 << 32;
+        properties.core.limits.min_uniform_buffer_offset_alignment = 1;
+        let limits = properties.limits(&Enabled::default());
+        assert_eq!(limits.storage_buffer_alignment, 1 << 31);
+        assert_eq!(limits.uniform_buffer_alignment, 16);
+    }
+
+    #[test]
+    fn an_indirect_command_holds_at_least_one_draw() {
+        let mut enabled = Enabled::default();
+        enabled.core.multi_draw_indirect = vk::TRUE;
+        assert_eq!(Properties::default().max_draws_per_command(&enabled), 1);
+    }
+
+    #[test]
+    fn rounding_to_atoms_does_not_wrap() {
+        let mut properties = Properties::default();
+        properties.core.limits.non_coherent_atom_size = 64;
+        assert_eq!(properties.round_up_to_atoms(65), 128);
+        assert_eq!(properties.round_up_to_atoms(u64::MAX - 3), u64::MAX);
     }
 }

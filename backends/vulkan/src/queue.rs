@@ -144,8 +144,7 @@ impl Queue {
             .values(&values);
         // SAFETY: the semaphore is alive, and needs no lock.
         let completed = unsafe {
-            match (!timeout.is_zero())
-                .then(|| device.wait_semaphores(&info, timeout.as_nanos() as u64))
+            match (!timeout.is_zero()).then(|| device.wait_semaphores(&info, nanoseconds(timeout)))
             {
                 Some(Err(code)) if code != vk::Result::TIMEOUT => Err(code),
                 _ => device.get_semaphore_counter_value(self.timeline),
@@ -338,8 +337,9 @@ impl Vulkan {
         }
         if queries.kind == QueryKind::Timestamp {
             // Counting from the first keeps the precision, and survives a clock that wraps.
-            let valid = u64::MAX
-                >> (64 - self.properties.families[self.queue.family as usize].timestamp_valid_bits);
+            let valid = timestamp_mask(
+                self.properties.families[self.queue.family as usize].timestamp_valid_bits,
+            );
             let (start, period) = (
                 results[0].wrapping_sub(valid >> 20),
                 f64::from(self.properties.core.limits.timestamp_period),
@@ -349,5 +349,31 @@ impl Vulkan {
             });
         }
         Ok(results)
+    }
+}
+
+fn nanoseconds(timeout: Duration) -> u64 {
+    u64::try_from(timeout.as_nanos()).unwrap_or(u64::MAX)
+}
+
+fn timestamp_mask(valid_bits: u32) -> u64 {
+    !u64::MAX.unbounded_shl(valid_bits)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_timeout_does_not_become_a_short_one() {
+        assert_eq!(nanoseconds(Duration::from_secs(1 << 55)), u64::MAX);
+    }
+
+    #[test]
+    fn a_clock_may_have_any_number_of_bits() {
+        assert_eq!(
+            [0, 36, 64].map(timestamp_mask),
+            [0, (1 << 36) - 1, u64::MAX]
+        );
     }
 }

@@ -137,12 +137,10 @@ impl Encoder<'_> {
         } else {
             ash::Device::cmd_draw_indirect
         };
-        let has_many = self.vulkan.enabled.core.multi_draw_indirect != 0;
-        let at_once = if has_many {
-            self.vulkan.properties.core.limits.max_draw_indirect_count
-        } else {
-            1
-        };
+        let at_once = self
+            .vulkan
+            .properties
+            .max_draws_per_command(&self.vulkan.enabled);
         for first in (0..count).step_by(at_once as usize) {
             let offset = arguments.offset + u64::from(first) * u64::from(stride);
             // SAFETY: see `Encoder`.

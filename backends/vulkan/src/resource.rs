@@ -94,7 +94,7 @@ impl Vulkan {
                 return Ok((
                     Buffer {
                         raw: vk::Buffer::from_raw(buffer),
-                        end: offset + spec.size,
+                        end: offset.saturating_add(spec.size),
                         storage: Storage::Borrowed,
                     },
                     None,
@@ -132,7 +132,7 @@ impl Vulkan {
                     let atom = self.properties.core.limits.non_coherent_atom_size;
                     let needs = needs
                         .alignment(needs.alignment.max(atom))
-                        .size(needs.size.next_multiple_of(atom));
+                        .size(self.properties.round_up_to_atoms(needs.size));
                     let allocation = self.memories.allocate(needs, kind, true)?;
                     let mapping = self.memories.mapping(&allocation, kind);
                     (
