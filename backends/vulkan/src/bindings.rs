@@ -1,164 +1,205 @@
-//! Descriptor sets. Each layout has pools of its own, which never fragment, and reuses the sets that come back.
+//! Creates descriptor set layouts, and allocates and writes descriptor sets.
+//!
+//! Each layout has descriptor pools of its own. All the sets of a pool are allocated at once and
+//! never freed, so pools cannot fragment. A set that the core destroys goes back on its layout's
+//! free list, and is written afresh when it is next taken.
 
-use crate::convert::{self, Check};
+use crate::convert::{self, Context};
 use crate::driver::Vulkan;
 use ash::vk;
 use parking_lot::Mutex;
 use rhi_core::Result;
 use rhi_core::backend::{BindingType, Bound, LayoutEntry, Objects, elements};
 use smallvec::SmallVec;
+use std::slice;
 use std::sync::Arc;
 
-/// Each pool has four times the sets of the one before, between these.
-const SETS_IN_POOL: [u32; 2] = [16, 1024];
+/// A layout's first pool is small, and each later one has four times the sets, up to a limit.
+const SETS_IN_FIRST_POOL: u32 = 16;
+const MAX_SETS_IN_POOL: u32 = 1024;
 
+/// A descriptor set layout, with the pools that its sets come from.
 pub(crate) struct SetLayout {
     pub raw: vk::DescriptorSetLayout,
     entries: Vec<LayoutEntry>,
-    stock: Mutex<Stock>,
+    allocator: Mutex<SetAllocator>,
 }
 
 #[derive(Default)]
-struct Stock {
+struct SetAllocator {
     pools: Vec<vk::DescriptorPool>,
-    free: Vec<vk::DescriptorSet>,
+    /// The sets that neither the core nor the GPU is using.
+    free_sets: Vec<vk::DescriptorSet>,
 }
 
+/// A descriptor set, which is written once and then only bound.
 pub(crate) struct Set {
     pub raw: vk::DescriptorSet,
     layout: Arc<SetLayout>,
 }
 
 impl SetLayout {
-    pub fn new(device: &ash::Device, entries: &[LayoutEntry]) -> Result<Self> {
-        let binding = |(number, entry): (u32, &LayoutEntry)| {
-            vk::DescriptorSetLayoutBinding::default()
-                .binding(number)
-                .descriptor_type(convert::descriptor_type(entry))
-                .descriptor_count(entry.count)
-                .stage_flags(convert::stages(entry.stages))
-        };
-        let bindings: Vec<_> = (0..).zip(entries).map(binding).collect();
+    /// Creates a layout in which each entry's position is its binding number.
+    ///
+    /// # Safety
+    /// The entries must be within the device's limits.
+    pub unsafe fn new(device: &ash::Device, entries: &[LayoutEntry]) -> Result<Self> {
+        let bindings: Vec<_> = (0..)
+            .zip(entries)
+            .map(|(number, entry)| {
+                vk::DescriptorSetLayoutBinding::default()
+                    .binding(number)
+                    .descriptor_type(convert::descriptor_type(entry))
+                    .descriptor_count(entry.count)
+                    .stage_flags(convert::shader_stages(entry.stages))
+            })
+            .collect();
         let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-        // SAFETY: the contract.
+        // SAFETY: the bindings have distinct numbers, and are within the device's limits.
         let raw = unsafe { device.create_descriptor_set_layout(&info, None) }
-            .check("make a set layout")?;
+            .context("make a set layout")?;
         Ok(Self {
             raw,
             entries: entries.to_vec(),
-            stock: Mutex::default(),
+            allocator: Mutex::default(),
         })
     }
 
-    fn take(&self, device: &ash::Device) -> Result<vk::DescriptorSet> {
-        let mut stock = self.stock.lock();
-        if stock.free.is_empty() {
-            let sets = sets_in_next_pool(
-                stock.pools.len(),
-                self.entries.iter().map(|entry| entry.count),
-            );
-            let size = |entry| vk::DescriptorPoolSize {
-                ty: convert::descriptor_type(entry),
-                descriptor_count: entry.count * sets,
-            };
-            let (sizes, layouts): (Vec<_>, _) = (
-                self.entries.iter().map(size).collect(),
-                vec![self.raw; sets as usize],
-            );
-            let info = vk::DescriptorPoolCreateInfo::default()
-                .max_sets(sets)
-                .pool_sizes(&sizes);
-            // SAFETY: the pool is made for exactly these sets, and the lock guards it.
-            unsafe {
-                let pool = device
-                    .create_descriptor_pool(&info, None)
-                    .check("make a descriptor pool")?;
-                stock.pools.push(pool);
-                let info = vk::DescriptorSetAllocateInfo::default()
-                    .descriptor_pool(pool)
-                    .set_layouts(&layouts);
-                stock.free = device
-                    .allocate_descriptor_sets(&info)
-                    .check("make descriptor sets")?;
-            }
+    /// Takes a set from the free list, after adding a pool if the list is empty.
+    fn take_free_set(&self, device: &ash::Device) -> Result<vk::DescriptorSet> {
+        let mut allocator = self.allocator.lock();
+        if allocator.free_sets.is_empty() {
+            self.add_pool(device, &mut allocator)?;
         }
-        Ok(stock.free.pop().expect("a new pool has sets"))
+        Ok(allocator.free_sets.pop().expect("a new pool has sets"))
     }
 
+    /// Creates a pool, and fills the empty free list with all of its sets.
+    fn add_pool(&self, device: &ash::Device, allocator: &mut SetAllocator) -> Result<()> {
+        let array_lengths = self.entries.iter().map(|entry| entry.count);
+        let set_count = sets_in_next_pool(allocator.pools.len(), array_lengths);
+        let sizes: Vec<_> = self
+            .entries
+            .iter()
+            .map(|entry| vk::DescriptorPoolSize {
+                ty: convert::descriptor_type(entry),
+                descriptor_count: entry.count * set_count,
+            })
+            .collect();
+        let info = vk::DescriptorPoolCreateInfo::default()
+            .max_sets(set_count)
+            .pool_sizes(&sizes);
+        // SAFETY: the pool is for at least one set, and `info` points to live data.
+        let pool = unsafe { device.create_descriptor_pool(&info, None) }
+            .context("make a descriptor pool")?;
+        allocator.pools.push(pool);
+
+        let layouts = vec![self.raw; set_count as usize];
+        let info = vk::DescriptorSetAllocateInfo::default()
+            .descriptor_pool(pool)
+            .set_layouts(&layouts);
+        // SAFETY: the pool was sized for exactly these sets, and no other thread has it.
+        let sets = unsafe { device.allocate_descriptor_sets(&info) };
+        allocator.free_sets = sets.context("make descriptor sets")?;
+        Ok(())
+    }
+
+    /// Destroys the layout, its pools, and with those all of its sets.
+    ///
     /// # Safety
-    /// Nothing may use it or its sets any more.
+    /// Nothing may use the layout or its sets any more.
     pub unsafe fn destroy(&self, device: &ash::Device) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.stock
-                .lock()
-                .pools
-                .drain(..)
-                .for_each(|pool| device.destroy_descriptor_pool(pool, None));
-            device.destroy_descriptor_set_layout(self.raw, None);
+        for pool in self.allocator.lock().pools.drain(..) {
+            // SAFETY: none of the pool's sets is in use.
+            unsafe { device.destroy_descriptor_pool(pool, None) };
         }
+        // SAFETY: nothing uses the layout, and its sets are gone.
+        unsafe { device.destroy_descriptor_set_layout(self.raw, None) };
     }
 }
 
 impl Set {
-    pub fn new(
+    /// Takes a set from the layout's pools, and writes a descriptor for each resource.
+    ///
+    /// # Safety
+    /// `resources` must hold one live resource for each element of each of the layout's entries,
+    /// with the type, alignment and size that the entry needs.
+    pub unsafe fn new(
         device: &ash::Device,
         layout: &Arc<SetLayout>,
         resources: &[Bound],
         objects: &Objects<Vulkan>,
     ) -> Result<Self> {
-        let raw = layout.take(device)?;
-        let describe = |(_, entry, _, bound): (_, &LayoutEntry, _, _)| match bound {
-            Bound::Buffer(span, range) => (
-                vk::DescriptorBufferInfo {
-                    buffer: objects[span.buffer].raw,
-                    offset: span.offset,
-                    range,
-                },
-                Default::default(),
-            ),
-            Bound::Texture(view, sampler) => {
-                let image = vk::DescriptorImageInfo {
-                    sampler: sampler.map(|id| objects[id]).unwrap_or_default(),
-                    image_view: view.map(|id| objects[id]).unwrap_or_default(),
-                    image_layout: match entry.ty {
-                        BindingType::StorageTexture(_) => vk::ImageLayout::GENERAL,
-                        _ => vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL,
-                    },
-                };
-                (Default::default(), image)
-            }
-        };
-        let infos: SmallVec<[_; 8]> = elements(&layout.entries, resources).map(describe).collect();
-        // Vulkan reads whichever of the two suits the type.
-        let writes = elements(&layout.entries, resources).zip(&infos).map(
-            |((binding, entry, element, _), (buffer, image))| {
-                vk::WriteDescriptorSet::default()
+        let raw = layout.take_free_set(device)?;
+
+        // The writes point to the descriptors, so those have to be in place first.
+        let descriptors: SmallVec<[_; 8]> = elements(&layout.entries, resources)
+            .map(|(_, entry, _, resource)| Descriptor::new(entry, resource, objects))
+            .collect();
+        let writes: SmallVec<[_; 8]> = elements(&layout.entries, resources)
+            .zip(&descriptors)
+            .map(|((binding, entry, array_element, _), descriptor)| {
+                let write = vk::WriteDescriptorSet::default()
                     .dst_set(raw)
                     .dst_binding(binding)
-                    .dst_array_element(element)
-                    .descriptor_type(convert::descriptor_type(entry))
-                    .buffer_info(std::slice::from_ref(buffer))
-                    .image_info(std::slice::from_ref(image))
-            },
-        );
-        // SAFETY: the contract, and no pending work uses a free set.
-        unsafe { device.update_descriptor_sets(&writes.collect::<SmallVec<[_; 8]>>(), &[]) };
+                    .dst_array_element(array_element)
+                    .descriptor_type(convert::descriptor_type(entry));
+                match descriptor {
+                    Descriptor::Buffer(info) => write.buffer_info(slice::from_ref(info)),
+                    Descriptor::Image(info) => write.image_info(slice::from_ref(info)),
+                }
+            })
+            .collect();
+        // SAFETY: each resource suits its binding, and no pending work uses a set that was free.
+        unsafe { device.update_descriptor_sets(&writes, &[]) };
         Ok(Self {
             raw,
             layout: layout.clone(),
         })
     }
 
-    pub fn recycle(self) {
-        self.layout.stock.lock().free.push(self.raw);
+    /// Puts the set back on its layout's free list.
+    ///
+    /// # Safety
+    /// Nothing may use the set any more.
+    pub unsafe fn recycle(self) {
+        self.layout.allocator.lock().free_sets.push(self.raw);
+    }
+}
+
+/// The contents of one descriptor.
+enum Descriptor {
+    Buffer(vk::DescriptorBufferInfo),
+    /// An image view, a sampler, or both.
+    Image(vk::DescriptorImageInfo),
+}
+
+impl Descriptor {
+    fn new(entry: &LayoutEntry, resource: Bound, objects: &Objects<Vulkan>) -> Self {
+        match resource {
+            Bound::Buffer(start, size) => Self::Buffer(vk::DescriptorBufferInfo {
+                buffer: objects[start.buffer].raw,
+                offset: start.offset,
+                range: size,
+            }),
+            Bound::Texture(view, sampler) => Self::Image(vk::DescriptorImageInfo {
+                sampler: sampler.map_or(vk::Sampler::null(), |id| objects[id]),
+                image_view: view.map_or(vk::ImageView::null(), |id| objects[id]),
+                image_layout: match entry.ty {
+                    BindingType::StorageTexture(_) => vk::ImageLayout::GENERAL,
+                    _ => vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL,
+                },
+            }),
+        }
     }
 }
 
 /// Chooses how many sets a layout's next pool holds, from the array lengths of its entries.
 fn sets_in_next_pool(earlier_pools: usize, array_lengths: impl Iterator<Item = u32>) -> u32 {
     let growth = 4_u32.saturating_pow(earlier_pools as u32);
-    let wanted = SETS_IN_POOL[0].saturating_mul(growth).min(SETS_IN_POOL[1]);
+    let wanted = SETS_IN_FIRST_POOL
+        .saturating_mul(growth)
+        .min(MAX_SETS_IN_POOL);
     // Drivers allow arrays of millions of descriptors, but a pool counts them in 32 bits.
     let descriptors_per_set = array_lengths.fold(0, u32::saturating_add);
     wanted.min(u32::MAX / descriptors_per_set.max(1))

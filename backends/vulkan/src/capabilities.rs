@@ -1,61 +1,92 @@
-//! What a physical device has, and what follows for users.
+//! Reads the properties of a physical device, and derives rhi's features and limits from them.
 
-use crate::features::Enabled;
+use crate::features::DeviceFeatures;
 use ash::{ext, vk};
-use rhi_core::backend::{Candidate, Capabilities};
-use rhi_core::{AdapterInfo, AdapterKind, Backend, Feature, Limits, Result, ensure};
-use std::ffi::CStr;
+use rhi_core::backend::{Candidate, Capabilities, no_limits};
+use rhi_core::{
+    AdapterInfo, AdapterKind, Backend, Feature, Features, Limits, Result, ensure, error,
+};
+use std::ffi::{CStr, FromBytesUntilNulError};
+
+/// The features that every device with Vulkan 1.3 has.
+const GUARANTEED_FEATURES: [Feature; 17] = [
+    Feature::Compute,
+    Feature::StorageReadback,
+    Feature::VertexStorage,
+    Feature::TextureAtomics,
+    Feature::PipelineCache,
+    Feature::NativeInterop,
+    Feature::BaseVertex,
+    Feature::DrawIndirect,
+    Feature::TriangleFans,
+    Feature::FirstProvokingVertex,
+    Feature::MultisampleTextures,
+    Feature::MultisampleArrays,
+    Feature::DepthResolve,
+    Feature::StencilReadback,
+    Feature::TextureViews,
+    Feature::Texture1dExtended,
+    Feature::LodBias,
+];
 
 /// The properties of a physical device.
 #[derive(Default)]
 pub(crate) struct Properties {
     pub core: vk::PhysicalDeviceProperties,
     pub memory: vk::PhysicalDeviceMemoryProperties,
-    pub families: Vec<vk::QueueFamilyProperties>,
-    pub v11: vk::PhysicalDeviceVulkan11Properties<'static>,
+    queue_families: Vec<vk::QueueFamilyProperties>,
+    v11: vk::PhysicalDeviceVulkan11Properties<'static>,
     v12: vk::PhysicalDeviceVulkan12Properties<'static>,
     v13: vk::PhysicalDeviceVulkan13Properties<'static>,
 }
 
 impl Properties {
-    pub fn of(instance: &ash::Instance, physical: vk::PhysicalDevice) -> Result<Self> {
-        let mut all = Self::default();
-        // SAFETY: `physical` is of this instance, and the chain is used only if it has Vulkan 1.3.
+    /// Reads the properties of a physical device. Fails if it is older than Vulkan 1.3.
+    ///
+    /// # Safety
+    /// `physical_device` must belong to `instance`.
+    pub unsafe fn query(
+        instance: &ash::Instance,
+        physical_device: vk::PhysicalDevice,
+    ) -> Result<Self> {
+        let mut properties = Self {
+            // SAFETY: the physical device belongs to the instance.
+            core: unsafe { instance.get_physical_device_properties(physical_device) },
+            ..Self::default()
+        };
+        ensure!(
+            properties.core.api_version >= vk::API_VERSION_1_3,
+            Unavailable,
+            "it has {}, and 1.3 is needed",
+            properties.version_name()
+        );
+        let mut chain = vk::PhysicalDeviceProperties2::default()
+            .push_next(&mut properties.v11)
+            .push_next(&mut properties.v12)
+            .push_next(&mut properties.v13);
+        // SAFETY: the physical device has Vulkan 1.3, so it knows every structure in the chain.
         unsafe {
-            all.core = instance.get_physical_device_properties(physical);
-            let version = all.core.api_version;
-            ensure!(
-                version >= vk::API_VERSION_1_3,
-                Unavailable,
-                "it has {}, and 1.3 is needed",
-                all.version()
-            );
-            let chain = vk::PhysicalDeviceProperties2::default()
-                .push_next(&mut all.v11)
-                .push_next(&mut all.v12);
-            instance.get_physical_device_properties2(physical, &mut chain.push_next(&mut all.v13));
-            all.memory = instance.get_physical_device_memory_properties(physical);
-            all.families = instance.get_physical_device_queue_family_properties(physical);
+            instance.get_physical_device_properties2(physical_device, &mut chain);
+            properties.memory = instance.get_physical_device_memory_properties(physical_device);
+            properties.queue_families =
+                instance.get_physical_device_queue_family_properties(physical_device);
         }
-        Ok(all)
+        Ok(properties)
     }
 
-    fn version(&self) -> String {
-        let version = self.core.api_version;
-        format!(
-            "Vulkan {}.{}",
-            vk::api_version_major(version),
-            vk::api_version_minor(version)
-        )
-    }
-
-    /// Before Mesa 23.3, llvmpipe ignores a barrier that is the first or the last command of its buffer.
+    /// Returns whether the driver may ignore a barrier that is the first or the last command of a
+    /// command buffer, as llvmpipe does before Mesa 23.3.
     pub fn skips_outer_barriers(&self) -> bool {
         self.v12.driver_id == vk::DriverId::MESA_LLVMPIPE
     }
 
+    /// Returns whether all of these stages can use subgroup operations.
+    pub fn has_subgroups_in(&self, stages: vk::ShaderStageFlags) -> bool {
+        self.v11.subgroup_supported_stages.contains(stages)
+    }
+
     /// Returns how many draws one indirect command may hold, which is at least 1.
-    pub fn max_draws_per_command(&self, enabled: &Enabled) -> u32 {
+    pub fn max_draws_per_command(&self, enabled: &DeviceFeatures) -> u32 {
         if enabled.core.multi_draw_indirect == vk::FALSE {
             return 1;
         }
@@ -69,50 +100,38 @@ impl Properties {
         size.checked_next_multiple_of(atom_size).unwrap_or(u64::MAX)
     }
 
-    /// The first queue family that does graphics and compute.
-    pub fn queue_family(&self) -> Result<u32> {
-        let wanted = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
-        let family = self
-            .families
-            .iter()
-            .position(|family| family.queue_flags.contains(wanted));
-        family
-            .map(|family| family as u32)
-            .ok_or_else(|| rhi_core::error!(Unavailable, "it has no graphics queue"))
+    /// Returns the width of a queue family's timestamps, or 0 if it has none.
+    pub fn timestamp_valid_bits(&self, queue_family: u32) -> u32 {
+        self.queue_families[queue_family as usize].timestamp_valid_bits
     }
 
-    pub fn adapter(&self, index: usize) -> AdapterInfo {
-        let (name, kind) = name_and_kind(&self.core);
-        let text = |text: Result<&CStr, _>| text.unwrap_or_default().to_string_lossy().into_owned();
-        let (driver, release) = (
-            text(self.v12.driver_name_as_c_str()),
-            text(self.v12.driver_info_as_c_str()),
-        );
-        let mut info = Candidate::info(
-            Backend::Vulkan,
-            index,
-            name,
-            kind,
-            format!("{}, {driver} {release}", self.version()),
-        );
-        (info.vendor_id, info.device_id) = (self.core.vendor_id, self.core.device_id);
-        info
+    /// Returns whether a queue family exists, and does both graphics and compute.
+    pub fn is_usable_queue_family(&self, queue_family: u32) -> bool {
+        let needed = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
+        self.queue_families
+            .get(queue_family as usize)
+            .is_some_and(|family| family.queue_flags.contains(needed))
     }
 
+    /// Finds the first queue family that does both graphics and compute.
+    pub fn find_queue_family(&self) -> Result<u32> {
+        (0..self.queue_families.len() as u32)
+            .find(|&family| self.is_usable_queue_family(family))
+            .ok_or_else(|| error!(Unavailable, "it has no graphics queue"))
+    }
+
+    /// Describes to the core a device that was created with the features in `enabled`.
     pub fn capabilities(
         &self,
-        index: usize,
-        on: &Enabled,
-        family: u32,
-        has_markers: bool,
+        adapter_index: usize,
+        enabled: &DeviceFeatures,
+        queue_family: u32,
+        has_debug_utils: bool,
     ) -> Capabilities {
         Capabilities {
-            adapter: self.adapter(index),
-            features: self
-                .features(on, family)
-                .chain(has_markers.then_some(Feature::DebugMarkers))
-                .collect(),
-            limits: self.limits(on),
+            adapter: self.adapter_info(adapter_index),
+            features: self.features(enabled, queue_family, has_debug_utils),
+            limits: self.limits(enabled),
             maps: true,
             suballocates: true,
             fills: true,
@@ -126,121 +145,114 @@ impl Properties {
         }
     }
 
-    fn features(&self, on: &Enabled, family: u32) -> impl Iterator<Item = Feature> {
-        use {Feature::*, vk::SubgroupFeatureFlags as Ops};
-        let Enabled { core, v11, v12, .. } = on;
-        let subgroups = |ops| u32::from(self.v11.subgroup_supported_operations.contains(ops));
-        let drawing = vk::ShaderStageFlags::VERTEX | vk::ShaderStageFlags::FRAGMENT;
-        let always = [
-            Compute,
-            StorageReadback,
-            VertexStorage,
-            TextureAtomics,
-            PipelineCache,
-            NativeInterop,
-            BaseVertex,
-            DrawIndirect,
-            TriangleFans,
-            FirstProvokingVertex,
-            MultisampleTextures,
-            MultisampleArrays,
-            DepthResolve,
-            StencilReadback,
-            TextureViews,
-            Texture1dExtended,
-            LodBias,
-        ];
+    fn version_name(&self) -> String {
+        let major = vk::api_version_major(self.core.api_version);
+        let minor = vk::api_version_minor(self.core.api_version);
+        format!("Vulkan {major}.{minor}")
+    }
+
+    fn adapter_info(&self, adapter_index: usize) -> AdapterInfo {
+        let version = self.version_name();
+        let driver_name = string_or_empty(self.v12.driver_name_as_c_str());
+        let driver_release = string_or_empty(self.v12.driver_info_as_c_str());
+        let mut info = Candidate::info(
+            Backend::Vulkan,
+            adapter_index,
+            adapter_name(&self.core),
+            adapter_kind(&self.core),
+            format!("{version}, {driver_name} {driver_release}"),
+        );
+        info.vendor_id = self.core.vendor_id;
+        info.device_id = self.core.device_id;
+        info
+    }
+
+    fn features(
+        &self,
+        enabled: &DeviceFeatures,
+        queue_family: u32,
+        has_debug_utils: bool,
+    ) -> Features {
+        use vk::SubgroupFeatureFlags as Subgroup;
+
+        let has_operations =
+            |operations| self.v11.subgroup_supported_operations.contains(operations);
+        let drawing_stages = vk::ShaderStageFlags::VERTEX | vk::ShaderStageFlags::FRAGMENT;
         let optional = [
-            (VertexStorageWrites, core.vertex_pipeline_stores_and_atomics),
-            (FragmentStorage, core.fragment_stores_and_atomics),
-            (Subgroups, subgroups(Ops::BASIC)),
-            (SubgroupVote, subgroups(Ops::VOTE)),
-            (SubgroupArithmetic, subgroups(Ops::ARITHMETIC)),
-            (SubgroupBallot, subgroups(Ops::BALLOT)),
-            (SubgroupShuffle, subgroups(Ops::SHUFFLE)),
-            (SubgroupShuffleRelative, subgroups(Ops::SHUFFLE_RELATIVE)),
-            (SubgroupClustered, subgroups(Ops::CLUSTERED)),
-            (SubgroupQuad, subgroups(Ops::QUAD)),
+            (Feature::Subgroups, has_operations(Subgroup::BASIC)),
+            (Feature::SubgroupVote, has_operations(Subgroup::VOTE)),
             (
-                GraphicsSubgroups,
-                self.v11.subgroup_supported_stages.contains(drawing).into(),
+                Feature::SubgroupArithmetic,
+                has_operations(Subgroup::ARITHMETIC),
             ),
-            (Float64, core.shader_float64),
-            (Int64, core.shader_int64),
+            (Feature::SubgroupBallot, has_operations(Subgroup::BALLOT)),
+            (Feature::SubgroupShuffle, has_operations(Subgroup::SHUFFLE)),
             (
-                Int64Atomics,
-                v12.shader_buffer_int64_atomics & v12.shader_shared_int64_atomics,
-            ),
-            (Float16, v12.shader_float16),
-            (Int16, core.shader_int16),
-            (Int8, v12.shader_int8),
-            (
-                Storage16,
-                v11.storage_buffer16_bit_access & v11.uniform_and_storage_buffer16_bit_access,
+                Feature::SubgroupShuffleRelative,
+                has_operations(Subgroup::SHUFFLE_RELATIVE),
             ),
             (
-                Storage8,
-                v12.storage_buffer8_bit_access & v12.uniform_and_storage_buffer8_bit_access,
+                Feature::SubgroupClustered,
+                has_operations(Subgroup::CLUSTERED),
+            ),
+            (Feature::SubgroupQuad, has_operations(Subgroup::QUAD)),
+            (
+                Feature::GraphicsSubgroups,
+                self.has_subgroups_in(drawing_stages),
             ),
             (
-                Timestamps,
-                self.families[family as usize].timestamp_valid_bits,
+                Feature::Timestamps,
+                self.timestamp_valid_bits(queue_family) > 0,
             ),
-            (HostMemory, on.has(ext::external_memory_host::NAME).into()),
-            (Tessellation, core.tessellation_shader),
-            (GeometryShader, core.geometry_shader),
-            (Multiview, v11.multiview),
             (
-                InstanceStepRate,
-                on.divisor.vertex_attribute_instance_rate_divisor,
+                Feature::HostMemory,
+                enabled.has_extension(ext::external_memory_host::NAME),
             ),
-            (DrawParameters, v11.shader_draw_parameters),
-            (DrawIndirectFirstInstance, core.draw_indirect_first_instance),
-            (
-                DrawIndirectCount,
-                v12.draw_indirect_count & core.multi_draw_indirect,
-            ),
-            (PointSize, core.large_points),
-            (WideLines, core.wide_lines),
-            (Wireframe, core.fill_mode_non_solid),
-            (DepthClamp, core.depth_clamp),
-            (ClipDistance, core.shader_clip_distance),
-            (CullDistance, core.shader_cull_distance),
-            (IndependentBlend, core.independent_blend),
-            (DualSourceBlend, core.dual_src_blend),
-            (SampleShading, core.sample_rate_shading),
-            (CubeArrays, core.image_cube_array),
-            (
-                TextureBindingArrays,
-                core.shader_sampled_image_array_dynamic_indexing,
-            ),
-            (Anisotropy, core.sampler_anisotropy),
+            (Feature::DebugMarkers, has_debug_utils),
         ];
         optional
             .into_iter()
-            .filter(|&(_, has)| has != 0)
+            .filter(|&(_, is_supported)| is_supported)
             .map(|(feature, _)| feature)
-            .chain(always)
+            .chain(features_from_flags(enabled))
+            .chain(GUARANTEED_FEATURES)
+            .collect()
     }
 
-    fn limits(&self, on: &Enabled) -> Limits {
-        let (native, mut limits) = (&self.core.limits, rhi_core::backend::no_limits());
+    fn limits(&self, enabled: &DeviceFeatures) -> Limits {
+        let mut limits = no_limits();
+        self.set_compute_limits(&mut limits);
+        self.set_buffer_limits(&mut limits);
+        self.set_binding_limits(&mut limits);
+        self.set_texture_limits(&mut limits, enabled);
+        self.set_graphics_limits(&mut limits, enabled);
+        limits
+    }
+
+    fn set_compute_limits(&self, limits: &mut Limits) {
+        let native = &self.core.limits;
         limits.max_workgroup_count = native.max_compute_work_group_count;
         limits.max_workgroup_size = native.max_compute_work_group_size;
         limits.max_workgroup_invocations = native.max_compute_work_group_invocations;
         limits.max_shared_memory_size = native.max_compute_shared_memory_size.into();
         limits.min_subgroup_size = self.v13.min_subgroup_size;
         limits.max_subgroup_size = self.v13.max_subgroup_size;
-        limits.max_buffer_size = self
-            .v13
-            .max_buffer_size
-            .min(self.v11.max_memory_allocation_size);
+    }
+
+    fn set_buffer_limits(&self, limits: &mut Limits) {
+        let native = &self.core.limits;
+        let largest_allocation = self.v11.max_memory_allocation_size;
+        limits.max_buffer_size = self.v13.max_buffer_size.min(largest_allocation);
         limits.max_storage_buffer_range = native.max_storage_buffer_range.into();
         limits.max_uniform_buffer_range = native.max_uniform_buffer_range.into();
         limits.storage_buffer_alignment =
             narrow_alignment(native.min_storage_buffer_offset_alignment).max(4);
         limits.uniform_buffer_alignment =
             narrow_alignment(native.min_uniform_buffer_offset_alignment).max(16);
+    }
+
+    fn set_binding_limits(&self, limits: &mut Limits) {
+        let native = &self.core.limits;
         limits.max_push_constant_size = native.max_push_constants_size;
         limits.max_binding_sets = native.max_bound_descriptor_sets;
         limits.max_dynamic_uniform_buffers = native.max_descriptor_set_uniform_buffers_dynamic;
@@ -250,40 +262,121 @@ impl Properties {
         limits.max_sampled_textures_per_stage = native.max_per_stage_descriptor_sampled_images;
         limits.max_samplers_per_stage = native.max_per_stage_descriptor_samplers;
         limits.max_storage_textures_per_stage = native.max_per_stage_descriptor_storage_images;
-        let drawable = native
+    }
+
+    fn set_texture_limits(&self, limits: &mut Limits, enabled: &DeviceFeatures) {
+        let native = &self.core.limits;
+        // Any texture may be a render target, so none may be larger than a framebuffer.
+        let framebuffer_size = native
             .max_framebuffer_width
             .min(native.max_framebuffer_height);
         limits.max_texture_size = native
             .max_image_dimension2_d
             .min(native.max_image_dimension1_d)
-            .min(drawable);
-        limits.max_texture_size_3d = native.max_image_dimension3_d.min(drawable);
-        limits.max_texture_size_cube = native.max_image_dimension_cube.min(drawable);
+            .min(framebuffer_size);
+        limits.max_texture_size_3d = native.max_image_dimension3_d.min(framebuffer_size);
+        limits.max_texture_size_cube = native.max_image_dimension_cube.min(framebuffer_size);
         limits.max_texture_layers = native.max_image_array_layers;
-        limits.max_anisotropy = if on.core.sampler_anisotropy != 0 {
+        limits.max_anisotropy = if enabled.core.sampler_anisotropy != vk::FALSE {
             native.max_sampler_anisotropy as u32
         } else {
             1
         };
+    }
+
+    fn set_graphics_limits(&self, limits: &mut Limits, enabled: &DeviceFeatures) {
+        let native = &self.core.limits;
         limits.max_color_attachments = native.max_color_attachments;
-        limits.max_multiview_count = if on.v11.multiview != 0 {
-            self.v11.max_multiview_view_count.min(32)
+        limits.max_multiview_count = if enabled.v11.multiview != vk::FALSE {
+            // A view mask has one bit for each view.
+            self.v11.max_multiview_view_count.min(u32::BITS)
         } else {
             1
         };
         limits.max_vertex_attributes = native.max_vertex_input_attributes;
         limits.max_vertex_buffers = native.max_vertex_input_bindings;
+        limits.max_patch_size = native.max_tessellation_patch_size;
+
         // Any byte of a stride can be an attribute's offset. AMD's largest offset is `u32::MAX`.
         let reachable_bytes = native.max_vertex_input_attribute_offset.saturating_add(1);
         limits.max_vertex_stride = native.max_vertex_input_binding_stride.min(reachable_bytes);
-        // Built-ins count against the components too.
+
+        // A location holds four components. Built-ins count too, so two locations are left to them.
         let components = native
             .max_vertex_output_components
             .min(native.max_fragment_input_components);
         limits.max_varyings = (components / 4).saturating_sub(2);
-        limits.max_patch_size = native.max_tessellation_patch_size;
-        limits
     }
+}
+
+/// Lists the features of rhi that follow from Vulkan's feature flags alone.
+fn features_from_flags(enabled: &DeviceFeatures) -> impl Iterator<Item = Feature> {
+    let DeviceFeatures {
+        core,
+        v11,
+        v12,
+        divisor,
+        ..
+    } = enabled;
+    let flags = [
+        (
+            Feature::VertexStorageWrites,
+            core.vertex_pipeline_stores_and_atomics,
+        ),
+        (Feature::FragmentStorage, core.fragment_stores_and_atomics),
+        (Feature::Float64, core.shader_float64),
+        (Feature::Int64, core.shader_int64),
+        (
+            Feature::Int64Atomics,
+            v12.shader_buffer_int64_atomics & v12.shader_shared_int64_atomics,
+        ),
+        (Feature::Float16, v12.shader_float16),
+        (Feature::Int16, core.shader_int16),
+        (Feature::Int8, v12.shader_int8),
+        (
+            Feature::Storage16,
+            v11.storage_buffer16_bit_access & v11.uniform_and_storage_buffer16_bit_access,
+        ),
+        (
+            Feature::Storage8,
+            v12.storage_buffer8_bit_access & v12.uniform_and_storage_buffer8_bit_access,
+        ),
+        (Feature::Tessellation, core.tessellation_shader),
+        (Feature::GeometryShader, core.geometry_shader),
+        (Feature::Multiview, v11.multiview),
+        (
+            Feature::InstanceStepRate,
+            divisor.vertex_attribute_instance_rate_divisor,
+        ),
+        (Feature::DrawParameters, v11.shader_draw_parameters),
+        (
+            Feature::DrawIndirectFirstInstance,
+            core.draw_indirect_first_instance,
+        ),
+        (
+            Feature::DrawIndirectCount,
+            v12.draw_indirect_count & core.multi_draw_indirect,
+        ),
+        (Feature::PointSize, core.large_points),
+        (Feature::WideLines, core.wide_lines),
+        (Feature::Wireframe, core.fill_mode_non_solid),
+        (Feature::DepthClamp, core.depth_clamp),
+        (Feature::ClipDistance, core.shader_clip_distance),
+        (Feature::CullDistance, core.shader_cull_distance),
+        (Feature::IndependentBlend, core.independent_blend),
+        (Feature::DualSourceBlend, core.dual_src_blend),
+        (Feature::SampleShading, core.sample_rate_shading),
+        (Feature::CubeArrays, core.image_cube_array),
+        (
+            Feature::TextureBindingArrays,
+            core.shader_sampled_image_array_dynamic_indexing,
+        ),
+        (Feature::Anisotropy, core.sampler_anisotropy),
+    ];
+    flags
+        .into_iter()
+        .filter(|&(_, flag)| flag != vk::FALSE)
+        .map(|(feature, _)| feature)
 }
 
 /// Narrows an alignment to 32 bits, in which it stays a power of two.
@@ -291,22 +384,22 @@ fn narrow_alignment(alignment: vk::DeviceSize) -> u32 {
     u32::try_from(alignment).unwrap_or(1 << 31)
 }
 
-pub(crate) fn name_and_kind(properties: &vk::PhysicalDeviceProperties) -> (String, AdapterKind) {
-    let kind = match properties.device_type {
+pub(crate) fn adapter_name(properties: &vk::PhysicalDeviceProperties) -> String {
+    string_or_empty(properties.device_name_as_c_str())
+}
+
+pub(crate) fn adapter_kind(properties: &vk::PhysicalDeviceProperties) -> AdapterKind {
+    match properties.device_type {
         vk::PhysicalDeviceType::DISCRETE_GPU => AdapterKind::Discrete,
         vk::PhysicalDeviceType::INTEGRATED_GPU => AdapterKind::Integrated,
         vk::PhysicalDeviceType::VIRTUAL_GPU => AdapterKind::Virtual,
         vk::PhysicalDeviceType::CPU => AdapterKind::Software,
         _ => AdapterKind::Unknown,
-    };
-    (
-        properties
-            .device_name_as_c_str()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned(),
-        kind,
-    )
+    }
+}
+
+fn string_or_empty(text: Result<&CStr, FromBytesUntilNulError>) -> String {
+    text.unwrap_or_default().to_string_lossy().into_owned()
 }
 
 #[cfg(test)]
@@ -318,7 +411,7 @@ mod tests {
         let mut properties = Properties::default();
         properties.core.limits.max_vertex_input_attribute_offset = u32::MAX;
         properties.core.limits.max_vertex_input_binding_stride = 2048;
-        let limits = properties.limits(&Enabled::default());
+        let limits = properties.limits(&DeviceFeatures::default());
         assert_eq!(limits.max_vertex_stride, 2048);
         assert_eq!(limits.max_varyings, 0);
     }
@@ -328,14 +421,14 @@ mod tests {
         let mut properties = Properties::default();
         properties.core.limits.min_storage_buffer_offset_alignment = 1 << 32;
         properties.core.limits.min_uniform_buffer_offset_alignment = 1;
-        let limits = properties.limits(&Enabled::default());
+        let limits = properties.limits(&DeviceFeatures::default());
         assert_eq!(limits.storage_buffer_alignment, 1 << 31);
         assert_eq!(limits.uniform_buffer_alignment, 16);
     }
 
     #[test]
     fn an_indirect_command_holds_at_least_one_draw() {
-        let mut enabled = Enabled::default();
+        let mut enabled = DeviceFeatures::default();
         enabled.core.multi_draw_indirect = vk::TRUE;
         assert_eq!(Properties::default().max_draws_per_command(&enabled), 1);
     }

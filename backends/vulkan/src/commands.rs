@@ -1,271 +1,197 @@
-//! Translates steps into a command buffer.
+//! Translates the core's steps, and the commands of its passes, into a command buffer.
+//!
+//! The [`Encoder`] has further methods in `barrier`, `render` and `transfer`.
 
 use crate::convert::{self, c_string};
 use crate::driver::Vulkan;
 use crate::pipeline::Pipeline;
-use crate::render::viewport;
 use ash::vk::{self, Handle};
-use rhi_core::backend::*;
+use rhi_core::backend::{
+    Command, MAX_SETS, Objects, Payload, PipelineId, QueriesId, Run, SetId, Step,
+};
 use rhi_core::native::NativeCommands;
-use rhi_core::{IndexFormat, Rect};
-use smallvec::SmallVec;
 
-/// Every call on `commands` is sound by the contract, and because it is recording and belongs to this thread.
+/// Records into one command buffer, which is in the recording state and belongs to this thread for
+/// as long as the encoder lives.
+///
+/// # Valid work
+/// The `unsafe` methods of an encoder need *valid work*, which is what the core produces: every
+/// object that the work names is alive until the GPU is done with it, every argument is within the
+/// device's capabilities and the bounds of its resource, every texture is in the layout that its
+/// use needs, and steps and commands come in the order that [`Step`] and [`Command`] describe.
 pub(crate) struct Encoder<'a> {
     pub vulkan: &'a Vulkan,
     pub device: &'a ash::Device,
     pub objects: &'a Objects<Vulkan>,
-    pub commands: vk::CommandBuffer,
-    pipeline: Pipeline,
-    /// The sets without dynamic offsets that are bound under `pipeline`. Each dispatch names all of its own.
-    sets: [Option<SetId>; MAX_SETS],
+    pub command_buffer: vk::CommandBuffer,
+    /// The pipeline that was bound last. Each dispatch names its pipeline and all its sets again,
+    /// so this and `bound_sets` save many calls.
+    bound_pipeline: Option<Pipeline>,
+    /// The sets that have been bound since that pipeline was.
+    bound_sets: [Option<SetId>; MAX_SETS],
 }
 
 impl<'a> Encoder<'a> {
-    pub fn new(
+    /// Creates an encoder that takes nothing to be bound.
+    ///
+    /// # Safety
+    /// While the encoder lives, the command buffer must be recording, and no other thread may use
+    /// it or its pool.
+    pub unsafe fn new(
         vulkan: &'a Vulkan,
         objects: &'a Objects<Vulkan>,
-        commands: vk::CommandBuffer,
+        command_buffer: vk::CommandBuffer,
     ) -> Self {
         Self {
             vulkan,
             device: &vulkan.device,
             objects,
-            commands,
-            pipeline: Pipeline::default(),
-            sets: [None; MAX_SETS],
+            command_buffer,
+            bound_pipeline: None,
+            bound_sets: [None; MAX_SETS],
         }
     }
 
-    pub fn step(&mut self, step: &Step<'_>) {
-        match *step {
-            Step::Barrier(ref barrier) => self.barrier(barrier),
-            Step::Transfers(transfers) => transfers
-                .iter()
-                .for_each(|transfer| self.transfer(transfer)),
-            Step::Compute(dispatches, payload) => dispatches.iter().for_each(|commands| {
-                self.run(commands, payload, vk::PipelineBindPoint::COMPUTE, None)
-            }),
-            Step::Render(pass, commands, payload, queries) => {
-                self.begin_rendering(pass);
-                self.run(commands, payload, vk::PipelineBindPoint::GRAPHICS, queries);
-                // SAFETY: see `Encoder`.
-                unsafe { self.device.cmd_end_rendering(self.commands) };
-            }
-            // SAFETY: see `Encoder`.
-            Step::Timestamp(queries, index) => unsafe {
-                let (stage, pool) = (
-                    vk::PipelineStageFlags2::ALL_COMMANDS,
-                    self.objects[queries].pool,
-                );
-                self.device
-                    .cmd_write_timestamp2(self.commands, stage, pool, index);
-            },
-            Step::PushGroup(label) => self.group(Some(label)),
-            Step::PopGroup => self.group(None),
-            Step::Native(run) => {
-                run(NativeCommands::vulkan(self.commands.as_raw()));
-                self.pipeline = Pipeline::default();
-            }
-            Step::List(..) => unreachable!("a list is a command buffer of its own"),
+    /// Records the whole contents of the command buffer.
+    ///
+    /// # Safety
+    /// The steps must be [valid work](Encoder#valid-work).
+    pub unsafe fn encode(mut self, steps: &[Step<'_>]) {
+        self.protect_outer_barrier();
+        for step in steps {
+            // SAFETY: the steps are valid, and are recorded in their order.
+            unsafe { self.encode_step(step) };
         }
+        self.protect_outer_barrier();
     }
 
-    /// Adds a command that does nothing, where the driver needs one at each end.
-    pub fn pad(&self) {
+    /// Records a command that does nothing, if the driver would ignore a barrier at either end of
+    /// the command buffer.
+    fn protect_outer_barrier(&self) {
         if self.vulkan.properties.skips_outer_barriers() {
-            // SAFETY: see `Encoder`. That driver has no groups of devices.
-            unsafe { self.device.cmd_set_device_mask(self.commands, 1) };
+            // SAFETY: that driver has no device groups, so 1 is the mask of its only device.
+            unsafe { self.device.cmd_set_device_mask(self.command_buffer, 1) };
         }
     }
 
-    fn group(&self, label: Option<&str>) {
-        let Some(debug) = &self.vulkan.debug else {
-            return;
-        };
-        // SAFETY: see `Encoder`.
+    /// Records one step.
+    ///
+    /// # Safety
+    /// The step must be [valid work](Encoder#valid-work), and no render pass may be open.
+    unsafe fn encode_step(&mut self, step: &Step<'_>) {
+        // SAFETY: each part of a valid step is valid, and only a pass's own commands are recorded
+        // between its beginning and its end.
         unsafe {
-            match label.map(c_string) {
-                Some(name) => debug.cmd_begin_debug_utils_label(
-                    self.commands,
-                    &vk::DebugUtilsLabelEXT::default().label_name(&name),
-                ),
-                None => debug.cmd_end_debug_utils_label(self.commands),
+            match *step {
+                Step::Barrier(ref barrier) => self.barrier(barrier),
+                Step::Transfers(transfers) => {
+                    for transfer in transfers {
+                        self.transfer(transfer);
+                    }
+                }
+                Step::Compute(dispatches, payload) => {
+                    for commands in dispatches.iter() {
+                        self.encode_commands(
+                            commands,
+                            payload,
+                            vk::PipelineBindPoint::COMPUTE,
+                            None,
+                        );
+                    }
+                }
+                Step::Render(pass, commands, payload, queries) => {
+                    self.begin_rendering(pass);
+                    self.encode_commands(
+                        commands,
+                        payload,
+                        vk::PipelineBindPoint::GRAPHICS,
+                        queries,
+                    );
+                    self.device.cmd_end_rendering(self.command_buffer);
+                }
+                Step::Timestamp(queries, index) => {
+                    let stage = vk::PipelineStageFlags2::ALL_COMMANDS;
+                    let pool = self.objects[queries].raw;
+                    self.device
+                        .cmd_write_timestamp2(self.command_buffer, stage, pool, index);
+                }
+                Step::PushGroup(label) => self.push_debug_group(label),
+                Step::PopGroup => self.pop_debug_group(),
+                Step::Native(record) => {
+                    record(NativeCommands::vulkan(self.command_buffer.as_raw()));
+                    // The host may have bound anything.
+                    self.bound_pipeline = None;
+                }
+                Step::List(..) => unreachable!("a list is a command buffer of its own"),
             }
         }
     }
 
-    fn barrier(&self, barrier: &Barrier) {
-        // NVIDIA lets copies of buffers overlap across a barrier that also changes a layout.
-        let copies = Access::COPY_READ | Access::COPY_WRITE;
-        if !barrier.transitions.is_empty()
-            && barrier.before.intersects(copies)
-            && barrier.after.intersects(copies)
-        {
-            self.barrier(&Barrier::new(
-                barrier.before & copies,
-                barrier.after & copies,
-            ));
-        }
-        let src_stage_mask = convert::scope(barrier.before - Access::HOST_READ).0;
-        let mut src_access_mask = convert::scope(barrier.before & Access::WRITES).1;
-        let (dst_stage_mask, mut dst_access_mask) = convert::scope(barrier.after);
-        // It also shows a copy to host memory only in part, if a dispatch came after that, unless all memory is named.
-        if barrier.before.contains(Access::COPY_WRITE) {
-            src_access_mask = vk::AccessFlags2::MEMORY_WRITE;
-            dst_access_mask |= vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE;
-        }
-        let memory = [vk::MemoryBarrier2 {
-            src_stage_mask,
-            src_access_mask,
-            dst_stage_mask,
-            dst_access_mask,
-            ..Default::default()
-        }];
-        let image = |transition: &Transition| {
-            let texture = &self.objects[transition.texture];
-            let is_volume = texture.spec.kind == rhi_core::TextureKind::D3;
-            vk::ImageMemoryBarrier2::default()
-                // A window's image, or the host's, may be waiting for a semaphore.
-                .src_stage_mask(if texture.is_borrowed() {
-                    vk::PipelineStageFlags2::ALL_COMMANDS
-                } else {
-                    src_stage_mask
-                })
-                .src_access_mask(src_access_mask)
-                .dst_stage_mask(dst_stage_mask)
-                .dst_access_mask(dst_access_mask)
-                .old_layout(texture.layout(transition.from))
-                .new_layout(texture.layout(transition.to))
-                .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-                .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-                .image(texture.raw)
-                .subresource_range(vk::ImageSubresourceRange {
-                    aspect_mask: convert::aspects(texture.spec.format),
-                    base_mip_level: transition.level,
-                    level_count: 1,
-                    base_array_layer: transition.layer,
-                    layer_count: if is_volume {
-                        vk::REMAINING_ARRAY_LAYERS
-                    } else {
-                        transition.layers
-                    },
-                })
-        };
-        let images: SmallVec<[_; 4]> = barrier.transitions.iter().map(image).collect();
-        let info = vk::DependencyInfo::default()
-            .memory_barriers(&memory)
-            .image_memory_barriers(&images);
-        // SAFETY: see `Encoder`.
-        unsafe { self.device.cmd_pipeline_barrier2(self.commands, &info) };
-    }
-
-    fn run(
+    /// Records the commands of a dispatch or of a render pass. Every draw and dispatch goes through
+    /// this loop.
+    ///
+    /// # Safety
+    /// The commands must be [valid work](Encoder#valid-work) for `bind_point`, with `payload` and
+    /// `queries` their own. Their render pass must be open, or none if they are a dispatch.
+    unsafe fn encode_commands(
         &mut self,
         commands: &[Command],
         payload: &Payload,
-        point: vk::PipelineBindPoint,
+        bind_point: vk::PipelineBindPoint,
         queries: Option<QueriesId>,
     ) {
-        let (device, objects, buffer) = (self.device, self.objects, self.commands);
-        let queries = queries.map(|id| objects[id].pool).unwrap_or_default();
+        let device = self.device;
+        let objects = self.objects;
+        let command_buffer = self.command_buffer;
+        // Only commands that come with queries use the pool.
+        let query_pool = queries.map_or(vk::QueryPool::null(), |id| objects[id].raw);
+
         for command in commands {
-            // SAFETY: see `Encoder`.
+            // SAFETY: the command's objects are alive and its arguments in bounds, and the commands
+            // before it have set all the state that it needs.
             unsafe {
                 match *command {
-                    Command::SetPipeline(id) if objects[id].raw == self.pipeline.raw => {}
-                    Command::SetPipeline(id) => {
-                        (self.pipeline, self.sets) = (objects[id], [None; MAX_SETS]);
-                        device.cmd_bind_pipeline(buffer, point, self.pipeline.raw);
-                    }
+                    Command::SetPipeline(id) => self.set_pipeline(bind_point, id),
                     Command::SetBindings {
                         index,
                         set,
                         offsets,
-                    } => {
-                        if self.sets[usize::from(index)].replace(set) != Some(set)
-                            || offsets.len > 0
-                        {
-                            let (layout, offsets) =
-                                (self.pipeline.layout, &payload.words[offsets.range()]);
-                            device.cmd_bind_descriptor_sets(
-                                buffer,
-                                point,
-                                layout,
-                                index.into(),
-                                &[objects[set].raw],
-                                offsets,
-                            );
-                        }
-                    }
+                    } => self.set_bindings(bind_point, index, set, offsets, payload),
                     Command::PushConstants(words) => {
-                        let bytes = payload.words[words.range()].align_to().1;
-                        device.cmd_push_constants(
+                        self.push_constants(&payload.words[words.range()])
+                    }
+                    Command::Dispatch([x, y, z]) => device.cmd_dispatch(command_buffer, x, y, z),
+                    Command::DispatchIndirect(arguments) => {
+                        let buffer = objects[arguments.buffer].raw;
+                        device.cmd_dispatch_indirect(command_buffer, buffer, arguments.offset);
+                    }
+                    Command::SetVertexBuffer { slot, size, start } => {
+                        self.set_vertex_buffer(slot, start, size)
+                    }
+                    Command::SetIndexBuffer { format, start, .. } => {
+                        let buffer = objects[start.buffer].raw;
+                        let index_type = convert::index_type(format);
+                        device.cmd_bind_index_buffer(
+                            command_buffer,
                             buffer,
-                            self.pipeline.layout,
-                            self.pipeline.stages,
-                            0,
-                            bytes,
+                            start.offset,
+                            index_type,
                         );
                     }
-                    Command::Dispatch([x, y, z]) => device.cmd_dispatch(buffer, x, y, z),
-                    Command::DispatchIndirect(at) => {
-                        device.cmd_dispatch_indirect(buffer, objects[at.buffer].raw, at.offset)
+                    Command::SetViewport(index) => {
+                        let (rect, depth_range) = payload.viewports[index as usize];
+                        let viewport = convert::viewport(rect, depth_range);
+                        device.cmd_set_viewport(command_buffer, 0, &[viewport]);
                     }
-                    Command::SetVertexBuffer {
-                        slot,
-                        size,
-                        start: at,
-                    } => {
-                        // Mesa fetches whole words.
-                        let (vertices, size) = (
-                            &objects[at.buffer],
-                            size.checked_next_multiple_of(4).map_or(u64::MAX, u64::from),
-                        );
-                        let sizes = [size.min(vertices.end - at.offset)];
-                        device.cmd_bind_vertex_buffers2(
-                            buffer,
-                            slot.into(),
-                            &[vertices.raw],
-                            &[at.offset],
-                            Some(&sizes),
-                            None,
-                        );
-                    }
-                    Command::SetIndexBuffer {
-                        format, start: at, ..
-                    } => {
-                        let ty = if format == IndexFormat::Uint16 {
-                            vk::IndexType::UINT16
-                        } else {
-                            vk::IndexType::UINT32
-                        };
-                        device.cmd_bind_index_buffer(buffer, objects[at.buffer].raw, at.offset, ty);
-                    }
-                    Command::SetViewport(index) => device.cmd_set_viewport(
-                        buffer,
-                        0,
-                        &[viewport(payload.viewports[index as usize])],
-                    ),
-                    Command::SetScissor(Rect {
-                        x,
-                        y,
-                        width,
-                        height,
-                    }) => {
-                        let (offset, extent) =
-                            (vk::Offset2D { x, y }, vk::Extent2D { width, height });
-                        device.cmd_set_scissor(buffer, 0, &[vk::Rect2D { offset, extent }]);
+                    Command::SetScissor(rect) => {
+                        device.cmd_set_scissor(command_buffer, 0, &[convert::rect(rect)]);
                     }
                     Command::SetBlendConstant(color) => {
-                        device.cmd_set_blend_constants(buffer, &color)
+                        device.cmd_set_blend_constants(command_buffer, &color);
                     }
-                    Command::SetStencilReference(value) => {
-                        device.cmd_set_stencil_reference(
-                            buffer,
-                            vk::StencilFaceFlags::FRONT_AND_BACK,
-                            value,
-                        );
+                    Command::SetStencilReference(reference) => {
+                        let faces = vk::StencilFaceFlags::FRONT_AND_BACK;
+                        device.cmd_set_stencil_reference(command_buffer, faces, reference);
                     }
                     Command::Draw {
                         first,
@@ -273,7 +199,7 @@ impl<'a> Encoder<'a> {
                         first_instance,
                         instances,
                     } => {
-                        device.cmd_draw(buffer, count, instances, first, first_instance);
+                        device.cmd_draw(command_buffer, count, instances, first, first_instance);
                     }
                     Command::DrawIndexed {
                         first,
@@ -283,7 +209,7 @@ impl<'a> Encoder<'a> {
                         instances,
                     } => {
                         device.cmd_draw_indexed(
-                            buffer,
+                            command_buffer,
                             count,
                             instances,
                             first,
@@ -292,16 +218,125 @@ impl<'a> Encoder<'a> {
                         );
                     }
                     Command::DrawIndirect(index) => {
-                        self.draw_indirect(payload.indirect[index as usize])
+                        self.draw_indirect(&payload.indirect[index as usize]);
                     }
                     Command::BeginQuery(index) => {
-                        device.cmd_begin_query(buffer, queries, index, Default::default())
+                        let flags = vk::QueryControlFlags::empty();
+                        device.cmd_begin_query(command_buffer, query_pool, index, flags);
                     }
-                    Command::EndQuery(index) => device.cmd_end_query(buffer, queries, index),
-                    Command::PushGroup(label) => self.group(Some(&payload.text[label.range()])),
-                    Command::PopGroup => self.group(None),
+                    Command::EndQuery(index) => {
+                        device.cmd_end_query(command_buffer, query_pool, index);
+                    }
+                    Command::PushGroup(label) => {
+                        self.push_debug_group(&payload.text[label.range()]);
+                    }
+                    Command::PopGroup => self.pop_debug_group(),
                 }
             }
+        }
+    }
+
+    /// Binds a pipeline, unless it is bound already.
+    ///
+    /// # Safety
+    /// The pipeline must be one for `bind_point`.
+    #[inline]
+    unsafe fn set_pipeline(&mut self, bind_point: vk::PipelineBindPoint, id: PipelineId) {
+        let pipeline = self.objects[id];
+        if self
+            .bound_pipeline
+            .is_some_and(|bound| bound.raw == pipeline.raw)
+        {
+            return;
+        }
+        self.bound_pipeline = Some(pipeline);
+        // Each pipeline has a layout of its own, under which the earlier sets may not be valid.
+        self.bound_sets = [None; MAX_SETS];
+        // SAFETY: the pipeline is alive, and is one for this bind point.
+        unsafe {
+            self.device
+                .cmd_bind_pipeline(self.command_buffer, bind_point, pipeline.raw)
+        };
+    }
+
+    #[inline]
+    fn pipeline(&self) -> &Pipeline {
+        self.bound_pipeline
+            .as_ref()
+            .expect("the core sets a pipeline before all that it uses")
+    }
+
+    /// Binds a set, unless it is bound already and has no dynamic offsets that could have changed.
+    ///
+    /// # Safety
+    /// The set must have the layout that the bound pipeline has at `index`, and `offsets` must name
+    /// an aligned offset within bounds for each of its dynamic entries.
+    #[inline]
+    unsafe fn set_bindings(
+        &mut self,
+        bind_point: vk::PipelineBindPoint,
+        index: u8,
+        set: SetId,
+        offsets: Run,
+        payload: &Payload,
+    ) {
+        let bound_set = &mut self.bound_sets[usize::from(index)];
+        if *bound_set == Some(set) && offsets.len == 0 {
+            return;
+        }
+        *bound_set = Some(set);
+        // SAFETY: the set and its offsets match the layout of the bound pipeline.
+        unsafe {
+            self.device.cmd_bind_descriptor_sets(
+                self.command_buffer,
+                bind_point,
+                self.pipeline().layout,
+                index.into(),
+                &[self.objects[set].raw],
+                &payload.words[offsets.range()],
+            );
+        }
+    }
+
+    /// Sets all the push constants of the bound pipeline.
+    ///
+    /// # Safety
+    /// The words must have the size of that pipeline's push constants.
+    #[inline]
+    unsafe fn push_constants(&self, words: &[u32]) {
+        let pipeline = self.pipeline();
+        // SAFETY: words have no padding, so all of their bytes can be read.
+        let bytes =
+            unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), size_of_val(words)) };
+        // SAFETY: the layout has one range of this size, for exactly these stages.
+        unsafe {
+            self.device.cmd_push_constants(
+                self.command_buffer,
+                pipeline.layout,
+                pipeline.stages,
+                0,
+                bytes,
+            );
+        }
+    }
+
+    fn push_debug_group(&self, label: &str) {
+        if let Some(debug_utils) = &self.vulkan.debug_utils {
+            let name = c_string(label);
+            let label = vk::DebugUtilsLabelEXT::default().label_name(&name);
+            // SAFETY: the extension is enabled, and the command buffer is recording.
+            unsafe { debug_utils.cmd_begin_debug_utils_label(self.command_buffer, &label) };
+        }
+    }
+
+    /// Closes the innermost debug group.
+    ///
+    /// # Safety
+    /// A group must be open on the queue when this command runs.
+    unsafe fn pop_debug_group(&self) {
+        if let Some(debug_utils) = &self.vulkan.debug_utils {
+            // SAFETY: the extension is enabled, and a group is open.
+            unsafe { debug_utils.cmd_end_debug_utils_label(self.command_buffer) };
         }
     }
 }

@@ -1,86 +1,94 @@
-//! From the core's types to Vulkan's, and from Vulkan's errors to ours.
+//! Converts the core's types to Vulkan's, and Vulkan's errors to the core's.
 
-use ash::vk::{self, AccessFlags2 as A, PipelineStageFlags2 as S};
-use rhi_core::backend::{Access, Aspect, BindingType, Channel, LayoutEntry, Stages, VertexInfo};
-use rhi_core::*;
+use ash::vk;
+use rhi_core::backend::{Aspect, BindingType, Channel, LayoutEntry, Stages, VertexInfo};
+use rhi_core::{
+    AddressMode, BlendFactor, BlendOp, CompareOp, CullMode, Error, ErrorKind, Filter, FrontFace,
+    IndexFormat, Rect, Result, Stage, StencilOp, TextureFormat, TextureKind, Topology,
+};
 use std::ffi::CString;
 
-/// Turns a Vulkan result into ours.
-pub(crate) trait Check<T> {
-    /// `doing` completes "could not".
-    fn check(self, doing: &str) -> Result<T>;
+/// Turns the result of a Vulkan call into rhi's kind of result.
+pub(crate) trait Context<T> {
+    /// Gives an error the message "Vulkan could not `action`", followed by Vulkan's code.
+    fn context(self, action: &str) -> Result<T>;
 }
 
-impl<T> Check<T> for Result<T, vk::Result> {
-    fn check(self, doing: &str) -> Result<T> {
-        use vk::Result as R;
+impl<T> Context<T> for Result<T, vk::Result> {
+    fn context(self, action: &str) -> Result<T> {
         self.map_err(|code| {
-            let kind = match code {
-                R::ERROR_OUT_OF_HOST_MEMORY
-                | R::ERROR_OUT_OF_DEVICE_MEMORY
-                | R::ERROR_TOO_MANY_OBJECTS => ErrorKind::OutOfMemory,
-                R::ERROR_DEVICE_LOST => ErrorKind::DeviceLost,
-                R::ERROR_SURFACE_LOST_KHR => ErrorKind::SurfaceLost,
-                R::ERROR_FORMAT_NOT_SUPPORTED => ErrorKind::Unsupported,
-                R::ERROR_INCOMPATIBLE_DRIVER | R::ERROR_INITIALIZATION_FAILED => {
-                    ErrorKind::Unavailable
-                }
-                _ => ErrorKind::Driver,
-            };
-            Error::new(kind, format!("Vulkan could not {doing}: {code:?}"))
+            let message = format!("Vulkan could not {action}: {code:?}");
+            Error::new(error_kind(code), message)
         })
     }
 }
 
-/// A label as a C string, in which a NUL would end it early.
+fn error_kind(code: vk::Result) -> ErrorKind {
+    match code {
+        vk::Result::ERROR_OUT_OF_HOST_MEMORY
+        | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
+        | vk::Result::ERROR_TOO_MANY_OBJECTS => ErrorKind::OutOfMemory,
+        vk::Result::ERROR_DEVICE_LOST => ErrorKind::DeviceLost,
+        vk::Result::ERROR_SURFACE_LOST_KHR => ErrorKind::SurfaceLost,
+        vk::Result::ERROR_FORMAT_NOT_SUPPORTED => ErrorKind::Unsupported,
+        vk::Result::ERROR_INCOMPATIBLE_DRIVER | vk::Result::ERROR_INITIALIZATION_FAILED => {
+            ErrorKind::Unavailable
+        }
+        _ => ErrorKind::Driver,
+    }
+}
+
+/// Converts a label to a C string. A NUL would end it early, so each is replaced.
 pub(crate) fn c_string(label: &str) -> CString {
     CString::new(label.replace('\0', "\u{fffd}")).unwrap_or_default()
 }
 
-/// Vulkan numbers the formats of each width in a grid, by components and then by channel.
-pub(crate) fn vertex_format(
-    VertexInfo {
-        channel,
-        bits,
-        components,
-    }: VertexInfo,
-) -> vk::Format {
-    use vk::Format as F;
-    let row = match bits {
-        8 => [
-            F::R8_UNORM,
-            F::R8G8_UNORM,
-            F::R8G8B8_UNORM,
-            F::R8G8B8A8_UNORM,
-        ],
-        16 => [
-            F::R16_UNORM,
-            F::R16G16_UNORM,
-            F::R16G16B16_UNORM,
-            F::R16G16B16A16_UNORM,
-        ],
-        _ => [
-            F::R32_UINT,
-            F::R32G32_UINT,
-            F::R32G32B32_UINT,
-            F::R32G32B32A32_UINT,
-        ],
+/// Returns Vulkan's name for the format of a vertex attribute.
+///
+/// Formats that differ only in their channel type have consecutive numbers, in the order UNORM,
+/// SNORM, USCALED, SSCALED, UINT, SINT, SFLOAT. Every width has UINT, so this counts from there.
+pub(crate) fn vertex_format(info: VertexInfo) -> vk::Format {
+    let uint_format = match (info.bits, info.components) {
+        (8, 1) => vk::Format::R8_UINT,
+        (8, 2) => vk::Format::R8G8_UINT,
+        (8, 3) => vk::Format::R8G8B8_UINT,
+        (8, _) => vk::Format::R8G8B8A8_UINT,
+        (16, 1) => vk::Format::R16_UINT,
+        (16, 2) => vk::Format::R16G16_UINT,
+        (16, 3) => vk::Format::R16G16B16_UINT,
+        (16, _) => vk::Format::R16G16B16A16_UINT,
+        (_, 1) => vk::Format::R32_UINT,
+        (_, 2) => vk::Format::R32G32_UINT,
+        (_, 3) => vk::Format::R32G32B32_UINT,
+        (_, _) => vk::Format::R32G32B32A32_UINT,
     };
-    let column = match channel {
-        Channel::Snorm => 1,
-        Channel::Uint => 4,
-        Channel::Sint => 5,
-        Channel::Float => 6,
-        _ => 0,
+    let distance_from_uint = match info.channel {
+        Channel::Snorm => -3,
+        Channel::Uint => 0,
+        Channel::Sint => 1,
+        Channel::Float => 2,
+        // This leaves UNORM.
+        _ => -4,
     };
-    F::from_raw(row[components as usize - 1].as_raw() + column - if bits == 32 { 4 } else { 0 })
+    vk::Format::from_raw(uint_format.as_raw() + distance_from_uint)
 }
 
-pub(crate) fn aspects(format: TextureFormat) -> vk::ImageAspectFlags {
-    match (format.has_depth(), format.has_stencil()) {
-        (true, true) => vk::ImageAspectFlags::DEPTH | vk::ImageAspectFlags::STENCIL,
-        (true, false) => vk::ImageAspectFlags::DEPTH,
-        _ => vk::ImageAspectFlags::COLOR,
+pub(crate) fn index_type(format: IndexFormat) -> vk::IndexType {
+    if format == IndexFormat::Uint16 {
+        vk::IndexType::UINT16
+    } else {
+        vk::IndexType::UINT32
+    }
+}
+
+/// Returns every aspect that a format has.
+pub(crate) fn format_aspects(format: TextureFormat) -> vk::ImageAspectFlags {
+    if !format.has_depth() {
+        vk::ImageAspectFlags::COLOR
+    } else if format.has_stencil() {
+        vk::ImageAspectFlags::DEPTH | vk::ImageAspectFlags::STENCIL
+    } else {
+        vk::ImageAspectFlags::DEPTH
     }
 }
 
@@ -104,7 +112,51 @@ pub(crate) fn view_type(kind: TextureKind) -> vk::ImageViewType {
     }
 }
 
-/// Our comparisons, stencil operations and blending are numbered as Vulkan's are.
+/// Returns the layout in which an image of this format is drawn to.
+pub(crate) fn attachment_layout(format: TextureFormat) -> vk::ImageLayout {
+    if format.has_depth() {
+        vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL
+    } else {
+        vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL
+    }
+}
+
+/// Returns the usage that an image of this format needs in order to be drawn to.
+pub(crate) fn attachment_usage(format: TextureFormat) -> vk::ImageUsageFlags {
+    if format.has_depth() {
+        vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT
+    } else {
+        vk::ImageUsageFlags::COLOR_ATTACHMENT
+    }
+}
+
+pub(crate) fn filter(filter: Filter) -> vk::Filter {
+    if filter == Filter::Linear {
+        vk::Filter::LINEAR
+    } else {
+        vk::Filter::NEAREST
+    }
+}
+
+pub(crate) fn mipmap_mode(filter: Filter) -> vk::SamplerMipmapMode {
+    if filter == Filter::Linear {
+        vk::SamplerMipmapMode::LINEAR
+    } else {
+        vk::SamplerMipmapMode::NEAREST
+    }
+}
+
+pub(crate) fn address_mode(mode: AddressMode) -> vk::SamplerAddressMode {
+    match mode {
+        AddressMode::Repeat => vk::SamplerAddressMode::REPEAT,
+        AddressMode::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
+        _ => vk::SamplerAddressMode::CLAMP_TO_EDGE,
+    }
+}
+
+// The core numbers comparisons, stencil operations, blend factors and blend operations exactly as
+// Vulkan does, so the next four conversions are casts.
+
 pub(crate) fn compare_op(op: CompareOp) -> vk::CompareOp {
     vk::CompareOp::from_raw(op as i32)
 }
@@ -113,14 +165,12 @@ pub(crate) fn stencil_op(op: StencilOp) -> vk::StencilOp {
     vk::StencilOp::from_raw(op as i32)
 }
 
-pub(crate) fn equation(
-    (from, to, op): (BlendFactor, BlendFactor, BlendOp),
-) -> (vk::BlendFactor, vk::BlendFactor, vk::BlendOp) {
-    (
-        vk::BlendFactor::from_raw(from as i32),
-        vk::BlendFactor::from_raw(to as i32),
-        vk::BlendOp::from_raw(op as i32),
-    )
+pub(crate) fn blend_factor(factor: BlendFactor) -> vk::BlendFactor {
+    vk::BlendFactor::from_raw(factor as i32)
+}
+
+pub(crate) fn blend_op(op: BlendOp) -> vk::BlendOp {
+    vk::BlendOp::from_raw(op as i32)
 }
 
 pub(crate) fn topology(topology: Topology) -> vk::PrimitiveTopology {
@@ -135,15 +185,77 @@ pub(crate) fn topology(topology: Topology) -> vk::PrimitiveTopology {
     }
 }
 
-pub(crate) fn stage(stage: Stage) -> vk::ShaderStageFlags {
+pub(crate) fn cull_mode(mode: CullMode) -> vk::CullModeFlags {
+    match mode {
+        CullMode::Front => vk::CullModeFlags::FRONT,
+        CullMode::Back => vk::CullModeFlags::BACK,
+        _ => vk::CullModeFlags::NONE,
+    }
+}
+
+pub(crate) fn front_face(face: FrontFace) -> vk::FrontFace {
+    match face {
+        FrontFace::Clockwise => vk::FrontFace::CLOCKWISE,
+        _ => vk::FrontFace::COUNTER_CLOCKWISE,
+    }
+}
+
+/// Returns the mask of the first `views` layers, of which there are at most 32. A pass with a
+/// single view does not use multiview, and has an empty mask.
+pub(crate) fn view_mask(views: u32) -> u32 {
+    if views > 1 {
+        u32::MAX >> (u32::BITS - views)
+    } else {
+        0
+    }
+}
+
+/// Returns a viewport whose height is negative, which makes Y point up in clip space.
+pub(crate) fn viewport(rect: Rect, [min_depth, max_depth]: [f32; 2]) -> vk::Viewport {
+    let height = rect.height as f32;
+    vk::Viewport {
+        x: rect.x as f32,
+        y: rect.y as f32 + height,
+        width: rect.width as f32,
+        height: -height,
+        min_depth,
+        max_depth,
+    }
+}
+
+pub(crate) fn rect(rect: Rect) -> vk::Rect2D {
+    vk::Rect2D {
+        offset: vk::Offset2D {
+            x: rect.x,
+            y: rect.y,
+        },
+        extent: extent_2d([rect.width, rect.height]),
+    }
+}
+
+pub(crate) fn extent_2d([width, height]: [u32; 2]) -> vk::Extent2D {
+    vk::Extent2D { width, height }
+}
+
+pub(crate) fn extent_3d([width, height, depth]: [u32; 3]) -> vk::Extent3D {
+    vk::Extent3D {
+        width,
+        height,
+        depth,
+    }
+}
+
+/// Returns the flag of a stage. The core numbers stages in the order of Vulkan's bits.
+pub(crate) fn shader_stage(stage: Stage) -> vk::ShaderStageFlags {
     vk::ShaderStageFlags::from_raw(1 << stage as u32)
 }
 
-pub(crate) fn stages(stages: Stages) -> vk::ShaderStageFlags {
-    stages
-        .iter()
-        .map(stage)
-        .fold(vk::ShaderStageFlags::empty(), |all, one| all | one)
+pub(crate) fn shader_stages(stages: Stages) -> vk::ShaderStageFlags {
+    let mut flags = vk::ShaderStageFlags::empty();
+    for stage in stages.iter() {
+        flags |= shader_stage(stage);
+    }
+    flags
 }
 
 pub(crate) fn descriptor_type(entry: &LayoutEntry) -> vk::DescriptorType {
@@ -157,42 +269,4 @@ pub(crate) fn descriptor_type(entry: &LayoutEntry) -> vk::DescriptorType {
         BindingType::StorageTexture(_) => vk::DescriptorType::STORAGE_IMAGE,
         BindingType::Sampler => vk::DescriptorType::SAMPLER,
     }
-}
-
-/// The stages and the memory accesses of some work.
-pub(crate) fn scope(accesses: Access) -> (S, A) {
-    let (compute, graphics) = (
-        S::COMPUTE_SHADER,
-        S::PRE_RASTERIZATION_SHADERS | S::FRAGMENT_SHADER,
-    );
-    let storage = A::SHADER_STORAGE_READ | A::SHADER_STORAGE_WRITE;
-    let color = A::COLOR_ATTACHMENT_READ | A::COLOR_ATTACHMENT_WRITE;
-    let one = |access| match access {
-        Access::INDIRECT => (S::DRAW_INDIRECT, A::INDIRECT_COMMAND_READ),
-        Access::INDEX => (S::INDEX_INPUT, A::INDEX_READ),
-        Access::VERTEX => (S::VERTEX_ATTRIBUTE_INPUT, A::VERTEX_ATTRIBUTE_READ),
-        Access::COMPUTE_UNIFORM => (compute, A::UNIFORM_READ),
-        Access::COMPUTE_SAMPLED | Access::COMPUTE_READ => (compute, A::SHADER_READ),
-        Access::COMPUTE_WRITE => (compute, storage),
-        Access::GRAPHICS_UNIFORM => (graphics, A::UNIFORM_READ),
-        Access::GRAPHICS_SAMPLED | Access::GRAPHICS_READ => (graphics, A::SHADER_READ),
-        Access::GRAPHICS_WRITE => (graphics, storage),
-        Access::COPY_READ => (S::ALL_TRANSFER, A::TRANSFER_READ),
-        Access::COPY_WRITE => (S::ALL_TRANSFER, A::TRANSFER_WRITE),
-        Access::COLOR => (S::COLOR_ATTACHMENT_OUTPUT, color),
-        // A depth resolve counts as colour output.
-        Access::DEPTH => (
-            S::EARLY_FRAGMENT_TESTS | S::LATE_FRAGMENT_TESTS | S::COLOR_ATTACHMENT_OUTPUT,
-            A::DEPTH_STENCIL_ATTACHMENT_READ | A::DEPTH_STENCIL_ATTACHMENT_WRITE | color,
-        ),
-        Access::HOST_READ => (S::HOST, A::HOST_READ),
-        Access::PRESENT => (S::ALL_COMMANDS, A::NONE),
-        _ => (S::ALL_COMMANDS, A::MEMORY_READ | A::MEMORY_WRITE),
-    };
-    accesses
-        .iter()
-        .map(one)
-        .fold((S::NONE, A::NONE), |all, (stages, access)| {
-            (all.0 | stages, all.1 | access)
-        })
 }

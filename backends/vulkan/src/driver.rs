@@ -1,109 +1,127 @@
-//! The device, and its side of the contract with the core. Other modules do the work.
+//! Holds an open device, and implements the core's [`Driver`] by calling the other modules.
 
 use crate::bindings::{Set, SetLayout};
 use crate::capabilities::Properties;
-use crate::convert::{Check, c_string};
-use crate::features::Enabled;
-use crate::memory::Memories;
-use crate::open::Instance;
+use crate::command_buffer::CommandBuffer;
+use crate::convert::{Context, c_string};
+use crate::features::DeviceFeatures;
+use crate::instance::Instance;
+use crate::memory::MemoryAllocator;
 use crate::pipeline::Pipeline;
-use crate::queue::{Commands, Guard, Queries, Queue};
+use crate::query::QueryPool;
+use crate::queue::{Queue, QueueGuard};
 use crate::resource::{Buffer, Texture};
 use crate::surface::Surface;
 use ash::vk::{self, Handle};
 use ash::{ext, khr};
-use rhi_core::backend::*;
+use rhi_core::backend::{
+    self, Bound, BufferSpec, Driver, LayoutEntry, Mapping, Object, Objects, PipelineSpec,
+    QueryKind, SamplerState, Settings, Step, Submission, Supported, SurfaceSpec, TextureSpec,
+    ViewSpec,
+};
 use rhi_core::native::{NativeBuffer, NativeDevice, NativeTexture, VulkanDevice};
 use rhi_core::{Result, Rhi, TextureFormat};
 use std::sync::Arc;
 use std::time::Duration;
 
-/// A device of ours or of the host's.
-pub(crate) struct Parts {
+/// A device that rhi has just created or adopted, with the facts needed to start working on it.
+pub(crate) struct NewDevice {
     pub instance: Arc<Instance>,
-    pub physical: vk::PhysicalDevice,
+    pub physical_device: vk::PhysicalDevice,
+    pub adapter_index: usize,
     pub properties: Properties,
     pub device: ash::Device,
-    pub enabled: Enabled,
+    /// The features that are enabled on the device and that rhi uses.
+    pub features: DeviceFeatures,
     pub queue: vk::Queue,
-    pub family: u32,
-    pub guard: Option<Guard>,
+    pub queue_family: u32,
+    pub queue_guard: Option<QueueGuard>,
 }
 
+/// An open Vulkan device.
 pub(crate) struct Vulkan {
     pub device: ash::Device,
-    pub physical: vk::PhysicalDevice,
+    pub physical_device: vk::PhysicalDevice,
     pub properties: Properties,
-    pub enabled: Enabled,
-    pub debug: Option<ext::debug_utils::Device>,
-    pub swapchains: khr::swapchain::Device,
-    pub memories: Memories,
+    /// The features that are enabled on the device and that rhi uses.
+    pub features: DeviceFeatures,
+    /// The functions for labels, if the instance has `VK_EXT_debug_utils`.
+    pub debug_utils: Option<ext::debug_utils::Device>,
+    /// The functions for swapchains, which work only if the device has `VK_KHR_swapchain`.
+    pub khr_swapchain: khr::swapchain::Device,
+    pub allocator: MemoryAllocator,
     pub queue: Queue,
-    pub cache: vk::PipelineCache,
+    pub pipeline_cache: vk::PipelineCache,
     pub instance: Arc<Instance>,
 }
 
 impl Vulkan {
-    pub fn open(parts: Parts, index: usize, settings: &Settings) -> Result<Rhi> {
-        let Parts {
-            instance,
-            physical,
-            properties,
-            device,
-            enabled,
-            queue,
-            family,
-            guard,
-        } = parts;
-        let debug = instance
-            .has(ext::debug_utils::NAME)
-            .then(|| ext::debug_utils::Device::new(&instance.raw, &device));
-        let capabilities = properties.capabilities(index, &enabled, family, debug.is_some());
-        // From here on, dropping this frees whatever was made.
+    /// Creates the objects that last as long as the device, and hands the driver to the core.
+    pub fn open(new: NewDevice, settings: &Settings) -> Result<Rhi> {
+        let has_debug_utils = new.instance.has_extension(ext::debug_utils::NAME);
+        let capabilities = new.properties.capabilities(
+            new.adapter_index,
+            &new.features,
+            new.queue_family,
+            has_debug_utils,
+        );
+
+        // The steps that can fail come after this, so that dropping it frees what they created.
         let mut vulkan = Self {
-            swapchains: khr::swapchain::Device::new(&instance.raw, &device),
-            memories: Memories::new(&properties, settings),
-            queue: Queue::new(queue, family, guard),
-            cache: vk::PipelineCache::null(),
-            device,
-            physical,
-            properties,
-            enabled,
-            debug,
-            instance,
+            debug_utils: has_debug_utils
+                .then(|| ext::debug_utils::Device::new(&new.instance.raw, &new.device)),
+            khr_swapchain: khr::swapchain::Device::new(&new.instance.raw, &new.device),
+            allocator: MemoryAllocator::new(&new.properties.memory, settings),
+            queue: Queue::new(new.queue, new.queue_family, new.queue_guard),
+            pipeline_cache: vk::PipelineCache::null(),
+            device: new.device,
+            physical_device: new.physical_device,
+            properties: new.properties,
+            features: new.features,
+            instance: new.instance,
         };
         vulkan
-            .memories
-            .start(&vulkan.instance.raw, &vulkan.device, physical)?;
-        vulkan.queue.start(&vulkan.device)?;
-        let cache = vk::PipelineCacheCreateInfo::default()
-            .initial_data(settings.pipeline_cache(&capabilities.adapter));
-        // SAFETY: the core has checked that the data is whole and from this driver.
-        vulkan.cache = unsafe { vulkan.device.create_pipeline_cache(&cache, None) }
-            .check("make a pipeline cache")?;
-        Ok(open(vulkan, capabilities, settings))
+            .allocator
+            .start(&vulkan.instance.raw, &vulkan.device, vulkan.physical_device)?;
+        vulkan.queue.create_timeline(&vulkan.device)?;
+
+        let saved_cache = settings.pipeline_cache(&capabilities.adapter);
+        let info = vk::PipelineCacheCreateInfo::default().initial_data(saved_cache);
+        // SAFETY: the core has checked that the data is complete and comes from this driver.
+        let cache = unsafe { vulkan.device.create_pipeline_cache(&info, None) };
+        vulkan.pipeline_cache = cache.context("make a pipeline cache")?;
+
+        Ok(backend::open(vulkan, capabilities, settings))
     }
 
-    /// Names a new object in debuggers.
-    pub fn name(&self, object: impl Handle, label: &str) {
-        if let Some(debug) = self.debug.as_ref().filter(|_| !label.is_empty()) {
-            let name = c_string(label);
-            let info = vk::DebugUtilsObjectNameInfoEXT::default()
-                .object_handle(object)
-                .object_name(&name);
-            // SAFETY: the object is alive, and no other thread has it yet.
-            _ = unsafe { debug.set_debug_utils_object_name(&info) };
+    /// Names an object in debuggers, unless the label is empty.
+    ///
+    /// # Safety
+    /// The object must be a live object of this device that no other thread is using.
+    pub unsafe fn set_object_name(&self, object: impl Handle, label: &str) {
+        let Some(debug_utils) = &self.debug_utils else {
+            return;
+        };
+        if label.is_empty() {
+            return;
         }
+        let name = c_string(label);
+        let info = vk::DebugUtilsObjectNameInfoEXT::default()
+            .object_handle(object)
+            .object_name(&name);
+        // SAFETY: the object is alive, and only this thread is using it.
+        _ = unsafe { debug_utils.set_debug_utils_object_name(&info) };
     }
 }
 
 impl Drop for Vulkan {
     fn drop(&mut self) {
-        self.memories.stop();
+        self.allocator.stop();
         // SAFETY: the core has waited for all work and destroyed every object.
         unsafe {
             self.queue.destroy(&self.device);
-            self.device.destroy_pipeline_cache(self.cache, None);
+            self.device
+                .destroy_pipeline_cache(self.pipeline_cache, None);
             if self.instance.is_owned {
                 self.device.destroy_device(None);
             }
@@ -111,8 +129,8 @@ impl Drop for Vulkan {
     }
 }
 
-// SAFETY: only coherent memory is mapped, and serials are the values of a timeline semaphore that is signalled after
-// all commands.
+// SAFETY: only coherent memory is mapped, and it stays mapped until its buffer is destroyed.
+// Serials are the values of a timeline semaphore that is signalled after all earlier commands.
 unsafe impl Driver for Vulkan {
     type Buffer = Buffer;
     type Texture = Texture;
@@ -121,8 +139,8 @@ unsafe impl Driver for Vulkan {
     type SetLayout = Arc<SetLayout>;
     type Set = Set;
     type Pipeline = Pipeline;
-    type Queries = Queries;
-    type List = Commands;
+    type Queries = QueryPool;
+    type List = CommandBuffer;
     type Surface = Surface;
 
     fn format_support(&self, format: TextureFormat) -> Supported {
@@ -130,17 +148,19 @@ unsafe impl Driver for Vulkan {
     }
 
     fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
-        self.new_buffer(spec)
+        // SAFETY: the core has checked the size, and keeps pages alive for as long as their buffer.
+        unsafe { self.new_buffer(spec) }
     }
 
-    fn write_buffer(&self, _: &Buffer, _: u64, _: &[u8]) -> Result<()> {
+    fn write_buffer(&self, _buffer: &Buffer, _offset: u64, _bytes: &[u8]) -> Result<()> {
         unreachable!(
             "every Vulkan device has coherent memory for uploads, so those buffers are mapped"
         )
     }
 
     fn read_buffer(&self, buffer: &Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
-        self.read_incoherent(buffer, offset, bytes)
+        // SAFETY: the core reads within a readback buffer, once the GPU has finished writing.
+        unsafe { self.read_incoherent(&buffer.memory, offset, bytes) }
     }
 
     fn create_texture(
@@ -148,22 +168,27 @@ unsafe impl Driver for Vulkan {
         spec: &TextureSpec,
         borrowed: Option<NativeTexture>,
     ) -> Result<Texture> {
-        borrowed.map_or_else(
-            || self.new_texture(spec),
-            |native| Ok(Texture::borrowed(spec, native)),
-        )
+        match borrowed {
+            Some(native) => Ok(Texture::from_host(spec, native)),
+            // SAFETY: the core has checked the texture against the limits and its format's uses.
+            None => unsafe { self.new_texture(spec) },
+        }
     }
 
     fn create_view(&self, texture: &Texture, spec: &ViewSpec) -> Result<vk::ImageView> {
-        self.new_view(texture, spec)
+        // SAFETY: the core has checked the view against its texture, which it keeps alive.
+        unsafe { self.new_view(texture, spec) }
     }
 
     fn create_sampler(&self, state: &SamplerState) -> Result<vk::Sampler> {
-        self.new_sampler(state)
+        // SAFETY: the core has checked the state against the device's features and limits.
+        unsafe { self.new_sampler(state) }
     }
 
     fn create_set_layout(&self, entries: &[LayoutEntry]) -> Result<Arc<SetLayout>> {
-        SetLayout::new(&self.device, entries).map(Arc::new)
+        // SAFETY: the core has checked the entries against the device's limits.
+        let layout = unsafe { SetLayout::new(&self.device, entries) }?;
+        Ok(Arc::new(layout))
     }
 
     fn create_set(
@@ -172,7 +197,8 @@ unsafe impl Driver for Vulkan {
         resources: &[Bound],
         objects: &Objects<Self>,
     ) -> Result<Set> {
-        Set::new(&self.device, layout, resources, objects)
+        // SAFETY: the core has checked each resource against its entry, and keeps it alive.
+        unsafe { Set::new(&self.device, layout, resources, objects) }
     }
 
     fn create_pipeline(
@@ -180,19 +206,23 @@ unsafe impl Driver for Vulkan {
         spec: &PipelineSpec<'_>,
         layouts: &[Arc<SetLayout>],
     ) -> Result<Pipeline> {
-        self.new_pipeline(spec, layouts)
+        // SAFETY: the core has checked the shaders and the state, and the layouts match them.
+        unsafe { self.new_pipeline(spec, layouts) }
     }
 
-    fn create_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {
-        self.new_queries(kind, count)
+    fn create_queries(&self, kind: QueryKind, count: u32) -> Result<QueryPool> {
+        // SAFETY: the core never asks for an empty pool.
+        unsafe { self.new_query_pool(kind, count) }
     }
 
-    fn read_queries(&self, queries: &Queries) -> Result<Vec<u64>> {
-        self.query_results(queries)
+    fn read_queries(&self, queries: &QueryPool) -> Result<Vec<u64>> {
+        // SAFETY: the core reads a live pool, once the submission that writes it is complete.
+        unsafe { self.query_results(queries) }
     }
 
     fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
-        self.queue_work(submission, objects)
+        // SAFETY: the core has checked the steps, and keeps their objects until the work is done.
+        unsafe { self.record_and_submit(submission, objects) }
     }
 
     fn wait(&self, serial: u64, timeout: Duration) -> Result<u64> {
@@ -200,10 +230,7 @@ unsafe impl Driver for Vulkan {
     }
 
     fn finish(&self) {
-        // SAFETY: the queue is ours while `with` runs.
-        _ = self
-            .queue
-            .with(|queue| unsafe { self.device.queue_wait_idle(queue) });
+        self.queue.wait_until_idle(&self.device);
     }
 
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
@@ -211,23 +238,33 @@ unsafe impl Driver for Vulkan {
     }
 
     fn configure_surface(&self, surface: &mut Surface, size: [u32; 2]) -> Result<[u32; 2]> {
-        self.new_images(surface, size)
+        // SAFETY: the core configures a live surface, once it is done with the old images.
+        unsafe { self.recreate_swapchain(surface, size) }
     }
 
     fn acquire(&self, surface: &mut Surface, spec: &TextureSpec) -> Result<Option<Texture>> {
-        self.next_image(surface, spec)
+        // SAFETY: the core has configured the surface, and limits the frames in flight.
+        unsafe { self.acquire_image(surface, spec) }
     }
 
     fn present(&self, surface: &mut Surface) -> Result<bool> {
-        self.show(surface)
+        // SAFETY: the core has acquired an image, and left it in the layout for presenting.
+        unsafe { self.present_image(surface) }
     }
 
-    fn create_list(&self, steps: &[Step<'_>], objects: &Objects<Self>) -> Result<Option<Commands>> {
-        self.new_list(steps, objects).map(Some)
+    fn create_list(
+        &self,
+        steps: &[Step<'_>],
+        objects: &Objects<Self>,
+    ) -> Result<Option<CommandBuffer>> {
+        // SAFETY: the core has checked the steps, and keeps their objects for as long as the list.
+        let list = unsafe { self.record_list(steps, objects) }?;
+        Ok(Some(list))
     }
 
     fn destroy(&self, object: Object<Self>) {
-        // SAFETY: the contract; nothing uses the object any more.
+        // SAFETY: this device created the object, and the core gives it up only when neither the
+        // GPU nor any other object uses it.
         unsafe {
             match object {
                 Object::Buffer(buffer) => self.destroy_buffer(buffer),
@@ -237,8 +274,8 @@ unsafe impl Driver for Vulkan {
                 Object::SetLayout(layout) => layout.destroy(&self.device),
                 Object::Set(set) => set.recycle(),
                 Object::Pipeline(pipeline) => pipeline.destroy(&self.device),
-                Object::Queries(queries) => self.device.destroy_query_pool(queries.pool, None),
-                Object::List(list) => self.retire_list(list),
+                Object::Queries(pool) => self.device.destroy_query_pool(pool.raw, None),
+                Object::List(list) => self.queue.recycle_list(&self.device, list),
                 Object::Surface(surface) => self.destroy_surface(&mut surface.lock()),
             }
         }
@@ -249,23 +286,19 @@ unsafe impl Driver for Vulkan {
     }
 
     fn pipeline_cache(&self) -> Result<Vec<u8>> {
-        // SAFETY: the cache is alive, and does its own locking.
-        unsafe { self.device.get_pipeline_cache_data(self.cache) }.check("save its pipeline cache")
+        // SAFETY: the cache lives as long as `self`, and does its own locking.
+        let data = unsafe { self.device.get_pipeline_cache_data(self.pipeline_cache) };
+        data.context("save its pipeline cache")
     }
 
     fn native_device(&self) -> Result<NativeDevice> {
-        let (instance, device) = (
+        Ok(NativeDevice::Vulkan(VulkanDevice::new(
             self.instance.raw.handle().as_raw(),
+            self.physical_device.as_raw(),
             self.device.handle().as_raw(),
-        );
-        let handles = VulkanDevice::new(
-            instance,
-            self.physical.as_raw(),
-            device,
             self.queue.raw.as_raw(),
             self.queue.family,
-        );
-        Ok(NativeDevice::Vulkan(handles))
+        )))
     }
 
     fn native_buffer(&self, buffer: &Buffer, offset: u64) -> Result<NativeBuffer> {
@@ -273,11 +306,10 @@ unsafe impl Driver for Vulkan {
     }
 
     fn native_texture(&self, texture: &Texture) -> Result<NativeTexture> {
-        let [entry_layout, exit_layout] = texture.host_layouts.map(vk::ImageLayout::as_raw);
         Ok(NativeTexture::vulkan(
             texture.raw.as_raw(),
-            entry_layout,
-            exit_layout,
+            texture.host_entry_layout.as_raw(),
+            texture.host_exit_layout.as_raw(),
         ))
     }
 }

@@ -1,99 +1,166 @@
-//! Texture formats, and what a device can do with each.
+//! Translates texture formats, and finds out what a device can do with each.
 
+use crate::convert;
 use crate::driver::Vulkan;
-use ash::vk;
+use ash::vk::{self, FormatFeatureFlags};
 use rhi_core::backend::Supported;
-use rhi_core::{FormatUses, Result, TextureFormat};
+use rhi_core::{FormatUses, TextureFormat};
 
-pub(crate) fn native(format: TextureFormat) -> vk::Format {
-    let counted_from = |ours: TextureFormat, theirs: vk::Format| {
-        vk::Format::from_raw(theirs.as_raw() + format as i32 - ours as i32)
+/// Returns Vulkan's name for a texture format.
+pub(crate) fn texture_format(format: TextureFormat) -> vk::Format {
+    // Vulkan numbers the ASTC and the ETC2 formats in the same order as `TextureFormat` does.
+    let count_from = |our_first: TextureFormat, vulkan_first: vk::Format| {
+        let position = format as i32 - our_first as i32;
+        vk::Format::from_raw(vulkan_first.as_raw() + position)
     };
-    macro_rules! table {
-        ($($ours:ident $theirs:ident)*) => {
-            match format {
-                $(TextureFormat::$ours => vk::Format::$theirs,)*
-                // Vulkan numbers each of these families in our order.
-                _ if format as i32 >= TextureFormat::Astc4x4Unorm as i32 => {
-                    counted_from(TextureFormat::Astc4x4Unorm, vk::Format::ASTC_4X4_UNORM_BLOCK)
-                }
-                _ => counted_from(TextureFormat::Etc2Rgb8Unorm, vk::Format::ETC2_R8G8B8_UNORM_BLOCK),
-            }
-        };
-    }
-    table! {
-        R8Unorm R8_UNORM  R8Snorm R8_SNORM  R8Uint R8_UINT  R8Sint R8_SINT
-        Rg8Unorm R8G8_UNORM  Rg8Snorm R8G8_SNORM  Rg8Uint R8G8_UINT  Rg8Sint R8G8_SINT
-        Rgba8Unorm R8G8B8A8_UNORM  Rgba8Snorm R8G8B8A8_SNORM  Rgba8Uint R8G8B8A8_UINT  Rgba8Sint R8G8B8A8_SINT
-        R16Unorm R16_UNORM  R16Uint R16_UINT  R16Sint R16_SINT  R16Float R16_SFLOAT
-        Rg16Unorm R16G16_UNORM  Rg16Uint R16G16_UINT  Rg16Sint R16G16_SINT  Rg16Float R16G16_SFLOAT
-        Rgba16Unorm R16G16B16A16_UNORM  Rgba16Uint R16G16B16A16_UINT  Rgba16Sint R16G16B16A16_SINT
-        Rgba16Float R16G16B16A16_SFLOAT
-        R32Uint R32_UINT  R32Sint R32_SINT  R32Float R32_SFLOAT
-        Rg32Uint R32G32_UINT  Rg32Sint R32G32_SINT  Rg32Float R32G32_SFLOAT
-        Rgba32Uint R32G32B32A32_UINT  Rgba32Sint R32G32B32A32_SINT  Rgba32Float R32G32B32A32_SFLOAT
-        Rgba8Srgb R8G8B8A8_SRGB  Bgra8Unorm B8G8R8A8_UNORM  Bgra8Srgb B8G8R8A8_SRGB
-        Rgb10A2Unorm A2B10G10R10_UNORM_PACK32  Rg11B10Float B10G11R11_UFLOAT_PACK32
-        Depth16 D16_UNORM  Depth24 X8_D24_UNORM_PACK32  Depth24Stencil8 D24_UNORM_S8_UINT
-        Depth32Float D32_SFLOAT  Depth32FloatStencil8 D32_SFLOAT_S8_UINT
-        Bc1Unorm BC1_RGBA_UNORM_BLOCK  Bc1Srgb BC1_RGBA_SRGB_BLOCK  Bc2Unorm BC2_UNORM_BLOCK  Bc2Srgb BC2_SRGB_BLOCK
-        Bc3Unorm BC3_UNORM_BLOCK  Bc3Srgb BC3_SRGB_BLOCK  Bc4Unorm BC4_UNORM_BLOCK  Bc5Unorm BC5_UNORM_BLOCK
-        Bc6hUfloat BC6H_UFLOAT_BLOCK  Bc7Unorm BC7_UNORM_BLOCK  Bc7Srgb BC7_SRGB_BLOCK
+    match format {
+        TextureFormat::R8Unorm => vk::Format::R8_UNORM,
+        TextureFormat::R8Snorm => vk::Format::R8_SNORM,
+        TextureFormat::R8Uint => vk::Format::R8_UINT,
+        TextureFormat::R8Sint => vk::Format::R8_SINT,
+        TextureFormat::Rg8Unorm => vk::Format::R8G8_UNORM,
+        TextureFormat::Rg8Snorm => vk::Format::R8G8_SNORM,
+        TextureFormat::Rg8Uint => vk::Format::R8G8_UINT,
+        TextureFormat::Rg8Sint => vk::Format::R8G8_SINT,
+        TextureFormat::Rgba8Unorm => vk::Format::R8G8B8A8_UNORM,
+        TextureFormat::Rgba8Snorm => vk::Format::R8G8B8A8_SNORM,
+        TextureFormat::Rgba8Uint => vk::Format::R8G8B8A8_UINT,
+        TextureFormat::Rgba8Sint => vk::Format::R8G8B8A8_SINT,
+        TextureFormat::R16Unorm => vk::Format::R16_UNORM,
+        TextureFormat::R16Uint => vk::Format::R16_UINT,
+        TextureFormat::R16Sint => vk::Format::R16_SINT,
+        TextureFormat::R16Float => vk::Format::R16_SFLOAT,
+        TextureFormat::Rg16Unorm => vk::Format::R16G16_UNORM,
+        TextureFormat::Rg16Uint => vk::Format::R16G16_UINT,
+        TextureFormat::Rg16Sint => vk::Format::R16G16_SINT,
+        TextureFormat::Rg16Float => vk::Format::R16G16_SFLOAT,
+        TextureFormat::Rgba16Unorm => vk::Format::R16G16B16A16_UNORM,
+        TextureFormat::Rgba16Uint => vk::Format::R16G16B16A16_UINT,
+        TextureFormat::Rgba16Sint => vk::Format::R16G16B16A16_SINT,
+        TextureFormat::Rgba16Float => vk::Format::R16G16B16A16_SFLOAT,
+        TextureFormat::R32Uint => vk::Format::R32_UINT,
+        TextureFormat::R32Sint => vk::Format::R32_SINT,
+        TextureFormat::R32Float => vk::Format::R32_SFLOAT,
+        TextureFormat::Rg32Uint => vk::Format::R32G32_UINT,
+        TextureFormat::Rg32Sint => vk::Format::R32G32_SINT,
+        TextureFormat::Rg32Float => vk::Format::R32G32_SFLOAT,
+        TextureFormat::Rgba32Uint => vk::Format::R32G32B32A32_UINT,
+        TextureFormat::Rgba32Sint => vk::Format::R32G32B32A32_SINT,
+        TextureFormat::Rgba32Float => vk::Format::R32G32B32A32_SFLOAT,
+        TextureFormat::Rgba8Srgb => vk::Format::R8G8B8A8_SRGB,
+        TextureFormat::Bgra8Unorm => vk::Format::B8G8R8A8_UNORM,
+        TextureFormat::Bgra8Srgb => vk::Format::B8G8R8A8_SRGB,
+        TextureFormat::Rgb10A2Unorm => vk::Format::A2B10G10R10_UNORM_PACK32,
+        TextureFormat::Rg11B10Float => vk::Format::B10G11R11_UFLOAT_PACK32,
+        TextureFormat::Depth16 => vk::Format::D16_UNORM,
+        TextureFormat::Depth24 => vk::Format::X8_D24_UNORM_PACK32,
+        TextureFormat::Depth24Stencil8 => vk::Format::D24_UNORM_S8_UINT,
+        TextureFormat::Depth32Float => vk::Format::D32_SFLOAT,
+        TextureFormat::Depth32FloatStencil8 => vk::Format::D32_SFLOAT_S8_UINT,
+        TextureFormat::Bc1Unorm => vk::Format::BC1_RGBA_UNORM_BLOCK,
+        TextureFormat::Bc1Srgb => vk::Format::BC1_RGBA_SRGB_BLOCK,
+        TextureFormat::Bc2Unorm => vk::Format::BC2_UNORM_BLOCK,
+        TextureFormat::Bc2Srgb => vk::Format::BC2_SRGB_BLOCK,
+        TextureFormat::Bc3Unorm => vk::Format::BC3_UNORM_BLOCK,
+        TextureFormat::Bc3Srgb => vk::Format::BC3_SRGB_BLOCK,
+        TextureFormat::Bc4Unorm => vk::Format::BC4_UNORM_BLOCK,
+        TextureFormat::Bc5Unorm => vk::Format::BC5_UNORM_BLOCK,
+        TextureFormat::Bc6hUfloat => vk::Format::BC6H_UFLOAT_BLOCK,
+        TextureFormat::Bc7Unorm => vk::Format::BC7_UNORM_BLOCK,
+        TextureFormat::Bc7Srgb => vk::Format::BC7_SRGB_BLOCK,
+        _ if is_at_or_after(format, TextureFormat::Astc4x4Unorm) => count_from(
+            TextureFormat::Astc4x4Unorm,
+            vk::Format::ASTC_4X4_UNORM_BLOCK,
+        ),
+        _ => count_from(
+            TextureFormat::Etc2Rgb8Unorm,
+            vk::Format::ETC2_R8G8B8_UNORM_BLOCK,
+        ),
     }
 }
 
+/// Compares formats by their place in `TextureFormat`, which ends with the BC, the ETC2 and the
+/// ASTC formats, in that order.
+fn is_at_or_after(format: TextureFormat, first: TextureFormat) -> bool {
+    format as u32 >= first as u32
+}
+
 impl Vulkan {
+    /// Asks the device what it can do with a format.
     pub(crate) fn query_format(&self, format: TextureFormat) -> Supported {
-        use vk::FormatFeatureFlags as F;
-        let (instance, native, core) = (&self.instance.raw, native(format), &self.enabled.core);
-        let family_is_on = match format as u32 {
-            n if n >= TextureFormat::Astc4x4Unorm as u32 => core.texture_compression_astc_ldr,
-            n if n >= TextureFormat::Etc2Rgb8Unorm as u32 => core.texture_compression_etc2,
-            n if n >= TextureFormat::Bc1Unorm as u32 => core.texture_compression_bc,
-            _ => vk::TRUE,
+        // SAFETY: the physical device belongs to this instance.
+        let properties = unsafe {
+            self.instance
+                .raw
+                .get_physical_device_format_properties(self.physical_device, texture_format(format))
         };
-        // SAFETY: the physical device is of this instance.
-        let has = unsafe { instance.get_physical_device_format_properties(self.physical, native) }
-            .optimal_tiling_features;
-        if family_is_on == 0 || !has.contains(F::SAMPLED_IMAGE | F::TRANSFER_SRC | F::TRANSFER_DST)
-        {
+        let features = properties.optimal_tiling_features;
+        // The core takes for granted that every texture can be sampled and copied.
+        let required = FormatFeatureFlags::SAMPLED_IMAGE
+            | FormatFeatureFlags::TRANSFER_SRC
+            | FormatFeatureFlags::TRANSFER_DST;
+        if self.lacks_compression_of(format) || !features.contains(required) {
             return Supported::default();
         }
-        let optional = [
-            (FormatUses::FILTER, F::SAMPLED_IMAGE_FILTER_LINEAR),
-            (
-                FormatUses::STORAGE | FormatUses::STORAGE_READ_WRITE,
-                F::STORAGE_IMAGE,
-            ),
-            (FormatUses::RENDER_TARGET, F::COLOR_ATTACHMENT),
-            (FormatUses::RENDER_TARGET, F::DEPTH_STENCIL_ATTACHMENT),
-            (FormatUses::BLEND, F::COLOR_ATTACHMENT_BLEND),
-            (
-                FormatUses::GENERATE_MIPS,
-                F::BLIT_SRC | F::BLIT_DST | F::SAMPLED_IMAGE_FILTER_LINEAR,
-            ),
-        ];
-        let uses = optional
-            .into_iter()
-            .filter(|&(_, needs)| has.contains(needs))
-            .map(|(uses, _)| uses);
-        let uses: FormatUses = uses
-            .chain([FormatUses::SAMPLED | FormatUses::COPY | FormatUses::READBACK])
-            .collect();
-        let usage = crate::resource::attachment_usage(format) | vk::ImageUsageFlags::SAMPLED;
-        let image = uses.contains(FormatUses::RENDER_TARGET).then(|| {
-            self.image_limits(
-                &vk::ImageCreateInfo::default()
-                    .image_type(vk::ImageType::TYPE_2D)
-                    .format(native)
-                    .usage(usage),
-            )
-        });
+
+        let uses = format_uses(features);
+        let sample_counts = if uses.contains(FormatUses::RENDER_TARGET) {
+            self.render_target_sample_counts(format)
+        } else {
+            vk::SampleCountFlags::empty()
+        };
         Supported {
             uses,
-            sample_counts: image
-                .and_then(Result::ok)
-                .map_or(0, |image| image.sample_counts.as_raw()),
+            sample_counts: sample_counts.as_raw(),
         }
     }
+
+    /// Returns whether a format is compressed in a way whose feature is not enabled.
+    fn lacks_compression_of(&self, format: TextureFormat) -> bool {
+        let features = &self.features.core;
+        if is_at_or_after(format, TextureFormat::Astc4x4Unorm) {
+            features.texture_compression_astc_ldr == vk::FALSE
+        } else if is_at_or_after(format, TextureFormat::Etc2Rgb8Unorm) {
+            features.texture_compression_etc2 == vk::FALSE
+        } else if is_at_or_after(format, TextureFormat::Bc1Unorm) {
+            features.texture_compression_bc == vk::FALSE
+        } else {
+            false
+        }
+    }
+
+    fn render_target_sample_counts(&self, format: TextureFormat) -> vk::SampleCountFlags {
+        let info = vk::ImageCreateInfo::default()
+            .image_type(vk::ImageType::TYPE_2D)
+            .format(texture_format(format))
+            .usage(convert::attachment_usage(format) | vk::ImageUsageFlags::SAMPLED);
+        match self.image_limits(&info) {
+            Ok(limits) => limits.sample_counts,
+            Err(_) => vk::SampleCountFlags::empty(),
+        }
+    }
+}
+
+/// Returns the uses of a format that can be sampled and copied, and that has these features.
+fn format_uses(features: FormatFeatureFlags) -> FormatUses {
+    let mut uses = FormatUses::SAMPLED | FormatUses::COPY | FormatUses::READBACK;
+    if features.contains(FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR) {
+        uses |= FormatUses::FILTER;
+        // Mip levels are generated by blits with a linear filter.
+        if features.contains(FormatFeatureFlags::BLIT_SRC | FormatFeatureFlags::BLIT_DST) {
+            uses |= FormatUses::GENERATE_MIPS;
+        }
+    }
+    if features.contains(FormatFeatureFlags::STORAGE_IMAGE) {
+        uses |= FormatUses::STORAGE | FormatUses::STORAGE_READ_WRITE;
+    }
+    if features.intersects(
+        FormatFeatureFlags::COLOR_ATTACHMENT | FormatFeatureFlags::DEPTH_STENCIL_ATTACHMENT,
+    ) {
+        uses |= FormatUses::RENDER_TARGET;
+    }
+    if features.contains(FormatFeatureFlags::COLOR_ATTACHMENT_BLEND) {
+        uses |= FormatUses::BLEND;
+    }
+    uses
 }

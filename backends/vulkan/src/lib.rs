@@ -1,21 +1,32 @@
-//! The Vulkan backend. It needs Vulkan 1.3, and uses one queue, one timeline semaphore and dynamic rendering.
+//! The Vulkan backend. It needs Vulkan 1.3, and uses one queue, one timeline semaphore and dynamic
+//! rendering.
 //!
 //! This crate is internal to `rhi-rs` and has no stable interface.
 //!
-//! Nearly every call here is `unsafe` for the same two reasons, which the comments call **the contract**: handles
-//! have to be alive and of this device, and arguments within its limits. [`rhi_core::backend`] promises both.
+//! `open` creates a device, and `adopt` takes one from the host, the app that embeds rhi. Either
+//! way the result is the driver in `driver`, which hands each of the core's calls to the module
+//! named for its subject. A frame's work goes through `queue`, which has `commands` translate it.
+//!
+//! Vulkan trusts its caller to pass live handles and to stay within the device's limits. The core
+//! checks both, as [`rhi_core::backend`] describes, and this crate does not check again. A function
+//! that relies on those checks is `unsafe`, and says what it relies on.
 
 mod adopt;
+mod barrier;
 mod bindings;
 mod capabilities;
+mod command_buffer;
 mod commands;
 mod convert;
 mod driver;
 mod features;
 mod formats;
+mod graphics;
+mod instance;
 mod memory;
 mod open;
 mod pipeline;
+mod query;
 mod queue;
 mod render;
 mod resource;

@@ -1,12 +1,16 @@
-//! Command buffers, submission, waiting and queries.
+//! Submits work, waits for it, and reuses command buffers once it is complete.
+//!
+//! The core's serials are the values of one timeline semaphore. A submission without a serial
+//! signals nothing, so it is known to be complete only once the next serial is. Each command buffer
+//! is therefore tagged with that next serial, and is recorded again when the timeline reaches it.
 
-use crate::commands::Encoder;
-use crate::convert::Check;
+use crate::command_buffer::CommandBuffer;
+use crate::convert::Context;
 use crate::driver::Vulkan;
 use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 use rhi_core::Result;
-use rhi_core::backend::{Access, Objects, QueryKind, Step, Submission};
+use rhi_core::backend::{Access, Objects, Step, Submission};
 use rhi_core::native::NativeSemaphore;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
@@ -14,45 +18,309 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-const MAX_SPARE_COMMANDS: usize = 16;
+/// How many command buffers of destroyed lists are kept for later lists.
+const MAX_SPARE_LISTS: usize = 16;
 
-/// Runs its argument while it holds the host's lock on the queue.
-pub(crate) type Guard = Arc<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
+/// A function of the host's, which runs its argument while it holds the host's lock on the queue.
+pub(crate) type QueueGuard = Arc<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
 
-/// A command buffer with a pool of its own, which makes resetting it cheap.
-#[derive(Clone, Copy)]
-pub(crate) struct Commands {
-    pool: vk::CommandPool,
-    raw: vk::CommandBuffer,
-}
-
-pub(crate) struct Queries {
-    pub pool: vk::QueryPool,
-    kind: QueryKind,
-    count: u32,
-}
-
+/// The device's only queue. Its methods take the device that it belongs to.
 pub(crate) struct Queue {
     pub raw: vk::Queue,
     pub family: u32,
-    guard: Option<Guard>,
-    in_use: Mutex<()>,
+    /// Keeps the host's threads off the queue while rhi uses it.
+    host_guard: Option<QueueGuard>,
+    /// Keeps rhi's other threads off the queue.
+    lock: Mutex<()>,
     timeline: vk::Semaphore,
-    completed: AtomicU64,
-    stock: Mutex<Stock>,
-    /// Those of dropped command lists. New pools get their memory from the system, one thread at a time.
-    spare: Mutex<Vec<Commands>>,
+    /// The highest value that the timeline has been seen to have.
+    completed_serial: AtomicU64,
+    submitted: Mutex<SubmittedWork>,
+    /// The command buffers of destroyed lists. They are worth keeping because new pools get their
+    /// memory from the system, one thread at a time.
+    spare_lists: Mutex<Vec<CommandBuffer>>,
 }
 
+/// The record of what has been submitted.
 #[derive(Default)]
-struct Stock {
-    /// Oldest first, each with the serial after which it is free.
-    lists: VecDeque<(u64, Commands)>,
+struct SubmittedWork {
+    /// The command buffers of earlier submissions, oldest first.
+    buffers: VecDeque<SubmittedBuffer>,
+    /// The last serial that a submission signals.
     last_serial: u64,
-    /// The serial that covers all work so far, even if it is not yet submitted.
+    /// The serial whose completion covers all work so far, even if it is not yet submitted.
     covering_serial: u64,
 }
 
+struct SubmittedBuffer {
+    buffer: CommandBuffer,
+    /// The serial whose completion frees the command buffer for reuse.
+    free_after: u64,
+}
+
+impl SubmittedWork {
+    /// Takes the oldest command buffer, if the GPU is done with it.
+    fn take_completed_buffer(&mut self, completed_serial: u64) -> Option<CommandBuffer> {
+        let oldest = self
+            .buffers
+            .pop_front_if(|oldest| oldest.free_after <= completed_serial)?;
+        Some(oldest.buffer)
+    }
+}
+
+impl Queue {
+    /// Wraps a queue, which cannot be used until [`create_timeline`](Self::create_timeline).
+    pub fn new(raw: vk::Queue, family: u32, host_guard: Option<QueueGuard>) -> Self {
+        Self {
+            raw,
+            family,
+            host_guard,
+            lock: Mutex::new(()),
+            timeline: vk::Semaphore::null(),
+            completed_serial: AtomicU64::new(0),
+            submitted: Mutex::default(),
+            spare_lists: Mutex::default(),
+        }
+    }
+
+    pub fn create_timeline(&mut self, device: &ash::Device) -> Result<()> {
+        let mut type_info =
+            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let info = vk::SemaphoreCreateInfo::default().push_next(&mut type_info);
+        // SAFETY: `timelineSemaphore` is one of the required features.
+        let timeline = unsafe { device.create_semaphore(&info, None) };
+        self.timeline = timeline.context("make a semaphore")?;
+        Ok(())
+    }
+
+    /// Destroys the timeline and every command buffer that the queue keeps.
+    ///
+    /// # Safety
+    /// All work must be complete, and the queue must not be used again.
+    pub unsafe fn destroy(&mut self, device: &ash::Device) {
+        // SAFETY: with all work complete, nothing uses the command buffers or the semaphore.
+        unsafe {
+            for submitted in self.submitted.get_mut().buffers.drain(..) {
+                submitted.buffer.destroy(device);
+            }
+            for list in self.spare_lists.get_mut().drain(..) {
+                list.destroy(device);
+            }
+            device.destroy_semaphore(self.timeline, None);
+        }
+    }
+
+    /// Destroys the idle command buffers, whose pools keep the most memory they have ever needed.
+    pub fn trim(&self, device: &ash::Device) {
+        let mut submitted = self.submitted.lock();
+        let completed_serial = self.completed_serial.load(Relaxed);
+        while let Some(buffer) = submitted.take_completed_buffer(completed_serial) {
+            // SAFETY: its last use is complete, and no submission can take it any more.
+            unsafe { buffer.destroy(device) };
+        }
+        for list in self.spare_lists.lock().drain(..) {
+            // SAFETY: a list becomes spare only when nothing uses it.
+            unsafe { list.destroy(device) };
+        }
+    }
+
+    /// Keeps the command buffer of a list for a later one, or destroys it if enough are kept.
+    ///
+    /// # Safety
+    /// Nothing may use the list any more.
+    pub unsafe fn recycle_list(&self, device: &ash::Device, list: CommandBuffer) {
+        let mut spare_lists = self.spare_lists.lock();
+        if spare_lists.len() < MAX_SPARE_LISTS {
+            spare_lists.push(list);
+        } else {
+            // SAFETY: nothing uses the list.
+            unsafe { list.destroy(device) };
+        }
+    }
+
+    /// Runs `work` while no other thread, of rhi's or the host's, uses the queue.
+    pub fn with_exclusive_access<T>(&self, mut work: impl FnMut(vk::Queue) -> T) -> T {
+        let _lock = self.lock.lock();
+        let Some(host_guard) = &self.host_guard else {
+            return work(self.raw);
+        };
+        let mut result = None;
+        host_guard(&mut || {
+            // A guard that calls its argument twice must not make the work happen twice.
+            if result.is_none() {
+                result = Some(work(self.raw));
+            }
+        });
+        result.expect("the host's queue guard has to call its argument")
+    }
+
+    /// Makes one submission.
+    ///
+    /// # Safety
+    /// The command buffers and semaphores in `info` must be ready to be submitted, and stay alive
+    /// until the GPU is done with them.
+    pub unsafe fn submit(&self, device: &ash::Device, info: vk::SubmitInfo2<'_>) -> Result<()> {
+        let result = self.with_exclusive_access(|queue| {
+            // SAFETY: all that `info` names is ready, and no other thread is using the queue.
+            unsafe { device.queue_submit2(queue, &[info], vk::Fence::null()) }
+        });
+        result.context("submit work")
+    }
+
+    /// Waits until `serial` is complete or the time is up, and returns the last complete serial.
+    pub fn wait(&self, device: &ash::Device, serial: u64, timeout: Duration) -> Result<u64> {
+        if !timeout.is_zero() {
+            let semaphores = [self.timeline];
+            let values = [serial];
+            let info = vk::SemaphoreWaitInfo::default()
+                .semaphores(&semaphores)
+                .values(&values);
+            // SAFETY: the timeline lives as long as the queue, and waiting for it needs no lock.
+            let waited = unsafe { device.wait_semaphores(&info, nanoseconds(timeout)) };
+            if waited != Err(vk::Result::TIMEOUT) {
+                waited.context("wait for work")?;
+            }
+        }
+        // SAFETY: the timeline lives as long as the queue, and reading it needs no lock.
+        let completed_serial = unsafe { device.get_semaphore_counter_value(self.timeline) }
+            .context("wait for work")?;
+        self.completed_serial.fetch_max(completed_serial, Relaxed);
+        Ok(completed_serial)
+    }
+
+    /// Waits for everything on the queue, even what has no serial. A failure is ignored, since the
+    /// callers are about to destroy objects and could do nothing else.
+    pub fn wait_until_idle(&self, device: &ash::Device) {
+        _ = self.with_exclusive_access(|queue| {
+            // SAFETY: no other thread is using the queue.
+            unsafe { device.queue_wait_idle(queue) }
+        });
+    }
+}
+
+impl Vulkan {
+    /// Records steps into a command buffer that can be submitted many times, even while pending.
+    ///
+    /// # Safety
+    /// The steps must be [valid work](crate::commands::Encoder#valid-work) whenever the list runs.
+    pub(crate) unsafe fn record_list(
+        &self,
+        steps: &[Step<'_>],
+        objects: &Objects<Self>,
+    ) -> Result<CommandBuffer> {
+        let spare = self.queue.spare_lists.lock().pop();
+        let list = match spare {
+            Some(list) => list,
+            None => CommandBuffer::new(self)?,
+        };
+        let usage = vk::CommandBufferUsageFlags::SIMULTANEOUS_USE;
+        // SAFETY: the steps are valid, and nothing else uses a new or spare command buffer.
+        if let Err(error) = unsafe { list.record(self, usage, steps, objects) } {
+            // SAFETY: the list was never handed out.
+            unsafe { self.queue.recycle_list(&self.device, list) };
+            return Err(error);
+        }
+        Ok(list)
+    }
+
+    /// Translates a submission, and puts it on the queue.
+    ///
+    /// # Safety
+    /// The steps must be [valid work](crate::commands::Encoder#valid-work), the host's semaphores
+    /// must be alive, and the serial, if there is one, must be one more than the last.
+    pub(crate) unsafe fn record_and_submit(
+        &self,
+        submission: &Submission<'_>,
+        objects: &Objects<Self>,
+    ) -> Result<()> {
+        let mut submitted = self.queue.submitted.lock();
+        let completed_serial = self.queue.completed_serial.load(Relaxed);
+        let mut steps = submission.steps;
+        if submitted.covering_serial <= completed_serial {
+            steps = skip_barrier_after_idle(steps);
+        }
+        submitted.covering_serial = submitted.last_serial + 1;
+
+        // A list is already a command buffer. Each run of steps between lists is recorded into one.
+        let mut command_buffers = SmallVec::<[_; 4]>::new();
+        for run in steps.chunk_by(|step, next| !is_list(step) && !is_list(next)) {
+            let buffer = match run {
+                [Step::List(id, _)] => objects.list(*id),
+                // SAFETY: the steps are valid, and the serial was read from the timeline.
+                _ => unsafe { self.record_once(&mut submitted, completed_serial, run, objects) }?,
+            };
+            command_buffers.push(vk::CommandBufferSubmitInfo::default().command_buffer(buffer.raw));
+        }
+
+        let waits = host_semaphores(submission.waits);
+        let mut signals = host_semaphores(submission.signals);
+        if let Some(serial) = submission.serial {
+            signals.push(at_all_stages(self.queue.timeline, serial));
+        }
+        let info = vk::SubmitInfo2::default()
+            .command_buffer_infos(&command_buffers)
+            .wait_semaphore_infos(&waits)
+            .signal_semaphore_infos(&signals);
+        // SAFETY: the command buffers are recorded and are kept until their serial is complete, the
+        // host's semaphores are alive, and the timeline's value only grows.
+        unsafe { self.queue.submit(&self.device, info) }?;
+
+        if let Some(serial) = submission.serial {
+            submitted.last_serial = serial;
+        }
+        Ok(())
+    }
+
+    /// Records steps for the submission that is being prepared, into a reused command buffer if one
+    /// is free.
+    ///
+    /// # Safety
+    /// The steps must be [valid work](crate::commands::Encoder#valid-work), and the timeline must
+    /// have reached `completed_serial`.
+    unsafe fn record_once(
+        &self,
+        submitted: &mut SubmittedWork,
+        completed_serial: u64,
+        steps: &[Step<'_>],
+        objects: &Objects<Self>,
+    ) -> Result<CommandBuffer> {
+        let buffer = match submitted.take_completed_buffer(completed_serial) {
+            Some(buffer) => buffer,
+            None => CommandBuffer::new(self)?,
+        };
+        // The queue takes the command buffer first, so that a failure to record cannot leak it.
+        submitted.buffers.push_back(SubmittedBuffer {
+            buffer,
+            free_after: submitted.covering_serial,
+        });
+        let usage = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
+        // SAFETY: the steps are valid, the buffer's last use is complete, and other threads can
+        // reach it only through `submitted`.
+        unsafe { buffer.record(self, usage, steps, objects) }?;
+        Ok(buffer)
+    }
+}
+
+/// Drops the barrier that steps begin with, if it is needless once all earlier work is complete.
+///
+/// The timeline's signal has by then made earlier writes available to the device. That does not
+/// change layouts, and does not cover the CPU or code outside the library.
+fn skip_barrier_after_idle<'s, 'a>(steps: &'s [Step<'a>]) -> &'s [Step<'a>] {
+    let [Step::Barrier(barrier), rest @ ..] = steps else {
+        return steps;
+    };
+    let accesses = barrier.before | barrier.after;
+    let is_needed = !barrier.transitions.is_empty()
+        || accesses.intersects(Access::HOST_READ | Access::EXTERNAL);
+    if is_needed { steps } else { rest }
+}
+
+fn is_list(step: &Step<'_>) -> bool {
+    matches!(step, Step::List(..))
+}
+
+/// Describes a wait that holds back all stages, or a signal that comes after all of them. A binary
+/// semaphore ignores `value`.
 pub(crate) fn at_all_stages(
     semaphore: vk::Semaphore,
     value: u64,
@@ -63,301 +331,25 @@ pub(crate) fn at_all_stages(
         .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
 }
 
-impl Queue {
-    pub fn new(raw: vk::Queue, family: u32, guard: Option<Guard>) -> Self {
-        let (in_use, timeline, completed, stock, spare) = Default::default();
-        Self {
-            raw,
-            family,
-            guard,
-            in_use,
-            timeline,
-            completed,
-            stock,
-            spare,
-        }
-    }
-
-    pub fn start(&mut self, device: &ash::Device) -> Result<()> {
-        let mut kind =
-            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-        let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
-        // SAFETY: timeline semaphores are on.
-        self.timeline =
-            unsafe { device.create_semaphore(&info, None) }.check("make a semaphore")?;
-        Ok(())
-    }
-
-    /// # Safety
-    /// All work has to be complete.
-    pub unsafe fn destroy(&self, device: &ash::Device) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.stock
-                .lock()
-                .lists
-                .drain(..)
-                .for_each(|(_, list)| device.destroy_command_pool(list.pool, None));
-            self.spare
-                .lock()
-                .drain(..)
-                .for_each(|list| device.destroy_command_pool(list.pool, None));
-            device.destroy_semaphore(self.timeline, None);
-        }
-    }
-
-    /// Destroys the idle command pools. Each keeps the memory of the most that it has held.
-    pub fn trim(&self, device: &ash::Device) {
-        let (mut stock, completed) = (self.stock.lock(), self.completed.load(Relaxed));
-        let free =
-            std::iter::from_fn(|| stock.lists.pop_front_if(|(serial, _)| *serial <= completed));
-        for list in free
-            .map(|(_, list)| list)
-            .chain(self.spare.lock().drain(..))
-        {
-            // SAFETY: its last use is complete, and it has left the stock.
-            unsafe { device.destroy_command_pool(list.pool, None) };
-        }
-    }
-
-    /// Runs `work` while no other thread, of ours or the host's, uses the queue.
-    pub fn with<T>(&self, mut work: impl FnMut(vk::Queue) -> T) -> T {
-        let _in_use = self.in_use.lock();
-        let Some(guard) = &self.guard else {
-            return work(self.raw);
+fn host_semaphores(
+    semaphores: &[NativeSemaphore],
+) -> SmallVec<[vk::SemaphoreSubmitInfo<'static>; 2]> {
+    let mut infos = SmallVec::new();
+    for native in semaphores {
+        let NativeSemaphore::Vulkan {
+            semaphore, value, ..
+        } = *native
+        else {
+            unreachable!("the core passes only Vulkan's objects")
         };
-        let mut result = None;
-        guard(&mut || _ = result.get_or_insert_with(|| work(self.raw)));
-        result.expect("the host's queue guard has to call its argument")
+        infos.push(at_all_stages(vk::Semaphore::from_raw(semaphore), value));
     }
-
-    pub fn submit(&self, device: &ash::Device, info: vk::SubmitInfo2<'_>) -> Result<()> {
-        // SAFETY: the contract, and the queue is ours while `with` runs.
-        self.with(|queue| unsafe { device.queue_submit2(queue, &[info], vk::Fence::null()) })
-            .check("submit work")
-    }
-
-    pub fn wait(&self, device: &ash::Device, serial: u64, timeout: Duration) -> Result<u64> {
-        let (semaphores, values) = ([self.timeline], [serial]);
-        let info = vk::SemaphoreWaitInfo::default()
-            .semaphores(&semaphores)
-            .values(&values);
-        // SAFETY: the semaphore is alive, and needs no lock.
-        let completed = unsafe {
-            match (!timeout.is_zero()).then(|| device.wait_semaphores(&info, nanoseconds(timeout)))
-            {
-                Some(Err(code)) if code != vk::Result::TIMEOUT => Err(code),
-                _ => device.get_semaphore_counter_value(self.timeline),
-            }
-        };
-        completed
-            .check("wait for work")
-            .inspect(|&completed| _ = self.completed.fetch_max(completed, Relaxed))
-    }
+    infos
 }
 
-impl Vulkan {
-    fn new_commands(&self) -> Result<Commands> {
-        let info = vk::CommandPoolCreateInfo::default().queue_family_index(self.queue.family);
-        // SAFETY: the pool is new, so no other thread has it.
-        unsafe {
-            let pool = self
-                .device
-                .create_command_pool(&info, None)
-                .check("make a command pool")?;
-            let info = vk::CommandBufferAllocateInfo::default()
-                .command_pool(pool)
-                .command_buffer_count(1);
-            let buffers = self
-                .device
-                .allocate_command_buffers(&info)
-                .inspect_err(|_| self.device.destroy_command_pool(pool, None));
-            Ok(Commands {
-                pool,
-                raw: buffers.check("make a command buffer")?[0],
-            })
-        }
-    }
-
-    /// # Safety
-    /// `list` must not be pending, or in use by another thread.
-    unsafe fn record(
-        &self,
-        list: Commands,
-        usage: vk::CommandBufferUsageFlags,
-        steps: &[Step<'_>],
-        objects: &Objects<Self>,
-    ) -> Result<()> {
-        let info = vk::CommandBufferBeginInfo::default().flags(usage);
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.device
-                .reset_command_pool(list.pool, Default::default())
-                .check("reset commands")?;
-            self.device
-                .begin_command_buffer(list.raw, &info)
-                .check("record commands")?;
-            let mut encoder = Encoder::new(self, objects, list.raw);
-            encoder.pad();
-            steps.iter().for_each(|step| encoder.step(step));
-            encoder.pad();
-            self.device
-                .end_command_buffer(list.raw)
-                .check("record commands")
-        }
-    }
-
-    pub(crate) fn new_list(&self, steps: &[Step<'_>], objects: &Objects<Self>) -> Result<Commands> {
-        let spare = self.queue.spare.lock().pop();
-        let list = spare.map_or_else(|| self.new_commands(), Ok)?;
-        // SAFETY: no other thread has it, and it is not pending.
-        unsafe {
-            let recorded = self.record(
-                list,
-                vk::CommandBufferUsageFlags::SIMULTANEOUS_USE,
-                steps,
-                objects,
-            );
-            recorded
-                .map(|()| list)
-                .inspect_err(|_| self.retire_list(list))
-        }
-    }
-
-    /// # Safety
-    /// As for [`record`](Self::record).
-    pub(crate) unsafe fn retire_list(&self, list: Commands) {
-        let mut spare = self.queue.spare.lock();
-        match spare.len() < MAX_SPARE_COMMANDS {
-            true => spare.push(list),
-            // SAFETY: the caller's promise.
-            false => unsafe { self.device.destroy_command_pool(list.pool, None) },
-        }
-    }
-
-    pub(crate) fn queue_work(
-        &self,
-        submission: &Submission<'_>,
-        objects: &Objects<Self>,
-    ) -> Result<()> {
-        let (mut stock, completed) = (self.queue.stock.lock(), self.queue.completed.load(Relaxed));
-        let mut steps = submission.steps;
-        // The timeline's signal has already made earlier writes available to the device.
-        if let [Step::Barrier(first), rest @ ..] = steps
-            && stock.covering_serial <= completed
-            && first.transitions.is_empty()
-            && !(first.before | first.after).intersects(Access::HOST_READ | Access::EXTERNAL)
-        {
-            steps = rest;
-        }
-        let serial = stock.last_serial + 1;
-        stock.covering_serial = serial;
-        let mut buffers = SmallVec::<[_; 4]>::new();
-        for run in
-            steps.chunk_by(|a, b| !matches!(a, Step::List(..)) && !matches!(b, Step::List(..)))
-        {
-            let list = match run {
-                [Step::List(id, _)] => objects.list(*id),
-                _ => {
-                    let free = stock.lists.pop_front_if(|(serial, _)| *serial <= completed);
-                    let list = free.map_or_else(|| self.new_commands(), |(_, list)| Ok(list))?;
-                    stock.lists.push_back((serial, list));
-                    // SAFETY: its last use is complete, and the stock is locked.
-                    unsafe {
-                        self.record(
-                            list,
-                            vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT,
-                            run,
-                            objects,
-                        )
-                    }?;
-                    list
-                }
-            };
-            buffers.push(vk::CommandBufferSubmitInfo::default().command_buffer(list.raw));
-        }
-        let of_host = |semaphores: &[NativeSemaphore]| -> SmallVec<[_; 2]> {
-            let one = |semaphore: &NativeSemaphore| match *semaphore {
-                NativeSemaphore::Vulkan {
-                    semaphore, value, ..
-                } => at_all_stages(vk::Semaphore::from_raw(semaphore), value),
-                _ => unreachable!("the core passes only Vulkan's objects"),
-            };
-            semaphores.iter().map(one).collect()
-        };
-        let (waits, mut signals) = (of_host(submission.waits), of_host(submission.signals));
-        signals.extend(
-            submission
-                .serial
-                .map(|serial| at_all_stages(self.queue.timeline, serial)),
-        );
-        let info = vk::SubmitInfo2::default().command_buffer_infos(&buffers);
-        self.queue.submit(
-            &self.device,
-            info.wait_semaphore_infos(&waits)
-                .signal_semaphore_infos(&signals),
-        )?;
-        stock.last_serial = submission.serial.unwrap_or(stock.last_serial);
-        Ok(())
-    }
-
-    pub(crate) fn new_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {
-        let ty = if kind == QueryKind::Timestamp {
-            vk::QueryType::TIMESTAMP
-        } else {
-            vk::QueryType::OCCLUSION
-        };
-        let info = vk::QueryPoolCreateInfo::default()
-            .query_type(ty)
-            .query_count(count);
-        // SAFETY: the contract, and resetting from the host is on.
-        unsafe {
-            let pool = self
-                .device
-                .create_query_pool(&info, None)
-                .check("make queries")?;
-            self.device.reset_query_pool(pool, 0, count);
-            Ok(Queries { pool, kind, count })
-        }
-    }
-
-    pub(crate) fn query_results(&self, queries: &Queries) -> Result<Vec<u64>> {
-        let mut results = vec![0_u64; queries.count as usize];
-        // SAFETY: the contract. A query that was never written stays 0.
-        match unsafe {
-            self.device.get_query_pool_results(
-                queries.pool,
-                0,
-                &mut results,
-                vk::QueryResultFlags::TYPE_64,
-            )
-        } {
-            Err(vk::Result::NOT_READY) => {}
-            result => result.check("read queries")?,
-        }
-        if queries.kind == QueryKind::Timestamp {
-            // Counting from the first keeps the precision, and survives a clock that wraps.
-            let valid = timestamp_mask(
-                self.properties.families[self.queue.family as usize].timestamp_valid_bits,
-            );
-            let (start, period) = (
-                results[0].wrapping_sub(valid >> 20),
-                f64::from(self.properties.core.limits.timestamp_period),
-            );
-            results.iter_mut().for_each(|ticks| {
-                *ticks = ((ticks.wrapping_sub(start) & valid) as f64 * period) as u64
-            });
-        }
-        Ok(results)
-    }
-}
-
+/// Converts a timeout to nanoseconds. One that is too long for 64 bits never ends.
 fn nanoseconds(timeout: Duration) -> u64 {
     u64::try_from(timeout.as_nanos()).unwrap_or(u64::MAX)
-}
-
-fn timestamp_mask(valid_bits: u32) -> u64 {
-    !u64::MAX.unbounded_shl(valid_bits)
 }
 
 #[cfg(test)]
@@ -367,13 +359,5 @@ mod tests {
     #[test]
     fn a_long_timeout_does_not_become_a_short_one() {
         assert_eq!(nanoseconds(Duration::from_secs(1 << 55)), u64::MAX);
-    }
-
-    #[test]
-    fn a_clock_may_have_any_number_of_bits() {
-        assert_eq!(
-            [0, 36, 64].map(timestamp_mask),
-            [0, (1 << 36) - 1, u64::MAX]
-        );
     }
 }

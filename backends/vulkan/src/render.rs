@@ -1,172 +1,218 @@
-//! Translates render passes, and the commands that only they hold.
+//! Translates render passes, and those of their commands that take more than one plain call.
 
 use crate::commands::Encoder;
-use crate::pipeline::view_mask;
-use crate::resource::attachment_layout;
+use crate::convert;
 use ash::vk;
-use rhi_core::Rect;
-use rhi_core::backend::*;
+use rhi_core::TextureFormat;
+use rhi_core::backend::{Attachment, Channel, FormatInfo, Indirect, Pass, Span};
 use smallvec::SmallVec;
 
 impl Encoder<'_> {
-    fn attachment(
+    /// Opens a render pass.
+    ///
+    /// # Safety
+    /// The pass must be [valid work](Encoder#valid-work), and no other may be open.
+    pub(crate) unsafe fn begin_rendering(&self, pass: &Pass) {
+        let colors: SmallVec<[_; 4]> = pass
+            .colors
+            .iter()
+            .map(|attachment| self.color_attachment(attachment))
+            .collect();
+        let depth = pass
+            .depth_stencil
+            .as_ref()
+            .map(|attachment| self.depth_attachment(attachment));
+        let stencil = pass
+            .depth_stencil
+            .as_ref()
+            .filter(|attachment| attachment.format.has_stencil())
+            .map(|attachment| self.stencil_attachment(attachment));
+
+        let mut info = vk::RenderingInfo::default()
+            .render_area(convert::extent_2d(pass.size).into())
+            .layer_count(1)
+            .view_mask(convert::view_mask(pass.views))
+            .color_attachments(&colors);
+        if let Some(depth) = &depth {
+            info = info.depth_attachment(depth);
+        }
+        if let Some(stencil) = &stencil {
+            info = info.stencil_attachment(stencil);
+        }
+        // SAFETY: the views are alive, cover the render area, and are in their attachment layouts.
+        unsafe { self.device.cmd_begin_rendering(self.command_buffer, &info) };
+    }
+
+    fn color_attachment(&self, attachment: &Attachment) -> vk::RenderingAttachmentInfo<'static> {
+        let clear = attachment
+            .clear
+            .map(|color| clear_color(attachment.format, color));
+        self.attachment_info(attachment, clear)
+    }
+
+    fn depth_attachment(&self, attachment: &Attachment) -> vk::RenderingAttachmentInfo<'static> {
+        let clear = attachment
+            .clear
+            .map(|[depth, ..]| clear_depth_stencil(depth as f32, 0));
+        self.attachment_info(attachment, clear)
+    }
+
+    fn stencil_attachment(&self, attachment: &Attachment) -> vk::RenderingAttachmentInfo<'static> {
+        let clear = attachment
+            .clear_stencil
+            .map(|stencil| clear_depth_stencil(0.0, stencil.into()));
+        self.attachment_info(attachment, clear)
+    }
+
+    /// Describes one aspect of an attachment, which is loaded unless it has a value to clear to.
+    fn attachment_info(
         &self,
         attachment: &Attachment,
         clear: Option<vk::ClearValue>,
     ) -> vk::RenderingAttachmentInfo<'static> {
-        let layout = attachment_layout(attachment.format);
-        let resolve_mode = match (
-            attachment.resolve,
-            FormatInfo::of(attachment.format).channel,
-        ) {
-            (None, _) => vk::ResolveModeFlags::NONE,
-            (_, Channel::Depth) => vk::ResolveModeFlags::SAMPLE_ZERO,
-            _ => vk::ResolveModeFlags::AVERAGE,
+        let layout = convert::attachment_layout(attachment.format);
+        let store_op = if attachment.store {
+            vk::AttachmentStoreOp::STORE
+        } else {
+            vk::AttachmentStoreOp::DONT_CARE
         };
-        vk::RenderingAttachmentInfo::default()
+        let mut info = vk::RenderingAttachmentInfo::default()
             .image_view(self.objects[attachment.view])
             .image_layout(layout)
-            .resolve_mode(resolve_mode)
-            .resolve_image_view(
-                attachment
-                    .resolve
-                    .map(|view| self.objects[view])
-                    .unwrap_or_default(),
-            )
-            .resolve_image_layout(layout)
-            .load_op(if clear.is_some() {
-                vk::AttachmentLoadOp::CLEAR
-            } else {
-                vk::AttachmentLoadOp::LOAD
-            })
-            .store_op(if attachment.store {
-                vk::AttachmentStoreOp::STORE
-            } else {
-                vk::AttachmentStoreOp::DONT_CARE
-            })
-            .clear_value(clear.unwrap_or_default())
-    }
-
-    pub(crate) fn begin_rendering(&self, pass: &Pass) {
-        let color = |attachment: &Attachment| {
-            let clear =
-                attachment
-                    .clear
-                    .map(|value| match FormatInfo::of(attachment.format).channel {
-                        Channel::Uint => vk::ClearColorValue {
-                            uint32: value.map(|value| value as u32),
-                        },
-                        Channel::Sint => vk::ClearColorValue {
-                            int32: value.map(|value| value as i32),
-                        },
-                        _ => vk::ClearColorValue {
-                            float32: value.map(|value| value as f32),
-                        },
-                    });
-            self.attachment(attachment, clear.map(|color| vk::ClearValue { color }))
-        };
-        let value = |depth, stencil| vk::ClearValue {
-            depth_stencil: vk::ClearDepthStencilValue { depth, stencil },
-        };
-        let colors: SmallVec<[_; 4]> = pass.colors.iter().map(color).collect();
-        let depth = pass
-            .depth_stencil
-            .map(|it| self.attachment(&it, it.clear.map(|depth| value(depth[0] as f32, 0))));
-        let stencil = pass.depth_stencil.filter(|it| it.format.has_stencil());
-        let stencil = stencil.map(|it| {
-            self.attachment(
-                &it,
-                it.clear_stencil.map(|stencil| value(0.0, stencil.into())),
-            )
-        });
-        let mut info = vk::RenderingInfo::default()
-            .render_area(
-                vk::Extent2D {
-                    width: pass.size[0],
-                    height: pass.size[1],
-                }
-                .into(),
-            )
-            .layer_count(1)
-            .view_mask(view_mask(pass.views))
-            .color_attachments(&colors);
-        depth
-            .iter()
-            .for_each(|depth| info = info.depth_attachment(depth));
-        stencil
-            .iter()
-            .for_each(|stencil| info = info.stencil_attachment(stencil));
-        // SAFETY: see `Encoder`.
-        unsafe { self.device.cmd_begin_rendering(self.commands, &info) };
-    }
-
-    pub(crate) fn draw_indirect(
-        &self,
-        Indirect {
-            indexed,
-            arguments,
-            stride,
-            count,
-            counter,
-        }: Indirect,
-    ) {
-        let (device, buffer) = (self.device, self.objects[arguments.buffer].raw);
-        if let Some(counter) = counter {
-            let draw = if indexed {
-                ash::Device::cmd_draw_indexed_indirect_count
-            } else {
-                ash::Device::cmd_draw_indirect_count
-            };
-            let counts = self.objects[counter.buffer].raw;
-            // SAFETY: see `Encoder`.
-            return unsafe {
-                draw(
-                    device,
-                    self.commands,
-                    buffer,
-                    arguments.offset,
-                    counts,
-                    counter.offset,
-                    count,
-                    stride,
-                )
-            };
+            .load_op(vk::AttachmentLoadOp::LOAD)
+            .store_op(store_op);
+        if let Some(value) = clear {
+            info = info.load_op(vk::AttachmentLoadOp::CLEAR).clear_value(value);
         }
-        let draw = if indexed {
+        if let Some(target) = attachment.resolve {
+            let mode = match FormatInfo::of(attachment.format).channel {
+                Channel::Depth => vk::ResolveModeFlags::SAMPLE_ZERO,
+                _ => vk::ResolveModeFlags::AVERAGE,
+            };
+            info = info
+                .resolve_mode(mode)
+                .resolve_image_view(self.objects[target])
+                .resolve_image_layout(layout);
+        }
+        info
+    }
+
+    /// Binds `size` bytes of a buffer as vertices, or all the rest of it if `size` is `u32::MAX`.
+    /// Giving the size keeps a draw from reading the neighbours that share the native buffer.
+    ///
+    /// # Safety
+    /// The slot must be within the device's limit, and `start` must lie within a vertex buffer.
+    #[inline]
+    pub(crate) unsafe fn set_vertex_buffer(&self, slot: u8, start: Span, size: u32) {
+        let buffer = &self.objects[start.buffer];
+        let available = buffer.usable_end - start.offset;
+        // Mesa fetches whole words, so the size is rounded up to them.
+        let size = match size.checked_next_multiple_of(4) {
+            Some(rounded) => available.min(rounded.into()),
+            None => available,
+        };
+        // SAFETY: the slot exists, and the range ends within the buffer.
+        unsafe {
+            self.device.cmd_bind_vertex_buffers2(
+                self.command_buffer,
+                slot.into(),
+                &[buffer.raw],
+                &[start.offset],
+                Some(&[size]),
+                None,
+            );
+        }
+    }
+
+    /// Records draws whose arguments are in a buffer.
+    ///
+    /// # Safety
+    /// The draws must be [valid work](Encoder#valid-work) in the render pass that is open.
+    pub(crate) unsafe fn draw_indirect(&self, draws: &Indirect) {
+        // SAFETY: the draws are valid, and a counter is passed on with the draws that it counts.
+        unsafe {
+            match draws.counter {
+                Some(counter) => self.draw_with_counter(draws, counter),
+                None => self.draw_in_batches(draws),
+            }
+        }
+    }
+
+    /// Records as many indirect draws as `counter` holds when they run.
+    ///
+    /// # Safety
+    /// As for [`draw_indirect`](Self::draw_indirect), and `counter` must be that of the draws.
+    unsafe fn draw_with_counter(&self, draws: &Indirect, counter: Span) {
+        let draw = if draws.indexed {
+            ash::Device::cmd_draw_indexed_indirect_count
+        } else {
+            ash::Device::cmd_draw_indirect_count
+        };
+        // SAFETY: only devices with `drawIndirectCount` get a counter, and it and the arguments of
+        // `draws.count` draws lie within their buffers.
+        unsafe {
+            draw(
+                self.device,
+                self.command_buffer,
+                self.objects[draws.arguments.buffer].raw,
+                draws.arguments.offset,
+                self.objects[counter.buffer].raw,
+                counter.offset,
+                draws.count,
+                draws.stride,
+            );
+        }
+    }
+
+    /// Records a fixed number of indirect draws, in as few commands as the device allows.
+    ///
+    /// # Safety
+    /// As for [`draw_indirect`](Self::draw_indirect).
+    unsafe fn draw_in_batches(&self, draws: &Indirect) {
+        let draw = if draws.indexed {
             ash::Device::cmd_draw_indexed_indirect
         } else {
             ash::Device::cmd_draw_indirect
         };
-        let at_once = self
-            .vulkan
-            .properties
-            .max_draws_per_command(&self.vulkan.enabled);
-        for first in (0..count).step_by(at_once as usize) {
-            let offset = arguments.offset + u64::from(first) * u64::from(stride);
-            // SAFETY: see `Encoder`.
+        let vulkan = self.vulkan;
+        let batch_size = vulkan.properties.max_draws_per_command(&vulkan.features);
+        let buffer = self.objects[draws.arguments.buffer].raw;
+        for first in (0..draws.count).step_by(batch_size as usize) {
+            let offset = draws.arguments.offset + u64::from(first) * u64::from(draws.stride);
+            let count = batch_size.min(draws.count - first);
+            // SAFETY: the batch is within the device's limit, and its arguments within the buffer.
             unsafe {
                 draw(
-                    device,
-                    self.commands,
+                    self.device,
+                    self.command_buffer,
                     buffer,
                     offset,
-                    at_once.min(count - first),
-                    stride,
+                    count,
+                    draws.stride,
                 )
             };
         }
     }
 }
 
-/// A negative height makes Y point up in clip space.
-pub(crate) fn viewport((rect, [min_depth, max_depth]): (Rect, [f32; 2])) -> vk::Viewport {
-    let (width, height) = (rect.width as f32, rect.height as f32);
-    vk::Viewport {
-        x: rect.x as f32,
-        y: rect.y as f32 + height,
-        width,
-        height: -height,
-        min_depth,
-        max_depth,
+/// Converts a colour to the type of number that attachments of `format` are cleared with.
+fn clear_color(format: TextureFormat, channels: [f64; 4]) -> vk::ClearValue {
+    let color = match FormatInfo::of(format).channel {
+        Channel::Uint => vk::ClearColorValue {
+            uint32: channels.map(|channel| channel as u32),
+        },
+        Channel::Sint => vk::ClearColorValue {
+            int32: channels.map(|channel| channel as i32),
+        },
+        _ => vk::ClearColorValue {
+            float32: channels.map(|channel| channel as f32),
+        },
+    };
+    vk::ClearValue { color }
+}
+
+fn clear_depth_stencil(depth: f32, stencil: u32) -> vk::ClearValue {
+    vk::ClearValue {
+        depth_stencil: vk::ClearDepthStencilValue { depth, stencil },
     }
 }

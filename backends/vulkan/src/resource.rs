@@ -1,31 +1,53 @@
-//! Buffers, textures, views and samplers.
+//! Creates and destroys buffers, textures, views and samplers.
 
-use crate::convert::{self, Check};
+use crate::convert::{self, Context};
 use crate::driver::Vulkan;
-use crate::formats;
-use crate::memory::{HOST_PAGES, Storage};
-use ash::vk::{self, Handle};
-use rhi_core::backend::*;
+use crate::formats::texture_format;
+use crate::memory::{BoundMemory, CPU_PAGES, Tiling};
+use ash::vk::{self, BufferUsageFlags, Handle, ImageCreateFlags, ImageUsageFlags};
+use rhi_core::backend::{
+    Backing, BufferSpec, Layout, Mapping, Memory, SamplerState, TextureSpec, ViewSpec, ViewUse,
+};
 use rhi_core::native::{NativeBuffer, NativeTexture};
-use rhi_core::{AddressMode, Filter, Result, TextureFormat, TextureKind, TextureUsage, ensure};
+use rhi_core::{Result, TextureKind, TextureUsage, ensure};
 
+/// A native buffer, which the core may divide among many of the user's.
 pub(crate) struct Buffer {
     pub raw: vk::Buffer,
-    /// Where the bytes that may be used end.
-    pub end: u64,
-    pub storage: Storage,
+    /// The offset at which the bytes that rhi may use end. A host's buffer may go on beyond it.
+    pub usable_end: u64,
+    pub memory: BoundMemory,
 }
 
+/// An image, with the description that it was created or wrapped with.
 pub(crate) struct Texture {
     pub raw: vk::Image,
     pub spec: TextureSpec,
-    /// The layouts that the host hands it over in, and takes it back in.
-    pub host_layouts: [vk::ImageLayout; 2],
-    storage: Storage,
+    /// The layout in which the host hands the image to rhi.
+    pub host_entry_layout: vk::ImageLayout,
+    /// The layout in which the host takes the image back.
+    pub host_exit_layout: vk::ImageLayout,
+    memory: BoundMemory,
 }
 
 impl Texture {
-    pub fn borrowed(spec: &TextureSpec, native: NativeTexture) -> Self {
+    fn new(raw: vk::Image, spec: &TextureSpec, memory: BoundMemory) -> Self {
+        Self {
+            raw,
+            spec: spec.clone(),
+            host_entry_layout: vk::ImageLayout::GENERAL,
+            host_exit_layout: vk::ImageLayout::GENERAL,
+            memory,
+        }
+    }
+
+    /// Wraps an image that something else owns, such as a swapchain.
+    pub fn borrowed(raw: vk::Image, spec: &TextureSpec) -> Self {
+        Self::new(raw, spec, BoundMemory::Borrowed)
+    }
+
+    /// Wraps one of the host's images.
+    pub fn from_host(spec: &TextureSpec, native: NativeTexture) -> Self {
         let NativeTexture::Vulkan {
             image,
             entry_layout,
@@ -35,313 +57,367 @@ impl Texture {
         else {
             unreachable!("the core passes only Vulkan's objects")
         };
-        let host_layouts = [entry_layout, exit_layout].map(vk::ImageLayout::from_raw);
         Self {
-            raw: vk::Image::from_raw(image),
-            spec: spec.clone(),
-            host_layouts,
-            storage: Storage::Borrowed,
+            host_entry_layout: vk::ImageLayout::from_raw(entry_layout),
+            host_exit_layout: vk::ImageLayout::from_raw(exit_layout),
+            ..Self::borrowed(vk::Image::from_raw(image), spec)
         }
     }
 
     pub fn is_borrowed(&self) -> bool {
-        matches!(self.storage, Storage::Borrowed)
+        self.memory.is_borrowed()
     }
 
-    pub fn layout(&self, layout: Layout) -> vk::ImageLayout {
+    pub fn is_volume(&self) -> bool {
+        self.spec.kind == TextureKind::D3
+    }
+
+    /// Returns the Vulkan layout that one of the core's layouts means for this texture.
+    pub fn image_layout(&self, layout: Layout) -> vk::ImageLayout {
         match layout {
             Layout::Undefined => vk::ImageLayout::UNDEFINED,
             Layout::General => vk::ImageLayout::GENERAL,
             Layout::Sampled => vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL,
             Layout::CopySource => vk::ImageLayout::TRANSFER_SRC_OPTIMAL,
             Layout::CopyDestination => vk::ImageLayout::TRANSFER_DST_OPTIMAL,
-            Layout::Attachment => attachment_layout(self.spec.format),
+            Layout::Attachment => convert::attachment_layout(self.spec.format),
             Layout::Present => vk::ImageLayout::PRESENT_SRC_KHR,
-            Layout::HostEntry => self.host_layouts[0],
-            Layout::HostExit => self.host_layouts[1],
+            Layout::HostEntry => self.host_entry_layout,
+            Layout::HostExit => self.host_exit_layout,
         }
-    }
-}
-
-pub(crate) fn attachment_layout(format: TextureFormat) -> vk::ImageLayout {
-    match format.has_depth() {
-        true => vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
-        false => vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL,
-    }
-}
-
-pub(crate) fn attachment_usage(format: TextureFormat) -> vk::ImageUsageFlags {
-    match format.has_depth() {
-        true => vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT,
-        false => vk::ImageUsageFlags::COLOR_ATTACHMENT,
     }
 }
 
 impl Vulkan {
-    pub(crate) fn new_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
-        use vk::BufferUsageFlags as U;
-        let bound = U::UNIFORM_BUFFER
-            | U::STORAGE_BUFFER
-            | U::INDEX_BUFFER
-            | U::VERTEX_BUFFER
-            | U::INDIRECT_BUFFER;
-        let info = vk::BufferCreateInfo::default()
+    /// Creates a buffer with its memory, or wraps one of the host's.
+    ///
+    /// # Safety
+    /// The size must be within the device's limit, and not 0. Pages that back the buffer must meet
+    /// the conditions of [`import_pages`](Self::import_pages).
+    pub(crate) unsafe fn new_buffer(
+        &self,
+        spec: &BufferSpec<'_>,
+    ) -> Result<(Buffer, Option<Mapping>)> {
+        if let Backing::Borrowed(NativeBuffer::Vulkan { buffer, offset, .. }) = spec.backing {
+            let buffer = Buffer {
+                raw: vk::Buffer::from_raw(buffer),
+                usable_end: offset.saturating_add(spec.size),
+                memory: BoundMemory::Borrowed,
+            };
+            return Ok((buffer, None));
+        }
+
+        let mut info = vk::BufferCreateInfo::default()
             .size(spec.size)
-            .usage(U::TRANSFER_SRC | U::TRANSFER_DST);
-        let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(HOST_PAGES);
-        let info = match spec.backing {
-            Backing::Borrowed(NativeBuffer::Vulkan { buffer, offset, .. }) => {
-                return Ok((
-                    Buffer {
-                        raw: vk::Buffer::from_raw(buffer),
-                        end: offset.saturating_add(spec.size),
-                        storage: Storage::Borrowed,
-                    },
-                    None,
-                ));
-            }
-            Backing::Host(_) => info.push_next(&mut external),
-            _ => info.usage(info.usage | bound),
-        };
-        // SAFETY: the contract.
-        let raw = unsafe { self.device.create_buffer(&info, None) }.check("make a buffer")?;
-        self.name(raw, spec.label);
+            .usage(BufferUsageFlags::TRANSFER_SRC | BufferUsageFlags::TRANSFER_DST);
+        let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(CPU_PAGES);
+        if let Backing::Host(_) = spec.backing {
+            // Imported pages are only ever copied to and from.
+            info = info.push_next(&mut external);
+        } else {
+            info.usage |= BufferUsageFlags::UNIFORM_BUFFER
+                | BufferUsageFlags::STORAGE_BUFFER
+                | BufferUsageFlags::INDEX_BUFFER
+                | BufferUsageFlags::VERTEX_BUFFER
+                | BufferUsageFlags::INDIRECT_BUFFER;
+        }
+        // SAFETY: the size is one that the device allows.
+        let raw = unsafe { self.device.create_buffer(&info, None) }.context("make a buffer")?;
         let mut buffer = Buffer {
             raw,
-            end: spec.size,
-            storage: Storage::Unbound,
+            usable_end: spec.size,
+            memory: BoundMemory::Unbound,
         };
-        match self.bind_buffer(&mut buffer, spec) {
-            Ok(mapping) => Ok((buffer, mapping)),
-            Err(error) => {
-                // SAFETY: nothing has used it.
-                unsafe { self.destroy_buffer(buffer) };
-                Err(error)
+
+        // SAFETY: the buffer was just created from `spec`, so nothing else has used it.
+        unsafe {
+            self.set_object_name(raw, spec.label);
+            match self.bind_buffer_memory(&mut buffer, spec) {
+                Ok(mapping) => Ok((buffer, mapping)),
+                Err(error) => {
+                    self.destroy_buffer(buffer);
+                    Err(error)
+                }
             }
         }
     }
 
-    fn bind_buffer(&self, buffer: &mut Buffer, spec: &BufferSpec<'_>) -> Result<Option<Mapping>> {
-        // SAFETY: the buffer is new, and its memory is made to these requirements.
-        unsafe {
-            let needs = self.device.get_buffer_memory_requirements(buffer.raw);
-            let (memory, offset, mapping);
-            (memory, offset, mapping, buffer.storage) = match spec.backing {
-                Backing::New(kind) => {
-                    // Memory that is not coherent is invalidated in whole atoms.
-                    let atom = self.properties.core.limits.non_coherent_atom_size;
-                    let needs = needs
-                        .alignment(needs.alignment.max(atom))
-                        .size(self.properties.round_up_to_atoms(needs.size));
-                    let allocation = self.memories.allocate(needs, kind, true)?;
-                    let mapping = self.memories.mapping(&allocation, kind);
-                    (
+    /// Gives a buffer its memory, and returns the mapping of that memory if it has one. The buffer
+    /// owns the memory even if binding fails.
+    ///
+    /// # Safety
+    /// The buffer must be unbound, and [`new_buffer`](Self::new_buffer) must have created it from
+    /// `spec`.
+    unsafe fn bind_buffer_memory(
+        &self,
+        buffer: &mut Buffer,
+        spec: &BufferSpec<'_>,
+    ) -> Result<Option<Mapping>> {
+        // SAFETY: this device created the buffer.
+        let mut requirements = unsafe { self.device.get_buffer_memory_requirements(buffer.raw) };
+        match spec.backing {
+            Backing::New(kind) => {
+                // Memory that is not coherent is invalidated in whole atoms.
+                let atom_size = self.properties.core.limits.non_coherent_atom_size;
+                requirements.alignment = requirements.alignment.max(atom_size);
+                requirements.size = self.properties.round_up_to_atoms(requirements.size);
+                let allocation = self
+                    .allocator
+                    .allocate(requirements, kind, Tiling::Linear)?;
+                let mapping = self.allocator.mapping(&allocation, kind);
+                // SAFETY: the allocation meets the buffer's requirements.
+                let result = unsafe {
+                    self.device.bind_buffer_memory(
+                        buffer.raw,
                         allocation.memory(),
                         allocation.offset(),
-                        mapping,
-                        Storage::Allocated(Box::new(allocation)),
                     )
-                }
-                Backing::Host(pages) => {
-                    let memory = self.import(pages, spec.size, needs.memory_type_bits)?;
-                    (memory, 0, Some(pages), Storage::Imported(memory))
-                }
-                Backing::Borrowed(_) => unreachable!("the core passes only Vulkan's objects"),
-            };
-            self.device
-                .bind_buffer_memory(buffer.raw, memory, offset)
-                .check("bind a buffer")?;
-            Ok(mapping)
+                };
+                buffer.memory = BoundMemory::Allocated(Box::new(allocation));
+                result.context("bind a buffer")?;
+                Ok(mapping)
+            }
+            Backing::Host(pages) => {
+                // SAFETY: the pages are aligned for any driver, and outlive the buffer.
+                let memory =
+                    unsafe { self.import_pages(pages, spec.size, requirements.memory_type_bits) }?;
+                buffer.memory = BoundMemory::Imported(memory);
+                // SAFETY: the memory has the buffer's size, and a type that the buffer allows.
+                unsafe { self.device.bind_buffer_memory(buffer.raw, memory, 0) }
+                    .context("bind a buffer")?;
+                Ok(Some(pages))
+            }
+            Backing::Borrowed(_) => unreachable!("the core passes only Vulkan's objects"),
         }
     }
 
+    /// Destroys a buffer and frees its memory, unless it is borrowed.
+    ///
     /// # Safety
-    /// Nothing may use it any more.
+    /// The buffer must belong to this device, and nothing may use it any more.
     pub(crate) unsafe fn destroy_buffer(&self, buffer: Buffer) {
-        // SAFETY: the caller's promise.
+        if buffer.memory.is_borrowed() {
+            return;
+        }
+        // SAFETY: nothing uses the buffer, and it is destroyed before its memory is freed.
         unsafe {
-            self.release(buffer.storage, || {
-                self.device.destroy_buffer(buffer.raw, None)
-            })
+            self.device.destroy_buffer(buffer.raw, None);
+            self.free_memory(buffer.memory);
         }
     }
 
-    /// # Safety
-    /// Nothing may use it any more.
-    pub(crate) unsafe fn destroy_texture(&self, texture: Texture) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.release(texture.storage, || {
-                self.device.destroy_image(texture.raw, None)
-            })
-        }
-    }
-
+    /// Returns the device's limits on images with the type, format, usage and flags of `info`.
     pub(crate) fn image_limits(
         &self,
         info: &vk::ImageCreateInfo<'_>,
     ) -> Result<vk::ImageFormatProperties> {
-        let vk::ImageCreateInfo {
-            format,
-            image_type,
-            tiling,
-            usage,
-            flags,
-            ..
-        } = *info;
-        let instance = &self.instance.raw;
-        // SAFETY: the physical device is of this instance.
-        unsafe {
-            instance.get_physical_device_image_format_properties(
-                self.physical,
-                format,
-                image_type,
-                tiling,
-                usage,
-                flags,
-            )
-        }
-        .check("make a texture of this kind, format and usage")
+        // SAFETY: the physical device belongs to this instance.
+        let limits = unsafe {
+            self.instance
+                .raw
+                .get_physical_device_image_format_properties(
+                    self.physical_device,
+                    info.format,
+                    info.image_type,
+                    info.tiling,
+                    info.usage,
+                    info.flags,
+                )
+        };
+        limits.context("make a texture of this kind, format and usage")
     }
 
-    pub(crate) fn new_texture(&self, spec: &TextureSpec) -> Result<Texture> {
-        let info = image_info(spec);
-        let most = self.image_limits(&info)?;
-        let fits = spec.levels <= most.max_mip_levels && spec.layers <= most.max_array_layers;
-        let fits = fits && most.sample_counts.contains(info.samples);
+    /// Checks the limits that depend on the whole description of an image, which the core's
+    /// capabilities cannot express.
+    fn check_image(&self, spec: &TextureSpec, info: &vk::ImageCreateInfo<'_>) -> Result<()> {
+        let limits = self.image_limits(info)?;
+        let is_supported = spec.levels <= limits.max_mip_levels
+            && spec.layers <= limits.max_array_layers
+            && limits.sample_counts.contains(info.samples);
         ensure!(
-            fits,
+            is_supported,
             Unsupported,
             "the device has no {:?} texture with these levels, layers and samples",
             spec.format
         );
-        let (bytes, limit) = (spec.bytes(), most.max_resource_size);
+        let bytes = spec.bytes();
+        let max_bytes = limits.max_resource_size;
         ensure!(
-            bytes <= limit,
+            bytes <= max_bytes,
             LimitExceeded,
-            "it takes {bytes} bytes, past this device's limit of {limit} for one texture"
+            "it takes {bytes} bytes, past this device's limit of {max_bytes} for one texture"
         );
-        // SAFETY: the device supports the image, and its memory is made to its requirements.
+        Ok(())
+    }
+
+    /// Creates an image with its memory.
+    ///
+    /// # Safety
+    /// `spec` must describe a valid texture within the device's capabilities.
+    pub(crate) unsafe fn new_texture(&self, spec: &TextureSpec) -> Result<Texture> {
+        let info = image_create_info(spec);
+        self.check_image(spec, &info)?;
+        // SAFETY: the description is valid, and the device was just found to support it.
+        let raw = unsafe { self.device.create_image(&info, None) }.context("make a texture")?;
+        let mut texture = Texture::new(raw, spec, BoundMemory::Unbound);
+
+        // SAFETY: the image was just created, so it is unbound and nothing else has used it.
         unsafe {
-            let raw = self
-                .device
-                .create_image(&info, None)
-                .check("make a texture")?;
-            self.name(raw, &spec.label);
-            let mut texture = Texture {
-                raw,
-                spec: spec.clone(),
-                host_layouts: [vk::ImageLayout::GENERAL; 2],
-                storage: Storage::Unbound,
-            };
-            let allocation = self.memories.allocate(
-                self.device.get_image_memory_requirements(raw),
-                Memory::Device,
-                false,
-            );
-            let bound = allocation.and_then(|allocation| {
-                let bound =
-                    self.device
-                        .bind_image_memory(raw, allocation.memory(), allocation.offset());
-                texture.storage = Storage::Allocated(Box::new(allocation));
-                bound.check("bind a texture")
-            });
-            if let Err(error) = bound {
+            self.set_object_name(raw, &spec.label);
+            if let Err(error) = self.bind_texture_memory(&mut texture) {
                 self.destroy_texture(texture);
                 return Err(error);
             }
-            Ok(texture)
+        }
+        Ok(texture)
+    }
+
+    /// Gives a texture its memory. The texture owns the memory even if binding fails.
+    ///
+    /// # Safety
+    /// The texture must belong to this device, and be unbound.
+    unsafe fn bind_texture_memory(&self, texture: &mut Texture) -> Result<()> {
+        // SAFETY: this device created the image.
+        let requirements = unsafe { self.device.get_image_memory_requirements(texture.raw) };
+        let allocation = self
+            .allocator
+            .allocate(requirements, Memory::Device, Tiling::Optimal)?;
+        // SAFETY: the allocation meets the image's requirements.
+        let result = unsafe {
+            self.device
+                .bind_image_memory(texture.raw, allocation.memory(), allocation.offset())
+        };
+        texture.memory = BoundMemory::Allocated(Box::new(allocation));
+        result.context("bind a texture")
+    }
+
+    /// Destroys a texture and frees its memory, unless it is borrowed.
+    ///
+    /// # Safety
+    /// The texture must belong to this device, and nothing may use it any more.
+    pub(crate) unsafe fn destroy_texture(&self, texture: Texture) {
+        if texture.is_borrowed() {
+            return;
+        }
+        // SAFETY: nothing uses the image, and it is destroyed before its memory is freed.
+        unsafe {
+            self.device.destroy_image(texture.raw, None);
+            self.free_memory(texture.memory);
         }
     }
 
-    pub(crate) fn new_view(&self, texture: &Texture, spec: &ViewSpec) -> Result<vk::ImageView> {
-        let (usage, hidden) = match spec.usage {
-            ViewUse::Sampled => (vk::ImageUsageFlags::SAMPLED, vk::ImageAspectFlags::STENCIL),
-            ViewUse::Storage => (vk::ImageUsageFlags::STORAGE, vk::ImageAspectFlags::empty()),
-            ViewUse::Attachment => (attachment_usage(spec.format), vk::ImageAspectFlags::empty()),
+    /// Creates a view for one kind of use.
+    ///
+    /// # Safety
+    /// The texture must be alive, and have the usage, levels and layers that `spec` names. The kind
+    /// and the format of the view must be compatible with it.
+    pub(crate) unsafe fn new_view(
+        &self,
+        texture: &Texture,
+        spec: &ViewSpec,
+    ) -> Result<vk::ImageView> {
+        // A view would otherwise inherit every usage of its image, which its format may not allow.
+        let usage = match spec.usage {
+            ViewUse::Sampled => ImageUsageFlags::SAMPLED,
+            ViewUse::Storage => ImageUsageFlags::STORAGE,
+            ViewUse::Attachment => convert::attachment_usage(spec.format),
         };
-        let kind = match (spec.usage, spec.kind) {
-            (ViewUse::Attachment, TextureKind::D1 | TextureKind::D1Array) => TextureKind::D1Array,
-            (ViewUse::Attachment, _) if spec.layers.len() > 1 => TextureKind::D2Array,
-            (ViewUse::Attachment, _) => TextureKind::D2,
-            (_, kind) => kind,
-        };
-        let mut usage = vk::ImageViewUsageCreateInfo::default().usage(usage);
+        let mut usage_info = vk::ImageViewUsageCreateInfo::default().usage(usage);
+
+        let mut aspect_mask = convert::format_aspects(spec.format);
+        if spec.usage == ViewUse::Sampled {
+            // Only one aspect can be sampled at a time, and rhi samples the depth.
+            aspect_mask &= !vk::ImageAspectFlags::STENCIL;
+        }
         let info = vk::ImageViewCreateInfo::default()
             .image(texture.raw)
-            .view_type(convert::view_type(kind))
-            .format(formats::native(spec.format))
+            .view_type(view_type(spec))
+            .format(texture_format(spec.format))
             .subresource_range(vk::ImageSubresourceRange {
-                aspect_mask: convert::aspects(spec.format) & !hidden,
+                aspect_mask,
                 base_mip_level: spec.levels.start,
                 level_count: spec.levels.len() as u32,
                 base_array_layer: spec.layers.start,
                 layer_count: spec.layers.len() as u32,
             })
-            .push_next(&mut usage);
-        // SAFETY: the contract.
-        unsafe { self.device.create_image_view(&info, None) }.check("make a view")
+            .push_next(&mut usage_info);
+        // SAFETY: the image is alive, and the view is compatible with it and lies within it.
+        unsafe { self.device.create_image_view(&info, None) }.context("make a view")
     }
 
-    pub(crate) fn new_sampler(&self, state: &SamplerState) -> Result<vk::Sampler> {
-        let is_linear = |filter| i32::from(filter == Filter::Linear);
-        let [u, v, w] = state.address_modes.map(|mode| match mode {
-            AddressMode::Repeat => vk::SamplerAddressMode::REPEAT,
-            AddressMode::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
-            _ => vk::SamplerAddressMode::CLAMP_TO_EDGE,
-        });
-        let most_bias = self.properties.core.limits.max_sampler_lod_bias;
+    /// Creates a sampler. Its bias is clamped to what the device allows.
+    ///
+    /// # Safety
+    /// The anisotropy must be within the device's limit, and the range of detail must be in order.
+    pub(crate) unsafe fn new_sampler(&self, state: &SamplerState) -> Result<vk::Sampler> {
+        let [mode_u, mode_v, mode_w] = state.address_modes.map(convert::address_mode);
+        let [min_lod, max_lod] = state.lod_range;
+        let max_bias = self.properties.core.limits.max_sampler_lod_bias;
         let info = vk::SamplerCreateInfo::default()
-            .mag_filter(vk::Filter::from_raw(is_linear(state.mag_filter)))
-            .min_filter(vk::Filter::from_raw(is_linear(state.min_filter)))
-            .mipmap_mode(vk::SamplerMipmapMode::from_raw(is_linear(state.mip_filter)))
-            .address_mode_u(u)
-            .address_mode_v(v)
-            .address_mode_w(w)
-            .mip_lod_bias(state.lod_bias.clamp(-most_bias, most_bias))
+            .mag_filter(convert::filter(state.mag_filter))
+            .min_filter(convert::filter(state.min_filter))
+            .mipmap_mode(convert::mipmap_mode(state.mip_filter))
+            .address_mode_u(mode_u)
+            .address_mode_v(mode_v)
+            .address_mode_w(mode_w)
+            .mip_lod_bias(state.lod_bias.clamp(-max_bias, max_bias))
             .anisotropy_enable(state.anisotropy > 1)
             .max_anisotropy(state.anisotropy as f32)
             .compare_enable(state.compare.is_some())
             .compare_op(state.compare.map(convert::compare_op).unwrap_or_default())
-            .min_lod(state.lod_range[0])
-            .max_lod(state.lod_range[1]);
-        // SAFETY: the contract.
-        let sampler = unsafe { self.device.create_sampler(&info, None) }.check("make a sampler")?;
-        self.name(sampler, &state.label);
+            .min_lod(min_lod)
+            .max_lod(max_lod);
+        // SAFETY: the anisotropy, the range of detail and the bias are all ones the device allows.
+        let sampler =
+            unsafe { self.device.create_sampler(&info, None) }.context("make a sampler")?;
+        // SAFETY: the sampler was just created, so no other thread has it.
+        unsafe { self.set_object_name(sampler, &state.label) };
         Ok(sampler)
     }
 }
 
-fn image_info(spec: &TextureSpec) -> vk::ImageCreateInfo<'static> {
-    use {vk::ImageCreateFlags as F, vk::ImageUsageFlags as U};
-    let (image_type, mut flags) = match spec.kind {
-        TextureKind::D1 | TextureKind::D1Array => (vk::ImageType::TYPE_1D, F::empty()),
-        TextureKind::D3 if spec.usage.contains(TextureUsage::RENDER_TARGET) => {
-            (vk::ImageType::TYPE_3D, F::TYPE_2D_ARRAY_COMPATIBLE)
-        }
-        TextureKind::D3 => (vk::ImageType::TYPE_3D, F::empty()),
-        TextureKind::Cube | TextureKind::CubeArray => (vk::ImageType::TYPE_2D, F::CUBE_COMPATIBLE),
-        _ => (vk::ImageType::TYPE_2D, F::empty()),
+/// Chooses the type of a view. An attachment sees the faces of a cube, and the slices of a volume,
+/// as plain layers.
+fn view_type(spec: &ViewSpec) -> vk::ImageViewType {
+    if spec.usage != ViewUse::Attachment {
+        return convert::view_type(spec.kind);
+    }
+    match spec.kind {
+        TextureKind::D1 | TextureKind::D1Array => vk::ImageViewType::TYPE_1D_ARRAY,
+        _ if spec.layers.len() > 1 => vk::ImageViewType::TYPE_2D_ARRAY,
+        _ => vk::ImageViewType::TYPE_2D,
+    }
+}
+
+fn image_create_info(spec: &TextureSpec) -> vk::ImageCreateInfo<'static> {
+    let image_type = match spec.kind {
+        TextureKind::D1 | TextureKind::D1Array => vk::ImageType::TYPE_1D,
+        TextureKind::D3 => vk::ImageType::TYPE_3D,
+        _ => vk::ImageType::TYPE_2D,
     };
-    let mut usage = U::TRANSFER_SRC | U::TRANSFER_DST;
-    for one in spec.usage.iter() {
-        match one {
-            TextureUsage::SAMPLED => usage |= U::SAMPLED,
-            TextureUsage::STORAGE => usage |= U::STORAGE,
-            TextureUsage::RENDER_TARGET => usage |= attachment_usage(spec.format),
-            _ => flags |= F::MUTABLE_FORMAT,
+    let mut flags = match spec.kind {
+        TextureKind::Cube | TextureKind::CubeArray => ImageCreateFlags::CUBE_COMPATIBLE,
+        // The slices of a volume are drawn to through 2D views.
+        TextureKind::D3 if spec.usage.contains(TextureUsage::RENDER_TARGET) => {
+            ImageCreateFlags::TYPE_2D_ARRAY_COMPATIBLE
+        }
+        _ => ImageCreateFlags::empty(),
+    };
+    let mut usage = ImageUsageFlags::TRANSFER_SRC | ImageUsageFlags::TRANSFER_DST;
+    for wanted in spec.usage.iter() {
+        match wanted {
+            TextureUsage::SAMPLED => usage |= ImageUsageFlags::SAMPLED,
+            TextureUsage::STORAGE => usage |= ImageUsageFlags::STORAGE,
+            TextureUsage::RENDER_TARGET => usage |= convert::attachment_usage(spec.format),
+            // This leaves `SRGB_VIEWS`, which allows views in another format.
+            _ => flags |= ImageCreateFlags::MUTABLE_FORMAT,
         }
     }
-    let [width, height, depth] = spec.size;
     vk::ImageCreateInfo::default()
         .flags(flags)
         .image_type(image_type)
-        .format(formats::native(spec.format))
-        .extent(vk::Extent3D {
-            width,
-            height,
-            depth,
-        })
+        .format(texture_format(spec.format))
+        .extent(convert::extent_3d(spec.size))
         .mip_levels(spec.levels)
         .array_layers(spec.layers)
         .samples(vk::SampleCountFlags::from_raw(spec.samples))

@@ -1,320 +1,407 @@
-//! Windows.
+//! Creates the surfaces and swapchains of windows, and acquires and presents their images.
 //!
-//! Empty submissions wait for each image and signal that it is drawn, so the frames between know nothing of these
-//! semaphores.
+//! Swapchains work only with binary semaphores, which the rest of the backend knows nothing of. An
+//! empty submission after each acquire waits for the image, and another before each present signals
+//! that it is drawn. The queue's order puts the frame's own submissions between the two.
 
-use crate::convert::Check;
+use crate::convert::{self, Context};
 use crate::driver::Vulkan;
-use crate::formats;
+use crate::formats::texture_format;
 use crate::queue::at_all_stages;
 use crate::resource::Texture;
-use ash::khr;
-use ash::vk::{self, Handle};
-use rhi_core::backend::{Driver, SurfaceSpec, TextureSpec};
-use rhi_core::native::NativeTexture;
+use ash::{khr, vk};
+use raw_window_handle::RawDisplayHandle;
+use rhi_core::backend::{SurfaceSpec, TextureSpec};
 use rhi_core::{AlphaMode, PresentMode, Result, TextureFormat, ensure, error};
+use std::ffi::CStr;
 
 /// A window that gives no image for this long is taken to be hidden.
 const ACQUIRE_TIMEOUT_NS: u64 = 1_000_000_000;
-/// One more than the frames in flight, so the oldest is always free.
-const ACQUIRE_SEMAPHORES: usize = 3;
+/// There is one more acquire semaphore than frames in flight, so the oldest is always free.
+const ACQUIRE_SEMAPHORE_COUNT: usize = 3;
+/// With three images, one can be drawn while one is shown and one waits.
+const PREFERRED_IMAGE_COUNT: u32 = 3;
 
+/// A window's surface, with its current swapchain.
 pub(crate) struct Surface {
     raw: vk::SurfaceKHR,
-    functions: khr::surface::Instance,
+    khr_surface: khr::surface::Instance,
+    /// The description, which keeps the window alive.
     spec: SurfaceSpec,
     format: vk::Format,
-    swapchain: vk::SwapchainKHR,
-    /// Each image, with the semaphore that says it is drawn.
-    images: Vec<(vk::Image, vk::Semaphore)>,
-    acquired: Vec<vk::Semaphore>,
-    current: u32,
+    /// The swapchain, once the surface has been configured.
+    swapchain: Option<Swapchain>,
+}
+
+struct Swapchain {
+    raw: vk::SwapchainKHR,
+    images: Vec<SwapchainImage>,
+    /// The semaphores that acquiring signals, with the least recently used first.
+    acquire_semaphores: Vec<vk::Semaphore>,
+    /// The index of the image that was acquired last.
+    acquired_index: u32,
+}
+
+#[derive(Clone, Copy)]
+struct SwapchainImage {
+    raw: vk::Image,
+    /// The semaphore that presenting waits for, which is signalled once the image is drawn.
+    drawn: vk::Semaphore,
+}
+
+impl Surface {
+    fn configured_swapchain(&mut self) -> &mut Swapchain {
+        self.swapchain
+            .as_mut()
+            .expect("the core configures a surface before it uses the images")
+    }
+}
+
+impl Swapchain {
+    fn acquired_image(&self) -> SwapchainImage {
+        self.images[self.acquired_index as usize]
+    }
 }
 
 impl Vulkan {
+    /// Creates a surface with no swapchain yet, and chooses the format of its images.
     pub(crate) fn new_surface(&self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
         let no_handle = |cause| error!(InvalidInput, "the window has no handle: {cause}");
-        let (display, window) = (
-            spec.window.display_handle().map_err(no_handle)?,
-            spec.window.window_handle().map_err(no_handle)?,
-        );
-        let needed = ash_window::enumerate_required_extensions(display.as_raw())
-            .check("use this kind of window")?;
-        // SAFETY: these are static C strings.
-        let has_all = needed
-            .iter()
-            .all(|&name| self.instance.has(unsafe { std::ffi::CStr::from_ptr(name) }));
+        let display = spec.window.display_handle().map_err(no_handle)?.as_raw();
+        let window = spec.window.window_handle().map_err(no_handle)?.as_raw();
+        self.check_window_extensions(display)?;
+
+        let entry = &self.instance.entry;
+        let instance = &self.instance.raw;
+        // SAFETY: the extensions are enabled, and the surface keeps the window alive.
+        let raw = unsafe { ash_window::create_surface(entry, instance, display, window, None) }
+            .context("use the window")?;
+        let mut surface = Surface {
+            raw,
+            khr_surface: khr::surface::Instance::new(entry, instance),
+            spec: spec.clone(),
+            format: vk::Format::UNDEFINED,
+            swapchain: None,
+        };
+        match self.choose_surface_format(&surface) {
+            Ok(format) => {
+                surface.format = texture_format(format);
+                Ok((surface, format))
+            }
+            Err(error) => {
+                // SAFETY: the surface was just created, and has no images that could be in use.
+                unsafe { self.destroy_surface(&mut surface) };
+                Err(error)
+            }
+        }
+    }
+
+    /// Fails unless the extensions for the windows of this kind of display are enabled.
+    fn check_window_extensions(&self, display: RawDisplayHandle) -> Result<()> {
+        let required = ash_window::enumerate_required_extensions(display)
+            .context("use this kind of window")?;
+        let instance_has_all = required.iter().all(|&name| {
+            // SAFETY: `ash_window` returns pointers to static C strings.
+            let name = unsafe { CStr::from_ptr(name) };
+            self.instance.has_extension(name)
+        });
         ensure!(
-            has_all && self.enabled.has(khr::swapchain::NAME),
+            instance_has_all && self.features.has_extension(khr::swapchain::NAME),
             Unsupported,
             "this Vulkan device lacks the extensions for such windows"
         );
-        let (entry, instance) = (&self.instance.entry, &self.instance.raw);
-        // SAFETY: the extensions are on, and the surface keeps the window alive.
-        let raw = unsafe {
-            ash_window::create_surface(entry, instance, display.as_raw(), window.as_raw(), None)
-        };
-        let (format, swapchain, images, acquired, current) = Default::default();
-        let (raw, functions) = (
-            raw.check("use the window")?,
-            khr::surface::Instance::new(entry, instance),
-        );
-        let mut surface = Surface {
-            raw,
-            functions,
-            spec: spec.clone(),
-            format,
-            swapchain,
-            images,
-            acquired,
-            current,
-        };
-        // SAFETY: nothing has used it.
-        let format = self
-            .choose_format(&surface)
-            .inspect_err(|_| unsafe { self.destroy_surface(&mut surface) })?;
-        surface.format = formats::native(format);
-        Ok((surface, format))
+        Ok(())
     }
 
-    fn choose_format(&self, surface: &Surface) -> Result<TextureFormat> {
-        let Surface {
-            raw,
-            functions,
-            spec,
-            ..
-        } = surface;
-        // SAFETY: the surface and the physical device are of this instance.
-        let offered = unsafe {
-            let presents = functions.get_physical_device_surface_support(
-                self.physical,
+    /// Checks that the device can present to a surface as asked, and chooses the format.
+    fn choose_surface_format(&self, surface: &Surface) -> Result<TextureFormat> {
+        let khr_surface = &surface.khr_surface;
+        // SAFETY: the surface and the physical device belong to this instance.
+        let can_present = unsafe {
+            khr_surface.get_physical_device_surface_support(
+                self.physical_device,
                 self.queue.family,
-                *raw,
-            );
-            ensure!(
-                presents.check("ask about the window")?,
-                Unsupported,
-                "this device cannot show that window"
-            );
-            functions
-                .get_physical_device_surface_formats(self.physical, *raw)
-                .check("ask about the window")?
+                surface.raw,
+            )
         };
-        alpha(
-            spec.alpha_mode,
-            self.surface_limits(surface)?.supported_composite_alpha,
-        )?;
-        let color_space = vk::ColorSpaceKHR::SRGB_NONLINEAR;
-        spec.choose_format(|format| {
+        let can_present = can_present.context("ask about the window")?;
+        ensure!(
+            can_present,
+            Unsupported,
+            "this device cannot show that window"
+        );
+
+        // SAFETY: the physical device was just found to support the surface.
+        let offered = unsafe {
+            khr_surface.get_physical_device_surface_formats(self.physical_device, surface.raw)
+        };
+        let offered = offered.context("ask about the window")?;
+        // An alpha mode that cannot work is reported now, rather than at the first frame.
+        let capabilities = self.surface_capabilities(surface)?;
+        choose_composite_alpha(surface.spec.alpha_mode, &capabilities)?;
+
+        surface.spec.choose_format(|format| {
             offered.contains(&vk::SurfaceFormatKHR {
-                format: formats::native(format),
-                color_space,
+                format: texture_format(format),
+                color_space: vk::ColorSpaceKHR::SRGB_NONLINEAR,
             })
         })
     }
 
-    fn surface_limits(&self, surface: &Surface) -> Result<vk::SurfaceCapabilitiesKHR> {
-        // SAFETY: the surface and the physical device are of this instance.
-        unsafe {
+    fn surface_capabilities(&self, surface: &Surface) -> Result<vk::SurfaceCapabilitiesKHR> {
+        // SAFETY: the surface belongs to this instance, and the physical device supports it.
+        let capabilities = unsafe {
             surface
-                .functions
-                .get_physical_device_surface_capabilities(self.physical, surface.raw)
-        }
-        .check("ask about the window")
+                .khr_surface
+                .get_physical_device_surface_capabilities(self.physical_device, surface.raw)
+        };
+        capabilities.context("ask about the window")
     }
 
-    pub(crate) fn new_images(
+    /// Chooses a present mode. FIFO waits for the display, and is the one that every surface has.
+    fn choose_present_mode(&self, surface: &Surface) -> vk::PresentModeKHR {
+        if surface.spec.present_mode != PresentMode::NoVSync {
+            return vk::PresentModeKHR::FIFO;
+        }
+        // SAFETY: the surface belongs to this instance, and the physical device supports it.
+        let offered = unsafe {
+            surface
+                .khr_surface
+                .get_physical_device_surface_present_modes(self.physical_device, surface.raw)
+        };
+        let offered = offered.unwrap_or_default();
+        [vk::PresentModeKHR::IMMEDIATE, vk::PresentModeKHR::MAILBOX]
+            .into_iter()
+            .find(|mode| offered.contains(mode))
+            .unwrap_or(vk::PresentModeKHR::FIFO)
+    }
+
+    /// Replaces a surface's swapchain, and returns the size of the new images. If the window is
+    /// minimised, this keeps the old swapchain and returns a size of 0.
+    ///
+    /// # Safety
+    /// The surface must be a live one of this device, and its old images must not be used again.
+    pub(crate) unsafe fn recreate_swapchain(
         &self,
         surface: &mut Surface,
-        [width, height]: [u32; 2],
+        wanted_size: [u32; 2],
     ) -> Result<[u32; 2]> {
-        use vk::{ImageUsageFlags as U, PresentModeKHR as Mode};
-        let limits = self.surface_limits(surface)?;
-        let (least, most) = (limits.min_image_extent, limits.max_image_extent);
-        let size = match limits.current_extent {
-            vk::Extent2D {
-                width: u32::MAX, ..
-            } => [
-                width.min(most.width).max(least.width),
-                height.min(most.height).max(least.height),
-            ],
-            vk::Extent2D { width, height } => [width, height],
-        };
+        let capabilities = self.surface_capabilities(surface)?;
+        let size = choose_size(wanted_size, &capabilities);
         if size.contains(&0) {
             return Ok([0, 0]);
         }
-        let usage = U::COLOR_ATTACHMENT | U::TRANSFER_SRC | U::TRANSFER_DST;
+        let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT
+            | vk::ImageUsageFlags::TRANSFER_SRC
+            | vk::ImageUsageFlags::TRANSFER_DST;
         ensure!(
-            limits.supported_usage_flags.contains(usage),
+            capabilities.supported_usage_flags.contains(usage),
             Unsupported,
             "the window's images cannot be copied"
         );
-        // SAFETY: the core is done with the old images, and `info` is within the surface's limits.
-        unsafe {
-            self.destroy_images(surface);
-            let modes = surface
-                .functions
-                .get_physical_device_surface_present_modes(self.physical, surface.raw)
-                .unwrap_or_default();
-            let quick = [Mode::IMMEDIATE, Mode::MAILBOX]
-                .into_iter()
-                .find(|mode| modes.contains(mode));
-            let most_images = if limits.max_image_count == 0 {
-                u32::MAX
-            } else {
-                limits.max_image_count
-            };
-            let info = vk::SwapchainCreateInfoKHR::default()
-                .surface(surface.raw)
-                .min_image_count(limits.min_image_count.max(3).min(most_images))
-                .image_format(surface.format)
-                .image_extent(vk::Extent2D {
-                    width: size[0],
-                    height: size[1],
-                })
-                .image_array_layers(1)
-                .image_usage(usage)
-                .pre_transform(
-                    match limits
-                        .supported_transforms
-                        .contains(vk::SurfaceTransformFlagsKHR::IDENTITY)
-                    {
-                        true => vk::SurfaceTransformFlagsKHR::IDENTITY,
-                        false => limits.current_transform,
-                    },
-                )
-                .composite_alpha(alpha(
-                    surface.spec.alpha_mode,
-                    limits.supported_composite_alpha,
-                )?)
-                .present_mode(
-                    quick
-                        .filter(|_| surface.spec.present_mode == PresentMode::NoVSync)
-                        .unwrap_or(Mode::FIFO),
-                );
-            surface.swapchain = self
-                .swapchains
-                .create_swapchain(&info, None)
-                .check("make a swapchain")?;
-            let semaphore = || {
-                self.device
-                    .create_semaphore(&Default::default(), None)
-                    .check("make a semaphore")
-            };
-            for image in self
-                .swapchains
-                .get_swapchain_images(surface.swapchain)
-                .check("get the window's images")?
-            {
-                surface.images.push((image, semaphore()?));
-            }
-            for _ in 0..ACQUIRE_SEMAPHORES {
-                surface.acquired.push(semaphore()?);
-            }
+
+        // SAFETY: the old images are not used again.
+        unsafe { self.destroy_swapchain(surface) };
+        let composite_alpha = choose_composite_alpha(surface.spec.alpha_mode, &capabilities)?;
+        let info = vk::SwapchainCreateInfoKHR::default()
+            .surface(surface.raw)
+            .min_image_count(choose_image_count(&capabilities))
+            .image_format(surface.format)
+            .image_extent(convert::extent_2d(size))
+            .image_array_layers(1)
+            .image_usage(usage)
+            .pre_transform(choose_transform(&capabilities))
+            .composite_alpha(composite_alpha)
+            .present_mode(self.choose_present_mode(surface));
+        // SAFETY: the surface has no other swapchain, and `info` is within its capabilities.
+        let raw = unsafe { self.khr_swapchain.create_swapchain(&info, None) }
+            .context("make a swapchain")?;
+
+        // The surface owns each object as soon as it exists, so that a failure leaks nothing.
+        let swapchain = surface.swapchain.insert(Swapchain {
+            raw,
+            images: Vec::new(),
+            acquire_semaphores: Vec::new(),
+            acquired_index: 0,
+        });
+        // SAFETY: this device has just created the swapchain.
+        let images = unsafe { self.khr_swapchain.get_swapchain_images(raw) }
+            .context("get the window's images")?;
+        for image in images {
+            let drawn = self.new_binary_semaphore()?;
+            swapchain.images.push(SwapchainImage { raw: image, drawn });
+        }
+        for _ in 0..ACQUIRE_SEMAPHORE_COUNT {
+            let semaphore = self.new_binary_semaphore()?;
+            swapchain.acquire_semaphores.push(semaphore);
         }
         Ok(size)
     }
 
-    pub(crate) fn next_image(
+    fn new_binary_semaphore(&self) -> Result<vk::Semaphore> {
+        let info = vk::SemaphoreCreateInfo::default();
+        // SAFETY: the default description is valid on every device.
+        unsafe { self.device.create_semaphore(&info, None) }.context("make a semaphore")
+    }
+
+    /// Acquires the next image, and makes all later work wait for it. Returns `None` if the
+    /// swapchain is out of date or the window seems to be hidden.
+    ///
+    /// # Safety
+    /// The surface must be configured, and fewer than [`ACQUIRE_SEMAPHORE_COUNT`] of the frames
+    /// that acquired its images may be incomplete.
+    pub(crate) unsafe fn acquire_image(
         &self,
         surface: &mut Surface,
         spec: &TextureSpec,
     ) -> Result<Option<Texture>> {
-        let ready = surface.acquired[0];
-        // SAFETY: the core has waited for the frame that last waited on this semaphore.
-        surface.current = match unsafe {
-            self.swapchains.acquire_next_image(
-                surface.swapchain,
+        let swapchain = surface.configured_swapchain();
+        let acquired = swapchain.acquire_semaphores[0];
+        // SAFETY: the frame that last waited for this semaphore is complete.
+        let result = unsafe {
+            self.khr_swapchain.acquire_next_image(
+                swapchain.raw,
                 ACQUIRE_TIMEOUT_NS,
-                ready,
+                acquired,
                 vk::Fence::null(),
             )
-        } {
-            Err(
-                vk::Result::ERROR_OUT_OF_DATE_KHR | vk::Result::TIMEOUT | vk::Result::NOT_READY,
-            ) => return Ok(None),
-            result => result.check("get the window's next image")?.0,
         };
-        surface.acquired.rotate_left(1);
-        self.queue.submit(
-            &self.device,
-            vk::SubmitInfo2::default().wait_semaphore_infos(&[at_all_stages(ready, 0)]),
-        )?;
-        let (image, layout) = (
-            surface.images[surface.current as usize].0.as_raw(),
-            vk::ImageLayout::GENERAL.as_raw(),
-        );
+        if let Err(
+            vk::Result::ERROR_OUT_OF_DATE_KHR | vk::Result::TIMEOUT | vk::Result::NOT_READY,
+        ) = result
+        {
+            return Ok(None);
+        }
+        let (index, _is_suboptimal) = result.context("get the window's next image")?;
+        swapchain.acquired_index = index;
+        swapchain.acquire_semaphores.rotate_left(1);
+
+        let waits = [at_all_stages(acquired, 0)];
+        let info = vk::SubmitInfo2::default().wait_semaphore_infos(&waits);
+        // SAFETY: the acquire will signal the semaphore, which lives until the queue is idle.
+        unsafe { self.queue.submit(&self.device, info) }?;
         Ok(Some(Texture::borrowed(
+            swapchain.acquired_image().raw,
             spec,
-            NativeTexture::vulkan(image, layout, layout),
         )))
     }
 
-    pub(crate) fn show(&self, surface: &mut Surface) -> Result<bool> {
-        let (drawn, swapchains, indices) = (
-            [surface.images[surface.current as usize].1],
-            [surface.swapchain],
-            [surface.current],
-        );
-        self.queue.submit(
-            &self.device,
-            vk::SubmitInfo2::default().signal_semaphore_infos(&[at_all_stages(drawn[0], 0)]),
-        )?;
+    /// Presents the acquired image after all submitted work. Returns false if the swapchain should
+    /// be replaced.
+    ///
+    /// # Safety
+    /// An image must be acquired, and submitted work must leave it in the layout for presenting.
+    pub(crate) unsafe fn present_image(&self, surface: &mut Surface) -> Result<bool> {
+        let swapchain = surface.configured_swapchain();
+        let drawn = swapchain.acquired_image().drawn;
+        let signals = [at_all_stages(drawn, 0)];
+        let info = vk::SubmitInfo2::default().signal_semaphore_infos(&signals);
+        // SAFETY: the image was acquired again, so its last present has consumed the semaphore.
+        unsafe { self.queue.submit(&self.device, info) }?;
+
+        let waits = [drawn];
+        let swapchains = [swapchain.raw];
+        let indices = [swapchain.acquired_index];
         let info = vk::PresentInfoKHR::default()
-            .wait_semaphores(&drawn)
+            .wait_semaphores(&waits)
             .swapchains(&swapchains)
             .image_indices(&indices);
-        // SAFETY: the image was acquired, and the core left it in the layout for presenting.
-        match self
-            .queue
-            .with(|queue| unsafe { self.swapchains.queue_present(queue, &info) })
-        {
-            Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => Ok(false),
-            // Android calls every image of a rotated screen suboptimal, and new ones would be no better.
-            result => result
-                .check("show the image")
-                .map(|is_suboptimal| !is_suboptimal || cfg!(target_os = "android")),
+        let result = self.queue.with_exclusive_access(|queue| {
+            // SAFETY: the image is acquired, and in the layout for presenting once it is drawn.
+            unsafe { self.khr_swapchain.queue_present(queue, &info) }
+        });
+        if result == Err(vk::Result::ERROR_OUT_OF_DATE_KHR) {
+            return Ok(false);
         }
+        let is_suboptimal = result.context("show the image")?;
+        // Android calls every image of a rotated screen suboptimal, so new ones would not help.
+        Ok(!is_suboptimal || cfg!(target_os = "android"))
     }
 
-    unsafe fn destroy_images(&self, surface: &mut Surface) {
-        // Presenting has no serial, so only an idle queue is known to be done with the semaphores.
-        self.finish();
-        let semaphores = surface
-            .images
-            .drain(..)
-            .map(|(_, drawn)| drawn)
-            .chain(surface.acquired.drain(..));
-        // SAFETY: the queue is idle, and the caller is done with the images.
-        unsafe {
-            semaphores.for_each(|semaphore| self.device.destroy_semaphore(semaphore, None));
-            self.swapchains
-                .destroy_swapchain(std::mem::take(&mut surface.swapchain), None);
-        }
-    }
-
+    /// Waits for the queue, and destroys a surface's swapchain if it has one.
+    ///
     /// # Safety
-    /// Nothing may use it or its images any more.
-    pub(crate) unsafe fn destroy_surface(&self, surface: &mut Surface) {
-        // SAFETY: the caller's promise.
+    /// The swapchain's images must not be used again.
+    unsafe fn destroy_swapchain(&self, surface: &mut Surface) {
+        // Presenting has no serial, so only an idle queue is known to be done with the semaphores.
+        self.queue.wait_until_idle(&self.device);
+        let Some(swapchain) = surface.swapchain.take() else {
+            return;
+        };
+        // SAFETY: the queue is idle, and no later work uses the images or their semaphores.
         unsafe {
-            self.destroy_images(surface);
-            surface.functions.destroy_surface(surface.raw, None);
+            for image in swapchain.images {
+                self.device.destroy_semaphore(image.drawn, None);
+            }
+            for semaphore in swapchain.acquire_semaphores {
+                self.device.destroy_semaphore(semaphore, None);
+            }
+            self.khr_swapchain.destroy_swapchain(swapchain.raw, None);
+        }
+    }
+
+    /// Destroys a surface with its swapchain.
+    ///
+    /// # Safety
+    /// The surface and its images must not be used again.
+    pub(crate) unsafe fn destroy_surface(&self, surface: &mut Surface) {
+        // SAFETY: neither is used again, and the swapchain is destroyed before its surface.
+        unsafe {
+            self.destroy_swapchain(surface);
+            surface.khr_surface.destroy_surface(surface.raw, None);
         }
     }
 }
 
-fn alpha(
+/// Chooses the size of the images. Most window systems dictate it; the others, such as Wayland,
+/// report an extent of `u32::MAX` and take the size from the swapchain.
+fn choose_size([width, height]: [u32; 2], capabilities: &vk::SurfaceCapabilitiesKHR) -> [u32; 2] {
+    let current = capabilities.current_extent;
+    if current.width != u32::MAX {
+        return [current.width, current.height];
+    }
+    let min = capabilities.min_image_extent;
+    let max = capabilities.max_image_extent;
+    [
+        width.min(max.width).max(min.width),
+        height.min(max.height).max(min.height),
+    ]
+}
+
+fn choose_image_count(capabilities: &vk::SurfaceCapabilitiesKHR) -> u32 {
+    let count = PREFERRED_IMAGE_COUNT.max(capabilities.min_image_count);
+    match capabilities.max_image_count {
+        // Vulkan reports 0 where there is no limit.
+        0 => count,
+        max_count => count.min(max_count),
+    }
+}
+
+/// Leaves rotating the images to the window system wherever it offers to.
+fn choose_transform(capabilities: &vk::SurfaceCapabilitiesKHR) -> vk::SurfaceTransformFlagsKHR {
+    let identity = vk::SurfaceTransformFlagsKHR::IDENTITY;
+    if capabilities.supported_transforms.contains(identity) {
+        identity
+    } else {
+        capabilities.current_transform
+    }
+}
+
+fn choose_composite_alpha(
     mode: AlphaMode,
-    offered: vk::CompositeAlphaFlagsKHR,
+    capabilities: &vk::SurfaceCapabilitiesKHR,
 ) -> Result<vk::CompositeAlphaFlagsKHR> {
-    use vk::CompositeAlphaFlagsKHR as A;
-    // Where the window system decides, it takes alpha as premultiplied, or ignores it.
-    let choices = match mode {
-        AlphaMode::Premultiplied => [A::PRE_MULTIPLIED, A::INHERIT],
-        AlphaMode::Straight => [A::POST_MULTIPLIED; 2],
-        _ => [A::OPAQUE, A::INHERIT],
+    use vk::CompositeAlphaFlagsKHR as Alpha;
+
+    // With `INHERIT` the window system decides, and it takes alpha as premultiplied or ignores it.
+    let choices: &[Alpha] = match mode {
+        AlphaMode::Premultiplied => &[Alpha::PRE_MULTIPLIED, Alpha::INHERIT],
+        AlphaMode::Straight => &[Alpha::POST_MULTIPLIED],
+        _ => &[Alpha::OPAQUE, Alpha::INHERIT],
     };
-    let choice = choices.into_iter().find(|&choice| offered.contains(choice));
-    choice.ok_or_else(|| error!(Unsupported, "the window does not take {mode:?} alpha"))
+    choices
+        .iter()
+        .copied()
+        .find(|&choice| capabilities.supported_composite_alpha.contains(choice))
+        .ok_or_else(|| error!(Unsupported, "the window does not take {mode:?} alpha"))
 }

@@ -1,92 +1,119 @@
-//! Translates copies and fills.
+//! Translates copies, fills and the generation of mip levels.
 
 use crate::commands::Encoder;
 use crate::convert;
 use ash::vk;
-use rhi_core::TextureKind;
 use rhi_core::backend::{Aspect, Span, TextureBox, TextureId, Transfer};
 
-const SOURCE: vk::ImageLayout = vk::ImageLayout::TRANSFER_SRC_OPTIMAL;
-const DESTINATION: vk::ImageLayout = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
+const SOURCE_LAYOUT: vk::ImageLayout = vk::ImageLayout::TRANSFER_SRC_OPTIMAL;
+const DESTINATION_LAYOUT: vk::ImageLayout = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
 
-struct Region {
-    image: vk::Image,
-    layers: vk::ImageSubresourceLayers,
+/// A box of texels in Vulkan's terms, which keep the layers of an array apart from the slices of a
+/// volume.
+struct ImageRegion {
+    subresource: vk::ImageSubresourceLayers,
     offset: vk::Offset3D,
     extent: vk::Extent3D,
 }
 
+impl ImageRegion {
+    /// Returns the two opposite corners, which is how a blit takes a region.
+    fn corners(&self) -> [vk::Offset3D; 2] {
+        let end = vk::Offset3D {
+            x: self.offset.x + self.extent.width as i32,
+            y: self.offset.y + self.extent.height as i32,
+            z: self.offset.z + self.extent.depth as i32,
+        };
+        [self.offset, end]
+    }
+}
+
 impl Encoder<'_> {
-    pub(crate) fn transfer(&self, transfer: &Transfer) {
-        let (device, commands, raw) = (self.device, self.commands, |span: Span| {
-            self.objects[span.buffer].raw
-        });
-        // SAFETY: see `Encoder`.
-        unsafe {
-            match *transfer {
-                Transfer::Copy { from, to, size } => {
-                    let region = vk::BufferCopy {
-                        src_offset: from.offset,
-                        dst_offset: to.offset,
-                        size,
-                    };
-                    device.cmd_copy_buffer(commands, raw(from), raw(to), &[region]);
-                }
-                Transfer::Fill { to, size, value } => {
-                    device.cmd_fill_buffer(commands, raw(to), to.offset, size, value)
-                }
-                Transfer::Write { from, stride, to } => {
-                    let (image, rows) = self.rows(from, stride, to);
+    /// Records one transfer.
+    ///
+    /// # Safety
+    /// The transfer must be [valid work](Encoder#valid-work), and no render pass may be open.
+    pub(crate) unsafe fn transfer(&self, transfer: &Transfer) {
+        let device = self.device;
+        let objects = self.objects;
+        let command_buffer = self.command_buffer;
+        match *transfer {
+            Transfer::Copy { from, to, size } => {
+                let source = objects[from.buffer].raw;
+                let destination = objects[to.buffer].raw;
+                let region = vk::BufferCopy {
+                    src_offset: from.offset,
+                    dst_offset: to.offset,
+                    size,
+                };
+                // SAFETY: both ranges lie within their buffers, and they do not overlap.
+                unsafe { device.cmd_copy_buffer(command_buffer, source, destination, &[region]) };
+            }
+            Transfer::Fill { to, size, value } => {
+                let buffer = objects[to.buffer].raw;
+                // SAFETY: the range lies within the buffer, and is made of whole words.
+                unsafe { device.cmd_fill_buffer(command_buffer, buffer, to.offset, size, value) };
+            }
+            Transfer::Write { from, stride, to } => {
+                let buffer = objects[from.buffer].raw;
+                let image = objects[to.texture].raw;
+                let region = self.buffer_image_copy(from, stride, to);
+                // SAFETY: the rows and the box are in bounds, and a barrier has set the layout.
+                unsafe {
                     device.cmd_copy_buffer_to_image(
-                        commands,
-                        raw(from),
+                        command_buffer,
+                        buffer,
                         image,
-                        DESTINATION,
-                        &[rows],
-                    );
-                }
-                Transfer::Read { from, to, stride } => {
-                    let (image, rows) = self.rows(to, stride, from);
-                    device.cmd_copy_image_to_buffer(commands, image, SOURCE, raw(to), &[rows]);
-                }
-                Transfer::CopyTexture { from, to } => {
-                    let aspects = convert::aspects(self.objects[from.texture].spec.format);
-                    let (from, to) = (self.region(from), self.region(to));
-                    let region = vk::ImageCopy {
-                        src_subresource: from.layers.aspect_mask(aspects),
-                        src_offset: from.offset,
-                        dst_subresource: to.layers.aspect_mask(aspects),
-                        dst_offset: to.offset,
-                        extent: from.extent.depth(from.extent.depth.max(to.extent.depth)),
-                    };
-                    device.cmd_copy_image(
-                        commands,
-                        from.image,
-                        SOURCE,
-                        to.image,
-                        DESTINATION,
+                        DESTINATION_LAYOUT,
                         &[region],
                     );
                 }
-                Transfer::Downsample { texture, level } => {
-                    let ((src_subresource, src_offsets), (dst_subresource, dst_offsets)) =
-                        (self.level(texture, level - 1), self.level(texture, level));
-                    let (image, blit) = (
-                        self.objects[texture].raw,
-                        vk::ImageBlit {
-                            src_subresource,
-                            src_offsets,
-                            dst_subresource,
-                            dst_offsets,
-                        },
+            }
+            Transfer::Read { from, to, stride } => {
+                let image = objects[from.texture].raw;
+                let buffer = objects[to.buffer].raw;
+                let region = self.buffer_image_copy(to, stride, from);
+                // SAFETY: the box and the rows are in bounds, and a barrier has set the layout.
+                unsafe {
+                    device.cmd_copy_image_to_buffer(
+                        command_buffer,
+                        image,
+                        SOURCE_LAYOUT,
+                        buffer,
+                        &[region],
                     );
+                }
+            }
+            Transfer::CopyTexture { from, to } => {
+                let source = objects[from.texture].raw;
+                let destination = objects[to.texture].raw;
+                let region = self.image_copy(from, to);
+                // SAFETY: the textures share a format, the boxes are in bounds and do not overlap,
+                // and a barrier has set both layouts.
+                unsafe {
+                    device.cmd_copy_image(
+                        command_buffer,
+                        source,
+                        SOURCE_LAYOUT,
+                        destination,
+                        DESTINATION_LAYOUT,
+                        &[region],
+                    );
+                }
+            }
+            Transfer::Downsample { texture, level } => {
+                let image = objects[texture].raw;
+                let region = self.downsampling_blit(texture, level);
+                // SAFETY: the format can be blitted with a filter, and a barrier has set the layout
+                // of each of the two levels.
+                unsafe {
                     device.cmd_blit_image(
-                        commands,
+                        command_buffer,
                         image,
-                        SOURCE,
+                        SOURCE_LAYOUT,
                         image,
-                        DESTINATION,
-                        &[blit],
+                        DESTINATION_LAYOUT,
+                        &[region],
                         vk::Filter::LINEAR,
                     );
                 }
@@ -94,98 +121,96 @@ impl Encoder<'_> {
         }
     }
 
-    fn region(
+    /// Describes a copy between a box of texels and rows that are `stride` bytes apart.
+    fn buffer_image_copy(
         &self,
-        TextureBox {
-            texture,
-            level,
-            aspect,
-            origin: [x, y, z],
-            size: [width, height, depth],
-        }: TextureBox,
-    ) -> Region {
-        let texture = &self.objects[texture];
-        let (slices, layers) = if texture.spec.kind == TextureKind::D3 {
-            ((z, depth), (0, 1))
-        } else {
-            ((0, 1), (z, depth))
-        };
-        Region {
-            image: texture.raw,
-            layers: vk::ImageSubresourceLayers {
-                aspect_mask: convert::aspect(aspect),
-                mip_level: level,
-                base_array_layer: layers.0,
-                layer_count: layers.1,
-            },
-            offset: vk::Offset3D {
-                x: x as i32,
-                y: y as i32,
-                z: slices.0 as i32,
-            },
-            extent: vk::Extent3D {
-                width,
-                height,
-                depth: slices.1,
-            },
-        }
-    }
-
-    fn rows(
-        &self,
-        buffer: Span,
+        rows: Span,
         stride: u32,
         texels: TextureBox,
-    ) -> (vk::Image, vk::BufferImageCopy) {
-        let (format, region) = (
-            self.objects[texels.texture].spec.format,
-            self.region(texels),
-        );
+    ) -> vk::BufferImageCopy {
+        let format = self.objects[texels.texture].spec.format;
         let block_size = if texels.aspect == Aspect::Stencil {
             1
         } else {
             format.block_size()
         };
-        let rows = vk::BufferImageCopy {
-            buffer_offset: buffer.offset,
-            buffer_row_length: stride / block_size * format.block_extent()[0],
+        let [block_width, _] = format.block_extent();
+        let region = self.image_region(texels);
+        vk::BufferImageCopy {
+            buffer_offset: rows.offset,
+            // Vulkan counts the stride in texels.
+            buffer_row_length: stride / block_size * block_width,
+            // This puts the rows of each layer directly after those of the one before.
             buffer_image_height: 0,
-            image_subresource: region.layers,
+            image_subresource: region.subresource,
             image_offset: region.offset,
             image_extent: region.extent,
-        };
-        (region.image, rows)
+        }
     }
 
-    /// The layers and the corners of a whole level.
-    fn level(
-        &self,
-        texture: TextureId,
-        level: u32,
-    ) -> (vk::ImageSubresourceLayers, [vk::Offset3D; 2]) {
-        let size = self.objects[texture].spec.extent(level);
-        let Region {
-            layers,
-            offset,
-            extent,
-            ..
-        } = self.region(TextureBox {
+    /// Describes a copy of every aspect from one texture to another.
+    fn image_copy(&self, from: TextureBox, to: TextureBox) -> vk::ImageCopy {
+        let aspects = convert::format_aspects(self.objects[from.texture].spec.format);
+        let source = self.image_region(from);
+        let destination = self.image_region(to);
+        // Between layers and a volume, the extent has to count the slices of the volume.
+        let depth = source.extent.depth.max(destination.extent.depth);
+        vk::ImageCopy {
+            src_subresource: source.subresource.aspect_mask(aspects),
+            src_offset: source.offset,
+            dst_subresource: destination.subresource.aspect_mask(aspects),
+            dst_offset: destination.offset,
+            extent: source.extent.depth(depth),
+        }
+    }
+
+    /// Describes a blit that fills a mip level from the one before it.
+    fn downsampling_blit(&self, texture: TextureId, level: u32) -> vk::ImageBlit {
+        let source = self.whole_level(texture, level - 1);
+        let destination = self.whole_level(texture, level);
+        vk::ImageBlit {
+            src_subresource: source.subresource,
+            src_offsets: source.corners(),
+            dst_subresource: destination.subresource,
+            dst_offsets: destination.corners(),
+        }
+    }
+
+    fn whole_level(&self, texture: TextureId, level: u32) -> ImageRegion {
+        self.image_region(TextureBox {
             texture,
             level,
             aspect: Aspect::Color,
             origin: [0; 3],
-            size,
-        });
-        (
-            layers,
-            [
-                offset,
-                vk::Offset3D {
-                    x: extent.width as i32,
-                    y: extent.height as i32,
-                    z: extent.depth as i32,
-                },
-            ],
-        )
+            size: self.objects[texture].spec.extent(level),
+        })
+    }
+
+    fn image_region(&self, texels: TextureBox) -> ImageRegion {
+        let [x, y, z] = texels.origin;
+        let [width, height, depth] = texels.size;
+        let mut region = ImageRegion {
+            subresource: vk::ImageSubresourceLayers {
+                aspect_mask: convert::aspect(texels.aspect),
+                mip_level: texels.level,
+                base_array_layer: 0,
+                layer_count: 1,
+            },
+            offset: vk::Offset3D {
+                x: x as i32,
+                y: y as i32,
+                z: 0,
+            },
+            extent: convert::extent_3d([width, height, 1]),
+        };
+        // The core's third axis counts the slices of a volume, and the layers of anything else.
+        if self.objects[texels.texture].is_volume() {
+            region.offset.z = z as i32;
+            region.extent.depth = depth;
+        } else {
+            region.subresource.base_array_layer = z;
+            region.subresource.layer_count = depth;
+        }
+        region
     }
 }

@@ -1,0 +1,178 @@
+//! Translates barriers.
+//!
+//! The core finds the hazards, and describes each barrier by the kinds of access before and after
+//! it. That becomes one global memory barrier, which covers all buffers and images at once. Image
+//! barriers are added only to change layouts.
+
+use crate::commands::Encoder;
+use crate::convert;
+use ash::vk::{self, AccessFlags2, PipelineStageFlags2};
+use rhi_core::backend::{Access, Barrier, Transition};
+use smallvec::SmallVec;
+
+impl Encoder<'_> {
+    /// Records a barrier with its layout transitions.
+    ///
+    /// # Safety
+    /// The barrier must be [valid work](Encoder#valid-work), and no render pass may be open.
+    pub(crate) unsafe fn barrier(&self, barrier: &Barrier) {
+        // NVIDIA lets copies of buffers overlap across a barrier that also changes a layout, so
+        // copies get a barrier of their own first.
+        let copies = Access::COPY_READ | Access::COPY_WRITE;
+        let separates_copies =
+            barrier.before.intersects(copies) && barrier.after.intersects(copies);
+        if separates_copies && !barrier.transitions.is_empty() {
+            let memory = [memory_barrier(
+                barrier.before & copies,
+                barrier.after & copies,
+            )];
+            let info = vk::DependencyInfo::default().memory_barriers(&memory);
+            // SAFETY: no render pass is open, and this barrier names no objects.
+            unsafe {
+                self.device
+                    .cmd_pipeline_barrier2(self.command_buffer, &info)
+            };
+        }
+
+        let memory = memory_barrier(barrier.before, barrier.after);
+        let images: SmallVec<[_; 4]> = barrier
+            .transitions
+            .iter()
+            .map(|transition| self.image_barrier(transition, &memory))
+            .collect();
+        let info = vk::DependencyInfo::default()
+            .memory_barriers(std::slice::from_ref(&memory))
+            .image_memory_barriers(&images);
+        // SAFETY: no render pass is open, and each image is alive and in its old layout.
+        unsafe {
+            self.device
+                .cmd_pipeline_barrier2(self.command_buffer, &info)
+        };
+    }
+
+    /// Describes a layout transition that happens between the two sides of `memory`.
+    fn image_barrier(
+        &self,
+        transition: &Transition,
+        memory: &vk::MemoryBarrier2<'_>,
+    ) -> vk::ImageMemoryBarrier2<'static> {
+        let texture = &self.objects[transition.texture];
+        // A window's image, or the host's, may be guarded by a semaphore that all stages wait for.
+        let source_stages = if texture.is_borrowed() {
+            PipelineStageFlags2::ALL_COMMANDS
+        } else {
+            memory.src_stage_mask
+        };
+        let layer_count = if texture.is_volume() {
+            vk::REMAINING_ARRAY_LAYERS
+        } else {
+            transition.layers
+        };
+        vk::ImageMemoryBarrier2::default()
+            .src_stage_mask(source_stages)
+            .src_access_mask(memory.src_access_mask)
+            .dst_stage_mask(memory.dst_stage_mask)
+            .dst_access_mask(memory.dst_access_mask)
+            .old_layout(texture.image_layout(transition.from))
+            .new_layout(texture.image_layout(transition.to))
+            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .image(texture.raw)
+            .subresource_range(vk::ImageSubresourceRange {
+                aspect_mask: convert::format_aspects(texture.spec.format),
+                base_mip_level: transition.level,
+                level_count: 1,
+                base_array_layer: transition.layer,
+                layer_count,
+            })
+    }
+}
+
+/// Describes a barrier that orders the accesses `after` behind the accesses `before`.
+fn memory_barrier(before: Access, after: Access) -> vk::MemoryBarrier2<'static> {
+    // The GPU has nothing to wait for where the CPU has read, and only writes need flushing.
+    let source_stages = Scope::of_all(before - Access::HOST_READ).stages;
+    let source_accesses = Scope::of_all(before & Access::WRITES).accesses;
+    let destination = Scope::of_all(after);
+    let mut barrier = vk::MemoryBarrier2::default()
+        .src_stage_mask(source_stages)
+        .src_access_mask(source_accesses)
+        .dst_stage_mask(destination.stages)
+        .dst_access_mask(destination.accesses);
+
+    // If a dispatch follows a copy to CPU memory, NVIDIA makes only part of the copy visible,
+    // unless the barrier names all memory.
+    if before.contains(Access::COPY_WRITE) {
+        barrier.src_access_mask = AccessFlags2::MEMORY_WRITE;
+        barrier.dst_access_mask |= AccessFlags2::MEMORY_READ | AccessFlags2::MEMORY_WRITE;
+    }
+    barrier
+}
+
+/// One side of a barrier: the pipeline stages in which some work runs, and how it touches memory.
+struct Scope {
+    stages: PipelineStageFlags2,
+    accesses: AccessFlags2,
+}
+
+impl Scope {
+    fn new(stages: PipelineStageFlags2, accesses: AccessFlags2) -> Self {
+        Self { stages, accesses }
+    }
+
+    /// Returns the scope that covers each of several accesses.
+    fn of_all(accesses: Access) -> Self {
+        let mut all = Self::new(PipelineStageFlags2::NONE, AccessFlags2::NONE);
+        for access in accesses.iter() {
+            let scope = Self::of_one(access);
+            all.stages |= scope.stages;
+            all.accesses |= scope.accesses;
+        }
+        all
+    }
+
+    fn of_one(access: Access) -> Self {
+        use {AccessFlags2 as Memory, PipelineStageFlags2 as Stage};
+
+        let compute = Stage::COMPUTE_SHADER;
+        let graphics = Stage::PRE_RASTERIZATION_SHADERS | Stage::FRAGMENT_SHADER;
+        let storage = Memory::SHADER_STORAGE_READ | Memory::SHADER_STORAGE_WRITE;
+        let color = Memory::COLOR_ATTACHMENT_READ | Memory::COLOR_ATTACHMENT_WRITE;
+        match access {
+            Access::INDIRECT => Self::new(Stage::DRAW_INDIRECT, Memory::INDIRECT_COMMAND_READ),
+            Access::INDEX => Self::new(Stage::INDEX_INPUT, Memory::INDEX_READ),
+            Access::VERTEX => {
+                Self::new(Stage::VERTEX_ATTRIBUTE_INPUT, Memory::VERTEX_ATTRIBUTE_READ)
+            }
+            Access::COMPUTE_UNIFORM => Self::new(compute, Memory::UNIFORM_READ),
+            Access::COMPUTE_SAMPLED | Access::COMPUTE_READ => {
+                Self::new(compute, Memory::SHADER_READ)
+            }
+            Access::COMPUTE_WRITE => Self::new(compute, storage),
+            Access::GRAPHICS_UNIFORM => Self::new(graphics, Memory::UNIFORM_READ),
+            Access::GRAPHICS_SAMPLED | Access::GRAPHICS_READ => {
+                Self::new(graphics, Memory::SHADER_READ)
+            }
+            Access::GRAPHICS_WRITE => Self::new(graphics, storage),
+            Access::COPY_READ => Self::new(Stage::ALL_TRANSFER, Memory::TRANSFER_READ),
+            Access::COPY_WRITE => Self::new(Stage::ALL_TRANSFER, Memory::TRANSFER_WRITE),
+            Access::COLOR => Self::new(Stage::COLOR_ATTACHMENT_OUTPUT, color),
+            // Vulkan counts the resolve of a depth attachment as colour output.
+            Access::DEPTH => Self::new(
+                Stage::EARLY_FRAGMENT_TESTS
+                    | Stage::LATE_FRAGMENT_TESTS
+                    | Stage::COLOR_ATTACHMENT_OUTPUT,
+                Memory::DEPTH_STENCIL_ATTACHMENT_READ
+                    | Memory::DEPTH_STENCIL_ATTACHMENT_WRITE
+                    | color,
+            ),
+            Access::HOST_READ => Self::new(Stage::HOST, Memory::HOST_READ),
+            Access::PRESENT => Self::new(Stage::ALL_COMMANDS, Memory::NONE),
+            // Code outside the library may do anything.
+            _ => Self::new(
+                Stage::ALL_COMMANDS,
+                Memory::MEMORY_READ | Memory::MEMORY_WRITE,
+            ),
+        }
+    }
+}

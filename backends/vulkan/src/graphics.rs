@@ -1,0 +1,216 @@
+//! Translates the fixed-function state of graphics pipelines.
+
+use crate::convert;
+use crate::driver::Vulkan;
+use crate::formats::texture_format;
+use ash::vk;
+use rhi_core::Topology;
+use rhi_core::backend::{BlendState, GraphicsState, StencilState, VertexBufferState};
+
+/// The state that commands set, rather than the pipeline.
+const DYNAMIC_STATES: [vk::DynamicState; 4] = [
+    vk::DynamicState::VIEWPORT,
+    vk::DynamicState::SCISSOR,
+    vk::DynamicState::BLEND_CONSTANTS,
+    vk::DynamicState::STENCIL_REFERENCE,
+];
+
+impl Vulkan {
+    /// Creates a graphics pipeline for dynamic rendering.
+    ///
+    /// # Safety
+    /// `state` must be within the device's capabilities and agree with `stages`, whose modules must
+    /// be alive. `layout` must cover all that the stages use.
+    pub(crate) unsafe fn compile_graphics(
+        &self,
+        state: &GraphicsState,
+        stages: &[vk::PipelineShaderStageCreateInfo<'_>],
+        layout: vk::PipelineLayout,
+    ) -> Result<vk::Pipeline, vk::Result> {
+        let vertex_layout = VertexLayout::new(&state.vertex_buffers);
+        let mut divisors = vk::PipelineVertexInputDivisorStateCreateInfoEXT::default()
+            .vertex_binding_divisors(&vertex_layout.divisors);
+        let mut vertex_input = vk::PipelineVertexInputStateCreateInfo::default()
+            .vertex_binding_descriptions(&vertex_layout.bindings)
+            .vertex_attribute_descriptions(&vertex_layout.attributes);
+        if !vertex_layout.divisors.is_empty() {
+            vertex_input = vertex_input.push_next(&mut divisors);
+        }
+        let input_assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
+            .topology(convert::topology(state.topology))
+            .primitive_restart_enable(state.restarts());
+
+        // With this origin, tessellated triangles wind as they do in OpenGL.
+        let mut domain_origin = vk::PipelineTessellationDomainOriginStateCreateInfo::default()
+            .domain_origin(vk::TessellationDomainOrigin::LOWER_LEFT);
+        let patch_size = match state.topology {
+            Topology::Patches(size) => size,
+            _ => 1,
+        };
+        let tessellation = vk::PipelineTessellationStateCreateInfo::default()
+            .patch_control_points(patch_size)
+            .push_next(&mut domain_origin);
+
+        let viewport = vk::PipelineViewportStateCreateInfo::default()
+            .viewport_count(1)
+            .scissor_count(1);
+        let rasterization = rasterization_state(state);
+        let multisample = vk::PipelineMultisampleStateCreateInfo::default()
+            .rasterization_samples(vk::SampleCountFlags::from_raw(state.samples));
+        let depth_stencil = depth_stencil_state(state);
+        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&DYNAMIC_STATES);
+
+        let mut color_formats = Vec::new();
+        let mut blend_attachments = Vec::new();
+        for (format, blend) in &state.colors {
+            color_formats.push(texture_format(*format));
+            blend_attachments.push(blend_attachment(blend));
+        }
+        let color_blend =
+            vk::PipelineColorBlendStateCreateInfo::default().attachments(&blend_attachments);
+        let mut rendering = rendering_info(state, &color_formats);
+
+        let info = vk::GraphicsPipelineCreateInfo::default()
+            .stages(stages)
+            .vertex_input_state(&vertex_input)
+            .input_assembly_state(&input_assembly)
+            .tessellation_state(&tessellation)
+            .viewport_state(&viewport)
+            .rasterization_state(&rasterization)
+            .multisample_state(&multisample)
+            .depth_stencil_state(&depth_stencil)
+            .color_blend_state(&color_blend)
+            .dynamic_state(&dynamic)
+            .layout(layout)
+            .push_next(&mut rendering);
+        // SAFETY: the state agrees with the stages and the layout, and everything that `info`
+        // points to outlives the call.
+        let pipelines = unsafe {
+            self.device
+                .create_graphics_pipelines(self.pipeline_cache, &[info], None)
+        };
+        pipelines
+            .map(|pipelines| pipelines[0])
+            .map_err(|(_, code)| code)
+    }
+}
+
+/// The arrays that describe a pipeline's vertex input.
+#[derive(Default)]
+struct VertexLayout {
+    bindings: Vec<vk::VertexInputBindingDescription>,
+    attributes: Vec<vk::VertexInputAttributeDescription>,
+    /// The step rates above 1, which need `VK_EXT_vertex_attribute_divisor`.
+    divisors: Vec<vk::VertexInputBindingDivisorDescriptionEXT>,
+}
+
+impl VertexLayout {
+    fn new(buffers: &[VertexBufferState]) -> Self {
+        let mut layout = Self::default();
+        for (binding, buffer) in (0..).zip(buffers) {
+            let input_rate = if buffer.step_rate == 0 {
+                vk::VertexInputRate::VERTEX
+            } else {
+                vk::VertexInputRate::INSTANCE
+            };
+            layout.bindings.push(vk::VertexInputBindingDescription {
+                binding,
+                stride: buffer.stride,
+                input_rate,
+            });
+            if buffer.step_rate > 1 {
+                layout
+                    .divisors
+                    .push(vk::VertexInputBindingDivisorDescriptionEXT {
+                        binding,
+                        divisor: buffer.step_rate,
+                    });
+            }
+            for attribute in &buffer.attributes {
+                layout.attributes.push(vk::VertexInputAttributeDescription {
+                    location: attribute.location,
+                    binding,
+                    format: convert::vertex_format(attribute.format),
+                    offset: attribute.offset,
+                });
+            }
+        }
+        layout
+    }
+}
+
+fn rasterization_state(state: &GraphicsState) -> vk::PipelineRasterizationStateCreateInfo<'static> {
+    let polygon_mode = if state.wireframe {
+        vk::PolygonMode::LINE
+    } else {
+        vk::PolygonMode::FILL
+    };
+    let (constant_bias, slope_bias) = state.depth_bias;
+    vk::PipelineRasterizationStateCreateInfo::default()
+        .depth_clamp_enable(state.depth_clamp)
+        .polygon_mode(polygon_mode)
+        .cull_mode(convert::cull_mode(state.cull_mode))
+        .front_face(convert::front_face(state.front_face))
+        .depth_bias_enable(state.is_biased())
+        .depth_bias_constant_factor(constant_bias as f32)
+        .depth_bias_slope_factor(slope_bias)
+        .line_width(state.line_width)
+}
+
+fn depth_stencil_state(state: &GraphicsState) -> vk::PipelineDepthStencilStateCreateInfo<'static> {
+    let info = vk::PipelineDepthStencilStateCreateInfo::default()
+        .depth_test_enable(state.tests_depth())
+        .depth_write_enable(state.depth_write)
+        .depth_compare_op(convert::compare_op(state.depth_compare));
+    let Some([front, back]) = state.stencil else {
+        return info;
+    };
+    info.stencil_test_enable(true)
+        .front(stencil_face(front, state.stencil_masks))
+        .back(stencil_face(back, state.stencil_masks))
+}
+
+fn stencil_face(face: StencilState, [read_mask, write_mask]: [u8; 2]) -> vk::StencilOpState {
+    vk::StencilOpState {
+        fail_op: convert::stencil_op(face.fail),
+        pass_op: convert::stencil_op(face.pass),
+        depth_fail_op: convert::stencil_op(face.depth_fail),
+        compare_op: convert::compare_op(face.compare),
+        compare_mask: read_mask.into(),
+        write_mask: write_mask.into(),
+        // The reference is dynamic state.
+        reference: 0,
+    }
+}
+
+fn blend_attachment(state: &BlendState) -> vk::PipelineColorBlendAttachmentState {
+    let (color_source, color_destination, color_op) = state.color;
+    let (alpha_source, alpha_destination, alpha_op) = state.alpha;
+    vk::PipelineColorBlendAttachmentState {
+        blend_enable: state.blends().into(),
+        src_color_blend_factor: convert::blend_factor(color_source),
+        dst_color_blend_factor: convert::blend_factor(color_destination),
+        color_blend_op: convert::blend_op(color_op),
+        src_alpha_blend_factor: convert::blend_factor(alpha_source),
+        dst_alpha_blend_factor: convert::blend_factor(alpha_destination),
+        alpha_blend_op: convert::blend_op(alpha_op),
+        color_write_mask: vk::ColorComponentFlags::from_raw(state.mask_bits()),
+    }
+}
+
+/// Describes the attachments of the passes that the pipeline can be used in.
+fn rendering_info<'a>(
+    state: &GraphicsState,
+    color_formats: &'a [vk::Format],
+) -> vk::PipelineRenderingCreateInfo<'a> {
+    let mut info = vk::PipelineRenderingCreateInfo::default()
+        .view_mask(convert::view_mask(state.views))
+        .color_attachment_formats(color_formats);
+    if let Some(format) = state.depth_stencil {
+        info = info.depth_attachment_format(texture_format(format));
+        if format.has_stencil() {
+            info = info.stencil_attachment_format(texture_format(format));
+        }
+    }
+    info
+}

@@ -1,0 +1,99 @@
+//! Creates and reads timestamp and occlusion queries.
+
+use crate::convert::Context;
+use crate::driver::Vulkan;
+use ash::vk;
+use rhi_core::Result;
+use rhi_core::backend::QueryKind;
+
+/// Queries of one kind, each of which is written at most once.
+pub(crate) struct QueryPool {
+    pub raw: vk::QueryPool,
+    kind: QueryKind,
+    count: u32,
+}
+
+impl Vulkan {
+    /// Creates queries that are ready to be written.
+    ///
+    /// # Safety
+    /// `count` must not be 0.
+    pub(crate) unsafe fn new_query_pool(&self, kind: QueryKind, count: u32) -> Result<QueryPool> {
+        let query_type = match kind {
+            QueryKind::Timestamp => vk::QueryType::TIMESTAMP,
+            QueryKind::Occlusion => vk::QueryType::OCCLUSION,
+        };
+        let info = vk::QueryPoolCreateInfo::default()
+            .query_type(query_type)
+            .query_count(count);
+        // SAFETY: the pool is not empty, and neither type of query needs a feature.
+        let raw = unsafe { self.device.create_query_pool(&info, None) }.context("make queries")?;
+        // SAFETY: the pool is new, and `hostQueryReset` is one of the required features.
+        unsafe { self.device.reset_query_pool(raw, 0, count) };
+        Ok(QueryPool { raw, kind, count })
+    }
+
+    /// Reads every query: timestamps as nanoseconds, and occlusion as nonzero if samples passed.
+    ///
+    /// # Safety
+    /// The pool must be a live one of this device, and the work that writes it must be complete.
+    pub(crate) unsafe fn query_results(&self, pool: &QueryPool) -> Result<Vec<u64>> {
+        let mut results = vec![0_u64; pool.count as usize];
+        let flags = vk::QueryResultFlags::TYPE_64;
+        // SAFETY: the pool is alive, and `results` has 64 bits for each of its queries.
+        let status = unsafe {
+            self.device
+                .get_query_pool_results(pool.raw, 0, &mut results, flags)
+        };
+        // A query that was never written is not ready, and its result stays 0.
+        if status != Err(vk::Result::NOT_READY) {
+            status.context("read queries")?;
+        }
+        if pool.kind == QueryKind::Timestamp {
+            let valid_bits = self.properties.timestamp_valid_bits(self.queue.family);
+            let tick_nanoseconds = self.properties.core.limits.timestamp_period;
+            ticks_to_nanoseconds(&mut results, valid_bits, tick_nanoseconds.into());
+        }
+        Ok(results)
+    }
+}
+
+/// Converts timestamps in place to nanoseconds since an origin shortly before the first of them.
+///
+/// Counting from a near origin keeps the precision in an `f64`, and survives a clock that wraps.
+fn ticks_to_nanoseconds(timestamps: &mut [u64], valid_bits: u32, tick_nanoseconds: f64) {
+    let mask = timestamp_mask(valid_bits);
+    // The first query need not be the earliest, so about a millionth of the clock's range is left
+    // before it.
+    let margin = mask >> 20;
+    let origin = timestamps[0].wrapping_sub(margin);
+    for timestamp in timestamps {
+        let ticks = timestamp.wrapping_sub(origin) & mask;
+        *timestamp = (ticks as f64 * tick_nanoseconds) as u64;
+    }
+}
+
+/// Returns the mask of the bits that a clock counts in.
+fn timestamp_mask(valid_bits: u32) -> u64 {
+    !u64::MAX.unbounded_shl(valid_bits)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_clock_may_have_any_number_of_bits() {
+        assert_eq!(
+            [0, 36, 64].map(timestamp_mask),
+            [0, (1 << 36) - 1, u64::MAX]
+        );
+    }
+
+    #[test]
+    fn a_duration_survives_a_clock_that_wraps() {
+        let mut timestamps = [(1 << 36) - 2, 3];
+        ticks_to_nanoseconds(&mut timestamps, 36, 2.0);
+        assert_eq!(timestamps[1] - timestamps[0], 10);
+    }
+}
