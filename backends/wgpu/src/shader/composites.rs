@@ -1,60 +1,77 @@
-//! From version 1.4, SPIR-V converts and selects whole structures, arrays and matrices. naga needs that part by part.
+//! Spells out operations on whole structures, arrays and matrices.
+//!
+//! From version 1.4, SPIR-V can convert and select such values in one instruction. naga needs that
+//! done part by part.
 
-use super::arithmetic::component;
-use super::copies::parts;
+use super::emit::extract;
+use super::inspect::part_types;
 use rhi_core::shader::spirv::{Index, Writer, id_operand};
 use rspirv::dr::Instruction;
 use rspirv::spirv::Op;
 
-/// Writes what takes an instruction's place, if anything has to, and returns its result.
-pub(super) fn translate(
+/// Writes the replacement of an instruction and returns its result, or returns `None` if the
+/// instruction can stay.
+pub(super) fn replace(
     writer: &mut Writer<'_>,
     index: &Index<'_>,
     instruction: &Instruction,
 ) -> Option<u32> {
-    let (ty, [a, b, c]) = (
-        instruction.result_type?,
-        [0, 1, 2].map(|at| id_operand(instruction, at)),
-    );
+    let ty = instruction.result_type?;
     match instruction.class.opcode {
-        Op::CopyLogical => Some(convert(writer, index, a, [index.type_of(a), ty])),
-        Op::Select if !parts(index, ty).is_empty() => Some(select(writer, index, ty, a, [b, c])),
+        Op::CopyLogical => {
+            let value = id_operand(instruction, 0);
+            Some(convert(writer, index, value, index.type_of(value), ty))
+        }
+        Op::Select if !part_types(index, ty).is_empty() => {
+            let condition = id_operand(instruction, 0);
+            let if_true = id_operand(instruction, 1);
+            let if_false = id_operand(instruction, 2);
+            Some(select(writer, index, ty, condition, if_true, if_false))
+        }
         _ => None,
     }
 }
 
-/// The types differ only in their layouts.
-fn convert(writer: &mut Writer<'_>, index: &Index<'_>, value: u32, [from, to]: [u32; 2]) -> u32 {
-    let convert_part = |(position, (from, to))| {
-        let part = component(writer, from, value, position);
-        if from == to {
-            part
-        } else {
-            convert(writer, index, part, [from, to])
+/// Converts a value between two types that differ only in their layouts.
+fn convert(
+    writer: &mut Writer<'_>,
+    index: &Index<'_>,
+    value: u32,
+    from_type: u32,
+    to_type: u32,
+) -> u32 {
+    let type_pairs = std::iter::zip(part_types(index, from_type), part_types(index, to_type));
+    let mut parts = Vec::new();
+    for (position, (from_part_type, to_part_type)) in (0..).zip(type_pairs) {
+        let mut part = extract(writer, from_part_type, value, position);
+        if from_part_type != to_part_type {
+            part = convert(writer, index, part, from_part_type, to_part_type);
         }
-    };
-    let converted = Vec::from_iter(
-        (0..)
-            .zip(parts(index, from).into_iter().zip(parts(index, to)))
-            .map(convert_part),
-    );
-    writer.apply(Op::CompositeConstruct, to, converted)
+        parts.push(part);
+    }
+    writer.apply(Op::CompositeConstruct, to_type, parts)
 }
 
+/// Selects between two values of any type, one scalar or vector at a time.
 fn select(
     writer: &mut Writer<'_>,
     index: &Index<'_>,
     ty: u32,
     condition: u32,
-    choices: [u32; 2],
+    if_true: u32,
+    if_false: u32,
 ) -> u32 {
-    let select_part = |(position, ty)| {
-        let choices = choices.map(|choice| component(writer, ty, choice, position));
-        select(writer, index, ty, condition, choices)
-    };
-    let selected = Vec::from_iter((0..).zip(parts(index, ty)).map(select_part));
-    match selected.is_empty() {
-        true => writer.apply(Op::Select, ty, [condition, choices[0], choices[1]]),
-        false => writer.apply(Op::CompositeConstruct, ty, selected),
+    let part_types = part_types(index, ty);
+    if part_types.is_empty() {
+        return writer.apply(Op::Select, ty, [condition, if_true, if_false]);
     }
+    let mut parts = Vec::new();
+    for (position, part_type) in (0..).zip(part_types) {
+        let true_part = extract(writer, part_type, if_true, position);
+        let false_part = extract(writer, part_type, if_false, position);
+        parts.push(select(
+            writer, index, part_type, condition, true_part, false_part,
+        ));
+    }
+    writer.apply(Op::CompositeConstruct, ty, parts)
 }

@@ -1,42 +1,44 @@
-//! Follows pointers back to their variables.
+//! Follows pointers back to their variables, to find out where a shader uses atomics.
 
 use rhi_core::shader::spirv::{Index, id_operand, ids, literal_operand};
 use rspirv::spirv::Op;
 use std::collections::HashSet;
 
-/// The variable that a pointer leads into.
-pub(super) fn root(index: &Index<'_>, pointer: u32) -> u32 {
+/// Returns the variable that a pointer leads into.
+pub(super) fn root_variable(index: &Index<'_>, pointer: u32) -> u32 {
     index.bases(pointer).last().unwrap_or(pointer)
 }
 
-/// The pointers of all atomic operations on part of a variable.
-pub(super) fn atomic_parts(index: &Index<'_>) -> impl Iterator<Item = u32> {
-    let atomics = index
+/// Lists the access chains through which atomic operations reach a part of a variable.
+pub(super) fn atomic_access_chains(index: &Index<'_>) -> impl Iterator<Item = u32> {
+    index
         .code()
-        .filter(|code| code.class.opname.starts_with("Atomic"));
-    atomics
-        .map(|code| id_operand(code, 0))
+        .filter(|instruction| instruction.class.opname.starts_with("Atomic"))
+        .map(|atomic| id_operand(atomic, 0))
         .filter(|&pointer| index.is_chain(pointer))
 }
 
-/// The variables of those parts.
-pub(super) fn holders_of_atomics(index: &Index<'_>) -> HashSet<u32> {
-    atomic_parts(index)
-        .map(|pointer| root(index, pointer))
+/// Returns the variables that have a part which is used atomically.
+pub(super) fn variables_with_atomic_parts(index: &Index<'_>) -> HashSet<u32> {
+    atomic_access_chains(index)
+        .map(|chain| root_variable(index, chain))
         .collect()
 }
 
-/// The type of which an access chain picks a part in its last step.
-pub(super) fn container(index: &Index<'_>, chain: u32) -> Option<u32> {
-    let [base, steps @ .., _] = &Vec::from_iter(ids(index.definition(chain)?))[..] else {
+/// Returns the type that the last index of an access chain picks a part of.
+pub(super) fn last_indexed_type(index: &Index<'_>, chain: u32) -> Option<u32> {
+    let operands: Vec<u32> = ids(index.definition(chain)?).collect();
+    let [base, steps @ .., _last_step] = &operands[..] else {
         return None;
     };
-    steps.iter().try_fold(index.pointee(*base), |ty, &step| {
-        let member = if index.opcode(ty) == Op::TypeStruct {
-            literal_operand(index.definition(step)?, 0)
-        } else {
-            0
+    let mut ty = index.pointee(*base);
+    for &step in steps {
+        // A structure has an operand for each member. Other types name their one part type first.
+        let position = match index.opcode(ty) {
+            Op::TypeStruct => literal_operand(index.definition(step)?, 0),
+            _ => 0,
         };
-        Some(index.operand(ty, member as usize))
-    })
+        ty = index.operand(ty, position as usize);
+    }
+    Some(ty)
 }

@@ -1,46 +1,35 @@
-//! Names what naga could not take, in the shader author's terms.
+//! Refuses the shaders that naga cannot translate, and says why in their author's terms.
+//!
+//! The `check` functions run before naga, for what it would panic on or silently get wrong. When
+//! naga itself fails, [`explain`] searches the module for a construct that is known to cause that.
 
+use super::blocks::Member;
+use super::inspect::glsl_function;
+use super::pairs::PairOperation;
 use super::pointers;
 use rhi_core::shader::spirv::{Index, Module, id_operand};
-use rhi_core::shader::{DataType, Reflection, Resource, ResourceKind};
+use rhi_core::shader::{DataType, Reflection, ResourceKind};
 use rhi_core::{Error, Result, Stage, ensure, error};
+use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Decoration, GlslStd450Op, Op};
 
-/// naga transposes a row-major matrix only where it is loaded by itself from its block, and says nothing elsewhere.
-pub(super) fn check_storage(reflection: &Reflection) -> Result<()> {
-    /// How many arrays and structures are around the deepest row-major matrix.
-    fn depth(ty: &DataType) -> Option<u32> {
-        match ty {
-            DataType::Numeric(numeric) => (numeric.row_major && numeric.columns > 1).then_some(0),
-            DataType::Array { element, .. } => Some(depth(element)? + 1),
-            DataType::Struct { members, .. } => Some(
-                members
-                    .iter()
-                    .filter_map(|member| depth(&member.ty))
-                    .max()?
-                    + 1,
-            ),
-            _ => None,
-        }
-    }
-    for Resource {
-        name,
-        kind,
-        written,
-        ..
-    } in reflection.resources.iter().filter(|resource| resource.used)
-    {
-        let ResourceKind::StorageBuffer(block) = kind else {
+/// Refuses the row-major matrices in storage buffers that naga would get wrong. It transposes one
+/// only where it is loaded by itself, directly from its block, and says nothing elsewhere.
+pub(super) fn check_row_major_storage(reflection: &Reflection) -> Result<()> {
+    for resource in reflection.resources.iter().filter(|resource| resource.used) {
+        let ResourceKind::StorageBuffer(block) = &resource.kind else {
             continue;
         };
-        let Some(depth) = depth(&block.ty) else {
+        let Some(depth) = row_major_depth(&block.ty) else {
             continue;
         };
+        let name = &resource.name;
         ensure!(
-            !written,
+            !resource.written,
             Unsupported,
             "wgpu cannot write `{name}`, which has a row-major matrix"
         );
+        // The block itself is the one structure that may be around the matrix.
         ensure!(
             depth == 1,
             Unsupported,
@@ -50,36 +39,42 @@ pub(super) fn check_storage(reflection: &Reflection) -> Result<()> {
     Ok(())
 }
 
-/// naga panics on these.
+/// Counts the arrays and structures around the deepest row-major matrix, if the type has one.
+fn row_major_depth(ty: &DataType) -> Option<u32> {
+    match ty {
+        DataType::Numeric(numeric) if numeric.row_major && numeric.columns > 1 => Some(0),
+        DataType::Array { element, .. } => Some(row_major_depth(element)? + 1),
+        DataType::Struct { members, .. } => {
+            let depths = members
+                .iter()
+                .filter_map(|member| row_major_depth(&member.ty));
+            Some(depths.max()? + 1)
+        }
+        _ => None,
+    }
+}
+
+/// Refuses atomic operations on a component of a vector, on which naga panics.
 pub(super) fn check_atomics(module: &Module) -> Result<()> {
     let index = Index::new(module);
-    let mut containers =
-        pointers::atomic_parts(&index).filter_map(|pointer| pointers::container(&index, pointer));
+    let has_atomic_component = pointers::atomic_access_chains(&index)
+        .filter_map(|chain| pointers::last_indexed_type(&index, chain))
+        .any(|ty| index.opcode(ty) == Op::TypeVector);
     ensure!(
-        containers.all(|ty| index.opcode(ty) != Op::TypeVector),
+        !has_atomic_component,
         Unsupported,
         "wgpu has no atomic operations on a component of a vector; use an array"
     );
     Ok(())
 }
 
+/// Turns one of naga's errors into one that names the likely construct, followed by naga's words.
 pub(super) fn explain(module: &Module, stage: Stage, cause: &dyn std::error::Error) -> Error {
     let causes: Vec<String> = std::iter::successors(Some(cause), |cause| cause.source())
         .map(ToString::to_string)
         .collect();
-    let index = Index::new(module);
-    let construct = [
-        wide_pair,
-        integer_sampling,
-        odd_matrix,
-        copy_of_atomics,
-        interpolation,
-        shared_location,
-        sample_mask,
-    ]
-    .iter()
-    .find_map(|find| find(&index))
-    .unwrap_or_else(|| "a construct".into());
+    let construct = find_known_construct(&Index::new(module));
+    let construct = construct.as_deref().unwrap_or("a construct");
     error!(
         Unsupported,
         "its {stage} shader has {construct} that wgpu cannot translate ({})",
@@ -87,87 +82,111 @@ pub(super) fn explain(module: &Module, stage: Stage, cause: &dyn std::error::Err
     )
 }
 
-fn odd_matrix(index: &Index<'_>) -> Option<String> {
-    let structures = index
-        .module
-        .types_global_values
-        .iter()
-        .filter(|ty| ty.class.opcode == Op::TypeStruct);
-    let mut members =
-        structures.flat_map(|ty| (0..ty.operands.len()).map(move |member| (ty, member)));
-    members.find_map(|(structure, member)| {
-        let (id, member) = (structure.result_id?, member as u32);
-        let name = index.name(id, Some(member));
-        super::blocks::is_odd_matrix(index, id, member).then(|| {
-            format!("`{name}`, a matrix in storage that is row-major or has two rows in std140,")
+/// Describes the first construct in a module that naga is known to refuse. The description has to
+/// fit between "has" and "that wgpu cannot translate".
+fn find_known_construct(index: &Index<'_>) -> Option<String> {
+    if let Some(operation) = find_pair_operation(index) {
+        let name = operation.glsl_name();
+        return Some(format!(
+            "a call of `{name}`, on numbers of other than 32 bits,"
+        ));
+    }
+    if samples_integer_texture(index) {
+        return Some("sampling of an integer texture, in place of `texelFetch`,".into());
+    }
+    if let Some(matrix) = find_unsupported_matrix(index) {
+        let name = index.name(matrix.structure, Some(matrix.position));
+        return Some(format!(
+            "`{name}`, a matrix in storage that is row-major or has two rows in std140,"
+        ));
+    }
+    if copies_composite_with_atomics(index) {
+        return Some("a copy of a whole array or structure, in a variable with atomics,".into());
+    }
+    if let Some(name) = find_interpolation_function(index) {
+        return Some(format!("a call of `{name}`"));
+    }
+    if has_component_qualifier(index) {
+        return Some("a `component` qualifier".into());
+    }
+    if uses_sample_mask(index) {
+        return Some("a sample mask".into());
+    }
+    None
+}
+
+/// Finds an operation with two results. `pairs` has already replaced those on 32-bit numbers.
+fn find_pair_operation(index: &Index<'_>) -> Option<PairOperation> {
+    index
+        .code()
+        .find_map(|instruction| PairOperation::of(index, instruction))
+}
+
+fn samples_integer_texture(index: &Index<'_>) -> bool {
+    index
+        .code()
+        .filter(|instruction| instruction.class.opname.starts_with("ImageSample"))
+        .filter_map(|sample| sample.result_type)
+        .any(|texel_type| index.opcode(index.operand(texel_type, 0)) == Op::TypeInt)
+}
+
+/// Finds a matrix that naga cannot lay out. `blocks` has already dealt with those outside storage.
+fn find_unsupported_matrix(index: &Index<'_>) -> Option<Member> {
+    for global in &index.module.types_global_values {
+        if global.class.opcode == Op::TypeStruct
+            && let Some(structure) = global.result_id
+        {
+            for position in 0..global.operands.len() as u32 {
+                let member = Member {
+                    structure,
+                    position,
+                };
+                if member.is_unsupported_matrix(index) {
+                    return Some(member);
+                }
+            }
+        }
+    }
+    None
+}
+
+fn copies_composite_with_atomics(index: &Index<'_>) -> bool {
+    let with_atomics = pointers::variables_with_atomic_parts(index);
+    index
+        .code()
+        .filter(|instruction| matches!(instruction.class.opcode, Op::Load | Op::Store))
+        .any(|access| {
+            let pointer = id_operand(access, 0);
+            let pointee = index.pointee(pointer);
+            let is_composite = matches!(index.opcode(pointee), Op::TypeArray | Op::TypeStruct);
+            is_composite && with_atomics.contains(&pointers::root_variable(index, pointer))
         })
-    })
 }
 
-fn integer_sampling(index: &Index<'_>) -> Option<String> {
-    let mut samples = index
+/// Returns the GLSL name of the first function that interpolates an input at a chosen position.
+fn find_interpolation_function(index: &Index<'_>) -> Option<&'static str> {
+    index
         .code()
-        .filter(|instruction| instruction.class.opname.starts_with("ImageSample"));
-    let found = samples.any(|sample| {
-        index.opcode(index.operand(sample.result_type.unwrap_or(0), 0)) == Op::TypeInt
-    });
-    found.then(|| "sampling of an integer texture, in place of `texelFetch`,".into())
+        .find_map(|instruction| match glsl_function(index, instruction)? {
+            GlslStd450Op::InterpolateAtCentroid => Some("interpolateAtCentroid"),
+            GlslStd450Op::InterpolateAtSample => Some("interpolateAtSample"),
+            GlslStd450Op::InterpolateAtOffset => Some("interpolateAtOffset"),
+            _ => None,
+        })
 }
 
-fn wide_pair(index: &Index<'_>) -> Option<String> {
-    let name = index
-        .code()
-        .find_map(|instruction| super::pairs::name(index, instruction))?;
-    Some(format!(
-        "a call of `{name}`, on numbers of other than 32 bits,"
-    ))
-}
-
-fn copy_of_atomics(index: &Index<'_>) -> Option<String> {
-    let holders = pointers::holders_of_atomics(index);
-    let accesses = index
-        .code()
-        .filter(|code| matches!(code.class.opcode, Op::Load | Op::Store));
-    let found = accesses.map(|access| id_operand(access, 0)).any(|pointer| {
-        let is_whole = matches!(
-            index.opcode(index.pointee(pointer)),
-            Op::TypeArray | Op::TypeStruct
-        );
-        is_whole && holders.contains(&pointers::root(index, pointer))
-    });
-    found.then(|| "a copy of a whole array or structure, in a variable with atomics,".into())
-}
-
-fn interpolation(index: &Index<'_>) -> Option<String> {
-    use GlslStd450Op::*;
-    let mut calls = index
-        .code()
-        .filter_map(|instruction| super::arithmetic::called(index, instruction));
-    let call = calls.find(|call| {
-        matches!(
-            call,
-            InterpolateAtCentroid | InterpolateAtSample | InterpolateAtOffset
-        )
-    })?;
-    Some(format!(
-        "a call of `{}`",
-        format!("{call:?}").replacen('I', "i", 1)
-    ))
-}
-
-fn shared_location(index: &Index<'_>) -> Option<String> {
-    let found = index
-        .module
-        .annotations
+fn has_component_qualifier(index: &Index<'_>) -> bool {
+    let component = Operand::Decoration(Decoration::Component);
+    let annotations = &index.module.annotations;
+    annotations
         .iter()
-        .any(|note| note.operands.contains(&Decoration::Component.into()));
-    found.then(|| "a `component` qualifier".into())
+        .any(|annotation| annotation.operands.contains(&component))
 }
 
-/// naga would take a scalar in place of the array, but then writes invalid SPIR-V.
-fn sample_mask(index: &Index<'_>) -> Option<String> {
-    let found = index
+/// Returns whether the shader has a sample mask. No rewrite helps with that: naga would take a
+/// scalar in place of the array, but then writes invalid SPIR-V.
+fn uses_sample_mask(index: &Index<'_>) -> bool {
+    index
         .variables()
-        .any(|(id, _)| index.built_in(id, None) == Some(BuiltIn::SampleMask));
-    found.then(|| "a sample mask".into())
+        .any(|(variable, _)| index.built_in(variable, None) == Some(BuiltIn::SampleMask))
 }

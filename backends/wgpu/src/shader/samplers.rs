@@ -1,195 +1,252 @@
-//! Splits each sampled texture into a texture and a sampler, whose binding is one higher.
+//! Splits each sampled texture into a texture and a sampler, since wgpu has no combined binding.
+//!
+//! Every pointer to a sampled texture, be it a variable, a parameter or an access chain, becomes
+//! two. The original keeps its id and points to the texture, and a new one points to the sampler. A
+//! load through the original loads both, and combines them. The binding of a sampler is one higher
+//! than that of its texture.
 
+use super::emit::{debug_name, decorate_with_number};
 use rhi_core::shader::spirv::{Index, Module, id_operand, literal_operand};
 use rspirv::dr::{Function, Instruction, Operand};
 use rspirv::spirv::{Decoration, Op, StorageClass};
 use std::collections::{HashMap, HashSet};
 
-/// The name of each parameter that takes the sampler of a shadow texture.
-const COMPARISON: &str = "rhi_comparison";
+/// The name that marks each parameter which takes the sampler of a depth texture.
+const COMPARISON_NAME: &str = "rhi_comparison";
+
+/// The two types that take the place of one.
+#[derive(Clone, Copy)]
+struct SplitType {
+    texture: u32,
+    sampler: u32,
+}
 
 #[derive(Default)]
 struct Splitter {
-    /// The texture's and the sampler's type, for sampled textures, arrays of them and pointers to either.
-    types: HashMap<u32, [u32; 2]>,
-    /// Each pointer keeps its id for the texture. This is the id of its twin, for the sampler.
-    twins: HashMap<u32, u32>,
-    /// The types of depth textures, and of pointers to them.
-    shadows: HashSet<u32>,
+    /// The replacements of the types of sampled textures, arrays of them, and pointers to either.
+    split_types: HashMap<u32, SplitType>,
+    /// Maps each pointer to a texture to the new pointer to its sampler.
+    sampler_pointers: HashMap<u32, u32>,
+    /// The types of depth textures, arrays of them, and pointers to either.
+    depth_types: HashSet<u32>,
 }
 
+/// Splits all the sampled textures of a module.
 pub(super) fn split(module: &mut Module) {
     let mut splitter = Splitter::default();
     for global in module.0.types_global_values.clone() {
-        splitter.split_global(module, global);
+        splitter.split_global(module, &global);
     }
+    // The functions are taken out so that the rest of the module can gain declarations meanwhile.
     let mut functions = std::mem::take(&mut module.0.functions);
-    functions
-        .iter_mut()
-        .for_each(|function| splitter.split_function(module, function));
+    for function in &mut functions {
+        splitter.split_function(module, function);
+    }
     module.0.functions = functions;
 }
 
 impl Splitter {
-    fn split_global(&mut self, module: &mut Module, global: Instruction) -> Option<()> {
-        let (id, opcode) = (global.result_id?, global.class.opcode);
-        let halves = match opcode {
+    fn split_global(&mut self, module: &mut Module, global: &Instruction) {
+        let Some(id) = global.result_id else { return };
+        match global.class.opcode {
             Op::TypeImage => {
-                self.shadows
-                    .extend((literal_operand(&global, 2) == 1).then_some(id));
-                return None;
+                let is_depth = literal_operand(global, 2) == 1;
+                if is_depth {
+                    self.depth_types.insert(id);
+                }
             }
-            Op::TypeSampledImage => [
-                id_operand(&global, 0),
-                module.declare(Op::TypeSampler, None, Vec::new()),
-            ],
-            Op::TypeArray | Op::TypePointer => {
-                let position = usize::from(opcode == Op::TypePointer);
-                self.types.get(&id_operand(&global, position))?.map(|half| {
-                    let mut operands = global.operands.clone();
-                    operands[position] = Operand::IdRef(half);
-                    let wrapped = module.declare(opcode, None, operands);
-                    self.shadows
-                        .extend(self.shadows.contains(&half).then_some(wrapped));
-                    wrapped
-                })
+            Op::TypeSampledImage => {
+                let texture = id_operand(global, 0);
+                let sampler = module.declare(Op::TypeSampler, None, Vec::new());
+                self.split_types.insert(id, SplitType { texture, sampler });
             }
-            Op::Variable => {
-                self.types.get(&global.result_type?)?;
-                let index = Index::new(module);
-                let [texture, sampler] = self.types[&index.pointee(id)];
-                let [set, binding] = [Decoration::DescriptorSet, Decoration::Binding]
-                    .map(|kind| index.number(id, None, kind));
-                module.retype_variable(id, StorageClass::UniformConstant, texture);
-                let twin = module.add_variable(StorageClass::UniformConstant, sampler);
-                module.decorate(
-                    twin,
-                    Decoration::DescriptorSet,
-                    Some(Operand::LiteralBit32(set?)),
-                );
-                module.decorate(
-                    twin,
-                    Decoration::Binding,
-                    Some(Operand::LiteralBit32(binding? + 1)),
-                );
-                self.twins.insert(id, twin);
-                return None;
+            Op::TypeArray | Op::TypePointer => self.split_outer_type(module, id, global),
+            Op::Variable if self.split_result_type(global).is_some() => {
+                self.split_variable(module, id);
             }
-            _ => return None,
+            _ => {}
+        }
+    }
+
+    /// Splits an array or pointer type, if the type inside it is split.
+    fn split_outer_type(&mut self, module: &mut Module, id: u32, definition: &Instruction) {
+        let opcode = definition.class.opcode;
+        // A pointer names its storage class before the type that it points to.
+        let inner_position = if opcode == Op::TypePointer { 1 } else { 0 };
+        let inner_type = id_operand(definition, inner_position);
+        let Some(&inner) = self.split_types.get(&inner_type) else {
+            return;
         };
-        self.types.insert(id, halves);
-        None
+
+        let mut declare_around = |inner_type| {
+            let mut operands = definition.operands.clone();
+            operands[inner_position] = Operand::IdRef(inner_type);
+            module.declare(opcode, None, operands)
+        };
+        let texture = declare_around(inner.texture);
+        let sampler = declare_around(inner.sampler);
+        if self.depth_types.contains(&inner.texture) {
+            self.depth_types.insert(texture);
+        }
+        self.split_types.insert(id, SplitType { texture, sampler });
+    }
+
+    /// Makes a variable hold only its textures, and adds another for its samplers.
+    fn split_variable(&mut self, module: &mut Module, variable: u32) {
+        let index = Index::new(module);
+        let types = self.split_types[&index.pointee(variable)];
+        let set = index.number(variable, None, Decoration::DescriptorSet);
+        let binding = index.number(variable, None, Decoration::Binding);
+
+        module.retype_variable(variable, StorageClass::UniformConstant, types.texture);
+        let sampler = module.add_variable(StorageClass::UniformConstant, types.sampler);
+        let Some(set) = set else { return };
+        decorate_with_number(module, sampler, Decoration::DescriptorSet, set);
+        let Some(binding) = binding else { return };
+        decorate_with_number(module, sampler, Decoration::Binding, binding + 1);
+        self.sampler_pointers.insert(variable, sampler);
     }
 
     fn split_function(&mut self, module: &mut Module, function: &mut Function) {
-        let count = function.parameters.len();
-        function.parameters = self.split_all(module, std::mem::take(&mut function.parameters));
-        if let Some(definition) = function
-            .def
-            .as_mut()
-            .filter(|_| function.parameters.len() > count)
-        {
-            let types = std::iter::once(&*definition)
-                .chain(&function.parameters)
-                .filter_map(|part| part.result_type);
-            definition.operands[1] = Operand::IdRef(module.declare(
-                Op::TypeFunction,
-                None,
-                types.map(Operand::IdRef).collect(),
-            ));
+        let old_parameter_count = function.parameters.len();
+        self.split_instructions(module, &mut function.parameters);
+        if function.parameters.len() > old_parameter_count {
+            update_function_type(module, function);
         }
         for block in &mut function.blocks {
-            block.instructions = self.split_all(module, std::mem::take(&mut block.instructions));
+            self.split_instructions(module, &mut block.instructions);
         }
     }
 
-    fn split_all(
-        &mut self,
-        module: &mut Module,
-        instructions: Vec<Instruction>,
-    ) -> Vec<Instruction> {
-        let mut result = Vec::with_capacity(instructions.len());
-        for mut instruction in instructions {
-            let halves = instruction
-                .result_type
-                .and_then(|ty| self.types.get(&ty).copied());
-            match (
-                instruction.class.opcode,
-                halves,
-                self.twins.get(&id_operand(&instruction, 0)).copied(),
-            ) {
-                (Op::FunctionCall, ..) => {
-                    let twin = |operand: &Operand| {
-                        self.twins
-                            .get(&operand.id_ref_any()?)
-                            .map(|&id| Operand::IdRef(id))
-                    };
-                    let with_twins = instruction
-                        .operands
-                        .iter()
-                        .flat_map(|operand| [Some(operand.clone()), twin(operand)]);
-                    instruction.operands = with_twins.flatten().collect();
+    fn split_instructions(&mut self, module: &mut Module, code: &mut Vec<Instruction>) {
+        for mut instruction in std::mem::take(code) {
+            let split_type = self.split_result_type(&instruction);
+            match (instruction.class.opcode, split_type) {
+                (Op::FunctionCall, _) => {
+                    self.add_sampler_arguments(&mut instruction);
+                    code.push(instruction);
                 }
-                (Op::Load, Some(types), Some(twin)) => {
-                    let ids = [module.new_id(), module.new_id()];
-                    for (half, pointer) in
-                        [id_operand(&instruction, 0), twin].into_iter().enumerate()
-                    {
-                        result.push(Instruction::new(
-                            Op::Load,
-                            Some(types[half]),
-                            Some(ids[half]),
-                            vec![Operand::IdRef(pointer)],
-                        ));
-                    }
-                    instruction = Instruction::new(
-                        Op::SampledImage,
-                        instruction.result_type,
-                        instruction.result_id,
-                        ids.map(Operand::IdRef).into(),
-                    );
-                }
+                (Op::Load, Some(types)) => self.split_load(module, instruction, types, code),
                 (
                     Op::FunctionParameter | Op::AccessChain | Op::InBoundsAccessChain,
-                    Some([texture, sampler]),
-                    base,
+                    Some(types),
                 ) => {
-                    let (mut twin, id) = (instruction.clone(), module.new_id());
-                    self.twins
-                        .extend(instruction.result_id.map(|own| (own, id)));
-                    (instruction.result_type, twin.result_type, twin.result_id) =
-                        (Some(texture), Some(sampler), Some(id));
-                    if instruction.class.opcode == Op::FunctionParameter
-                        && self.shadows.contains(&texture)
-                    {
-                        let name = vec![Operand::IdRef(id), COMPARISON.into()];
-                        module
-                            .0
-                            .debug_names
-                            .push(Instruction::new(Op::Name, None, None, name));
-                    }
-                    base.inspect(|&base| twin.operands[0] = Operand::IdRef(base));
-                    result.push(std::mem::replace(&mut instruction, twin));
+                    self.split_pointer(module, instruction, types, code);
                 }
-                _ => {}
+                _ => code.push(instruction),
             }
-            result.push(instruction);
         }
-        result
+    }
+
+    /// Returns the replacements of an instruction's result type, if that type is split.
+    fn split_result_type(&self, instruction: &Instruction) -> Option<SplitType> {
+        self.split_types.get(&instruction.result_type?).copied()
+    }
+
+    /// Makes a call pass each sampler directly after its texture.
+    fn add_sampler_arguments(&self, call: &mut Instruction) {
+        for operand in std::mem::take(&mut call.operands) {
+            let sampler = operand
+                .id_ref_any()
+                .and_then(|id| self.sampler_pointers.get(&id));
+            call.operands.push(operand);
+            if let Some(&sampler) = sampler {
+                call.operands.push(Operand::IdRef(sampler));
+            }
+        }
+    }
+
+    /// Writes a load of the texture and one of the sampler, and combines them under the old id.
+    fn split_load(
+        &self,
+        module: &mut Module,
+        load: Instruction,
+        types: SplitType,
+        code: &mut Vec<Instruction>,
+    ) {
+        let texture_pointer = id_operand(&load, 0);
+        let Some(&sampler_pointer) = self.sampler_pointers.get(&texture_pointer) else {
+            code.push(load);
+            return;
+        };
+        let mut write_load = |ty, pointer| {
+            let id = module.new_id();
+            let operands = vec![Operand::IdRef(pointer)];
+            code.push(Instruction::new(Op::Load, Some(ty), Some(id), operands));
+            Operand::IdRef(id)
+        };
+        let texture = write_load(types.texture, texture_pointer);
+        let sampler = write_load(types.sampler, sampler_pointer);
+        code.push(Instruction::new(
+            Op::SampledImage,
+            load.result_type,
+            load.result_id,
+            vec![texture, sampler],
+        ));
+    }
+
+    /// Writes a parameter or an access chain twice: for the texture, and then for the sampler.
+    fn split_pointer(
+        &mut self,
+        module: &mut Module,
+        mut texture: Instruction,
+        types: SplitType,
+        code: &mut Vec<Instruction>,
+    ) {
+        let sampler_id = module.new_id();
+        let mut sampler = texture.clone();
+        sampler.result_id = Some(sampler_id);
+        sampler.result_type = Some(types.sampler);
+        texture.result_type = Some(types.texture);
+
+        if texture.class.opcode == Op::FunctionParameter {
+            if self.depth_types.contains(&types.texture) {
+                let name = debug_name(sampler_id, COMPARISON_NAME);
+                module.0.debug_names.push(name);
+            }
+        } else if let Some(&sampler_base) = self.sampler_pointers.get(&id_operand(&texture, 0)) {
+            sampler.operands[0] = Operand::IdRef(sampler_base);
+        }
+
+        if let Some(texture_id) = texture.result_id {
+            self.sampler_pointers.insert(texture_id, sampler_id);
+        }
+        code.push(texture);
+        code.push(sampler);
     }
 }
 
-/// naga works out which samplers compare only for variables, and not for parameters.
+/// Gives a function the type that matches its parameters.
+fn update_function_type(module: &mut Module, function: &mut Function) {
+    let Some(definition) = &mut function.def else {
+        return;
+    };
+    let parameter_types = function
+        .parameters
+        .iter()
+        .filter_map(|parameter| parameter.result_type);
+    let return_type = definition.result_type;
+    let signature = return_type
+        .into_iter()
+        .chain(parameter_types)
+        .map(Operand::IdRef)
+        .collect();
+    let function_type = module.declare(Op::TypeFunction, None, signature);
+    definition.operands[1] = Operand::IdRef(function_type);
+}
+
+/// Makes comparison samplers of the parameters that [`split`] has marked. naga works out which
+/// samplers compare only for variables.
 pub(super) fn mark_comparisons(module: &mut naga::Module) {
-    let parameters = module
-        .functions
-        .iter_mut()
-        .flat_map(|(_, function)| &mut function.arguments);
-    for parameter in parameters.filter(|parameter| parameter.name.as_deref() == Some(COMPARISON)) {
-        let ty = naga::Type {
-            name: None,
-            inner: naga::TypeInner::Sampler { comparison: true },
-        };
-        parameter.ty = module.types.insert(ty, naga::Span::UNDEFINED);
+    for (_, function) in module.functions.iter_mut() {
+        for parameter in &mut function.arguments {
+            if parameter.name.as_deref() == Some(COMPARISON_NAME) {
+                let ty = naga::Type {
+                    name: None,
+                    inner: naga::TypeInner::Sampler { comparison: true },
+                };
+                parameter.ty = module.types.insert(ty, naga::Span::UNDEFINED);
+            }
+        }
     }
 }
