@@ -189,7 +189,8 @@ fn limits(native: &wgpu::Limits, info: &wgpu::AdapterInfo, features: Features) -
         1
     };
     limits.max_color_attachments = native.max_color_attachments;
-    limits.max_multiview_count = native.max_multiview_view_count.max(1);
+    // A pass selects its views with a mask of 32 bits.
+    limits.max_multiview_count = native.max_multiview_view_count.clamp(1, u32::BITS);
     limits.max_vertex_attributes = native.max_vertex_attributes;
     limits.max_vertex_buffers = native.max_vertex_buffers;
     limits.max_vertex_stride = native.max_vertex_buffer_array_stride;
