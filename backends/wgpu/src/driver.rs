@@ -3,7 +3,7 @@
 use crate::bindings::{Set, SetLayout};
 use crate::pipeline::Pipeline;
 use crate::queue::Queries;
-use crate::resource::{Buffer, View};
+use crate::resource::{Buffer, QueueWrites, View};
 use crate::surface::Surface;
 use crate::transfer::Downsampler;
 use parking_lot::Mutex;
@@ -28,6 +28,7 @@ pub(crate) struct Wgpu {
     /// Why the device was lost.
     pub lost: Arc<OnceLock<String>>,
     pub completed: Arc<AtomicU64>,
+    pub queue_writes: Arc<QueueWrites>,
     pub in_flight: Mutex<VecDeque<(u64, wgpu::SubmissionIndex)>>,
 }
 
@@ -59,6 +60,7 @@ impl Wgpu {
             downsampler,
             lost,
             completed,
+            queue_writes: Arc::default(),
             in_flight,
         }
     }
@@ -127,7 +129,7 @@ unsafe impl Driver for Wgpu {
     }
 
     fn write_buffer(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.checked(ErrorKind::Driver, || self.write(&buffer.raw, offset, bytes))
+        self.upload(buffer, offset, bytes)
     }
 
     fn read_buffer(&self, buffer: &Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {

@@ -101,9 +101,7 @@ fn open(
             }
         });
     let capabilities = capabilities::query(&adapter, &device, info, settings.native_validation);
-    Ok(rhi_core::backend::open(
-        Wgpu::new(instance, adapter, device, queue, cache),
-        capabilities,
-        settings,
-    ))
+    let driver = Wgpu::new(instance, adapter, device, queue, cache);
+    driver.reserve_queue_staging()?;
+    Ok(rhi_core::backend::open(driver, capabilities, settings))
 }

@@ -23,14 +23,18 @@ impl Wgpu {
     ) -> Result<()> {
         let commands =
             self.checked(ErrorKind::Driver, || self.encode(submission.steps, objects))?;
+        let written = self.queue_writes.written();
         let index = self.checked(ErrorKind::Driver, || self.queue.submit([commands]))?;
         let index = index.ok_or_else(|| error!(Driver, "wgpu did not take the frame"))?;
         if let Some(serial) = submission.serial {
             let (completed, mut in_flight) = (self.completed.clone(), self.in_flight.lock());
             in_flight.retain(|(old, _)| *old > completed.load(Ordering::Acquire));
             in_flight.push_back((serial, index));
-            self.queue
-                .on_submitted_work_done(move || _ = completed.fetch_max(serial, Ordering::AcqRel));
+            let queue_writes = self.queue_writes.clone();
+            self.queue.on_submitted_work_done(move || {
+                queue_writes.mark_freed(written);
+                completed.fetch_max(serial, Ordering::AcqRel);
+            });
         }
         Ok(())
     }
