@@ -2,135 +2,196 @@
 
 use crate::convert;
 use crate::driver::Wgpu;
+use crate::resource::BUFFER_PADDING;
 use rhi_core::backend::{Capabilities, Channel, FormatInfo, Supported};
 use rhi_core::{AdapterInfo, Feature, Features, FormatUses, Limits, TextureFormat};
-use wgpu::{DownlevelFlags as Downlevel, Features as Native};
-
-/// Features that each stand for some of wgpu's.
-const OPTIONAL: &[(Native, &[Feature])] = {
-    use Feature::*;
-    &[
-        (Native::VERTEX_WRITABLE_STORAGE, &[VertexStorageWrites]),
-        (
-            Native::SUBGROUP,
-            &[
-                Subgroups,
-                SubgroupVote,
-                SubgroupArithmetic,
-                SubgroupBallot,
-                SubgroupShuffle,
-                SubgroupShuffleRelative,
-                SubgroupQuad,
-            ],
-        ),
-        (
-            Native::SUBGROUP.union(Native::SUBGROUP_VERTEX),
-            &[GraphicsSubgroups],
-        ),
-        (Native::SHADER_F64, &[Float64]),
-        (Native::SHADER_INT64, &[Int64]),
-        (
-            Native::SHADER_INT64.union(Native::SHADER_INT64_ATOMIC_ALL_OPS),
-            &[Int64Atomics],
-        ),
-        (Native::SHADER_F16, &[Float16]),
-        (Native::SHADER_I16, &[Int16]),
-        (Native::SHADER_F16.union(Native::SHADER_I16), &[Storage16]),
-        (Native::TIMESTAMP_QUERY, &[Timestamps]),
-        (Native::PIPELINE_CACHE, &[PipelineCache]),
-        (Native::MULTISAMPLE_ARRAY, &[MultisampleArrays]),
-        (Native::MULTIVIEW, &[Multiview]),
-        (
-            Native::INDIRECT_FIRST_INSTANCE,
-            &[DrawIndirectFirstInstance],
-        ),
-        (Native::MULTI_DRAW_INDIRECT_COUNT, &[DrawIndirectCount]),
-        (Native::POLYGON_MODE_LINE, &[Wireframe]),
-        (Native::DEPTH_CLIP_CONTROL, &[DepthClamp]),
-        (Native::CLIP_DISTANCES, &[ClipDistance]),
-        (Native::DUAL_SOURCE_BLENDING, &[DualSourceBlend]),
-        (Native::TEXTURE_BINDING_ARRAY, &[TextureBindingArrays]),
-    ]
+use wgpu::{
+    DownlevelFlags, Features as NativeFeatures, TextureFormatFeatureFlags as FormatFlags,
+    TextureUsages,
 };
 
-/// Features of WebGPU itself, which old devices may lack.
-const BASELINE: &[(Downlevel, &[Feature])] = {
-    use Feature::*;
-    &[
-        (
-            Downlevel::empty(),
-            &[FirstProvokingVertex, MultisampleTextures, TextureViews],
-        ),
-        (Downlevel::COMPUTE_SHADERS, &[Compute, StorageReadback]),
-        (Downlevel::VERTEX_STORAGE, &[VertexStorage]),
-        (Downlevel::FRAGMENT_WRITABLE_STORAGE, &[FragmentStorage]),
-        (Downlevel::BASE_VERTEX, &[BaseVertex]),
-        (Downlevel::INDIRECT_EXECUTION, &[DrawIndirect]),
-        (Downlevel::INDEPENDENT_BLEND, &[IndependentBlend]),
-        (Downlevel::MULTISAMPLED_SHADING, &[SampleShading]),
-        (
-            Downlevel::DEPTH_TEXTURE_AND_BUFFER_COPIES,
-            &[StencilReadback],
-        ),
-        (Downlevel::CUBE_ARRAY_TEXTURES, &[CubeArrays]),
-        (Downlevel::ANISOTROPIC_FILTERING, &[Anisotropy]),
-    ]
-};
-
-/// Every feature of wgpu that the backend has a use for.
-pub(crate) fn wanted_features() -> Native {
-    let for_formats = TextureFormat::ALL
-        .iter()
-        .map(|&format| convert::format(format).required_features());
-    OPTIONAL
-        .iter()
-        .map(|row| row.0)
-        .chain(for_formats)
-        .fold(Native::empty(), Native::union)
-        | Native::IMMEDIATES
-        | Native::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
-        | Native::FLOAT32_FILTERABLE
-        | Native::FLOAT32_BLENDABLE
-        | Native::RG11B10UFLOAT_RENDERABLE
-        | Native::UNRESTRICTED_BYTES_PER_ROW
-        | Native::SUBGROUP_BARRIER
-        | Native::STORAGE_RESOURCE_BINDING_ARRAY
-        | Native::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING
-        | Native::MEMORY_DECORATION_COHERENT
-        | Native::MEMORY_DECORATION_VOLATILE
-        | Native::SHADER_EARLY_DEPTH_TEST
+/// Some of rhi's features, with the flags of wgpu's that a device has to have for them.
+struct Requirement<Flags> {
+    needs: Flags,
+    gives: &'static [Feature],
 }
 
+/// The features that depend on wgpu's optional features.
+const OPTIONAL_FEATURES: &[Requirement<NativeFeatures>] = &[
+    Requirement {
+        needs: NativeFeatures::VERTEX_WRITABLE_STORAGE,
+        gives: &[Feature::VertexStorageWrites],
+    },
+    Requirement {
+        needs: NativeFeatures::SUBGROUP,
+        gives: &[
+            Feature::Subgroups,
+            Feature::SubgroupVote,
+            Feature::SubgroupArithmetic,
+            Feature::SubgroupBallot,
+            Feature::SubgroupShuffle,
+            Feature::SubgroupShuffleRelative,
+            Feature::SubgroupQuad,
+        ],
+    },
+    Requirement {
+        needs: NativeFeatures::SUBGROUP.union(NativeFeatures::SUBGROUP_VERTEX),
+        gives: &[Feature::GraphicsSubgroups],
+    },
+    Requirement {
+        needs: NativeFeatures::SHADER_F64,
+        gives: &[Feature::Float64],
+    },
+    Requirement {
+        needs: NativeFeatures::SHADER_INT64,
+        gives: &[Feature::Int64],
+    },
+    Requirement {
+        needs: NativeFeatures::SHADER_INT64.union(NativeFeatures::SHADER_INT64_ATOMIC_ALL_OPS),
+        gives: &[Feature::Int64Atomics],
+    },
+    Requirement {
+        needs: NativeFeatures::SHADER_F16,
+        gives: &[Feature::Float16],
+    },
+    Requirement {
+        needs: NativeFeatures::SHADER_I16,
+        gives: &[Feature::Int16],
+    },
+    Requirement {
+        needs: NativeFeatures::SHADER_F16.union(NativeFeatures::SHADER_I16),
+        gives: &[Feature::Storage16],
+    },
+    Requirement {
+        needs: NativeFeatures::TIMESTAMP_QUERY,
+        gives: &[Feature::Timestamps],
+    },
+    Requirement {
+        needs: NativeFeatures::PIPELINE_CACHE,
+        gives: &[Feature::PipelineCache],
+    },
+    Requirement {
+        needs: NativeFeatures::MULTISAMPLE_ARRAY,
+        gives: &[Feature::MultisampleArrays],
+    },
+    Requirement {
+        needs: NativeFeatures::MULTIVIEW,
+        gives: &[Feature::Multiview],
+    },
+    Requirement {
+        needs: NativeFeatures::INDIRECT_FIRST_INSTANCE,
+        gives: &[Feature::DrawIndirectFirstInstance],
+    },
+    Requirement {
+        needs: NativeFeatures::MULTI_DRAW_INDIRECT_COUNT,
+        gives: &[Feature::DrawIndirectCount],
+    },
+    Requirement {
+        needs: NativeFeatures::POLYGON_MODE_LINE,
+        gives: &[Feature::Wireframe],
+    },
+    Requirement {
+        needs: NativeFeatures::DEPTH_CLIP_CONTROL,
+        gives: &[Feature::DepthClamp],
+    },
+    Requirement {
+        needs: NativeFeatures::CLIP_DISTANCES,
+        gives: &[Feature::ClipDistance],
+    },
+    Requirement {
+        needs: NativeFeatures::DUAL_SOURCE_BLENDING,
+        gives: &[Feature::DualSourceBlend],
+    },
+    Requirement {
+        needs: NativeFeatures::TEXTURE_BINDING_ARRAY,
+        gives: &[Feature::TextureBindingArrays],
+    },
+];
+
+/// The features that WebGPU itself has, but that old devices may lack.
+const BASELINE_FEATURES: &[Requirement<DownlevelFlags>] = &[
+    Requirement {
+        needs: DownlevelFlags::empty(),
+        gives: &[
+            Feature::FirstProvokingVertex,
+            Feature::MultisampleTextures,
+            Feature::TextureViews,
+        ],
+    },
+    Requirement {
+        needs: DownlevelFlags::COMPUTE_SHADERS,
+        gives: &[Feature::Compute, Feature::StorageReadback],
+    },
+    Requirement {
+        needs: DownlevelFlags::VERTEX_STORAGE,
+        gives: &[Feature::VertexStorage],
+    },
+    Requirement {
+        needs: DownlevelFlags::FRAGMENT_WRITABLE_STORAGE,
+        gives: &[Feature::FragmentStorage],
+    },
+    Requirement {
+        needs: DownlevelFlags::BASE_VERTEX,
+        gives: &[Feature::BaseVertex],
+    },
+    Requirement {
+        needs: DownlevelFlags::INDIRECT_EXECUTION,
+        gives: &[Feature::DrawIndirect],
+    },
+    Requirement {
+        needs: DownlevelFlags::INDEPENDENT_BLEND,
+        gives: &[Feature::IndependentBlend],
+    },
+    Requirement {
+        needs: DownlevelFlags::MULTISAMPLED_SHADING,
+        gives: &[Feature::SampleShading],
+    },
+    Requirement {
+        needs: DownlevelFlags::DEPTH_TEXTURE_AND_BUFFER_COPIES,
+        gives: &[Feature::StencilReadback],
+    },
+    Requirement {
+        needs: DownlevelFlags::CUBE_ARRAY_TEXTURES,
+        gives: &[Feature::CubeArrays],
+    },
+    Requirement {
+        needs: DownlevelFlags::ANISOTROPIC_FILTERING,
+        gives: &[Feature::Anisotropy],
+    },
+];
+
+/// Returns every feature of wgpu that the backend has a use for.
+pub(crate) fn wanted_features() -> NativeFeatures {
+    // These are used where they exist, but none of rhi's features stands for them.
+    let mut wanted = NativeFeatures::IMMEDIATES
+        | NativeFeatures::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES
+        | NativeFeatures::FLOAT32_FILTERABLE
+        | NativeFeatures::FLOAT32_BLENDABLE
+        | NativeFeatures::RG11B10UFLOAT_RENDERABLE
+        | NativeFeatures::UNRESTRICTED_BYTES_PER_ROW
+        | NativeFeatures::SUBGROUP_BARRIER
+        | NativeFeatures::STORAGE_RESOURCE_BINDING_ARRAY
+        | NativeFeatures::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING
+        | NativeFeatures::MEMORY_DECORATION_COHERENT
+        | NativeFeatures::MEMORY_DECORATION_VOLATILE
+        | NativeFeatures::SHADER_EARLY_DEPTH_TEST;
+    for requirement in OPTIONAL_FEATURES {
+        wanted |= requirement.needs;
+    }
+    for &format in TextureFormat::ALL {
+        wanted |= convert::format(format).required_features();
+    }
+    wanted
+}
+
+/// Describes an open device to the core.
 pub(crate) fn query(
     adapter: &wgpu::Adapter,
     device: &wgpu::Device,
     info: AdapterInfo,
-    is_debugged: bool,
+    native_validation: bool,
 ) -> Capabilities {
-    let (enabled, downlevel) = (
-        device.features(),
-        adapter.get_downlevel_capabilities().flags,
-    );
-    let optional = OPTIONAL
-        .iter()
-        .filter(|row| enabled.contains(row.0))
-        .flat_map(|row| row.1);
-    let baseline = BASELINE
-        .iter()
-        .filter(|row| downlevel.contains(row.0))
-        .flat_map(|row| row.1);
-    let markers = (is_debugged || adapter.get_info().backend != wgpu::Backend::Vulkan)
-        .then_some(Feature::DebugMarkers);
-    // On Direct3D 12 wgpu gives counted draws wrong built-ins.
-    let works = |feature: &Feature| {
-        *feature != Feature::DrawIndirectCount || adapter.get_info().backend != wgpu::Backend::Dx12
-    };
-    let features: Features = optional
-        .chain(baseline)
-        .copied()
-        .chain(markers)
-        .filter(works)
-        .collect();
+    let features = features(adapter, device, native_validation);
     Capabilities {
         adapter: info,
         features,
@@ -149,6 +210,35 @@ pub(crate) fn query(
     }
 }
 
+/// Works out which of rhi's features a device has.
+fn features(adapter: &wgpu::Adapter, device: &wgpu::Device, native_validation: bool) -> Features {
+    let api = adapter.get_info().backend;
+    let enabled = device.features();
+    let downlevel = adapter.get_downlevel_capabilities().flags;
+
+    let mut features = Vec::new();
+    for requirement in OPTIONAL_FEATURES {
+        if enabled.contains(requirement.needs) {
+            features.extend_from_slice(requirement.gives);
+        }
+    }
+    for requirement in BASELINE_FEATURES {
+        if downlevel.contains(requirement.needs) {
+            features.extend_from_slice(requirement.gives);
+        }
+    }
+    // On Vulkan, wgpu passes labels on only when it is debugging.
+    if native_validation || api != wgpu::Backend::Vulkan {
+        features.push(Feature::DebugMarkers);
+    }
+    // On Direct3D 12, wgpu gives counted draws wrong built-ins.
+    if api == wgpu::Backend::Dx12 {
+        features.retain(|&feature| feature != Feature::DrawIndirectCount);
+    }
+    features.into_iter().collect()
+}
+
+/// Translates the limits of a device.
 fn limits(native: &wgpu::Limits, info: &wgpu::AdapterInfo, features: Features) -> Limits {
     let mut limits = rhi_core::backend::no_limits();
     limits.max_workgroup_count = [native.max_compute_workgroups_per_dimension; 3];
@@ -160,12 +250,15 @@ fn limits(native: &wgpu::Limits, info: &wgpu::AdapterInfo, features: Features) -
     limits.max_workgroup_invocations = native.max_compute_invocations_per_workgroup;
     limits.max_shared_memory_size = native.max_compute_workgroup_storage_size.into();
     if features.contains(Feature::Subgroups) {
-        (limits.min_subgroup_size, limits.max_subgroup_size) =
-            (info.subgroup_min_size, info.subgroup_max_size);
+        limits.min_subgroup_size = info.subgroup_min_size;
+        limits.max_subgroup_size = info.subgroup_max_size;
     }
-    limits.max_buffer_size = native.max_buffer_size & !(crate::resource::BUFFER_PADDING - 1);
+
+    // Buffers and bindings are rounded to these multiples, and have to stay within wgpu's limits afterwards.
+    limits.max_buffer_size = native.max_buffer_size & !(BUFFER_PADDING - 1);
     limits.max_storage_buffer_range = native.max_storage_buffer_binding_size & !3;
     limits.max_uniform_buffer_range = native.max_uniform_buffer_binding_size & !15;
+
     limits.storage_buffer_alignment = native.min_storage_buffer_offset_alignment;
     limits.uniform_buffer_alignment = native.min_uniform_buffer_offset_alignment;
     limits.max_push_constant_size = native.max_immediate_size;
@@ -177,6 +270,7 @@ fn limits(native: &wgpu::Limits, info: &wgpu::AdapterInfo, features: Features) -
     limits.max_sampled_textures_per_stage = native.max_sampled_textures_per_shader_stage;
     limits.max_samplers_per_stage = native.max_samplers_per_shader_stage;
     limits.max_storage_textures_per_stage = native.max_storage_textures_per_shader_stage;
+
     limits.max_texture_size = native
         .max_texture_dimension_2d
         .min(native.max_texture_dimension_1d);
@@ -188,6 +282,7 @@ fn limits(native: &wgpu::Limits, info: &wgpu::AdapterInfo, features: Features) -
     } else {
         1
     };
+
     limits.max_color_attachments = native.max_color_attachments;
     // A pass selects its views with a mask of 32 bits.
     limits.max_multiview_count = native.max_multiview_view_count.clamp(1, u32::BITS);
@@ -199,70 +294,80 @@ fn limits(native: &wgpu::Limits, info: &wgpu::AdapterInfo, features: Features) -
 }
 
 impl Wgpu {
-    pub(crate) fn support(&self, format: TextureFormat) -> Supported {
-        use wgpu::{TextureFormatFeatureFlags as Flags, TextureUsages as Usages};
-        let native = convert::format(format);
-        if !self.features.contains(native.required_features()) {
+    /// Works out what the device can do with a format.
+    pub(crate) fn query_format_support(&self, format: TextureFormat) -> Supported {
+        let native_format = convert::format(format);
+        if !self.features.contains(native_format.required_features()) {
             return Supported::default();
         }
-        let wgpu::TextureFormatFeatures {
-            allowed_usages: usages,
-            flags,
-        } = match self
+        let is_adapter_specific = self
             .features
-            .contains(Native::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES)
-        {
-            true => self.adapter.get_texture_format_features(native),
-            false => native.guaranteed_format_features(self.features),
+            .contains(NativeFeatures::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES);
+        let offered = if is_adapter_specific {
+            self.adapter.get_texture_format_features(native_format)
+        } else {
+            native_format.guaranteed_format_features(self.features)
         };
-        let filters = flags.contains(Flags::FILTERABLE)
-            && native.sample_type(None, Some(self.features))
-                == Some(wgpu::TextureSampleType::Float { filterable: true });
-        let (stores, draws) = (
-            usages.contains(Usages::STORAGE_BINDING),
-            usages.contains(Usages::RENDER_ATTACHMENT),
-        );
-        let uses = [
-            (
-                FormatUses::SAMPLED,
-                usages.contains(Usages::TEXTURE_BINDING),
-            ),
-            (FormatUses::FILTER, filters),
-            (
-                FormatUses::STORAGE,
-                stores && flags.contains(Flags::STORAGE_READ_ONLY | Flags::STORAGE_WRITE_ONLY),
-            ),
-            (
-                FormatUses::STORAGE_READ_WRITE,
-                stores && flags.contains(Flags::STORAGE_READ_WRITE),
-            ),
-            (FormatUses::RENDER_TARGET, draws),
-            (FormatUses::BLEND, draws && flags.contains(Flags::BLENDABLE)),
-            (FormatUses::GENERATE_MIPS, draws && filters),
-            (FormatUses::COPY, true),
-            // wgpu does not say how it stores 24-bit depth.
-            (
-                FormatUses::READBACK,
-                !matches!(
-                    format,
-                    TextureFormat::Depth24 | TextureFormat::Depth24Stencil8
-                ),
-            ),
-        ];
-        let uses = uses
-            .into_iter()
-            .filter(|row| row.1)
-            .map(|row| row.0)
-            .collect();
-        let resolves = flags.contains(Flags::MULTISAMPLE_RESOLVE)
-            || FormatInfo::of(format).channel != Channel::Float;
         Supported {
-            uses,
-            sample_counts: if resolves {
-                flags.supported_sample_counts().into_iter().sum()
-            } else {
-                1
-            },
+            uses: self.format_uses(format, &offered),
+            sample_counts: sample_counts(format, offered.flags),
         }
     }
+
+    /// Translates the uses that wgpu offers for a format.
+    fn format_uses(
+        &self,
+        format: TextureFormat,
+        offered: &wgpu::TextureFormatFeatures,
+    ) -> FormatUses {
+        let usages = offered.allowed_usages;
+        let flags = offered.flags;
+        let sample_type = convert::format(format).sample_type(None, Some(self.features));
+        let is_filterable = flags.contains(FormatFlags::FILTERABLE)
+            && sample_type == Some(wgpu::TextureSampleType::Float { filterable: true });
+
+        let mut uses = FormatUses::COPY;
+        if usages.contains(TextureUsages::TEXTURE_BINDING) {
+            uses |= FormatUses::SAMPLED;
+        }
+        if is_filterable {
+            uses |= FormatUses::FILTER;
+        }
+        if usages.contains(TextureUsages::STORAGE_BINDING) {
+            if flags.contains(FormatFlags::STORAGE_READ_ONLY | FormatFlags::STORAGE_WRITE_ONLY) {
+                uses |= FormatUses::STORAGE;
+            }
+            if flags.contains(FormatFlags::STORAGE_READ_WRITE) {
+                uses |= FormatUses::STORAGE_READ_WRITE;
+            }
+        }
+        if usages.contains(TextureUsages::RENDER_ATTACHMENT) {
+            uses |= FormatUses::RENDER_TARGET;
+            if flags.contains(FormatFlags::BLENDABLE) {
+                uses |= FormatUses::BLEND;
+            }
+            if is_filterable {
+                uses |= FormatUses::GENERATE_MIPS;
+            }
+        }
+        // wgpu does not say how it stores 24-bit depth.
+        if !matches!(
+            format,
+            TextureFormat::Depth24 | TextureFormat::Depth24Stencil8
+        ) {
+            uses |= FormatUses::READBACK;
+        }
+        uses
+    }
+}
+
+/// Returns the numbers of samples that a render target of this format can have, as a mask.
+fn sample_counts(format: TextureFormat, flags: FormatFlags) -> u32 {
+    // A float format that wgpu cannot resolve is not offered with multisampling at all.
+    let is_float = FormatInfo::of(format).channel == Channel::Float;
+    if is_float && !flags.contains(FormatFlags::MULTISAMPLE_RESOLVE) {
+        return 1;
+    }
+    // The counts are distinct powers of two, so their sum is their mask.
+    flags.supported_sample_counts().into_iter().sum()
 }

@@ -1,54 +1,66 @@
-//! Translates the steps of a submission.
+//! Translates the steps of a submission into a command buffer. Compute passes are encoded here too.
 
 use crate::driver::Wgpu;
-use crate::pipeline::Kind;
+use crate::pipeline::PipelineKind;
 use rhi_core::backend::{Command, Objects, Payload, QueriesId, Step};
 
-/// wgpu's cost for each dispatch grows with the resources that its pass has seen.
+/// A compute pass ends at the first barrier after this many dispatches, because wgpu's cost for each dispatch grows
+/// with the resources that its pass has seen.
 const DISPATCHES_PER_PASS: u32 = 128;
 
+/// The state of one submission while it is being encoded.
 pub(crate) struct Encoder<'a> {
     pub driver: &'a Wgpu,
     pub objects: &'a Objects<Wgpu>,
     pub raw: wgpu::CommandEncoder,
-    /// The queries to resolve at the end.
-    pub queries: Vec<QueriesId>,
-    /// The open debug groups, which each pass repeats. Around passes a group would span several of Vulkan's command
-    /// buffers, which crashes Mesa 22.
-    pub groups: Vec<&'a str>,
+    /// The queries that the submission writes, which are resolved at its end.
+    pub written_queries: Vec<QueriesId>,
+    /// The labels of the open debug groups, outermost first.
+    ///
+    /// Each pass opens and closes these groups inside itself. A group around passes would span several of Vulkan's
+    /// command buffers, which crashes Mesa 22.
+    pub debug_groups: Vec<&'a str>,
 }
 
 impl Wgpu {
+    /// Encodes all the steps of a submission.
     pub(crate) fn encode<'a>(
         &'a self,
         mut steps: &'a [Step<'a>],
         objects: &'a Objects<Self>,
     ) -> wgpu::CommandBuffer {
-        let raw = self.device.create_command_encoder(&Default::default());
         let mut encoder = Encoder {
             driver: self,
             objects,
-            raw,
-            queries: Vec::new(),
-            groups: Vec::new(),
+            raw: self.device.create_command_encoder(&Default::default()),
+            written_queries: Vec::new(),
+            debug_groups: Vec::new(),
         };
         while let [step, rest @ ..] = steps {
             match *step {
                 Step::Compute(..) => {
+                    // One compute pass may take in many steps.
                     steps = encoder.compute_pass(steps);
                     continue;
                 }
-                Step::Transfers(transfers) => transfers
-                    .iter()
-                    .for_each(|&transfer| encoder.transfer(transfer)),
+                Step::Transfers(transfers) => {
+                    for &transfer in transfers {
+                        encoder.transfer(transfer);
+                    }
+                }
                 Step::Render(pass, commands, payload, queries) => {
-                    encoder.render_pass(pass, commands, payload, queries)
+                    encoder.render_pass(pass, commands, payload, queries);
                 }
                 Step::Timestamp(queries, index) => encoder.timestamp(queries, index),
-                Step::PushGroup(label) => encoder.groups.push(label),
-                Step::PopGroup => _ = encoder.groups.pop(),
+                Step::PushGroup(label) => encoder.debug_groups.push(label),
+                Step::PopGroup => {
+                    encoder.debug_groups.pop();
+                }
+                // wgpu places its own barriers.
                 Step::Barrier(_) => {}
-                Step::List(..) | Step::Native(_) => unreachable!("this driver offers neither"),
+                Step::List(..) | Step::Native(_) => {
+                    unreachable!("this driver offers neither translated lists nor native commands")
+                }
             }
             steps = rest;
         }
@@ -58,37 +70,47 @@ impl Wgpu {
 }
 
 impl<'a> Encoder<'a> {
-    /// Puts the leading dispatches in one pass, and returns the steps after them.
+    /// Encodes the dispatches at the start of `steps` as one pass, and returns the steps that remain.
     fn compute_pass(&mut self, mut steps: &'a [Step<'a>]) -> &'a [Step<'a>] {
         let mut pass = self.raw.begin_compute_pass(&Default::default());
-        let mut dispatches = 0;
-        self.groups
-            .iter()
-            .for_each(|label| pass.push_debug_group(label));
+        for label in &self.debug_groups {
+            pass.push_debug_group(label);
+        }
+
+        let mut dispatch_count = 0;
         while let [step, rest @ ..] = steps {
             match *step {
-                Step::Compute(all, payload) => {
-                    for commands in all.iter() {
-                        dispatch(&mut pass, commands, payload, self.objects);
-                        dispatches += 1;
+                Step::Compute(dispatches, payload) => {
+                    for commands in dispatches.iter() {
+                        encode_dispatch(&mut pass, commands, payload, self.objects);
+                        dispatch_count += 1;
                     }
                 }
                 Step::PushGroup(label) => {
                     pass.push_debug_group(label);
-                    self.groups.push(label);
+                    self.debug_groups.push(label);
                 }
-                Step::PopGroup => _ = self.groups.pop().inspect(|_| pass.pop_debug_group()),
-                Step::Barrier(_) if dispatches < DISPATCHES_PER_PASS => {}
+                Step::PopGroup => {
+                    if self.debug_groups.pop().is_some() {
+                        pass.pop_debug_group();
+                    }
+                }
+                // wgpu places barriers between the dispatches of one pass, so the pass can go on.
+                Step::Barrier(_) if dispatch_count < DISPATCHES_PER_PASS => {}
                 _ => break,
             }
             steps = rest;
         }
-        self.groups.iter().for_each(|_| pass.pop_debug_group());
+
+        for _ in &self.debug_groups {
+            pass.pop_debug_group();
+        }
         steps
     }
 }
 
-fn dispatch(
+/// Encodes the commands of one dispatch: its pipeline, its bindings, its push constants and the dispatch itself.
+fn encode_dispatch(
     pass: &mut wgpu::ComputePass<'_>,
     commands: &[Command],
     payload: &Payload,
@@ -98,32 +120,31 @@ fn dispatch(
     for command in commands {
         match *command {
             Command::SetPipeline(id) => {
-                let Kind::Compute(raw) = &objects[id].kind else {
+                let pipeline = &objects[id];
+                let PipelineKind::Compute(raw) = &pipeline.kind else {
                     unreachable!("a compute pass has compute pipelines")
                 };
                 pass.set_pipeline(raw);
-                array_groups = &objects[id].array_groups;
+                array_groups = &pipeline.array_groups;
             }
             Command::SetBindings {
                 index,
                 set,
                 offsets,
             } => {
-                pass.set_bind_group(
-                    index.into(),
-                    &objects[set].singles,
-                    &payload.words[offsets.range()],
-                );
-                if let Some(arrays) = &objects[set].arrays {
-                    pass.set_bind_group(array_groups[usize::from(index)], arrays, &[]);
+                let set = &objects[set];
+                let dynamic_offsets = &payload.words[offsets.range()];
+                pass.set_bind_group(index.into(), &set.main_group, dynamic_offsets);
+                if let Some(array_group) = &set.array_group {
+                    pass.set_bind_group(array_groups[usize::from(index)], array_group, &[]);
                 }
             }
             Command::PushConstants(words) => {
-                pass.set_immediates(0, bytemuck::cast_slice(&payload.words[words.range()]))
+                pass.set_immediates(0, bytemuck::cast_slice(&payload.words[words.range()]));
             }
             Command::Dispatch([x, y, z]) => pass.dispatch_workgroups(x, y, z),
-            Command::DispatchIndirect(span) => {
-                pass.dispatch_workgroups_indirect(&objects[span.buffer].raw, span.offset)
+            Command::DispatchIndirect(arguments) => {
+                pass.dispatch_workgroups_indirect(&objects[arguments.buffer].raw, arguments.offset);
             }
             _ => unreachable!("{command:?} belongs in a render pass"),
         }

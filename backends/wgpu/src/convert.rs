@@ -1,65 +1,230 @@
-//! rhi's enums as wgpu's.
+//! Translates rhi's enums and other plain values into wgpu's.
 
-use rhi_core::backend::{Aspect, Channel, StencilState, VertexInfo};
-use rhi_core::*;
+use rhi_core::backend::{Aspect, Channel, Stages, StencilState, VertexInfo};
+use rhi_core::{
+    AddressMode, BlendFactor, BlendOp, CompareOp, CullMode, Filter, FrontFace, IndexFormat, Stage,
+    StencilOp, TextureFormat, TextureKind, Topology,
+};
+use std::num::NonZeroU32;
 
-/// The core's enums are open only to users; this crate is always built with the same ones.
+/// Panics on a value that cannot reach this backend.
+///
+/// The core's enums are non-exhaustive for the sake of users, but this crate is always built with the same ones. The
+/// core refuses the remaining values for lack of a feature.
 fn unknown(value: impl std::fmt::Debug) -> ! {
     unreachable!("the core has no {value:?}, or refuses it for lack of a feature")
 }
 
-macro_rules! conversions {
-    ($($function:ident: $from:ident -> $to:ident { $($same:ident)*; $($old:ident $new:ident),* })*) => {$(
-        pub(crate) fn $function(value: $from) -> wgpu::$to {
-            match value {
-                $($from::$same => wgpu::$to::$same,)*
-                $($from::$old => wgpu::$to::$new,)*
-                _ => unknown(value),
-            }
-        }
-    )*};
+/// Translates any texture format but those of ASTC.
+fn plain_format(value: TextureFormat) -> wgpu::TextureFormat {
+    match value {
+        TextureFormat::R8Unorm => wgpu::TextureFormat::R8Unorm,
+        TextureFormat::R8Snorm => wgpu::TextureFormat::R8Snorm,
+        TextureFormat::R8Uint => wgpu::TextureFormat::R8Uint,
+        TextureFormat::R8Sint => wgpu::TextureFormat::R8Sint,
+        TextureFormat::Rg8Unorm => wgpu::TextureFormat::Rg8Unorm,
+        TextureFormat::Rg8Snorm => wgpu::TextureFormat::Rg8Snorm,
+        TextureFormat::Rg8Uint => wgpu::TextureFormat::Rg8Uint,
+        TextureFormat::Rg8Sint => wgpu::TextureFormat::Rg8Sint,
+        TextureFormat::Rgba8Unorm => wgpu::TextureFormat::Rgba8Unorm,
+        TextureFormat::Rgba8Snorm => wgpu::TextureFormat::Rgba8Snorm,
+        TextureFormat::Rgba8Uint => wgpu::TextureFormat::Rgba8Uint,
+        TextureFormat::Rgba8Sint => wgpu::TextureFormat::Rgba8Sint,
+        TextureFormat::R16Unorm => wgpu::TextureFormat::R16Unorm,
+        TextureFormat::R16Uint => wgpu::TextureFormat::R16Uint,
+        TextureFormat::R16Sint => wgpu::TextureFormat::R16Sint,
+        TextureFormat::R16Float => wgpu::TextureFormat::R16Float,
+        TextureFormat::Rg16Unorm => wgpu::TextureFormat::Rg16Unorm,
+        TextureFormat::Rg16Uint => wgpu::TextureFormat::Rg16Uint,
+        TextureFormat::Rg16Sint => wgpu::TextureFormat::Rg16Sint,
+        TextureFormat::Rg16Float => wgpu::TextureFormat::Rg16Float,
+        TextureFormat::Rgba16Unorm => wgpu::TextureFormat::Rgba16Unorm,
+        TextureFormat::Rgba16Uint => wgpu::TextureFormat::Rgba16Uint,
+        TextureFormat::Rgba16Sint => wgpu::TextureFormat::Rgba16Sint,
+        TextureFormat::Rgba16Float => wgpu::TextureFormat::Rgba16Float,
+        TextureFormat::R32Uint => wgpu::TextureFormat::R32Uint,
+        TextureFormat::R32Sint => wgpu::TextureFormat::R32Sint,
+        TextureFormat::R32Float => wgpu::TextureFormat::R32Float,
+        TextureFormat::Rg32Uint => wgpu::TextureFormat::Rg32Uint,
+        TextureFormat::Rg32Sint => wgpu::TextureFormat::Rg32Sint,
+        TextureFormat::Rg32Float => wgpu::TextureFormat::Rg32Float,
+        TextureFormat::Rgba32Uint => wgpu::TextureFormat::Rgba32Uint,
+        TextureFormat::Rgba32Sint => wgpu::TextureFormat::Rgba32Sint,
+        TextureFormat::Rgba32Float => wgpu::TextureFormat::Rgba32Float,
+        TextureFormat::Bgra8Unorm => wgpu::TextureFormat::Bgra8Unorm,
+        TextureFormat::Rgba8Srgb => wgpu::TextureFormat::Rgba8UnormSrgb,
+        TextureFormat::Bgra8Srgb => wgpu::TextureFormat::Bgra8UnormSrgb,
+        TextureFormat::Rgb10A2Unorm => wgpu::TextureFormat::Rgb10a2Unorm,
+        TextureFormat::Rg11B10Float => wgpu::TextureFormat::Rg11b10Ufloat,
+        TextureFormat::Depth32Float => wgpu::TextureFormat::Depth32Float,
+        TextureFormat::Depth32FloatStencil8 => wgpu::TextureFormat::Depth32FloatStencil8,
+        TextureFormat::Depth16 => wgpu::TextureFormat::Depth16Unorm,
+        TextureFormat::Depth24 => wgpu::TextureFormat::Depth24Plus,
+        TextureFormat::Depth24Stencil8 => wgpu::TextureFormat::Depth24PlusStencil8,
+        TextureFormat::Bc1Unorm => wgpu::TextureFormat::Bc1RgbaUnorm,
+        TextureFormat::Bc1Srgb => wgpu::TextureFormat::Bc1RgbaUnormSrgb,
+        TextureFormat::Bc2Unorm => wgpu::TextureFormat::Bc2RgbaUnorm,
+        TextureFormat::Bc2Srgb => wgpu::TextureFormat::Bc2RgbaUnormSrgb,
+        TextureFormat::Bc3Unorm => wgpu::TextureFormat::Bc3RgbaUnorm,
+        TextureFormat::Bc3Srgb => wgpu::TextureFormat::Bc3RgbaUnormSrgb,
+        TextureFormat::Bc4Unorm => wgpu::TextureFormat::Bc4RUnorm,
+        TextureFormat::Bc5Unorm => wgpu::TextureFormat::Bc5RgUnorm,
+        TextureFormat::Bc6hUfloat => wgpu::TextureFormat::Bc6hRgbUfloat,
+        TextureFormat::Bc7Unorm => wgpu::TextureFormat::Bc7RgbaUnorm,
+        TextureFormat::Bc7Srgb => wgpu::TextureFormat::Bc7RgbaUnormSrgb,
+        TextureFormat::Etc2Rgb8Unorm => wgpu::TextureFormat::Etc2Rgb8Unorm,
+        TextureFormat::Etc2Rgb8A1Unorm => wgpu::TextureFormat::Etc2Rgb8A1Unorm,
+        TextureFormat::Etc2Rgba8Unorm => wgpu::TextureFormat::Etc2Rgba8Unorm,
+        TextureFormat::Etc2Rgb8Srgb => wgpu::TextureFormat::Etc2Rgb8UnormSrgb,
+        TextureFormat::Etc2Rgb8A1Srgb => wgpu::TextureFormat::Etc2Rgb8A1UnormSrgb,
+        TextureFormat::Etc2Rgba8Srgb => wgpu::TextureFormat::Etc2Rgba8UnormSrgb,
+        _ => unknown(value),
+    }
 }
 
-conversions! {
-    plain_format: TextureFormat -> TextureFormat {
-        R8Unorm R8Snorm R8Uint R8Sint Rg8Unorm Rg8Snorm Rg8Uint Rg8Sint Rgba8Unorm Rgba8Snorm Rgba8Uint Rgba8Sint
-        R16Unorm R16Uint R16Sint R16Float Rg16Unorm Rg16Uint Rg16Sint Rg16Float Rgba16Unorm Rgba16Uint Rgba16Sint
-        Rgba16Float R32Uint R32Sint R32Float Rg32Uint Rg32Sint Rg32Float Rgba32Uint Rgba32Sint Rgba32Float
-        Bgra8Unorm Depth32Float Depth32FloatStencil8 Etc2Rgb8Unorm Etc2Rgb8A1Unorm Etc2Rgba8Unorm;
-        Rgba8Srgb Rgba8UnormSrgb, Bgra8Srgb Bgra8UnormSrgb, Rgb10A2Unorm Rgb10a2Unorm, Rg11B10Float Rg11b10Ufloat,
-        Depth16 Depth16Unorm, Depth24 Depth24Plus, Depth24Stencil8 Depth24PlusStencil8, Bc1Unorm Bc1RgbaUnorm,
-        Bc1Srgb Bc1RgbaUnormSrgb, Bc2Unorm Bc2RgbaUnorm, Bc2Srgb Bc2RgbaUnormSrgb, Bc3Unorm Bc3RgbaUnorm,
-        Bc3Srgb Bc3RgbaUnormSrgb, Bc4Unorm Bc4RUnorm, Bc5Unorm Bc5RgUnorm, Bc6hUfloat Bc6hRgbUfloat,
-        Bc7Unorm Bc7RgbaUnorm, Bc7Srgb Bc7RgbaUnormSrgb, Etc2Rgb8Srgb Etc2Rgb8UnormSrgb,
-        Etc2Rgb8A1Srgb Etc2Rgb8A1UnormSrgb, Etc2Rgba8Srgb Etc2Rgba8UnormSrgb
-    }
-    view_dimension: TextureKind -> TextureViewDimension { D1 D2 D2Array D3 Cube CubeArray; }
-    compare: CompareOp -> CompareFunction {
-        Never Less Equal Greater NotEqual Always; LessOrEqual LessEqual, GreaterOrEqual GreaterEqual
-    }
-    filter: Filter -> FilterMode { Nearest Linear; }
-    mip_filter: Filter -> MipmapFilterMode { Nearest Linear; }
-    address_mode: AddressMode -> AddressMode { ClampToEdge Repeat; Mirror MirrorRepeat }
-    index_format: IndexFormat -> IndexFormat { Uint16 Uint32; }
-    front_face: FrontFace -> FrontFace { ; CounterClockwise Ccw, Clockwise Cw }
-    topology: Topology -> PrimitiveTopology {
-        LineStrip TriangleStrip; Points PointList, Lines LineList, Triangles TriangleList
-    }
-    stencil_op: StencilOp -> StencilOperation {
-        Keep Zero Replace Invert;
-        IncrementAndClamp IncrementClamp, DecrementAndClamp DecrementClamp,
-        IncrementAndWrap IncrementWrap, DecrementAndWrap DecrementWrap
-    }
-    blend_op: BlendOp -> BlendOperation { Add Subtract ReverseSubtract Min Max; }
-    blend_factor: BlendFactor -> BlendFactor {
-        Zero One SrcAlpha OneMinusSrcAlpha DstAlpha OneMinusDstAlpha Src1Alpha OneMinusSrc1Alpha;
-        SrcColor Src, OneMinusSrcColor OneMinusSrc, DstColor Dst, OneMinusDstColor OneMinusDst,
-        ConstantColor Constant, OneMinusConstantColor OneMinusConstant,
-        ConstantAlpha Constant, OneMinusConstantAlpha OneMinusConstant,
-        SrcAlphaSaturate SrcAlphaSaturated, Src1Color Src1, OneMinusSrc1Color OneMinusSrc1
+/// Translates the shape of a view.
+pub(crate) fn view_dimension(value: TextureKind) -> wgpu::TextureViewDimension {
+    match value {
+        TextureKind::D1 => wgpu::TextureViewDimension::D1,
+        TextureKind::D2 => wgpu::TextureViewDimension::D2,
+        TextureKind::D2Array => wgpu::TextureViewDimension::D2Array,
+        TextureKind::D3 => wgpu::TextureViewDimension::D3,
+        TextureKind::Cube => wgpu::TextureViewDimension::Cube,
+        TextureKind::CubeArray => wgpu::TextureViewDimension::CubeArray,
+        _ => unknown(value),
     }
 }
 
+/// Translates a comparison.
+pub(crate) fn compare(value: CompareOp) -> wgpu::CompareFunction {
+    match value {
+        CompareOp::Never => wgpu::CompareFunction::Never,
+        CompareOp::Less => wgpu::CompareFunction::Less,
+        CompareOp::Equal => wgpu::CompareFunction::Equal,
+        CompareOp::Greater => wgpu::CompareFunction::Greater,
+        CompareOp::NotEqual => wgpu::CompareFunction::NotEqual,
+        CompareOp::Always => wgpu::CompareFunction::Always,
+        CompareOp::LessOrEqual => wgpu::CompareFunction::LessEqual,
+        CompareOp::GreaterOrEqual => wgpu::CompareFunction::GreaterEqual,
+        _ => unknown(value),
+    }
+}
+
+/// Translates the filter within a mip level.
+pub(crate) fn filter(value: Filter) -> wgpu::FilterMode {
+    match value {
+        Filter::Nearest => wgpu::FilterMode::Nearest,
+        Filter::Linear => wgpu::FilterMode::Linear,
+        _ => unknown(value),
+    }
+}
+
+/// Translates the filter between mip levels.
+pub(crate) fn mip_filter(value: Filter) -> wgpu::MipmapFilterMode {
+    match value {
+        Filter::Nearest => wgpu::MipmapFilterMode::Nearest,
+        Filter::Linear => wgpu::MipmapFilterMode::Linear,
+        _ => unknown(value),
+    }
+}
+
+/// Translates an address mode.
+pub(crate) fn address_mode(value: AddressMode) -> wgpu::AddressMode {
+    match value {
+        AddressMode::ClampToEdge => wgpu::AddressMode::ClampToEdge,
+        AddressMode::Repeat => wgpu::AddressMode::Repeat,
+        AddressMode::Mirror => wgpu::AddressMode::MirrorRepeat,
+        _ => unknown(value),
+    }
+}
+
+/// Translates an index format.
+pub(crate) fn index_format(value: IndexFormat) -> wgpu::IndexFormat {
+    match value {
+        IndexFormat::Uint16 => wgpu::IndexFormat::Uint16,
+        IndexFormat::Uint32 => wgpu::IndexFormat::Uint32,
+        _ => unknown(value),
+    }
+}
+
+/// Translates the winding of front faces.
+pub(crate) fn front_face(value: FrontFace) -> wgpu::FrontFace {
+    match value {
+        FrontFace::CounterClockwise => wgpu::FrontFace::Ccw,
+        FrontFace::Clockwise => wgpu::FrontFace::Cw,
+        _ => unknown(value),
+    }
+}
+
+/// Translates a topology.
+pub(crate) fn topology(value: Topology) -> wgpu::PrimitiveTopology {
+    match value {
+        Topology::LineStrip => wgpu::PrimitiveTopology::LineStrip,
+        Topology::TriangleStrip => wgpu::PrimitiveTopology::TriangleStrip,
+        Topology::Points => wgpu::PrimitiveTopology::PointList,
+        Topology::Lines => wgpu::PrimitiveTopology::LineList,
+        Topology::Triangles => wgpu::PrimitiveTopology::TriangleList,
+        _ => unknown(value),
+    }
+}
+
+/// Translates a stencil operation.
+fn stencil_op(value: StencilOp) -> wgpu::StencilOperation {
+    match value {
+        StencilOp::Keep => wgpu::StencilOperation::Keep,
+        StencilOp::Zero => wgpu::StencilOperation::Zero,
+        StencilOp::Replace => wgpu::StencilOperation::Replace,
+        StencilOp::Invert => wgpu::StencilOperation::Invert,
+        StencilOp::IncrementAndClamp => wgpu::StencilOperation::IncrementClamp,
+        StencilOp::DecrementAndClamp => wgpu::StencilOperation::DecrementClamp,
+        StencilOp::IncrementAndWrap => wgpu::StencilOperation::IncrementWrap,
+        StencilOp::DecrementAndWrap => wgpu::StencilOperation::DecrementWrap,
+        _ => unknown(value),
+    }
+}
+
+/// Translates a blend operation.
+pub(crate) fn blend_op(value: BlendOp) -> wgpu::BlendOperation {
+    match value {
+        BlendOp::Add => wgpu::BlendOperation::Add,
+        BlendOp::Subtract => wgpu::BlendOperation::Subtract,
+        BlendOp::ReverseSubtract => wgpu::BlendOperation::ReverseSubtract,
+        BlendOp::Min => wgpu::BlendOperation::Min,
+        BlendOp::Max => wgpu::BlendOperation::Max,
+        _ => unknown(value),
+    }
+}
+
+/// Translates a blend factor.
+///
+/// The factors of the constant's alpha become those of the whole constant, which `RenderPipeline::spreads_blend_alpha`
+/// makes up for.
+pub(crate) fn blend_factor(value: BlendFactor) -> wgpu::BlendFactor {
+    match value {
+        BlendFactor::Zero => wgpu::BlendFactor::Zero,
+        BlendFactor::One => wgpu::BlendFactor::One,
+        BlendFactor::SrcAlpha => wgpu::BlendFactor::SrcAlpha,
+        BlendFactor::OneMinusSrcAlpha => wgpu::BlendFactor::OneMinusSrcAlpha,
+        BlendFactor::DstAlpha => wgpu::BlendFactor::DstAlpha,
+        BlendFactor::OneMinusDstAlpha => wgpu::BlendFactor::OneMinusDstAlpha,
+        BlendFactor::Src1Alpha => wgpu::BlendFactor::Src1Alpha,
+        BlendFactor::OneMinusSrc1Alpha => wgpu::BlendFactor::OneMinusSrc1Alpha,
+        BlendFactor::SrcColor => wgpu::BlendFactor::Src,
+        BlendFactor::OneMinusSrcColor => wgpu::BlendFactor::OneMinusSrc,
+        BlendFactor::DstColor => wgpu::BlendFactor::Dst,
+        BlendFactor::OneMinusDstColor => wgpu::BlendFactor::OneMinusDst,
+        BlendFactor::ConstantColor => wgpu::BlendFactor::Constant,
+        BlendFactor::OneMinusConstantColor => wgpu::BlendFactor::OneMinusConstant,
+        BlendFactor::ConstantAlpha => wgpu::BlendFactor::Constant,
+        BlendFactor::OneMinusConstantAlpha => wgpu::BlendFactor::OneMinusConstant,
+        BlendFactor::SrcAlphaSaturate => wgpu::BlendFactor::SrcAlphaSaturated,
+        BlendFactor::Src1Color => wgpu::BlendFactor::Src1,
+        BlendFactor::OneMinusSrc1Color => wgpu::BlendFactor::OneMinusSrc1,
+        _ => unknown(value),
+    }
+}
+
+/// Translates a texture format.
 pub(crate) fn format(format: TextureFormat) -> wgpu::TextureFormat {
     use TextureFormat::*;
     use wgpu::AstcBlock::*;
@@ -88,6 +253,7 @@ pub(crate) fn format(format: TextureFormat) -> wgpu::TextureFormat {
     wgpu::TextureFormat::Astc { block, channel }
 }
 
+/// Translates the part of each texel that a transfer moves.
 pub(crate) fn aspect(aspect: Aspect) -> wgpu::TextureAspect {
     match aspect {
         Aspect::Color => wgpu::TextureAspect::All,
@@ -96,10 +262,12 @@ pub(crate) fn aspect(aspect: Aspect) -> wgpu::TextureAspect {
     }
 }
 
-/// wgpu has no three 16-bit values, so those are read as four. Alignment leaves room for the fourth.
+/// Translates the format of a vertex attribute.
+///
+/// wgpu has no formats of three 16-bit values, so those are read as four. Alignment leaves room for the fourth.
 pub(crate) fn vertex_format(info: VertexInfo) -> wgpu::VertexFormat {
     use wgpu::VertexFormat::*;
-    let by_components = match (info.channel, info.bits) {
+    let by_component_count = match (info.channel, info.bits) {
         (Channel::Float, 32) => [Float32, Float32x2, Float32x3, Float32x4],
         (Channel::Uint, 32) => [Uint32, Uint32x2, Uint32x3, Uint32x4],
         (Channel::Sint, 32) => [Sint32, Sint32x2, Sint32x3, Sint32x4],
@@ -114,38 +282,62 @@ pub(crate) fn vertex_format(info: VertexInfo) -> wgpu::VertexFormat {
         (Channel::Snorm, 8) => [Snorm8, Snorm8x2, Snorm8x4, Snorm8x4],
         _ => unknown(info),
     };
-    by_components[info.components as usize - 1]
+    by_component_count[info.components as usize - 1]
 }
 
+/// Translates the stencil test of one face.
 pub(crate) fn stencil_face(mut face: StencilState) -> wgpu::StencilFaceState {
-    // wgpu sets the reference only if it seems needed, and Vulkan wants it always. These operations never run.
+    // wgpu sets the stencil reference only if it seems needed, and Vulkan wants it always. So an operation that can
+    // never run is changed to one that uses the reference.
     match face.compare {
         CompareOp::Always => face.fail = StencilOp::Replace,
         CompareOp::Never => face.pass = StencilOp::Replace,
         _ => {}
     }
-    let [fail_op, depth_fail_op, pass_op] = [face.fail, face.depth_fail, face.pass].map(stencil_op);
     wgpu::StencilFaceState {
         compare: compare(face.compare),
-        fail_op,
-        depth_fail_op,
-        pass_op,
+        fail_op: stencil_op(face.fail),
+        depth_fail_op: stencil_op(face.depth_fail),
+        pass_op: stencil_op(face.pass),
     }
 }
 
+/// Returns the face that is culled, if one is.
+pub(crate) fn cull_mode(mode: CullMode) -> Option<wgpu::Face> {
+    match mode {
+        CullMode::Front => Some(wgpu::Face::Front),
+        CullMode::Back => Some(wgpu::Face::Back),
+        _ => None,
+    }
+}
+
+/// Translates a set of shader stages. The core refuses the stages that wgpu lacks.
+pub(crate) fn stages(stages: Stages) -> wgpu::ShaderStages {
+    let mut native = wgpu::ShaderStages::NONE;
+    for stage in stages.iter() {
+        native |= match stage {
+            Stage::Vertex => wgpu::ShaderStages::VERTEX,
+            Stage::Fragment => wgpu::ShaderStages::FRAGMENT,
+            _ => wgpu::ShaderStages::COMPUTE,
+        };
+    }
+    native
+}
+
+/// Translates a colour.
 pub(crate) fn color([r, g, b, a]: [f64; 4]) -> wgpu::Color {
     wgpu::Color { r, g, b, a }
 }
 
+/// Translates a label, which the core leaves empty when there is none.
 pub(crate) fn label(text: &str) -> wgpu::Label<'_> {
-    Some(text).filter(|text| !text.is_empty())
+    (!text.is_empty()).then_some(text)
 }
 
-/// The mask that selects every one of `views`, if there are several.
-pub(crate) fn multiview_mask(views: u32) -> Option<std::num::NonZeroU32> {
-    std::num::NonZeroU32::new(if views > 1 {
-        u32::MAX >> (32 - views)
-    } else {
-        0
-    })
+/// Returns the mask that selects all of `view_count` views, or `None` if that is not multiview.
+pub(crate) fn multiview_mask(view_count: u32) -> Option<NonZeroU32> {
+    if view_count <= 1 {
+        return None;
+    }
+    NonZeroU32::new(u32::MAX >> (u32::BITS - view_count))
 }

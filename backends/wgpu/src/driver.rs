@@ -1,110 +1,132 @@
-//! The driver, with its errors.
+//! The implementation of the core's [`Driver`] contract, and the translation of wgpu's errors.
 
 use crate::bindings::{Set, SetLayout};
 use crate::pipeline::Pipeline;
-use crate::queue::Queries;
+use crate::queue::{InFlight, Queries};
 use crate::resource::{Buffer, QueueWrites, View};
 use crate::surface::Surface;
 use crate::transfer::Downsampler;
 use parking_lot::Mutex;
-use rhi_core::backend::*;
+use rhi_core::backend::{
+    Bound, BufferSpec, Driver, LayoutEntry, Mapping, Object, Objects, PipelineSpec, QueryKind,
+    SamplerState, Submission, Supported, SurfaceSpec, TextureSpec, ViewSpec,
+};
 use rhi_core::native::NativeTexture;
-use rhi_core::{Error, ErrorKind, Result, TextureFormat, bail, error};
+use rhi_core::{Error, ErrorKind, Result, TextureFormat, bail};
 use std::collections::VecDeque;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+/// An open wgpu device. The fields in an `Arc` are shared with callbacks that wgpu holds.
 pub(crate) struct Wgpu {
     pub instance: wgpu::Instance,
     pub adapter: wgpu::Adapter,
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
+    /// The features that the device was opened with.
     pub features: wgpu::Features,
+    /// The graphics API that wgpu runs on.
     pub api: wgpu::Backend,
-    pub cache: Option<wgpu::PipelineCache>,
+    pub pipeline_cache: Option<wgpu::PipelineCache>,
+    /// The pipeline for copies that are not aligned to words, which is compiled on first use.
     pub byte_mover: OnceLock<wgpu::ComputePipeline>,
+    /// The objects that generate mip levels, which are made on first use.
     pub downsampler: OnceLock<Downsampler>,
-    /// Why the device was lost.
-    pub lost: Arc<OnceLock<String>>,
-    pub completed: Arc<AtomicU64>,
+    /// The reason that the device was lost, once it has been.
+    pub loss_reason: Arc<OnceLock<String>>,
+    /// The last serial that is known to be complete.
+    pub completed_serial: Arc<AtomicU64>,
+    /// The submissions with a serial that may still be running, oldest first.
+    pub in_flight: Mutex<VecDeque<InFlight>>,
     pub queue_writes: Arc<QueueWrites>,
-    pub in_flight: Mutex<VecDeque<(u64, wgpu::SubmissionIndex)>>,
 }
 
 impl Wgpu {
+    /// Takes over a device that has just been opened, and starts to listen for its errors.
     pub fn new(
         instance: wgpu::Instance,
         adapter: wgpu::Adapter,
         device: wgpu::Device,
         queue: wgpu::Queue,
-        cache: Option<wgpu::PipelineCache>,
+        pipeline_cache: Option<wgpu::PipelineCache>,
     ) -> Self {
-        let lost = Arc::new(OnceLock::new());
-        let cause = lost.clone();
-        device.set_device_lost_callback(move |_, message| _ = cause.set(message));
-        // Without a handler wgpu panics.
+        let loss_reason = Arc::new(OnceLock::new());
+        device.set_device_lost_callback({
+            let loss_reason = Arc::clone(&loss_reason);
+            move |_, message| {
+                loss_reason.get_or_init(|| message);
+            }
+        });
+        // Without a handler, wgpu panics on an error that no scope catches.
         device.on_uncaptured_error(Arc::new(|error| log::error!("wgpu: {error}")));
-        let (features, (byte_mover, downsampler, completed, in_flight)) =
-            (device.features(), Default::default());
-        let api = adapter.get_info().backend;
         Self {
+            features: device.features(),
+            api: adapter.get_info().backend,
             instance,
             adapter,
             device,
             queue,
-            features,
-            api,
-            cache,
-            byte_mover,
-            downsampler,
-            lost,
-            completed,
+            pipeline_cache,
+            byte_mover: OnceLock::new(),
+            downsampler: OnceLock::new(),
+            loss_reason,
+            completed_serial: Arc::default(),
+            in_flight: Mutex::default(),
             queue_writes: Arc::default(),
-            in_flight,
         }
     }
 
-    /// Runs calls of wgpu, and returns any error that they raise. What wgpu refuses has the kind `refusal`.
-    pub fn checked<T>(&self, refusal: ErrorKind, calls: impl FnOnce() -> T) -> Result<T> {
-        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
-        let scopes =
-            [Validation, Internal, OutOfMemory].map(|filter| self.device.push_error_scope(filter));
+    /// Runs `calls`, and turns any error that wgpu raises during them into a `Result`.
+    ///
+    /// wgpu's functions return no errors. They hand back an invalid object, and report the error to the innermost
+    /// error scope that the calling thread has open for its class. A lost device and exhausted memory have their own
+    /// kinds of error, and take precedence because they cause further errors. Any other has the kind `refusal_kind`.
+    pub fn checked<T>(&self, refusal_kind: ErrorKind, calls: impl FnOnce() -> T) -> Result<T> {
+        let validation_scope = self.device.push_error_scope(wgpu::ErrorFilter::Validation);
+        let internal_scope = self.device.push_error_scope(wgpu::ErrorFilter::Internal);
+        let memory_scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
         let value = calls();
-        let errors = scopes
-            .into_iter()
-            .rev()
-            .map(|scope| pollster::block_on(scope.pop()));
-        let first = errors.fold(None, Option::or);
+        let memory_error = pollster::block_on(memory_scope.pop());
+        let internal_error = pollster::block_on(internal_scope.pop());
+        let validation_error = pollster::block_on(validation_scope.pop());
+
         self.check_alive()?;
-        match first {
+        if memory_error.is_some() {
+            bail!(OutOfMemory, "the device is out of memory");
+        }
+        match internal_error.or(validation_error) {
+            Some(error) => Err(Error::new(refusal_kind, describe_causes(&error))),
             None => Ok(value),
-            Some(wgpu::Error::OutOfMemory { .. }) => {
-                bail!(OutOfMemory, "the device is out of memory")
-            }
-            Some(other) => {
-                let text = other.to_string();
-                let causes = text
-                    .split_once("Caused by:")
-                    .map_or(&*text, |(_, causes)| causes);
-                // The first line names a call of wgpu's, which the user never made.
-                let causes = causes
-                    .lines()
-                    .map(str::trim)
-                    .filter(|line| !line.is_empty() && !line.starts_with("In "));
-                Err(Error::new(refusal, causes.collect::<Vec<_>>().join(": ")))
-            }
         }
     }
 
+    /// Fails if the device has been lost.
     pub fn check_alive(&self) -> Result<()> {
-        self.lost.get().map_or(Ok(()), |cause| {
-            Err(error!(DeviceLost, "the device was lost: {cause}"))
-        })
+        if let Some(reason) = self.loss_reason.get() {
+            bail!(DeviceLost, "the device was lost: {reason}");
+        }
+        Ok(())
     }
 }
 
-// SAFETY: it maps nothing, and a serial is complete only when wgpu says that its submission is.
+/// Puts the causes of one of wgpu's errors on a single line.
+fn describe_causes(error: &wgpu::Error) -> String {
+    let text = error.to_string();
+    let causes = match text.split_once("Caused by:") {
+        Some((_, causes)) => causes,
+        None => &text,
+    };
+    // A line that starts with "In " names a call of wgpu's, which the user never made.
+    let lines: Vec<&str> = causes
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with("In "))
+        .collect();
+    lines.join(": ")
+}
+
+// SAFETY: this driver returns no `Mapping`, and a serial is complete only when wgpu says that its submission is.
 unsafe impl Driver for Wgpu {
     type Buffer = Buffer;
     type Texture = wgpu::Texture;
@@ -118,14 +140,12 @@ unsafe impl Driver for Wgpu {
     type Surface = Surface;
 
     fn format_support(&self, format: TextureFormat) -> Supported {
-        self.support(format)
+        self.query_format_support(format)
     }
 
     fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
-        Ok((
-            self.checked(ErrorKind::Unsupported, || self.new_buffer(spec))?,
-            None,
-        ))
+        let buffer = self.checked(ErrorKind::Unsupported, || self.new_buffer(spec))?;
+        Ok((buffer, None))
     }
 
     fn write_buffer(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
@@ -139,7 +159,7 @@ unsafe impl Driver for Wgpu {
     fn create_texture(
         &self,
         spec: &TextureSpec,
-        _: Option<NativeTexture>,
+        _borrowed: Option<NativeTexture>,
     ) -> Result<wgpu::Texture> {
         self.checked(ErrorKind::Unsupported, || self.new_texture(spec))
     }
@@ -179,21 +199,22 @@ unsafe impl Driver for Wgpu {
         self.query_results(queries)
     }
 
-    fn destroy(&self, _: Object<Self>) {}
+    fn destroy(&self, object: Object<Self>) {
+        // wgpu frees an object when its last handle goes.
+        drop(object);
+    }
 
     fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
-        self.queue_work(submission, objects)
+        self.encode_and_submit(submission, objects)
     }
 
     fn wait(&self, serial: u64, timeout: Duration) -> Result<u64> {
-        self.wait_for(serial, timeout)
+        self.wait_for_serial(serial, timeout)
     }
 
     fn finish(&self) {
-        while self
-            .poll(None, Duration::from_secs(1))
-            .is_ok_and(|is_idle| !is_idle)
-        {}
+        // An error means that the device is lost, which leaves nothing to wait for.
+        while let Ok(false) = self.poll(None, Duration::from_secs(1)) {}
     }
 
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
@@ -203,11 +224,11 @@ unsafe impl Driver for Wgpu {
     fn configure_surface(&self, surface: &mut Surface, size: [u32; 2]) -> Result<[u32; 2]> {
         self.checked(ErrorKind::SurfaceLost, || {
             surface.configure(&self.device, size)
-        })
-        .map(|()| size)
+        })?;
+        Ok(size)
     }
 
-    fn acquire(&self, surface: &mut Surface, _: &TextureSpec) -> Result<Option<wgpu::Texture>> {
+    fn acquire(&self, surface: &mut Surface, _spec: &TextureSpec) -> Result<Option<wgpu::Texture>> {
         self.checked(ErrorKind::SurfaceLost, || surface.acquire())?
     }
 
@@ -216,10 +237,9 @@ unsafe impl Driver for Wgpu {
     }
 
     fn pipeline_cache(&self) -> Result<Vec<u8>> {
-        Ok(self
-            .cache
-            .as_ref()
-            .and_then(wgpu::PipelineCache::get_data)
-            .unwrap_or_default())
+        let Some(cache) = &self.pipeline_cache else {
+            return Ok(Vec::new());
+        };
+        Ok(cache.get_data().unwrap_or_default())
     }
 }

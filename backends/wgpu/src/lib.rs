@@ -2,6 +2,13 @@
 //!
 //! wgpu places its own barriers, so the core's are not translated. What this crate adds is freedom from wgpu's rules
 //! on alignment, and the changes that naga needs in SPIR-V. It is internal to `rhi-rs` and has no stable interface.
+//!
+//! Start with `driver`, which implements the core's contract by calling the other modules:
+//!
+//! - `open` and `capabilities` find adapters and say what they can do.
+//! - `resource`, `bindings`, `pipeline`, `shader` and `surface` make objects.
+//! - `queue` submits the work that `commands`, `render` and `transfer` encode.
+//! - `convert` translates enums for all of them.
 
 mod bindings;
 mod capabilities;

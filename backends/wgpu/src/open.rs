@@ -6,47 +6,49 @@ use rhi_core::backend::{Candidate, Settings};
 use rhi_core::{AdapterInfo, AdapterKind, Backend, Result, Rhi, ensure, error};
 use std::sync::OnceLock;
 
-/// The name that masks wgpu's copies of rows at any stride, which WebGPU itself lacks.
+/// The name by which settings can turn off wgpu's copies of rows at any stride, which WebGPU itself lacks.
 pub const UNRESTRICTED_ROWS: &str = "unrestricted rows";
 
-/// The adapters that wgpu finds on Vulkan, Metal and Direct3D 12.
+/// Lists the adapters that wgpu finds on Vulkan, Metal and Direct3D 12.
 pub fn candidates(settings: &Settings) -> Result<Vec<Candidate>> {
-    let mut desc = wgpu::InstanceDescriptor::new_without_display_handle();
-    desc.backends = wgpu::Backends::PRIMARY;
-    desc.flags = if settings.native_validation {
-        wgpu::InstanceFlags::debugging()
-    } else {
-        wgpu::InstanceFlags::empty()
-    };
-    // Direct3D 12 needs this for the built-ins of indirect draws and dispatches.
-    desc.flags
-        .insert(wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL);
-    let instance = wgpu::Instance::new(desc);
-    // Drivers are unloaded with the last instance, and NVIDIA's cannot be loaded over and over.
-    static KEPT: OnceLock<wgpu::Instance> = OnceLock::new();
-    KEPT.get_or_init(|| instance.clone());
+    let instance = new_instance(settings);
     let adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY));
     ensure!(
         !adapters.is_empty(),
         Unavailable,
         "it finds no Vulkan, Metal or Direct3D 12 driver"
     );
-    let candidate = |(index, adapter): (usize, wgpu::Adapter)| {
-        let (info, instance, settings) = (
-            describe(index, adapter.get_info()),
-            instance.clone(),
-            settings.clone(),
-        );
-        let (name, kind) = (info.name.clone(), info.kind);
-        Candidate {
-            name,
-            kind,
+    let mut candidates = Vec::new();
+    for (index, adapter) in adapters.into_iter().enumerate() {
+        let info = describe(index, adapter.get_info());
+        let instance = instance.clone();
+        let settings = settings.clone();
+        candidates.push(Candidate {
+            name: info.name.clone(),
+            kind: info.kind,
             open: Box::new(move || open(instance, adapter, info, &settings)),
-        }
-    };
-    Ok(adapters.into_iter().enumerate().map(candidate).collect())
+        });
+    }
+    Ok(candidates)
 }
 
+fn new_instance(settings: &Settings) -> wgpu::Instance {
+    let mut desc = wgpu::InstanceDescriptor::new_without_display_handle();
+    desc.backends = wgpu::Backends::PRIMARY;
+    // Direct3D 12 needs this for the built-ins of indirect draws and dispatches.
+    desc.flags = wgpu::InstanceFlags::VALIDATION_INDIRECT_CALL;
+    if settings.native_validation {
+        desc.flags |= wgpu::InstanceFlags::debugging();
+    }
+    let instance = wgpu::Instance::new(desc);
+
+    // Drivers are unloaded with the last instance, and NVIDIA's cannot be loaded over and over.
+    static FIRST_INSTANCE: OnceLock<wgpu::Instance> = OnceLock::new();
+    FIRST_INSTANCE.get_or_init(|| instance.clone());
+    instance
+}
+
+/// Translates wgpu's description of the adapter at position `index` of its list.
 fn describe(index: usize, native: wgpu::AdapterInfo) -> AdapterInfo {
     let kind = match native.device_type {
         wgpu::DeviceType::DiscreteGpu => AdapterKind::Discrete,
@@ -59,17 +61,14 @@ fn describe(index: usize, native: wgpu::AdapterInfo) -> AdapterInfo {
         "wgpu on {:?}, {} {}",
         native.backend, native.driver, native.driver_info
     );
-    let mut info = Candidate::info(
-        Backend::Wgpu,
-        index,
-        native.name,
-        kind,
-        driver.trim().into(),
-    );
-    (info.vendor_id, info.device_id) = (native.vendor, native.device);
+    let driver = driver.trim().to_owned();
+    let mut info = Candidate::info(Backend::Wgpu, index, native.name, kind, driver);
+    info.vendor_id = native.vendor;
+    info.device_id = native.device;
     info
 }
 
+/// Opens a device with the adapter's full limits and every feature that the backend can use.
 fn open(
     instance: wgpu::Instance,
     adapter: wgpu::Adapter,
@@ -87,21 +86,29 @@ fn open(
     };
     let (device, queue) = pollster::block_on(adapter.request_device(&desc))
         .map_err(|cause| error!(Unavailable, "{cause}"))?;
-    let cache = required_features
-        .contains(wgpu::Features::PIPELINE_CACHE)
-        .then(|| {
-            let data = Some(settings.pipeline_cache(&info)).filter(|data| !data.is_empty());
-            // SAFETY: the core gives back only bytes that this adapter's cache made, and whose checksum holds.
-            unsafe {
-                device.create_pipeline_cache(&wgpu::PipelineCacheDescriptor {
-                    label: None,
-                    data,
-                    fallback: true,
-                })
-            }
-        });
+
+    let pipeline_cache = new_pipeline_cache(&device, &info, settings);
     let capabilities = capabilities::query(&adapter, &device, info, settings.native_validation);
-    let driver = Wgpu::new(instance, adapter, device, queue, cache);
+    let driver = Wgpu::new(instance, adapter, device, queue, pipeline_cache);
     driver.reserve_queue_staging()?;
     Ok(rhi_core::backend::open(driver, capabilities, settings))
+}
+
+/// Makes a pipeline cache that holds what an earlier run saved, if the device has such caches.
+fn new_pipeline_cache(
+    device: &wgpu::Device,
+    info: &AdapterInfo,
+    settings: &Settings,
+) -> Option<wgpu::PipelineCache> {
+    if !device.features().contains(wgpu::Features::PIPELINE_CACHE) {
+        return None;
+    }
+    let saved = settings.pipeline_cache(info);
+    let desc = wgpu::PipelineCacheDescriptor {
+        label: None,
+        data: (!saved.is_empty()).then_some(saved),
+        fallback: true,
+    };
+    // SAFETY: the core gives back only bytes that this adapter's cache made, and whose checksum holds.
+    Some(unsafe { device.create_pipeline_cache(&desc) })
 }

@@ -1,92 +1,90 @@
 //! Compute and render pipelines.
 
-use crate::bindings::{SetLayout, array_groups};
+use crate::bindings::{self, SetLayout};
 use crate::driver::Wgpu;
 use crate::{convert, shader};
-use rhi_core::backend::{GraphicsState, PipelineSpec};
+use rhi_core::backend::{
+    Attribute, BlendState, Equation, GraphicsState, PipelineSpec, VertexBufferState,
+};
 use rhi_core::shader::{DataType, Reflection};
-use rhi_core::{BlendFactor, CullMode, IndexFormat, Result, Topology, ensure};
+use rhi_core::{BlendFactor, IndexFormat, Result, TextureFormat, Topology, ensure};
 use std::borrow::Cow;
 
+/// A compiled pipeline.
 pub(crate) struct Pipeline {
-    pub kind: Kind,
+    pub kind: PipelineKind,
+    /// For each set, the index of the bind group that holds its arrays. See [`bindings`].
     pub array_groups: Vec<u32>,
 }
 
-pub(crate) enum Kind {
+/// The native objects of a compute or a render pipeline.
+pub(crate) enum PipelineKind {
     Compute(wgpu::ComputePipeline),
     Render(RenderPipeline),
 }
 
+/// A render pipeline, with what a pass has to know to draw with it.
 pub(crate) struct RenderPipeline {
     raw: wgpu::RenderPipeline,
-    /// In wgpu a pipeline for strips takes one index format, so this is its twin for 32-bit indices.
-    wide_strips: Option<wgpu::RenderPipeline>,
-    /// wgpu has no factor for the blend constant's alpha, so the alpha is given in every channel instead.
+    /// In wgpu, a pipeline for strips takes only one index format. For those, `raw` takes 16-bit indices and this
+    /// second pipeline takes 32-bit ones.
+    for_uint32_strips: Option<wgpu::RenderPipeline>,
+    /// Whether the blend constant has to be set with its alpha in every channel. This stands in for the factors of
+    /// the constant's alpha, which wgpu lacks.
     pub spreads_blend_alpha: bool,
 }
 
 impl RenderPipeline {
+    /// Returns the native pipeline to use while indices of this format are bound.
     pub fn for_indices(&self, format: IndexFormat) -> &wgpu::RenderPipeline {
-        self.wide_strips
-            .as_ref()
-            .filter(|_| format == IndexFormat::Uint32)
-            .unwrap_or(&self.raw)
+        match &self.for_uint32_strips {
+            Some(pipeline) if format == IndexFormat::Uint32 => pipeline,
+            _ => &self.raw,
+        }
     }
 }
 
 impl Wgpu {
+    /// Translates a pipeline's shaders and compiles it.
     pub(crate) fn new_pipeline(
         &self,
         spec: &PipelineSpec<'_>,
-        layouts: &[SetLayout],
+        set_layouts: &[SetLayout],
     ) -> Result<Pipeline> {
-        let (label, array_groups) = (convert::label(spec.label), array_groups(layouts));
-        let shader::Translation {
-            modules,
-            zeroes_shared_memory,
-        } = shader::translate(spec, &array_groups)?;
-        let immediate_size = modules
-            .iter()
-            .map(shader::immediate_size)
-            .fold(spec.push_constant_size, u32::max);
-        let modules: Vec<_> = modules
-            .into_iter()
-            .map(|module| self.compile(module))
-            .collect();
-        let arrays = layouts.iter().filter_map(|layout| layout.arrays.as_ref());
-        let groups: Vec<_> = layouts
-            .iter()
-            .map(|layout| &layout.singles)
-            .chain(arrays)
-            .map(Some)
-            .collect();
-        let layout = wgpu::PipelineLayoutDescriptor {
-            label,
-            bind_group_layouts: &groups,
-            immediate_size,
-        };
-        let layout = self.device.create_pipeline_layout(&layout);
+        let array_groups = bindings::array_groups(set_layouts);
+        let translation = shader::translate(spec, &array_groups)?;
+
+        let mut immediate_size = spec.push_constant_size;
+        let mut modules = Vec::new();
+        for module in translation.modules {
+            immediate_size = immediate_size.max(shader::immediate_size(&module));
+            modules.push(self.new_shader_module(module));
+        }
+        let layout = self.new_pipeline_layout(spec.label, set_layouts, immediate_size);
+
         let kind = match spec.graphics {
-            Some(state) => Kind::Render(self.render_pipeline(spec, state, &layout, &modules)?),
-            None => Kind::Compute(self.device.create_compute_pipeline(
-                &wgpu::ComputePipelineDescriptor {
-                    label,
+            Some(state) => {
+                PipelineKind::Render(self.new_render_pipeline(spec, state, &layout, &modules)?)
+            }
+            None => {
+                let desc = wgpu::ComputePipelineDescriptor {
+                    label: convert::label(spec.label),
                     layout: Some(&layout),
                     module: &modules[0],
                     entry_point: None,
                     compilation_options: wgpu::PipelineCompilationOptions {
-                        zero_initialize_workgroup_memory: zeroes_shared_memory,
+                        zero_initialize_workgroup_memory: translation.zeroes_shared_memory,
                         ..Default::default()
                     },
-                    cache: self.cache.as_ref(),
-                },
-            )),
+                    cache: self.pipeline_cache.as_ref(),
+                };
+                PipelineKind::Compute(self.device.create_compute_pipeline(&desc))
+            }
         };
         Ok(Pipeline { kind, array_groups })
     }
 
-    fn compile(&self, module: naga::Module) -> wgpu::ShaderModule {
+    fn new_shader_module(&self, module: naga::Module) -> wgpu::ShaderModule {
         let desc = wgpu::ShaderModuleDescriptor {
             label: None,
             source: wgpu::ShaderSource::Naga(Cow::Owned(module)),
@@ -99,188 +97,236 @@ impl Wgpu {
         unsafe { self.device.create_shader_module_trusted(desc, checks) }
     }
 
-    fn render_pipeline(
+    /// Makes a layout that has the main group of every set, followed by the array groups.
+    fn new_pipeline_layout(
+        &self,
+        label: &str,
+        set_layouts: &[SetLayout],
+        immediate_size: u32,
+    ) -> wgpu::PipelineLayout {
+        let main_groups = set_layouts.iter().map(|set| &set.main_group);
+        let array_groups = set_layouts
+            .iter()
+            .filter_map(|set| set.array_group.as_ref());
+        let groups: Vec<_> = main_groups.chain(array_groups).map(Some).collect();
+        let desc = wgpu::PipelineLayoutDescriptor {
+            label: convert::label(label),
+            bind_group_layouts: &groups,
+            immediate_size,
+        };
+        self.device.create_pipeline_layout(&desc)
+    }
+
+    /// Compiles a render pipeline. `modules` has the vertex stage, and then the fragment stage if there is one.
+    fn new_render_pipeline(
         &self,
         spec: &PipelineSpec<'_>,
         state: &GraphicsState,
         layout: &wgpu::PipelineLayout,
         modules: &[wgpu::ShaderModule],
     ) -> Result<RenderPipeline> {
-        let attributes = attributes(state, spec.stages[0].reflection)?;
-        let buffers = state
-            .vertex_buffers
-            .iter()
-            .zip(&attributes)
-            .map(|(buffer, attributes)| {
-                let step_mode = if buffer.step_rate == 0 {
-                    wgpu::VertexStepMode::Vertex
-                } else {
-                    wgpu::VertexStepMode::Instance
-                };
-                Some(wgpu::VertexBufferLayout {
-                    array_stride: buffer.stride.into(),
-                    step_mode,
-                    attributes,
-                })
-            });
-        let (buffers, targets) = (buffers.collect::<Vec<_>>(), targets(state));
-        let create = |strip_index_format| {
-            self.device
-                .create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-                    label: convert::label(spec.label),
-                    layout: Some(layout),
-                    vertex: wgpu::VertexState {
-                        module: &modules[0],
-                        entry_point: None,
-                        compilation_options: Default::default(),
-                        buffers: &buffers,
-                    },
-                    primitive: wgpu::PrimitiveState {
-                        strip_index_format,
-                        ..primitive(state)
-                    },
-                    depth_stencil: depth_stencil(state),
-                    multisample: wgpu::MultisampleState {
-                        count: state.samples,
-                        ..Default::default()
-                    },
-                    fragment: modules.get(1).map(|module| wgpu::FragmentState {
-                        module,
-                        entry_point: None,
-                        compilation_options: Default::default(),
-                        targets: &targets,
-                    }),
-                    multiview_mask: convert::multiview_mask(state.views),
-                    cache: self.cache.as_ref(),
-                })
+        let vertex_reflection = spec.stages[0].reflection;
+        let mut attributes = Vec::new();
+        for buffer in &state.vertex_buffers {
+            attributes.push(vertex_attributes(buffer, vertex_reflection)?);
+        }
+        let mut vertex_buffers = Vec::new();
+        for (buffer, attributes) in state.vertex_buffers.iter().zip(&attributes) {
+            vertex_buffers.push(Some(vertex_buffer_layout(buffer, attributes)));
+        }
+        let mut targets = Vec::new();
+        for (format, blend) in &state.colors {
+            targets.push(Some(color_target(*format, blend)));
+        }
+        let spreads_blend_alpha = spreads_blend_alpha(state)?;
+
+        let mut desc = wgpu::RenderPipelineDescriptor {
+            label: convert::label(spec.label),
+            layout: Some(layout),
+            vertex: wgpu::VertexState {
+                module: &modules[0],
+                entry_point: None,
+                compilation_options: Default::default(),
+                buffers: &vertex_buffers,
+            },
+            primitive: primitive_state(state),
+            depth_stencil: depth_stencil_state(state),
+            multisample: wgpu::MultisampleState {
+                count: state.samples,
+                ..Default::default()
+            },
+            fragment: modules.get(1).map(|module| wgpu::FragmentState {
+                module,
+                entry_point: None,
+                compilation_options: Default::default(),
+                targets: &targets,
+            }),
+            multiview_mask: convert::multiview_mask(state.views),
+            cache: self.pipeline_cache.as_ref(),
         };
-        let (spreads_blend_alpha, is_strip) = (spreads_blend_alpha(state)?, state.restarts());
-        let raw = create(is_strip.then_some(wgpu::IndexFormat::Uint16));
+        let raw = self.device.create_render_pipeline(&desc);
+        let mut for_uint32_strips = None;
+        if state.restarts() {
+            desc.primitive.strip_index_format = Some(wgpu::IndexFormat::Uint32);
+            for_uint32_strips = Some(self.device.create_render_pipeline(&desc));
+        }
         Ok(RenderPipeline {
             raw,
-            wide_strips: is_strip.then(|| create(Some(wgpu::IndexFormat::Uint32))),
+            for_uint32_strips,
             spreads_blend_alpha,
         })
     }
 }
 
-fn attributes(
-    state: &GraphicsState,
-    vertex: &Reflection,
-) -> Result<Vec<Vec<wgpu::VertexAttribute>>> {
-    let convert = |attribute: &rhi_core::backend::Attribute| {
-        let (format, shader_location) =
-            (convert::vertex_format(attribute.format), attribute.location);
-        let mut inputs = vertex
-            .inputs
-            .iter()
-            .filter(|input| input.location == shader_location);
-        let reads_w =
-            inputs.any(|input| matches!(input.ty, DataType::Numeric(numeric) if numeric.rows == 4));
-        ensure!(
-            !(reads_w && attribute.format.components == 3 && attribute.format.bits == 16),
-            Unsupported,
-            "wgpu cannot give three 16-bit values to the four components at location {shader_location}; declare three"
-        );
-        Ok(wgpu::VertexAttribute {
-            format,
+fn vertex_attributes(
+    buffer: &VertexBufferState,
+    vertex_reflection: &Reflection,
+) -> Result<Vec<wgpu::VertexAttribute>> {
+    let mut attributes = Vec::new();
+    for attribute in &buffer.attributes {
+        check_fourth_component(attribute, vertex_reflection)?;
+        attributes.push(wgpu::VertexAttribute {
+            format: convert::vertex_format(attribute.format),
             offset: attribute.offset.into(),
-            shader_location,
-        })
-    };
-    state
-        .vertex_buffers
-        .iter()
-        .map(|buffer| buffer.attributes.iter().map(convert).collect())
-        .collect()
+            shader_location: attribute.location,
+        });
+    }
+    Ok(attributes)
 }
 
-fn primitive(state: &GraphicsState) -> wgpu::PrimitiveState {
+/// Refuses a shader that would see the padding after three 16-bit values, which [`convert::vertex_format`] reads as
+/// a fourth.
+fn check_fourth_component(attribute: &Attribute, vertex_reflection: &Reflection) -> Result<()> {
+    let location = attribute.location;
+    let is_widened = attribute.format.components == 3 && attribute.format.bits == 16;
+    let shader_reads_four = vertex_reflection.inputs.iter().any(|input| {
+        input.location == location
+            && matches!(input.ty, DataType::Numeric(numeric) if numeric.rows == 4)
+    });
+    ensure!(
+        !(is_widened && shader_reads_four),
+        Unsupported,
+        "wgpu cannot give three 16-bit values to the four components at location {location}; declare three"
+    );
+    Ok(())
+}
+
+fn vertex_buffer_layout<'a>(
+    buffer: &VertexBufferState,
+    attributes: &'a [wgpu::VertexAttribute],
+) -> wgpu::VertexBufferLayout<'a> {
+    let step_mode = if buffer.step_rate == 0 {
+        wgpu::VertexStepMode::Vertex
+    } else {
+        wgpu::VertexStepMode::Instance
+    };
+    wgpu::VertexBufferLayout {
+        array_stride: buffer.stride.into(),
+        step_mode,
+        attributes,
+    }
+}
+
+/// Translates the state of the rasterizer. Strips get 16-bit indices.
+fn primitive_state(state: &GraphicsState) -> wgpu::PrimitiveState {
+    let polygon_mode = if state.wireframe {
+        wgpu::PolygonMode::Line
+    } else {
+        wgpu::PolygonMode::Fill
+    };
     wgpu::PrimitiveState {
         topology: convert::topology(state.topology),
+        strip_index_format: state.restarts().then_some(wgpu::IndexFormat::Uint16),
         front_face: convert::front_face(state.front_face),
-        cull_mode: match state.cull_mode {
-            CullMode::Front => Some(wgpu::Face::Front),
-            CullMode::Back => Some(wgpu::Face::Back),
-            _ => None,
-        },
+        cull_mode: convert::cull_mode(state.cull_mode),
         unclipped_depth: state.depth_clamp,
-        polygon_mode: if state.wireframe {
-            wgpu::PolygonMode::Line
-        } else {
-            wgpu::PolygonMode::Fill
-        },
+        polygon_mode,
         ..Default::default()
     }
 }
 
-fn depth_stencil(state: &GraphicsState) -> Option<wgpu::DepthStencilState> {
-    let [read_mask, write_mask] = state.stencil_masks.map(u32::from);
-    let stencil = state.stencil.map(|faces| faces.map(convert::stencil_face));
-    let stencil = stencil.map(|[front, back]| wgpu::StencilState {
-        front,
-        back,
-        read_mask,
-        write_mask,
-    });
-    let is_biased = matches!(
-        state.topology,
-        Topology::Triangles | Topology::TriangleStrip
-    );
-    let (constant, slope_scale) = if is_biased {
-        state.depth_bias
-    } else {
-        (0, 0.0)
-    };
-    state.depth_stencil.map(|format| wgpu::DepthStencilState {
+fn depth_stencil_state(state: &GraphicsState) -> Option<wgpu::DepthStencilState> {
+    let format = state.depth_stencil?;
+    Some(wgpu::DepthStencilState {
         format: convert::format(format),
         depth_write_enabled: Some(state.depth_write),
         depth_compare: Some(convert::compare(state.depth_compare)),
-        stencil: stencil.unwrap_or_default(),
-        bias: wgpu::DepthBiasState {
-            constant,
-            slope_scale,
-            clamp: 0.0,
-        },
+        stencil: stencil_state(state),
+        bias: depth_bias(state),
     })
 }
 
-fn targets(state: &GraphicsState) -> Vec<Option<wgpu::ColorTargetState>> {
-    let component = |(source, destination, op)| wgpu::BlendComponent {
-        src_factor: convert::blend_factor(source),
-        dst_factor: convert::blend_factor(destination),
-        operation: convert::blend_op(op),
+fn stencil_state(state: &GraphicsState) -> wgpu::StencilState {
+    let Some([front, back]) = state.stencil else {
+        return wgpu::StencilState::default();
     };
-    let targets = state
-        .colors
-        .iter()
-        .map(|(format, blend)| wgpu::ColorTargetState {
-            format: convert::format(*format),
-            blend: blend.blends().then(|| wgpu::BlendState {
-                color: component(blend.color),
-                alpha: component(blend.alpha),
-            }),
-            write_mask: wgpu::ColorWrites::from_bits_truncate(blend.mask_bits()),
-        });
-    targets.map(Some).collect()
+    let [read_mask, write_mask] = state.stencil_masks;
+    wgpu::StencilState {
+        front: convert::stencil_face(front),
+        back: convert::stencil_face(back),
+        read_mask: read_mask.into(),
+        write_mask: write_mask.into(),
+    }
 }
 
+fn depth_bias(state: &GraphicsState) -> wgpu::DepthBiasState {
+    // A bias applies only to triangles, and wgpu refuses one for points and lines.
+    if !matches!(
+        state.topology,
+        Topology::Triangles | Topology::TriangleStrip
+    ) {
+        return wgpu::DepthBiasState::default();
+    }
+    let (constant, slope_scale) = state.depth_bias;
+    wgpu::DepthBiasState {
+        constant,
+        slope_scale,
+        clamp: 0.0,
+    }
+}
+
+fn color_target(format: TextureFormat, blend: &BlendState) -> wgpu::ColorTargetState {
+    wgpu::ColorTargetState {
+        format: convert::format(format),
+        blend: blend.blends().then(|| wgpu::BlendState {
+            color: blend_component(blend.color),
+            alpha: blend_component(blend.alpha),
+        }),
+        write_mask: wgpu::ColorWrites::from_bits_truncate(blend.mask_bits()),
+    }
+}
+
+fn blend_component((source, destination, operation): Equation) -> wgpu::BlendComponent {
+    wgpu::BlendComponent {
+        src_factor: convert::blend_factor(source),
+        dst_factor: convert::blend_factor(destination),
+        operation: convert::blend_op(operation),
+    }
+}
+
+/// Works out [`RenderPipeline::spreads_blend_alpha`], and refuses a pipeline that needs the constant's colour too.
 fn spreads_blend_alpha(state: &GraphicsState) -> Result<bool> {
-    use BlendFactor::*;
-    let factors = || {
-        state
-            .colors
-            .iter()
-            .flat_map(|(_, blend)| [blend.color.0, blend.color.1])
-    };
-    let uses_alpha =
-        factors().any(|factor| matches!(factor, ConstantAlpha | OneMinusConstantAlpha));
-    let uses_color =
-        factors().any(|factor| matches!(factor, ConstantColor | OneMinusConstantColor));
+    let mut uses_constant_alpha = false;
+    let mut uses_constant_color = false;
+    // The equation for alpha gets the constant's alpha either way, so only the one for colour matters.
+    for (_, blend) in &state.colors {
+        let (source, destination, _) = blend.color;
+        for factor in [source, destination] {
+            match factor {
+                BlendFactor::ConstantAlpha | BlendFactor::OneMinusConstantAlpha => {
+                    uses_constant_alpha = true
+                }
+                BlendFactor::ConstantColor | BlendFactor::OneMinusConstantColor => {
+                    uses_constant_color = true
+                }
+                _ => {}
+            }
+        }
+    }
     ensure!(
-        !(uses_alpha && uses_color),
+        !(uses_constant_alpha && uses_constant_color),
         Unsupported,
         "wgpu cannot blend colours by both the blend constant and its alpha"
     );
-    Ok(uses_alpha)
+    Ok(uses_constant_alpha)
 }

@@ -1,102 +1,131 @@
 //! Submission, waiting and queries.
+//!
+//! The core names submissions by serial, and wgpu by `SubmissionIndex`. [`InFlight`] pairs the two so that a serial
+//! can be waited for. A callback advances the completed serial, whichever thread's call makes wgpu notice it.
 
 use crate::commands::Encoder;
 use crate::driver::Wgpu;
 use crate::resource::Buffer;
 use rhi_core::backend::{Backing, BufferSpec, Memory, Objects, QueriesId, QueryKind, Submission};
-use rhi_core::{ErrorKind, Result, bail, error};
+use rhi_core::{ErrorKind, Result, bail};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+/// A submission that the GPU may still be running.
+pub(crate) struct InFlight {
+    serial: u64,
+    index: wgpu::SubmissionIndex,
+}
+
+/// A query set, with the buffers through which its results reach the CPU.
 pub(crate) struct Queries {
     pub raw: wgpu::QuerySet,
-    resolved: wgpu::Buffer,
-    readable: Buffer,
+    /// The results are resolved into this buffer first, because wgpu cannot resolve into one that can be mapped.
+    resolve_buffer: wgpu::Buffer,
+    readback_buffer: Buffer,
 }
 
 impl Wgpu {
-    pub(crate) fn queue_work(
+    /// Encodes a submission and hands it to the queue.
+    pub(crate) fn encode_and_submit(
         &self,
         submission: &Submission<'_>,
         objects: &Objects<Self>,
     ) -> Result<()> {
         let commands =
             self.checked(ErrorKind::Driver, || self.encode(submission.steps, objects))?;
-        let written = self.queue_writes.written();
-        let index = self.checked(ErrorKind::Driver, || self.queue.submit([commands]))?;
-        let index = index.ok_or_else(|| error!(Driver, "wgpu did not take the frame"))?;
-        if let Some(serial) = submission.serial {
-            let (completed, mut in_flight) = (self.completed.clone(), self.in_flight.lock());
-            in_flight.retain(|(old, _)| *old > completed.load(Ordering::Acquire));
-            in_flight.push_back((serial, index));
-            let queue_writes = self.queue_writes.clone();
-            self.queue.on_submitted_work_done(move || {
-                queue_writes.mark_freed(written);
-                completed.fetch_max(serial, Ordering::AcqRel);
-            });
-        }
+        let written_bytes = self.queue_writes.written();
+        let Some(index) = self.checked(ErrorKind::Driver, || self.queue.submit([commands]))? else {
+            bail!(Driver, "wgpu did not take the frame");
+        };
+        let Some(serial) = submission.serial else {
+            return Ok(());
+        };
+
+        let mut in_flight = self.in_flight.lock();
+        let last_completed = self.completed_serial.load(Ordering::Acquire);
+        in_flight.retain(|earlier| earlier.serial > last_completed);
+        in_flight.push_back(InFlight { serial, index });
+
+        let completed_serial = Arc::clone(&self.completed_serial);
+        let queue_writes = Arc::clone(&self.queue_writes);
+        self.queue.on_submitted_work_done(move || {
+            queue_writes.mark_freed(written_bytes);
+            completed_serial.fetch_max(serial, Ordering::AcqRel);
+        });
         Ok(())
     }
 
-    pub(crate) fn wait_for(&self, serial: u64, timeout: Duration) -> Result<u64> {
-        let index = self
-            .in_flight
-            .lock()
-            .iter()
-            .find(|(own, _)| *own == serial)
-            .map(|(_, index)| index.clone());
-        if index.is_some() && self.poll(index, timeout)? {
-            self.completed.fetch_max(serial, Ordering::AcqRel);
+    /// Waits until `serial` is complete or the time is up, and returns the last complete serial.
+    pub(crate) fn wait_for_serial(&self, serial: u64, timeout: Duration) -> Result<u64> {
+        if let Some(index) = self.submission_index(serial) {
+            let is_complete = self.poll(Some(index), timeout)?;
+            if is_complete {
+                // Another thread may have taken the callback that does this, and not have run it yet.
+                self.completed_serial.fetch_max(serial, Ordering::AcqRel);
+            }
         }
-        Ok(self.completed.load(Ordering::Acquire))
+        Ok(self.completed_serial.load(Ordering::Acquire))
     }
 
-    /// Lets wgpu run its callbacks, after waiting for a submission if one is given. Says whether that is complete.
+    /// Returns wgpu's index for `serial`, or `None` if that submission is complete and forgotten.
+    fn submission_index(&self, serial: u64) -> Option<wgpu::SubmissionIndex> {
+        let in_flight = self.in_flight.lock();
+        let submission = in_flight
+            .iter()
+            .find(|submission| submission.serial == serial)?;
+        Some(submission.index.clone())
+    }
+
+    /// Waits for a submission, or for all work if none is given, and then lets wgpu run its callbacks.
+    ///
+    /// Returns whether that work is known to be complete. With a zero timeout, this does not wait at all.
     pub fn poll(
         &self,
         submission: Option<wgpu::SubmissionIndex>,
         timeout: Duration,
     ) -> Result<bool> {
-        let how = match timeout.is_zero() {
-            true => wgpu::PollType::Poll,
-            false => wgpu::PollType::Wait {
+        let poll_type = if timeout.is_zero() {
+            wgpu::PollType::Poll
+        } else {
+            wgpu::PollType::Wait {
                 submission_index: submission,
                 timeout: Some(timeout),
-            },
+            }
         };
         // wgpu panics when it finds the device lost here.
-        let status =
-            catch_unwind(AssertUnwindSafe(|| self.device.poll(how))).unwrap_or_else(|_| {
-                _ = self.lost.set("wgpu could not wait for it".into());
-                Err(wgpu::PollError::Timeout)
-            });
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.device.poll(poll_type)));
+        if outcome.is_err() {
+            self.loss_reason
+                .get_or_init(|| "wgpu could not wait for it".into());
+        }
         self.check_alive()?;
-        match status {
-            Ok(status) => Ok(status.wait_finished()),
-            Err(wgpu::PollError::Timeout) => Ok(false),
-            Err(cause) => bail!(Driver, "{cause}"),
+        match outcome {
+            Ok(Ok(status)) => Ok(status.wait_finished()),
+            Ok(Err(wgpu::PollError::Timeout)) => Ok(false),
+            Ok(Err(cause)) => bail!(Driver, "{cause}"),
+            Err(_) => unreachable!("a panic marks the device as lost"),
         }
     }
 
+    /// Makes `count` queries of one kind.
     pub(crate) fn new_queries(&self, kind: QueryKind, count: u32) -> Queries {
         let ty = match kind {
             QueryKind::Timestamp => wgpu::QueryType::Timestamp,
             QueryKind::Occlusion => wgpu::QueryType::Occlusion,
         };
         let size = u64::from(count) * u64::from(wgpu::QUERY_SIZE);
+        let resolve_usage = wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC;
         Queries {
             raw: self.device.create_query_set(&wgpu::QuerySetDescriptor {
                 label: None,
                 ty,
                 count,
             }),
-            resolved: self.raw_buffer(
-                "",
-                size,
-                wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC,
-            ),
-            readable: self.new_buffer(&BufferSpec {
+            resolve_buffer: self.raw_buffer("", size, resolve_usage),
+            readback_buffer: self.new_buffer(&BufferSpec {
                 size,
                 backing: Backing::New(Memory::Readback),
                 label: "",
@@ -104,27 +133,32 @@ impl Wgpu {
         }
     }
 
+    /// Reads queries whose submission is complete. Timestamps become nanoseconds since the earliest of them.
     pub(crate) fn query_results(&self, queries: &Queries) -> Result<Vec<u64>> {
         let mut results = vec![0u64; queries.raw.count() as usize];
-        self.read(&queries.readable, 0, bytemuck::cast_slice_mut(&mut results))?;
+        self.read(
+            &queries.readback_buffer,
+            0,
+            bytemuck::cast_slice_mut(&mut results),
+        )?;
         if matches!(queries.raw.ty(), wgpu::QueryType::Timestamp) {
-            let period = f64::from(self.queue.get_timestamp_period());
-            // Counting from the first keeps the ticks small enough for a float.
-            let first = results.iter().copied().min().unwrap_or(0);
-            results
-                .iter_mut()
-                .for_each(|ticks| *ticks = ((*ticks - first) as f64 * period) as u64);
+            let nanoseconds_per_tick = f64::from(self.queue.get_timestamp_period());
+            // Counting from the earliest keeps the ticks small enough for a float.
+            let earliest = results.iter().copied().min().unwrap_or(0);
+            for result in &mut results {
+                let ticks = *result - earliest;
+                *result = (ticks as f64 * nanoseconds_per_tick) as u64;
+            }
         }
         Ok(results)
     }
 }
 
 impl Encoder<'_> {
-    /// Uses an empty pass, since Metal has timestamps nowhere else.
+    /// Writes a timestamp at the end of an empty pass, because Metal has timestamps only at the edges of passes.
     pub(crate) fn timestamp(&mut self, queries: QueriesId, index: u32) {
-        let query_set = &self.objects[queries].raw;
         let writes = wgpu::ComputePassTimestampWrites {
-            query_set,
+            query_set: &self.objects[queries].raw,
             beginning_of_pass_write_index: None,
             end_of_pass_write_index: Some(index),
         };
@@ -132,21 +166,21 @@ impl Encoder<'_> {
             label: None,
             timestamp_writes: Some(writes),
         });
-        if !self.queries.contains(&queries) {
-            self.queries.push(queries);
+        if !self.written_queries.contains(&queries) {
+            self.written_queries.push(queries);
         }
     }
 
+    /// Copies the results of the queries that the submission wrote to their readback buffers.
     pub(crate) fn resolve_queries(&mut self) {
-        for &id in &self.queries {
-            let Queries {
-                raw,
-                resolved,
-                readable,
-            } = &self.objects[id];
-            self.raw.resolve_query_set(raw, 0..raw.count(), resolved, 0);
+        for &id in &self.written_queries {
+            let queries = &self.objects[id];
+            let resolved = &queries.resolve_buffer;
+            let readback = &queries.readback_buffer.raw;
             self.raw
-                .copy_buffer_to_buffer(resolved, 0, &readable.raw, 0, resolved.size());
+                .resolve_query_set(&queries.raw, 0..queries.raw.count(), resolved, 0);
+            self.raw
+                .copy_buffer_to_buffer(resolved, 0, readback, 0, resolved.size());
         }
     }
 }

@@ -1,26 +1,18 @@
-//! Render passes.
+//! Encodes render passes and their commands.
 
 use crate::commands::Encoder;
 use crate::convert;
 use crate::driver::Wgpu;
-use crate::pipeline::{Kind, RenderPipeline};
-use rhi_core::IndexFormat;
-use rhi_core::backend::{Attachment, Command, Indirect, Objects, Pass, Payload, QueriesId};
+use crate::pipeline::{PipelineKind, RenderPipeline};
+use rhi_core::backend::{
+    Attachment, Command, Indirect, Objects, Pass, Payload, PipelineId, QueriesId, SetId, Span,
+};
+use rhi_core::{IndexFormat, Rect};
 use smallvec::SmallVec;
-
-fn operations<T>(attachment: &Attachment, clear: Option<T>) -> wgpu::Operations<T> {
-    let store = if attachment.store {
-        wgpu::StoreOp::Store
-    } else {
-        wgpu::StoreOp::Discard
-    };
-    wgpu::Operations {
-        load: clear.map_or(wgpu::LoadOp::Load, wgpu::LoadOp::Clear),
-        store,
-    }
-}
+use wgpu::util::{DrawIndexedIndirectArgs, DrawIndirectArgs};
 
 impl Encoder<'_> {
+    /// Encodes a whole render pass. `queries` are the occlusion queries that its commands write.
     pub(crate) fn render_pass(
         &mut self,
         pass: &Pass,
@@ -29,192 +21,279 @@ impl Encoder<'_> {
         queries: Option<QueriesId>,
     ) {
         let objects = self.objects;
-        self.queries.extend(queries);
-        let colors = pass
+        if let Some(queries) = queries {
+            self.written_queries.push(queries);
+        }
+        let color_attachments: SmallVec<[_; 8]> = pass
             .colors
             .iter()
-            .map(|color| wgpu::RenderPassColorAttachment {
-                view: &objects[color.view].raw,
-                depth_slice: objects[color.view].slice,
-                resolve_target: color.resolve.map(|view| &objects[view].raw),
-                ops: operations(color, color.clear.map(convert::color)),
-            });
-        let depth_stencil_attachment =
-            pass.depth_stencil
-                .map(|depth| wgpu::RenderPassDepthStencilAttachment {
-                    view: &objects[depth.view].raw,
-                    depth_ops: Some(operations(&depth, depth.clear.map(|value| value[0] as f32))),
-                    stencil_ops: depth
-                        .format
-                        .has_stencil()
-                        .then(|| operations(&depth, depth.clear_stencil.map(u32::from))),
-                });
+            .map(|color| Some(color_attachment(color, objects)))
+            .collect();
         let raw = self.raw.begin_render_pass(&wgpu::RenderPassDescriptor {
-            color_attachments: &colors.map(Some).collect::<SmallVec<[_; 8]>>(),
-            depth_stencil_attachment,
+            color_attachments: &color_attachments,
+            depth_stencil_attachment: pass
+                .depth_stencil
+                .map(|attachment| depth_stencil_attachment(&attachment, objects)),
             occlusion_query_set: queries.map(|queries| &objects[queries].raw),
             multiview_mask: convert::multiview_mask(pass.views),
             ..Default::default()
         });
-        let (index_format, blend_constant) = (IndexFormat::Uint16, [0.0; 4]);
-        let mut draws = Draws {
+        let mut encoder = RenderPassEncoder {
             raw,
             objects,
             payload,
             pipeline: None,
             array_groups: &[],
-            index_format,
-            blend_constant,
+            index_format: IndexFormat::Uint16,
+            blend_constant: [0.0; 4],
         };
-        self.groups
-            .iter()
-            .for_each(|label| draws.raw.push_debug_group(label));
-        commands.iter().for_each(|&command| draws.run(command));
-        self.groups.iter().for_each(|_| draws.raw.pop_debug_group());
+
+        for label in &self.debug_groups {
+            encoder.raw.push_debug_group(label);
+        }
+        for &command in commands {
+            encoder.encode(command);
+        }
+        for _ in &self.debug_groups {
+            encoder.raw.pop_debug_group();
+        }
     }
 }
 
-struct Draws<'a> {
+fn color_attachment<'a>(
+    attachment: &Attachment,
+    objects: &'a Objects<Wgpu>,
+) -> wgpu::RenderPassColorAttachment<'a> {
+    let view = &objects[attachment.view];
+    wgpu::RenderPassColorAttachment {
+        view: &view.raw,
+        depth_slice: view.slice,
+        resolve_target: attachment.resolve.map(|resolve| &objects[resolve].raw),
+        ops: load_and_store(attachment, attachment.clear.map(convert::color)),
+    }
+}
+
+fn depth_stencil_attachment<'a>(
+    attachment: &Attachment,
+    objects: &'a Objects<Wgpu>,
+) -> wgpu::RenderPassDepthStencilAttachment<'a> {
+    let clear_depth = attachment.clear.map(|[depth, ..]| depth as f32);
+    let clear_stencil = attachment.clear_stencil.map(u32::from);
+    let has_stencil = attachment.format.has_stencil();
+    wgpu::RenderPassDepthStencilAttachment {
+        view: &objects[attachment.view].raw,
+        depth_ops: Some(load_and_store(attachment, clear_depth)),
+        stencil_ops: has_stencil.then(|| load_and_store(attachment, clear_stencil)),
+    }
+}
+
+/// Says what happens to one aspect of an attachment at the start and at the end of its pass.
+fn load_and_store<T>(attachment: &Attachment, clear_value: Option<T>) -> wgpu::Operations<T> {
+    let load = match clear_value {
+        Some(value) => wgpu::LoadOp::Clear(value),
+        None => wgpu::LoadOp::Load,
+    };
+    let store = if attachment.store {
+        wgpu::StoreOp::Store
+    } else {
+        wgpu::StoreOp::Discard
+    };
+    wgpu::Operations { load, store }
+}
+
+/// An open render pass.
+///
+/// Two pieces of state are independent in rhi and tied together in wgpu: the native pipeline depends on the index
+/// format, and the native blend constant on the pipeline. The pass remembers them, to set one when the other changes.
+struct RenderPassEncoder<'a> {
     raw: wgpu::RenderPass<'a>,
     objects: &'a Objects<Wgpu>,
     payload: &'a Payload,
     pipeline: Option<&'a RenderPipeline>,
+    /// For each set of the current pipeline, the index of the bind group that holds its arrays.
     array_groups: &'a [u32],
     index_format: IndexFormat,
+    /// The blend constant as the user gave it.
     blend_constant: [f32; 4],
 }
 
-impl Draws<'_> {
+impl RenderPassEncoder<'_> {
     #[inline]
-    fn run(&mut self, command: Command) {
-        let (raw, objects, payload) = (&mut self.raw, self.objects, self.payload);
+    fn encode(&mut self, command: Command) {
+        let payload = self.payload;
         match command {
-            Command::SetPipeline(id) => {
-                let Kind::Render(pipeline) = &objects[id].kind else {
-                    unreachable!("a render pass has graphics pipelines")
-                };
-                raw.set_pipeline(pipeline.for_indices(self.index_format));
-                self.array_groups = &objects[id].array_groups;
-                let previous = self.pipeline.replace(pipeline);
-                if previous.is_some_and(|previous| previous.spreads_blend_alpha)
-                    != pipeline.spreads_blend_alpha
-                {
-                    self.run(Command::SetBlendConstant(self.blend_constant));
-                }
-            }
+            Command::SetPipeline(id) => self.set_pipeline(id),
             Command::SetBindings {
                 index,
                 set,
                 offsets,
-            } => {
-                raw.set_bind_group(
-                    index.into(),
-                    &objects[set].singles,
-                    &payload.words[offsets.range()],
-                );
-                if let Some(arrays) = &objects[set].arrays {
-                    raw.set_bind_group(self.array_groups[usize::from(index)], arrays, &[]);
-                }
-            }
+            } => self.set_bindings(index, set, &payload.words[offsets.range()]),
             Command::PushConstants(words) => {
-                raw.set_immediates(0, bytemuck::cast_slice(&payload.words[words.range()]))
+                let bytes = bytemuck::cast_slice(&payload.words[words.range()]);
+                self.raw.set_immediates(0, bytes);
             }
-            Command::SetVertexBuffer {
-                slot, start: span, ..
-            } => raw.set_vertex_buffer(slot.into(), objects[span.buffer].raw.slice(span.offset..)),
-            Command::SetIndexBuffer { format, start, .. } => {
-                raw.set_index_buffer(
-                    objects[start.buffer].raw.slice(start.offset..),
-                    convert::index_format(format),
-                );
-                if std::mem::replace(&mut self.index_format, format) != format {
-                    self.pipeline
-                        .inspect(|pipeline| raw.set_pipeline(pipeline.for_indices(format)));
-                }
+            Command::SetVertexBuffer { slot, start, .. } => {
+                let vertices = self.objects[start.buffer].raw.slice(start.offset..);
+                self.raw.set_vertex_buffer(slot.into(), vertices);
             }
+            Command::SetIndexBuffer { format, start, .. } => self.set_index_buffer(start, format),
             Command::SetViewport(index) => {
-                let (rect, [near, far]) = payload.viewports[index as usize];
-                raw.set_viewport(
-                    rect.x as f32,
-                    rect.y as f32,
-                    rect.width as f32,
-                    rect.height as f32,
-                    near,
-                    far,
-                );
+                let (rect, depth_range) = payload.viewports[index as usize];
+                self.set_viewport(rect, depth_range);
             }
             Command::SetScissor(rect) => {
-                raw.set_scissor_rect(rect.x as u32, rect.y as u32, rect.width, rect.height)
+                // The scissor lies inside the target, so its corner is not negative.
+                self.raw
+                    .set_scissor_rect(rect.x as u32, rect.y as u32, rect.width, rect.height);
             }
             Command::SetBlendConstant(color) => {
                 self.blend_constant = color;
-                let spreads = self
-                    .pipeline
-                    .is_some_and(|pipeline| pipeline.spreads_blend_alpha);
-                raw.set_blend_constant(convert::color(
-                    if spreads { [color[3]; 4] } else { color }.map(f64::from),
-                ));
+                self.apply_blend_constant();
             }
-            Command::SetStencilReference(reference) => raw.set_stencil_reference(reference),
+            Command::SetStencilReference(reference) => self.raw.set_stencil_reference(reference),
             Command::Draw {
                 first,
                 count,
                 first_instance,
                 instances,
-            } => raw.draw(
-                first..first + count,
-                first_instance..first_instance + instances,
-            ),
+            } => {
+                let vertices = first..first + count;
+                let instances = first_instance..first_instance + instances;
+                self.raw.draw(vertices, instances);
+            }
             Command::DrawIndexed {
                 first,
                 count,
                 base_vertex,
                 first_instance,
                 instances,
-            } => raw.draw_indexed(
-                first..first + count,
-                base_vertex,
-                first_instance..first_instance + instances,
-            ),
+            } => {
+                let indices = first..first + count;
+                let instances = first_instance..first_instance + instances;
+                self.raw.draw_indexed(indices, base_vertex, instances);
+            }
             Command::DrawIndirect(index) => self.draw_indirect(&payload.indirect[index as usize]),
-            Command::BeginQuery(index) => raw.begin_occlusion_query(index),
-            Command::EndQuery(_) => raw.end_occlusion_query(),
-            Command::PushGroup(label) => raw.push_debug_group(&payload.text[label.range()]),
-            Command::PopGroup => raw.pop_debug_group(),
+            Command::BeginQuery(index) => self.raw.begin_occlusion_query(index),
+            Command::EndQuery(_) => self.raw.end_occlusion_query(),
+            Command::PushGroup(label) => self.raw.push_debug_group(&payload.text[label.range()]),
+            Command::PopGroup => self.raw.pop_debug_group(),
             Command::Dispatch(_) | Command::DispatchIndirect(_) => {
                 unreachable!("{command:?} belongs in a compute pass")
             }
         }
     }
 
-    fn draw_indirect(&mut self, draws: &Indirect) {
-        let Indirect {
-            indexed,
-            arguments,
-            stride,
-            count,
-            counter,
-        } = *draws;
-        // wgpu takes several draws at once only if they are tightly packed.
-        let (buffer, is_packed) = (
-            &self.objects[arguments.buffer].raw,
-            stride == if indexed { 20 } else { 16 },
-        );
-        let calls = if is_packed { 1 } else { count };
-        let each = if is_packed { count } else { 1 };
-        for call in 0..calls {
-            let offset = arguments.offset + u64::from(call) * u64::from(stride);
-            let counts = counter.map(|counter| (&self.objects[counter.buffer].raw, counter.offset));
-            match (indexed, counts) {
-                (true, None) => self.raw.multi_draw_indexed_indirect(buffer, offset, each),
-                (false, None) => self.raw.multi_draw_indirect(buffer, offset, each),
-                (true, Some((counts, at))) => self
-                    .raw
-                    .multi_draw_indexed_indirect_count(buffer, offset, counts, at, each),
-                (false, Some((counts, at))) => self
-                    .raw
-                    .multi_draw_indirect_count(buffer, offset, counts, at, each),
+    #[inline]
+    fn set_pipeline(&mut self, id: PipelineId) {
+        let pipeline = &self.objects[id];
+        let PipelineKind::Render(render_pipeline) = &pipeline.kind else {
+            unreachable!("a render pass has graphics pipelines")
+        };
+        self.raw
+            .set_pipeline(render_pipeline.for_indices(self.index_format));
+
+        let was_spreading = self.spreads_blend_alpha();
+        self.pipeline = Some(render_pipeline);
+        self.array_groups = &pipeline.array_groups;
+        if render_pipeline.spreads_blend_alpha != was_spreading {
+            self.apply_blend_constant();
+        }
+    }
+
+    #[inline]
+    fn set_bindings(&mut self, index: u8, set: SetId, dynamic_offsets: &[u32]) {
+        let set = &self.objects[set];
+        self.raw
+            .set_bind_group(index.into(), &set.main_group, dynamic_offsets);
+        if let Some(array_group) = &set.array_group {
+            let group_index = self.array_groups[usize::from(index)];
+            self.raw.set_bind_group(group_index, array_group, &[]);
+        }
+    }
+
+    #[inline]
+    fn set_index_buffer(&mut self, start: Span, format: IndexFormat) {
+        let indices = self.objects[start.buffer].raw.slice(start.offset..);
+        self.raw
+            .set_index_buffer(indices, convert::index_format(format));
+        if format != self.index_format {
+            self.index_format = format;
+            if let Some(pipeline) = self.pipeline {
+                self.raw.set_pipeline(pipeline.for_indices(format));
             }
+        }
+    }
+
+    fn set_viewport(&mut self, rect: Rect, [near, far]: [f32; 2]) {
+        self.raw.set_viewport(
+            rect.x as f32,
+            rect.y as f32,
+            rect.width as f32,
+            rect.height as f32,
+            near,
+            far,
+        );
+    }
+
+    fn spreads_blend_alpha(&self) -> bool {
+        self.pipeline
+            .is_some_and(|pipeline| pipeline.spreads_blend_alpha)
+    }
+
+    /// Gives wgpu the blend constant in the form that the current pipeline needs.
+    fn apply_blend_constant(&mut self) {
+        let mut color = self.blend_constant.map(f64::from);
+        if self.spreads_blend_alpha() {
+            let [.., alpha] = color;
+            color = [alpha; 4];
+        }
+        self.raw.set_blend_constant(convert::color(color));
+    }
+
+    fn draw_indirect(&mut self, draws: &Indirect) {
+        let packed_stride = if draws.indexed {
+            size_of::<DrawIndexedIndirectArgs>()
+        } else {
+            size_of::<DrawIndirectArgs>()
+        };
+        // wgpu takes several draws in one call only if their arguments are tightly packed.
+        if draws.stride as usize == packed_stride {
+            self.draw_packed(draws, draws.arguments.offset, draws.count);
+        } else {
+            for draw in 0..u64::from(draws.count) {
+                let offset = draws.arguments.offset + draw * u64::from(draws.stride);
+                self.draw_packed(draws, offset, 1);
+            }
+        }
+    }
+
+    /// Encodes `count` of `draws`, whose arguments are tightly packed from `offset` on.
+    fn draw_packed(&mut self, draws: &Indirect, offset: u64, count: u32) {
+        let pass = &mut self.raw;
+        let arguments = &self.objects[draws.arguments.buffer].raw;
+        if let Some(counter) = draws.counter {
+            let counter_buffer = &self.objects[counter.buffer].raw;
+            if draws.indexed {
+                pass.multi_draw_indexed_indirect_count(
+                    arguments,
+                    offset,
+                    counter_buffer,
+                    counter.offset,
+                    count,
+                );
+            } else {
+                pass.multi_draw_indirect_count(
+                    arguments,
+                    offset,
+                    counter_buffer,
+                    counter.offset,
+                    count,
+                );
+            }
+        } else if draws.indexed {
+            pass.multi_draw_indexed_indirect(arguments, offset, count);
+        } else {
+            pass.multi_draw_indirect(arguments, offset, count);
         }
     }
 }

@@ -1,28 +1,33 @@
-//! Windows.
+//! The surfaces of windows, and their images.
 
 use crate::convert;
 use crate::driver::Wgpu;
 use rhi_core::backend::SurfaceSpec;
 use rhi_core::{AlphaMode, PresentMode, Result, TextureFormat, bail, ensure, error};
-use wgpu::{CompositeAlphaMode as Alpha, CurrentSurfaceTexture as Current, TextureUsages};
+use wgpu::{CompositeAlphaMode, CurrentSurfaceTexture, TextureUsages};
 
+/// A window's surface.
 pub(crate) struct Surface {
-    /// Dropped before the surface that it is from.
+    /// The image that has been acquired and not yet presented. It comes first so that it is dropped before `raw`.
     image: Option<wgpu::SurfaceTexture>,
     raw: wgpu::Surface<'static>,
     config: wgpu::SurfaceConfiguration,
+    /// Whether the configuration still suited the window when an image was last asked for.
     is_optimal: bool,
 }
 
 impl Wgpu {
+    /// Makes a surface that has no images until it is configured, and chooses their format.
     pub(crate) fn new_surface(&self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
-        let raw = self.instance.create_surface(spec.window.clone());
-        let raw =
-            raw.map_err(|cause| error!(Unsupported, "wgpu cannot use the window: {cause}"))?;
-        let config = raw.get_default_config(&self.adapter, 1, 1);
-        let mut config =
-            config.ok_or_else(|| error!(Unsupported, "this device cannot show that window"))?;
+        let raw = self
+            .instance
+            .create_surface(spec.window.clone())
+            .map_err(|cause| error!(Unsupported, "wgpu cannot use the window: {cause}"))?;
+        let Some(mut config) = raw.get_default_config(&self.adapter, 1, 1) else {
+            bail!(Unsupported, "this device cannot show that window");
+        };
         let offered = raw.get_capabilities(&self.adapter);
+
         let format =
             spec.choose_format(|format| offered.formats.contains(&convert::format(format)))?;
         config.format = convert::format(format);
@@ -37,55 +42,80 @@ impl Wgpu {
             PresentMode::NoVSync => wgpu::PresentMode::AutoNoVsync,
             _ => wgpu::PresentMode::Fifo,
         };
-        let suitable: &[Alpha] = match spec.alpha_mode {
-            AlphaMode::Premultiplied => &[Alpha::PreMultiplied, Alpha::Inherit],
-            AlphaMode::Straight => &[Alpha::PostMultiplied],
-            _ => &[Alpha::Opaque, Alpha::Inherit],
+        config.alpha_mode = choose_alpha_mode(spec.alpha_mode, &offered.alpha_modes)?;
+
+        let surface = Surface {
+            image: None,
+            raw,
+            config,
+            is_optimal: true,
         };
-        let alpha_mode = suitable
-            .iter()
-            .find(|mode| offered.alpha_modes.contains(mode));
-        config.alpha_mode = *alpha_mode
-            .ok_or_else(|| error!(Unsupported, "the window lacks {:?} alpha", spec.alpha_mode))?;
-        Ok((
-            Surface {
-                image: None,
-                raw,
-                config,
-                is_optimal: true,
-            },
-            format,
-        ))
+        Ok((surface, format))
+    }
+}
+
+/// Picks the best of the window's modes of compositing that gives the wanted result.
+fn choose_alpha_mode(
+    wanted: AlphaMode,
+    offered: &[CompositeAlphaMode],
+) -> Result<CompositeAlphaMode> {
+    let suitable: &[CompositeAlphaMode] = match wanted {
+        AlphaMode::Premultiplied => &[
+            CompositeAlphaMode::PreMultiplied,
+            CompositeAlphaMode::Inherit,
+        ],
+        AlphaMode::Straight => &[CompositeAlphaMode::PostMultiplied],
+        _ => &[CompositeAlphaMode::Opaque, CompositeAlphaMode::Inherit],
+    };
+    match suitable.iter().find(|mode| offered.contains(mode)) {
+        Some(&mode) => Ok(mode),
+        None => bail!(Unsupported, "the window lacks {wanted:?} alpha"),
     }
 }
 
 impl Surface {
-    pub fn configure(&mut self, device: &wgpu::Device, size: [u32; 2]) {
+    /// Gives the surface new images of this size.
+    pub fn configure(&mut self, device: &wgpu::Device, [width, height]: [u32; 2]) {
         self.image = None;
-        [self.config.width, self.config.height] = size;
-        if !size.contains(&0) {
+        self.config.width = width;
+        self.config.height = height;
+        // wgpu refuses the empty size of a minimised window.
+        if width > 0 && height > 0 {
             self.raw.configure(device, &self.config);
         }
     }
 
+    /// Returns the next image, or `None` if the surface has to be configured again.
     pub fn acquire(&mut self) -> Result<Option<wgpu::Texture>> {
-        // An image that was acquired and never shown is still ours.
+        // An image that was acquired and never presented is still ours, and is used again.
         if self.image.is_none() {
-            (self.image, self.is_optimal) = match self.raw.get_current_texture() {
-                Current::Success(image) => (Some(image), true),
-                Current::Suboptimal(image) => (Some(image), false),
-                Current::Timeout | Current::Occluded | Current::Outdated => (None, false),
-                Current::Lost | Current::Validation => bail!(SurfaceLost, "the window is gone"),
-            };
+            match self.raw.get_current_texture() {
+                CurrentSurfaceTexture::Success(image) => {
+                    self.image = Some(image);
+                    self.is_optimal = true;
+                }
+                CurrentSurfaceTexture::Suboptimal(image) => {
+                    self.image = Some(image);
+                    self.is_optimal = false;
+                }
+                CurrentSurfaceTexture::Timeout
+                | CurrentSurfaceTexture::Occluded
+                | CurrentSurfaceTexture::Outdated => {
+                    self.is_optimal = false;
+                }
+                CurrentSurfaceTexture::Lost | CurrentSurfaceTexture::Validation => {
+                    bail!(SurfaceLost, "the window is gone")
+                }
+            }
         }
         Ok(self.image.as_ref().map(|image| image.texture.clone()))
     }
 
+    /// Shows the acquired image. Returns false if the surface should be configured again.
     pub fn present(&mut self, queue: &wgpu::Queue) -> bool {
-        self.image
-            .take()
-            .into_iter()
-            .for_each(|image| queue.present(image));
+        if let Some(image) = self.image.take() {
+            queue.present(image);
+        }
         self.is_optimal
     }
 }
