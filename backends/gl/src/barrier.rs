@@ -68,11 +68,13 @@ fn bits_of(access: Access) -> u32 {
         Access::INDIRECT => glow::COMMAND_BARRIER_BIT,
         Access::INDEX => glow::ELEMENT_ARRAY_BARRIER_BIT,
         Access::VERTEX => glow::VERTEX_ATTRIB_ARRAY_BARRIER_BIT,
-        Access::COMPUTE_UNIFORM | Access::GRAPHICS_UNIFORM => glow::UNIFORM_BARRIER_BIT,
-        Access::COMPUTE_SAMPLED | Access::GRAPHICS_SAMPLED => glow::TEXTURE_FETCH_BARRIER_BIT,
+        _ if Access::UNIFORMS.contains(access) => glow::UNIFORM_BARRIER_BIT,
+        _ if Access::SAMPLED.contains(access) => glow::TEXTURE_FETCH_BARRIER_BIT,
         Access::COPY_READ | Access::COPY_WRITE => TRANSFER_BITS,
-        Access::COLOR | Access::DEPTH | Access::PRESENT => glow::FRAMEBUFFER_BARRIER_BIT,
-        Access::HOST_READ => {
+        Access::COLOR | Access::DEPTH | Access::DEPTH_READ | Access::PRESENT => {
+            glow::FRAMEBUFFER_BARRIER_BIT
+        }
+        Access::CPU_READ => {
             glow::CLIENT_MAPPED_BUFFER_BARRIER_BIT | glow::BUFFER_UPDATE_BARRIER_BIT
         }
         Access::EXTERNAL => {

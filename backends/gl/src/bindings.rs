@@ -7,7 +7,7 @@ use crate::functions::Functions;
 use crate::slots::{DescriptorIndex, SlotKind, Slots};
 use crate::texture::View;
 use glow::HasContext;
-use rhi_core::backend::{Bound, LayoutEntry, MAX_SETS, Objects, elements};
+use rhi_core::backend::{Bound, Element, LayoutEntry, MAX_SETS, Objects, elements};
 use std::num::NonZeroU32;
 
 /// How many units of each buffer target are tracked, so that binding the same range again costs
@@ -39,13 +39,13 @@ pub(crate) struct Set {
 
 impl Set {
     pub fn new(entries: &[LayoutEntry], resources: &[Bound], objects: &Objects<Gl>) -> Self {
-        let describe = |(_binding, _entry, _element, resource)| match resource {
-            Bound::Buffer(span, size) => Descriptor::Buffer(BufferRange {
-                buffer: objects[span.buffer].name,
-                offset: span.offset as i32,
+        let describe = |element: Element<'_>| match element.bound {
+            Bound::Buffer { start, size } => Descriptor::Buffer(BufferRange {
+                buffer: objects[start.buffer].name,
+                offset: start.offset as i32,
                 size: size as i32,
             }),
-            Bound::Texture(view, sampler) => Descriptor::Texture {
+            Bound::Texture { view, sampler } => Descriptor::Texture {
                 view: view.map(|id| objects[id]),
                 sampler: sampler.map(|id| objects[id]),
             },

@@ -3,8 +3,8 @@
 use crate::extensions::Extension;
 use crate::functions::Functions;
 use glow::HasContext;
-use rhi_core::backend::{Candidate, Capabilities, MAX_SETS};
-use rhi_core::{AdapterKind, Backend, Feature, Features, Limits};
+use rhi_core::backend::{Capabilities, CopyRules, MAX_SETS};
+use rhi_core::{AdapterKind, Backend, Candidate, Feature, Features, Limits};
 
 /// The most vertex attributes, and vertex buffers, that are offered. Each has a bit in a `u32`.
 pub(crate) const MAX_VERTEX_ATTRIBUTES: u32 = 32;
@@ -54,14 +54,21 @@ pub(crate) fn capabilities(gl: &Functions, adapter_index: usize, is_adopted: boo
         features,
         maps: gl.has(Extension::BufferStorage),
         suballocates: gl.has(Extension::BufferStorage),
-        fills: gl.has(Extension::ClearBuffer),
+        copy_rules: CopyRules {
+            fills_zeros: gl.has(Extension::ClearBuffer),
+            fills_any_value: gl.has(Extension::ClearBuffer),
+            ..CopyRules::UNRESTRICTED
+        },
+        tracks_whole_buffers: false,
+        // A fence does not make a shader's stores visible to every kind of use.
+        completion_is_barrier: false,
+        samples_read_only_depth: gl.has(Extension::TextureBarrier),
         offsets_indirect_indices: false,
         forgets_draw_counter: true,
         zeroes_textures: false,
         typed_filtering: false,
         starts_early: true,
         single_threaded: is_adopted,
-        row_alignment: 4,
     }
 }
 

@@ -118,7 +118,10 @@ impl Context {
                         executor.pipeline = None;
                     }
                 }
-                Step::Compute(dispatches, payload) => {
+                Step::Compute {
+                    dispatches,
+                    payload,
+                } => {
                     for commands in dispatches.iter() {
                         for command in commands {
                             executor.run(self, command, payload);
@@ -131,12 +134,17 @@ impl Context {
                     // A transfer may blit too, or use a program of its own.
                     executor.pipeline = None;
                 }
-                Step::Render(pass, commands, payload, queries) => {
+                Step::Render {
+                    pass,
+                    commands,
+                    payload,
+                    queries,
+                } => {
                     let queries = queries.map_or(&[][..], |id| &objects[id].names);
                     self.render(pass, commands, payload, queries, objects);
                     executor = Executor::new(objects);
                 }
-                Step::Timestamp(queries, index) => {
+                Step::Timestamp { queries, index } => {
                     let query = objects[*queries].names[*index as usize];
                     // SAFETY: timestamps are offered only with `Extension::Timer`.
                     unsafe { self.gl.query_counter(query, glow::TIMESTAMP) };
@@ -149,7 +157,7 @@ impl Context {
                     self.run_host_commands(commands);
                     executor = Executor::new(objects);
                 }
-                Step::List(..) => unreachable!("this backend makes no lists"),
+                Step::List(_) => unreachable!("this backend makes no lists"),
             }
         }
         outcome

@@ -19,7 +19,7 @@ use crate::resource::BufferAddress;
 use glow::HasContext;
 use rhi_core::IndexFormat;
 use rhi_core::backend::{
-    Attribute, Channel, Command, GraphicsState, Indirect, Objects, Payload, Span,
+    Attribute, Channel, Command, GraphicsState, Indirect, Objects, Payload, Span, ViewportState,
 };
 
 /// Runs the commands of a render pass for one of its views.
@@ -98,11 +98,15 @@ impl<'a> DrawExecutor<'a> {
                 self.bind_buffer_of(glow::ELEMENT_ARRAY_BUFFER, start);
             }
             Command::SetViewport(index) => {
-                let (rect, [near, far]) = payload.viewports[index as usize];
+                let ViewportState {
+                    rect,
+                    min_depth,
+                    max_depth,
+                } = payload.viewports[index as usize];
                 // SAFETY: baseline calls, which touch no memory.
                 unsafe {
                     gl.viewport(rect.x, rect.y, rect.width as i32, rect.height as i32);
-                    gl.depth_range(near.into(), far.into());
+                    gl.depth_range(min_depth.into(), max_depth.into());
                 }
             }
             Command::SetScissor(rect) => {
@@ -174,7 +178,7 @@ impl<'a> DrawExecutor<'a> {
             return;
         };
         let gl = &self.context.gl;
-        let [read_mask, _] = state.stencil_masks.map(u32::from);
+        let read_mask = u32::from(state.stencil_read_mask);
         for (face, stencil) in [(glow::FRONT, front), (glow::BACK, back)] {
             let compare = convert::compare(stencil.compare);
             // SAFETY: a baseline call, which touches no memory.

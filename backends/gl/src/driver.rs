@@ -41,7 +41,7 @@ impl Gl {
             owner,
             formats: info.formats,
         };
-        rhi_core::backend::open(driver, info.capabilities, settings)
+        rhi_core::open(driver, info.capabilities, settings)
     }
 
     /// Runs `work` where the context is current, and waits for it. `changes` says how much of a
@@ -76,23 +76,23 @@ unsafe impl Driver for Gl {
         self.formats[format as usize]
     }
 
-    fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
+    unsafe fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
         self.run(Changes::Bindings, |context| context.create_buffer(spec))
     }
 
-    fn write_buffer(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
+    unsafe fn write_buffer(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
         self.run(Changes::Bindings, |context| {
             context.write_buffer(buffer.name, offset, bytes)
         })
     }
 
-    fn read_buffer(&self, buffer: &Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
+    unsafe fn read_buffer(&self, buffer: &Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
         self.run(Changes::Bindings, |context| {
             context.read_buffer(buffer.name, offset, bytes)
         })
     }
 
-    fn create_texture(
+    unsafe fn create_texture(
         &self,
         spec: &TextureSpec,
         borrowed: Option<NativeTexture>,
@@ -103,21 +103,21 @@ unsafe impl Driver for Gl {
         })
     }
 
-    fn create_view(&self, texture: &Texture, spec: &ViewSpec) -> Result<View> {
+    unsafe fn create_view(&self, texture: &Texture, spec: &ViewSpec) -> Result<View> {
         self.run(Changes::Bindings, |context| {
             context.create_view(texture, spec)
         })
     }
 
-    fn create_sampler(&self, state: &SamplerState) -> Result<glow::Sampler> {
+    unsafe fn create_sampler(&self, state: &SamplerState) -> Result<glow::Sampler> {
         self.run(Changes::Nothing, |context| context.create_sampler(state))
     }
 
-    fn create_set_layout(&self, entries: &[LayoutEntry]) -> Result<Self::SetLayout> {
+    unsafe fn create_set_layout(&self, entries: &[LayoutEntry]) -> Result<Self::SetLayout> {
         Ok(entries.into())
     }
 
-    fn create_set(
+    unsafe fn create_set(
         &self,
         layout: &Self::SetLayout,
         resources: &[Bound],
@@ -126,21 +126,25 @@ unsafe impl Driver for Gl {
         Ok(Set::new(layout, resources, objects))
     }
 
-    fn create_pipeline(&self, spec: &PipelineSpec<'_>, _: &[Self::SetLayout]) -> Result<Pipeline> {
+    unsafe fn create_pipeline(
+        &self,
+        spec: &PipelineSpec<'_>,
+        _: &[Self::SetLayout],
+    ) -> Result<Pipeline> {
         self.run(Changes::Bindings, |context| context.create_pipeline(spec))
     }
 
-    fn create_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {
+    unsafe fn create_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {
         self.run(Changes::Nothing, |context| {
             context.create_queries(kind, count)
         })
     }
 
-    fn read_queries(&self, queries: &Queries) -> Result<Vec<u64>> {
+    unsafe fn read_queries(&self, queries: &Queries) -> Result<Vec<u64>> {
         self.run(Changes::Bindings, |context| context.read_queries(queries))
     }
 
-    fn destroy(&self, object: Object<Self>) {
+    unsafe fn destroy(&self, object: Object<Self>) {
         if matches!(object, Object::Set(_) | Object::SetLayout(_)) {
             // These hold no OpenGL objects.
             return;
@@ -158,7 +162,7 @@ unsafe impl Driver for Gl {
         }
     }
 
-    fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
+    unsafe fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
         self.run(Changes::Everything, |context| {
             context.submit(submission, objects)
         })
@@ -184,17 +188,17 @@ unsafe impl Driver for Gl {
         })
     }
 
-    fn configure_surface(&self, surface: &mut Surface, size: [u32; 2]) -> Result<[u32; 2]> {
+    unsafe fn configure_surface(&self, surface: &mut Surface, size: [u32; 2]) -> Result<[u32; 2]> {
         self.run(Changes::Bindings, |context| {
             context.resize_surface(surface, size)
         })
     }
 
-    fn acquire(&self, surface: &mut Surface, _: &TextureSpec) -> Result<Option<Texture>> {
+    unsafe fn acquire(&self, surface: &mut Surface, _: &TextureSpec) -> Result<Option<Texture>> {
         Ok(surface.texture.as_ref().map(Texture::borrowed))
     }
 
-    fn present(&self, surface: &mut Surface) -> Result<bool> {
+    unsafe fn present(&self, surface: &mut Surface) -> Result<bool> {
         self.run(Changes::Everything, |context| context.present(surface))
     }
 

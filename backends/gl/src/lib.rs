@@ -84,7 +84,7 @@ pub use open::candidates;
 pub fn candidates(
     _: rhi_core::Backend,
     _: &rhi_core::backend::Settings,
-) -> rhi_core::Result<Vec<rhi_core::backend::Candidate>> {
+) -> rhi_core::Result<Vec<rhi_core::Candidate>> {
     rhi_core::bail!(
         Unavailable,
         "on Apple systems an OpenGL context can be adopted, but not made"

@@ -11,8 +11,8 @@ use glow::HasContext;
 use glutin::config::{Api, ColorBufferType, ConfigSurfaceTypes, ConfigTemplateBuilder};
 use glutin::context::{ContextApi, ContextAttributesBuilder, GlProfile, Robustness, Version};
 use glutin::prelude::{GlConfig, GlDisplay};
-use rhi_core::backend::{Candidate, Settings};
-use rhi_core::{AdapterKind, Backend, Error, Result, Rhi, ensure, error};
+use rhi_core::backend::Settings;
+use rhi_core::{AdapterKind, Backend, Candidate, Error, Result, Rhi, ensure, error};
 use std::cell::Cell;
 use std::rc::Rc;
 

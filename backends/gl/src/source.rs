@@ -7,7 +7,7 @@
 use crate::extensions::Extension;
 use crate::functions::Functions;
 use crate::slots::Slots;
-use rhi_core::backend::{BindingType, PipelineSpec, StageSpec};
+use rhi_core::backend::{BindingType, PipelineSpec, Sharing, StageSpec};
 use rhi_core::shader::{Dialect, Numeric, ScalarType};
 use rhi_core::{Result, Scalar, Stage, Topology};
 
@@ -151,6 +151,9 @@ impl Sources {
                 continue;
             }
 
+            if entry.sharing == Sharing::Memory {
+                text = allow_aliasing(&text, number);
+            }
             let sampler = resource.sampler.and_then(placement_of);
             let unit = self.slots.assign_unit(&spec.sets, placement, sampler);
             let name = format!("RHI_stage{stage_index}_resource{number}_");
@@ -170,6 +173,17 @@ impl Sources {
             .replace("RHI_resource", &format!("RHI_stage{stage_index}_resource"))
             .replace("RHI_instance", &format!("RHI_stage{stage_index}_instance")))
     }
+}
+
+/// Takes from a resource's declaration the qualifiers with which a compiler may assume that no
+/// other binding changes its memory. A `readonly` one would be read through a cache that stores
+/// do not reach.
+fn allow_aliasing(text: &str, resource_number: usize) -> String {
+    let slot = format!("RHI_slot{resource_number}_");
+    rewrite_lines(text, |line| {
+        let is_declaration = line.contains(&slot);
+        is_declaration.then(|| line.replace(" restrict ", " ").replace(" readonly ", " "))
+    })
 }
 
 /// Lists a resource both as an array and by its plain name, since one element may be either. The

@@ -10,7 +10,7 @@ use crate::convert;
 use crate::extensions::Extension;
 use crate::functions::Functions;
 use glow::HasContext;
-use rhi_core::backend::{BlendState, GraphicsState};
+use rhi_core::backend::{BlendState, Equation, GraphicsState};
 use rhi_core::{ColorMask, CullMode, FrontFace, Topology};
 
 /// The number of clip distances that every context with any has.
@@ -300,12 +300,11 @@ impl Context {
         } else {
             glow::CW
         };
-        let (constant_bias, slope_bias) = state.depth_bias;
         // SAFETY: baseline calls, which touch no memory.
         unsafe {
             gl.front_face(winding);
             gl.line_width(state.line_width);
-            gl.polygon_offset(slope_bias, constant_bias as f32);
+            gl.polygon_offset(state.depth_bias.slope, state.depth_bias.constant as f32);
         }
         if let Topology::Patches(size) = state.topology {
             // SAFETY: the core allows patches only with `Feature::Tessellation`.
@@ -323,7 +322,7 @@ impl Context {
         let Some([front, back]) = &state.stencil else {
             return;
         };
-        let [_, write_mask] = state.stencil_masks.map(u32::from);
+        let write_mask = u32::from(state.stencil_write_mask);
         for (face, stencil) in [(glow::FRONT, front), (glow::BACK, back)] {
             let fail = convert::stencil_op(stencil.fail);
             let depth_fail = convert::stencil_op(stencil.depth_fail);
@@ -337,17 +336,17 @@ impl Context {
     }
 
     fn set_blending(&self, state: &GraphicsState) {
-        let [(_, first), others @ ..] = &state.colors[..] else {
+        let [first, others @ ..] = &state.colors[..] else {
             return;
         };
-        if others.iter().all(|(_, blend)| blend == first) {
-            Blend::of(first).apply_to_all(&self.gl);
+        if others.iter().all(|other| other.blend == first.blend) {
+            Blend::of(&first.blend).apply_to_all(&self.gl);
             return;
         }
-        for (draw_buffer, (_, blend)) in (0..).zip(&state.colors) {
+        for (draw_buffer, target) in (0..).zip(&state.colors) {
             // SAFETY: the core lets attachments differ only with `Feature::IndependentBlend`, which
             // needs OpenGL 4.0 or ES 3.2.
-            unsafe { Blend::of(blend).apply_to(&self.gl, draw_buffer) };
+            unsafe { Blend::of(&target.blend).apply_to(&self.gl, draw_buffer) };
         }
     }
 }
@@ -375,10 +374,10 @@ pub(crate) struct BlendFormula {
 
 impl Blend {
     fn of(state: &BlendState) -> Self {
-        let formula = |(source, destination, operation)| BlendFormula {
-            source: convert::blend_factor(source),
-            destination: convert::blend_factor(destination),
-            equation: convert::blend_op(operation),
+        let formula = |equation: Equation| BlendFormula {
+            source: convert::blend_factor(equation.source),
+            destination: convert::blend_factor(equation.destination),
+            equation: convert::blend_op(equation.op),
         };
         let channels = [ColorMask::R, ColorMask::G, ColorMask::B, ColorMask::A];
         Self {

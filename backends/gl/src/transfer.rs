@@ -9,8 +9,8 @@ use crate::framebuffer::{Blit, BlitRegion, ImageLayer, PixelStorage};
 use crate::resource::BufferAddress;
 use crate::texture::{Image, Texture};
 use glow::HasContext;
-use rhi_core::Result;
 use rhi_core::backend::{Objects, TextureBox, Transfer};
+use rhi_core::{Result, bail};
 
 impl Context {
     pub fn transfer(&mut self, transfer: &Transfer, objects: &Objects<Gl>) -> Result<()> {
@@ -18,6 +18,7 @@ impl Context {
         match *transfer {
             Transfer::Copy { from, to, size } => self.copy_buffer(address(from), address(to), size),
             Transfer::Fill { to, size, value } => self.fill_buffer(address(to), size, value),
+            Transfer::MoveBytes { .. } => unreachable!("OpenGL copies bytes at any alignment"),
             Transfer::Write { from, stride, to } => {
                 let image = objects[to.texture].image;
                 self.write_texture(address(from), stride, image, &to)?;
@@ -105,6 +106,11 @@ impl Context {
         {
             // SAFETY: the context has `Extension::CopyImage`.
             unsafe { self.copy_directly(source.image, from, destination, to) };
+        } else if self.gl.is_es && source.spec.samples > 1 {
+            bail!(
+                Unsupported,
+                "this OpenGL ES cannot copy a multisampled texture, which sampling a read-only attachment needs"
+            );
         } else if formats::is_renderable(&self.gl, destination.format) {
             self.copy_by_blits(source.image, from, destination, to);
         } else {

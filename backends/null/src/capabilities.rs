@@ -1,7 +1,7 @@
 //! The features and limits of a generous desktop device.
 
-use rhi_core::backend::{Candidate, Capabilities};
-use rhi_core::{AdapterKind, Backend, Feature, Limits};
+use rhi_core::backend::{Capabilities, CopyRules};
+use rhi_core::{AdapterKind, Backend, Candidate, Feature, Limits};
 
 pub(crate) const NAME: &str = "Null device";
 
@@ -27,14 +27,16 @@ pub(crate) fn capabilities() -> Capabilities {
         limits: limits(),
         maps: false,
         suballocates: false,
-        fills: true,
+        copy_rules: CopyRules::UNRESTRICTED,
+        tracks_whole_buffers: false,
+        completion_is_barrier: false,
+        samples_read_only_depth: true,
         offsets_indirect_indices: true,
         forgets_draw_counter: true,
         zeroes_textures: false,
         typed_filtering: false,
         starts_early: false,
         single_threaded: false,
-        row_alignment: 4,
     }
 }
 

@@ -54,16 +54,29 @@ impl<'a> Reader<'a> {
             Step::Transfers(transfers) => transfers
                 .iter()
                 .for_each(|transfer| self.transfer(*transfer)),
-            Step::Compute(dispatches, payload) => dispatches
+            Step::Compute {
+                dispatches,
+                payload,
+            } => dispatches
                 .iter()
                 .for_each(|commands| self.pass(commands, payload, true)),
-            Step::Render(pass, commands, payload, _) => {
+            Step::Render {
+                pass,
+                commands,
+                payload,
+                ..
+            } => {
                 let colors = pass.colors.iter().map(|color| (color, Access::COLOR));
-                for (attachment, access) in colors.chain(
-                    pass.depth_stencil
-                        .iter()
-                        .map(|depth| (depth, Access::DEPTH)),
-                ) {
+                for (attachment, access) in colors.chain(pass.depth_stencil.iter().map(|depth| {
+                    (
+                        depth,
+                        if depth.read_only {
+                            Access::DEPTH_READ
+                        } else {
+                            Access::DEPTH
+                        },
+                    )
+                })) {
                     attachment
                         .resolve
                         .into_iter()
@@ -74,7 +87,7 @@ impl<'a> Reader<'a> {
             }
             Step::PushGroup(label) => self.groups.push(label),
             Step::PopGroup => _ = self.groups.pop(),
-            Step::Timestamp(..) | Step::List(..) | Step::Native(_) => {}
+            Step::Timestamp { .. } | Step::List(_) | Step::Native(_) => {}
         }
     }
 
@@ -137,6 +150,7 @@ impl<'a> Reader<'a> {
                 self.buffer(to, size, write);
             }
             Transfer::Fill { to, size, .. } => self.buffer(to, size, write),
+            Transfer::MoveBytes { .. } => {}
             // Only the first byte of rows and of draw arguments is counted.
             Transfer::Write { from, to, .. } => {
                 self.buffer(from, 1, read);
@@ -207,8 +221,8 @@ impl<'a> Reader<'a> {
                 .flatten()
                 .map_or(0, |&offset| offset.into());
             match bound {
-                Bound::Buffer(span, size) => self.buffer(span.skip(offset), size, access),
-                Bound::Texture(view, _) => {
+                Bound::Buffer { start, size } => self.buffer(start.skip(offset), size, access),
+                Bound::Texture { view, .. } => {
                     view.into_iter().for_each(|view| self.view(view, access))
                 }
             }

@@ -63,10 +63,10 @@ unsafe impl Driver for Null {
         }
     }
 
-    fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
+    unsafe fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
         let is_staging = matches!(
             spec.backing,
-            Backing::New(Memory::Upload | Memory::Readback)
+            Backing::New(Memory::Upload | Memory::Staging | Memory::Readback)
         );
         Ok((
             Buffer {
@@ -77,16 +77,20 @@ unsafe impl Driver for Null {
         ))
     }
 
-    fn write_buffer(&self, _: &Buffer, _: u64, _: &[u8]) -> Result<()> {
+    unsafe fn write_buffer(&self, _: &Buffer, _: u64, _: &[u8]) -> Result<()> {
         Ok(())
     }
 
-    fn read_buffer(&self, _: &Buffer, _: u64, bytes: &mut [u8]) -> Result<()> {
+    unsafe fn read_buffer(&self, _: &Buffer, _: u64, bytes: &mut [u8]) -> Result<()> {
         bytes.fill(0);
         Ok(())
     }
 
-    fn create_texture(&self, spec: &TextureSpec, _: Option<NativeTexture>) -> Result<Texture> {
+    unsafe fn create_texture(
+        &self,
+        spec: &TextureSpec,
+        _: Option<NativeTexture>,
+    ) -> Result<Texture> {
         Ok(Texture {
             number: self.next_number(),
             layers: spec.layers,
@@ -94,44 +98,44 @@ unsafe impl Driver for Null {
         })
     }
 
-    fn create_view(&self, texture: &Texture, spec: &ViewSpec) -> Result<Self::View> {
+    unsafe fn create_view(&self, texture: &Texture, spec: &ViewSpec) -> Result<Self::View> {
         Ok((*texture, spec.clone()))
     }
 
-    fn create_sampler(&self, _: &SamplerState) -> Result<()> {
+    unsafe fn create_sampler(&self, _: &SamplerState) -> Result<()> {
         Ok(())
     }
 
-    fn create_set_layout(&self, entries: &[LayoutEntry]) -> Result<Self::SetLayout> {
+    unsafe fn create_set_layout(&self, entries: &[LayoutEntry]) -> Result<Self::SetLayout> {
         Ok(entries.into())
     }
 
-    fn create_set(
+    unsafe fn create_set(
         &self,
         layout: &Self::SetLayout,
         resources: &[Bound],
         _: &Objects<Self>,
     ) -> Result<Self::Set> {
         Ok(elements(layout, resources)
-            .map(|(_, entry, _, bound)| (*entry, bound))
+            .map(|element| (*element.entry, element.bound))
             .collect())
     }
 
-    fn create_pipeline(&self, _: &PipelineSpec<'_>, _: &[Self::SetLayout]) -> Result<()> {
+    unsafe fn create_pipeline(&self, _: &PipelineSpec<'_>, _: &[Self::SetLayout]) -> Result<()> {
         Ok(())
     }
 
-    fn create_queries(&self, _: QueryKind, count: u32) -> Result<u32> {
+    unsafe fn create_queries(&self, _: QueryKind, count: u32) -> Result<u32> {
         Ok(count)
     }
 
-    fn read_queries(&self, &count: &u32) -> Result<Vec<u64>> {
+    unsafe fn read_queries(&self, &count: &u32) -> Result<Vec<u64>> {
         Ok(vec![0; count as usize])
     }
 
-    fn destroy(&self, _: Object<Self>) {}
+    unsafe fn destroy(&self, _: Object<Self>) {}
 
-    fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
+    unsafe fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
         self.monitor
             .iter()
             .for_each(|monitor| monitor.record(submission.steps, objects));
@@ -159,15 +163,16 @@ unsafe impl Driver for Null {
         Ok(((), spec.formats[0]))
     }
 
-    fn configure_surface(&self, _: &mut (), size: [u32; 2]) -> Result<[u32; 2]> {
+    unsafe fn configure_surface(&self, _: &mut (), size: [u32; 2]) -> Result<[u32; 2]> {
         Ok(size)
     }
 
-    fn acquire(&self, _: &mut (), spec: &TextureSpec) -> Result<Option<Texture>> {
-        self.create_texture(spec, None).map(Some)
+    unsafe fn acquire(&self, _: &mut (), spec: &TextureSpec) -> Result<Option<Texture>> {
+        // SAFETY: this driver trusts nothing.
+        unsafe { self.create_texture(spec, None) }.map(Some)
     }
 
-    fn present(&self, _: &mut ()) -> Result<bool> {
+    unsafe fn present(&self, _: &mut ()) -> Result<bool> {
         Ok(true)
     }
 }

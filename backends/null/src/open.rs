@@ -1,8 +1,8 @@
 //! Finds and opens the device.
 
 use crate::{Monitor, capabilities, driver};
-use rhi_core::backend::{Candidate, Settings};
-use rhi_core::{AdapterKind, Rhi};
+use rhi_core::backend::Settings;
+use rhi_core::{AdapterKind, Candidate, Rhi};
 use std::sync::Arc;
 
 /// The backend's only adapter.
@@ -18,7 +18,7 @@ pub fn candidates(settings: &Settings) -> Vec<Candidate> {
 
 /// Opens a device, whose work `monitor` sees.
 pub fn open(settings: &Settings, monitor: Option<Arc<Monitor>>) -> Rhi {
-    rhi_core::backend::open(
+    rhi_core::open(
         driver::Null::new(monitor),
         capabilities::capabilities(),
         settings,

@@ -7,7 +7,7 @@
 use crate::commands::Encoder;
 use crate::convert;
 use ash::vk::{self, AccessFlags2, PipelineStageFlags2};
-use rhi_core::backend::{Access, Barrier, Transition};
+use rhi_core::backend::{Access, Barrier, ShaderAccess, ShaderUse, Transition, WorkStage};
 use smallvec::SmallVec;
 
 impl Encoder<'_> {
@@ -18,7 +18,7 @@ impl Encoder<'_> {
     pub(crate) unsafe fn barrier(&self, barrier: &Barrier) {
         // NVIDIA lets copies of buffers overlap across a barrier that also changes a layout, so
         // copies get a barrier of their own first.
-        let copies = Access::COPY_READ | Access::COPY_WRITE;
+        let copies = Access::COPIES;
         let separates_copies =
             barrier.before.intersects(copies) && barrier.after.intersects(copies);
         if separates_copies && !barrier.transitions.is_empty() {
@@ -91,7 +91,7 @@ impl Encoder<'_> {
 /// Describes a barrier that orders the accesses `after` behind the accesses `before`.
 fn memory_barrier(before: Access, after: Access) -> vk::MemoryBarrier2<'static> {
     // The GPU has nothing to wait for where the CPU has read, and only writes need flushing.
-    let source_stages = Scope::of_all(before - Access::HOST_READ).stages;
+    let source_stages = Scope::of_all(before - Access::CPU_READ).stages;
     let source_accesses = Scope::of_all(before & Access::WRITES).accesses;
     let destination = Scope::of_all(after);
     let mut barrier = vk::MemoryBarrier2::default()
@@ -134,9 +134,10 @@ impl Scope {
     fn of_one(access: Access) -> Self {
         use {AccessFlags2 as Memory, PipelineStageFlags2 as Stage};
 
-        let compute = Stage::COMPUTE_SHADER;
-        let graphics = Stage::PRE_RASTERIZATION_SHADERS | Stage::FRAGMENT_SHADER;
-        let storage = Memory::SHADER_STORAGE_READ | Memory::SHADER_STORAGE_WRITE;
+        if let Some(shader) = access.as_shader() {
+            return Self::of_shader(shader);
+        }
+        let tests = Stage::EARLY_FRAGMENT_TESTS | Stage::LATE_FRAGMENT_TESTS;
         let color = Memory::COLOR_ATTACHMENT_READ | Memory::COLOR_ATTACHMENT_WRITE;
         match access {
             Access::INDIRECT => Self::new(Stage::DRAW_INDIRECT, Memory::INDIRECT_COMMAND_READ),
@@ -144,29 +145,18 @@ impl Scope {
             Access::VERTEX => {
                 Self::new(Stage::VERTEX_ATTRIBUTE_INPUT, Memory::VERTEX_ATTRIBUTE_READ)
             }
-            Access::COMPUTE_UNIFORM => Self::new(compute, Memory::UNIFORM_READ),
-            Access::COMPUTE_SAMPLED | Access::COMPUTE_READ => {
-                Self::new(compute, Memory::SHADER_READ)
-            }
-            Access::COMPUTE_WRITE => Self::new(compute, storage),
-            Access::GRAPHICS_UNIFORM => Self::new(graphics, Memory::UNIFORM_READ),
-            Access::GRAPHICS_SAMPLED | Access::GRAPHICS_READ => {
-                Self::new(graphics, Memory::SHADER_READ)
-            }
-            Access::GRAPHICS_WRITE => Self::new(graphics, storage),
             Access::COPY_READ => Self::new(Stage::ALL_TRANSFER, Memory::TRANSFER_READ),
             Access::COPY_WRITE => Self::new(Stage::ALL_TRANSFER, Memory::TRANSFER_WRITE),
             Access::COLOR => Self::new(Stage::COLOR_ATTACHMENT_OUTPUT, color),
             // Vulkan counts the resolve of a depth attachment as colour output.
             Access::DEPTH => Self::new(
-                Stage::EARLY_FRAGMENT_TESTS
-                    | Stage::LATE_FRAGMENT_TESTS
-                    | Stage::COLOR_ATTACHMENT_OUTPUT,
+                tests | Stage::COLOR_ATTACHMENT_OUTPUT,
                 Memory::DEPTH_STENCIL_ATTACHMENT_READ
                     | Memory::DEPTH_STENCIL_ATTACHMENT_WRITE
                     | color,
             ),
-            Access::HOST_READ => Self::new(Stage::HOST, Memory::HOST_READ),
+            Access::DEPTH_READ => Self::new(tests, Memory::DEPTH_STENCIL_ATTACHMENT_READ),
+            Access::CPU_READ => Self::new(Stage::HOST, Memory::HOST_READ),
             Access::PRESENT => Self::new(Stage::ALL_COMMANDS, Memory::NONE),
             // Code outside the library may do anything.
             _ => Self::new(
@@ -174,5 +164,20 @@ impl Scope {
                 Memory::MEMORY_READ | Memory::MEMORY_WRITE,
             ),
         }
+    }
+
+    fn of_shader(access: ShaderAccess) -> Self {
+        use {AccessFlags2 as Memory, PipelineStageFlags2 as Stage};
+
+        let stages = match access.stage {
+            WorkStage::Compute => Stage::COMPUTE_SHADER,
+            WorkStage::Graphics => Stage::PRE_RASTERIZATION_SHADERS | Stage::FRAGMENT_SHADER,
+        };
+        let accesses = match access.kind {
+            ShaderUse::Uniform => Memory::UNIFORM_READ,
+            ShaderUse::Sampled | ShaderUse::StorageRead => Memory::SHADER_READ,
+            ShaderUse::StorageWrite => Memory::SHADER_STORAGE_READ | Memory::SHADER_STORAGE_WRITE,
+        };
+        Self::new(stages, accesses)
     }
 }

@@ -134,16 +134,16 @@ impl Set {
 
         // The writes point to the descriptors, so those have to be in place first.
         let descriptors: SmallVec<[_; 8]> = elements(&layout.entries, resources)
-            .map(|(_, entry, _, resource)| Descriptor::new(entry, resource, objects))
+            .map(|element| Descriptor::new(element.entry, element.bound, objects))
             .collect();
         let writes: SmallVec<[_; 8]> = elements(&layout.entries, resources)
             .zip(&descriptors)
-            .map(|((binding, entry, array_element, _), descriptor)| {
+            .map(|(element, descriptor)| {
                 let write = vk::WriteDescriptorSet::default()
                     .dst_set(raw)
-                    .dst_binding(binding)
-                    .dst_array_element(array_element)
-                    .descriptor_type(convert::descriptor_type(entry));
+                    .dst_binding(element.binding)
+                    .dst_array_element(element.index)
+                    .descriptor_type(convert::descriptor_type(element.entry));
                 match descriptor {
                     Descriptor::Buffer(info) => write.buffer_info(slice::from_ref(info)),
                     Descriptor::Image(info) => write.image_info(slice::from_ref(info)),
@@ -177,17 +177,17 @@ enum Descriptor {
 impl Descriptor {
     fn new(entry: &LayoutEntry, resource: Bound, objects: &Objects<Vulkan>) -> Self {
         match resource {
-            Bound::Buffer(start, size) => Self::Buffer(vk::DescriptorBufferInfo {
+            Bound::Buffer { start, size } => Self::Buffer(vk::DescriptorBufferInfo {
                 buffer: objects[start.buffer].raw,
                 offset: start.offset,
                 range: size,
             }),
-            Bound::Texture(view, sampler) => Self::Image(vk::DescriptorImageInfo {
+            Bound::Texture { view, sampler } => Self::Image(vk::DescriptorImageInfo {
                 sampler: sampler.map_or(vk::Sampler::null(), |id| objects[id]),
                 image_view: view.map_or(vk::ImageView::null(), |id| objects[id]),
                 image_layout: match entry.ty {
                     BindingType::StorageTexture(_) => vk::ImageLayout::GENERAL,
-                    _ => vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL,
+                    _ => convert::READ_ONLY_LAYOUT,
                 },
             }),
         }

@@ -2,9 +2,9 @@
 
 use crate::features::DeviceFeatures;
 use ash::{ext, vk};
-use rhi_core::backend::{Candidate, Capabilities, no_limits};
+use rhi_core::backend::{Capabilities, CopyRules, no_limits};
 use rhi_core::{
-    AdapterInfo, AdapterKind, Backend, Feature, Features, Limits, Result, ensure, error,
+    AdapterInfo, AdapterKind, Backend, Candidate, Feature, Features, Limits, Result, ensure, error,
 };
 use std::ffi::{CStr, FromBytesUntilNulError};
 
@@ -134,14 +134,17 @@ impl Properties {
             limits: self.limits(enabled),
             maps: true,
             suballocates: true,
-            fills: true,
+            copy_rules: CopyRules::UNRESTRICTED,
+            tracks_whole_buffers: false,
+            // The signal of the timeline makes all earlier writes available to the device.
+            completion_is_barrier: true,
+            samples_read_only_depth: true,
             offsets_indirect_indices: true,
             forgets_draw_counter: true,
             zeroes_textures: false,
             typed_filtering: false,
             starts_early: false,
             single_threaded: false,
-            row_alignment: 4,
         }
     }
 

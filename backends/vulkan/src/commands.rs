@@ -89,7 +89,10 @@ impl<'a> Encoder<'a> {
                         self.transfer(transfer);
                     }
                 }
-                Step::Compute(dispatches, payload) => {
+                Step::Compute {
+                    dispatches,
+                    payload,
+                } => {
                     for commands in dispatches.iter() {
                         self.encode_commands(
                             commands,
@@ -99,7 +102,12 @@ impl<'a> Encoder<'a> {
                         );
                     }
                 }
-                Step::Render(pass, commands, payload, queries) => {
+                Step::Render {
+                    pass,
+                    commands,
+                    payload,
+                    queries,
+                } => {
                     self.begin_rendering(pass);
                     self.encode_commands(
                         commands,
@@ -109,7 +117,7 @@ impl<'a> Encoder<'a> {
                     );
                     self.device.cmd_end_rendering(self.command_buffer);
                 }
-                Step::Timestamp(queries, index) => {
+                Step::Timestamp { queries, index } => {
                     let stage = vk::PipelineStageFlags2::ALL_COMMANDS;
                     let pool = self.objects[queries].raw;
                     self.device
@@ -122,7 +130,7 @@ impl<'a> Encoder<'a> {
                     // The host may have bound anything.
                     self.bound_pipeline = None;
                 }
-                Step::List(..) => unreachable!("a list is a command buffer of its own"),
+                Step::List(_) => unreachable!("a list is a command buffer of its own"),
             }
         }
     }
@@ -179,8 +187,7 @@ impl<'a> Encoder<'a> {
                         );
                     }
                     Command::SetViewport(index) => {
-                        let (rect, depth_range) = payload.viewports[index as usize];
-                        let viewport = convert::viewport(rect, depth_range);
+                        let viewport = convert::viewport(payload.viewports[index as usize]);
                         device.cmd_set_viewport(command_buffer, 0, &[viewport]);
                     }
                     Command::SetScissor(rect) => {

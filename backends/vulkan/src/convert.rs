@@ -1,7 +1,9 @@
 //! Converts the core's types to Vulkan's, and Vulkan's errors to the core's.
 
 use ash::vk;
-use rhi_core::backend::{Aspect, BindingType, Channel, LayoutEntry, Stages, VertexInfo};
+use rhi_core::backend::{
+    Aspect, BindingType, Channel, LayoutEntry, Stages, VertexInfo, ViewportState,
+};
 use rhi_core::{
     AddressMode, BlendFactor, BlendOp, CompareOp, CullMode, Error, ErrorKind, Filter, FrontFace,
     IndexFormat, Rect, Result, Stage, StencilOp, TextureFormat, TextureKind, Topology,
@@ -210,8 +212,16 @@ pub(crate) fn view_mask(views: u32) -> u32 {
     }
 }
 
+/// The layout for sampling, which also allows a read-only depth attachment.
+pub(crate) const READ_ONLY_LAYOUT: vk::ImageLayout = vk::ImageLayout::READ_ONLY_OPTIMAL;
+
 /// Returns a viewport whose height is negative, which makes Y point up in clip space.
-pub(crate) fn viewport(rect: Rect, [min_depth, max_depth]: [f32; 2]) -> vk::Viewport {
+pub(crate) fn viewport(state: ViewportState) -> vk::Viewport {
+    let ViewportState {
+        rect,
+        min_depth,
+        max_depth,
+    } = state;
     let height = rect.height as f32;
     vk::Viewport {
         x: rect.x as f32,

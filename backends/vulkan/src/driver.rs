@@ -15,9 +15,8 @@ use crate::surface::Surface;
 use ash::vk::{self, Handle};
 use ash::{ext, khr};
 use rhi_core::backend::{
-    self, Bound, BufferSpec, Driver, LayoutEntry, Mapping, Object, Objects, PipelineSpec,
-    QueryKind, SamplerState, Settings, Step, Submission, Supported, SurfaceSpec, TextureSpec,
-    ViewSpec,
+    Bound, BufferSpec, Driver, LayoutEntry, Mapping, Object, Objects, PipelineSpec, QueryKind,
+    SamplerState, Settings, Step, Submission, Supported, SurfaceSpec, TextureSpec, ViewSpec,
 };
 use rhi_core::native::{NativeBuffer, NativeDevice, NativeTexture, VulkanDevice};
 use rhi_core::{Result, Rhi, TextureFormat};
@@ -91,7 +90,7 @@ impl Vulkan {
         let cache = unsafe { vulkan.device.create_pipeline_cache(&info, None) };
         vulkan.pipeline_cache = cache.context("make a pipeline cache")?;
 
-        Ok(backend::open(vulkan, capabilities, settings))
+        Ok(rhi_core::open(vulkan, capabilities, settings))
     }
 
     /// Names an object in debuggers, unless the label is empty.
@@ -147,23 +146,23 @@ unsafe impl Driver for Vulkan {
         self.query_format(format)
     }
 
-    fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
+    unsafe fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
         // SAFETY: the core has checked the size, and keeps pages alive for as long as their buffer.
         unsafe { self.new_buffer(spec) }
     }
 
-    fn write_buffer(&self, _buffer: &Buffer, _offset: u64, _bytes: &[u8]) -> Result<()> {
+    unsafe fn write_buffer(&self, _buffer: &Buffer, _offset: u64, _bytes: &[u8]) -> Result<()> {
         unreachable!(
             "every Vulkan device has coherent memory for uploads, so those buffers are mapped"
         )
     }
 
-    fn read_buffer(&self, buffer: &Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
+    unsafe fn read_buffer(&self, buffer: &Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
         // SAFETY: the core reads within a readback buffer, once the GPU has finished writing.
         unsafe { self.read_incoherent(&buffer.memory, offset, bytes) }
     }
 
-    fn create_texture(
+    unsafe fn create_texture(
         &self,
         spec: &TextureSpec,
         borrowed: Option<NativeTexture>,
@@ -175,23 +174,23 @@ unsafe impl Driver for Vulkan {
         }
     }
 
-    fn create_view(&self, texture: &Texture, spec: &ViewSpec) -> Result<vk::ImageView> {
+    unsafe fn create_view(&self, texture: &Texture, spec: &ViewSpec) -> Result<vk::ImageView> {
         // SAFETY: the core has checked the view against its texture, which it keeps alive.
         unsafe { self.new_view(texture, spec) }
     }
 
-    fn create_sampler(&self, state: &SamplerState) -> Result<vk::Sampler> {
+    unsafe fn create_sampler(&self, state: &SamplerState) -> Result<vk::Sampler> {
         // SAFETY: the core has checked the state against the device's features and limits.
         unsafe { self.new_sampler(state) }
     }
 
-    fn create_set_layout(&self, entries: &[LayoutEntry]) -> Result<Arc<SetLayout>> {
+    unsafe fn create_set_layout(&self, entries: &[LayoutEntry]) -> Result<Arc<SetLayout>> {
         // SAFETY: the core has checked the entries against the device's limits.
         let layout = unsafe { SetLayout::new(&self.device, entries) }?;
         Ok(Arc::new(layout))
     }
 
-    fn create_set(
+    unsafe fn create_set(
         &self,
         layout: &Arc<SetLayout>,
         resources: &[Bound],
@@ -201,7 +200,7 @@ unsafe impl Driver for Vulkan {
         unsafe { Set::new(&self.device, layout, resources, objects) }
     }
 
-    fn create_pipeline(
+    unsafe fn create_pipeline(
         &self,
         spec: &PipelineSpec<'_>,
         layouts: &[Arc<SetLayout>],
@@ -210,17 +209,17 @@ unsafe impl Driver for Vulkan {
         unsafe { self.new_pipeline(spec, layouts) }
     }
 
-    fn create_queries(&self, kind: QueryKind, count: u32) -> Result<QueryPool> {
+    unsafe fn create_queries(&self, kind: QueryKind, count: u32) -> Result<QueryPool> {
         // SAFETY: the core never asks for an empty pool.
         unsafe { self.new_query_pool(kind, count) }
     }
 
-    fn read_queries(&self, queries: &QueryPool) -> Result<Vec<u64>> {
+    unsafe fn read_queries(&self, queries: &QueryPool) -> Result<Vec<u64>> {
         // SAFETY: the core reads a live pool, once the submission that writes it is complete.
         unsafe { self.query_results(queries) }
     }
 
-    fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
+    unsafe fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
         // SAFETY: the core has checked the steps, and keeps their objects until the work is done.
         unsafe { self.record_and_submit(submission, objects) }
     }
@@ -237,22 +236,22 @@ unsafe impl Driver for Vulkan {
         self.new_surface(spec)
     }
 
-    fn configure_surface(&self, surface: &mut Surface, size: [u32; 2]) -> Result<[u32; 2]> {
+    unsafe fn configure_surface(&self, surface: &mut Surface, size: [u32; 2]) -> Result<[u32; 2]> {
         // SAFETY: the core configures a live surface, once it is done with the old images.
         unsafe { self.recreate_swapchain(surface, size) }
     }
 
-    fn acquire(&self, surface: &mut Surface, spec: &TextureSpec) -> Result<Option<Texture>> {
+    unsafe fn acquire(&self, surface: &mut Surface, spec: &TextureSpec) -> Result<Option<Texture>> {
         // SAFETY: the core has configured the surface, and limits the frames in flight.
         unsafe { self.acquire_image(surface, spec) }
     }
 
-    fn present(&self, surface: &mut Surface) -> Result<bool> {
+    unsafe fn present(&self, surface: &mut Surface) -> Result<bool> {
         // SAFETY: the core has acquired an image, and left it in the layout for presenting.
         unsafe { self.present_image(surface) }
     }
 
-    fn create_list(
+    unsafe fn create_list(
         &self,
         steps: &[Step<'_>],
         objects: &Objects<Self>,
@@ -262,7 +261,7 @@ unsafe impl Driver for Vulkan {
         Ok(Some(list))
     }
 
-    fn destroy(&self, object: Object<Self>) {
+    unsafe fn destroy(&self, object: Object<Self>) {
         // SAFETY: this device created the object, and the core gives it up only when neither the
         // GPU nor any other object uses it.
         unsafe {

@@ -62,9 +62,9 @@ impl Vulkan {
 
         let mut color_formats = Vec::new();
         let mut blend_attachments = Vec::new();
-        for (format, blend) in &state.colors {
-            color_formats.push(texture_format(*format));
-            blend_attachments.push(blend_attachment(blend));
+        for target in &state.colors {
+            color_formats.push(texture_format(target.format));
+            blend_attachments.push(blend_attachment(&target.blend));
         }
         let color_blend =
             vk::PipelineColorBlendStateCreateInfo::default().attachments(&blend_attachments);
@@ -145,15 +145,14 @@ fn rasterization_state(state: &GraphicsState) -> vk::PipelineRasterizationStateC
     } else {
         vk::PolygonMode::FILL
     };
-    let (constant_bias, slope_bias) = state.depth_bias;
     vk::PipelineRasterizationStateCreateInfo::default()
         .depth_clamp_enable(state.depth_clamp)
         .polygon_mode(polygon_mode)
         .cull_mode(convert::cull_mode(state.cull_mode))
         .front_face(convert::front_face(state.front_face))
         .depth_bias_enable(state.is_biased())
-        .depth_bias_constant_factor(constant_bias as f32)
-        .depth_bias_slope_factor(slope_bias)
+        .depth_bias_constant_factor(state.depth_bias.constant as f32)
+        .depth_bias_slope_factor(state.depth_bias.slope)
         .line_width(state.line_width)
 }
 
@@ -166,34 +165,32 @@ fn depth_stencil_state(state: &GraphicsState) -> vk::PipelineDepthStencilStateCr
         return info;
     };
     info.stencil_test_enable(true)
-        .front(stencil_face(front, state.stencil_masks))
-        .back(stencil_face(back, state.stencil_masks))
+        .front(stencil_face(front, state))
+        .back(stencil_face(back, state))
 }
 
-fn stencil_face(face: StencilState, [read_mask, write_mask]: [u8; 2]) -> vk::StencilOpState {
+fn stencil_face(face: StencilState, state: &GraphicsState) -> vk::StencilOpState {
     vk::StencilOpState {
         fail_op: convert::stencil_op(face.fail),
         pass_op: convert::stencil_op(face.pass),
         depth_fail_op: convert::stencil_op(face.depth_fail),
         compare_op: convert::compare_op(face.compare),
-        compare_mask: read_mask.into(),
-        write_mask: write_mask.into(),
+        compare_mask: state.stencil_read_mask.into(),
+        write_mask: state.stencil_write_mask.into(),
         // The reference is dynamic state.
         reference: 0,
     }
 }
 
 fn blend_attachment(state: &BlendState) -> vk::PipelineColorBlendAttachmentState {
-    let (color_source, color_destination, color_op) = state.color;
-    let (alpha_source, alpha_destination, alpha_op) = state.alpha;
     vk::PipelineColorBlendAttachmentState {
         blend_enable: state.blends().into(),
-        src_color_blend_factor: convert::blend_factor(color_source),
-        dst_color_blend_factor: convert::blend_factor(color_destination),
-        color_blend_op: convert::blend_op(color_op),
-        src_alpha_blend_factor: convert::blend_factor(alpha_source),
-        dst_alpha_blend_factor: convert::blend_factor(alpha_destination),
-        alpha_blend_op: convert::blend_op(alpha_op),
+        src_color_blend_factor: convert::blend_factor(state.color.source),
+        dst_color_blend_factor: convert::blend_factor(state.color.destination),
+        color_blend_op: convert::blend_op(state.color.op),
+        src_alpha_blend_factor: convert::blend_factor(state.alpha.source),
+        dst_alpha_blend_factor: convert::blend_factor(state.alpha.destination),
+        alpha_blend_op: convert::blend_op(state.alpha.op),
         color_write_mask: vk::ColorComponentFlags::from_raw(state.mask_bits()),
     }
 }

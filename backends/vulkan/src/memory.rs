@@ -166,7 +166,7 @@ impl MemoryAllocator {
                 Preference::with(local),
                 Preference::with(any).without(local),
             ],
-            Memory::Upload => [
+            Memory::Upload | Memory::Staging => [
                 Preference::with(visible | coherent).without(local | cached),
                 Preference::with(visible | coherent).without(local),
                 Preference::with(visible | coherent),
@@ -236,7 +236,7 @@ impl MemoryAllocator {
         let is_wanted = match kind {
             Memory::Device => false,
             Memory::Shared => self.maps_device_memory,
-            Memory::Upload => true,
+            Memory::Upload | Memory::Staging => true,
             Memory::Readback => self.maps_readback_memory,
         };
         let is_coherent = allocation

@@ -6,8 +6,8 @@ use crate::driver::{NewDevice, Vulkan};
 use crate::features::DeviceFeatures;
 use crate::instance::{Instance, name_pointers};
 use ash::{khr, vk};
-use rhi_core::backend::{Candidate, Settings};
-use rhi_core::{Result, Rhi};
+use rhi_core::backend::Settings;
+use rhi_core::{Candidate, Result, Rhi};
 use std::sync::Arc;
 
 /// Lists every physical device. Whether rhi can work on one shows only when it is opened.

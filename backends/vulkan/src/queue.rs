@@ -10,7 +10,7 @@ use crate::driver::Vulkan;
 use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 use rhi_core::Result;
-use rhi_core::backend::{Access, Objects, Step, Submission};
+use rhi_core::backend::{Objects, Step, Submission};
 use rhi_core::native::NativeSemaphore;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
@@ -48,8 +48,6 @@ struct SubmittedWork {
     buffers: VecDeque<SubmittedBuffer>,
     /// The last serial that a submission signals.
     last_serial: u64,
-    /// The serial whose completion covers all work so far, even if it is not yet submitted.
-    covering_serial: u64,
 }
 
 struct SubmittedBuffer {
@@ -235,17 +233,15 @@ impl Vulkan {
     ) -> Result<()> {
         let mut submitted = self.queue.submitted.lock();
         let completed_serial = self.queue.completed_serial.load(Relaxed);
-        let mut steps = submission.steps;
-        if submitted.covering_serial <= completed_serial {
-            steps = skip_barrier_after_idle(steps);
-        }
-        submitted.covering_serial = submitted.last_serial + 1;
 
         // A list is already a command buffer. Each run of steps between lists is recorded into one.
         let mut command_buffers = SmallVec::<[_; 4]>::new();
-        for run in steps.chunk_by(|step, next| !is_list(step) && !is_list(next)) {
+        for run in submission
+            .steps
+            .chunk_by(|step, next| !is_list(step) && !is_list(next))
+        {
             let buffer = match run {
-                [Step::List(id, _)] => objects.list(*id),
+                [Step::List(id)] => objects[*id],
                 // SAFETY: the steps are valid, and the serial was read from the timeline.
                 _ => unsafe { self.record_once(&mut submitted, completed_serial, run, objects) }?,
             };
@@ -291,7 +287,7 @@ impl Vulkan {
         // The queue takes the command buffer first, so that a failure to record cannot leak it.
         submitted.buffers.push_back(SubmittedBuffer {
             buffer,
-            free_after: submitted.covering_serial,
+            free_after: submitted.last_serial + 1,
         });
         let usage = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
         // SAFETY: the steps are valid, the buffer's last use is complete, and other threads can
@@ -301,22 +297,8 @@ impl Vulkan {
     }
 }
 
-/// Drops the barrier that steps begin with, if it is needless once all earlier work is complete.
-///
-/// The timeline's signal has by then made earlier writes available to the device. That does not
-/// change layouts, and does not cover the CPU or code outside the library.
-fn skip_barrier_after_idle<'s, 'a>(steps: &'s [Step<'a>]) -> &'s [Step<'a>] {
-    let [Step::Barrier(barrier), rest @ ..] = steps else {
-        return steps;
-    };
-    let accesses = barrier.before | barrier.after;
-    let is_needed = !barrier.transitions.is_empty()
-        || accesses.intersects(Access::HOST_READ | Access::EXTERNAL);
-    if is_needed { steps } else { rest }
-}
-
 fn is_list(step: &Step<'_>) -> bool {
-    matches!(step, Step::List(..))
+    matches!(step, Step::List(_))
 }
 
 /// Describes a wait that holds back all stages, or a signal that comes after all of them. A binary

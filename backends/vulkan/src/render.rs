@@ -70,8 +70,15 @@ impl Encoder<'_> {
         attachment: &Attachment,
         clear: Option<vk::ClearValue>,
     ) -> vk::RenderingAttachmentInfo<'static> {
-        let layout = convert::attachment_layout(attachment.format);
-        let store_op = if attachment.store {
+        let layout = if attachment.read_only {
+            convert::READ_ONLY_LAYOUT
+        } else {
+            convert::attachment_layout(attachment.format)
+        };
+        // Storing counts as a write, even of contents that have not changed.
+        let store_op = if attachment.read_only {
+            vk::AttachmentStoreOp::NONE
+        } else if attachment.store {
             vk::AttachmentStoreOp::STORE
         } else {
             vk::AttachmentStoreOp::DONT_CARE

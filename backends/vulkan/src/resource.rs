@@ -77,7 +77,7 @@ impl Texture {
         match layout {
             Layout::Undefined => vk::ImageLayout::UNDEFINED,
             Layout::General => vk::ImageLayout::GENERAL,
-            Layout::Sampled => vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL,
+            Layout::Sampled => convert::READ_ONLY_LAYOUT,
             Layout::CopySource => vk::ImageLayout::TRANSFER_SRC_OPTIMAL,
             Layout::CopyDestination => vk::ImageLayout::TRANSFER_DST_OPTIMAL,
             Layout::Attachment => convert::attachment_layout(self.spec.format),

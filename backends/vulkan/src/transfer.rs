@@ -54,6 +54,7 @@ impl Encoder<'_> {
                 // SAFETY: the range lies within the buffer, and is made of whole words.
                 unsafe { device.cmd_fill_buffer(command_buffer, buffer, to.offset, size, value) };
             }
+            Transfer::MoveBytes { .. } => unreachable!("Vulkan copies bytes at any alignment"),
             Transfer::Write { from, stride, to } => {
                 let buffer = objects[from.buffer].raw;
                 let image = objects[to.texture].raw;
@@ -179,6 +180,7 @@ impl Encoder<'_> {
     fn whole_level(&self, texture: TextureId, level: u32) -> ImageRegion {
         self.image_region(TextureBox {
             texture,
+            format: self.objects[texture].spec.format,
             level,
             aspect: Aspect::Color,
             origin: [0; 3],

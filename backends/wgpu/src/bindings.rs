@@ -9,7 +9,7 @@
 
 use crate::convert;
 use crate::driver::Wgpu;
-use rhi_core::backend::{BindingType, Bound, FormatInfo, LayoutEntry, Objects};
+use rhi_core::backend::{BindingType, Bound, FormatInfo, LayoutEntry, Objects, Sharing};
 use rhi_core::shader::{SampleType, TextureType};
 use rhi_core::{Result, ensure};
 use std::num::{NonZeroU32, NonZeroU64};
@@ -43,11 +43,24 @@ pub(crate) fn array_groups(layouts: &[SetLayout]) -> Vec<u32> {
     indices
 }
 
-/// Says whether a storage resource is declared to wgpu as readable, and whether as writable.
-pub(crate) fn storage_access(entry: &LayoutEntry) -> (bool, bool) {
-    // wgpu has no write-only buffers, and no resources that allow neither access.
-    let is_readable = entry.read || !entry.written || entry.ty == BindingType::StorageBuffer;
-    (is_readable, entry.written)
+/// The ways in which a storage resource is declared to wgpu as being used.
+#[derive(Clone, Copy)]
+pub(crate) struct StorageAccess {
+    pub is_readable: bool,
+    pub is_writable: bool,
+}
+
+impl StorageAccess {
+    pub fn of(entry: &LayoutEntry) -> Self {
+        // wgpu lets bindings share what one of them writes only if they are all declared alike.
+        let is_shared = entry.sharing != Sharing::None;
+        // wgpu has no write-only buffers, and no resources that allow neither access.
+        let must_be_readable = !entry.written || entry.ty == BindingType::StorageBuffer;
+        Self {
+            is_readable: entry.read || must_be_readable || is_shared,
+            is_writable: entry.written || is_shared,
+        }
+    }
 }
 
 /// Returns the binding number of the entry at `entry_index`.
@@ -81,7 +94,7 @@ fn binding_type(entry: &LayoutEntry) -> wgpu::BindingType {
     match entry.ty {
         BindingType::UniformBuffer => buffer_type(entry, wgpu::BufferBindingType::Uniform),
         BindingType::StorageBuffer => {
-            let read_only = !entry.written;
+            let read_only = !StorageAccess::of(entry).is_writable;
             buffer_type(entry, wgpu::BufferBindingType::Storage { read_only })
         }
         BindingType::SampledTexture(ty) | BindingType::Texture(ty) => texture_type(entry, ty),
@@ -115,7 +128,10 @@ fn texture_type(entry: &LayoutEntry, ty: TextureType) -> wgpu::BindingType {
 }
 
 fn storage_texture_type(entry: &LayoutEntry, ty: TextureType) -> wgpu::BindingType {
-    let (is_readable, is_writable) = storage_access(entry);
+    let StorageAccess {
+        is_readable,
+        is_writable,
+    } = StorageAccess::of(entry);
     let access = if !is_readable {
         wgpu::StorageTextureAccess::WriteOnly
     } else if is_writable {
@@ -201,7 +217,7 @@ impl Wgpu {
         let mut views = Vec::new();
         let mut samplers = Vec::new();
         for resource in resources {
-            if let Bound::Texture(view, sampler) = *resource {
+            if let Bound::Texture { view, sampler } = *resource {
                 views.extend(view.map(|view| &objects[view].raw));
                 samplers.extend(sampler.map(|sampler| &objects[sampler]));
             }
@@ -262,16 +278,16 @@ impl<'a> RemainingResources<'a> {
         let count = entry.count as usize;
         // All the elements of an array are of one kind, so the first stands for them.
         match take_front(&mut self.resources, count)[0] {
-            Bound::Buffer(span, size) => {
+            Bound::Buffer { start, size } => {
                 check_buffer_size(entry, size)?;
                 let resource = BindingResource::Buffer(wgpu::BufferBinding {
-                    buffer: &self.objects[span.buffer].raw,
-                    offset: span.offset,
+                    buffer: &self.objects[start.buffer].raw,
+                    offset: start.offset,
                     size: binding_size(entry, size),
                 });
                 group.push(BindGroupEntry { binding, resource });
             }
-            Bound::Texture(view, sampler) => {
+            Bound::Texture { view, sampler } => {
                 if view.is_some() {
                     let resource = match take_front(&mut self.views, count) {
                         [view] => BindingResource::TextureView(view),

@@ -3,7 +3,7 @@
 use crate::convert;
 use crate::driver::Wgpu;
 use crate::resource::BUFFER_PADDING;
-use rhi_core::backend::{Capabilities, Channel, FormatInfo, Supported};
+use rhi_core::backend::{Capabilities, Channel, CopyRules, FormatInfo, Supported};
 use rhi_core::{AdapterInfo, Feature, Features, FormatUses, Limits, TextureFormat};
 use wgpu::{
     DownlevelFlags, Features as NativeFeatures, TextureFormatFeatureFlags as FormatFlags,
@@ -199,14 +199,39 @@ pub(crate) fn query(
         maps: false,
         // wgpu tracks whole buffers, so sharing one would make false conflicts.
         suballocates: false,
-        fills: true,
+        tracks_whole_buffers: true,
+        copy_rules: copy_rules(device.features(), adapter.get_info().backend),
+        completion_is_barrier: true,
+        samples_read_only_depth: adapter
+            .get_downlevel_capabilities()
+            .flags
+            .contains(DownlevelFlags::READ_ONLY_DEPTH_STENCIL),
         offsets_indirect_indices: true,
         forgets_draw_counter: true,
         zeroes_textures: true,
         typed_filtering: true,
         starts_early: false,
         single_threaded: false,
-        row_alignment: wgpu::COPY_BYTES_PER_ROW_ALIGNMENT,
+    }
+}
+
+fn copy_rules(features: NativeFeatures, api: wgpu::Backend) -> CopyRules {
+    let takes_any_stride = features.contains(NativeFeatures::UNRESTRICTED_BYTES_PER_ROW);
+    CopyRules {
+        whole_words: true,
+        within_buffer: false,
+        fills_zeros: true,
+        fills_any_value: false,
+        whole_depth_layers: true,
+        best_row_alignment: wgpu::COPY_BYTES_PER_ROW_ALIGNMENT,
+        stride_alignment: if takes_any_stride {
+            1
+        } else {
+            wgpu::COPY_BYTES_PER_ROW_ALIGNMENT
+        },
+        // On Direct3D 12, rows at other offsets go through a buffer of wgpu's, and that overwrites
+        // the gaps between them.
+        rows_offset_alignment: if api == wgpu::Backend::Dx12 { 512 } else { 1 },
     }
 }
 

@@ -38,7 +38,7 @@ impl Wgpu {
         };
         while let [step, rest @ ..] = steps {
             match *step {
-                Step::Compute(..) => {
+                Step::Compute { .. } => {
                     // One compute pass may take in many steps.
                     steps = encoder.compute_pass(steps);
                     continue;
@@ -48,17 +48,22 @@ impl Wgpu {
                         encoder.transfer(transfer);
                     }
                 }
-                Step::Render(pass, commands, payload, queries) => {
+                Step::Render {
+                    pass,
+                    commands,
+                    payload,
+                    queries,
+                } => {
                     encoder.render_pass(pass, commands, payload, queries);
                 }
-                Step::Timestamp(queries, index) => encoder.timestamp(queries, index),
+                Step::Timestamp { queries, index } => encoder.timestamp(queries, index),
                 Step::PushGroup(label) => encoder.debug_groups.push(label),
                 Step::PopGroup => {
                     encoder.debug_groups.pop();
                 }
                 // wgpu places its own barriers.
                 Step::Barrier(_) => {}
-                Step::List(..) | Step::Native(_) => {
+                Step::List(_) | Step::Native(_) => {
                     unreachable!("this driver offers neither translated lists nor native commands")
                 }
             }
@@ -80,7 +85,10 @@ impl<'a> Encoder<'a> {
         let mut dispatch_count = 0;
         while let [step, rest @ ..] = steps {
             match *step {
-                Step::Compute(dispatches, payload) => {
+                Step::Compute {
+                    dispatches,
+                    payload,
+                } => {
                     for commands in dispatches.iter() {
                         encode_dispatch(&mut pass, commands, payload, self.objects);
                         dispatch_count += 1;

@@ -26,8 +26,6 @@ pub(crate) struct Wgpu {
     pub queue: wgpu::Queue,
     /// The features that the device was opened with.
     pub features: wgpu::Features,
-    /// The graphics API that wgpu runs on.
-    pub api: wgpu::Backend,
     pub pipeline_cache: Option<wgpu::PipelineCache>,
     /// The pipeline for copies that are not aligned to words, which is compiled on first use.
     pub byte_mover: OnceLock<wgpu::ComputePipeline>,
@@ -62,7 +60,6 @@ impl Wgpu {
         device.on_uncaptured_error(Arc::new(|error| log::error!("wgpu: {error}")));
         Self {
             features: device.features(),
-            api: adapter.get_info().backend,
             instance,
             adapter,
             device,
@@ -143,20 +140,20 @@ unsafe impl Driver for Wgpu {
         self.query_format_support(format)
     }
 
-    fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
+    unsafe fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
         let buffer = self.checked(ErrorKind::Unsupported, || self.new_buffer(spec))?;
         Ok((buffer, None))
     }
 
-    fn write_buffer(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
+    unsafe fn write_buffer(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
         self.upload(buffer, offset, bytes)
     }
 
-    fn read_buffer(&self, buffer: &Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
+    unsafe fn read_buffer(&self, buffer: &Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
         self.read(buffer, offset, bytes)
     }
 
-    fn create_texture(
+    unsafe fn create_texture(
         &self,
         spec: &TextureSpec,
         _borrowed: Option<NativeTexture>,
@@ -164,19 +161,19 @@ unsafe impl Driver for Wgpu {
         self.checked(ErrorKind::Unsupported, || self.new_texture(spec))
     }
 
-    fn create_view(&self, texture: &wgpu::Texture, spec: &ViewSpec) -> Result<View> {
+    unsafe fn create_view(&self, texture: &wgpu::Texture, spec: &ViewSpec) -> Result<View> {
         self.checked(ErrorKind::Unsupported, || View::new(texture, spec))
     }
 
-    fn create_sampler(&self, state: &SamplerState) -> Result<wgpu::Sampler> {
+    unsafe fn create_sampler(&self, state: &SamplerState) -> Result<wgpu::Sampler> {
         self.checked(ErrorKind::Unsupported, || self.new_sampler(state))
     }
 
-    fn create_set_layout(&self, entries: &[LayoutEntry]) -> Result<SetLayout> {
+    unsafe fn create_set_layout(&self, entries: &[LayoutEntry]) -> Result<SetLayout> {
         self.checked(ErrorKind::Unsupported, || self.new_set_layout(entries))
     }
 
-    fn create_set(
+    unsafe fn create_set(
         &self,
         layout: &SetLayout,
         resources: &[Bound],
@@ -187,24 +184,28 @@ unsafe impl Driver for Wgpu {
         })?
     }
 
-    fn create_pipeline(&self, spec: &PipelineSpec<'_>, layouts: &[SetLayout]) -> Result<Pipeline> {
+    unsafe fn create_pipeline(
+        &self,
+        spec: &PipelineSpec<'_>,
+        layouts: &[SetLayout],
+    ) -> Result<Pipeline> {
         self.checked(ErrorKind::Shader, || self.new_pipeline(spec, layouts))?
     }
 
-    fn create_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {
+    unsafe fn create_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {
         self.checked(ErrorKind::LimitExceeded, || self.new_queries(kind, count))
     }
 
-    fn read_queries(&self, queries: &Queries) -> Result<Vec<u64>> {
+    unsafe fn read_queries(&self, queries: &Queries) -> Result<Vec<u64>> {
         self.query_results(queries)
     }
 
-    fn destroy(&self, object: Object<Self>) {
+    unsafe fn destroy(&self, object: Object<Self>) {
         // wgpu frees an object when its last handle goes.
         drop(object);
     }
 
-    fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
+    unsafe fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
         self.encode_and_submit(submission, objects)
     }
 
@@ -221,18 +222,22 @@ unsafe impl Driver for Wgpu {
         self.new_surface(spec)
     }
 
-    fn configure_surface(&self, surface: &mut Surface, size: [u32; 2]) -> Result<[u32; 2]> {
+    unsafe fn configure_surface(&self, surface: &mut Surface, size: [u32; 2]) -> Result<[u32; 2]> {
         self.checked(ErrorKind::SurfaceLost, || {
             surface.configure(&self.device, size)
         })?;
         Ok(size)
     }
 
-    fn acquire(&self, surface: &mut Surface, _spec: &TextureSpec) -> Result<Option<wgpu::Texture>> {
+    unsafe fn acquire(
+        &self,
+        surface: &mut Surface,
+        _spec: &TextureSpec,
+    ) -> Result<Option<wgpu::Texture>> {
         self.checked(ErrorKind::SurfaceLost, || surface.acquire())?
     }
 
-    fn present(&self, surface: &mut Surface) -> Result<bool> {
+    unsafe fn present(&self, surface: &mut Surface) -> Result<bool> {
         self.checked(ErrorKind::SurfaceLost, || surface.present(&self.queue))
     }
 

@@ -2,8 +2,8 @@
 
 use crate::capabilities;
 use crate::driver::Wgpu;
-use rhi_core::backend::{Candidate, Settings};
-use rhi_core::{AdapterInfo, AdapterKind, Backend, Result, Rhi, ensure, error};
+use rhi_core::backend::Settings;
+use rhi_core::{AdapterInfo, AdapterKind, Backend, Candidate, Result, Rhi, ensure, error};
 use std::sync::OnceLock;
 
 /// The name by which settings can turn off wgpu's copies of rows at any stride, which WebGPU itself lacks.
@@ -91,7 +91,7 @@ fn open(
     let capabilities = capabilities::query(&adapter, &device, info, settings.native_validation);
     let driver = Wgpu::new(instance, adapter, device, queue, pipeline_cache);
     driver.reserve_queue_staging()?;
-    Ok(rhi_core::backend::open(driver, capabilities, settings))
+    Ok(rhi_core::open(driver, capabilities, settings))
 }
 
 /// Makes a pipeline cache that holds what an earlier run saved, if the device has such caches.

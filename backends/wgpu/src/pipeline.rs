@@ -52,7 +52,7 @@ impl Wgpu {
         set_layouts: &[SetLayout],
     ) -> Result<Pipeline> {
         let array_groups = bindings::array_groups(set_layouts);
-        let translation = shader::translate(spec, &array_groups)?;
+        let translation = shader::translate(spec, &array_groups, self.features)?;
 
         let mut immediate_size = spec.push_constant_size;
         let mut modules = Vec::new();
@@ -135,8 +135,8 @@ impl Wgpu {
             vertex_buffers.push(Some(vertex_buffer_layout(buffer, attributes)));
         }
         let mut targets = Vec::new();
-        for (format, blend) in &state.colors {
-            targets.push(Some(color_target(*format, blend)));
+        for target in &state.colors {
+            targets.push(Some(color_target(target.format, &target.blend)));
         }
         let spreads_blend_alpha = spreads_blend_alpha(state)?;
 
@@ -260,12 +260,11 @@ fn stencil_state(state: &GraphicsState) -> wgpu::StencilState {
     let Some([front, back]) = state.stencil else {
         return wgpu::StencilState::default();
     };
-    let [read_mask, write_mask] = state.stencil_masks;
     wgpu::StencilState {
         front: convert::stencil_face(front),
         back: convert::stencil_face(back),
-        read_mask: read_mask.into(),
-        write_mask: write_mask.into(),
+        read_mask: state.stencil_read_mask.into(),
+        write_mask: state.stencil_write_mask.into(),
     }
 }
 
@@ -277,10 +276,9 @@ fn depth_bias(state: &GraphicsState) -> wgpu::DepthBiasState {
     ) {
         return wgpu::DepthBiasState::default();
     }
-    let (constant, slope_scale) = state.depth_bias;
     wgpu::DepthBiasState {
-        constant,
-        slope_scale,
+        constant: state.depth_bias.constant,
+        slope_scale: state.depth_bias.slope,
         clamp: 0.0,
     }
 }
@@ -296,11 +294,11 @@ fn color_target(format: TextureFormat, blend: &BlendState) -> wgpu::ColorTargetS
     }
 }
 
-fn blend_component((source, destination, operation): Equation) -> wgpu::BlendComponent {
+fn blend_component(equation: Equation) -> wgpu::BlendComponent {
     wgpu::BlendComponent {
-        src_factor: convert::blend_factor(source),
-        dst_factor: convert::blend_factor(destination),
-        operation: convert::blend_op(operation),
+        src_factor: convert::blend_factor(equation.source),
+        dst_factor: convert::blend_factor(equation.destination),
+        operation: convert::blend_op(equation.op),
     }
 }
 
@@ -309,9 +307,9 @@ fn spreads_blend_alpha(state: &GraphicsState) -> Result<bool> {
     let mut uses_constant_alpha = false;
     let mut uses_constant_color = false;
     // The equation for alpha gets the constant's alpha either way, so only the one for colour matters.
-    for (_, blend) in &state.colors {
-        let (source, destination, _) = blend.color;
-        for factor in [source, destination] {
+    for target in &state.colors {
+        let equation = target.blend.color;
+        for factor in [equation.source, equation.destination] {
             match factor {
                 BlendFactor::ConstantAlpha | BlendFactor::OneMinusConstantAlpha => {
                     uses_constant_alpha = true

@@ -4,10 +4,11 @@ use crate::commands::Encoder;
 use crate::convert;
 use crate::driver::Wgpu;
 use crate::pipeline::{PipelineKind, RenderPipeline};
+use rhi_core::IndexFormat;
 use rhi_core::backend::{
     Attachment, Command, Indirect, Objects, Pass, Payload, PipelineId, QueriesId, SetId, Span,
+    ViewportState,
 };
-use rhi_core::{IndexFormat, Rect};
 use smallvec::SmallVec;
 use wgpu::util::{DrawIndexedIndirectArgs, DrawIndirectArgs};
 
@@ -79,11 +80,13 @@ fn depth_stencil_attachment<'a>(
 ) -> wgpu::RenderPassDepthStencilAttachment<'a> {
     let clear_depth = attachment.clear.map(|[depth, ..]| depth as f32);
     let clear_stencil = attachment.clear_stencil.map(u32::from);
-    let has_stencil = attachment.format.has_stencil();
+    // An aspect with no operations is read-only.
+    let writes_depth = !attachment.read_only;
+    let writes_stencil = !attachment.read_only && attachment.format.has_stencil();
     wgpu::RenderPassDepthStencilAttachment {
         view: &objects[attachment.view].raw,
-        depth_ops: Some(load_and_store(attachment, clear_depth)),
-        stencil_ops: has_stencil.then(|| load_and_store(attachment, clear_stencil)),
+        depth_ops: writes_depth.then(|| load_and_store(attachment, clear_depth)),
+        stencil_ops: writes_stencil.then(|| load_and_store(attachment, clear_stencil)),
     }
 }
 
@@ -137,10 +140,7 @@ impl RenderPassEncoder<'_> {
                 self.raw.set_vertex_buffer(slot.into(), vertices);
             }
             Command::SetIndexBuffer { format, start, .. } => self.set_index_buffer(start, format),
-            Command::SetViewport(index) => {
-                let (rect, depth_range) = payload.viewports[index as usize];
-                self.set_viewport(rect, depth_range);
-            }
+            Command::SetViewport(index) => self.set_viewport(payload.viewports[index as usize]),
             Command::SetScissor(rect) => {
                 // The scissor lies inside the target, so its corner is not negative.
                 self.raw
@@ -224,14 +224,15 @@ impl RenderPassEncoder<'_> {
         }
     }
 
-    fn set_viewport(&mut self, rect: Rect, [near, far]: [f32; 2]) {
+    fn set_viewport(&mut self, viewport: ViewportState) {
+        let rect = viewport.rect;
         self.raw.set_viewport(
             rect.x as f32,
             rect.y as f32,
             rect.width as f32,
             rect.height as f32,
-            near,
-            far,
+            viewport.min_depth,
+            viewport.max_depth,
         );
     }
 

@@ -50,9 +50,9 @@ pub(crate) struct Buffer {
     map_lock: Mutex<()>,
 }
 
-/// Says whether a buffer is only ever filled by the CPU and copied from.
+/// Says whether a buffer is filled through a mapping. For a small one, the queue is faster.
 fn is_staging(spec: &BufferSpec<'_>) -> bool {
-    matches!(spec.backing, Backing::New(Memory::Upload)) && spec.size > 1 << 20
+    matches!(spec.backing, Backing::New(Memory::Staging)) && spec.size > QueueWrites::MAX_QUEUED
 }
 
 /// Counts the bytes that go through `Queue::write_buffer`, to keep its hidden staging buffers from needing new memory.

@@ -1,66 +1,59 @@
 //! The public types of rhi, and everything that its backends share: validation, scheduling, staging and lifetimes.
 //!
-//! This crate is internal to `rhi-rs` and has no stable interface. Work flows through it in this order:
+//! This crate is internal to `rhi-rs` and has no stable interface. Its modules are layers, and each imports only from
+//! those before it:
 //!
-//! 1. `resource` and `pipeline` make handles, and check them against the `device`.
-//! 2. `record` checks each call, stores it as plain data, and gives it a level from its dependencies.
-//! 3. `queue` joins recordings to what ran before, and sends them on in order of level.
-//! 4. A [`backend`] translates them.
-//! 5. A `ticket` gives the results.
-
-/// Defines the by-value setters of a description.
-macro_rules! setters {
-    ($($(#[$doc:meta])* $name:ident($($argument:ident: $ty:ty),*) => $($field:tt).+ = $value:expr;)*) => {$(
-        $(#[$doc])*
-        #[must_use]
-        pub fn $name(mut self, $($argument: $ty),*) -> Self {
-            self.$($field).+ = $value;
-            self
-        }
-    )*};
-}
+//! 1. `types` holds plain values, and [`backend`] the contract with a driver.
+//! 2. `sync` finds the hazards between ranges of resources, and the barriers that they need.
+//! 3. `device` wraps an open driver and its memory. `resource` and `pipeline` make handles on it.
+//! 4. `record` checks each call, and stores it as plain data.
+//! 5. `plan` orders that, and lowers it to what the driver can take.
+//! 6. `queue` joins plans to what ran before, submits them, and brings back their results.
+//! 7. `api` is what a program calls: the device, frames, passes and tickets.
 
 #[macro_use]
-mod flags;
+mod macros;
 
+mod api;
 pub mod backend;
 mod device;
-pub mod native;
 mod pipeline;
+mod plan;
 mod queue;
 mod record;
 mod resource;
-mod swapchain;
-mod ticket;
+mod sync;
+mod types;
 
 /// Everything that the `rhi` library offers from this crate.
-pub mod api {
-    pub use crate::device::{AdapterInfo, AdapterKind, Backend, Limits, Options, Rhi, Statistics};
+pub mod public {
+    pub use crate::api::{
+        Acquired, Backbuffer, CommandList, Completion, ComputePass, Frame, Query, Readback,
+        Recorder, RenderPass, Rhi, Swapchain, SwapchainDesc, UpdateBatch,
+    };
     pub use crate::pipeline::{
-        Blend, BlendFactor, BlendOp, ColorMask, CompareOp, ComputePipeline, ComputePipelineDesc,
-        ConstantKey, CullMode, FrontFace, GraphicsPipeline, GraphicsPipelineDesc, StencilFace,
-        StencilOp, TargetLayout, Topology, VertexFormat, VertexLayout,
+        ComputePipeline, ComputePipelineDesc, ConstantKey, GraphicsPipeline, GraphicsPipelineDesc,
     };
-    pub use crate::record::{
-        ColorAttachment, CommandList, ComputePass, DepthStencilAttachment, Frame, IndexFormat,
-        IndirectDraws, Recorder, Rect, RenderPass, RenderTarget, UniformValue, UpdateBatch,
-        Viewport,
-    };
+    pub use crate::record::IndirectDraws;
     pub use crate::resource::{
-        AddressMode, Binding, BindingKey, Buffer, BufferDesc, BufferSlice, BufferUsage, Filter,
-        FormatSupport, FormatUses, HostMemory, Placement, Sampler, SamplerDesc,
-        ShaderResourceBindings, Texture, TextureDesc, TextureFormat, TextureRegion, TextureUsage,
+        Binding, BindingKey, Buffer, BufferSlice, ColorAttachment, DepthStencilAttachment,
+        HostMemory, RenderTarget, Sampler, ShaderResourceBindings, Texture, TextureRegion,
         TextureView,
     };
-    pub use crate::swapchain::{
-        Acquired, AlphaMode, Backbuffer, PresentMode, Swapchain, SwapchainDesc,
+    pub use crate::types::{
+        AdapterInfo, AdapterKind, AddressMode, AlphaMode, Backend, Blend, BlendFactor, BlendOp,
+        BufferDesc, BufferUsage, ColorMask, CompareOp, CullMode, Filter, FormatSupport, FormatUses,
+        FrontFace, IndexFormat, Limits, Options, PassTime, Placement, PresentMode, Rect,
+        SamplerDesc, Statistics, StencilFace, StencilOp, TargetLayout, TextureDesc, TextureFormat,
+        TextureUsage, Topology, UniformValue, VertexFormat, VertexLayout, Viewport,
     };
-    pub use crate::ticket::{Completion, PassTime, Query, Readback};
     pub use rhi_shader::spirv::ClipSpace;
     pub use rhi_shader::{
         Error, ErrorKind, Feature, Features, Result, Scalar, Shader, Stage, TextureKind,
     };
 }
 
-pub use api::*;
+pub use api::{Candidate, open};
+pub use public::*;
 pub use rhi_shader::{self as shader, bail, ensure, error};
+pub use types::native;

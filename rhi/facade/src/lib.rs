@@ -55,7 +55,7 @@
 mod open;
 
 pub use open::{adapters, open, open_with};
-pub use rhi_core::api::*;
+pub use rhi_core::public::*;
 
 /// What a shader takes and gives.
 pub mod reflect {

@@ -1,8 +1,9 @@
 //! Choosing among the backends that are built in.
 
-use rhi_core::backend::{Candidate, Settings, settings};
+use rhi_core::backend::{Settings, settings};
 use rhi_core::{
-    AdapterInfo, AdapterKind, Backend, Error, ErrorKind, Options, Result, Rhi, bail, ensure,
+    AdapterInfo, AdapterKind, Backend, Candidate, Error, ErrorKind, Options, Result, Rhi, bail,
+    ensure,
 };
 
 /// The order in which backends are tried.

@@ -40,7 +40,11 @@ pub(crate) struct Translation {
 
 /// Translates every stage of a pipeline. For each set, `array_groups` gives the bind group that
 /// holds the set's arrays.
-pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result<Translation> {
+pub(crate) fn translate(
+    spec: &PipelineSpec<'_>,
+    array_groups: &[u32],
+    features: wgpu::Features,
+) -> Result<Translation> {
     for stage in &spec.stages {
         refusal::check_row_major_storage(stage.reflection)?;
     }
@@ -58,7 +62,7 @@ pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result
         zeroes_shared_memory = shared_memory::leave_zeroing_to_wgpu(&mut spirv_modules[0]);
     }
     for module in &mut spirv_modules {
-        rewrite_stage(module, spec, array_groups);
+        rewrite_stage(module, spec, array_groups, features);
     }
     if let Some(state) = spec.graphics
         && let [vertex, later_stages @ ..] = &mut spirv_modules[..]
@@ -81,10 +85,15 @@ pub(crate) fn translate(spec: &PipelineSpec<'_>, array_groups: &[u32]) -> Result
 }
 
 /// Applies the rewrites that look at only one stage.
-fn rewrite_stage(module: &mut Module, spec: &PipelineSpec<'_>, array_groups: &[u32]) {
+fn rewrite_stage(
+    module: &mut Module,
+    spec: &PipelineSpec<'_>,
+    array_groups: &[u32],
+    features: wgpu::Features,
+) {
     // naga refuses the name of any extension that it does not list, even one that is not needed.
     module.0.extensions.clear();
-    resources::match_layout(module, spec, array_groups);
+    resources::match_layout(module, spec, array_groups, features);
     samplers::split(module);
     varyings::flatten(module);
     blocks::flatten(module);

@@ -1,8 +1,8 @@
 //! Makes a shader's resources agree with the bind group layouts that wgpu is given.
 
 use super::emit::decorate_with_number;
-use crate::bindings::storage_access;
-use rhi_core::backend::{BindingType, PipelineSpec};
+use crate::bindings::StorageAccess;
+use rhi_core::backend::{BindingType, PipelineSpec, Sharing};
 use rhi_core::shader::spirv::{Index, Module};
 use rspirv::dr::Operand;
 use rspirv::spirv::Decoration;
@@ -14,9 +14,26 @@ struct Resource {
     binding: u32,
 }
 
+/// Returns the decoration that best keeps a driver from reordering the accesses to buffers that
+/// overlap. naga drops `Aliased`, and Metal's pointers may alias anyway.
+fn aliasing_decoration(features: wgpu::Features) -> Option<Decoration> {
+    if features.contains(wgpu::Features::MEMORY_DECORATION_VOLATILE) {
+        Some(Decoration::Volatile)
+    } else if features.contains(wgpu::Features::MEMORY_DECORATION_COHERENT) {
+        Some(Decoration::Coherent)
+    } else {
+        None
+    }
+}
+
 /// Gives each resource the group, binding and access of its layout entry. For each set,
 /// `array_groups` gives the bind group that holds the set's arrays.
-pub(super) fn match_layout(module: &mut Module, spec: &PipelineSpec<'_>, array_groups: &[u32]) {
+pub(super) fn match_layout(
+    module: &mut Module,
+    spec: &PipelineSpec<'_>,
+    array_groups: &[u32],
+    features: wgpu::Features,
+) {
     let resources = find_resources(&Index::new(module));
     remove_access_decorations(module);
 
@@ -36,8 +53,16 @@ pub(super) fn match_layout(module: &mut Module, spec: &PipelineSpec<'_>, array_g
         // The odd numbers are left for the samplers that `samplers::split` adds.
         decorate_with_number(module, variable, Decoration::Binding, 2 * binding);
 
+        let is_aliased_buffer =
+            entry.ty == BindingType::StorageBuffer && entry.sharing == Sharing::Memory;
+        if is_aliased_buffer && let Some(decoration) = aliasing_decoration(features) {
+            module.decorate(variable, decoration, None);
+        }
         if let BindingType::StorageBuffer | BindingType::StorageTexture(_) = entry.ty {
-            let (is_readable, is_writable) = storage_access(entry);
+            let StorageAccess {
+                is_readable,
+                is_writable,
+            } = StorageAccess::of(entry);
             if !is_readable {
                 module.decorate(variable, Decoration::NonReadable, None);
             } else if !is_writable {

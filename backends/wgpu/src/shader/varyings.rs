@@ -201,9 +201,9 @@ fn components_if_too_few(index: &Index<'_>, output: u32, state: &GraphicsState) 
         return None;
     }
     let location = index.number(output, None, Decoration::Location)?;
-    let (format, _) = state.colors.get(location as usize)?;
+    let target = state.colors.get(location as usize)?;
     let component_count = index.numeric(index.pointee(output))?.rows;
-    let channel_bits = FormatInfo::of(*format).bits;
+    let channel_bits = FormatInfo::of(target.format).bits;
     let next_channel_bits = *channel_bits.get(component_count as usize)?;
     (next_channel_bits > 0).then_some(component_count)
 }

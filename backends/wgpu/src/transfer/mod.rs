@@ -1,6 +1,6 @@
 //! Encodes copies, fills and the generation of mip levels.
 
-mod buffer;
+mod bytes;
 mod mips;
 mod texture;
 
@@ -15,13 +15,22 @@ impl Encoder<'_> {
         let objects = self.objects;
         match transfer {
             Transfer::Copy { from, to, size } => {
-                let source = (&objects[from.buffer].raw, from.offset);
-                let destination = (&objects[to.buffer].raw, to.offset);
-                self.copy(source, destination, size);
+                let source = &objects[from.buffer].raw;
+                let destination = &objects[to.buffer].raw;
+                self.raw
+                    .copy_buffer_to_buffer(source, from.offset, destination, to.offset, size);
             }
-            Transfer::Fill { to, size, value } => {
-                let destination = (&objects[to.buffer].raw, to.offset);
-                self.fill(destination, size, value);
+            // The copy rules allow only fills with zeros.
+            Transfer::Fill { to, size, .. } => {
+                self.raw
+                    .clear_buffer(&objects[to.buffer].raw, to.offset, Some(size));
+            }
+            Transfer::MoveBytes {
+                buffer,
+                size,
+                words,
+            } => {
+                self.move_bytes(&objects[buffer].raw, size, words);
             }
             Transfer::Write { from, stride, to } => self.write_texels(from, stride, to),
             Transfer::Read { from, to, stride } => self.read_texels(from, to, stride),

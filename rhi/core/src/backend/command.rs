@@ -1,9 +1,8 @@
 //! The work that a driver translates.
 
-use super::{Barrier, BufferId, ListId, PipelineId, QueriesId, SetId, TextureId, ViewId};
-use crate::native::{NativeCommands, NativeSemaphore};
-use crate::record::{Op, Work};
-use crate::{IndexFormat, Rect, TextureFormat};
+use super::{Barrier, ListId, PipelineId, QueriesId, SetId, Span, Transfer, ViewId};
+use crate::types::native::{NativeCommands, NativeSemaphore};
+use crate::types::{IndexFormat, Rect, TextureFormat};
 use smallvec::SmallVec;
 use std::borrow::Cow;
 
@@ -22,23 +21,32 @@ pub struct Submission<'a> {
 
 /// Work between which there are no hazards, except across a [`Step::Barrier`].
 #[derive(Clone)]
+#[expect(missing_docs, reason = "each variant's doc covers its fields")]
 pub enum Step<'a> {
     /// A barrier.
     Barrier(Cow<'a, Barrier>),
     /// Copies and fills.
     Transfers(&'a [Transfer]),
-    /// Dispatches.
-    Compute(Dispatches<'a>, &'a Payload),
-    /// A render pass with its commands, and the queries that these write.
-    Render(&'a Pass, &'a [Command], &'a Payload, Option<QueriesId>),
-    /// Writes a query with the time at which all earlier work is done.
-    Timestamp(QueriesId, u32),
+    /// Dispatches, and the payload that their commands refer to.
+    Compute {
+        dispatches: Dispatches<'a>,
+        payload: &'a Payload,
+    },
+    /// A render pass with its commands, their payload, and the queries that they write.
+    Render {
+        pass: &'a Pass,
+        commands: &'a [Command],
+        payload: &'a Payload,
+        queries: Option<QueriesId>,
+    },
+    /// Writes one of some queries with the time at which all earlier work is done.
+    Timestamp { queries: QueriesId, index: u32 },
     /// Opens a debug group.
     PushGroup(&'a str),
     /// Closes a debug group.
     PopGroup,
-    /// Runs a translated list. The barriers are those inside it, and need no translating.
-    List(ListId, &'a [Barrier]),
+    /// Runs a translated list.
+    List(ListId),
     /// Runs the host's own commands.
     Native(&'a (dyn Fn(NativeCommands) + Sync)),
 }
@@ -46,96 +54,20 @@ pub enum Step<'a> {
 /// Dispatches that the scheduler has brought together.
 #[derive(Clone, Copy)]
 pub struct Dispatches<'a> {
-    pub(crate) ops: &'a [Op],
+    /// The range of `commands` that each dispatch takes.
+    pub(crate) runs: &'a [Run],
     pub(crate) commands: &'a [Command],
 }
 
 impl<'a> Dispatches<'a> {
-    /// The commands of each: its pipeline, all its bindings, its push constants, and the dispatch itself.
+    /// Gives the commands of each: its pipeline, all its bindings, its push constants, and the dispatch itself.
     #[inline]
     pub fn iter(self) -> impl Iterator<Item = &'a [Command]> {
-        self.ops.iter().map(|op| {
-            if let Work::Dispatch(run) = op.work {
-                &self.commands[run.range()]
-            } else {
-                &[]
-            }
-        })
+        self.runs.iter().map(|run| &self.commands[run.range()])
     }
 }
 
-/// A place in a native buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Span {
-    /// The buffer.
-    pub buffer: BufferId,
-    /// Bytes from its start.
-    pub offset: u64,
-}
-
-impl Span {
-    /// The place `bytes` further on.
-    pub fn skip(self, bytes: u64) -> Self {
-        Self {
-            offset: self.offset + bytes,
-            ..self
-        }
-    }
-}
-
-/// The part of each texel that a transfer moves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Aspect {
-    /// The colour.
-    Color,
-    /// The depth. Copies between textures move the stencil with it.
-    Depth,
-    /// The stencil.
-    Stencil,
-}
-
-/// A box of texels in one mip level. The third axis counts the slices of a volume, or else layers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TextureBox {
-    /// The texture.
-    pub texture: TextureId,
-    /// The mip level.
-    pub level: u32,
-    /// The part of each texel.
-    pub aspect: Aspect,
-    /// The first texel, from the top left.
-    pub origin: [u32; 3],
-    /// The number of texels along each axis; never 0.
-    pub size: [u32; 3],
-}
-
-/// A copy or fill. Sizes are never 0, and sources never overlap destinations.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "each variant's doc covers its fields")]
-pub enum Transfer {
-    /// Copies bytes, at any alignment.
-    Copy { from: Span, to: Span, size: u64 },
-    /// Repeats a word, at a multiple of 4. Only on drivers with [`Capabilities::fills`](super::Capabilities::fills).
-    Fill { to: Span, size: u64, value: u32 },
-    /// Copies rows of blocks into a texture. Rows are `stride` bytes apart, across layers too.
-    Write {
-        from: Span,
-        stride: u32,
-        to: TextureBox,
-    },
-    /// Copies rows out of a texture, likewise.
-    Read {
-        from: TextureBox,
-        to: Span,
-        stride: u32,
-    },
-    /// Copies between textures of one format.
-    CopyTexture { from: TextureBox, to: TextureBox },
-    /// Makes every layer of a mip level from the level above, by linear filtering.
-    Downsample { texture: TextureId, level: u32 },
-}
-
-/// A range of [`Payload::words`] or [`Payload::text`].
+/// A range of the elements of a list, such as [`Payload::words`] or [`Payload::text`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Run {
     /// The first element.
@@ -230,10 +162,21 @@ pub struct Payload {
     pub words: Vec<u32>,
     /// Labels.
     pub text: String,
-    /// Rectangles, never empty, with their depth ranges.
-    pub viewports: Vec<(Rect, [f32; 2])>,
+    /// Viewports.
+    pub viewports: Vec<ViewportState>,
     /// Indirect draws.
     pub indirect: Vec<Indirect>,
+}
+
+/// Where clip space lands.
+#[derive(Clone, Copy, Debug)]
+pub struct ViewportState {
+    /// The pixels, of which there is at least one.
+    pub rect: Rect,
+    /// The depth of the near plane.
+    pub min_depth: f32,
+    /// The depth of the far plane.
+    pub max_depth: f32,
 }
 
 /// Draws whose arguments are in a buffer.
@@ -249,6 +192,22 @@ pub struct Indirect {
     pub count: u32,
     /// Where their number is stored, if it is. Unless they are tightly packed, that number is `count`.
     pub counter: Option<Span>,
+}
+
+impl Indirect {
+    /// Gives the bytes that the arguments of one draw take, with or without indices.
+    pub const fn packed_stride(indexed: bool) -> u32 {
+        if indexed { 20 } else { 16 }
+    }
+
+    /// Gives the bytes from the first draw's arguments to the end of the last one's.
+    pub(crate) fn argument_bytes(&self) -> u64 {
+        let Some(earlier_draws) = self.count.checked_sub(1) else {
+            return 0;
+        };
+        u64::from(earlier_draws) * u64::from(self.stride)
+            + u64::from(Self::packed_stride(self.indexed))
+    }
 }
 
 /// The attachments of a render pass.
@@ -279,4 +238,7 @@ pub struct Attachment {
     pub clear_stencil: Option<u8>,
     /// Whether the contents are needed afterwards.
     pub store: bool,
+    /// Whether the pass only tests against this depth and stencil, which are then in
+    /// [`Layout::Sampled`](super::Layout::Sampled). It neither clears nor resolves them.
+    pub read_only: bool,
 }

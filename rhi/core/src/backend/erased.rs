@@ -1,40 +1,50 @@
 //! The one place where a driver's type is erased. Above it objects are ids; below it they are native.
 
-use super::*;
-use parking_lot::{Mutex, RwLock};
+use super::{
+    Bound, BufferId, BufferSpec, Driver, LayoutEntry, ListId, Mapping, ObjectId, Objects,
+    PipelineId, PipelineSpec, QueriesId, QueryKind, SamplerId, SetId, SetLayoutId, Span, Step,
+    Submission, SurfaceId, SurfaceSpec, TextureId, ViewId, ViewSpec,
+};
+use crate::types::native::{NativeBuffer, NativeDevice, NativeTexture};
+use crate::types::{SamplerState, Supported, TextureFormat, TextureSpec};
+use parking_lot::Mutex;
+use rhi_shader::Result;
 use std::sync::Arc;
+use std::time::Duration;
 
-/// A [`Driver`], with ids in place of its objects.
+/// A [`Driver`], with ids in place of its objects. Each `unsafe` method has the safety rules of its namesake there.
 pub(crate) trait AnyDriver: Send + Sync {
     fn format_support(&self, format: TextureFormat) -> Supported;
-    fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(BufferId, Option<Mapping>)>;
-    fn write_buffer(&self, to: Span, bytes: &[u8]) -> Result<()>;
-    fn read_buffer(&self, from: Span, bytes: &mut [u8]) -> Result<()>;
-    fn create_texture(
+    unsafe fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(BufferId, Option<Mapping>)>;
+    unsafe fn write_buffer(&self, to: Span, bytes: &[u8]) -> Result<()>;
+    unsafe fn read_buffer(&self, from: Span, bytes: &mut [u8]) -> Result<()>;
+    fn note_cpu_access(&self, start: Span, size: u64, writes: bool);
+    unsafe fn create_texture(
         &self,
         spec: &TextureSpec,
         borrowed: Option<NativeTexture>,
     ) -> Result<TextureId>;
-    fn create_view(&self, texture: TextureId, spec: &ViewSpec) -> Result<ViewId>;
-    fn create_sampler(&self, state: &SamplerState) -> Result<SamplerId>;
-    fn create_set_layout(&self, entries: &[LayoutEntry]) -> Result<SetLayoutId>;
-    fn create_set(&self, layout: SetLayoutId, resources: &[Bound]) -> Result<SetId>;
-    fn create_pipeline(
+    unsafe fn create_view(&self, texture: TextureId, spec: &ViewSpec) -> Result<ViewId>;
+    unsafe fn create_sampler(&self, state: &SamplerState) -> Result<SamplerId>;
+    unsafe fn create_set_layout(&self, entries: &[LayoutEntry]) -> Result<SetLayoutId>;
+    unsafe fn create_set(&self, layout: SetLayoutId, resources: &[Bound]) -> Result<SetId>;
+    unsafe fn create_pipeline(
         &self,
         spec: &PipelineSpec<'_>,
         layouts: &[SetLayoutId],
     ) -> Result<PipelineId>;
-    fn create_queries(&self, kind: QueryKind, count: u32) -> Result<QueriesId>;
-    fn read_queries(&self, queries: QueriesId) -> Result<Vec<u64>>;
-    fn create_list(&self, steps: &[Step<'_>]) -> Result<Option<ListId>>;
-    fn destroy(&self, id: ObjectId);
+    unsafe fn create_queries(&self, kind: QueryKind, count: u32) -> Result<QueriesId>;
+    unsafe fn read_queries(&self, queries: QueriesId) -> Result<Vec<u64>>;
+    unsafe fn create_list(&self, steps: &[Step<'_>]) -> Result<Option<ListId>>;
+    unsafe fn destroy(&self, id: ObjectId);
     fn trim(&self);
-    fn submit(&self, submission: &Submission<'_>) -> Result<()>;
+    unsafe fn submit(&self, submission: &Submission<'_>) -> Result<()>;
     fn wait(&self, serial: u64, timeout: Duration) -> Result<u64>;
+    fn finish(&self);
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(SurfaceId, TextureFormat)>;
-    fn configure_surface(&self, surface: SurfaceId, size: [u32; 2]) -> Result<[u32; 2]>;
-    fn acquire(&self, surface: SurfaceId, spec: &TextureSpec) -> Result<Option<TextureId>>;
-    fn present(&self, surface: SurfaceId) -> Result<bool>;
+    unsafe fn configure_surface(&self, surface: SurfaceId, size: [u32; 2]) -> Result<[u32; 2]>;
+    unsafe fn acquire(&self, surface: SurfaceId, spec: &TextureSpec) -> Result<Option<TextureId>>;
+    unsafe fn present(&self, surface: SurfaceId) -> Result<bool>;
     fn pipeline_cache(&self) -> Result<Vec<u8>>;
     fn native_device(&self) -> Result<NativeDevice>;
     fn native_buffer(&self, buffer: Span) -> Result<NativeBuffer>;
@@ -45,158 +55,143 @@ pub(crate) trait AnyDriver: Send + Sync {
 pub(crate) fn erase<D: Driver>(driver: D) -> Box<dyn AnyDriver> {
     Box::new(Erased {
         driver,
-        objects: RwLock::new(Objects::new()),
+        objects: Objects::new(),
     })
 }
 
 struct Erased<D: Driver> {
     driver: D,
-    objects: RwLock<Objects<D>>,
+    objects: Objects<D>,
 }
 
-impl<D: Driver> Erased<D> {
-    /// Surfaces wait for the display, so they are used outside the tables' lock.
-    fn surface(&self, id: SurfaceId) -> Arc<Mutex<D::Surface>> {
-        self.objects.read()[id].clone()
-    }
-}
-
+#[expect(
+    unsafe_op_in_unsafe_fn,
+    reason = "each method only passes its caller's promise on to its namesake"
+)]
 impl<D: Driver> AnyDriver for Erased<D> {
     fn format_support(&self, format: TextureFormat) -> Supported {
         self.driver.format_support(format)
     }
 
-    fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(BufferId, Option<Mapping>)> {
+    unsafe fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(BufferId, Option<Mapping>)> {
         let (buffer, mapping) = self.driver.create_buffer(spec)?;
-        Ok((
-            BufferId(self.objects.write().buffers.insert(buffer)),
-            mapping,
-        ))
+        Ok((BufferId(self.objects.buffers.insert(buffer)), mapping))
     }
 
-    fn write_buffer(&self, to: Span, bytes: &[u8]) -> Result<()> {
+    unsafe fn write_buffer(&self, to: Span, bytes: &[u8]) -> Result<()> {
         self.driver
-            .write_buffer(&self.objects.read()[to.buffer], to.offset, bytes)
+            .write_buffer(&self.objects[to.buffer], to.offset, bytes)
     }
 
-    fn read_buffer(&self, from: Span, bytes: &mut [u8]) -> Result<()> {
+    unsafe fn read_buffer(&self, from: Span, bytes: &mut [u8]) -> Result<()> {
         self.driver
-            .read_buffer(&self.objects.read()[from.buffer], from.offset, bytes)
+            .read_buffer(&self.objects[from.buffer], from.offset, bytes)
     }
 
-    fn create_texture(
+    fn note_cpu_access(&self, start: Span, size: u64, writes: bool) {
+        let bytes = start.offset..start.offset + size;
+        self.driver
+            .note_cpu_access(&self.objects[start.buffer], bytes, writes);
+    }
+
+    unsafe fn create_texture(
         &self,
         spec: &TextureSpec,
         borrowed: Option<NativeTexture>,
     ) -> Result<TextureId> {
         let texture = self.driver.create_texture(spec, borrowed)?;
-        Ok(TextureId(self.objects.write().textures.insert(texture)))
+        Ok(TextureId(self.objects.textures.insert(texture)))
     }
 
-    fn create_view(&self, texture: TextureId, spec: &ViewSpec) -> Result<ViewId> {
-        let view = self
-            .driver
-            .create_view(&self.objects.read()[texture], spec)?;
-        Ok(ViewId(self.objects.write().views.insert(view)))
+    unsafe fn create_view(&self, texture: TextureId, spec: &ViewSpec) -> Result<ViewId> {
+        let view = self.driver.create_view(&self.objects[texture], spec)?;
+        Ok(ViewId(self.objects.views.insert(view)))
     }
 
-    fn create_sampler(&self, state: &SamplerState) -> Result<SamplerId> {
+    unsafe fn create_sampler(&self, state: &SamplerState) -> Result<SamplerId> {
         let sampler = self.driver.create_sampler(state)?;
-        Ok(SamplerId(self.objects.write().samplers.insert(sampler)))
+        Ok(SamplerId(self.objects.samplers.insert(sampler)))
     }
 
-    fn create_set_layout(&self, entries: &[LayoutEntry]) -> Result<SetLayoutId> {
+    unsafe fn create_set_layout(&self, entries: &[LayoutEntry]) -> Result<SetLayoutId> {
         let layout = self.driver.create_set_layout(entries)?;
-        Ok(SetLayoutId(self.objects.write().layouts.insert(layout)))
+        Ok(SetLayoutId(self.objects.layouts.insert(layout)))
     }
 
-    fn create_set(&self, layout: SetLayoutId, resources: &[Bound]) -> Result<SetId> {
-        let mut objects = self.objects.write();
+    unsafe fn create_set(&self, layout: SetLayoutId, resources: &[Bound]) -> Result<SetId> {
         let set = self
             .driver
-            .create_set(&objects[layout], resources, &objects)?;
-        Ok(SetId(objects.sets.insert(set)))
+            .create_set(&self.objects[layout], resources, &self.objects)?;
+        Ok(SetId(self.objects.sets.insert(set)))
     }
 
-    fn create_pipeline(
+    unsafe fn create_pipeline(
         &self,
         spec: &PipelineSpec<'_>,
         layouts: &[SetLayoutId],
     ) -> Result<PipelineId> {
-        let layouts: Vec<D::SetLayout> = layouts
-            .iter()
-            .map(|&id| self.objects.read()[id].clone())
-            .collect();
+        let layouts: Vec<D::SetLayout> =
+            layouts.iter().map(|&id| self.objects[id].clone()).collect();
         let pipeline = self.driver.create_pipeline(spec, &layouts)?;
-        Ok(PipelineId(self.objects.write().pipelines.insert(pipeline)))
+        Ok(PipelineId(self.objects.pipelines.insert(pipeline)))
     }
 
-    fn create_queries(&self, kind: QueryKind, count: u32) -> Result<QueriesId> {
+    unsafe fn create_queries(&self, kind: QueryKind, count: u32) -> Result<QueriesId> {
         let queries = self.driver.create_queries(kind, count)?;
-        Ok(QueriesId(self.objects.write().queries.insert(queries)))
+        Ok(QueriesId(self.objects.queries.insert(queries)))
     }
 
-    fn read_queries(&self, queries: QueriesId) -> Result<Vec<u64>> {
-        self.driver.read_queries(&self.objects.read()[queries])
+    unsafe fn read_queries(&self, queries: QueriesId) -> Result<Vec<u64>> {
+        self.driver.read_queries(&self.objects[queries])
     }
 
-    fn create_list(&self, steps: &[Step<'_>]) -> Result<Option<ListId>> {
-        let objects = self.objects.read();
-        Ok(self
-            .driver
-            .create_list(steps, &objects)?
-            .map(|list| ListId(objects.lists.lock().insert(list))))
+    unsafe fn create_list(&self, steps: &[Step<'_>]) -> Result<Option<ListId>> {
+        let list = self.driver.create_list(steps, &self.objects)?;
+        Ok(list.map(|list| ListId(self.objects.lists.insert(list))))
     }
 
-    fn destroy(&self, id: ObjectId) {
-        let object = match id {
-            ObjectId::List(id) => self.objects.read().remove_list(id),
-            _ => self.objects.write().remove(id),
-        };
-        object
-            .into_iter()
-            .for_each(|object| self.driver.destroy(object));
+    unsafe fn destroy(&self, id: ObjectId) {
+        if let Some(object) = self.objects.remove(id) {
+            self.driver.destroy(object);
+        }
     }
 
     fn trim(&self) {
         self.driver.trim();
     }
 
-    fn submit(&self, submission: &Submission<'_>) -> Result<()> {
-        self.driver.submit(submission, &self.objects.read())
+    unsafe fn submit(&self, submission: &Submission<'_>) -> Result<()> {
+        self.driver.submit(submission, &self.objects)
     }
 
     fn wait(&self, serial: u64, timeout: Duration) -> Result<u64> {
         self.driver.wait(serial, timeout)
     }
 
+    fn finish(&self) {
+        self.driver.finish();
+    }
+
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(SurfaceId, TextureFormat)> {
         let (surface, format) = self.driver.create_surface(spec)?;
-        Ok((
-            SurfaceId(
-                self.objects
-                    .write()
-                    .surfaces
-                    .insert(Arc::new(Mutex::new(surface))),
-            ),
-            format,
-        ))
+        let index = self.objects.surfaces.insert(Arc::new(Mutex::new(surface)));
+        Ok((SurfaceId(index), format))
     }
 
-    fn configure_surface(&self, surface: SurfaceId, size: [u32; 2]) -> Result<[u32; 2]> {
+    unsafe fn configure_surface(&self, surface: SurfaceId, size: [u32; 2]) -> Result<[u32; 2]> {
         self.driver
-            .configure_surface(&mut self.surface(surface).lock(), size)
+            .configure_surface(&mut self.objects[surface].lock(), size)
     }
 
-    fn acquire(&self, surface: SurfaceId, spec: &TextureSpec) -> Result<Option<TextureId>> {
+    unsafe fn acquire(&self, surface: SurfaceId, spec: &TextureSpec) -> Result<Option<TextureId>> {
         let image = self
             .driver
-            .acquire(&mut self.surface(surface).lock(), spec)?;
-        Ok(image.map(|image| TextureId(self.objects.write().textures.insert(image))))
+            .acquire(&mut self.objects[surface].lock(), spec)?;
+        Ok(image.map(|image| TextureId(self.objects.textures.insert(image))))
     }
 
-    fn present(&self, surface: SurfaceId) -> Result<bool> {
-        self.driver.present(&mut self.surface(surface).lock())
+    unsafe fn present(&self, surface: SurfaceId) -> Result<bool> {
+        self.driver.present(&mut self.objects[surface].lock())
     }
 
     fn pipeline_cache(&self) -> Result<Vec<u8>> {
@@ -209,23 +204,23 @@ impl<D: Driver> AnyDriver for Erased<D> {
 
     fn native_buffer(&self, buffer: Span) -> Result<NativeBuffer> {
         self.driver
-            .native_buffer(&self.objects.read()[buffer.buffer], buffer.offset)
+            .native_buffer(&self.objects[buffer.buffer], buffer.offset)
     }
 
     fn native_texture(&self, texture: TextureId) -> Result<NativeTexture> {
-        self.driver.native_texture(&self.objects.read()[texture])
+        self.driver.native_texture(&self.objects[texture])
     }
 
     fn object_count(&self) -> usize {
-        self.objects.read().len()
+        self.objects.len()
     }
 }
 
 impl<D: Driver> Drop for Erased<D> {
     fn drop(&mut self) {
         self.driver.finish();
+        // SAFETY: the GPU is idle, and no other thread can reach a driver that is being dropped.
         self.objects
-            .get_mut()
-            .drain(|object| self.driver.destroy(object));
+            .drain(|object| unsafe { self.driver.destroy(object) });
     }
 }

@@ -1,10 +1,8 @@
 //! The fixed-function state that a driver is asked to compile.
 
-use super::Channel;
-
-use crate::{
-    BlendFactor, BlendOp, ColorMask, CompareOp, CullMode, FrontFace, StencilOp, TargetLayout,
-    TextureFormat, Topology,
+use crate::types::{
+    BlendState, CompareOp, CullMode, FrontFace, StencilOp, StencilState, TargetLayout,
+    TextureFormat, Topology, VertexInfo,
 };
 
 /// The fixed-function state of a pipeline to compile.
@@ -20,15 +18,15 @@ pub struct GraphicsState {
     pub front_face: FrontFace,
     pub wireframe: bool,
     pub line_width: f32,
-    pub depth_bias: (i32, f32),
+    pub depth_bias: DepthBias,
     pub depth_clamp: bool,
     pub depth_compare: CompareOp,
     pub depth_write: bool,
     /// For front faces, then back faces.
     pub stencil: Option<[StencilState; 2]>,
-    /// For reading, then writing.
-    pub stencil_masks: [u8; 2],
-    pub colors: Vec<(TextureFormat, BlendState)>,
+    pub stencil_read_mask: u8,
+    pub stencil_write_mask: u8,
+    pub colors: Vec<ColorTarget>,
     pub depth_stencil: Option<TextureFormat>,
     pub samples: u32,
     pub views: u32,
@@ -43,7 +41,14 @@ impl GraphicsState {
 
     /// Is there a depth bias?
     pub fn is_biased(&self) -> bool {
-        self.depth_bias != (0, 0.0)
+        self.depth_bias != DepthBias::default()
+    }
+
+    /// Says whether a draw can change the stencil.
+    pub fn writes_stencil(&self) -> bool {
+        let changes =
+            |face: &StencilState| [face.fail, face.depth_fail, face.pass] != [StencilOp::Keep; 3];
+        self.stencil_write_mask != 0 && self.stencil.iter().flatten().any(changes)
     }
 
     /// Does the highest index start a new strip or fan?
@@ -53,6 +58,24 @@ impl GraphicsState {
             Topology::LineStrip | Topology::TriangleStrip | Topology::TriangleFan
         )
     }
+}
+
+/// What is added to the depth of triangles.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct DepthBias {
+    /// A number of the format's least steps.
+    pub constant: i32,
+    /// A factor of the triangle's slope.
+    pub slope: f32,
+}
+
+/// One colour attachment of a pipeline.
+#[derive(Clone, Copy, Debug)]
+pub struct ColorTarget {
+    /// The attachment's format.
+    pub format: TextureFormat,
+    /// How fragments are written to it.
+    pub blend: BlendState,
 }
 
 /// One vertex buffer of a pipeline.
@@ -79,56 +102,4 @@ pub struct Attribute {
     pub offset: u32,
     /// Its format.
     pub format: VertexInfo,
-}
-
-/// The facts about a [`VertexFormat`](crate::VertexFormat).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct VertexInfo {
-    /// How each component is stored.
-    pub channel: Channel,
-    /// The bits of each component.
-    pub bits: u32,
-    /// The number of components. It is 3 only with 32 bits.
-    pub components: u32,
-}
-
-/// The contents of a [`StencilFace`](crate::StencilFace).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[expect(missing_docs, reason = "the setters of `StencilFace` describe these")]
-pub struct StencilState {
-    pub compare: CompareOp,
-    pub fail: StencilOp,
-    pub depth_fail: StencilOp,
-    pub pass: StencilOp,
-}
-
-/// The source factor, the destination factor and the operation.
-pub type Equation = (BlendFactor, BlendFactor, BlendOp);
-
-/// The contents of a [`Blend`](crate::Blend).
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct BlendState {
-    /// For red, green and blue.
-    pub color: Equation,
-    /// For alpha.
-    pub alpha: Equation,
-    /// What is written.
-    pub mask: ColorMask,
-}
-
-impl BlendState {
-    /// The channels that are written, with red in bit 0.
-    pub fn mask_bits(&self) -> u32 {
-        self.mask.0
-    }
-
-    /// Does the result depend on anything but the source?
-    pub fn blends(&self) -> bool {
-        [self.color, self.alpha] != [(BlendFactor::One, BlendFactor::Zero, BlendOp::Add); 2]
-    }
-
-    /// The four factors.
-    pub fn factors(&self) -> [BlendFactor; 4] {
-        [self.color.0, self.color.1, self.alpha.0, self.alpha.1]
-    }
 }

@@ -1,47 +1,65 @@
 //! The tables in which a driver's objects are found by id.
+//!
+//! A lookup takes no lock and slots never move. So a thread can add objects while another translates a long
+//! submission, and neither waits for the other.
 
 use super::Driver;
 use parking_lot::Mutex;
+use std::cell::UnsafeCell;
 use std::ops::Index;
 use std::sync::Arc;
 
-/// Values at small recycled indices.
+/// Values at small indices, which are reused.
 pub(super) struct Table<T> {
-    slots: Vec<Option<T>>,
-    free: Vec<u32>,
+    slots: boxcar::Vec<UnsafeCell<Option<T>>>,
+    free: Mutex<Vec<u32>>,
 }
+
+// SAFETY: a slot is written only while no live id names it, and read only through a live id.
+unsafe impl<T: Send + Sync> Sync for Table<T> {}
 
 impl<T> Table<T> {
     fn new() -> Self {
         Self {
-            slots: Vec::new(),
-            free: Vec::new(),
+            slots: boxcar::Vec::new(),
+            free: Mutex::default(),
         }
     }
 
-    pub fn insert(&mut self, value: T) -> u32 {
-        let slot = self.free.pop().unwrap_or_else(|| {
-            self.slots.push(None);
-            self.slots.len() as u32 - 1
-        });
-        self.slots[slot as usize] = Some(value);
-        slot
+    pub fn insert(&self, value: T) -> u32 {
+        let Some(index) = self.free.lock().pop() else {
+            return self.slots.push(UnsafeCell::new(Some(value))) as u32;
+        };
+        // SAFETY: the slot was free, so nothing reads it, and only this thread took it off the list.
+        unsafe { *self.slots[index as usize].get() = Some(value) };
+        index
     }
 
     #[inline]
-    fn get(&self, slot: u32) -> &T {
-        self.slots[slot as usize]
-            .as_ref()
+    fn get(&self, index: u32) -> &T {
+        // SAFETY: the caller of `remove` promises that the slot is not being read and that its id is not used again.
+        let slot = unsafe { &*self.slots[index as usize].get() };
+        slot.as_ref()
             .expect("the core keeps the objects that it names alive")
     }
 
     fn len(&self) -> usize {
-        self.slots.len() - self.free.len()
+        let free = self.free.lock();
+        self.slots.count() - free.len()
     }
 
-    fn remove(&mut self, slot: u32) -> Option<T> {
-        self.free.push(slot);
-        self.slots[slot as usize].take()
+    /// # Safety
+    /// Nothing refers to the value, and the index is not used again until `insert` returns it.
+    unsafe fn remove(&self, index: u32) -> Option<T> {
+        // SAFETY: by the caller's promise, this is the only access to the slot.
+        let value = unsafe { (*self.slots[index as usize].get()).take() };
+        self.free.lock().push(index);
+        value
+    }
+
+    fn drain(&mut self) -> impl Iterator<Item = T> + use<T> {
+        let table = std::mem::replace(self, Self::new());
+        table.slots.into_iter().filter_map(UnsafeCell::into_inner)
     }
 }
 
@@ -70,51 +88,49 @@ macro_rules! objects {
 
         /// An object that is being destroyed.
         pub enum Object<D: Driver> {
-            /// One of the lists.
-            List(D::List),
             $(#[doc = concat!("One of the ", stringify!($table), ".")] $variant($native),)*
         }
 
         #[derive(Clone, Copy)]
         pub(crate) enum ObjectId {
-            List(ListId),
             $($variant($id),)*
         }
 
         /// A driver's live objects, indexed by their ids.
         pub struct Objects<D: Driver> {
-            /// These have a lock of their own, so that a thread that has made one need not wait for those that are
-            /// still reading the other tables to make theirs.
-            pub(super) lists: Mutex<Table<D::List>>,
             $(pub(super) $table: Table<$native>,)*
         }
 
         impl<D: Driver> Objects<D> {
             pub(super) fn new() -> Self {
-                Self { lists: Mutex::new(Table::new()), $($table: Table::new(),)* }
+                Self { $($table: Table::new(),)* }
             }
 
             pub(super) fn len(&self) -> usize {
-                self.lists.lock().len() $(+ self.$table.len())*
+                0 $(+ self.$table.len())*
             }
 
-            pub(super) fn remove(&mut self, id: ObjectId) -> Option<Object<D>> {
+            /// # Safety
+            /// Nothing refers to the object, and its id is not used again.
+            pub(super) unsafe fn remove(&self, id: ObjectId) -> Option<Object<D>> {
                 match id {
-                    ObjectId::List(id) => self.remove_list(id),
-                    $(ObjectId::$variant(id) => self.$table.remove(id.0).map(Object::$variant),)*
+                    // SAFETY: the caller makes the same promise.
+                    $(ObjectId::$variant(id) => unsafe { self.$table.remove(id.0) }.map(Object::$variant),)*
                 }
             }
 
             /// Removes every object, each before those that it refers to.
             pub(super) fn drain(&mut self, mut destroy: impl FnMut(Object<D>)) {
-                self.lists.get_mut().slots.drain(..).flatten().map(Object::List).for_each(&mut destroy);
-                $(self.$table.slots.drain(..).flatten().map(Object::$variant).for_each(&mut destroy);)*
+                $(for object in self.$table.drain() {
+                    destroy(Object::$variant(object));
+                })*
             }
         }
     };
 }
 
 objects! {
+    List(ListId) in lists: D::List,
     Queries(QueriesId) in queries: D::Queries,
     Pipeline(PipelineId) in pipelines: D::Pipeline,
     Set(SetId) in sets: D::Set,
@@ -124,25 +140,4 @@ objects! {
     Texture(TextureId) in textures: D::Texture,
     Buffer(BufferId) in buffers: D::Buffer,
     Surface(SurfaceId) in surfaces: Arc<Mutex<D::Surface>>,
-}
-
-/// Names one of a driver's lists.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ListId(pub(crate) u32);
-
-impl From<ListId> for ObjectId {
-    fn from(id: ListId) -> Self {
-        Self::List(id)
-    }
-}
-
-impl<D: Driver> Objects<D> {
-    /// A list, which stays alive while the steps that name it do.
-    pub fn list(&self, id: ListId) -> D::List {
-        *self.lists.lock().get(id.0)
-    }
-
-    pub(super) fn remove_list(&self, id: ListId) -> Option<Object<D>> {
-        self.lists.lock().remove(id.0).map(Object::List)
-    }
 }

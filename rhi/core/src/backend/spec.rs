@@ -1,14 +1,11 @@
 //! The objects that a driver is asked to make.
 
 use super::{GraphicsState, SamplerId, Span, ViewId};
-use crate::native::NativeBuffer;
-use crate::{
-    AddressMode, AlphaMode, CompareOp, Filter, PresentMode, Result, Stage, TextureFormat,
-    TextureKind, TextureUsage,
-};
+use crate::types::native::NativeBuffer;
+use crate::types::{AlphaMode, PresentMode, TextureFormat};
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 use rhi_shader::spirv::{Module, Placement};
-use rhi_shader::{Entry, Reflection, TextureType};
+use rhi_shader::{Entry, Reflection, Result, Stage, TextureKind, TextureType, error};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -21,9 +18,11 @@ pub enum Memory {
     Device,
     /// As fast for the GPU, and mapped for writing if there is such memory.
     Shared,
-    /// Written by the host.
+    /// Written by the CPU, and usable in every way.
     Upload,
-    /// Read by the host, so cached if possible.
+    /// Written by the CPU while the GPU uses no byte of its allocation, and then only copied from.
+    Staging,
+    /// Read by the CPU, so cached if possible.
     Readback,
 }
 
@@ -49,7 +48,7 @@ pub struct BufferSpec<'a> {
     pub label: &'a str,
 }
 
-/// The host's address of a buffer.
+/// The CPU's address of a buffer.
 #[derive(Clone, Copy, Debug)]
 pub struct Mapping(pub NonNull<u8>);
 
@@ -58,29 +57,8 @@ unsafe impl Send for Mapping {}
 // SAFETY: as above.
 unsafe impl Sync for Mapping {}
 
-/// A texture to make.
-#[derive(Clone, Debug)]
-pub struct TextureSpec {
-    /// Its shape.
-    pub kind: TextureKind,
-    /// Its format.
-    pub format: TextureFormat,
-    /// Width, height and depth.
-    pub size: [u32; 3],
-    /// Layers, six to a cube.
-    pub layers: u32,
-    /// Mip levels.
-    pub levels: u32,
-    /// Samples per texel.
-    pub samples: u32,
-    /// Its uses.
-    pub usage: TextureUsage,
-    /// Its name in debuggers. May be empty.
-    pub label: String,
-}
-
 /// What a view is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ViewUse {
     /// Sampling and fetching; the depth alone of a depth and stencil format.
     Sampled,
@@ -91,7 +69,7 @@ pub enum ViewUse {
 }
 
 /// A view to make.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ViewSpec {
     /// What it is for.
     pub usage: ViewUse,
@@ -103,21 +81,6 @@ pub struct ViewSpec {
     pub levels: Range<u32>,
     /// Its layers.
     pub layers: Range<u32>,
-}
-
-/// A sampler to make.
-#[derive(Clone, Debug)]
-#[expect(missing_docs, reason = "the setters of `SamplerDesc` describe these")]
-pub struct SamplerState {
-    pub mag_filter: Filter,
-    pub min_filter: Filter,
-    pub mip_filter: Filter,
-    pub address_modes: [AddressMode; 3],
-    pub compare: Option<CompareOp>,
-    pub anisotropy: u32,
-    pub lod_range: [f32; 2],
-    pub lod_bias: f32,
-    pub label: String,
 }
 
 /// What one entry of a layout holds.
@@ -167,6 +130,19 @@ impl Stages {
     }
 }
 
+/// What a storage binding has in common with another binding of the same dispatch, where one of them is written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Sharing {
+    /// Nothing that matters.
+    #[default]
+    None,
+    /// The buffer, but no bytes. It has to be declared writable. Layouts have this only on drivers that
+    /// [track whole buffers](super::Capabilities::tracks_whole_buffers).
+    Buffer,
+    /// Bytes or texels. The shader has to be compiled to expect that each store may show through the other binding.
+    Memory,
+}
+
 /// One binding of a layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct LayoutEntry {
@@ -180,6 +156,8 @@ pub struct LayoutEntry {
     pub read: bool,
     /// Whether a shader writes it.
     pub written: bool,
+    /// What it shares with other bindings.
+    pub sharing: Sharing,
     /// Whether a buffer takes a dynamic offset.
     pub dynamic: bool,
     /// The least size of a buffer.
@@ -198,25 +176,55 @@ pub struct LayoutEntry {
 
 /// A resource in a set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each variant's doc covers its fields")]
 pub enum Bound {
-    /// This many bytes of a buffer.
-    Buffer(Span, u64),
+    /// `size` bytes of a buffer.
+    Buffer { start: Span, size: u64 },
     /// A texture, a sampler, or both.
-    Texture(Option<ViewId>, Option<SamplerId>),
+    Texture {
+        view: Option<ViewId>,
+        sampler: Option<SamplerId>,
+    },
 }
 
-/// Pairs each resource of a set with its binding number, its entry, and its index in that entry's array.
+/// One resource of a set, with its place in the layout.
+#[derive(Clone, Copy, Debug)]
+pub struct Element<'a> {
+    /// The binding number of its entry.
+    pub binding: u32,
+    /// Its entry.
+    pub entry: &'a LayoutEntry,
+    /// Its index in that entry's array.
+    pub index: u32,
+    /// The resource.
+    pub bound: Bound,
+}
+
+/// Pairs each resource of a set with its place in the layout.
 pub fn elements<'a>(
     entries: &'a [LayoutEntry],
     resources: &'a [Bound],
-) -> impl Iterator<Item = (u32, &'a LayoutEntry, u32, Bound)> {
-    let slots = (0..)
-        .zip(entries)
-        .flat_map(|(binding, entry)| (0..entry.count).map(move |n| (binding, entry, n)));
-    slots
-        .zip(resources)
-        .map(|((binding, entry, element), &bound)| (binding, entry, element, bound))
+) -> impl Iterator<Item = Element<'a>> {
+    let mut binding = 0;
+    let mut index = 0;
+    resources.iter().map(move |&bound| {
+        while index == entries[binding as usize].count {
+            binding += 1;
+            index = 0;
+        }
+        let element = Element {
+            binding,
+            entry: &entries[binding as usize],
+            index,
+            bound,
+        };
+        index += 1;
+        element
+    })
 }
+
+/// The most queries in one set, which is wgpu's limit.
+pub const MAX_QUERIES: u32 = 4096;
 
 /// What queries measure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -255,6 +263,8 @@ pub struct StageSpec<'a> {
     pub constants: &'a HashMap<u32, u64>,
     /// Where each reflected resource is bound; `None` if it is unused.
     pub resources: Vec<Option<Placement>>,
+    /// Whether each reflected resource shares [memory](Sharing::Memory) with another.
+    pub aliased: Vec<bool>,
     /// Where the loose uniforms are bound.
     pub loose_uniforms: Option<Placement>,
 }
@@ -273,6 +283,9 @@ impl StageSpec<'_> {
     /// The SPIR-V, specialized and with its resources in place.
     pub fn module(&self) -> Result<Module> {
         let mut module = self.specialized.clone();
+        if self.aliased.contains(&true) {
+            module.mark_aliased(&self.aliased);
+        }
         module.place_resources(&self.resources, self.loose_uniforms)?;
         Ok(module)
     }
@@ -304,10 +317,9 @@ impl SurfaceSpec {
                     .iter()
                     .filter(|&&format| is_offered(format))
                     .collect();
-                crate::error!(
+                error!(
                     Unsupported,
-                    "the window takes {offered:?}, not {:?}",
-                    self.formats
+                    "the window takes {offered:?}, not {:?}", self.formats
                 )
             })
     }

@@ -1,29 +1,30 @@
-//! Memory for buffers.
+//! The bookkeeping of buffer memory. It makes and destroys nothing itself.
 //!
-//! Small buffers and staging are blocks of a power-of-two size in slabs, so that making one is a pop from a free
-//! list. Slabs that fall empty are kept for reuse; past a budget, those that have been empty longest go. Anything
-//! else gets a native buffer of its own.
+//! Small buffers and staging are blocks of a power-of-two size in *slabs*, which are native buffers. So making one is
+//! a pop from a free list. Slabs that fall empty are kept for reuse; past a budget, those that have been empty
+//! longest go.
 
-use super::Device;
-use crate::backend::{Backing, BufferId, BufferSpec, Mapping, Memory, Span};
-use crate::{ErrorKind, Result};
-use parking_lot::Mutex;
-use smallvec::{SmallVec, smallvec};
-use std::collections::VecDeque;
+use crate::backend::{BufferId, Mapping, Memory, Span};
+use smallvec::SmallVec;
+use std::collections::BTreeMap;
 
-/// No API asks for a coarser binding offset than this.
-const MIN_BLOCK: u64 = 256;
-const MAX_DEVICE_BLOCK: u64 = 64 << 10;
-const MAX_STAGING_BLOCK: u64 = 16 << 20;
-const SLAB_SIZE: u64 = 1 << 20;
+/// The largest block of any slab.
+pub(super) const MAX_BLOCK: u64 = 16 << 20;
 /// Enough for the staging of a streamed upload and a streamed readback.
 const IDLE_BUDGET: u64 = 128 << 20;
-const MAX_IDLE_SLABS: usize = 256;
-const SIZE_CLASSES: usize = MAX_STAGING_BLOCK.ilog2() as usize + 1;
+/// However small a slab is, its native object takes about this much.
+const LEAST_SLAB_COST: u64 = 2 << 10;
+const SIZE_CLASSES: usize = MAX_BLOCK.ilog2() as usize + 1;
+const MEMORY_KINDS: usize = Memory::Readback as usize + 1;
 
-/// The memory of one buffer.
+index_type! {
+    /// A position in [`Allocator::slabs`].
+    SlabIndex
+}
+
+/// A range of a native buffer that is in use.
 #[derive(Clone, Copy)]
-pub(crate) struct Allocation {
+pub(super) struct Allocation {
     pub span: Span,
     /// Bytes that may be bound; at least the size asked for.
     pub capacity: u64,
@@ -34,267 +35,324 @@ pub(crate) struct Allocation {
 
 #[derive(Clone, Copy)]
 enum Owner {
-    Slab(u32),
-    /// A native buffer of its own, for which this many bytes were reserved.
-    Itself(u64),
+    Slab(SlabIndex),
+    /// It has a native buffer to itself, with this many bytes of the device's memory.
+    Itself {
+        reserved: u64,
+    },
+}
+
+/// A native buffer that has just been made.
+#[derive(Clone, Copy)]
+pub(super) struct NativeBuffer {
+    pub start: Span,
+    pub size: u64,
+    pub mapping: Option<Mapping>,
+    pub memory: Memory,
 }
 
 struct Slab {
-    first: Allocation,
-    blocks: u32,
+    buffer: NativeBuffer,
+    block_size: u64,
+    /// The numbers of its free blocks.
     free: Vec<u32>,
+    /// While it has a free block, its position among the slabs that do.
+    position: usize,
+    /// While it is empty, its key in [`Allocator::idle`].
+    idle_since: u64,
 }
 
 impl Slab {
-    fn size(&self) -> u64 {
-        self.first.capacity * u64::from(self.blocks)
+    fn idle_cost(&self) -> u64 {
+        self.buffer.size.max(LEAST_SLAB_COST)
     }
 
     fn is_idle(&self) -> bool {
-        self.free.len() == self.blocks as usize
+        self.free.len() as u64 * self.block_size == self.buffer.size
     }
 }
 
+/// Bytes of the device's memory.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Usage {
+pub(super) struct Usage {
     pub reserved: u64,
     pub used: u64,
     pub peak: u64,
 }
 
-#[derive(Default)]
-struct State {
-    slabs: Vec<Option<Slab>>,
-    vacant: Vec<u32>,
-    /// For each kind of memory and size class, the slabs that have a free block.
-    open: [[Vec<u32>; SIZE_CLASSES]; 4],
-    idle_bytes: u64,
+pub(super) struct Allocator {
+    slabs: slab::Slab<Slab>,
+    /// For each kind of memory and size of block, the slabs that have a free block.
+    with_room: [[Vec<SlabIndex>; SIZE_CLASSES]; MEMORY_KINDS],
     /// The empty slabs, oldest first.
-    idle: VecDeque<u32>,
+    idle: BTreeMap<u64, SlabIndex>,
+    /// Counts the times that a slab has fallen empty.
+    idle_clock: u64,
+    idle_cost: u64,
+    idle_budget: u64,
     usage: Usage,
 }
 
-#[derive(Default)]
-pub(crate) struct Allocator(Mutex<State>);
-
-impl Allocator {
-    /// A block of a slab, if it is small enough.
-    pub fn allocate(&self, device: &Device, size: u64, memory: Memory) -> Result<Allocation> {
-        let limits = &device.capabilities.limits;
-        let alignment = MIN_BLOCK.max(
-            limits
-                .storage_buffer_alignment
-                .max(limits.uniform_buffer_alignment)
-                .into(),
-        );
-        let is_staging = matches!(memory, Memory::Upload | Memory::Readback);
-        if size
-            > if is_staging {
-                MAX_STAGING_BLOCK
-            } else {
-                MAX_DEVICE_BLOCK
-            }
-        {
-            return self.allocate_alone(device, size, memory, "");
+impl Default for Allocator {
+    fn default() -> Self {
+        Self {
+            slabs: slab::Slab::new(),
+            with_room: Default::default(),
+            idle: BTreeMap::new(),
+            idle_clock: 0,
+            idle_cost: 0,
+            idle_budget: IDLE_BUDGET,
+            usage: Usage::default(),
         }
-        let block = size.max(alignment).next_power_of_two();
-        if let Some(allocation) = self.0.lock().take(memory, block) {
-            return Ok(allocation);
-        }
-        let blocks = if device.capabilities.suballocates {
-            (SLAB_SIZE / block).max(1)
-        } else {
-            1
-        };
-        let whole = self.create(device, block * blocks, Backing::New(memory), "")?;
-        let mut state = self.0.lock();
-        state.add_slab(
-            Allocation {
-                capacity: block,
-                ..whole
-            },
-            blocks as u32,
-        );
-        Ok(state
-            .take(memory, block)
-            .expect("the new slab has a free block"))
-    }
-
-    /// A native buffer that nothing else shares.
-    pub fn allocate_alone(
-        &self,
-        device: &Device,
-        size: u64,
-        memory: Memory,
-        label: &str,
-    ) -> Result<Allocation> {
-        self.create(
-            device,
-            size.max(1).next_multiple_of(MIN_BLOCK),
-            Backing::New(memory),
-            label,
-        )
-    }
-
-    /// Makes a native buffer of exactly this size.
-    pub fn create(
-        &self,
-        device: &Device,
-        size: u64,
-        backing: Backing,
-        label: &str,
-    ) -> Result<Allocation> {
-        let create = || {
-            device.call("create_buffer", |driver| {
-                driver.create_buffer(&BufferSpec {
-                    size,
-                    backing,
-                    label,
-                })
-            })
-        };
-        let (buffer, mapping) = match create() {
-            Err(error) if error.kind() == ErrorKind::OutOfMemory && self.trim(device) => create()?,
-            result => result?,
-        };
-        let (memory, offset, reserved) = match backing {
-            Backing::New(memory) => (memory, 0, size),
-            Backing::Host(_) => (Memory::Device, 0, 0),
-            Backing::Borrowed(native) => (Memory::Device, native.offset(), 0),
-        };
-        let usage = &mut self.0.lock().usage;
-        usage.reserved += reserved;
-        usage.used += reserved;
-        usage.peak = usage.peak.max(usage.reserved);
-        Ok(Allocation {
-            span: Span { buffer, offset },
-            capacity: size,
-            mapping,
-            memory,
-            owner: Owner::Itself(reserved),
-        })
-    }
-
-    pub fn free(&self, device: &Device, allocation: &Allocation) {
-        let unneeded = self.0.lock().give_back(allocation);
-        unneeded
-            .into_iter()
-            .for_each(|buffer| device.destroy(buffer));
-    }
-
-    /// Destroys the empty slabs, and says whether there were any.
-    pub fn trim(&self, device: &Device) -> bool {
-        let mut state = self.0.lock();
-        let buffers = Vec::from_iter(std::iter::from_fn(|| state.remove_oldest_idle_slab()));
-        drop(state);
-        buffers.iter().for_each(|&buffer| device.destroy(buffer));
-        !buffers.is_empty()
-    }
-
-    pub fn usage(&self) -> Usage {
-        self.0.lock().usage
     }
 }
 
-impl State {
-    fn class(&mut self, memory: Memory, block: u64) -> &mut Vec<u32> {
-        &mut self.open[memory as usize][block.ilog2() as usize]
+impl Allocator {
+    pub fn usage(&self) -> Usage {
+        self.usage
     }
 
-    fn slab(&mut self, index: u32) -> &mut Slab {
-        self.slabs[index as usize]
-            .as_mut()
-            .expect("a slab lives while it has blocks in use or is listed as open")
+    fn reserve(&mut self, bytes: u64) {
+        self.usage.reserved += bytes;
+        self.usage.peak = self.usage.peak.max(self.usage.reserved);
     }
 
-    fn add_slab(&mut self, first: Allocation, blocks: u32) {
-        let index = self.vacant.pop().unwrap_or_else(|| {
-            self.slabs.push(None);
-            self.slabs.len() as u32 - 1
-        });
-        let first = Allocation {
-            owner: Owner::Slab(index),
-            ..first
-        };
+    fn slabs_with_room(&mut self, memory: Memory, block_size: u64) -> &mut Vec<SlabIndex> {
+        &mut self.with_room[memory as usize][block_size.ilog2() as usize]
+    }
+
+    fn note_room(&mut self, index: SlabIndex) {
+        let slab = &self.slabs[index.get()];
+        let list = self.slabs_with_room(slab.buffer.memory, slab.block_size);
+        let position = list.len();
+        list.push(index);
+        self.slabs[index.get()].position = position;
+    }
+
+    fn note_idle(&mut self, index: SlabIndex) {
+        let slab = &mut self.slabs[index.get()];
+        self.idle_clock += 1;
+        slab.idle_since = self.idle_clock;
+        self.idle.insert(self.idle_clock, index);
+        self.idle_cost += slab.idle_cost();
+    }
+
+    /// Takes all of a native buffer as one allocation. It counts as the device's memory if `is_ours`.
+    pub fn add_whole(&mut self, buffer: NativeBuffer, is_ours: bool) -> Allocation {
+        let reserved = if is_ours { buffer.size } else { 0 };
+        self.reserve(reserved);
+        self.usage.used += reserved;
+        Allocation {
+            span: buffer.start,
+            capacity: buffer.size,
+            mapping: buffer.mapping,
+            memory: buffer.memory,
+            owner: Owner::Itself { reserved },
+        }
+    }
+
+    /// Divides a native buffer into blocks, and takes the first.
+    pub fn add_slab(&mut self, buffer: NativeBuffer, block_size: u64) -> Allocation {
+        let blocks = (buffer.size / block_size) as u32;
         let slab = Slab {
-            first,
-            blocks,
+            buffer,
+            block_size,
             free: (0..blocks).rev().collect(),
+            position: 0,
+            idle_since: 0,
         };
-        self.usage.used -= slab.size();
-        self.idle_bytes += slab.size();
-        self.idle.push_back(index);
-        self.slabs[index as usize] = Some(slab);
-        self.class(first.memory, first.capacity).push(index);
+        let index = SlabIndex::new(self.slabs.insert(slab));
+        self.reserve(buffer.size);
+        self.note_idle(index);
+        self.note_room(index);
+        self.take(buffer.memory, block_size)
+            .expect("a new slab has a free block")
     }
 
-    fn take(&mut self, memory: Memory, block: u64) -> Option<Allocation> {
-        let index = *self.class(memory, block).last()?;
-        let slab = self.slab(index);
-        let (was_idle, size, first) = (slab.is_idle(), slab.size(), slab.first);
-        let offset = u64::from(slab.free.pop()?) * block;
+    /// Takes a block, if a slab has one free.
+    pub fn take(&mut self, memory: Memory, block_size: u64) -> Option<Allocation> {
+        let index = *self.slabs_with_room(memory, block_size).last()?;
+        let slab = &mut self.slabs[index.get()];
+        let buffer = slab.buffer;
+        if slab.is_idle() {
+            self.idle_cost -= slab.idle_cost();
+            self.idle.remove(&slab.idle_since);
+        }
+        let offset = u64::from(slab.free.pop()?) * block_size;
         if slab.free.is_empty() {
-            self.class(memory, block).pop();
+            self.slabs_with_room(memory, block_size).pop();
         }
-        if was_idle {
-            self.idle_bytes -= size;
-            self.idle
-                .iter()
-                .rposition(|&idle| idle == index)
-                .and_then(|position| self.idle.remove(position));
-        }
-        self.usage.used += block;
+        self.usage.used += block_size;
         // SAFETY: the block lies inside the slab, all of which is mapped.
-        let mapping = first
+        let mapping = buffer
             .mapping
             .map(|Mapping(start)| Mapping(unsafe { start.add(offset as usize) }));
         Some(Allocation {
-            span: first.span.skip(offset),
+            span: buffer.start.skip(offset),
+            capacity: block_size,
             mapping,
-            ..first
+            memory,
+            owner: Owner::Slab(index),
         })
     }
 
-    /// Returns the native buffers to destroy.
-    fn give_back(&mut self, allocation: &Allocation) -> SmallVec<[BufferId; 2]> {
+    /// Frees an allocation, and returns the native buffers that are to be destroyed.
+    pub fn give_back(&mut self, allocation: &Allocation) -> SmallVec<[BufferId; 2]> {
+        let mut unneeded = SmallVec::new();
         let index = match allocation.owner {
             Owner::Slab(index) => index,
-            Owner::Itself(reserved) => {
+            Owner::Itself { reserved } => {
                 self.usage.used -= reserved;
                 self.usage.reserved -= reserved;
-                return smallvec![allocation.span.buffer];
+                unneeded.push(allocation.span.buffer);
+                return unneeded;
             }
         };
         self.usage.used -= allocation.capacity;
-        let slab = self.slab(index);
+        let slab = &mut self.slabs[index.get()];
+        let was_full = slab.free.is_empty();
         slab.free
-            .push((allocation.span.offset >> allocation.capacity.ilog2()) as u32);
-        let (reopened, is_idle, size) = (slab.free.len() == 1, slab.is_idle(), slab.size());
-        if reopened {
-            self.class(allocation.memory, allocation.capacity)
-                .push(index);
+            .push((allocation.span.offset >> slab.block_size.ilog2()) as u32);
+        if slab.is_idle() {
+            self.note_idle(index);
         }
-        let mut unneeded = SmallVec::new();
-        if is_idle {
-            self.idle_bytes += size;
-            self.idle.push_back(index);
-            while self.idle_bytes > IDLE_BUDGET || self.idle.len() > MAX_IDLE_SLABS {
-                unneeded.extend(self.remove_oldest_idle_slab());
-            }
+        if was_full {
+            self.note_room(index);
+        }
+        while self.idle_cost > self.idle_budget {
+            unneeded.extend(self.remove_oldest_idle_slab());
         }
         unneeded
     }
 
-    fn remove_oldest_idle_slab(&mut self) -> Option<BufferId> {
-        let index = self.idle.pop_front()?;
-        let slab = self.slab(index);
-        let (first, size) = (slab.first, slab.size());
-        self.slabs[index as usize] = None;
-        self.vacant.push(index);
-        self.class(first.memory, first.capacity)
-            .retain(|&open| open != index);
-        self.idle_bytes -= size;
-        self.usage.reserved -= size;
-        Some(first.span.buffer)
+    /// Forgets the slab that has been empty longest, and returns its native buffer to be destroyed.
+    pub fn remove_oldest_idle_slab(&mut self) -> Option<BufferId> {
+        let (_, index) = self.idle.pop_first()?;
+        let slab = self.slabs.remove(index.get());
+        let list = self.slabs_with_room(slab.buffer.memory, slab.block_size);
+        list.swap_remove(slab.position);
+        if let Some(&moved) = list.get(slab.position) {
+            self.slabs[moved.get()].position = slab.position;
+        }
+        self.idle_cost -= slab.idle_cost();
+        self.usage.reserved -= slab.buffer.size;
+        Some(slab.buffer.start.buffer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::collections::HashMap;
+
+    const MAX_IDLE_SLABS: usize = 50;
+
+    /// The model: for each byte of each native buffer, whether an allocation has it.
+    #[derive(Default)]
+    struct Bytes {
+        buffers: HashMap<BufferId, (Memory, Vec<bool>)>,
+        made: u32,
+    }
+
+    impl Bytes {
+        fn create(&mut self, size: u64, memory: Memory) -> NativeBuffer {
+            self.made += 1;
+            let buffer = BufferId(self.made);
+            self.buffers
+                .insert(buffer, (memory, vec![false; size as usize]));
+            NativeBuffer {
+                start: Span { buffer, offset: 0 },
+                size,
+                mapping: None,
+                memory,
+            }
+        }
+
+        fn set_in_use(&mut self, allocation: &Allocation, in_use: bool) {
+            let (memory, bytes) = self
+                .buffers
+                .get_mut(&allocation.span.buffer)
+                .expect("its buffer is alive");
+            assert_eq!(*memory, allocation.memory);
+            for byte in
+                &mut bytes[allocation.span.offset as usize..][..allocation.capacity as usize]
+            {
+                assert_ne!(*byte, in_use, "two allocations share a byte");
+                *byte = in_use;
+            }
+        }
+
+        fn destroy(&mut self, buffer: BufferId) {
+            let (_, bytes) = self
+                .buffers
+                .remove(&buffer)
+                .expect("a buffer is destroyed once");
+            assert!(!bytes.contains(&true), "a buffer is destroyed while in use");
+        }
+
+        fn check_usage(&self, usage: Usage) {
+            let bytes = || self.buffers.values().flat_map(|(_, bytes)| bytes);
+            assert_eq!(usage.reserved, bytes().count() as u64);
+            assert_eq!(usage.used, bytes().filter(|&&in_use| in_use).count() as u64);
+            assert!(usage.peak >= usage.reserved);
+        }
+    }
+
+    #[test]
+    fn allocations_never_share_a_byte_and_everything_is_counted() {
+        for seed in 0..8 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut allocator = Allocator {
+                idle_budget: MAX_IDLE_SLABS as u64 * LEAST_SLAB_COST,
+                ..Allocator::default()
+            };
+            let mut model = Bytes::default();
+            let mut live: Vec<Allocation> = Vec::new();
+            for step in 0..6000 {
+                // Growing and then shrinking leaves more idle slabs than are kept.
+                let percent_new = if step < 3000 { 80 } else { 15 };
+                if live.is_empty() || random.u32(..100) < percent_new {
+                    let memory =
+                        [Memory::Device, Memory::Upload, Memory::Readback][random.usize(..3)];
+                    let size = 1 << random.u32(..4);
+                    let allocation = if random.u32(..10) == 0 {
+                        allocator.add_whole(model.create(size + 3, memory), true)
+                    } else {
+                        let free_block = allocator.take(memory, size);
+                        free_block
+                            .unwrap_or_else(|| allocator.add_slab(model.create(8, memory), size))
+                    };
+                    assert!(
+                        allocation.capacity >= size && allocation.span.offset.is_multiple_of(size)
+                    );
+                    model.set_in_use(&allocation, true);
+                    live.push(allocation);
+                } else {
+                    let allocation = live.swap_remove(random.usize(..live.len()));
+                    model.set_in_use(&allocation, false);
+                    for buffer in allocator.give_back(&allocation) {
+                        model.destroy(buffer);
+                    }
+                }
+                if step % 100 == 0 {
+                    model.check_usage(allocator.usage());
+                    let idle = model
+                        .buffers
+                        .values()
+                        .filter(|(_, bytes)| !bytes.contains(&true));
+                    assert!(idle.count() <= MAX_IDLE_SLABS);
+                }
+            }
+            while let Some(buffer) = allocator.remove_oldest_idle_slab() {
+                model.destroy(buffer);
+            }
+            model.check_usage(allocator.usage());
+            assert!(
+                model
+                    .buffers
+                    .values()
+                    .all(|(_, bytes)| bytes.contains(&true))
+            );
+        }
     }
 }

@@ -1,39 +1,41 @@
-//! An open device, and the state that all its handles share.
+//! An open driver, and what every handle of it shares: slots, memory, staging and progress.
 
-mod adapter;
 mod allocator;
-mod limits;
-mod options;
+mod memory;
+pub mod platform;
+mod progress;
 mod quirks;
-mod rhi;
 mod slot;
-mod statistics;
+mod staging;
 
-pub use adapter::{AdapterInfo, AdapterKind, Backend, Candidate};
-pub(crate) use allocator::{Allocation, Allocator};
-pub use limits::{Limits, no_limits};
-pub use options::{Hooks, Options, Report, Settings, settings};
-pub use rhi::{Rhi, open};
-pub(crate) use slot::{HandleKind, Key, Slot};
-pub use statistics::Statistics;
+pub(crate) use memory::Block;
+pub(crate) use progress::{Progress, WAIT_SLICE};
+pub(crate) use slot::{HandleKind, Slot};
+pub(crate) use staging::{Gathered, MAX_GATHERED, Staging};
 
-use crate::backend::erased::AnyDriver;
-use crate::backend::{Capabilities, ObjectId};
-use crate::pipeline::Layouts;
-use crate::queue::{Progress, Queue};
-use crate::record::Pool;
-use crate::resource::HostRanges;
-use crate::{Error, ErrorKind, Feature, Result, ensure, error};
+use crate::backend::{AnyDriver, ObjectId};
+use crate::types::{Capabilities, FormatSupport, Hooks, Settings, Statistics, TextureFormat};
+use allocator::Allocator;
+use bytemuck::Zeroable;
 use parking_lot::{Mutex, RecursiveRwLock};
+use rhi_shader::{Error, ErrorKind, Feature, Result, ensure, error};
+use slot::Slots;
+use staging::SpareBytes;
 use std::fmt::Display;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::thread::ThreadId;
+use std::time::Duration;
 
-/// Locks are taken in this order: a swapchain's or a ticket's, `queue`, a readback's place or a texture's views,
-/// `allocator`, `driver`, and the driver's tables.
+/// Injected faults reach the allocations of CPU memory that are larger than this.
+const LARGE_ALLOCATION: usize = 64 << 10;
+
 pub(crate) struct Device {
     pub capabilities: Capabilities,
-    pub scheduling: bool,
+    /// Whether independent work may run out of its recorded order.
+    pub reorders: bool,
+    pub progress: Progress,
+    pub counters: Counters,
     /// `None` after shutdown. Everything else only reads this lock, so nothing but shutdown waits for it.
     driver: RecursiveRwLock<Option<Box<dyn AnyDriver>>>,
     /// Why the device was lost, if it was.
@@ -41,45 +43,88 @@ pub(crate) struct Device {
     hooks: Hooks,
     /// The only thread that may call the driver, if there is such a rule.
     thread: Option<ThreadId>,
-    pub queue: Mutex<Queue>,
-    pub progress: Progress,
-    pub allocator: Allocator,
-    pub layouts: Layouts,
-    pub recordings: Pool,
-    pub host_ranges: HostRanges,
-    pub counters: statistics::Counters,
+    allocator: Mutex<Allocator>,
+    spare_bytes: SpareBytes,
+    slots: Slots,
+}
+
+/// The running totals of [`Statistics`].
+#[derive(Default)]
+pub(crate) struct Counters {
+    pub texture_bytes: AtomicU64,
+    pub barriers: AtomicU64,
+    pub pipeline_nanoseconds: AtomicU64,
 }
 
 impl Device {
-    /// Calls the driver. Mapped memory stays valid until `call` returns.
+    pub fn new(
+        driver: Box<dyn AnyDriver>,
+        mut capabilities: Capabilities,
+        settings: &Settings,
+    ) -> Self {
+        quirks::allow_for_driver_faults(&mut capabilities);
+        quirks::apply_own_limits(&mut capabilities.limits);
+        if let Some(restrict) = settings.hooks.restrict {
+            restrict(&mut capabilities);
+        }
+        Self {
+            thread: capabilities
+                .single_threaded
+                .then(|| std::thread::current().id()),
+            capabilities,
+            reorders: !settings.in_order,
+            progress: Progress::default(),
+            counters: Counters::default(),
+            driver: RecursiveRwLock::new(Some(driver)),
+            loss: OnceLock::new(),
+            hooks: settings.hooks.clone(),
+            allocator: Mutex::default(),
+            spare_bytes: SpareBytes::default(),
+            slots: Slots::default(),
+        }
+    }
+
+    /// Calls the driver, and notes it if the device turns out to be lost. `name` is for injected faults.
     pub fn call<T>(
         &self,
         name: &'static str,
         call: impl FnOnce(&dyn AnyDriver) -> Result<T>,
     ) -> Result<T> {
-        let result = self.while_open(|driver| {
+        self.while_open(|driver| {
             self.check_thread()?;
-            self.hooks
-                .before_call
-                .as_ref()
-                .map_or(Ok(()), |hook| hook(name))?;
-            call(driver)
-        });
-        if let Err(error) = &result
-            && error.kind() == ErrorKind::DeviceLost
-            && self.loss.set(error.clone()).is_ok()
-        {
-            log::error!("{error}");
-        }
-        result
+            self.inject_fault(name)?;
+            call(driver).inspect_err(|error| self.note_loss(error))
+        })
     }
 
-    /// Runs `work` unless the device is lost or shut down, and holds off shutdown meanwhile.
+    /// Runs `work` unless the device is lost or shut down. Mapped memory stays valid until it returns.
     pub fn while_open<T>(&self, work: impl FnOnce(&dyn AnyDriver) -> Result<T>) -> Result<T> {
         if let Some(loss) = self.loss.get() {
             return Err(loss.clone());
         }
-        work(self.driver.read().as_deref().ok_or_else(shut_down)?)
+        let driver = self.driver.read();
+        work(driver.as_deref().ok_or_else(shut_down)?)
+    }
+
+    fn inject_fault(&self, name: &'static str) -> Result<()> {
+        match &self.hooks.before_call {
+            Some(hook) => hook(name).inspect_err(|error| self.note_loss(error)),
+            None => Ok(()),
+        }
+    }
+
+    fn note_loss(&self, error: &Error) {
+        if error.kind() == ErrorKind::DeviceLost && self.loss.set(error.clone()).is_ok() {
+            log::error!("{error}");
+        }
+    }
+
+    pub fn is_lost(&self) -> bool {
+        self.loss.get().is_some()
+    }
+
+    pub fn check_open(&self) -> Result<()> {
+        self.while_open(|_| Ok(()))
     }
 
     pub fn check_thread(&self) -> Result<()> {
@@ -87,21 +132,13 @@ impl Device {
             self.thread
                 .is_none_or(|thread| thread == std::thread::current().id()),
             WrongThread,
-            "an adopted OpenGL context works only on the thread that adopted it; call it there, or send an `UpdateBatch` over"
+            "an adopted OpenGL context works only on the thread that adopted it; \
+             call it there, or send an `UpdateBatch` over"
         );
         Ok(())
     }
 
-    pub fn check_open(&self) -> Result<()> {
-        self.while_open(|_| Ok(()))
-    }
-
-    pub fn destroy(&self, id: impl Into<ObjectId>) {
-        if let Some(driver) = &*self.driver.read() {
-            driver.destroy(id.into());
-        }
-    }
-
+    /// Fails unless the device has a feature, which `purpose` needs.
     #[inline]
     pub fn require(&self, feature: Feature, purpose: impl Display) -> Result<()> {
         self.capabilities.features.require(feature, purpose)
@@ -117,6 +154,86 @@ impl Device {
         );
         Ok(())
     }
+
+    pub fn format_support(&self, format: TextureFormat) -> Result<FormatSupport> {
+        self.while_open(|driver| Ok(FormatSupport::new(format, driver.format_support(format))))
+    }
+
+    /// Makes an allocation of CPU memory whose size the user decides. It fails where `allocate` gives `None`.
+    pub fn allocate_on_cpu<T>(
+        &self,
+        bytes: usize,
+        allocate: impl FnOnce() -> Option<T>,
+    ) -> Result<T> {
+        if bytes > LARGE_ALLOCATION {
+            self.inject_fault("allocate")?;
+        }
+        allocate().ok_or_else(|| no_room_for(bytes))
+    }
+
+    /// Makes `len` zeroed elements, or fails if there is no room for them.
+    pub fn zeroed_vec<T: Zeroable>(&self, len: usize) -> Result<Vec<T>> {
+        let bytes = len.saturating_mul(size_of::<T>());
+        self.allocate_on_cpu(bytes, || bytemuck::allocation::try_zeroed_vec(len).ok())
+    }
+
+    /// Destroys one of the driver's objects.
+    ///
+    /// # Safety
+    /// Neither the GPU nor another thread is using the object, and its id is not used again.
+    pub unsafe fn destroy(&self, id: impl Into<ObjectId>) {
+        if let Some(driver) = &*self.driver.read() {
+            // SAFETY: the caller makes the same promise.
+            unsafe { driver.destroy(id.into()) };
+        }
+    }
+
+    /// Returns only once the GPU is idle or really lost, whatever errors came before.
+    pub fn finish(&self) {
+        if let Some(driver) = &*self.driver.read() {
+            driver.finish();
+        }
+    }
+
+    /// Frees the memory that is kept for reuse.
+    pub fn trim(&self) {
+        self.trim_slabs();
+        self.spare_bytes.clear();
+        if let Some(driver) = &*self.driver.read() {
+            driver.trim();
+        }
+    }
+
+    /// Waits for the GPU, and destroys the driver with all its objects.
+    pub fn close(&self) {
+        // The driver is dropped under the lock, so that no pages are freed while it still has them imported.
+        *self.driver.write() = None;
+    }
+
+    pub fn statistics(&self) -> Statistics {
+        let usage = self.allocator.lock().usage();
+        let native_objects = self
+            .driver
+            .read()
+            .as_ref()
+            .map_or(0, |driver| driver.object_count());
+        Statistics {
+            buffers: self.slots.live(HandleKind::Buffer),
+            textures: self.slots.live(HandleKind::Texture),
+            samplers: self.slots.live(HandleKind::Sampler),
+            binding_sets: self.slots.live(HandleKind::Bindings),
+            pipelines: self.slots.live(HandleKind::Pipeline),
+            native_objects,
+            buffer_bytes: usage.reserved,
+            unused_buffer_bytes: usage.reserved - usage.used,
+            peak_buffer_bytes: usage.peak,
+            texture_bytes: self.counters.texture_bytes.load(Relaxed),
+            barriers: self.counters.barriers.load(Relaxed),
+            pipeline_creation_time: Duration::from_nanos(
+                self.counters.pipeline_nanoseconds.load(Relaxed),
+            ),
+        }
+    }
 }
 
 pub(crate) fn shut_down() -> Error {
@@ -126,7 +243,14 @@ pub(crate) fn shut_down() -> Error {
     )
 }
 
-/// A driver's object, destroyed when this is dropped. Recordings keep whatever they use until the GPU is done.
+pub(crate) fn no_room_for(bytes: usize) -> Error {
+    error!(
+        OutOfMemory,
+        "there is no room for {bytes} bytes in the program's own memory; free some, or ask for less"
+    )
+}
+
+/// A driver's object, which is destroyed when this is dropped. Work holds all that it uses until the GPU is done.
 pub(crate) struct Owned<I: Copy + Into<ObjectId>> {
     pub device: Arc<Device>,
     pub id: I,
@@ -143,18 +267,31 @@ impl<I: Copy + Into<ObjectId>> Owned<I> {
 
 impl<I: Copy + Into<ObjectId>> Drop for Owned<I> {
     fn drop(&mut self) {
-        self.device.destroy(self.id);
+        // SAFETY: this is the id's only owner, and unfinished work would still hold it.
+        unsafe { self.device.destroy(self.id) };
     }
 }
 
 /// Names a handle in a message: `buffer "vertices"`, or just `the buffer`.
-pub(crate) struct Named<'a>(pub &'static str, pub &'a str);
+#[derive(Clone, Copy)]
+pub(crate) struct Named<'a> {
+    kind: &'static str,
+    label: &'a str,
+}
+
+impl<'a> Named<'a> {
+    #[inline]
+    pub fn new(kind: &'static str, label: &'a str) -> Self {
+        Self { kind, label }
+    }
+}
 
 impl Display for Named<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self(kind, "") => write!(f, "the {kind}"),
-            Self(kind, label) => write!(f, "{kind} \"{label}\""),
+        if self.label.is_empty() {
+            write!(f, "the {}", self.kind)
+        } else {
+            write!(f, "{} \"{}\"", self.kind, self.label)
         }
     }
 }

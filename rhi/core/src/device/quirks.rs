@@ -1,39 +1,58 @@
-//! Faults of one driver that show through several APIs.
+//! What the core changes in the capabilities that a driver reports.
 
-use crate::Feature;
-use crate::backend::Capabilities;
+use crate::types::{
+    Backend, Capabilities, Limits, MAX_FRAMES_IN_FLIGHT, MAX_SETS, MAX_VERTEX_BUFFERS,
+    WINDOW_FRAMES_IN_FLIGHT,
+};
+use rhi_shader::Feature;
 
-pub(super) fn apply(capabilities: &mut Capabilities) {
-    let Capabilities {
-        adapter,
-        features,
-        limits,
-        offsets_indirect_indices,
-        forgets_draw_counter,
-        ..
-    } = capabilities;
-    if adapter.driver.contains("NVIDIA") {
+/// Allows for the faults of one driver that show through several APIs.
+pub(super) fn allow_for_driver_faults(capabilities: &mut Capabilities) {
+    if capabilities.adapter.driver.contains("NVIDIA") {
         // In 580 a shader finds an array of more than this empty.
-        limits.max_storage_buffer_range = limits.max_storage_buffer_range.min(i32::MAX as u64);
+        let range = &mut capabilities.limits.max_storage_buffer_range;
+        *range = (*range).min(i32::MAX as u64);
     }
-    if adapter.name.contains("llvmpipe") {
-        // In 22.3 indirect draws ignore the offset of the index buffer.
-        *offsets_indirect_indices = false;
-        // In 22.3 its Vulkan applies a draw's counter to the later indirect draws of the command buffer.
-        let is_vulkan = matches!(
-            adapter.backend,
-            crate::Backend::Vulkan | crate::Backend::Wgpu
-        );
-        *forgets_draw_counter = !(is_vulkan && features.contains(Feature::DrawIndirectCount));
-        // In 22.3 every multisampled layer but the first reads as zeros.
-        if ["Mesa 22.", "Mesa 23."]
+    if capabilities.adapter.name.contains("llvmpipe") {
+        allow_for_llvmpipe(capabilities);
+    }
+}
+
+/// Each of these faults is in Mesa 22.3.
+fn allow_for_llvmpipe(capabilities: &mut Capabilities) {
+    // Indirect draws ignore the offset of the index buffer.
+    capabilities.offsets_indirect_indices = false;
+
+    // Its Vulkan applies a draw's counter to the later indirect draws of the command buffer.
+    let is_vulkan = matches!(
+        capabilities.adapter.backend,
+        Backend::Vulkan | Backend::Wgpu
+    );
+    if is_vulkan && capabilities.features.contains(Feature::DrawIndirectCount) {
+        capabilities.forgets_draw_counter = false;
+    }
+
+    // Every multisampled layer but the first reads as zeros.
+    let driver = &capabilities.adapter.driver;
+    if driver.contains("Mesa 22.") || driver.contains("Mesa 23.") {
+        let others = capabilities
+            .features
             .iter()
-            .any(|release| adapter.driver.contains(release))
-        {
-            *features = features
-                .iter()
-                .filter(|&feature| feature != Feature::MultisampleArrays)
-                .collect();
-        }
+            .filter(|&feature| feature != Feature::MultisampleArrays);
+        capabilities.features = others.collect();
     }
+}
+
+/// Adds the limits that come from the core and not from the device.
+pub(super) fn apply_own_limits(limits: &mut Limits) {
+    limits.max_frames_in_flight = MAX_FRAMES_IN_FLIGHT as u32;
+    limits.readback_latency_frames = WINDOW_FRAMES_IN_FLIGHT as u32;
+    limits.max_binding_sets = limits.max_binding_sets.min(MAX_SETS as u32);
+    limits.max_vertex_buffers = limits.max_vertex_buffers.min(MAX_VERTEX_BUFFERS as u32);
+    // This keeps the products of layers, levels and slices far from wrapping.
+    limits.max_texture_layers = limits.max_texture_layers.min(1 << 16);
+    // Buffers are padded to a multiple of 256 bytes. Half the range leaves room to round and to add sizes.
+    limits.max_buffer_size = limits.max_buffer_size.min(u64::MAX / 2) & !255;
+    limits.max_storage_buffer_range =
+        limits.max_storage_buffer_range.min(limits.max_buffer_size) & !3;
 }

@@ -1,6 +1,8 @@
-//! Gives each handle a small index, by which the tables of recorders and of the queue find it.
+//! Gives each handle a small number, by which segments and the history find it with no hash.
 
 use super::Device;
+use crate::sync::ResourceKey;
+use parking_lot::Mutex;
 use std::sync::Arc;
 
 #[derive(Clone, Copy)]
@@ -12,65 +14,67 @@ pub(crate) enum HandleKind {
     Pipeline,
 }
 
+const HANDLE_KINDS: usize = HandleKind::Pipeline as usize + 1;
+
+/// The slots of one or two kinds of handle.
 #[derive(Default)]
-pub(super) struct Slots {
-    issued: u32,
-    births: u64,
-    free: Vec<u32>,
+struct Numbering {
+    taken: slab::Slab<()>,
+    generations: u64,
+    live: [usize; HANDLE_KINDS],
 }
 
+#[derive(Default)]
+pub(super) struct Slots([Mutex<Numbering>; HANDLE_KINDS]);
+
 impl Slots {
-    pub fn live(&self) -> usize {
-        self.issued as usize - self.free.len()
+    fn numbering(&self, kind: HandleKind) -> &Mutex<Numbering> {
+        match kind {
+            // Hazards are tracked for buffers and textures in one table.
+            HandleKind::Texture => &self.0[HandleKind::Buffer as usize],
+            _ => &self.0[kind as usize],
+        }
+    }
+
+    pub fn live(&self, kind: HandleKind) -> usize {
+        self.numbering(kind).lock().live[kind as usize]
     }
 }
 
-/// A handle's device, and an index that no other live handle of its kind has there.
+/// A handle's device, and a number that no other live handle of its kind has there.
 pub(crate) struct Slot {
     pub device: Arc<Device>,
-    pub index: u32,
-    birth: u64,
+    pub number: u32,
+    generation: u64,
     kind: HandleKind,
-}
-
-/// Names a handle without holding it.
-#[derive(Clone, Copy)]
-pub(crate) struct Key {
-    pub index: u32,
-    /// Tells it from all others that have had its index. Never 0.
-    pub birth: u64,
 }
 
 impl Slot {
     pub fn new(device: &Arc<Device>, kind: HandleKind) -> Self {
-        let mut slots = device.counters.slots[kind as usize].lock();
-        let index = slots.free.pop().unwrap_or_else(|| {
-            slots.issued += 1;
-            slots.issued - 1
-        });
-        slots.births += 1;
+        let mut numbering = device.slots.numbering(kind).lock();
+        numbering.generations += 1;
+        numbering.live[kind as usize] += 1;
         Self {
             device: device.clone(),
-            index,
-            birth: slots.births,
+            number: numbering.taken.insert(()) as u32,
+            generation: numbering.generations,
             kind,
         }
     }
 
     #[inline]
-    pub fn key(&self) -> Key {
-        Key {
-            index: self.index,
-            birth: self.birth,
+    pub fn key(&self) -> ResourceKey {
+        ResourceKey {
+            slot: self.number,
+            generation: self.generation,
         }
     }
 }
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.device.counters.slots[self.kind as usize]
-            .lock()
-            .free
-            .push(self.index);
+        let mut numbering = self.device.slots.numbering(self.kind).lock();
+        numbering.taken.remove(self.number as usize);
+        numbering.live[self.kind as usize] -= 1;
     }
 }

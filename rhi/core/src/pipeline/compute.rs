@@ -1,8 +1,8 @@
 use super::recipe::{Chosen, Common, Recipe};
 use super::{Pipeline, common_setters};
-use crate::device::Named;
-use crate::resource::handle_traits;
-use crate::{Feature, Result, Rhi, Shader, Stage, ensure, error, within_limit};
+use crate::device::{Device, Named};
+use crate::resource::{BindingKey, Layouts};
+use rhi_shader::{Feature, Result, Scalar, Shader, Stage, ensure, error};
 use std::sync::Arc;
 
 /// The full description of a compute pipeline. A `&Shader` alone converts to one.
@@ -65,19 +65,22 @@ impl Pipeline {
     }
 }
 
-impl Rhi {
-    /// Compiles a compute pipeline.
-    pub fn new_compute_pipeline(
-        &self,
-        desc: impl Into<ComputePipelineDesc>,
-    ) -> Result<ComputePipeline> {
-        let mut desc = desc.into();
-        self.compile_compute(&mut desc)
-            .map_err(|error| error.about(Named("compute pipeline", &desc.common.label)))
+impl ComputePipeline {
+    pub(crate) fn create(
+        device: &Arc<Device>,
+        layouts: &Arc<Layouts>,
+        mut desc: ComputePipelineDesc,
+    ) -> Result<Self> {
+        let compiled = Self::compile(device, layouts, &mut desc);
+        compiled.map_err(|error| error.about(Named::new("compute pipeline", &desc.common.label)))
     }
 
-    fn compile_compute(&self, desc: &mut ComputePipelineDesc) -> Result<ComputePipeline> {
-        let (device, limits) = (self.device(), self.limits());
+    fn compile(
+        device: &Arc<Device>,
+        layouts: &Arc<Layouts>,
+        desc: &mut ComputePipelineDesc,
+    ) -> Result<Self> {
+        let limits = &device.capabilities.limits;
         device.require(Feature::Compute, "it")?;
         let chosen = Chosen::find(
             std::slice::from_ref(&desc.shader),
@@ -128,6 +131,6 @@ impl Rhi {
             limits.max_shared_memory_size,
             "its shared memory"
         );
-        Pipeline::new(device, recipe).map(ComputePipeline)
+        Pipeline::new(device, layouts, recipe).map(ComputePipeline)
     }
 }

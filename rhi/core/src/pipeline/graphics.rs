@@ -1,15 +1,14 @@
 use super::recipe::{Chosen, Common, Recipe};
 use super::vertex::{self, converts, locations};
 use super::{Pipeline, common_setters};
-use crate::backend::{BlendState, GraphicsState};
+use crate::backend::{ColorTarget, DepthBias, GraphicsState};
 use crate::device::{Device, Named};
-use crate::resource::handle_traits;
-use crate::{
-    Blend, BlendFactor, ColorMask, CompareOp, CullMode, Feature, FormatUses, FrontFace, Result,
-    Rhi, Shader, Stage, StencilFace, TargetLayout, TextureFormat, Topology, VertexLayout, ensure,
-    error, within_limit,
+use crate::resource::{BindingKey, Layouts};
+use crate::types::{
+    Blend, BlendFactor, ColorMask, CompareOp, CullMode, FormatUses, FrontFace, StencilFace,
+    TargetLayout, TextureFormat, Topology, VertexLayout,
 };
-use rhi_shader::Reflection;
+use rhi_shader::{Feature, Reflection, Result, Scalar, Shader, Stage, ensure, error};
 use std::sync::Arc;
 
 /// The description of a graphics pipeline. Unless told otherwise it draws triangles of both faces, with no vertex
@@ -36,12 +35,13 @@ impl GraphicsPipelineDesc {
             front_face: FrontFace::CounterClockwise,
             wireframe: false,
             line_width: 1.0,
-            depth_bias: (0, 0.0),
+            depth_bias: DepthBias::default(),
             depth_clamp: false,
             depth_compare: CompareOp::Always,
             depth_write: false,
             stencil: None,
-            stencil_masks: [u8::MAX; 2],
+            stencil_read_mask: u8::MAX,
+            stencil_write_mask: u8::MAX,
             colors: Vec::new(),
             depth_stencil: target.depth_stencil,
             samples: target.samples,
@@ -102,6 +102,14 @@ impl GraphicsPipelineDesc {
         self
     }
 
+    /// Limits the stencil bits that are compared, and those that are written.
+    #[must_use]
+    pub fn stencil_masks(mut self, read: u8, write: u8) -> Self {
+        self.state.stencil_read_mask = read;
+        self.state.stencil_write_mask = write;
+        self
+    }
+
     setters! {
         /// Sets how vertices form primitives.
         topology(topology: Topology) => state.topology = topology;
@@ -114,20 +122,18 @@ impl GraphicsPipelineDesc {
         /// Sets the width of lines, in pixels.
         line_width(width: f32) => state.line_width = width;
         /// Adds to the depth of triangles: `constant` of the format's least steps, and `slope` times their slope.
-        depth_bias(constant: i32, slope: f32) => state.depth_bias = (constant, slope);
+        depth_bias(constant: i32, slope: f32) => state.depth_bias = DepthBias { constant, slope };
         /// Clamps depth instead of clipping at the near and far planes.
         depth_clamp(on: bool) => state.depth_clamp = on;
         /// Turns on the stencil test.
         stencil_test(front: StencilFace, back: StencilFace) => state.stencil = Some([front.0, back.0]);
-        /// Limits the stencil bits that are compared, and those that are written.
-        stencil_masks(read: u8, write: u8) => state.stencil_masks = [read, write];
         /// Blends every colour attachment.
         blend(blend: Blend) => blend = blend;
     }
 
     common_setters!();
 
-    fn compile(&self, device: &Arc<Device>) -> Result<GraphicsPipeline> {
+    fn compile(&self, device: &Arc<Device>, layouts: &Arc<Layouts>) -> Result<GraphicsPipeline> {
         use Stage::*;
         let mut chosen = Vec::new();
         for stage in [
@@ -173,7 +179,7 @@ impl GraphicsPipelineDesc {
         let mut state = self.state.clone();
         state.vertex_buffers = vertex::resolve(device, &self.vertex_layouts, &vertex.inputs)?;
         state.colors = self.colors(device, find(Fragment))?;
-        state.check(device)?;
+        check_state(&state, device)?;
         if state.views > 1 {
             ensure!(
                 !has_patches && find(Geometry).is_none(),
@@ -187,18 +193,14 @@ impl GraphicsPipelineDesc {
             Topology::Points | Topology::Lines | Topology::LineStrip
         ) && find(Geometry).is_none()
         {
-            state.depth_bias = (0, 0.0);
+            state.depth_bias = DepthBias::default();
         }
         recipe.graphics = Some(state);
-        Pipeline::new(device, recipe).map(GraphicsPipeline)
+        Pipeline::new(device, layouts, recipe).map(GraphicsPipeline)
     }
 
     /// The blending of each attachment. What the shader does not write is masked, since APIs differ about it.
-    fn colors(
-        &self,
-        device: &Device,
-        fragment: Option<&Reflection>,
-    ) -> Result<Vec<(TextureFormat, BlendState)>> {
+    fn colors(&self, device: &Device, fragment: Option<&Reflection>) -> Result<Vec<ColorTarget>> {
         let formats = &self.state.target.colors;
         let mut blends = vec![self.blend; formats.len()];
         for &(index, blend) in &self.target_blends {
@@ -244,7 +246,7 @@ impl GraphicsPipelineDesc {
             }
             use BlendFactor::*;
             ensure!(
-                ![blend.color.1, blend.alpha.1].contains(&SrcAlphaSaturate),
+                ![blend.color.destination, blend.alpha.destination].contains(&SrcAlphaSaturate),
                 InvalidInput,
                 "`SrcAlphaSaturate` is only a source factor"
             );
@@ -263,9 +265,9 @@ impl GraphicsPipelineDesc {
                     "dual-source blending needs one attachment, and an output with `index = 1`"
                 );
             }
-            colors.push((format, blend));
+            colors.push(ColorTarget { format, blend });
         }
-        if colors.iter().any(|(_, blend)| *blend != colors[0].1) {
+        if colors.iter().any(|color| color.blend != colors[0].blend) {
             device.require(
                 Feature::IndependentBlend,
                 "blending or writing its attachments differently",
@@ -337,90 +339,6 @@ fn check_varyings(device: &Device, from: &Reflection, to: &Reflection) -> Result
     Ok(())
 }
 
-impl GraphicsState {
-    fn check(&self, device: &Device) -> Result<()> {
-        let (
-            limits,
-            TargetLayout {
-                colors,
-                depth_stencil,
-                samples,
-                views,
-            },
-        ) = (&device.capabilities.limits, &self.target);
-        within_limit!(
-            colors.len(),
-            limits.max_color_attachments,
-            "its number of colour attachments"
-        );
-        ensure!(
-            !colors.is_empty() || depth_stencil.is_some(),
-            InvalidInput,
-            "its target layout has no attachment"
-        );
-        for (format, is_depth) in colors
-            .iter()
-            .map(|&color| (color, false))
-            .chain(depth_stencil.map(|depth| (depth, true)))
-        {
-            ensure!(
-                format.has_depth() == is_depth,
-                InvalidInput,
-                "{format:?} is the wrong kind of format for its attachment"
-            );
-            device
-                .format_support(format)?
-                .check_samples(format, *samples)?;
-        }
-        ensure!(
-            !self.tests_depth() || depth_stencil.is_some(),
-            InvalidInput,
-            "it tests depth, and its target layout has none"
-        );
-        ensure!(
-            self.stencil.is_none() || depth_stencil.is_some_and(TextureFormat::has_stencil),
-            InvalidInput,
-            "it tests the stencil, and its target layout has none"
-        );
-        ensure!(
-            self.line_width > 0.0 && self.line_width.is_finite(),
-            InvalidInput,
-            "its line width is {}",
-            self.line_width
-        );
-        ensure!(
-            self.depth_bias.1.is_finite(),
-            InvalidInput,
-            "its depth bias has a slope of {}",
-            self.depth_bias.1
-        );
-        let needs = [
-            (
-                self.topology == Topology::TriangleFan,
-                Feature::TriangleFans,
-            ),
-            (self.wireframe, Feature::Wireframe),
-            (self.line_width != 1.0, Feature::WideLines),
-            (self.depth_clamp, Feature::DepthClamp),
-            (*views > 1, Feature::Multiview),
-        ];
-        needs
-            .into_iter()
-            .filter(|need| need.0)
-            .try_for_each(|(_, feature)| device.require(feature, "it"))?;
-        ensure!(
-            *views > 0 && self.topology != Topology::Patches(0),
-            InvalidInput,
-            "its views and its patch size cannot be 0"
-        );
-        within_limit!(*views, limits.max_multiview_count, "its number of views");
-        if let Topology::Patches(size) = self.topology {
-            within_limit!(size, limits.max_patch_size, "its patch size");
-        }
-        Ok(())
-    }
-}
-
 /// Compiled shaders with their fixed-function state. Clones share them.
 #[derive(Clone)]
 #[doc(alias = "QRhiGraphicsPipeline")]
@@ -428,16 +346,99 @@ pub struct GraphicsPipeline(pub(crate) Arc<Pipeline>);
 handle_traits!(GraphicsPipeline);
 
 impl GraphicsPipeline {
+    pub(crate) fn create(
+        device: &Arc<Device>,
+        layouts: &Arc<Layouts>,
+        desc: &GraphicsPipelineDesc,
+    ) -> Result<Self> {
+        let compiled = desc.compile(device, layouts);
+        compiled.map_err(|error| error.about(Named::new("graphics pipeline", &desc.common.label)))
+    }
+
     /// Its label, which may be empty.
     pub fn label(&self) -> &str {
         &self.0.recipe.label
     }
 }
 
-impl Rhi {
-    /// Compiles a graphics pipeline.
-    pub fn new_graphics_pipeline(&self, desc: GraphicsPipelineDesc) -> Result<GraphicsPipeline> {
-        desc.compile(self.device())
-            .map_err(|error| error.about(Named("graphics pipeline", &desc.common.label)))
+fn check_state(state: &GraphicsState, device: &Device) -> Result<()> {
+    let (
+        limits,
+        TargetLayout {
+            colors,
+            depth_stencil,
+            samples,
+            views,
+        },
+    ) = (&device.capabilities.limits, &state.target);
+    within_limit!(
+        colors.len(),
+        limits.max_color_attachments,
+        "its number of colour attachments"
+    );
+    ensure!(
+        !colors.is_empty() || depth_stencil.is_some(),
+        InvalidInput,
+        "its target layout has no attachment"
+    );
+    for (format, is_depth) in colors
+        .iter()
+        .map(|&color| (color, false))
+        .chain(depth_stencil.map(|depth| (depth, true)))
+    {
+        ensure!(
+            format.has_depth() == is_depth,
+            InvalidInput,
+            "{format:?} is the wrong kind of format for its attachment"
+        );
+        device
+            .format_support(format)?
+            .check_samples(format, *samples)?;
     }
+    ensure!(
+        !state.tests_depth() || depth_stencil.is_some(),
+        InvalidInput,
+        "it tests depth, and its target layout has none"
+    );
+    ensure!(
+        state.stencil.is_none() || depth_stencil.is_some_and(TextureFormat::has_stencil),
+        InvalidInput,
+        "it tests the stencil, and its target layout has none"
+    );
+    ensure!(
+        state.line_width > 0.0 && state.line_width.is_finite(),
+        InvalidInput,
+        "its line width is {}",
+        state.line_width
+    );
+    ensure!(
+        state.depth_bias.slope.is_finite(),
+        InvalidInput,
+        "its depth bias has a slope of {}",
+        state.depth_bias.slope
+    );
+    let needs = [
+        (
+            state.topology == Topology::TriangleFan,
+            Feature::TriangleFans,
+        ),
+        (state.wireframe, Feature::Wireframe),
+        (state.line_width != 1.0, Feature::WideLines),
+        (state.depth_clamp, Feature::DepthClamp),
+        (*views > 1, Feature::Multiview),
+    ];
+    needs
+        .into_iter()
+        .filter(|need| need.0)
+        .try_for_each(|(_, feature)| device.require(feature, "it"))?;
+    ensure!(
+        *views > 0 && state.topology != Topology::Patches(0),
+        InvalidInput,
+        "its views and its patch size cannot be 0"
+    );
+    within_limit!(*views, limits.max_multiview_count, "its number of views");
+    if let Topology::Patches(size) = state.topology {
+        within_limit!(size, limits.max_patch_size, "its patch size");
+    }
+    Ok(())
 }

@@ -1,11 +1,13 @@
 //! Merges what the stages of a pipeline declare into compact sets, without what they never use.
 
-use super::Variable;
 use super::recipe::Common;
-use crate::backend::{BindingType, FormatInfo, LayoutEntry, Stages};
-use crate::record::MAX_SETS;
-use crate::{Limits, Result, ensure, error, within_limit};
-use rhi_shader::{Block, DataType, Reflection, Resource, ResourceKind, SampleType, TextureType};
+use crate::backend::{BindingType, LayoutEntry, Sharing, Stages};
+use crate::resource::Variable;
+use crate::types::{FormatInfo, Limits, MAX_SETS};
+use rhi_shader::{
+    Block, DataType, Reflection, Resource, ResourceKind, Result, SampleType, TextureType, ensure,
+    error,
+};
 use std::mem::discriminant;
 
 /// The position of a set among a pipeline's, and of an entry in that.
@@ -384,6 +386,7 @@ fn plain_entry(ty: BindingType) -> LayoutEntry {
         stages,
         read: true,
         written: false,
+        sharing: Sharing::None,
         dynamic: false,
         min_size,
         padded_size: 0,

@@ -1,166 +1,158 @@
 //! Pipelines. Their layouts come from reflection, so callers state no stages or access.
 
-mod cache;
 mod compute;
 mod graphics;
 mod interface;
-mod layout;
 mod recipe;
-mod state;
+mod variant;
 mod vertex;
 
-pub(crate) use cache::unwrap_cache;
 pub use compute::{ComputePipeline, ComputePipelineDesc};
 pub use graphics::{GraphicsPipeline, GraphicsPipelineDesc};
 pub(crate) use interface::{Interface, UniformBlock};
-pub(crate) use layout::{Layouts, SetLayout, Variable};
 pub use recipe::ConstantKey;
-pub use state::*;
-pub use vertex::{VertexFormat, VertexLayout};
+pub(crate) use variant::BoundSet;
 
-use crate::backend::{LayoutEntry, PipelineId, PipelineSpec};
+use crate::backend::{GraphicsState, LayoutEntry, PipelineId, PipelineSpec};
+use crate::device::platform::Stopwatch;
 use crate::device::{Device, HandleKind, Named, Owned, Slot};
-use crate::{Result, ShaderResourceBindings};
+use crate::resource::{Layouts, SetLayout};
 use parking_lot::Mutex;
 use recipe::Recipe;
+use rhi_shader::Result;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
 
-/// A compute or graphics pipeline.
-///
-/// Some APIs compile in what only the bound resources can tell: the format of a storage texture that declares
-/// none, and whether a texture can be filtered. A pipeline assumes the usual, and compiles a variant of itself
-/// for sets that differ.
+/// A compute or graphics pipeline, or a [variant] of one.
 pub(crate) struct Pipeline {
     pub slot: Slot,
-    pub native: Arc<Owned<PipelineId>>,
-    /// One for each of the interface's sets.
-    pub layouts: Vec<Arc<SetLayout>>,
-    /// The last set, which holds the loose and transient uniforms.
+    pub id: PipelineId,
+    /// The sets that the caller binds, in the order of their numbers. The driver numbers them by their position here.
+    pub sets: Vec<PipelineSet>,
+    /// The layout of one more set, which holds the loose and transient uniforms.
     pub uniform_layout: Option<Arc<SetLayout>>,
+    pub push_constant_size: u32,
     pub recipe: Arc<Recipe>,
+    /// Variants whose layouts the driver cannot tell apart share this.
+    native: Arc<Owned<PipelineId>>,
+    layouts: Arc<Layouts>,
     variants: Mutex<Vec<Arc<Pipeline>>>,
 }
 
+/// One of the sets that a pipeline uses.
+pub(crate) struct PipelineSet {
+    /// The shader's number for it.
+    pub number: usize,
+    pub layout: Arc<SetLayout>,
+    /// How many dynamic offsets the caller gives.
+    pub offset_count: usize,
+    /// For each dynamic entry of the layout, which of those is its own.
+    pub offset_order: Vec<usize>,
+}
+
 impl Pipeline {
-    fn new(device: &Arc<Device>, recipe: Recipe) -> Result<Arc<Self>> {
+    fn new(device: &Arc<Device>, layouts: &Arc<Layouts>, recipe: Recipe) -> Result<Arc<Self>> {
         let entries = recipe
             .interface
             .sets
             .iter()
             .map(|set| set.entries.clone())
             .collect();
-        Self::build(device, Arc::new(recipe), entries, None)
+        Self::build(device, layouts, Arc::new(recipe), entries, None)
     }
 
+    /// Makes a pipeline with these entries in its sets. It is compiled unless `compiled` will do for it.
     fn build(
         device: &Arc<Device>,
+        layouts: &Arc<Layouts>,
         recipe: Arc<Recipe>,
         entries: Vec<Vec<LayoutEntry>>,
-        twin: Option<&Self>,
+        compiled: Option<Arc<Owned<PipelineId>>>,
     ) -> Result<Arc<Self>> {
         let interface = &recipe.interface;
         interface.check_filtering(&entries)?;
-        let intern = |entries, variables| device.layouts.intern(device, entries, variables);
-        let layouts = entries
-            .into_iter()
-            .zip(&interface.sets)
-            .map(|(entries, set)| intern(entries, set.variables.clone()));
-        let layouts = layouts.collect::<Result<Vec<_>>>()?;
-        let uniform_entries: Vec<LayoutEntry> = interface
-            .uniform_blocks
-            .iter()
-            .map(|block| block.entry)
-            .collect();
-        let uniform_layout = (!uniform_entries.is_empty())
-            .then(|| intern(uniform_entries, Vec::new()))
-            .transpose()?;
-        let native = match twin {
-            Some(twin) => twin.native.clone(),
-            None => Self::compile(
-                device,
-                &recipe,
-                layouts.iter().chain(&uniform_layout).collect(),
-            )?,
+        let mut sets = Vec::new();
+        for (set, entries) in interface.sets.iter().zip(entries) {
+            sets.push(PipelineSet {
+                number: set.number,
+                layout: layouts.intern(device, entries, set.variables.clone())?,
+                offset_count: set.offset_count,
+                offset_order: set.offset_order.clone(),
+            });
+        }
+        let mut uniform_layout = None;
+        if !interface.uniform_blocks.is_empty() {
+            let entries = interface
+                .uniform_blocks
+                .iter()
+                .map(|block| block.entry)
+                .collect();
+            uniform_layout = Some(layouts.intern(device, entries, Vec::new())?);
+        }
+        let native = match compiled {
+            Some(native) => native,
+            None => {
+                let all: Vec<&Arc<SetLayout>> = sets
+                    .iter()
+                    .map(|set| &set.layout)
+                    .chain(&uniform_layout)
+                    .collect();
+                Arc::new(compile(device, &recipe, &all)?)
+            }
         };
-        let slot = Slot::new(device, HandleKind::Pipeline);
         Ok(Arc::new(Self {
-            slot,
-            native,
-            layouts,
+            slot: Slot::new(device, HandleKind::Pipeline),
+            id: native.id,
+            sets,
             uniform_layout,
+            push_constant_size: interface.push_constant_size,
             recipe,
+            native,
+            layouts: layouts.clone(),
             variants: Mutex::default(),
         }))
     }
 
-    fn compile(
-        device: &Arc<Device>,
-        recipe: &Recipe,
-        layouts: Vec<&Arc<SetLayout>>,
-    ) -> Result<Arc<Owned<PipelineId>>> {
-        let sets: Vec<&[LayoutEntry]> = layouts.iter().map(|layout| &layout.entries[..]).collect();
-        let spec = PipelineSpec {
-            label: &recipe.label,
-            stages: recipe.stage_specs(&sets),
-            sets,
-            push_constant_size: recipe.interface.push_constant_size,
-            graphics: recipe.graphics.as_ref(),
-        };
-        let ids: Vec<_> = layouts.iter().map(|layout| layout.native.id).collect();
-        let start = Instant::now();
-        let id = device.call("create_pipeline", |driver| {
-            driver.create_pipeline(&spec, &ids)
-        })?;
-        device
-            .counters
-            .pipeline_nanoseconds
-            .fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
-        Ok(Arc::new(Owned::new(device, id)))
+    /// The fixed-function state of a graphics pipeline.
+    #[inline]
+    pub fn graphics(&self) -> &GraphicsState {
+        self.recipe
+            .graphics
+            .as_ref()
+            .expect("a render pass takes only graphics pipelines")
     }
 
-    /// The form of this pipeline that suits `sets`, one for each of its layouts.
-    pub fn variant(self: &Arc<Self>, sets: &[&ShaderResourceBindings]) -> Result<Arc<Self>> {
-        let mut entries: Vec<Vec<LayoutEntry>> = self
-            .layouts
-            .iter()
-            .map(|layout| layout.entries.clone())
-            .collect();
-        for ((set, entries), layout) in sets.iter().zip(&mut entries).zip(&self.layouts) {
-            set.adapt(entries, &layout.variables)?;
-        }
-        let suits = |pipeline: &&Arc<Self>| {
-            pipeline
-                .layouts
-                .iter()
-                .map(|layout| &layout.entries)
-                .eq(&entries)
-        };
-        if let Some(known) = self.variants.lock().iter().chain([self]).find(suits) {
-            return Ok(known.clone());
-        }
-        let device = &self.slot.device;
-        let own_types = self
-            .layouts
-            .iter()
-            .flat_map(|layout| &layout.entries)
-            .map(|entry| entry.ty);
-        let is_twin = !device.capabilities.typed_filtering
-            && own_types.eq(entries.iter().flatten().map(|entry| entry.ty));
-        let variant = Self::build(
-            device,
-            self.recipe.clone(),
-            entries,
-            is_twin.then_some(self),
-        )?;
-        self.variants.lock().push(variant.clone());
-        Ok(variant)
-    }
-
+    #[inline]
     pub fn name(&self) -> Named<'_> {
-        Named("pipeline", &self.recipe.label)
+        Named::new("pipeline", &self.recipe.label)
     }
+}
+
+fn compile(
+    device: &Arc<Device>,
+    recipe: &Recipe,
+    layouts: &[&Arc<SetLayout>],
+) -> Result<Owned<PipelineId>> {
+    let sets: Vec<&[LayoutEntry]> = layouts.iter().map(|layout| &layout.entries[..]).collect();
+    let spec = PipelineSpec {
+        label: &recipe.label,
+        stages: recipe.stage_specs(&sets),
+        sets,
+        push_constant_size: recipe.interface.push_constant_size,
+        graphics: recipe.graphics.as_ref(),
+    };
+    let ids: Vec<_> = layouts.iter().map(|layout| layout.native.id).collect();
+    let stopwatch = Stopwatch::start();
+    // SAFETY: a recipe is checked against the device when it is made, and the layouts are those of its sets.
+    let id = device.call("create_pipeline", |driver| unsafe {
+        driver.create_pipeline(&spec, &ids)
+    })?;
+    let nanoseconds = stopwatch.elapsed().as_nanos() as u64;
+    device
+        .counters
+        .pipeline_nanoseconds
+        .fetch_add(nanoseconds, Relaxed);
+    Ok(Owned::new(device, id))
 }
 
 /// Defines the setters that both kinds of pipeline description have.
@@ -175,8 +167,8 @@ macro_rules! common_setters {
         #[must_use]
         pub fn constant(
             mut self,
-            key: impl Into<crate::ConstantKey>,
-            value: impl Into<crate::Scalar>,
+            key: impl Into<super::ConstantKey>,
+            value: impl Into<Scalar>,
         ) -> Self {
             self.common.constants.push((key.into(), value.into()));
             self
@@ -186,7 +178,7 @@ macro_rules! common_setters {
         /// in which this names them.
         #[must_use]
         #[doc(alias = "uniformBufferWithDynamicOffset")]
-        pub fn dynamic_offset(mut self, set: u32, binding: impl Into<crate::BindingKey>) -> Self {
+        pub fn dynamic_offset(mut self, set: u32, binding: impl Into<BindingKey>) -> Self {
             self.common.dynamic.push((set, binding.into()));
             self
         }
@@ -200,4 +192,5 @@ macro_rules! common_setters {
         }
     };
 }
+
 use common_setters;

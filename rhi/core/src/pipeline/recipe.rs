@@ -1,11 +1,13 @@
 //! Specializes the stages of a pipeline, and keeps what it takes to compile them.
 
 use super::Interface;
-use crate::backend::{BindingType, GraphicsState, LayoutEntry, StageSpec};
+use crate::backend::{BindingType, GraphicsState, LayoutEntry, Sharing, StageSpec};
 use crate::device::Device;
-use crate::{BindingKey, Result, Scalar, Shader, Stage, bail, ensure, error};
+use crate::resource::BindingKey;
 use rhi_shader::spirv::{Module, Placement};
-use rhi_shader::{Constant, Entry, Reflection, entries};
+use rhi_shader::{
+    Constant, Entry, Reflection, Result, Scalar, Shader, Stage, bail, ensure, entries, error,
+};
 use std::collections::HashMap;
 use std::fmt;
 
@@ -230,6 +232,14 @@ impl Recipe {
                     .resources
                     .iter()
                     .map(|position| position.as_ref().map(place))
+                    .collect(),
+                aliased: positions
+                    .resources
+                    .iter()
+                    .map(|position| {
+                        position
+                            .is_some_and(|(set, entry)| sets[set][entry].sharing == Sharing::Memory)
+                    })
                     .collect(),
                 loose_uniforms: positions.loose_uniforms.as_ref().map(place),
             })

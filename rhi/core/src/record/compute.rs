@@ -1,121 +1,144 @@
-use super::binder::Mark;
-use super::pass::binding_setters;
-use super::{Recorder, Segment, Work};
-use crate::backend::{Access, Command, Run};
-use crate::{BufferSlice, ComputePipeline, Error, Result, error};
+//! Dispatches. Each is an operation of its own, so the scheduler may put any other before it.
 
-/// Records dispatches, and ends when dropped. Each dispatch sees the results of all before it.
-///
-/// Setters never fail; the next dispatch reports their mistakes.
-#[derive(Debug)]
-pub struct ComputePass<'a>(&'a mut Recorder);
+use super::Recording;
+use super::bound::Changes;
+use super::checks;
+use super::segment::{Mark, Work};
+use crate::backend::{Access, Command, Run, Sharing};
+use crate::pipeline::BoundSet;
+use crate::resource::BufferSlice;
+use crate::sync::Contents;
+use rhi_shader::{Error, Result, error};
+use smallvec::SmallVec;
 
-impl Recorder {
-    /// Begins a compute pass.
-    #[doc(alias = "beginComputePass")]
-    pub fn compute_pass(&mut self) -> ComputePass<'_> {
-        self.labeled_compute_pass("")
-    }
+/// Three `u32`: the workgroups along each axis.
+const ARGUMENT_BYTES: u64 = 12;
 
-    /// Begins a compute pass that has a name in debuggers and in [pass times](crate::Frame::time_passes).
-    pub fn labeled_compute_pass(&mut self, label: &str) -> ComputePass<'_> {
-        self.prepare_pass();
+impl Recording {
+    pub fn begin_compute_pass(&mut self, label: &str) {
+        self.make_room_for_pass();
         self.begin_pass(label, false);
-        ComputePass(self)
-    }
-}
-
-impl ComputePass<'_> {
-    /// Sets the pipeline.
-    #[inline]
-    #[doc(alias = "setComputePipeline")]
-    pub fn set_pipeline(&mut self, pipeline: &ComputePipeline) -> &mut Self {
-        self.0
-            .pass
-            .binder
-            .set_pipeline(&self.0.device, &mut self.0.segment, &pipeline.0);
-        self
     }
 
-    binding_setters!();
-
-    /// Runs this many workgroups along each axis.
     #[inline]
-    pub fn dispatch(&mut self, x: u32, y: u32, z: u32) -> Result<()> {
-        let (groups, most) = (
-            [x, y, z],
-            self.0.device.capabilities.limits.max_workgroup_count,
-        );
+    pub fn dispatch(&mut self, groups: [u32; 3]) -> Result<()> {
+        let most = self.device.capabilities.limits.max_workgroup_count;
+        let [x, y, z] = groups;
         if x > most[0] || y > most[1] || z > most[2] {
-            return Err(too_many(groups, most));
+            return Err(too_many_groups(groups, most));
         }
-        self.run(|_| Ok((x != 0 && y != 0 && z != 0).then_some(Command::Dispatch(groups))))
+        let has_work = x != 0 && y != 0 && z != 0;
+        self.record_dispatch(has_work.then_some(Command::Dispatch(groups)), None)
     }
 
-    /// Runs enough workgroups for this many invocations along each axis. The last group may reach past that number,
-    /// so the shader has to check its index.
-    pub fn dispatch_threads(&mut self, x: u32, y: u32, z: u32) -> Result<()> {
-        let size = self
-            .0
-            .pass
-            .binder
-            .pipeline(&self.0.segment)?
-            .workgroup_size();
-        self.dispatch(
-            x.div_ceil(size[0]),
-            y.div_ceil(size[1]),
-            z.div_ceil(size[2]),
+    /// The workgroup size of the pipeline in use.
+    pub fn workgroup_size(&mut self) -> Result<[u32; 3]> {
+        let pipeline = self.pass.bound.pipeline()?;
+        Ok(self.segment.pipelines[pipeline.get()].workgroup_size())
+    }
+
+    pub fn dispatch_indirect(&mut self, arguments: BufferSlice<'_>) -> Result<()> {
+        let arguments = self.check_arguments(arguments, ARGUMENT_BYTES)?;
+        self.record_dispatch(
+            Some(Command::DispatchIndirect(arguments.span())),
+            Some(arguments),
         )
     }
 
-    /// Runs the workgroups that three `u32` at the start of `arguments` count. They cannot be checked, and have to
-    /// be within [`max_workgroup_count`](crate::Limits::max_workgroup_count).
-    pub fn dispatch_indirect<'b>(&mut self, arguments: impl Into<BufferSlice<'b>>) -> Result<()> {
-        let arguments = arguments.into();
-        self.0.check_arguments(arguments, 12)?;
-        self.run(|segment| {
-            segment
-                .resources
-                .claim_buffer(arguments.buffer, Access::INDIRECT, false)?;
-            Ok(Some(Command::DispatchIndirect(arguments.span())))
-        })
+    /// Checks the bindings even if there is no command, because there is nothing to run.
+    #[inline(always)]
+    fn record_dispatch(
+        &mut self,
+        command: Option<Command>,
+        arguments: Option<BufferSlice<'_>>,
+    ) -> Result<()> {
+        let mark = self.segment.mark();
+        let sharing = self.bind_for_dispatch(mark, arguments);
+        let (Ok(sharing), Some(command)) = (&sharing, command) else {
+            self.roll_back(mark);
+            return sharing.map(drop);
+        };
+        self.segment.commands.push(command);
+        let commands = Run::between(mark.commands, self.segment.commands.len());
+        let needs_lowering =
+            *sharing != Sharing::None && self.device.capabilities.tracks_whole_buffers;
+        self.segment.commit(if needs_lowering {
+            Work::SharingDispatch(commands)
+        } else {
+            Work::Dispatch(commands)
+        });
+        Ok(())
     }
 
-    /// Checks the bindings even if there turns out to be nothing to run.
-    #[inline]
-    fn run(&mut self, command: impl FnOnce(&mut Segment) -> Result<Option<Command>>) -> Result<()> {
-        let (binder, segment) = (&mut self.0.pass.binder, &mut *self.0.segment);
-        let mark = Mark::of(segment);
-        match binder.bind_all(segment).and_then(|()| command(segment)) {
-            Ok(Some(command)) => {
-                segment.commands.push(command);
-                segment.commit(Work::Dispatch(Run::between(
-                    mark.commands,
-                    segment.commands.len(),
-                )));
-                Ok(())
-            }
-            nothing => {
-                binder.roll_back(segment, mark);
-                nothing.map(drop)
-            }
+    /// Encodes the whole bound state, and says what the dispatch's uses share.
+    #[inline(always)]
+    fn bind_for_dispatch(
+        &mut self,
+        mark: Mark,
+        arguments: Option<BufferSlice<'_>>,
+    ) -> Result<Sharing> {
+        self.pass.bound.changes = Changes::all();
+        self.encode_changes(mark)?;
+        self.claim_arguments(arguments)?;
+        let sharing = self.segment.resources.tracker.sharing();
+        let needs_variant = match sharing {
+            Sharing::None => false,
+            Sharing::Buffer => self.device.capabilities.tracks_whole_buffers,
+            Sharing::Memory => true,
+        };
+        if needs_variant {
+            self.encode_with_sharing_variant(mark)?;
+            self.claim_arguments(arguments)?;
         }
+        Ok(sharing)
+    }
+
+    #[inline(always)]
+    fn claim_arguments(&mut self, arguments: Option<BufferSlice<'_>>) -> Result<()> {
+        match arguments {
+            Some(slice) => {
+                self.segment
+                    .resources
+                    .claim_buffer(slice, Access::INDIRECT, Contents::Needed)
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Encodes the dispatch again, with a variant of the pipeline that allows for what its storage bindings share.
+    /// The next dispatch starts from the plain pipeline, which may be faster.
+    #[inline(never)]
+    fn encode_with_sharing_variant(&mut self, mark: Mark) -> Result<()> {
+        self.roll_back(mark);
+        let state = &mut self.pass.bound;
+        let pipeline = &self.segment.pipelines[state.pipeline()?.get()];
+        let mut sets = SmallVec::<[BoundSet<'_>; 4]>::new();
+        for used in &pipeline.sets {
+            let bound = &state.sets[used.number];
+            let set = checks::bound_set(pipeline, used, bound)?;
+            let prepared = self.segment.resources.sets[set.get()].prepare(&used.layout)?;
+            sets.push(BoundSet {
+                prepared,
+                offsets: &bound.offsets,
+            });
+        }
+        let variant = pipeline.variant_for_sharing(&sets)?;
+        drop(sets);
+        let index = self.segment.hold_pipeline(&variant);
+        // The variant assumes of textures what the pipeline does, so the sets fit it too.
+        self.encode_for(index).map(drop)
     }
 }
 
 #[cold]
-fn too_many(groups: [u32; 3], most: [u32; 3]) -> Error {
+fn too_many_groups(groups: [u32; 3], most: [u32; 3]) -> Error {
     let axis = (0..3).find(|&axis| groups[axis] > most[axis]).unwrap_or(0);
-    let (name, count, most) = (["X", "Y", "Z"][axis], groups[axis], most[axis]);
     error!(
         LimitExceeded,
-        "{count} workgroups along {name} are past this device's `max_workgroup_count` of {most}; \
-         use larger groups, another axis, or several dispatches"
+        "{} workgroups along {} are past this device's `max_workgroup_count` of {}; \
+         use larger groups, another axis, or several dispatches",
+        groups[axis],
+        ["X", "Y", "Z"][axis],
+        most[axis]
     )
-}
-
-impl Drop for ComputePass<'_> {
-    fn drop(&mut self) {
-        self.0.end_pass();
-    }
 }

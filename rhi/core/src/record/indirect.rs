@@ -1,8 +1,13 @@
 //! Work whose arguments are in a buffer.
 
-use super::{Recorder, RenderPass};
+use super::Recording;
 use crate::backend::{Access, Command, Indirect};
-use crate::{BufferSlice, BufferUsage, Feature, Result, ensure};
+use crate::resource::BufferSlice;
+use crate::sync::Contents;
+use crate::types::BufferUsage;
+use rhi_shader::{Feature, Result, ensure};
+
+const COUNTER_BYTES: u64 = 4;
 
 /// Draws whose arguments are in a buffer. A buffer or a slice alone converts to one draw.
 ///
@@ -42,102 +47,65 @@ impl<'a, T: Into<BufferSlice<'a>>> From<T> for IndirectDraws<'a> {
     }
 }
 
-impl RenderPass<'_> {
-    /// Draws vertices as a buffer says.
-    pub fn draw_indirect<'b>(&mut self, draws: impl Into<IndirectDraws<'b>>) -> Result<()> {
-        self.indirect(draws.into(), false)
-    }
-
-    /// Draws indices as a buffer says.
-    pub fn draw_indexed_indirect<'b>(&mut self, draws: impl Into<IndirectDraws<'b>>) -> Result<()> {
-        self.indirect(draws.into(), true)
-    }
-
-    fn indirect(
-        &mut self,
-        IndirectDraws {
-            arguments,
-            count,
-            stride,
-            counter,
-        }: IndirectDraws<'_>,
-        indexed: bool,
-    ) -> Result<()> {
-        self.0
-            .device
+impl Recording {
+    pub fn draw_indirect(&mut self, draws: IndirectDraws<'_>, indexed: bool) -> Result<()> {
+        self.device
             .require(Feature::DrawIndirect, "an indirect draw")?;
-        let size = if indexed { 20 } else { 16 };
-        let stride = stride.unwrap_or(size);
+        let each = Indirect::packed_stride(indexed);
+        let stride = draws.stride.unwrap_or(each);
         ensure!(
-            stride >= size && stride.is_multiple_of(4),
+            stride >= each && stride.is_multiple_of(4),
             InvalidInput,
-            "the stride of {stride} has to be a multiple of 4, and at least {size}"
+            "the stride of {stride} has to be a multiple of 4, and at least {each}"
         );
-        let total = count.checked_sub(1).map_or(0, |rest| {
-            u64::from(rest) * u64::from(stride) + u64::from(size)
-        });
-        self.0.check_arguments(arguments, total)?;
-        if let Some(counter) = counter {
-            self.0
-                .device
+        draws.arguments.check(&self.device)?;
+        let mut command = Indirect {
+            indexed,
+            arguments: draws.arguments.span(),
+            stride,
+            count: draws.count,
+            counter: None,
+        };
+        let arguments = self.check_arguments(draws.arguments, command.argument_bytes())?;
+        let mut counter = None;
+        if let Some(slice) = draws.counter {
+            self.device
                 .require(Feature::DrawIndirectCount, "a counted draw")?;
             ensure!(
-                stride == size,
+                stride == each,
                 InvalidInput,
-                "counted draws are tightly packed, {size} bytes apart"
+                "counted draws are tightly packed, {each} bytes apart"
             );
-            self.0.check_arguments(counter, 4)?;
+            counter = Some(self.check_arguments(slice, COUNTER_BYTES)?);
         }
-        if indexed && !self.0.device.capabilities.offsets_indirect_indices {
-            self.0
-                .pass
-                .render
-                .input
-                .move_indices_to_start(&self.0.device, &mut self.0.segment)?;
-        }
-        let mut stand_in = None;
-        if counter.is_none() && !self.0.device.capabilities.forgets_draw_counter {
-            stand_in = Some(
-                self.0
-                    .segment
-                    .staging
-                    .stage(&self.0.device, &count.to_ne_bytes())?,
-            );
-        }
-        self.run(count > 0, |input, segment| {
-            input.check(1, &(0..1))?;
+        self.pass.render.has_indirect_draws = true;
+        command.counter = counter.map(BufferSlice::span);
+        self.record_draw(draws.count > 0, |input, segment| {
+            input.check_counts(1, &(0..1))?;
             if indexed {
-                input.bind_indices(segment, 1)?;
+                input.encode_indices(segment, 1)?;
             }
-            counter.iter().chain([&arguments]).try_for_each(|slice| {
+            for slice in counter.into_iter().chain([arguments]) {
                 segment
                     .resources
-                    .claim_buffer(slice.buffer, Access::INDIRECT, false)
-            })?;
-            let (arguments, counter) = (
-                arguments.span(),
-                counter.map(BufferSlice::span).or(stand_in),
-            );
-            segment.payload.indirect.push(Indirect {
-                indexed,
-                arguments,
-                stride,
-                count,
-                counter,
-            });
-            Ok(Command::DrawIndirect(
-                segment.payload.indirect.len() as u32 - 1,
-            ))
+                    .claim_buffer(slice, Access::INDIRECT, Contents::Needed)?;
+            }
+            let index = segment.payload.indirect.len() as u32;
+            segment.payload.indirect.push(command);
+            Ok(Command::DrawIndirect(index))
         })
     }
-}
 
-impl Recorder {
-    /// Checks a slice from which the GPU will read `size` bytes of indirect arguments.
-    pub(super) fn check_arguments(&self, slice: BufferSlice<'_>, size: u64) -> Result<()> {
-        self.check_slice(slice)?;
+    /// Checks a slice from whose start the GPU will read `size` bytes of indirect arguments, and gives those bytes.
+    pub(super) fn check_arguments<'a>(
+        &self,
+        slice: BufferSlice<'a>,
+        size: u64,
+    ) -> Result<BufferSlice<'a>> {
+        slice.check(&self.device)?;
         slice.buffer.check_usage(BufferUsage::INDIRECT)?;
-        let (name, start, given) = (slice.buffer.name(), slice.start, slice.size());
+        let name = slice.buffer.name();
+        let given = slice.size();
         ensure!(
             size <= given,
             OutOfRange,
@@ -146,8 +114,9 @@ impl Recorder {
         ensure!(
             slice.span().offset.is_multiple_of(4),
             InvalidInput,
-            "arguments start at a multiple of 4, not at {start} of {name}"
+            "arguments start at a multiple of 4, not at {} of {name}",
+            slice.start
         );
-        Ok(())
+        Ok(BufferSlice::at(slice.buffer, slice.start, size))
     }
 }

@@ -1,133 +1,179 @@
-//! Recording: each call is checked, stored as plain data, and given a level from its dependencies.
+//! Recording: each call is checked, and stored as plain data with a phase from its hazards.
 //!
-//! A recorder fills a [`Segment`], which keeps its own tables of the handles that it has met. So a draw or dispatch
-//! costs no allocation, lock, atomic or hash, and recorders on different threads share nothing.
+//! A [`Recording`] fills [`Segment`]s, each of which keeps its own tables of the handles that it has met. So a draw
+//! or dispatch costs no allocation, lock, atomic or hash, and recordings on different threads share nothing.
+//!
+//! A dispatch goes through four steps, and so does a draw. `bound` notes what the setters are given. At the dispatch,
+//! `checks` tests that against the pipeline, `sets` claims the ranges that it uses, and `encode`, which calls those
+//! two, writes the commands. `compute` then commits the claims to the segment's tracker, which gives the phase.
 
-mod batch;
-mod binder;
+mod attachments;
+mod bound;
 mod buffer_transfer;
+mod checks;
 mod compute;
-mod frame;
+mod encode;
+mod groups;
 mod indirect;
-mod list;
 mod pass;
 mod readback;
 mod render;
 mod resources;
 mod segment;
 mod sets;
-mod staging;
-mod table;
-mod target;
+mod slot_index;
 mod texture_transfer;
-mod tracker;
+mod transient;
 mod uniforms;
 mod vertex_input;
-mod viewport;
 
-pub use batch::UpdateBatch;
-pub use compute::ComputePass;
-pub use frame::Frame;
+pub(crate) use groups::GroupIndex;
 pub use indirect::IndirectDraws;
-pub use list::CommandList;
-pub use render::RenderPass;
-pub(crate) use segment::{Op, Part, Pool, Segment, Upload, Work};
-pub use target::{ColorAttachment, DepthStencilAttachment, RenderTarget};
-pub(crate) use tracker::Track;
-pub use uniforms::UniformValue;
-pub use vertex_input::IndexFormat;
-pub use viewport::{Rect, Viewport};
+pub(crate) use pass::Timings;
+pub(crate) use readback::{
+    Place, ReadbackResult, ReadbackSource, RecordedReadback, Rows, Staged, copied_range,
+};
+pub(crate) use render::OcclusionQuery;
+pub(crate) use resources::{Handle, Resources};
+pub(crate) use segment::{
+    CopyWithin, DepthAttachment, Op, RecordedPass, Segment, SegmentPool, Work,
+};
+pub(crate) use texture_transfer::{TexelRows, repack_rows};
+pub(crate) use transient::Transient;
 
+use crate::backend::Access;
 use crate::device::Device;
-use frame::FrameState;
+use crate::resource::{Buffer, Texture};
+use crate::sync::Contents;
 use pass::PassState;
+use rhi_shader::{Feature, Result};
 use std::sync::Arc;
 
-/// Shaders number their sets below this.
-pub const MAX_SETS: usize = 8;
-pub(crate) const MAX_VERTEX_BUFFERS: usize = 16;
-/// Debug groups are shown to this depth around a render pass, and again inside it. OpenGL may hold only 64.
-pub(crate) const MAX_GROUP_DEPTH: u32 = 24;
-/// An index that names nothing.
-pub(crate) const NONE: u32 = u32::MAX;
-
-/// Records passes and transfers, for a [`Frame`] or for a [`CommandList`].
+/// The calls of one frame, one command list, or one piece of the library's own work.
 ///
-/// Results are as if everything ran one by one in the order recorded. A call that fails records nothing, and the
-/// recorder stays usable.
-#[doc(alias = "QRhiCommandBuffer")]
-pub struct Recorder {
-    device: Arc<Device>,
-    /// What precedes `segment`.
-    parts: Vec<Part>,
+/// A call that fails records nothing, and the recording stays usable.
+pub(crate) struct Recording {
+    pub device: Arc<Device>,
+    pub pool: Arc<SegmentPool>,
+    /// The number of the frame that it belongs to, if it does.
+    pub frame: Option<u64>,
+    /// The segments that precede `segment`.
+    #[expect(clippy::vec_box, reason = "segments are large, and move often")]
+    finished: Vec<Box<Segment>>,
     segment: Box<Segment>,
+    transient: Transient,
     pass: PassState,
     /// The labels of the open debug groups.
-    groups: Vec<String>,
-    frame: FrameState,
+    open_groups: Vec<String>,
+    /// Where the passes are listed, if they are timed.
+    timings: Option<Timings>,
 }
 
-impl Recorder {
-    fn new(device: &Arc<Device>, frame: FrameState) -> Self {
-        let segment = device.recordings.take(device, frame.number);
+/// What a recording has stored.
+pub(crate) struct Recorded {
+    #[expect(clippy::vec_box, reason = "segments are large, and move often")]
+    pub segments: Vec<Box<Segment>>,
+    pub transient: Transient,
+}
+
+impl Recording {
+    pub fn new(device: &Arc<Device>, pool: &Arc<SegmentPool>, frame: Option<u64>) -> Self {
         Self {
             device: device.clone(),
-            parts: Vec::new(),
-            segment,
-            pass: PassState::default(),
-            groups: Vec::new(),
+            pool: pool.clone(),
             frame,
+            finished: Vec::new(),
+            segment: pool.take(device, frame),
+            transient: Transient::new(device),
+            pass: PassState::default(),
+            open_groups: Vec::new(),
+            timings: None,
         }
     }
 
-    /// A recorder for the library's own work on behalf of a frame. It never submits by itself.
-    pub(crate) fn internal(device: &Arc<Device>, frame: u64) -> Self {
-        Self::new(device, FrameState::new(frame, false))
+    /// The bytes of staging that it holds.
+    pub fn staged_bytes(&self) -> u64 {
+        self.transient.staging.size()
     }
 
-    /// Opens a group that graphics debuggers show around the work until it is popped.
-    #[doc(alias = "debugMarkBegin")]
-    pub fn push_debug_group(&mut self, label: &str) -> &mut Self {
-        self.end_pass();
-        self.segment.push_group(&self.device, label);
-        self.groups.push(label.into());
-        self
+    fn shows_groups(&self) -> bool {
+        self.device
+            .capabilities
+            .features
+            .contains(Feature::DebugMarkers)
     }
 
-    /// Closes the last group that was opened, if there is one. Groups that are left open close by themselves.
-    #[doc(alias = "debugMarkEnd")]
-    pub fn pop_debug_group(&mut self) -> &mut Self {
+    pub fn push_debug_group(&mut self, label: &str) {
         self.end_pass();
-        self.groups.pop();
-        self.segment.pop_group();
-        self
-    }
-
-    /// Starts a new segment, so that what follows is joined to the past only when it is submitted.
-    fn cut(&mut self) {
-        self.end_pass();
-        if self.segment.ops.is_empty() {
-            return;
+        if self.shows_groups() {
+            self.segment.groups.push(label);
+            self.open_groups.push(label.into());
         }
-        let mut next = self.device.recordings.take(&self.device, self.frame.number);
-        next.take_indices(&mut self.segment);
-        self.groups
-            .iter()
-            .for_each(|label| next.push_group(&self.device, label));
-        self.parts
-            .push(Part::Own(std::mem::replace(&mut self.segment, next)));
     }
 
-    /// Everything that was recorded.
-    pub(crate) fn into_parts(mut self) -> Vec<Part> {
+    pub fn pop_debug_group(&mut self) {
         self.end_pass();
-        self.parts.push(Part::Own(self.segment));
-        self.parts
+        self.open_groups.pop();
+        self.segment.groups.pop();
     }
-}
 
-impl std::fmt::Debug for Recorder {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Recorder").finish_non_exhaustive()
+    /// Brings whole resources into the state for one access, and records no work.
+    pub fn prepare_for(
+        &mut self,
+        access: Access,
+        buffers: &[&Buffer],
+        textures: &[&Texture],
+    ) -> Result<()> {
+        self.end_pass();
+        for buffer in buffers {
+            self.device.check_owns(buffer.device(), buffer.name())?;
+        }
+        for texture in textures {
+            texture.check_user(&self.device, self.frame)?;
+        }
+        let resources = &mut self.segment.resources;
+        for buffer in buffers {
+            resources.claim_buffer(buffer.slice(..), access, Contents::Needed)?;
+        }
+        for texture in textures {
+            resources.claim_texture(texture, &texture.everything(), access, Contents::Needed)?;
+        }
+        self.segment.commit(Work::Nothing);
+        Ok(())
+    }
+
+    /// Starts a new segment, so that what follows is joined to what precedes only when it is submitted. Returns the
+    /// number of segments before it.
+    pub fn cut(&mut self) -> usize {
+        self.end_pass();
+        if !self.segment.ops.is_empty() {
+            let mut next = self.pool.take(&self.device, self.frame);
+            next.swap_indices(&mut self.segment);
+            for label in &self.open_groups {
+                next.groups.push(label);
+            }
+            self.finished
+                .push(std::mem::replace(&mut self.segment, next));
+        }
+        self.finished.len()
+    }
+
+    /// Takes what has been recorded so far. Recording goes on in the same debug groups.
+    pub fn take(&mut self) -> Recorded {
+        self.cut();
+        let transient = std::mem::replace(&mut self.transient, Transient::new(&self.device));
+        Recorded {
+            segments: std::mem::take(&mut self.finished),
+            transient,
+        }
+    }
+
+    pub fn finish(mut self) -> Recorded {
+        self.end_pass();
+        self.finished.push(self.segment);
+        Recorded {
+            segments: self.finished,
+            transient: self.transient,
+        }
     }
 }

@@ -1,145 +1,138 @@
-//! What compute and render passes share. An open pass lives in the recorder and not in its guard, so the next call
+//! What compute and render passes share. An open pass lives in the recording and not in its guard, so the next call
 //! ends it even if the guard was forgotten.
 
-use super::binder::Binder;
+use super::Recording;
+use super::bound::BoundState;
 use super::render::RenderState;
-use super::{Recorder, Work};
+use super::segment::Work;
 use crate::backend::QueryKind;
-use crate::ticket::{MAX_QUERIES, QuerySet};
+use crate::resource::QuerySet;
+use crate::types::PassTime;
+use parking_lot::Mutex;
+use rhi_shader::Result;
+use std::sync::Arc;
+use std::time::Duration;
 
 #[derive(Default)]
 pub(super) struct PassState {
-    pub binder: Binder,
+    pub bound: BoundState,
     pub render: RenderState,
-    open: Option<Open>,
+    open: Option<OpenPass>,
 }
 
-struct Open {
+struct OpenPass {
     is_render: bool,
     has_group: bool,
     /// The query that takes the time at its end.
-    timestamp: Option<u32>,
+    end_query: Option<u32>,
 }
 
-impl Recorder {
+struct TimedPass {
+    label: String,
+    queries: Arc<QuerySet>,
+    /// The query that takes the time at its start. The next one takes it at its end.
+    start_query: u32,
+}
+
+/// The passes of a frame that are timed. Clones share them.
+#[derive(Clone, Default)]
+pub(crate) struct Timings(Arc<Mutex<Vec<TimedPass>>>);
+
+impl Timings {
+    pub fn pass_count(&self) -> usize {
+        self.0.lock().len()
+    }
+
+    /// Gives the times of the passes from `first` on.
+    ///
+    /// # Safety
+    /// Their frame is complete.
+    pub unsafe fn read(&self, first: usize) -> Result<Vec<PassTime>> {
+        let mut times = Vec::new();
+        for pass in &self.0.lock()[first..] {
+            // SAFETY: the caller makes the same promise.
+            let values = unsafe { pass.queries.values() }?;
+            let start = values[pass.start_query as usize];
+            let end = values[pass.start_query as usize + 1];
+            times.push(PassTime {
+                label: pass.label.clone(),
+                duration: Duration::from_nanos(end.saturating_sub(start)),
+            });
+        }
+        Ok(times)
+    }
+}
+
+impl Recording {
+    /// Times every pass from now on. The device has to have timestamps.
+    pub fn time_passes(&mut self) -> Timings {
+        self.timings.get_or_insert_default().clone()
+    }
+
     /// Ends any open pass, and makes sure that the segment has room for another.
-    pub(super) fn prepare_pass(&mut self) {
+    pub(super) fn make_room_for_pass(&mut self) {
         self.end_pass();
         if self
             .segment
             .timestamps
             .as_ref()
-            .is_some_and(|queries| queries.len() == MAX_QUERIES)
+            .is_some_and(|queries| queries.is_full())
         {
             self.cut();
         }
     }
 
     pub(super) fn begin_pass(&mut self, label: &str, is_render: bool) {
-        self.pass.binder.reset();
-        if !label.is_empty() {
-            self.segment.push_group(&self.device, label);
+        self.pass.bound.reset();
+        let has_group = !label.is_empty() && self.shows_groups();
+        if has_group {
+            self.segment.groups.push(label);
         }
-        let timestamp = self.frame.timings.as_ref().map(|timings| {
+        let mut end_query = None;
+        if let Some(Timings(passes)) = &self.timings {
+            let new_queries = || QuerySet::new(&self.device, QueryKind::Timestamp);
             let queries = self
                 .segment
                 .timestamps
-                .get_or_insert_with(|| QuerySet::new(&self.device, QueryKind::Timestamp));
-            let (start, end) = (queries.add(), queries.add());
-            timings.lock().push((label.into(), queries.clone(), start));
-            self.segment.push_in_order(Work::Timestamp(start));
-            end
-        });
-        self.pass.open = Some(Open {
+                .get_or_insert_with(new_queries)
+                .clone();
+            let start_query = queries.add();
+            end_query = Some(queries.add());
+            passes.lock().push(TimedPass {
+                label: label.into(),
+                queries,
+                start_query,
+            });
+            self.segment.push_in_order(Work::Timestamp(start_query));
+        }
+        self.pass.open = Some(OpenPass {
             is_render,
-            has_group: !label.is_empty(),
-            timestamp,
+            has_group,
+            end_query,
         });
     }
 
     #[inline]
-    pub(super) fn end_pass(&mut self) {
+    pub fn end_pass(&mut self) {
         if let Some(open) = self.pass.open.take() {
-            self.close(open);
+            self.close_pass(open);
         }
     }
 
-    fn close(&mut self, open: Open) {
-        let discards = open.is_render && self.pass.render.end(&mut self.segment);
-        if let Some(query) = open.timestamp {
+    fn close_pass(&mut self, open: OpenPass) {
+        let mut has_discarded = false;
+        if open.is_render {
+            has_discarded = self.pass.render.commit(&mut self.segment);
+        }
+        if let Some(query) = open.end_query {
             self.segment.push_in_order(Work::Timestamp(query));
         }
         if open.has_group {
-            self.segment.pop_group();
+            self.segment.groups.pop();
         }
         // What was discarded is zeroed if it is needed again, and that happens between segments.
-        if discards {
+        if has_discarded {
             self.cut();
         }
     }
 }
-
-/// Defines the setters that both kinds of pass have.
-macro_rules! binding_setters {
-    () => {
-        /// Binds set 0.
-        #[inline]
-        pub fn set_shader_resources(
-            &mut self,
-            bindings: &crate::ShaderResourceBindings,
-        ) -> &mut Self {
-            self.set_shader_resources_at(0, bindings, &[])
-        }
-
-        /// Binds any set, with an offset in bytes for each of the pipeline's dynamic bindings in it. Sets stay
-        /// bound when the pipeline changes.
-        #[inline]
-        pub fn set_shader_resources_at(
-            &mut self,
-            set: u32,
-            bindings: &crate::ShaderResourceBindings,
-            dynamic_offsets: &[u32],
-        ) -> &mut Self {
-            let recorder = &mut *self.0;
-            recorder.pass.binder.set_resources(
-                &recorder.device,
-                &mut recorder.segment,
-                set,
-                bindings,
-                dynamic_offsets,
-            );
-            self
-        }
-
-        /// Sets the push constants, from their first byte.
-        #[inline]
-        pub fn set_push_constants<T: bytemuck::Pod>(&mut self, value: &T) -> &mut Self {
-            self.set_push_constant_bytes(bytemuck::bytes_of(value))
-        }
-
-        /// Sets the push constants from bytes whose number is only known at run time.
-        #[inline]
-        pub fn set_push_constant_bytes(&mut self, bytes: &[u8]) -> &mut Self {
-            self.0.pass.binder.set_push_constants(bytes);
-            self
-        }
-
-        /// Sets an OpenGL-style loose uniform, or part of one such as `lights[2].color`, for the rest of the pass.
-        /// The next pipeline to run has to have it. Uniforms that are never set hold their initialiser, or zeros.
-        pub fn set_uniform(&mut self, name: &str, value: impl crate::UniformValue) -> &mut Self {
-            self.0.pass.binder.set_uniform(name, &value);
-            self
-        }
-
-        /// Gives the contents of a block that the pipeline's description named in `transient_uniforms`, laid out
-        /// as the shader has it.
-        pub fn set_uniform_block<T: bytemuck::Pod>(&mut self, name: &str, value: &T) -> &mut Self {
-            self.0
-                .pass
-                .binder
-                .set_uniform_block(name, bytemuck::bytes_of(value));
-            self
-        }
-    };
-}
-pub(super) use binding_setters;

@@ -1,106 +1,156 @@
-//! The results that a frame brings back.
+//! Readbacks as they are recorded, and the result that each shares with its ticket.
 
-use super::segment::PendingReadback;
-use super::{Frame, Work};
-use crate::backend::{Access, Aspect, Memory};
-use crate::ticket::{Contents, QuerySet, Rows};
-use crate::{Buffer, Feature, PassTime, Query, Readback, Result, TextureRegion, ensure};
-use bytemuck::Pod;
+use super::Recording;
+use super::segment::Work;
+use crate::backend::{Access, TextureBox};
+use crate::device::{Block, Device};
+use crate::resource::{Area, Buffer, BufferSlice, TextureRegion};
+use crate::sync::{Claim, Contents, Interval, ResourceIndex};
 use parking_lot::Mutex;
-use std::ops::RangeBounds;
-use std::sync::Arc;
-use std::time::Duration;
+use rhi_shader::{Result, ensure};
+use std::sync::{Arc, Weak};
 
-/// For each pass: its label, its queries, and the first of its two.
-pub(super) type Timings = Arc<Mutex<Vec<(String, Arc<QuerySet>, u32)>>>;
+/// The bytes of a readback, wherever they are. The plan chooses a place, and the queue may move them later.
+pub(crate) struct ReadbackResult {
+    /// Their number, tightly packed.
+    pub size: u64,
+    pub place: Mutex<Place>,
+}
 
-impl Frame {
-    /// Asks for part of a buffer as it is at this point of the frame. The range counts **bytes**, whatever `T` is.
-    pub fn read_back_buffer<T: Pod>(
-        &mut self,
-        buffer: &Buffer,
-        bytes: impl RangeBounds<u64>,
-    ) -> Result<Readback<T>> {
-        let (slice, completion) = (buffer.slice(bytes), self.0.completion("a readback")?);
-        self.0.end_pass();
-        self.0.check_slice(slice)?;
-        let contents = Contents::new(&self.0.device, slice.size(), None);
-        let readback = Readback::new(completion, contents.clone())?;
-        if slice.size() > 0 {
-            let segment = &mut self.0.segment;
-            let access = if buffer.is_readable() {
-                Access::COPY_READ | Access::HOST_READ
-            } else {
-                Access::COPY_READ
-            };
-            let track = segment.resources.buffer(buffer);
-            segment.resources.claim(track, access, false)?;
-            let level = segment.commit(Work::Readback(segment.readbacks.len() as u32));
-            let (buffer, contents) = (buffer.clone(), Arc::downgrade(&contents));
-            segment.readbacks.push(PendingReadback {
-                buffer,
-                offset: slice.start,
-                track,
-                level,
-                contents,
-                transfer: None,
-            });
-        }
-        Ok(readback)
+pub(crate) enum Place {
+    /// The readback has not been submitted, or has no bytes.
+    Nowhere,
+    /// Still in the user's buffer. The queue moves them before later work gets in their way.
+    InBuffer {
+        buffer: Buffer,
+        offset: u64,
+    },
+    Staged(Staged),
+    /// In the program's own memory, where they outlive the device.
+    Copied(Vec<u8>),
+}
+
+/// A copy that the CPU can read. Many may share one block.
+pub(crate) struct Staged {
+    pub block: Arc<Block>,
+    pub offset: u64,
+    /// `None` for the bytes of a buffer.
+    pub rows: Option<Rows>,
+    /// The serial of the copy, once it is submitted.
+    pub serial: u64,
+}
+
+/// How staged texels differ from tightly packed ones.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows {
+    pub bytes: u32,
+    pub stride: u32,
+    /// Whether the top byte of each word is undefined.
+    pub is_24_bit: bool,
+}
+
+pub(crate) struct RecordedReadback {
+    pub source: ReadbackSource,
+    /// If its ticket is dropped before the frame is planned, nothing is copied.
+    pub result: Weak<ReadbackResult>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum ReadbackSource {
+    Buffer {
+        resource: ResourceIndex,
+        range: Interval,
+    },
+    Texture {
+        texels: TextureBox,
+        level_size: [u32; 3],
+    },
+}
+
+/// The bytes of a buffer that this device has to copy in order to read a range back.
+pub(crate) fn copied_range(device: &Device, range: Interval) -> Interval {
+    if device.capabilities.copy_rules.whole_words {
+        Interval::new(range.start & !3, range.end.next_multiple_of(4))
+    } else {
+        range
+    }
+}
+
+impl ReadbackResult {
+    pub fn new(size: u64) -> Arc<Self> {
+        Arc::new(Self {
+            size,
+            place: Mutex::new(Place::Nowhere),
+        })
     }
 
-    /// Asks for texels as they are at this point of the frame: in tightly packed rows from the top, layer after
-    /// layer, with channels in the format's order.
-    pub fn read_back_texture<T: Pod>(
+    /// The user's buffer, if the bytes are still there.
+    pub fn buffer(&self) -> Option<Buffer> {
+        match &*self.place.lock() {
+            Place::InBuffer { buffer, .. } => Some(buffer.clone()),
+            _ => None,
+        }
+    }
+}
+
+impl Recording {
+    /// Records a readback of a checked slice.
+    pub fn read_back_buffer(
         &mut self,
-        region: impl Into<TextureRegion>,
-    ) -> Result<Readback<T>> {
-        let (region, completion) = (region.into(), self.0.completion("a readback")?);
-        self.0.end_pass();
-        let (area, wanted_stride) = self.0.check_readback(&region)?;
+        slice: BufferSlice<'_>,
+        result: &Arc<ReadbackResult>,
+    ) -> Result<()> {
+        self.end_pass();
+        let range = slice.range();
+        if range.is_empty() {
+            return Ok(());
+        }
+        let mut claimed = copied_range(&self.device, range);
+        claimed.end = claimed.end.min(slice.buffer.size());
+        let resources = &mut self.segment.resources;
+        let resource = resources.track_buffer(slice.buffer);
+        resources.claim(Claim {
+            resource,
+            range: claimed,
+            access: Access::COPY_READ,
+            contents: Contents::Needed,
+        })?;
+        self.commit_readback(ReadbackSource::Buffer { resource, range }, result);
+        Ok(())
+    }
+
+    pub fn check_texture_readback<'r>(&self, region: &'r TextureRegion) -> Result<Area<'r>> {
+        let rows = self.check_source(region)?;
         ensure!(
-            wanted_stride == area.row_bytes(),
+            rows.stride == rows.area.texels.row_bytes(),
             InvalidInput,
             "a readback is tightly packed, so it takes no row stride"
         );
-        let (stride, bits) = (area.staged_stride(), area.texture.format().info().bits[0]);
-        let is_24_bit = area.texels.aspect == Aspect::Depth && bits == 24;
-        let rows = Rows {
-            count: area.rows(),
-            bytes: area.row_bytes(),
-            stride,
-            is_24_bit,
-        };
-        let contents = Contents::new(&self.0.device, area.bytes(stride), Some(rows));
-        let readback = Readback::new(completion, contents.clone())?;
-        if !area.is_empty() {
-            let staging = Buffer::internal(&self.0.device, contents.size, Memory::Readback)?;
-            self.0.read_texels(area, staging.span(0), stride)?;
-            self.0.retain(&staging);
-            self.0.segment.reads_back = true;
-            contents.place_in(&staging, 0, 0);
-        }
-        Ok(readback)
+        Ok(rows.area)
     }
 
-    /// Measures the GPU's time for each pass that begins after this call. Measured passes do not overlap.
-    #[doc(alias = "lastCompletedGpuTime")]
-    pub fn time_passes(&mut self) -> Result<Query<Vec<PassTime>>> {
-        self.0
-            .device
-            .require(Feature::Timestamps, "timing passes")?;
-        let completion = self.0.completion("timing passes")?;
-        let timings = self.0.frame.timings.get_or_insert_default().clone();
-        let first = timings.lock().len();
-        let time = |(label, queries, start): &(String, Arc<QuerySet>, u32)| {
-            let times = &queries.values()?[*start as usize..];
-            Ok(PassTime {
-                label: label.clone(),
-                duration: Duration::from_nanos(times[1].saturating_sub(times[0])),
-            })
-        };
-        Ok(Query::new(completion, move || {
-            timings.lock()[first..].iter().map(time).collect()
-        }))
+    pub fn read_back_texture(
+        &mut self,
+        area: Area<'_>,
+        result: &Arc<ReadbackResult>,
+    ) -> Result<()> {
+        self.end_pass();
+        let texels = area.texels;
+        if texels.is_empty() {
+            return Ok(());
+        }
+        self.segment.resources.claim_texels_to_read(area)?;
+        let level_size = area.texture.level_size(texels.level);
+        self.commit_readback(ReadbackSource::Texture { texels, level_size }, result);
+        Ok(())
+    }
+
+    fn commit_readback(&mut self, source: ReadbackSource, result: &Arc<ReadbackResult>) {
+        let index = self.segment.readbacks.len() as u32;
+        self.segment.readbacks.push(RecordedReadback {
+            source,
+            result: Arc::downgrade(result),
+        });
+        self.segment.commit(Work::Readback(index));
     }
 }

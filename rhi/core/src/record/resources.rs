@@ -1,224 +1,243 @@
-//! The handles that a segment keeps alive, and their tracks.
+//! The buffers and textures that a segment keeps alive, and its claims on them.
 
-use super::table::Table;
-use super::tracker::{Conflict, Tracker};
+use super::slot_index::SlotIndex;
 use crate::backend::Access;
-use crate::device::{Device, Key, Named};
-use crate::pipeline::SetLayout;
-use crate::resource::{Prepared, Provenance, Subresources};
-use crate::{Buffer, Error, Result, ShaderResourceBindings, Texture, ensure, error};
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use crate::resource::{Area, Buffer, BufferSlice, ShaderResourceBindings, Subresources, Texture};
+use crate::sync::{
+    Claim, ClaimMark, Conflict, Contents, Description, Patch, ResourceIndex, ResourceKey,
+    TextureShape, Tracker,
+};
+use rhi_shader::{Error, Result, error};
 
-pub(crate) struct BufferUse {
-    pub key: Key,
-    pub track: u32,
-    holder: Holder,
-}
-
-/// What keeps a buffer alive. Leaving that to a set saves touching the buffer's handle.
-enum Holder {
-    Handle(Buffer),
+index_type! {
     /// A position in [`Resources::sets`].
-    Set(u32),
+    pub(super) SetIndex
 }
 
-impl Table<BufferUse> {
-    #[inline(always)]
-    fn track(&mut self, tracker: &mut Tracker, key: Key, holder: impl FnOnce() -> Holder) -> u32 {
-        if let Some(position) = self.find(key.index, |known| known.key.birth == key.birth) {
-            return self.items[position as usize].track;
-        }
-        let track = tracker.add_track(None);
-        self.insert(
-            key.index,
-            BufferUse {
-                key,
-                track,
-                holder: holder(),
-            },
-        );
-        track
-    }
+/// What keeps a resource alive.
+enum Holder {
+    Buffer(Buffer),
+    Texture(Texture),
+    /// Leaving a buffer to its set saves touching the buffer's handle.
+    Set(SetIndex),
 }
 
-impl Table<(Texture, u32)> {
-    fn tracks(
-        &mut self,
-        tracker: &mut Tracker,
-        texture: &Texture,
-        part: Subresources,
-    ) -> impl Iterator<Item = u32> + use<> {
-        let (slot, layers) = (texture.0.slot.index, texture.layers());
-        let position = self
-            .find(slot, |(known, _)| known == texture)
-            .unwrap_or_else(|| {
-                let first = tracker.tracks.len() as u32;
-                for level in 0..texture.levels() as u16 {
-                    (0..layers).for_each(|layer| {
-                        _ = tracker.add_track(Some((texture.0.id, level, layer as u16)))
-                    });
-                }
-                self.insert(slot, (texture.clone(), first))
-            });
-        let first = self.items[position as usize].1;
-        part.levels.flat_map(move |level| {
-            part.layers
-                .clone()
-                .map(move |layer| first + level * layers + layer)
-        })
-    }
+/// The handle of a resource.
+pub(crate) enum Handle<'a> {
+    Buffer(&'a Buffer),
+    Texture(&'a Texture),
 }
 
 #[derive(Default)]
 pub(crate) struct Resources {
     pub tracker: Tracker,
-    pub buffers: Table<BufferUse>,
-    /// Each with its first track. The others follow, layer by layer and then level by level.
-    pub textures: Table<(Texture, u32)>,
-    pub(super) sets: Vec<ShaderResourceBindings>,
-    stamp: u64,
-    /// The number of the frame, or 0 in a command list.
-    pub frame: u64,
+    /// The binding sets that the segment holds.
+    pub sets: Vec<ShaderResourceBindings>,
+    /// One for each of the tracker's resources.
+    holders: Vec<Holder>,
+    pub(super) index: SlotIndex,
+    /// The number of the frame that the segment belongs to, if it does.
+    pub(super) frame: Option<u64>,
+    epoch: u64,
 }
 
 impl Resources {
-    /// The track of a buffer of this device.
-    #[inline]
-    pub fn buffer(&mut self, buffer: &Buffer) -> u32 {
-        self.buffers
-            .track(&mut self.tracker, buffer.0.slot.key(), || {
-                Holder::Handle(buffer.clone())
-            })
+    #[inline(always)]
+    fn track(
+        &mut self,
+        key: ResourceKey,
+        texture: Option<TextureShape>,
+        holder: impl FnOnce() -> Holder,
+    ) -> ResourceIndex {
+        let candidate = self.index.candidate(key.slot);
+        if let Some(known) = candidate.and_then(|position| self.tracker.find_at(position, key)) {
+            return known;
+        }
+        let resource = self.tracker.add_resource(key, texture);
+        self.index.insert(key.slot, resource.get());
+        self.holders.push(holder());
+        resource
     }
 
-    pub fn handle<'a>(&'a self, used: &'a BufferUse) -> &'a Buffer {
-        match &used.holder {
-            Holder::Handle(buffer) => buffer,
-            Holder::Set(position) => self.sets[*position as usize].buffer(used.key),
+    /// Holds a buffer of this device from now on.
+    #[inline]
+    pub(super) fn track_buffer(&mut self, buffer: &Buffer) -> ResourceIndex {
+        self.track(buffer.key(), None, || Holder::Buffer(buffer.clone()))
+    }
+
+    /// Does the same for a buffer that one of the sets holds.
+    #[inline(always)]
+    pub(super) fn track_buffer_of_set(&mut self, key: ResourceKey, set: SetIndex) -> ResourceIndex {
+        self.track(key, None, || Holder::Set(set))
+    }
+
+    /// Holds a texture that the segment [may use](Texture::check_user) from now on.
+    pub(super) fn track_texture(&mut self, texture: &Texture) -> ResourceIndex {
+        self.track(texture.key(), Some(texture.shape()), || {
+            Holder::Texture(texture.clone())
+        })
+    }
+
+    pub fn handle(&self, resource: ResourceIndex) -> Handle<'_> {
+        match &self.holders[resource.get()] {
+            Holder::Buffer(buffer) => Handle::Buffer(buffer),
+            Holder::Texture(texture) => Handle::Texture(texture),
+            Holder::Set(set) => {
+                Handle::Buffer(self.sets[set.get()].buffer(self.tracker.key(resource)))
+            }
         }
     }
 
-    pub fn check_texture(&self, device: &Device, texture: &Texture) -> Result<()> {
-        device.check_owns(texture.device(), texture.name())?;
-        if let Provenance::Backbuffer(frame) = &texture.0.provenance {
-            ensure!(
-                frame.load(Relaxed) == self.frame,
-                InvalidInput,
-                "a window's image serves only the frame that acquired it"
-            );
+    /// The handle of a resource that is known to be a buffer.
+    pub fn buffer(&self, resource: ResourceIndex) -> &Buffer {
+        match self.handle(resource) {
+            Handle::Buffer(buffer) => buffer,
+            Handle::Texture(_) => unreachable!("the index came from a buffer"),
+        }
+    }
+
+    pub fn describe(&self, resource: ResourceIndex) -> Description {
+        match self.handle(resource) {
+            Handle::Buffer(buffer) => buffer.description(),
+            Handle::Texture(texture) => texture.description(),
+        }
+    }
+
+    /// Adds a use to the open operation.
+    #[inline(always)]
+    pub(super) fn claim(&mut self, claim: Claim) -> Result<()> {
+        self.tracker
+            .claim(claim)
+            .map_err(|conflict| self.explain(claim.resource, claim.access, conflict))
+    }
+
+    pub(super) fn claim_buffer(
+        &mut self,
+        slice: BufferSlice<'_>,
+        access: Access,
+        contents: Contents,
+    ) -> Result<()> {
+        let range = slice.range();
+        if range.is_empty() {
+            return Ok(());
+        }
+        let resource = self.track_buffer(slice.buffer);
+        self.claim(Claim {
+            resource,
+            range,
+            access,
+            contents,
+        })
+    }
+
+    pub(super) fn claim_texture(
+        &mut self,
+        texture: &Texture,
+        part: &Subresources,
+        access: Access,
+        contents: Contents,
+    ) -> Result<()> {
+        let resource = self.track_texture(texture);
+        for range in texture.unit_ranges(part) {
+            self.claim(Claim {
+                resource,
+                range,
+                access,
+                contents,
+            })?;
         }
         Ok(())
     }
 
-    /// The tracks of part of a [checked](Self::check_texture) texture.
-    pub fn texture(
-        &mut self,
-        texture: &Texture,
-        part: Subresources,
-    ) -> impl Iterator<Item = u32> + use<> {
-        self.textures.tracks(&mut self.tracker, texture, part)
+    /// Claims the source of a transfer.
+    pub(super) fn claim_texels_to_read(&mut self, area: Area<'_>) -> Result<()> {
+        self.claim_texture(
+            area.texture,
+            &area.subresources(),
+            Access::COPY_READ,
+            Contents::Needed,
+        )
     }
 
-    /// Checks one of `sets` against a layout, and lists the tracks that it uses there.
-    #[inline]
-    pub(super) fn track_set(
-        &mut self,
-        position: u32,
-        layout: &Arc<SetLayout>,
-        uses: &mut Vec<(u32, Access)>,
-    ) -> Result<&Prepared> {
-        let set = &self.sets[position as usize];
-        let prepared = set.prepare(layout)?;
-        for &(key, access) in &prepared.buffers {
-            uses.push((
-                self.buffers
-                    .track(&mut self.tracker, key, || Holder::Set(position)),
-                access,
-            ));
-        }
-        for (texture, part, access) in &prepared.textures {
-            self.check_texture(&set.0.slot.device, texture)?;
-            uses.extend(
-                self.textures
-                    .tracks(&mut self.tracker, texture, part.clone())
-                    .map(|track| (track, *access)),
+    /// Claims the destination of a transfer, as a patch unless it fills its layers.
+    pub(super) fn claim_texels_to_write(&mut self, area: Area<'_>) -> Result<()> {
+        let texture = area.texture;
+        if area.is_whole() {
+            return self.claim_texture(
+                texture,
+                &area.subresources(),
+                Access::COPY_WRITE,
+                Contents::Overwritten,
             );
         }
-        Ok(prepared)
-    }
-
-    #[inline(always)]
-    pub fn claim(&mut self, track: u32, access: Access, overwrites: bool) -> Result<()> {
-        self.tracker
-            .claim(track, access, overwrites)
-            .map_err(|conflict| self.describe(track, access, conflict))
-    }
-
-    pub fn claim_buffer(
-        &mut self,
-        buffer: &Buffer,
-        access: Access,
-        overwrites: bool,
-    ) -> Result<()> {
-        let track = self.buffer(buffer);
-        self.claim(track, access, overwrites)
-    }
-
-    pub fn claim_texture(
-        &mut self,
-        texture: &Texture,
-        part: Subresources,
-        access: Access,
-        overwrites: bool,
-    ) -> Result<()> {
-        self.texture(texture, part)
-            .try_for_each(|track| self.claim(track, access, overwrites))
+        let mut patch = Patch {
+            origin: area.texels.origin,
+            size: area.texels.size,
+        };
+        if !texture.is_volume() {
+            patch.origin[2] = 0;
+            patch.size[2] = 1;
+        }
+        let resource = self.track_texture(texture);
+        for range in texture.unit_ranges(&area.subresources()) {
+            let claimed = self.tracker.claim_patch(resource, range, patch);
+            claimed.map_err(|conflict| self.explain(resource, Access::COPY_WRITE, conflict))?;
+        }
+        Ok(())
     }
 
     #[cold]
-    fn describe(&self, track: u32, access: Access, Conflict(other): Conflict) -> Error {
-        let buffer = self
-            .buffers
-            .items
-            .iter()
-            .find(|used| used.track == track)
-            .map(|used| self.handle(used).name());
-        let texture = self
-            .textures
-            .items
-            .iter()
-            .rfind(|(_, first)| *first <= track)
-            .map(|(texture, _)| texture.name());
-        let name = buffer.or(texture).unwrap_or(Named("resource", ""));
-        let [first, second] = [other, access].map(Access::describe);
+    fn explain(&self, resource: ResourceIndex, access: Access, Conflict(other): Conflict) -> Error {
+        let (name, remedy) = match self.handle(resource) {
+            Handle::Buffer(buffer) => (
+                buffer.name(),
+                "use slices that do not overlap, or a second pass",
+            ),
+            Handle::Texture(texture) if other == access => {
+                return error!(UsageConflict, "{} is attached twice", texture.name());
+            }
+            Handle::Texture(texture)
+                if other == Access::DEPTH && Access::SAMPLED.contains(access) =>
+            {
+                (
+                    texture.name(),
+                    "make the attachment `read_only`, or use a second texture or pass",
+                )
+            }
+            Handle::Texture(texture) => (
+                texture.name(),
+                "use other levels or layers, or a second texture or pass",
+            ),
+        };
         error!(
             UsageConflict,
-            "{name} is used as {first} and as {second} in one dispatch or render pass; use a second resource or pass"
+            "{name} is used as {} and as {} in one dispatch or render pass; {remedy}",
+            other.describe(),
+            access.describe()
         )
     }
 
     #[inline]
-    pub fn commit(&mut self) -> u32 {
-        self.stamp += 1;
+    pub(super) fn commit(&mut self) -> u32 {
+        self.epoch += 1;
         self.tracker.commit()
     }
 
-    pub fn roll_back(&mut self, mark: usize) {
-        self.stamp += 1;
+    pub(super) fn roll_back(&mut self, mark: ClaimMark) {
+        self.epoch += 1;
         self.tracker.roll_back(mark);
     }
 
-    /// Changes whenever the claims of the open operation are gone.
+    /// A number that changes whenever claims of the open operation are gone.
     #[inline]
-    pub fn stamp(&self) -> u64 {
-        self.stamp
+    pub(super) fn epoch(&self) -> u64 {
+        self.epoch
     }
 
-    pub fn clear(&mut self) {
+    pub(super) fn clear(&mut self) {
         self.tracker.clear();
         self.sets.clear();
-        self.buffers.items.clear();
-        self.textures.items.clear();
+        self.holders.clear();
+        self.index.clear();
     }
 }

@@ -1,64 +1,77 @@
-//! The binding sets that a segment has met. Each is put in terms of the segment's tracks once for each layout, so
-//! that a later use only claims those.
+//! Claims what binding sets use. Each set is put in terms of the segment's resources once for each layout, so that a
+//! later use only repeats a short list of claims.
 
-use super::NONE;
-use super::resources::Resources;
-use super::table::Table;
-use crate::backend::{Access, Run, SetId};
+use super::resources::{Resources, SetIndex};
+use super::slot_index::SlotIndex;
+use crate::backend::{Run, SetId};
 use crate::device::Device;
-use crate::pipeline::SetLayout;
-use crate::resource::Prepared;
-use crate::{Result, ShaderResourceBindings};
+use crate::resource::{DynamicBuffer, SetLayout, ShaderResourceBindings};
+use crate::sync::{Claim, Contents, ResourceIndex};
+use rhi_shader::Result;
 use std::sync::Arc;
 
-/// A set as one layout sees it.
-#[derive(Clone, Copy)]
-struct SetUse {
-    /// The layout's address, which the set keeps from being reused; 0 before the first.
-    layout: usize,
-    native: Option<SetId>,
-    claims: Run,
-    /// Where its part of [`Sets::dynamic_limits`] starts.
-    dynamic: u32,
-    /// The same set under another layout, among [`Sets::other_uses`].
-    next: u32,
-    /// The [stamp](Resources::stamp) at which it last made its claims.
-    stamp: u64,
+index_type! {
+    /// A position in [`Sets::other_uses`].
+    OtherUseIndex
 }
 
-impl SetUse {
-    const UNPREPARED: Self = Self {
-        layout: 0,
-        native: None,
-        claims: Run { start: 0, len: 0 },
-        dynamic: 0,
-        next: NONE,
-        stamp: u64::MAX,
-    };
+/// A set as one layout sees it, in this segment.
+#[derive(Clone, Copy)]
+pub(super) struct SetUse {
+    /// The layout's address, which the set keeps from being reused.
+    layout: usize,
+    /// `None` if the set needs a variant of the pipeline.
+    pub native: Option<SetId>,
+    /// Its part of [`Sets::claims`].
+    claims: Run,
+    /// Its part of [`Sets::dynamic_buffers`].
+    pub dynamic_buffers: Run,
+    /// The same set under another layout.
+    next: Option<OtherUseIndex>,
+    /// The [epoch](Resources::epoch) in which it last made its claims.
+    epoch: u64,
+}
+
+struct KnownSet {
+    address: usize,
+    /// The set under the layout that it was last used with.
+    latest: Option<SetUse>,
+}
+
+/// A buffer that takes a dynamic offset.
+pub(super) struct TrackedDynamicBuffer {
+    pub resource: ResourceIndex,
+    pub binding: DynamicBuffer,
 }
 
 #[derive(Default)]
 pub(super) struct Sets {
-    /// The address and the latest use of each of [`Resources::sets`], so the two are cleared together.
-    table: Table<(usize, SetUse)>,
+    pub index: SlotIndex,
+    /// One for each of [`Resources::sets`].
+    known: Vec<KnownSet>,
     other_uses: Vec<SetUse>,
-    claims: Vec<(u32, Access)>,
-    dynamic_limits: Vec<(u64, u32)>,
+    claims: Vec<Claim>,
+    pub dynamic_buffers: Vec<TrackedDynamicBuffer>,
 }
 
 impl Sets {
-    /// The position of a set, which `resources` holds from then on.
+    /// Gives the index of a set, which `resources` holds from then on.
     #[inline]
-    pub fn position(
+    pub fn hold(
         &mut self,
         device: &Device,
         set: &ShaderResourceBindings,
         resources: &mut Resources,
-    ) -> Result<u32> {
-        let known = self.table.find(set.0.slot.index, |(address, _)| {
-            *address == Arc::as_ptr(&set.0).addr()
-        });
-        known.map_or_else(|| self.add(device, set, resources), Ok)
+    ) -> Result<SetIndex> {
+        if let Some(position) = self.index.candidate(set.slot().number)
+            && self
+                .known
+                .get(position)
+                .is_some_and(|known| known.address == set.address())
+        {
+            return Ok(SetIndex::new(position));
+        }
+        self.add(device, set, resources)
     }
 
     #[inline(never)]
@@ -67,93 +80,166 @@ impl Sets {
         device: &Device,
         set: &ShaderResourceBindings,
         resources: &mut Resources,
-    ) -> Result<u32> {
-        device.check_owns(&set.0.slot.device, "the binding set")?;
+    ) -> Result<SetIndex> {
+        device.check_owns(&set.slot().device, "the binding set")?;
+        let position = self.known.len();
         resources.sets.push(set.clone());
-        Ok(self.table.insert(
-            set.0.slot.index,
-            (Arc::as_ptr(&set.0).addr(), SetUse::UNPREPARED),
-        ))
+        self.known.push(KnownSet {
+            address: set.address(),
+            latest: None,
+        });
+        self.index.insert(set.slot().number, position);
+        Ok(SetIndex::new(position))
     }
 
-    /// Is the set at this position ready for the layout at this address?
-    #[inline]
-    pub fn is_prepared(&self, position: u32, layout: usize) -> bool {
-        self.table.items[position as usize].1.layout == layout
-    }
-
-    /// Makes it so.
-    #[inline(never)]
-    pub fn prepare(
+    /// Claims all that a set uses under a layout, apart from its buffers with dynamic offsets.
+    #[inline(always)]
+    pub fn claim(
         &mut self,
-        position: u32,
+        set: SetIndex,
+        layout: &Arc<SetLayout>,
+        resources: &mut Resources,
+    ) -> Result<&SetUse> {
+        let address = Arc::as_ptr(layout).addr();
+        if self.known[set.get()]
+            .latest
+            .is_none_or(|used| used.layout != address)
+        {
+            self.switch_layout(set, layout, resources)?;
+        }
+        let used = self.known[set.get()]
+            .latest
+            .as_mut()
+            .expect("the set has met the layout by now");
+        // The draws of a pass share their claims.
+        if used.epoch != resources.epoch() {
+            used.epoch = resources.epoch();
+            for &claim in &self.claims[used.claims.range()] {
+                resources.claim(claim)?;
+            }
+        }
+        Ok(used)
+    }
+
+    /// Makes the set's use under this layout its latest.
+    #[inline(never)]
+    fn switch_layout(
+        &mut self,
+        set: SetIndex,
         layout: &Arc<SetLayout>,
         resources: &mut Resources,
     ) -> Result<()> {
         let address = Arc::as_ptr(layout).addr();
-        let used = &mut self.table.items[position as usize].1;
-        let mut link = used.next;
-        while let Some(other) = self.other_uses.get_mut(link as usize) {
-            if other.layout == address {
-                (*used, *other) = (
-                    SetUse {
-                        next: used.next,
-                        ..*other
-                    },
-                    SetUse {
-                        next: other.next,
-                        ..*used
-                    },
-                );
-                return Ok(());
+        if let Some(latest) = &mut self.known[set.get()].latest {
+            let mut link = latest.next;
+            while let Some(index) = link {
+                let other = &mut self.other_uses[index.get()];
+                if other.layout == address {
+                    std::mem::swap(latest, other);
+                    std::mem::swap(&mut latest.next, &mut other.next);
+                    return Ok(());
+                }
+                link = other.next;
             }
-            link = other.next;
         }
-        let start = self.claims.len();
-        let Prepared {
-            native, dynamic, ..
-        } = resources.track_set(position, layout, &mut self.claims)?;
-        if used.layout != 0 {
-            let fresh = SetUse {
-                next: self.other_uses.len() as u32,
-                ..SetUse::UNPREPARED
-            };
-            self.other_uses.push(std::mem::replace(used, fresh));
+        let mut new = self.translate(set, layout, resources)?;
+        let known = &mut self.known[set.get()];
+        if let Some(previous) = known.latest {
+            new.next = Some(OtherUseIndex::new(self.other_uses.len()));
+            self.other_uses.push(previous);
         }
-        (used.layout, used.native, used.claims) =
-            (address, *native, Run::between(start, self.claims.len()));
-        if !dynamic.is_empty() {
-            used.dynamic = self.dynamic_limits.len() as u32;
-            self.dynamic_limits.extend(dynamic);
-        }
+        known.latest = Some(new);
         Ok(())
     }
 
-    /// Claims all that a prepared set uses. It gives no native set if that needs a variant of the pipeline.
+    /// Checks a set against a layout, and lists its claims.
     #[inline(always)]
-    pub fn claim(&mut self, position: u32, resources: &mut Resources) -> Result<Option<SetId>> {
-        let used = &mut self.table.items[position as usize].1;
-        if std::mem::replace(&mut used.stamp, resources.stamp()) != resources.stamp() {
-            for &(track, access) in &self.claims[used.claims.range()] {
-                resources.claim(track, access, false)?;
+    fn translate(
+        &mut self,
+        set: SetIndex,
+        layout: &Arc<SetLayout>,
+        resources: &mut Resources,
+    ) -> Result<SetUse> {
+        // The sets are put aside so that one can be read while its resources are added.
+        let sets = std::mem::take(&mut resources.sets);
+        let translated = self.list_claims(&sets[set.get()], set, layout, resources);
+        resources.sets = sets;
+        translated
+    }
+
+    #[inline(always)]
+    fn list_claims(
+        &mut self,
+        handle: &ShaderResourceBindings,
+        set: SetIndex,
+        layout: &Arc<SetLayout>,
+        resources: &mut Resources,
+    ) -> Result<SetUse> {
+        let prepared = handle.prepare(layout)?;
+        let contents = Contents::Needed;
+        let first_claim = self.claims.len();
+        for used in &prepared.buffers {
+            if !used.range.is_empty() {
+                let resource = resources.track_buffer_of_set(used.key, set);
+                self.claims.push(Claim {
+                    resource,
+                    range: used.range,
+                    access: used.access,
+                    contents,
+                });
             }
         }
-        Ok(used.native)
-    }
-
-    /// For each dynamic entry of a prepared set: its largest offset, and the offset's alignment. Others may follow.
-    pub fn dynamic_limits(&self, position: u32) -> &[(u64, u32)] {
-        &self.dynamic_limits[self.table.items[position as usize].1.dynamic as usize..]
-    }
-
-    pub fn index(&mut self) -> &mut Vec<u32> {
-        &mut self.table.index
+        for used in &prepared.textures {
+            used.texture
+                .check_user(&handle.slot().device, resources.frame)?;
+            let resource = resources.track_texture(&used.texture);
+            for range in used.texture.unit_ranges(&used.part) {
+                self.claims.push(Claim {
+                    resource,
+                    range,
+                    access: used.access,
+                    contents,
+                });
+            }
+        }
+        let first_dynamic = self.dynamic_buffers.len();
+        for &binding in &prepared.dynamic_buffers {
+            let resource = resources.track_buffer_of_set(binding.used.key, set);
+            self.dynamic_buffers
+                .push(TrackedDynamicBuffer { resource, binding });
+        }
+        Ok(SetUse {
+            layout: Arc::as_ptr(layout).addr(),
+            native: prepared.native,
+            claims: Run::between(first_claim, self.claims.len()),
+            dynamic_buffers: Run::between(first_dynamic, self.dynamic_buffers.len()),
+            next: None,
+            epoch: resources.epoch().wrapping_sub(1),
+        })
     }
 
     pub fn clear(&mut self) {
-        self.table.items.clear();
+        self.index.clear();
+        self.known.clear();
         self.other_uses.clear();
         self.claims.clear();
-        self.dynamic_limits.clear();
+        self.dynamic_buffers.clear();
+    }
+}
+
+impl TrackedDynamicBuffer {
+    /// Claims the range that is in force at a checked offset.
+    #[inline]
+    pub fn claim(&self, offset: u32, resources: &mut Resources) -> Result<()> {
+        let range = self.binding.range_at(offset);
+        if range.is_empty() {
+            return Ok(());
+        }
+        resources.claim(Claim {
+            resource: self.resource,
+            range,
+            access: self.binding.used.access,
+            contents: Contents::Needed,
+        })
     }
 }

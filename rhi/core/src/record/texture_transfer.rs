@@ -1,336 +1,334 @@
 //! Uploads and copies of textures, and their mip levels.
 
-use super::Recorder;
-use crate::backend::{Access, Aspect, Span, TextureBox, Transfer};
-use crate::queue::STREAM_THRESHOLD;
-use crate::resource::{Area, Subresources};
-use crate::{
-    BufferSlice, ColorAttachment, DepthStencilAttachment, Feature, FormatUses, RenderTarget,
-    Result, Texture, TextureDesc, TextureRegion, TextureUsage, ensure,
-};
-use bytemuck::Pod;
+use super::Recording;
+use super::segment::{CopyWithin, Work};
+use crate::backend::{Access, Aspect, Band, Memory, Transfer};
+use crate::device::Device;
+use crate::resource::{Area, BufferSlice, Subresources, Texture, TextureRegion};
+use crate::sync::Contents;
+use crate::types::FormatUses;
+use rhi_shader::{Feature, Result, ensure};
+use smallvec::SmallVec;
+use std::borrow::Cow;
 
-/// Textures are zeroed by copying at most this many staged bytes over and over.
-const MAX_ZEROS: u64 = 1 << 20;
+/// Texels are staged in blocks of at most this size, which every device can make.
+const MAX_BAND: u64 = 16 << 20;
 
-impl Recorder {
-    /// Checks a region, and returns it with the stride of the rows on the other side.
-    fn check_region<'r>(&self, region: &'r TextureRegion) -> Result<(Area<'r>, u32)> {
-        self.segment
-            .resources
-            .check_texture(&self.device, &region.texture)?;
+/// A checked region, with the bytes between its rows outside the texture.
+#[derive(Clone, Copy)]
+pub(crate) struct TexelRows<'a> {
+    pub area: Area<'a>,
+    pub stride: u32,
+}
+
+impl TexelRows<'_> {
+    /// The bytes from the start of the first row to the end of the last.
+    fn bytes(self) -> u64 {
+        self.area.texels.bytes(self.stride)
+    }
+}
+
+/// Gives one band of an upload's data, with its rows as far apart as they are staged.
+pub(crate) fn repack_rows<'a>(
+    device: &Device,
+    rows: TexelRows<'_>,
+    data: &'a [u8],
+    band: Band,
+) -> Result<Cow<'a, [u8]>> {
+    let staged_stride = rows.area.staged_stride();
+    let size = band.texels.bytes(staged_stride) as usize;
+    let data = &data[band.first_row as usize * rows.stride as usize..];
+    if rows.stride == staged_stride || band.texels.rows() == 1 {
+        return Ok(Cow::Borrowed(&data[..size]));
+    }
+    let row_bytes = band.texels.row_bytes() as usize;
+    let mut repacked: Vec<u8> = device.zeroed_vec(size)?;
+    for (to, from) in repacked
+        .chunks_mut(staged_stride as usize)
+        .zip(data.chunks(rows.stride as usize))
+    {
+        to[..row_bytes].copy_from_slice(&from[..row_bytes]);
+    }
+    Ok(Cow::Owned(repacked))
+}
+
+impl Recording {
+    fn check_region<'r>(&self, region: &'r TextureRegion) -> Result<TexelRows<'r>> {
+        region.texture.check_user(&self.device, self.frame)?;
         let area = region.resolve()?;
-        let (row, name) = (area.row_bytes(), region.texture.name());
-        let stride = region.row_stride.unwrap_or(row);
+        let row_bytes = area.texels.row_bytes();
+        let stride = region.row_stride.unwrap_or(row_bytes);
         ensure!(
-            stride >= row,
+            stride >= row_bytes,
             InvalidInput,
-            "the row stride of {stride} is less than the {row} bytes in a row of {name}"
+            "the row stride of {stride} is less than the {row_bytes} bytes in a row of {}",
+            region.texture.name()
         );
-        Ok((area, stride))
+        Ok(TexelRows { area, stride })
     }
 
-    pub(super) fn check_upload<'r>(
+    /// Checks a region that `size` bytes are to be uploaded to. Only with a stride may there be bytes to spare.
+    pub fn check_upload<'r>(&self, region: &'r TextureRegion, size: u64) -> Result<TexelRows<'r>> {
+        self.check_destination(region, size, region.row_stride.is_some())
+    }
+
+    fn check_destination<'r>(
         &self,
         region: &'r TextureRegion,
         size: u64,
-        exact: bool,
-    ) -> Result<(Area<'r>, u32)> {
-        let (area, stride) = self.check_region(region)?;
-        let (name, needed, [width, height, depth]) =
-            (region.texture.name(), area.bytes(stride), area.texels.size);
+        allows_spare_bytes: bool,
+    ) -> Result<TexelRows<'r>> {
+        let rows = self.check_region(region)?;
+        let name = region.texture.name();
+        let texels = rows.area.texels;
         ensure!(
-            area.texels.aspect == Aspect::Color,
+            texels.aspect == Aspect::Color,
             Unsupported,
             "{name} holds depth, which only a render pass can write"
         );
+        let needed = rows.bytes();
+        let [width, height, depth] = texels.size;
         ensure!(
-            size == needed || size > needed && (region.row_stride.is_some() || !exact),
+            size == needed || (size > needed && allows_spare_bytes),
             OutOfRange,
             "{width}x{height}x{depth} texels of {name} take {needed} bytes, and {size} are given"
         );
-        Ok((area, stride))
+        Ok(rows)
     }
 
-    pub(super) fn check_readback<'r>(&self, region: &'r TextureRegion) -> Result<(Area<'r>, u32)> {
-        let (area, stride) = self.check_region(region)?;
-        match area.texels.aspect {
-            Aspect::Stencil => self
-                .device
-                .require(Feature::StencilReadback, "reading a stencil")?,
-            _ => area.texture.check_format_allows(FormatUses::READBACK)?,
+    /// Checks a region that is to be copied to a buffer or read back.
+    pub(super) fn check_source<'r>(&self, region: &'r TextureRegion) -> Result<TexelRows<'r>> {
+        let rows = self.check_region(region)?;
+        if rows.area.texels.aspect == Aspect::Stencil {
+            self.device
+                .require(Feature::StencilReadback, "reading a stencil")?;
+        } else {
+            region.texture.check_format_allows(FormatUses::READBACK)?;
         }
-        Ok((area, stride))
+        Ok(rows)
     }
 
-    /// Writes texels, given in rows from the top. The data is copied before this returns.
-    pub fn upload_texture<T: Pod>(
-        &mut self,
-        region: impl Into<TextureRegion>,
-        data: &[T],
-    ) -> Result<()> {
-        let (region, mut bytes) = (region.into(), bytemuck::cast_slice::<T, u8>(data));
+    /// Stages all of `data`, and only then records its copy to a checked region.
+    pub fn upload_texture(&mut self, rows: TexelRows<'_>, data: &[u8]) -> Result<()> {
         self.end_pass();
-        let (area, stride) = self.check_upload(&region, bytes.len() as u64, true)?;
-        if area.is_empty() {
+        let area = rows.area;
+        if area.texels.is_empty() {
             return Ok(());
         }
-        let (staged_stride, row) = (area.staged_stride(), area.row_bytes() as usize);
-        for band in area.bands(staged_stride, STREAM_THRESHOLD) {
-            let size = band.bytes(staged_stride);
-            self.make_room(size)?;
-            let from = if stride == staged_stride {
-                self.segment
-                    .staging
-                    .stage(&self.device, &bytes[..size as usize])?
-            } else {
-                let mut rows = vec![0; size as usize];
-                for (to, from) in rows
-                    .chunks_mut(staged_stride as usize)
-                    .zip(bytes.chunks(stride as usize))
-                {
-                    to[..row].copy_from_slice(&from[..row]);
-                }
-                self.segment.staging.stage(&self.device, &rows)?
-            };
-            self.write_texels(from, staged_stride, band, area.is_whole())?;
-            bytes = bytes
-                .get(band.rows() as usize * stride as usize..)
-                .unwrap_or_default();
+        let stride = area.staged_stride();
+        let mut transfers = SmallVec::<[Transfer; 1]>::new();
+        for band in area.texels.bands(stride, MAX_BAND) {
+            let bytes = repack_rows(&self.device, rows, data, band)?;
+            let from = self.transient.staging.stage(&bytes, Memory::Staging)?;
+            transfers.push(Transfer::Write {
+                from,
+                stride,
+                to: band.texels,
+            });
         }
+        self.write_texels(area, transfers)
+    }
+
+    /// Records transfers that together write an area, from memory that is claimed already or is not tracked.
+    pub fn write_texels(
+        &mut self,
+        area: Area<'_>,
+        transfers: impl IntoIterator<Item = Transfer>,
+    ) -> Result<()> {
+        self.segment.resources.claim_texels_to_write(area)?;
+        self.segment.commit_transfers(transfers);
         Ok(())
     }
 
-    fn write_texels(
-        &mut self,
-        from: Span,
-        stride: u32,
-        to: Area<'_>,
-        overwrites: bool,
-    ) -> Result<()> {
+    /// Makes sure that the layers of an area have been zeroed or written, and records no work.
+    pub fn prepare_for_patches(&mut self, area: Area<'_>) -> Result<()> {
         self.segment.resources.claim_texture(
-            to.texture,
-            to.subresources(),
+            area.texture,
+            &area.subresources(),
             Access::COPY_WRITE,
-            overwrites,
+            Contents::Needed,
         )?;
-        self.segment.commit_transfers([Transfer::Write {
-            from,
-            stride,
-            to: to.texels,
-        }]);
+        self.segment.commit(Work::Nothing);
         Ok(())
     }
 
-    pub(super) fn read_texels(&mut self, from: Area<'_>, to: Span, stride: u32) -> Result<()> {
-        self.segment.resources.claim_texture(
-            from.texture,
-            from.subresources(),
-            Access::COPY_READ,
-            false,
-        )?;
-        self.segment.commit_transfers([Transfer::Read {
-            from: from.texels,
-            to,
-            stride,
-        }]);
-        Ok(())
-    }
-
-    fn check_rows(&self, slice: BufferSlice<'_>, area: Area<'_>, stride: u32) -> Result<()> {
-        let (name, block, needed, given) = (
-            slice.buffer.name(),
-            area.block_size(),
-            area.bytes(stride),
-            slice.size(),
-        );
-        ensure!(
-            needed <= given,
-            OutOfRange,
-            "the texels take {needed} bytes, and {given} of {name} are given"
-        );
-        let aligned =
-            slice.span().offset.is_multiple_of(block.max(4).into()) && stride.is_multiple_of(block);
-        ensure!(
-            aligned,
-            InvalidInput,
-            "texels in {name} start at a multiple of {}, and rows at multiples of {block}",
-            block.max(4)
-        );
-        ensure!(
-            stride <= i32::MAX as u32,
-            LimitExceeded,
-            "a row stride of {stride} is past the limit of 2 GiB"
-        );
-        Ok(())
-    }
-
-    /// Copies texels from a buffer, where they lie as for an upload and start at a multiple of 4 and of their size.
-    pub fn copy_buffer_to_texture<'b>(
+    pub fn copy_buffer_to_texture(
         &mut self,
-        from: impl Into<BufferSlice<'b>>,
-        to: impl Into<TextureRegion>,
+        from: BufferSlice<'_>,
+        to: &TextureRegion,
     ) -> Result<()> {
-        let (from, to) = (from.into(), to.into());
         self.end_pass();
-        self.check_slice(from)?;
-        let (area, stride) = self.check_upload(&to, from.size(), false)?;
-        self.check_rows(from, area, stride)?;
-        if area.is_empty() {
+        from.check(&self.device)?;
+        let rows = self.check_destination(to, from.size(), true)?;
+        let from = check_rows_in_buffer(from, rows)?;
+        let TexelRows { area, stride } = rows;
+        if area.texels.is_empty() {
             return Ok(());
         }
         self.segment
             .resources
-            .claim_buffer(from.buffer, Access::COPY_READ, false)?;
-        self.write_texels(from.span(), stride, area, area.is_whole())
+            .claim_buffer(from, Access::COPY_READ, Contents::Needed)?;
+        self.write_texels(
+            area,
+            [Transfer::Write {
+                from: from.span(),
+                stride,
+                to: area.texels,
+            }],
+        )
     }
 
-    /// Copies colour texels to a buffer, likewise.
-    pub fn copy_texture_to_buffer<'b>(
+    pub fn copy_texture_to_buffer(
         &mut self,
-        from: impl Into<TextureRegion>,
-        to: impl Into<BufferSlice<'b>>,
+        from: &TextureRegion,
+        to: BufferSlice<'_>,
     ) -> Result<()> {
-        let (from, to) = (from.into(), to.into());
         self.end_pass();
-        self.check_slice(to)?;
-        let (area, stride) = self.check_readback(&from)?;
+        to.check(&self.device)?;
+        let rows = self.check_source(from)?;
+        let TexelRows { area, stride } = rows;
         ensure!(
             area.texels.aspect == Aspect::Color,
             Unsupported,
             "{} holds depth; read it back, or sample it",
             from.texture.name()
         );
-        self.check_rows(to, area, stride)?;
-        if area.is_empty() {
+        let to = check_rows_in_buffer(to, rows)?;
+        if area.texels.is_empty() {
             return Ok(());
         }
+        let leaves_gaps = stride > area.texels.row_bytes();
+        let contents = if leaves_gaps {
+            Contents::Needed
+        } else {
+            Contents::Overwritten
+        };
         self.segment
             .resources
-            .claim_buffer(to.buffer, Access::COPY_WRITE, false)?;
-        self.read_texels(area, to.span(), stride)
-    }
-
-    pub(super) fn check_texture_copy<'r>(
-        &self,
-        from: &'r TextureRegion,
-        to: &'r TextureRegion,
-    ) -> Result<[Area<'r>; 2]> {
-        let ((from, _), (mut to, _)) = (self.check_region(from)?, self.check_region(to)?);
-        let (formats, name) = (
-            [from, to].map(|area| area.texture.format()),
-            to.texture.name(),
-        );
-        ensure!(
-            formats[0] == formats[1],
-            InvalidInput,
-            "a copy needs one format on both sides, not {formats:?}"
-        );
-        from.texture.check_format_allows(FormatUses::COPY)?;
-        let (size, room) = (from.texels.size, to.texels.size);
-        ensure!(
-            (0..3).all(|axis| size[axis] <= room[axis]),
-            OutOfRange,
-            "{size:?} texels do not fit in the {room:?} given of {name}"
-        );
-        let block = formats[0].block_extent();
-        let whole_blocks = (0..2).all(|axis| {
-            size[axis].is_multiple_of(block[axis])
-                || size[axis] == room[axis] && to.reaches_edge(axis)
-        });
-        ensure!(
-            whole_blocks,
-            InvalidInput,
-            "{size:?} texels are not whole blocks of {name}"
-        );
-        to.texels.size = size;
-        let is_1d = |area: Area<'_>| {
-            matches!(
-                area.texture.kind(),
-                crate::TextureKind::D1 | crate::TextureKind::D1Array
-            )
-        };
-        ensure!(
-            is_1d(from) == is_1d(to),
-            Unsupported,
-            "a 1D texture can only be copied to and from another"
-        );
-        if formats[0].has_depth() {
-            let is_whole = [from, to]
-                .iter()
-                .all(|area| area.is_whole() && area.texels.aspect == Aspect::Depth);
-            ensure!(
-                is_whole,
-                Unsupported,
-                "depth is copied in whole levels of one size, together with its stencil"
-            );
-        }
-        Ok([from, to])
-    }
-
-    /// Copies all of `from` to the top left of `to`, which has the same format. They may overlap.
-    pub fn copy_texture(
-        &mut self,
-        from: impl Into<TextureRegion>,
-        to: impl Into<TextureRegion>,
-    ) -> Result<()> {
-        let (from, to) = (from.into(), to.into());
-        self.end_pass();
-        let [from, to] = self.check_texture_copy(&from, &to)?;
-        if from.is_empty() {
-            return Ok(());
-        }
-        let (own, other) = (from.subresources(), to.subresources());
-        let shares = own.levels == other.levels
-            && own.layers.start < other.layers.end
-            && other.layers.start < own.layers.end;
-        if !(from.texture == to.texture && shares) {
-            return self.copy_texels(from, to);
-        }
-        let between = Texture::create(&self.device, TextureDesc::like(from.texture), None)?;
-        let between = Area {
-            texture: &between,
-            texels: TextureBox {
-                texture: between.0.id,
-                ..from.texels
-            },
-        };
-        self.copy_texels(from, between)?;
-        self.copy_texels(between, to)
-    }
-
-    fn copy_texels(&mut self, from: Area<'_>, to: Area<'_>) -> Result<()> {
-        self.segment.resources.claim_texture(
-            from.texture,
-            from.subresources(),
-            Access::COPY_READ,
-            false,
-        )?;
-        self.segment.resources.claim_texture(
-            to.texture,
-            to.subresources(),
-            Access::COPY_WRITE,
-            to.is_whole(),
-        )?;
-        self.segment.commit_transfers([Transfer::CopyTexture {
-            from: from.texels,
-            to: to.texels,
+            .claim_buffer(to, Access::COPY_WRITE, contents)?;
+        self.segment.resources.claim_texels_to_read(area)?;
+        self.segment.commit_transfers([Transfer::Read {
+            from: area.texels,
+            to: to.span(),
+            stride,
         }]);
         Ok(())
     }
 
-    pub(super) fn check_mips(&self, texture: &Texture) -> Result<()> {
-        self.segment
-            .resources
-            .check_texture(&self.device, texture)?;
-        if texture.levels() == 1 {
-            Ok(())
-        } else {
-            texture.check_format_allows(FormatUses::GENERATE_MIPS)
+    /// Checks a copy between textures, and gives its source and its destination, which then have one size.
+    pub fn check_texture_copy<'r>(
+        &self,
+        from: &'r TextureRegion,
+        to: &'r TextureRegion,
+    ) -> Result<(Area<'r>, Area<'r>)> {
+        let from = self.check_region(from)?.area;
+        let mut to = self.check_region(to)?.area;
+        let name = to.texture.name();
+        let format = from.texture.format();
+        ensure!(
+            format == to.texture.format(),
+            InvalidInput,
+            "a copy needs one format on both sides, not {:?}",
+            [format, to.texture.format()]
+        );
+        from.texture.check_format_allows(FormatUses::COPY)?;
+
+        let size = from.texels.size;
+        let room = to.texels.size;
+        let fits = (0..3).all(|axis| size[axis] <= room[axis]);
+        ensure!(
+            fits,
+            OutOfRange,
+            "{size:?} texels do not fit in the {room:?} given of {name}"
+        );
+        for (axis, block) in format.block_extent().into_iter().enumerate() {
+            let ends_at_the_edge = size[axis] == room[axis] && to.reaches_edge(axis);
+            let is_whole_blocks = size[axis].is_multiple_of(block) || ends_at_the_edge;
+            ensure!(
+                is_whole_blocks,
+                InvalidInput,
+                "{size:?} texels are not whole blocks of {name}"
+            );
         }
+        to.texels.size = size;
+
+        ensure!(
+            from.texture.is_1d() == to.texture.is_1d(),
+            Unsupported,
+            "a 1D texture can only be copied to and from another"
+        );
+        if format.has_depth() {
+            let is_whole = |area: Area<'_>| area.is_whole() && area.texels.aspect == Aspect::Depth;
+            ensure!(
+                is_whole(from) && is_whole(to),
+                Unsupported,
+                "depth is copied in whole levels of one size, together with its stencil"
+            );
+        }
+        Ok((from, to))
     }
 
-    /// Makes every mip level after the first, each from the one before by linear filtering.
+    pub fn copy_texture(&mut self, from: &TextureRegion, to: &TextureRegion) -> Result<()> {
+        self.end_pass();
+        let (from, to) = self.check_texture_copy(from, to)?;
+        if from.texels.is_empty() || from.texels == to.texels {
+            return Ok(());
+        }
+        if from.texture != to.texture || !from.subresources().overlaps(&to.subresources()) {
+            return self.copy_between_layers(from, to);
+        }
+        if from.subresources().layers == to.subresources().layers {
+            return self.copy_within_layers(from, to);
+        }
+        // Each layer is copied before it is overwritten, and so needs no scratch memory.
+        let layers = from.texels.size[2];
+        let moves_up = to.texels.origin[2] > from.texels.origin[2];
+        for step in 0..layers {
+            let layer = if moves_up { layers - 1 - step } else { step };
+            self.copy_between_layers(
+                from.with_texels(from.texels.layer(layer)),
+                to.with_texels(to.texels.layer(layer)),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn copy_between_layers(&mut self, from: Area<'_>, to: Area<'_>) -> Result<()> {
+        self.segment.resources.claim_texels_to_read(from)?;
+        self.write_texels(
+            to,
+            [Transfer::CopyTexture {
+                from: from.texels,
+                to: to.texels,
+            }],
+        )
+    }
+
+    fn copy_within_layers(&mut self, from: Area<'_>, to: Area<'_>) -> Result<()> {
+        self.segment.resources.claim_texture(
+            to.texture,
+            &to.subresources(),
+            Access::COPY_WRITE,
+            Contents::Needed,
+        )?;
+        let index = self.segment.copies_within.len() as u32;
+        self.segment.copies_within.push(CopyWithin {
+            texture: to.texture.clone(),
+            from: from.texels,
+            to: to.texels,
+        });
+        self.segment.commit(Work::CopyWithin(index));
+        Ok(())
+    }
+
+    pub fn check_mips(&self, texture: &Texture) -> Result<()> {
+        texture.check_user(&self.device, self.frame)?;
+        if texture.levels() > 1 {
+            texture.check_format_allows(FormatUses::GENERATE_MIPS)?;
+        }
+        Ok(())
+    }
+
     pub fn generate_mips(&mut self, texture: &Texture) -> Result<()> {
         self.end_pass();
         self.check_mips(texture)?;
@@ -339,65 +337,53 @@ impl Recorder {
             layers: 0..texture.layers(),
         };
         for level in 1..texture.levels() {
-            self.segment.resources.claim_texture(
+            let resources = &mut self.segment.resources;
+            resources.claim_texture(
                 texture,
-                all_of(level - 1),
+                &all_of(level - 1),
                 Access::COPY_READ,
-                false,
+                Contents::Needed,
             )?;
-            self.segment.resources.claim_texture(
+            resources.claim_texture(
                 texture,
-                all_of(level),
+                &all_of(level),
                 Access::COPY_WRITE,
-                true,
+                Contents::Overwritten,
             )?;
             self.segment.commit_transfers([Transfer::Downsample {
-                texture: texture.0.id,
+                texture: texture.id(),
                 level,
             }]);
         }
         Ok(())
     }
+}
 
-    /// Zeroes one layer of a level, or the whole level of a volume.
-    pub(crate) fn zero_texture(&mut self, texture: &Texture, level: u32, layer: u32) -> Result<()> {
-        if texture.usage().contains(TextureUsage::RENDER_TARGET) && !texture.is_volume() {
-            let view = texture.view().level(level).layer(layer);
-            let target = match texture.format().has_depth() {
-                true => RenderTarget::new().depth_stencil(
-                    DepthStencilAttachment::new(view)
-                        .clear_depth(0.0)
-                        .clear_stencil(0),
-                ),
-                false => RenderTarget::new().color(ColorAttachment::new(view).clear([0.0; 4])),
-            };
-            return self.render_pass(&target).map(drop);
-        }
-        let region = texture.region().level(level);
-        let region = if texture.is_volume() {
-            region
-        } else {
-            region.layer(layer)
-        };
-        let area = region.resolve()?;
-        let stride = area.staged_stride();
-        let size = area
-            .bands(stride, MAX_ZEROS)
-            .next()
-            .map_or(0, |band| band.bytes(stride));
-        let from = self.segment.staging.zeros(&self.device, size)?;
-        self.segment.resources.claim_texture(
-            texture,
-            area.subresources(),
-            Access::COPY_WRITE,
-            true,
-        )?;
-        self.segment
-            .commit_transfers(area.bands(stride, MAX_ZEROS).map(|band| Transfer::Write {
-                from,
-                stride,
-                to: band.texels,
-            }));
-        Ok(())
-    }
+/// Checks that a slice can hold some rows of texels, and gives the part of it that they take.
+fn check_rows_in_buffer<'a>(
+    slice: BufferSlice<'a>,
+    rows: TexelRows<'_>,
+) -> Result<BufferSlice<'a>> {
+    let name = slice.buffer.name();
+    let needed = rows.bytes();
+    let given = slice.size();
+    ensure!(
+        needed <= given,
+        OutOfRange,
+        "the texels take {needed} bytes, and {given} of {name} are given"
+    );
+    let stride = rows.stride;
+    let block = rows.area.texels.block_size();
+    let alignment = block.max(4);
+    ensure!(
+        slice.span().offset.is_multiple_of(alignment.into()) && stride.is_multiple_of(block),
+        InvalidInput,
+        "texels in {name} start at a multiple of {alignment}, and rows at multiples of {block}"
+    );
+    ensure!(
+        stride <= i32::MAX as u32,
+        LimitExceeded,
+        "a row stride of {stride} is past the limit of 2 GiB"
+    );
+    Ok(BufferSlice::at(slice.buffer, slice.start, needed))
 }

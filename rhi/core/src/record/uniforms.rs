@@ -1,48 +1,16 @@
 //! Loose uniforms and transient blocks: values that are set on a pass and captured by each draw or dispatch.
+//!
+//! The values are written into an *image* of the pipeline's blocks, which is copied to staging when it has changed.
 
-use super::staging::Staging;
+use super::transient::Transient;
 use crate::backend::SetId;
-use crate::device::Device;
-use crate::pipeline::{Pipeline, SetLayout, UniformBlock};
-use crate::{Result, Scalar, bail, ensure};
+use crate::pipeline::{Pipeline, UniformBlock};
+use crate::resource::SetLayout;
+use crate::types::UniformValue;
+use rhi_shader::{Result, Scalar, ensure};
 use smallvec::SmallVec;
+use std::ops::Range;
 use std::sync::Arc;
-
-/// A value for a loose uniform: a number, or an array or slice of values. Matrices go column by column.
-pub trait UniformValue {
-    /// Calls `visit` with each number, in order.
-    fn for_each_scalar(&self, visit: &mut dyn FnMut(Scalar));
-}
-
-macro_rules! scalar_values {
-    ($($ty:ty),*) => {$(
-        impl UniformValue for $ty {
-            fn for_each_scalar(&self, visit: &mut dyn FnMut(Scalar)) {
-                visit((*self).into());
-            }
-        }
-    )*};
-}
-scalar_values!(bool, i8, u8, i16, u16, i32, u32, i64, u64, f32, f64, Scalar);
-
-impl<T: UniformValue> UniformValue for [T] {
-    fn for_each_scalar(&self, visit: &mut dyn FnMut(Scalar)) {
-        self.iter()
-            .for_each(|element| element.for_each_scalar(visit));
-    }
-}
-
-impl<T: UniformValue, const N: usize> UniformValue for [T; N] {
-    fn for_each_scalar(&self, visit: &mut dyn FnMut(Scalar)) {
-        self[..].for_each_scalar(visit);
-    }
-}
-
-impl<T: UniformValue + ?Sized> UniformValue for &T {
-    fn for_each_scalar(&self, visit: &mut dyn FnMut(Scalar)) {
-        (**self).for_each_scalar(visit);
-    }
-}
 
 /// A loose uniform's numbers, or a transient block's bytes.
 #[derive(Default)]
@@ -55,41 +23,52 @@ struct Value {
     is_fresh: bool,
 }
 
+/// Where the GPU finds a copy of the image.
+pub(super) struct StagedUniforms {
+    pub set: SetId,
+    /// The dynamic offset of each block.
+    pub offsets: SmallVec<[u32; 4]>,
+}
+
 #[derive(Default)]
 pub(super) struct Uniforms {
     /// In the order last set, since `lights` and `lights[1]` overlap.
     values: Vec<Value>,
+    /// Old values, which have kept their capacity.
     spare: Vec<Value>,
-    /// The current pipeline's blocks, one after another.
+    /// The current pipeline's blocks, one after another. It is empty if it has to be built again.
     image: Vec<u8>,
-    /// The set and offsets at which `image` is staged, unless it has changed since.
-    staged: Option<(SetId, SmallVec<[u32; 4]>)>,
+    /// `None` if the image has changed since it was staged.
+    staged: Option<StagedUniforms>,
 }
 
 impl Uniforms {
-    fn entry(&mut self, name: &str, is_block: bool) -> &mut Value {
-        let known = self
-            .values
-            .iter()
-            .position(|value| value.name == name && value.is_block == is_block);
-        let mut value = known
-            .map(|index| self.values.remove(index))
-            .or_else(|| self.spare.pop())
-            .unwrap_or_default();
-        name.clone_into(&mut value.name);
-        value.scalars.clear();
-        value.bytes.clear();
-        (value.is_block, value.is_fresh, self.staged) = (is_block, true, None);
-        self.values.push_mut(value)
-    }
-
     pub fn set(&mut self, name: &str, value: &dyn UniformValue) {
-        let scalars = &mut self.entry(name, false).scalars;
+        let scalars = &mut self.renew(name, false).scalars;
         value.for_each_scalar(&mut |scalar| scalars.push(scalar));
     }
 
     pub fn set_block(&mut self, name: &str, bytes: &[u8]) {
-        self.entry(name, true).bytes.extend_from_slice(bytes);
+        self.renew(name, true).bytes.extend_from_slice(bytes);
+    }
+
+    /// Gives an empty value of this name, which replaces any earlier one.
+    fn renew(&mut self, name: &str, is_block: bool) -> &mut Value {
+        let known = self
+            .values
+            .iter()
+            .position(|value| value.name == name && value.is_block == is_block);
+        let mut value = match known {
+            Some(position) => self.values.remove(position),
+            None => self.spare.pop().unwrap_or_default(),
+        };
+        name.clone_into(&mut value.name);
+        value.scalars.clear();
+        value.bytes.clear();
+        value.is_block = is_block;
+        value.is_fresh = true;
+        self.staged = None;
+        self.values.push_mut(value)
     }
 
     /// Notes that another pipeline is in use.
@@ -104,163 +83,192 @@ impl Uniforms {
         self.invalidate();
     }
 
-    /// Are there values that the next draw or dispatch has to check?
+    /// Says whether there are values that the next draw or dispatch has to check.
     #[inline]
     pub fn has_fresh_values(&self) -> bool {
         self.values.last().is_some_and(|value| value.is_fresh)
     }
 
-    /// Brings the image up to date. A value that was set for an earlier pipeline may be unknown to this one.
-    pub fn update(&mut self, device: &Device, pipeline: &Pipeline) -> Result<()> {
-        let (interface, rebuilt) = (&pipeline.recipe.interface, self.image.is_empty());
-        if rebuilt {
-            for (block, range) in block_ranges(device, pipeline) {
+    /// Gives the place where the GPU finds the current values.
+    pub fn stage(
+        &mut self,
+        pipeline: &Pipeline,
+        layout: &Arc<SetLayout>,
+        transient: &mut Transient,
+    ) -> Result<&StagedUniforms> {
+        if self.staged.is_none() {
+            self.update(pipeline)?;
+            let piece = transient
+                .staging
+                .gather(&self.image, block_alignment(pipeline))?;
+            let base = (piece.span.offset - piece.chunk_start.offset) as usize;
+            let offsets = blocks_in_image(pipeline)
+                .map(|(_, range)| (base + range.start) as u32)
+                .collect();
+            let set = transient.uniform_set(piece.chunk_start, layout)?;
+            self.staged = Some(StagedUniforms { set, offsets });
+        }
+        Ok(self
+            .staged
+            .as_ref()
+            .expect("the image has just been staged"))
+    }
+
+    /// Brings the image up to date. A value that is wrong is reported once, and is then absent.
+    pub fn update(&mut self, pipeline: &Pipeline) -> Result<()> {
+        let is_new_image = self.image.is_empty();
+        if is_new_image {
+            for (block, range) in blocks_in_image(pipeline) {
                 self.image.resize(range.start, 0);
                 self.image.extend(&block.block.initial_data);
                 self.image.resize(range.end, 0);
             }
         }
-        for index in 0..self.values.len() {
-            let value = &mut self.values[index];
-            let is_fresh = std::mem::take(&mut value.is_fresh);
-            if !is_fresh && !rebuilt {
+        for position in 0..self.values.len() {
+            let value = &mut self.values[position];
+            if !value.is_fresh && !is_new_image {
                 continue;
             }
-            let mut written = block_ranges(device, pipeline)
-                .map(|(block, range)| value.write(block, &mut self.image[range]));
-            let outcome = written.try_fold(false, |known, found| Ok(known | found?)).and_then(|known| {
-                let is_unused = || interface.unused_blocks.iter().any(|block| block.is_named(&value.name));
-                let what = if value.is_block { "transient uniform block" } else { "loose uniform" };
-                ensure!(
-                    known || !is_fresh || is_unused(),
-                    Binding,
-                    "{} has no {what} `{}`; check its spelling, and that the shader declares it",
-                    pipeline.name(),
-                    value.name
-                );
-                Ok(())
-            });
-            if outcome.is_err() {
-                drop(written);
-                self.spare.push(self.values.remove(index));
+            if let Err(mistake) = value.write_to_image(pipeline, &mut self.image) {
+                self.spare.push(self.values.remove(position));
                 self.invalidate();
-                return outcome;
+                return Err(mistake);
             }
+            value.is_fresh = false;
         }
-        for variable in interface
-            .uniform_blocks
-            .iter()
-            .filter(|_| rebuilt)
-            .filter_map(|block| block.transient.as_ref())
-        {
-            if !self
-                .values
-                .iter()
-                .any(|value| value.is_block && variable.is_named(&value.name))
-            {
-                self.invalidate();
-                bail!(
-                    Binding,
-                    "{variable} is transient and has no contents; give them with `set_uniform_block`"
-                );
-            }
+        if is_new_image {
+            self.check_blocks_are_given(pipeline)
+                .inspect_err(|_| self.invalidate())?;
         }
         Ok(())
     }
 
-    /// The set and the dynamic offsets at which the GPU finds the current values.
-    pub fn stage(
-        &mut self,
-        pipeline: &Pipeline,
-        layout: &Arc<SetLayout>,
-        staging: &mut Staging,
-    ) -> Result<(SetId, &[u32])> {
-        let device = &pipeline.slot.device;
-        if self.staged.is_none() {
-            self.update(device, pipeline)?;
-            let piece = staging.gather(device, &self.image, alignment(device))?;
-            let base = piece.dynamic_offset(staging);
-            let offsets = block_ranges(device, pipeline)
-                .map(|(_, range)| base + range.start as u32)
-                .collect();
-            self.staged = Some((staging.set(&piece, layout)?, offsets));
+    fn check_blocks_are_given(&self, pipeline: &Pipeline) -> Result<()> {
+        let blocks = &pipeline.recipe.interface.uniform_blocks;
+        for variable in blocks.iter().filter_map(|block| block.transient.as_ref()) {
+            let is_given = self
+                .values
+                .iter()
+                .any(|value| value.is_block && variable.is_named(&value.name));
+            ensure!(
+                is_given,
+                Binding,
+                "{variable} is transient and has no contents; give them with `set_uniform_block`"
+            );
         }
-        Ok(self
-            .staged
-            .as_ref()
-            .map(|(set, offsets)| (*set, &offsets[..]))
-            .expect("it was just staged"))
+        Ok(())
     }
 }
 
-fn alignment(device: &Device) -> usize {
-    device.capabilities.limits.uniform_buffer_alignment.max(16) as usize
+fn block_alignment(pipeline: &Pipeline) -> usize {
+    let limits = &pipeline.slot.device.capabilities.limits;
+    limits.uniform_buffer_alignment.max(16) as usize
 }
 
-/// Where each block lies in the image.
-fn block_ranges<'p>(
-    device: &Device,
-    pipeline: &'p Pipeline,
-) -> impl Iterator<Item = (&'p UniformBlock, std::ops::Range<usize>)> + use<'p> {
-    let alignment = alignment(device);
+/// Gives each of a pipeline's blocks, with the bytes of the image that it takes.
+fn blocks_in_image(pipeline: &Pipeline) -> impl Iterator<Item = (&UniformBlock, Range<usize>)> {
+    let alignment = block_alignment(pipeline);
+    let mut end = 0usize;
     pipeline
         .recipe
         .interface
         .uniform_blocks
         .iter()
-        .scan(0usize, move |end, block| {
+        .map(move |block| {
             let start = end.next_multiple_of(alignment);
-            *end = start + block.entry.padded_size.next_multiple_of(16) as usize;
-            Some((block, start..*end))
+            end = start + block.entry.padded_size.next_multiple_of(16) as usize;
+            (block, start..end)
         })
 }
 
 impl Value {
-    /// Writes itself to a block's bytes if it belongs there, and says whether it did.
-    fn write(&self, block: &UniformBlock, bytes: &mut [u8]) -> Result<bool> {
-        let name = &self.name;
-        if let Some(variable) = &block.transient {
-            if !self.is_block || !variable.is_named(name) {
-                return Ok(false);
-            }
-            let (needed, given) = (block.entry.min_size as usize, self.bytes.len());
-            ensure!(
-                given >= needed,
-                Binding,
-                "block `{name}` needs {needed} bytes, and {given} were given"
-            );
-            bytes[..needed].copy_from_slice(&self.bytes[..needed]);
-            return Ok(true);
+    /// Writes itself to every block that it belongs in. One that was set for an earlier pipeline may belong in none.
+    fn write_to_image(&self, pipeline: &Pipeline, image: &mut [u8]) -> Result<()> {
+        let mut is_known = false;
+        for (block, range) in blocks_in_image(pipeline) {
+            let bytes = &mut image[range];
+            is_known |= if self.is_block {
+                self.write_block(block, bytes)?
+            } else {
+                self.write_scalars(block, bytes)?
+            };
         }
-        let found = block
-            .block
-            .ty
-            .find(name)
-            .filter(|_| !self.is_block && !name.is_empty());
-        let Some((offset, ty)) = found else {
+        let unused_blocks = &pipeline.recipe.interface.unused_blocks;
+        ensure!(
+            is_known
+                || !self.is_fresh
+                || unused_blocks.iter().any(|block| block.is_named(&self.name)),
+            Binding,
+            "{} has no {} `{}`; check its spelling, and that the shader declares it",
+            pipeline.name(),
+            if self.is_block {
+                "transient uniform block"
+            } else {
+                "loose uniform"
+            },
+            self.name
+        );
+        Ok(())
+    }
+
+    /// Writes a transient block's contents if this is that block, and says whether it is.
+    fn write_block(&self, block: &UniformBlock, bytes: &mut [u8]) -> Result<bool> {
+        let name = &self.name;
+        if !block
+            .transient
+            .as_ref()
+            .is_some_and(|variable| variable.is_named(name))
+        {
+            return Ok(false);
+        }
+        let needed = block.entry.min_size as usize;
+        let given = self.bytes.len();
+        ensure!(
+            given >= needed,
+            Binding,
+            "block `{name}` needs {needed} bytes, and {given} were given"
+        );
+        bytes[..needed].copy_from_slice(&self.bytes[..needed]);
+        Ok(true)
+    }
+
+    /// Writes a loose uniform if this block has it, and says whether it has.
+    fn write_scalars(&self, block: &UniformBlock, bytes: &mut [u8]) -> Result<bool> {
+        let name = &self.name;
+        if block.transient.is_some() || name.is_empty() {
+            return Ok(false);
+        }
+        let Some((offset, ty)) = block.block.ty.find(name) else {
             return Ok(false);
         };
         let mut scalars = self.scalars.iter();
-        let fits = ty.visit_scalars(offset, &mut |offset, ty| {
-            let (start, size) = (offset as usize, ty.size() as usize);
-            let bits = scalars.next().and_then(|scalar| scalar.to_bits(ty));
-            bits.map(|bits| bytes[start..start + size].copy_from_slice(&bits.to_le_bytes()[..size]))
-                .is_some()
+        let all_fit = ty.visit_scalars(offset, &mut |offset, scalar_type| {
+            let Some(bits) = scalars
+                .next()
+                .and_then(|scalar| scalar.to_bits(scalar_type))
+            else {
+                return false;
+            };
+            let size = scalar_type.size() as usize;
+            bytes[offset as usize..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
+            true
         });
-        let shown = || {
-            self.scalars
-                .iter()
-                .take(16)
-                .map(Scalar::to_string)
-                .collect::<Vec<_>>()
-                .join(", ")
-        };
         ensure!(
-            fits && scalars.next().is_none(),
+            all_fit && scalars.next().is_none(),
             Binding,
             "uniform `{name}` has type {ty}, which cannot hold [{}]",
-            shown()
+            self.first_scalars()
         );
         Ok(true)
+    }
+
+    fn first_scalars(&self) -> String {
+        let shown: Vec<String> = self
+            .scalars
+            .iter()
+            .take(16)
+            .map(Scalar::to_string)
+            .collect();
+        shown.join(", ")
     }
 }

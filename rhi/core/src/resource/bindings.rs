@@ -1,9 +1,11 @@
-use super::Prepared;
-use crate::device::{Device, HandleKind, Key, Slot};
-use crate::{Buffer, BufferSlice, Result, Rhi, Sampler, TextureView};
+//! Bindings, and the sets that hold them.
+
+use super::{Buffer, BufferSlice, Prepared, Sampler, TextureView};
+use crate::device::{Device, HandleKind, Slot};
+use crate::sync::{Interval, ResourceKey};
+use rhi_shader::Result;
 use smallvec::SmallVec;
 use std::fmt;
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 /// A binding's number, or the shader's name for it. Both `u32` and strings convert to one.
@@ -59,9 +61,19 @@ pub struct Binding {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Resource {
-    Buffer(Buffer, Range<u64>),
+    Buffer {
+        buffer: Buffer,
+        range: Interval,
+    },
     /// The elements of an array, or just one.
-    Textures(Vec<(Option<TextureView>, Option<Sampler>)>),
+    Textures(Vec<TextureElement>),
+}
+
+/// A texture, a sampler, or both.
+#[derive(Clone, Debug)]
+pub(crate) struct TextureElement {
+    pub view: Option<TextureView>,
+    pub sampler: Option<Sampler>,
 }
 
 impl Binding {
@@ -73,10 +85,13 @@ impl Binding {
         alias = "bufferLoadStore"
     )]
     pub fn buffer<'a>(key: impl Into<BindingKey>, buffer: impl Into<BufferSlice<'a>>) -> Self {
-        let BufferSlice { buffer, start, end } = buffer.into();
+        let slice: BufferSlice<'_> = buffer.into();
         Self {
             key: key.into(),
-            resource: Resource::Buffer(buffer.clone(), start..end),
+            resource: Resource::Buffer {
+                buffer: slice.buffer.clone(),
+                range: slice.range(),
+            },
         }
     }
 
@@ -108,7 +123,10 @@ impl Binding {
     ) -> Self {
         let elements = elements
             .into_iter()
-            .map(|(texture, sampler)| (Some(texture.into()), Some(sampler.clone())));
+            .map(|(texture, sampler)| TextureElement {
+                view: Some(texture.into()),
+                sampler: Some(sampler.clone()),
+            });
         Self {
             key: key.into(),
             resource: Resource::Textures(elements.collect()),
@@ -120,9 +138,10 @@ impl Binding {
         key: impl Into<BindingKey>,
         textures: impl IntoIterator<Item = impl Into<TextureView>>,
     ) -> Self {
-        let elements = textures
-            .into_iter()
-            .map(|texture| (Some(texture.into()), None));
+        let elements = textures.into_iter().map(|texture| TextureElement {
+            view: Some(texture.into()),
+            sampler: None,
+        });
         Self {
             key: key.into(),
             resource: Resource::Textures(elements.collect()),
@@ -134,9 +153,10 @@ impl Binding {
         key: impl Into<BindingKey>,
         samplers: impl IntoIterator<Item = &'a Sampler>,
     ) -> Self {
-        let elements = samplers
-            .into_iter()
-            .map(|sampler| (None, Some(sampler.clone())));
+        let elements = samplers.into_iter().map(|sampler| TextureElement {
+            view: None,
+            sampler: Some(sampler.clone()),
+        });
         Self {
             key: key.into(),
             resource: Resource::Textures(elements.collect()),
@@ -145,25 +165,19 @@ impl Binding {
 
     fn check(&self, device: &Device) -> Result<()> {
         match &self.resource {
-            Resource::Buffer(buffer, range) => {
-                device.check_owns(buffer.device(), buffer.name())?;
-                BufferSlice {
-                    buffer,
-                    start: range.start,
-                    end: range.end,
+            Resource::Buffer { buffer, range } => buffer.slice(range.units()).check(device)?,
+            Resource::Textures(elements) => {
+                for TextureElement { view, sampler } in elements {
+                    if let Some(view) = view {
+                        device.check_owns(view.texture.device(), view.texture.name())?;
+                    }
+                    if let Some(sampler) = sampler {
+                        device.check_owns(sampler.device(), sampler.name())?;
+                    }
                 }
-                .checked()
-                .map(drop)
             }
-            Resource::Textures(elements) => elements.iter().try_for_each(|(view, sampler)| {
-                view.iter().try_for_each(|view| {
-                    device.check_owns(view.texture.device(), view.texture.name())
-                })?;
-                sampler.iter().try_for_each(|sampler| {
-                    device.check_owns(&sampler.0.slot.device, sampler.name())
-                })
-            }),
         }
+        Ok(())
     }
 }
 
@@ -171,26 +185,15 @@ impl Binding {
 /// and may hold more than that uses. Clones share it, and it keeps its resources alive.
 #[derive(Clone)]
 #[doc(alias = "QRhiShaderResourceBindings")]
-pub struct ShaderResourceBindings(pub(crate) Arc<Inner>);
+pub struct ShaderResourceBindings(pub(super) Arc<Inner>);
 
 /// In this order, all that recording reads lies next to the count of references.
 #[repr(C)]
-pub(crate) struct Inner {
+pub(super) struct Inner {
     /// The first of a chain, with a link for each layout that the set has met. Dropped before what it refers to.
     pub prepared: OnceLock<Box<Prepared>>,
     pub slot: Slot,
     pub bindings: SmallVec<[Binding; 2]>,
-}
-
-impl Rhi {
-    /// Makes a binding set. It is checked against a pipeline's layout at its first use with that layout.
-    pub fn new_shader_resource_bindings(
-        &self,
-        bindings: impl IntoIterator<Item = Binding>,
-    ) -> Result<ShaderResourceBindings> {
-        self.device().check_open()?;
-        ShaderResourceBindings::new(self.device(), bindings.into_iter().collect())
-    }
 }
 
 impl ShaderResourceBindings {
@@ -207,17 +210,27 @@ impl ShaderResourceBindings {
         })))
     }
 
+    #[inline]
+    pub(crate) fn slot(&self) -> &Slot {
+        &self.0.slot
+    }
+
+    /// Tells it from every other live set.
+    #[inline]
+    pub(crate) fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     /// One of the buffers that it holds.
-    pub(crate) fn buffer(&self, key: Key) -> &Buffer {
-        let found = self
-            .0
-            .bindings
-            .iter()
-            .find_map(|binding| match &binding.resource {
-                Resource::Buffer(buffer, _) if buffer.0.slot.index == key.index => Some(buffer),
-                _ => None,
-            });
-        found.expect("the key came from this set")
+    pub(crate) fn buffer(&self, key: ResourceKey) -> &Buffer {
+        for binding in &self.0.bindings {
+            if let Resource::Buffer { buffer, .. } = &binding.resource
+                && buffer.key() == key
+            {
+                return buffer;
+            }
+        }
+        unreachable!("the key came from this set")
     }
 }
 

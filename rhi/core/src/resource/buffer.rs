@@ -1,215 +1,108 @@
-use super::host_memory::Pages;
-use super::{bounds, handle_traits};
-use crate::backend::{Access, Memory, Span};
-use crate::device::{Allocation, Device, HandleKind, Named, Slot};
-use crate::queue::History;
-use crate::{Result, Rhi, ensure, within_limit};
-use bytemuck::Pod;
-use std::ops::{Range, RangeBounds};
+//! Buffers, and slices of them.
+
+use super::Bounds;
+use crate::backend::{Backing, Memory, Span};
+use crate::device::{Block, Device, HandleKind, Named, Slot};
+use crate::sync::{Description, Interval, ResourceKey};
+use crate::types::native::NativeBuffer;
+use crate::types::{BufferDesc, BufferUsage, Placement};
+use rhi_shader::{Result, ensure};
+use std::ops::RangeBounds;
 use std::sync::Arc;
 
-/// Buffers up to this size go in memory that the host can write, where the GPU has any. That is often scarce.
+/// Buffers up to this size go in memory that the CPU can write, where the GPU has any. That is often scarce.
 const MAX_SHARED_SIZE: u64 = 64 << 10;
-
-flags! {
-    /// What a buffer may be bound as. Any buffer can be uploaded to, copied, filled and read back.
-    BufferUsage {
-        /// Vertex attributes.
-        VERTEX = 0,
-        /// Indices.
-        INDEX = 1,
-        /// A `uniform` block.
-        UNIFORM = 2,
-        /// A `buffer` block.
-        STORAGE = 3,
-        /// The arguments of indirect dispatches and draws.
-        INDIRECT = 4,
-    }
-}
-
-/// A hint of where a buffer is best kept. It changes speed, never results.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Placement {
-    /// Where the GPU reaches it fastest.
-    #[default]
-    #[doc(alias = "Static", alias = "Immutable")]
-    Device,
-    /// Where uploads need no GPU copy: for data that is rewritten often and read about once.
-    #[doc(alias = "Dynamic")]
-    Upload,
-    /// Where readbacks need no GPU copy: for results that are written about once and then read back.
-    Readback,
-}
-
-/// The full description of a buffer. A [`BufferUsage`] alone converts to one.
-#[derive(Clone, Debug)]
-pub struct BufferDesc {
-    usage: BufferUsage,
-    placement: Placement,
-    label: String,
-}
-
-impl BufferDesc {
-    /// A buffer for these uses.
-    pub fn new(usage: BufferUsage) -> Self {
-        Self {
-            usage,
-            placement: Placement::Device,
-            label: String::new(),
-        }
-    }
-
-    setters! {
-        /// Hints at where it is best kept.
-        placement(placement: Placement) => placement = placement;
-        /// Names it in errors and debuggers.
-        label(label: impl Into<String>) => label = label.into();
-    }
-}
-
-impl From<BufferUsage> for BufferDesc {
-    fn from(usage: BufferUsage) -> Self {
-        Self::new(usage)
-    }
-}
 
 /// Bytes on the device. Clones share them.
 #[derive(Clone)]
 #[doc(alias = "QRhiBuffer")]
-pub struct Buffer(pub(crate) Arc<Inner>);
+pub struct Buffer(Arc<Inner>);
 handle_traits!(Buffer);
 
-pub(crate) struct Inner {
-    pub slot: Slot,
-    /// What was done to it before the queue met it.
-    pub first_history: History,
-    pub allocation: Allocation,
-    pub ownership: Ownership,
+struct Inner {
+    slot: Slot,
+    block: Block,
     size: u64,
     usage: BufferUsage,
+    /// Whether it had contents before any frame used it.
+    is_written: bool,
+    /// Whether it is the host's.
+    is_borrowed: bool,
     label: Box<str>,
 }
 
-pub(crate) enum Ownership {
-    Ours,
-    /// The host's buffer, which it may touch between any two submissions.
-    Borrowed,
-    /// Pages that are freed after the native buffer.
-    Pages(#[expect(dead_code, reason = "held to be dropped")] Arc<Pages>),
-}
-
-impl Drop for Inner {
-    fn drop(&mut self) {
-        self.slot
-            .device
-            .allocator
-            .free(&self.slot.device, &self.allocation);
-    }
-}
-
-impl Rhi {
-    /// Makes a buffer of `size` bytes, which read as zeros. Any size works, 0 too.
-    pub fn new_buffer(&self, desc: impl Into<BufferDesc>, size: u64) -> Result<Buffer> {
-        let (desc, device): (BufferDesc, _) = (desc.into(), self.device());
+impl Buffer {
+    pub(crate) fn create(device: &Arc<Device>, desc: BufferDesc, size: u64) -> Result<Self> {
         device.check_open()?;
+        let capabilities = &device.capabilities;
+        let limits = &capabilities.limits;
+        let name = Named::new("buffer", &desc.label);
+        within_limit!(size, limits.max_buffer_size, "the size of {name}");
         let memory = match desc.placement {
-            _ if !device.capabilities.maps => Memory::Device,
+            _ if !capabilities.maps => Memory::Device,
             Placement::Upload => Memory::Upload,
             Placement::Readback => Memory::Readback,
             Placement::Device if size <= MAX_SHARED_SIZE => Memory::Shared,
             Placement::Device => Memory::Device,
         };
-        Buffer::allocate(device, desc, size, memory)
-    }
-
-    /// Makes a buffer that holds `data`.
-    pub fn new_buffer_with<T: Pod>(
-        &self,
-        desc: impl Into<BufferDesc>,
-        data: &[T],
-    ) -> Result<Buffer> {
-        let buffer = self.new_buffer(desc, size_of_val(data) as u64)?;
-        if buffer.is_mapped() {
-            // SAFETY: nothing else has the buffer yet.
-            unsafe { buffer.write(0, bytemuck::cast_slice(data)) }?;
-            return Ok(buffer.written_by(Access::empty()));
-        }
-        let mut frame = self.begin_offscreen_frame()?;
-        frame.upload_buffer(&buffer, 0, data)?;
-        frame.submit().map(|_| buffer)
-    }
-}
-
-impl Buffer {
-    pub(crate) fn allocate(
-        device: &Arc<Device>,
-        desc: BufferDesc,
-        size: u64,
-        memory: Memory,
-    ) -> Result<Self> {
-        let (limits, name) = (&device.capabilities.limits, Named("buffer", &desc.label));
-        within_limit!(size, limits.max_buffer_size, "the size of {name}");
+        let needs_offset_zero =
+            desc.usage.contains(BufferUsage::INDEX) && !capabilities.offsets_indirect_indices;
         // A label can only name a whole native buffer.
-        let is_alone = !desc.label.is_empty()
-            || desc.usage.contains(BufferUsage::INDEX)
-                && !device.capabilities.offsets_indirect_indices;
-        let allocation = match is_alone {
-            true => device
-                .allocator
-                .allocate_alone(device, size, memory, &desc.label),
-            false => device.allocator.allocate(device, size, memory),
+        let block = if needs_offset_zero || !desc.label.is_empty() {
+            Block::alone(device, size, memory, &desc.label)
+        } else {
+            Block::new(device, size, memory)
         };
-        let allocation =
-            allocation.map_err(|error| error.about(format_args!("{name} of {size} bytes")))?;
-        Ok(Self::new(device, desc, size, allocation, Ownership::Ours))
+        let block = block.map_err(|error| error.about(format_args!("{name} of {size} bytes")))?;
+        Ok(Self::new(device, desc, size, block, false))
     }
 
-    /// A buffer of the library's own, which reads as zeros if it is used like any other.
-    pub(crate) fn internal(device: &Arc<Device>, size: u64, memory: Memory) -> Result<Self> {
-        Self::allocate(
-            device,
-            (BufferUsage::UNIFORM
-                | BufferUsage::STORAGE
-                | BufferUsage::VERTEX
-                | BufferUsage::INDIRECT)
-                .into(),
-            size,
-            memory,
-        )
-    }
-
-    pub(crate) fn new(
+    /// Makes a handle for `size` bytes of the host's buffer.
+    ///
+    /// # Safety
+    /// That buffer holds those bytes, and outlives the handle.
+    pub(crate) unsafe fn wrap(
         device: &Arc<Device>,
         desc: BufferDesc,
         size: u64,
-        allocation: Allocation,
-        ownership: Ownership,
+        native: NativeBuffer,
+    ) -> Result<Self> {
+        let end = size.checked_add(native.offset());
+        ensure!(
+            size > 0 && end.is_some(),
+            InvalidInput,
+            "{size} bytes of a buffer cannot be wrapped"
+        );
+        // SAFETY: the size is not 0, and the caller promises the rest.
+        let block = unsafe { Block::over(device, size, Backing::Borrowed(native)) }?;
+        Ok(Self::new(device, desc, size, block, true))
+    }
+
+    fn new(
+        device: &Arc<Device>,
+        desc: BufferDesc,
+        size: u64,
+        block: Block,
+        is_borrowed: bool,
     ) -> Self {
-        let first_history = History {
-            initialized: !matches!(ownership, Ownership::Ours),
-            ..History::default()
-        };
         Self(Arc::new(Inner {
             slot: Slot::new(device, HandleKind::Buffer),
-            first_history,
-            allocation,
-            ownership,
+            block,
             size,
             usage: desc.usage,
+            is_written: is_borrowed,
+            is_borrowed,
             label: desc.label.into(),
         }))
     }
 
-    /// Notes that a new buffer gets its contents from a write that is not tracked; with no access, from the host.
-    pub(crate) fn written_by(mut self, write: Access) -> Self {
+    /// Gives a mapped buffer that has just been made all its contents.
+    pub(crate) fn initialize(&mut self, bytes: &[u8]) -> Result<()> {
         let inner = Arc::get_mut(&mut self.0).expect("a new buffer has one handle");
-        inner.first_history = History {
-            write,
-            initialized: true,
-            ..History::default()
-        };
-        self
+        // SAFETY: this is the only handle, so no work has used the buffer.
+        unsafe { inner.block.write(0, bytes) }?;
+        inner.is_written = true;
+        Ok(())
     }
 
     /// Its size in bytes.
@@ -229,29 +122,12 @@ impl Buffer {
 
     /// A range of its bytes. The range is checked where the slice is used.
     pub fn slice(&self, range: impl RangeBounds<u64>) -> BufferSlice<'_> {
-        let (start, end) = bounds(range);
+        let Bounds { start, end } = Bounds::of(range);
         BufferSlice {
             buffer: self,
             start,
             end: end.unwrap_or(self.size().max(start)),
         }
-    }
-
-    pub(crate) fn device(&self) -> &Arc<Device> {
-        &self.0.slot.device
-    }
-
-    pub(crate) fn name(&self) -> Named<'_> {
-        Named("buffer", self.label())
-    }
-
-    pub(crate) fn span(&self, offset: u64) -> Span {
-        self.0.allocation.span.skip(offset)
-    }
-
-    /// Can the host read it quickly, where it is?
-    pub(crate) fn is_readable(&self) -> bool {
-        self.0.allocation.memory == Memory::Readback
     }
 
     pub(crate) fn check_usage(&self, usage: BufferUsage) -> Result<()> {
@@ -262,6 +138,49 @@ impl Buffer {
             self.name()
         );
         Ok(())
+    }
+
+    /// Its native buffer. Name it in [`Frame::run_native`](crate::Frame::run_native) before any outside use.
+    pub fn native(&self) -> Result<NativeBuffer> {
+        self.device()
+            .while_open(|driver| driver.native_buffer(self.span(0)))
+    }
+
+    #[inline]
+    pub(crate) fn device(&self) -> &Arc<Device> {
+        &self.0.slot.device
+    }
+
+    #[inline]
+    pub(crate) fn key(&self) -> ResourceKey {
+        self.0.slot.key()
+    }
+
+    #[inline]
+    pub(crate) fn name(&self) -> Named<'_> {
+        Named::new("buffer", self.label())
+    }
+
+    #[inline]
+    pub(crate) fn block(&self) -> &Block {
+        &self.0.block
+    }
+
+    #[inline]
+    pub(crate) fn span(&self, offset: u64) -> Span {
+        self.0.block.span(offset)
+    }
+
+    pub(crate) fn is_borrowed(&self) -> bool {
+        self.0.is_borrowed
+    }
+
+    pub(crate) fn description(&self) -> Description {
+        Description {
+            units: self.size(),
+            is_written: self.0.is_written,
+            is_borrowed: self.0.is_borrowed,
+        }
     }
 }
 
@@ -283,9 +202,11 @@ impl<'a> BufferSlice<'a> {
         }
     }
 
-    /// The range, if it lies inside the buffer.
-    pub(crate) fn checked(self) -> Result<Range<u64>> {
+    /// Fails unless it lies inside a buffer of this device.
+    #[inline]
+    pub(crate) fn check(self, device: &Device) -> Result<()> {
         let Self { buffer, start, end } = self;
+        device.check_owns(buffer.device(), buffer.name())?;
         ensure!(
             start <= end && end <= buffer.size(),
             OutOfRange,
@@ -293,7 +214,7 @@ impl<'a> BufferSlice<'a> {
             buffer.name(),
             buffer.size()
         );
-        Ok(start..end)
+        Ok(())
     }
 
     /// The size of a checked slice.
@@ -305,8 +226,8 @@ impl<'a> BufferSlice<'a> {
         self.buffer.span(self.start)
     }
 
-    pub(crate) fn is_whole(self) -> bool {
-        self.start == 0 && self.end == self.buffer.size()
+    pub(crate) fn range(self) -> Interval {
+        Interval::new(self.start, self.end)
     }
 }
 

@@ -1,11 +1,13 @@
-use super::{Ownership, buffer};
-use crate::backend::{Backing, Mapping};
-use crate::{Buffer, BufferUsage, Feature, Result, Rhi, error};
+//! The program's own pages, which the GPU copies to and from with no staging.
+
+use crate::backend::{Backing, Mapping, Span};
+use crate::device::{Block, Device};
 use bytemuck::Pod;
 use parking_lot::Mutex;
+use rhi_shader::{Feature, Result};
 use std::alloc::Layout;
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut, Range};
+use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 use std::sync::{Arc, Weak};
 
@@ -20,86 +22,104 @@ const PAGE: usize = 64 << 10;
 pub struct HostMemory<T> {
     pages: Arc<Pages>,
     len: usize,
-    _imported: Option<Buffer>,
+    _import: Option<Arc<Import>>,
     element: PhantomData<T>,
 }
 
-pub(crate) struct Pages(Mapping, Layout);
-
-impl Drop for Pages {
-    fn drop(&mut self) {
-        // SAFETY: allocated with this layout in `new_host_memory`.
-        unsafe { std::alloc::dealloc(self.0.0.as_ptr(), self.1) }
-    }
+struct Pages {
+    start: Mapping,
+    layout: Layout,
 }
 
-/// The addresses that a device has imported.
-#[derive(Default)]
-pub(crate) struct HostRanges(Mutex<Vec<(Range<usize>, Weak<buffer::Inner>)>>);
-
-impl HostRanges {
-    /// The imported buffer that holds `bytes`, and their offset in it.
-    pub fn find(&self, bytes: &[u8]) -> Option<(Buffer, u64)> {
-        let start = bytes.as_ptr().addr();
-        let ranges = self.0.lock();
-        let mut holding = ranges
-            .iter()
-            .filter(|(range, _)| range.start <= start && start + bytes.len() <= range.end);
-        holding.find_map(|(range, buffer)| {
-            Some((Buffer(buffer.upgrade()?), (start - range.start) as u64))
+impl Pages {
+    /// Allocates zeroed pages for `len` elements, if there is room.
+    fn new<T>(len: usize) -> Option<Self> {
+        let elements = Layout::array::<T>(len).ok()?.align_to(PAGE).ok()?;
+        let size = elements.pad_to_align().size().max(PAGE);
+        let layout = Layout::from_size_align(size, elements.align()).ok()?;
+        // SAFETY: the size is not zero.
+        let start = NonNull::new(unsafe { std::alloc::alloc_zeroed(layout) })?;
+        Some(Self {
+            start: Mapping(start),
+            layout,
         })
     }
 }
 
-impl Rhi {
-    /// Makes `len` zeroed elements of host memory for direct transfers.
-    pub fn new_host_memory<T: Pod>(&self, len: usize) -> Result<HostMemory<T>> {
-        let device = self.device();
-        device.check_open()?;
-        let exhausted = || {
-            error!(
-                OutOfMemory,
-                "there is no room for {len} elements of host memory"
-            )
-        };
-        let layout = Layout::array::<T>(len.max(1))
-            .and_then(|layout| layout.align_to(PAGE))
-            .map_err(|_| exhausted())?;
-        let layout =
-            Layout::from_size_align(layout.pad_to_align().size().max(PAGE), layout.align())
-                .map_err(|_| exhausted())?;
-        // SAFETY: the size is not zero.
-        let start =
-            NonNull::new(unsafe { std::alloc::alloc_zeroed(layout) }).ok_or_else(exhausted)?;
-        let (pages, size) = (
-            Arc::new(Pages(Mapping(start), layout)),
-            layout.size() as u64,
-        );
+impl Drop for Pages {
+    fn drop(&mut self) {
+        // SAFETY: they were allocated with this layout.
+        unsafe { std::alloc::dealloc(self.start.0.as_ptr(), self.layout) }
+    }
+}
 
-        let mut imported = None;
-        if self.has(Feature::HostMemory) && size <= self.limits().max_buffer_size {
-            let allocation = device
-                .allocator
-                .create(device, size, Backing::Host(pages.0), "")?;
-            let buffer = Buffer::new(
-                device,
-                BufferUsage::empty().into(),
-                size,
-                allocation,
-                Ownership::Pages(pages.clone()),
-            );
-            let mut ranges = device.host_ranges.0.lock();
-            ranges.retain(|(_, buffer)| buffer.strong_count() > 0);
-            ranges.push((
-                start.addr().get()..start.addr().get() + layout.size(),
-                Arc::downgrade(&buffer.0),
-            ));
-            imported = Some(buffer);
+/// Pages as a native buffer. The fields drop in this order, so the pages outlive the buffer.
+pub(crate) struct Import {
+    block: Block,
+    pages: Arc<Pages>,
+}
+
+/// Where the GPU finds some bytes of a [`HostMemory`].
+pub(crate) struct ImportedBytes {
+    pub import: Arc<Import>,
+    pub span: Span,
+}
+
+/// The pages that a device has imported.
+#[derive(Default)]
+pub(crate) struct Imports(Mutex<Vec<Weak<Import>>>);
+
+impl Imports {
+    /// Finds the import that holds all of `bytes`, if one does.
+    pub fn find(&self, bytes: &[u8]) -> Option<ImportedBytes> {
+        let live: Vec<Arc<Import>> = self.0.lock().iter().filter_map(Weak::upgrade).collect();
+        for import in live {
+            let Pages { start, layout } = &*import.pages;
+            if let Some(offset) = bytes.as_ptr().addr().checked_sub(start.0.addr().get())
+                && offset + bytes.len() <= layout.size()
+            {
+                let span = import.block.span(offset as u64);
+                return Some(ImportedBytes { import, span });
+            }
         }
-        Ok(HostMemory {
+        None
+    }
+
+    fn add(&self, device: &Arc<Device>, pages: &Arc<Pages>) -> Result<Arc<Import>> {
+        // SAFETY: the pages have that size, and the import holds them for longer than its block.
+        let block = unsafe {
+            Block::over(
+                device,
+                pages.layout.size() as u64,
+                Backing::Host(pages.start),
+            )
+        }?;
+        let import = Arc::new(Import {
+            block,
+            pages: pages.clone(),
+        });
+        let mut imports = self.0.lock();
+        imports.retain(|import| import.strong_count() > 0);
+        imports.push(Arc::downgrade(&import));
+        Ok(import)
+    }
+}
+
+impl<T: Pod> HostMemory<T> {
+    pub(crate) fn create(device: &Arc<Device>, imports: &Imports, len: usize) -> Result<Self> {
+        device.check_open()?;
+        let bytes = len.saturating_mul(size_of::<T>());
+        let pages = Arc::new(device.allocate_on_cpu(bytes, || Pages::new::<T>(len))?);
+        let capabilities = &device.capabilities;
+        let fits = pages.layout.size() as u64 <= capabilities.limits.max_buffer_size;
+        let mut import = None;
+        if fits && capabilities.features.contains(Feature::HostMemory) {
+            import = Some(imports.add(device, &pages)?);
+        }
+        Ok(Self {
             pages,
             len,
-            _imported: imported,
+            _import: import,
             element: PhantomData,
         })
     }
@@ -111,14 +131,14 @@ impl<T: Pod> Deref for HostMemory<T> {
     fn deref(&self) -> &[T] {
         // SAFETY: the pages hold `len` aligned elements, any bytes are a `Pod` value, and the GPU writes them only
         // during a call that borrows them mutably.
-        unsafe { std::slice::from_raw_parts(self.pages.0.0.as_ptr().cast(), self.len) }
+        unsafe { std::slice::from_raw_parts(self.pages.start.0.as_ptr().cast(), self.len) }
     }
 }
 
 impl<T: Pod> DerefMut for HostMemory<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         // SAFETY: as above; and the GPU reads them only during a call that borrows them.
-        unsafe { std::slice::from_raw_parts_mut(self.pages.0.0.as_ptr().cast(), self.len) }
+        unsafe { std::slice::from_raw_parts_mut(self.pages.start.0.as_ptr().cast(), self.len) }
     }
 }
 

@@ -1,41 +1,88 @@
-//! Checks a binding set against a layout, once, and keeps the native result.
+//! Checks a binding set against a layout, once, and keeps the native set with the ranges that it uses.
 
-use super::Subresources;
-use super::bindings::Resource;
-use crate::backend::{Access, BindingType, Bound, LayoutEntry, SetId, ViewId, ViewUse};
-use crate::device::Key;
-use crate::pipeline::{SetLayout, Variable};
-use crate::{
-    Binding, BindingKey, Buffer, BufferUsage, FormatUses, Result, Sampler, ShaderResourceBindings,
-    Stage, Texture, TextureView, bail, ensure, within_limit,
+use super::bindings::{Resource, TextureElement};
+use super::matching::buffer_usage;
+use super::{
+    Buffer, Sampler, SetLayout, ShaderResourceBindings, Subresources, Texture, TextureView,
+    Variable,
 };
-use rhi_shader::TextureType;
+use crate::backend::{
+    Access, BindingType, Bound, LayoutEntry, SetId, ShaderAccess, ShaderUse, ViewId, ViewUse,
+    WorkStage,
+};
+use crate::sync::{Interval, ResourceKey};
+use crate::types::FormatUses;
+use rhi_shader::{Result, Stage, TextureType, ensure};
 use smallvec::SmallVec;
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-/// A set as one layout sees it.
+/// A set as one layout sees it. In this order, all that recording reads of most sets lies together.
+#[repr(C)]
 pub(crate) struct Prepared {
-    layout: Arc<SetLayout>,
-    /// `None` if the set is valid but needs a variant of the pipeline, with its [adapted](ShaderResourceBindings::adapt) layout.
+    pub layout: Arc<SetLayout>,
+    /// `None` if the set is valid, but needs a variant of the pipeline that is [adapted](ShaderResourceBindings::adapt)
+    /// to its textures.
     pub native: Option<SetId>,
-    pub buffers: SmallVec<[(Key, Access); 2]>,
-    pub textures: Vec<(Texture, Subresources, Access)>,
-    /// For each dynamic entry: the largest offset that keeps it inside its buffer, and the offset's alignment.
-    pub dynamic: Vec<(u64, u32)>,
+    pub textures: Vec<TextureUse>,
+    /// The buffers that take a dynamic offset, in the order of their entries.
+    pub dynamic_buffers: Vec<DynamicBuffer>,
+    /// The other buffers.
+    pub buffers: SmallVec<[BufferUse; 2]>,
+    /// What the native set holds. It is kept only for drivers whose sets may have to be made again around copies.
+    pub resources: Box<[Bound]>,
+    /// The same set under another layout.
     next: OnceLock<Box<Prepared>>,
+}
+
+/// What one entry does to a buffer.
+#[derive(Clone, Copy)]
+pub(crate) struct BufferUse {
+    pub key: ResourceKey,
+    /// The bytes that shaders can reach. There may be none.
+    pub range: Interval,
+    pub access: Access,
+    pub entry: u32,
+}
+
+/// A [`BufferUse`] that moves with a dynamic offset.
+#[derive(Clone, Copy)]
+pub(crate) struct DynamicBuffer {
+    /// The use at offset 0.
+    pub used: BufferUse,
+    /// The largest offset that keeps the binding inside its buffer.
+    pub largest_offset: u64,
+    pub alignment: u32,
+    buffer_size: u64,
+}
+
+impl DynamicBuffer {
+    /// The bytes that shaders can reach at a valid offset. A uniform block's padding may lie past the buffer's end.
+    #[inline]
+    pub fn range_at(&self, offset: u32) -> Interval {
+        let range = self.used.range.shifted(offset.into());
+        Interval::new(range.start, range.end.min(self.buffer_size))
+    }
+}
+
+/// What one element of an entry does to a texture.
+pub(crate) struct TextureUse {
+    pub texture: Texture,
+    pub part: Subresources,
+    pub access: Access,
+    pub entry: u32,
 }
 
 impl Drop for Prepared {
     fn drop(&mut self) {
-        self.native
-            .inspect(|&set| self.layout.native.device.destroy(set));
+        if let Some(set) = self.native {
+            // SAFETY: unfinished work holds the binding set that owns this, and that is being dropped.
+            unsafe { self.layout.native.device.destroy(set) };
+        }
     }
 }
 
-type Element = (Option<TextureView>, Option<Sampler>);
-
 impl ShaderResourceBindings {
+    /// Gives the set as a layout sees it, and checks it against that layout the first time.
     #[inline]
     pub(crate) fn prepare(&self, layout: &Arc<SetLayout>) -> Result<&Prepared> {
         let mut link = &self.0.prepared;
@@ -44,321 +91,227 @@ impl ShaderResourceBindings {
                 Some(prepared) if Arc::ptr_eq(&prepared.layout, layout) => return Ok(prepared),
                 Some(other) => link = &other.next,
                 // If another thread wins this link, the loop goes on from what it put there.
-                None => self.check(layout).map(|prepared| _ = link.set(prepared))?,
+                None => _ = link.set(self.check(layout)?),
             }
         }
+    }
+
+    /// Gives the set as each layout that it has met sees it.
+    pub(crate) fn all_prepared(&self) -> impl Iterator<Item = &Prepared> {
+        std::iter::successors(self.0.prepared.get(), |prepared| prepared.next.get())
+            .map(Box::as_ref)
     }
 
     #[inline(never)]
     fn check(&self, layout: &Arc<SetLayout>) -> Result<Box<Prepared>> {
-        let (native, buffers, textures, dynamic, next) = Default::default();
-        let mut prepared = Box::new(Prepared {
+        let prepared = Box::new(Prepared {
             layout: layout.clone(),
-            native,
-            buffers,
-            textures,
-            dynamic,
-            next,
+            native: None,
+            textures: Vec::new(),
+            dynamic_buffers: Vec::new(),
+            buffers: SmallVec::new(),
+            resources: Box::default(),
+            next: OnceLock::new(),
         });
-        let (mut bound, mut fits) = (SmallVec::<[Bound; 8]>::new(), true);
-        for (entry, variable) in layout.entries.iter().zip(&layout.variables) {
-            let mut add = || -> Result<()> {
-                match &self.find(entry, variable)?.resource {
-                    Resource::Buffer(buffer, range) => {
-                        bound.push(prepared.add_buffer(entry, buffer, range)?)
-                    }
-                    Resource::Textures(elements) => {
-                        for element in Self::elements(entry, elements)? {
-                            bound.push(prepared.add_texture(entry, variable, element)?);
-                            fits &= Self::fits(entry, element);
-                        }
-                    }
-                }
-                Ok(())
+        let mut builder = Builder {
+            prepared,
+            resources: SmallVec::new(),
+            fits: true,
+        };
+        for (position, (entry, variable)) in (0..).zip(layout.entries.iter().zip(&layout.variables))
+        {
+            let target = Target {
+                position,
+                entry,
+                variable,
             };
-            add().map_err(|error| error.about(variable))?;
+            let added = self
+                .find(entry, variable)
+                .and_then(|binding| builder.add(target, &binding.resource));
+            added.map_err(|error| error.about(variable))?;
         }
+        let Builder {
+            mut prepared,
+            resources,
+            fits,
+        } = builder;
         if fits {
-            let device = &self.0.slot.device;
-            prepared.native = Some(device.call("create_set", |driver| {
-                driver.create_set(layout.native.id, &bound)
-            })?);
+            // SAFETY: each entry has been checked against its resource, which this set holds for as long as the result.
+            prepared.native = Some(unsafe { layout.create_set(&resources) }?);
+        }
+        if layout.native.device.capabilities.tracks_whole_buffers {
+            prepared.resources = resources[..].into();
         }
         Ok(prepared)
     }
+}
 
-    /// The one binding that fills a variable. A name outranks a number, and a number may be shared among kinds of
-    /// resource, as in OpenGL.
-    fn find(&self, entry: &LayoutEntry, variable: &Variable) -> Result<&Binding> {
-        let rank = |binding: &Binding| {
-            let suits = match (&binding.resource, entry.ty) {
-                (
-                    Resource::Buffer(buffer, _),
-                    BindingType::UniformBuffer | BindingType::StorageBuffer,
-                ) => buffer.usage().contains(buffer_usage(entry)),
-                (Resource::Textures(elements), ty) => match (elements.first(), ty) {
-                    (Some((Some(_), Some(_))), BindingType::SampledTexture(_)) => true,
-                    (
-                        Some((Some(_), sampler)),
-                        BindingType::Texture(_) | BindingType::StorageTexture(_),
-                    ) => sampler.is_none(),
-                    (Some((view, Some(_))), BindingType::Sampler) => view.is_none(),
-                    _ => return None,
-                },
-                _ => return None,
-            };
-            variable
-                .matches(&binding.key)
-                .then_some((matches!(binding.key, BindingKey::Name(_)), suits))
+/// The entry that is being filled.
+#[derive(Clone, Copy)]
+struct Target<'a> {
+    position: u32,
+    entry: &'a LayoutEntry,
+    variable: &'a Variable,
+}
+
+impl Target<'_> {
+    fn access(self) -> Access {
+        let kind = match self.entry.ty {
+            BindingType::UniformBuffer => ShaderUse::Uniform,
+            _ if self.entry.written => ShaderUse::StorageWrite,
+            BindingType::StorageBuffer | BindingType::StorageTexture(_) => ShaderUse::StorageRead,
+            _ => ShaderUse::Sampled,
         };
-        let (mut best, mut is_tied) = (None, false);
-        for (binding, rank) in self
-            .0
-            .bindings
-            .iter()
-            .filter_map(|binding| Some((binding, rank(binding)?)))
-        {
-            match best {
-                Some((_, best_rank)) if rank <= best_rank => is_tied |= rank == best_rank,
-                _ => (best, is_tied) = (Some((binding, rank)), false),
-            }
-        }
-        ensure!(
-            !is_tied,
-            Binding,
-            "the set has two resources for it; keep one, or bind them by name"
-        );
-        let remedy = match entry.ty {
-            BindingType::UniformBuffer | BindingType::StorageBuffer => "buffer",
-            BindingType::SampledTexture(_) => "sampled_texture",
-            BindingType::Texture(_) | BindingType::StorageTexture(_) => "texture",
-            BindingType::Sampler => "sampler",
+        let is_compute = self.entry.stages.contains(Stage::Compute);
+        let stage = if is_compute {
+            WorkStage::Compute
+        } else {
+            WorkStage::Graphics
         };
-        match best {
-            Some((binding, _)) => Ok(binding),
-            None => {
-                let keys = Vec::from_iter(
-                    self.0
-                        .bindings
-                        .iter()
-                        .map(|binding| binding.key.to_string()),
-                )
-                .join(", ");
-                bail!(
+        ShaderAccess { stage, kind }.into()
+    }
+}
+
+/// How a buffer is bound to one entry.
+struct BufferBinding {
+    size: u64,
+    largest_offset: u64,
+    alignment: u32,
+    /// The name of the limit that the alignment comes from.
+    alignment_name: &'static str,
+}
+
+struct Builder {
+    prepared: Box<Prepared>,
+    resources: SmallVec<[Bound; 8]>,
+    /// Whether all textures and samplers so far are what their entries assume.
+    fits: bool,
+}
+
+impl Builder {
+    fn add(&mut self, target: Target<'_>, resource: &Resource) -> Result<()> {
+        match resource {
+            Resource::Buffer { buffer, range } => self.add_buffer(target, buffer, *range),
+            Resource::Textures(elements) => {
+                let wanted = target.entry.count as usize;
+                let given = elements.len();
+                ensure!(
+                    wanted <= given,
                     Binding,
-                    "the shader uses it and the set lacks it; add a `Binding::{remedy}` to [{keys}]"
-                )
+                    "the shader has an array of {wanted}, and the set gives {given}"
+                );
+                elements[..wanted]
+                    .iter()
+                    .try_for_each(|element| self.add_texture(target, element))
             }
         }
     }
 
-    fn elements<'e>(entry: &LayoutEntry, elements: &'e [Element]) -> Result<&'e [Element]> {
-        let (wanted, given) = (entry.count as usize, elements.len());
+    fn add_buffer(&mut self, target: Target<'_>, buffer: &Buffer, range: Interval) -> Result<()> {
+        let entry = target.entry;
+        let name = buffer.name();
+        buffer.check_usage(buffer_usage(entry.ty).unwrap_or_default())?;
+        let needed = entry.min_size;
+        let given = range.len();
         ensure!(
-            wanted <= given,
+            given >= needed,
             Binding,
-            "the shader has an array of {wanted}, and the set gives {given}"
+            "it needs at least {needed} bytes, and {given} of {name} are bound; bind more"
         );
-        Ok(&elements[..wanted])
-    }
+        let BufferBinding {
+            size,
+            largest_offset,
+            alignment,
+            alignment_name,
+        } = if entry.ty == BindingType::UniformBuffer {
+            bind_uniforms(entry, buffer, range)
+        } else {
+            bind_storage(buffer, range)?
+        };
+        let start = buffer.span(range.start);
+        ensure!(
+            start.offset.is_multiple_of(alignment.into()),
+            Binding,
+            "{name} is bound at offset {}; make that a multiple of this device's `{alignment_name}` of {alignment}",
+            range.start
+        );
+        self.resources.push(Bound::Buffer { start, size });
 
-    /// Does an element agree with what the entry assumes about its format and filtering?
-    fn fits(entry: &LayoutEntry, (view, sampler): &Element) -> bool {
-        match (entry.ty, view, sampler) {
-            (BindingType::StorageTexture(ty), Some(view), _) => {
-                ty.format_qualifier == view.format.info().qualifier
-            }
-            _ if !entry.sampled || entry.compared => true,
-            (BindingType::Sampler, _, Some(sampler)) => {
-                entry.filtering || !sampler.0.state.is_filtering()
-            }
-            (BindingType::SampledTexture(_), _, Some(sampler)) if !entry.filtering => {
-                !sampler.0.state.is_filtering()
-            }
-            (_, Some(view), _) => !entry.filtering || is_filterable(view),
-            _ => true,
-        }
-    }
-
-    /// Makes the assumptions of `entries` true of this set.
-    pub(crate) fn adapt(&self, entries: &mut [LayoutEntry], variables: &[Variable]) -> Result<()> {
-        for (entry, variable) in entries.iter_mut().zip(variables) {
-            let found = self
-                .find(entry, variable)
-                .map_err(|error| error.about(variable))?;
-            let Resource::Textures(elements) = &found.resource else {
-                continue;
+        let reached = Interval::new(range.start, (range.start + size).min(buffer.size()));
+        let used = BufferUse {
+            key: buffer.key(),
+            range: reached,
+            access: target.access(),
+            entry: target.position,
+        };
+        if entry.dynamic {
+            let dynamic = DynamicBuffer {
+                used,
+                largest_offset,
+                alignment,
+                buffer_size: buffer.size(),
             };
-            let mut views = elements
-                .iter()
-                .take(entry.count as usize)
-                .filter_map(|(view, _)| view.as_ref());
-            let mut samplers = elements
-                .iter()
-                .take(entry.count as usize)
-                .filter_map(|(_, sampler)| sampler.as_ref());
-            match &mut entry.ty {
-                BindingType::StorageTexture(ty) if variable.takes_any_format => {
-                    ty.format_qualifier = views
-                        .next()
-                        .and_then(|view| view.format.info().qualifier)
-                        .or(ty.format_qualifier);
-                }
-                _ if !entry.sampled || entry.compared => {}
-                BindingType::Sampler => {
-                    entry.filtering = samplers.any(|sampler| sampler.0.state.is_filtering())
-                }
-                _ => entry.filtering = views.all(is_filterable),
-            }
+            self.prepared.dynamic_buffers.push(dynamic);
+        } else {
+            self.prepared.buffers.push(used);
         }
         Ok(())
     }
-}
 
-fn is_filterable(view: &TextureView) -> bool {
-    view.texture.0.support.allows(FormatUses::FILTER)
-}
-
-fn buffer_usage(entry: &LayoutEntry) -> BufferUsage {
-    if entry.ty == BindingType::UniformBuffer {
-        BufferUsage::UNIFORM
-    } else {
-        BufferUsage::STORAGE
-    }
-}
-
-fn access(entry: &LayoutEntry) -> Access {
-    let (compute, graphics) = match entry.ty {
-        BindingType::UniformBuffer => (Access::COMPUTE_UNIFORM, Access::GRAPHICS_UNIFORM),
-        _ if entry.written => (Access::COMPUTE_WRITE, Access::GRAPHICS_WRITE),
-        BindingType::StorageBuffer | BindingType::StorageTexture(_) => {
-            (Access::COMPUTE_READ, Access::GRAPHICS_READ)
-        }
-        _ => (Access::COMPUTE_SAMPLED, Access::GRAPHICS_SAMPLED),
-    };
-    if entry.stages.contains(Stage::Compute) {
-        compute
-    } else {
-        graphics
-    }
-}
-
-impl Prepared {
-    fn add_buffer(
-        &mut self,
-        entry: &LayoutEntry,
-        buffer: &Buffer,
-        range: &Range<u64>,
-    ) -> Result<Bound> {
-        buffer.check_usage(buffer_usage(entry))?;
-        let (limits, name) = (&buffer.device().capabilities.limits, buffer.name());
-        let (span, mut size, needed) = (
-            buffer.span(range.start),
-            range.end - range.start,
-            entry.min_size,
-        );
-        ensure!(
-            size >= needed,
-            Binding,
-            "it needs at least {needed} bytes, and {size} of {name} are bound; bind more"
-        );
-        let (alignment, limit, last_offset);
-        if entry.ty == BindingType::UniformBuffer {
-            (alignment, limit) = (limits.uniform_buffer_alignment, "uniform_buffer_alignment");
-            last_offset = buffer.size() - range.start - needed;
-            let furthest = range.start
-                + if entry.dynamic {
-                    last_offset & !u64::from(alignment - 1)
-                } else {
-                    0
-                };
-            // OpenGL and wgpu round a block up to 16 bytes. Our own buffers have the room.
-            size = needed
-                .next_multiple_of(16)
-                .min(buffer.0.allocation.capacity - furthest);
-        } else {
-            (alignment, limit) = (limits.storage_buffer_alignment, "storage_buffer_alignment");
-            last_offset = buffer.size() - range.end;
-            within_limit!(
-                size,
-                limits.max_storage_buffer_range,
-                "the bound size of {name}"
-            );
-        }
-        ensure!(
-            span.offset.is_multiple_of(alignment.into()),
-            Binding,
-            "{name} is bound at offset {}; make that a multiple of this device's `{limit}` of {alignment}",
-            range.start
-        );
-        self.dynamic
-            .extend(entry.dynamic.then_some((last_offset, alignment)));
-        self.buffers.push((buffer.0.slot.key(), access(entry)));
-        Ok(Bound::Buffer(span, size))
-    }
-
-    fn add_texture(
-        &mut self,
-        entry: &LayoutEntry,
-        variable: &Variable,
-        (view, sampler): &Element,
-    ) -> Result<Bound> {
-        let (ty, sampler) = match entry.ty {
-            BindingType::SampledTexture(ty) => (Some(ty), sampler.as_ref()),
-            BindingType::Texture(ty) | BindingType::StorageTexture(ty) => (Some(ty), None),
-            _ => (None, sampler.as_ref()),
+    fn add_texture(&mut self, target: Target<'_>, element: &TextureElement) -> Result<()> {
+        let entry = target.entry;
+        let ty = match entry.ty {
+            BindingType::SampledTexture(ty)
+            | BindingType::Texture(ty)
+            | BindingType::StorageTexture(ty) => Some(ty),
+            _ => None,
         };
-        if let Some(sampler) = sampler.filter(|_| entry.sampled) {
-            let (name, state) = (sampler.name(), &sampler.0.state);
-            ensure!(
-                state.compare.is_some() || !entry.compared,
-                Binding,
-                "it compares depths; give {name} a comparison"
-            );
-            ensure!(
-                state.compare.is_none() || entry.compared,
-                Binding,
-                "it is no shadow sampler, and {name} compares"
-            );
-            if let Some(view) = view
-                .as_ref()
-                .filter(|_| ty.is_some() && state.is_filtering() && !entry.compared)
-            {
-                view.texture
-                    .check_format_allows(FormatUses::FILTER)
-                    .map_err(|e| e.about("it needs `Filter::Nearest`"))?;
-            }
+        let takes_sampler = matches!(
+            entry.ty,
+            BindingType::SampledTexture(_) | BindingType::Sampler
+        );
+        let sampler = element.sampler.as_ref().filter(|_| takes_sampler);
+        let view = element.view.as_ref().filter(|_| ty.is_some());
+        if let Some(sampler) = sampler
+            && entry.sampled
+        {
+            check_sampler(entry, sampler, view)?;
         }
-        let view = ty
-            .zip(view.as_ref())
-            .map(|(ty, view)| self.add_view(entry, variable, ty, view))
-            .transpose()?;
-        Ok(Bound::Texture(
-            view,
-            sampler.map(|sampler| sampler.0.native.id),
-        ))
+        let mut native_view = None;
+        if let (Some(ty), Some(view)) = (ty, view) {
+            native_view = Some(self.add_view(target, ty, view)?);
+        }
+        self.resources.push(Bound::Texture {
+            view: native_view,
+            sampler: sampler.map(Sampler::id),
+        });
+        self.fits &= element.fits(entry);
+        Ok(())
     }
 
     fn add_view(
         &mut self,
-        entry: &LayoutEntry,
-        variable: &Variable,
+        target: Target<'_>,
         ty: TextureType,
         view: &TextureView,
     ) -> Result<ViewId> {
-        let (texture, name, format) = (&view.texture, view.texture.name(), view.format);
+        let Target {
+            entry, variable, ..
+        } = target;
+        let texture = &view.texture;
+        let name = texture.name();
+        let format = view.format;
         let is_storage = matches!(entry.ty, BindingType::StorageTexture(_));
-        let spec = view.resolve(
-            if is_storage {
-                ViewUse::Storage
-            } else {
-                ViewUse::Sampled
-            },
-            Some(ty.kind),
-        )?;
-        let (wanted, found) = (ty.sample_type, format.info().sample_type());
+        let usage = if is_storage {
+            ViewUse::Storage
+        } else {
+            ViewUse::Sampled
+        };
+        let spec = view.resolve(usage, Some(ty.kind))?;
+
+        let wanted = ty.sample_type;
         ensure!(
-            wanted == found,
+            wanted == format.info().sample_type(),
             Binding,
             "it reads {wanted:?} texels, and {name} is {format:?}"
         );
@@ -372,9 +325,9 @@ impl Prepared {
             Binding,
             "it reads depth, and {name} is {format:?}"
         );
-        if let Some(declared) = ty
-            .format_qualifier
-            .filter(|_| is_storage && !variable.takes_any_format)
+        if is_storage
+            && !variable.takes_any_format
+            && let Some(declared) = ty.format_qualifier
         {
             ensure!(
                 format.info().qualifier == Some(declared),
@@ -385,8 +338,71 @@ impl Prepared {
         if is_storage && entry.read && entry.written {
             texture.check_format_allows(FormatUses::STORAGE_READ_WRITE)?;
         }
-        self.textures
-            .push((texture.clone(), view.subresources(&spec), access(entry)));
+        self.prepared.textures.push(TextureUse {
+            texture: texture.clone(),
+            part: view.subresources(&spec),
+            access: target.access(),
+            entry: target.position,
+        });
         texture.native_view(&spec)
     }
+}
+
+/// A uniform block takes only its own size of what is bound.
+fn bind_uniforms(entry: &LayoutEntry, buffer: &Buffer, range: Interval) -> BufferBinding {
+    let alignment = buffer.device().capabilities.limits.uniform_buffer_alignment;
+    let largest_offset = buffer.size() - range.start - entry.min_size;
+    let mut furthest_start = range.start;
+    if entry.dynamic {
+        furthest_start += largest_offset & !u64::from(alignment - 1);
+    }
+    // OpenGL and wgpu round a block up to 16 bytes. Our own buffers have the room.
+    let room = buffer.block().capacity() - furthest_start;
+    let size = entry.min_size.next_multiple_of(16).min(room);
+    BufferBinding {
+        size,
+        largest_offset,
+        alignment,
+        alignment_name: "uniform_buffer_alignment",
+    }
+}
+
+fn bind_storage(buffer: &Buffer, range: Interval) -> Result<BufferBinding> {
+    let limits = &buffer.device().capabilities.limits;
+    within_limit!(
+        range.len(),
+        limits.max_storage_buffer_range,
+        "the bound size of {}",
+        buffer.name()
+    );
+    Ok(BufferBinding {
+        size: range.len(),
+        largest_offset: buffer.size() - range.end,
+        alignment: limits.storage_buffer_alignment,
+        alignment_name: "storage_buffer_alignment",
+    })
+}
+
+/// Checks a sampler that a shader samples through, with its texture if the two are bound as one.
+fn check_sampler(entry: &LayoutEntry, sampler: &Sampler, view: Option<&TextureView>) -> Result<()> {
+    let name = sampler.name();
+    let compares = sampler.state().compare.is_some();
+    ensure!(
+        compares || !entry.compared,
+        Binding,
+        "it compares depths; give {name} a comparison"
+    );
+    ensure!(
+        !compares || entry.compared,
+        Binding,
+        "it is no shadow sampler, and {name} compares"
+    );
+    if let Some(view) = view
+        && sampler.state().is_filtering()
+        && !entry.compared
+    {
+        let allowed = view.texture.check_format_allows(FormatUses::FILTER);
+        allowed.map_err(|error| error.about("it needs `Filter::Nearest`"))?;
+    }
+    Ok(())
 }

@@ -1,0 +1,190 @@
+use super::open_frame::OpenFrame;
+use super::recorder::{Recorder, needs_frame};
+use super::swapchain::{Acquired, Swapchain};
+use super::ticket::{Completion, Query, Readback};
+use crate::backend::Access;
+use crate::queue::Queue;
+use crate::record::ReadbackResult;
+use crate::resource::{Buffer, Texture, TextureRegion};
+use crate::types::native::{NativeCommands, NativeSemaphore};
+use crate::types::{Backend, PassTime};
+use bytemuck::Pod;
+use parking_lot::Mutex;
+use rhi_shader::{Feature, Result, ensure};
+use std::ops::{Deref, DerefMut, RangeBounds};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
+
+/// Work for the GPU, with the results to bring back. All of [`Recorder`]'s methods work on it.
+///
+/// Several frames may be open, on any threads; they take effect in the order submitted. Any upload, and native
+/// commands, may submit a frame so far; a frame that is dropped before that does not run.
+#[derive(Debug)]
+#[must_use = "a frame runs only when it is ended or submitted"]
+pub struct Frame(Recorder);
+
+impl Deref for Frame {
+    type Target = Recorder;
+
+    fn deref(&self) -> &Recorder {
+        &self.0
+    }
+}
+
+impl DerefMut for Frame {
+    fn deref_mut(&mut self) -> &mut Recorder {
+        &mut self.0
+    }
+}
+
+impl Frame {
+    pub(super) fn begin(queue: &Arc<Queue>) -> Self {
+        Self(Recorder::new(queue, Some(OpenFrame::new(queue))))
+    }
+
+    /// Submits the frame, shows its windows' images, and returns without waiting for it. If
+    /// [`max_frames_in_flight`](crate::Limits::max_frames_in_flight) are unfinished, it first waits for the oldest.
+    ///
+    /// If a window cannot show its image, the frame still runs and its readbacks work, but this returns that error.
+    #[doc(alias = "endFrame")]
+    pub fn submit(self) -> Result<Completion> {
+        // Through `DerefMut`, a program can swap a frame's recorder for that of a command list.
+        let Recorder { draft, frame } = self.0;
+        frame
+            .ok_or_else(|| needs_frame("submitting"))?
+            .submit(draft)
+    }
+
+    /// Submits the frame and waits for it. All its readbacks are then ready.
+    #[doc(alias = "endOffscreenFrame")]
+    pub fn end(self) -> Result<()> {
+        self.submit()?.wait()
+    }
+
+    /// Takes a window's next image for this frame. It waits while two earlier frames of that window are unfinished.
+    pub fn acquire(&mut self, swapchain: &Swapchain) -> Result<Acquired> {
+        let frame = self.frame("a window's image")?;
+        frame
+            .queue
+            .device
+            .check_owns(swapchain.device(), "the swapchain")?;
+        swapchain.lend_image(frame.number, &mut frame.leases)
+    }
+
+    /// Asks for part of a buffer as it is at this point of the frame. The range counts **bytes**, whatever `T` is.
+    pub fn read_back_buffer<T: Pod>(
+        &mut self,
+        buffer: &Buffer,
+        bytes: impl RangeBounds<u64>,
+    ) -> Result<Readback<T>> {
+        let completion = self.frame("a readback")?.completion();
+        let slice = buffer.slice(bytes);
+        slice.check(self.device())?;
+        let result = ReadbackResult::new(slice.size());
+        let readback = Readback::new(completion, &result)?;
+        self.recording().read_back_buffer(slice, &result)?;
+        Ok(readback)
+    }
+
+    /// Asks for texels as they are at this point of the frame: in tightly packed rows from the top, layer after
+    /// layer, with channels in the format's order.
+    pub fn read_back_texture<T: Pod>(
+        &mut self,
+        region: impl Into<TextureRegion>,
+    ) -> Result<Readback<T>> {
+        let completion = self.frame("a readback")?.completion();
+        let region = region.into();
+        let area = self.recording().check_texture_readback(&region)?;
+        let packed_size = area.texels.bytes(area.texels.row_bytes());
+        let result = ReadbackResult::new(packed_size);
+        let readback = Readback::new(completion, &result)?;
+        self.recording().read_back_texture(area, &result)?;
+        Ok(readback)
+    }
+
+    /// Measures the GPU's time for each pass that begins after this call. Measured passes do not overlap.
+    #[doc(alias = "lastCompletedGpuTime")]
+    pub fn time_passes(&mut self) -> Result<Query<Vec<PassTime>>> {
+        self.device()
+            .require(Feature::Timestamps, "timing passes")?;
+        let completion = self.frame("timing passes")?.completion();
+        let timings = self.recording().time_passes();
+        let first = timings.pass_count();
+        // SAFETY: a query reads its result only once its frame is complete.
+        Ok(Query::new(completion, move || unsafe {
+            timings.read(first)
+        }))
+    }
+}
+
+/// The host's own commands and semaphores.
+impl Frame {
+    /// Runs the host's own commands at this point, and submits the frame so far with them.
+    ///
+    /// The commands see all earlier work on `buffers` and `textures`, and later work sees theirs. The host may go on
+    /// using those on rhi's queue or context until a frame uses them again.
+    ///
+    /// # Safety
+    /// The commands have to be valid, touch no resource of rhi's but those named, and leave Vulkan images in the
+    /// general layout. The closure must not call into rhi.
+    #[doc(alias = "beginExternal")]
+    pub unsafe fn run_native(
+        &mut self,
+        buffers: &[&Buffer],
+        textures: &[&Texture],
+        commands: impl FnOnce(NativeCommands) + Send,
+    ) -> Result<()> {
+        self.device()
+            .require(Feature::NativeInterop, "running native commands")?;
+        let Recorder { draft, frame } = &mut self.0;
+        let frame = frame
+            .as_mut()
+            .ok_or_else(|| needs_frame("native commands"))?;
+        draft
+            .recording
+            .prepare_for(Access::EXTERNAL, buffers, textures)?;
+
+        // A panic has to wait until the backend is in order again, and may be on the backend's own thread.
+        let commands = Mutex::new(Some(commands));
+        let caught_panic = Mutex::new(None);
+        let run_once = |target: NativeCommands| {
+            if let Some(commands) = commands.lock().take() {
+                *caught_panic.lock() = catch_unwind(AssertUnwindSafe(|| commands(target))).err();
+            }
+        };
+        let outcome = frame.flush(draft, Some(&run_once));
+        if let Some(panic) = caught_panic.into_inner() {
+            resume_unwind(panic);
+        }
+        outcome
+    }
+
+    /// Makes the work of this frame that is not yet submitted wait for a semaphore.
+    ///
+    /// # Safety
+    /// The semaphore has to belong to this device, be signalled or about to be, and live until the frame is complete.
+    #[doc(alias = "setQueueSubmitParams")]
+    pub unsafe fn wait_for_semaphore(&mut self, semaphore: NativeSemaphore) -> Result<()> {
+        self.frame_for_semaphore()?.waits.push(semaphore);
+        Ok(())
+    }
+
+    /// Signals a semaphore when this frame is complete.
+    ///
+    /// # Safety
+    /// The semaphore has to belong to this device, be fit to signal, and live until the frame is complete.
+    pub unsafe fn signal_semaphore(&mut self, semaphore: NativeSemaphore) -> Result<()> {
+        self.frame_for_semaphore()?.signals.push(semaphore);
+        Ok(())
+    }
+
+    fn frame_for_semaphore(&mut self) -> Result<&mut OpenFrame> {
+        let backend = self.device().capabilities.adapter.backend;
+        ensure!(
+            backend == Backend::Vulkan,
+            WrongDevice,
+            "a Vulkan semaphore does not work on {backend}"
+        );
+        self.frame("a semaphore")
+    }
+}

@@ -1,0 +1,22 @@
+//! What a program calls. Each method here hands its work to a layer below, and only frames have state of their own.
+
+mod batch;
+mod frame;
+mod list;
+mod open;
+mod open_frame;
+mod pass;
+mod recorder;
+mod rhi;
+mod swapchain;
+mod ticket;
+
+pub use batch::UpdateBatch;
+pub use frame::Frame;
+pub use list::CommandList;
+pub use open::{Candidate, open};
+pub use pass::{ComputePass, RenderPass};
+pub use recorder::Recorder;
+pub use rhi::Rhi;
+pub use swapchain::{Acquired, Backbuffer, Swapchain, SwapchainDesc};
+pub use ticket::{Completion, Query, Readback};

@@ -1,0 +1,50 @@
+//! How a backend offers its adapters, and hands over the driver of one.
+
+use super::rhi::Rhi;
+use crate::backend::{Driver, erase};
+use crate::device::Device;
+use crate::types::{AdapterInfo, AdapterKind, Backend, Capabilities, Settings};
+use rhi_shader::Result;
+
+/// An adapter that a backend could try to open.
+pub struct Candidate {
+    /// Its name, as far as that is known before opening it.
+    pub name: String,
+    /// Its sort, likewise.
+    pub kind: AdapterKind,
+    /// Opens it.
+    pub open: Box<dyn FnOnce() -> Result<Rhi>>,
+}
+
+impl Candidate {
+    /// Describes an adapter, for a backend to complete.
+    pub fn info(
+        backend: Backend,
+        index: usize,
+        name: String,
+        kind: AdapterKind,
+        driver: String,
+    ) -> AdapterInfo {
+        AdapterInfo {
+            backend,
+            index,
+            name,
+            kind,
+            driver,
+            vendor_id: 0,
+            device_id: 0,
+        }
+    }
+}
+
+/// Puts the core on top of a driver.
+pub fn open(driver: impl Driver, capabilities: Capabilities, settings: &Settings) -> Rhi {
+    let adapter = &capabilities.adapter;
+    log::info!(
+        "opened {} through {} ({})",
+        adapter.name,
+        adapter.backend,
+        adapter.driver
+    );
+    Rhi::on(Device::new(erase(driver), capabilities, settings))
+}

@@ -1,0 +1,146 @@
+//! What a frame has and a command list has not: it can be submitted, in pieces if need be, and it has tickets.
+
+use super::swapchain::Lease;
+use super::ticket::Completion;
+use crate::backend::Access;
+use crate::plan::{Draft, Readbacks, STREAM_THRESHOLD};
+use crate::queue::{FrameStatus, Queue, SubmitOptions};
+use crate::types::native::{NativeCommands, NativeSemaphore};
+use rhi_shader::{Error, Result, error};
+use std::sync::Arc;
+
+/// A frame submits what it has so far, rather than stage more than this.
+const MAX_STAGED: u64 = 2 * STREAM_THRESHOLD;
+
+pub(super) struct OpenFrame {
+    pub queue: Arc<Queue>,
+    pub number: u64,
+    status: Arc<FrameStatus>,
+    /// Why a piece of the frame could not be submitted. The rest then is not submitted either.
+    failure: Option<Error>,
+    /// The serial of the last piece that was submitted to free its staging.
+    last_piece: u64,
+    pub leases: Vec<Lease>,
+    pub waits: Vec<NativeSemaphore>,
+    pub signals: Vec<NativeSemaphore>,
+}
+
+impl OpenFrame {
+    pub fn new(queue: &Arc<Queue>) -> Self {
+        Self {
+            queue: queue.clone(),
+            number: queue.device.progress.next_frame(),
+            status: Arc::default(),
+            failure: None,
+            last_piece: 0,
+            leases: Vec::new(),
+            waits: Vec::new(),
+            signals: Vec::new(),
+        }
+    }
+
+    /// The ticket that all results of this frame share.
+    pub fn completion(&self) -> Completion {
+        Completion::new(&self.queue, &self.status)
+    }
+
+    /// Runs something that submits a piece of the frame. If that fails, so does the whole frame.
+    fn submit_piece(&mut self, submit: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        }
+        let outcome = submit(self);
+        self.failure = outcome.clone().err();
+        outcome
+    }
+
+    /// Submits the frame so far, followed by the host's commands if there are any.
+    pub fn flush(
+        &mut self,
+        draft: &mut Draft,
+        native: Option<&(dyn Fn(NativeCommands) + Sync)>,
+    ) -> Result<()> {
+        self.submit_piece(|frame| {
+            let work = draft.plan_so_far()?;
+            if work.parts.is_empty() && frame.waits.is_empty() {
+                return Ok(());
+            }
+            let waits = std::mem::take(&mut frame.waits);
+            let options = SubmitOptions {
+                frame: Some(frame.number),
+                native,
+                waits: &waits,
+                ..SubmitOptions::default()
+            };
+            frame.queue.submit(work, options).map(drop)
+        })
+    }
+
+    /// Keeps the frame's staging bounded, before `size` more bytes are staged.
+    pub fn make_room(&mut self, draft: &mut Draft, size: u64) -> Result<()> {
+        if draft.recording.staged_bytes() + size > MAX_STAGED {
+            self.flush(draft, None)?;
+            self.wait_for_previous_piece()?;
+        }
+        Ok(())
+    }
+
+    /// Runs an upload that submits its own chunks.
+    pub fn stream(&mut self, upload: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.submit_piece(|frame| {
+            upload()?;
+            frame.wait_for_previous_piece()
+        })
+    }
+
+    /// Leaves only the piece that has just been submitted in flight, so that the staging of the others is free again.
+    fn wait_for_previous_piece(&mut self) -> Result<()> {
+        let submitted = self.queue.device.progress.submitted();
+        let previous = std::mem::replace(&mut self.last_piece, submitted);
+        self.queue.wait(previous)
+    }
+
+    /// Submits the rest of the frame, and shows its windows' images.
+    pub fn submit(mut self, draft: Draft) -> Result<Completion> {
+        if let Err(error) = self.submit_piece(|frame| frame.submit_rest(draft)) {
+            self.status.resolve(Err(error.clone()));
+            return Err(error);
+        }
+        // One window's failure does not keep the others from showing their images.
+        let mut outcome = Ok(self.completion());
+        for lease in self.leases.drain(..) {
+            let presented = lease.present(&self.status);
+            outcome = outcome.and_then(|completion| presented.map(|()| completion));
+        }
+        outcome
+    }
+
+    fn submit_rest(&self, mut draft: Draft) -> Result<()> {
+        for lease in &self.leases {
+            draft
+                .recording
+                .prepare_for(Access::PRESENT, &[], &[lease.image()])?;
+        }
+        self.queue.wait_for_room(None)?;
+        let work = draft.plan(Readbacks::MayStay)?;
+        let options = SubmitOptions {
+            frame: Some(self.number),
+            status: Some(&self.status),
+            native: None,
+            waits: &self.waits,
+            signals: &self.signals,
+        };
+        self.queue.submit(work, options).map(drop)
+    }
+}
+
+impl Drop for OpenFrame {
+    fn drop(&mut self) {
+        if self.status.is_open() {
+            self.status.resolve(Err(error!(
+                Abandoned,
+                "the frame was dropped; `end` or `submit` it"
+            )));
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! The guards through which passes are recorded.
+
+use super::recorder::Recorder;
+use super::ticket::Query;
+use crate::pipeline::{ComputePipeline, GraphicsPipeline};
+use crate::record::{IndirectDraws, OcclusionQuery};
+use crate::resource::{BufferSlice, ShaderResourceBindings};
+use crate::types::{IndexFormat, Rect, UniformValue, Viewport};
+use bytemuck::Pod;
+use rhi_shader::Result;
+use std::ops::Range;
+
+/// The setters that both kinds of pass have.
+macro_rules! binding_setters {
+    () => {
+        /// Binds set 0.
+        #[inline]
+        pub fn set_shader_resources(&mut self, bindings: &ShaderResourceBindings) -> &mut Self {
+            self.set_shader_resources_at(0, bindings, &[])
+        }
+
+        /// Binds any set, with an offset in bytes for each of the pipeline's dynamic bindings in it. Sets stay
+        /// bound when the pipeline changes.
+        #[inline]
+        pub fn set_shader_resources_at(
+            &mut self,
+            set: u32,
+            bindings: &ShaderResourceBindings,
+            dynamic_offsets: &[u32],
+        ) -> &mut Self {
+            let recording = self.0.recording();
+            recording.set_shader_resources(set, bindings, dynamic_offsets);
+            self
+        }
+
+        /// Sets the push constants, from their first byte.
+        #[inline]
+        pub fn set_push_constants<T: Pod>(&mut self, value: &T) -> &mut Self {
+            self.set_push_constant_bytes(bytemuck::bytes_of(value))
+        }
+
+        /// Sets the push constants from bytes whose number is only known at run time.
+        #[inline]
+        pub fn set_push_constant_bytes(&mut self, bytes: &[u8]) -> &mut Self {
+            self.0.recording().set_push_constants(bytes);
+            self
+        }
+
+        /// Sets an OpenGL-style loose uniform, or part of one such as `lights[2].color`, for the rest of the pass.
+        /// The next pipeline to run has to have it. Uniforms that are never set hold their initialiser, or zeros.
+        pub fn set_uniform(&mut self, name: &str, value: impl UniformValue) -> &mut Self {
+            self.0.recording().set_uniform(name, &value);
+            self
+        }
+
+        /// Gives the contents of a block that the pipeline's description named in `transient_uniforms`, laid out
+        /// as the shader has it.
+        pub fn set_uniform_block<T: Pod>(&mut self, name: &str, value: &T) -> &mut Self {
+            let bytes = bytemuck::bytes_of(value);
+            self.0.recording().set_uniform_block(name, bytes);
+            self
+        }
+    };
+}
+
+/// Records dispatches, and ends when dropped. Each dispatch sees the results of all before it.
+///
+/// Setters never fail; the next dispatch reports their mistakes.
+#[derive(Debug)]
+pub struct ComputePass<'a>(pub(super) &'a mut Recorder);
+
+impl ComputePass<'_> {
+    /// Sets the pipeline.
+    #[inline]
+    #[doc(alias = "setComputePipeline")]
+    pub fn set_pipeline(&mut self, pipeline: &ComputePipeline) -> &mut Self {
+        self.0.recording().set_pipeline(&pipeline.0);
+        self
+    }
+
+    binding_setters!();
+
+    /// Runs this many workgroups along each axis.
+    #[inline]
+    pub fn dispatch(&mut self, x: u32, y: u32, z: u32) -> Result<()> {
+        self.0.recording().dispatch([x, y, z])
+    }
+
+    /// Runs enough workgroups for this many invocations along each axis. The last group may reach past that number,
+    /// so the shader has to check its index.
+    pub fn dispatch_threads(&mut self, x: u32, y: u32, z: u32) -> Result<()> {
+        let [width, height, depth] = self.0.recording().workgroup_size()?;
+        self.dispatch(x.div_ceil(width), y.div_ceil(height), z.div_ceil(depth))
+    }
+
+    /// Runs the workgroups that three `u32` at the start of `arguments` count. They cannot be checked, and have to
+    /// be within [`max_workgroup_count`](crate::Limits::max_workgroup_count).
+    pub fn dispatch_indirect<'b>(&mut self, arguments: impl Into<BufferSlice<'b>>) -> Result<()> {
+        self.0.recording().dispatch_indirect(arguments.into())
+    }
+}
+
+impl Drop for ComputePass<'_> {
+    fn drop(&mut self) {
+        self.0.recording().end_pass();
+    }
+}
+
+/// Records draws, and ends when dropped.
+///
+/// Clip space has Y up and depth from 0 to 1; pixels count from the top left. The viewport and the scissor start as
+/// the whole target. Setters never fail; the next draw reports their mistakes.
+#[derive(Debug)]
+pub struct RenderPass<'a>(pub(super) &'a mut Recorder);
+
+impl RenderPass<'_> {
+    /// Sets the pipeline, which has to be made for the target's layout.
+    #[inline]
+    #[doc(alias = "setGraphicsPipeline")]
+    pub fn set_pipeline(&mut self, pipeline: &GraphicsPipeline) -> &mut Self {
+        self.0.recording().set_pipeline(&pipeline.0);
+        self
+    }
+
+    binding_setters!();
+
+    /// Binds a buffer, or a slice that starts at a multiple of 4, to one of the pipeline's slots.
+    #[doc(alias = "setVertexInput")]
+    pub fn set_vertex_buffer<'b>(
+        &mut self,
+        slot: u32,
+        vertices: impl Into<BufferSlice<'b>>,
+    ) -> &mut Self {
+        self.0.recording().set_vertex_buffer(slot, vertices.into());
+        self
+    }
+
+    /// Copies vertices for the draws that follow, with no buffer to make.
+    pub fn set_vertex_data<T: Pod>(&mut self, slot: u32, vertices: &[T]) -> &mut Self {
+        let bytes = bytemuck::cast_slice(vertices);
+        self.0.recording().set_vertex_data(slot, bytes);
+        self
+    }
+
+    /// Binds a buffer of indices, or a slice that starts at a whole index.
+    pub fn set_index_buffer<'b>(
+        &mut self,
+        format: IndexFormat,
+        indices: impl Into<BufferSlice<'b>>,
+    ) -> &mut Self {
+        self.0.recording().set_index_buffer(format, indices.into());
+        self
+    }
+
+    /// Copies indices for the draws that follow, with no buffer to make. They are integers of that format, or bytes.
+    pub fn set_index_data<T: Pod>(&mut self, format: IndexFormat, indices: &[T]) -> &mut Self {
+        self.0.recording().set_index_data(format, indices);
+        self
+    }
+
+    /// Maps clip space to a rectangle, which may reach outside the target.
+    pub fn set_viewport(&mut self, viewport: impl Into<Viewport>) -> &mut Self {
+        self.0.recording().set_viewport(viewport.into());
+        self
+    }
+
+    /// Keeps draws inside a rectangle, which may reach outside the target.
+    pub fn set_scissor(&mut self, rect: Rect) -> &mut Self {
+        self.0.recording().set_scissor(rect);
+        self
+    }
+
+    /// Sets the constant of blending. It starts as zeros.
+    pub fn set_blend_constant(&mut self, color: [f32; 4]) -> &mut Self {
+        self.0.recording().set_blend_constant(color);
+        self
+    }
+
+    /// Sets the reference of the stencil test. It starts as 0.
+    pub fn set_stencil_reference(&mut self, reference: u8) -> &mut Self {
+        self.0.recording().set_stencil_reference(reference);
+        self
+    }
+
+    /// Opens a group that graphics debuggers show around the draws until it is popped.
+    pub fn push_debug_group(&mut self, label: &str) -> &mut Self {
+        self.0.recording().push_draw_group(label);
+        self
+    }
+
+    /// Closes the last group that was opened in this pass, if there is one.
+    pub fn pop_debug_group(&mut self) -> &mut Self {
+        self.0.recording().pop_draw_group();
+        self
+    }
+
+    /// Asks whether any sample passes the depth and stencil tests, in the draws from here until the next query,
+    /// [`end_occlusion_query`](Self::end_occlusion_query) or the end of the pass. A pass holds up to 4,096 queries.
+    pub fn begin_occlusion_query(&mut self) -> Result<Query<bool>> {
+        let completion = self.0.frame("an occlusion query")?.completion();
+        let OcclusionQuery { queries, index } = self.0.recording().begin_occlusion_query()?;
+        Ok(Query::new(completion, move || {
+            // SAFETY: a query reads its result only once its frame is complete.
+            let samples_passed = unsafe { queries.values() }?;
+            Ok(samples_passed[index as usize] != 0)
+        }))
+    }
+
+    /// Ends the open occlusion query, if there is one.
+    pub fn end_occlusion_query(&mut self) -> &mut Self {
+        self.0.recording().end_occlusion_query();
+        self
+    }
+
+    /// Draws a range of vertices for a range of instances. `gl_InstanceIndex` counts from the first of those.
+    #[inline]
+    pub fn draw(&mut self, vertices: Range<u32>, instances: Range<u32>) -> Result<()> {
+        self.0.recording().draw(vertices, instances)
+    }
+
+    /// Draws a range of indices, with `base_vertex` added to each, for a range of instances.
+    #[inline]
+    pub fn draw_indexed(
+        &mut self,
+        indices: Range<u32>,
+        base_vertex: i32,
+        instances: Range<u32>,
+    ) -> Result<()> {
+        self.0
+            .recording()
+            .draw_indexed(indices, base_vertex, instances)
+    }
+
+    /// Draws vertices as a buffer says.
+    pub fn draw_indirect<'b>(&mut self, draws: impl Into<IndirectDraws<'b>>) -> Result<()> {
+        self.0.recording().draw_indirect(draws.into(), false)
+    }
+
+    /// Draws indices as a buffer says.
+    pub fn draw_indexed_indirect<'b>(&mut self, draws: impl Into<IndirectDraws<'b>>) -> Result<()> {
+        self.0.recording().draw_indirect(draws.into(), true)
+    }
+}
+
+impl Drop for RenderPass<'_> {
+    fn drop(&mut self) {
+        self.0.recording().end_pass();
+    }
+}

@@ -1,0 +1,221 @@
+use super::batch::UpdateBatch;
+use super::list::CommandList;
+use super::open_frame::OpenFrame;
+use super::pass::{ComputePass, RenderPass};
+use crate::device::Device;
+use crate::plan::{Draft, STREAM_THRESHOLD};
+use crate::queue::Queue;
+use crate::record::Recording;
+use crate::resource::{Buffer, BufferSlice, RenderTarget, Texture, TextureRegion};
+use bytemuck::Pod;
+use rhi_shader::{Error, Result, ensure, error};
+use std::fmt;
+use std::sync::Arc;
+
+/// Records passes and transfers, for a [`Frame`](crate::Frame) or for a [`CommandList`].
+///
+/// Results are as if everything ran one by one in the order recorded. A call that fails records nothing, and the
+/// recorder stays usable.
+#[doc(alias = "QRhiCommandBuffer")]
+pub struct Recorder {
+    pub(super) draft: Draft,
+    /// `None` for a command list.
+    pub(super) frame: Option<OpenFrame>,
+}
+
+/// The error for something that a command list cannot do.
+pub(super) fn needs_frame(purpose: &str) -> Error {
+    error!(InvalidInput, "{purpose} needs a frame, not a command list")
+}
+
+impl Recorder {
+    pub(super) fn new(queue: &Queue, frame: Option<OpenFrame>) -> Self {
+        let number = frame.as_ref().map(|frame| frame.number);
+        Self {
+            draft: queue.draft(number),
+            frame,
+        }
+    }
+
+    #[inline]
+    pub(super) fn recording(&mut self) -> &mut Recording {
+        &mut self.draft.recording
+    }
+
+    pub(super) fn device(&self) -> &Arc<Device> {
+        &self.draft.recording.device
+    }
+
+    /// Its frame, which `purpose` needs.
+    pub(super) fn frame(&mut self, purpose: &str) -> Result<&mut OpenFrame> {
+        self.frame.as_mut().ok_or_else(|| needs_frame(purpose))
+    }
+
+    /// Begins a compute pass.
+    #[doc(alias = "beginComputePass")]
+    pub fn compute_pass(&mut self) -> ComputePass<'_> {
+        self.labeled_compute_pass("")
+    }
+
+    /// Begins a compute pass that has a name in debuggers and in [pass times](crate::Frame::time_passes).
+    pub fn labeled_compute_pass(&mut self, label: &str) -> ComputePass<'_> {
+        self.recording().begin_compute_pass(label);
+        ComputePass(self)
+    }
+
+    /// Begins a render pass.
+    #[doc(alias = "beginPass")]
+    pub fn render_pass(&mut self, target: &RenderTarget) -> Result<RenderPass<'_>> {
+        self.recording().begin_render_pass(target)?;
+        Ok(RenderPass(self))
+    }
+
+    /// Opens a group that graphics debuggers show around the work until it is popped.
+    #[doc(alias = "debugMarkBegin")]
+    pub fn push_debug_group(&mut self, label: &str) -> &mut Self {
+        self.recording().push_debug_group(label);
+        self
+    }
+
+    /// Closes the last group that was opened, if there is one. Groups that are left open close by themselves.
+    #[doc(alias = "debugMarkEnd")]
+    pub fn pop_debug_group(&mut self) -> &mut Self {
+        self.recording().pop_debug_group();
+        self
+    }
+
+    /// Runs a command list at this point.
+    pub fn run(&mut self, list: &CommandList) -> Result<()> {
+        self.device().check_owns(&list.device, "the command list")?;
+        self.draft.run_list(&list.plans);
+        Ok(())
+    }
+
+    /// Completes a command list.
+    pub fn finish(self) -> Result<CommandList> {
+        ensure!(
+            self.frame.is_none(),
+            InvalidInput,
+            "this recorder belongs to a frame"
+        );
+        let device = self.device().clone();
+        Ok(CommandList {
+            device,
+            plans: self.draft.keep()?,
+        })
+    }
+}
+
+/// Transfers.
+impl Recorder {
+    /// Writes `data` at `offset` bytes into a buffer. The data is copied before this returns.
+    ///
+    /// A frame's staging is bounded, so a large upload, or one after many, submits the frame so far and may wait.
+    /// If there is no memory to stage the data, the buffer stays as it was. If a submission fails, so does the frame.
+    #[doc(alias = "uploadStaticBuffer", alias = "updateDynamicBuffer")]
+    pub fn upload_buffer<T: Pod>(
+        &mut self,
+        buffer: &Buffer,
+        offset: u64,
+        data: &[T],
+    ) -> Result<()> {
+        let bytes: &[u8] = bytemuck::cast_slice(data);
+        let to = BufferSlice::at(buffer, offset, bytes.len() as u64);
+        to.check(self.device())?;
+        if let Some(frame) = &mut self.frame {
+            if to.size() > STREAM_THRESHOLD {
+                let stream = frame.queue.stream_to_buffer(frame.number, bytes)?;
+                frame.flush(&mut self.draft, None)?;
+                return frame.stream(|| stream.upload_buffer(to, bytes));
+            }
+            frame.make_room(&mut self.draft, to.size())?;
+        }
+        self.recording().upload_buffer(to, bytes)
+    }
+
+    /// Copies all of `from` to the start of `to`. They may be in one buffer, and may overlap.
+    pub fn copy_buffer<'b>(
+        &mut self,
+        from: impl Into<BufferSlice<'b>>,
+        to: impl Into<BufferSlice<'b>>,
+    ) -> Result<()> {
+        self.recording().copy_buffer(from.into(), to.into())
+    }
+
+    /// Repeats the four little-endian bytes of `value` over a buffer or a slice, from its start.
+    pub fn fill_buffer<'b>(&mut self, slice: impl Into<BufferSlice<'b>>, value: u32) -> Result<()> {
+        self.recording().fill_buffer(slice.into(), value)
+    }
+
+    /// Writes texels, given in rows from the top. The data is copied before this returns.
+    ///
+    /// Its staging is bounded, and it fails, just as an [upload to a buffer](Self::upload_buffer) does.
+    pub fn upload_texture<T: Pod>(
+        &mut self,
+        region: impl Into<TextureRegion>,
+        data: &[T],
+    ) -> Result<()> {
+        let region = region.into();
+        let bytes: &[u8] = bytemuck::cast_slice(data);
+        let rows = self.recording().check_upload(&region, bytes.len() as u64)?;
+        if let Some(frame) = &mut self.frame {
+            let staged_size = rows.area.texels.bytes(rows.area.staged_stride());
+            if staged_size > STREAM_THRESHOLD {
+                let stream = frame.queue.stream_to_texture(frame.number, staged_size)?;
+                frame.flush(&mut self.draft, None)?;
+                stream.prepare_texture(rows.area)?;
+                return frame.stream(|| stream.upload_texture(rows, bytes));
+            }
+            frame.make_room(&mut self.draft, staged_size)?;
+        }
+        self.recording().upload_texture(rows, bytes)
+    }
+
+    /// Copies texels from a buffer, where they lie as for an upload and start at a multiple of 4 and of their size.
+    pub fn copy_buffer_to_texture<'b>(
+        &mut self,
+        from: impl Into<BufferSlice<'b>>,
+        to: impl Into<TextureRegion>,
+    ) -> Result<()> {
+        self.recording()
+            .copy_buffer_to_texture(from.into(), &to.into())
+    }
+
+    /// Copies colour texels to a buffer, likewise.
+    pub fn copy_texture_to_buffer<'b>(
+        &mut self,
+        from: impl Into<TextureRegion>,
+        to: impl Into<BufferSlice<'b>>,
+    ) -> Result<()> {
+        self.recording()
+            .copy_texture_to_buffer(&from.into(), to.into())
+    }
+
+    /// Copies all of `from` to the top left of `to`, which has the same format. They may overlap.
+    pub fn copy_texture(
+        &mut self,
+        from: impl Into<TextureRegion>,
+        to: impl Into<TextureRegion>,
+    ) -> Result<()> {
+        self.recording().copy_texture(&from.into(), &to.into())
+    }
+
+    /// Makes every mip level after the first, each from the one before by linear filtering.
+    pub fn generate_mips(&mut self, texture: &Texture) -> Result<()> {
+        self.recording().generate_mips(texture)
+    }
+
+    /// Records the transfers of a batch, which may be applied again. If one is invalid, or the batch had no memory to
+    /// copy its data, none is recorded.
+    #[doc(alias = "resourceUpdate")]
+    pub fn apply(&mut self, batch: &UpdateBatch) -> Result<()> {
+        batch.check(&self.draft.recording)?;
+        batch.record(self)
+    }
+}
+
+impl fmt::Debug for Recorder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recorder").finish_non_exhaustive()
+    }
+}

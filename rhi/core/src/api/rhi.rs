@@ -1,0 +1,290 @@
+use super::frame::Frame;
+use super::recorder::Recorder;
+use super::swapchain::{Swapchain, SwapchainDesc};
+use crate::device::Device;
+use crate::pipeline::{
+    ComputePipeline, ComputePipelineDesc, GraphicsPipeline, GraphicsPipelineDesc,
+};
+use crate::queue::Queue;
+use crate::resource::{
+    Binding, Buffer, HostMemory, Layouts, Sampler, ShaderResourceBindings, Texture,
+};
+use crate::types::native::{NativeBuffer, NativeDevice, NativeTexture};
+use crate::types::{
+    AdapterInfo, Backend, BufferDesc, FormatSupport, Limits, SamplerDesc, Statistics, TextureDesc,
+    TextureFormat, pipeline_cache,
+};
+use bytemuck::Pod;
+use rhi_shader::{Feature, Features, Result, ensure};
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// An open device. Clones share it, on any thread, and dropping the last one shuts it down.
+#[derive(Clone)]
+#[doc(alias = "QRhi")]
+pub struct Rhi(Arc<Owner>);
+
+/// Other handles hold the device or the queue but not this, so they do not keep the device open.
+struct Owner {
+    queue: Arc<Queue>,
+    layouts: Arc<Layouts>,
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        self.queue.shut_down();
+    }
+}
+
+impl Rhi {
+    pub(super) fn on(device: Device) -> Self {
+        Self(Arc::new(Owner {
+            queue: Queue::new(device),
+            layouts: Arc::default(),
+        }))
+    }
+
+    fn queue(&self) -> &Arc<Queue> {
+        &self.0.queue
+    }
+
+    fn device(&self) -> &Arc<Device> {
+        &self.0.queue.device
+    }
+
+    /// The backend in use.
+    pub fn backend(&self) -> Backend {
+        self.adapter().backend
+    }
+
+    /// The device in use.
+    #[doc(alias = "driverInfo")]
+    pub fn adapter(&self) -> &AdapterInfo {
+        &self.device().capabilities.adapter
+    }
+
+    /// Everything optional that the device can do. Each of these is ready for use.
+    pub fn features(&self) -> Features {
+        self.device().capabilities.features
+    }
+
+    /// Says whether the device has this feature.
+    #[doc(alias = "isFeatureSupported")]
+    pub fn has(&self, feature: Feature) -> bool {
+        self.features().contains(feature)
+    }
+
+    /// The device's limits.
+    #[doc(alias = "resourceLimit")]
+    pub fn limits(&self) -> &Limits {
+        &self.device().capabilities.limits
+    }
+
+    /// What the device can do with a format. Nothing, once it is shut down.
+    #[doc(alias = "isTextureFormatSupported")]
+    pub fn format_support(&self, format: TextureFormat) -> FormatSupport {
+        self.device().format_support(format).unwrap_or_default()
+    }
+
+    /// Counts the device's objects and memory.
+    pub fn statistics(&self) -> Statistics {
+        self.device().statistics()
+    }
+
+    /// What the driver has compiled so far, to save and to give to [`Options::pipeline_cache`](crate::Options::pipeline_cache)
+    /// in a later run. Empty without [`Feature::PipelineCache`].
+    #[doc(alias = "pipelineCacheData")]
+    pub fn pipeline_cache(&self) -> Result<Vec<u8>> {
+        let bytes = self
+            .device()
+            .call("pipeline_cache", |driver| driver.pipeline_cache())?;
+        Ok(pipeline_cache::wrap(&bytes, self.adapter()))
+    }
+
+    /// Says whether the device has been lost. Every call then fails, and a new device has to be opened.
+    #[doc(alias = "isDeviceLost")]
+    pub fn is_lost(&self) -> bool {
+        self.device().is_lost()
+    }
+
+    /// Waits for all submitted work.
+    #[doc(alias = "finish")]
+    pub fn wait_idle(&self) -> Result<()> {
+        self.queue().wait_idle()
+    }
+
+    /// Frees the memory that is kept for reuse.
+    #[doc(alias = "releaseCachedResources")]
+    pub fn release_cached_resources(&self) {
+        self.queue().trim();
+    }
+
+    /// Waits for all work, completes every ticket, and destroys every native object. Handles that survive, clones
+    /// of this one too, give [`ErrorKind::ShutDown`](crate::ErrorKind::ShutDown) from then on.
+    pub fn shutdown(&self) {
+        self.queue().shut_down();
+    }
+}
+
+/// Resources and pipelines.
+impl Rhi {
+    /// Makes a buffer of `size` bytes, which read as zeros. Any size works, 0 too.
+    pub fn new_buffer(&self, desc: impl Into<BufferDesc>, size: u64) -> Result<Buffer> {
+        Buffer::create(self.device(), desc.into(), size)
+    }
+
+    /// Makes a buffer that holds `data`.
+    pub fn new_buffer_with<T: Pod>(
+        &self,
+        desc: impl Into<BufferDesc>,
+        data: &[T],
+    ) -> Result<Buffer> {
+        let mut buffer = self.new_buffer(desc, size_of_val(data) as u64)?;
+        if buffer.block().is_mapped() {
+            buffer.initialize(bytemuck::cast_slice(data))?;
+        } else {
+            let mut frame = self.begin_frame()?;
+            frame.upload_buffer(&buffer, 0, data)?;
+            frame.submit()?;
+        }
+        Ok(buffer)
+    }
+
+    /// Makes `len` zeroed elements of host memory for direct transfers.
+    pub fn new_host_memory<T: Pod>(&self, len: usize) -> Result<HostMemory<T>> {
+        HostMemory::create(self.device(), &self.queue().imports, len)
+    }
+
+    /// Makes a texture, which reads as zeros.
+    pub fn new_texture(&self, desc: TextureDesc) -> Result<Texture> {
+        Texture::create(self.device(), desc.into_spec())
+    }
+
+    /// Makes a texture whose first level holds `data`, in tightly packed rows from the top. Any further levels
+    /// are [generated](Recorder::generate_mips); where the format does not allow that, this fails.
+    pub fn new_texture_with<T: Pod>(&self, desc: TextureDesc, data: &[T]) -> Result<Texture> {
+        let texture = self.new_texture(desc)?;
+        let mut frame = self.begin_frame()?;
+        frame.upload_texture(&texture, data)?;
+        frame.generate_mips(&texture)?;
+        frame.submit()?;
+        Ok(texture)
+    }
+
+    /// Makes a sampler.
+    pub fn new_sampler(&self, desc: impl Into<SamplerDesc>) -> Result<Sampler> {
+        let SamplerDesc(state) = desc.into();
+        Sampler::create(self.device(), state)
+    }
+
+    /// Makes a binding set. It is checked against a pipeline's layout at its first use with that layout.
+    pub fn new_shader_resource_bindings(
+        &self,
+        bindings: impl IntoIterator<Item = Binding>,
+    ) -> Result<ShaderResourceBindings> {
+        self.device().check_open()?;
+        ShaderResourceBindings::new(self.device(), bindings.into_iter().collect())
+    }
+
+    /// Compiles a compute pipeline.
+    pub fn new_compute_pipeline(
+        &self,
+        desc: impl Into<ComputePipelineDesc>,
+    ) -> Result<ComputePipeline> {
+        ComputePipeline::create(self.device(), &self.0.layouts, desc.into())
+    }
+
+    /// Compiles a graphics pipeline.
+    pub fn new_graphics_pipeline(&self, desc: GraphicsPipelineDesc) -> Result<GraphicsPipeline> {
+        GraphicsPipeline::create(self.device(), &self.0.layouts, &desc)
+    }
+
+    /// Makes a swapchain. On OpenGL the device has to be opened with [`Options::display`](crate::Options::display).
+    pub fn new_swapchain(&self, desc: SwapchainDesc) -> Result<Swapchain> {
+        Swapchain::create(self.queue(), desc)
+    }
+}
+
+/// Recording.
+impl Rhi {
+    /// Begins a frame. It may [acquire](Frame::acquire) the images of any number of windows.
+    #[doc(alias = "beginFrame")]
+    pub fn begin_frame(&self) -> Result<Frame> {
+        self.device().check_open()?;
+        Ok(Frame::begin(self.queue()))
+    }
+
+    /// Begins a frame. This is Qt's name for one that draws to no window; it is the same as [`begin_frame`](Self::begin_frame).
+    pub fn begin_offscreen_frame(&self) -> Result<Frame> {
+        self.begin_frame()
+    }
+
+    /// Begins a command list, on any thread. [`Recorder::finish`] completes it.
+    pub fn begin_command_list(&self) -> Result<Recorder> {
+        self.device().check_open()?;
+        Ok(Recorder::new(self.queue(), None))
+    }
+
+    /// Says whether [`Frame::submit`] would return without waiting for an earlier frame.
+    pub fn can_submit(&self) -> Result<bool> {
+        self.queue().wait_for_room(Some(Duration::ZERO))
+    }
+}
+
+/// The host's own objects.
+impl Rhi {
+    /// The objects behind the device.
+    #[doc(alias = "nativeHandles")]
+    pub fn native(&self) -> Result<NativeDevice> {
+        self.device().while_open(|driver| driver.native_device())
+    }
+
+    /// Lets rhi use `size` bytes of the host's buffer. It never destroys that.
+    ///
+    /// # Safety
+    /// The buffer has to belong to this device and hold those bytes. It has to allow transfers both ways and the uses
+    /// in `desc`. No other handle may cover the same bytes, unless both only read them. It has to live until the
+    /// frames that use it are complete and every clone of the handle is dropped, in sets, batches and lists too.
+    pub unsafe fn wrap_buffer(
+        &self,
+        desc: impl Into<BufferDesc>,
+        size: u64,
+        native: NativeBuffer,
+    ) -> Result<Buffer> {
+        self.check_native(matches!(native, NativeBuffer::Vulkan { .. }))?;
+        // SAFETY: the buffer is of this device's API, and the caller promises the rest.
+        unsafe { Buffer::wrap(self.device(), desc.into(), size, native) }
+    }
+
+    /// Lets rhi use the host's texture or framebuffer. It never destroys that.
+    ///
+    /// # Safety
+    /// The object has to belong to this device and be as `desc` says. It has to allow the uses in `desc` and any
+    /// transfers that are recorded. No other handle may cover the same memory. It has to live until the frames that
+    /// use it are complete and every clone of the handle is dropped, in views, sets, batches and lists too.
+    #[doc(alias = "createFrom")]
+    pub unsafe fn wrap_texture(&self, desc: TextureDesc, native: NativeTexture) -> Result<Texture> {
+        self.check_native(matches!(native, NativeTexture::Vulkan { .. }))?;
+        // SAFETY: the texture is of this device's API, and the caller promises the rest.
+        unsafe { Texture::create_or_wrap(self.device(), desc.into_spec(), Some(native)) }
+    }
+
+    fn check_native(&self, is_vulkan: bool) -> Result<()> {
+        self.device()
+            .require(Feature::NativeInterop, "a native object")?;
+        let backend = self.backend();
+        ensure!(
+            is_vulkan == (backend == Backend::Vulkan),
+            WrongDevice,
+            "the object is not of this device's API, {backend}"
+        );
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Rhi {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Rhi").field(self.adapter()).finish()
+    }
+}

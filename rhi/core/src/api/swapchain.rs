@@ -1,0 +1,399 @@
+//! Windows. A frame draws straight to a window's image, which is leased to it from `acquire` until `submit`.
+
+use crate::backend::{SurfaceId, SurfaceSpec};
+use crate::device::{Device, Owned};
+use crate::queue::{FrameStatus, Queue};
+use crate::resource::{ColorAttachment, DepthStencilAttachment, RenderTarget, Texture};
+use crate::types::{
+    AlphaMode, Channel, PresentMode, TargetLayout, TextureDesc, TextureFormat, TextureSpec,
+    TextureUsage, WINDOW_FRAMES_IN_FLIGHT,
+};
+use parking_lot::Mutex;
+use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
+use rhi_shader::{Result, ensure};
+use std::fmt;
+use std::sync::Arc;
+
+/// The description of a swapchain. Unless told otherwise it has 8 bits to a channel with no sRGB encoding, one
+/// sample and no depth.
+#[derive(Clone)]
+pub struct SwapchainDesc {
+    surface: SurfaceSpec,
+    size: [u32; 2],
+    depth_stencil: Option<TextureFormat>,
+    samples: u32,
+}
+
+impl SwapchainDesc {
+    /// A swapchain for a window of this size in pixels. It keeps the window alive, so pass an `Arc` to share that.
+    pub fn new(
+        window: impl HasWindowHandle + HasDisplayHandle + Send + Sync + 'static,
+        width: u32,
+        height: u32,
+    ) -> Self {
+        let surface = SurfaceSpec {
+            window: Arc::new(window),
+            formats: Vec::new(),
+            present_mode: PresentMode::default(),
+            alpha_mode: AlphaMode::default(),
+        };
+        Self {
+            surface,
+            size: [width, height],
+            depth_stencil: None,
+            samples: 1,
+        }
+        .srgb(false)
+    }
+
+    setters! {
+        /// Whether what is drawn is encoded as sRGB. The order of the 8-bit channels is the window's own.
+        srgb(on: bool) => surface.formats = match on {
+            true => vec![TextureFormat::Rgba8Srgb, TextureFormat::Bgra8Srgb],
+            false => vec![TextureFormat::Rgba8Unorm, TextureFormat::Bgra8Unorm],
+        };
+        /// Insists on one format, which has no floats. A window's colour space is always sRGB.
+        format(format: TextureFormat) => surface.formats = vec![format];
+        /// Sets when images are shown.
+        present_mode(mode: PresentMode) => surface.present_mode = mode;
+        /// Sets what alpha means to the desktop.
+        alpha_mode(mode: AlphaMode) => surface.alpha_mode = mode;
+        /// Adds a depth and stencil texture that follows the window's size.
+        depth_stencil(format: TextureFormat) => depth_stencil = Some(format);
+        /// Adds a multisampled texture that follows the window's size, and is resolved to its image.
+        samples(samples: u32) => samples = samples;
+    }
+}
+
+impl fmt::Debug for SwapchainDesc {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SwapchainDesc")
+            .field("size", &self.size)
+            .field("formats", &self.surface.formats)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The images of a window. Clones share them.
+#[derive(Clone)]
+#[doc(alias = "QRhiSwapChain")]
+pub struct Swapchain(Arc<Inner>);
+
+struct Inner {
+    /// Dropped before the surface.
+    state: Mutex<State>,
+    surface: Owned<SurfaceId>,
+    queue: Arc<Queue>,
+    layout: TargetLayout,
+}
+
+#[derive(Default)]
+struct State {
+    requested: [u32; 2],
+    /// The size of the images, unless they have to be made anew.
+    configured: Option<[u32; 2]>,
+    multisampled: Option<Texture>,
+    depth_stencil: Option<Texture>,
+    /// The image that was acquired and not yet shown. A dropped frame leaves it here for the next.
+    image: Option<Texture>,
+    is_leased: bool,
+    /// The last frames that showed an image, oldest first.
+    frames: [Option<Arc<FrameStatus>>; WINDOW_FRAMES_IN_FLIGHT],
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        _ = self.queue.wait_idle();
+    }
+}
+
+impl Swapchain {
+    pub(super) fn create(queue: &Arc<Queue>, desc: SwapchainDesc) -> Result<Self> {
+        let device = &queue.device;
+        let SwapchainDesc {
+            surface,
+            size,
+            depth_stencil,
+            samples,
+        } = desc;
+        // Each API takes floats to mean another colour space.
+        let has_floats = surface
+            .formats
+            .iter()
+            .any(|format| format.info().channel == Channel::Float);
+        ensure!(
+            !has_floats,
+            Unsupported,
+            "windows show sRGB, and take no float formats"
+        );
+        let (id, format) =
+            device.call("create_surface", |driver| driver.create_surface(&surface))?;
+        let surface = Owned::new(device, id);
+        ensure!(
+            depth_stencil.is_none_or(TextureFormat::has_depth),
+            InvalidInput,
+            "a swapchain's depth needs a depth format"
+        );
+        for format in depth_stencil.into_iter().chain([format]) {
+            device
+                .format_support(format)?
+                .check_samples(format, samples)?;
+        }
+        let layout = TargetLayout {
+            depth_stencil,
+            samples,
+            ..format.into()
+        };
+        let state = Mutex::new(State {
+            requested: size,
+            ..State::default()
+        });
+        Ok(Self(Arc::new(Inner {
+            state,
+            surface,
+            queue: queue.clone(),
+            layout,
+        })))
+    }
+
+    /// Tells it the window's new size in pixels, 0 if that is minimised. The next frame gets images of that size.
+    #[doc(alias = "createOrResize")]
+    pub fn resize(&self, width: u32, height: u32) {
+        let mut state = self.0.state.lock();
+        if state.requested != [width, height] {
+            state.requested = [width, height];
+            state.configured = None;
+        }
+    }
+
+    /// The format of its images.
+    pub fn format(&self) -> TextureFormat {
+        self.0.layout.colors[0]
+    }
+
+    /// The layout that pipelines need to draw to its [render targets](Backbuffer::render_target).
+    pub fn layout(&self) -> TargetLayout {
+        self.0.layout.clone()
+    }
+
+    pub(super) fn device(&self) -> &Arc<Device> {
+        &self.0.surface.device
+    }
+
+    /// Lends the next image to a frame, and adds that to the frame's leases.
+    pub(super) fn lend_image(&self, frame: u64, leases: &mut Vec<Lease>) -> Result<Acquired> {
+        let mut state = self.0.state.lock();
+        ensure!(
+            !state.is_leased,
+            InvalidInput,
+            "an open frame holds this window's image; submit or drop that first"
+        );
+        let acquired = self.next_image(&mut state)?;
+        if let Acquired::Ready(Backbuffer { image, .. }) = &acquired {
+            state.is_leased = true;
+            image.lend_to(Some(frame));
+            leases.push(Lease {
+                image: image.clone(),
+                swapchain: self.clone(),
+            });
+        }
+        Ok(acquired)
+    }
+
+    fn next_image(&self, state: &mut State) -> Result<Acquired> {
+        // Images that turn out to be outdated are made anew once.
+        for _attempt in 0..2 {
+            let size = match state.configured {
+                _ if state.requested.contains(&0) => return Ok(Acquired::Minimized),
+                Some(size) => size,
+                None => self.configure(state)?,
+            };
+            if size.contains(&0) {
+                return Ok(Acquired::Minimized);
+            }
+            if state.image.is_none() {
+                state.image = self.acquire(state, size)?;
+            }
+            if let Some(image) = state.image.clone() {
+                let multisampled = state.multisampled.clone();
+                let depth_stencil = state.depth_stencil.clone();
+                return Ok(Acquired::Ready(Backbuffer {
+                    image,
+                    multisampled,
+                    depth_stencil,
+                }));
+            }
+            state.configured = None;
+        }
+        Ok(Acquired::Outdated)
+    }
+
+    /// Takes an image from the driver, which gives none if its images no longer fit the window.
+    fn acquire(&self, state: &State, size: [u32; 2]) -> Result<Option<Texture>> {
+        if let Some(oldest) = &state.frames[0] {
+            self.0.queue.wait_for_frame(oldest, None)?;
+        }
+        let device = self.device();
+        let spec = attachment_spec(self.format(), size, 1, "window image");
+        let support = device.format_support(self.format())?;
+        // SAFETY: the surface is configured at this size, its last image has been shown, and the state is locked.
+        let id = device.call("acquire", |driver| unsafe {
+            driver.acquire(self.0.surface.id, &spec)
+        })?;
+        Ok(id.map(|id| Texture::of_window(device, id, spec, support)))
+    }
+
+    /// Makes the images and the textures that go with them anew, and gives their size.
+    fn configure(&self, state: &mut State) -> Result<[u32; 2]> {
+        let device = self.device();
+        let limits = &device.capabilities.limits;
+        let [width, height] = state.requested;
+        within_limit!(
+            width.max(height),
+            limits.max_texture_size,
+            "the window's size"
+        );
+        self.0.queue.wait_idle()?;
+        state.image = None;
+        state.multisampled = None;
+        state.depth_stencil = None;
+        // SAFETY: no frame holds an image of the surface, all work is complete, and the state is locked.
+        let size = device.call("configure_surface", |driver| unsafe {
+            driver.configure_surface(self.0.surface.id, state.requested)
+        })?;
+        if size.contains(&0) {
+            return Ok(size);
+        }
+        let TargetLayout {
+            samples,
+            depth_stencil,
+            ..
+        } = self.0.layout;
+        if samples > 1 {
+            let spec = attachment_spec(self.format(), size, samples, "window samples");
+            state.multisampled = Some(Texture::create(device, spec)?);
+        }
+        if let Some(format) = depth_stencil {
+            let spec = attachment_spec(format, size, samples, "window depth");
+            state.depth_stencil = Some(Texture::create(device, spec)?);
+        }
+        state.configured = Some(size);
+        Ok(size)
+    }
+}
+
+fn attachment_spec(
+    format: TextureFormat,
+    [width, height]: [u32; 2],
+    samples: u32,
+    label: &str,
+) -> TextureSpec {
+    let desc = TextureDesc::new_2d(format, width, height).usage(TextureUsage::RENDER_TARGET);
+    desc.samples(samples).label(label).into_spec()
+}
+
+impl From<&Swapchain> for TargetLayout {
+    fn from(swapchain: &Swapchain) -> Self {
+        swapchain.layout()
+    }
+}
+
+impl fmt::Debug for Swapchain {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Swapchain").field(&self.0.layout).finish()
+    }
+}
+
+/// What a frame got from a window. Without an image the rest of the frame still works.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Acquired {
+    /// An image, which is shown when the frame is submitted.
+    Ready(Backbuffer),
+    /// The window has no pixels.
+    Minimized,
+    /// The window is changing or hidden. A later frame may get an image.
+    Outdated,
+}
+
+/// A window's image for one frame, with the textures that go with it.
+#[derive(Clone, Debug)]
+pub struct Backbuffer {
+    image: Texture,
+    multisampled: Option<Texture>,
+    depth_stencil: Option<Texture>,
+}
+
+impl Backbuffer {
+    /// The image, to draw to, copy or read back. It starts as zeros, and its size is the window's real one.
+    pub fn texture(&self) -> &Texture {
+        &self.image
+    }
+
+    /// The multisampled texture, if the swapchain has one.
+    pub fn multisampled(&self) -> Option<&Texture> {
+        self.multisampled.as_ref()
+    }
+
+    /// The depth and stencil texture, if the swapchain has one.
+    pub fn depth_stencil(&self) -> Option<&Texture> {
+        self.depth_stencil.as_ref()
+    }
+
+    /// A target that clears to `color` and to a depth of 1, resolves to the image, and discards the rest.
+    #[doc(alias = "currentFrameRenderTarget")]
+    pub fn render_target(&self, color: [f64; 4]) -> RenderTarget {
+        let attachment = match &self.multisampled {
+            Some(samples) => ColorAttachment::new(samples)
+                .resolve_to(&self.image)
+                .discard(),
+            None => ColorAttachment::new(&self.image),
+        };
+        let target = RenderTarget::new().color(attachment.clear(color));
+        match &self.depth_stencil {
+            Some(depth) => target.depth_stencil(
+                DepthStencilAttachment::new(depth)
+                    .clear_depth(1.0)
+                    .clear_stencil(0)
+                    .discard(),
+            ),
+            None => target,
+        }
+    }
+}
+
+/// A frame's hold on a window's image.
+pub(super) struct Lease {
+    image: Texture,
+    swapchain: Swapchain,
+}
+
+impl Lease {
+    pub fn image(&self) -> &Texture {
+        &self.image
+    }
+
+    /// Shows the image after the work of its frame, which has been submitted.
+    pub fn present(self, frame: &Arc<FrameStatus>) -> Result<()> {
+        let Inner { state, surface, .. } = &*self.swapchain.0;
+        let mut state = state.lock();
+        state.image = None;
+        state.frames.rotate_left(1);
+        state.frames[WINDOW_FRAMES_IN_FLIGHT - 1] = Some(frame.clone());
+        // SAFETY: the image was acquired, the frame has left it ready to be shown, and the state is locked.
+        let still_fits = surface
+            .device
+            .call("present", |driver| unsafe { driver.present(surface.id) });
+        if still_fits != Ok(true) {
+            state.configured = None;
+        }
+        still_fits.map(drop)
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.image.lend_to(None);
+        self.swapchain.0.state.lock().is_leased = false;
+    }
+}

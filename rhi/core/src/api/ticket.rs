@@ -1,0 +1,225 @@
+//! Results that arrive later. Each can be polled, waited for, or awaited on any executor.
+
+use crate::queue::{FrameStatus, Queue, WakerId};
+use crate::record::ReadbackResult;
+use bytemuck::Pod;
+use rhi_shader::{Result, ensure};
+use std::fmt;
+use std::marker::PhantomData;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+/// The end of a submitted frame, to poll, wait for or await. Clones share it, and dropping it does not stop the frame.
+pub struct Completion {
+    queue: Arc<Queue>,
+    status: Arc<FrameStatus>,
+    /// Set once it has been polled. Each clone is a future of its own.
+    waker_id: Option<WakerId>,
+}
+
+impl Completion {
+    pub(super) fn new(queue: &Arc<Queue>, status: &Arc<FrameStatus>) -> Self {
+        Self {
+            queue: queue.clone(),
+            status: status.clone(),
+            waker_id: None,
+        }
+    }
+
+    /// Says whether the GPU has finished the frame. It is false while the frame is open, and an error if the frame
+    /// never will finish.
+    pub fn is_ready(&self) -> Result<bool> {
+        if self.status.is_open() {
+            Ok(false)
+        } else {
+            self.wait_timeout(Duration::ZERO)
+        }
+    }
+
+    /// Waits for the frame up to a time, and says whether it finished.
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
+        self.queue.wait_for_frame(&self.status, Some(timeout))
+    }
+
+    /// Waits for the frame.
+    pub fn wait(&self) -> Result<()> {
+        self.queue.wait_for_frame(&self.status, None).map(drop)
+    }
+
+    fn poll_ready(&mut self, context: &Context<'_>) -> Poll<Result<()>> {
+        if self.wait_timeout(Duration::ZERO)? {
+            return Poll::Ready(Ok(()));
+        }
+        let serial = self.status.serial()?;
+        self.queue
+            .wake_at(serial, context.waker(), &mut self.waker_id);
+        Poll::Pending
+    }
+}
+
+impl Clone for Completion {
+    fn clone(&self) -> Self {
+        Self::new(&self.queue, &self.status)
+    }
+}
+
+impl Future for Completion {
+    type Output = Result<()>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        self.poll_ready(context)
+    }
+}
+
+impl fmt::Debug for Completion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Completion")
+            .field("is_submitted", &!self.status.is_open())
+            .finish()
+    }
+}
+
+/// The contents of a buffer or texture at one point of a frame, as elements of `T`.
+///
+/// Later writes do not change it, it can be read more than once, and it outlives the device. Awaiting it gives
+/// what [`wait`](Self::wait) does. While its frame is open both fail with [`NotSubmitted`](crate::ErrorKind::NotSubmitted)
+/// rather than hang, so submit the frame before handing this to another task.
+#[must_use = "a readback that is dropped reads nothing"]
+#[doc(alias = "QRhiReadbackResult")]
+pub struct Readback<T> {
+    completion: Completion,
+    result: Arc<ReadbackResult>,
+    element: PhantomData<fn() -> T>,
+}
+
+impl<T: Pod> Readback<T> {
+    pub(super) fn new(completion: Completion, result: &Arc<ReadbackResult>) -> Result<Self> {
+        let bytes = result.size;
+        let each = size_of::<T>() as u64;
+        ensure!(
+            each > 0 && bytes.is_multiple_of(each),
+            InvalidInput,
+            "{bytes} bytes are no whole number of `{}`, which has {each}",
+            std::any::type_name::<T>()
+        );
+        Ok(Self {
+            completion,
+            result: result.clone(),
+            element: PhantomData,
+        })
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.result.size as usize / size_of::<T>()
+    }
+
+    /// Says whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Says whether the GPU has finished its frame, as [`Completion::is_ready`] does.
+    pub fn is_ready(&self) -> Result<bool> {
+        self.completion.is_ready()
+    }
+
+    /// Waits for its frame up to a time, and says whether the result is ready.
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
+        self.completion.wait_timeout(timeout)
+    }
+
+    /// Waits for its frame, and gives the elements in a new vector.
+    pub fn wait(&self) -> Result<Vec<T>> {
+        self.completion.wait()?;
+        let queue = &self.completion.queue;
+        let mut elements: Vec<T> = queue.device.zeroed_vec(self.len())?;
+        queue.read(&self.result, bytemuck::cast_slice_mut(&mut elements))?;
+        Ok(elements)
+    }
+
+    /// Waits for its frame, and fills a slice of the same length. For large results this is several times faster
+    /// than a new vector, whose pages the system has yet to provide.
+    pub fn wait_into(&self, elements: &mut [T]) -> Result<()> {
+        let own = self.len();
+        let given = elements.len();
+        ensure!(
+            own == given,
+            OutOfRange,
+            "the readback has {own} elements, and the slice has room for {given}"
+        );
+        self.completion.wait()?;
+        self.completion
+            .queue
+            .read(&self.result, bytemuck::cast_slice_mut(elements))
+    }
+}
+
+impl<T: Pod> Future for Readback<T> {
+    type Output = Result<Vec<T>>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        ready!(self.completion.poll_ready(context))?;
+        Poll::Ready(self.wait())
+    }
+}
+
+impl<T> fmt::Debug for Readback<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Readback").field(&self.completion).finish()
+    }
+}
+
+/// Something that the GPU measures during a frame. Awaiting it gives what [`wait`](Self::wait) does.
+/// While its frame is open both fail with [`NotSubmitted`](crate::ErrorKind::NotSubmitted).
+#[must_use = "a query is only of use for its result"]
+pub struct Query<T> {
+    completion: Completion,
+    /// Called only once the frame is complete.
+    read: Box<dyn Fn() -> Result<T> + Send + Sync>,
+}
+
+impl<T: Sized> Query<T> {
+    pub(super) fn new(
+        completion: Completion,
+        read: impl Fn() -> Result<T> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            completion,
+            read: Box::new(read),
+        }
+    }
+
+    /// Says whether the GPU has finished its frame, as [`Completion::is_ready`] does.
+    pub fn is_ready(&self) -> Result<bool> {
+        self.completion.is_ready()
+    }
+
+    /// Waits for its frame up to a time, and says whether the result is ready.
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
+        self.completion.wait_timeout(timeout)
+    }
+
+    /// Waits for its frame, and gives the result.
+    pub fn wait(&self) -> Result<T> {
+        self.completion.wait()?;
+        (self.read)()
+    }
+}
+
+impl<T: Sized> Future for Query<T> {
+    type Output = Result<T>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        ready!(self.completion.poll_ready(context))?;
+        Poll::Ready(self.wait())
+    }
+}
+
+impl<T> fmt::Debug for Query<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Query").field(&self.completion).finish()
+    }
+}

@@ -1,0 +1,303 @@
+//! Blocks of buffer memory, and the CPU's reads and writes of them.
+
+use super::Device;
+use super::allocator::{Allocation, MAX_BLOCK, NativeBuffer};
+use crate::backend::{AnyDriver, Backing, BufferSpec, Memory, Span};
+use rhi_shader::{ErrorKind, Result};
+use std::sync::Arc;
+
+/// No API asks for a coarser binding offset than this.
+const MIN_BLOCK: u64 = 256;
+/// Larger blocks of the device's own memory would waste too much of it by rounding.
+const MAX_DEVICE_BLOCK: u64 = 64 << 10;
+const SLAB_SIZE: u64 = 1 << 20;
+/// Copies of this size would push all else out of the caches.
+#[cfg(target_arch = "x86_64")]
+const UNCACHED_COPY: usize = 4 << 20;
+
+/// Bytes of a native buffer, which are freed when this is dropped. Nothing tracks their hazards, and they start with
+/// any contents. Work holds every block that it uses until the GPU is done.
+pub(crate) struct Block {
+    device: Arc<Device>,
+    allocation: Allocation,
+}
+
+impl Block {
+    /// Takes at least `size` bytes, from a slab if they are few enough.
+    pub fn new(device: &Arc<Device>, size: u64, memory: Memory) -> Result<Self> {
+        let largest = if matches!(memory, Memory::Device | Memory::Shared) {
+            MAX_DEVICE_BLOCK
+        } else {
+            MAX_BLOCK
+        };
+        if size > largest {
+            return Self::alone(device, size, memory, "");
+        }
+        let limits = &device.capabilities.limits;
+        let alignment = limits
+            .storage_buffer_alignment
+            .max(limits.uniform_buffer_alignment);
+        let block_size = size
+            .max(MIN_BLOCK)
+            .max(alignment.into())
+            .next_power_of_two();
+        if let Some(allocation) = device.allocator.lock().take(memory, block_size) {
+            return Ok(Self {
+                device: device.clone(),
+                allocation,
+            });
+        }
+        let slab_size = if device.capabilities.suballocates {
+            SLAB_SIZE.max(block_size)
+        } else {
+            block_size
+        };
+        let slab = create_native(device, slab_size, memory, "")?;
+        let allocation = device.allocator.lock().add_slab(slab, block_size);
+        Ok(Self {
+            device: device.clone(),
+            allocation,
+        })
+    }
+
+    /// Takes a native buffer that nothing else shares.
+    pub fn alone(device: &Arc<Device>, size: u64, memory: Memory, label: &str) -> Result<Self> {
+        let native = create_native(
+            device,
+            size.max(1).next_multiple_of(MIN_BLOCK),
+            memory,
+            label,
+        )?;
+        let allocation = device.allocator.lock().add_whole(native, true);
+        Ok(Self {
+            device: device.clone(),
+            allocation,
+        })
+    }
+
+    /// Lets the device use memory that is not its own: imported pages, or a buffer of the host's.
+    ///
+    /// # Safety
+    /// That memory holds `size` bytes, which is not 0, and outlives the result.
+    pub unsafe fn over(device: &Arc<Device>, size: u64, backing: Backing) -> Result<Self> {
+        let spec = BufferSpec {
+            size,
+            backing,
+            label: "",
+        };
+        // SAFETY: the caller promises all that a buffer with no memory of its own needs.
+        let (buffer, mapping) = device.call("create_buffer", |driver| unsafe {
+            driver.create_buffer(&spec)
+        })?;
+        let offset = if let Backing::Borrowed(native) = backing {
+            native.offset()
+        } else {
+            0
+        };
+        let native = NativeBuffer {
+            start: Span { buffer, offset },
+            size,
+            mapping,
+            memory: Memory::Device,
+        };
+        let allocation = device.allocator.lock().add_whole(native, false);
+        Ok(Self {
+            device: device.clone(),
+            allocation,
+        })
+    }
+
+    #[inline]
+    pub fn span(&self, offset: u64) -> Span {
+        self.allocation.span.skip(offset)
+    }
+
+    /// Its size, which may be more than was asked for.
+    #[inline]
+    pub fn capacity(&self) -> u64 {
+        self.allocation.capacity
+    }
+
+    #[inline]
+    pub fn is_mapped(&self) -> bool {
+        self.allocation.mapping.is_some()
+    }
+
+    /// Says whether the CPU can read it quickly, where it is.
+    pub fn is_readable(&self) -> bool {
+        self.allocation.memory == Memory::Readback
+    }
+
+    /// Writes a block that is mapped, or that is for uploads.
+    ///
+    /// # Safety
+    /// No GPU work and no other thread is using those bytes.
+    pub unsafe fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.check_holds(offset, bytes.len());
+        if self.is_mapped() {
+            // SAFETY: the caller makes the same promise.
+            self.device
+                .with_mappings(|mappings| unsafe { mappings.write(self, offset, bytes) })
+        } else {
+            // SAFETY: the bytes are inside the block, and the caller has them to itself.
+            self.device.call("write_buffer", |driver| unsafe {
+                driver.write_buffer(self.span(offset), bytes)
+            })
+        }
+    }
+
+    /// Reads a [readable](Self::is_readable) block.
+    ///
+    /// # Safety
+    /// Nothing is writing those bytes.
+    pub unsafe fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        self.check_holds(offset, bytes.len());
+        if self.is_mapped() {
+            // SAFETY: the caller makes the same promise.
+            self.device
+                .with_mappings(|mappings| unsafe { mappings.read(self, offset, bytes) })
+        } else {
+            // SAFETY: the bytes are inside the block, and the GPU is done writing them.
+            self.device.call("read_buffer", |driver| unsafe {
+                driver.read_buffer(self.span(offset), bytes)
+            })
+        }
+    }
+
+    fn check_holds(&self, offset: u64, len: usize) {
+        assert!(
+            offset + len as u64 <= self.capacity(),
+            "the core stays inside its blocks"
+        );
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        let unneeded = self.device.allocator.lock().give_back(&self.allocation);
+        for buffer in unneeded {
+            // SAFETY: every block of the buffer has been dropped, so no work uses it.
+            unsafe { self.device.destroy(buffer) };
+        }
+    }
+}
+
+/// Makes a native buffer. If memory is short, the empty slabs make way for it.
+fn create_native(device: &Device, size: u64, memory: Memory, label: &str) -> Result<NativeBuffer> {
+    let limits = &device.capabilities.limits;
+    within_limit!(size, limits.max_buffer_size, "the size of a native buffer");
+    let spec = BufferSpec {
+        size,
+        backing: Backing::New(memory),
+        label,
+    };
+    // SAFETY: the size is within the limit, and is not 0.
+    let create = || {
+        device.call("create_buffer", |driver| unsafe {
+            driver.create_buffer(&spec)
+        })
+    };
+    let (buffer, mapping) = match create() {
+        Err(error) if error.kind() == ErrorKind::OutOfMemory && device.trim_slabs() => create()?,
+        result => result?,
+    };
+    Ok(NativeBuffer {
+        start: Span { buffer, offset: 0 },
+        size,
+        mapping,
+        memory,
+    })
+}
+
+impl Device {
+    /// Destroys the empty slabs, and says whether there were any.
+    pub(super) fn trim_slabs(&self) -> bool {
+        let mut were_any = false;
+        loop {
+            let Some(buffer) = self.allocator.lock().remove_oldest_idle_slab() else {
+                return were_any;
+            };
+            // SAFETY: the slab has no block in use, and the allocator has forgotten it.
+            unsafe { self.destroy(buffer) };
+            were_any = true;
+        }
+    }
+
+    /// Keeps the device open, and so its blocks mapped, for many accesses. A lock between two writes would wait for
+    /// the first to cross the bus.
+    pub fn with_mappings(&self, work: impl FnOnce(&Mappings<'_>)) -> Result<()> {
+        self.while_open(|driver| {
+            work(&Mappings { driver });
+            Ok(())
+        })
+    }
+}
+
+/// Access to the mapped blocks of an open device. Every block that its methods take has to be of that device.
+pub(crate) struct Mappings<'a> {
+    driver: &'a dyn AnyDriver,
+}
+
+impl Mappings<'_> {
+    fn address(&self, block: &Block, offset: u64, len: usize, writes: bool) -> *mut u8 {
+        block.check_holds(offset, len);
+        self.driver
+            .note_cpu_access(block.span(offset), len as u64, writes);
+        let mapping = block.allocation.mapping.expect("the block is mapped");
+        mapping.0.as_ptr().wrapping_add(offset as usize)
+    }
+
+    /// # Safety
+    /// No GPU work and no other thread is using those bytes.
+    pub unsafe fn write(&self, block: &Block, offset: u64, bytes: &[u8]) {
+        let to = self.address(block, offset, bytes.len(), true);
+        // SAFETY: the range is inside a live mapping, and the caller has it to itself.
+        unsafe { copy_bytes(bytes.as_ptr(), to, bytes.len()) };
+    }
+
+    /// # Safety
+    /// No GPU work and no other thread is using those bytes.
+    pub unsafe fn zero(&self, block: &Block, offset: u64, len: usize) {
+        let to = self.address(block, offset, len, true);
+        // SAFETY: the range is inside a live mapping, and the caller has it to itself.
+        unsafe { to.write_bytes(0, len) };
+    }
+
+    /// # Safety
+    /// Nothing is writing those bytes.
+    pub unsafe fn read(&self, block: &Block, offset: u64, bytes: &mut [u8]) {
+        let from = self.address(block, offset, bytes.len(), false);
+        // SAFETY: the range is inside a live mapping, and nothing writes it.
+        unsafe { copy_bytes(from, bytes.as_mut_ptr(), bytes.len()) };
+    }
+}
+
+/// Copies bytes, past the caches if there are many: that saves reading the destination first.
+///
+/// # Safety
+/// As for [`std::ptr::copy_nonoverlapping`].
+unsafe fn copy_bytes(from: *const u8, to: *mut u8, len: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if len >= UNCACHED_COPY {
+        use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
+        const LINE: usize = 64;
+        const PARTS: [usize; 4] = [0, 16, 32, 48];
+        let head = to.align_offset(LINE);
+        let tail = head + (len - head) / LINE * LINE;
+        // SAFETY: every access is within `len`, the streamed stores are aligned, and the fence ends them.
+        unsafe {
+            std::ptr::copy_nonoverlapping(from, to, head);
+            for line in (head..tail).step_by(LINE) {
+                let values = PARTS.map(|part| _mm_loadu_si128(from.add(line + part).cast()));
+                for (part, value) in PARTS.into_iter().zip(values) {
+                    _mm_stream_si128(to.add(line + part).cast(), value);
+                }
+            }
+            _mm_sfence();
+            std::ptr::copy_nonoverlapping(from.add(tail), to.add(tail), len - tail);
+        }
+        return;
+    }
+    // SAFETY: the caller makes the same promise.
+    unsafe { std::ptr::copy_nonoverlapping(from, to, len) }
+}

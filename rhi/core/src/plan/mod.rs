@@ -1,0 +1,181 @@
+//! Turns recorded work into steps that a driver can take as they are.
+//!
+//! A [`Draft`] is a recording with the command lists that it runs. Planning sorts each segment by phase, *lowers*
+//! whatever breaks the driver's rules to things that keep them, and gives readbacks their place. All the memory that
+//! this takes is the plan's [`Scratch`]. Planning needs no knowledge of other work and takes no lock, so everything
+//! that can run out of memory has happened before the queue's history changes.
+
+mod actions;
+mod buffers;
+mod list;
+mod passes;
+mod readbacks;
+mod schedule;
+mod scratch;
+mod sharing;
+mod steps;
+mod textures;
+mod zeroing;
+
+pub(crate) use actions::Action;
+pub(crate) use list::KeptPlan;
+pub(crate) use readbacks::{PlacedReadback, STREAM_THRESHOLD};
+pub(crate) use schedule::Plan;
+pub(crate) use scratch::Scratch;
+pub(crate) use steps::Steps;
+pub(crate) use zeroing::plan_zeroing;
+
+use crate::device::Device;
+use crate::record::{Recorded, Recording, SegmentPool, Transient};
+use rhi_shader::Result;
+use std::sync::Arc;
+
+/// The planned segments of a command list.
+pub(crate) type KeptPlans = Arc<[Arc<KeptPlan>]>;
+
+/// A command list that a recording runs.
+struct ListRun {
+    /// The number of the recording's own segments that precede it.
+    position: usize,
+    plans: KeptPlans,
+}
+
+/// Work that is still being recorded.
+pub(crate) struct Draft {
+    pub recording: Recording,
+    lists: Vec<ListRun>,
+}
+
+/// One segment of some planned work.
+pub(crate) enum Part {
+    Own(Plan),
+    Kept(Arc<KeptPlan>),
+}
+
+impl Part {
+    pub fn plan(&self) -> &Plan {
+        match self {
+            Self::Own(plan) => plan,
+            Self::Kept(kept) => &kept.plan,
+        }
+    }
+}
+
+/// The memory that some planned segments read and write, besides the user's resources.
+pub(crate) struct WorkMemory {
+    pub transient: Transient,
+    pub scratch: Scratch,
+}
+
+/// Work that is ready for the queue. It holds everything that the GPU will use.
+pub(crate) struct PlannedWork {
+    pub parts: Vec<Part>,
+    /// The zeroing that the queue found to be needed.
+    pub prologues: Vec<Plan>,
+    /// Where its readbacks will be, once it is submitted.
+    pub readbacks: Vec<PlacedReadback>,
+    pub memory: WorkMemory,
+}
+
+/// Whether a readback may leave its bytes in the user's buffer.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Readbacks {
+    Copied,
+    /// It may if it is in the last segment, since the queue then sees every later write before that runs.
+    MayStay,
+}
+
+impl Draft {
+    pub fn new(device: &Arc<Device>, pool: &Arc<SegmentPool>, frame: Option<u64>) -> Self {
+        Self {
+            recording: Recording::new(device, pool, frame),
+            lists: Vec::new(),
+        }
+    }
+
+    pub fn run_list(&mut self, plans: &KeptPlans) {
+        let position = self.recording.cut();
+        self.lists.push(ListRun {
+            position,
+            plans: plans.clone(),
+        });
+    }
+
+    /// Plans what has been recorded so far. Recording goes on.
+    pub fn plan_so_far(&mut self) -> Result<PlannedWork> {
+        let recorded = self.recording.take();
+        plan(
+            &self.recording.device,
+            recorded,
+            std::mem::take(&mut self.lists),
+            Readbacks::Copied,
+        )
+    }
+
+    pub fn plan(self, readbacks: Readbacks) -> Result<PlannedWork> {
+        let device = self.recording.device.clone();
+        plan(&device, self.recording.finish(), self.lists, readbacks)
+    }
+}
+
+fn plan(
+    device: &Arc<Device>,
+    recorded: Recorded,
+    lists: Vec<ListRun>,
+    readbacks: Readbacks,
+) -> Result<PlannedWork> {
+    let memory = WorkMemory {
+        transient: recorded.transient,
+        scratch: Scratch::new(device),
+    };
+    let mut work = PlannedWork {
+        parts: Vec::new(),
+        prologues: Vec::new(),
+        readbacks: Vec::new(),
+        memory,
+    };
+    let mut lists = lists.into_iter().peekable();
+    let segment_count = recorded.segments.len();
+    for (position, segment) in recorded.segments.into_iter().enumerate() {
+        while let Some(list) = lists.next_if(|list| list.position == position) {
+            work.add_list(&list);
+        }
+        let is_last = position + 1 == segment_count && lists.peek().is_none();
+        let readbacks = if is_last {
+            readbacks
+        } else {
+            Readbacks::Copied
+        };
+        let plan = Plan::new(
+            segment,
+            &mut work.memory.scratch,
+            readbacks,
+            &mut work.readbacks,
+        )?;
+        work.parts.push(Part::Own(plan));
+    }
+    for list in lists {
+        work.add_list(&list);
+    }
+    work.memory.scratch.write_staging()?;
+    Ok(work)
+}
+
+impl PlannedWork {
+    fn add_list(&mut self, list: &ListRun) {
+        self.parts
+            .extend(list.plans.iter().cloned().map(Part::Kept));
+    }
+
+    /// Lets go of all that it holds, once the GPU is done with it.
+    pub fn recycle(self, pool: &SegmentPool) {
+        for part in self.parts {
+            if let Part::Own(plan) = part {
+                pool.recycle(plan.segment);
+            }
+        }
+        for prologue in self.prologues {
+            pool.recycle(prologue.segment);
+        }
+    }
+}

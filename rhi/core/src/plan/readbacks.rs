@@ -1,0 +1,176 @@
+//! Gives each readback its place.
+//!
+//! Most are copied to memory that the CPU can read, within their own frame. The bytes of a buffer stay where they are
+//! if nothing later in the frame writes them, and if the CPU can either read them there or will stream them.
+
+use super::Readbacks;
+use super::actions::Lowering;
+use super::buffers::Words;
+use crate::backend::{Access, Aspect, TextureBox, Transfer};
+use crate::device::Block;
+use crate::record::{
+    Place, ReadbackResult, ReadbackSource, RecordedReadback, Resources, Rows, Staged, copied_range,
+};
+use crate::resource::Buffer;
+use crate::sync::Interval;
+use rhi_shader::Result;
+use std::sync::{Arc, Weak};
+
+/// Transfers of more than this are streamed through a few small blocks, and are never staged whole.
+pub(crate) const STREAM_THRESHOLD: u64 = 16 << 20;
+/// Enough for the texels of any format.
+const ALIGNMENT: u64 = 16;
+
+/// Where a readback's bytes are once its work has been submitted and is complete.
+pub(crate) struct PlacedReadback {
+    pub result: Weak<ReadbackResult>,
+    pub place: Place,
+}
+
+impl PlacedReadback {
+    /// The GPU's last access to those bytes.
+    pub(super) fn last_access(&self) -> Access {
+        match self.place {
+            Place::InBuffer { .. } => Access::COPY_READ,
+            _ => Access::COPY_WRITE,
+        }
+    }
+}
+
+impl Lowering<'_> {
+    /// Adds the copy of a readback in this phase, if it needs one. Gives `None` if its ticket has been dropped.
+    pub fn place_readback(
+        &mut self,
+        readback: &RecordedReadback,
+        resources: &Resources,
+        phase: u32,
+        policy: Readbacks,
+    ) -> Result<Option<PlacedReadback>> {
+        if readback.result.strong_count() == 0 {
+            return Ok(None);
+        }
+        let place = match readback.source {
+            ReadbackSource::Texture { texels, level_size } => {
+                Place::Staged(self.stage_texels(texels, level_size)?)
+            }
+            ReadbackSource::Buffer { resource, range } => {
+                let buffer = resources.buffer(resource);
+                let needs_no_copy = buffer.block().is_readable() || range.len() > STREAM_THRESHOLD;
+                let may_stay = policy == Readbacks::MayStay && !buffer.is_borrowed();
+                if needs_no_copy
+                    && may_stay
+                    && !resources.tracker.writes_from(resource, range, phase)
+                {
+                    Place::InBuffer {
+                        buffer: buffer.clone(),
+                        offset: range.start,
+                    }
+                } else {
+                    Place::Staged(self.stage_bytes(buffer, range)?)
+                }
+            }
+        };
+        Ok(Some(PlacedReadback {
+            result: Weak::clone(&readback.result),
+            place,
+        }))
+    }
+
+    fn stage_bytes(&mut self, buffer: &Buffer, range: Interval) -> Result<Staged> {
+        let copied = copied_range(&self.scratch.device, range);
+        let room = self.scratch.readback_room(copied.len(), ALIGNMENT)?;
+        self.transfer(Transfer::Copy {
+            from: buffer.span(copied.start),
+            to: room.block.span(room.offset),
+            size: copied.len(),
+        });
+        let lead = range.start - copied.start;
+        Ok(Staged {
+            block: room.block,
+            offset: room.offset + lead,
+            rows: None,
+            serial: 0,
+        })
+    }
+
+    fn stage_texels(&mut self, texels: TextureBox, level_size: [u32; 3]) -> Result<Staged> {
+        let is_part_of_layer = texels.size[..2] != level_size[..2];
+        if texels.aspect != Aspect::Color && is_part_of_layer && self.rules.whole_depth_layers {
+            return self.stage_part_of_depth(texels, level_size);
+        }
+        let stride = texels
+            .row_bytes()
+            .next_multiple_of(self.rules.best_row_alignment);
+        let alignment = ALIGNMENT.max(self.rules.rows_offset_alignment.into());
+        let room = self
+            .scratch
+            .readback_room(texels.bytes(stride), alignment)?;
+        self.read_rows(texels, room.block.span(room.offset), stride);
+        Ok(staged_rows(room.block, room.offset, texels, stride))
+    }
+
+    /// Reads each whole layer into scratch memory, and cuts the wanted rows out of that.
+    fn stage_part_of_depth(
+        &mut self,
+        texels: TextureBox,
+        [width, height, _]: [u32; 3],
+    ) -> Result<Staged> {
+        let [x, y, first_layer] = texels.origin;
+        let whole_layer = TextureBox {
+            origin: [0, 0, first_layer],
+            size: [width, height, 1],
+            ..texels
+        };
+        let layer_stride = whole_layer
+            .row_bytes()
+            .next_multiple_of(self.rules.best_row_alignment);
+        let scratch = self
+            .scratch
+            .transfer_buffer(u64::from(layer_stride) * u64::from(height))?;
+        let first_texel =
+            u64::from(y) * u64::from(layer_stride) + u64::from(x * texels.block_size());
+        let first_row = Words::around(scratch.skip(first_texel), texels.row_bytes().into());
+
+        let room = self
+            .scratch
+            .readback_room(texels.rows() * first_row.size, ALIGNMENT)?;
+        let mut to = room.block.span(room.offset);
+        for layer in 0..texels.size[2] {
+            self.barrier(Access::COPIES, Access::COPIES);
+            self.read_rows(whole_layer.layer(layer), scratch, layer_stride);
+            self.barrier(Access::COPIES, Access::COPIES);
+            for row in 0..texels.layer_rows() {
+                let from = first_row
+                    .start
+                    .skip(u64::from(row) * u64::from(layer_stride));
+                self.transfer(Transfer::Copy {
+                    from,
+                    to,
+                    size: first_row.size,
+                });
+                to = to.skip(first_row.size);
+            }
+        }
+        Ok(staged_rows(
+            room.block,
+            room.offset + first_row.lead,
+            texels,
+            first_row.size as u32,
+        ))
+    }
+}
+
+fn staged_rows(block: Arc<Block>, offset: u64, texels: TextureBox, stride: u32) -> Staged {
+    let is_24_bit = texels.aspect == Aspect::Depth && texels.format.info().bits[0] == 24;
+    let rows = Rows {
+        bytes: texels.row_bytes(),
+        stride,
+        is_24_bit,
+    };
+    Staged {
+        block,
+        offset,
+        rows: Some(rows),
+        serial: 0,
+    }
+}

@@ -1,0 +1,150 @@
+//! Plans one segment: puts its operations in order of phase, and lowers each.
+
+use super::actions::{ActionKind, Actions, Lowering};
+use super::sharing::NativeSets;
+use super::{PlacedReadback, Readbacks, Scratch, passes};
+use crate::backend::{Access, Transfer};
+use crate::record::{Op, Segment, Work};
+use rhi_shader::Result;
+
+/// A segment with the actions that run it.
+pub(crate) struct Plan {
+    pub segment: Box<Segment>,
+    pub actions: Actions,
+}
+
+impl Plan {
+    /// Plans a segment, and adds the places of its readbacks to `placed`.
+    pub(super) fn new(
+        mut segment: Box<Segment>,
+        scratch: &mut Scratch,
+        readbacks: Readbacks,
+        placed: &mut Vec<PlacedReadback>,
+    ) -> Result<Self> {
+        sort_by_phase(&mut segment);
+        for queries in segment.query_sets() {
+            queries.create()?;
+        }
+        if !scratch.capabilities().forgets_draw_counter {
+            passes::count_every_draw(&mut segment.payload, scratch)?;
+        }
+        let rules = scratch.capabilities().copy_rules;
+        let mut lowering = Lowering {
+            actions: Actions::default(),
+            scratch,
+            rules,
+            group: None,
+        };
+        lowering.actions.dispatches.reserve(segment.ops.len());
+        lowering.lower_segment(&mut segment, readbacks, placed)?;
+        Ok(Self {
+            segment,
+            actions: lowering.actions,
+        })
+    }
+}
+
+impl Lowering<'_> {
+    fn lower_segment(
+        &mut self,
+        segment: &mut Segment,
+        readbacks: Readbacks,
+        placed: &mut Vec<PlacedReadback>,
+    ) -> Result<()> {
+        let Segment {
+            ops,
+            resources,
+            commands,
+            payload,
+            ..
+        } = segment;
+        let mut native_sets = NativeSets::new(&resources.sets);
+        let mut next_phase = 0;
+        // The accesses that the CPU's reads have to follow.
+        let mut before_cpu_reads = if segment.copies_to_cpu {
+            Access::COPY_WRITE
+        } else {
+            Access::empty()
+        };
+        for &Op { phase, group, work } in ops.iter() {
+            self.group = group;
+            while next_phase <= phase {
+                self.push(ActionKind::Phase(next_phase));
+                next_phase += 1;
+            }
+            match work {
+                Work::Dispatch(run) => self.dispatch(run),
+                Work::SharingDispatch(run) => {
+                    self.read_from_copies(&mut commands[run.range()], payload, &mut native_sets)?;
+                    self.dispatch(run);
+                }
+                Work::Render(index) => {
+                    let pass = &mut segment.passes[index as usize];
+                    let commands = &mut commands[pass.commands.range()];
+                    self.prepare_pass(pass, commands, payload, &mut native_sets)?;
+                    self.push(ActionKind::Render(index));
+                }
+                Work::Transfers(run) => {
+                    for &transfer in &segment.transfers[run.range()] {
+                        self.lower_transfer(transfer)?;
+                    }
+                }
+                Work::CopyWithin(index) => {
+                    self.copy_within_texture(&segment.copies_within[index as usize])?
+                }
+                Work::Readback(index) => {
+                    let readback = &segment.readbacks[index as usize];
+                    if let Some(placement) =
+                        self.place_readback(readback, resources, phase, readbacks)?
+                    {
+                        before_cpu_reads |= placement.last_access();
+                        placed.push(placement);
+                    }
+                }
+                Work::Upload(index) => self.push(ActionKind::Upload(index)),
+                Work::Timestamp(index) => self.push(ActionKind::Timestamp(index)),
+                Work::Nothing => {}
+            }
+        }
+        if !before_cpu_reads.is_empty() {
+            self.barrier(before_cpu_reads, Access::CPU_READ);
+        }
+        Ok(())
+    }
+
+    fn lower_transfer(&mut self, transfer: Transfer) -> Result<()> {
+        match transfer {
+            Transfer::Copy { from, to, size } => self.copy(from, to, size)?,
+            Transfer::Fill { to, size, value } => self.fill(to, size, value)?,
+            Transfer::Write { from, stride, to } => self.write_rows(from, stride, to),
+            Transfer::Read { from, to, stride } => self.read_rows(from, to, stride),
+            Transfer::MoveBytes { .. }
+            | Transfer::CopyTexture { .. }
+            | Transfer::Downsample { .. } => self.transfer(transfer),
+        }
+        Ok(())
+    }
+}
+
+/// A counting sort, which is stable.
+fn sort_by_phase(segment: &mut Segment) {
+    if segment.ops.is_sorted_by_key(|op| op.phase) {
+        return;
+    }
+    let mut next_position = vec![0; segment.resources.tracker.phase_count() as usize];
+    for op in &segment.ops {
+        next_position[op.phase as usize] += 1;
+    }
+    let mut earlier_ops = 0;
+    for position in &mut next_position {
+        let count = *position;
+        *position = earlier_ops;
+        earlier_ops += count;
+    }
+    segment.spare_ops.clone_from(&segment.ops);
+    for op in &segment.spare_ops {
+        let position = &mut next_position[op.phase as usize];
+        segment.ops[*position] = *op;
+        *position += 1;
+    }
+}

@@ -1,0 +1,288 @@
+//! Joins planned segments to all that ran before, and sends their steps to the driver.
+//!
+//! The history tells which barrier a segment needs on entry, what still has to be zeroed, and whether the CPU may
+//! write an upload directly. It moves on before the driver is called. If that call fails, the work is dropped but its
+//! barriers stay owed, and precede the next submission. So the history remains true, and the device usable.
+
+use super::{Queue, State, SubmitOptions};
+use crate::backend::{Barrier, Step, Submission};
+use crate::device::{Device, Staging};
+use crate::plan::{Action, Part, Plan, PlannedWork, Steps, WorkMemory, plan_zeroing};
+use crate::record::{Handle, Segment, SegmentPool};
+use crate::sync::{EntryBarrier, History, Timeline, Unwritten};
+use crate::types::native::NativeSemaphore;
+use rhi_shader::Result;
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Operations in the first piece of a submission. It is small so that the GPU starts early.
+const FIRST_PIECE: usize = 128;
+/// Operations in later pieces. Each piece costs the driver about as much as a hundred dispatches.
+const MAX_PIECE: usize = 1024;
+
+impl Queue {
+    /// Submits work under the queue's lock, and returns its serial. Its readbacks are the caller's to place.
+    pub(super) fn submit_locked(
+        self: &Arc<Self>,
+        state: &mut State,
+        mut work: PlannedWork,
+        options: SubmitOptions<'_>,
+    ) -> Result<u64> {
+        let device = &*self.device;
+        let timeline = Timeline {
+            frame: options.frame,
+            serial: device.progress.submitted() + 1,
+            completed: device.progress.completed(),
+            completion_is_barrier: device.capabilities.completion_is_barrier,
+        };
+        let sender = Sender {
+            device,
+            owed: &mut state.owed_barriers,
+            waits: options.waits,
+            outcome: Ok(()),
+        };
+        let mut joiner = Joiner {
+            history: &mut state.history,
+            timeline,
+            pool: &self.pool,
+            sender,
+            piece_size: FIRST_PIECE,
+        };
+        joiner.run(&mut work, options);
+        let outcome = joiner.sender.outcome;
+
+        work.memory.transient.staging.release_bytes();
+        work.memory.scratch.release_bytes();
+        if let Err(error) = outcome {
+            state.history.revoke_writes();
+            state.uncovered.push(work);
+            return Err(error);
+        }
+        state.history.confirm_writes();
+        self.add_in_flight(timeline.serial, state.uncovered.drain(..).chain([work]));
+        Ok(timeline.serial)
+    }
+}
+
+/// The state of one submission.
+struct Joiner<'q> {
+    history: &'q mut History,
+    timeline: Timeline,
+    pool: &'q Arc<SegmentPool>,
+    sender: Sender<'q>,
+    piece_size: usize,
+}
+
+impl Joiner<'_> {
+    fn run(&mut self, work: &mut PlannedWork, options: SubmitOptions<'_>) {
+        let PlannedWork {
+            parts,
+            prologues,
+            memory,
+            ..
+        } = work;
+        let mut steps = Steps::default();
+        for part in parts {
+            let entry = match self.prepare(part, memory, prologues, &mut steps) {
+                Ok(entry) => entry,
+                Err(error) => {
+                    self.sender.outcome = Err(error);
+                    break;
+                }
+            };
+            self.add_part(part, entry, &mut steps);
+            if self.sender.outcome.is_err() {
+                break;
+            }
+        }
+        steps.list.extend(options.native.map(Step::Native));
+        steps.push_barrier(Cow::Owned(self.history.hand_back()));
+        self.sender
+            .send(&mut steps, Some(self.timeline.serial), options.signals);
+    }
+
+    /// Does what has to precede a segment, which is zeroing and the CPU's writes, and gives its entry barrier.
+    fn prepare(
+        &mut self,
+        part: &mut Part,
+        memory: &mut WorkMemory,
+        prologues: &mut Vec<Plan>,
+        steps: &mut Steps<'_>,
+    ) -> Result<EntryBarrier> {
+        let segment = &part.plan().segment;
+        let mut unwritten = Vec::new();
+        let mut entry = self.entry_barrier(segment, &mut unwritten);
+        if !unwritten.is_empty() {
+            self.zero_from_cpu(segment, &mut unwritten)?;
+        }
+        if !unwritten.is_empty() {
+            let zeroing = plan_zeroing(
+                unwritten,
+                &segment.resources,
+                self.timeline.frame,
+                self.pool,
+                &mut memory.scratch,
+            )?;
+            self.sender.send(steps, None, &[]);
+            self.run_prologue(prologues.push_mut(zeroing))?;
+            entry = self.entry_barrier(segment, &mut Vec::new());
+        }
+        if let Part::Own(plan) = part {
+            self.upload_from_cpu(&mut plan.segment, &mut memory.transient.staging)?;
+        }
+        memory.transient.staging.write()?;
+        Ok(entry)
+    }
+
+    fn entry_barrier(&mut self, segment: &Segment, unwritten: &mut Vec<Unwritten>) -> EntryBarrier {
+        let resources = &segment.resources;
+        let describe = |resource| resources.describe(resource);
+        self.history
+            .entry_barrier(&resources.tracker, &self.timeline, describe, unwritten)
+    }
+
+    /// Zeroes those of the ranges that are mapped and idle, and leaves the others in the list.
+    fn zero_from_cpu(&mut self, segment: &Segment, unwritten: &mut Vec<Unwritten>) -> Result<()> {
+        self.sender.device.with_mappings(|mappings| {
+            unwritten.retain(|&Unwritten { resource, range }| {
+                let Handle::Buffer(buffer) = segment.resources.handle(resource) else {
+                    return true;
+                };
+                let is_writable = buffer.block().is_mapped()
+                    && self.history.is_idle(buffer.key(), range, &self.timeline);
+                if is_writable {
+                    // SAFETY: no unfinished work uses the range, no readback is of unwritten bytes, and the queue is locked.
+                    unsafe { mappings.zero(buffer.block(), range.start, range.len() as usize) };
+                }
+                !is_writable
+            });
+        })
+    }
+
+    /// Writes small uploads straight into their buffers, where those bytes are idle.
+    fn upload_from_cpu(&mut self, segment: &mut Segment, staging: &mut Staging) -> Result<()> {
+        if segment.uploads.is_empty() {
+            return Ok(());
+        }
+        self.sender.device.with_mappings(|mappings| {
+            for upload in &mut segment.uploads {
+                let buffer = segment.resources.buffer(upload.resource);
+                if self
+                    .history
+                    .is_idle(buffer.key(), upload.range, &self.timeline)
+                {
+                    let bytes = staging.withdraw(&upload.data);
+                    // SAFETY: no unfinished work uses the range, its readbacks have moved out, and the queue is locked.
+                    unsafe { mappings.write(buffer.block(), upload.range.start, bytes) };
+                    upload.transfer = None;
+                }
+            }
+        })
+    }
+
+    /// Sends some zeroing by itself, since the steps of the frame cannot borrow from a list that still grows.
+    fn run_prologue(&mut self, zeroing: &Plan) -> Result<()> {
+        let entry = self.entry_barrier(&zeroing.segment, &mut Vec::new());
+        self.history
+            .advance(&zeroing.segment.resources.tracker, &self.timeline);
+        let mut steps = Steps::default();
+        self.add_plan(zeroing, entry, &mut steps);
+        self.sender.send(&mut steps, None, &[]);
+        self.sender.outcome.clone()
+    }
+
+    fn add_part<'a>(&mut self, part: &'a Part, entry: EntryBarrier, steps: &mut Steps<'a>) {
+        let plan = part.plan();
+        self.history
+            .advance(&plan.segment.resources.tracker, &self.timeline);
+        if let Part::Kept(kept) = part
+            && let Some(list) = kept.native()
+        {
+            steps.push_barrier(Cow::Owned(entry.barrier));
+            steps.push_list(list, plan);
+        } else {
+            self.add_plan(plan, entry, steps);
+        }
+    }
+
+    /// Adds a plan, and sends pieces of it on, so that the GPU works while the rest is translated.
+    fn add_plan<'a>(&mut self, plan: &'a Plan, entry: EntryBarrier, steps: &mut Steps<'a>) {
+        let mut entry = Some(entry);
+        let mut rest = &plan.actions.list[..];
+        let mut operations_left = plan.actions.operations;
+        let sends_pieces = !self.sender.device.capabilities.starts_early;
+        // A last piece of less than half the size joins the one before it.
+        while sends_pieces && operations_left > self.piece_size + self.piece_size / 2 {
+            let piece = take_piece(&mut rest, self.piece_size);
+            operations_left -= piece.iter().map(Action::operations).sum::<usize>();
+            steps.push_actions(plan, piece, &mut entry);
+            self.sender.send(steps, None, &[]);
+            self.piece_size = (2 * self.piece_size).min(MAX_PIECE);
+        }
+        steps.push_actions(plan, rest, &mut entry);
+        // Many small segments add up too, and Metal takes only so many passes at once.
+        if steps.list.len() > MAX_PIECE {
+            self.sender.send(steps, None, &[]);
+        }
+    }
+}
+
+/// Takes the fewest leading actions that hold this many operations.
+fn take_piece<'a>(actions: &mut &'a [Action], operations: usize) -> &'a [Action] {
+    let mut taken = 0;
+    let mut count = 0;
+    while taken < operations && count < actions.len() {
+        taken += actions[count].operations();
+        count += 1;
+    }
+    let (piece, rest) = actions.split_at(count);
+    *actions = rest;
+    piece
+}
+
+/// Sends steps to the driver until something fails, and after that only collects their barriers.
+struct Sender<'q> {
+    device: &'q Device,
+    owed: &'q mut Vec<Barrier>,
+    /// The host's semaphores, which the first piece waits for.
+    waits: &'q [NativeSemaphore],
+    outcome: Result<()>,
+}
+
+impl Sender<'_> {
+    fn send(&mut self, steps: &mut Steps<'_>, serial: Option<u64>, signals: &[NativeSemaphore]) {
+        if steps.list.is_empty() && serial.is_none() {
+            return;
+        }
+        if self.outcome.is_ok() {
+            if !self.owed.is_empty() {
+                let owed = self
+                    .owed
+                    .drain(..)
+                    .map(|barrier| Step::Barrier(Cow::Owned(barrier)));
+                steps.list.splice(0..0, owed);
+            }
+            let submission = Submission {
+                steps: &steps.list,
+                serial,
+                waits: std::mem::take(&mut self.waits),
+                signals,
+            };
+            // SAFETY: the queue is locked. The steps were checked when recorded, have been lowered and have their
+            // barriers, and their work holds all that they name until a later serial is complete.
+            self.outcome = self
+                .device
+                .call("submit", |driver| unsafe { driver.submit(&submission) });
+        }
+        if self.outcome.is_ok() {
+            self.device
+                .counters
+                .barriers
+                .fetch_add(steps.barrier_count, Relaxed);
+        } else {
+            self.owed.extend(steps.barriers());
+        }
+        steps.clear();
+    }
+}

@@ -1,0 +1,129 @@
+//! The options with which a device is opened.
+
+use super::{AdapterInfo, Backend, Capabilities, pipeline_cache};
+use raw_window_handle::HasDisplayHandle;
+use rhi_shader::{Feature, Features, Result};
+use std::fmt;
+use std::sync::Arc;
+
+/// How to choose and open a device.
+#[derive(Clone, Default)]
+pub struct Options(Settings);
+
+impl Options {
+    /// The best device that starts, hardware before software, unless `RHI_BACKEND` names a backend.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! {
+        /// Tries only this backend, whatever `RHI_BACKEND` says.
+        backend(backend: Backend) => 0.backend = Some(backend);
+        /// Passes over software renderers.
+        require_hardware(required: bool) => 0.require_hardware = required;
+        /// Turns on the API's own validation: Vulkan's layer with its synchronization checks, or OpenGL's debug
+        /// output. Opening fails if the layer is not installed. On an adopted device validation is the host's to turn
+        /// on. rhi's own checks are always on.
+        native_validation(on: bool) => 0.native_validation = on;
+        /// Sends the messages of native validation here, instead of to the log. It must not call into rhi.
+        on_validation_message(report: impl Fn(&str) + Send + Sync + 'static) => 0.report = Some(Arc::new(report));
+        /// Whether `RHI_BACKEND` is ignored.
+        ignore_environment(ignored: bool) => 0.ignore_environment = ignored;
+        /// Whether independent work may run out of its recorded order; it may by default. Results are the same
+        /// either way, but a graphics debugger is easier to read with this off.
+        scheduling(on: bool) => 0.in_order = !on;
+        /// Starts from what `Rhi::pipeline_cache` gave in an earlier run. A stale or damaged cache is ignored;
+        /// one that is whole goes to the driver, and is trusted like shaders.
+        pipeline_cache(bytes: &[u8]) => 0.saved_cache = bytes.into();
+        /// The display that windows will be on: any of the windows, or their event loop. OpenGL needs this to make
+        /// swapchains, since its context belongs to one display.
+        display(display: impl HasDisplayHandle + Send + Sync + 'static) => 0.display = Some(Arc::new(display));
+    }
+
+    /// Tries only this adapter, one of those from `rhi::adapters`.
+    #[must_use]
+    pub fn adapter(mut self, adapter: &AdapterInfo) -> Self {
+        self.0.adapter = Some(adapter.clone());
+        self.backend(adapter.backend)
+    }
+
+    /// Passes over devices that lack this feature.
+    #[must_use]
+    pub fn require(mut self, feature: Feature) -> Self {
+        self.0.required.insert(feature);
+        self
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Settings {
+            backend,
+            adapter,
+            required,
+            ..
+        } = &self.0;
+        let mut options = f.debug_struct("Options");
+        options
+            .field("backend", backend)
+            .field("adapter", adapter)
+            .field("required", required)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The contents of [`Options`]. This is no method, so that it stays out of the public API.
+pub fn settings(options: &mut Options) -> &mut Settings {
+    &mut options.0
+}
+
+/// Takes the messages of native validation.
+pub type Report = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// The contents of [`Options`].
+#[derive(Clone, Default)]
+#[expect(missing_docs, reason = "the setters of `Options` describe these")]
+pub struct Settings {
+    pub backend: Option<Backend>,
+    pub adapter: Option<AdapterInfo>,
+    pub required: Features,
+    pub require_hardware: bool,
+    pub native_validation: bool,
+    pub ignore_environment: bool,
+    pub display: Option<Arc<dyn HasDisplayHandle + Send + Sync>>,
+    pub hooks: Hooks,
+    report: Option<Report>,
+    pub(crate) in_order: bool,
+    saved_cache: Arc<[u8]>,
+}
+
+impl Settings {
+    /// Where the messages of native validation go.
+    pub fn reporter(&self) -> Report {
+        self.report
+            .clone()
+            .unwrap_or_else(|| Arc::new(|message| log::error!("{message}")))
+    }
+
+    /// What this adapter's driver saved in an earlier run, or nothing.
+    pub fn pipeline_cache(&self, adapter: &AdapterInfo) -> &[u8] {
+        pipeline_cache::unwrap(&self.saved_cache, adapter)
+    }
+
+    /// Should the backend use this optional part of its API, if the driver has it?
+    pub fn allows(&self, capability: &str) -> bool {
+        !self.hooks.masked.contains(&capability)
+    }
+}
+
+/// Ways for tests to make a device poorer than it is, or make it fail.
+#[derive(Clone, Default)]
+pub struct Hooks {
+    /// Runs before each fallible call of the driver, with its name, and before each large allocation of CPU
+    /// memory, with `"allocate"`. An error takes the place of the call.
+    pub before_call: Option<Arc<dyn Fn(&'static str) -> Result<()> + Send + Sync>>,
+    /// Changes what the core is told about the driver.
+    pub restrict: Option<fn(&mut Capabilities)>,
+    /// Optional parts of an API that its backend is to do without.
+    pub masked: Vec<&'static str>,
+}

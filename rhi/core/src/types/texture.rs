@@ -1,0 +1,150 @@
+//! The description of a texture.
+
+use super::TextureFormat;
+use rhi_shader::TextureKind;
+
+flags! {
+    /// What a texture may be used as. Any texture can be uploaded to, copied and read back, as its format allows.
+    TextureUsage {
+        /// Sampled or fetched in shaders.
+        SAMPLED = 0,
+        /// Loaded from and stored to in shaders.
+        STORAGE = 1,
+        /// Drawn to, or resolved to.
+        RENDER_TARGET = 2,
+        /// Viewed in its format's [sRGB twin](TextureFormat::srgb_twin) too.
+        SRGB_VIEWS = 3,
+    }
+}
+
+/// The description of a texture. Unless told otherwise it has one level and one sample, and is only sampled.
+#[derive(Clone, Debug)]
+pub struct TextureDesc {
+    spec: TextureSpec,
+}
+
+impl TextureDesc {
+    fn new(kind: TextureKind, format: TextureFormat, size: [u32; 3], layers: u32) -> Self {
+        let (usage, label) = (TextureUsage::SAMPLED, String::new());
+        Self {
+            spec: TextureSpec {
+                kind,
+                format,
+                size,
+                layers,
+                levels: 1,
+                samples: 1,
+                usage,
+                label,
+            },
+        }
+    }
+
+    /// One row of texels.
+    pub fn new_1d(format: TextureFormat, width: u32) -> Self {
+        Self::new(TextureKind::D1, format, [width, 1, 1], 1)
+    }
+
+    /// A picture.
+    pub fn new_2d(format: TextureFormat, width: u32, height: u32) -> Self {
+        Self::new(TextureKind::D2, format, [width, height, 1], 1)
+    }
+
+    /// A volume.
+    pub fn new_3d(format: TextureFormat, width: u32, height: u32, depth: u32) -> Self {
+        Self::new(TextureKind::D3, format, [width, height, depth], 1)
+    }
+
+    /// A cube map, whose faces are its six layers.
+    pub fn new_cube(format: TextureFormat, side: u32) -> Self {
+        Self::new(TextureKind::Cube, format, [side, side, 1], 6)
+    }
+
+    /// Makes it an array of `len` rows, pictures or cubes.
+    #[must_use]
+    pub fn array(mut self, len: u32) -> Self {
+        (self.spec.kind, self.spec.layers) = match self.spec.kind {
+            TextureKind::D1 | TextureKind::D1Array => (TextureKind::D1Array, len),
+            TextureKind::D2 | TextureKind::D2Array => (TextureKind::D2Array, len),
+            TextureKind::Cube | TextureKind::CubeArray => {
+                (TextureKind::CubeArray, len.saturating_mul(6))
+            }
+            other => (other, len),
+        };
+        self
+    }
+
+    /// Gives it every mip level, down to one texel.
+    #[must_use]
+    pub fn mipmapped(self) -> Self {
+        let levels = self.spec.full_levels();
+        self.levels(levels)
+    }
+
+    setters! {
+        /// Sets its uses. A texture with depth is always a render target too.
+        usage(usage: TextureUsage) => spec.usage = usage;
+        /// Gives it this many mip levels.
+        levels(levels: u32) => spec.levels = levels;
+        /// Gives it this many samples per texel. It is then a render target.
+        samples(samples: u32) => spec.samples = samples;
+        /// Names it in errors and debuggers.
+        label(label: impl Into<String>) => spec.label = label.into();
+    }
+
+    pub(crate) fn into_spec(self) -> TextureSpec {
+        let mut spec = self.spec;
+        // These can only be given contents, zeros included, by a render pass.
+        if spec.samples > 1 || spec.format.has_depth() {
+            spec.usage |= TextureUsage::RENDER_TARGET;
+        }
+        spec
+    }
+}
+
+/// A texture to make.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TextureSpec {
+    /// Its shape.
+    pub kind: TextureKind,
+    /// Its format.
+    pub format: TextureFormat,
+    /// Width, height and depth.
+    pub size: [u32; 3],
+    /// Layers, six to a cube.
+    pub layers: u32,
+    /// Mip levels.
+    pub levels: u32,
+    /// Samples per texel.
+    pub samples: u32,
+    /// Its uses.
+    pub usage: TextureUsage,
+    /// Its name in debuggers. May be empty.
+    pub label: String,
+}
+
+impl TextureSpec {
+    /// The width, height, and depth or number of layers of a mip level.
+    pub fn extent(&self, level: u32) -> [u32; 3] {
+        let [width, height, depth] = self
+            .size
+            .map(|size| size.checked_shr(level).unwrap_or(0).max(1));
+        [width, height, depth * self.layers]
+    }
+
+    /// The number of mip levels that reach down to one texel.
+    pub(crate) fn full_levels(&self) -> u32 {
+        self.size.into_iter().fold(1, u32::max).ilog2() + 1
+    }
+
+    /// Bytes of all its texels, with no padding.
+    pub fn bytes(&self) -> u64 {
+        let [across, down] = self.format.block_extent();
+        let level_blocks = |level| {
+            let [width, height, depth] = self.extent(level);
+            u64::from(width.div_ceil(across)) * u64::from(height.div_ceil(down)) * u64::from(depth)
+        };
+        (0..self.levels).map(level_blocks).sum::<u64>()
+            * u64::from(self.format.block_size() * self.samples)
+    }
+}

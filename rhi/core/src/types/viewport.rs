@@ -1,0 +1,93 @@
+//! Rectangles of pixels, and viewports.
+
+use super::Limits;
+use rhi_shader::{Result, ensure};
+
+/// A rectangle of pixels, measured from the top left.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[doc(alias = "QRhiScissor")]
+pub struct Rect {
+    /// The left edge.
+    pub x: i32,
+    /// The top edge.
+    pub y: i32,
+    /// The width.
+    pub width: u32,
+    /// The height.
+    pub height: u32,
+}
+
+impl Rect {
+    /// The rectangle with this top left corner and this size.
+    pub const fn new(x: i32, y: i32, width: u32, height: u32) -> Self {
+        Self {
+            x,
+            y,
+            width,
+            height,
+        }
+    }
+
+    /// The part of the rectangle that lies inside a target of this size.
+    pub(crate) fn clipped(self, [width, height]: [u32; 2]) -> Self {
+        let clamp = |edge: i64, side: u32| edge.clamp(0, side.into());
+        let left = clamp(self.x.into(), width);
+        let top = clamp(self.y.into(), height);
+        let right = clamp(i64::from(self.x) + i64::from(self.width), width);
+        let bottom = clamp(i64::from(self.y) + i64::from(self.height), height);
+        Self::new(
+            left as i32,
+            top as i32,
+            (right - left) as u32,
+            (bottom - top) as u32,
+        )
+    }
+}
+
+/// Where clip space lands. A [`Rect`] alone converts to one with depths from 0 to 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[doc(alias = "QRhiViewport")]
+pub struct Viewport {
+    pub(crate) rect: Rect,
+    pub(crate) depths: [f32; 2],
+}
+
+impl Viewport {
+    /// This rectangle, with depths from 0 to 1.
+    pub const fn new(rect: Rect) -> Self {
+        Self {
+            rect,
+            depths: [0.0, 1.0],
+        }
+    }
+
+    setters! {
+        /// Maps depth to a part of 0 to 1.
+        depth_range(min: f32, max: f32) => depths = [min, max];
+    }
+
+    pub(crate) fn check(self, limits: &Limits) -> Result<()> {
+        let rect = self.rect;
+        let most = limits.max_texture_size;
+        let longer_side = rect.width.max(rect.height);
+        let farther_edge = rect.x.unsigned_abs().max(rect.y.unsigned_abs());
+        ensure!(
+            longer_side <= most && farther_edge < most,
+            LimitExceeded,
+            "the viewport {rect:?} is past this device's `max_texture_size` of {most}"
+        );
+        let [min, max] = self.depths;
+        ensure!(
+            0.0 <= min && min <= max && max <= 1.0,
+            InvalidInput,
+            "the viewport's depth has to rise within 0 to 1, not {min} to {max}"
+        );
+        Ok(())
+    }
+}
+
+impl From<Rect> for Viewport {
+    fn from(rect: Rect) -> Self {
+        Self::new(rect)
+    }
+}
