@@ -1,6 +1,8 @@
-//! `rhi-bench BACKEND full|cold|scaling|sort`: prints a JSON line for each figure.
+//! `rhi-bench BACKEND full|cold|scaling|growth|sort`: prints a JSON line for each figure.
 
 mod calls;
+mod growth;
+mod heap;
 mod scaling;
 #[path = "../../../../samples/radix_sort/sort.rs"]
 mod sort;
@@ -112,9 +114,10 @@ fn main() -> ExitCode {
         ],
         Some("cold") => &[calls::first_roundtrip],
         Some("scaling") => scaling::ALL,
+        Some("growth") => &[growth::all],
         Some("sort") => &[sorts],
         _ => {
-            eprintln!("usage: rhi-bench vulkan|gl|gles|wgpu full|cold|scaling|sort");
+            eprintln!("usage: rhi-bench vulkan|gl|gles|wgpu full|cold|scaling|growth|sort");
             return ExitCode::from(2);
         }
     };

@@ -1,7 +1,7 @@
 //! How cost grows with work.
 
-use crate::Bench;
 use crate::calls::{ADD, Dots, Sums, dispatch_each};
+use crate::{Bench, growth};
 use cpu_time::ProcessTime;
 use rhi_bench::*;
 use std::time::Duration;
@@ -12,6 +12,7 @@ pub const ALL: &[fn(&Bench)] = &[
     bystanders,
     idle_and_waiting,
     recording_threads,
+    growth::all,
 ];
 
 fn call_costs(bench: &Bench, tag: &str, calls: usize) {
