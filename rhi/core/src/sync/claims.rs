@@ -40,7 +40,10 @@ pub(crate) struct Conflict(pub Access);
 
 /// A point to which the claims can be rolled back.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct ClaimMark(usize);
+pub(crate) struct ClaimMark {
+    len: usize,
+    sharing: Sharing,
+}
 
 /// A claim, with what it takes to undo it.
 #[derive(Clone, Copy)]
@@ -59,12 +62,18 @@ struct Summary {
     is_texture: bool,
 }
 
+#[derive(PartialEq, Eq, Hash)]
+struct IndexKey {
+    resource: ResourceIndex,
+    access: Access,
+}
+
 #[derive(Default)]
 pub(super) struct Claims {
     list: Vec<Recorded>,
     resources: Vec<Summary>,
-    /// The accesses of the first `indexed` claims, by range.
-    index: FxHashMap<ResourceIndex, RangeMap<Access>>,
+    /// The ranges of the first `indexed` claims. Each access has its own map, in which overlapping ranges merge.
+    index: FxHashMap<IndexKey, RangeMap<()>>,
     indexed: usize,
     /// Whether any resource has several claims.
     has_repeats: bool,
@@ -131,35 +140,38 @@ impl Claims {
 
     /// The accesses of the earlier claims that overlap this one.
     fn overlapping_accesses(&mut self, claim: Claim) -> Access {
-        if self.list.len() - self.indexed > MAX_SCANNED {
-            self.index_all();
+        if self.list.len() - self.indexed > 2 * MAX_SCANNED {
+            self.index_older();
         }
+        let resource = claim.resource;
         let mut accesses = Access::empty();
         for Recorded { claim: other, .. } in &self.list[self.indexed..] {
-            if other.resource == claim.resource && other.range.overlaps(claim.range) {
+            if other.resource == resource && other.range.overlaps(claim.range) {
                 accesses |= other.access;
             }
         }
-        if let Some(ranges) = self.index.get(&claim.resource) {
-            ranges.visit(claim.range, |_, other| {
-                accesses |= other.copied().unwrap_or_default()
-            });
+        if self.indexed > 0 {
+            for access in self.accesses_of(resource) {
+                let ranges = self.index.get(&IndexKey { resource, access });
+                if ranges.is_some_and(|ranges| ranges.overlaps(claim.range)) {
+                    accesses |= access;
+                }
+            }
         }
         accesses
     }
 
-    fn index_all(&mut self) {
-        let mut changes = Vec::new();
-        for Recorded { claim, .. } in &self.list[self.indexed..] {
-            let ranges = self.index.entry(claim.resource).or_default();
-            ranges.visit(claim.range, |part, known| {
-                changes.push((part, known.copied().unwrap_or_default() | claim.access));
-            });
-            for (part, accesses) in changes.drain(..) {
-                ranges.set(part, accesses);
-            }
+    /// Indexes all but the latest claims. Those may yet be rolled back, which would cost the whole index.
+    fn index_older(&mut self) {
+        let end = self.list.len() - MAX_SCANNED;
+        for Recorded { claim, .. } in &self.list[self.indexed..end] {
+            let key = IndexKey {
+                resource: claim.resource,
+                access: claim.access,
+            };
+            self.index.entry(key).or_default().set(claim.range, ());
         }
-        self.indexed = self.list.len();
+        self.indexed = end;
     }
 
     /// The most that any two uses have in common, where one of them writes.
@@ -174,10 +186,13 @@ impl Claims {
 
     #[inline]
     pub fn mark(&self) -> ClaimMark {
-        ClaimMark(self.list.len())
+        ClaimMark {
+            len: self.list.len(),
+            sharing: self.sharing,
+        }
     }
 
-    pub fn roll_back(&mut self, ClaimMark(len): ClaimMark) {
+    pub fn roll_back(&mut self, ClaimMark { len, sharing }: ClaimMark) {
         for Recorded { claim, earlier } in self.list.drain(len..).rev() {
             self.resources[claim.resource.get()].accesses = earlier;
         }
@@ -187,8 +202,8 @@ impl Claims {
         }
         if len == 0 {
             self.has_repeats = false;
-            self.sharing = Sharing::None;
         }
+        self.sharing = sharing;
     }
 
     /// Readies the claims for scheduling: reads precede the writes that overlap them, and many small ranges of one

@@ -16,6 +16,10 @@ use rustc_hash::FxHashMap;
 
 /// A buffer's finished ranges are dropped once it has this many more than twice those that the last sweep left.
 const SWEEP_SLACK: usize = 64;
+/// A buffer with no more ranges than this is cheap to walk for every use.
+const FEW_RANGES: usize = 32;
+/// How often one segment may walk all ranges of any other buffer again. That allows for each kind of read.
+const MAX_WALKS: usize = 16;
 
 /// Where a submission stands among the others.
 #[derive(Clone, Copy)]
@@ -35,6 +39,15 @@ pub(crate) struct EntryBarrier {
     pub barrier: Barrier,
     /// The first phase that has to wait for it.
     pub phase: u32,
+}
+
+impl EntryBarrier {
+    /// Makes a use wait for some earlier accesses.
+    #[inline]
+    fn add(&mut self, hazards: Access, used: &EntryUse) {
+        self.barrier.add(hazards, used.usage.access);
+        self.phase = self.phase.min(used.phase);
+    }
 }
 
 /// A range whose contents a segment needs, and that nothing has written.
@@ -119,6 +132,47 @@ struct Tentative {
     range: Interval,
 }
 
+/// Bounds what a segment's later uses of a buffer with many ranges cost.
+///
+/// A segment that reads all of an arena between writes to its slices has an entry use for every read, and each would
+/// walk every range. After [`MAX_WALKS`] walks, one state that has the hazards of all ranges stands for them.
+#[derive(Default)]
+struct Revisits {
+    ranges_visited: usize,
+    summary: Option<State>,
+}
+
+impl Revisits {
+    #[inline(never)]
+    fn add_hazards(
+        &mut self,
+        record: &Record,
+        used: &EntryUse,
+        tracker: &Tracker,
+        timeline: &Timeline,
+        entry: &mut EntryBarrier,
+    ) {
+        if let Some(summary) = self.summary {
+            let hazards = used.hazards(summary);
+            if !hazards.is_empty() {
+                entry.add(hazards, used);
+            }
+            return;
+        }
+        record.add_hazards(used, tracker, timeline, entry);
+        record
+            .past
+            .visit(used.range, |_, _| self.ranges_visited += 1);
+        if self.ranges_visited > MAX_WALKS * record.past.len() {
+            let mut summary = State::default();
+            record
+                .past
+                .for_each(|piece| summary = summary.join(piece.value.pending(timeline)));
+            self.summary = Some(summary);
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct History {
     records: Vec<Record>,
@@ -139,6 +193,7 @@ impl History {
             barrier: Barrier::default(),
             phase: u32::MAX,
         };
+        let mut revisits = FxHashMap::<ResourceIndex, Revisits>::default();
         for used in &tracker.schedule.entry_uses {
             let resource = &tracker.resources[used.resource.get()];
             let slot = resource.key.slot as usize;
@@ -163,7 +218,12 @@ impl History {
                     }
                 });
             }
-            record.add_hazards(used, tracker, timeline, &mut entry);
+            if used.is_first || resource.texture.is_some() || record.past.len() <= FEW_RANGES {
+                record.add_hazards(used, tracker, timeline, &mut entry);
+            } else {
+                let revisits = revisits.entry(used.resource).or_default();
+                revisits.add_hazards(record, used, tracker, timeline, &mut entry);
+            }
         }
         entry
     }
@@ -329,19 +389,14 @@ impl Record {
             let past = past.copied().unwrap_or_default();
             let state = past.state;
             let changes_layout = state.layout != used.usage.layout;
-            let hazards = if used.changes {
-                state.accesses()
-            } else {
-                state.hazards(used.usage)
-            };
+            let hazards = used.hazards(state);
             if !changes_layout {
                 let is_needless = hazards.is_empty() || past.needs_no_barrier(timeline);
                 if is_needless || (state.is_patched && self.can_join_series(used, part, tracker)) {
                     return;
                 }
             }
-            entry.barrier.add(hazards, used.usage.access);
-            entry.phase = entry.phase.min(used.phase);
+            entry.add(hazards, used);
             if changes_layout
                 && used.is_first
                 && let Some(texture) = tracker.resources[used.resource.get()].texture

@@ -13,7 +13,7 @@ const TILE: u32 = u64::BITS;
 const MAX_LISTED: usize = 8;
 
 /// A box of texels in one unit of a texture. Only in a volume is it more than one slice deep.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Patch {
     pub origin: [u32; 3],
     pub size: [u32; 3],

@@ -91,6 +91,19 @@ impl<T: Copy + PartialEq> RangeMap<T> {
         (piece.range == range).then_some(&mut piece.value)
     }
 
+    /// Says whether any piece has some of `range`.
+    pub fn overlaps(&self, range: Interval) -> bool {
+        let candidate = match self {
+            Self::Empty => None,
+            Self::One(piece) => Some(piece),
+            Self::Many(pieces) => {
+                let mut later = pieces.range((Bound::Excluded(range.start), Bound::Unbounded));
+                later.next().map(|(_, piece)| piece)
+            }
+        };
+        candidate.is_some_and(|piece| piece.range.overlaps(range))
+    }
+
     /// Calls `visit` with every piece, in order.
     #[inline]
     pub fn for_each(&self, mut visit: impl FnMut(&Piece<T>)) {
@@ -154,6 +167,8 @@ impl<T: Copy + PartialEq> RangeMap<T> {
     /// Changes the pieces as a tree, and goes back to a cheaper form if few are left.
     #[inline(never)]
     fn edit(&mut self, change: impl FnOnce(&mut BTreeMap<u64, Piece<T>>)) {
+        #[cfg(test)]
+        super::tests::count_step();
         let mut pieces = match std::mem::take(self) {
             Self::Empty => BTreeMap::new(),
             Self::One(piece) => BTreeMap::from([(piece.range.end, piece)]),
@@ -176,6 +191,8 @@ fn visit_among<'a, T: 'a>(
 ) {
     let mut position = range.start;
     for piece in pieces {
+        #[cfg(test)]
+        super::tests::count_step();
         if !piece.range.overlaps(range) {
             break;
         }

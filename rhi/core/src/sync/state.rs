@@ -57,7 +57,8 @@ impl State {
             self.visible = Access::empty();
         } else if usage.layout != self.layout {
             self.write |= usage.access;
-            self.reads = usage.access;
+            // Another read of the same operation may have found its part of the range in this layout already.
+            self.reads |= usage.access;
             self.visible = usage.access;
         } else {
             self.reads |= usage.access;

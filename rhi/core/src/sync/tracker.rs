@@ -23,6 +23,9 @@ pub(super) struct Track {
     pub inherits: bool,
     /// While it inherits, its visible kinds of read have entry uses for this phase and later ones.
     entry_phase: u32,
+    /// While it inherits, a number that tells its first read from all others, and zero after that. It keeps
+    /// neighbours from merging that may have different pasts, since the history gives each track a single state.
+    first_read: u32,
     /// The first phase in which it may be read.
     readable_from: u32,
     /// The first phase in which it may be changed.
@@ -32,8 +35,9 @@ pub(super) struct Track {
 }
 
 impl Track {
+    /// The track after a first use, with which the segment has this many entry uses.
     #[inline]
-    fn first(usage: Use, phase: u32) -> Self {
+    fn first(usage: Use, phase: u32, entry_uses: usize) -> Self {
         let mut state = State {
             layout: usage.layout,
             ..State::default()
@@ -44,6 +48,7 @@ impl Track {
             state,
             inherits: !writes,
             entry_phase: phase,
+            first_read: if writes { 0 } else { entry_uses as u32 },
             readable_from: if writes { phase + 1 } else { 0 },
             writable_from: phase + 1,
             series_phase: phase,
@@ -55,6 +60,7 @@ impl Track {
             state: self.state.join(other.state),
             inherits: self.inherits || other.inherits,
             entry_phase: self.entry_phase.max(other.entry_phase),
+            first_read: self.first_read.max(other.first_read),
             readable_from: self.readable_from.max(other.readable_from),
             writable_from: self.writable_from.max(other.writable_from),
             series_phase: self.series_phase.max(other.series_phase),
@@ -117,6 +123,18 @@ pub(super) struct EntryUse {
     pub changes: bool,
     pub needs_contents: bool,
     pub patch: Option<PatchIndex>,
+}
+
+impl EntryUse {
+    /// The accesses that it has to wait for, if earlier segments left its range in this state.
+    #[inline]
+    pub fn hazards(&self, earlier: State) -> Access {
+        if self.changes {
+            earlier.accesses()
+        } else {
+            earlier.hazards(self.usage)
+        }
+    }
 }
 
 index_type! {
@@ -398,9 +416,8 @@ impl Schedule {
         let range = placed.claim.range;
         if resource.tracks.is_empty() && placed.patch.is_none() {
             self.entry_uses.push(placed.first_use_of(range));
-            resource
-                .tracks
-                .set(range, Track::first(placed.usage, placed.phase));
+            let track = Track::first(placed.usage, placed.phase, self.entry_uses.len());
+            resource.tracks.set(range, track);
         } else if let Some(track) = resource.tracks.exact_mut(range) {
             self.change_layout(resource.texture, range, track, placed);
             self.advance(track, placed);
@@ -425,7 +442,7 @@ impl Schedule {
                 has_untouched_parts = true;
             }
         });
-        let mut untouched = Track::first(placed.usage, placed.phase);
+        let mut untouched = Track::first(placed.usage, placed.phase, self.entry_uses.len());
         untouched.state.is_patched = placed.patch.is_some();
         let mut fused = untouched;
         if let Some(mut track) = joined {
@@ -503,6 +520,7 @@ impl Schedule {
                 ..placed.later_use()
             });
             track.inherits = false;
+            track.first_read = 0;
         }
         self.barriers[placed.phase as usize].add(track.state.hazards(placed.usage), access);
         track.state.apply(placed.usage);
