@@ -78,12 +78,12 @@ macro_rules! flags {
                 Self(0)
             }
 
-            /// Does it have no flags?
+            /// Says whether it has no flags.
             pub const fn is_empty(self) -> bool {
                 self.0 == 0
             }
 
-            /// Does it have every flag of `other`?
+            /// Says whether it has every flag of `other`.
             pub const fn contains(self, other: Self) -> bool {
                 self.0 & other.0 == other.0
             }

@@ -34,12 +34,12 @@ pub struct GraphicsState {
 }
 
 impl GraphicsState {
-    /// Is the depth test on? Depth is written only then.
+    /// Says whether the depth test is on. Depth is written only then.
     pub fn tests_depth(&self) -> bool {
         self.depth_write || self.depth_compare != CompareOp::Always
     }
 
-    /// Is there a depth bias?
+    /// Says whether there is a depth bias.
     pub fn is_biased(&self) -> bool {
         self.depth_bias != DepthBias::default()
     }
@@ -51,7 +51,7 @@ impl GraphicsState {
         self.stencil_write_mask != 0 && self.stencil.iter().flatten().any(changes)
     }
 
-    /// Does the highest index start a new strip or fan?
+    /// Says whether the highest index starts a new strip or fan.
     pub fn restarts(&self) -> bool {
         matches!(
             self.topology,
@@ -87,9 +87,9 @@ pub struct VertexBufferState {
     pub stride: u32,
     /// Instances for each element, or 0 for one vertex each.
     pub step_rate: u32,
-    /// The attributes that the shader reads; never none.
+    /// The attributes that the shader reads; never empty.
     pub attributes: Vec<Attribute>,
-    /// Bytes of an element up to the end of the last of those.
+    /// Bytes from the start of an element to the end of its last attribute.
     pub(crate) extent: u32,
 }
 

@@ -31,7 +31,8 @@ pub enum Memory {
 pub enum Backing {
     /// A new allocation.
     New(Memory),
-    /// The library's own pages, with [`Feature::HostMemory`](crate::Feature::HostMemory). They outlive the buffer.
+    /// The library's own pages, with [`Feature::HostMemory`](crate::Feature::HostMemory). They
+    /// outlive the buffer.
     Host(Mapping),
     /// The host's buffer, which is never destroyed. Its offset is the core's concern.
     Borrowed(NativeBuffer),
@@ -54,7 +55,7 @@ pub struct Mapping(pub NonNull<u8>);
 
 // SAFETY: it is only an address; each use of it says why that use is free of races.
 unsafe impl Send for Mapping {}
-// SAFETY: as above.
+// SAFETY: it is only an address, and sharing it gives no access to the memory.
 unsafe impl Sync for Mapping {}
 
 /// What a view is for.
@@ -110,7 +111,7 @@ impl Stages {
         self.0 |= 1 << stage as u8;
     }
 
-    /// Is `stage` in the set?
+    /// Says whether `stage` is in the set.
     pub fn contains(self, stage: Stage) -> bool {
         self.0 >> stage as u8 & 1 == 1
     }
@@ -130,16 +131,18 @@ impl Stages {
     }
 }
 
-/// What a storage binding has in common with another binding of the same dispatch, where one of them is written.
+/// What a storage binding has in common with another binding of the same dispatch, where one of
+/// them is written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Sharing {
     /// Nothing that matters.
     #[default]
     None,
-    /// The buffer, but no bytes. It has to be declared writable. Layouts have this only on drivers that
-    /// [track whole buffers](super::Capabilities::tracks_whole_buffers).
+    /// The buffer, but no bytes. It has to be declared writable. Layouts have this only on drivers
+    /// that [track whole buffers](super::Capabilities::tracks_whole_buffers).
     Buffer,
-    /// Bytes or texels. The shader has to be compiled to expect that each store may show through the other binding.
+    /// Bytes or texels. The shader has to be compiled to expect that each store may show through
+    /// the other binding.
     Memory,
 }
 
@@ -156,19 +159,20 @@ pub struct LayoutEntry {
     pub read: bool,
     /// Whether a shader writes it.
     pub written: bool,
-    /// What it shares with other bindings.
+    /// What it shares with the other storage bindings of a dispatch.
     pub sharing: Sharing,
     /// Whether a buffer takes a dynamic offset.
     pub dynamic: bool,
     /// The least size of a buffer.
     pub min_size: u64,
-    /// That size with the padding that its block's alignment adds.
+    /// The least size of a buffer, with the padding that its block's alignment adds.
     pub padded_size: u64,
     /// The stride of the array that ends the block, if its length follows the bound size.
     pub open_stride: Option<u32>,
-    /// Whether a texture or sampler takes part in sampling, rather than only in fetches and size queries.
+    /// Whether a texture or sampler takes part in sampling, rather than only in fetches and size
+    /// queries.
     pub sampled: bool,
-    /// Whether that sampling compares depths.
+    /// Whether a texture or sampler takes part in sampling that compares depths.
     pub compared: bool,
     /// Whether the texture's format must be filterable, or the sampler may filter.
     pub filtering: bool,
@@ -257,7 +261,7 @@ pub struct StageSpec<'a> {
     pub entry: &'a Entry,
     /// Its SPIR-V with every constant fixed.
     pub specialized: &'a Module,
-    /// The reflection of that.
+    /// The reflection of the specialized SPIR-V.
     pub reflection: &'a Reflection,
     /// The bit pattern of each constant that was given, by id.
     pub constants: &'a HashMap<u32, u64>,

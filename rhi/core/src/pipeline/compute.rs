@@ -1,8 +1,14 @@
-use super::recipe::{Chosen, Common, Recipe};
+//! Compute pipelines, and their description.
+
+use super::common::{Common, DynamicOffset};
+use super::constant::ConstantValue;
+use super::recipe::Recipe;
+use super::stage::EntryPoint;
 use super::{Pipeline, common_setters};
 use crate::device::{Device, Named};
 use crate::resource::{BindingKey, Layouts};
-use rhi_shader::{Feature, Result, Scalar, Shader, Stage, ensure, error};
+use crate::types::Limits;
+use rhi_shader::{Feature, Reflection, Result, Scalar, Shader, Stage, bail, ensure};
 use std::sync::Arc;
 
 /// The full description of a compute pipeline. A `&Shader` alone converts to one.
@@ -28,11 +34,51 @@ impl ComputePipelineDesc {
     setters! {
         /// Chooses among several entry points.
         entry_point(name: impl Into<String>) => entry_point = Some(name.into());
-        /// Sets the constants behind the workgroup size. An axis that has none must be given as the shader has it.
+        /// Sets the constants behind the workgroup size. An axis that has none must be given as the
+        /// shader has it.
         workgroup_size(x: u32, y: u32, z: u32) => workgroup_size = Some([x, y, z]);
     }
 
     common_setters!();
+
+    fn compile(&mut self, device: &Arc<Device>, layouts: &Arc<Layouts>) -> Result<ComputePipeline> {
+        device.require(Feature::Compute, "it")?;
+        let shaders = std::slice::from_ref(&self.shader);
+        let name = self.entry_point.as_deref();
+        let Some(entry_point) = EntryPoint::find(shaders, Stage::Compute, name)? else {
+            bail!(InvalidInput, "its shader has no compute entry point");
+        };
+        self.set_workgroup_constants(&entry_point.entry().reflection);
+        let recipe = Recipe::new(device, vec![entry_point], &self.common)?;
+
+        let reflection = &recipe.stages[0].reflection;
+        if let Some(wanted) = self.workgroup_size {
+            let size = reflection.workgroup_size;
+            ensure!(
+                size == wanted,
+                InvalidInput,
+                "its shader's workgroup size is {size:?}; \
+                 declare `local_size_x_id` and the like to make it {wanted:?}"
+            );
+        }
+        check_workgroup(reflection, &device.capabilities.limits)?;
+        Pipeline::new(device, layouts, recipe).map(ComputePipeline)
+    }
+
+    /// Gives the wanted size to each axis of the workgroup that has a constant behind it.
+    fn set_workgroup_constants(&mut self, reflection: &Reflection) {
+        let Some(wanted) = self.workgroup_size else {
+            return;
+        };
+        for (axis, size) in wanted.into_iter().enumerate() {
+            if let Some(id) = reflection.workgroup_size_constants[axis] {
+                self.common.constants.push(ConstantValue {
+                    key: id.into(),
+                    value: size.into(),
+                });
+            }
+        }
+    }
 }
 
 impl From<&Shader> for ComputePipelineDesc {
@@ -48,6 +94,15 @@ pub struct ComputePipeline(pub(crate) Arc<Pipeline>);
 handle_traits!(ComputePipeline);
 
 impl ComputePipeline {
+    pub(crate) fn create(
+        device: &Arc<Device>,
+        layouts: &Arc<Layouts>,
+        mut desc: ComputePipelineDesc,
+    ) -> Result<Self> {
+        let compiled = desc.compile(device, layouts);
+        compiled.map_err(|error| error.about(Named::new("compute pipeline", &desc.common.label)))
+    }
+
     /// The workgroup size in force, along X, Y and Z.
     pub fn workgroup_size(&self) -> [u32; 3] {
         self.0.workgroup_size()
@@ -60,77 +115,40 @@ impl ComputePipeline {
 }
 
 impl Pipeline {
+    /// The workgroup size of a compute pipeline.
     pub fn workgroup_size(&self) -> [u32; 3] {
         self.recipe.stages[0].reflection.workgroup_size
     }
 }
 
-impl ComputePipeline {
-    pub(crate) fn create(
-        device: &Arc<Device>,
-        layouts: &Arc<Layouts>,
-        mut desc: ComputePipelineDesc,
-    ) -> Result<Self> {
-        let compiled = Self::compile(device, layouts, &mut desc);
-        compiled.map_err(|error| error.about(Named::new("compute pipeline", &desc.common.label)))
-    }
+fn check_workgroup(reflection: &Reflection, limits: &Limits) -> Result<()> {
+    let size = reflection.workgroup_size;
+    ensure!(
+        !size.contains(&0),
+        InvalidInput,
+        "its workgroup size is {size:?}, and no axis can be 0"
+    );
 
-    fn compile(
-        device: &Arc<Device>,
-        layouts: &Arc<Layouts>,
-        desc: &mut ComputePipelineDesc,
-    ) -> Result<Self> {
-        let limits = &device.capabilities.limits;
-        device.require(Feature::Compute, "it")?;
-        let chosen = Chosen::find(
-            std::slice::from_ref(&desc.shader),
-            Stage::Compute,
-            desc.entry_point.as_deref(),
-        )?;
-        let chosen =
-            chosen.ok_or_else(|| error!(InvalidInput, "its shader has no compute entry point"))?;
-        for (id, size) in chosen
-            .entry()
-            .reflection
-            .workgroup_size_constants
-            .into_iter()
-            .zip(desc.workgroup_size.into_iter().flatten())
-        {
-            desc.common
-                .constants
-                .extend(id.map(|id| (id.into(), size.into())));
-        }
-        let recipe = Recipe::new(device, vec![chosen], &desc.common)?;
-
-        let reflection = &recipe.stages[0].reflection;
-        let (size, most) = (reflection.workgroup_size, limits.max_workgroup_size);
-        let wanted = desc.workgroup_size.unwrap_or(size);
+    let max_size = limits.max_workgroup_size;
+    let mut invocations: u64 = 1;
+    for (length, max_length) in size.into_iter().zip(max_size) {
         ensure!(
-            size == wanted,
-            InvalidInput,
-            "its shader's workgroup size is {size:?}; declare `local_size_x_id` and the like to make it {wanted:?}"
-        );
-        ensure!(
-            !size.contains(&0),
-            InvalidInput,
-            "its workgroup size is {size:?}, and no axis can be 0"
-        );
-        ensure!(
-            size.iter().zip(most).all(|(&size, most)| size <= most),
+            length <= max_length,
             LimitExceeded,
-            "its workgroup size is {size:?}, past this device's `max_workgroup_size` of {most:?}; use smaller groups, and more"
+            "its workgroup size is {size:?}, past this device's `max_workgroup_size` of \
+             {max_size:?}; use smaller groups, and more"
         );
-        let invocations = size.into_iter().map(u64::from).fold(1, u64::saturating_mul);
-        within_limit!(
-            invocations,
-            limits.max_workgroup_invocations,
-            "the number of invocations in its workgroup of {size:?}"
-        );
-        within_limit!(
-            reflection.shared_memory_size,
-            limits.max_shared_memory_size,
-            "its shared memory"
-        );
-        Pipeline::new(device, layouts, recipe).map(ComputePipeline)
+        invocations = invocations.saturating_mul(length.into());
     }
+    within_limit!(
+        invocations,
+        limits.max_workgroup_invocations,
+        "the number of invocations in its workgroup of {size:?}"
+    );
+    within_limit!(
+        reflection.shared_memory_size,
+        limits.max_shared_memory_size,
+        "its shared memory"
+    );
+    Ok(())
 }

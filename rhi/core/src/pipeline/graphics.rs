@@ -1,27 +1,56 @@
-use super::recipe::{Chosen, Common, Recipe};
-use super::vertex::{self, converts, locations};
-use super::{Pipeline, common_setters};
+//! Graphics pipelines, and their description.
+
+use super::common::{Common, DynamicOffset};
+use super::constant::ConstantValue;
+use super::linking::check_stages;
+use super::recipe::Recipe;
+use super::stage::EntryPoint;
+use super::state::check_state;
+use super::{Pipeline, blending, common_setters, vertex};
 use crate::backend::{ColorTarget, DepthBias, GraphicsState};
 use crate::device::{Device, Named};
 use crate::resource::{BindingKey, Layouts};
 use crate::types::{
-    Blend, BlendFactor, ColorMask, CompareOp, CullMode, FormatUses, FrontFace, StencilFace,
-    TargetLayout, TextureFormat, Topology, VertexLayout,
+    Blend, CompareOp, CullMode, FrontFace, StencilFace, TargetLayout, Topology, VertexLayout,
 };
-use rhi_shader::{Feature, Reflection, Result, Scalar, Shader, Stage, ensure, error};
+use rhi_shader::{Result, Scalar, Shader, Stage, bail, ensure};
 use std::sync::Arc;
 
-/// The description of a graphics pipeline. Unless told otherwise it draws triangles of both faces, with no vertex
-/// buffers, blending, depth test or stencil test.
+/// The stages that a graphics pipeline can have, in the order in which they run.
+const STAGES: [Stage; 5] = [
+    Stage::Vertex,
+    Stage::TessellationControl,
+    Stage::TessellationEvaluation,
+    Stage::Geometry,
+    Stage::Fragment,
+];
+
+/// The description of a graphics pipeline. Unless told otherwise it draws triangles of both faces,
+/// with no vertex buffers, blending, depth test or stencil test.
 #[derive(Clone, Debug)]
 pub struct GraphicsPipelineDesc {
     shaders: Vec<Shader>,
-    entry_points: Vec<(Stage, String)>,
+    entry_points: Vec<EntryPointName>,
     vertex_layouts: Vec<VertexLayout>,
     blend: Blend,
-    target_blends: Vec<(u32, Blend)>,
+    target_blends: Vec<TargetBlend>,
+    /// Its vertex buffers and colour targets stay empty here, since they depend on the shaders.
     state: GraphicsState,
     common: Common,
+}
+
+/// The entry point that the caller chose for a stage.
+#[derive(Clone, Debug)]
+struct EntryPointName {
+    stage: Stage,
+    name: String,
+}
+
+/// The blending that the caller chose for one colour attachment.
+#[derive(Clone, Debug)]
+struct TargetBlend {
+    attachment: u32,
+    blend: Blend,
 }
 
 impl GraphicsPipelineDesc {
@@ -48,15 +77,14 @@ impl GraphicsPipelineDesc {
             views: target.views,
             target,
         };
-        let (entry_points, vertex_layouts, blend, target_blends, common) = Default::default();
         Self {
             shaders: vec![shader.clone()],
-            entry_points,
-            vertex_layouts,
-            blend,
-            target_blends,
+            entry_points: Vec::new(),
+            vertex_layouts: Vec::new(),
+            blend: Blend::default(),
+            target_blends: Vec::new(),
             state,
-            common,
+            common: Common::default(),
         }
     }
 
@@ -70,7 +98,8 @@ impl GraphicsPipelineDesc {
     /// Chooses among several entry points of a stage.
     #[must_use]
     pub fn entry_point(mut self, stage: Stage, name: impl Into<String>) -> Self {
-        self.entry_points.push((stage, name.into()));
+        let name = name.into();
+        self.entry_points.push(EntryPointName { stage, name });
         self
     }
 
@@ -84,21 +113,23 @@ impl GraphicsPipelineDesc {
     /// Blends one colour attachment in its own way.
     #[must_use]
     pub fn target_blend(mut self, attachment: u32, blend: Blend) -> Self {
-        self.target_blends.push((attachment, blend));
+        self.target_blends.push(TargetBlend { attachment, blend });
         self
     }
 
     /// Keeps fragments whose depth compares so with the stored one, and stores theirs.
     #[must_use]
     pub fn depth_test(mut self, compare: CompareOp) -> Self {
-        (self.state.depth_compare, self.state.depth_write) = (compare, true);
+        self.state.depth_compare = compare;
+        self.state.depth_write = true;
         self
     }
 
     /// Keeps fragments whose depth compares so with the stored one, and leaves that as it is.
     #[must_use]
     pub fn depth_test_read_only(mut self, compare: CompareOp) -> Self {
-        (self.state.depth_compare, self.state.depth_write) = (compare, false);
+        self.state.depth_compare = compare;
+        self.state.depth_write = false;
         self
     }
 
@@ -121,12 +152,14 @@ impl GraphicsPipelineDesc {
         wireframe(on: bool) => state.wireframe = on;
         /// Sets the width of lines, in pixels.
         line_width(width: f32) => state.line_width = width;
-        /// Adds to the depth of triangles: `constant` of the format's least steps, and `slope` times their slope.
+        /// Adds to the depth of triangles: `constant` of the format's least steps, and `slope`
+        /// times their slope.
         depth_bias(constant: i32, slope: f32) => state.depth_bias = DepthBias { constant, slope };
         /// Clamps depth instead of clipping at the near and far planes.
         depth_clamp(on: bool) => state.depth_clamp = on;
         /// Turns on the stencil test.
-        stencil_test(front: StencilFace, back: StencilFace) => state.stencil = Some([front.0, back.0]);
+        stencil_test(front: StencilFace, back: StencilFace)
+            => state.stencil = Some([front.0, back.0]);
         /// Blends every colour attachment.
         blend(blend: Blend) => blend = blend;
     }
@@ -134,209 +167,86 @@ impl GraphicsPipelineDesc {
     common_setters!();
 
     fn compile(&self, device: &Arc<Device>, layouts: &Arc<Layouts>) -> Result<GraphicsPipeline> {
-        use Stage::*;
-        let mut chosen = Vec::new();
-        for stage in [
-            Vertex,
-            TessellationControl,
-            TessellationEvaluation,
-            Geometry,
-            Fragment,
-        ] {
-            let name = self
+        let entry_points = self.find_entry_points()?;
+        let mut recipe = Recipe::new(device, entry_points, &self.common)?;
+        recipe.graphics = Some(self.resolve_state(device, &recipe)?);
+        Pipeline::new(device, layouts, recipe).map(GraphicsPipeline)
+    }
+
+    fn find_entry_points(&self) -> Result<Vec<EntryPoint>> {
+        let mut entry_points = Vec::new();
+        for stage in STAGES {
+            let last_choice = self
                 .entry_points
                 .iter()
-                .rfind(|(other, _)| *other == stage)
-                .map(|(_, name)| name.as_str());
-            chosen.extend(Chosen::find(&self.shaders, stage, name)?);
+                .rfind(|choice| choice.stage == stage);
+            let name = last_choice.map(|choice| choice.name.as_str());
+            if let Some(entry_point) = EntryPoint::find(&self.shaders, stage, name)? {
+                entry_points.push(entry_point);
+            }
         }
-        let mut recipe = Recipe::new(device, chosen, &self.common)?;
-        let stages: Vec<&Reflection> = recipe
-            .stages
-            .iter()
-            .map(|stage| &stage.reflection)
-            .collect();
-        let find = |stage| {
-            stages
-                .iter()
-                .copied()
-                .find(|reflection| reflection.stage == stage)
+        Ok(entry_points)
+    }
+
+    /// Checks the stages and the state, and completes the state with what the stages read and
+    /// write.
+    fn resolve_state(&self, device: &Device, recipe: &Recipe) -> Result<GraphicsState> {
+        let Some(vertex) = recipe.reflection(Stage::Vertex) else {
+            bail!(InvalidInput, "it has no vertex shader");
         };
-        let vertex = find(Vertex).ok_or_else(|| error!(InvalidInput, "it has no vertex shader"))?;
-        let has_patches = matches!(self.state.topology, Topology::Patches(_));
-        ensure!(
-            [TessellationControl, TessellationEvaluation]
-                .into_iter()
-                .all(|stage| find(stage).is_some() == has_patches),
-            InvalidInput,
-            "`Topology::Patches` and the two tessellation stages only work all together"
-        );
-        check_primitives(&recipe, self.state.topology)?;
-        stages
-            .windows(2)
-            .try_for_each(|pair| check_varyings(device, pair[0], pair[1]))?;
+        let outputs = match recipe.reflection(Stage::Fragment) {
+            Some(fragment) => fragment.outputs.as_slice(),
+            None => &[],
+        };
+        let topology = self.state.topology;
+        check_stages(recipe, topology, &device.capabilities.limits)?;
 
         let mut state = self.state.clone();
         state.vertex_buffers = vertex::resolve(device, &self.vertex_layouts, &vertex.inputs)?;
-        state.colors = self.colors(device, find(Fragment))?;
-        check_state(&state, device)?;
+        state.colors = blending::resolve(device, self.color_targets()?, outputs)?;
+        check_state(device, &state)?;
+
+        let has_patches = matches!(topology, Topology::Patches(_));
+        let has_geometry = recipe.has_stage(Stage::Geometry);
         if state.views > 1 {
             ensure!(
-                !has_patches && find(Geometry).is_none(),
+                !has_patches && !has_geometry,
                 Unsupported,
                 "multiview takes no tessellation or geometry stages"
             );
         }
+
         // Only Vulkan could bias points and lines.
-        if matches!(
-            state.topology,
+        let has_points_or_lines = matches!(
+            topology,
             Topology::Points | Topology::Lines | Topology::LineStrip
-        ) && find(Geometry).is_none()
-        {
+        );
+        if has_points_or_lines && !has_geometry {
             state.depth_bias = DepthBias::default();
         }
-        recipe.graphics = Some(state);
-        Pipeline::new(device, layouts, recipe).map(GraphicsPipeline)
+        Ok(state)
     }
 
-    /// The blending of each attachment. What the shader does not write is masked, since APIs differ about it.
-    fn colors(&self, device: &Device, fragment: Option<&Reflection>) -> Result<Vec<ColorTarget>> {
-        let formats = &self.state.target.colors;
-        let mut blends = vec![self.blend; formats.len()];
-        for &(index, blend) in &self.target_blends {
-            *blends.get_mut(index as usize).ok_or_else(|| {
-                error!(OutOfRange, "it has no colour attachment {index} to blend")
-            })? = blend;
+    /// Pairs each colour attachment with the blending that the caller chose for it.
+    fn color_targets(&self) -> Result<Vec<ColorTarget>> {
+        let mut targets = Vec::new();
+        for &format in &self.state.target.colors {
+            targets.push(ColorTarget {
+                format,
+                blend: self.blend.0,
+            });
         }
-        let outputs = fragment.map_or(&[][..], |fragment| &fragment.outputs);
-        let mut colors = Vec::new();
-        for (index, (&format, mut blend)) in
-            (0..).zip(formats.iter().zip(blends.iter().map(|blend| blend.0)))
-        {
-            let mut written = 0;
-            for output in outputs.iter().filter(|output| output.index == 0) {
-                for (_, ty) in locations(output)
-                    .into_iter()
-                    .filter(|(location, _)| *location == index)
-                {
-                    ensure!(
-                        converts(format.info().channel, ty.scalar),
-                        Binding,
-                        "output `{}` is a {ty}, and attachment {index} is {format:?}",
-                        output.name
-                    );
-                    written |= ((1u32 << ty.rows.min(4)) - 1) << output.component.min(4);
-                }
-            }
-            // Channels that the format lacks are left unmasked, which some drivers do faster.
-            let stored = format.info().bits.iter().filter(|&&bits| bits > 0).count();
-            let kept = if written == 0 {
-                0
-            } else {
-                written | 0xF << stored
+        for &TargetBlend { attachment, blend } in &self.target_blends {
+            let Some(target) = targets.get_mut(attachment as usize) else {
+                bail!(
+                    OutOfRange,
+                    "it has no colour attachment {attachment} to blend"
+                );
             };
-            blend.mask &= ColorMask(kept);
-            if blend.blends() {
-                let can_blend = device.format_support(format)?.allows(FormatUses::BLEND);
-                ensure!(
-                    can_blend,
-                    Unsupported,
-                    "attachment {index} is {format:?}, which this device cannot blend"
-                );
-            }
-            use BlendFactor::*;
-            ensure!(
-                ![blend.color.destination, blend.alpha.destination].contains(&SrcAlphaSaturate),
-                InvalidInput,
-                "`SrcAlphaSaturate` is only a source factor"
-            );
-            if blend.factors().iter().any(|f| {
-                matches!(
-                    f,
-                    Src1Color | OneMinusSrc1Color | Src1Alpha | OneMinusSrc1Alpha
-                )
-            }) {
-                device.require(Feature::DualSourceBlend, "it")?;
-                let has_second =
-                    formats.len() == 1 && outputs.iter().any(|output| output.index == 1);
-                ensure!(
-                    has_second,
-                    Binding,
-                    "dual-source blending needs one attachment, and an output with `index = 1`"
-                );
-            }
-            colors.push(ColorTarget { format, blend });
+            target.blend = blend.0;
         }
-        if colors.iter().any(|color| color.blend != colors[0].blend) {
-            device.require(
-                Feature::IndependentBlend,
-                "blending or writing its attachments differently",
-            )?;
-        }
-        Ok(colors)
+        Ok(targets)
     }
-}
-
-/// A geometry stage has to take the primitives that reach it.
-fn check_primitives(recipe: &Recipe, topology: Topology) -> Result<()> {
-    let Some(geometry) = recipe
-        .stages
-        .iter()
-        .position(|stage| stage.reflection.stage == Stage::Geometry)
-    else {
-        return Ok(());
-    };
-    let given = match topology {
-        Topology::Points => Some(1),
-        Topology::Lines | Topology::LineStrip => Some(2),
-        Topology::Patches(_) => recipe.stages[..geometry]
-            .iter()
-            .filter_map(|stage| stage.module.corners())
-            .min(),
-        _ => Some(3),
-    };
-    let [given, taken] =
-        [given, recipe.stages[geometry].module.corners()].map(Option::unwrap_or_default);
-    ensure!(
-        given == taken,
-        InvalidInput,
-        "its geometry stage takes {taken} vertices at a time, and is given {given}"
-    );
-    Ok(())
-}
-
-fn check_varyings(device: &Device, from: &Reflection, to: &Reflection) -> Result<()> {
-    let limits = &device.capabilities.limits;
-    for output in &from.outputs {
-        let end = locations(output)
-            .last()
-            .map_or(0, |(location, _)| u64::from(*location) + 1);
-        within_limit!(
-            end,
-            limits.max_varyings,
-            "the number of locations up to output `{}`",
-            output.name
-        );
-    }
-    for input in &to.inputs {
-        let name = format!(
-            "input `{}` of the {} stage, at location {}",
-            input.name, to.stage, input.location
-        );
-        let output = from.outputs.iter().find(|output| {
-            (output.location, output.component) == (input.location, input.component)
-        });
-        let output = output
-            .ok_or_else(|| error!(Binding, "the {} stage has no output for {name}", from.stage))?;
-        ensure!(
-            locations(output) == locations(input),
-            Binding,
-            "{name}, is a {}, and is given a {}",
-            input.ty,
-            output.ty
-        );
-    }
-    Ok(())
 }
 
 /// Compiled shaders with their fixed-function state. Clones share them.
@@ -359,86 +269,4 @@ impl GraphicsPipeline {
     pub fn label(&self) -> &str {
         &self.0.recipe.label
     }
-}
-
-fn check_state(state: &GraphicsState, device: &Device) -> Result<()> {
-    let (
-        limits,
-        TargetLayout {
-            colors,
-            depth_stencil,
-            samples,
-            views,
-        },
-    ) = (&device.capabilities.limits, &state.target);
-    within_limit!(
-        colors.len(),
-        limits.max_color_attachments,
-        "its number of colour attachments"
-    );
-    ensure!(
-        !colors.is_empty() || depth_stencil.is_some(),
-        InvalidInput,
-        "its target layout has no attachment"
-    );
-    for (format, is_depth) in colors
-        .iter()
-        .map(|&color| (color, false))
-        .chain(depth_stencil.map(|depth| (depth, true)))
-    {
-        ensure!(
-            format.has_depth() == is_depth,
-            InvalidInput,
-            "{format:?} is the wrong kind of format for its attachment"
-        );
-        device
-            .format_support(format)?
-            .check_samples(format, *samples)?;
-    }
-    ensure!(
-        !state.tests_depth() || depth_stencil.is_some(),
-        InvalidInput,
-        "it tests depth, and its target layout has none"
-    );
-    ensure!(
-        state.stencil.is_none() || depth_stencil.is_some_and(TextureFormat::has_stencil),
-        InvalidInput,
-        "it tests the stencil, and its target layout has none"
-    );
-    ensure!(
-        state.line_width > 0.0 && state.line_width.is_finite(),
-        InvalidInput,
-        "its line width is {}",
-        state.line_width
-    );
-    ensure!(
-        state.depth_bias.slope.is_finite(),
-        InvalidInput,
-        "its depth bias has a slope of {}",
-        state.depth_bias.slope
-    );
-    let needs = [
-        (
-            state.topology == Topology::TriangleFan,
-            Feature::TriangleFans,
-        ),
-        (state.wireframe, Feature::Wireframe),
-        (state.line_width != 1.0, Feature::WideLines),
-        (state.depth_clamp, Feature::DepthClamp),
-        (*views > 1, Feature::Multiview),
-    ];
-    needs
-        .into_iter()
-        .filter(|need| need.0)
-        .try_for_each(|(_, feature)| device.require(feature, "it"))?;
-    ensure!(
-        *views > 0 && state.topology != Topology::Patches(0),
-        InvalidInput,
-        "its views and its patch size cannot be 0"
-    );
-    within_limit!(*views, limits.max_multiview_count, "its number of views");
-    if let Topology::Patches(size) = state.topology {
-        within_limit!(size, limits.max_patch_size, "its patch size");
-    }
-    Ok(())
 }

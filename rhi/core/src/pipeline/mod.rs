@@ -1,16 +1,25 @@
 //! Pipelines. Their layouts come from reflection, so callers state no stages or access.
 
+mod blending;
+mod common;
 mod compute;
+mod constant;
 mod graphics;
 mod interface;
+mod layout_entry;
+mod limits;
+mod linking;
 mod recipe;
+mod stage;
+mod state;
 mod variant;
+mod varying;
 mod vertex;
 
 pub use compute::{ComputePipeline, ComputePipelineDesc};
+pub use constant::ConstantKey;
 pub use graphics::{GraphicsPipeline, GraphicsPipelineDesc};
-pub(crate) use interface::{Interface, UniformBlock};
-pub use recipe::ConstantKey;
+pub(crate) use interface::UniformBlock;
 pub(crate) use variant::BoundSet;
 
 use crate::backend::{GraphicsState, LayoutEntry, PipelineId, PipelineSpec};
@@ -170,7 +179,10 @@ macro_rules! common_setters {
             key: impl Into<super::ConstantKey>,
             value: impl Into<Scalar>,
         ) -> Self {
-            self.common.constants.push((key.into(), value.into()));
+            self.common.constants.push(ConstantValue {
+                key: key.into(),
+                value: value.into(),
+            });
             self
         }
 
@@ -179,7 +191,10 @@ macro_rules! common_setters {
         #[must_use]
         #[doc(alias = "uniformBufferWithDynamicOffset")]
         pub fn dynamic_offset(mut self, set: u32, binding: impl Into<BindingKey>) -> Self {
-            self.common.dynamic.push((set, binding.into()));
+            self.common.dynamic_offsets.push(DynamicOffset {
+                set,
+                binding: binding.into(),
+            });
             self
         }
 
@@ -187,7 +202,7 @@ macro_rules! common_setters {
         /// `set_uniform_block`.
         #[must_use]
         pub fn transient_uniforms(mut self, block: impl Into<String>) -> Self {
-            self.common.transient.push(block.into());
+            self.common.transient_blocks.push(block.into());
             self
         }
     };

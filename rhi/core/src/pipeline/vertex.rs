@@ -1,49 +1,18 @@
 //! How vertex buffers feed a vertex shader.
 
+use super::varying::{Location, can_convert, locations};
 use crate::backend::{Attribute, VertexBufferState};
 use crate::device::Device;
-use crate::types::{Channel, VertexAttribute, VertexLayout};
-use rhi_shader::{DataType, Feature, Numeric, Result, ScalarType, Varying, ensure, error};
+use crate::types::{Limits, VertexAttribute, VertexInfo, VertexLayout};
+use rhi_shader::{Feature, Result, Varying, ensure, error};
+use std::fmt;
 
-/// The type at each location of an input or output.
-pub(super) fn locations(varying: &Varying) -> Vec<(u32, Numeric)> {
-    fn flatten(ty: &DataType, into: &mut Vec<Numeric>) {
-        match ty {
-            DataType::Numeric(numeric) => into.extend(
-                (0..numeric.columns).map(|_| Numeric::vector(numeric.scalar, numeric.rows)),
-            ),
-            // The cap is far above any device's locations, and bounds the work on a hostile length.
-            DataType::Array { element, len, .. } => (0..len.unwrap_or(0))
-                .take_while(|_| {
-                    flatten(element, into);
-                    into.len() < 1024
-                })
-                .for_each(drop),
-            DataType::Struct { members, .. } => {
-                members.iter().for_each(|member| flatten(&member.ty, into))
-            }
-            _ => {}
-        }
-    }
-    let mut types = Vec::new();
-    flatten(&varying.ty, &mut types);
-    (0..)
-        .map(|index| varying.location.saturating_add(index))
-        .zip(types)
-        .collect()
-}
+/// Strides are multiples of this, and so are the offsets of attributes that are at least as large.
+const ALIGNMENT: u32 = 4;
+const MAX_STEP_RATE: u32 = u16::MAX as u32;
 
-/// Can a shader read or write channels stored this way as `scalar`?
-pub(super) fn converts(channel: Channel, scalar: ScalarType) -> bool {
-    match scalar {
-        ScalarType::Int(..=32) => channel == Channel::Sint,
-        ScalarType::Uint(..=32) => channel == Channel::Uint,
-        ScalarType::Float(..=32) => !matches!(channel, Channel::Sint | Channel::Uint),
-        _ => false,
-    }
-}
-
-/// Checks the layouts against a shader's inputs, and keeps what that reads.
+/// Checks the layouts against a shader's inputs, and keeps the buffers and attributes that it
+/// reads.
 pub(super) fn resolve(
     device: &Device,
     layouts: &[VertexLayout],
@@ -55,106 +24,166 @@ pub(super) fn resolve(
         limits.max_vertex_buffers,
         "its number of vertex buffers"
     );
-    let mut states = Vec::new();
-    for (
-        slot,
-        &VertexLayout {
-            stride, step_rate, ..
-        },
-    ) in layouts.iter().enumerate()
-    {
-        within_limit!(
-            stride,
-            limits.max_vertex_stride,
-            "the stride of vertex buffer {slot}"
-        );
+
+    let mut buffers = Vec::new();
+    for (slot, layout) in layouts.iter().enumerate() {
+        check_layout(device, slot, layout)?;
+        buffers.push(VertexBufferState {
+            slot,
+            stride: layout.stride,
+            step_rate: layout.step_rate.unwrap_or(0),
+            attributes: Vec::new(),
+            extent: 0,
+        });
+    }
+
+    for varying in inputs {
+        for location in locations(varying) {
+            let input = Input { varying, location };
+            input.check_location(limits)?;
+            let source = input.find_source(layouts)?;
+            input.add_to(&mut buffers[source.slot], source.attribute)?;
+        }
+    }
+    buffers.retain(|buffer| !buffer.attributes.is_empty());
+    Ok(buffers)
+}
+
+fn check_layout(device: &Device, slot: usize, layout: &VertexLayout) -> Result<()> {
+    let limits = &device.capabilities.limits;
+    let stride = layout.stride;
+    within_limit!(
+        stride,
+        limits.max_vertex_stride,
+        "the stride of vertex buffer {slot}"
+    );
+    ensure!(
+        stride > 0 && stride.is_multiple_of(ALIGNMENT),
+        InvalidInput,
+        "the stride of vertex buffer {slot} is {stride}; pad it to a multiple of {ALIGNMENT}"
+    );
+
+    if let Some(step_rate) = layout.step_rate {
         ensure!(
-            stride > 0 && stride.is_multiple_of(4),
+            (1..=MAX_STEP_RATE).contains(&step_rate),
             InvalidInput,
-            "the stride of vertex buffer {slot} is {stride}; pad it to a multiple of 4"
+            "the step rate of vertex buffer {slot} has to be from 1 to {MAX_STEP_RATE}"
         );
-        ensure!(
-            step_rate.is_none_or(|rate| (1..=u16::MAX.into()).contains(&rate)),
-            InvalidInput,
-            "the step rate of vertex buffer {slot} has to be from 1 to 65535"
-        );
-        if step_rate > Some(1) {
+        if step_rate > 1 {
             device.require(
                 Feature::InstanceStepRate,
                 format_args!("vertex buffer {slot}"),
             )?;
         }
-        states.push(VertexBufferState {
-            slot,
-            stride,
-            step_rate: step_rate.unwrap_or(0),
-            attributes: Vec::new(),
-            extent: 0,
-        });
     }
-    for (input, (location, ty)) in inputs
-        .iter()
-        .flat_map(|input| locations(input).into_iter().map(move |at| (input, at)))
-    {
-        let name = format!("input `{}` at location {location}", input.name);
+    Ok(())
+}
+
+/// One location of an input of the vertex shader.
+struct Input<'a> {
+    varying: &'a Varying,
+    location: Location,
+}
+
+/// The attribute that feeds an [`Input`], and the slot of its buffer.
+struct Source {
+    slot: usize,
+    attribute: VertexAttribute,
+}
+
+impl Input<'_> {
+    fn check_location(&self, limits: &Limits) -> Result<()> {
+        let count = u64::from(self.location.number) + 1;
         within_limit!(
-            u64::from(location) + 1,
+            count,
             limits.max_vertex_attributes,
-            "the number of attributes up to {name}"
+            "the number of attributes up to {self}"
         );
-        let all = layouts
-            .iter()
-            .enumerate()
-            .flat_map(|(slot, layout)| layout.attributes.iter().map(move |a| (slot, a)));
-        let mut feeding = all.filter(|(_, attribute)| attribute.location == location);
-        let (slot, &VertexAttribute { format, offset, .. }) = feeding
-            .next()
-            .ok_or_else(|| error!(Binding, "nothing feeds {name}; add an attribute"))?;
-        ensure!(
-            feeding.next().is_none(),
-            Binding,
-            "two attributes feed {name}"
-        );
-        let (state, mut info, size) = (&mut states[slot], format.info(), format.size());
-        ensure!(
-            converts(info.channel, ty.scalar),
-            Binding,
-            "{name} is a {ty}, which {format:?} cannot feed"
-        );
-        ensure!(
-            offset.saturating_add(size) <= state.stride,
-            InvalidInput,
-            "{name} ends past the stride of {}",
-            state.stride
-        );
-        ensure!(
-            offset.is_multiple_of(size.min(4)),
-            InvalidInput,
-            "{name} is at offset {offset}; align it to {}",
-            size.min(4)
-        );
-        // Few devices fetch three 16-bit components. The alignment leaves room for a fourth, which nothing reads.
-        if info.components == 3 && info.bits == 16 {
-            ensure!(
-                input.component + ty.rows <= 3,
-                Unsupported,
-                "{name} is a {ty}; to feed it from {format:?}, give it 3 components"
-            );
-            info.components = 4;
+        Ok(())
+    }
+
+    /// Finds the attribute at its location, and fails unless there is exactly one.
+    fn find_source(&self, layouts: &[VertexLayout]) -> Result<Source> {
+        let mut source = None;
+        for (slot, layout) in layouts.iter().enumerate() {
+            for &attribute in &layout.attributes {
+                if attribute.location == self.location.number {
+                    ensure!(source.is_none(), Binding, "two attributes feed {self}");
+                    source = Some(Source { slot, attribute });
+                }
+            }
         }
-        state.extent = state.extent.max(offset + size);
-        if state
+        source.ok_or_else(|| error!(Binding, "nothing feeds {self}; add an attribute"))
+    }
+
+    /// Checks the attribute that feeds it, and adds that to its buffer.
+    fn add_to(&self, buffer: &mut VertexBufferState, attribute: VertexAttribute) -> Result<()> {
+        self.check_attribute(attribute, buffer.stride)?;
+        let format = self.fetched_format(attribute)?;
+        let offset = attribute.offset;
+        buffer.extent = buffer.extent.max(offset + attribute.format.size());
+
+        // Inputs that take different components of one location share its attribute.
+        let location = self.location.number;
+        let is_added = buffer
             .attributes
             .iter()
-            .all(|known| known.location != location)
-        {
-            state.attributes.push(Attribute {
+            .any(|added| added.location == location);
+        if !is_added {
+            buffer.attributes.push(Attribute {
                 location,
                 offset,
-                format: info,
+                format,
             });
         }
+        Ok(())
     }
-    states.retain(|state| !state.attributes.is_empty());
-    Ok(states)
+
+    fn check_attribute(&self, attribute: VertexAttribute, stride: u32) -> Result<()> {
+        let VertexAttribute { format, offset, .. } = attribute;
+        let ty = self.location.ty;
+        ensure!(
+            can_convert(format.info().channel, ty.scalar),
+            Binding,
+            "{self} is a {ty}, which {format:?} cannot feed"
+        );
+        ensure!(
+            offset.saturating_add(format.size()) <= stride,
+            InvalidInput,
+            "{self} ends past the stride of {stride}"
+        );
+        let alignment = format.size().min(ALIGNMENT);
+        ensure!(
+            offset.is_multiple_of(alignment),
+            InvalidInput,
+            "{self} is at offset {offset}; align it to {alignment}"
+        );
+        Ok(())
+    }
+
+    /// Gives the format in which the driver is to fetch an attribute.
+    fn fetched_format(&self, attribute: VertexAttribute) -> Result<VertexInfo> {
+        let format = attribute.format;
+        let ty = self.location.ty;
+        let mut fetched = format.info();
+        // Few devices fetch three 16-bit components. The alignment leaves room for a fourth, which
+        // nothing reads.
+        if fetched.components == 3 && fetched.bits == 16 {
+            ensure!(
+                self.varying.component + ty.rows <= 3,
+                Unsupported,
+                "{self} is a {ty}; to feed it from {format:?}, give it 3 components"
+            );
+            fetched.components = 4;
+        }
+        Ok(fetched)
+    }
+}
+
+impl fmt::Display for Input<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = &self.varying.name;
+        let location = self.location.number;
+        write!(f, "input `{name}` at location {location}")
+    }
 }

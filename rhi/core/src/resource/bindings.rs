@@ -59,6 +59,7 @@ pub struct Binding {
     pub(crate) resource: Resource,
 }
 
+/// What a [`Binding`] holds.
 #[derive(Clone, Debug)]
 pub(crate) enum Resource {
     Buffer {
@@ -74,6 +75,18 @@ pub(crate) enum Resource {
 pub(crate) struct TextureElement {
     pub view: Option<TextureView>,
     pub sampler: Option<Sampler>,
+}
+
+impl TextureElement {
+    fn check(&self, device: &Device) -> Result<()> {
+        if let Some(view) = &self.view {
+            device.check_owns(view.texture.device(), view.texture.name())?;
+        }
+        if let Some(sampler) = &self.sampler {
+            device.check_owns(sampler.device(), sampler.name())?;
+        }
+        Ok(())
+    }
 }
 
 impl Binding {
@@ -127,10 +140,7 @@ impl Binding {
                 view: Some(texture.into()),
                 sampler: Some(sampler.clone()),
             });
-        Self {
-            key: key.into(),
-            resource: Resource::Textures(elements.collect()),
-        }
+        Self::of_elements(key.into(), elements.collect())
     }
 
     /// An array of textures alone.
@@ -142,10 +152,7 @@ impl Binding {
             view: Some(texture.into()),
             sampler: None,
         });
-        Self {
-            key: key.into(),
-            resource: Resource::Textures(elements.collect()),
-        }
+        Self::of_elements(key.into(), elements.collect())
     }
 
     /// An array of samplers alone.
@@ -157,23 +164,24 @@ impl Binding {
             view: None,
             sampler: Some(sampler.clone()),
         });
+        Self::of_elements(key.into(), elements.collect())
+    }
+
+    fn of_elements(key: BindingKey, elements: Vec<TextureElement>) -> Self {
         Self {
-            key: key.into(),
-            resource: Resource::Textures(elements.collect()),
+            key,
+            resource: Resource::Textures(elements),
         }
     }
 
+    /// Checks what does not depend on a pipeline: that its resources are this device's, and a slice
+    /// is in range.
     fn check(&self, device: &Device) -> Result<()> {
         match &self.resource {
             Resource::Buffer { buffer, range } => buffer.slice(range.units()).check(device)?,
             Resource::Textures(elements) => {
-                for TextureElement { view, sampler } in elements {
-                    if let Some(view) = view {
-                        device.check_owns(view.texture.device(), view.texture.name())?;
-                    }
-                    if let Some(sampler) = sampler {
-                        device.check_owns(sampler.device(), sampler.name())?;
-                    }
+                for element in elements {
+                    element.check(device)?;
                 }
             }
         }
@@ -181,16 +189,19 @@ impl Binding {
     }
 }
 
-/// An immutable list of resources for one of a shader's sets. It works with any pipeline whose bindings it fills,
-/// and may hold more than that uses. Clones share it, and it keeps its resources alive.
+/// An immutable list of resources for one of a shader's sets. It works with any pipeline whose
+/// bindings it fills, and may hold more than that uses. Clones share it, and it keeps its resources
+/// alive.
 #[derive(Clone)]
 #[doc(alias = "QRhiShaderResourceBindings")]
 pub struct ShaderResourceBindings(pub(super) Arc<Inner>);
 
-/// In this order, all that recording reads lies next to the count of references.
+/// The contents of a set. With its fields in this order, all that recording reads lies next to the
+/// reference count.
 #[repr(C)]
 pub(super) struct Inner {
-    /// The first of a chain, with a link for each layout that the set has met. Dropped before what it refers to.
+    /// The first of a chain, with a link for each layout that the set has met. Dropped before what
+    /// it refers to.
     pub prepared: OnceLock<Box<Prepared>>,
     pub slot: Slot,
     pub bindings: SmallVec<[Binding; 2]>,
@@ -215,13 +226,13 @@ impl ShaderResourceBindings {
         &self.0.slot
     }
 
-    /// Tells it from every other live set.
+    /// Gives a number that tells it from every other live set.
     #[inline]
     pub(crate) fn address(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
     }
 
-    /// One of the buffers that it holds.
+    /// Finds the buffer with this key, which it has to hold.
     pub(crate) fn buffer(&self, key: ResourceKey) -> &Buffer {
         for binding in &self.0.bindings {
             if let Resource::Buffer { buffer, .. } = &binding.resource

@@ -11,6 +11,7 @@ mod region;
 mod sampler;
 mod target;
 mod texture;
+mod texture_checks;
 mod view;
 
 pub use bindings::{Binding, BindingKey, ShaderResourceBindings};

@@ -3,17 +3,19 @@
 use super::{Bounds, Subresources, Texture};
 use crate::backend::{Aspect, TextureBox};
 use rhi_shader::{Result, ensure};
-use std::ops::RangeBounds;
+use std::fmt;
+use std::ops::{Range, RangeBounds};
 
 /// The texels that a transfer moves. A `&Texture` converts to every layer of its level 0.
 ///
-/// Outside the texture they lie in rows from the top, layer after layer. A row of a compressed format is a row of
-/// blocks. A region is checked where it is used.
+/// Outside the texture they lie in rows from the top, layer after layer. A row of a compressed
+/// format is a row of blocks. A region is checked where it is used.
 #[derive(Clone, Debug)]
 pub struct TextureRegion {
     pub(crate) texture: Texture,
     level: u32,
     layers: Bounds,
+    /// `None` for the whole level.
     rect: Option<TexelRect>,
     stencil: bool,
     pub(crate) row_stride: Option<u32>,
@@ -25,6 +27,16 @@ struct TexelRect {
     y: u32,
     width: u32,
     height: u32,
+}
+
+impl fmt::Display for TexelRect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{}x{} texels at ({}, {})",
+            self.width, self.height, self.x, self.y
+        )
+    }
 }
 
 impl Texture {
@@ -62,104 +74,122 @@ impl TextureRegion {
         /// Narrows it to some layers, cube faces or slices.
         layers(layers: impl RangeBounds<u32>) => layers = Bounds::of(layers);
         /// Narrows it to a rectangle, measured in texels from the top left.
-        rect(x: u32, y: u32, width: u32, height: u32) => rect = Some(TexelRect { x, y, width, height });
+        rect(x: u32, y: u32, width: u32, height: u32)
+            => rect = Some(TexelRect { x, y, width, height });
         /// Reads the stencil, one byte per texel, instead of the depth.
         stencil() => stencil = true;
-        /// Sets the bytes between rows in the data or buffer on the other side. By default they are tightly packed.
-        /// With a stride, data past the last row is ignored. A readback takes none.
+        /// Sets the bytes between rows in the data or buffer on the other side. By default they are
+        /// tightly packed. With a stride, data past the last row is ignored. A readback takes none.
         #[doc(alias = "setDataStride")]
         row_stride(bytes: u32) => row_stride = Some(bytes);
     }
 
     /// Checks it against its texture.
     pub(crate) fn resolve(&self) -> Result<Area<'_>> {
+        self.check_level()?;
         let texture = &self.texture;
-        let name = texture.name();
-        let format = texture.format();
-        let level = self.level;
-        ensure!(
-            texture.samples() == 1,
-            InvalidInput,
-            "{name} is multisampled; resolve it in a render pass first"
-        );
-        ensure!(
-            level < texture.levels(),
-            OutOfRange,
-            "{name} has {} levels, so no level {level}",
-            texture.levels()
-        );
-
-        let [width, height, depth] = texture.level_size(level);
-        let first = self.layers.start;
-        let end = self.layers.end.unwrap_or(depth.into());
-        ensure!(
-            first <= end && end <= depth.into(),
-            OutOfRange,
-            "{name} has {depth} layers there, not {first}..{end}"
-        );
-        let rect = self.rect.unwrap_or(TexelRect {
+        let [width, height, depth] = texture.level_size(self.level);
+        let layers = self.resolve_layers(depth)?;
+        let whole_level = TexelRect {
             x: 0,
             y: 0,
             width,
             height,
-        });
-        self.check_rect(rect)?;
-
-        ensure!(
-            !self.stencil || format.has_stencil(),
-            InvalidInput,
-            "{name} is {format:?}, which has no stencil"
-        );
-        let aspect = if self.stencil {
-            Aspect::Stencil
-        } else if format.has_depth() {
-            Aspect::Depth
-        } else {
-            Aspect::Color
         };
+        let rect = self.rect.unwrap_or(whole_level);
+        self.check_rect(rect, whole_level)?;
+        let aspect = self.resolve_aspect()?;
+
         let texels = TextureBox {
             texture: texture.id(),
-            format,
-            level,
+            format: texture.format(),
+            level: self.level,
             aspect,
-            origin: [rect.x, rect.y, first as u32],
-            size: [rect.width, rect.height, (end - first) as u32],
+            origin: [rect.x, rect.y, layers.start],
+            size: [rect.width, rect.height, layers.end - layers.start],
         };
         Ok(Area { texture, texels })
     }
 
-    fn check_rect(
-        &self,
-        TexelRect {
-            x,
-            y,
-            width,
-            height,
-        }: TexelRect,
-    ) -> Result<()> {
+    /// Checks that its level exists, and can take part in a transfer.
+    fn check_level(&self) -> Result<()> {
         let name = self.texture.name();
-        let level = self.level;
-        let [full_width, full_height, _] = self.texture.level_size(level);
-        let is_inside = |start: u32, size: u32, full: u32| {
-            start.checked_add(size).is_some_and(|end| end <= full)
-        };
         ensure!(
-            is_inside(x, width, full_width) && is_inside(y, height, full_height),
-            OutOfRange,
-            "{width}x{height} texels at ({x}, {y}) are not inside level {level} of {name}, \
-             which is {full_width}x{full_height}"
-        );
-        let [across, down] = self.texture.format().block_extent();
-        let is_aligned = |start: u32, size: u32, full: u32, block: u32| {
-            start.is_multiple_of(block) && (size.is_multiple_of(block) || start + size == full)
-        };
-        ensure!(
-            is_aligned(x, width, full_width, across) && is_aligned(y, height, full_height, down),
+            self.texture.samples() == 1,
             InvalidInput,
-            "{width}x{height} texels at ({x}, {y}) are not whole {across}x{down} blocks of {name}"
+            "{name} is multisampled; resolve it in a render pass first"
+        );
+        let level = self.level;
+        let levels = self.texture.levels();
+        ensure!(
+            level < levels,
+            OutOfRange,
+            "{name} has {levels} levels, so no level {level}"
         );
         Ok(())
     }
+
+    /// Checks its layers or slices, of which its level has `count`.
+    fn resolve_layers(&self, count: u32) -> Result<Range<u32>> {
+        let start = self.layers.start;
+        let end = self.layers.end.unwrap_or(count.into());
+        ensure!(
+            start <= end && end <= count.into(),
+            OutOfRange,
+            "{} has {count} layers there, not {start}..{end}",
+            self.texture.name()
+        );
+        Ok(start as u32..end as u32)
+    }
+
+    fn check_rect(&self, rect: TexelRect, whole_level: TexelRect) -> Result<()> {
+        let name = self.texture.name();
+        let level = self.level;
+        let full_width = whole_level.width;
+        let full_height = whole_level.height;
+        ensure!(
+            is_inside(rect.x, rect.width, full_width)
+                && is_inside(rect.y, rect.height, full_height),
+            OutOfRange,
+            "{rect} are not inside level {level} of {name}, which is {full_width}x{full_height}"
+        );
+        let [block_width, block_height] = self.texture.format().block_extent();
+        ensure!(
+            is_whole_blocks(rect.x, rect.width, full_width, block_width)
+                && is_whole_blocks(rect.y, rect.height, full_height, block_height),
+            InvalidInput,
+            "{rect} are not whole {block_width}x{block_height} blocks of {name}"
+        );
+        Ok(())
+    }
+
+    fn resolve_aspect(&self) -> Result<Aspect> {
+        let format = self.texture.format();
+        if self.stencil {
+            ensure!(
+                format.has_stencil(),
+                InvalidInput,
+                "{} is {format:?}, which has no stencil",
+                self.texture.name()
+            );
+            Ok(Aspect::Stencil)
+        } else if format.has_depth() {
+            Ok(Aspect::Depth)
+        } else {
+            Ok(Aspect::Color)
+        }
+    }
+}
+
+/// Says whether `size` texels from `start` lie within an axis of `full` texels.
+fn is_inside(start: u32, size: u32, full: u32) -> bool {
+    start.checked_add(size).is_some_and(|end| end <= full)
+}
+
+/// Says whether texels inside an axis make up whole blocks. The edge of a level may cut the last
+/// block short.
+fn is_whole_blocks(start: u32, size: u32, full: u32, block: u32) -> bool {
+    start.is_multiple_of(block) && (size.is_multiple_of(block) || start + size == full)
 }
 
 /// A checked [`TextureRegion`]. It may be empty.
@@ -173,9 +203,8 @@ impl Area<'_> {
     /// The stride at which the driver copies these rows fastest.
     pub fn staged_stride(self) -> u32 {
         let rules = self.texture.device().capabilities.copy_rules;
-        self.texels
-            .row_bytes()
-            .next_multiple_of(rules.best_row_alignment)
+        let row_bytes = self.texels.row_bytes();
+        row_bytes.next_multiple_of(rules.best_row_alignment)
     }
 
     /// Says whether it ends where its mip level does, along an axis.
@@ -186,10 +215,12 @@ impl Area<'_> {
 
     /// Says whether it holds every texel of the subresources that it touches.
     pub fn is_whole(self) -> bool {
+        // Each layer is a subresource of its own, but a volume's slices together are one.
         let axes = if self.texture.is_volume() { 3 } else { 2 };
         self.texels.size[..axes] == self.texture.level_size(self.texels.level)[..axes]
     }
 
+    /// The level and the layers that it touches.
     pub fn subresources(self) -> Subresources {
         let level = self.texels.level;
         let first = self.texels.origin[2];

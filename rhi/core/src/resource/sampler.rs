@@ -6,7 +6,7 @@ use crate::types::{Filter, SamplerState};
 use rhi_shader::{Feature, Result, ensure};
 use std::sync::Arc;
 
-/// The least bias that every device allows.
+/// The greatest bias, up or down, that every device allows.
 const MAX_LOD_BIAS: f32 = 2.0;
 
 /// A way of reading textures. Clones share it.
@@ -19,44 +19,6 @@ struct Inner {
     slot: Slot,
     native: Owned<SamplerId>,
     state: SamplerState,
-}
-
-/// Checks a new sampler against the device.
-fn check_state(state: &SamplerState, device: &Device) -> Result<()> {
-    let name = Named::new("sampler", &state.label);
-    let [min, max] = state.lod_range;
-    ensure!(
-        0.0 <= min && min <= max,
-        InvalidInput,
-        "{name}: its LOD range {min}..{max} has to rise from 0 or more"
-    );
-
-    let bias = state.lod_bias;
-    ensure!(
-        bias.abs() <= MAX_LOD_BIAS,
-        InvalidInput,
-        "{name}: its LOD bias {bias} is not between -2 and 2"
-    );
-    if bias != 0.0 {
-        device.require(Feature::LodBias, name)?;
-    }
-
-    if state.anisotropy != 1 {
-        device.require(Feature::Anisotropy, name)?;
-        let limits = &device.capabilities.limits;
-        within_limit!(
-            state.anisotropy,
-            limits.max_anisotropy,
-            "the anisotropy of {name}"
-        );
-        let is_linear = state.filters() == [Filter::Linear; 3];
-        ensure!(
-            is_linear && state.anisotropy > 0,
-            InvalidInput,
-            "{name}: anisotropy is 1 or more, and needs linear filters"
-        );
-    }
-    Ok(())
 }
 
 impl Sampler {
@@ -94,4 +56,52 @@ impl Sampler {
     pub(crate) fn state(&self) -> &SamplerState {
         &self.0.state
     }
+}
+
+/// Checks a new sampler against the device.
+fn check_state(state: &SamplerState, device: &Device) -> Result<()> {
+    let name = Named::new("sampler", &state.label);
+    check_lod(state, device, name)?;
+    check_anisotropy(state, device, name)
+}
+
+fn check_lod(state: &SamplerState, device: &Device, name: Named<'_>) -> Result<()> {
+    let [min, max] = state.lod_range;
+    ensure!(
+        0.0 <= min && min <= max,
+        InvalidInput,
+        "{name}: its LOD range {min}..{max} has to rise from 0 or more"
+    );
+
+    let bias = state.lod_bias;
+    ensure!(
+        bias.abs() <= MAX_LOD_BIAS,
+        InvalidInput,
+        "{name}: its LOD bias {bias} is not between -{MAX_LOD_BIAS} and {MAX_LOD_BIAS}"
+    );
+    if bias != 0.0 {
+        device.require(Feature::LodBias, name)?;
+    }
+    Ok(())
+}
+
+fn check_anisotropy(state: &SamplerState, device: &Device, name: Named<'_>) -> Result<()> {
+    let anisotropy = state.anisotropy;
+    if anisotropy == 1 {
+        return Ok(());
+    }
+    device.require(Feature::Anisotropy, name)?;
+    let limits = &device.capabilities.limits;
+    within_limit!(
+        anisotropy,
+        limits.max_anisotropy,
+        "the anisotropy of {name}"
+    );
+    let is_linear = state.filters() == [Filter::Linear; 3];
+    ensure!(
+        is_linear && anisotropy > 0,
+        InvalidInput,
+        "{name}: anisotropy is 1 or more, and needs linear filters"
+    );
+    Ok(())
 }

@@ -1,16 +1,20 @@
 //! Textures.
 
+use super::texture_checks::check_spec;
 use crate::backend::{TextureId, ViewId, ViewSpec};
 use crate::device::{Device, HandleKind, Named, Slot};
 use crate::sync::{Description, Interval, ResourceKey, TextureShape};
 use crate::types::native::NativeTexture;
 use crate::types::{FormatSupport, FormatUses, TextureFormat, TextureSpec, TextureUsage};
 use parking_lot::Mutex;
-use rhi_shader::{Feature, Result, TextureKind, ensure};
+use rhi_shader::{Result, TextureKind, ensure};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// Frames are numbered from 1, so this is no frame's number.
+const NO_FRAME: u64 = 0;
 
 /// Texels on the device, with row 0 at the top. Clones share them.
 #[derive(Clone)]
@@ -24,14 +28,19 @@ struct Inner {
     spec: TextureSpec,
     support: FormatSupport,
     owner: Owner,
+    /// The native views that have been asked for so far.
     views: Mutex<FxHashMap<ViewSpec, ViewId>>,
 }
 
+/// Whose native texture it is.
 enum Owner {
+    /// rhi made it.
     Library,
+    /// The embedding application made it, and rhi only borrows it.
     Host,
-    /// It is a window's image, which only one frame may use. Frames are numbered from 1, so 0 lets none.
+    /// It is a window's image.
     Window {
+        /// The only frame that may use it, or [`NO_FRAME`].
         frame: AtomicU64,
     },
 }
@@ -45,25 +54,27 @@ pub(crate) struct Subresources {
 
 impl Subresources {
     pub fn overlaps(&self, other: &Self) -> bool {
-        let meet = |a: &Range<u32>, b: &Range<u32>| a.start < b.end && b.start < a.end;
-        meet(&self.levels, &other.levels) && meet(&self.layers, &other.layers)
+        ranges_overlap(&self.levels, &other.levels) && ranges_overlap(&self.layers, &other.layers)
     }
+}
+
+fn ranges_overlap(first: &Range<u32>, second: &Range<u32>) -> bool {
+    first.start < second.end && second.start < first.end
 }
 
 impl Drop for Inner {
     fn drop(&mut self) {
         let device = &self.slot.device;
-        // SAFETY: sets and unfinished work hold the texture of each view that they use, and this was the last handle.
+        // SAFETY: sets and unfinished work hold the texture of each view that they use, and this
+        // was the last handle.
         unsafe {
             for &view in self.views.get_mut().values() {
                 device.destroy(view);
             }
             device.destroy(self.id);
         }
-        device
-            .counters
-            .texture_bytes
-            .fetch_sub(self.spec.bytes(), Relaxed);
+        let bytes = self.spec.bytes();
+        device.counters.texture_bytes.fetch_sub(bytes, Relaxed);
     }
 }
 
@@ -73,6 +84,8 @@ impl Texture {
         unsafe { Self::create_or_wrap(device, spec, None) }
     }
 
+    /// Makes a texture, or a handle for one that is borrowed from the host.
+    ///
     /// # Safety
     /// The host's texture, if there is one, matches `spec` and outlives the handle.
     pub(crate) unsafe fn create_or_wrap(
@@ -103,15 +116,10 @@ impl Texture {
         spec: TextureSpec,
         support: FormatSupport,
     ) -> Self {
-        Self::new(
-            device,
-            id,
-            spec,
-            support,
-            Owner::Window {
-                frame: AtomicU64::new(0),
-            },
-        )
+        let owner = Owner::Window {
+            frame: AtomicU64::new(NO_FRAME),
+        };
+        Self::new(device, id, spec, support, owner)
     }
 
     fn new(
@@ -121,10 +129,8 @@ impl Texture {
         support: FormatSupport,
         owner: Owner,
     ) -> Self {
-        device
-            .counters
-            .texture_bytes
-            .fetch_add(spec.bytes(), Relaxed);
+        let bytes = spec.bytes();
+        device.counters.texture_bytes.fetch_add(bytes, Relaxed);
         let slot = Slot::new(device, HandleKind::Texture);
         Self(Arc::new(Inner {
             slot,
@@ -187,7 +193,8 @@ impl Texture {
         &self.0.spec.label
     }
 
-    /// Its native texture. Name it in [`Frame::run_native`](crate::Frame::run_native) before any outside use.
+    /// Its native texture. Name it in [`Frame::run_native`](crate::Frame::run_native) before any
+    /// outside use.
     pub fn native(&self) -> Result<NativeTexture> {
         self.device()
             .while_open(|driver| driver.native_texture(self.id()))
@@ -216,6 +223,7 @@ impl Texture {
         matches!(self.0.owner, Owner::Host)
     }
 
+    /// Describes it to the hazard tracker, for which each layer of each level is one unit.
     pub(crate) fn description(&self) -> Description {
         Description {
             units: u64::from(self.levels()) * u64::from(self.layers()),
@@ -227,7 +235,7 @@ impl Texture {
     /// Says which frame, if any, may use a window's image.
     pub(crate) fn lend_to(&self, borrower: Option<u64>) {
         if let Owner::Window { frame } = &self.0.owner {
-            frame.store(borrower.unwrap_or(0), Relaxed);
+            frame.store(borrower.unwrap_or(NO_FRAME), Relaxed);
         }
     }
 
@@ -249,7 +257,7 @@ impl Texture {
     }
 
     pub(crate) fn is_1d(&self) -> bool {
-        matches!(self.kind(), TextureKind::D1 | TextureKind::D1Array)
+        self.0.spec.is_1d()
     }
 
     pub(crate) fn device(&self) -> &Arc<Device> {
@@ -271,7 +279,9 @@ impl Texture {
         }
     }
 
-    /// The ranges of units, as hazards are tracked, that some levels and layers make up.
+    /// The ranges of units, as hazards are tracked, that some levels and layers make up. Units are
+    /// numbered level by level, so there is one range for each level unless every layer is
+    /// included.
     pub(crate) fn unit_ranges(
         &self,
         part: &Subresources,
@@ -281,6 +291,7 @@ impl Texture {
         let mut range = first_level.shifted(u64::from(part.levels.start) * per_level);
         let mut count = part.levels.len() as u64;
         if range.len() == per_level {
+            // Whole levels lie end to end.
             range.end = range.start + count * per_level;
             count = 1;
         }
@@ -298,9 +309,10 @@ impl Texture {
     }
 
     pub(crate) fn check_format_allows(&self, uses: FormatUses) -> Result<()> {
-        let (name, format) = (self.name(), self.format());
+        let name = self.name();
+        let format = self.format();
         ensure!(
-            self.0.support.allows(uses),
+            self.format_allows(uses),
             Unsupported,
             "{name} is {format:?}, which lacks {uses} on this device"
         );
@@ -312,8 +324,10 @@ impl Texture {
         if let Some(&view) = self.0.views.lock().get(spec) {
             return Ok(view);
         }
-        // On OpenGL this may wait for a submission, so threads that want other views must not wait for the lock.
-        // SAFETY: the spec comes from `TextureView::resolve`, and the view is destroyed before the texture.
+        // On OpenGL this may wait for a submission, so threads that want other views must not wait
+        // for the lock.
+        // SAFETY: the spec comes from `TextureView::resolve`, and the view is destroyed before the
+        // texture.
         let made = self.device().call("create_view", |driver| unsafe {
             driver.create_view(self.id(), spec)
         })?;
@@ -324,108 +338,4 @@ impl Texture {
         }
         Ok(kept)
     }
-}
-
-/// Checks a new texture against the device.
-fn check_spec(spec: &TextureSpec, device: &Device, support: FormatSupport) -> Result<()> {
-    let TextureSpec {
-        kind,
-        format,
-        size,
-        layers,
-        levels,
-        samples,
-        usage,
-        ..
-    } = *spec;
-    let limits = &device.capabilities.limits;
-    ensure!(
-        !size.contains(&0) && layers > 0 && levels > 0,
-        InvalidInput,
-        "its size, layers and levels cannot be 0"
-    );
-    let largest = size.into_iter().fold(1, u32::max);
-    match kind {
-        TextureKind::D3 => within_limit!(largest, limits.max_texture_size_3d, "its size"),
-        TextureKind::Cube | TextureKind::CubeArray => {
-            within_limit!(largest, limits.max_texture_size_cube, "its size")
-        }
-        _ => within_limit!(largest, limits.max_texture_size, "its size"),
-    }
-    within_limit!(layers, limits.max_texture_layers, "its number of layers");
-    ensure!(
-        levels <= spec.full_levels(),
-        InvalidInput,
-        "its size allows {} levels, not {levels}",
-        spec.full_levels()
-    );
-    ensure!(
-        kind != TextureKind::D3 || layers == 1,
-        InvalidInput,
-        "a 3D texture cannot have layers"
-    );
-
-    let needed = usage.iter().map(|usage| match usage {
-        TextureUsage::STORAGE => FormatUses::STORAGE,
-        TextureUsage::RENDER_TARGET => FormatUses::RENDER_TARGET,
-        _ => FormatUses::SAMPLED,
-    });
-    let lacking = (FormatUses::SAMPLED | needed.collect()) - support.uses();
-    ensure!(
-        lacking.is_empty(),
-        Unsupported,
-        "this device's {format:?} lacks {lacking}; see `Rhi::format_support`"
-    );
-    let is_1d = matches!(kind, TextureKind::D1 | TextureKind::D1Array);
-    if format.is_compressed() || format.has_depth() {
-        ensure!(
-            !is_1d && kind != TextureKind::D3,
-            Unsupported,
-            "{format:?} cannot be 1D or 3D"
-        );
-        let [across, down] = format.block_extent();
-        let whole = size[0].is_multiple_of(across) && size[1].is_multiple_of(down);
-        ensure!(
-            whole,
-            InvalidInput,
-            "its size must be a multiple of {format:?}'s blocks of {across}x{down}"
-        );
-    }
-    if samples != 1 {
-        support.check_samples(format, samples)?;
-        let is_plain = matches!(kind, TextureKind::D2 | TextureKind::D2Array) && levels == 1;
-        ensure!(
-            is_plain && !usage.contains(TextureUsage::STORAGE),
-            InvalidInput,
-            "multisampling is for 2D textures with one level and no storage use"
-        );
-    }
-    ensure!(
-        !usage.contains(TextureUsage::SRGB_VIEWS)
-            || format.srgb_twin().is_some() && !usage.contains(TextureUsage::STORAGE),
-        InvalidInput,
-        "sRGB views need a format with an sRGB twin, and no storage use"
-    );
-    let extended =
-        kind == TextureKind::D1Array || levels > 1 || usage.contains(TextureUsage::RENDER_TARGET);
-    let needs = [
-        (is_1d && extended, Feature::Texture1dExtended),
-        (kind == TextureKind::CubeArray, Feature::CubeArrays),
-        (
-            samples > 1 && usage.contains(TextureUsage::SAMPLED),
-            Feature::MultisampleTextures,
-        ),
-        (
-            samples > 1 && kind == TextureKind::D2Array,
-            Feature::MultisampleArrays,
-        ),
-        (
-            usage.contains(TextureUsage::SRGB_VIEWS),
-            Feature::TextureViews,
-        ),
-    ];
-    needs
-        .into_iter()
-        .filter(|need| need.0)
-        .try_for_each(|(_, feature)| device.require(feature, "it"))
 }

@@ -2,18 +2,19 @@
 
 use super::{Bounds, Subresources, Texture};
 use crate::backend::{ViewSpec, ViewUse};
-use crate::types::{TextureFormat, TextureUsage};
+use crate::types::{CUBE_FACES, TextureFormat, TextureUsage};
 use rhi_shader::{Feature, Result, TextureKind, ensure};
 use std::ops::{Range, RangeBounds};
 
 /// Some levels and layers of a texture, to bind or to draw to. A `&Texture` converts to one.
 ///
-/// Unless narrowed, a sampled view has every level and layer, a storage view has every layer of level 0, and an
-/// attachment is layer 0 of level 0. Its shape is the one that the shader declares, so one layer of an array can
-/// be bound as a `sampler2D`. It is checked where it is used.
+/// Unless narrowed, a sampled view has every level and layer, a storage view has every layer of
+/// level 0, and an attachment is layer 0 of level 0. Its shape is the one that the shader declares,
+/// so one layer of an array can be bound as a `sampler2D`. It is checked where it is used.
 #[derive(Clone, Debug)]
 pub struct TextureView {
     pub(crate) texture: Texture,
+    /// `None` unless narrowed, since the default depends on the use. The same goes for `layers`.
     levels: Option<Bounds>,
     layers: Option<Bounds>,
     pub(crate) format: TextureFormat,
@@ -49,12 +50,14 @@ impl TextureView {
         level(level: u32) => levels = Some(Bounds::of(level..=level));
         /// Narrows it to some mip levels.
         levels(levels: impl RangeBounds<u32>) => levels = Some(Bounds::of(levels));
-        /// Narrows it to one layer or cube face. For an attachment, this may be a slice of a volume.
+        /// Narrows it to one layer or cube face. For an attachment, this may be a slice of a
+        /// volume.
         layer(layer: u32) => layers = Some(Bounds::of(layer..=layer));
         /// Narrows it to some layers. An attachment with several is drawn to by multiview.
         #[doc(alias = "setArrayRange")]
         layers(layers: impl RangeBounds<u32>) => layers = Some(Bounds::of(layers));
-        /// Reads and writes it in its format's sRGB twin. The texture needs [`TextureUsage::SRGB_VIEWS`].
+        /// Reads and writes it in its format's sRGB twin. The texture needs
+        /// [`TextureUsage::SRGB_VIEWS`].
         format(format: TextureFormat) => format = format;
     }
 
@@ -63,75 +66,35 @@ impl TextureView {
         let Some(Bounds { start, end }) = self.layers else {
             return 1;
         };
-        end.unwrap_or(self.texture.layers().into())
-            .saturating_sub(start)
-            .try_into()
-            .unwrap_or(u32::MAX)
+        let end = end.unwrap_or(self.texture.layers().into());
+        let count = end.saturating_sub(start);
+        u32::try_from(count).unwrap_or(u32::MAX)
     }
 
-    /// Checks the view for a use. `declared` is the shape that a shader gives it; an attachment has none.
+    /// Checks the view for a use. `declared` is the shape that a shader gives it; an attachment has
+    /// none.
     pub(crate) fn resolve(
         &self,
         usage: ViewUse,
         declared: Option<TextureKind>,
     ) -> Result<ViewSpec> {
         let texture = &self.texture;
-        let name = texture.name();
-        texture.check_usage(match usage {
+        let needed_usage = match usage {
             ViewUse::Sampled => TextureUsage::SAMPLED,
             ViewUse::Storage => TextureUsage::STORAGE,
             ViewUse::Attachment => TextureUsage::RENDER_TARGET,
-        })?;
+        };
+        texture.check_usage(needed_usage)?;
         self.check_format()?;
-
-        let default_levels = if usage == ViewUse::Sampled {
-            Bounds::ALL
-        } else {
-            Bounds::FIRST
-        };
-        let levels = self.within(
-            "levels",
-            self.levels.unwrap_or(default_levels),
-            texture.levels(),
-        )?;
-        ensure!(
-            usage == ViewUse::Sampled || levels.len() == 1,
-            InvalidInput,
-            "only one level of {name} can be used here"
-        );
-
-        let layers = if usage == ViewUse::Attachment {
-            let [.., layers_or_slices] = texture.level_size(levels.start);
-            self.within(
-                "layers",
-                self.layers.unwrap_or(Bounds::FIRST),
-                layers_or_slices,
-            )?
-        } else {
-            self.within(
-                "layers",
-                self.layers.unwrap_or(Bounds::ALL),
-                texture.layers(),
-            )?
-        };
-        let count = layers.len();
-        let kind = match declared {
-            Some(kind) => kind,
-            None if count > 1 => TextureKind::D2Array,
-            None if texture.is_1d() => TextureKind::D1,
-            None => TextureKind::D2,
-        };
-        ensure!(
-            can_serve_as(texture.kind(), kind, count, usage),
-            Binding,
-            "{name} is {:?}; with {count} of its layers it cannot serve as {kind:?}",
-            texture.kind()
-        );
+        let levels = self.resolve_levels(usage)?;
+        let layers = self.resolve_layers(usage, levels.start)?;
+        let kind = self.resolve_kind(usage, declared, layers.end - layers.start)?;
 
         let is_whole = kind == texture.kind()
             && layers == (0..texture.layers())
             && levels == (0..texture.levels());
         if usage == ViewUse::Sampled && !is_whole {
+            let name = texture.name();
             let purpose = format_args!("sampling part of {name}, or another shape");
             texture.device().require(Feature::TextureViews, purpose)?;
         }
@@ -142,6 +105,58 @@ impl TextureView {
             levels,
             layers,
         })
+    }
+
+    fn resolve_levels(&self, usage: ViewUse) -> Result<Range<u32>> {
+        let is_sampled = usage == ViewUse::Sampled;
+        let default = if is_sampled {
+            Bounds::ALL
+        } else {
+            Bounds::FIRST
+        };
+        let bounds = self.levels.unwrap_or(default);
+        let levels = self.check_range("levels", bounds, self.texture.levels())?;
+        ensure!(
+            is_sampled || levels.len() == 1,
+            InvalidInput,
+            "only one level of {} can be used here",
+            self.texture.name()
+        );
+        Ok(levels)
+    }
+
+    fn resolve_layers(&self, usage: ViewUse, level: u32) -> Result<Range<u32>> {
+        if usage == ViewUse::Attachment {
+            // An attachment takes the slices of a volume as its layers.
+            let [_, _, layers_or_slices] = self.texture.level_size(level);
+            let bounds = self.layers.unwrap_or(Bounds::FIRST);
+            self.check_range("layers", bounds, layers_or_slices)
+        } else {
+            let bounds = self.layers.unwrap_or(Bounds::ALL);
+            self.check_range("layers", bounds, self.texture.layers())
+        }
+    }
+
+    fn resolve_kind(
+        &self,
+        usage: ViewUse,
+        declared: Option<TextureKind>,
+        layer_count: u32,
+    ) -> Result<TextureKind> {
+        let kind = match declared {
+            Some(kind) => kind,
+            None if layer_count > 1 => TextureKind::D2Array,
+            None if self.texture.is_1d() => TextureKind::D1,
+            None => TextureKind::D2,
+        };
+        let own = self.texture.kind();
+        ensure!(
+            can_serve_as(own, kind, layer_count, usage),
+            Binding,
+            "{} is {own:?}; with {layer_count} of its layers it cannot serve as {kind:?}",
+            self.texture.name()
+        );
+        Ok(kind)
     }
 
     fn check_format(&self) -> Result<()> {
@@ -160,9 +175,10 @@ impl TextureView {
     }
 
     /// Checks a range of levels or layers, of which the texture has `count`.
-    fn within(&self, what: &str, Bounds { start, end }: Bounds, count: u32) -> Result<Range<u32>> {
+    fn check_range(&self, what: &str, bounds: Bounds, count: u32) -> Result<Range<u32>> {
         let name = self.texture.name();
-        let end = end.unwrap_or(count.into());
+        let start = bounds.start;
+        let end = bounds.end.unwrap_or(count.into());
         ensure!(
             start < end && end <= count.into(),
             OutOfRange,
@@ -185,13 +201,13 @@ impl TextureView {
 }
 
 /// Says whether `layers` layers of a texture of one shape make a view of another.
-fn can_serve_as(own: TextureKind, wanted: TextureKind, layers: usize, usage: ViewUse) -> bool {
+fn can_serve_as(own: TextureKind, wanted: TextureKind, layers: u32, usage: ViewUse) -> bool {
     use TextureKind::{Cube, CubeArray, D1, D1Array, D2, D2Array, D3};
     match (wanted, own) {
         (D1, D1 | D1Array) | (D2, D2 | D2Array | Cube | CubeArray) | (D3, D3) => layers == 1,
         (D1Array, D1 | D1Array) | (D2Array, D2 | D2Array | Cube | CubeArray) => true,
-        (Cube, Cube | CubeArray) => layers == 6,
-        (CubeArray, Cube | CubeArray) => layers.is_multiple_of(6),
+        (Cube, Cube | CubeArray) => layers == CUBE_FACES,
+        (CubeArray, Cube | CubeArray) => layers.is_multiple_of(CUBE_FACES),
         (D2, D3) => usage == ViewUse::Attachment,
         _ => false,
     }

@@ -1,6 +1,6 @@
 //! Backends, and the adapters that they find.
 
-use rhi_shader::{Error, Result, error};
+use rhi_shader::{Error, Result, bail};
 use std::fmt;
 
 /// A graphics API through which rhi reaches a device.
@@ -15,7 +15,8 @@ pub enum Backend {
     Gles,
     /// wgpu, and through it Metal, Direct3D 12 or Vulkan.
     Wgpu,
-    /// Checks every call and runs nothing. Readbacks give zeros. It opens only when asked for by name.
+    /// Checks every call and runs nothing. Readbacks give zeros. It opens only when asked for by
+    /// name.
     Null,
 }
 
@@ -45,17 +46,17 @@ impl std::str::FromStr for Backend {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let found = Self::ALL
-            .iter()
-            .find(|backend| backend.name().eq_ignore_ascii_case(name.trim()));
-        found.copied().ok_or_else(|| {
-            let names: Vec<&str> = Self::ALL.iter().map(|backend| backend.name()).collect();
-            error!(
-                InvalidInput,
-                "`{name}` is not a backend; the backends are {}",
-                names.join(", ")
-            )
-        })
+        for &backend in Self::ALL {
+            if backend.name().eq_ignore_ascii_case(name.trim()) {
+                return Ok(backend);
+            }
+        }
+        let names: Vec<&str> = Self::ALL.iter().map(|backend| backend.name()).collect();
+        let names = names.join(", ");
+        bail!(
+            InvalidInput,
+            "`{name}` is not a backend; the backends are {names}"
+        )
     }
 }
 

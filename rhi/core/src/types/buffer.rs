@@ -27,7 +27,8 @@ pub enum Placement {
     /// Where uploads need no GPU copy: for data that is rewritten often and read about once.
     #[doc(alias = "Dynamic")]
     Upload,
-    /// Where readbacks need no GPU copy: for results that are written about once and then read back.
+    /// Where readbacks need no GPU copy: for results that are written about once and then read
+    /// back.
     Readback,
 }
 

@@ -14,28 +14,32 @@ pub struct Capabilities {
     pub limits: Limits,
     /// Which copies and fills the driver takes.
     pub copy_rules: CopyRules,
-    /// Whether buffers that the CPU can reach stay mapped, and work like any others. Otherwise they serve
-    /// only for staging.
+    /// Whether buffers that the CPU can reach stay mapped, and work like any others. Otherwise they
+    /// serve only for staging.
     pub maps: bool,
     /// Whether several of the user's buffers may share a native one.
     pub suballocates: bool,
-    /// Whether a buffer that a dispatch or a render pass writes can have no other use there, even of other
-    /// bytes. The core then declares its storage bindings writable, or has the other uses read a copy.
+    /// Whether a buffer that a dispatch or a render pass writes can have no other use there, even
+    /// of other bytes. The core then declares its storage bindings writable, or has the other uses
+    /// read a copy.
     pub tracks_whole_buffers: bool,
     /// Whether work that is known to be complete needs no barrier before later work.
     pub completion_is_barrier: bool,
-    /// Whether a pass can sample its own read-only depth attachment. If not, the core attaches a copy.
+    /// Whether a pass can sample its own read-only depth attachment. If not, the core attaches a
+    /// copy.
     pub samples_read_only_depth: bool,
-    /// Whether indirect draws heed the offset of the index buffer. If not, the core keeps that offset at 0.
+    /// Whether indirect draws heed the offset of the index buffer. If not, the core keeps that
+    /// offset at 0.
     pub offsets_indirect_indices: bool,
-    /// Whether a counted draw leaves later indirect draws alone. If not, the core gives each a counter too.
+    /// Whether a counted draw leaves later indirect draws alone. If not, the core gives each a
+    /// counter too.
     pub forgets_draw_counter: bool,
     /// Whether new and discarded textures read as zeros with no help.
     pub zeroes_textures: bool,
     /// Whether pipelines depend on which of their textures and samplers filter.
     pub typed_filtering: bool,
-    /// Whether the GPU starts on a submission while the rest of it is translated. If not, large ones come
-    /// in pieces.
+    /// Whether the GPU starts on a submission while the rest of it is translated. If not, large
+    /// ones come in pieces.
     pub starts_early: bool,
     /// Whether only the thread that opened the driver may call it.
     pub single_threaded: bool,
@@ -56,7 +60,8 @@ pub struct CopyRules {
     pub whole_depth_layers: bool,
     /// The multiple of bytes between staged rows that it copies fastest.
     pub best_row_alignment: u32,
-    /// A copy of several rows needs a stride that is a multiple of this. Other rows go one at a time.
+    /// A copy of several rows needs a stride that is a multiple of this. Other rows go one at a
+    /// time.
     pub stride_alignment: u32,
     /// A copy of several rows needs an offset that is a multiple of this, likewise.
     pub rows_offset_alignment: u32,

@@ -1,7 +1,6 @@
-//! Texture formats, and what a device can do with each.
+//! Texture formats, and the facts about each.
 
-use super::Supported;
-use rhi_shader::{Result, SampleType, ensure};
+use rhi_shader::SampleType;
 
 /// How the channels of a format are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,19 +48,61 @@ impl FormatInfo {
 
     /// The format that has this GLSL qualifier.
     pub fn format_with_qualifier(qualifier: &str) -> Option<TextureFormat> {
-        TextureFormat::ALL
-            .iter()
-            .copied()
-            .find(|&format| Self::of(format).qualifier == Some(qualifier))
+        let mut formats = TextureFormat::ALL.iter().copied();
+        formats.find(|format| format.info().qualifier == Some(qualifier))
+    }
+
+    /// Lets it be a storage texture, with this GLSL qualifier.
+    const fn storable_as(mut self, qualifier: &'static str) -> Self {
+        self.qualifier = Some(qualifier);
+        self
     }
 }
 
+/// Describes an uncompressed colour format, by the bits of each channel.
+const fn color(channel: Channel, bits: [u8; 4]) -> FormatInfo {
+    let [red, green, blue, alpha] = bits;
+    FormatInfo {
+        channel,
+        bits,
+        block: [1, 1],
+        size: (red + green + blue + alpha) as u32 / 8,
+        qualifier: None,
+    }
+}
+
+/// Describes a depth format. Outside a texture, 24 bits of depth take a whole word.
+const fn depth(depth_bits: u8, stencil_bits: u8) -> FormatInfo {
+    FormatInfo {
+        channel: Channel::Depth,
+        bits: [depth_bits, stencil_bits, 0, 0],
+        block: [1, 1],
+        size: depth_bits.next_power_of_two() as u32 / 8,
+        qualifier: None,
+    }
+}
+
+/// Describes a compressed format, by the texels across and down a block, and the bytes in one.
+const fn compressed(channel: Channel, block: [u32; 2], size: u32) -> FormatInfo {
+    FormatInfo {
+        channel,
+        bits: [0; 4],
+        block,
+        size,
+        qualifier: None,
+    }
+}
+
+/// Defines [`TextureFormat`] and [`FormatInfo::of`] from one table.
 macro_rules! formats {
-    ($($name:ident($channel:ident, $bits:expr, $block:expr, $size:expr, $qualifier:expr) $doc:literal)*) => {
-        /// What a texel is made of. [`Rhi::format_support`](crate::Rhi::format_support) tells what a device can do with each.
+    ($($(#[$doc:meta])* $name:ident = $info:expr,)*) => {
+        /// What a texel is made of. [`Rhi::format_support`](crate::Rhi::format_support) tells what
+        /// a device can do with each.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
-        pub enum TextureFormat { $(#[doc = $doc] $name,)* }
+        pub enum TextureFormat {
+            $($(#[$doc])* $name,)*
+        }
 
         impl TextureFormat {
             /// Every format. Later releases add more.
@@ -71,109 +112,197 @@ macro_rules! formats {
         impl FormatInfo {
             /// The facts about `format`.
             pub fn of(format: TextureFormat) -> Self {
-                match format {$(
-                    TextureFormat::$name => {
-                        Self { channel: Channel::$channel, bits: $bits, block: $block, size: $size, qualifier: $qualifier }
-                    }
-                )*}
+                use Channel::{Float, Sint, Snorm, Srgb, Uint, Unorm};
+                match format {
+                    $(TextureFormat::$name => const { $info },)*
+                }
             }
         }
     };
 }
 
 formats! {
-    R8Unorm(Unorm, [8, 0, 0, 0], [1, 1], 1, Some("r8")) "One 8-bit channel, normalized to 0..1."
-    R8Snorm(Snorm, [8, 0, 0, 0], [1, 1], 1, Some("r8_snorm")) "One 8-bit channel, normalized to -1..1."
-    R8Uint(Uint, [8, 0, 0, 0], [1, 1], 1, Some("r8ui")) "One 8-bit channel, unsigned."
-    R8Sint(Sint, [8, 0, 0, 0], [1, 1], 1, Some("r8i")) "One 8-bit channel, signed."
-    Rg8Unorm(Unorm, [8, 8, 0, 0], [1, 1], 2, Some("rg8")) "Two 8-bit channels, normalized to 0..1."
-    Rg8Snorm(Snorm, [8, 8, 0, 0], [1, 1], 2, Some("rg8_snorm")) "Two 8-bit channels, normalized to -1..1."
-    Rg8Uint(Uint, [8, 8, 0, 0], [1, 1], 2, Some("rg8ui")) "Two 8-bit channels, unsigned."
-    Rg8Sint(Sint, [8, 8, 0, 0], [1, 1], 2, Some("rg8i")) "Two 8-bit channels, signed."
-    Rgba8Unorm(Unorm, [8, 8, 8, 8], [1, 1], 4, Some("rgba8")) "Four 8-bit channels, normalized to 0..1."
-    Rgba8Snorm(Snorm, [8, 8, 8, 8], [1, 1], 4, Some("rgba8_snorm")) "Four 8-bit channels, normalized to -1..1."
-    Rgba8Uint(Uint, [8, 8, 8, 8], [1, 1], 4, Some("rgba8ui")) "Four 8-bit channels, unsigned."
-    Rgba8Sint(Sint, [8, 8, 8, 8], [1, 1], 4, Some("rgba8i")) "Four 8-bit channels, signed."
-    R16Unorm(Unorm, [16, 0, 0, 0], [1, 1], 2, Some("r16")) "One 16-bit channel, normalized to 0..1."
-    R16Uint(Uint, [16, 0, 0, 0], [1, 1], 2, Some("r16ui")) "One 16-bit channel, unsigned."
-    R16Sint(Sint, [16, 0, 0, 0], [1, 1], 2, Some("r16i")) "One 16-bit channel, signed."
-    R16Float(Float, [16, 0, 0, 0], [1, 1], 2, Some("r16f")) "One 16-bit channel, floating-point."
-    Rg16Unorm(Unorm, [16, 16, 0, 0], [1, 1], 4, Some("rg16")) "Two 16-bit channels, normalized to 0..1."
-    Rg16Uint(Uint, [16, 16, 0, 0], [1, 1], 4, Some("rg16ui")) "Two 16-bit channels, unsigned."
-    Rg16Sint(Sint, [16, 16, 0, 0], [1, 1], 4, Some("rg16i")) "Two 16-bit channels, signed."
-    Rg16Float(Float, [16, 16, 0, 0], [1, 1], 4, Some("rg16f")) "Two 16-bit channels, floating-point."
-    Rgba16Unorm(Unorm, [16, 16, 16, 16], [1, 1], 8, Some("rgba16")) "Four 16-bit channels, normalized to 0..1."
-    Rgba16Uint(Uint, [16, 16, 16, 16], [1, 1], 8, Some("rgba16ui")) "Four 16-bit channels, unsigned."
-    Rgba16Sint(Sint, [16, 16, 16, 16], [1, 1], 8, Some("rgba16i")) "Four 16-bit channels, signed."
-    Rgba16Float(Float, [16, 16, 16, 16], [1, 1], 8, Some("rgba16f")) "Four 16-bit channels, floating-point."
-    R32Uint(Uint, [32, 0, 0, 0], [1, 1], 4, Some("r32ui")) "One 32-bit channel, unsigned."
-    R32Sint(Sint, [32, 0, 0, 0], [1, 1], 4, Some("r32i")) "One 32-bit channel, signed."
-    R32Float(Float, [32, 0, 0, 0], [1, 1], 4, Some("r32f")) "One 32-bit channel, floating-point."
-    Rg32Uint(Uint, [32, 32, 0, 0], [1, 1], 8, Some("rg32ui")) "Two 32-bit channels, unsigned."
-    Rg32Sint(Sint, [32, 32, 0, 0], [1, 1], 8, Some("rg32i")) "Two 32-bit channels, signed."
-    Rg32Float(Float, [32, 32, 0, 0], [1, 1], 8, Some("rg32f")) "Two 32-bit channels, floating-point."
-    Rgba32Uint(Uint, [32, 32, 32, 32], [1, 1], 16, Some("rgba32ui")) "Four 32-bit channels, unsigned."
-    Rgba32Sint(Sint, [32, 32, 32, 32], [1, 1], 16, Some("rgba32i")) "Four 32-bit channels, signed."
-    Rgba32Float(Float, [32, 32, 32, 32], [1, 1], 16, Some("rgba32f")) "Four 32-bit channels, floating-point."
-    Rgba8Srgb(Srgb, [8, 8, 8, 8], [1, 1], 4, None) "Four 8-bit channels, with sRGB-encoded colour."
-    Bgra8Unorm(Unorm, [8, 8, 8, 8], [1, 1], 4, None) "Four 8-bit channels, normalized, with blue first in memory."
-    Bgra8Srgb(Srgb, [8, 8, 8, 8], [1, 1], 4, None) "Four 8-bit channels, with sRGB-encoded colour and blue first in memory."
-    Rgb10A2Unorm(Unorm, [10, 10, 10, 2], [1, 1], 4, Some("rgb10_a2")) "10 bits of each colour and 2 of alpha in one word, with red lowest."
-    Rg11B10Float(Float, [11, 11, 10, 0], [1, 1], 4, Some("r11f_g11f_b10f")) "Unsigned floats of 11, 11 and 10 bits in one word, with red lowest."
-    Depth16(Depth, [16, 0, 0, 0], [1, 1], 2, None) "16-bit depth. It reads back as `u16`."
-    Depth24(Depth, [24, 0, 0, 0], [1, 1], 4, None) "24-bit depth. It reads back as the low bits of a `u32`."
-    Depth24Stencil8(Depth, [24, 8, 0, 0], [1, 1], 4, None) "24-bit depth with a stencil."
-    Depth32Float(Depth, [32, 0, 0, 0], [1, 1], 4, None) "Floating-point depth. It reads back as `f32`."
-    Depth32FloatStencil8(Depth, [32, 8, 0, 0], [1, 1], 4, None) "Floating-point depth with a stencil."
-    Bc1Unorm(Unorm, [0, 0, 0, 0], [4, 4], 8, None) "BC1 colour with 1-bit alpha."
-    Bc1Srgb(Srgb, [0, 0, 0, 0], [4, 4], 8, None) "BC1 colour with 1-bit alpha, sRGB-encoded."
-    Bc2Unorm(Unorm, [0, 0, 0, 0], [4, 4], 16, None) "BC2 colour with 4-bit alpha."
-    Bc2Srgb(Srgb, [0, 0, 0, 0], [4, 4], 16, None) "BC2 colour with 4-bit alpha, sRGB-encoded."
-    Bc3Unorm(Unorm, [0, 0, 0, 0], [4, 4], 16, None) "BC3 colour and alpha."
-    Bc3Srgb(Srgb, [0, 0, 0, 0], [4, 4], 16, None) "BC3 colour and alpha, sRGB-encoded."
-    Bc4Unorm(Unorm, [0, 0, 0, 0], [4, 4], 8, None) "BC4, one channel."
-    Bc5Unorm(Unorm, [0, 0, 0, 0], [4, 4], 16, None) "BC5, two channels."
-    Bc6hUfloat(Float, [0, 0, 0, 0], [4, 4], 16, None) "BC6H unsigned floating-point colour."
-    Bc7Unorm(Unorm, [0, 0, 0, 0], [4, 4], 16, None) "BC7 colour and alpha."
-    Bc7Srgb(Srgb, [0, 0, 0, 0], [4, 4], 16, None) "BC7 colour and alpha, sRGB-encoded."
-    Etc2Rgb8Unorm(Unorm, [0, 0, 0, 0], [4, 4], 8, None) "ETC2 colour."
-    Etc2Rgb8Srgb(Srgb, [0, 0, 0, 0], [4, 4], 8, None) "ETC2 colour, sRGB-encoded."
-    Etc2Rgb8A1Unorm(Unorm, [0, 0, 0, 0], [4, 4], 8, None) "ETC2 colour with 1-bit alpha."
-    Etc2Rgb8A1Srgb(Srgb, [0, 0, 0, 0], [4, 4], 8, None) "ETC2 colour with 1-bit alpha, sRGB-encoded."
-    Etc2Rgba8Unorm(Unorm, [0, 0, 0, 0], [4, 4], 16, None) "ETC2 colour and alpha."
-    Etc2Rgba8Srgb(Srgb, [0, 0, 0, 0], [4, 4], 16, None) "ETC2 colour and alpha, sRGB-encoded."
-    Astc4x4Unorm(Unorm, [0, 0, 0, 0], [4, 4], 16, None) "ASTC in blocks of 4 by 4."
-    Astc4x4Srgb(Srgb, [0, 0, 0, 0], [4, 4], 16, None) "ASTC in blocks of 4 by 4, sRGB-encoded."
-    Astc5x4Unorm(Unorm, [0, 0, 0, 0], [5, 4], 16, None) "ASTC in blocks of 5 by 4."
-    Astc5x4Srgb(Srgb, [0, 0, 0, 0], [5, 4], 16, None) "ASTC in blocks of 5 by 4, sRGB-encoded."
-    Astc5x5Unorm(Unorm, [0, 0, 0, 0], [5, 5], 16, None) "ASTC in blocks of 5 by 5."
-    Astc5x5Srgb(Srgb, [0, 0, 0, 0], [5, 5], 16, None) "ASTC in blocks of 5 by 5, sRGB-encoded."
-    Astc6x5Unorm(Unorm, [0, 0, 0, 0], [6, 5], 16, None) "ASTC in blocks of 6 by 5."
-    Astc6x5Srgb(Srgb, [0, 0, 0, 0], [6, 5], 16, None) "ASTC in blocks of 6 by 5, sRGB-encoded."
-    Astc6x6Unorm(Unorm, [0, 0, 0, 0], [6, 6], 16, None) "ASTC in blocks of 6 by 6."
-    Astc6x6Srgb(Srgb, [0, 0, 0, 0], [6, 6], 16, None) "ASTC in blocks of 6 by 6, sRGB-encoded."
-    Astc8x5Unorm(Unorm, [0, 0, 0, 0], [8, 5], 16, None) "ASTC in blocks of 8 by 5."
-    Astc8x5Srgb(Srgb, [0, 0, 0, 0], [8, 5], 16, None) "ASTC in blocks of 8 by 5, sRGB-encoded."
-    Astc8x6Unorm(Unorm, [0, 0, 0, 0], [8, 6], 16, None) "ASTC in blocks of 8 by 6."
-    Astc8x6Srgb(Srgb, [0, 0, 0, 0], [8, 6], 16, None) "ASTC in blocks of 8 by 6, sRGB-encoded."
-    Astc8x8Unorm(Unorm, [0, 0, 0, 0], [8, 8], 16, None) "ASTC in blocks of 8 by 8."
-    Astc8x8Srgb(Srgb, [0, 0, 0, 0], [8, 8], 16, None) "ASTC in blocks of 8 by 8, sRGB-encoded."
-    Astc10x5Unorm(Unorm, [0, 0, 0, 0], [10, 5], 16, None) "ASTC in blocks of 10 by 5."
-    Astc10x5Srgb(Srgb, [0, 0, 0, 0], [10, 5], 16, None) "ASTC in blocks of 10 by 5, sRGB-encoded."
-    Astc10x6Unorm(Unorm, [0, 0, 0, 0], [10, 6], 16, None) "ASTC in blocks of 10 by 6."
-    Astc10x6Srgb(Srgb, [0, 0, 0, 0], [10, 6], 16, None) "ASTC in blocks of 10 by 6, sRGB-encoded."
-    Astc10x8Unorm(Unorm, [0, 0, 0, 0], [10, 8], 16, None) "ASTC in blocks of 10 by 8."
-    Astc10x8Srgb(Srgb, [0, 0, 0, 0], [10, 8], 16, None) "ASTC in blocks of 10 by 8, sRGB-encoded."
-    Astc10x10Unorm(Unorm, [0, 0, 0, 0], [10, 10], 16, None) "ASTC in blocks of 10 by 10."
-    Astc10x10Srgb(Srgb, [0, 0, 0, 0], [10, 10], 16, None) "ASTC in blocks of 10 by 10, sRGB-encoded."
-    Astc12x10Unorm(Unorm, [0, 0, 0, 0], [12, 10], 16, None) "ASTC in blocks of 12 by 10."
-    Astc12x10Srgb(Srgb, [0, 0, 0, 0], [12, 10], 16, None) "ASTC in blocks of 12 by 10, sRGB-encoded."
-    Astc12x12Unorm(Unorm, [0, 0, 0, 0], [12, 12], 16, None) "ASTC in blocks of 12 by 12."
-    Astc12x12Srgb(Srgb, [0, 0, 0, 0], [12, 12], 16, None) "ASTC in blocks of 12 by 12, sRGB-encoded."
+    /// One 8-bit channel, normalized to 0..1.
+    R8Unorm = color(Unorm, [8, 0, 0, 0]).storable_as("r8"),
+    /// One 8-bit channel, normalized to -1..1.
+    R8Snorm = color(Snorm, [8, 0, 0, 0]).storable_as("r8_snorm"),
+    /// One 8-bit channel, unsigned.
+    R8Uint = color(Uint, [8, 0, 0, 0]).storable_as("r8ui"),
+    /// One 8-bit channel, signed.
+    R8Sint = color(Sint, [8, 0, 0, 0]).storable_as("r8i"),
+    /// Two 8-bit channels, normalized to 0..1.
+    Rg8Unorm = color(Unorm, [8, 8, 0, 0]).storable_as("rg8"),
+    /// Two 8-bit channels, normalized to -1..1.
+    Rg8Snorm = color(Snorm, [8, 8, 0, 0]).storable_as("rg8_snorm"),
+    /// Two 8-bit channels, unsigned.
+    Rg8Uint = color(Uint, [8, 8, 0, 0]).storable_as("rg8ui"),
+    /// Two 8-bit channels, signed.
+    Rg8Sint = color(Sint, [8, 8, 0, 0]).storable_as("rg8i"),
+    /// Four 8-bit channels, normalized to 0..1.
+    Rgba8Unorm = color(Unorm, [8, 8, 8, 8]).storable_as("rgba8"),
+    /// Four 8-bit channels, normalized to -1..1.
+    Rgba8Snorm = color(Snorm, [8, 8, 8, 8]).storable_as("rgba8_snorm"),
+    /// Four 8-bit channels, unsigned.
+    Rgba8Uint = color(Uint, [8, 8, 8, 8]).storable_as("rgba8ui"),
+    /// Four 8-bit channels, signed.
+    Rgba8Sint = color(Sint, [8, 8, 8, 8]).storable_as("rgba8i"),
+    /// One 16-bit channel, normalized to 0..1.
+    R16Unorm = color(Unorm, [16, 0, 0, 0]).storable_as("r16"),
+    /// One 16-bit channel, unsigned.
+    R16Uint = color(Uint, [16, 0, 0, 0]).storable_as("r16ui"),
+    /// One 16-bit channel, signed.
+    R16Sint = color(Sint, [16, 0, 0, 0]).storable_as("r16i"),
+    /// One 16-bit channel, floating-point.
+    R16Float = color(Float, [16, 0, 0, 0]).storable_as("r16f"),
+    /// Two 16-bit channels, normalized to 0..1.
+    Rg16Unorm = color(Unorm, [16, 16, 0, 0]).storable_as("rg16"),
+    /// Two 16-bit channels, unsigned.
+    Rg16Uint = color(Uint, [16, 16, 0, 0]).storable_as("rg16ui"),
+    /// Two 16-bit channels, signed.
+    Rg16Sint = color(Sint, [16, 16, 0, 0]).storable_as("rg16i"),
+    /// Two 16-bit channels, floating-point.
+    Rg16Float = color(Float, [16, 16, 0, 0]).storable_as("rg16f"),
+    /// Four 16-bit channels, normalized to 0..1.
+    Rgba16Unorm = color(Unorm, [16, 16, 16, 16]).storable_as("rgba16"),
+    /// Four 16-bit channels, unsigned.
+    Rgba16Uint = color(Uint, [16, 16, 16, 16]).storable_as("rgba16ui"),
+    /// Four 16-bit channels, signed.
+    Rgba16Sint = color(Sint, [16, 16, 16, 16]).storable_as("rgba16i"),
+    /// Four 16-bit channels, floating-point.
+    Rgba16Float = color(Float, [16, 16, 16, 16]).storable_as("rgba16f"),
+    /// One 32-bit channel, unsigned.
+    R32Uint = color(Uint, [32, 0, 0, 0]).storable_as("r32ui"),
+    /// One 32-bit channel, signed.
+    R32Sint = color(Sint, [32, 0, 0, 0]).storable_as("r32i"),
+    /// One 32-bit channel, floating-point.
+    R32Float = color(Float, [32, 0, 0, 0]).storable_as("r32f"),
+    /// Two 32-bit channels, unsigned.
+    Rg32Uint = color(Uint, [32, 32, 0, 0]).storable_as("rg32ui"),
+    /// Two 32-bit channels, signed.
+    Rg32Sint = color(Sint, [32, 32, 0, 0]).storable_as("rg32i"),
+    /// Two 32-bit channels, floating-point.
+    Rg32Float = color(Float, [32, 32, 0, 0]).storable_as("rg32f"),
+    /// Four 32-bit channels, unsigned.
+    Rgba32Uint = color(Uint, [32, 32, 32, 32]).storable_as("rgba32ui"),
+    /// Four 32-bit channels, signed.
+    Rgba32Sint = color(Sint, [32, 32, 32, 32]).storable_as("rgba32i"),
+    /// Four 32-bit channels, floating-point.
+    Rgba32Float = color(Float, [32, 32, 32, 32]).storable_as("rgba32f"),
+    /// Four 8-bit channels, with sRGB-encoded colour.
+    Rgba8Srgb = color(Srgb, [8, 8, 8, 8]),
+    /// Four 8-bit channels, normalized, with blue first in memory.
+    Bgra8Unorm = color(Unorm, [8, 8, 8, 8]),
+    /// Four 8-bit channels, with sRGB-encoded colour and blue first in memory.
+    Bgra8Srgb = color(Srgb, [8, 8, 8, 8]),
+    /// 10 bits of each colour and 2 of alpha in one word, with red lowest.
+    Rgb10A2Unorm = color(Unorm, [10, 10, 10, 2]).storable_as("rgb10_a2"),
+    /// Unsigned floats of 11, 11 and 10 bits in one word, with red lowest.
+    Rg11B10Float = color(Float, [11, 11, 10, 0]).storable_as("r11f_g11f_b10f"),
+    /// 16-bit depth. It reads back as `u16`.
+    Depth16 = depth(16, 0),
+    /// 24-bit depth. It reads back as the low bits of a `u32`.
+    Depth24 = depth(24, 0),
+    /// 24-bit depth with a stencil.
+    Depth24Stencil8 = depth(24, 8),
+    /// Floating-point depth. It reads back as `f32`.
+    Depth32Float = depth(32, 0),
+    /// Floating-point depth with a stencil.
+    Depth32FloatStencil8 = depth(32, 8),
+    /// BC1 colour with 1-bit alpha.
+    Bc1Unorm = compressed(Unorm, [4, 4], 8),
+    /// BC1 colour with 1-bit alpha, sRGB-encoded.
+    Bc1Srgb = compressed(Srgb, [4, 4], 8),
+    /// BC2 colour with 4-bit alpha.
+    Bc2Unorm = compressed(Unorm, [4, 4], 16),
+    /// BC2 colour with 4-bit alpha, sRGB-encoded.
+    Bc2Srgb = compressed(Srgb, [4, 4], 16),
+    /// BC3 colour and alpha.
+    Bc3Unorm = compressed(Unorm, [4, 4], 16),
+    /// BC3 colour and alpha, sRGB-encoded.
+    Bc3Srgb = compressed(Srgb, [4, 4], 16),
+    /// BC4, one channel.
+    Bc4Unorm = compressed(Unorm, [4, 4], 8),
+    /// BC5, two channels.
+    Bc5Unorm = compressed(Unorm, [4, 4], 16),
+    /// BC6H unsigned floating-point colour.
+    Bc6hUfloat = compressed(Float, [4, 4], 16),
+    /// BC7 colour and alpha.
+    Bc7Unorm = compressed(Unorm, [4, 4], 16),
+    /// BC7 colour and alpha, sRGB-encoded.
+    Bc7Srgb = compressed(Srgb, [4, 4], 16),
+    /// ETC2 colour.
+    Etc2Rgb8Unorm = compressed(Unorm, [4, 4], 8),
+    /// ETC2 colour, sRGB-encoded.
+    Etc2Rgb8Srgb = compressed(Srgb, [4, 4], 8),
+    /// ETC2 colour with 1-bit alpha.
+    Etc2Rgb8A1Unorm = compressed(Unorm, [4, 4], 8),
+    /// ETC2 colour with 1-bit alpha, sRGB-encoded.
+    Etc2Rgb8A1Srgb = compressed(Srgb, [4, 4], 8),
+    /// ETC2 colour and alpha.
+    Etc2Rgba8Unorm = compressed(Unorm, [4, 4], 16),
+    /// ETC2 colour and alpha, sRGB-encoded.
+    Etc2Rgba8Srgb = compressed(Srgb, [4, 4], 16),
+    /// ASTC in blocks of 4 by 4.
+    Astc4x4Unorm = compressed(Unorm, [4, 4], 16),
+    /// ASTC in blocks of 4 by 4, sRGB-encoded.
+    Astc4x4Srgb = compressed(Srgb, [4, 4], 16),
+    /// ASTC in blocks of 5 by 4.
+    Astc5x4Unorm = compressed(Unorm, [5, 4], 16),
+    /// ASTC in blocks of 5 by 4, sRGB-encoded.
+    Astc5x4Srgb = compressed(Srgb, [5, 4], 16),
+    /// ASTC in blocks of 5 by 5.
+    Astc5x5Unorm = compressed(Unorm, [5, 5], 16),
+    /// ASTC in blocks of 5 by 5, sRGB-encoded.
+    Astc5x5Srgb = compressed(Srgb, [5, 5], 16),
+    /// ASTC in blocks of 6 by 5.
+    Astc6x5Unorm = compressed(Unorm, [6, 5], 16),
+    /// ASTC in blocks of 6 by 5, sRGB-encoded.
+    Astc6x5Srgb = compressed(Srgb, [6, 5], 16),
+    /// ASTC in blocks of 6 by 6.
+    Astc6x6Unorm = compressed(Unorm, [6, 6], 16),
+    /// ASTC in blocks of 6 by 6, sRGB-encoded.
+    Astc6x6Srgb = compressed(Srgb, [6, 6], 16),
+    /// ASTC in blocks of 8 by 5.
+    Astc8x5Unorm = compressed(Unorm, [8, 5], 16),
+    /// ASTC in blocks of 8 by 5, sRGB-encoded.
+    Astc8x5Srgb = compressed(Srgb, [8, 5], 16),
+    /// ASTC in blocks of 8 by 6.
+    Astc8x6Unorm = compressed(Unorm, [8, 6], 16),
+    /// ASTC in blocks of 8 by 6, sRGB-encoded.
+    Astc8x6Srgb = compressed(Srgb, [8, 6], 16),
+    /// ASTC in blocks of 8 by 8.
+    Astc8x8Unorm = compressed(Unorm, [8, 8], 16),
+    /// ASTC in blocks of 8 by 8, sRGB-encoded.
+    Astc8x8Srgb = compressed(Srgb, [8, 8], 16),
+    /// ASTC in blocks of 10 by 5.
+    Astc10x5Unorm = compressed(Unorm, [10, 5], 16),
+    /// ASTC in blocks of 10 by 5, sRGB-encoded.
+    Astc10x5Srgb = compressed(Srgb, [10, 5], 16),
+    /// ASTC in blocks of 10 by 6.
+    Astc10x6Unorm = compressed(Unorm, [10, 6], 16),
+    /// ASTC in blocks of 10 by 6, sRGB-encoded.
+    Astc10x6Srgb = compressed(Srgb, [10, 6], 16),
+    /// ASTC in blocks of 10 by 8.
+    Astc10x8Unorm = compressed(Unorm, [10, 8], 16),
+    /// ASTC in blocks of 10 by 8, sRGB-encoded.
+    Astc10x8Srgb = compressed(Srgb, [10, 8], 16),
+    /// ASTC in blocks of 10 by 10.
+    Astc10x10Unorm = compressed(Unorm, [10, 10], 16),
+    /// ASTC in blocks of 10 by 10, sRGB-encoded.
+    Astc10x10Srgb = compressed(Srgb, [10, 10], 16),
+    /// ASTC in blocks of 12 by 10.
+    Astc12x10Unorm = compressed(Unorm, [12, 10], 16),
+    /// ASTC in blocks of 12 by 10, sRGB-encoded.
+    Astc12x10Srgb = compressed(Srgb, [12, 10], 16),
+    /// ASTC in blocks of 12 by 12.
+    Astc12x12Unorm = compressed(Unorm, [12, 12], 16),
+    /// ASTC in blocks of 12 by 12, sRGB-encoded.
+    Astc12x12Srgb = compressed(Srgb, [12, 12], 16),
 }
 
 impl TextureFormat {
-    /// Bytes in a texel, or in a block if it is compressed. For depth formats, those of the depth alone.
+    /// Bytes in a texel, or in a block if it is compressed. For depth formats, those of the depth
+    /// alone.
     pub fn block_size(self) -> u32 {
         self.info().size
     }
@@ -183,125 +312,45 @@ impl TextureFormat {
         self.info().block
     }
 
-    /// Is it stored in blocks?
+    /// Says whether it is stored in blocks.
     pub fn is_compressed(self) -> bool {
         self.block_extent() != [1, 1]
     }
 
-    /// Is it decoded from sRGB when sampled, and encoded when drawn to?
+    /// Says whether it is decoded from sRGB when sampled, and encoded when drawn to.
     pub fn is_srgb(self) -> bool {
         self.info().channel == Channel::Srgb
     }
 
-    /// Does it hold depth?
+    /// Says whether it holds depth.
     pub fn has_depth(self) -> bool {
         self.info().channel == Channel::Depth
     }
 
-    /// Does it hold a stencil?
+    /// Says whether it holds a stencil.
     pub fn has_stencil(self) -> bool {
-        self.has_depth() && self.info().bits[1] > 0
+        let [_, stencil_bits, ..] = self.info().bits;
+        self.has_depth() && stencil_bits > 0
     }
 
     /// The format with the same bytes and the other encoding: sRGB for linear, and linear for sRGB.
     pub fn srgb_twin(self) -> Option<Self> {
-        let position = Self::ALL.iter().position(|&format| format == self)?;
         match self {
-            Self::Rgba8Unorm => Some(Self::Rgba8Srgb),
-            Self::Rgba8Srgb => Some(Self::Rgba8Unorm),
-            // Each other sRGB format follows its twin in the table.
-            _ if self.is_srgb() => Some(Self::ALL[position - 1]),
-            _ => Self::ALL
-                .get(position + 1)
-                .copied()
-                .filter(|&next| next.is_srgb() && next != Self::Rgba8Srgb),
+            Self::Rgba8Unorm => return Some(Self::Rgba8Srgb),
+            Self::Rgba8Srgb => return Some(Self::Rgba8Unorm),
+            _ => {}
         }
+        // Each other sRGB format follows its twin in the table.
+        let position = Self::ALL.iter().position(|&format| format == self)?;
+        if self.is_srgb() {
+            return Some(Self::ALL[position - 1]);
+        }
+        let next = *Self::ALL.get(position + 1)?;
+        let is_twin = next.is_srgb() && next != Self::Rgba8Srgb;
+        is_twin.then_some(next)
     }
 
     pub(crate) fn info(self) -> FormatInfo {
         FormatInfo::of(self)
-    }
-}
-
-flags! {
-    /// What can be done with a format.
-    FormatUses {
-        /// Making textures, uploading colour to them, and reading them in shaders.
-        SAMPLED = 0,
-        /// Sampling with linear filters. Depth formats lack this, but comparisons may always filter.
-        FILTER = 1,
-        /// Loading or storing in shaders.
-        STORAGE = 2,
-        /// Both loading and storing through one binding.
-        STORAGE_READ_WRITE = 3,
-        /// Drawing to it.
-        RENDER_TARGET = 4,
-        /// Blending when drawing to it.
-        BLEND = 5,
-        /// Generating mip levels.
-        GENERATE_MIPS = 6,
-        /// Copying between textures.
-        COPY = 7,
-        /// Reading back its colour or depth.
-        READBACK = 8,
-    }
-}
-
-/// What a device can do with a format.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct FormatSupport {
-    uses: FormatUses,
-    sample_counts: u32,
-}
-
-impl FormatSupport {
-    /// Takes a driver's answer, less what rhi offers on no backend.
-    pub(crate) fn new(format: TextureFormat, supported: Supported) -> Self {
-        let mut uses = supported.uses;
-        if format.is_compressed() {
-            uses &= FormatUses::SAMPLED | FormatUses::FILTER | FormatUses::COPY;
-        }
-        if format.has_depth() || format.info().sample_type() != SampleType::Float {
-            uses -= FormatUses::FILTER | FormatUses::BLEND | FormatUses::GENERATE_MIPS;
-        }
-        if format.info().qualifier.is_none() {
-            uses -= FormatUses::STORAGE | FormatUses::STORAGE_READ_WRITE;
-        }
-        let mut sample_counts = 0;
-        if uses.contains(FormatUses::RENDER_TARGET) {
-            sample_counts = supported.sample_counts | 1;
-        }
-        Self {
-            uses,
-            sample_counts,
-        }
-    }
-
-    /// Everything that can be done. Empty if the device lacks the format.
-    pub fn uses(self) -> FormatUses {
-        self.uses
-    }
-
-    /// Can all of these be done?
-    pub fn allows(self, uses: FormatUses) -> bool {
-        self.uses.contains(uses)
-    }
-
-    /// The numbers of samples that a render target can have, from 1 up.
-    #[doc(alias = "supportedSampleCounts")]
-    pub fn sample_counts(self) -> impl Iterator<Item = u32> {
-        (0..7)
-            .map(|power| 1 << power)
-            .filter(move |count| self.sample_counts & count != 0)
-    }
-
-    pub(crate) fn check_samples(self, format: TextureFormat, samples: u32) -> Result<()> {
-        let counts: Vec<u32> = self.sample_counts().collect();
-        ensure!(
-            counts.contains(&samples),
-            Unsupported,
-            "this device draws to {format:?} with {counts:?} samples, not {samples}"
-        );
-        Ok(())
     }
 }

@@ -2,17 +2,23 @@
 
 /// Shaders number their sets below this.
 pub const MAX_SETS: usize = 8;
+/// The most vertex buffers that rhi offers on any device.
 pub(crate) const MAX_VERTEX_BUFFERS: usize = 16;
+/// The value of [`Limits::max_frames_in_flight`].
 pub(crate) const MAX_FRAMES_IN_FLIGHT: usize = 16;
+/// The value of [`Limits::readback_latency_frames`].
 pub(crate) const WINDOW_FRAMES_IN_FLIGHT: usize = 2;
 
+/// Defines [`Limits`], and what has to list every one of its fields.
 macro_rules! limits {
     ($($(#[$doc:meta])* $name:ident: $ty:ty,)*) => {
         /// The device's own limits. Whatever they allow works.
         #[derive(Clone, Debug, PartialEq)]
         #[non_exhaustive]
         #[doc(alias = "ResourceLimit")]
-        pub struct Limits { $($(#[$doc])* pub $name: $ty,)* }
+        pub struct Limits {
+            $($(#[$doc])* pub $name: $ty,)*
+        }
 
         /// Limits that allow nothing, for a backend to fill in.
         pub fn no_limits() -> Limits {
@@ -20,7 +26,8 @@ macro_rules! limits {
         }
 
         impl Limits {
-            /// The name and value of every limit that is made of whole numbers: three if it has axes, and otherwise one.
+            /// The name and value of every limit that is made of whole numbers: three if it has
+            /// axes, and otherwise one.
             pub fn iter(&self) -> impl Iterator<Item = (&'static str, Vec<u64>)> + use<> {
                 [$((stringify!($name), self.$name.numbers())),*].into_iter()
             }
@@ -32,7 +39,8 @@ limits! {
     /// How many workgroups one dispatch may run along X, Y and Z. This is the limit on a dispatch.
     #[doc(alias = "MaxThreadGroupsPerDimension")]
     max_workgroup_count: [u32; 3],
-    /// How large one workgroup (the shader's `local_size`) may be along X, Y and Z. This does not limit a dispatch.
+    /// How large one workgroup (the shader's `local_size`) may be along X, Y and Z. This does not
+    /// limit a dispatch.
     #[doc(alias = "MaxThreadGroupX", alias = "MaxThreadGroupY", alias = "MaxThreadGroupZ")]
     max_workgroup_size: [u32; 3],
     /// How large the product of a workgroup's three sizes may be.
@@ -61,7 +69,8 @@ limits! {
     max_push_constant_size: u32,
     /// Binding sets that one pipeline uses. Loose and transient uniforms together take one.
     max_binding_sets: u32,
-    /// Uniform buffers with dynamic offsets in a pipeline. Each block of loose or transient uniforms is one.
+    /// Uniform buffers with dynamic offsets in a pipeline. Each block of loose or transient
+    /// uniforms is one.
     max_dynamic_uniform_buffers: u32,
     /// Storage buffers with dynamic offsets in a pipeline.
     max_dynamic_storage_buffers: u32,
@@ -107,12 +116,14 @@ limits! {
     max_patch_size: u32,
     /// Frames that may be submitted and unfinished before `Frame::submit` waits.
     max_frames_in_flight: u32,
-    /// A latency, in frames: a readback in a window's frame is ready, at the latest, when that window's image is
-    /// acquired this many frames later. It is not a number of readbacks; a frame may hold any number of those.
+    /// A latency, in frames: a readback in a window's frame is ready, at the latest, when that
+    /// window's image is acquired this many frames later. It is not a number of readbacks; a frame
+    /// may hold any number of those.
     #[doc(alias = "MaxAsyncReadbackFrames", alias = "FramesInFlight")]
     readback_latency_frames: u32,
 }
 
+/// Lists the value of a limit, for [`Limits::iter`].
 trait Numbers {
     fn numbers(self) -> Vec<u64>;
 }

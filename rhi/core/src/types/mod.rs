@@ -1,9 +1,12 @@
-//! Plain values: formats, descriptions, limits, options and native handles. None of them holds a device.
+//! Plain values: formats, descriptions, limits, options and native handles. None of them holds a
+//! device.
 
 mod adapter;
+mod blend;
 mod buffer;
 mod capabilities;
 mod format;
+mod format_support;
 mod limits;
 pub mod native;
 mod options;
@@ -11,6 +14,7 @@ pub(crate) mod pipeline_cache;
 mod sampler;
 mod state;
 mod statistics;
+mod target_layout;
 mod texture;
 mod uniform;
 mod vertex;
@@ -18,18 +22,19 @@ mod viewport;
 mod window;
 
 pub use adapter::{AdapterInfo, AdapterKind, Backend};
+pub use blend::{Blend, BlendFactor, BlendOp, BlendState, ColorMask, Equation};
 pub use buffer::{BufferDesc, BufferUsage, Placement};
 pub use capabilities::{Capabilities, CopyRules, Supported};
-pub use format::{Channel, FormatInfo, FormatSupport, FormatUses, TextureFormat};
+pub use format::{Channel, FormatInfo, TextureFormat};
+pub use format_support::{FormatSupport, FormatUses};
 pub use limits::{Limits, MAX_SETS, no_limits};
 pub(crate) use limits::{MAX_FRAMES_IN_FLIGHT, MAX_VERTEX_BUFFERS, WINDOW_FRAMES_IN_FLIGHT};
 pub use options::{Hooks, Options, Report, Settings, settings};
 pub use sampler::{AddressMode, Filter, SamplerDesc, SamplerState};
-pub use state::{
-    Blend, BlendFactor, BlendOp, BlendState, ColorMask, CompareOp, CullMode, Equation, FrontFace,
-    StencilFace, StencilOp, StencilState, TargetLayout, Topology,
-};
+pub use state::{CompareOp, CullMode, FrontFace, StencilFace, StencilOp, StencilState, Topology};
 pub use statistics::{PassTime, Statistics};
+pub use target_layout::TargetLayout;
+pub(crate) use texture::CUBE_FACES;
 pub use texture::{TextureDesc, TextureSpec, TextureUsage};
 pub use uniform::UniformValue;
 pub(crate) use vertex::VertexAttribute;

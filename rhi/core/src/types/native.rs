@@ -1,4 +1,5 @@
-//! Native objects, which cross the API as plain integers so that any binding of Vulkan or OpenGL can use them.
+//! Native objects, which cross the API as plain integers so that any binding of Vulkan or OpenGL
+//! can use them.
 
 /// The objects behind a device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -92,8 +93,9 @@ impl NativeBuffer {
     }
 
     pub(crate) fn offset(self) -> u64 {
-        let (Self::Vulkan { offset, .. } | Self::Gl { offset, .. }) = self;
-        offset
+        match self {
+            Self::Vulkan { offset, .. } | Self::Gl { offset, .. } => offset,
+        }
     }
 }
 
@@ -111,7 +113,8 @@ pub enum Origin {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum NativeTexture {
-    /// A Vulkan image. One of rhi's own is in `VK_IMAGE_LAYOUT_GENERAL` during and after native commands.
+    /// A Vulkan image. One of rhi's own is in `VK_IMAGE_LAYOUT_GENERAL` during and after native
+    /// commands.
     #[non_exhaustive]
     Vulkan {
         /// The `VkImage`.
@@ -140,7 +143,8 @@ pub enum NativeTexture {
 }
 
 impl NativeTexture {
-    /// A `VkImage`, with the `VkImageLayout` in which each frame finds it and the one in which that leaves it.
+    /// A `VkImage`, with the `VkImageLayout` in which each frame finds it and the one in which that
+    /// leaves it.
     pub fn vulkan(image: u64, entry_layout: i32, exit_layout: i32) -> Self {
         Self::Vulkan {
             image,
@@ -170,7 +174,8 @@ pub enum NativeCommands {
         /// The `VkCommandBuffer`, which is recording and outside any render pass.
         command_buffer: u64,
     },
-    /// To the OpenGL context, which is current. Its state is unspecified, and may be left in any state.
+    /// To the OpenGL context, which is current. Its state is unspecified, and may be left in any
+    /// state.
     #[non_exhaustive]
     Gl {},
 }

@@ -21,23 +21,27 @@ impl Options {
         backend(backend: Backend) => 0.backend = Some(backend);
         /// Passes over software renderers.
         require_hardware(required: bool) => 0.require_hardware = required;
-        /// Turns on the API's own validation: Vulkan's layer with its synchronization checks, or OpenGL's debug
-        /// output. Opening fails if the layer is not installed. On an adopted device validation is the host's to turn
-        /// on. rhi's own checks are always on.
+        /// Turns on the API's own validation: Vulkan's layer with its synchronization checks, or
+        /// OpenGL's debug output. Opening fails if the layer is not installed. On an adopted device
+        /// validation is the host's to turn on. rhi's own checks are always on.
         native_validation(on: bool) => 0.native_validation = on;
-        /// Sends the messages of native validation here, instead of to the log. It must not call into rhi.
-        on_validation_message(report: impl Fn(&str) + Send + Sync + 'static) => 0.report = Some(Arc::new(report));
-        /// Whether `RHI_BACKEND` is ignored.
+        /// Sends the messages of native validation here, instead of to the log. It must not call
+        /// into rhi.
+        on_validation_message(report: impl Fn(&str) + Send + Sync + 'static)
+            => 0.report = Some(Arc::new(report));
+        /// Sets whether `RHI_BACKEND` is ignored.
         ignore_environment(ignored: bool) => 0.ignore_environment = ignored;
-        /// Whether independent work may run out of its recorded order; it may by default. Results are the same
-        /// either way, but a graphics debugger is easier to read with this off.
+        /// Sets whether independent work may run out of its recorded order; it may by default.
+        /// Results are the same either way, but a graphics debugger is easier to read with this
+        /// off.
         scheduling(on: bool) => 0.in_order = !on;
-        /// Starts from what `Rhi::pipeline_cache` gave in an earlier run. A stale or damaged cache is ignored;
-        /// one that is whole goes to the driver, and is trusted like shaders.
+        /// Starts from what `Rhi::pipeline_cache` gave in an earlier run. A stale or damaged cache
+        /// is ignored; one that is whole goes to the driver, and is trusted like shaders.
         pipeline_cache(bytes: &[u8]) => 0.saved_cache = bytes.into();
-        /// The display that windows will be on: any of the windows, or their event loop. OpenGL needs this to make
-        /// swapchains, since its context belongs to one display.
-        display(display: impl HasDisplayHandle + Send + Sync + 'static) => 0.display = Some(Arc::new(display));
+        /// Names the display that windows will be on: any of the windows, or their event loop.
+        /// OpenGL needs this to make swapchains, since its context belongs to one display.
+        display(display: impl HasDisplayHandle + Send + Sync + 'static)
+            => 0.display = Some(Arc::new(display));
     }
 
     /// Tries only this adapter, one of those from `rhi::adapters`.
@@ -57,17 +61,10 @@ impl Options {
 
 impl fmt::Debug for Options {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Settings {
-            backend,
-            adapter,
-            required,
-            ..
-        } = &self.0;
-        let mut options = f.debug_struct("Options");
-        options
-            .field("backend", backend)
-            .field("adapter", adapter)
-            .field("required", required)
+        f.debug_struct("Options")
+            .field("backend", &self.0.backend)
+            .field("adapter", &self.0.adapter)
+            .field("required", &self.0.required)
             .finish_non_exhaustive()
     }
 }
@@ -100,9 +97,10 @@ pub struct Settings {
 impl Settings {
     /// Where the messages of native validation go.
     pub fn reporter(&self) -> Report {
-        self.report
-            .clone()
-            .unwrap_or_else(|| Arc::new(|message| log::error!("{message}")))
+        match &self.report {
+            Some(report) => report.clone(),
+            None => Arc::new(|message| log::error!("{message}")),
+        }
     }
 
     /// What this adapter's driver saved in an earlier run, or nothing.
@@ -110,7 +108,7 @@ impl Settings {
         pipeline_cache::unwrap(&self.saved_cache, adapter)
     }
 
-    /// Should the backend use this optional part of its API, if the driver has it?
+    /// Says whether the backend should use this optional part of its API, if the driver has it.
     pub fn allows(&self, capability: &str) -> bool {
         !self.hooks.masked.contains(&capability)
     }
@@ -119,8 +117,8 @@ impl Settings {
 /// Ways for tests to make a device poorer than it is, or make it fail.
 #[derive(Clone, Default)]
 pub struct Hooks {
-    /// Runs before each fallible call of the driver, with its name, and before each large allocation of CPU
-    /// memory, with `"allocate"`. An error takes the place of the call.
+    /// Runs before each fallible call of the driver, with its name, and before each large
+    /// allocation of CPU memory, with `"allocate"`. An error takes the place of the call.
     pub before_call: Option<Arc<dyn Fn(&'static str) -> Result<()> + Send + Sync>>,
     /// Changes what the core is told about the driver.
     pub restrict: Option<fn(&mut Capabilities)>,

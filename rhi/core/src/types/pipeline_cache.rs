@@ -10,24 +10,26 @@ fn checksum(bytes: &[u8], adapter: &AdapterInfo) -> [u8; 4] {
         driver,
         ..
     } = adapter;
+    let version = env!("CARGO_PKG_VERSION");
+    let origin = format!("{version} {backend} {name} {driver}");
     let mut hasher = crc32fast::Hasher::new();
-    hasher.update(format!("{} {backend} {name} {driver}", env!("CARGO_PKG_VERSION")).as_bytes());
+    hasher.update(origin.as_bytes());
     hasher.update(bytes);
     hasher.finalize().to_le_bytes()
 }
 
 /// The driver's bytes, or none if the cache is stale or damaged.
 pub(crate) fn unwrap<'a>(saved: &'a [u8], adapter: &AdapterInfo) -> &'a [u8] {
-    match saved.split_first_chunk() {
-        Some((sum, bytes)) if *sum == checksum(bytes, adapter) => bytes,
-        Some(_) => {
-            log::info!(
-                "ignoring a pipeline cache that is damaged, or from another device, driver or version"
-            );
-            &[]
-        }
-        None => &[],
+    let Some((saved_checksum, bytes)) = saved.split_first_chunk() else {
+        return &[];
+    };
+    if *saved_checksum != checksum(bytes, adapter) {
+        log::info!(
+            "ignoring a pipeline cache that is damaged, or from another device, driver or version"
+        );
+        return &[];
     }
+    bytes
 }
 
 /// Puts the checksum before the driver's bytes. An empty cache stays empty.

@@ -2,6 +2,9 @@
 
 use super::CompareOp;
 
+/// A mip level past the last of any texture, whose sides are 32-bit numbers.
+const PAST_LAST_LEVEL: f32 = 32.0;
+
 /// How a sampler picks among neighbouring texels or mip levels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -38,26 +41,29 @@ impl SamplerDesc {
             address_modes: [AddressMode::ClampToEdge; 3],
             compare: None,
             anisotropy: 1,
-            lod_range: [0.0, 32.0],
+            lod_range: [0.0, PAST_LAST_LEVEL],
             lod_bias: 0.0,
             label: String::new(),
         })
     }
 
     setters! {
-        /// The filter where texels are larger than pixels.
+        /// Sets the filter where texels are larger than pixels.
         mag_filter(filter: Filter) => 0.mag_filter = filter;
-        /// The filter where texels are smaller than pixels.
+        /// Sets the filter where texels are smaller than pixels.
         min_filter(filter: Filter) => 0.min_filter = filter;
-        /// The filter between mip levels.
+        /// Sets the filter between mip levels.
         mip_filter(filter: Filter) => 0.mip_filter = filter;
-        /// What lies outside the texture, along every axis.
+        /// Sets what lies outside the texture, along every axis.
         address_mode(mode: AddressMode) => 0.address_modes = [mode; 3];
-        /// What lies outside the texture, along each axis.
-        address_modes(u: AddressMode, v: AddressMode, w: AddressMode) => 0.address_modes = [u, v, w];
-        /// Makes it a shadow sampler, which gives 1 where the shader's value compares so with the texel.
+        /// Sets what lies outside the texture, along each axis.
+        address_modes(u: AddressMode, v: AddressMode, w: AddressMode)
+            => 0.address_modes = [u, v, w];
+        /// Makes it a shadow sampler, which gives 1 where the shader's value compares so with the
+        /// texel.
         compare(op: CompareOp) => 0.compare = Some(op);
-        /// Takes up to this many samples along a slanted footprint. All three filters have to be linear.
+        /// Takes up to this many samples along a slanted footprint. All three filters have to be
+        /// linear.
         anisotropy(samples: u32) => 0.anisotropy = samples;
         /// Keeps the mip level between these.
         lod_range(min: f32, max: f32) => 0.lod_range = [min, max];
@@ -94,7 +100,7 @@ impl SamplerState {
         [self.mag_filter, self.min_filter, self.mip_filter]
     }
 
-    /// Does it blend texels or levels at all?
+    /// Says whether it blends texels or levels at all.
     pub fn is_filtering(&self) -> bool {
         self.filters().contains(&Filter::Linear)
     }

@@ -3,8 +3,12 @@
 use super::TextureFormat;
 use rhi_shader::TextureKind;
 
+/// The layers that one cube takes.
+pub(crate) const CUBE_FACES: u32 = 6;
+
 flags! {
-    /// What a texture may be used as. Any texture can be uploaded to, copied and read back, as its format allows.
+    /// What a texture may be used as. Any texture can be uploaded to, copied and read back, as its
+    /// format allows.
     TextureUsage {
         /// Sampled or fetched in shaders.
         SAMPLED = 0,
@@ -17,7 +21,8 @@ flags! {
     }
 }
 
-/// The description of a texture. Unless told otherwise it has one level and one sample, and is only sampled.
+/// The description of a texture. Unless told otherwise it has one level and one sample, and is only
+/// sampled.
 #[derive(Clone, Debug)]
 pub struct TextureDesc {
     spec: TextureSpec,
@@ -25,7 +30,6 @@ pub struct TextureDesc {
 
 impl TextureDesc {
     fn new(kind: TextureKind, format: TextureFormat, size: [u32; 3], layers: u32) -> Self {
-        let (usage, label) = (TextureUsage::SAMPLED, String::new());
         Self {
             spec: TextureSpec {
                 kind,
@@ -34,8 +38,8 @@ impl TextureDesc {
                 layers,
                 levels: 1,
                 samples: 1,
-                usage,
-                label,
+                usage: TextureUsage::SAMPLED,
+                label: String::new(),
             },
         }
     }
@@ -57,19 +61,22 @@ impl TextureDesc {
 
     /// A cube map, whose faces are its six layers.
     pub fn new_cube(format: TextureFormat, side: u32) -> Self {
-        Self::new(TextureKind::Cube, format, [side, side, 1], 6)
+        Self::new(TextureKind::Cube, format, [side, side, 1], CUBE_FACES)
     }
 
     /// Makes it an array of `len` rows, pictures or cubes.
     #[must_use]
     pub fn array(mut self, len: u32) -> Self {
-        (self.spec.kind, self.spec.layers) = match self.spec.kind {
-            TextureKind::D1 | TextureKind::D1Array => (TextureKind::D1Array, len),
-            TextureKind::D2 | TextureKind::D2Array => (TextureKind::D2Array, len),
-            TextureKind::Cube | TextureKind::CubeArray => {
-                (TextureKind::CubeArray, len.saturating_mul(6))
-            }
-            other => (other, len),
+        self.spec.kind = match self.spec.kind {
+            TextureKind::D1 => TextureKind::D1Array,
+            TextureKind::D2 => TextureKind::D2Array,
+            TextureKind::Cube => TextureKind::CubeArray,
+            // A volume has no array form, and is refused with several layers when it is made.
+            other => other,
+        };
+        self.spec.layers = match self.spec.kind {
+            TextureKind::CubeArray => len.saturating_mul(CUBE_FACES),
+            _ => len,
         };
         self
     }
@@ -126,25 +133,36 @@ pub struct TextureSpec {
 impl TextureSpec {
     /// The width, height, and depth or number of layers of a mip level.
     pub fn extent(&self, level: u32) -> [u32; 3] {
-        let [width, height, depth] = self
-            .size
-            .map(|size| size.checked_shr(level).unwrap_or(0).max(1));
+        let shrink = |size: u32| size.checked_shr(level).unwrap_or(0).max(1);
+        let [width, height, depth] = self.size.map(shrink);
         [width, height, depth * self.layers]
     }
 
     /// The number of mip levels that reach down to one texel.
     pub(crate) fn full_levels(&self) -> u32 {
-        self.size.into_iter().fold(1, u32::max).ilog2() + 1
+        self.longest_side().ilog2() + 1
+    }
+
+    /// The greatest of its width, height and depth, and at least 1.
+    pub(crate) fn longest_side(&self) -> u32 {
+        self.size.into_iter().fold(1, u32::max)
+    }
+
+    /// Says whether it is one row of texels, or an array of rows.
+    pub(crate) fn is_1d(&self) -> bool {
+        matches!(self.kind, TextureKind::D1 | TextureKind::D1Array)
     }
 
     /// Bytes of all its texels, with no padding.
     pub fn bytes(&self) -> u64 {
-        let [across, down] = self.format.block_extent();
-        let level_blocks = |level| {
+        let [block_width, block_height] = self.format.block_extent();
+        let mut blocks = 0;
+        for level in 0..self.levels {
             let [width, height, depth] = self.extent(level);
-            u64::from(width.div_ceil(across)) * u64::from(height.div_ceil(down)) * u64::from(depth)
-        };
-        (0..self.levels).map(level_blocks).sum::<u64>()
-            * u64::from(self.format.block_size() * self.samples)
+            let columns = u64::from(width.div_ceil(block_width));
+            let rows = u64::from(height.div_ceil(block_height));
+            blocks += columns * rows * u64::from(depth);
+        }
+        blocks * u64::from(self.format.block_size() * self.samples)
     }
 }

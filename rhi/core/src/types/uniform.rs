@@ -2,7 +2,8 @@
 
 use rhi_shader::Scalar;
 
-/// A value for a loose uniform: a number, or an array or slice of values. Matrices go column by column.
+/// A value for a loose uniform: a number, or an array or slice of values. Matrices go column by
+/// column.
 pub trait UniformValue {
     /// Calls `visit` with each number, in order.
     fn for_each_scalar(&self, visit: &mut dyn FnMut(Scalar));
@@ -22,8 +23,9 @@ scalar_values!(bool, i8, u8, i16, u16, i32, u32, i64, u64, f32, f64, Scalar);
 
 impl<T: UniformValue> UniformValue for [T] {
     fn for_each_scalar(&self, visit: &mut dyn FnMut(Scalar)) {
-        self.iter()
-            .for_each(|element| element.for_each_scalar(visit));
+        for element in self {
+            element.for_each_scalar(visit);
+        }
     }
 }
 

@@ -2,22 +2,25 @@
 
 use super::Channel;
 
+/// Defines [`VertexFormat`] and its [`VertexInfo`] from one table.
 macro_rules! vertex_formats {
-    ($($channel:ident $bits:literal $doc:literal: $($name:ident $components:literal)*;)*) => {
-        /// What a vertex attribute is made of. Components that it lacks read as 0, and the fourth as 1.
+    ($($(#[$doc:meta])* $name:ident $info:tt,)*) => {
+        /// What a vertex attribute is made of. Components that it lacks read as 0, and the fourth
+        /// as 1.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum VertexFormat {
-            $($(#[doc = concat!($components, " of ", $doc)] $name,)*)*
+            $($(#[$doc])* $name,)*
         }
 
         impl VertexFormat {
             /// Every format. Later releases may add more.
-            pub const ALL: &[VertexFormat] = &[$($(Self::$name,)*)*];
+            pub const ALL: &[VertexFormat] = &[$(Self::$name),*];
 
             pub(crate) fn info(self) -> VertexInfo {
+                use Channel::{Float, Sint, Snorm, Uint, Unorm};
                 match self {
-                    $($(Self::$name => VertexInfo { channel: Channel::$channel, bits: $bits, components: $components },)*)*
+                    $(Self::$name => VertexInfo $info,)*
                 }
             }
         }
@@ -25,33 +28,107 @@ macro_rules! vertex_formats {
 }
 
 vertex_formats! {
-    Float 32 "`f32`.": Float32 1 Float32x2 2 Float32x3 3 Float32x4 4;
-    Uint 32 "`u32`.": Uint32 1 Uint32x2 2 Uint32x3 3 Uint32x4 4;
-    Sint 32 "`i32`.": Sint32 1 Sint32x2 2 Sint32x3 3 Sint32x4 4;
-    Float 16 "half floats.": Float16 1 Float16x2 2 Float16x3 3 Float16x4 4;
-    Uint 16 "`u16`.": Uint16 1 Uint16x2 2 Uint16x3 3 Uint16x4 4;
-    Sint 16 "`i16`.": Sint16 1 Sint16x2 2 Sint16x3 3 Sint16x4 4;
-    Unorm 16 "`u16`, normalized to 0..1.": Unorm16 1 Unorm16x2 2 Unorm16x4 4;
-    Snorm 16 "`i16`, normalized to -1..1.": Snorm16 1 Snorm16x2 2 Snorm16x4 4;
-    Uint 8 "`u8`.": Uint8 1 Uint8x2 2 Uint8x4 4;
-    Sint 8 "`i8`.": Sint8 1 Sint8x2 2 Sint8x4 4;
-    Unorm 8 "`u8`, normalized to 0..1.": Unorm8 1 Unorm8x2 2 Unorm8x4 4;
-    Snorm 8 "`i8`, normalized to -1..1.": Snorm8 1 Snorm8x2 2 Snorm8x4 4;
+    /// 1 of `f32`.
+    Float32 { channel: Float, bits: 32, components: 1 },
+    /// 2 of `f32`.
+    Float32x2 { channel: Float, bits: 32, components: 2 },
+    /// 3 of `f32`.
+    Float32x3 { channel: Float, bits: 32, components: 3 },
+    /// 4 of `f32`.
+    Float32x4 { channel: Float, bits: 32, components: 4 },
+    /// 1 of `u32`.
+    Uint32 { channel: Uint, bits: 32, components: 1 },
+    /// 2 of `u32`.
+    Uint32x2 { channel: Uint, bits: 32, components: 2 },
+    /// 3 of `u32`.
+    Uint32x3 { channel: Uint, bits: 32, components: 3 },
+    /// 4 of `u32`.
+    Uint32x4 { channel: Uint, bits: 32, components: 4 },
+    /// 1 of `i32`.
+    Sint32 { channel: Sint, bits: 32, components: 1 },
+    /// 2 of `i32`.
+    Sint32x2 { channel: Sint, bits: 32, components: 2 },
+    /// 3 of `i32`.
+    Sint32x3 { channel: Sint, bits: 32, components: 3 },
+    /// 4 of `i32`.
+    Sint32x4 { channel: Sint, bits: 32, components: 4 },
+    /// 1 of half floats.
+    Float16 { channel: Float, bits: 16, components: 1 },
+    /// 2 of half floats.
+    Float16x2 { channel: Float, bits: 16, components: 2 },
+    /// 3 of half floats.
+    Float16x3 { channel: Float, bits: 16, components: 3 },
+    /// 4 of half floats.
+    Float16x4 { channel: Float, bits: 16, components: 4 },
+    /// 1 of `u16`.
+    Uint16 { channel: Uint, bits: 16, components: 1 },
+    /// 2 of `u16`.
+    Uint16x2 { channel: Uint, bits: 16, components: 2 },
+    /// 3 of `u16`.
+    Uint16x3 { channel: Uint, bits: 16, components: 3 },
+    /// 4 of `u16`.
+    Uint16x4 { channel: Uint, bits: 16, components: 4 },
+    /// 1 of `i16`.
+    Sint16 { channel: Sint, bits: 16, components: 1 },
+    /// 2 of `i16`.
+    Sint16x2 { channel: Sint, bits: 16, components: 2 },
+    /// 3 of `i16`.
+    Sint16x3 { channel: Sint, bits: 16, components: 3 },
+    /// 4 of `i16`.
+    Sint16x4 { channel: Sint, bits: 16, components: 4 },
+    /// 1 of `u16`, normalized to 0..1.
+    Unorm16 { channel: Unorm, bits: 16, components: 1 },
+    /// 2 of `u16`, normalized to 0..1.
+    Unorm16x2 { channel: Unorm, bits: 16, components: 2 },
+    /// 4 of `u16`, normalized to 0..1.
+    Unorm16x4 { channel: Unorm, bits: 16, components: 4 },
+    /// 1 of `i16`, normalized to -1..1.
+    Snorm16 { channel: Snorm, bits: 16, components: 1 },
+    /// 2 of `i16`, normalized to -1..1.
+    Snorm16x2 { channel: Snorm, bits: 16, components: 2 },
+    /// 4 of `i16`, normalized to -1..1.
+    Snorm16x4 { channel: Snorm, bits: 16, components: 4 },
+    /// 1 of `u8`.
+    Uint8 { channel: Uint, bits: 8, components: 1 },
+    /// 2 of `u8`.
+    Uint8x2 { channel: Uint, bits: 8, components: 2 },
+    /// 4 of `u8`.
+    Uint8x4 { channel: Uint, bits: 8, components: 4 },
+    /// 1 of `i8`.
+    Sint8 { channel: Sint, bits: 8, components: 1 },
+    /// 2 of `i8`.
+    Sint8x2 { channel: Sint, bits: 8, components: 2 },
+    /// 4 of `i8`.
+    Sint8x4 { channel: Sint, bits: 8, components: 4 },
+    /// 1 of `u8`, normalized to 0..1.
+    Unorm8 { channel: Unorm, bits: 8, components: 1 },
+    /// 2 of `u8`, normalized to 0..1.
+    Unorm8x2 { channel: Unorm, bits: 8, components: 2 },
+    /// 4 of `u8`, normalized to 0..1.
+    Unorm8x4 { channel: Unorm, bits: 8, components: 4 },
+    /// 1 of `i8`, normalized to -1..1.
+    Snorm8 { channel: Snorm, bits: 8, components: 1 },
+    /// 2 of `i8`, normalized to -1..1.
+    Snorm8x2 { channel: Snorm, bits: 8, components: 2 },
+    /// 4 of `i8`, normalized to -1..1.
+    Snorm8x4 { channel: Snorm, bits: 8, components: 4 },
 }
 
 impl VertexFormat {
     /// Its size in bytes.
     pub fn size(self) -> u32 {
-        self.info().bits / 8 * self.info().components
+        let info = self.info();
+        info.bits / 8 * info.components
     }
 }
 
-/// The attributes in one vertex buffer. Its stride is a multiple of 4, as is the offset of any attribute of more
-/// than 2 bytes. A matrix takes one attribute for each column.
+/// The attributes in one vertex buffer. Its stride is a multiple of 4, as is the offset of any
+/// attribute of more than 2 bytes. A matrix takes one attribute for each column.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[doc(alias = "QRhiVertexInputLayout", alias = "QRhiVertexInputBinding")]
 pub struct VertexLayout {
     pub(crate) stride: u32,
+    /// Instances for each element, or `None` for one vertex each.
     pub(crate) step_rate: Option<u32>,
     pub(crate) attributes: Vec<VertexAttribute>,
 }
@@ -121,6 +198,9 @@ pub enum IndexFormat {
 impl IndexFormat {
     /// Bytes in an index.
     pub fn size(self) -> u32 {
-        if self == Self::Uint16 { 2 } else { 4 }
+        match self {
+            Self::Uint16 => 2,
+            Self::Uint32 => 4,
+        }
     }
 }

@@ -68,13 +68,13 @@ impl Viewport {
 
     pub(crate) fn check(self, limits: &Limits) -> Result<()> {
         let rect = self.rect;
-        let most = limits.max_texture_size;
+        let max_size = limits.max_texture_size;
         let longer_side = rect.width.max(rect.height);
         let farther_edge = rect.x.unsigned_abs().max(rect.y.unsigned_abs());
         ensure!(
-            longer_side <= most && farther_edge < most,
+            longer_side <= max_size && farther_edge < max_size,
             LimitExceeded,
-            "the viewport {rect:?} is past this device's `max_texture_size` of {most}"
+            "the viewport {rect:?} is past this device's `max_texture_size` of {max_size}"
         );
         let [min, max] = self.depths;
         ensure!(

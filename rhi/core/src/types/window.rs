@@ -7,7 +7,8 @@ pub enum PresentMode {
     /// At the display's next refresh, after those before it.
     #[default]
     VSync,
-    /// As soon as the system allows, tearing if it must. Where it allows nothing else, this is `VSync`.
+    /// As soon as the system allows, tearing if it must. Where it allows nothing else, this is
+    /// `VSync`.
     NoVSync,
 }
 

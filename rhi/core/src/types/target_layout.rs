@@ -1,0 +1,62 @@
+//! The attachments that a graphics pipeline is compiled for.
+
+use super::TextureFormat;
+use smallvec::SmallVec;
+
+/// The formats, samples and views that a graphics pipeline draws to. A colour format alone converts
+/// to one, and render targets and swapchains give their own.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(alias = "QRhiRenderPassDescriptor")]
+pub struct TargetLayout {
+    pub(crate) colors: SmallVec<[TextureFormat; 8]>,
+    pub(crate) depth_stencil: Option<TextureFormat>,
+    pub(crate) samples: u32,
+    pub(crate) views: u32,
+}
+
+impl TargetLayout {
+    /// Colour attachments of these formats, with one sample, one view and no depth.
+    pub fn new(colors: impl IntoIterator<Item = TextureFormat>) -> Self {
+        Self {
+            colors: colors.into_iter().collect(),
+            depth_stencil: None,
+            samples: 1,
+            views: 1,
+        }
+    }
+
+    setters! {
+        /// Adds a depth and stencil attachment.
+        depth_stencil(format: TextureFormat) => depth_stencil = Some(format);
+        /// Sets the samples per pixel.
+        samples(samples: u32) => samples = samples;
+        /// Sets the number of layers that multiview draws to.
+        views(views: u32) => views = views;
+    }
+
+    /// The formats of its colour attachments.
+    pub fn color_formats(&self) -> &[TextureFormat] {
+        &self.colors
+    }
+
+    /// The format of its depth and stencil attachment, if it has one.
+    pub fn depth_stencil_format(&self) -> Option<TextureFormat> {
+        self.depth_stencil
+    }
+
+    /// Its samples per pixel.
+    pub fn sample_count(&self) -> u32 {
+        self.samples
+    }
+
+    /// The number of layers that it draws to.
+    pub fn view_count(&self) -> u32 {
+        self.views
+    }
+}
+
+impl From<TextureFormat> for TargetLayout {
+    fn from(color: TextureFormat) -> Self {
+        Self::new([color])
+    }
+}
