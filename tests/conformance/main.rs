@@ -6,13 +6,17 @@
 mod harness;
 
 mod compute {
+    pub mod arena;
     pub mod bad_input;
     pub mod bindings;
     pub mod buffers;
     pub mod dispatch;
     pub mod frames;
     pub mod lifetimes;
+    pub mod lowering;
+    pub mod overlaps;
     pub mod programs;
+    pub mod ranges;
     pub mod uniforms;
 }
 
@@ -20,6 +24,9 @@ mod graphics {
     pub mod bad_input;
     pub mod drawing;
     pub mod formats;
+    pub mod ranges;
+    pub mod read_only_depth;
+    pub mod rectangles;
     pub mod sampling;
     pub mod stages;
     pub mod state;
@@ -62,6 +69,9 @@ fn main() -> std::process::ExitCode {
         compute::buffers::CASES,
         compute::dispatch::CASES,
         compute::bindings::CASES,
+        compute::ranges::CASES,
+        compute::overlaps::CASES,
+        compute::lowering::CASES,
         compute::uniforms::CASES,
         compute::frames::CASES,
         compute::lifetimes::CASES,
@@ -71,6 +81,9 @@ fn main() -> std::process::ExitCode {
         graphics::sampling::CASES,
         graphics::storage::CASES,
         graphics::targets::CASES,
+        graphics::ranges::CASES,
+        graphics::rectangles::CASES,
+        graphics::read_only_depth::CASES,
         graphics::drawing::CASES,
         graphics::state::CASES,
         graphics::stages::CASES,

@@ -178,11 +178,12 @@ extensions! {
         extensions: ["EXT_disjoint_timer_query"],
         functions: ["QueryCounter", "GetQueryiv", "GetQueryObjectui64v"],
     }
-    // No function of it is called. It defines what sampling an attachment gives, if no draw writes that.
+    // It also defines what sampling an attachment gives, if no draw writes that.
     TextureBarrier {
         desktop: Some(45),
         es: None,
         extensions: ["ARB_texture_barrier"],
+        functions: ["TextureBarrier"],
     }
     TextureView {
         desktop: Some(43),

@@ -105,6 +105,7 @@ functions! {
     tex_sub_image_1d = "glTexSubImage1D"(
         target: u32, level: i32, x: i32, width: i32, format: u32, ty: u32, offset: usize
     );
+    texture_barrier = "glTextureBarrier"();
     texture_view = "glTextureView"(
         view: u32, target: u32, texture: u32, format: u32, level: u32, levels: u32, layer: u32,
         layers: u32

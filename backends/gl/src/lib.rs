@@ -34,6 +34,7 @@
 )]
 
 mod adopt;
+mod aliasing;
 mod barrier;
 mod bindings;
 mod capabilities;

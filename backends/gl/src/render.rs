@@ -95,6 +95,12 @@ impl Context {
         for (draw_buffer, placed) in (0..).zip(attachments) {
             self.clear(draw_buffer, placed.attachment);
         }
+        // A driver may not notice that a pass has begun, if the last one had the same attachments.
+        let may_be_sampled = attachments.iter().any(|placed| placed.attachment.read_only);
+        if may_be_sampled && self.gl.has(Extension::TextureBarrier) {
+            // SAFETY: the context has `Extension::TextureBarrier`.
+            unsafe { self.gl.texture_barrier() };
+        }
         // The scissor would limit clears and blits too, so it is on only for the draws.
         self.gl.set_enabled(glow::SCISSOR_TEST, true);
     }

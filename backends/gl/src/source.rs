@@ -4,6 +4,7 @@
 //! between stages depend on the pipeline. `docs/package-format.md` lists the placeholders. The
 //! workarounds for drivers' compilers are applied here too.
 
+use crate::aliasing;
 use crate::extensions::Extension;
 use crate::functions::Functions;
 use crate::slots::Slots;
@@ -152,7 +153,8 @@ impl Sources {
             }
 
             if entry.sharing == Sharing::Memory {
-                text = allow_aliasing(&text, number);
+                aliasing::check_load_order(&text, number, stage)?;
+                text = aliasing::allow(gl, &text, number, entry.ty);
             }
             let sampler = resource.sampler.and_then(placement_of);
             let unit = self.slots.assign_unit(&spec.sets, placement, sampler);
@@ -173,17 +175,6 @@ impl Sources {
             .replace("RHI_resource", &format!("RHI_stage{stage_index}_resource"))
             .replace("RHI_instance", &format!("RHI_stage{stage_index}_instance")))
     }
-}
-
-/// Takes from a resource's declaration the qualifiers with which a compiler may assume that no
-/// other binding changes its memory. A `readonly` one would be read through a cache that stores
-/// do not reach.
-fn allow_aliasing(text: &str, resource_number: usize) -> String {
-    let slot = format!("RHI_slot{resource_number}_");
-    rewrite_lines(text, |line| {
-        let is_declaration = line.contains(&slot);
-        is_declaration.then(|| line.replace(" restrict ", " ").replace(" readonly ", " "))
-    })
 }
 
 /// Lists a resource both as an array and by its plain name, since one element may be either. The
@@ -226,7 +217,7 @@ fn declared_clip_distances(text: &str) -> Option<u32> {
 }
 
 /// Replaces each line for which `rewrite` returns another.
-fn rewrite_lines(text: &str, rewrite: impl Fn(&str) -> Option<String>) -> String {
+pub(crate) fn rewrite_lines(text: &str, rewrite: impl Fn(&str) -> Option<String>) -> String {
     let mut rewritten = String::with_capacity(text.len());
     for line in text.lines() {
         rewritten += rewrite(line).as_deref().unwrap_or(line);

@@ -156,10 +156,12 @@ fn one_buffer_read_twice(gpu: &Gpu) -> Outcome {
     let (input, result) = (gpu.buffer(&[1u32, 2, 3])?, gpu.zeros(3)?);
     gpu.dispatch(&pipeline, &gpu.set([&input, &input, &result])?, 3)?;
     assert_eq!(gpu.read::<u32>(&result)?, [1, 4, 9]);
+    gpu.dispatch(&pipeline, &gpu.set([&result, &input, &result])?, 3)?;
+    assert_eq!(gpu.read::<u32>(&result)?, [1, 8, 27]);
     fails(
-        gpu.dispatch(&pipeline, &gpu.set([&result, &input, &result])?, 3),
+        gpu.dispatch(&pipeline, &gpu.set([&input, &result, &result])?, 3),
         ErrorKind::UsageConflict,
-        &[],
+        &["a uniform buffer", "is written"],
     );
     Ok(())
 }

@@ -12,6 +12,7 @@ cases! {
     what_gles_cannot_express_is_a_warning untrackable_shaders_are_refused a_missing_include_is_watched long_statements
     overrides_in_several_files features_as_a_set textures_pass_through_functions vendors_instructions_are_refused
     atomics_on_floats_are_refused aliased_resources_lose_their_promises glsl_keeps_loads_before_stores
+    loads_held_across_stores_are_found
 }
 
 const STORE: &str =
@@ -475,6 +476,46 @@ fn glsl_keeps_loads_before_stores(_: &Gpu) -> Outcome {
         let store = source.find("._m0 = 5u;").unwrap();
         assert!(load < store, "{dialect} reorders them:\n{source}");
         assert_eq!(source.matches("restrict buffer").count(), 2, "{source}");
+    }
+    Ok(())
+}
+
+fn loads_held_across_stores_are_found(_: &Gpu) -> Outcome {
+    for (body, is_held) in [
+        ("b = a * 2;", false),
+        ("uint kept = a; b = 1; apart = kept;", false),
+        ("b = a + load();", false),
+        ("b = a + (apart = 1);", false),
+        ("b = apart + store();", false),
+        ("apart = a * 2 + (b = 1);", true),
+        ("apart = a + atomicAdd(b, 1);", true),
+        ("apart = a + store_indirectly();", true),
+        ("apart = load() + store();", true),
+        ("apart = imageLoad(source, ivec2(0)).x + put(target);", true),
+    ] {
+        let source = format!(
+            "#version 450
+            layout(binding = 0) buffer A {{ uint a; }};
+            layout(binding = 1) buffer B {{ uint b; }};
+            layout(binding = 2) buffer Apart {{ uint apart; }};
+            layout(binding = 3, r32ui) uniform uimage2D source;
+            layout(binding = 4, r32ui) writeonly uniform uimage2D target;
+            uint load() {{ return a; }}
+            uint store() {{ b = 1; return 1; }}
+            uint store_indirectly() {{ return store(); }}
+            uint put(writeonly uimage2D image) {{ imageStore(image, ivec2(0), uvec4(1)); return 1; }}
+            void main() {{ {body} }}"
+        );
+        let shader = bake::glsl(Stage::Compute, &source)?;
+        let entry = &entries(&shader)[0];
+        let resources = &entry.reflection.resources;
+        let is_aliased = Vec::from_iter(resources.iter().map(|resource| resource.name != "Apart"));
+        let module = spirv::Module::parse(&entry.spirv)?;
+        assert_eq!(
+            module.holds_load_across_store(&is_aliased),
+            is_held,
+            "{body}"
+        );
     }
     Ok(())
 }

@@ -83,7 +83,7 @@ impl ComputePass<'_> {
     /// Runs this many workgroups along each axis.
     #[inline]
     pub fn dispatch(&mut self, x: u32, y: u32, z: u32) -> Result<()> {
-        self.0.recording().dispatch([x, y, z])
+        self.0.recording().dispatch(x, y, z)
     }
 
     /// Runs enough workgroups for this many invocations along each axis. The last group may reach past that number,

@@ -13,21 +13,29 @@ use rhi_shader::{Error, Result, error};
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-bitflags::bitflags! {
-    /// What the commands do not show yet. The low bits are one for each set.
-    #[derive(Clone, Copy, PartialEq)]
-    pub(super) struct Changes: u32 {
-        const SETS = (1 << MAX_SETS) - 1;
-        const PIPELINE = 1 << MAX_SETS;
-        const PUSH_CONSTANTS = 2 << MAX_SETS;
-        const UNIFORMS = 4 << MAX_SETS;
-    }
+/// What the commands do not show yet.
+pub(super) struct Changes {
+    /// A bit for each set.
+    sets: u8,
+    pub pipeline: bool,
+    pub push_constants: bool,
+    pub uniforms: bool,
 }
 
+const _: () = assert!(MAX_SETS <= u8::BITS as usize);
+
 impl Changes {
+    pub const ALL: Self = Self { sets: u8::MAX, pipeline: true, push_constants: true, uniforms: true };
+    pub const NONE: Self = Self { sets: 0, pipeline: false, push_constants: false, uniforms: false };
+
     #[inline]
-    pub fn of_set(number: usize) -> Self {
-        Self::from_bits_retain(1 << number)
+    pub fn is_empty(&self) -> bool {
+        self.sets == 0 && !self.pipeline && !self.push_constants && !self.uniforms
+    }
+
+    #[inline]
+    pub fn has_set(&self, number: usize) -> bool {
+        self.sets & (1 << number) != 0
     }
 }
 
@@ -58,7 +66,7 @@ impl Default for BoundState {
             sets: Default::default(),
             push_constants: SmallVec::new(),
             uniforms: Uniforms::default(),
-            changes: Changes::all(),
+            changes: Changes::ALL,
             mistake: None,
         }
     }
@@ -74,7 +82,7 @@ impl BoundState {
         }
         self.push_constants.clear();
         self.uniforms.clear();
-        self.changes = Changes::all();
+        self.changes = Changes::ALL;
         self.mistake = None;
     }
 
@@ -87,7 +95,7 @@ impl BoundState {
     #[cold]
     pub fn note(&mut self, mistake: Error) {
         self.mistake.get_or_insert(mistake);
-        self.changes = Changes::all();
+        self.changes = Changes::ALL;
     }
 
     /// Gives the pipeline in use, unless there is a mistake to report first.
@@ -124,13 +132,13 @@ impl Recording {
         if index != bound.chosen {
             bound.chosen = index;
             bound.active = index;
-            bound.changes = Changes::all();
+            bound.changes = Changes::ALL;
             bound.uniforms.invalidate();
             self.pass.render.input.invalidate();
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set_shader_resources(
         &mut self,
         number: u32,
@@ -140,10 +148,7 @@ impl Recording {
         let state = &mut self.pass.bound;
         let number = number as usize;
         if number >= MAX_SETS {
-            state.note(error!(
-                LimitExceeded,
-                "there is no set {number}; sets are numbered below {MAX_SETS}"
-            ));
+state.note(no_such_set(number));
             return;
         }
         let segment = &mut *self.segment;
@@ -156,7 +161,7 @@ impl Recording {
             return;
         }
         bound.set = index;
-        state.changes |= Changes::of_set(number);
+        state.changes.sets |= 1 << number;
     }
 
     #[inline]
@@ -165,16 +170,21 @@ impl Recording {
         bound.push_constants.clear();
         bound.push_constants.resize(bytes.len().div_ceil(4), 0);
         bytemuck::cast_slice_mut(&mut bound.push_constants)[..bytes.len()].copy_from_slice(bytes);
-        bound.changes |= Changes::PUSH_CONSTANTS;
+        bound.changes.push_constants = true;
     }
 
     pub fn set_uniform(&mut self, name: &str, value: &dyn UniformValue) {
         self.pass.bound.uniforms.set(name, value);
-        self.pass.bound.changes |= Changes::UNIFORMS;
+        self.pass.bound.changes.uniforms = true;
     }
 
     pub fn set_uniform_block(&mut self, name: &str, bytes: &[u8]) {
         self.pass.bound.uniforms.set_block(name, bytes);
-        self.pass.bound.changes |= Changes::UNIFORMS;
+        self.pass.bound.changes.uniforms = true;
     }
+}
+
+#[cold]
+fn no_such_set(number: usize) -> Error {
+    error!(LimitExceeded, "there is no set {number}; sets are numbered below {MAX_SETS}")
 }

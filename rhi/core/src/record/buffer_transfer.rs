@@ -30,7 +30,7 @@ impl Recording {
             return self.copy_from_staging(from, to);
         }
         let data = self.transient.staging.gather_upload(bytes)?;
-        resources.claim(Claim {
+        resources.claim(&Claim {
             resource,
             range,
             access: Access::COPY_WRITE,

@@ -21,14 +21,13 @@ impl Recording {
     }
 
     #[inline]
-    pub fn dispatch(&mut self, groups: [u32; 3]) -> Result<()> {
+    pub fn dispatch(&mut self, x: u32, y: u32, z: u32) -> Result<()> {
         let most = self.device.capabilities.limits.max_workgroup_count;
-        let [x, y, z] = groups;
         if x > most[0] || y > most[1] || z > most[2] {
-            return Err(too_many_groups(groups, most));
+            return Err(too_many_groups([x, y, z], most));
         }
         let has_work = x != 0 && y != 0 && z != 0;
-        self.record_dispatch(has_work.then_some(Command::Dispatch(groups)), None)
+        self.record_dispatch(has_work, None, || Command::Dispatch([x, y, z]))
     }
 
     /// The workgroup size of the pipeline in use.
@@ -39,34 +38,24 @@ impl Recording {
 
     pub fn dispatch_indirect(&mut self, arguments: BufferSlice<'_>) -> Result<()> {
         let arguments = self.check_arguments(arguments, ARGUMENT_BYTES)?;
-        self.record_dispatch(
-            Some(Command::DispatchIndirect(arguments.span())),
-            Some(arguments),
-        )
+        self.record_dispatch(true, Some(arguments), || Command::DispatchIndirect(arguments.span()))
     }
 
-    /// Checks the bindings even if there is no command, because there is nothing to run.
+    /// Records the dispatch that `command` makes. The bindings are checked even if there is nothing to run.
     #[inline(always)]
-    fn record_dispatch(
-        &mut self,
-        command: Option<Command>,
-        arguments: Option<BufferSlice<'_>>,
-    ) -> Result<()> {
+    fn record_dispatch(&mut self, has_work: bool, arguments: Option<BufferSlice<'_>>, command: impl FnOnce() -> Command) -> Result<()> {
         let mark = self.segment.mark();
-        let sharing = self.bind_for_dispatch(mark, arguments);
-        let (Ok(sharing), Some(command)) = (&sharing, command) else {
-            self.roll_back(mark);
-            return sharing.map(drop);
+        let sharing = match self.bind_for_dispatch(mark, arguments) {
+            Ok(sharing) if has_work => sharing,
+            outcome => {
+                self.roll_back(mark);
+                return outcome.map(drop);
+            }
         };
-        self.segment.commands.push(command);
+        self.segment.commands.push(command());
         let commands = Run::between(mark.commands, self.segment.commands.len());
-        let needs_lowering =
-            *sharing != Sharing::None && self.device.capabilities.tracks_whole_buffers;
-        self.segment.commit(if needs_lowering {
-            Work::SharingDispatch(commands)
-        } else {
-            Work::Dispatch(commands)
-        });
+        let needs_lowering = sharing != Sharing::None && self.device.capabilities.tracks_whole_buffers;
+        self.segment.commit(if needs_lowering { Work::SharingDispatch(commands) } else { Work::Dispatch(commands) });
         Ok(())
     }
 
@@ -77,7 +66,7 @@ impl Recording {
         mark: Mark,
         arguments: Option<BufferSlice<'_>>,
     ) -> Result<Sharing> {
-        self.pass.bound.changes = Changes::all();
+        self.pass.bound.changes = Changes::ALL;
         self.encode_changes(mark)?;
         self.claim_arguments(arguments)?;
         let sharing = self.segment.resources.tracker.sharing();

@@ -36,7 +36,7 @@ impl Recording {
     #[cold]
     pub(super) fn roll_back(&mut self, mark: Mark) {
         self.segment.roll_back(mark);
-        self.pass.bound.changes = Changes::all();
+        self.pass.bound.changes = Changes::ALL;
         self.pass.render.input.invalidate();
     }
 
@@ -52,11 +52,11 @@ impl Recording {
         } = &mut *self.segment;
         let state = &mut self.pass.bound;
         let pipeline = &*pipelines[index.get()];
-        if state.changes.contains(Changes::PIPELINE) {
+        if state.changes.pipeline {
             commands.push(Command::SetPipeline(pipeline.id));
         }
         for (position, used) in pipeline.sets.iter().enumerate() {
-            if !state.changes.intersects(Changes::of_set(used.number)) {
+            if !state.changes.has_set(used.number) {
                 continue;
             }
             let bound = &state.sets[used.number];
@@ -82,11 +82,11 @@ impl Recording {
                 offsets,
             });
         }
-        if state.changes.contains(Changes::PUSH_CONSTANTS) && pipeline.push_constant_size > 0 {
+        if state.changes.push_constants && pipeline.push_constant_size > 0 {
             let words = checks::push_constants(pipeline, &state.push_constants)?;
             commands.push(Command::PushConstants(append(&mut payload.words, words)));
         }
-        if state.changes.contains(Changes::UNIFORMS) {
+        if state.changes.uniforms {
             if let Some(layout) = &pipeline.uniform_layout {
                 let staged = state
                     .uniforms
@@ -102,7 +102,7 @@ impl Recording {
                 state.uniforms.update(pipeline)?;
             }
         }
-        state.changes = Changes::empty();
+        state.changes = Changes::NONE;
         Ok(Fit::Fits)
     }
 

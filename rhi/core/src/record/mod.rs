@@ -62,7 +62,8 @@ pub(crate) struct Recording {
     finished: Vec<Box<Segment>>,
     segment: Box<Segment>,
     transient: Transient,
-    pass: PassState,
+    /// Boxed, since it is large and a frame is moved several times.
+pass: Box<PassState>,
     /// The labels of the open debug groups.
     open_groups: Vec<String>,
     /// Where the passes are listed, if they are timed.
@@ -85,7 +86,7 @@ impl Recording {
             finished: Vec::new(),
             segment: pool.take(device, frame),
             transient: Transient::new(device),
-            pass: PassState::default(),
+            pass: Box::default(),
             open_groups: Vec::new(),
             timings: None,
         }

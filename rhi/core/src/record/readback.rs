@@ -109,7 +109,7 @@ impl Recording {
         claimed.end = claimed.end.min(slice.buffer.size());
         let resources = &mut self.segment.resources;
         let resource = resources.track_buffer(slice.buffer);
-        resources.claim(Claim {
+        resources.claim(&Claim {
             resource,
             range: claimed,
             access: Access::COPY_READ,

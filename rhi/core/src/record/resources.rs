@@ -15,9 +15,12 @@ index_type! {
 }
 
 /// What keeps a resource alive.
+#[derive(Clone, Copy)]
 enum Holder {
-    Buffer(Buffer),
-    Texture(Texture),
+    /// One of [`Resources::buffers`].
+    Buffer(u32),
+    /// One of [`Resources::textures`].
+    Texture(u32),
     /// Leaving a buffer to its set saves touching the buffer's handle.
     Set(SetIndex),
 }
@@ -33,6 +36,8 @@ pub(crate) struct Resources {
     pub tracker: Tracker,
     /// The binding sets that the segment holds.
     pub sets: Vec<ShaderResourceBindings>,
+    buffers: Vec<Buffer>,
+    textures: Vec<Texture>,
     /// One for each of the tracker's resources.
     holders: Vec<Holder>,
     pub(super) index: SlotIndex,
@@ -47,7 +52,7 @@ impl Resources {
         &mut self,
         key: ResourceKey,
         texture: Option<TextureShape>,
-        holder: impl FnOnce() -> Holder,
+        holder: impl FnOnce(&mut Self) -> Holder,
     ) -> ResourceIndex {
         let candidate = self.index.candidate(key.slot);
         if let Some(known) = candidate.and_then(|position| self.tracker.find_at(position, key)) {
@@ -55,33 +60,29 @@ impl Resources {
         }
         let resource = self.tracker.add_resource(key, texture);
         self.index.insert(key.slot, resource.get());
-        self.holders.push(holder());
+        let holder = holder(self); self.holders.push(holder);
         resource
     }
 
     /// Holds a buffer of this device from now on.
     #[inline]
     pub(super) fn track_buffer(&mut self, buffer: &Buffer) -> ResourceIndex {
-        self.track(buffer.key(), None, || Holder::Buffer(buffer.clone()))
+        self.track(buffer.key(), None, |resources| { resources.buffers.push(buffer.clone()); Holder::Buffer(resources.buffers.len() as u32 - 1) })
     }
 
     /// Does the same for a buffer that one of the sets holds.
     #[inline(always)]
     pub(super) fn track_buffer_of_set(&mut self, key: ResourceKey, set: SetIndex) -> ResourceIndex {
-        self.track(key, None, || Holder::Set(set))
+        self.track(key, None, |_| Holder::Set(set))
     }
 
     /// Holds a texture that the segment [may use](Texture::check_user) from now on.
     pub(super) fn track_texture(&mut self, texture: &Texture) -> ResourceIndex {
-        self.track(texture.key(), Some(texture.shape()), || {
-            Holder::Texture(texture.clone())
-        })
+        self.track(texture.key(), Some(texture.shape()), |resources| { resources.textures.push(texture.clone()); Holder::Texture(resources.textures.len() as u32 - 1) })
     }
 
     pub fn handle(&self, resource: ResourceIndex) -> Handle<'_> {
-        match &self.holders[resource.get()] {
-            Holder::Buffer(buffer) => Handle::Buffer(buffer),
-            Holder::Texture(texture) => Handle::Texture(texture),
+        match self.holders[resource.get()] { Holder::Buffer(index) => Handle::Buffer(&self.buffers[index as usize]), Holder::Texture(index) => Handle::Texture(&self.textures[index as usize]),
             Holder::Set(set) => {
                 Handle::Buffer(self.sets[set.get()].buffer(self.tracker.key(resource)))
             }
@@ -105,7 +106,7 @@ impl Resources {
 
     /// Adds a use to the open operation.
     #[inline(always)]
-    pub(super) fn claim(&mut self, claim: Claim) -> Result<()> {
+    pub(super) fn claim(&mut self, claim: &Claim) -> Result<()> {
         self.tracker
             .claim(claim)
             .map_err(|conflict| self.explain(claim.resource, claim.access, conflict))
@@ -122,7 +123,7 @@ impl Resources {
             return Ok(());
         }
         let resource = self.track_buffer(slice.buffer);
-        self.claim(Claim {
+        self.claim(&Claim {
             resource,
             range,
             access,
@@ -139,7 +140,7 @@ impl Resources {
     ) -> Result<()> {
         let resource = self.track_texture(texture);
         for range in texture.unit_ranges(part) {
-            self.claim(Claim {
+            self.claim(&Claim {
                 resource,
                 range,
                 access,
@@ -237,7 +238,7 @@ impl Resources {
     pub(super) fn clear(&mut self) {
         self.tracker.clear();
         self.sets.clear();
-        self.holders.clear();
+        self.buffers.clear(); self.textures.clear(); self.holders.clear();
         self.index.clear();
     }
 }

@@ -114,7 +114,7 @@ impl Sets {
         // The draws of a pass share their claims.
         if used.epoch != resources.epoch() {
             used.epoch = resources.epoch();
-            for &claim in &self.claims[used.claims.range()] {
+            for claim in &self.claims[used.claims.range()] {
                 resources.claim(claim)?;
             }
         }
@@ -235,7 +235,7 @@ impl TrackedDynamicBuffer {
         if range.is_empty() {
             return Ok(());
         }
-        resources.claim(Claim {
+        resources.claim(&Claim {
             resource: self.resource,
             range,
             access: self.binding.used.access,

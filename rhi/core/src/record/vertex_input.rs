@@ -29,7 +29,7 @@ impl Source {
     }
 
     fn claim(self, resources: &mut Resources) -> Result<()> {
-        self.claim.map_or(Ok(()), |claim| resources.claim(claim))
+        self.claim.map_or(Ok(()), |claim| resources.claim(&claim))
     }
 }
 

@@ -40,10 +40,7 @@ pub(crate) struct Conflict(pub Access);
 
 /// A point to which the claims can be rolled back.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct ClaimMark {
-    len: usize,
-    sharing: Sharing,
-}
+pub(crate) struct ClaimMark(usize);
 
 /// A claim, with what it takes to undo it.
 #[derive(Clone, Copy)]
@@ -51,6 +48,8 @@ struct Recorded {
     claim: Claim,
     /// The accesses that the resource had before.
     earlier: Access,
+    /// What the operation's uses shared before.
+    earlier_sharing: Sharing,
 }
 
 /// A summary of the claims on one resource, which spares most of them any comparison.
@@ -91,7 +90,7 @@ impl Claims {
     }
 
     #[inline(always)]
-    pub fn add(&mut self, claim: Claim) -> Result<(), Conflict> {
+    pub fn add(&mut self, claim: &Claim) -> Result<(), Conflict> {
         if self.resources[claim.resource.get()].accesses.is_empty() {
             self.push(claim);
             Ok(())
@@ -101,17 +100,17 @@ impl Claims {
     }
 
     #[inline(always)]
-    fn push(&mut self, claim: Claim) {
+    fn push(&mut self, claim: &Claim) {
         let summary = &mut self.resources[claim.resource.get()];
         let earlier = summary.accesses;
         summary.accesses |= claim.access;
         summary.latest = self.list.len() as u32;
-        self.list.push(Recorded { claim, earlier });
+        self.list.push(Recorded { claim: *claim, earlier, earlier_sharing: self.sharing });
     }
 
     /// Adds a claim on a resource that already has one.
     #[inline(never)]
-    fn add_repeat(&mut self, claim: Claim) -> Result<(), Conflict> {
+    fn add_repeat(&mut self, claim: &Claim) -> Result<(), Conflict> {
         let summary = self.resources[claim.resource.get()];
         if let Some(Recorded { claim: latest, .. }) = self.list.get(summary.latest as usize) {
             let is_covered = latest.resource == claim.resource
@@ -122,8 +121,8 @@ impl Claims {
             }
         }
         let all = summary.accesses | claim.access;
+        let mut sharing = self.sharing;
         if all.writes() || (summary.is_texture && all != claim.access) {
-            let mut sharing = Sharing::None;
             for other in self.overlapping_accesses(claim) {
                 sharing = sharing.max(share(other, claim.access, summary.is_texture)?);
             }
@@ -131,15 +130,13 @@ impl Claims {
             if is_mixed && !summary.is_texture {
                 sharing = sharing.max(Sharing::Buffer);
             }
-            self.sharing = self.sharing.max(sharing);
         }
-        self.has_repeats = true;
-        self.push(claim);
+        self.has_repeats = true; self.push(claim); self.sharing = sharing;
         Ok(())
     }
 
     /// The accesses of the earlier claims that overlap this one.
-    fn overlapping_accesses(&mut self, claim: Claim) -> Access {
+    fn overlapping_accesses(&mut self, claim: &Claim) -> Access {
         if self.list.len() - self.indexed > 2 * MAX_SCANNED {
             self.index_older();
         }
@@ -186,24 +183,16 @@ impl Claims {
 
     #[inline]
     pub fn mark(&self) -> ClaimMark {
-        ClaimMark {
-            len: self.list.len(),
-            sharing: self.sharing,
-        }
+        ClaimMark(self.list.len())
     }
 
-    pub fn roll_back(&mut self, ClaimMark { len, sharing }: ClaimMark) {
-        for Recorded { claim, earlier } in self.list.drain(len..).rev() {
-            self.resources[claim.resource.get()].accesses = earlier;
-        }
+    pub fn roll_back(&mut self, ClaimMark(len): ClaimMark) { for undone in self.list.drain(len..).rev() { self.resources[undone.claim.resource.get()].accesses = undone.earlier; self.sharing = undone.earlier_sharing; }
         if len < self.indexed {
             self.index.clear();
             self.indexed = 0;
         }
         if len == 0 {
-            self.has_repeats = false;
-        }
-        self.sharing = sharing;
+            self.has_repeats = false; self.sharing = Sharing::None; }
     }
 
     /// Readies the claims for scheduling: reads precede the writes that overlap them, and many small ranges of one

@@ -7,7 +7,7 @@
 //! segment of the frame must not zero them. They stay only if the driver takes the whole frame.
 
 use super::patches::Coverage;
-use super::range_map::{Interval, RangeMap};
+use super::range_map::{Interval, Piece, RangeMap};
 use super::resource::{Description, ResourceIndex, ResourceKey, TextureShape};
 use super::state::State;
 use super::tracker::{EntryUse, Track, Tracked, Tracker, Unit};
@@ -433,8 +433,20 @@ impl Record {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, range: Interval, track: &Track, timeline: &Timeline) {
+        match &mut self.past {
+            RangeMap::One(Piece { range: own, value: past }) if *own == range => {
+                past.state = if track.inherits { past.pending(timeline).followed_by(track.state) } else { track.state };
+                past.last_use = timeline.serial;
+            }
+            _ => self.advance_across(range, track, timeline),
+        }
+    }
+
+    /// Does the same for a range that is not the resource's only one.
+    #[inline(never)]
+    fn advance_across(&mut self, range: Interval, track: &Track, timeline: &Timeline) {
         let mut state = track.state;
         if track.inherits {
             let mut joined: Option<State> = None;

@@ -105,7 +105,7 @@ impl<T: Copy + PartialEq> RangeMap<T> {
     }
 
     /// Calls `visit` with every piece, in order.
-    #[inline]
+    #[inline(always)]
     pub fn for_each(&self, mut visit: impl FnMut(&Piece<T>)) {
         match self {
             Self::Empty => {}
@@ -115,7 +115,7 @@ impl<T: Copy + PartialEq> RangeMap<T> {
     }
 
     /// Divides `range` at the edges of the pieces, and calls `visit` with each part in order. A gap has no value.
-    #[inline]
+    #[inline(always)]
     pub fn visit(&self, range: Interval, mut visit: impl FnMut(Interval, Option<&T>)) {
         match self {
             Self::Empty => visit(range, None),

@@ -9,7 +9,7 @@
 
 use super::claims::{Claim, ClaimMark, Claims, Conflict, Contents};
 use super::patches::{Coverage, Patch};
-use super::range_map::{Interval, RangeMap};
+use super::range_map::{Interval, Piece, RangeMap};
 use super::resource::{ResourceIndex, ResourceKey, TextureShape, layout_for};
 use super::state::{State, Use};
 use crate::backend::{Access, Barrier, Sharing};
@@ -94,6 +94,22 @@ impl Tracked {
             access: claim.access,
             layout: layout_for(self.texture.is_some(), claim.access),
         }
+    }
+
+    /// The first phase in which a claim follows the earlier uses of its range.
+    #[inline(always)]
+    fn earliest_phase(&self, claim: &Claim) -> u32 {
+        match &self.tracks {
+            RangeMap::Empty => 0,
+            RangeMap::One(piece) if piece.range.overlaps(claim.range) => piece.value.earliest_phase(self.usage(claim), claim.contents),
+            _ => self.earliest_phase_across(claim),
+        }
+    }
+
+    #[inline(never)]
+    fn earliest_phase_across(&self, claim: &Claim) -> u32 {
+        let joined = self.joined(claim.range);
+        joined.map_or(0, |track| track.earliest_phase(self.usage(claim), claim.contents))
     }
 
     /// One track for all that has been used of a range, if any has.
@@ -207,7 +223,7 @@ impl Tracker {
 
     /// Adds a use to the open operation.
     #[inline(always)]
-    pub fn claim(&mut self, claim: Claim) -> Result<(), Conflict> {
+    pub fn claim(&mut self, claim: &Claim) -> Result<(), Conflict> {
         self.claims.add(claim)
     }
 
@@ -232,7 +248,7 @@ impl Tracker {
             Contents::FirstPatch
         };
         self.patches.push(patch);
-        self.claims.add(Claim {
+        self.claims.add(&Claim {
             resource,
             range,
             access: Access::COPY_WRITE,
@@ -268,9 +284,7 @@ impl Tracker {
         let mut phase = self.floor;
         for claim in self.claims.iter() {
             let resource = &self.resources[claim.resource.get()];
-            if let Some(track) = resource.joined(claim.range) {
-                phase = phase.max(track.earliest_phase(resource.usage(claim), claim.contents));
-            }
+            phase = phase.max(resource.earliest_phase(claim));
         }
         self.schedule.reach(phase);
         for claim in self.claims.iter() {
@@ -416,8 +430,7 @@ impl Schedule {
         let range = placed.claim.range;
         if resource.tracks.is_empty() && placed.patch.is_none() {
             self.entry_uses.push(placed.first_use_of(range));
-            let track = Track::first(placed.usage, placed.phase, self.entry_uses.len());
-            resource.tracks.set(range, track);
+            let value = Track::first(placed.usage, placed.phase, self.entry_uses.len()); resource.tracks = RangeMap::One(Piece { range, value });
         } else if let Some(track) = resource.tracks.exact_mut(range) {
             self.change_layout(resource.texture, range, track, placed);
             self.advance(track, placed);

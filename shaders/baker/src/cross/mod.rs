@@ -190,7 +190,12 @@ fn rename_block(source: &str, declared_name: &str, number: usize) -> String {
 
 /// Gives a storage buffer back the `restrict` that SPIRV-Cross was not shown, so that drivers can still use it.
 /// Images do without: a driver may refuse to pass a `restrict` one to a parameter that lacks the qualifier.
+///
+/// The comment tells this text from the first release's, whose order of loads may rely on `restrict`.
 fn restore_restrict(source: &str, number: usize) -> String {
     let declaration = format!("buffer {}\n", resource_name(number));
-    source.replace(&declaration, &format!("restrict {declaration}"))
+    source.replace(
+        &declaration,
+        &format!("/* ordered */ restrict {declaration}"),
+    )
 }

@@ -78,7 +78,7 @@ fn decoration_groups(index: &Index<'_>) -> impl Iterator<Item = u32> {
 }
 
 /// Whether `value` is a pointer into a buffer, or to a texture.
-fn points_to_resource(index: &Index<'_>, value: u32) -> bool {
+pub(super) fn points_to_resource(index: &Index<'_>, value: u32) -> bool {
     let ty = index.definition(index.type_of(value));
     match ty.and_then(|ty| ty.operands.first()) {
         Some(Operand::StorageClass(StorageClass::StorageBuffer | StorageClass::Uniform)) => true,

@@ -10,7 +10,7 @@
 //! | Reflection | `reflect`, `resources`, `usage`, `capabilities` |
 //! | Tools for editing | `edit`, `writer` |
 //! | Passes for baking | `split`, `vertices`, `discard` |
-//! | Passes for making a pipeline | `specialize`, `aliasing`, `place` |
+//! | Passes for making a pipeline | `specialize`, `aliasing`, `load_order`, `place` |
 
 mod aliasing;
 mod capabilities;
@@ -20,6 +20,7 @@ mod constants;
 mod discard;
 mod edit;
 mod index;
+mod load_order;
 mod parse;
 mod place;
 mod reflect;

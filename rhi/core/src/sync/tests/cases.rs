@@ -17,7 +17,7 @@ fn a_change_of_layout_keeps_the_other_reads_of_its_operation() {
 
     // One pass tests against the first layer and samples both. Only the second has to change its layout.
     tracker
-        .claim(claim(depth, first, Access::DEPTH_READ))
+        .claim(&claim(depth, first, Access::DEPTH_READ))
         .unwrap();
     record(&mut tracker, depth, both, Access::GRAPHICS_SAMPLED);
 

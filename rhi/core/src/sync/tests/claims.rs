@@ -52,7 +52,7 @@ fn try_claim(
             None => rivals |= earlier.access,
         }
     }
-    match tracker.claim(new) {
+    match tracker.claim(&new) {
         Ok(()) => {
             assert!(rivals.is_empty(), "{new:?} conflicts with {rivals:?}");
             accepted.push(new);
@@ -125,9 +125,9 @@ fn a_draw_that_is_rolled_back_shares_nothing() {
     let buffer = tracker.add_resource(key(0), None);
     let vertices = claim(buffer, Interval::new(0, 4), Access::VERTEX);
     let storage = claim(buffer, Interval::new(4, 8), Access::GRAPHICS_WRITE);
-    tracker.claim(vertices).unwrap();
+    tracker.claim(&vertices).unwrap();
     let mark = tracker.mark();
-    tracker.claim(storage).unwrap();
+    tracker.claim(&storage).unwrap();
     assert_eq!(tracker.sharing(), Sharing::Buffer);
     tracker.roll_back(mark);
     assert_eq!(tracker.sharing(), Sharing::None);

@@ -49,9 +49,9 @@ fn slices_get_the_phases_and_barriers_of_separate_buffers() {
                 for &number in &numbers[..rng.usize(1..=3)] {
                     let access = pick(&mut rng, &accesses);
                     let range = slice(0).shifted(number as u64 * stride);
-                    sliced.claim(claim(arena, range, access)).unwrap();
+                    sliced.claim(&claim(arena, range, access)).unwrap();
                     separate
-                        .claim(claim(buffers[number], slice(0), access))
+                        .claim(&claim(buffers[number], slice(0), access))
                         .unwrap();
                 }
                 assert_eq!(sliced.commit(), separate.commit(), "seed {seed}");
@@ -175,15 +175,15 @@ fn claim_pass(slices: &[Interval], retries_draws: bool) {
     let mut tracker = Tracker::default();
     let buffer = tracker.add_resource(key(0), None);
     let output = claim(buffer, slice(MANY), Access::GRAPHICS_WRITE);
-    tracker.claim(output).unwrap();
+    tracker.claim(&output).unwrap();
     for (position, &slice) in slices.iter().enumerate() {
         let draw = |tracker: &mut Tracker| {
             // The first claim on a resource is not compared with any other.
             let own = tracker.add_resource(key(position as u32 + 1), None);
-            tracker.claim(claim(own, slice, Access::INDEX)).unwrap();
-            tracker.claim(claim(buffer, slice, Access::VERTEX)).unwrap();
+            tracker.claim(&claim(own, slice, Access::INDEX)).unwrap();
+            tracker.claim(&claim(buffer, slice, Access::VERTEX)).unwrap();
             tracker
-                .claim(claim(buffer, WHOLE, Access::GRAPHICS_READ))
+                .claim(&claim(buffer, WHOLE, Access::GRAPHICS_READ))
                 .unwrap();
         };
         if retries_draws {

@@ -55,7 +55,7 @@ fn claim(resource: ResourceIndex, range: Interval, access: Access) -> Claim {
 
 /// Records an operation with a single claim, and returns its phase.
 fn record(tracker: &mut Tracker, resource: ResourceIndex, range: Interval, access: Access) -> u32 {
-    tracker.claim(claim(resource, range, access)).unwrap();
+    tracker.claim(&claim(resource, range, access)).unwrap();
     tracker.commit()
 }
 

@@ -126,7 +126,7 @@ impl Segment {
     fn claim(&mut self, claim: Claim, patch: Option<Patch>, touches: &mut Vec<Touch>) {
         let outcome = match patch {
             Some(patch) => self.tracker.claim_patch(claim.resource, claim.range, patch),
-            None => self.tracker.claim(claim),
+            None => self.tracker.claim(&claim),
         };
         if outcome.is_ok() {
             touches.extend(claim.range.units().map(|unit| Touch {
