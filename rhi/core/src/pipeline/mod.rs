@@ -26,6 +26,7 @@ use crate::backend::{GraphicsState, LayoutEntry, PipelineId, PipelineSpec};
 use crate::device::platform::Stopwatch;
 use crate::device::{Device, HandleKind, Named, Owned, Slot};
 use crate::resource::{Layouts, SetLayout};
+use crate::types::MAX_SETS;
 use parking_lot::Mutex;
 use recipe::Recipe;
 use rhi_shader::Result;
@@ -38,6 +39,8 @@ pub(crate) struct Pipeline {
     pub id: PipelineId,
     /// The sets that the caller binds, in the order of their numbers. The driver numbers them by their position here.
     pub sets: Vec<PipelineSet>,
+    /// Those of them that take no dynamic offsets, by their numbers.
+    pub plain_sets: [Option<PlainSet>; MAX_SETS],
     /// The layout of one more set, which holds the loose and transient uniforms.
     pub uniform_layout: Option<Arc<SetLayout>>,
     pub push_constant_size: u32,
@@ -57,6 +60,26 @@ pub(crate) struct PipelineSet {
     pub offset_count: usize,
     /// For each dynamic entry of the layout, which of those is its own.
     pub offset_order: Vec<usize>,
+}
+
+/// A [`PipelineSet`] with no dynamic offsets.
+pub(crate) struct PlainSet {
+    /// The driver's number for it.
+    pub position: u8,
+    pub layout: Arc<SetLayout>,
+}
+
+fn plain_sets(sets: &[PipelineSet]) -> [Option<PlainSet>; MAX_SETS] {
+    let mut plain: [Option<PlainSet>; MAX_SETS] = Default::default();
+    for (position, set) in (0..).zip(sets) {
+        if set.offset_count == 0 {
+            plain[set.number] = Some(PlainSet {
+                position,
+                layout: set.layout.clone(),
+            });
+        }
+    }
+    plain
 }
 
 impl Pipeline {
@@ -112,6 +135,7 @@ impl Pipeline {
         Ok(Arc::new(Self {
             slot: Slot::new(device, HandleKind::Pipeline),
             id: native.id,
+            plain_sets: plain_sets(&sets),
             sets,
             uniform_layout,
             push_constant_size: interface.push_constant_size,

@@ -18,7 +18,7 @@ pub(crate) struct Steps<'a> {
 
 impl<'a> Steps<'a> {
     /// Adds a barrier, unless it is empty. It merges with one that it follows directly.
-    #[inline]
+    #[inline(always)]
     pub fn push_barrier(&mut self, barrier: Cow<'a, Barrier>) {
         if barrier.is_empty() {
             return;

@@ -25,12 +25,34 @@ pub(super) struct Changes {
 const _: () = assert!(MAX_SETS <= u8::BITS as usize);
 
 impl Changes {
-    pub const ALL: Self = Self { sets: u8::MAX, pipeline: true, push_constants: true, uniforms: true };
-    pub const NONE: Self = Self { sets: 0, pipeline: false, push_constants: false, uniforms: false };
+    pub const ALL: Self = Self {
+        sets: u8::MAX,
+        pipeline: true,
+        push_constants: true,
+        uniforms: true,
+    };
+    pub const NONE: Self = Self {
+        sets: 0,
+        pipeline: false,
+        push_constants: false,
+        uniforms: false,
+    };
 
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.sets == 0 && !self.pipeline && !self.push_constants && !self.uniforms
+    }
+
+    /// The number of the set that has changed, if nothing else has.
+    #[inline]
+    pub fn only_set(&self) -> Option<usize> {
+        let has_others = self.pipeline || self.push_constants || self.uniforms;
+        (self.sets.is_power_of_two() && !has_others).then(|| self.sets.trailing_zeros() as usize)
+    }
+
+    #[inline]
+    pub fn clear_sets(&mut self) {
+        self.sets = 0;
     }
 
     #[inline]
@@ -148,7 +170,7 @@ impl Recording {
         let state = &mut self.pass.bound;
         let number = number as usize;
         if number >= MAX_SETS {
-state.note(no_such_set(number));
+            state.note(no_such_set(number));
             return;
         }
         let segment = &mut *self.segment;
@@ -186,5 +208,8 @@ state.note(no_such_set(number));
 
 #[cold]
 fn no_such_set(number: usize) -> Error {
-    error!(LimitExceeded, "there is no set {number}; sets are numbered below {MAX_SETS}")
+    error!(
+        LimitExceeded,
+        "there is no set {number}; sets are numbered below {MAX_SETS}"
+    )
 }

@@ -27,6 +27,9 @@ impl Recording {
             return Err(too_many_groups([x, y, z], most));
         }
         let has_work = x != 0 && y != 0 && z != 0;
+        if has_work && self.record_plain_dispatch([x, y, z])? {
+            return Ok(());
+        }
         self.record_dispatch(has_work, None, || Command::Dispatch([x, y, z]))
     }
 
@@ -38,12 +41,19 @@ impl Recording {
 
     pub fn dispatch_indirect(&mut self, arguments: BufferSlice<'_>) -> Result<()> {
         let arguments = self.check_arguments(arguments, ARGUMENT_BYTES)?;
-        self.record_dispatch(true, Some(arguments), || Command::DispatchIndirect(arguments.span()))
+        self.record_dispatch(true, Some(arguments), || {
+            Command::DispatchIndirect(arguments.span())
+        })
     }
 
     /// Records the dispatch that `command` makes. The bindings are checked even if there is nothing to run.
-    #[inline(always)]
-    fn record_dispatch(&mut self, has_work: bool, arguments: Option<BufferSlice<'_>>, command: impl FnOnce() -> Command) -> Result<()> {
+    #[inline(never)]
+    fn record_dispatch(
+        &mut self,
+        has_work: bool,
+        arguments: Option<BufferSlice<'_>>,
+        command: impl FnOnce() -> Command,
+    ) -> Result<()> {
         let mark = self.segment.mark();
         let sharing = match self.bind_for_dispatch(mark, arguments) {
             Ok(sharing) if has_work => sharing,
@@ -54,8 +64,13 @@ impl Recording {
         };
         self.segment.commands.push(command());
         let commands = Run::between(mark.commands, self.segment.commands.len());
-        let needs_lowering = sharing != Sharing::None && self.device.capabilities.tracks_whole_buffers;
-        self.segment.commit(if needs_lowering { Work::SharingDispatch(commands) } else { Work::Dispatch(commands) });
+        let needs_lowering =
+            sharing != Sharing::None && self.device.capabilities.tracks_whole_buffers;
+        self.segment.commit(if needs_lowering {
+            Work::SharingDispatch(commands)
+        } else {
+            Work::Dispatch(commands)
+        });
         Ok(())
     }
 

@@ -20,11 +20,7 @@ pub(super) enum Fit {
 impl Recording {
     /// Checks, claims and encodes what has changed since the last draw. After an error the caller has to
     /// [roll back](Self::roll_back) to `mark`, which is where the draw or dispatch began.
-    #[inline(always)]
     pub(super) fn encode_changes(&mut self, mark: Mark) -> Result<()> {
-        if self.pass.bound.changes.is_empty() {
-            return Ok(());
-        }
         let pipeline = self.pass.bound.pipeline()?;
         if self.encode_for(pipeline)? == Fit::NeedsVariant {
             self.encode_with_texture_variant(mark)?;
@@ -151,7 +147,7 @@ fn encode_offsets(
 }
 
 #[inline]
-fn append(payload: &mut Vec<u32>, words: &[u32]) -> Run {
+pub(super) fn append(payload: &mut Vec<u32>, words: &[u32]) -> Run {
     let start = payload.len();
     payload.extend_from_slice(words);
     Run::between(start, payload.len())

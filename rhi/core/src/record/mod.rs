@@ -6,6 +6,7 @@
 //! A dispatch goes through four steps, and so does a draw. `bound` notes what the setters are given. At the dispatch,
 //! `checks` tests that against the pipeline, `sets` claims the ranges that it uses, and `encode`, which calls those
 //! two, writes the commands. `compute` then commits the claims to the segment's tracker, which gives the phase.
+//! `shortcuts` does all that in one go for the commonest cases.
 
 mod attachments;
 mod bound;
@@ -21,6 +22,7 @@ mod render;
 mod resources;
 mod segment;
 mod sets;
+mod shortcuts;
 mod slot_index;
 mod texture_transfer;
 mod transient;
@@ -63,7 +65,7 @@ pub(crate) struct Recording {
     segment: Box<Segment>,
     transient: Transient,
     /// Boxed, since it is large and a frame is moved several times.
-pass: Box<PassState>,
+    pass: Box<PassState>,
     /// The labels of the open debug groups.
     open_groups: Vec<String>,
     /// Where the passes are listed, if they are timed.

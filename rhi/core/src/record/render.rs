@@ -264,7 +264,9 @@ impl Recording {
 
     #[inline(always)]
     fn bind_for_draw(&mut self, mark: Mark) -> Result<()> {
-        self.encode_changes(mark)?;
+        if !self.pass.bound.changes.is_empty() && !self.encode_one_set()? {
+            self.encode_changes(mark)?;
+        }
         if self.pass.render.input.is_encoded() {
             Ok(())
         } else {

@@ -60,14 +60,18 @@ impl Resources {
         }
         let resource = self.tracker.add_resource(key, texture);
         self.index.insert(key.slot, resource.get());
-        let holder = holder(self); self.holders.push(holder);
+        let holder = holder(self);
+        self.holders.push(holder);
         resource
     }
 
     /// Holds a buffer of this device from now on.
     #[inline]
     pub(super) fn track_buffer(&mut self, buffer: &Buffer) -> ResourceIndex {
-        self.track(buffer.key(), None, |resources| { resources.buffers.push(buffer.clone()); Holder::Buffer(resources.buffers.len() as u32 - 1) })
+        self.track(buffer.key(), None, |resources| {
+            resources.buffers.push(buffer.clone());
+            Holder::Buffer(resources.buffers.len() as u32 - 1)
+        })
     }
 
     /// Does the same for a buffer that one of the sets holds.
@@ -78,11 +82,16 @@ impl Resources {
 
     /// Holds a texture that the segment [may use](Texture::check_user) from now on.
     pub(super) fn track_texture(&mut self, texture: &Texture) -> ResourceIndex {
-        self.track(texture.key(), Some(texture.shape()), |resources| { resources.textures.push(texture.clone()); Holder::Texture(resources.textures.len() as u32 - 1) })
+        self.track(texture.key(), Some(texture.shape()), |resources| {
+            resources.textures.push(texture.clone());
+            Holder::Texture(resources.textures.len() as u32 - 1)
+        })
     }
 
     pub fn handle(&self, resource: ResourceIndex) -> Handle<'_> {
-        match self.holders[resource.get()] { Holder::Buffer(index) => Handle::Buffer(&self.buffers[index as usize]), Holder::Texture(index) => Handle::Texture(&self.textures[index as usize]),
+        match self.holders[resource.get()] {
+            Holder::Buffer(index) => Handle::Buffer(&self.buffers[index as usize]),
+            Holder::Texture(index) => Handle::Texture(&self.textures[index as usize]),
             Holder::Set(set) => {
                 Handle::Buffer(self.sets[set.get()].buffer(self.tracker.key(resource)))
             }
@@ -238,7 +247,9 @@ impl Resources {
     pub(super) fn clear(&mut self) {
         self.tracker.clear();
         self.sets.clear();
-        self.buffers.clear(); self.textures.clear(); self.holders.clear();
+        self.buffers.clear();
+        self.textures.clear();
+        self.holders.clear();
         self.index.clear();
     }
 }

@@ -26,6 +26,8 @@ pub(super) struct SetUse {
     claims: Run,
     /// Its part of [`Sets::dynamic_buffers`].
     pub dynamic_buffers: Run,
+    /// Whether it has no dynamic offsets and each of its claims is on a resource of its own.
+    is_separate: bool,
     /// The same set under another layout.
     next: Option<OtherUseIndex>,
     /// The [epoch](Resources::epoch) in which it last made its claims.
@@ -36,6 +38,34 @@ struct KnownSet {
     address: usize,
     /// The set under the layout that it was last used with.
     latest: Option<SetUse>,
+}
+
+impl KnownSet {
+    #[inline(always)]
+    fn latest(&mut self) -> &mut SetUse {
+        self.latest
+            .as_mut()
+            .expect("the set has met a layout by now")
+    }
+}
+
+/// A set whose claims are each on a resource of its own.
+pub(super) struct SeparateSet<'a> {
+    pub native: SetId,
+    pub claims: &'a [Claim],
+}
+
+/// Larger sets are not worth comparing in pairs.
+const MAX_SEPARATE: usize = 16;
+
+#[inline]
+fn are_separate(claims: &[Claim]) -> bool {
+    let repeats_earlier = |position: usize| {
+        claims[..position]
+            .iter()
+            .any(|earlier| earlier.resource == claims[position].resource)
+    };
+    claims.len() <= MAX_SEPARATE && !(1..claims.len()).any(repeats_earlier)
 }
 
 /// A buffer that takes a dynamic offset.
@@ -92,6 +122,25 @@ impl Sets {
         Ok(SetIndex::new(position))
     }
 
+    /// Makes sure that the set's latest use is under this layout.
+    #[inline(always)]
+    fn meet(
+        &mut self,
+        set: SetIndex,
+        layout: &Arc<SetLayout>,
+        resources: &mut Resources,
+    ) -> Result<()> {
+        let address = Arc::as_ptr(layout).addr();
+        if self.known[set.get()]
+            .latest
+            .as_ref()
+            .is_none_or(|used| used.layout != address)
+        {
+            self.switch_layout(set, layout, resources)?;
+        }
+        Ok(())
+    }
+
     /// Claims all that a set uses under a layout, apart from its buffers with dynamic offsets.
     #[inline(always)]
     pub fn claim(
@@ -100,17 +149,8 @@ impl Sets {
         layout: &Arc<SetLayout>,
         resources: &mut Resources,
     ) -> Result<&SetUse> {
-        let address = Arc::as_ptr(layout).addr();
-        if self.known[set.get()]
-            .latest
-            .is_none_or(|used| used.layout != address)
-        {
-            self.switch_layout(set, layout, resources)?;
-        }
-        let used = self.known[set.get()]
-            .latest
-            .as_mut()
-            .expect("the set has met the layout by now");
+        self.meet(set, layout, resources)?;
+        let used = self.known[set.get()].latest();
         // The draws of a pass share their claims.
         if used.epoch != resources.epoch() {
             used.epoch = resources.epoch();
@@ -119,6 +159,23 @@ impl Sets {
             }
         }
         Ok(used)
+    }
+
+    /// Gives the native set and its claims, without making those, if they cannot conflict with each other.
+    #[inline(always)]
+    pub fn separate_claims(
+        &mut self,
+        set: SetIndex,
+        layout: &Arc<SetLayout>,
+        resources: &mut Resources,
+    ) -> Result<Option<SeparateSet<'_>>> {
+        self.meet(set, layout, resources)?;
+        let used = self.known[set.get()].latest();
+        let native = used.native.filter(|_| used.is_separate);
+        Ok(native.map(|native| SeparateSet {
+            native,
+            claims: &self.claims[used.claims.range()],
+        }))
     }
 
     /// Makes the set's use under this layout its latest.
@@ -213,6 +270,8 @@ impl Sets {
             native: prepared.native,
             claims: Run::between(first_claim, self.claims.len()),
             dynamic_buffers: Run::between(first_dynamic, self.dynamic_buffers.len()),
+            is_separate: prepared.dynamic_buffers.is_empty()
+                && are_separate(&self.claims[first_claim..]),
             next: None,
             epoch: resources.epoch().wrapping_sub(1),
         })

@@ -105,7 +105,11 @@ impl Claims {
         let earlier = summary.accesses;
         summary.accesses |= claim.access;
         summary.latest = self.list.len() as u32;
-        self.list.push(Recorded { claim: *claim, earlier, earlier_sharing: self.sharing });
+        self.list.push(Recorded {
+            claim: *claim,
+            earlier,
+            earlier_sharing: self.sharing,
+        });
     }
 
     /// Adds a claim on a resource that already has one.
@@ -131,7 +135,9 @@ impl Claims {
                 sharing = sharing.max(Sharing::Buffer);
             }
         }
-        self.has_repeats = true; self.push(claim); self.sharing = sharing;
+        self.has_repeats = true;
+        self.push(claim);
+        self.sharing = sharing;
         Ok(())
     }
 
@@ -186,13 +192,19 @@ impl Claims {
         ClaimMark(self.list.len())
     }
 
-    pub fn roll_back(&mut self, ClaimMark(len): ClaimMark) { for undone in self.list.drain(len..).rev() { self.resources[undone.claim.resource.get()].accesses = undone.earlier; self.sharing = undone.earlier_sharing; }
+    pub fn roll_back(&mut self, ClaimMark(len): ClaimMark) {
+        for undone in self.list.drain(len..).rev() {
+            self.resources[undone.claim.resource.get()].accesses = undone.earlier;
+            self.sharing = undone.earlier_sharing;
+        }
         if len < self.indexed {
             self.index.clear();
             self.indexed = 0;
         }
         if len == 0 {
-            self.has_repeats = false; self.sharing = Sharing::None; }
+            self.has_repeats = false;
+            self.sharing = Sharing::None;
+        }
     }
 
     /// Readies the claims for scheduling: reads precede the writes that overlap them, and many small ranges of one

@@ -436,8 +436,15 @@ impl Record {
     #[inline(always)]
     fn advance(&mut self, range: Interval, track: &Track, timeline: &Timeline) {
         match &mut self.past {
-            RangeMap::One(Piece { range: own, value: past }) if *own == range => {
-                past.state = if track.inherits { past.pending(timeline).followed_by(track.state) } else { track.state };
+            RangeMap::One(Piece {
+                range: own,
+                value: past,
+            }) if *own == range => {
+                past.state = if track.inherits {
+                    past.pending(timeline).followed_by(track.state)
+                } else {
+                    track.state
+                };
                 past.last_use = timeline.serial;
             }
             _ => self.advance_across(range, track, timeline),

@@ -56,6 +56,8 @@ pub(super) struct Piece<T> {
 
 /// Values for disjoint ranges, with gaps between them. Every range that is passed in holds at least one unit.
 #[derive(Debug, Default)]
+// A tag of its own is quicker to test than one that is hidden in a value.
+#[repr(u8)]
 pub(super) enum RangeMap<T> {
     #[default]
     Empty,

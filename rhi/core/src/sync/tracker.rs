@@ -101,7 +101,9 @@ impl Tracked {
     fn earliest_phase(&self, claim: &Claim) -> u32 {
         match &self.tracks {
             RangeMap::Empty => 0,
-            RangeMap::One(piece) if piece.range.overlaps(claim.range) => piece.value.earliest_phase(self.usage(claim), claim.contents),
+            RangeMap::One(piece) if piece.range.overlaps(claim.range) => piece
+                .value
+                .earliest_phase(self.usage(claim), claim.contents),
             _ => self.earliest_phase_across(claim),
         }
     }
@@ -109,7 +111,9 @@ impl Tracked {
     #[inline(never)]
     fn earliest_phase_across(&self, claim: &Claim) -> u32 {
         let joined = self.joined(claim.range);
-        joined.map_or(0, |track| track.earliest_phase(self.usage(claim), claim.contents))
+        joined.map_or(0, |track| {
+            track.earliest_phase(self.usage(claim), claim.contents)
+        })
     }
 
     /// One track for all that has been used of a range, if any has.
@@ -278,15 +282,10 @@ impl Tracker {
     }
 
     /// Closes the open operation, plans its barriers, and returns its phase.
-    #[inline]
     pub fn commit(&mut self) -> u32 {
         self.claims.arrange();
-        let mut phase = self.floor;
-        for claim in self.claims.iter() {
-            let resource = &self.resources[claim.resource.get()];
-            phase = phase.max(resource.earliest_phase(claim));
-        }
-        self.schedule.reach(phase);
+        let phase = self.phase_for(self.claims.iter());
+        self.enter(phase);
         for claim in self.claims.iter() {
             let mut patch = None;
             if matches!(claim.contents, Contents::FirstPatch | Contents::NextPatch) {
@@ -294,23 +293,51 @@ impl Tracker {
                 add_to_series(&mut self.series, claim, self.patches[latest.get()]);
                 patch = Some(latest);
             }
-            let resource = &mut self.resources[claim.resource.get()];
-            let usage = resource.usage(claim);
             self.schedule.place(
-                resource,
-                &Placed {
-                    claim,
-                    usage,
-                    phase,
-                    patch,
-                },
+                &mut self.resources[claim.resource.get()],
+                claim,
+                phase,
+                patch,
             );
         }
         self.claims.close();
+        phase
+    }
+
+    /// Does the same for an operation with just these claims, while none is open. Each is on a resource of its own and
+    /// none is a patch, so they need no comparing.
+    #[inline(always)]
+    pub fn commit_separate(&mut self, claims: &[Claim]) -> u32 {
+        let phase = self.phase_for(claims.iter());
+        self.enter(phase);
+        for claim in claims {
+            self.schedule.place(
+                &mut self.resources[claim.resource.get()],
+                claim,
+                phase,
+                None,
+            );
+        }
+        phase
+    }
+
+    /// The earliest phase that suits all claims of an operation.
+    #[inline(always)]
+    fn phase_for<'a>(&self, claims: impl Iterator<Item = &'a Claim>) -> u32 {
+        let mut phase = self.floor;
+        for claim in claims {
+            phase = phase.max(self.resources[claim.resource.get()].earliest_phase(claim));
+        }
+        phase
+    }
+
+    /// Notes that an operation is in this phase.
+    #[inline(always)]
+    fn enter(&mut self, phase: u32) {
+        self.schedule.reach(phase);
         if self.keeps_order {
             self.floor = phase;
         }
-        phase
     }
 
     /// Keeps all further operations after all earlier ones, and returns the phase between them.
@@ -426,23 +453,48 @@ impl Schedule {
 
     /// Orders one use after the earlier ones, and moves its range on.
     #[inline(always)]
-    fn place(&mut self, resource: &mut Tracked, placed: &Placed<'_>) {
-        let range = placed.claim.range;
+    fn place(
+        &mut self,
+        resource: &mut Tracked,
+        claim: &Claim,
+        phase: u32,
+        patch: Option<PatchIndex>,
+    ) {
+        let range = claim.range;
+        let placed = &Placed {
+            claim,
+            usage: resource.usage(claim),
+            phase,
+            patch,
+        };
         if resource.tracks.is_empty() && placed.patch.is_none() {
             self.entry_uses.push(placed.first_use_of(range));
-            let value = Track::first(placed.usage, placed.phase, self.entry_uses.len()); resource.tracks = RangeMap::One(Piece { range, value });
+            let value = Track::first(placed.usage, placed.phase, self.entry_uses.len());
+            resource.tracks = RangeMap::One(Piece { range, value });
         } else if let Some(track) = resource.tracks.exact_mut(range) {
             self.change_layout(resource.texture, range, track, placed);
             self.advance(track, placed);
         } else {
-            self.place_across(resource, placed);
+            self.place_across(resource, claim, phase, patch);
         }
     }
 
     /// Does the same for a range that is not one track yet. Its tracks and its untouched parts fuse into one.
     #[inline(never)]
-    fn place_across(&mut self, resource: &mut Tracked, placed: &Placed<'_>) {
-        let range = placed.claim.range;
+    fn place_across(
+        &mut self,
+        resource: &mut Tracked,
+        claim: &Claim,
+        phase: u32,
+        patch: Option<PatchIndex>,
+    ) {
+        let range = claim.range;
+        let placed = &Placed {
+            claim,
+            usage: resource.usage(claim),
+            phase,
+            patch,
+        };
         let mut joined: Option<Track> = None;
         let mut has_untouched_parts = false;
         resource.tracks.visit(range, |part, track| match track {
@@ -547,7 +599,7 @@ impl Schedule {
     }
 
     /// The barrier before the series serves this patch too, unless it overlaps one from an earlier segment.
-    #[cold]
+    #[inline(always)]
     fn advance_series(&mut self, track: &mut Track, placed: &Placed<'_>) {
         self.entry_uses.push(placed.later_use());
         track.readable_from = track.readable_from.max(placed.phase + 1);

@@ -181,7 +181,9 @@ fn claim_pass(slices: &[Interval], retries_draws: bool) {
             // The first claim on a resource is not compared with any other.
             let own = tracker.add_resource(key(position as u32 + 1), None);
             tracker.claim(&claim(own, slice, Access::INDEX)).unwrap();
-            tracker.claim(&claim(buffer, slice, Access::VERTEX)).unwrap();
+            tracker
+                .claim(&claim(buffer, slice, Access::VERTEX))
+                .unwrap();
             tracker
                 .claim(&claim(buffer, WHOLE, Access::GRAPHICS_READ))
                 .unwrap();

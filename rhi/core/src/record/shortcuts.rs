@@ -1,0 +1,98 @@
+//! Quicker ways to record the commonest draw and the commonest dispatch. Each gives the same commands and claims as
+//! `encode` would, and leaves every other case to that.
+
+use super::Recording;
+use super::checks;
+use super::encode::append;
+use super::segment::{Op, Segment, Work};
+use crate::backend::{Command, Run};
+use rhi_shader::Result;
+
+impl Recording {
+    /// Encodes a draw's changes if those are just one set with no dynamic offsets, and says whether it did.
+    #[inline(always)]
+    pub(super) fn encode_one_set(&mut self) -> Result<bool> {
+        let state = &mut self.pass.bound;
+        let (Some(number), Some(active)) = (state.changes.only_set(), state.active) else {
+            return Ok(false);
+        };
+        let Segment {
+            pipelines,
+            resources,
+            sets,
+            commands,
+            ..
+        } = &mut *self.segment;
+        let bound = &state.sets[number];
+        let (Some(plain), Some(set)) = (&pipelines[active.get()].plain_sets[number], bound.set)
+        else {
+            return Ok(false);
+        };
+        if !bound.offsets.is_empty() {
+            return Ok(false);
+        }
+        let Some(native) = sets.claim(set, &plain.layout, resources)?.native else {
+            return Ok(false);
+        };
+        commands.push(Command::SetBindings {
+            index: plain.position,
+            set: native,
+            offsets: Run::default(),
+        });
+        state.changes.clear_sets();
+        Ok(true)
+    }
+
+    /// Records a whole dispatch if it has a single set, whose resources are all different, and says whether it did.
+    #[inline(always)]
+    pub(super) fn record_plain_dispatch(&mut self, groups: [u32; 3]) -> Result<bool> {
+        let state = &mut self.pass.bound;
+        let Segment {
+            pipelines,
+            resources,
+            sets,
+            commands,
+            payload,
+            ops,
+            groups: debug_groups,
+            ..
+        } = &mut *self.segment;
+        let pipeline = &*pipelines[state.pipeline()?.get()];
+        let [used] = &pipeline.sets[..] else {
+            return Ok(false);
+        };
+        let bound = &state.sets[used.number];
+        let has_uniforms = pipeline.uniform_layout.is_some() || state.uniforms.has_fresh_values();
+        let has_offsets = used.offset_count > 0 || !bound.offsets.is_empty();
+        if has_uniforms || has_offsets {
+            return Ok(false);
+        }
+        let set = checks::bound_set(pipeline, used, bound)?;
+        let Some(set) = sets.separate_claims(set, &used.layout, resources)? else {
+            return Ok(false);
+        };
+        let mut push_constants = None;
+        if pipeline.push_constant_size > 0 {
+            let words = checks::push_constants(pipeline, &state.push_constants)?;
+            push_constants = Some(append(&mut payload.words, words));
+        }
+
+        let start = commands.len();
+        commands.push(Command::SetPipeline(pipeline.id));
+        commands.push(Command::SetBindings {
+            index: 0,
+            set: set.native,
+            offsets: Run::default(),
+        });
+        if let Some(words) = push_constants {
+            commands.push(Command::PushConstants(words));
+        }
+        commands.push(Command::Dispatch(groups));
+        ops.push(Op {
+            phase: resources.tracker.commit_separate(set.claims),
+            group: debug_groups.innermost(),
+            work: Work::Dispatch(Run::between(start, commands.len())),
+        });
+        Ok(true)
+    }
+}
