@@ -51,9 +51,15 @@ mod embedding {
 }
 
 mod stress {
+    #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+    pub mod address_space;
+    pub mod bounds;
     pub mod faults;
     pub mod load;
     pub mod misuse;
+    pub mod stalled;
+    pub mod streams;
+    pub mod waiting;
 }
 
 mod inputs;
@@ -92,9 +98,12 @@ fn main() -> std::process::ExitCode {
         inputs::CASES,
         language::CASES,
         random::CASES,
+        stress::bounds::CASES,
         stress::faults::CASES,
         stress::load::CASES,
         stress::misuse::CASES,
+        stress::streams::CASES,
+        stress::waiting::CASES,
         windows::CASES,
     ];
     harness::run(&[
@@ -105,6 +114,9 @@ fn main() -> std::process::ExitCode {
                 host::barriers::CASES,
                 host::files::CASES,
                 host::soundness::CASES,
+                #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+                stress::address_space::CASES,
+                stress::stalled::CASES,
             ],
         ),
         (&[Vulkan, Gl, Gles, Wgpu], &on_every_backend),

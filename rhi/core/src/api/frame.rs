@@ -156,7 +156,8 @@ impl Frame {
         if let Some(panic) = caught_panic.into_inner() {
             resume_unwind(panic);
         }
-        outcome
+        outcome?;
+        frame.make_room(draft, 0)
     }
 
     /// Makes the work of this frame that is not yet submitted wait for a semaphore.

@@ -18,8 +18,8 @@ pub(super) struct OpenFrame {
     status: Arc<FrameStatus>,
     /// Why a piece of the frame could not be submitted. The rest then is not submitted either.
     failure: Option<Error>,
-    /// The serial of the last piece that was submitted to free its staging.
-    last_piece: u64,
+    /// The staging and scratch of the pieces that it has submitted since it last waited for one.
+    submitted_bytes: u64,
     pub leases: Vec<Lease>,
     pub waits: Vec<NativeSemaphore>,
     pub signals: Vec<NativeSemaphore>,
@@ -32,7 +32,7 @@ impl OpenFrame {
             number: queue.device.progress.next_frame(),
             status: Arc::default(),
             failure: None,
-            last_piece: 0,
+            submitted_bytes: 0,
             leases: Vec::new(),
             waits: Vec::new(),
             signals: Vec::new(),
@@ -65,12 +65,12 @@ impl OpenFrame {
             if work.parts.is_empty() && frame.waits.is_empty() {
                 return Ok(());
             }
+            frame.submitted_bytes += work.memory.size();
             let waits = std::mem::take(&mut frame.waits);
             let options = SubmitOptions {
-                frame: Some(frame.number),
                 native,
                 waits: &waits,
-                ..SubmitOptions::default()
+                ..SubmitOptions::piece_of(frame.number)
             };
             frame.queue.submit(work, options).map(drop)
         })
@@ -78,7 +78,7 @@ impl OpenFrame {
 
     /// Keeps the frame's staging bounded, before `size` more bytes are staged.
     pub fn make_room(&mut self, draft: &mut Draft, size: u64) -> Result<()> {
-        if draft.recording.staged_bytes() + size > MAX_STAGED {
+        if self.submitted_bytes + draft.recording.staged_bytes() + size > MAX_STAGED {
             self.flush(draft, None)?;
             self.wait_for_previous_piece()?;
         }
@@ -93,11 +93,9 @@ impl OpenFrame {
         })
     }
 
-    /// Leaves only the piece that has just been submitted in flight, so that the staging of the others is free again.
     fn wait_for_previous_piece(&mut self) -> Result<()> {
-        let submitted = self.queue.device.progress.submitted();
-        let previous = std::mem::replace(&mut self.last_piece, submitted);
-        self.queue.wait(previous)
+        self.submitted_bytes = 0;
+        self.queue.wait_for_previous_piece()
     }
 
     /// Submits the rest of the frame, and shows its windows' images.

@@ -4,7 +4,7 @@ use super::open_frame::OpenFrame;
 use super::pass::{ComputePass, RenderPass};
 use crate::device::Device;
 use crate::plan::{Draft, STREAM_THRESHOLD};
-use crate::queue::Queue;
+use crate::queue::{BufferStream, Queue, TextureStream};
 use crate::record::Recording;
 use crate::resource::{Buffer, BufferSlice, RenderTarget, Texture, TextureRegion};
 use bytemuck::Pod;
@@ -111,7 +111,8 @@ impl Recorder {
     /// Writes `data` at `offset` bytes into a buffer. The data is copied before this returns.
     ///
     /// A frame's staging is bounded, so a large upload, or one after many, submits the frame so far and may wait.
-    /// If there is no memory to stage the data, the buffer stays as it was. If a submission fails, so does the frame.
+    /// If there is no memory to stage the data, the buffer stays as it was. If a submission fails once writing has
+    /// begun, so does the frame, and each byte is then old, new or zero.
     #[doc(alias = "uploadStaticBuffer", alias = "updateDynamicBuffer")]
     pub fn upload_buffer<T: Pod>(
         &mut self,
@@ -124,9 +125,9 @@ impl Recorder {
         to.check(self.device())?;
         if let Some(frame) = &mut self.frame {
             if to.size() > STREAM_THRESHOLD {
-                let stream = frame.queue.stream_to_buffer(frame.number, bytes)?;
+                let stream = BufferStream::reserve(&frame.queue, frame.number, to, bytes)?;
                 frame.flush(&mut self.draft, None)?;
-                return frame.stream(|| stream.upload_buffer(to, bytes));
+                return frame.stream(|| stream.upload());
             }
             frame.make_room(&mut self.draft, to.size())?;
         }
@@ -161,10 +162,10 @@ impl Recorder {
         if let Some(frame) = &mut self.frame {
             let staged_size = rows.area.texels.bytes(rows.area.staged_stride());
             if staged_size > STREAM_THRESHOLD {
-                let stream = frame.queue.stream_to_texture(frame.number, staged_size)?;
+                let stream = TextureStream::reserve(&frame.queue, frame.number, rows, bytes)?;
                 frame.flush(&mut self.draft, None)?;
-                stream.prepare_texture(rows.area)?;
-                return frame.stream(|| stream.upload_texture(rows, bytes));
+                stream.prepare()?;
+                return frame.stream(|| stream.upload());
             }
             frame.make_room(&mut self.draft, staged_size)?;
         }
@@ -206,7 +207,7 @@ impl Recorder {
     }
 
     /// Records the transfers of a batch, which may be applied again. If one is invalid, or the batch had no memory to
-    /// copy its data, none is recorded.
+    /// copy its data, none is recorded. If there is no memory to stage an upload, those before it stay recorded.
     #[doc(alias = "resourceUpdate")]
     pub fn apply(&mut self, batch: &UpdateBatch) -> Result<()> {
         batch.check(&self.draft.recording)?;

@@ -191,8 +191,8 @@ fn create_native(device: &Device, size: u64, memory: Memory, label: &str) -> Res
         backing: Backing::New(memory),
         label,
     };
-    // SAFETY: the size is within the limit, and is not 0.
     let create = || {
+        // SAFETY: the size is within the limit, and is not 0.
         device.call("create_buffer", |driver| unsafe {
             driver.create_buffer(&spec)
         })
@@ -279,21 +279,39 @@ impl Mappings<'_> {
 unsafe fn copy_bytes(from: *const u8, to: *mut u8, len: usize) {
     #[cfg(target_arch = "x86_64")]
     if len >= UNCACHED_COPY {
-        use std::arch::x86_64::{_mm_loadu_si128, _mm_sfence, _mm_stream_si128};
         const LINE: usize = 64;
-        const PARTS: [usize; 4] = [0, 16, 32, 48];
         let head = to.align_offset(LINE);
         let tail = head + (len - head) / LINE * LINE;
-        // SAFETY: every access is within `len`, the streamed stores are aligned, and the fence ends them.
+        // SAFETY: every access is within `len`, which holds many lines. The streamed stores are aligned, and the
+        // fence ends them.
         unsafe {
             std::ptr::copy_nonoverlapping(from, to, head);
-            for line in (head..tail).step_by(LINE) {
-                let values = PARTS.map(|part| _mm_loadu_si128(from.add(line + part).cast()));
-                for (part, value) in PARTS.into_iter().zip(values) {
-                    _mm_stream_si128(to.add(line + part).cast(), value);
-                }
-            }
-            _mm_sfence();
+            // Intrinsics would be as fast, but a hundred times slower in a user's debug build.
+            std::arch::asm!(
+                "2:",
+                "movdqu {a}, [{from} + {at}]",
+                "movdqu {b}, [{from} + {at} + 16]",
+                "movdqu {c}, [{from} + {at} + 32]",
+                "movdqu {d}, [{from} + {at} + 48]",
+                "movntdq [{to} + {at}], {a}",
+                "movntdq [{to} + {at} + 16], {b}",
+                "movntdq [{to} + {at} + 32], {c}",
+                "movntdq [{to} + {at} + 48], {d}",
+                "add {at}, {line}",
+                "cmp {at}, {tail}",
+                "jb 2b",
+                "sfence",
+                from = in(reg) from,
+                to = in(reg) to,
+                at = inout(reg) head => _,
+                tail = in(reg) tail,
+                line = const LINE,
+                a = out(xmm_reg) _,
+                b = out(xmm_reg) _,
+                c = out(xmm_reg) _,
+                d = out(xmm_reg) _,
+                options(nostack),
+            );
             std::ptr::copy_nonoverlapping(from.add(tail), to.add(tail), len - tail);
         }
         return;

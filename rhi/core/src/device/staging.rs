@@ -17,6 +17,8 @@ const MAX_CHUNK: usize = 1 << 20;
 /// Enough for the texels of any format.
 const UPLOAD_ALIGNMENT: usize = 16;
 const MAX_SPARE_VECTORS: usize = 16;
+/// The most bytes that those hold together, so that one huge recording does not cost its memory for good.
+const MAX_SPARE_BYTES: usize = 128 << 20;
 
 /// Empty vectors that have kept their capacity, for gathering.
 #[derive(Default)]
@@ -175,7 +177,8 @@ impl Staging {
         if bytes.capacity() > 0 {
             bytes.clear();
             let mut spare = self.device.spare_bytes.0.lock();
-            if spare.len() < MAX_SPARE_VECTORS {
+            let kept: usize = spare.iter().map(Vec::capacity).sum();
+            if spare.len() < MAX_SPARE_VECTORS && kept + bytes.capacity() <= MAX_SPARE_BYTES {
                 spare.push(bytes);
             }
         }

@@ -67,6 +67,13 @@ pub(crate) struct WorkMemory {
     pub scratch: Scratch,
 }
 
+impl WorkMemory {
+    /// The bytes of its staging and its scratch buffers, without those of readbacks.
+    pub fn size(&self) -> u64 {
+        self.transient.staging.size() + self.scratch.size()
+    }
+}
+
 /// Work that is ready for the queue. It holds everything that the GPU will use.
 pub(crate) struct PlannedWork {
     pub parts: Vec<Part>,

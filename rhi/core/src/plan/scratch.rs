@@ -62,6 +62,8 @@ pub(crate) struct Scratch {
     for_passes: Option<Arena>,
     for_readbacks: Option<Arena>,
     textures: Vec<Texture>,
+    /// The bytes of its blocks in the device's own memory.
+    device_bytes: u64,
     /// Everything else that has to live until the work is done.
     held: Vec<Arc<dyn Send + Sync>>,
 }
@@ -77,12 +79,18 @@ impl Scratch {
             for_passes: None,
             for_readbacks: None,
             textures: Vec::new(),
+            device_bytes: 0,
             held: Vec::new(),
         }
     }
 
     pub(super) fn capabilities(&self) -> &Capabilities {
         &self.device.capabilities
+    }
+
+    /// The bytes of its buffers, without those of readbacks.
+    pub(super) fn size(&self) -> u64 {
+        self.staging.size() + self.device_bytes
     }
 
     /// Keeps something alive until the work is done.
@@ -157,6 +165,7 @@ impl Scratch {
 
     fn device_block(&mut self, size: u64) -> Result<Arc<Block>> {
         let block = Arc::new(Block::alone(&self.device, size, Memory::Device, "")?);
+        self.device_bytes += block.capacity();
         self.hold(block.clone());
         Ok(block)
     }

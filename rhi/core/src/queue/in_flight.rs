@@ -10,6 +10,7 @@ use parking_lot::{Condvar, Mutex};
 use rhi_shader::Result;
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 #[derive(Default)]
@@ -19,6 +20,9 @@ pub(super) struct InFlight {
     pub changed: Condvar,
     /// Held while retiring, so that a wait ends only when the work's resources have been let go.
     retiring: Mutex<()>,
+    /// The serial of the last piece that a frame submitted to free its staging. All frames share it, since one that
+    /// is dropped after its first piece would otherwise never wait.
+    last_piece: AtomicU64,
 }
 
 #[derive(Default)]
@@ -35,15 +39,9 @@ pub(super) struct SubmittedWork {
 
 impl Queue {
     /// Notes that a serial has been submitted, with the work that it covers.
-    pub(super) fn add_in_flight(
-        self: &Arc<Self>,
-        serial: u64,
-        covered: impl Iterator<Item = PlannedWork>,
-    ) {
+    pub(super) fn add_in_flight(self: &Arc<Self>, serial: u64, work: PlannedWork) {
         let mut state = self.in_flight.state.lock();
-        state
-            .work
-            .extend(covered.map(|work| SubmittedWork { serial, work }));
+        state.work.push_back(SubmittedWork { serial, work });
         self.device.progress.set_submitted(serial);
         self.rouse_reaper(&mut state.reaper, false);
     }
@@ -105,6 +103,13 @@ impl Queue {
             return Ok(true);
         }
         self.wait_for(must_be_complete, timeout)
+    }
+
+    /// Leaves only the piece that has just been submitted in flight, so that the staging of the others is free again.
+    pub fn wait_for_previous_piece(&self) -> Result<()> {
+        let submitted = self.device.progress.submitted();
+        let previous = self.in_flight.last_piece.fetch_max(submitted, Relaxed);
+        self.wait(previous)
     }
 
     /// Lets go of all work and wakes every task, once the driver is gone.

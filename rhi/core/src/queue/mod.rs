@@ -16,10 +16,11 @@ mod submission;
 
 pub(crate) use reaper::WakerId;
 pub(crate) use status::FrameStatus;
+pub(crate) use stream::{BufferStream, TextureStream};
 
 use crate::backend::Barrier;
 use crate::device::{Device, shut_down};
-use crate::plan::{Draft, PlannedWork, Readbacks};
+use crate::plan::{Draft, PlannedWork};
 use crate::record::{ReadbackResult, SegmentPool};
 use crate::resource::{Imports, QuerySet};
 use crate::sync::History;
@@ -43,8 +44,8 @@ struct State {
     history: History,
     /// The barriers of work that the driver refused.
     owed_barriers: Vec<Barrier>,
-    /// Work that the driver refused, of which any part may be running. The next serial covers it.
-    uncovered: Vec<PlannedWork>,
+    /// Work that the driver refused, of which any part may be running. No serial covers it yet.
+    uncovered: Option<PlannedWork>,
     readers: Readers,
     /// The results that have to reach the CPU before the device shuts down.
     results: Vec<PendingResult>,
@@ -78,6 +79,16 @@ pub(crate) struct SubmitOptions<'a> {
     pub native: Option<&'a (dyn Fn(NativeCommands) + Sync)>,
     pub waits: &'a [NativeSemaphore],
     pub signals: &'a [NativeSemaphore],
+}
+
+impl SubmitOptions<'_> {
+    /// The options of a piece of a frame that is not its end.
+    pub fn piece_of(frame: u64) -> Self {
+        Self {
+            frame: Some(frame),
+            ..Self::default()
+        }
+    }
 }
 
 impl Queue {
@@ -129,25 +140,14 @@ impl Queue {
         self.poll()?;
         self.device.check_thread()?;
         let state = self.state.lock();
-        let least_admission = if frame.is_some() {
-            Admission::Everything
-        } else {
-            Admission::OwnWork
-        };
-        if state.admits > least_admission {
-            return Err(shut_down());
-        }
+        state.check_admits(frame)?;
         Ok(state)
     }
 
     /// Waits for all work, even that of submissions that failed.
     pub fn wait_idle(self: &Arc<Self>) -> Result<()> {
         self.device.check_open()?;
-        if !self.state.lock().uncovered.is_empty() {
-            let nothing = self.draft(None).plan(Readbacks::Copied)?;
-            let mut state = self.lock_to_submit(None)?;
-            self.submit_locked(&mut state, nothing, SubmitOptions::default())?;
-        }
+        self.cover_refused_work(&mut self.state.lock())?;
         self.wait(self.device.progress.submitted())
     }
 
@@ -169,7 +169,7 @@ impl Queue {
         }
         self.stop_reaper();
         self.device.close();
-        let uncovered = std::mem::take(&mut self.state.lock().uncovered);
+        let uncovered = self.state.lock().uncovered.take();
         drop(uncovered);
         self.release_in_flight();
         self.pool.clear();
@@ -200,6 +200,19 @@ impl Queue {
 }
 
 impl State {
+    /// Fails if the queue no longer takes the work of frames, or with `None` its own.
+    fn check_admits(&self, frame: Option<u64>) -> Result<()> {
+        let least_admission = if frame.is_some() {
+            Admission::Everything
+        } else {
+            Admission::OwnWork
+        };
+        if self.admits > least_admission {
+            return Err(shut_down());
+        }
+        Ok(())
+    }
+
     fn add_result(&mut self, result: PendingResult) {
         if self.results.len() == self.results.capacity() {
             self.results.retain(|result| match result {

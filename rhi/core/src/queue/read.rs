@@ -64,8 +64,8 @@ impl Queue {
     /// Nothing is writing the staged bytes.
     unsafe fn read_staged(&self, staged: &Staged, bytes: &mut [u8]) -> Result<()> {
         match staged.rows {
-            // SAFETY: the caller makes the same promise.
             Some(rows) if rows.stride != rows.bytes => {
+                // SAFETY: the caller makes the same promise.
                 unsafe { self.read_padded_rows(staged, rows, bytes) }?
             }
             // SAFETY: the caller makes the same promise.

@@ -63,6 +63,12 @@ impl Queue {
     pub fn wake_at(self: &Arc<Self>, serial: u64, waker: &Waker, id: &mut Option<WakerId>) {
         let waker = waker.clone();
         let mut state = self.in_flight.state.lock();
+        // If it has finished since the task asked, the reaper may be waiting for later work already.
+        if self.device.progress.completed() >= serial {
+            drop(state);
+            waker.wake();
+            return;
+        }
         let reaper = &mut state.reaper;
         self.rouse_reaper(reaper, true);
         if reaper.thread.is_none() {

@@ -1,26 +1,30 @@
 //! Large transfers, which are never staged whole.
 //!
 //! One thread cannot copy as fast as the bus. So each of a few has a *lane* of two staging blocks, and fills or
-//! empties one while the GPU copies the other. Every chunk is a submission of its own. All lanes are reserved before
-//! the first chunk, so running out of memory leaves the target as it was.
+//! empties one while the GPU copies the other. Every chunk is a submission of its own. All the memory that the chunks
+//! take is reserved before the first, so running out of it leaves the target as it was.
 //!
 //! Pages that the device has imported need no staging. They are lent to the GPU for one copy instead.
 
-use super::{Queue, SubmitOptions};
-use crate::backend::{Memory, Span, Transfer};
+use super::{Queue, State, SubmitOptions};
+use crate::backend::{Band, Memory, Span, Transfer};
 use crate::device::{Block, Device, platform};
-use crate::plan::{Draft, Readbacks};
+use crate::plan::{Draft, PlannedWork, Readbacks};
 use crate::record::{ReadbackResult, TexelRows, copied_range, repack_rows};
-use crate::resource::{Area, Buffer, BufferSlice, ImportedBytes};
+use crate::resource::{Buffer, BufferSlice, ImportedBytes};
 use crate::sync::Interval;
-use parking_lot::Mutex;
-use rhi_shader::{Result, ensure};
+use parking_lot::{Mutex, MutexGuard};
+use rhi_shader::{Error, ErrorKind, Result};
 use std::sync::Arc;
+use std::time::Duration;
 
 const CHUNK: usize = 4 << 20;
 /// With two chunks each, this bounds a stream's staging to 64 MiB.
 const MAX_LANES: usize = 8;
 const THREAD_NAME: &str = "rhi transfer";
+const WORD: u64 = 4;
+/// How often a readback that waits for the queue's lock looks whether it still needs that.
+const LOCK_PATIENCE: Duration = Duration::from_millis(1);
 
 /// A staging block, with the serial of its last copy.
 struct Slot {
@@ -31,6 +35,8 @@ struct Slot {
 struct Lane {
     current: Slot,
     previous: Slot,
+    /// Room for the rows of one chunk, if they have to be repacked on their way to a block.
+    repacked: Vec<u8>,
 }
 
 impl Lane {
@@ -53,6 +59,7 @@ impl Lane {
                 Ok(Self {
                     current: slot()?,
                     previous: slot()?,
+                    repacked: Vec::new(),
                 })
             })
             .collect()
@@ -84,10 +91,15 @@ impl<I: Iterator + Send> Chunks<I> {
     }
 }
 
-/// An upload that has all the memory that it needs, and has not begun.
-pub(crate) struct UploadStream {
+/// An upload to a buffer that has all the memory that it needs, and has not begun.
+pub(crate) struct BufferStream<'a> {
     queue: Arc<Queue>,
     frame: u64,
+    /// The upload of the parts of words at either end, if the driver copies only whole words.
+    ends: Option<PlannedWork>,
+    /// Where the rest goes.
+    to: BufferSlice<'a>,
+    bytes: &'a [u8],
     source: Source,
 }
 
@@ -96,154 +108,198 @@ enum Source {
     Imported(ImportedBytes),
 }
 
-impl Queue {
-    /// Readies a frame's upload of these bytes to a buffer.
-    pub fn stream_to_buffer(self: &Arc<Self>, frame: u64, bytes: &[u8]) -> Result<UploadStream> {
-        let source = match self.imports.find(bytes) {
+impl<'a> BufferStream<'a> {
+    /// Readies a frame's upload to a checked slice of the same size as `bytes`.
+    pub fn reserve(
+        queue: &Arc<Queue>,
+        frame: u64,
+        mut to: BufferSlice<'a>,
+        mut bytes: &'a [u8],
+    ) -> Result<Self> {
+        let start = to.span().offset;
+        let head_size = start.next_multiple_of(WORD) - start;
+        let tail_size = (start + to.size()) % WORD;
+        let mut ends = None;
+        // A chunk that is not whole words would need scratch memory, which might run out in mid-stream.
+        if queue.device.capabilities.copy_rules.whole_words && head_size + tail_size > 0 {
+            let (head, rest) = bytes.split_at(head_size as usize);
+            let (body, tail) = rest.split_at(rest.len() - tail_size as usize);
+            let head_slice = BufferSlice::at(to.buffer, to.start, head_size);
+            let tail_slice = BufferSlice::at(to.buffer, to.end - tail_size, tail_size);
+            let mut draft = queue.draft(Some(frame));
+            draft.recording.upload_buffer(head_slice, head)?;
+            draft.recording.upload_buffer(tail_slice, tail)?;
+            ends = Some(draft.plan(Readbacks::Copied)?);
+            to = BufferSlice::at(to.buffer, head_slice.end, body.len() as u64);
+            bytes = body;
+        }
+        let source = match queue.imports.find(bytes) {
             Some(imported) => Source::Imported(imported),
-            None => Source::Staged(Lane::reserve(
-                &self.device,
-                bytes.len() as u64,
-                Memory::Staging,
-            )?),
+            None => Source::Staged(Lane::reserve(&queue.device, to.size(), Memory::Staging)?),
         };
-        Ok(UploadStream {
-            queue: self.clone(),
+        Ok(Self {
+            queue: queue.clone(),
             frame,
+            ends,
+            to,
+            bytes,
             source,
         })
     }
 
-    /// Readies a frame's upload to a texture, which takes `size` bytes as it is staged.
-    pub fn stream_to_texture(self: &Arc<Self>, frame: u64, size: u64) -> Result<UploadStream> {
-        let lanes = Lane::reserve(&self.device, size, Memory::Staging)?;
-        Ok(UploadStream {
-            queue: self.clone(),
+    pub fn upload(self) -> Result<()> {
+        let Self {
+            queue,
             frame,
-            source: Source::Staged(lanes),
+            ends,
+            to,
+            bytes,
+            source,
+        } = self;
+        if let Some(ends) = ends {
+            queue.submit(ends, SubmitOptions::piece_of(frame))?;
+        }
+        let lanes = match source {
+            Source::Staged(lanes) => lanes,
+            Source::Imported(ImportedBytes { import, span }) => {
+                let mut draft = queue.draft(Some(frame));
+                draft.recording.copy_from_staging(span, to)?;
+                return queue.lend(|| queue.submit_chunk(frame, draft, import));
+            }
+        };
+        let stage = |(index, chunk): (usize, &[u8]), lane: &mut Lane, draft: &mut Draft| {
+            let block = &lane.current.block;
+            // SAFETY: the block is this lane's, and its last copy is complete.
+            unsafe { block.write(0, chunk) }?;
+            let start = to.start + (index * CHUNK) as u64;
+            let part = BufferSlice::at(to.buffer, start, chunk.len() as u64);
+            draft.recording.copy_from_staging(block.span(0), part)
+        };
+        queue.upload_chunks(frame, lanes, bytes.chunks(CHUNK).enumerate(), stage)
+    }
+}
+
+/// An upload to a texture that has all the memory that it needs, and has not begun.
+pub(crate) struct TextureStream<'a> {
+    queue: Arc<Queue>,
+    frame: u64,
+    rows: TexelRows<'a>,
+    data: &'a [u8],
+    lanes: Vec<Lane>,
+}
+
+impl<'a> TextureStream<'a> {
+    /// Readies a frame's upload to a checked region.
+    pub fn reserve(
+        queue: &Arc<Queue>,
+        frame: u64,
+        rows: TexelRows<'a>,
+        data: &'a [u8],
+    ) -> Result<Self> {
+        let stride = rows.area.staged_stride();
+        let size = rows.area.texels.bytes(stride);
+        let mut lanes = Lane::reserve(&queue.device, size, Memory::Staging)?;
+        if rows.stride != stride {
+            for lane in &mut lanes {
+                lane.repacked = queue.device.zeroed_vec(CHUNK)?;
+            }
+        }
+        Ok(Self {
+            queue: queue.clone(),
+            frame,
+            rows,
+            data,
+            lanes,
         })
     }
 
-    /// Submits one piece of an upload. `source` lives until that is complete.
-    fn submit_upload(
-        self: &Arc<Self>,
-        draft: Draft,
-        source: Option<Arc<dyn Send + Sync>>,
-    ) -> Result<u64> {
-        let options = SubmitOptions {
-            frame: draft.recording.frame,
-            ..SubmitOptions::default()
+    /// Zeroes the layers that have never been written, since each chunk fills only part of them. If this fails, the
+    /// texture is as it was.
+    pub fn prepare(&self) -> Result<()> {
+        let mut draft = self.queue.draft(Some(self.frame));
+        draft.recording.prepare_for_patches(self.rows.area)?;
+        let work = draft.plan(Readbacks::Copied)?;
+        let options = SubmitOptions::piece_of(self.frame);
+        self.queue.submit(work, options).map(drop)
+    }
+
+    pub fn upload(self) -> Result<()> {
+        let Self {
+            queue,
+            frame,
+            rows,
+            data,
+            lanes,
+        } = self;
+        let stride = rows.area.staged_stride();
+        let stage = |band: Band, lane: &mut Lane, draft: &mut Draft| {
+            let bytes = repack_rows(&queue.device, rows, data, band, &mut lane.repacked)?;
+            let block = &lane.current.block;
+            // SAFETY: the block is this lane's, and its last copy is complete.
+            unsafe { block.write(0, bytes) }?;
+            let write = Transfer::Write {
+                from: block.span(0),
+                stride,
+                to: band.texels,
+            };
+            let area = rows.area.with_texels(band.texels);
+            draft.recording.write_texels(area, [write])
         };
+        let bands = rows.area.texels.bands(stride, CHUNK as u64);
+        queue.upload_chunks(frame, lanes, bands, stage)
+    }
+}
+
+impl Queue {
+    /// Has `stage` write each chunk to a lane's current block and record its copy, and submits that.
+    fn upload_chunks<I: Iterator + Send>(
+        self: &Arc<Self>,
+        frame: u64,
+        lanes: Vec<Lane>,
+        chunks: I,
+        stage: impl Fn(I::Item, &mut Lane, &mut Draft) -> Result<()> + Sync,
+    ) -> Result<()> {
+        Chunks::share_among(chunks, lanes, |mut lane, chunks| {
+            while let Some(chunk) = chunks.next() {
+                lane.swap();
+                self.wait(lane.current.serial)?;
+                let mut draft = self.draft(Some(frame));
+                stage(chunk, &mut lane, &mut draft)?;
+                let block = lane.current.block.clone();
+                lane.current.serial = self.submit_chunk(frame, draft, block)?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Submits one chunk of an upload. `source` lives until that is complete.
+    fn submit_chunk(
+        self: &Arc<Self>,
+        frame: u64,
+        draft: Draft,
+        source: Arc<dyn Send + Sync>,
+    ) -> Result<u64> {
         let mut work = draft.plan(Readbacks::Copied)?;
-        if let Some(source) = source {
-            work.memory.scratch.hold(source);
-        }
-        self.submit(work, options)
+        work.memory.scratch.hold(source);
+        self.submit(work, SubmitOptions::piece_of(frame))
     }
 
     /// Runs a copy that uses the caller's memory. Whatever fails, it returns only once the GPU is done or lost.
     fn lend(&self, submit: impl FnOnce() -> Result<u64>) -> Result<()> {
         let outcome = submit().and_then(|serial| self.wait(serial));
-        if outcome.is_err() {
-            // Part of a failed submission may be running, with no serial to wait for.
+        // Part of a failed submission may be running, with no serial to wait for. A readback that has moved has
+        // submitted nothing, and must not wait for the work that moved it.
+        if let Err(error) = &outcome
+            && error.kind() != MOVED
+        {
             self.device.finish();
         }
         outcome
     }
 }
 
-impl UploadStream {
-    /// Uploads the bytes that it was readied for.
-    pub fn upload_buffer(self, to: BufferSlice<'_>, bytes: &[u8]) -> Result<()> {
-        let Self {
-            queue,
-            frame,
-            source,
-        } = self;
-        match source {
-            Source::Imported(ImportedBytes { import, span }) => queue.lend(|| {
-                let mut draft = queue.draft(Some(frame));
-                draft.recording.copy_from_staging(span, to)?;
-                queue.submit_upload(draft, Some(import))
-            }),
-            Source::Staged(lanes) => {
-                let chunks = bytes.chunks(CHUNK).enumerate();
-                upload_chunks(
-                    &queue,
-                    frame,
-                    lanes,
-                    chunks,
-                    |(index, chunk), block, draft| {
-                        // SAFETY: the block is this lane's, and its last copy is complete.
-                        unsafe { block.write(0, chunk) }?;
-                        let part = BufferSlice::at(
-                            to.buffer,
-                            to.start + (index * CHUNK) as u64,
-                            chunk.len() as u64,
-                        );
-                        draft.recording.copy_from_staging(block.span(0), part)
-                    },
-                )
-            }
-        }
-    }
-
-    /// Zeroes the layers of a texture that have never been written, since each chunk fills only part of them. If this
-    /// fails, the texture is as it was.
-    pub fn prepare_texture(&self, area: Area<'_>) -> Result<()> {
-        let mut draft = self.queue.draft(Some(self.frame));
-        draft.recording.prepare_for_patches(area)?;
-        self.queue.submit_upload(draft, None).map(drop)
-    }
-
-    pub fn upload_texture(self, rows: TexelRows<'_>, data: &[u8]) -> Result<()> {
-        let Source::Staged(lanes) = self.source else {
-            unreachable!("an upload to a texture is always staged");
-        };
-        let stride = rows.area.staged_stride();
-        let bands = rows.area.texels.bands(stride, CHUNK as u64);
-        upload_chunks(
-            &self.queue,
-            self.frame,
-            lanes,
-            bands,
-            |band, block, draft| {
-                let bytes = repack_rows(&self.queue.device, rows, data, band)?;
-                // SAFETY: the block is this lane's, and its last copy is complete.
-                unsafe { block.write(0, &bytes) }?;
-                let write = Transfer::Write {
-                    from: block.span(0),
-                    stride,
-                    to: band.texels,
-                };
-                draft
-                    .recording
-                    .write_texels(rows.area.with_texels(band.texels), [write])
-            },
-        )
-    }
-}
-
-/// Has `stage` write each chunk to an idle block and record its copy, and submits that.
-fn upload_chunks<I: Iterator + Send>(
-    queue: &Arc<Queue>,
-    frame: u64,
-    lanes: Vec<Lane>,
-    chunks: I,
-    stage: impl Fn(I::Item, &Block, &mut Draft) -> Result<()> + Sync,
-) -> Result<()> {
-    Chunks::share_among(chunks, lanes, |mut lane, chunks| {
-        while let Some(chunk) = chunks.next() {
-            lane.swap();
-            let slot = &mut lane.current;
-            queue.wait(slot.serial)?;
-            let mut draft = queue.draft(Some(frame));
-            stage(chunk, &slot.block, &mut draft)?;
-            slot.serial = queue.submit_upload(draft, Some(slot.block.clone()))?;
-        }
-        Ok(())
-    })
-}
+/// The error with which the stream of a readback stops once its bytes have moved. No caller of rhi sees it.
+const MOVED: ErrorKind = ErrorKind::Abandoned;
 
 /// A chunk of a readback whose copy has been submitted.
 struct Arriving<'a> {
@@ -321,13 +377,26 @@ impl Queue {
             .copy_to_staging(buffer.slice(range.units()), to)?;
         let mut work = draft.plan(Readbacks::Copied)?;
         work.memory.scratch.hold(destination);
-        let mut state = self.lock_to_submit(None)?;
-        // Later work moves the readback under this lock, so while it is in its buffer none has been submitted.
-        ensure!(
-            result.buffer().is_some(),
-            Abandoned,
-            "the readback has moved"
-        );
+        let mut state = self.lock_while_in_buffer(result)?;
         self.submit_locked(&mut state, work, SubmitOptions::default())
+    }
+
+    /// Takes the queue's lock, unless the readback moves first.
+    ///
+    /// Later work moves it under that lock, so while it is in its buffer none has been submitted. That work then keeps
+    /// the lock for the whole of its submission, which a ready ticket must not wait for.
+    fn lock_while_in_buffer(&self, result: &ReadbackResult) -> Result<MutexGuard<'_, State>> {
+        self.poll()?;
+        self.device.check_thread()?;
+        loop {
+            let state = self.state.try_lock_for(LOCK_PATIENCE);
+            if result.buffer().is_none() {
+                return Err(Error::new(MOVED, "the readback has moved"));
+            }
+            if let Some(state) = state {
+                state.check_admits(None)?;
+                return Ok(state);
+            }
+        }
     }
 }

@@ -3,6 +3,9 @@
 //! The history tells which barrier a segment needs on entry, what still has to be zeroed, and whether the CPU may
 //! write an upload directly. It moves on before the driver is called. If that call fails, the work is dropped but its
 //! barriers stay owed, and precede the next submission. So the history remains true, and the device usable.
+//!
+//! Part of such work may be running, so it keeps its memory until an empty submission has *covered* it with a serial.
+//! That is tried at once, since memory is probably short, and no other work is taken until it has succeeded.
 
 use super::{Queue, State, SubmitOptions};
 use crate::backend::{Barrier, Step, Submission};
@@ -29,6 +32,7 @@ impl Queue {
         mut work: PlannedWork,
         options: SubmitOptions<'_>,
     ) -> Result<u64> {
+        self.cover_refused_work(state)?;
         let device = &*self.device;
         let timeline = Timeline {
             frame: options.frame,
@@ -56,12 +60,35 @@ impl Queue {
         work.memory.scratch.release_bytes();
         if let Err(error) = outcome {
             state.history.revoke_writes();
-            state.uncovered.push(work);
+            state.uncovered = Some(work);
+            // If this fails too, the next submission or `wait_idle` tries again.
+            _ = self.cover_refused_work(state);
             return Err(error);
         }
         state.history.confirm_writes();
-        self.add_in_flight(timeline.serial, state.uncovered.drain(..).chain([work]));
+        self.add_in_flight(timeline.serial, work);
         Ok(timeline.serial)
+    }
+
+    /// Gives a serial to the work that the driver last refused, if that has none yet.
+    pub(super) fn cover_refused_work(self: &Arc<Self>, state: &mut State) -> Result<()> {
+        let Some(work) = state.uncovered.take() else {
+            return Ok(());
+        };
+        let serial = self.device.progress.submitted() + 1;
+        let mut sender = Sender {
+            device: &self.device,
+            owed: &mut state.owed_barriers,
+            waits: &[],
+            outcome: Ok(()),
+        };
+        sender.send(&mut Steps::default(), Some(serial), &[]);
+        if sender.outcome.is_ok() {
+            self.add_in_flight(serial, work);
+        } else {
+            state.uncovered = Some(work);
+        }
+        sender.outcome
     }
 }
 

@@ -9,7 +9,6 @@ use crate::sync::Contents;
 use crate::types::FormatUses;
 use rhi_shader::{Feature, Result, ensure};
 use smallvec::SmallVec;
-use std::borrow::Cow;
 
 /// Texels are staged in blocks of at most this size, which every device can make.
 const MAX_BAND: u64 = 16 << 20;
@@ -28,28 +27,33 @@ impl TexelRows<'_> {
     }
 }
 
-/// Gives one band of an upload's data, with its rows as far apart as they are staged.
+/// Gives one band of an upload's data, with its rows as far apart as they are staged. If they have to move for that,
+/// they go to `room`, which grows if it is too small.
 pub(crate) fn repack_rows<'a>(
     device: &Device,
     rows: TexelRows<'_>,
     data: &'a [u8],
     band: Band,
-) -> Result<Cow<'a, [u8]>> {
+    room: &'a mut Vec<u8>,
+) -> Result<&'a [u8]> {
     let staged_stride = rows.area.staged_stride();
     let size = band.texels.bytes(staged_stride) as usize;
     let data = &data[band.first_row as usize * rows.stride as usize..];
     if rows.stride == staged_stride || band.texels.rows() == 1 {
-        return Ok(Cow::Borrowed(&data[..size]));
+        return Ok(&data[..size]);
+    }
+    if room.len() < size {
+        *room = device.zeroed_vec(size)?;
     }
     let row_bytes = band.texels.row_bytes() as usize;
-    let mut repacked: Vec<u8> = device.zeroed_vec(size)?;
+    let repacked = &mut room[..size];
     for (to, from) in repacked
         .chunks_mut(staged_stride as usize)
         .zip(data.chunks(rows.stride as usize))
     {
         to[..row_bytes].copy_from_slice(&from[..row_bytes]);
     }
-    Ok(Cow::Owned(repacked))
+    Ok(repacked)
 }
 
 impl Recording {
@@ -117,9 +121,10 @@ impl Recording {
         }
         let stride = area.staged_stride();
         let mut transfers = SmallVec::<[Transfer; 1]>::new();
+        let mut room = Vec::new();
         for band in area.texels.bands(stride, MAX_BAND) {
-            let bytes = repack_rows(&self.device, rows, data, band)?;
-            let from = self.transient.staging.stage(&bytes, Memory::Staging)?;
+            let bytes = repack_rows(&self.device, rows, data, band, &mut room)?;
+            let from = self.transient.staging.stage(bytes, Memory::Staging)?;
             transfers.push(Transfer::Write {
                 from,
                 stride,

@@ -39,6 +39,25 @@ impl Patch {
             .all(|axis| self.origin[axis] < other.end(axis) && other.origin[axis] < self.end(axis))
     }
 
+    /// Gives the box that the two make up together, if they do.
+    fn joined(self, other: Self) -> Option<Self> {
+        let differs = |&axis: &usize| {
+            self.origin[axis] != other.origin[axis] || self.size[axis] != other.size[axis]
+        };
+        let mut differing = (0..3).filter(differs);
+        let Some(axis) = differing.next() else {
+            return Some(self);
+        };
+        let touches = self.origin[axis] <= other.end(axis) && other.origin[axis] <= self.end(axis);
+        if !touches || differing.next().is_some() {
+            return None;
+        }
+        let mut joined = self;
+        joined.origin[axis] = self.origin[axis].min(other.origin[axis]);
+        joined.size[axis] = self.end(axis).max(other.end(axis)) - joined.origin[axis];
+        Some(joined)
+    }
+
     fn for_each_tile(self, mut visit: impl FnMut(TilePart)) {
         let tiles = |axis: usize| self.origin[axis] / TILE..self.end(axis).div_ceil(TILE);
         let inside = |axis: usize, tile: u32| {
@@ -82,7 +101,18 @@ impl Coverage {
         overlaps
     }
 
-    pub fn add(&mut self, patch: Patch) {
+    pub fn add(&mut self, mut patch: Patch) {
+        // The bands of a streamed upload join up, so that it needs no more memory once it has begun.
+        let mut position = 0;
+        while let Some(&listed) = self.listed.get(position) {
+            if let Some(joined) = patch.joined(listed) {
+                patch = joined;
+                self.listed.swap_remove(position);
+                position = 0;
+            } else {
+                position += 1;
+            }
+        }
         if self.listed.len() < MAX_LISTED {
             self.listed.push(patch);
             return;
