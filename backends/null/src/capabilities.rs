@@ -46,36 +46,37 @@ fn limits() -> Limits {
     limits.max_workgroup_size = [1024, 1024, 64];
     limits.max_workgroup_invocations = 1024;
     limits.max_shared_memory_size = 32 << 10;
-    (limits.min_subgroup_size, limits.max_subgroup_size) = (32, 32);
-    (limits.max_buffer_size, limits.max_storage_buffer_range) = (4 << 30, 2 << 30);
+    limits.min_subgroup_size = 32;
+    limits.max_subgroup_size = 32;
+
+    limits.max_buffer_size = 4 << 30;
+    limits.max_storage_buffer_range = 2 << 30;
     limits.max_uniform_buffer_range = 64 << 10;
-    (
-        limits.storage_buffer_alignment,
-        limits.uniform_buffer_alignment,
-    ) = (256, 256);
-    (limits.max_push_constant_size, limits.max_binding_sets) = (256, 8);
-    (
-        limits.max_dynamic_uniform_buffers,
-        limits.max_dynamic_storage_buffers,
-    ) = (8, 8);
-    (
-        limits.max_uniform_buffers_per_stage,
-        limits.max_storage_buffers_per_stage,
-        limits.max_storage_textures_per_stage,
-    ) = (14, 16, 8);
-    (
-        limits.max_sampled_textures_per_stage,
-        limits.max_samplers_per_stage,
-        limits.max_anisotropy,
-    ) = (32, 32, 16);
-    (limits.max_texture_size, limits.max_texture_size_cube) = (16384, 16384);
-    (limits.max_texture_size_3d, limits.max_texture_layers) = (2048, 2048);
-    (limits.max_color_attachments, limits.max_multiview_count) = (8, 8);
-    (
-        limits.max_vertex_attributes,
-        limits.max_vertex_buffers,
-        limits.max_vertex_stride,
-    ) = (16, 16, 2048);
-    (limits.max_varyings, limits.max_patch_size) = (32, 32);
+    limits.storage_buffer_alignment = 256;
+    limits.uniform_buffer_alignment = 256;
+
+    limits.max_push_constant_size = 256;
+    limits.max_binding_sets = 8;
+    limits.max_dynamic_uniform_buffers = 8;
+    limits.max_dynamic_storage_buffers = 8;
+    limits.max_uniform_buffers_per_stage = 14;
+    limits.max_storage_buffers_per_stage = 16;
+    limits.max_storage_textures_per_stage = 8;
+    limits.max_sampled_textures_per_stage = 32;
+    limits.max_samplers_per_stage = 32;
+    limits.max_anisotropy = 16;
+
+    limits.max_texture_size = 16384;
+    limits.max_texture_size_cube = 16384;
+    limits.max_texture_size_3d = 2048;
+    limits.max_texture_layers = 2048;
+
+    limits.max_color_attachments = 8;
+    limits.max_multiview_count = 8;
+    limits.max_vertex_attributes = 16;
+    limits.max_vertex_buffers = 16;
+    limits.max_vertex_stride = 2048;
+    limits.max_varyings = 32;
+    limits.max_patch_size = 32;
     limits
 }

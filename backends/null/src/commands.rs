@@ -2,229 +2,294 @@
 //!
 //! The uses are worked out afresh from the commands, so that a test can check the core's barriers against them.
 
-use crate::driver::{Null, Texture};
-use crate::monitor::{Event, Place, Use};
-use rhi_core::backend::*;
-use std::ops::Range;
+use crate::driver::Null;
+use crate::event::{Event, LayoutChange, Place, Texels, Use, Work, WorkKind};
+use crate::resource::{Binding, View};
+use rhi_core::backend::{
+    Access, Attachment, Barrier, BindingType, Bound, Command, Indirect, LayoutEntry, Objects, Pass,
+    Payload, SetId, ShaderAccess, ShaderUse, Sharing, Span, Step, Submission, TextureBox, Transfer,
+    ViewId, WorkStage,
+};
 
-pub(crate) fn translate(steps: &[Step<'_>], objects: &Objects<Null>, events: &mut Vec<Event>) {
-    let mut reader = Reader {
+const DISPATCH_ARGUMENT_BYTES: u64 = size_of::<[u32; 3]>() as u64;
+const DRAW_COUNTER_BYTES: u64 = size_of::<u32>() as u64;
+
+pub(crate) fn translate(submission: &Submission<'_>, objects: &Objects<Null>) -> Vec<Event> {
+    let mut translator = Translator {
         objects,
-        events,
+        events: Vec::new(),
         groups: Vec::new(),
         uses: Vec::new(),
     };
-    steps.iter().for_each(|step| reader.step(step));
+    for step in submission.steps {
+        translator.step(step);
+    }
+    if let Some(serial) = submission.serial {
+        translator.events.push(Event::Submitted { serial });
+    }
+    translator.events
 }
 
-struct Reader<'a> {
+struct Translator<'a> {
     objects: &'a Objects<Null>,
-    events: &'a mut Vec<Event>,
+    events: Vec<Event>,
+    /// The labels of the open debug groups, outermost first.
     groups: Vec<&'a str>,
+    /// The uses of the current piece of work.
     uses: Vec<Use>,
 }
 
-fn places(texture: Texture, levels: Range<u32>, layers: Range<u32>) -> impl Iterator<Item = Place> {
-    let layers = if texture.is_volume { 0..1 } else { layers };
-    levels.flat_map(move |level| {
-        layers
-            .clone()
-            .map(move |layer| Place::Texture(texture.number, level, layer))
-    })
-}
-
-impl<'a> Reader<'a> {
+impl<'a> Translator<'a> {
     fn step(&mut self, step: &Step<'a>) {
         match *step {
-            Step::Barrier(ref barrier) => {
-                let changes = barrier.transitions.iter().flat_map(|t| {
-                    places(
-                        self.objects[t.texture],
-                        t.level..t.level + 1,
-                        t.layer..t.layer + t.layers,
-                    )
-                    .map(|place| (place, t.from, t.to))
-                });
-                self.events.push(Event::Barrier(
-                    barrier.before,
-                    barrier.after,
-                    changes.collect(),
-                ));
+            Step::Barrier(ref barrier) => self.barrier(barrier),
+            Step::Transfers(transfers) => {
+                for &transfer in transfers {
+                    self.transfer(transfer);
+                }
             }
-            Step::Transfers(transfers) => transfers
-                .iter()
-                .for_each(|transfer| self.transfer(*transfer)),
             Step::Compute {
                 dispatches,
                 payload,
-            } => dispatches
-                .iter()
-                .for_each(|commands| self.pass(commands, payload, true)),
+            } => {
+                for commands in dispatches.iter() {
+                    self.dispatch(commands, payload);
+                }
+            }
             Step::Render {
                 pass,
                 commands,
                 payload,
                 ..
-            } => {
-                let colors = pass.colors.iter().map(|color| (color, Access::COLOR));
-                for (attachment, access) in colors.chain(pass.depth_stencil.iter().map(|depth| {
-                    (
-                        depth,
-                        if depth.read_only {
-                            Access::DEPTH_READ
-                        } else {
-                            Access::DEPTH
-                        },
-                    )
-                })) {
-                    attachment
-                        .resolve
-                        .into_iter()
-                        .chain([attachment.view])
-                        .for_each(|view| self.view(view, access));
-                }
-                self.pass(commands, payload, false);
-            }
+            } => self.render_pass(pass, commands, payload),
             Step::PushGroup(label) => self.groups.push(label),
-            Step::PopGroup => _ = self.groups.pop(),
+            Step::PopGroup => {
+                self.groups.pop();
+            }
             Step::Timestamp { .. } | Step::List(_) | Step::Native(_) => {}
         }
     }
 
-    fn end_work(&mut self) {
-        let label = self.groups.last().copied().unwrap_or_default();
-        self.events
-            .push(Event::Work(label.into(), std::mem::take(&mut self.uses)));
-    }
-
-    fn buffer(&mut self, span: Span, size: u64, access: Access) {
-        let buffer = &self.objects[span.buffer];
-        if !buffer.is_staging {
-            self.uses.push((
-                Place::Buffer(buffer.number, span.offset..span.offset + size),
-                access,
-            ));
+    fn barrier(&mut self, barrier: &Barrier) {
+        let mut transitions = Vec::new();
+        for transition in &barrier.transitions {
+            let texture = &self.objects[transition.texture];
+            for layer in transition.layer..transition.layer + transition.layers {
+                transitions.push(LayoutChange {
+                    subresource: texture.subresource(transition.level, layer),
+                    from: transition.from,
+                    to: transition.to,
+                });
+            }
         }
-    }
-
-    fn texture(
-        &mut self,
-        texture: Texture,
-        levels: Range<u32>,
-        layers: Range<u32>,
-        access: Access,
-    ) {
-        self.uses
-            .extend(places(texture, levels, layers).map(|place| (place, access)));
-    }
-
-    fn view(&mut self, view: ViewId, access: Access) {
-        let (texture, spec) = &self.objects[view];
-        self.texture(*texture, spec.levels.clone(), spec.layers.clone(), access);
-    }
-
-    fn texels(
-        &mut self,
-        TextureBox {
-            texture,
-            level,
-            origin,
-            size,
-            ..
-        }: TextureBox,
-        access: Access,
-    ) {
-        self.texture(
-            self.objects[texture],
-            level..level + 1,
-            origin[2]..origin[2] + size[2],
-            access,
-        );
+        self.events.push(Event::Barrier {
+            before: barrier.before,
+            after: barrier.after,
+            transitions,
+        });
     }
 
     fn transfer(&mut self, transfer: Transfer) {
-        let (read, write) = (Access::COPY_READ, Access::COPY_WRITE);
         match transfer {
             Transfer::Copy { from, to, size } => {
-                self.buffer(from, size, read);
-                self.buffer(to, size, write);
+                self.use_bytes(from, size, Access::COPY_READ);
+                self.use_bytes(to, size, Access::COPY_WRITE);
             }
-            Transfer::Fill { to, size, .. } => self.buffer(to, size, write),
-            Transfer::MoveBytes { .. } => {}
-            // Only the first byte of rows and of draw arguments is counted.
-            Transfer::Write { from, to, .. } => {
-                self.buffer(from, 1, read);
-                self.texels(to, write);
+            Transfer::Fill { to, size, .. } => self.use_bytes(to, size, Access::COPY_WRITE),
+            Transfer::MoveBytes { buffer, size, .. } => {
+                // A shader does this, with one binding for the header, the source and the destination.
+                self.use_bytes(Span { buffer, offset: 0 }, size, Access::COMPUTE_WRITE);
             }
-            Transfer::Read { from, to, .. } => {
-                self.texels(from, read);
-                self.buffer(to, 1, write);
+            Transfer::Write { from, stride, to } => {
+                self.use_rows(from, stride, to, Access::COPY_READ);
+                self.use_box(to, Access::COPY_WRITE);
+            }
+            Transfer::Read { from, to, stride } => {
+                self.use_box(from, Access::COPY_READ);
+                self.use_rows(to, stride, from, Access::COPY_WRITE);
             }
             Transfer::CopyTexture { from, to } => {
-                self.texels(from, read);
-                self.texels(to, write);
+                self.use_box(from, Access::COPY_READ);
+                self.use_box(to, Access::COPY_WRITE);
             }
             Transfer::Downsample { texture, level } => {
                 let texture = self.objects[texture];
-                self.texture(texture, level - 1..level, 0..texture.layers, read);
-                self.texture(texture, level..level + 1, 0..texture.layers, write);
+                self.use_texels(texture.whole_level(level - 1), Access::COPY_READ);
+                self.use_texels(texture.whole_level(level), Access::COPY_WRITE);
             }
         }
-        self.end_work();
+        self.end_work(WorkKind::Transfer(transfer));
     }
 
-    fn pass(&mut self, commands: &[Command], payload: &Payload, is_compute: bool) {
-        for command in commands {
-            match *command {
-                Command::SetBindings { set, offsets, .. } => {
-                    self.set(set, &payload.words[offsets.range()], is_compute)
-                }
-                Command::DispatchIndirect(arguments) => {
-                    self.buffer(arguments, 12, Access::INDIRECT)
-                }
-                Command::SetVertexBuffer { size, start, .. } => {
-                    self.buffer(start, size.into(), Access::VERTEX)
-                }
-                Command::SetIndexBuffer { size, start, .. } => {
-                    self.buffer(start, size.into(), Access::INDEX)
-                }
-                Command::DrawIndirect(index) => {
-                    let Indirect {
-                        arguments, counter, ..
-                    } = payload.indirect[index as usize];
-                    counter
-                        .into_iter()
-                        .chain([arguments])
-                        .for_each(|span| self.buffer(span, 1, Access::INDIRECT));
-                }
-                _ => {}
+    fn dispatch(&mut self, commands: &[Command], payload: &Payload) {
+        let mut is_aliased = false;
+        for &command in commands {
+            if let Command::SetPipeline(pipeline) = command {
+                is_aliased = self.objects[pipeline].is_aliased;
             }
+            self.command(command, payload, WorkStage::Compute);
         }
-        self.end_work();
+        self.end_work(WorkKind::Dispatch { is_aliased });
     }
 
-    fn set(&mut self, set: SetId, offsets: &[u32], is_compute: bool) {
-        let mut offsets = offsets.iter();
-        for &(entry, bound) in &self.objects[set] {
-            let (compute, graphics) = match entry.ty {
-                BindingType::UniformBuffer => (Access::COMPUTE_UNIFORM, Access::GRAPHICS_UNIFORM),
-                BindingType::SampledTexture(_) | BindingType::Texture(_) => {
-                    (Access::COMPUTE_SAMPLED, Access::GRAPHICS_SAMPLED)
-                }
-                _ if entry.written => (Access::COMPUTE_WRITE, Access::GRAPHICS_WRITE),
-                _ => (Access::COMPUTE_READ, Access::GRAPHICS_READ),
+    fn render_pass(&mut self, pass: &Pass, commands: &[Command], payload: &Payload) {
+        for color in &pass.colors {
+            self.use_attachment(color, Access::COLOR);
+        }
+        if let Some(depth) = &pass.depth_stencil {
+            let access = if depth.read_only {
+                Access::DEPTH_READ
+            } else {
+                Access::DEPTH
             };
-            let access = if is_compute { compute } else { graphics };
-            let offset = entry
-                .dynamic
-                .then(|| offsets.next())
-                .flatten()
-                .map_or(0, |&offset| offset.into());
-            match bound {
-                Bound::Buffer { start, size } => self.buffer(start.skip(offset), size, access),
-                Bound::Texture { view, .. } => {
-                    view.into_iter().for_each(|view| self.view(view, access))
+            self.use_attachment(depth, access);
+        }
+        for &command in commands {
+            self.command(command, payload, WorkStage::Graphics);
+        }
+        self.end_work(WorkKind::Pass);
+    }
+
+    fn command(&mut self, command: Command, payload: &Payload, stage: WorkStage) {
+        match command {
+            Command::SetBindings { set, offsets, .. } => {
+                self.use_set(set, &payload.words[offsets.range()], stage);
+            }
+            Command::SetVertexBuffer { size, start, .. } => {
+                self.use_bytes(start, self.input_size(start, size), Access::VERTEX);
+            }
+            Command::SetIndexBuffer { size, start, .. } => {
+                self.use_bytes(start, self.input_size(start, size), Access::INDEX);
+            }
+            Command::DispatchIndirect(arguments) => {
+                self.use_bytes(arguments, DISPATCH_ARGUMENT_BYTES, Access::INDIRECT);
+            }
+            Command::DrawIndirect(index) => self.use_arguments(&payload.indirect[index as usize]),
+            _ => {}
+        }
+    }
+
+    fn end_work(&mut self, kind: WorkKind) {
+        let label = self.groups.last().copied().unwrap_or_default();
+        self.events.push(Event::Work(Work {
+            label: label.into(),
+            kind,
+            uses: std::mem::take(&mut self.uses),
+        }));
+    }
+
+    /// The bytes that a vertex or index buffer is bound with. The largest size stands for any larger one.
+    fn input_size(&self, start: Span, size: u32) -> u64 {
+        if size == u32::MAX {
+            self.objects[start.buffer].size - start.offset
+        } else {
+            size.into()
+        }
+    }
+
+    fn use_set(&mut self, set: SetId, dynamic_offsets: &[u32], stage: WorkStage) {
+        let mut dynamic_offsets = dynamic_offsets.iter();
+        for Binding { entry, bound } in &self.objects[set] {
+            let kind = shader_use(entry);
+            let access = Access::from(ShaderAccess { stage, kind });
+            let first_use = self.uses.len();
+            match *bound {
+                Bound::Buffer { mut start, size } => {
+                    if entry.dynamic {
+                        let offset = dynamic_offsets.next().expect("each has an offset");
+                        start = start.skip((*offset).into());
+                    }
+                    self.use_bytes(start, size, access);
                 }
+                Bound::Texture {
+                    view: Some(view), ..
+                } => self.use_view(view, access),
+                Bound::Texture { view: None, .. } => {}
+            }
+            for used in &mut self.uses[first_use..] {
+                used.sharing = entry.sharing;
+            }
+        }
+    }
+
+    fn use_arguments(&mut self, draws: &Indirect) {
+        let size = Indirect::packed_stride(draws.indexed);
+        let count = draws.count.into();
+        self.use_strided(draws.arguments, size, draws.stride, count, Access::INDIRECT);
+        if let Some(counter) = draws.counter {
+            self.use_bytes(counter, DRAW_COUNTER_BYTES, Access::INDIRECT);
+        }
+    }
+
+    /// Uses the bytes in which the rows of a box lie.
+    fn use_rows(&mut self, start: Span, stride: u32, texels: TextureBox, access: Access) {
+        self.use_strided(start, texels.row_bytes(), stride, texels.rows(), access);
+    }
+
+    /// Uses `count` pieces of `size` bytes, and not the gaps between them.
+    fn use_strided(&mut self, start: Span, size: u32, stride: u32, count: u64, access: Access) {
+        if size == stride {
+            self.use_bytes(start, count * u64::from(size), access);
+            return;
+        }
+        for piece in 0..count {
+            self.use_bytes(start.skip(piece * u64::from(stride)), size.into(), access);
+        }
+    }
+
+    fn use_bytes(&mut self, start: Span, size: u64, access: Access) {
+        if size > 0 {
+            let bytes = self.objects[start.buffer].bytes(start.offset, size);
+            self.add_use(Place::Buffer(bytes), access);
+        }
+    }
+
+    fn use_attachment(&mut self, attachment: &Attachment, access: Access) {
+        self.use_view(attachment.view, access);
+        if let Some(resolve) = attachment.resolve {
+            self.use_view(resolve, access);
+        }
+    }
+
+    fn use_view(&mut self, view: ViewId, access: Access) {
+        let View { texture, spec } = &self.objects[view];
+        for level in spec.levels.clone() {
+            self.use_texels(texture.whole_layers(level, spec.layers.clone()), access);
+        }
+    }
+
+    fn use_box(&mut self, texels: TextureBox, access: Access) {
+        let texture = self.objects[texels.texture];
+        let parts = texture.divide_box(texels.level, texels.origin, texels.size);
+        self.use_texels(parts, access);
+    }
+
+    fn use_texels(&mut self, parts: Vec<Texels>, access: Access) {
+        for texels in parts {
+            self.add_use(Place::Texture(texels), access);
+        }
+    }
+
+    fn add_use(&mut self, place: Place, access: Access) {
+        self.uses.push(Use {
+            place,
+            access,
+            sharing: Sharing::None,
+        });
+    }
+}
+
+fn shader_use(entry: &LayoutEntry) -> ShaderUse {
+    match entry.ty {
+        BindingType::UniformBuffer => ShaderUse::Uniform,
+        BindingType::SampledTexture(_) | BindingType::Texture(_) | BindingType::Sampler => {
+            ShaderUse::Sampled
+        }
+        BindingType::StorageBuffer | BindingType::StorageTexture(_) => {
+            if entry.written {
+                ShaderUse::StorageWrite
+            } else {
+                ShaderUse::StorageRead
             }
         }
     }

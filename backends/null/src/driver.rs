@@ -1,89 +1,104 @@
+//! The driver, which tells its monitor of all that it is asked to do.
+
+use crate::commands::translate;
+use crate::event::{Event, ResourceNumber};
 use crate::monitor::Monitor;
-use rhi_core::backend::*;
+use crate::resource::{Allocation, Binding, Buffer, Pipeline, Queries, Texture, View};
+use rhi_core::backend::{
+    Backing, Bound, BufferSpec, Driver, LayoutEntry, Mapping, Memory, Object, Objects,
+    PipelineSpec, QueryKind, SamplerState, Submission, Supported, SurfaceSpec, TextureSpec,
+    ViewSpec, elements,
+};
 use rhi_core::native::NativeTexture;
 use rhi_core::{FormatUses, Result, TextureFormat};
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 pub(crate) struct Null {
     monitor: Option<Arc<Monitor>>,
-    submitted: AtomicU64,
-    objects_made: AtomicU64,
-}
-
-/// Numbers, unlike the core's ids, are never reused.
-pub(crate) struct Buffer {
-    pub number: u64,
-    pub is_staging: bool,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Texture {
-    pub number: u64,
-    pub layers: u32,
-    pub is_volume: bool,
+    /// Whether the buffers that the CPU can reach get real memory.
+    maps: bool,
+    last_serial: AtomicU64,
+    resources_made: AtomicU64,
 }
 
 impl Null {
-    pub fn new(monitor: Option<Arc<Monitor>>) -> Self {
+    pub fn new(monitor: Option<Arc<Monitor>>, maps: bool) -> Self {
         Self {
             monitor,
-            submitted: AtomicU64::new(0),
-            objects_made: AtomicU64::new(0),
+            maps,
+            last_serial: AtomicU64::new(0),
+            resources_made: AtomicU64::new(0),
         }
     }
 
-    fn next_number(&self) -> u64 {
-        self.objects_made.fetch_add(1, Relaxed)
+    fn next_number(&self) -> ResourceNumber {
+        ResourceNumber(self.resources_made.fetch_add(1, Relaxed))
+    }
+
+    fn record(&self, event: Event) {
+        if let Some(monitor) = &self.monitor {
+            monitor.record([event]);
+        }
     }
 }
 
-// SAFETY: it maps nothing, and there is no GPU to be still working.
+// SAFETY: each mapping is ordinary memory that its buffer owns, and there is no GPU to be still working.
 unsafe impl Driver for Null {
     type Buffer = Buffer;
     type Texture = Texture;
-    type View = (Texture, ViewSpec);
+    type View = View;
     type Sampler = ();
     type SetLayout = Arc<[LayoutEntry]>;
-    type Set = Vec<(LayoutEntry, Bound)>;
-    type Pipeline = ();
-    type Queries = u32;
+    type Set = Vec<Binding>;
+    type Pipeline = Pipeline;
+    type Queries = Queries;
     type List = ();
     type Surface = ();
 
     fn format_support(&self, _: TextureFormat) -> Supported {
-        use FormatUses as U;
-        let read = U::SAMPLED | U::FILTER | U::COPY | U::READBACK;
-        let written =
-            U::STORAGE | U::STORAGE_READ_WRITE | U::RENDER_TARGET | U::BLEND | U::GENERATE_MIPS;
+        let reads = FormatUses::SAMPLED | FormatUses::FILTER | FormatUses::READBACK;
+        let storage = FormatUses::STORAGE | FormatUses::STORAGE_READ_WRITE;
+        let drawing = FormatUses::RENDER_TARGET | FormatUses::BLEND | FormatUses::GENERATE_MIPS;
         Supported {
-            uses: read | written,
+            uses: FormatUses::COPY | reads | storage | drawing,
             sample_counts: 1 | 2 | 4 | 8,
         }
     }
 
     unsafe fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
-        let is_staging = matches!(
-            spec.backing,
-            Backing::New(Memory::Upload | Memory::Staging | Memory::Readback)
-        );
-        Ok((
-            Buffer {
-                number: self.next_number(),
-                is_staging,
-            },
-            None,
-        ))
+        let mut buffer = Buffer {
+            number: self.next_number(),
+            size: spec.size,
+            allocation: None,
+        };
+        if self.maps && !matches!(spec.backing, Backing::New(Memory::Device)) {
+            buffer.allocation = Some(Allocation::new(spec.size)?);
+        }
+        let mapping = buffer.allocation.as_ref().map(Allocation::mapping);
+        Ok((buffer, mapping))
     }
 
-    unsafe fn write_buffer(&self, _: &Buffer, _: u64, _: &[u8]) -> Result<()> {
+    unsafe fn write_buffer(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.record(Event::CpuWrite(buffer.bytes(offset, bytes.len() as u64)));
         Ok(())
     }
 
-    unsafe fn read_buffer(&self, _: &Buffer, _: u64, bytes: &mut [u8]) -> Result<()> {
+    unsafe fn read_buffer(&self, buffer: &Buffer, offset: u64, bytes: &mut [u8]) -> Result<()> {
+        self.record(Event::CpuRead(buffer.bytes(offset, bytes.len() as u64)));
         bytes.fill(0);
         Ok(())
+    }
+
+    fn note_cpu_access(&self, buffer: &Buffer, range: Range<u64>, writes: bool) {
+        let bytes = buffer.bytes(range.start, range.end - range.start);
+        if writes {
+            self.record(Event::CpuWrite(bytes));
+        } else {
+            self.record(Event::CpuRead(bytes));
+        }
     }
 
     unsafe fn create_texture(
@@ -91,15 +106,14 @@ unsafe impl Driver for Null {
         spec: &TextureSpec,
         _: Option<NativeTexture>,
     ) -> Result<Texture> {
-        Ok(Texture {
-            number: self.next_number(),
-            layers: spec.layers,
-            is_volume: spec.kind == rhi_core::TextureKind::D3,
-        })
+        Ok(Texture::new(self.next_number(), spec))
     }
 
-    unsafe fn create_view(&self, texture: &Texture, spec: &ViewSpec) -> Result<Self::View> {
-        Ok((*texture, spec.clone()))
+    unsafe fn create_view(&self, texture: &Texture, spec: &ViewSpec) -> Result<View> {
+        Ok(View {
+            texture: *texture,
+            spec: spec.clone(),
+        })
     }
 
     unsafe fn create_sampler(&self, _: &SamplerState) -> Result<()> {
@@ -116,48 +130,64 @@ unsafe impl Driver for Null {
         resources: &[Bound],
         _: &Objects<Self>,
     ) -> Result<Self::Set> {
-        Ok(elements(layout, resources)
-            .map(|element| (*element.entry, element.bound))
-            .collect())
+        let bindings = elements(layout, resources).map(|element| Binding {
+            entry: *element.entry,
+            bound: element.bound,
+        });
+        Ok(bindings.collect())
     }
 
-    unsafe fn create_pipeline(&self, _: &PipelineSpec<'_>, _: &[Self::SetLayout]) -> Result<()> {
-        Ok(())
+    unsafe fn create_pipeline(
+        &self,
+        spec: &PipelineSpec<'_>,
+        _: &[Self::SetLayout],
+    ) -> Result<Pipeline> {
+        let is_aliased = spec
+            .stages
+            .iter()
+            .any(|stage| stage.aliased.contains(&true));
+        Ok(Pipeline { is_aliased })
     }
 
-    unsafe fn create_queries(&self, _: QueryKind, count: u32) -> Result<u32> {
-        Ok(count)
+    unsafe fn create_queries(&self, _: QueryKind, count: u32) -> Result<Queries> {
+        Ok(Queries { count })
     }
 
-    unsafe fn read_queries(&self, &count: &u32) -> Result<Vec<u64>> {
-        Ok(vec![0; count as usize])
+    unsafe fn read_queries(&self, queries: &Queries) -> Result<Vec<u64>> {
+        Ok(vec![0; queries.count as usize])
     }
 
-    unsafe fn destroy(&self, _: Object<Self>) {}
+    unsafe fn destroy(&self, object: Object<Self>) {
+        match object {
+            Object::Buffer(buffer) => self.record(Event::Destroyed(buffer.number)),
+            Object::Texture(texture) => self.record(Event::Destroyed(texture.number)),
+            _ => {}
+        }
+    }
 
     unsafe fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
-        self.monitor
-            .iter()
-            .for_each(|monitor| monitor.record(submission.steps, objects));
-        submission
-            .serial
-            .inspect(|&serial| self.submitted.store(serial, Relaxed));
+        if let Some(monitor) = &self.monitor {
+            monitor.record(translate(submission, objects));
+        }
+        if let Some(serial) = submission.serial {
+            self.last_serial.store(serial, Relaxed);
+        }
         Ok(())
     }
 
-    fn wait(&self, _: u64, timeout: Duration) -> Result<u64> {
-        let runs = self
-            .monitor
-            .as_ref()
-            .is_none_or(|monitor| monitor.runs_within(timeout));
-        Ok(if runs {
-            self.submitted.load(Relaxed)
-        } else {
-            0
-        })
+    fn wait(&self, serial: u64, timeout: Duration) -> Result<u64> {
+        let submitted = self.last_serial.load(Relaxed);
+        match &self.monitor {
+            Some(monitor) => Ok(monitor.wait(serial, submitted, timeout)),
+            None => Ok(submitted),
+        }
     }
 
-    fn finish(&self) {}
+    fn finish(&self) {
+        if let Some(monitor) = &self.monitor {
+            monitor.finish(self.last_serial.load(Relaxed));
+        }
+    }
 
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<((), TextureFormat)> {
         Ok(((), spec.formats[0]))
@@ -168,8 +198,7 @@ unsafe impl Driver for Null {
     }
 
     unsafe fn acquire(&self, _: &mut (), spec: &TextureSpec) -> Result<Option<Texture>> {
-        // SAFETY: this driver trusts nothing.
-        unsafe { self.create_texture(spec, None) }.map(Some)
+        Ok(Some(Texture::new(self.next_number(), spec)))
     }
 
     unsafe fn present(&self, _: &mut ()) -> Result<bool> {

@@ -1,60 +1,87 @@
-//! What a test sees of the submitted work, and its way to hold that back.
+//! What a test sees of a device, and its ways to hold work back.
 
-use crate::driver::Null;
+use crate::event::Event;
 use parking_lot::{Condvar, Mutex};
-use rhi_core::backend::{Access, Layout, Objects, Step};
-use std::ops::Range;
 use std::time::Duration;
 
-/// Memory on the device.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Place {
-    /// Bytes of a numbered buffer.
-    Buffer(u64, Range<u64>),
-    /// A level and a layer of a numbered texture.
-    Texture(u64, u32, u32),
-}
-
-/// One access to a [`Place`].
-pub type Use = (Place, Access);
-
-/// One thing that was submitted.
-#[derive(Clone, Debug)]
-pub enum Event {
-    /// A barrier from some accesses to others, with its changes of layout.
-    Barrier(Access, Access, Vec<(Place, Layout, Layout)>),
-    /// A transfer, a dispatch or a render pass, with the label of its innermost debug group. Staging is left out.
-    Work(String, Vec<Use>),
-}
-
-/// Watches a null device, and can hold its work back.
+/// Watches a null device, and decides when its work is complete. By default that is as soon as the core asks.
 #[derive(Default)]
 pub struct Monitor {
-    events: Mutex<Vec<Event>>,
-    is_paused: Mutex<bool>,
+    state: Mutex<State>,
     resumed: Condvar,
 }
 
+#[derive(Default)]
+struct State {
+    events: Vec<Event>,
+    is_paused: bool,
+    /// The last serial that the core has been told is complete.
+    completed: u64,
+    /// Says whether the oldest unfinished submission has finished. With `None` it always has.
+    has_finished: Option<Box<dyn FnMut() -> bool + Send>>,
+}
+
+impl State {
+    fn complete(&mut self, serial: u64) {
+        if serial > self.completed {
+            self.completed = serial;
+            self.events.push(Event::Completed { serial });
+        }
+    }
+
+    fn finishes_another(&mut self) -> bool {
+        match &mut self.has_finished {
+            Some(has_finished) => has_finished(),
+            None => true,
+        }
+    }
+}
+
 impl Monitor {
-    /// What was submitted since the last call.
+    /// Makes a monitor whose device is slow. Work that the core does not wait for stays in flight until
+    /// `has_finished` says otherwise. That is asked about the oldest submission whenever the core asks.
+    pub fn lagging(has_finished: impl FnMut() -> bool + Send + 'static) -> Self {
+        let monitor = Self::default();
+        monitor.state.lock().has_finished = Some(Box::new(has_finished));
+        monitor
+    }
+
+    /// Takes what has happened since the last call.
     pub fn take_events(&self) -> Vec<Event> {
-        std::mem::take(&mut self.events.lock())
+        std::mem::take(&mut self.state.lock().events)
     }
 
     /// While paused, no more work completes.
     pub fn pause(&self, paused: bool) {
-        *self.is_paused.lock() = paused;
+        self.state.lock().is_paused = paused;
         self.resumed.notify_all();
     }
 
-    pub(crate) fn runs_within(&self, timeout: Duration) -> bool {
-        let mut is_paused = self.is_paused.lock();
-        self.resumed
-            .wait_while_for(&mut is_paused, |paused| *paused, timeout);
-        !*is_paused
+    pub(crate) fn record(&self, events: impl IntoIterator<Item = Event>) {
+        self.state.lock().events.extend(events);
     }
 
-    pub(crate) fn record(&self, steps: &[Step<'_>], objects: &Objects<Null>) {
-        crate::commands::translate(steps, objects, &mut self.events.lock());
+    /// Does the work of [`Driver::wait`](rhi_core::backend::Driver::wait), where `submitted` is the last serial.
+    pub(crate) fn wait(&self, serial: u64, submitted: u64, timeout: Duration) -> u64 {
+        let mut state = self.state.lock();
+        self.resumed
+            .wait_while_for(&mut state, |state| state.is_paused, timeout);
+        if state.is_paused {
+            return state.completed;
+        }
+        let mut reached = state.completed;
+        if !timeout.is_zero() {
+            reached = reached.max(serial.min(submitted));
+        }
+        while reached < submitted && state.finishes_another() {
+            reached += 1;
+        }
+        state.complete(reached);
+        reached
+    }
+
+    /// Completes everything up to the last serial, even while paused.
+    pub(crate) fn finish(&self, submitted: u64) {
+        self.state.lock().complete(submitted);
     }
 }

@@ -1,13 +1,15 @@
 //! Random programs, against a model on the CPU.
 
+pub mod generator;
 pub mod machine;
 pub mod model;
 pub mod program;
 
 use crate::harness::*;
+use generator::{Repertoire, generate};
 use machine::Machine;
 use model::{Model, Readbacks};
-use program::{Op, Scale, Slice, Step, generate, shrink};
+use program::{Op, Scale, Slice, Step, shrink};
 
 cases! {
     programs_match_the_model programs_that_race_on_nvidia a_read_follows_a_draw_that_follows_a_read
@@ -19,6 +21,7 @@ fn programs_match_the_model(gpu: &Gpu) -> Outcome {
     check(
         gpu,
         Scale(setting("SCALE", 8)),
+        Repertoire::Full,
         first..first + setting("PROGRAMS", 40),
     )
 }
@@ -33,6 +36,7 @@ fn programs_that_race_on_nvidia(gpu: &Gpu) -> Outcome {
     check(
         gpu,
         scale,
+        Repertoire::Frozen,
         [111, 183, 1062, 4309, 7031].into_iter().chain([838; 4]),
     )
 }
@@ -44,7 +48,7 @@ fn draw(scale: Scale, from: (usize, u32), to: (usize, u32), discards: bool) -> S
         0,
         Op::Draw {
             from,
-            vertices: Slice(0, 0..1),
+            vertices: Slice::new(0, 0..1),
             to,
             clear: None,
             discards,
@@ -53,15 +57,12 @@ fn draw(scale: Scale, from: (usize, u32), to: (usize, u32), discards: bool) -> S
 }
 
 fn repeat(gpu: &Gpu, scale: Scale, steps: &[Step], times: u32) -> Outcome {
-    let (machine, expected) = (
-        Machine::new(gpu.around(Rhi::clone(gpu)), scale)?,
-        Model::run(steps, scale).readbacks,
-    );
-    (0..times).try_for_each(|_| {
-        machine
-            .run(steps, || Ok(()))
-            .map(|result| assert!(result == expected))
-    })
+    let machine = Machine::new(gpu.around(Rhi::clone(gpu)), scale)?;
+    let expected = Model::run(steps, scale).readbacks;
+    for _ in 0..times {
+        assert!(machine.run(steps, || Ok(()))? == expected);
+    }
+    Ok(())
 }
 
 /// llvmpipe's OpenGL races here about one time in five, without the workaround.
@@ -98,36 +99,72 @@ fn a_read_follows_the_zeroing_of_what_was_discarded(gpu: &Gpu) -> Outcome {
     repeat(gpu, scale, &steps, 20)
 }
 
-fn check(gpu: &Gpu, scale: Scale, seeds: impl Iterator<Item = u32>) -> Outcome {
-    let machine = |scheduling| {
-        Machine::new(
-            gpu.another_with(|options| options.scheduling(scheduling))?,
-            scale,
-        )
-    };
-    let machines = [("on", machine(true)?), ("off", machine(false)?)];
-    let repeats = setting("REPEATS", 1);
+/// A machine, with the words that tell it from the others.
+struct Variant {
+    name: &'static str,
+    machine: Machine,
+}
+
+fn variants(gpu: &Gpu, scale: Scale, repertoire: Repertoire) -> Result<Vec<Variant>> {
+    // The synchronisation checks of Vulkan's layer (1.3.239) ignore dynamic offsets, and so report hazards on bytes
+    // that nothing uses. Real offsets get a device without the layer.
+    let misleads_layer = gpu.profile.backend == Backend::Vulkan
+        && gpu.profile.uses_layer()
+        && repertoire == Repertoire::Full;
+    let mut variants = Vec::new();
+    for scheduling in [true, false] {
+        let gpu = gpu.another_with(|options| options.scheduling(scheduling))?;
+        let mut machine = Machine::new(gpu, scale)?;
+        machine.keeps_offsets_at_zero = misleads_layer;
+        let name = if scheduling {
+            "scheduling on"
+        } else {
+            "scheduling off"
+        };
+        variants.push(Variant { name, machine });
+    }
+    if misleads_layer {
+        let gpu = gpu.another_with(|options| options.native_validation(false))?;
+        variants.push(Variant {
+            name: "no validation layer",
+            machine: Machine::new(gpu, scale)?,
+        });
+    }
+    Ok(variants)
+}
+
+/// Says whether a program gives what the model does, as many times as asked.
+fn agrees(machine: &Machine, steps: &[Step], expected: &Readbacks) -> Result<bool> {
+    for _ in 0..setting("REPEATS", 1) {
+        if machine.run(steps, || Ok(()))? != *expected {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn check(
+    gpu: &Gpu,
+    scale: Scale,
+    repertoire: Repertoire,
+    seeds: impl Iterator<Item = u32>,
+) -> Outcome {
+    let variants = variants(gpu, scale, repertoire)?;
     for seed in seeds {
-        let steps = generate(seed.into(), scale);
+        let steps = generate(seed.into(), scale, repertoire);
         let expected = Model::run(&steps, scale).readbacks;
-        for (scheduling, machine) in &machines {
-            let differs = |steps: &[Step], expected: &Readbacks| {
-                (0..repeats)
-                    .map(|_| machine.run(steps, || Ok(())))
-                    .find(|result| result.as_ref() != Ok(expected))
-            };
-            if differs(&steps, &expected).transpose()?.is_some() {
-                let fails =
-                    |steps: &[Step]| differs(steps, &Model::run(steps, scale).readbacks).is_some();
-                let lines: Vec<String> = shrink(steps, fails)
-                    .iter()
-                    .map(|step| format!("{step:?}"))
-                    .collect();
-                panic!(
-                    "seed {seed} differs from the model, with scheduling {scheduling}:\n{}",
-                    lines.join("\n")
-                );
+        for Variant { name, machine } in &variants {
+            if agrees(machine, &steps, &expected)? {
+                continue;
             }
+            let fails = |steps: &[Step]| {
+                agrees(machine, steps, &Model::run(steps, scale).readbacks) != Ok(true)
+            };
+            let mut message = format!("seed {seed} differs from the model, with {name}:");
+            for step in shrink(steps, fails) {
+                message += &format!("\n{step:?}");
+            }
+            panic!("{message}");
         }
     }
     Ok(())

@@ -1,5 +1,7 @@
 // The shaders of random programs, each under a macro.
-#ifndef VERTEX
+#define DEPTH_STEPS 16.0
+
+#if !defined(VERTEX) && !defined(DEPTH_ONLY)
 struct Area { uvec2 origin; uvec2 size; uint level; uint layer; uvec2 padding; };
 layout(push_constant) uniform Constants { Area source; Area target; uint delay; uint side; };
 
@@ -22,7 +24,10 @@ layout(binding = 0) uniform From { uint word; };
 #elif defined(FETCH) || defined(FRAGMENT)
 layout(binding = 0) uniform usampler2DArray from;
 #define READ(index) texelFetch(from, texel(source, index), int(source.level)).r
-#elif !defined(VERTEX)
+#elif defined(SAMPLE_DEPTH)
+layout(binding = 0) uniform sampler2DArray from;
+#define READ(index) uint(texelFetch(from, texel(source, index), int(source.level)).r * DEPTH_STEPS + 0.5)
+#elif !defined(VERTEX) && !defined(DEPTH_ONLY)
 layout(binding = 0) buffer From { uint from[]; };
 #define READ(index) from[(index) % uint(from.length())]
 #endif
@@ -33,8 +38,13 @@ layout(location = 0) flat out uint passed;
 void main() {
     passed = word;
     gl_Position = vec4(vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 4.0 - 1.0, 0.0, 1.0);
+#ifdef DEPTH_BIAS
+    gl_Position.z = (float(word % uint(DEPTH_STEPS)) + DEPTH_BIAS) / DEPTH_STEPS;
+#endif
 }
-#elif defined(FRAGMENT)
+#elif defined(DEPTH_ONLY)
+void main() {}
+#elif defined(FRAGMENT) || defined(SAMPLE_DEPTH)
 layout(location = 0) flat in uint passed;
 layout(location = 0) out uint color;
 void main() {
