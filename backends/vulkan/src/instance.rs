@@ -186,6 +186,16 @@ fn available_extensions(entry: &ash::Entry) -> Result<Vec<&'static CStr>> {
     Ok(OPTIONAL_EXTENSIONS.into_iter().filter(is_offered).collect())
 }
 
+/// Whether the validation layer is installed and offers `VK_EXT_layer_settings`.
+fn layer_takes_settings(entry: &ash::Entry) -> bool {
+    // SAFETY: this query takes no handles.
+    let offered = unsafe { entry.enumerate_instance_extension_properties(Some(VALIDATION_LAYER)) };
+    offered
+        .unwrap_or_default()
+        .iter()
+        .any(|extension| extension.extension_name_as_c_str() == Ok(ext::layer_settings::NAME))
+}
+
 fn create_instance(
     entry: &ash::Entry,
     extensions: &[&CStr],
@@ -201,9 +211,25 @@ fn create_instance(
     let extra_checks = [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
     let mut validation =
         vk::ValidationFeaturesEXT::default().enabled_validation_features(&extra_checks);
+    // Recent layers leave the accesses of shaders out of those checks unless they are asked, and
+    // so miss every hazard between dispatches.
+    let on = vk::TRUE;
+    let shader_accesses = [vk::LayerSettingEXT {
+        p_layer_name: VALIDATION_LAYER.as_ptr(),
+        p_setting_name: c"syncval_shader_accesses_heuristic".as_ptr(),
+        ty: vk::LayerSettingTypeEXT::BOOL32,
+        value_count: 1,
+        p_values: (&raw const on).cast(),
+        ..Default::default()
+    }];
+    let mut layer_settings = vk::LayerSettingsCreateInfoEXT::default().settings(&shader_accesses);
     if settings.native_validation {
         extension_names.push(ext::validation_features::NAME.as_ptr());
         info = info.enabled_layer_names(&layers).push_next(&mut validation);
+        if layer_takes_settings(entry) {
+            // The layer reads this without its extension, whose name an older loader refuses.
+            info = info.push_next(&mut layer_settings);
+        }
     }
     let info = info.enabled_extension_names(&extension_names);
 
