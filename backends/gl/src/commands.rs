@@ -54,7 +54,7 @@ impl<'a> Executor<'a> {
         pipeline
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn run(&mut self, context: &Context, command: &Command, payload: &'a Payload) {
         let gl = &context.gl;
         let objects = self.objects;

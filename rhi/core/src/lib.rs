@@ -10,6 +10,14 @@
 //! 5. `plan` orders that, and lowers it to what the driver can take.
 //! 6. `queue` joins plans to what ran before, submits them, and brings back their results.
 //! 7. `api` is what a program calls: the device, frames, passes and tickets.
+//!
+//! A frame records *operations* (a transfer, a dispatch or a render pass) into *segments*. Each operation *claims*
+//! ranges of resources and gets a *phase*, and one barrier precedes each phase. Planning turns operations into
+//! *actions*, and the queue turns those into *steps* for the driver. A submission has a *serial*, which tells when it
+//! is complete. A *ticket* is a `Completion`, a `Readback` or a `Query`.
+//!
+//! The *host* is always the application that embeds rhi and has native objects of its own. Vulkan's "host" is called
+//! the *CPU* here.
 
 #[macro_use]
 mod macros;

@@ -8,7 +8,7 @@ cases! {
     exhausted_memory_leaves_a_buffer_as_it_was exhausted_memory_leaves_a_texture_as_it_was
     a_refused_chunk_fails_the_frame_of_a_buffer a_refused_chunk_fails_the_frame_of_a_texture
     a_failed_readback_can_be_read_again large_allocations_on_the_cpu_can_fail refused_frames_do_not_pile_up
-    lent_memory_is_free_after_an_error
+    lent_memory_is_free_after_an_error a_kept_readback_fails_only_the_frames_that_overwrite_it
 }
 
 /// More than the 16 MiB from which transfers are streamed.
@@ -303,5 +303,24 @@ fn lent_memory_is_free_after_an_error(gpu: &Gpu) -> Outcome {
     assert_eq!(pages[STREAMED - 1], NEW);
     fault.has_struck.store(false, SeqCst);
     fails(read, ErrorKind::OutOfMemory, &["wait"]);
+    Ok(())
+}
+
+fn a_kept_readback_fails_only_the_frames_that_overwrite_it(gpu: &Gpu) -> Outcome {
+    let device = Exhaustible::open(gpu, &["create_buffer"])?;
+    let gpu = &device.gpu;
+    let buffer = gpu.buffer(&vec![OLD; STREAMED])?;
+    let readback = gpu.frame(|frame| frame.read_back_buffer::<u8>(&buffer, ..))?;
+
+    device.failing_after(0, || gpu.frame(|_| Ok(())))?;
+    let overwrite = || gpu.frame(|frame| frame.fill_buffer(&buffer, 0));
+    fails(
+        device.failing_after(0, overwrite),
+        ErrorKind::OutOfMemory,
+        &[],
+    );
+
+    overwrite()?;
+    assert!(holds_only(&readback.wait()?, &[OLD]));
     Ok(())
 }

@@ -1,9 +1,11 @@
-//! What a frame has and a command list has not: it can be submitted, in pieces if need be, and it has tickets.
+//! What a frame has and a command list has not: it can be submitted, and it has tickets.
+//!
+//! A *flush* submits the frame so far, before its end.
 
 use super::swapchain::Lease;
 use super::ticket::Completion;
 use crate::backend::Access;
-use crate::plan::{Draft, Readbacks, STREAM_THRESHOLD};
+use crate::plan::{Draft, ReadbackPolicy, STREAM_THRESHOLD};
 use crate::queue::{FrameStatus, Queue, SubmitOptions};
 use crate::types::native::{NativeCommands, NativeSemaphore};
 use rhi_shader::{Error, Result, error};
@@ -16,9 +18,9 @@ pub(super) struct OpenFrame {
     pub queue: Arc<Queue>,
     pub number: u64,
     status: Arc<FrameStatus>,
-    /// Why a piece of the frame could not be submitted. The rest then is not submitted either.
+    /// Why part of the frame could not be submitted. The rest then is not submitted either.
     failure: Option<Error>,
-    /// The staging and scratch of the pieces that it has submitted since it last waited for one.
+    /// The staging and scratch that it has flushed since it last waited for a flush.
     submitted_bytes: u64,
     pub leases: Vec<Lease>,
     pub waits: Vec<NativeSemaphore>,
@@ -44,8 +46,8 @@ impl OpenFrame {
         Completion::new(&self.queue, &self.status)
     }
 
-    /// Runs something that submits a piece of the frame. If that fails, so does the whole frame.
-    fn submit_piece(&mut self, submit: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    /// Runs something that submits part of the frame. If that fails, so does the whole frame.
+    fn try_submit(&mut self, submit: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         if let Some(failure) = &self.failure {
             return Err(failure.clone());
         }
@@ -60,9 +62,9 @@ impl OpenFrame {
         draft: &mut Draft,
         native: Option<&(dyn Fn(NativeCommands) + Sync)>,
     ) -> Result<()> {
-        self.submit_piece(|frame| {
+        self.try_submit(|frame| {
             let work = draft.plan_so_far()?;
-            if work.parts.is_empty() && frame.waits.is_empty() {
+            if work.parts.is_empty() && frame.waits.is_empty() && native.is_none() {
                 return Ok(());
             }
             frame.submitted_bytes += work.memory.size();
@@ -70,7 +72,7 @@ impl OpenFrame {
             let options = SubmitOptions {
                 native,
                 waits: &waits,
-                ..SubmitOptions::piece_of(frame.number)
+                ..SubmitOptions::flush_of(frame.number)
             };
             frame.queue.submit(work, options).map(drop)
         })
@@ -80,27 +82,27 @@ impl OpenFrame {
     pub fn make_room(&mut self, draft: &mut Draft, size: u64) -> Result<()> {
         if self.submitted_bytes + draft.recording.staged_bytes() + size > MAX_STAGED {
             self.flush(draft, None)?;
-            self.wait_for_previous_piece()?;
+            self.wait_for_previous_flush()?;
         }
         Ok(())
     }
 
     /// Runs an upload that submits its own chunks.
     pub fn stream(&mut self, upload: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.submit_piece(|frame| {
+        self.try_submit(|frame| {
             upload()?;
-            frame.wait_for_previous_piece()
+            frame.wait_for_previous_flush()
         })
     }
 
-    fn wait_for_previous_piece(&mut self) -> Result<()> {
+    fn wait_for_previous_flush(&mut self) -> Result<()> {
         self.submitted_bytes = 0;
-        self.queue.wait_for_previous_piece()
+        self.queue.wait_for_previous_flush()
     }
 
     /// Submits the rest of the frame, and shows its windows' images.
     pub fn submit(mut self, draft: Draft) -> Result<Completion> {
-        if let Err(error) = self.submit_piece(|frame| frame.submit_rest(draft)) {
+        if let Err(error) = self.try_submit(|frame| frame.submit_rest(draft)) {
             self.status.resolve(Err(error.clone()));
             return Err(error);
         }
@@ -120,7 +122,7 @@ impl OpenFrame {
                 .prepare_for(Access::PRESENT, &[], &[lease.image()])?;
         }
         self.queue.wait_for_room(None)?;
-        let work = draft.plan(Readbacks::MayStay)?;
+        let work = draft.plan(ReadbackPolicy::MayStayInBuffer)?;
         let options = SubmitOptions {
             frame: Some(self.number),
             status: Some(&self.status),

@@ -86,6 +86,9 @@ impl fmt::Debug for Completion {
 /// Later writes do not change it, it can be read more than once, and it outlives the device. Awaiting it gives
 /// what [`wait`](Self::wait) does. While its frame is open both fail with [`NotSubmitted`](crate::ErrorKind::NotSubmitted)
 /// rather than hang, so submit the frame before handing this to another task.
+///
+/// More than 16 MiB of a buffer are copied to the CPU when they are read, by the thread that waits or polls. Drop
+/// such a readback once it is read, since the next frame otherwise has to copy its bytes aside.
 #[must_use = "a readback that is dropped reads nothing"]
 #[doc(alias = "QRhiReadbackResult")]
 pub struct Readback<T> {

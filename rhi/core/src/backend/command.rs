@@ -6,7 +6,7 @@ use crate::types::{IndexFormat, Rect, TextureFormat};
 use smallvec::SmallVec;
 use std::borrow::Cow;
 
-/// One piece of a frame.
+/// One batch of steps. A frame is one submission or several.
 #[derive(Clone, Copy, Default)]
 pub struct Submission<'a> {
     /// The work, in order. Debug groups are balanced, and no state carries over from earlier submissions.
@@ -99,7 +99,8 @@ impl Run {
 pub enum Command {
     /// Sets the pipeline.
     SetPipeline(PipelineId),
-    /// Binds a set, with one offset for each dynamic entry of its layout.
+    /// Binds a set, with one offset for each dynamic entry of its layout. `index` is its position among the sets that
+    /// the pipeline uses, which the core has renumbered from 0.
     SetBindings { index: u8, set: SetId, offsets: Run },
     /// Sets all the push constants of the pipeline.
     PushConstants(Run),

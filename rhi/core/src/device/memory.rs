@@ -123,8 +123,8 @@ impl Block {
         self.allocation.mapping.is_some()
     }
 
-    /// Says whether the CPU can read it quickly, where it is.
-    pub fn is_readable(&self) -> bool {
+    /// Says whether its memory is meant for the CPU to read. Other memory may be mapped too, but reads far slower.
+    pub fn is_for_cpu_reads(&self) -> bool {
         self.allocation.memory == Memory::Readback
     }
 
@@ -146,7 +146,7 @@ impl Block {
         }
     }
 
-    /// Reads a [readable](Self::is_readable) block.
+    /// Reads a block that is [meant for that](Self::is_for_cpu_reads).
     ///
     /// # Safety
     /// Nothing is writing those bytes.

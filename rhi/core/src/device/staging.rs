@@ -36,7 +36,7 @@ struct Chunk {
     /// Where its bytes start among the gathered ones.
     start: usize,
     /// How many of its pieces the GPU reads.
-    readers: usize,
+    pieces_in_use: usize,
 }
 
 /// One gathered piece.
@@ -91,7 +91,7 @@ impl Staging {
         let index = self.chunks.len() - 1;
         let chunk = &mut self.chunks[index];
         let start = chunk.start + offset;
-        chunk.readers += 1;
+        chunk.pieces_in_use += 1;
         self.bytes.resize(start, 0);
         self.bytes.extend_from_slice(bytes);
         Ok(Gathered {
@@ -127,7 +127,7 @@ impl Staging {
         self.chunks.push(Chunk {
             block,
             start: self.bytes.len(),
-            readers: 0,
+            pieces_in_use: 0,
         });
         Ok(())
     }
@@ -153,7 +153,7 @@ impl Staging {
 
     /// Gives the bytes of a piece that the GPU will not read after all.
     pub fn withdraw(&mut self, piece: &Gathered) -> &[u8] {
-        self.chunks[piece.chunk].readers -= 1;
+        self.chunks[piece.chunk].pieces_in_use -= 1;
         &self.bytes[piece.bytes.clone()]
     }
 
@@ -162,7 +162,7 @@ impl Staging {
         while let Some(chunk) = self.chunks.get(self.first_open_chunk) {
             let next = self.chunks.get(self.first_open_chunk + 1);
             let end = next.map_or(self.bytes.len(), |next| next.start);
-            if chunk.readers > 0 {
+            if chunk.pieces_in_use > 0 {
                 // SAFETY: the chunk is ours alone, and is written this once, before any work that reads it is submitted.
                 unsafe { chunk.block.write(0, &self.bytes[chunk.start..end]) }?;
             }

@@ -20,7 +20,7 @@ pub use compute::{ComputePipeline, ComputePipelineDesc};
 pub use constant::ConstantKey;
 pub use graphics::{GraphicsPipeline, GraphicsPipelineDesc};
 pub(crate) use interface::UniformBlock;
-pub(crate) use variant::BoundSet;
+pub(crate) use variant::DispatchSet;
 
 use crate::backend::{GraphicsState, LayoutEntry, PipelineId, PipelineSpec};
 use crate::device::platform::Stopwatch;
@@ -40,7 +40,7 @@ pub(crate) struct Pipeline {
     /// The sets that the caller binds, in the order of their numbers. The driver numbers them by their position here.
     pub sets: Vec<PipelineSet>,
     /// Those of them that take no dynamic offsets, by their numbers.
-    pub plain_sets: [Option<PlainSet>; MAX_SETS],
+    pub sets_without_offsets: [Option<SetWithoutOffsets>; MAX_SETS],
     /// The layout of one more set, which holds the loose and transient uniforms.
     pub uniform_layout: Option<Arc<SetLayout>>,
     pub push_constant_size: u32,
@@ -63,23 +63,23 @@ pub(crate) struct PipelineSet {
 }
 
 /// A [`PipelineSet`] with no dynamic offsets.
-pub(crate) struct PlainSet {
+pub(crate) struct SetWithoutOffsets {
     /// The driver's number for it.
     pub position: u8,
     pub layout: Arc<SetLayout>,
 }
 
-fn plain_sets(sets: &[PipelineSet]) -> [Option<PlainSet>; MAX_SETS] {
-    let mut plain: [Option<PlainSet>; MAX_SETS] = Default::default();
+fn sets_without_offsets(sets: &[PipelineSet]) -> [Option<SetWithoutOffsets>; MAX_SETS] {
+    let mut by_number: [Option<SetWithoutOffsets>; MAX_SETS] = Default::default();
     for (position, set) in (0..).zip(sets) {
         if set.offset_count == 0 {
-            plain[set.number] = Some(PlainSet {
+            by_number[set.number] = Some(SetWithoutOffsets {
                 position,
                 layout: set.layout.clone(),
             });
         }
     }
-    plain
+    by_number
 }
 
 impl Pipeline {
@@ -135,7 +135,7 @@ impl Pipeline {
         Ok(Arc::new(Self {
             slot: Slot::new(device, HandleKind::Pipeline),
             id: native.id,
-            plain_sets: plain_sets(&sets),
+            sets_without_offsets: sets_without_offsets(&sets),
             sets,
             uniform_layout,
             push_constant_size: interface.push_constant_size,

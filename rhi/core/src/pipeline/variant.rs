@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// One of a pipeline's sets, as a dispatch has it bound.
-pub(crate) struct BoundSet<'a> {
+pub(crate) struct DispatchSet<'a> {
     pub prepared: &'a Prepared,
     /// The dynamic offsets, as the caller gave them.
     pub offsets: &'a [u32],
@@ -62,7 +62,7 @@ impl Pipeline {
     }
 
     /// Gives the form of this pipeline that allows for what the storage bindings in `sets` share.
-    pub fn variant_for_sharing(self: &Arc<Self>, sets: &[BoundSet<'_>]) -> Result<Arc<Self>> {
+    pub fn variant_for_sharing(self: &Arc<Self>, sets: &[DispatchSet<'_>]) -> Result<Arc<Self>> {
         let tracks_whole_buffers = self.slot.device.capabilities.tracks_whole_buffers;
         let bindings = self.storage_bindings(sets);
         let mut entries = self.entries();
@@ -94,7 +94,7 @@ impl Pipeline {
         self.variant(entries)
     }
 
-    fn storage_bindings<'a>(&self, sets: &[BoundSet<'a>]) -> SmallVec<[Storage<'a>; 8]> {
+    fn storage_bindings<'a>(&self, sets: &[DispatchSet<'a>]) -> SmallVec<[Storage<'a>; 8]> {
         let mut bindings = SmallVec::new();
         for (set, (bound, own)) in sets.iter().zip(&self.sets).enumerate() {
             let mut add = |entry: u32, resource, part| {

@@ -32,7 +32,7 @@ pub(super) enum ActionKind {
     /// Some of [`Actions::dispatches`].
     Dispatches(Run),
     /// One of the segment's uploads, unless the CPU has written it.
-    Upload(u32),
+    DirectUpload(u32),
     /// One of the segment's passes.
     Render(u32),
     /// One of the segment's timestamps.
@@ -45,7 +45,7 @@ impl Action {
         match self.kind {
             ActionKind::Phase(_) | ActionKind::Barrier(_) => 0,
             ActionKind::Transfers(run) | ActionKind::Dispatches(run) => run.len as usize,
-            ActionKind::Upload(_) | ActionKind::Render(_) | ActionKind::Timestamp(_) => 1,
+            ActionKind::DirectUpload(_) | ActionKind::Render(_) | ActionKind::Timestamp(_) => 1,
         }
     }
 }

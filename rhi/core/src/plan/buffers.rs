@@ -7,7 +7,7 @@ use rhi_shader::Result;
 
 const WORD: u64 = 4;
 /// The most bytes that pass through scratch memory at a time.
-const MAX_PIECE: u64 = 4 << 20;
+const MAX_CHUNK: u64 = 4 << 20;
 
 /// The whole words around some bytes.
 pub(super) struct Words {
@@ -31,10 +31,10 @@ impl Words {
     }
 }
 
-/// The starts of the pieces of a move along one axis, in an order that reads each piece before it is overwritten.
-pub(super) fn piece_starts(length: u64, piece: u64, moves_up: bool) -> impl Iterator<Item = u64> {
-    let count = length.div_ceil(piece);
-    (0..count).map(move |step| piece * if moves_up { count - 1 - step } else { step })
+/// The starts of the chunks of a move along one axis, in an order that reads each chunk before it is overwritten.
+pub(super) fn chunk_starts(length: u64, chunk: u64, moves_up: bool) -> impl Iterator<Item = u64> {
+    let count = length.div_ceil(chunk);
+    (0..count).map(move |step| chunk * if moves_up { count - 1 - step } else { step })
 }
 
 impl Lowering<'_> {
@@ -49,12 +49,12 @@ impl Lowering<'_> {
             self.transfer(Transfer::Copy { from, to, size });
             return Ok(());
         }
-        for start in piece_starts(size, MAX_PIECE, to.offset > from.offset) {
-            let piece = MAX_PIECE.min(size - start);
+        for start in chunk_starts(size, MAX_CHUNK, to.offset > from.offset) {
+            let chunk = MAX_CHUNK.min(size - start);
             if is_aligned {
-                self.copy_through_scratch(from.skip(start), to.skip(start), piece)?;
+                self.copy_through_scratch(from.skip(start), to.skip(start), chunk)?;
             } else {
-                self.copy_by_shader(from.skip(start), to.skip(start), piece)?;
+                self.copy_by_shader(from.skip(start), to.skip(start), chunk)?;
             }
         }
         Ok(())
@@ -164,7 +164,7 @@ impl Lowering<'_> {
 
     fn fill_from_zeros(&mut self, to: Span, size: u64) -> Result<()> {
         let from = self.scratch.zeros(size.min(MAX_ZEROS))?;
-        for start in piece_starts(size, MAX_ZEROS, false) {
+        for start in chunk_starts(size, MAX_ZEROS, false) {
             self.transfer(Transfer::Copy {
                 from,
                 to: to.skip(start),

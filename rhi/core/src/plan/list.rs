@@ -1,6 +1,6 @@
 //! Command lists, which are planned once and submitted many times.
 
-use super::{Draft, KeptPlans, Part, Plan, PlannedWork, Readbacks, Steps, WorkMemory};
+use super::{Draft, KeptPlans, Part, Plan, PlannedWork, ReadbackPolicy, Steps, WorkMemory};
 use crate::backend::ListId;
 use crate::device::{Device, Owned};
 use crate::record::SegmentPool;
@@ -38,7 +38,7 @@ impl Draft {
         let pool = self.recording.pool.clone();
         let PlannedWork {
             parts, mut memory, ..
-        } = self.plan(Readbacks::Copied)?;
+        } = self.plan(ReadbackPolicy::AlwaysCopy)?;
         memory.transient.staging.write()?;
         memory.transient.staging.release_bytes();
         memory.scratch.release_bytes();

@@ -86,10 +86,10 @@ pub(crate) struct PlannedWork {
 
 /// Whether a readback may leave its bytes in the user's buffer.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Readbacks {
-    Copied,
+pub(crate) enum ReadbackPolicy {
+    AlwaysCopy,
     /// It may if it is in the last segment, since the queue then sees every later write before that runs.
-    MayStay,
+    MayStayInBuffer,
 }
 
 impl Draft {
@@ -115,13 +115,13 @@ impl Draft {
             &self.recording.device,
             recorded,
             std::mem::take(&mut self.lists),
-            Readbacks::Copied,
+            ReadbackPolicy::AlwaysCopy,
         )
     }
 
-    pub fn plan(self, readbacks: Readbacks) -> Result<PlannedWork> {
+    pub fn plan(self, policy: ReadbackPolicy) -> Result<PlannedWork> {
         let device = self.recording.device.clone();
-        plan(&device, self.recording.finish(), self.lists, readbacks)
+        plan(&device, self.recording.finish(), self.lists, policy)
     }
 }
 
@@ -129,7 +129,7 @@ fn plan(
     device: &Arc<Device>,
     recorded: Recorded,
     lists: Vec<ListRun>,
-    readbacks: Readbacks,
+    policy: ReadbackPolicy,
 ) -> Result<PlannedWork> {
     let memory = WorkMemory {
         transient: recorded.transient,
@@ -148,15 +148,15 @@ fn plan(
             work.add_list(&list);
         }
         let is_last = position + 1 == segment_count && lists.peek().is_none();
-        let readbacks = if is_last {
-            readbacks
+        let policy = if is_last {
+            policy
         } else {
-            Readbacks::Copied
+            ReadbackPolicy::AlwaysCopy
         };
         let plan = Plan::new(
             segment,
             &mut work.memory.scratch,
-            readbacks,
+            policy,
             &mut work.readbacks,
         )?;
         work.parts.push(Part::Own(plan));

@@ -3,7 +3,7 @@
 //! Most are copied to memory that the CPU can read, within their own frame. The bytes of a buffer stay where they are
 //! if nothing later in the frame writes them, and if the CPU can either read them there or will stream them.
 
-use super::Readbacks;
+use super::ReadbackPolicy;
 use super::actions::Lowering;
 use super::buffers::Words;
 use crate::backend::{Access, Aspect, TextureBox, Transfer};
@@ -16,7 +16,8 @@ use crate::sync::Interval;
 use rhi_shader::Result;
 use std::sync::{Arc, Weak};
 
-/// Transfers of more than this are streamed through a few small blocks, and are never staged whole.
+/// Transfers of more than this are streamed through a few small blocks. Only the uploads of a command list, and
+/// readbacks that later work would get in the way of, are still staged whole.
 pub(crate) const STREAM_THRESHOLD: u64 = 16 << 20;
 /// Enough for the texels of any format.
 const ALIGNMENT: u64 = 16;
@@ -28,7 +29,8 @@ pub(crate) struct PlacedReadback {
 }
 
 impl PlacedReadback {
-    /// The GPU's last access to those bytes.
+    /// The access that the barrier to the CPU has to follow. If the bytes stay in their buffer no copy runs, but the
+    /// readback's claim has put a barrier between their writer and `COPY_READ`, and the last barrier chains from that.
     pub(super) fn last_access(&self) -> Access {
         match self.place {
             Place::InBuffer { .. } => Access::COPY_READ,
@@ -44,7 +46,7 @@ impl Lowering<'_> {
         readback: &RecordedReadback,
         resources: &Resources,
         phase: u32,
-        policy: Readbacks,
+        policy: ReadbackPolicy,
     ) -> Result<Option<PlacedReadback>> {
         if readback.result.strong_count() == 0 {
             return Ok(None);
@@ -55,8 +57,9 @@ impl Lowering<'_> {
             }
             ReadbackSource::Buffer { resource, range } => {
                 let buffer = resources.buffer(resource);
-                let needs_no_copy = buffer.block().is_readable() || range.len() > STREAM_THRESHOLD;
-                let may_stay = policy == Readbacks::MayStay && !buffer.is_borrowed();
+                let needs_no_copy =
+                    buffer.block().is_for_cpu_reads() || range.len() > STREAM_THRESHOLD;
+                let may_stay = policy == ReadbackPolicy::MayStayInBuffer && !buffer.is_borrowed();
                 if needs_no_copy
                     && may_stay
                     && !resources.tracker.writes_from(resource, range, phase)

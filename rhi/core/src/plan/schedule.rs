@@ -2,7 +2,7 @@
 
 use super::actions::{ActionKind, Actions, Lowering};
 use super::sharing::NativeSets;
-use super::{PlacedReadback, Readbacks, Scratch, passes};
+use super::{PlacedReadback, ReadbackPolicy, Scratch, passes};
 use crate::backend::{Access, Transfer};
 use crate::record::{Op, Segment, Work};
 use rhi_shader::Result;
@@ -18,7 +18,7 @@ impl Plan {
     pub(super) fn new(
         mut segment: Box<Segment>,
         scratch: &mut Scratch,
-        readbacks: Readbacks,
+        policy: ReadbackPolicy,
         placed: &mut Vec<PlacedReadback>,
     ) -> Result<Self> {
         sort_by_phase(&mut segment);
@@ -36,7 +36,7 @@ impl Plan {
             group: None,
         };
         lowering.actions.dispatches.reserve(segment.ops.len());
-        lowering.lower_segment(&mut segment, readbacks, placed)?;
+        lowering.lower_segment(&mut segment, policy, placed)?;
         Ok(Self {
             segment,
             actions: lowering.actions,
@@ -48,7 +48,7 @@ impl Lowering<'_> {
     fn lower_segment(
         &mut self,
         segment: &mut Segment,
-        readbacks: Readbacks,
+        policy: ReadbackPolicy,
         placed: &mut Vec<PlacedReadback>,
     ) -> Result<()> {
         let Segment {
@@ -95,13 +95,13 @@ impl Lowering<'_> {
                 Work::Readback(index) => {
                     let readback = &segment.readbacks[index as usize];
                     if let Some(placement) =
-                        self.place_readback(readback, resources, phase, readbacks)?
+                        self.place_readback(readback, resources, phase, policy)?
                     {
                         before_cpu_reads |= placement.last_access();
                         placed.push(placement);
                     }
                 }
-                Work::Upload(index) => self.push(ActionKind::Upload(index)),
+                Work::DirectUpload(index) => self.push(ActionKind::DirectUpload(index)),
                 Work::Timestamp(index) => self.push(ActionKind::Timestamp(index)),
                 Work::Nothing => {}
             }

@@ -2,7 +2,7 @@
 
 use super::Plan;
 use super::actions::{Action, ActionKind};
-use crate::backend::{Barrier, Dispatches, ListId, Step};
+use crate::backend::{Access, Barrier, Dispatches, ListId, Step};
 use crate::sync::EntryBarrier;
 use std::borrow::Cow;
 
@@ -34,6 +34,19 @@ impl<'a> Steps<'a> {
         }
         self.list.push(Step::Barrier(barrier));
         self.barrier_count += 1;
+    }
+
+    /// Drops the barrier that the steps begin with, if it only waits for the GPU's earlier work, of which there is none.
+    /// One is left there when the CPU has written the uploads of the first phase.
+    pub fn drop_barrier_after_idle(&mut self) {
+        if let Some(Step::Barrier(first)) = self.list.first() {
+            let leaves_the_gpu =
+                (first.before | first.after).intersects(Access::CPU_READ | Access::EXTERNAL);
+            if first.transitions.is_empty() && !leaves_the_gpu {
+                self.list.remove(0);
+                self.barrier_count -= 1;
+            }
+        }
     }
 
     /// Adds a plan that the driver has translated already.
@@ -125,7 +138,7 @@ fn work_step(plan: &Plan, kind: ActionKind) -> Option<Step<'_>> {
             })
         }
         ActionKind::Transfers(run) => Some(Step::Transfers(&plan.actions.transfers[run.range()])),
-        ActionKind::Upload(index) => {
+        ActionKind::DirectUpload(index) => {
             let transfer = segment.uploads[index as usize].transfer.as_ref()?;
             Some(Step::Transfers(std::slice::from_ref(transfer)))
         }

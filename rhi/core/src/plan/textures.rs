@@ -1,7 +1,7 @@
 //! Lowers copies to, from and inside textures to those that the driver takes.
 
 use super::actions::Lowering;
-use super::buffers::piece_starts;
+use super::buffers::chunk_starts;
 use crate::backend::{Access, Barrier, Layout, Span, TextureBox, Transfer, Transition};
 use crate::record::CopyWithin;
 use crate::resource::Texture;
@@ -91,7 +91,7 @@ impl Lowering<'_> {
 
         let starts = |axis: usize| {
             let moves_up = to.origin[axis] > from.origin[axis];
-            piece_starts(from.size[axis].into(), tile[axis].into(), moves_up)
+            chunk_starts(from.size[axis].into(), tile[axis].into(), moves_up)
                 .map(|start| start as u32)
         };
         for z in starts(2) {

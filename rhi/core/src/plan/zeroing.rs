@@ -2,7 +2,7 @@
 //! that is first used by overwriting it costs nothing.
 
 use super::scratch::MAX_ZEROS;
-use super::{Plan, Readbacks, Scratch};
+use super::{Plan, ReadbackPolicy, Scratch};
 use crate::backend::Transfer;
 use crate::record::{Handle, Recording, Resources, SegmentPool};
 use crate::resource::{ColorAttachment, DepthStencilAttachment, RenderTarget, Texture};
@@ -43,7 +43,12 @@ pub(crate) fn plan_zeroing(
         .segments
         .pop()
         .expect("a recording that is never cut has one segment");
-    let plan = Plan::new(segment, scratch, Readbacks::Copied, &mut Vec::new())?;
+    let plan = Plan::new(
+        segment,
+        scratch,
+        ReadbackPolicy::AlwaysCopy,
+        &mut Vec::new(),
+    )?;
     scratch.write_staging()?;
     Ok(plan)
 }

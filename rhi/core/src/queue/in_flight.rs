@@ -20,9 +20,9 @@ pub(super) struct InFlight {
     pub changed: Condvar,
     /// Held while retiring, so that a wait ends only when the work's resources have been let go.
     retiring: Mutex<()>,
-    /// The serial of the last piece that a frame submitted to free its staging. All frames share it, since one that
-    /// is dropped after its first piece would otherwise never wait.
-    last_piece: AtomicU64,
+    /// The serial of the last flush that a frame made to free its staging. All frames share it, since one that
+    /// is dropped after its first flush would otherwise never wait.
+    last_flush: AtomicU64,
 }
 
 #[derive(Default)]
@@ -105,10 +105,10 @@ impl Queue {
         self.wait_for(must_be_complete, timeout)
     }
 
-    /// Leaves only the piece that has just been submitted in flight, so that the staging of the others is free again.
-    pub fn wait_for_previous_piece(&self) -> Result<()> {
+    /// Leaves only the flush that has just been submitted in flight, so that the staging of the others is free again.
+    pub fn wait_for_previous_flush(&self) -> Result<()> {
         let submitted = self.device.progress.submitted();
-        let previous = self.in_flight.last_piece.fetch_max(submitted, Relaxed);
+        let previous = self.in_flight.last_flush.fetch_max(submitted, Relaxed);
         self.wait(previous)
     }
 

@@ -82,8 +82,8 @@ pub(crate) struct SubmitOptions<'a> {
 }
 
 impl SubmitOptions<'_> {
-    /// The options of a piece of a frame that is not its end.
-    pub fn piece_of(frame: u64) -> Self {
+    /// The options of a submission that is not the end of its frame.
+    pub fn flush_of(frame: u64) -> Self {
         Self {
             frame: Some(frame),
             ..Self::default()
@@ -202,15 +202,16 @@ impl Queue {
 impl State {
     /// Fails if the queue no longer takes the work of frames, or with `None` its own.
     fn check_admits(&self, frame: Option<u64>) -> Result<()> {
-        let least_admission = if frame.is_some() {
-            Admission::Everything
-        } else {
-            Admission::OwnWork
+        let is_admitted = match self.admits {
+            Admission::Everything => true,
+            Admission::OwnWork => frame.is_none(),
+            Admission::Nothing => false,
         };
-        if self.admits > least_admission {
-            return Err(shut_down());
+        if is_admitted {
+            Ok(())
+        } else {
+            Err(shut_down())
         }
-        Ok(())
     }
 
     fn add_result(&mut self, result: PendingResult) {

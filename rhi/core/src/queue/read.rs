@@ -32,7 +32,7 @@ impl Queue {
                     drop(place);
                     self.device.wait_for(serial, None)?;
                 }
-                Place::InBuffer { buffer, offset } if buffer.block().is_readable() => {
+                Place::InBuffer { buffer, offset } if buffer.block().is_for_cpu_reads() => {
                     // SAFETY: its frame is complete, and the lock keeps later work from writing the range.
                     return unsafe { buffer.block().read(*offset, bytes) };
                 }

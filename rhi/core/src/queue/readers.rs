@@ -8,11 +8,11 @@
 
 use super::{FrameStatus, Queue, State, SubmitOptions};
 use crate::device::MAX_GATHERED;
-use crate::plan::{PlacedReadback, PlannedWork, Readbacks};
+use crate::plan::{PlacedReadback, PlannedWork, ReadbackPolicy};
 use crate::record::{Place, ReadbackResult};
 use crate::resource::Buffer;
 use crate::sync::{Interval, ResourceKey};
-use rhi_shader::Result;
+use rhi_shader::{ErrorKind, Result};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, Weak};
 
@@ -26,6 +26,21 @@ struct Reader {
     range: Interval,
     frame: Arc<FrameStatus>,
     is_streamed: bool,
+}
+
+impl Reader {
+    fn is_overwritten_by(&self, work: &PlannedWork) -> bool {
+        for part in &work.parts {
+            let tracker = &part.plan().segment.resources.tracker;
+            let resource = tracker
+                .resources()
+                .find(|&resource| tracker.key(resource) == self.buffer);
+            if resource.is_some_and(|resource| tracker.writes_from(resource, self.range, 0)) {
+                return true;
+            }
+        }
+        false
+    }
 }
 
 #[derive(Default)]
@@ -56,7 +71,7 @@ impl Readers {
                 frame: frame
                     .expect("readbacks stay in their buffer only at the end of a frame")
                     .clone(),
-                is_streamed: !buffer.block().is_readable(),
+                is_streamed: !buffer.block().is_for_cpu_reads(),
             }),
             Place::Nowhere | Place::Copied(_) => {}
         }
@@ -131,12 +146,20 @@ impl Queue {
         let is_complete = |frame: &FrameStatus| frame.is_complete(&self.device.progress);
         let endangered = state.readers.take_endangered(work, is_complete);
         let moved = self.move_readbacks(state, &endangered);
-        if moved.is_err() {
-            for reader in endangered {
-                state.readers.add(reader);
-            }
+        let Err(error) = moved else {
+            return Ok(());
+        };
+        let would_lose_bytes = endangered
+            .iter()
+            .any(|reader| reader.is_overwritten_by(work));
+        for reader in endangered {
+            state.readers.add(reader);
         }
-        moved
+        // With no memory for the copy, it is better that reading may wait than that every later frame fails.
+        if error.kind() == ErrorKind::OutOfMemory && !would_lose_bytes {
+            return Ok(());
+        }
+        Err(error.about("keeping the bytes of an earlier readback"))
     }
 
     fn move_readbacks(self: &Arc<Self>, state: &mut State, readers: &[Reader]) -> Result<()> {
@@ -177,7 +200,7 @@ impl Queue {
                 .recording
                 .read_back_buffer(buffer.slice(reader.range.units()), result)?;
         }
-        let mut work = draft.plan(Readbacks::Copied)?;
+        let mut work = draft.plan(ReadbackPolicy::AlwaysCopy)?;
         // Reads do not wait for each other, so these are in the order recorded.
         let copies = std::mem::take(&mut work.readbacks);
         let serial = self.submit_locked(state, work, SubmitOptions::default())?;

@@ -1,4 +1,4 @@
-//! Large transfers, which are never staged whole.
+//! Large transfers, which pass through a few small blocks of staging.
 //!
 //! One thread cannot copy as fast as the bus. So each of a few has a *lane* of two staging blocks, and fills or
 //! empties one while the GPU copies the other. Every chunk is a submission of its own. All the memory that the chunks
@@ -9,7 +9,7 @@
 use super::{Queue, State, SubmitOptions};
 use crate::backend::{Band, Memory, Span, Transfer};
 use crate::device::{Block, Device, platform};
-use crate::plan::{Draft, PlannedWork, Readbacks};
+use crate::plan::{Draft, PlannedWork, ReadbackPolicy};
 use crate::record::{ReadbackResult, TexelRows, copied_range, repack_rows};
 use crate::resource::{Buffer, BufferSlice, ImportedBytes};
 use crate::sync::Interval;
@@ -129,7 +129,7 @@ impl<'a> BufferStream<'a> {
             let mut draft = queue.draft(Some(frame));
             draft.recording.upload_buffer(head_slice, head)?;
             draft.recording.upload_buffer(tail_slice, tail)?;
-            ends = Some(draft.plan(Readbacks::Copied)?);
+            ends = Some(draft.plan(ReadbackPolicy::AlwaysCopy)?);
             to = BufferSlice::at(to.buffer, head_slice.end, body.len() as u64);
             bytes = body;
         }
@@ -157,13 +157,13 @@ impl<'a> BufferStream<'a> {
             source,
         } = self;
         if let Some(ends) = ends {
-            queue.submit(ends, SubmitOptions::piece_of(frame))?;
+            queue.submit(ends, SubmitOptions::flush_of(frame))?;
         }
         let lanes = match source {
             Source::Staged(lanes) => lanes,
             Source::Imported(ImportedBytes { import, span }) => {
                 let mut draft = queue.draft(Some(frame));
-                draft.recording.copy_from_staging(span, to)?;
+                draft.recording.commit_copy_to(span, to)?;
                 return queue.lend(|| queue.submit_chunk(frame, draft, import));
             }
         };
@@ -173,7 +173,7 @@ impl<'a> BufferStream<'a> {
             unsafe { block.write(0, chunk) }?;
             let start = to.start + (index * CHUNK) as u64;
             let part = BufferSlice::at(to.buffer, start, chunk.len() as u64);
-            draft.recording.copy_from_staging(block.span(0), part)
+            draft.recording.commit_copy_to(block.span(0), part)
         };
         queue.upload_chunks(frame, lanes, bytes.chunks(CHUNK).enumerate(), stage)
     }
@@ -218,8 +218,8 @@ impl<'a> TextureStream<'a> {
     pub fn prepare(&self) -> Result<()> {
         let mut draft = self.queue.draft(Some(self.frame));
         draft.recording.prepare_for_patches(self.rows.area)?;
-        let work = draft.plan(Readbacks::Copied)?;
-        let options = SubmitOptions::piece_of(self.frame);
+        let work = draft.plan(ReadbackPolicy::AlwaysCopy)?;
+        let options = SubmitOptions::flush_of(self.frame);
         self.queue.submit(work, options).map(drop)
     }
 
@@ -279,9 +279,9 @@ impl Queue {
         draft: Draft,
         source: Arc<dyn Send + Sync>,
     ) -> Result<u64> {
-        let mut work = draft.plan(Readbacks::Copied)?;
+        let mut work = draft.plan(ReadbackPolicy::AlwaysCopy)?;
         work.memory.scratch.hold(source);
-        self.submit(work, SubmitOptions::piece_of(frame))
+        self.submit(work, SubmitOptions::flush_of(frame))
     }
 
     /// Runs a copy that uses the caller's memory. Whatever fails, it returns only once the GPU is done or lost.
@@ -375,7 +375,7 @@ impl Queue {
         draft
             .recording
             .copy_to_staging(buffer.slice(range.units()), to)?;
-        let mut work = draft.plan(Readbacks::Copied)?;
+        let mut work = draft.plan(ReadbackPolicy::AlwaysCopy)?;
         work.memory.scratch.hold(destination);
         let mut state = self.lock_while_in_buffer(result)?;
         self.submit_locked(&mut state, work, SubmitOptions::default())

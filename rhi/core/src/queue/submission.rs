@@ -19,10 +19,10 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Operations in the first piece of a submission. It is small so that the GPU starts early.
-const FIRST_PIECE: usize = 128;
-/// Operations in later pieces. Each piece costs the driver about as much as a hundred dispatches.
-const MAX_PIECE: usize = 1024;
+/// Operations in the first batch of a submission. It is small so that the GPU starts early.
+const FIRST_BATCH: usize = 128;
+/// Operations in later batchs. Each batch costs the driver about as much as a hundred dispatches.
+const MAX_BATCH: usize = 1024;
 
 impl Queue {
     /// Submits work under the queue's lock, and returns its serial. Its readbacks are the caller's to place.
@@ -44,6 +44,8 @@ impl Queue {
             device,
             owed: &mut state.owed_barriers,
             waits: options.waits,
+            follows_idle: timeline.completion_is_barrier
+                && timeline.completed + 1 == timeline.serial,
             outcome: Ok(()),
         };
         let mut joiner = Joiner {
@@ -51,7 +53,7 @@ impl Queue {
             timeline,
             pool: &self.pool,
             sender,
-            piece_size: FIRST_PIECE,
+            batch_size: FIRST_BATCH,
         };
         joiner.run(&mut work, options);
         let outcome = joiner.sender.outcome;
@@ -80,6 +82,7 @@ impl Queue {
             device: &self.device,
             owed: &mut state.owed_barriers,
             waits: &[],
+            follows_idle: false,
             outcome: Ok(()),
         };
         sender.send(&mut Steps::default(), Some(serial), &[]);
@@ -98,7 +101,7 @@ struct Joiner<'q> {
     timeline: Timeline,
     pool: &'q Arc<SegmentPool>,
     sender: Sender<'q>,
-    piece_size: usize,
+    batch_size: usize,
 }
 
 impl Joiner<'_> {
@@ -130,6 +133,9 @@ impl Joiner<'_> {
     }
 
     /// Does what has to precede a segment, which is zeroing and the CPU's writes, and gives its entry barrier.
+    ///
+    /// The order matters. Entering the segment starts the records that the CPU's writes consult, those writes decide
+    /// what staging still has to hold, and the history moves past the segment only after all of this.
     fn prepare(
         &mut self,
         part: &mut Part,
@@ -153,6 +159,7 @@ impl Joiner<'_> {
             )?;
             self.sender.send(steps, None, &[]);
             self.run_prologue(prologues.push_mut(zeroing))?;
+            // Zeroing has changed the history, so the first barrier is stale.
             entry = self.entry_barrier(segment, &mut Vec::new());
         }
         if let Part::Own(plan) = part {
@@ -233,47 +240,49 @@ impl Joiner<'_> {
         }
     }
 
-    /// Adds a plan, and sends pieces of it on, so that the GPU works while the rest is translated.
+    /// Adds a plan, and sends batchs of it on, so that the GPU works while the rest is translated.
     fn add_plan<'a>(&mut self, plan: &'a Plan, entry: EntryBarrier, steps: &mut Steps<'a>) {
         let mut entry = Some(entry);
         let mut rest = &plan.actions.list[..];
         let mut operations_left = plan.actions.operations;
-        let sends_pieces = !self.sender.device.capabilities.starts_early;
-        // A last piece of less than half the size joins the one before it.
-        while sends_pieces && operations_left > self.piece_size + self.piece_size / 2 {
-            let piece = take_piece(&mut rest, self.piece_size);
-            operations_left -= piece.iter().map(Action::operations).sum::<usize>();
-            steps.push_actions(plan, piece, &mut entry);
+        let sends_batchs = !self.sender.device.capabilities.starts_early;
+        // A last batch of less than half the size joins the one before it.
+        while sends_batchs && operations_left > self.batch_size + self.batch_size / 2 {
+            let batch = take_batch(&mut rest, self.batch_size);
+            operations_left -= batch.iter().map(Action::operations).sum::<usize>();
+            steps.push_actions(plan, batch, &mut entry);
             self.sender.send(steps, None, &[]);
-            self.piece_size = (2 * self.piece_size).min(MAX_PIECE);
+            self.batch_size = (2 * self.batch_size).min(MAX_BATCH);
         }
         steps.push_actions(plan, rest, &mut entry);
         // Many small segments add up too, and Metal takes only so many passes at once.
-        if steps.list.len() > MAX_PIECE {
+        if steps.list.len() > MAX_BATCH {
             self.sender.send(steps, None, &[]);
         }
     }
 }
 
 /// Takes the fewest leading actions that hold this many operations.
-fn take_piece<'a>(actions: &mut &'a [Action], operations: usize) -> &'a [Action] {
+fn take_batch<'a>(actions: &mut &'a [Action], operations: usize) -> &'a [Action] {
     let mut taken = 0;
     let mut count = 0;
     while taken < operations && count < actions.len() {
         taken += actions[count].operations();
         count += 1;
     }
-    let (piece, rest) = actions.split_at(count);
+    let (batch, rest) = actions.split_at(count);
     *actions = rest;
-    piece
+    batch
 }
 
 /// Sends steps to the driver until something fails, and after that only collects their barriers.
 struct Sender<'q> {
     device: &'q Device,
     owed: &'q mut Vec<Barrier>,
-    /// The host's semaphores, which the first piece waits for.
+    /// The host's semaphores, which the first batch waits for.
     waits: &'q [NativeSemaphore],
+    /// Whether all work so far is complete, on a driver that takes that for a barrier.
+    follows_idle: bool,
     outcome: Result<()>,
 }
 
@@ -289,6 +298,9 @@ impl Sender<'_> {
                     .drain(..)
                     .map(|barrier| Step::Barrier(Cow::Owned(barrier)));
                 steps.list.splice(0..0, owed);
+            }
+            if std::mem::take(&mut self.follows_idle) {
+                steps.drop_barrier_after_idle();
             }
             let submission = Submission {
                 steps: &steps.list,

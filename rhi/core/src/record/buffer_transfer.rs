@@ -1,7 +1,7 @@
 //! Uploads, copies and fills of buffers. They are stored as asked for, at any offset and size, and `plan` lowers them.
 
 use super::Recording;
-use super::segment::{Upload, Work};
+use super::segment::{DirectUpload, Work};
 use crate::backend::{Access, Memory, Span, Transfer};
 use crate::device::MAX_GATHERED;
 use crate::resource::BufferSlice;
@@ -21,13 +21,13 @@ impl Recording {
         let is_cpu_writable = to.buffer.block().is_mapped() && !to.buffer.is_borrowed();
         let needs_no_lowering = !self.device.capabilities.copy_rules.whole_words;
         let is_small = bytes.len() <= MAX_GATHERED;
-        if !(is_cpu_writable
+        let may_be_direct = is_cpu_writable
             && needs_no_lowering
             && is_small
-            && resources.tracker.is_untouched(resource, range))
-        {
+            && resources.tracker.is_untouched(resource, range);
+        if !may_be_direct {
             let from = self.transient.staging.stage(bytes, Memory::Staging)?;
-            return self.copy_from_staging(from, to);
+            return self.commit_copy_to(from, to);
         }
         let data = self.transient.staging.gather_upload(bytes)?;
         resources.claim(&Claim {
@@ -42,18 +42,19 @@ impl Recording {
             size: to.size(),
         };
         let index = self.segment.uploads.len() as u32;
-        self.segment.uploads.push(Upload {
+        self.segment.uploads.push(DirectUpload {
             resource,
             range,
             data,
             transfer: Some(transfer),
         });
-        self.segment.commit(Work::Upload(index));
+        self.segment.commit(Work::DirectUpload(index));
         Ok(())
     }
 
-    /// Records a copy from memory that is not tracked, and that the caller keeps alive.
-    pub fn copy_from_staging(&mut self, from: Span, to: BufferSlice<'_>) -> Result<()> {
+    /// Claims `to`, and commits a copy to it. The source is either claimed already, or is staging that nothing tracks
+    /// and that the caller keeps alive.
+    pub fn commit_copy_to(&mut self, from: Span, to: BufferSlice<'_>) -> Result<()> {
         self.segment
             .resources
             .claim_buffer(to, Access::COPY_WRITE, Contents::Overwritten)?;
@@ -65,7 +66,7 @@ impl Recording {
         Ok(())
     }
 
-    /// Records a copy to such memory, for the CPU to read. The slice may reach into the padding after its buffer.
+    /// Records a copy to staging, for the CPU to read. The slice may reach into the padding after its buffer.
     pub fn copy_to_staging(&mut self, from: BufferSlice<'_>, to: Span) -> Result<()> {
         let inside = BufferSlice {
             end: from.end.min(from.buffer.size()),
@@ -106,7 +107,7 @@ impl Recording {
         self.segment
             .resources
             .claim_buffer(from, Access::COPY_READ, Contents::Needed)?;
-        self.copy_from_staging(
+        self.commit_copy_to(
             from.span(),
             BufferSlice::at(to.buffer, to.start, from.size()),
         )

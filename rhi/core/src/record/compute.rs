@@ -5,7 +5,7 @@ use super::bound::Changes;
 use super::checks;
 use super::segment::{Mark, Work};
 use crate::backend::{Access, Command, Run, Sharing};
-use crate::pipeline::BoundSet;
+use crate::pipeline::DispatchSet;
 use crate::resource::BufferSlice;
 use crate::sync::Contents;
 use rhi_shader::{Error, Result, error};
@@ -27,7 +27,7 @@ impl Recording {
             return Err(too_many_groups([x, y, z], most));
         }
         let has_work = x != 0 && y != 0 && z != 0;
-        if has_work && self.record_plain_dispatch([x, y, z])? {
+        if has_work && self.try_single_set_dispatch([x, y, z])? {
             return Ok(());
         }
         self.record_dispatch(has_work, None, || Command::Dispatch([x, y, z]))
@@ -81,6 +81,7 @@ impl Recording {
         mark: Mark,
         arguments: Option<BufferSlice<'_>>,
     ) -> Result<Sharing> {
+        // Dispatches are reordered, so each carries its whole state. The backend drops what is bound already.
         self.pass.bound.changes = Changes::ALL;
         self.encode_changes(mark)?;
         self.claim_arguments(arguments)?;
@@ -110,18 +111,18 @@ impl Recording {
     }
 
     /// Encodes the dispatch again, with a variant of the pipeline that allows for what its storage bindings share.
-    /// The next dispatch starts from the plain pipeline, which may be faster.
+    /// The next dispatch starts from the pipeline that was set, which may be faster.
     #[inline(never)]
     fn encode_with_sharing_variant(&mut self, mark: Mark) -> Result<()> {
         self.roll_back(mark);
         let state = &mut self.pass.bound;
         let pipeline = &self.segment.pipelines[state.pipeline()?.get()];
-        let mut sets = SmallVec::<[BoundSet<'_>; 4]>::new();
+        let mut sets = SmallVec::<[DispatchSet<'_>; 4]>::new();
         for used in &pipeline.sets {
             let bound = &state.sets[used.number];
             let set = checks::bound_set(pipeline, used, bound)?;
             let prepared = self.segment.resources.sets[set.get()].prepare(&used.layout)?;
-            sets.push(BoundSet {
+            sets.push(DispatchSet {
                 prepared,
                 offsets: &bound.offsets,
             });

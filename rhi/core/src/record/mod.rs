@@ -1,7 +1,8 @@
 //! Recording: each call is checked, and stored as plain data with a phase from its hazards.
 //!
-//! A [`Recording`] fills [`Segment`]s, each of which keeps its own tables of the handles that it has met. So a draw
-//! or dispatch costs no allocation, lock, atomic or hash, and recordings on different threads share nothing.
+//! A [`Recording`] fills [`Segment`]s, each of which keeps its own tables of the handles that it has met. Once it has
+//! met a pipeline and its sets, a draw or dispatch with them costs no allocation, lock, atomic or hash. Recordings on
+//! different threads share nothing.
 //!
 //! A dispatch goes through four steps, and so does a draw. `bound` notes what the setters are given. At the dispatch,
 //! `checks` tests that against the pipeline, `sets` claims the ranges that it uses, and `encode`, which calls those
@@ -51,7 +52,7 @@ use pass::PassState;
 use rhi_shader::{Feature, Result};
 use std::sync::Arc;
 
-/// The calls of one frame, one command list, or one piece of the library's own work.
+/// The calls of one frame, one command list, or some of the library's own work.
 ///
 /// A call that fails records nothing, and the recording stays usable.
 pub(crate) struct Recording {

@@ -264,7 +264,7 @@ impl Recording {
 
     #[inline(always)]
     fn bind_for_draw(&mut self, mark: Mark) -> Result<()> {
-        if !self.pass.bound.changes.is_empty() && !self.encode_one_set()? {
+        if !self.pass.bound.changes.is_empty() && !self.try_encode_one_set()? {
             self.encode_changes(mark)?;
         }
         if self.pass.render.input.is_encoded() {

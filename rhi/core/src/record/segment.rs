@@ -1,4 +1,7 @@
-//! A stretch of recorded work that is scheduled as one.
+//! A stretch of recorded work that is scheduled as one. Operations are reordered only within their segment.
+//!
+//! A frame is one segment, unless it is cut by a command list, a flush, a render pass that discards an attachment, or
+//! a full set of timestamps.
 
 use super::groups::{GroupIndex, Groups};
 use super::readback::RecordedReadback;
@@ -22,7 +25,8 @@ pub(crate) enum Work {
     Nothing,
     /// Transfers as the user asked for them, which may break any rule of the driver's.
     Transfers(Run),
-    Upload(u32),
+    /// One of [`Segment::uploads`]. Every other upload is among the transfers.
+    DirectUpload(u32),
     CopyWithin(u32),
     Readback(u32),
     /// The commands of a dispatch.
@@ -45,7 +49,7 @@ pub(crate) struct Op {
 
 /// A small upload that is the segment's first use of some mapped bytes. If those are idle when the segment is
 /// submitted, the CPU writes them instead of the GPU.
-pub(crate) struct Upload {
+pub(crate) struct DirectUpload {
     pub resource: ResourceIndex,
     pub range: Interval,
     pub data: Gathered,
@@ -100,7 +104,7 @@ pub(crate) struct Segment {
     pub commands: Vec<Command>,
     pub payload: Payload,
     pub transfers: Vec<Transfer>,
-    pub uploads: Vec<Upload>,
+    pub uploads: Vec<DirectUpload>,
     pub copies_within: Vec<CopyWithin>,
     pub readbacks: Vec<RecordedReadback>,
     pub passes: Vec<RecordedPass>,
@@ -133,7 +137,7 @@ impl Segment {
 
     /// Adds work that follows all before it and precedes all after it. It leaves the open operation open.
     pub(super) fn push_in_order(&mut self, work: Work) {
-        let phase = self.resources.tracker.fence();
+        let phase = self.resources.tracker.pin_order();
         self.ops.push(Op {
             phase,
             group: self.groups.innermost(),

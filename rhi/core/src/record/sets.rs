@@ -26,7 +26,7 @@ pub(super) struct SetUse {
     claims: Run,
     /// Its part of [`Sets::dynamic_buffers`].
     pub dynamic_buffers: Run,
-    /// Whether it has no dynamic offsets and each of its claims is on a resource of its own.
+    /// Whether it has no dynamic offsets and its claims [are separate](are_separate).
     is_separate: bool,
     /// The same set under another layout.
     next: Option<OtherUseIndex>,
@@ -49,7 +49,7 @@ impl KnownSet {
     }
 }
 
-/// A set whose claims are each on a resource of its own.
+/// A set whose claims [are separate](are_separate).
 pub(super) struct SeparateSet<'a> {
     pub native: SetId,
     pub claims: &'a [Claim],
@@ -58,14 +58,22 @@ pub(super) struct SeparateSet<'a> {
 /// Larger sets are not worth comparing in pairs.
 const MAX_SEPARATE: usize = 16;
 
+/// Says whether no two claims share anything that the driver tracks.
 #[inline]
-fn are_separate(claims: &[Claim]) -> bool {
-    let repeats_earlier = |position: usize| {
-        claims[..position]
-            .iter()
-            .any(|earlier| earlier.resource == claims[position].resource)
-    };
-    claims.len() <= MAX_SEPARATE && !(1..claims.len()).any(repeats_earlier)
+fn are_separate(claims: &[Claim], tracks_whole_buffers: bool) -> bool {
+    if claims.len() > MAX_SEPARATE {
+        return false;
+    }
+    for (position, claim) in claims.iter().enumerate() {
+        for earlier in &claims[..position] {
+            if earlier.resource == claim.resource
+                && (tracks_whole_buffers || earlier.range.overlaps(claim.range))
+            {
+                return false;
+            }
+        }
+    }
+    true
 }
 
 /// A buffer that takes a dynamic offset.
@@ -124,7 +132,7 @@ impl Sets {
 
     /// Makes sure that the set's latest use is under this layout.
     #[inline(always)]
-    fn meet(
+    fn select_layout(
         &mut self,
         set: SetIndex,
         layout: &Arc<SetLayout>,
@@ -149,7 +157,7 @@ impl Sets {
         layout: &Arc<SetLayout>,
         resources: &mut Resources,
     ) -> Result<&SetUse> {
-        self.meet(set, layout, resources)?;
+        self.select_layout(set, layout, resources)?;
         let used = self.known[set.get()].latest();
         // The draws of a pass share their claims.
         if used.epoch != resources.epoch() {
@@ -163,13 +171,13 @@ impl Sets {
 
     /// Gives the native set and its claims, without making those, if they cannot conflict with each other.
     #[inline(always)]
-    pub fn separate_claims(
+    pub fn claims_if_separate(
         &mut self,
         set: SetIndex,
         layout: &Arc<SetLayout>,
         resources: &mut Resources,
     ) -> Result<Option<SeparateSet<'_>>> {
-        self.meet(set, layout, resources)?;
+        self.select_layout(set, layout, resources)?;
         let used = self.known[set.get()].latest();
         let native = used.native.filter(|_| used.is_separate);
         Ok(native.map(|native| SeparateSet {
@@ -259,6 +267,7 @@ impl Sets {
                 });
             }
         }
+        let tracks_whole_buffers = handle.slot().device.capabilities.tracks_whole_buffers;
         let first_dynamic = self.dynamic_buffers.len();
         for &binding in &prepared.dynamic_buffers {
             let resource = resources.track_buffer_of_set(binding.used.key, set);
@@ -271,7 +280,7 @@ impl Sets {
             claims: Run::between(first_claim, self.claims.len()),
             dynamic_buffers: Run::between(first_dynamic, self.dynamic_buffers.len()),
             is_separate: prepared.dynamic_buffers.is_empty()
-                && are_separate(&self.claims[first_claim..]),
+                && are_separate(&self.claims[first_claim..], tracks_whole_buffers),
             next: None,
             epoch: resources.epoch().wrapping_sub(1),
         })

@@ -11,7 +11,7 @@ use rhi_shader::Result;
 impl Recording {
     /// Encodes a draw's changes if those are just one set with no dynamic offsets, and says whether it did.
     #[inline(always)]
-    pub(super) fn encode_one_set(&mut self) -> Result<bool> {
+    pub(super) fn try_encode_one_set(&mut self) -> Result<bool> {
         let state = &mut self.pass.bound;
         let (Some(number), Some(active)) = (state.changes.only_set(), state.active) else {
             return Ok(false);
@@ -24,18 +24,20 @@ impl Recording {
             ..
         } = &mut *self.segment;
         let bound = &state.sets[number];
-        let (Some(plain), Some(set)) = (&pipelines[active.get()].plain_sets[number], bound.set)
-        else {
+        let (Some(used), Some(set)) = (
+            &pipelines[active.get()].sets_without_offsets[number],
+            bound.set,
+        ) else {
             return Ok(false);
         };
         if !bound.offsets.is_empty() {
             return Ok(false);
         }
-        let Some(native) = sets.claim(set, &plain.layout, resources)?.native else {
+        let Some(native) = sets.claim(set, &used.layout, resources)?.native else {
             return Ok(false);
         };
         commands.push(Command::SetBindings {
-            index: plain.position,
+            index: used.position,
             set: native,
             offsets: Run::default(),
         });
@@ -43,9 +45,11 @@ impl Recording {
         Ok(true)
     }
 
-    /// Records a whole dispatch if it has a single set, whose resources are all different, and says whether it did.
+    /// Records a whole dispatch, and says whether it did. That takes a single set with separate claims, and no uniforms,
+    /// dynamic offsets or variant. No claims are open, and every other dispatch encodes its whole state, so this has
+    /// neither to track nor to clear any changes.
     #[inline(always)]
-    pub(super) fn record_plain_dispatch(&mut self, groups: [u32; 3]) -> Result<bool> {
+    pub(super) fn try_single_set_dispatch(&mut self, groups: [u32; 3]) -> Result<bool> {
         let state = &mut self.pass.bound;
         let Segment {
             pipelines,
@@ -68,7 +72,7 @@ impl Recording {
             return Ok(false);
         }
         let set = checks::bound_set(pipeline, used, bound)?;
-        let Some(set) = sets.separate_claims(set, &used.layout, resources)? else {
+        let Some(set) = sets.claims_if_separate(set, &used.layout, resources)? else {
             return Ok(false);
         };
         let mut push_constants = None;

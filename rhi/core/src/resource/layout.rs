@@ -16,7 +16,7 @@ pub(crate) struct Variable {
     pub number: u32,
     pub name: String,
     pub instance_name: String,
-    /// Is it a storage texture with no format qualifier?
+    /// Whether it is a storage texture with no format qualifier.
     pub takes_any_format: bool,
 }
 

@@ -44,7 +44,7 @@ pub(crate) struct ClaimMark(usize);
 
 /// A claim, with what it takes to undo it.
 #[derive(Clone, Copy)]
-struct Recorded {
+struct Logged {
     claim: Claim,
     /// The accesses that the resource had before.
     earlier: Access,
@@ -69,7 +69,7 @@ struct IndexKey {
 
 #[derive(Default)]
 pub(super) struct Claims {
-    list: Vec<Recorded>,
+    list: Vec<Logged>,
     resources: Vec<Summary>,
     /// The ranges of the first `indexed` claims. Each access has its own map, in which overlapping ranges merge.
     index: FxHashMap<IndexKey, RangeMap<()>>,
@@ -105,7 +105,7 @@ impl Claims {
         let earlier = summary.accesses;
         summary.accesses |= claim.access;
         summary.latest = self.list.len() as u32;
-        self.list.push(Recorded {
+        self.list.push(Logged {
             claim: *claim,
             earlier,
             earlier_sharing: self.sharing,
@@ -116,7 +116,7 @@ impl Claims {
     #[inline(never)]
     fn add_repeat(&mut self, claim: &Claim) -> Result<(), Conflict> {
         let summary = self.resources[claim.resource.get()];
-        if let Some(Recorded { claim: latest, .. }) = self.list.get(summary.latest as usize) {
+        if let Some(Logged { claim: latest, .. }) = self.list.get(summary.latest as usize) {
             let is_covered = latest.resource == claim.resource
                 && latest.access == claim.access
                 && latest.range.contains(claim.range);
@@ -148,7 +148,7 @@ impl Claims {
         }
         let resource = claim.resource;
         let mut accesses = Access::empty();
-        for Recorded { claim: other, .. } in &self.list[self.indexed..] {
+        for Logged { claim: other, .. } in &self.list[self.indexed..] {
             if other.resource == resource && other.range.overlaps(claim.range) {
                 accesses |= other.access;
             }
@@ -167,7 +167,7 @@ impl Claims {
     /// Indexes all but the latest claims. Those may yet be rolled back, which would cost the whole index.
     fn index_older(&mut self) {
         let end = self.list.len() - MAX_SCANNED;
-        for Recorded { claim, .. } in &self.list[self.indexed..end] {
+        for Logged { claim, .. } in &self.list[self.indexed..end] {
             let key = IndexKey {
                 resource: claim.resource,
                 access: claim.access,
@@ -218,7 +218,7 @@ impl Claims {
 
     #[inline(never)]
     fn sort_and_merge(&mut self) {
-        self.list.sort_by_key(|Recorded { claim, .. }| {
+        self.list.sort_by_key(|Logged { claim, .. }| {
             (
                 claim.access.writes(),
                 claim.resource,
@@ -226,8 +226,8 @@ impl Claims {
                 claim.range.start,
             )
         });
-        self.list.dedup_by(
-            |Recorded { claim: next, .. }, Recorded { claim: kept, .. }| {
+        self.list
+            .dedup_by(|Logged { claim: next, .. }, Logged { claim: kept, .. }| {
                 let is_alike = next.resource == kept.resource
                     && next.access == kept.access
                     && next.contents == kept.contents;
@@ -241,8 +241,7 @@ impl Claims {
                     kept.range.end = kept.range.end.max(next.range.end);
                 }
                 continues
-            },
-        );
+            });
     }
 
     #[inline]
@@ -253,7 +252,7 @@ impl Claims {
     /// Ends the open operation.
     #[inline]
     pub fn close(&mut self) {
-        for Recorded { claim, .. } in &self.list {
+        for Logged { claim, .. } in &self.list {
             self.resources[claim.resource.get()].accesses = Access::empty();
         }
         self.list.clear();

@@ -181,7 +181,8 @@ pub(crate) struct History {
 }
 
 impl History {
-    /// Works out what has to precede a segment, and lists in `unwritten` what has to be zeroed for it.
+    /// Works out what has to precede a segment, and lists in `unwritten` what has to be zeroed for it. This also
+    /// starts the record of each resource that is new, and takes over those that the host lends.
     pub fn entry_barrier(
         &mut self,
         tracker: &Tracker,
@@ -217,6 +218,9 @@ impl History {
                         });
                     }
                 });
+            }
+            if resource.texture.is_none() && record.is_at_rest(timeline) {
+                continue;
             }
             if used.is_first || resource.texture.is_some() || record.past.len() <= FEW_RANGES {
                 record.add_hazards(used, tracker, timeline, &mut entry);
@@ -374,6 +378,12 @@ impl Record {
             },
         );
         true
+    }
+
+    /// Says whether the resource has a single range, which needs no barrier any more. Most do.
+    #[inline]
+    fn is_at_rest(&self, timeline: &Timeline) -> bool {
+        matches!(&self.past, RangeMap::One(piece) if piece.value.needs_no_barrier(timeline))
     }
 
     /// Adds to `entry` what one use has to wait for.

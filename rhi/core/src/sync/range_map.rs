@@ -123,10 +123,7 @@ impl<T: Copy + PartialEq> RangeMap<T> {
             Self::Empty => visit(range, None),
             Self::One(piece) if piece.range.contains(range) => visit(range, Some(&piece.value)),
             Self::One(piece) => visit_among([piece].into_iter(), range, &mut visit),
-            Self::Many(pieces) => {
-                let later = pieces.range((Bound::Excluded(range.start), Bound::Unbounded));
-                visit_among(later.map(|(_, piece)| piece), range, &mut visit);
-            }
+            Self::Many(pieces) => visit_tree(pieces, range, &mut visit),
         }
     }
 
@@ -183,6 +180,23 @@ impl<T: Copy + PartialEq> RangeMap<T> {
             *self = Self::One(only);
         }
     }
+}
+
+#[inline(never)]
+fn visit_tree<T>(
+    pieces: &BTreeMap<u64, Piece<T>>,
+    range: Interval,
+    visit: &mut impl FnMut(Interval, Option<&T>),
+) {
+    // A slice is mostly used as it was before, and looking up one key is far quicker than a range of them.
+    if let Some(piece) = pieces.get(&range.end)
+        && piece.range.contains(range)
+    {
+        visit(range, Some(&piece.value));
+        return;
+    }
+    let later = pieces.range((Bound::Excluded(range.start), Bound::Unbounded));
+    visit_among(later.map(|(_, piece)| piece), range, visit);
 }
 
 #[inline(never)]

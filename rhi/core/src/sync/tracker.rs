@@ -25,7 +25,7 @@ pub(super) struct Track {
     entry_phase: u32,
     /// While it inherits, a number that tells its first read from all others, and zero after that. It keeps
     /// neighbours from merging that may have different pasts, since the history gives each track a single state.
-    first_read: u32,
+    merge_guard: u32,
     /// The first phase in which it may be read.
     readable_from: u32,
     /// The first phase in which it may be changed.
@@ -48,7 +48,7 @@ impl Track {
             state,
             inherits: !writes,
             entry_phase: phase,
-            first_read: if writes { 0 } else { entry_uses as u32 },
+            merge_guard: if writes { 0 } else { entry_uses as u32 },
             readable_from: if writes { phase + 1 } else { 0 },
             writable_from: phase + 1,
             series_phase: phase,
@@ -60,7 +60,7 @@ impl Track {
             state: self.state.join(other.state),
             inherits: self.inherits || other.inherits,
             entry_phase: self.entry_phase.max(other.entry_phase),
-            first_read: self.first_read.max(other.first_read),
+            merge_guard: self.merge_guard.max(other.merge_guard),
             readable_from: self.readable_from.max(other.readable_from),
             writable_from: self.writable_from.max(other.writable_from),
             series_phase: self.series_phase.max(other.series_phase),
@@ -304,8 +304,8 @@ impl Tracker {
         phase
     }
 
-    /// Does the same for an operation with just these claims, while none is open. Each is on a resource of its own and
-    /// none is a patch, so they need no comparing.
+    /// Does the same for an operation with just these claims, while none is open. None overlaps another or
+    /// is a patch, so they need no comparing.
     #[inline(always)]
     pub fn commit_separate(&mut self, claims: &[Claim]) -> u32 {
         let phase = self.phase_for(claims.iter());
@@ -340,8 +340,9 @@ impl Tracker {
         }
     }
 
-    /// Keeps all further operations after all earlier ones, and returns the phase between them.
-    pub fn fence(&mut self) -> u32 {
+    /// Keeps all further operations after all earlier ones, and returns the last phase so far. Work that is put in that
+    /// phase now stays between the two, since operations of one phase keep their order.
+    pub fn pin_order(&mut self) -> u32 {
         self.schedule.reach(0);
         self.floor = self.phase_count() - 1;
         self.floor
@@ -558,6 +559,8 @@ impl Schedule {
             self.barriers[track.readable_from as usize].add(hazards, access);
         }
         if track.inherits {
+            // Here a kind of read counts as visible once it has an entry use. This read runs before those that were
+            // noted so far, so they do not cover it.
             if placed.phase < track.entry_phase {
                 track.state.visible = Access::empty();
             }
@@ -585,7 +588,7 @@ impl Schedule {
                 ..placed.later_use()
             });
             track.inherits = false;
-            track.first_read = 0;
+            track.merge_guard = 0;
         }
         self.barriers[placed.phase as usize].add(track.state.hazards(placed.usage), access);
         track.state.apply(placed.usage);

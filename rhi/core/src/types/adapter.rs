@@ -15,7 +15,7 @@ pub enum Backend {
     Gles,
     /// wgpu, and through it Metal, Direct3D 12 or Vulkan.
     Wgpu,
-    /// Checks every call and runs nothing. Readbacks give zeros. It opens only when asked for by
+    /// Checks every call and runs nothing. ReadbackPolicy give zeros. It opens only when asked for by
     /// name.
     Null,
 }

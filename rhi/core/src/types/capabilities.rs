@@ -39,7 +39,7 @@ pub struct Capabilities {
     /// Whether pipelines depend on which of their textures and samplers filter.
     pub typed_filtering: bool,
     /// Whether the GPU starts on a submission while the rest of it is translated. If not, large
-    /// ones come in pieces.
+    /// ones come in batches.
     pub starts_early: bool,
     /// Whether only the thread that opened the driver may call it.
     pub single_threaded: bool,

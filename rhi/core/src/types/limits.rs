@@ -114,7 +114,8 @@ limits! {
     max_varyings: u32,
     /// Control points in a patch.
     max_patch_size: u32,
-    /// Frames that may be submitted and unfinished before `Frame::submit` waits.
+    /// Frames that may be submitted and unfinished before `Frame::submit` waits. A part of a frame that is submitted
+    /// early counts as one.
     max_frames_in_flight: u32,
     /// A latency, in frames: a readback in a window's frame is ready, at the latest, when that
     /// window's image is acquired this many frames later. It is not a number of readbacks; a frame

@@ -172,12 +172,8 @@ fn open_frames(run: &Run<'_>) -> Result<f64> {
 fn layers(run: &Run<'_>) -> Result<f64> {
     let rhi = &run.bench.rhi;
     let count = run.count as u32;
-    let texture = rhi.new_texture(TextureDesc::new_2d_array(
-        TextureFormat::R32Uint,
-        4,
-        4,
-        count,
-    ))?;
+    let desc = TextureDesc::new_2d(TextureFormat::R32Uint, 4, 4).array(count);
+    let texture = rhi.new_texture(desc)?;
     time(|| {
         let mut frame = rhi.begin_frame()?;
         let mut readbacks = Vec::new();
@@ -252,6 +248,8 @@ fn small_readbacks(run: &Run<'_>) -> Result<f64> {
 
 /// Each buffer is made, filled once, and dropped.
 fn small_buffers(run: &Run<'_>) -> Result<f64> {
+    // Otherwise the smaller run would find all its buffers kept for reuse, and the larger would not.
+    run.bench.rhi.release_cached_resources();
     time(|| {
         let buffers = run.buffers();
         let mut frame = run.bench.rhi.begin_frame()?;

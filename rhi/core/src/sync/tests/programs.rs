@@ -278,7 +278,7 @@ impl World {
         let mut floor = 0;
         for _ in 0..pick(&mut self.rng, &[1, 2, 4, 10]) {
             if self.rng.u8(..20) == 0 {
-                floor = segment.tracker.fence();
+                floor = segment.tracker.pin_order();
                 assert!(segment.operations.iter().all(|op| op.phase <= floor));
             }
             let touches = self.claim_operation(&mut segment);
