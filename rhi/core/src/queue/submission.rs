@@ -21,7 +21,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Operations in the first batch of a submission. It is small so that the GPU starts early.
 const FIRST_BATCH: usize = 128;
-/// Operations in later batchs. Each batch costs the driver about as much as a hundred dispatches.
+/// Operations in later batches. Each batch costs the driver about as much as a hundred dispatches.
 const MAX_BATCH: usize = 1024;
 
 impl Queue {
@@ -240,14 +240,14 @@ impl Joiner<'_> {
         }
     }
 
-    /// Adds a plan, and sends batchs of it on, so that the GPU works while the rest is translated.
+    /// Adds a plan, and sends batches of it on, so that the GPU works while the rest is translated.
     fn add_plan<'a>(&mut self, plan: &'a Plan, entry: EntryBarrier, steps: &mut Steps<'a>) {
         let mut entry = Some(entry);
         let mut rest = &plan.actions.list[..];
         let mut operations_left = plan.actions.operations;
-        let sends_batchs = !self.sender.device.capabilities.starts_early;
+        let sends_batches = !self.sender.device.capabilities.starts_early;
         // A last batch of less than half the size joins the one before it.
-        while sends_batchs && operations_left > self.batch_size + self.batch_size / 2 {
+        while sends_batches && operations_left > self.batch_size + self.batch_size / 2 {
             let batch = take_batch(&mut rest, self.batch_size);
             operations_left -= batch.iter().map(Action::operations).sum::<usize>();
             steps.push_actions(plan, batch, &mut entry);
