@@ -22,7 +22,7 @@ use rhi_shader::{Error, ErrorKind, Feature, Result, ensure, error};
 use slot::Slots;
 use staging::SpareBytes;
 use std::fmt::Display;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::thread::ThreadId;
 use std::time::Duration;
@@ -38,6 +38,8 @@ pub(crate) struct Device {
     pub counters: Counters,
     /// `None` after shutdown. Everything else only reads this lock, so nothing but shutdown waits for it.
     driver: RecursiveRwLock<Option<Box<dyn AnyDriver>>>,
+    /// Tells the same without the lock, which would be much of the cost of making a small buffer.
+    is_closed: AtomicBool,
     /// Why the device was lost, if it was.
     loss: OnceLock<Error>,
     hooks: Hooks,
@@ -76,6 +78,7 @@ impl Device {
             progress: Progress::default(),
             counters: Counters::default(),
             driver: RecursiveRwLock::new(Some(driver)),
+            is_closed: AtomicBool::new(false),
             loss: OnceLock::new(),
             hooks: settings.hooks.clone(),
             allocator: Mutex::default(),
@@ -124,7 +127,10 @@ impl Device {
     }
 
     pub fn check_open(&self) -> Result<()> {
-        self.while_open(|_| Ok(()))
+        if self.is_lost() || self.is_closed.load(Relaxed) {
+            return self.while_open(|_| Ok(()));
+        }
+        Ok(())
     }
 
     pub fn check_thread(&self) -> Result<()> {
@@ -208,6 +214,7 @@ impl Device {
     pub fn close(&self) {
         // The driver is dropped under the lock, so that no pages are freed while it still has them imported.
         *self.driver.write() = None;
+        self.is_closed.store(true, Relaxed);
     }
 
     pub fn statistics(&self) -> Statistics {

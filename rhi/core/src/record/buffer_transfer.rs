@@ -30,12 +30,12 @@ impl Recording {
             return self.commit_copy_to(from, to);
         }
         let data = self.transient.staging.gather_upload(bytes)?;
-        resources.claim(&Claim {
+        let claim = Claim {
             resource,
             range,
             access: Access::COPY_WRITE,
             contents: Contents::Overwritten,
-        })?;
+        };
         let transfer = Transfer::Copy {
             from: data.span,
             to: to.span(),
@@ -48,7 +48,7 @@ impl Recording {
             data,
             transfer: Some(transfer),
         });
-        self.segment.commit(Work::DirectUpload(index));
+        self.segment.commit_alone(&claim, Work::DirectUpload(index));
         Ok(())
     }
 

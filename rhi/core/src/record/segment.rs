@@ -12,7 +12,7 @@ use crate::backend::{Command, Pass, Payload, Run, TextureBox, Transfer, ViewSpec
 use crate::device::{Device, Gathered};
 use crate::pipeline::Pipeline;
 use crate::resource::{QuerySet, Texture};
-use crate::sync::{ClaimMark, Interval, ResourceIndex};
+use crate::sync::{Claim, ClaimMark, Interval, ResourceIndex};
 use parking_lot::Mutex;
 use std::sync::Arc;
 
@@ -127,6 +127,17 @@ impl Segment {
             work,
         });
         phase
+    }
+
+    /// Adds an operation that has just one claim, while none is open.
+    #[inline]
+    pub(super) fn commit_alone(&mut self, claim: &Claim, work: Work) {
+        let claims = std::slice::from_ref(claim);
+        self.ops.push(Op {
+            phase: self.resources.tracker.commit_separate(claims),
+            group: self.groups.innermost(),
+            work,
+        });
     }
 
     pub(super) fn commit_transfers(&mut self, transfers: impl IntoIterator<Item = Transfer>) {

@@ -7,7 +7,7 @@
 //! segment of the frame must not zero them. They stay only if the driver takes the whole frame.
 
 use super::patches::Coverage;
-use super::range_map::{Interval, Piece, RangeMap};
+use super::range_map::{Interval, RangeMap};
 use super::resource::{Description, ResourceIndex, ResourceKey, TextureShape};
 use super::state::State;
 use super::tracker::{EntryUse, Track, Tracked, Tracker, Unit};
@@ -89,13 +89,24 @@ impl Past {
             self.state
         }
     }
+
+    /// Moves to the end of a segment that used exactly this range.
+    #[inline(always)]
+    fn advance(&mut self, track: &Track, timeline: &Timeline) {
+        self.state = if track.inherits {
+            self.pending(timeline).followed_by(track.state)
+        } else {
+            track.state
+        };
+        self.last_use = timeline.serial;
+    }
 }
 
 /// What submitted work has done to one resource.
 #[derive(Default)]
 struct Record {
-    /// The generation of the resource that has this slot, or that last had it.
-    generation: Option<u64>,
+    /// The generation of the resource that has this slot, or that last had it. No resource has 0.
+    generation: u64,
     past: RangeMap<Past>,
     unwritten: RangeMap<()>,
     /// The number of ranges that the last sweep left.
@@ -195,10 +206,11 @@ impl History {
             phase: u32::MAX,
         };
         let mut revisits = FxHashMap::<ResourceIndex, Revisits>::default();
-        for used in &tracker.schedule.entry_uses {
+        let mut uses = tracker.schedule.entry_uses.iter();
+        while let Some(used) = self.enter_plain_buffers(&mut uses, tracker, timeline, &mut entry) {
             let resource = &tracker.resources[used.resource.get()];
             let slot = resource.key.slot as usize;
-            let known = self.records.get(slot).and_then(|record| record.generation);
+            let known = self.records.get(slot).map(|record| record.generation);
             if known != Some(resource.key.generation) {
                 self.start_record(resource.key, describe(used.resource));
             }
@@ -219,7 +231,7 @@ impl History {
                     }
                 });
             }
-            if resource.texture.is_none() && record.is_at_rest(timeline) {
+            if resource.texture.is_none() && record.past.is_empty() {
                 continue;
             }
             if used.is_first || resource.texture.is_some() || record.past.len() <= FEW_RANGES {
@@ -232,10 +244,50 @@ impl History {
         entry
     }
 
+    /// Serves uses of [plain](Self::plain_past) buffers, and returns the first use of anything else.
+    ///
+    /// Running a kept list costs little but this loop and that of `advance`, so they are kept free of calls.
+    #[inline(always)]
+    fn enter_plain_buffers<'a>(
+        &mut self,
+        uses: &mut impl Iterator<Item = &'a EntryUse>,
+        tracker: &Tracker,
+        timeline: &Timeline,
+        entry: &mut EntryBarrier,
+    ) -> Option<&'a EntryUse> {
+        for used in uses {
+            let resource = &tracker.resources[used.resource.get()];
+            let Some(past) = self.plain_past(resource, used.range) else {
+                return Some(used);
+            };
+            if !past.needs_no_barrier(timeline) {
+                let hazards = used.hazards(past.state);
+                if !hazards.is_empty() {
+                    entry.add(hazards, used);
+                }
+            }
+        }
+        None
+    }
+
+    /// The past of a *plain* buffer: one of ours that is all written, and is only ever used in this range. Most are.
+    #[inline(always)]
+    fn plain_past(&mut self, resource: &Tracked, range: Interval) -> Option<&mut Past> {
+        let record = self.records.get_mut(resource.key.slot as usize)?;
+        let is_plain = record.generation == resource.key.generation
+            && resource.texture.is_none()
+            && record.extras.is_none()
+            && record.unwritten.is_empty();
+        match &mut record.past {
+            RangeMap::One(piece) if is_plain && piece.range == range => Some(&mut piece.value),
+            _ => None,
+        }
+    }
+
     #[cold]
     fn start_record(&mut self, key: ResourceKey, description: Description) {
         let mut record = Record {
-            generation: Some(key.generation),
+            generation: key.generation,
             ..Record::default()
         };
         if !description.is_written {
@@ -272,28 +324,36 @@ impl History {
     /// Moves every range to the end of a segment, which has its entry barrier and its zeros.
     pub fn advance(&mut self, tracker: &Tracker, timeline: &Timeline) {
         for (position, resource) in tracker.resources.iter().enumerate() {
-            if resource.tracks.is_empty() {
-                continue;
-            }
-            let slot = resource.key.slot;
-            let record = &mut self.records[slot as usize];
-            resource.tracks.for_each(|piece| {
-                if piece.value.state.is_patched {
-                    record.extend_series(tracker, ResourceIndex::new(position), piece.range);
-                }
-                record.advance(piece.range, &piece.value, timeline);
-                if !record.unwritten.is_empty() {
-                    record.mark_written(slot, piece.range, &mut self.tentative);
-                }
-            });
-            if resource.texture.is_none() && record.past.len() > 2 * record.swept_len + SWEEP_SLACK
+            if let RangeMap::One(piece) = &resource.tracks
+                && let Some(past) = self.plain_past(resource, piece.range)
             {
-                record.sweep(timeline);
+                past.advance(&piece.value, timeline);
+            } else if !resource.tracks.is_empty() {
+                self.advance_resource(tracker, ResourceIndex::new(position), timeline);
             }
         }
         for discard in &tracker.discards {
             let slot = tracker.key(discard.resource).slot;
             self.records[slot as usize].unwritten.set(discard.range, ());
+        }
+    }
+
+    #[inline(never)]
+    fn advance_resource(&mut self, tracker: &Tracker, index: ResourceIndex, timeline: &Timeline) {
+        let resource = &tracker.resources[index.get()];
+        let slot = resource.key.slot;
+        let record = &mut self.records[slot as usize];
+        resource.tracks.for_each(|piece| {
+            if piece.value.state.is_patched {
+                record.extend_series(tracker, index, piece.range);
+            }
+            record.advance(piece.range, &piece.value, timeline);
+            if !record.unwritten.is_empty() {
+                record.mark_written(slot, piece.range, &mut self.tentative);
+            }
+        });
+        if resource.texture.is_none() && record.past.len() > 2 * record.swept_len + SWEEP_SLACK {
+            record.sweep(timeline);
         }
     }
 
@@ -380,12 +440,6 @@ impl Record {
         true
     }
 
-    /// Says whether the resource has a single range, which needs no barrier any more. Most do.
-    #[inline]
-    fn is_at_rest(&self, timeline: &Timeline) -> bool {
-        matches!(&self.past, RangeMap::One(piece) if piece.value.needs_no_barrier(timeline))
-    }
-
     /// Adds to `entry` what one use has to wait for.
     #[inline]
     fn add_hazards(
@@ -443,27 +497,8 @@ impl Record {
         });
     }
 
-    #[inline(always)]
+    #[inline]
     fn advance(&mut self, range: Interval, track: &Track, timeline: &Timeline) {
-        match &mut self.past {
-            RangeMap::One(Piece {
-                range: own,
-                value: past,
-            }) if *own == range => {
-                past.state = if track.inherits {
-                    past.pending(timeline).followed_by(track.state)
-                } else {
-                    track.state
-                };
-                past.last_use = timeline.serial;
-            }
-            _ => self.advance_across(range, track, timeline),
-        }
-    }
-
-    /// Does the same for a range that is not the resource's only one.
-    #[inline(never)]
-    fn advance_across(&mut self, range: Interval, track: &Track, timeline: &Timeline) {
         let mut state = track.state;
         if track.inherits {
             let mut joined: Option<State> = None;
@@ -482,7 +517,7 @@ impl Record {
         );
     }
 
-    #[inline(never)]
+    #[inline]
     fn mark_written(&mut self, slot: u32, range: Interval, tentative: &mut Vec<Tentative>) {
         let before = tentative.len();
         self.unwritten.visit(range, |range, is_unwritten| {

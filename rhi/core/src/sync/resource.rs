@@ -8,7 +8,7 @@ use crate::backend::{Access, Barrier, Layout, TextureId, Transition};
 pub(crate) struct ResourceKey {
     /// A small number that no other live resource has.
     pub slot: u32,
-    /// Tells the resource from all others that have had its slot.
+    /// Tells the resource from all others that have had its slot. It is never 0.
     pub generation: u64,
 }
 

@@ -40,7 +40,7 @@ fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
 fn key(slot: u32) -> ResourceKey {
     ResourceKey {
         slot,
-        generation: u64::from(slot),
+        generation: u64::from(slot) + 1,
     }
 }
 
