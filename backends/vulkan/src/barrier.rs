@@ -92,14 +92,18 @@ impl Encoder<'_> {
 fn memory_barrier(before: Access, after: Access) -> vk::MemoryBarrier2<'static> {
     // The GPU has nothing to wait for where the CPU has read, and only writes need flushing.
     let source_stages = Scope::of_all(before - Access::CPU_READ).stages;
-    let source_accesses = Scope::of_all(before & Access::WRITES).accesses;
+    let writes = Scope::of_all(before & Access::WRITES);
     let destination = Scope::of_all(after);
     let mut barrier = vk::MemoryBarrier2::default()
         .src_stage_mask(source_stages)
-        .src_access_mask(source_accesses)
+        .src_access_mask(writes.accesses)
         .dst_stage_mask(destination.stages)
         .dst_access_mask(destination.accesses);
 
+    // NVIDIA may not wait for a stage whose accesses are not named, so a write would overtake a read.
+    if source_stages != writes.stages {
+        barrier.src_access_mask = AccessFlags2::MEMORY_WRITE;
+    }
     // If a dispatch follows a copy to CPU memory, NVIDIA makes only part of the copy visible,
     // unless the barrier names all memory.
     if before.contains(Access::COPY_WRITE) {

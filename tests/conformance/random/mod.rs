@@ -9,11 +9,11 @@ use crate::harness::*;
 use generator::{Repertoire, generate};
 use machine::Machine;
 use model::{Model, Readbacks};
-use program::{Op, Scale, Slice, Step, shrink};
+use program::{Op, Patch, Scale, Slice, Step, shrink};
 
 cases! {
     programs_match_the_model programs_that_race_on_nvidia a_read_follows_a_draw_that_follows_a_read
-    a_read_follows_the_zeroing_of_what_was_discarded
+    a_read_follows_the_zeroing_of_what_was_discarded a_fill_waits_for_a_dispatch_that_reads
 }
 
 fn programs_match_the_model(gpu: &Gpu) -> Outcome {
@@ -97,6 +97,45 @@ fn a_read_follows_the_zeroing_of_what_was_discarded(gpu: &Gpu) -> Outcome {
         Step::End(0),
     ];
     repeat(gpu, scale, &steps, 20)
+}
+
+/// NVIDIA's Vulkan gets this wrong every time without the workaround, and needs each of these steps to do so.
+fn a_fill_waits_for_a_dispatch_that_reads(gpu: &Gpu) -> Outcome {
+    let scale = Scale(256);
+    let operations = [
+        Op::Store {
+            from: Slice::new(1, 0..196611),
+            to: Patch {
+                origin: [123, 107],
+                size: [38, 20],
+                ..scale.whole(0, 0, 0)
+            },
+        },
+        Op::Copy {
+            from: Slice::new(2, 575930..589311),
+            to: Slice::new(2, 554398..567779),
+        },
+        Op::Fill(Slice::new(1, 0..786444), 3746609997),
+        Op::Mix {
+            from: Slice::new(0, 0..131075),
+            to: Slice::new(4, 353344..361689),
+            is_indirect: false,
+            is_dynamic: false,
+        },
+        Op::Fetch {
+            from: Patch {
+                origin: [39, 102],
+                size: [24, 9],
+                ..scale.whole(2, 1, 1)
+            },
+            to: Slice::new(4, 123328..376945),
+        },
+        Op::ReadTexels(scale.whole(0, 0, 0)),
+    ];
+    let mut steps = Vec::from(operations.map(|operation| Step::Record(0, operation)));
+    steps.push(Step::End(0));
+    let in_order = gpu.another_with(|options| options.scheduling(false))?;
+    repeat(&in_order, scale, &steps, 1)
 }
 
 /// A machine, with the words that tell it from the others.
