@@ -51,6 +51,7 @@ impl Draft {
                 Part::Own(plan) if plan.segment.ops.is_empty() => pool.recycle(plan.segment),
                 Part::Own(mut plan) => {
                     plan.segment.drop_indices();
+                    plan.segment.resources.tracker.make_digest();
                     let native = translate(&device, &plan)?;
                     kept.push(Arc::new(KeptPlan {
                         native,

@@ -5,7 +5,7 @@ use super::resources::{Resources, SetIndex};
 use super::slot_index::SlotIndex;
 use crate::backend::{Run, SetId};
 use crate::device::Device;
-use crate::resource::{DynamicBuffer, SetLayout, ShaderResourceBindings};
+use crate::resource::{DynamicBuffer, Prepared, SetLayout, ShaderResourceBindings};
 use crate::sync::{Claim, Contents, ResourceIndex};
 use rhi_shader::Result;
 use std::sync::Arc;
@@ -26,7 +26,7 @@ pub(super) struct SetUse {
     claims: Run,
     /// Its part of [`Sets::dynamic_buffers`].
     pub dynamic_buffers: Run,
-    /// Whether it has no dynamic offsets and its claims [are separate](are_separate).
+    /// As in [`Prepared::is_separate`].
     is_separate: bool,
     /// The same set under another layout.
     next: Option<OtherUseIndex>,
@@ -49,31 +49,10 @@ impl KnownSet {
     }
 }
 
-/// A set whose claims [are separate](are_separate).
+/// A set whose claims [are separate](Prepared::is_separate).
 pub(super) struct SeparateSet<'a> {
     pub native: SetId,
     pub claims: &'a [Claim],
-}
-
-/// Larger sets are not worth comparing in pairs.
-const MAX_SEPARATE: usize = 16;
-
-/// Says whether no two claims share anything that the driver tracks.
-#[inline]
-fn are_separate(claims: &[Claim], tracks_whole_buffers: bool) -> bool {
-    if claims.len() > MAX_SEPARATE {
-        return false;
-    }
-    for (position, claim) in claims.iter().enumerate() {
-        for earlier in &claims[..position] {
-            if earlier.resource == claim.resource
-                && (tracks_whole_buffers || earlier.range.overlaps(claim.range))
-            {
-                return false;
-            }
-        }
-    }
-    true
 }
 
 /// A buffer that takes a dynamic offset.
@@ -254,36 +233,58 @@ impl Sets {
                 });
             }
         }
+        let mut dynamic_buffers = Run::default();
+        if !prepared.has_only_buffers {
+            self.list_textures(prepared, &handle.slot().device, resources)?;
+            dynamic_buffers = self.list_dynamic_buffers(prepared, set, resources);
+        }
+        Ok(SetUse {
+            layout: Arc::as_ptr(layout).addr(),
+            native: prepared.native,
+            claims: Run::between(first_claim, self.claims.len()),
+            dynamic_buffers,
+            is_separate: prepared.is_separate,
+            next: None,
+            epoch: resources.epoch().wrapping_sub(1),
+        })
+    }
+
+    #[inline(never)]
+    fn list_textures(
+        &mut self,
+        prepared: &Prepared,
+        device: &Device,
+        resources: &mut Resources,
+    ) -> Result<()> {
         for used in &prepared.textures {
-            used.texture
-                .check_user(&handle.slot().device, resources.frame)?;
+            used.texture.check_user(device, resources.frame)?;
             let resource = resources.track_texture(&used.texture);
             for range in used.texture.unit_ranges(&used.part) {
                 self.claims.push(Claim {
                     resource,
                     range,
                     access: used.access,
-                    contents,
+                    contents: Contents::Needed,
                 });
             }
         }
-        let tracks_whole_buffers = handle.slot().device.capabilities.tracks_whole_buffers;
-        let first_dynamic = self.dynamic_buffers.len();
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn list_dynamic_buffers(
+        &mut self,
+        prepared: &Prepared,
+        set: SetIndex,
+        resources: &mut Resources,
+    ) -> Run {
+        let start = self.dynamic_buffers.len();
         for &binding in &prepared.dynamic_buffers {
             let resource = resources.track_buffer_of_set(binding.used.key, set);
             self.dynamic_buffers
                 .push(TrackedDynamicBuffer { resource, binding });
         }
-        Ok(SetUse {
-            layout: Arc::as_ptr(layout).addr(),
-            native: prepared.native,
-            claims: Run::between(first_claim, self.claims.len()),
-            dynamic_buffers: Run::between(first_dynamic, self.dynamic_buffers.len()),
-            is_separate: prepared.dynamic_buffers.is_empty()
-                && are_separate(&self.claims[first_claim..], tracks_whole_buffers),
-            next: None,
-            epoch: resources.epoch().wrapping_sub(1),
-        })
+        Run::between(start, self.dynamic_buffers.len())
     }
 
     pub fn clear(&mut self) {

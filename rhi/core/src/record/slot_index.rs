@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 /// The array may have this many elements for each insertion that was ever made, and [`FREE_SLOTS`] more.
-const SLOTS_PER_INSERTION: usize = 16;
+const SLOTS_PER_INSERTION: usize = 64;
 const FREE_SLOTS: usize = 256;
 
 /// Maps slots to positions in a list. The caller verifies each answer, so stale entries never need clearing.

@@ -23,11 +23,15 @@ pub(crate) struct Prepared {
     /// `None` if the set is valid, but needs a variant of the pipeline that is [adapted](ShaderResourceBindings::adapt)
     /// to its textures.
     pub native: Option<SetId>,
-    pub textures: Vec<TextureUse>,
-    /// The buffers that take a dynamic offset, in the order of their entries.
-    pub dynamic_buffers: Vec<DynamicBuffer>,
-    /// The other buffers.
+    /// Whether it has no dynamic offsets, and no two of its uses share anything that the driver tracks.
+    pub is_separate: bool,
+    /// Whether `textures` and `dynamic_buffers` are both empty.
+    pub has_only_buffers: bool,
+    /// The buffers that take no dynamic offset.
     pub buffers: SmallVec<[BufferUse; 2]>,
+    pub textures: Vec<TextureUse>,
+    /// The buffers that take one, in the order of their entries.
+    pub dynamic_buffers: Vec<DynamicBuffer>,
     /// What the native set holds. It is kept only for drivers whose sets may have to be made again around copies.
     pub resources: Box<[Bound]>,
     /// The same set under another layout.
@@ -72,6 +76,33 @@ pub(crate) struct TextureUse {
     pub entry: u32,
 }
 
+impl Prepared {
+    fn has_separate_uses(&self, tracks_whole_buffers: bool) -> bool {
+        // Larger sets are not worth comparing in pairs.
+        const MAX_COMPARED: usize = 16;
+        let is_large = self.buffers.len() + self.textures.len() > MAX_COMPARED;
+        if is_large || !self.dynamic_buffers.is_empty() {
+            return false;
+        }
+        for (position, used) in self.buffers.iter().enumerate() {
+            for earlier in &self.buffers[..position] {
+                if earlier.key == used.key
+                    && (tracks_whole_buffers || earlier.range.overlaps(used.range))
+                {
+                    return false;
+                }
+            }
+        }
+        for (position, used) in self.textures.iter().enumerate() {
+            let is_same = |earlier: &TextureUse| earlier.texture == used.texture;
+            if self.textures[..position].iter().any(is_same) {
+                return false;
+            }
+        }
+        true
+    }
+}
+
 impl Drop for Prepared {
     fn drop(&mut self) {
         if let Some(set) = self.native {
@@ -107,6 +138,8 @@ impl ShaderResourceBindings {
         let prepared = Box::new(Prepared {
             layout: layout.clone(),
             native: None,
+            is_separate: false,
+            has_only_buffers: false,
             textures: Vec::new(),
             dynamic_buffers: Vec::new(),
             buffers: SmallVec::new(),
@@ -139,7 +172,11 @@ impl ShaderResourceBindings {
             // SAFETY: each entry has been checked against its resource, which this set holds for as long as the result.
             prepared.native = Some(unsafe { layout.create_set(&resources) }?);
         }
-        if layout.native.device.capabilities.tracks_whole_buffers {
+        let tracks_whole_buffers = layout.native.device.capabilities.tracks_whole_buffers;
+        prepared.is_separate = prepared.has_separate_uses(tracks_whole_buffers);
+        prepared.has_only_buffers =
+            prepared.textures.is_empty() && prepared.dynamic_buffers.is_empty();
+        if tracks_whole_buffers {
             prepared.resources = resources[..].into();
         }
         Ok(prepared)

@@ -6,6 +6,7 @@
 //! Which ranges have ever been written is a record of its own. A segment's writes enter it at once, since the next
 //! segment of the frame must not zero them. They stay only if the driver takes the whole frame.
 
+use super::digest::SimpleBuffer;
 use super::patches::Coverage;
 use super::range_map::{Interval, RangeMap};
 use super::resource::{Description, ResourceIndex, ResourceKey, TextureShape};
@@ -92,34 +93,44 @@ impl Past {
 
     /// Moves to the end of a segment that used exactly this range.
     #[inline(always)]
-    fn advance(&mut self, track: &Track, timeline: &Timeline) {
-        self.state = if track.inherits {
-            self.pending(timeline).followed_by(track.state)
+    fn advance(&mut self, state: State, inherits: bool, timeline: &Timeline) {
+        self.state = if inherits {
+            self.pending(timeline).followed_by(state)
         } else {
-            track.state
+            state
         };
         self.last_use = timeline.serial;
     }
 }
 
-/// What submitted work has done to one resource.
+/// What submitted work has done to one resource. It fills one cache line, since every frame walks many.
 #[derive(Default)]
+#[repr(align(64))]
 struct Record {
     /// The generation of the resource that has this slot, or that last had it. No resource has 0.
     generation: u64,
     past: RangeMap<Past>,
-    unwritten: RangeMap<()>,
-    /// The number of ranges that the last sweep left.
-    swept_len: usize,
     extras: Option<Box<Extras>>,
 }
 
-/// What few resources need.
+/// What few resources need for long.
 #[derive(Default)]
 struct Extras {
+    unwritten: RangeMap<()>,
+    /// The number of ranges that the last sweep left.
+    swept_len: usize,
     /// The last series of patches of each unit that has had one.
     series: FxHashMap<u64, Coverage>,
     loan: Option<Loan>,
+}
+
+impl Extras {
+    fn is_empty(&self) -> bool {
+        self.unwritten.is_empty()
+            && self.swept_len == 0
+            && self.series.is_empty()
+            && self.loan.is_none()
+    }
 }
 
 /// A resource of the host's.
@@ -206,7 +217,10 @@ impl History {
             phase: u32::MAX,
         };
         let mut revisits = FxHashMap::<ResourceIndex, Revisits>::default();
-        let mut uses = tracker.schedule.entry_uses.iter();
+        let mut uses = match &tracker.digest {
+            Some(digest) if self.are_at_rest(&digest.simple, timeline) => digest.other_uses.iter(),
+            _ => tracker.schedule.entry_uses.iter(),
+        };
         while let Some(used) = self.enter_plain_buffers(&mut uses, tracker, timeline, &mut entry) {
             let resource = &tracker.resources[used.resource.get()];
             let slot = resource.key.slot as usize;
@@ -215,14 +229,16 @@ impl History {
                 self.start_record(resource.key, describe(used.resource));
             }
             let record = &mut self.records[slot];
-            if record.extras.is_some() && record.take_from_host(resource, timeline) {
+            if record.loan().is_some() && record.take_from_host(resource, timeline) {
                 self.taken.push(Taken {
                     slot: resource.key.slot,
                     texture: resource.texture,
                 });
             }
-            if used.needs_contents && !record.unwritten.is_empty() {
-                record.unwritten.visit(used.range, |range, is_unwritten| {
+            if used.needs_contents
+                && let Some(extras) = &record.extras
+            {
+                extras.unwritten.visit(used.range, |range, is_unwritten| {
                     if is_unwritten.is_some() {
                         unwritten.push(Unwritten {
                             resource: used.resource,
@@ -244,9 +260,15 @@ impl History {
         entry
     }
 
-    /// Serves uses of [plain](Self::plain_past) buffers, and returns the first use of anything else.
-    ///
-    /// Running a kept list costs little but this loop and that of `advance`, so they are kept free of calls.
+    /// Says whether all these buffers are [plain](Self::plain_past), and need no barrier for any use.
+    fn are_at_rest(&mut self, buffers: &[SimpleBuffer], timeline: &Timeline) -> bool {
+        buffers.iter().all(|buffer| {
+            let past = self.plain_past(buffer.key, buffer.range);
+            past.is_some_and(|past| past.needs_no_barrier(timeline))
+        })
+    }
+
+    /// Serves uses of [plain](Self::plain_past) buffers in a loop with no calls, and returns the first other use.
     #[inline(always)]
     fn enter_plain_buffers<'a>(
         &mut self,
@@ -257,7 +279,8 @@ impl History {
     ) -> Option<&'a EntryUse> {
         for used in uses {
             let resource = &tracker.resources[used.resource.get()];
-            let Some(past) = self.plain_past(resource, used.range) else {
+            let past = self.plain_past(resource.key, used.range);
+            let Some(past) = past.filter(|_| resource.texture.is_none()) else {
                 return Some(used);
             };
             if !past.needs_no_barrier(timeline) {
@@ -272,12 +295,9 @@ impl History {
 
     /// The past of a *plain* buffer: one of ours that is all written, and is only ever used in this range. Most are.
     #[inline(always)]
-    fn plain_past(&mut self, resource: &Tracked, range: Interval) -> Option<&mut Past> {
-        let record = self.records.get_mut(resource.key.slot as usize)?;
-        let is_plain = record.generation == resource.key.generation
-            && resource.texture.is_none()
-            && record.extras.is_none()
-            && record.unwritten.is_empty();
+    fn plain_past(&mut self, key: ResourceKey, range: Interval) -> Option<&mut Past> {
+        let record = self.records.get_mut(key.slot as usize)?;
+        let is_plain = record.generation == key.generation && record.extras.is_none();
         match &mut record.past {
             RangeMap::One(piece) if is_plain && piece.range == range => Some(&mut piece.value),
             _ => None,
@@ -286,14 +306,19 @@ impl History {
 
     #[cold]
     fn start_record(&mut self, key: ResourceKey, description: Description) {
-        let mut record = Record {
-            generation: key.generation,
-            ..Record::default()
-        };
+        let slot = key.slot as usize;
+        if self.records.len() <= slot {
+            self.records.resize_with(slot + 1, Record::default);
+        }
+        let record = &mut self.records[slot];
+        record.generation = key.generation;
+        record.past = RangeMap::Empty;
+        // Keeping the box saves most new resources an allocation.
+        if let Some(extras) = &mut record.extras {
+            **extras = Extras::default();
+        }
         if !description.is_written {
-            record
-                .unwritten
-                .set(Interval::new(0, description.units), ());
+            record.mark_unwritten(Interval::new(0, description.units));
         }
         if description.is_borrowed {
             let loan = Loan {
@@ -303,11 +328,6 @@ impl History {
             };
             record.extras.get_or_insert_default().loan = Some(loan);
         }
-        let slot = key.slot as usize;
-        if self.records.len() <= slot {
-            self.records.resize_with(slot + 1, Record::default);
-        }
-        self.records[slot] = record;
     }
 
     /// Says whether the CPU may write a range now. A segment that uses it has to have had its entry barrier made.
@@ -323,24 +343,39 @@ impl History {
 
     /// Moves every range to the end of a segment, which has its entry barrier and its zeros.
     pub fn advance(&mut self, tracker: &Tracker, timeline: &Timeline) {
-        for (position, resource) in tracker.resources.iter().enumerate() {
-            if let RangeMap::One(piece) = &resource.tracks
-                && let Some(past) = self.plain_past(resource, piece.range)
-            {
-                past.advance(&piece.value, timeline);
-            } else if !resource.tracks.is_empty() {
-                self.advance_resource(tracker, ResourceIndex::new(position), timeline);
+        if let Some(digest) = &tracker.digest {
+            for buffer in &digest.simple {
+                match self.plain_past(buffer.key, buffer.range) {
+                    Some(past) => past.advance(buffer.state, buffer.inherits, timeline),
+                    None => self.advance_resource(tracker, buffer.resource, timeline),
+                }
+            }
+            for &resource in &digest.others {
+                self.advance_resource(tracker, resource, timeline);
+            }
+        } else {
+            for (position, resource) in tracker.resources.iter().enumerate() {
+                if let Some(piece) = resource.only_buffer_range()
+                    && let Some(past) = self.plain_past(resource.key, piece.range)
+                {
+                    past.advance(piece.value.state, piece.value.inherits, timeline);
+                } else {
+                    self.advance_resource(tracker, ResourceIndex::new(position), timeline);
+                }
             }
         }
         for discard in &tracker.discards {
             let slot = tracker.key(discard.resource).slot;
-            self.records[slot as usize].unwritten.set(discard.range, ());
+            self.records[slot as usize].mark_unwritten(discard.range);
         }
     }
 
     #[inline(never)]
     fn advance_resource(&mut self, tracker: &Tracker, index: ResourceIndex, timeline: &Timeline) {
         let resource = &tracker.resources[index.get()];
+        if resource.tracks.is_empty() {
+            return;
+        }
         let slot = resource.key.slot;
         let record = &mut self.records[slot as usize];
         resource.tracks.for_each(|piece| {
@@ -348,13 +383,13 @@ impl History {
                 record.extend_series(tracker, index, piece.range);
             }
             record.advance(piece.range, &piece.value, timeline);
-            if !record.unwritten.is_empty() {
-                record.mark_written(slot, piece.range, &mut self.tentative);
-            }
+            record.mark_written(slot, piece.range, &mut self.tentative);
         });
-        if resource.texture.is_none() && record.past.len() > 2 * record.swept_len + SWEEP_SLACK {
+        let swept_len = record.extras.as_ref().map_or(0, |extras| extras.swept_len);
+        if resource.texture.is_none() && record.past.len() > 2 * swept_len + SWEEP_SLACK {
             record.sweep(timeline);
         }
+        record.extras.take_if(|extras| extras.is_empty());
     }
 
     /// Gives the barrier that returns the host's resources to it, at the end of a submission.
@@ -392,7 +427,7 @@ impl History {
     /// will be zeroed when it is next needed.
     pub fn revoke_writes(&mut self) {
         for Tentative { slot, range } in self.tentative.drain(..) {
-            self.records[slot as usize].unwritten.set(range, ());
+            self.records[slot as usize].mark_unwritten(range);
         }
     }
 
@@ -519,15 +554,22 @@ impl Record {
 
     #[inline]
     fn mark_written(&mut self, slot: u32, range: Interval, tentative: &mut Vec<Tentative>) {
+        let Some(extras) = &mut self.extras else {
+            return;
+        };
         let before = tentative.len();
-        self.unwritten.visit(range, |range, is_unwritten| {
+        extras.unwritten.visit(range, |range, is_unwritten| {
             if is_unwritten.is_some() {
                 tentative.push(Tentative { slot, range });
             }
         });
         if tentative.len() > before {
-            self.unwritten.remove(range);
+            extras.unwritten.remove(range);
         }
+    }
+
+    fn mark_unwritten(&mut self, range: Interval) {
+        self.extras.get_or_insert_default().unwritten.set(range, ());
     }
 
     /// Forgets what no longer matters about a buffer's finished ranges, so that their number does not grow with age.
@@ -545,6 +587,6 @@ impl Record {
                 Some(past)
             }
         });
-        self.swept_len = self.past.len();
+        self.extras.get_or_insert_default().swept_len = self.past.len();
     }
 }

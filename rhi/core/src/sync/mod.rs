@@ -15,6 +15,7 @@
 //! however many ranges came before it, and a resource that is only ever used in one range never needs a tree.
 
 mod claims;
+mod digest;
 mod history;
 mod patches;
 mod range_map;

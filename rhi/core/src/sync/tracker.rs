@@ -8,6 +8,7 @@
 //! [`EntryUse`], which the [history](super::History) serves when the segment is submitted.
 
 use super::claims::{Claim, ClaimMark, Claims, Conflict, Contents};
+use super::digest::Digest;
 use super::patches::{Coverage, Patch};
 use super::range_map::{Interval, Piece, RangeMap};
 use super::resource::{ResourceIndex, ResourceKey, TextureShape, layout_for};
@@ -88,6 +89,15 @@ pub(super) struct Tracked {
 }
 
 impl Tracked {
+    /// Its one track, if it is a buffer and has just one.
+    #[inline(always)]
+    pub fn only_buffer_range(&self) -> Option<&Piece<Track>> {
+        match &self.tracks {
+            RangeMap::One(piece) if self.texture.is_none() => Some(piece),
+            _ => None,
+        }
+    }
+
     #[inline]
     fn usage(&self, claim: &Claim) -> Use {
         Use {
@@ -185,6 +195,7 @@ pub(crate) struct Tracker {
     pub(super) series: FxHashMap<Unit, Coverage>,
     pub(super) patches: Vec<Patch>,
     pub(super) discards: Vec<Discard>,
+    pub(super) digest: Option<Digest>,
     /// The least phase of any further operation.
     floor: u32,
     /// Whether operations keep the order in which they were recorded.
@@ -375,7 +386,13 @@ impl Tracker {
         joined.is_some_and(|track| track.readable_from > phase)
     }
 
+    /// Readies a finished segment for being submitted many times.
+    pub fn make_digest(&mut self) {
+        self.digest = Some(Digest::new(&self.resources, &self.schedule.entry_uses));
+    }
+
     pub fn clear(&mut self) {
+        self.digest = None;
         self.claims.clear();
         self.resources.clear();
         self.schedule.barriers.clear();

@@ -295,6 +295,9 @@ impl World {
                 .discard(ResourceIndex::new(touch.slot), range);
             segment.discards.push(touch);
         }
+        if self.rng.bool() {
+            segment.tracker.make_digest();
+        }
         self.check_queries(&segment);
         segment
     }
