@@ -34,7 +34,6 @@
 )]
 
 mod adopt;
-mod aliasing;
 mod barrier;
 mod bindings;
 mod capabilities;

@@ -12,6 +12,7 @@ use crate::driver::Wgpu;
 use rhi_core::backend::{BindingType, Bound, FormatInfo, LayoutEntry, Objects, Sharing};
 use rhi_core::shader::{SampleType, TextureType};
 use rhi_core::{Result, ensure};
+use rhi_translate::to_naga::StorageAccess;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::sync::Arc;
 use wgpu::{BindGroupEntry, BindingResource};
@@ -43,24 +44,16 @@ pub(crate) fn array_groups(layouts: &[SetLayout]) -> Vec<u32> {
     indices
 }
 
-/// The ways in which a storage resource is declared to wgpu as being used.
-#[derive(Clone, Copy)]
-pub(crate) struct StorageAccess {
-    pub is_readable: bool,
-    pub is_writable: bool,
-}
-
-impl StorageAccess {
-    pub fn of(entry: &LayoutEntry) -> Self {
-        // wgpu lets bindings share what one of them writes only if they are all declared alike.
-        let is_shared = entry.sharing != Sharing::None;
-        // wgpu has no write-only buffers, and no resources that allow neither access.
-        let must_be_readable = !entry.written || entry.ty == BindingType::StorageBuffer;
-        Self {
-            is_readable: entry.read || must_be_readable || is_shared,
-            is_writable: entry.written || is_shared,
-        }
-    }
+/// Returns the ways in which a storage resource is declared to wgpu as being used.
+pub(crate) fn storage_access(entry: &LayoutEntry) -> StorageAccess {
+    // wgpu lets bindings share what one of them writes only if they are all declared alike.
+    let is_shared = entry.sharing != Sharing::None;
+    let is_buffer = entry.ty == BindingType::StorageBuffer;
+    StorageAccess::least(
+        is_buffer,
+        entry.read || is_shared,
+        entry.written || is_shared,
+    )
 }
 
 /// Returns the binding number of the entry at `entry_index`.
@@ -94,7 +87,7 @@ fn binding_type(entry: &LayoutEntry) -> wgpu::BindingType {
     match entry.ty {
         BindingType::UniformBuffer => buffer_type(entry, wgpu::BufferBindingType::Uniform),
         BindingType::StorageBuffer => {
-            let read_only = !StorageAccess::of(entry).is_writable;
+            let read_only = !storage_access(entry).is_writable;
             buffer_type(entry, wgpu::BufferBindingType::Storage { read_only })
         }
         BindingType::SampledTexture(ty) | BindingType::Texture(ty) => texture_type(entry, ty),
@@ -131,7 +124,7 @@ fn storage_texture_type(entry: &LayoutEntry, ty: TextureType) -> wgpu::BindingTy
     let StorageAccess {
         is_readable,
         is_writable,
-    } = StorageAccess::of(entry);
+    } = storage_access(entry);
     let access = if !is_readable {
         wgpu::StorageTextureAccess::WriteOnly
     } else if is_writable {

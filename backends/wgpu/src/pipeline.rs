@@ -52,7 +52,8 @@ impl Wgpu {
         set_layouts: &[SetLayout],
     ) -> Result<Pipeline> {
         let array_groups = bindings::array_groups(set_layouts);
-        let translation = shader::translate(spec, &array_groups, self.features)?;
+        let api = self.adapter.get_info().backend;
+        let translation = shader::translate(spec, &array_groups, self.features, api)?;
 
         let mut immediate_size = spec.push_constant_size;
         let mut modules = Vec::new();

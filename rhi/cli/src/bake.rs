@@ -14,6 +14,9 @@ pub struct Arguments {
     /// The package to write
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
+    /// Fails, and writes nothing, if some backend cannot take an entry point
+    #[arg(long)]
+    strict: bool,
     #[command(flatten)]
     options: Options,
 }
@@ -117,10 +120,11 @@ pub fn run(
     Arguments {
         files,
         output,
+        strict,
         options,
     }: Arguments,
 ) -> Result<ExitCode> {
-    let mut baker = options.baker(&files);
+    let mut baker = options.baker(&files).strict(strict);
     let shader = baker.bake()?;
     if let Ok(target) = output.canonicalize()
         && baker

@@ -4,8 +4,8 @@
 use crate::glsl::{self, Define};
 #[cfg(feature = "wgsl")]
 use crate::wgsl::compile as compile_wgsl;
-use crate::{Language, Source, cross, qsb};
-use rhi_shader::spirv::{ClipSpace, Index, Module};
+use crate::{Language, Source, cross, qsb, warnings};
+use rhi_shader::spirv::{ClipSpace, Index, Lines, Module};
 use rhi_shader::{Entry, Result, Scalar, Shader, Stage, bail, ensure, error};
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -24,6 +24,7 @@ pub struct Baker {
     include_dirs: Vec<PathBuf>,
     overrides: Vec<Override>,
     clip_space: ClipSpace,
+    is_strict: bool,
     dependencies: Vec<PathBuf>,
 }
 
@@ -42,6 +43,7 @@ pub(crate) struct Compiled<'s> {
     pub module: Module,
     /// The hidden constants that the front end added, as in [`Entry::aliases`].
     pub aliases: Vec<(u32, u32)>,
+    pub lines: Lines,
 }
 
 /// A module with one entry point, on its way to becoming an [`Entry`].
@@ -50,6 +52,7 @@ struct EntryPoint<'s> {
     source: &'s Source,
     module: Module,
     aliases: Vec<(u32, u32)>,
+    lines: Lines,
 }
 
 impl Baker {
@@ -93,6 +96,11 @@ impl Baker {
         Self { clip_space, ..self }
     }
 
+    /// Makes it an error if some backend cannot take an entry point. Otherwise that is one of [`Shader::warnings`].
+    pub fn strict(self, is_strict: bool) -> Self {
+        Self { is_strict, ..self }
+    }
+
     /// The files that the last bake read or tried to, includes too. Watch these to know when to bake again.
     pub fn dependencies(&self) -> &[PathBuf] {
         &self.dependencies
@@ -115,8 +123,16 @@ impl Baker {
         self.dependencies = dependencies;
 
         let shader = result?;
-        for warning in shader.warnings() {
-            log::warn!("{}: {warning}", self.sources[0].path.display());
+        let name = self.sources[0].path.display();
+        let mut warnings = shader.warnings();
+        for warning in &mut warnings {
+            *warning = format!("{name}: {warning}");
+        }
+        if self.is_strict && !warnings.is_empty() {
+            bail!(Unsupported, "{}", warnings.join("\n"));
+        }
+        for warning in warnings {
+            log::warn!("{warning}");
         }
         Ok(shader)
     }
@@ -141,6 +157,7 @@ impl Baker {
             for module in modules {
                 compiled.push(Compiled {
                     source,
+                    lines: Lines::of(&module, file_name),
                     module,
                     aliases: Vec::new(),
                 });
@@ -186,10 +203,16 @@ impl Baker {
             let mut entry = Entry::new(module.words(), entry_point.aliases)
                 .map_err(|error| entry_point.source.name_in(error))?;
             entry.glsl = cross::translate(&module, &entry.reflection);
+            entry.warnings = warnings::find(&entry, &entry_point.lines);
             entries.push(entry);
         }
         rhi_shader::package(entries)
     }
+}
+
+/// The last part of a path. A package must not depend on where its sources lie.
+pub(crate) fn file_name(path: &str) -> String {
+    path.rsplit(['/', '\\']).next().unwrap_or(path).into()
 }
 
 /// Stands in for the WGSL front end in a build without it.
@@ -222,6 +245,7 @@ fn split_entry_points(all_compiled: Vec<Compiled<'_>>) -> Result<Vec<EntryPoint<
                 source,
                 module,
                 aliases: compiled.aliases.clone(),
+                lines: compiled.lines.clone(),
             });
         }
     }

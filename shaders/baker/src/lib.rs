@@ -8,6 +8,7 @@ mod cross;
 mod glsl;
 mod qsb;
 mod source;
+mod warnings;
 #[cfg(feature = "wgsl")]
 mod wgsl;
 

@@ -1,14 +1,14 @@
 //! The package file: a header with a checksum, then the entries in postcard's encoding.
 //! `docs/package-format.md` describes it.
 
-use crate::{Dialect, Entry, Glsl, Result, Shader, bail, ensure, error, package};
+use crate::{Dialect, Entry, Glsl, Result, Shader, Warning, bail, ensure, error, package};
 use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
 const MAGIC: &[u8; 8] = b"RHISHADR";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// The most bytes that any shader file may hold or inflate to. Real ones stay under a few MiB.
 pub const MAX_FILE_SIZE: usize = 64 << 20;
@@ -43,9 +43,10 @@ impl Shader {
         let Some((header, body)) = after_magic.split_first_chunk() else {
             bail!(Shader, "the package is truncated");
         };
-        Header::read(header).check(body)?;
+        let header = Header::read(header);
+        header.check(body)?;
 
-        let stored: Vec<StoredEntry> = postcard::from_bytes(body)
+        let stored = decode(header.version, body)
             .map_err(|cause| error!(Shader, "the package is damaged: {cause}"))?;
         let entries = stored.into_iter().map(StoredEntry::into_entry);
         package(entries.collect::<Result<_>>()?)
@@ -102,9 +103,9 @@ impl Header {
     fn check(&self, body: &[u8]) -> Result<()> {
         let version = self.version;
         ensure!(
-            version == VERSION,
+            (1..=VERSION).contains(&version),
             Shader,
-            "the package has format version {version}, and this release reads version {VERSION}; upgrade rhi or bake it again"
+            "the package has format version {version}, and this release reads up to version {VERSION}; upgrade rhi or bake it again"
         );
         let length = self.body_length as usize;
         ensure!(
@@ -122,6 +123,33 @@ impl Header {
     }
 }
 
+fn decode(version: u32, body: &[u8]) -> postcard::Result<Vec<StoredEntry>> {
+    if version > 1 {
+        return postcard::from_bytes(body);
+    }
+    let entries: Vec<Version1Entry> = postcard::from_bytes(body)?;
+    Ok(entries.into_iter().map(StoredEntry::from).collect())
+}
+
+/// An entry of a version 1 package.
+#[derive(Deserialize)]
+struct Version1Entry {
+    spirv: Vec<u32>,
+    aliases: Vec<(u32, u32)>,
+    glsl: Vec<(Dialect, Result<Glsl, String>)>,
+}
+
+impl From<Version1Entry> for StoredEntry {
+    fn from(entry: Version1Entry) -> Self {
+        Self {
+            spirv: entry.spirv,
+            aliases: entry.aliases,
+            glsl: entry.glsl,
+            warnings: Vec::new(),
+        }
+    }
+}
+
 /// An [`Entry`] without its reflection, which is derived again on loading. The order and types of the fields are
 /// part of the format.
 #[derive(Serialize, Deserialize)]
@@ -129,6 +157,7 @@ struct StoredEntry {
     spirv: Vec<u32>,
     aliases: Vec<(u32, u32)>,
     glsl: Vec<(Dialect, Result<Glsl, String>)>,
+    warnings: Vec<Warning>,
 }
 
 impl StoredEntry {
@@ -137,6 +166,7 @@ impl StoredEntry {
             spirv: entry.spirv.clone(),
             aliases: entry.aliases.clone(),
             glsl: entry.glsl.clone(),
+            warnings: entry.warnings.clone(),
         }
     }
 
@@ -155,6 +185,7 @@ impl StoredEntry {
             }
         }
         entry.glsl = self.glsl;
+        entry.warnings = self.warnings;
         Ok(entry)
     }
 }

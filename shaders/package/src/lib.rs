@@ -10,6 +10,7 @@ mod file;
 mod reflection;
 mod shader;
 pub mod spirv;
+mod target;
 
 pub use data_type::{DataType, Member, Numeric, Scalar, ScalarType};
 pub use error::{Error, ErrorKind, Result};
@@ -22,3 +23,4 @@ pub use reflection::{
 pub use shader::{
     Dialect, Entry, Glsl, GlslResource, LOOSE_UNIFORM_BLOCK, Shader, entries, package,
 };
+pub use target::{Target, Warning};

@@ -1,7 +1,7 @@
 //! A baked shader and its entry points, each as SPIR-V and as GLSL.
 
 use crate::spirv::Module;
-use crate::{Reflection, Result, bail, ensure};
+use crate::{Reflection, Result, Target, Warning, bail, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::fmt;
@@ -23,22 +23,12 @@ impl Shader {
         self.entries.iter().map(|entry| &entry.reflection)
     }
 
-    /// For each entry point that OpenGL or OpenGL ES cannot express, the reason.
+    /// Says which entry points will not run on which backend, and why. wgpu is tried over each API that it reaches.
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::new();
-        for entry in self.entries.iter() {
-            for es in [false, true] {
-                let newest = Dialect {
-                    es,
-                    version: u32::MAX,
-                };
-                if let Err(reason) = entry.glsl_for(newest) {
-                    let backend = if es { "gles" } else { "gl" };
-                    warnings.push(format!("will not run on {backend}: {reason}"));
-                }
-            }
-        }
-        warnings
+        self.entries
+            .iter()
+            .flat_map(Entry::describe_warnings)
+            .collect()
     }
 }
 
@@ -85,6 +75,8 @@ pub struct Entry {
     pub aliases: Vec<(u32, u32)>,
     /// The translation into each dialect of GLSL, or the reason why it failed.
     pub glsl: Vec<(Dialect, Result<Glsl, String>)>,
+    /// The targets that refused its translation when it was baked. A version 1 package has none.
+    pub warnings: Vec<Warning>,
     /// The entry point's interface. It is derived from `spirv`, so that the two cannot disagree.
     pub reflection: Reflection,
 }
@@ -112,8 +104,40 @@ impl Entry {
             spirv,
             aliases,
             glsl: Vec::new(),
+            warnings: Vec::new(),
             reflection,
         })
+    }
+
+    /// Why baking found that a target refuses the translation, if it did.
+    pub fn warning_for(&self, target: Target) -> Option<&str> {
+        let warning = self
+            .warnings
+            .iter()
+            .find(|warning| warning.target == target)?;
+        Some(&warning.reason)
+    }
+
+    fn describe_warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for target in Target::OPENGL {
+            if let Err(reason) = self.glsl_for(target.newest_dialect()) {
+                warnings.push(format!("will not run on {target}: {reason}"));
+            } else if let Some(reason) = self.warning_for(target) {
+                warnings.push(format!("will not run on {target}: {reason}"));
+            }
+        }
+        let reasons = Target::WGPU.map(|target| self.warning_for(target));
+        if let Some(first) = reasons[0]
+            && reasons.iter().all(|&reason| reason == Some(first))
+        {
+            warnings.push(format!("will not run on wgpu: {first}"));
+            return warnings;
+        }
+        for (target, reason) in Target::WGPU.into_iter().zip(reasons) {
+            warnings.extend(reason.map(|reason| format!("will not run on {target}: {reason}")));
+        }
+        warnings
     }
 
     /// The newest translation that a compiler for `dialect` accepts.

@@ -112,6 +112,33 @@ impl Unit {
     }
 }
 
+/// Parses finished GLSL as an OpenGL driver would. If that fails, gives the first error.
+pub(crate) fn check_for_opengl(stage: Stage, text: &str) -> Result<(), String> {
+    initialize();
+    let text = c_string(text);
+    let mut dependencies = Vec::new();
+    let mut includes = Includes::new("".as_ref(), &[], &mut dependencies);
+    let input = glslang_input_t {
+        client: glslang_client_t::None,
+        target_language: glslang_target_language_t::None,
+        messages: glslang_messages_t::DEFAULT,
+        ..describe_input(stage, &text, &mut includes)
+    };
+    // SAFETY: glslang is initialized. The shader is dropped at the end of this block, before all that `input` names.
+    let log = unsafe {
+        let shader = Owned::new(glslang_shader_create(&input), glslang_shader_delete);
+        glslang_shader_set_preprocessed_code(shader.raw, text.as_ptr());
+        if glslang_shader_parse(shader.raw, &input) != 0 {
+            return Ok(());
+        }
+        copy_string(glslang_shader_get_info_log(shader.raw))
+    };
+    let first_error = log.lines().find_map(|line| line.strip_prefix("ERROR: "));
+    // Its place in a text that the author never sees would only mislead.
+    let message = first_error.and_then(|error| error.splitn(3, ':').last());
+    Err(message.unwrap_or(&log).trim().into())
+}
+
 /// Starts glslang, once in a process. It is never shut down, since another thread may be baking.
 fn initialize() {
     static INITIALIZE: Once = Once::new();
@@ -201,10 +228,17 @@ impl<'u> Program<'u> {
         let program = self.program.raw;
         let mut modules = Vec::new();
         for unit in self.units {
+            let stage = native_stage(unit.stage);
+            // SAFETY: the options are flags and nullable pointers, for which zero is valid.
+            let mut options: glslang_spv_options_t = unsafe { std::mem::zeroed() };
+            options.disable_optimizer = true;
+            // This gives line numbers for warnings. They do not stay in the package.
+            options.generate_debug_info = true;
             // SAFETY: the program is linked and has this stage. `words` has the length that glslang reports, and is
             // filled before the next stage replaces the program's own copy.
             unsafe {
-                glslang_program_SPIRV_generate(program, native_stage(unit.stage));
+                glslang_program_set_source_file(program, stage, c"0".as_ptr());
+                glslang_program_SPIRV_generate_with_options(program, stage, &mut options);
                 let mut words = vec![0; glslang_program_SPIRV_get_size(program)];
                 glslang_program_SPIRV_get(program, words.as_mut_ptr());
                 modules.push(words);

@@ -50,6 +50,11 @@ impl<'b> Includes<'b> {
         }
     }
 
+    /// The path for each of glslang's numbers.
+    pub fn into_files(self) -> Vec<PathBuf> {
+        self.files
+    }
+
     /// Whether a file was found, but could not be included.
     pub fn has_failed(&self) -> bool {
         self.failure.is_some()

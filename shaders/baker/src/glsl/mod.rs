@@ -22,12 +22,13 @@ mod tokens;
 mod version;
 mod workgroup_size;
 
+pub(crate) use glslang::check_for_opengl;
 pub(crate) use header::Define;
 
 use crate::Source;
-use crate::baker::Compiled;
+use crate::baker::{Compiled, file_name};
 use includes::Includes;
-use rhi_shader::spirv::{Index, Module};
+use rhi_shader::spirv::{Index, Lines, Module};
 use rhi_shader::{Result, Stage, ensure, error};
 use rspirv::spirv::{Decoration, StorageClass};
 use std::path::PathBuf;
@@ -79,6 +80,19 @@ struct ParsedStage<'s> {
     unit: glslang::Unit,
     /// The hidden constants that were added to the text, as in [`Entry::aliases`](rhi_shader::Entry::aliases).
     aliases: Vec<(u32, u32)>,
+    /// The path for each of the numbers by which glslang knows files.
+    files: Vec<PathBuf>,
+}
+
+impl ParsedStage<'_> {
+    /// The name of the file that glslang calls `number`. It has no name for the source itself.
+    fn file_name(&self, number: &str) -> String {
+        let file = number
+            .parse()
+            .ok()
+            .and_then(|number: usize| self.files.get(number));
+        file_name(&file.unwrap_or(&self.source.path).to_string_lossy())
+    }
 }
 
 fn read_stages<'s>(sources: &[&'s Source]) -> Result<Vec<StageText<'s>>> {
@@ -179,6 +193,7 @@ impl Compiler<'_> {
             source,
             unit,
             aliases,
+            files: includes.into_files(),
         })
     }
 }
@@ -202,6 +217,7 @@ fn link<'s>(stages: &[ParsedStage<'s>]) -> Result<Vec<Compiled<'s>>> {
         keywords::restore_debug_names(&mut module);
         compiled.push(Compiled {
             source,
+            lines: Lines::of(&module, |number| stage.file_name(number)),
             module,
             aliases: stage.aliases.clone(),
         });

@@ -5,7 +5,7 @@
 //!
 //! | Job | Files |
 //! | --- | --- |
-//! | Reading a module | `parse`, `check` |
+//! | Reading a module | `parse`, `check`, `lines` |
 //! | Looking things up | `index`, `types`, `constants`, `chains` |
 //! | Reflection | `reflect`, `resources`, `usage`, `capabilities` |
 //! | Tools for editing | `edit`, `writer` |
@@ -20,6 +20,7 @@ mod constants;
 mod discard;
 mod edit;
 mod index;
+mod lines;
 mod load_order;
 mod parse;
 mod place;
@@ -33,6 +34,7 @@ mod vertices;
 mod writer;
 
 pub use index::{Index, id_operand, ids, literal_operand};
+pub use lines::Lines;
 pub use place::Placement;
 pub use resources::{INITIALIZER_PREFIX, Variables};
 pub use vertices::ClipSpace;

@@ -1,0 +1,102 @@
+//! Describes a pipeline to the translator, which turns its shaders into naga's modules.
+
+use crate::bindings::storage_access;
+use rhi_core::Result;
+use rhi_core::backend::{BindingType, FormatInfo, LayoutEntry, PipelineSpec, Sharing};
+use rhi_core::shader::Target;
+use rhi_translate::to_naga::{self, Aliasing, Binding, PlacedStage, Translation};
+
+/// Translates every stage of a pipeline. For each set, `array_groups` gives the bind group that
+/// holds the set's arrays.
+pub(crate) fn translate(
+    spec: &PipelineSpec<'_>,
+    array_groups: &[u32],
+    features: wgpu::Features,
+    api: wgpu::Backend,
+) -> Result<Translation> {
+    let mut stages = Vec::new();
+    for stage in &spec.stages {
+        stages.push(PlacedStage {
+            entry: stage.entry,
+            module: stage.module()?,
+            reflection: stage.reflection,
+        });
+    }
+    let mut sets = Vec::new();
+    for (set, entries) in spec.sets.iter().enumerate() {
+        let describe = |entry| binding(entry, set as u32, array_groups[set]);
+        sets.push(entries.iter().map(describe).collect());
+    }
+    let mut attachment_channels = Vec::new();
+    for target in spec.graphics.iter().flat_map(|state| &state.colors) {
+        let channel_bits = FormatInfo::of(target.format).bits;
+        let channels = channel_bits.iter().filter(|&&bits| bits > 0).count();
+        attachment_channels.push(channels as u32);
+    }
+    to_naga::translate(&to_naga::Pipeline {
+        target: target(api),
+        stages,
+        sets,
+        attachment_channels,
+        aliasing: aliasing(features),
+    })
+}
+
+fn binding(entry: &LayoutEntry, main_group: u32, array_group: u32) -> Binding {
+    let is_storage = matches!(
+        entry.ty,
+        BindingType::StorageBuffer | BindingType::StorageTexture(_)
+    );
+    Binding {
+        group: if entry.count > 1 {
+            array_group
+        } else {
+            main_group
+        },
+        storage: is_storage.then(|| storage_access(entry)),
+        is_aliased_buffer: entry.ty == BindingType::StorageBuffer
+            && entry.sharing == Sharing::Memory,
+    }
+}
+
+fn target(api: wgpu::Backend) -> Target {
+    match api {
+        wgpu::Backend::Metal => Target::Metal,
+        wgpu::Backend::Dx12 => Target::Direct3d12,
+        wgpu::Backend::BrowserWebGpu => Target::WebGpu,
+        _ => Target::WgpuVulkan,
+    }
+}
+
+fn aliasing(features: wgpu::Features) -> Option<Aliasing> {
+    if features.contains(wgpu::Features::MEMORY_DECORATION_VOLATILE) {
+        Some(Aliasing::Volatile)
+    } else if features.contains(wgpu::Features::MEMORY_DECORATION_COHERENT) {
+        Some(Aliasing::Coherent)
+    } else {
+        None
+    }
+}
+
+/// Returns the size of a module's push constants as wgpu counts it, which includes the padding at
+/// the end of their block.
+pub(crate) fn immediate_size(module: &naga::Module) -> u32 {
+    module
+        .global_variables
+        .iter()
+        .filter(|(_, global)| global.space == naga::AddressSpace::Immediate)
+        .map(|(_, block)| module.types[block.ty].inner.size(module.to_ctx()))
+        .max()
+        .unwrap_or(0)
+}
+
+/// Compiles one of the backend's own shaders. It goes to wgpu as a naga module, because old
+/// validation layers refuse SPIR-V that is marked as coming from WGSL.
+pub(crate) fn built_in(device: &wgpu::Device, wgsl: &str) -> wgpu::ShaderModule {
+    let module = naga::front::wgsl::parse_str(wgsl).expect("the backend's own shaders are valid");
+    let source = wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module));
+    device.create_shader_module(wgpu::ShaderModuleDescriptor {
+        label: None,
+        source,
+    })
+}

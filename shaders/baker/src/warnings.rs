@@ -1,0 +1,42 @@
+//! Tries each target on an entry point, and says which cannot take it.
+
+use crate::glsl;
+use rhi_shader::spirv::Lines;
+use rhi_shader::{Entry, Target, Warning};
+use rhi_translate::{Refusal, Trial};
+
+/// Gives a warning for each target that refuses the entry point's translation. An entry point that has no GLSL at all
+/// already holds the reason.
+pub(crate) fn find(entry: &Entry, lines: &Lines) -> Vec<Warning> {
+    // The default of a constant may be one that no pipeline could use, such as a length of 0.
+    let Ok(trial) = Trial::new(entry) else {
+        return Vec::new();
+    };
+    let mut warnings = Vec::new();
+    let mut warn = |target, refusal: Refusal| {
+        let reason = placed_reason(&refusal, entry, lines);
+        warnings.push(Warning { target, reason });
+    };
+    for target in Target::OPENGL {
+        if let Ok(text) = trial.glsl(target.newest_dialect())
+            && let Err(log) = glsl::check_for_opengl(entry.reflection.stage, &text)
+        {
+            warn(target, Refusal::unforeseen("glslang", log));
+        }
+    }
+    for target in Target::WGPU {
+        if let Err(refusal) = trial.native_text(target) {
+            warn(target, refusal);
+        }
+    }
+    warnings
+}
+
+/// Gives the reason for a refusal, after its file and line if those are known.
+pub(crate) fn placed_reason(refusal: &Refusal, entry: &Entry, lines: &Lines) -> String {
+    let reason = refusal.reason(entry.reflection.stage);
+    match refusal.id().and_then(|id| lines.place_of(id)) {
+        Some(place) => format!("{place}: {reason}"),
+        None => reason,
+    }
+}

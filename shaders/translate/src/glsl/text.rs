@@ -1,0 +1,11 @@
+//! Tools for editing GLSL as SPIRV-Cross writes it, with one declaration or statement on a line.
+
+/// Replaces each line for which `rewrite` returns another.
+pub(super) fn rewrite_lines(text: &str, rewrite: impl Fn(&str) -> Option<String>) -> String {
+    let mut rewritten = String::with_capacity(text.len());
+    for line in text.lines() {
+        rewritten += rewrite(line).as_deref().unwrap_or(line);
+        rewritten.push('\n');
+    }
+    rewritten
+}

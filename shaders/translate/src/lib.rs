@@ -1,0 +1,15 @@
+//! Translates a baked shader for the backends that do not take SPIR-V as it is. Pure Rust, with no device.
+//!
+//! This crate is internal to `rhi-rs` and has no stable interface. The backends call it when they make a pipeline,
+//! and the baker to warn of the targets that cannot take a shader.
+
+pub mod glsl;
+mod refusal;
+#[cfg(feature = "naga")]
+pub mod to_naga;
+#[cfg(feature = "check")]
+mod trial;
+
+pub use refusal::Refusal;
+#[cfg(feature = "check")]
+pub use trial::Trial;

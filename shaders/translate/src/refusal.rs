@@ -1,0 +1,94 @@
+//! Why a shader cannot be translated, in its author's terms.
+
+use rhi_shader::{Entry, Error, Stage, Target, error};
+use std::fmt::Display;
+
+/// A driver's or a compiler's own words are cut to this many characters.
+const MAX_DETAIL: usize = 160;
+
+/// The remedy that is left when no other is known.
+pub(crate) const USE_VULKAN: &str = "use the vulkan backend, which takes the shader as it is";
+
+/// A construct that a target cannot take.
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    construct: String,
+    remedy: String,
+    detail: Option<String>,
+    id: Option<u32>,
+}
+
+impl Refusal {
+    /// `construct` follows "the shader has", and `remedy` is an instruction to its author.
+    pub fn new(construct: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self {
+            construct: construct.into(),
+            remedy: remedy.into(),
+            detail: None,
+            id: None,
+        }
+    }
+
+    /// A refusal by a compiler that rhi did not foresee.
+    pub fn unforeseen(compiler: &str, message: impl Display) -> Self {
+        Self::new(format!("a construct that {compiler} refuses"), USE_VULKAN).detail(message)
+    }
+
+    /// Names the result id of the instruction at fault, by which the baker finds its line.
+    pub fn at(self, id: impl Into<Option<u32>>) -> Self {
+        Self {
+            id: id.into(),
+            ..self
+        }
+    }
+
+    /// Adds the start of what a compiler said.
+    pub fn detail(self, message: impl Display) -> Self {
+        let message = message.to_string();
+        let first_line = message.trim().lines().next().unwrap_or_default();
+        let mut detail: String = first_line.chars().take(MAX_DETAIL).collect();
+        if detail.len() < first_line.len() {
+            detail.push('…');
+        }
+        Self {
+            detail: Some(detail),
+            ..self
+        }
+    }
+
+    /// The result id of the instruction at fault, if it is known.
+    pub fn id(&self) -> Option<u32> {
+        self.id
+    }
+
+    /// The construct, the remedy and any detail, as a sentence.
+    pub fn reason(&self, stage: Stage) -> String {
+        let Self {
+            construct, remedy, ..
+        } = self;
+        let reason = format!("the {stage} shader has {construct}; {remedy}");
+        match &self.detail {
+            Some(detail) => format!("{reason} ({detail})"),
+            None => reason,
+        }
+    }
+
+    /// The error for a pipeline. If baking warned of the same thing, the warning also has its file and line.
+    pub fn into_error(self, entry: &Entry, target: Target) -> Error {
+        let reason = self.reason(entry.reflection.stage);
+        let warning = entry.warning_for(target);
+        let placed = warning.filter(|warning| warning.ends_with(&reason));
+        error!(
+            Unsupported,
+            "it will not run on {target}: {}",
+            placed.unwrap_or(&reason)
+        )
+    }
+}
+
+/// Passes that the backends share report plain errors, which name their construct.
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self::new("a construct that rhi cannot translate", USE_VULKAN).detail(error)
+    }
+}

@@ -1,0 +1,165 @@
+//! Turns a pipeline's SPIR-V into modules that naga and wgpu accept.
+//!
+//! naga reads only part of SPIR-V, and misreads some of that part. Each file here closes one such
+//! gap by rewriting the SPIR-V into something equivalent that naga does read. A few also mend the
+//! module that naga produces. [`translate`] runs them in order, and `refusal` explains to the
+//! shader's author whatever is still refused.
+//!
+//! As in SPIR-V itself, every type, value, variable and block is named by a `u32` id.
+
+mod arithmetic;
+mod blocks;
+mod composites;
+mod copies;
+mod emit;
+mod infinities;
+mod inspect;
+mod loop_exits;
+mod pairs;
+mod pointers;
+mod refusal;
+mod resources;
+mod samplers;
+mod shared_memory;
+mod switches;
+mod types;
+mod varyings;
+#[cfg(feature = "check")]
+pub(crate) mod writers;
+
+use crate::Refusal;
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+use rhi_shader::spirv::Module;
+use rhi_shader::{Entry, Reflection, Result, Stage, Target};
+
+pub use resources::{Aliasing, Binding, StorageAccess};
+
+/// What translation has to know about a pipeline.
+pub struct Pipeline<'a> {
+    /// The API under wgpu.
+    pub target: Target,
+    /// Its stages, in order.
+    pub stages: Vec<PlacedStage<'a>>,
+    /// For each set, how each of its bindings is declared to wgpu.
+    pub sets: Vec<Vec<Binding>>,
+    /// The number of channels of each colour attachment.
+    pub attachment_channels: Vec<u32>,
+    /// How the device can be told of buffers that overlap, if it can.
+    pub aliasing: Option<Aliasing>,
+}
+
+/// One stage of a [`Pipeline`].
+pub struct PlacedStage<'a> {
+    /// The shader as baked.
+    pub entry: &'a Entry,
+    /// Its SPIR-V, specialized and with its resources in place.
+    pub module: Module,
+    /// The reflection of the specialized SPIR-V.
+    pub reflection: &'a Reflection,
+}
+
+/// The shaders of a pipeline, ready for wgpu.
+pub struct Translation {
+    /// One module for each stage, in the pipeline's order.
+    pub modules: Vec<naga::Module>,
+    /// Whether wgpu has to zero shared memory, because the shader's own zeroing was taken out.
+    pub zeroes_shared_memory: bool,
+}
+
+/// A refusal, with the position of the stage that it is about.
+pub(crate) struct StageRefusal {
+    pub stage: usize,
+    pub refusal: Refusal,
+}
+
+/// Translates every stage of a pipeline.
+pub fn translate(pipeline: &Pipeline<'_>) -> Result<Translation> {
+    translate_stages(pipeline).map_err(|StageRefusal { stage, refusal }| {
+        refusal.into_error(pipeline.stages[stage].entry, pipeline.target)
+    })
+}
+
+pub(crate) fn translate_stages(pipeline: &Pipeline<'_>) -> Result<Translation, StageRefusal> {
+    let mut spirv_modules = Vec::new();
+    let mut zeroes_shared_memory = false;
+    for (stage, placed) in pipeline.stages.iter().enumerate() {
+        let mut module = placed.module.clone();
+        if placed.reflection.stage == Stage::Compute {
+            zeroes_shared_memory = shared_memory::leave_zeroing_to_wgpu(&mut module);
+        }
+        refusal::contain_panics(|| rewrite_stage(&mut module, placed.reflection, pipeline))
+            .map_err(|refusal| StageRefusal { stage, refusal })?;
+        spirv_modules.push(module);
+    }
+    // wgpu has no stages between these two, and the fragment stage is optional.
+    if pipeline.stages[0].reflection.stage == Stage::Vertex
+        && let [vertex, later_stages @ ..] = &mut spirv_modules[..]
+    {
+        varyings::match_interpolation(vertex, later_stages.first());
+    }
+
+    let mut modules = Vec::new();
+    for (stage, spirv) in spirv_modules.iter().enumerate() {
+        let module = refusal::contain_panics(|| parse(spirv));
+        modules.push(module.map_err(|refusal| StageRefusal { stage, refusal })?);
+    }
+    Ok(Translation {
+        modules,
+        zeroes_shared_memory,
+    })
+}
+
+/// Applies the rewrites that look at only one stage.
+fn rewrite_stage(
+    module: &mut Module,
+    reflection: &Reflection,
+    pipeline: &Pipeline<'_>,
+) -> Result<(), Refusal> {
+    refusal::check_stage(reflection.stage)?;
+    refusal::check_row_major_storage(reflection)?;
+    refusal::check_atomics(module)?;
+
+    // naga refuses the name of any extension that it does not list, even one that is not needed.
+    module.0.extensions.clear();
+    resources::match_layout(module, &pipeline.sets, pipeline.aliasing);
+    samplers::split(module);
+    varyings::flatten(module);
+    blocks::flatten(module);
+    arithmetic::rewrite(module);
+    infinities::compute_at_run_time(module);
+    switches::number_defaults(module);
+    loop_exits::set_flag_before_exits(module);
+    module.discard_by_killing();
+    module.repeat_chains_where_used();
+    types::remove_unused(module);
+    types::declare_coordinate_vectors(module);
+    if reflection.stage == Stage::Fragment {
+        varyings::widen_outputs(module, &pipeline.attachment_channels);
+    }
+    Ok(())
+}
+
+/// Has naga read the rewritten SPIR-V, then mends and validates the result.
+fn parse(spirv: &Module) -> Result<naga::Module, Refusal> {
+    use naga::front::spv;
+
+    let explain = |cause: &dyn std::error::Error| refusal::explain(spirv, cause);
+    let options = spv::Options {
+        adjust_coordinate_space: false,
+        strict_capabilities: false,
+        ..Default::default()
+    };
+    let frontend = spv::Frontend::new(spirv.words().into_iter(), &options);
+    let mut module = frontend.parse().map_err(|cause| explain(&cause))?;
+
+    samplers::mark_comparisons(&mut module);
+    loop_exits::break_where_flag_is_set(&mut module);
+    switches::fill_empty_cases(&mut module);
+
+    // wgpu validates too, but says only that the module is invalid.
+    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
+    validator
+        .validate(&module)
+        .map_err(|cause| explain(cause.as_inner()))?;
+    Ok(module)
+}

@@ -1,0 +1,210 @@
+//! Refuses the shaders that naga cannot translate, and says why in their author's terms.
+//!
+//! The `check` functions run before naga, for what it would panic on or silently get wrong. When
+//! naga itself fails, [`explain`] searches the module for a construct that is known to cause that.
+
+use super::blocks::Member;
+use super::inspect::glsl_function;
+use super::pairs::PairOperation;
+use super::pointers;
+use crate::Refusal;
+use crate::refusal::USE_VULKAN;
+use rhi_shader::spirv::{Index, Module, id_operand};
+use rhi_shader::{DataType, Reflection, ResourceKind, Stage};
+use rspirv::dr::Operand;
+use rspirv::spirv::{BuiltIn, Decoration, GlslStd450Op, Op};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// Runs a step of translation. naga panics on some valid modules, and that is a refusal too.
+pub(super) fn contain_panics<T>(step: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refusal> {
+    let outcome = catch_unwind(AssertUnwindSafe(step));
+    outcome.unwrap_or_else(|_| Err(Refusal::unforeseen("naga", "it panicked")))
+}
+
+/// Refuses the stages that wgpu does not have.
+pub(super) fn check_stage(stage: Stage) -> Result<(), Refusal> {
+    if matches!(stage, Stage::Vertex | Stage::Fragment | Stage::Compute) {
+        return Ok(());
+    }
+    Err(Refusal::new(
+        "a stage that wgpu lacks",
+        "check its feature with `Rhi::has`, and draw without it there",
+    ))
+}
+
+/// Refuses the row-major matrices in storage buffers that naga would get wrong. It transposes one
+/// only where it is loaded by itself, directly from its block, and says nothing elsewhere.
+pub(super) fn check_row_major_storage(reflection: &Reflection) -> Result<(), Refusal> {
+    for resource in reflection.resources.iter().filter(|resource| resource.used) {
+        let ResourceKind::StorageBuffer(block) = &resource.kind else {
+            continue;
+        };
+        let Some(depth) = row_major_depth(&block.ty) else {
+            continue;
+        };
+        let name = &resource.name;
+        // The block itself is the one structure that may be around the matrix.
+        if resource.written || depth > 1 {
+            let construct = format!("a row-major matrix in `{name}`, which is written or nested");
+            return Err(Refusal::new(construct, "make the matrix column-major"));
+        }
+    }
+    Ok(())
+}
+
+/// Counts the arrays and structures around the deepest row-major matrix, if the type has one.
+fn row_major_depth(ty: &DataType) -> Option<u32> {
+    match ty {
+        DataType::Numeric(numeric) if numeric.row_major && numeric.columns > 1 => Some(0),
+        DataType::Array { element, .. } => Some(row_major_depth(element)? + 1),
+        DataType::Struct { members, .. } => {
+            let depths = members
+                .iter()
+                .filter_map(|member| row_major_depth(&member.ty));
+            Some(depths.max()? + 1)
+        }
+        _ => None,
+    }
+}
+
+/// Refuses atomic operations on a component of a vector, on which naga panics.
+pub(super) fn check_atomics(module: &Module) -> Result<(), Refusal> {
+    let index = Index::new(module);
+    let has_atomic_component = pointers::atomic_access_chains(&index)
+        .filter_map(|chain| pointers::last_indexed_type(&index, chain))
+        .any(|ty| index.opcode(ty) == Op::TypeVector);
+    if has_atomic_component {
+        return Err(Refusal::new(
+            "an atomic operation on a component of a vector",
+            "use an array",
+        ));
+    }
+    Ok(())
+}
+
+/// Turns one of naga's errors into one that names the likely construct, followed by naga's words.
+pub(super) fn explain(module: &Module, cause: &dyn std::error::Error) -> Refusal {
+    let detail = describe_causes(cause);
+    match find_known_construct(&Index::new(module)) {
+        Some(construct) => Refusal::new(construct.trim_end_matches(','), USE_VULKAN).detail(detail),
+        None => Refusal::unforeseen("naga", detail),
+    }
+}
+
+/// Puts the causes of an error on one line, innermost first, since that says the most.
+pub(super) fn describe_causes(cause: &dyn std::error::Error) -> String {
+    let mut causes: Vec<String> = std::iter::successors(Some(cause), |cause| cause.source())
+        .map(ToString::to_string)
+        .collect();
+    causes.reverse();
+    causes.join(": ")
+}
+
+/// Describes the first construct in a module that naga is known to refuse. The description has to
+/// fit between "has" and "that wgpu cannot translate".
+fn find_known_construct(index: &Index<'_>) -> Option<String> {
+    if let Some(operation) = find_pair_operation(index) {
+        let name = operation.glsl_name();
+        return Some(format!(
+            "a call of `{name}`, on numbers of other than 32 bits,"
+        ));
+    }
+    if samples_integer_texture(index) {
+        return Some("sampling of an integer texture, in place of `texelFetch`,".into());
+    }
+    if let Some(matrix) = find_unsupported_matrix(index) {
+        let name = index.name(matrix.structure, Some(matrix.position));
+        return Some(format!(
+            "`{name}`, a matrix in storage that is row-major or has two rows in std140,"
+        ));
+    }
+    if copies_composite_with_atomics(index) {
+        return Some("a copy of a whole array or structure, in a variable with atomics,".into());
+    }
+    if let Some(name) = find_interpolation_function(index) {
+        return Some(format!("a call of `{name}`"));
+    }
+    if has_component_qualifier(index) {
+        return Some("a `component` qualifier".into());
+    }
+    if uses_sample_mask(index) {
+        return Some("a sample mask".into());
+    }
+    None
+}
+
+/// Finds an operation with two results. `pairs` has already replaced those on 32-bit numbers.
+fn find_pair_operation(index: &Index<'_>) -> Option<PairOperation> {
+    index
+        .code()
+        .find_map(|instruction| PairOperation::of(index, instruction))
+}
+
+fn samples_integer_texture(index: &Index<'_>) -> bool {
+    index
+        .code()
+        .filter(|instruction| instruction.class.opname.starts_with("ImageSample"))
+        .filter_map(|sample| sample.result_type)
+        .any(|texel_type| index.opcode(index.operand(texel_type, 0)) == Op::TypeInt)
+}
+
+/// Finds a matrix that naga cannot lay out. `blocks` has already dealt with those outside storage.
+fn find_unsupported_matrix(index: &Index<'_>) -> Option<Member> {
+    for global in &index.module.types_global_values {
+        if global.class.opcode == Op::TypeStruct
+            && let Some(structure) = global.result_id
+        {
+            for position in 0..global.operands.len() as u32 {
+                let member = Member {
+                    structure,
+                    position,
+                };
+                if member.is_unsupported_matrix(index) {
+                    return Some(member);
+                }
+            }
+        }
+    }
+    None
+}
+
+fn copies_composite_with_atomics(index: &Index<'_>) -> bool {
+    let with_atomics = pointers::variables_with_atomic_parts(index);
+    index
+        .code()
+        .filter(|instruction| matches!(instruction.class.opcode, Op::Load | Op::Store))
+        .any(|access| {
+            let pointer = id_operand(access, 0);
+            let pointee = index.pointee(pointer);
+            let is_composite = matches!(index.opcode(pointee), Op::TypeArray | Op::TypeStruct);
+            is_composite && with_atomics.contains(&pointers::root_variable(index, pointer))
+        })
+}
+
+/// Returns the GLSL name of the first function that interpolates an input at a chosen position.
+fn find_interpolation_function(index: &Index<'_>) -> Option<&'static str> {
+    index
+        .code()
+        .find_map(|instruction| match glsl_function(index, instruction)? {
+            GlslStd450Op::InterpolateAtCentroid => Some("interpolateAtCentroid"),
+            GlslStd450Op::InterpolateAtSample => Some("interpolateAtSample"),
+            GlslStd450Op::InterpolateAtOffset => Some("interpolateAtOffset"),
+            _ => None,
+        })
+}
+
+fn has_component_qualifier(index: &Index<'_>) -> bool {
+    let component = Operand::Decoration(Decoration::Component);
+    let annotations = &index.module.annotations;
+    annotations
+        .iter()
+        .any(|annotation| annotation.operands.contains(&component))
+}
+
+/// Returns whether the shader has a sample mask. No rewrite helps with that: naga would take a
+/// scalar in place of the array, but then writes invalid SPIR-V.
+fn uses_sample_mask(index: &Index<'_>) -> bool {
+    index
+        .variables()
+        .any(|(variable, _)| index.built_in(variable, None) == Some(BuiltIn::SampleMask))
+}

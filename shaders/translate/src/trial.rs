@@ -1,0 +1,136 @@
+//! Translates an entry point as the plainest pipeline would, to learn beforehand which targets can take it.
+
+use crate::Refusal;
+use crate::glsl::{self, Compiler, Storage};
+use crate::to_naga::{self, Binding, StorageAccess, writers};
+use rhi_shader::spirv::{Module, Placement};
+use rhi_shader::{Dialect, Entry, Reflection, Resource, ResourceKind, Result, Target};
+use std::collections::HashMap;
+
+/// An entry point with the default value of each constant.
+pub struct Trial<'a> {
+    entry: &'a Entry,
+    specialized: Module,
+    reflection: Reflection,
+}
+
+impl<'a> Trial<'a> {
+    /// Specializes an entry point.
+    pub fn new(entry: &'a Entry) -> Result<Self> {
+        let mut specialized = Module::parse(&entry.spirv)?;
+        specialized.specialize(&HashMap::new());
+        let reflection = specialized.reflect()?;
+        Ok(Self {
+            entry,
+            specialized,
+            reflection,
+        })
+    }
+
+    /// Gives the GLSL that a driver for `dialect` would be handed.
+    pub fn glsl(&self, dialect: Dialect) -> Result<String> {
+        let (dialect, text) = self.entry.glsl_for(dialect)?;
+        let mut storage = Vec::new();
+        for (number, named) in text.resources.iter().enumerate() {
+            if let Some(index) = named.resource {
+                storage.push(Storage {
+                    number,
+                    unit: 0,
+                    format: storage_format(&self.reflection.resources[index as usize]),
+                    is_aliased: false,
+                });
+            }
+        }
+        let stage = glsl::PlacedStage {
+            entry: self.entry,
+            glsl: text,
+            specialized: &self.specialized,
+            reflection: &self.reflection,
+            constants: &HashMap::new(),
+            aliased: &[],
+            storage,
+        };
+        let compiler = Compiler {
+            dialect,
+            has_first_instance: !dialect.es,
+            has_clip_control: true,
+        };
+        let mut program = glsl::complete(compiler, &[stage], false)?;
+        Ok(program.stages.swap_remove(0).text)
+    }
+
+    /// Gives the module that wgpu would be handed. Resource `n` of the reflection is at binding `2n` of group 0, and
+    /// any loose uniforms come after the last.
+    pub fn naga_module(&self, target: Target) -> Result<naga::Module, Refusal> {
+        let resources = &self.reflection.resources;
+        let place = |binding: usize, format| Placement {
+            set: 0,
+            binding: binding as u32,
+            format,
+        };
+        let mut placements = Vec::new();
+        let mut bindings = Vec::new();
+        for (index, resource) in resources.iter().enumerate() {
+            placements.push(
+                resource
+                    .used
+                    .then(|| place(index, storage_format(resource))),
+            );
+            bindings.push(binding(storage_access(resource)));
+        }
+        bindings.push(binding(None));
+        let mut module = self.specialized.clone();
+        module.place_resources(&placements, Some(place(resources.len(), None)))?;
+
+        let stage = to_naga::PlacedStage {
+            entry: self.entry,
+            module,
+            reflection: &self.reflection,
+        };
+        let pipeline = to_naga::Pipeline {
+            target,
+            stages: vec![stage],
+            sets: vec![bindings],
+            attachment_channels: Vec::new(),
+            aliasing: None,
+        };
+        let mut translation =
+            to_naga::translate_stages(&pipeline).map_err(|failure| failure.refusal)?;
+        Ok(translation.modules.swap_remove(0))
+    }
+
+    /// Gives the text that wgpu would hand to the target's compiler. It is empty for Vulkan, which takes none.
+    pub fn native_text(&self, target: Target) -> Result<String, Refusal> {
+        writers::write(&self.naga_module(target)?, target)
+    }
+}
+
+fn binding(storage: Option<StorageAccess>) -> Binding {
+    Binding {
+        group: 0,
+        storage,
+        is_aliased_buffer: false,
+    }
+}
+
+fn storage_format(resource: &Resource) -> Option<&'static str> {
+    match resource.kind {
+        ResourceKind::StorageTexture(ty) => {
+            Some(ty.format_qualifier.unwrap_or(ty.stand_in_format()))
+        }
+        _ => None,
+    }
+}
+
+fn storage_access(resource: &Resource) -> Option<StorageAccess> {
+    let is_buffer = match resource.kind {
+        ResourceKind::StorageBuffer(_) => true,
+        ResourceKind::StorageTexture(_) => false,
+        _ => return None,
+    };
+    Some(StorageAccess::least(
+        is_buffer,
+        resource.read,
+        resource.written,
+    ))
+}

@@ -1,0 +1,7 @@
+//! Cells.
+
+use crate::cell::Cell;
+
+pub fn cells() -> Vec<Cell> {
+    Vec::new()
+}

@@ -1,0 +1,96 @@
+//! Runs each construct of GLSL and WGSL on every backend, against values that are worked out on the CPU.
+//!
+//! Each module in `groups` generates [cells](cell::Cell). On each backend a cell has to be right, or to be refused
+//! with a typed error that baking or the device's features foretold.
+
+mod cell;
+mod device;
+mod groups;
+mod report;
+mod runner;
+mod written;
+
+use clap::Parser;
+use rhi::Backend;
+use std::process::ExitCode;
+
+#[derive(Parser)]
+#[command(about = "Runs each construct of GLSL and WGSL on every backend")]
+struct Arguments {
+    /// Runs only the cells whose names contain one of these.
+    filters: Vec<String>,
+    /// The backends to run on.
+    #[arg(long, value_delimiter = ',', default_value = "vulkan,gl,gles,wgpu")]
+    backends: Vec<Backend>,
+    /// Runs only this many cells, chosen at random.
+    #[arg(long)]
+    sample: Option<usize>,
+    /// The seed of that choice.
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Runs only every `parts`-th cell, so that several processes can share the work.
+    #[arg(long, default_value_t = 1)]
+    parts: usize,
+    /// Which of those parts to run, from 0.
+    #[arg(long, default_value_t = 0)]
+    part: usize,
+    /// Prints the names and sources of the cells, and runs none.
+    #[arg(long)]
+    show: bool,
+    /// Leaves native validation off.
+    #[arg(long)]
+    no_validation: bool,
+}
+
+fn choose_cells(arguments: &Arguments) -> Vec<cell::Cell> {
+    let mut cells = groups::all();
+    let filters = &arguments.filters;
+    if !filters.is_empty() {
+        cells.retain(|cell| filters.iter().any(|filter| cell.name.contains(filter)));
+    }
+    if let Some(count) = arguments.sample {
+        cells = fastrand::Rng::with_seed(arguments.seed).choose_multiple(cells, count);
+        cells.sort_by(|left, right| left.name.cmp(&right.name));
+    }
+    let part = cells.into_iter().skip(arguments.part);
+    part.step_by(arguments.parts.max(1)).collect()
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let cells = choose_cells(&arguments);
+    if cells.is_empty() {
+        eprintln!("error: no cell matches");
+        return ExitCode::from(2);
+    }
+    if arguments.show {
+        for cell in &cells {
+            println!("== {}", cell.name);
+            for text in &cell.texts {
+                println!("{}", text.text);
+            }
+        }
+        return ExitCode::SUCCESS;
+    }
+
+    let mut devices = Vec::new();
+    for &backend in &arguments.backends {
+        match device::Device::open(backend, !arguments.no_validation) {
+            Ok(device) => devices.push(device),
+            Err(error) => {
+                eprintln!("error: {error}");
+                return ExitCode::FAILURE;
+            }
+        }
+    }
+    let mut report = report::Report::default();
+    for cell in &cells {
+        runner::run(cell, &devices, &mut report);
+    }
+    report.print();
+    if report.failures() == 0 {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
+}

@@ -1,0 +1,97 @@
+//! Counts what became of the cells, and prints the table.
+
+use crate::cell::Cell;
+use std::collections::BTreeMap;
+
+/// What became of one cell on one target.
+pub enum Verdict {
+    Right,
+    /// The device reports that it lacks a feature which the cell needs.
+    Missing,
+    /// Baking warned of it, and the backend gave this error.
+    Refused(String),
+    Failed(String),
+}
+
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    right: u32,
+    missing: u32,
+    refused: u32,
+    failed: u32,
+}
+
+impl Counts {
+    fn add(&mut self, verdict: &Verdict) {
+        match verdict {
+            Verdict::Right => self.right += 1,
+            Verdict::Missing => self.missing += 1,
+            Verdict::Refused(_) => self.refused += 1,
+            Verdict::Failed(_) => self.failed += 1,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Report {
+    /// The targets, in the order in which they were first met.
+    columns: Vec<String>,
+    /// By row, and then by target.
+    counts: BTreeMap<String, BTreeMap<String, Counts>>,
+    total: Counts,
+}
+
+impl Report {
+    /// Counts a verdict, and prints it if it has a reason.
+    pub fn add(&mut self, cell: &Cell, target: &str, verdict: Verdict) {
+        match &verdict {
+            Verdict::Right | Verdict::Missing => {}
+            Verdict::Refused(reason) => println!("refused {} on {target}: {reason}", cell.name),
+            Verdict::Failed(reason) => println!("FAILED {} on {target}: {reason}", cell.name),
+        }
+        if !self.columns.iter().any(|column| column == target) {
+            self.columns.push(target.into());
+        }
+        for row in [cell.row(), "~all".into()] {
+            let row = self.counts.entry(row).or_default();
+            row.entry(target.into()).or_default().add(&verdict);
+        }
+        self.total.add(&verdict);
+    }
+
+    pub fn failures(&self) -> u32 {
+        self.total.failed
+    }
+
+    pub fn print(&self) {
+        println!("\nEach entry counts cells: right / feature missing / refused / failed");
+        print!("{:20}", "");
+        for column in &self.columns {
+            print!("{column:>18}");
+        }
+        println!();
+        for (row, by_target) in &self.counts {
+            print!("{:20}", row.trim_start_matches('~'));
+            for column in &self.columns {
+                let Counts {
+                    right,
+                    missing,
+                    refused,
+                    failed,
+                } = by_target.get(column).copied().unwrap_or_default();
+                print!("{:>18}", format!("{right}/{missing}/{refused}/{failed}"));
+            }
+            println!();
+        }
+        let Counts {
+            right,
+            missing,
+            refused,
+            failed,
+        } = self.total;
+        println!(
+            "{} passed, {failed} failed, {missing} skipped",
+            right + refused
+        );
+    }
+}
