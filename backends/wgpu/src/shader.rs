@@ -20,6 +20,7 @@ pub(crate) fn translate(
             entry: stage.entry,
             module: stage.module()?,
             reflection: stage.reflection,
+            placements: &stage.resources,
         });
     }
     let mut sets = Vec::new();

@@ -6,7 +6,7 @@ use crate::glsl::{self, Define};
 use crate::wgsl::compile as compile_wgsl;
 use crate::{Language, Source, cross, qsb, warnings};
 use rhi_shader::spirv::{ClipSpace, Index, Lines, Module};
-use rhi_shader::{Entry, Result, Scalar, Shader, Stage, bail, ensure, error};
+use rhi_shader::{Entry, Result, Scalar, Shader, Stage, Wgsl, bail, ensure, error};
 use std::collections::HashSet;
 use std::path::PathBuf;
 
@@ -44,6 +44,7 @@ pub(crate) struct Compiled<'s> {
     /// The hidden constants that the front end added, as in [`Entry::aliases`].
     pub aliases: Vec<(u32, u32)>,
     pub lines: Lines,
+    pub wgsl: Option<Wgsl>,
 }
 
 /// A module with one entry point, on its way to becoming an [`Entry`].
@@ -53,6 +54,7 @@ struct EntryPoint<'s> {
     module: Module,
     aliases: Vec<(u32, u32)>,
     lines: Lines,
+    wgsl: Option<Wgsl>,
 }
 
 impl Baker {
@@ -144,24 +146,26 @@ impl Baker {
         let mut used_overrides = HashSet::new();
         for source in &self.sources {
             let name_source = |error| source.name_in(error);
-            let modules = match source.known_language()? {
+            let module = match source.known_language()? {
                 // GLSL stages are linked together, so they wait until all are known.
                 Language::Glsl => {
                     glsl_sources.push(source);
                     continue;
                 }
-                Language::Wgsl => compile_wgsl(source, &self.overrides, &mut used_overrides)?,
-                Language::SpirV => vec![Module::from_bytes(&source.read()?).map_err(name_source)?],
-                Language::Qsb => vec![qsb::extract(&source.read()?).map_err(name_source)?],
+                Language::Wgsl => {
+                    compiled.extend(compile_wgsl(source, &self.overrides, &mut used_overrides)?);
+                    continue;
+                }
+                Language::SpirV => Module::from_bytes(&source.read()?).map_err(name_source)?,
+                Language::Qsb => qsb::extract(&source.read()?).map_err(name_source)?,
             };
-            for module in modules {
-                compiled.push(Compiled {
-                    source,
-                    lines: Lines::of(&module, file_name),
-                    module,
-                    aliases: Vec::new(),
-                });
-            }
+            compiled.push(Compiled {
+                source,
+                lines: Lines::of(&module, file_name),
+                module,
+                aliases: Vec::new(),
+                wgsl: None,
+            });
         }
         for Override { name, .. } in &self.overrides {
             if !used_overrides.contains(name) {
@@ -194,14 +198,19 @@ impl Baker {
         let mut entries = Vec::new();
         for entry_point in entry_points {
             let mut module = entry_point.module;
+            let mut wgsl = entry_point.wgsl;
             if Some(entry_point.stage) == last_before_rasterization {
                 module.convert_clip_space(self.clip_space);
+                if let Some(wgsl) = &mut wgsl {
+                    wgsl.clip_space = self.clip_space;
+                }
             }
             if self.clip_space == ClipSpace::Vulkan {
                 module.reverse_tessellation();
             }
             let mut entry = Entry::new(module.words(), entry_point.aliases)
                 .map_err(|error| entry_point.source.name_in(error))?;
+            entry.wgsl = wgsl;
             entry.glsl = cross::translate(&module, &entry.reflection);
             entry.warnings = warnings::find(&entry, &entry_point.lines);
             entries.push(entry);
@@ -217,7 +226,11 @@ pub(crate) fn file_name(path: &str) -> String {
 
 /// Stands in for the WGSL front end in a build without it.
 #[cfg(not(feature = "wgsl"))]
-fn compile_wgsl(source: &Source, _: &[Override], _: &mut HashSet<String>) -> Result<Vec<Module>> {
+fn compile_wgsl<'s>(
+    source: &'s Source,
+    _: &[Override],
+    _: &mut HashSet<String>,
+) -> Result<Vec<Compiled<'s>>> {
     let error = error!(
         Unsupported,
         "baking WGSL needs the `wgsl` cargo feature of rhi-rs"
@@ -246,6 +259,7 @@ fn split_entry_points(all_compiled: Vec<Compiled<'_>>) -> Result<Vec<EntryPoint<
                 module,
                 aliases: compiled.aliases.clone(),
                 lines: compiled.lines.clone(),
+                wgsl: compiled.wgsl.clone(),
             });
         }
     }

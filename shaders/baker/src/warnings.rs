@@ -35,7 +35,8 @@ pub(crate) fn find(entry: &Entry, lines: &Lines) -> Vec<Warning> {
 /// Gives the reason for a refusal, after its file and line if those are known.
 pub(crate) fn placed_reason(refusal: &Refusal, entry: &Entry, lines: &Lines) -> String {
     let reason = refusal.reason(entry.reflection.stage);
-    match refusal.id().and_then(|id| lines.place_of(id)) {
+    let place_of_id = refusal.id().and_then(|id| lines.place_of(id));
+    match place_of_id.or_else(|| refusal.place_in_wgsl(entry)) {
         Some(place) => format!("{place}: {reason}"),
         None => reason,
     }

@@ -1,11 +1,16 @@
 //! The package file: a header with a checksum, then the entries in postcard's encoding.
 //! `docs/package-format.md` describes it.
 
-use crate::{Dialect, Entry, Glsl, Result, Shader, Warning, bail, ensure, error, package};
+use crate::spirv::ClipSpace;
+use crate::{
+    Dialect, Entry, Glsl, OverrideValue, Result, Shader, Warning, Wgsl, bail, ensure, error,
+    package,
+};
 use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 const MAGIC: &[u8; 8] = b"RHISHADR";
 const VERSION: u32 = 2;
@@ -16,9 +21,8 @@ pub const MAX_FILE_SIZE: usize = 64 << 20;
 impl Shader {
     /// The package as bytes. The same input always gives the same bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let entries: Vec<StoredEntry> = self.entries.iter().map(StoredEntry::new).collect();
-        let body =
-            postcard::to_stdvec(&entries).expect("vectors, strings and integers always serialize");
+        let body = postcard::to_stdvec(&Body::new(&self.entries))
+            .expect("vectors, strings and numbers always serialize");
         let header = Header {
             version: VERSION,
             body_length: body.len() as u32,
@@ -48,8 +52,7 @@ impl Shader {
 
         let stored = decode(header.version, body)
             .map_err(|cause| error!(Shader, "the package is damaged: {cause}"))?;
-        let entries = stored.into_iter().map(StoredEntry::into_entry);
-        package(entries.collect::<Result<_>>()?)
+        package(stored.into_entries()?)
     }
 
     /// Reads a package from a file.
@@ -123,12 +126,39 @@ impl Header {
     }
 }
 
-fn decode(version: u32, body: &[u8]) -> postcard::Result<Vec<StoredEntry>> {
+fn decode(version: u32, body: &[u8]) -> postcard::Result<Body> {
     if version > 1 {
         return postcard::from_bytes(body);
     }
     let entries: Vec<Version1Entry> = postcard::from_bytes(body)?;
-    Ok(entries.into_iter().map(StoredEntry::from).collect())
+    Ok(Body {
+        texts: Vec::new(),
+        entries: entries.into_iter().map(StoredEntry::from).collect(),
+    })
+}
+
+/// What follows the header. Here and in the types that it holds, the order and types of the fields are part of the
+/// format.
+#[derive(Serialize, Deserialize)]
+struct Body {
+    /// Each text of WGSL, once however many entry points it has.
+    texts: Vec<String>,
+    entries: Vec<StoredEntry>,
+}
+
+impl Body {
+    fn new(entries: &[Entry]) -> Self {
+        let mut texts = Vec::new();
+        let store = |entry| StoredEntry::new(entry, &mut texts);
+        let entries = entries.iter().map(store).collect();
+        Self { texts, entries }
+    }
+
+    fn into_entries(self) -> Result<Vec<Entry>> {
+        let texts: Vec<Arc<str>> = self.texts.into_iter().map(Arc::from).collect();
+        let entries = self.entries.into_iter();
+        entries.map(|entry| entry.into_entry(&texts)).collect()
+    }
 }
 
 /// An entry of a version 1 package.
@@ -146,31 +176,34 @@ impl From<Version1Entry> for StoredEntry {
             aliases: entry.aliases,
             glsl: entry.glsl,
             warnings: Vec::new(),
+            wgsl: None,
         }
     }
 }
 
-/// An [`Entry`] without its reflection, which is derived again on loading. The order and types of the fields are
-/// part of the format.
+/// An [`Entry`] without its reflection, which is derived again on loading.
 #[derive(Serialize, Deserialize)]
 struct StoredEntry {
     spirv: Vec<u32>,
     aliases: Vec<(u32, u32)>,
     glsl: Vec<(Dialect, Result<Glsl, String>)>,
     warnings: Vec<Warning>,
+    wgsl: Option<StoredWgsl>,
 }
 
 impl StoredEntry {
-    fn new(entry: &Entry) -> Self {
+    /// Adds any WGSL of the entry to `texts`.
+    fn new(entry: &Entry, texts: &mut Vec<String>) -> Self {
         Self {
             spirv: entry.spirv.clone(),
             aliases: entry.aliases.clone(),
             glsl: entry.glsl.clone(),
             warnings: entry.warnings.clone(),
+            wgsl: entry.wgsl.as_ref().map(|wgsl| StoredWgsl::new(wgsl, texts)),
         }
     }
 
-    fn into_entry(self) -> Result<Entry> {
+    fn into_entry(self, texts: &[Arc<str>]) -> Result<Entry> {
         let mut entry = Entry::new(self.spirv, self.aliases)?;
         let resource_count = entry.reflection.resources.len();
         let is_known = |index: Option<u32>| index.is_none_or(|i| (i as usize) < resource_count);
@@ -186,7 +219,61 @@ impl StoredEntry {
         }
         entry.glsl = self.glsl;
         entry.warnings = self.warnings;
+        if let Some(stored) = self.wgsl {
+            entry.wgsl = Some(stored.into_wgsl(texts)?);
+        }
         Ok(entry)
+    }
+}
+
+/// A [`Wgsl`] whose text is kept apart.
+#[derive(Serialize, Deserialize)]
+struct StoredWgsl {
+    file_name: String,
+    /// An index into [`Body::texts`].
+    text: usize,
+    overrides: Vec<OverrideValue>,
+    #[serde(with = "StoredClipSpace")]
+    clip_space: ClipSpace,
+}
+
+/// Stores a [`ClipSpace`], and keeps serde out of the public API.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "ClipSpace")]
+enum StoredClipSpace {
+    Standard,
+    OpenGl,
+    Vulkan,
+}
+
+impl StoredWgsl {
+    fn new(wgsl: &Wgsl, texts: &mut Vec<String>) -> Self {
+        let known = texts.iter().position(|text| **text == *wgsl.text);
+        let text = known.unwrap_or(texts.len());
+        if known.is_none() {
+            texts.push(wgsl.text.to_string());
+        }
+        Self {
+            file_name: wgsl.file_name.clone(),
+            text,
+            overrides: wgsl.overrides.clone(),
+            clip_space: wgsl.clip_space,
+        }
+    }
+
+    fn into_wgsl(self, texts: &[Arc<str>]) -> Result<Wgsl> {
+        let Some(text) = texts.get(self.text) else {
+            bail!(
+                Shader,
+                "the package is damaged: it lacks the WGSL of an entry point"
+            );
+        };
+        Ok(Wgsl {
+            file_name: self.file_name,
+            text: text.clone(),
+            overrides: self.overrides,
+            clip_space: self.clip_space,
+        })
     }
 }
 

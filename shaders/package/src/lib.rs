@@ -11,6 +11,7 @@ mod reflection;
 mod shader;
 pub mod spirv;
 mod target;
+mod wgsl;
 
 pub use data_type::{DataType, Member, Numeric, Scalar, ScalarType};
 pub use error::{Error, ErrorKind, Result};
@@ -24,3 +25,4 @@ pub use shader::{
     Dialect, Entry, Glsl, GlslResource, LOOSE_UNIFORM_BLOCK, Shader, entries, package,
 };
 pub use target::{Target, Warning};
+pub use wgsl::{OverrideValue, Wgsl};

@@ -1,7 +1,7 @@
 //! A baked shader and its entry points, each as SPIR-V and as GLSL.
 
 use crate::spirv::Module;
-use crate::{Reflection, Result, Target, Warning, bail, ensure};
+use crate::{Reflection, Result, Target, Warning, Wgsl, bail, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::fmt;
@@ -77,6 +77,8 @@ pub struct Entry {
     pub glsl: Vec<(Dialect, Result<Glsl, String>)>,
     /// The targets that refused its translation when it was baked. A version 1 package has none.
     pub warnings: Vec<Warning>,
+    /// The source, if it was WGSL. wgpu is given that, and not the SPIR-V. A version 1 package has none.
+    pub wgsl: Option<Wgsl>,
     /// The entry point's interface. It is derived from `spirv`, so that the two cannot disagree.
     pub reflection: Reflection,
 }
@@ -105,6 +107,7 @@ impl Entry {
             aliases,
             glsl: Vec::new(),
             warnings: Vec::new(),
+            wgsl: None,
             reflection,
         })
     }

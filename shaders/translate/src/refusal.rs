@@ -16,6 +16,7 @@ pub struct Refusal {
     remedy: String,
     detail: Option<String>,
     id: Option<u32>,
+    byte: Option<usize>,
 }
 
 impl Refusal {
@@ -26,6 +27,7 @@ impl Refusal {
             remedy: remedy.into(),
             detail: None,
             id: None,
+            byte: None,
         }
     }
 
@@ -40,6 +42,16 @@ impl Refusal {
             id: id.into(),
             ..self
         }
+    }
+
+    /// Names the offset of the construct in the text, which has a meaning if that is WGSL.
+    pub fn at_byte(self, byte: Option<usize>) -> Self {
+        Self { byte, ..self }
+    }
+
+    /// The place of the construct as `file:line`, if it was found in the WGSL of `entry`.
+    pub fn place_in_wgsl(&self, entry: &Entry) -> Option<String> {
+        Some(entry.wgsl.as_ref()?.place_of(self.byte?))
     }
 
     /// Adds the start of what a compiler said.

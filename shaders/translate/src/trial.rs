@@ -86,6 +86,7 @@ impl<'a> Trial<'a> {
             entry: self.entry,
             module,
             reflection: &self.reflection,
+            placements: &placements,
         };
         let pipeline = to_naga::Pipeline {
             target,

@@ -220,6 +220,7 @@ fn link<'s>(stages: &[ParsedStage<'s>]) -> Result<Vec<Compiled<'s>>> {
             lines: Lines::of(&module, |number| stage.file_name(number)),
             module,
             aliases: stage.aliases.clone(),
+            wgsl: None,
         });
     }
     Ok(compiled)

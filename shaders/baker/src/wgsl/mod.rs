@@ -1,51 +1,53 @@
-//! Compiles WGSL to SPIR-V, through naga.
+//! Compiles WGSL to SPIR-V, through naga. The wgpu backend does not use that SPIR-V, but the text itself.
 
 mod workarounds;
-mod zeroing;
 
 use crate::Source;
-use crate::baker::Override;
-use naga::back::pipeline_constants::process_overrides;
-use naga::back::{PipelineConstants, spv};
-use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use rhi_shader::spirv::Module;
-use rhi_shader::{Error, Result, ScalarType, ensure, error};
+use crate::baker::{Compiled, Override, file_name};
+use naga::back::spv::{self, Capability};
+use naga::valid::ModuleInfo;
+use rhi_shader::spirv::{ClipSpace, Lines, Module};
+use rhi_shader::{Error, OverrideValue, Result, ScalarType, Wgsl, ensure, error};
+use rhi_translate::to_naga::wgsl::{isolate, validate};
 use std::collections::HashSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// naga finds the line of each statement by counting from the start of the text. Past this product of bytes,
+/// expressions and entry points, that would take seconds, so warnings go without lines.
+const MAX_LINE_SEARCH: usize = 1 << 30;
 
 /// Makes one module for each entry point. Adds the names of the `overrides` that the source has to `used_overrides`.
-pub(crate) fn compile(
-    source: &Source,
+pub(crate) fn compile<'s>(
+    source: &'s Source,
     overrides: &[Override],
     used_overrides: &mut HashSet<String>,
-) -> Result<Vec<Module>> {
-    let file = WgslFile {
+) -> Result<Vec<Compiled<'s>>> {
+    let mut file = WgslFile {
         source,
-        text: source.read_text()?,
+        wgsl: Wgsl {
+            file_name: file_name(&source.path.to_string_lossy()),
+            text: source.read_text()?.into(),
+            overrides: Vec::new(),
+            clip_space: ClipSpace::Standard,
+        },
     };
-    let module = file.parse()?;
-    let info = file.validate(&module)?;
-    ensure!(
-        !module.entry_points.is_empty(),
-        Shader,
-        "{}: there is no entry point",
-        source.path.display()
-    );
-
-    let constants = pipeline_constants(&module, overrides, used_overrides);
-    let mut modules = Vec::new();
-    for entry_point in &module.entry_points {
-        modules.push(file.compile_entry_point(&module, &info, entry_point, &constants)?);
-    }
-    Ok(modules)
+    let compile = AssertUnwindSafe(|| file.compile(overrides, used_overrides));
+    catch_unwind(compile).unwrap_or_else(|_| {
+        let error = error!(
+            Unsupported,
+            "the shader has a construct on which naga, the WGSL compiler, fails"
+        );
+        Err(source.name_in(error))
+    })
 }
 
 /// The values of those `overrides` that the module declares, in the form that naga takes.
-fn pipeline_constants(
+fn override_values(
     module: &naga::Module,
     overrides: &[Override],
     used_overrides: &mut HashSet<String>,
-) -> PipelineConstants {
-    let mut constants = PipelineConstants::default();
+) -> Vec<OverrideValue> {
+    let mut values = Vec::new();
     for Override { name, value } in overrides {
         let Some(key) = override_key(module, name) else {
             continue;
@@ -53,9 +55,10 @@ fn pipeline_constants(
         used_overrides.insert(name.clone());
         // naga takes every value as a double, and converts it to the declared type.
         let bits = value.to_bits(ScalarType::Float(64)).unwrap_or_default();
-        constants.insert(key, f64::from_bits(bits));
+        let value = f64::from_bits(bits);
+        values.push(OverrideValue { key, value });
     }
-    constants
+    values
 }
 
 /// Finds an override by its name or its `@id`. Returns what naga knows it by, which is the id if it has one.
@@ -69,51 +72,93 @@ fn override_key(module: &naga::Module, name: &str) -> Option<String> {
     None
 }
 
+/// Every capability but those that naga can do without, so that packed bytes need no optional feature.
+fn allowed_capabilities() -> naga::FastHashSet<Capability> {
+    const ABOVE_ALL: u32 = 1 << 13;
+    let all = (0..ABOVE_ALL).filter_map(Capability::from_u32);
+    all.filter(|capability| !matches!(capability, Capability::Int8 | Capability::DotProduct))
+        .collect()
+}
+
 /// A source and its text, which together give errors their place.
 struct WgslFile<'s> {
     source: &'s Source,
-    text: String,
+    wgsl: Wgsl,
 }
 
-impl WgslFile<'_> {
+impl<'s> WgslFile<'s> {
+    fn compile(
+        &mut self,
+        overrides: &[Override],
+        used_overrides: &mut HashSet<String>,
+    ) -> Result<Vec<Compiled<'s>>> {
+        let module = self.parse()?;
+        let info = self.validate(&module)?;
+        ensure!(
+            !module.entry_points.is_empty(),
+            Shader,
+            "{}: there is no entry point",
+            self.source.path.display()
+        );
+        self.wgsl.overrides = override_values(&module, overrides, used_overrides);
+
+        let mut compiled = Vec::new();
+        for entry_point in &module.entry_points {
+            let isolated = isolate(&module, &info, entry_point, &self.wgsl.overrides)
+                .map_err(|cause| self.error(None, &cause))?;
+            let mut spirv = self.write_spirv(&isolated, module.entry_points.len())?;
+            workarounds::apply(&mut spirv);
+            compiled.push(Compiled {
+                source: self.source,
+                lines: Lines::of(&spirv, file_name),
+                module: spirv,
+                aliases: Vec::new(),
+                wgsl: Some(self.wgsl.clone()),
+            });
+        }
+        Ok(compiled)
+    }
+
     fn parse(&self) -> Result<naga::Module> {
-        naga::front::wgsl::parse_str(&self.text)
-            .map_err(|cause| self.error(cause.location(&self.text), &cause))
+        let text = &self.wgsl.text;
+        naga::front::wgsl::parse_str(text).map_err(|cause| self.error(cause.location(text), &cause))
     }
 
-    /// Every capability is allowed here. Each pipeline checks what its device has.
     fn validate(&self, module: &naga::Module) -> Result<ModuleInfo> {
-        Validator::new(ValidationFlags::all(), Capabilities::all())
-            .validate(module)
-            .map_err(|cause| self.error(cause.location(&self.text), &cause))
+        validate(module).map_err(|cause| {
+            // The spans go from the function in to the expression at fault.
+            let innermost = cause.spans().last();
+            let location = innermost.map(|(span, _)| span.location(&self.wgsl.text));
+            self.error(location, &cause)
+        })
     }
 
-    fn compile_entry_point(
-        &self,
-        module: &naga::Module,
-        info: &ModuleInfo,
-        entry_point: &naga::EntryPoint,
-        constants: &PipelineConstants,
-    ) -> Result<Module> {
-        let selected = Some((entry_point.stage, entry_point.name.as_str()));
-        let (resolved, resolved_info) = process_overrides(module, info, selected, constants)
-            .map_err(|cause| self.error(None, &cause))?;
-        let mut resolved = resolved.into_owned();
-        zeroing::zero_shared_memory(&mut resolved, &resolved_info, &entry_point.name);
-
-        let mut spirv = self.write_spirv(&resolved, entry_point)?;
-        workarounds::apply(&mut spirv);
-        Ok(spirv)
-    }
-
-    fn write_spirv(&self, module: &naga::Module, entry_point: &naga::EntryPoint) -> Result<Module> {
+    /// Writes a module of one entry point, out of the text's `entry_point_count`.
+    fn write_spirv(&self, module: &naga::Module, entry_point_count: usize) -> Result<Module> {
         // The writer needs an analysis of the module as it is now.
         let info = self.validate(module)?;
+        let entry_point = &module.entry_points[0];
+        let mut expression_count = entry_point.function.expressions.len();
+        for (_, function) in module.functions.iter() {
+            expression_count += function.expressions.len();
+        }
+        let line_search = (self.wgsl.text.len())
+            .saturating_mul(expression_count)
+            .saturating_mul(entry_point_count);
+        let debug_info = spv::DebugInfo {
+            source_code: &self.wgsl.text,
+            file_name: &self.wgsl.file_name,
+            language: spv::SourceLanguage::WGSL,
+        };
         let options = spv::Options {
             lang_version: (1, 3),
             // Leaving out the default flags keeps Y as the shader wrote it.
             flags: spv::WriterFlags::DEBUG,
+            capabilities: Some(allowed_capabilities()),
             zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
+            // Many devices with `f16` cannot pass it between stages, so it goes as `f32`.
+            use_storage_input_output_16: false,
+            debug_info: (line_search <= MAX_LINE_SEARCH).then_some(debug_info),
             ..Default::default()
         };
         let pipeline = spv::PipelineOptions {

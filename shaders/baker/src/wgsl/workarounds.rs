@@ -2,12 +2,25 @@
 
 use rhi_shader::spirv::{Index, Module, id_operand, ids};
 use rspirv::dr::Operand;
-use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 use std::collections::HashSet;
 
 pub(super) fn apply(module: &mut Module) {
     remove_needless_layouts(module);
     wrap_sample_masks_in_arrays(module);
+    remove_needless_storage_capabilities(module);
+}
+
+/// naga asks for 16-bit values in buffers wherever it sees a 16-bit type, which would need a feature for nothing.
+fn remove_needless_storage_capabilities(module: &mut Module) {
+    let index = Index::new(module);
+    let mut scalars = types_in_buffers(module)
+        .into_iter()
+        .filter_map(|ty| index.scalar_type(ty));
+    if !scalars.any(|scalar| scalar.size() == 2) {
+        module.remove_capability(Capability::StorageBuffer16BitAccess);
+        module.remove_capability(Capability::UniformAndStorageBuffer16BitAccess);
+    }
 }
 
 /// naga gives every type offsets and strides, which Vulkan forbids in shared memory. A type that is also in a buffer

@@ -5,6 +5,8 @@
 //! module that naga produces. [`translate`] runs them in order, and `refusal` explains to the
 //! shader's author whatever is still refused.
 //!
+//! A stage that was written in WGSL needs none of that, and goes through [`wgsl`].
+//!
 //! As in SPIR-V itself, every type, value, variable and block is named by a `u32` id.
 
 mod arithmetic;
@@ -24,12 +26,13 @@ mod shared_memory;
 mod switches;
 mod types;
 mod varyings;
+pub mod wgsl;
 #[cfg(feature = "check")]
 pub(crate) mod writers;
 
 use crate::Refusal;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
-use rhi_shader::spirv::Module;
+use rhi_shader::spirv::{Module, Placement};
 use rhi_shader::{Entry, Reflection, Result, Stage, Target};
 
 pub use resources::{Aliasing, Binding, StorageAccess};
@@ -56,6 +59,8 @@ pub struct PlacedStage<'a> {
     pub module: Module,
     /// The reflection of the specialized SPIR-V.
     pub reflection: &'a Reflection,
+    /// The place of each reflected resource; `None` if it is unused.
+    pub placements: &'a [Option<Placement>],
 }
 
 /// The shaders of a pipeline, ready for wgpu.
@@ -84,6 +89,11 @@ pub(crate) fn translate_stages(pipeline: &Pipeline<'_>) -> Result<Translation, S
     let mut zeroes_shared_memory = false;
     for (stage, placed) in pipeline.stages.iter().enumerate() {
         let mut module = placed.module.clone();
+        if placed.entry.wgsl.is_some() {
+            // Its SPIR-V only tells the other stage of their interface.
+            spirv_modules.push(module);
+            continue;
+        }
         if placed.reflection.stage == Stage::Compute {
             zeroes_shared_memory = shared_memory::leave_zeroing_to_wgpu(&mut module);
         }
@@ -100,8 +110,15 @@ pub(crate) fn translate_stages(pipeline: &Pipeline<'_>) -> Result<Translation, S
 
     let mut modules = Vec::new();
     for (stage, spirv) in spirv_modules.iter().enumerate() {
-        let module = refusal::contain_panics(|| parse(spirv));
+        let placed = &pipeline.stages[stage];
+        let module = refusal::contain_panics(|| match &placed.entry.wgsl {
+            Some(text) => wgsl::translate(text, placed, pipeline),
+            None => parse(spirv),
+        });
         modules.push(module.map_err(|refusal| StageRefusal { stage, refusal })?);
+    }
+    if let [vertex, fragment] = &mut modules[..] {
+        wgsl::match_interpolation(vertex, fragment);
     }
     Ok(Translation {
         modules,

@@ -24,7 +24,7 @@ pub fn write(module: &naga::Module, target: Target) -> Result<String, Refusal> {
         let mut validator = Validator::new(ValidationFlags::all(), capabilities);
         let info = validator
             .validate(module)
-            .map_err(|cause| refuse(cause.as_inner()))?;
+            .map_err(|cause| super::wgsl::refuse_invalid(&cause))?;
         writer(module, &info).map_err(|cause| refuse(&*cause))
     })
 }
