@@ -2,6 +2,7 @@
 //! the standard clip space, and that module is reflected and translated for OpenGL.
 
 use crate::glsl::{self, Define};
+use crate::limits::spirv::Budget;
 #[cfg(feature = "wgsl")]
 use crate::wgsl::compile as compile_wgsl;
 use crate::{Language, Source, cross, qsb, warnings};
@@ -241,9 +242,13 @@ fn compile_wgsl<'s>(
 /// Gives each entry point a module of its own, and returns them in the order of their stages.
 fn split_entry_points(all_compiled: Vec<Compiled<'_>>) -> Result<Vec<EntryPoint<'_>>> {
     let mut entry_points = Vec::new();
+    let mut budget = Budget::default();
     for compiled in all_compiled {
         let source = compiled.source;
         let name_source = |error| source.name_in(error);
+        let size = compiled.module.0.all_inst_iter().count();
+        let count = compiled.module.0.entry_points.len();
+        budget.charge_copies(size, count).map_err(name_source)?;
         let modules = compiled.module.split_entry_points().map_err(name_source)?;
         ensure!(
             !modules.is_empty(),
@@ -252,6 +257,9 @@ fn split_entry_points(all_compiled: Vec<Compiled<'_>>) -> Result<Vec<EntryPoint<
             source.path.display()
         );
         for module in modules {
+            budget
+                .charge(&module, &compiled.lines)
+                .map_err(name_source)?;
             let (stage, _) = Index::new(&module).entry_point().map_err(name_source)?;
             entry_points.push(EntryPoint {
                 stage,

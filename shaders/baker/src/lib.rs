@@ -6,6 +6,7 @@
 mod baker;
 mod cross;
 mod glsl;
+mod limits;
 mod qsb;
 mod source;
 mod warnings;

@@ -4,7 +4,8 @@
 //! people write and it still refuses or silently ignores, the text is edited. Each stage goes through these steps:
 //!
 //! 1. `version` may raise its version, and `header` adds the defines.
-//! 2. glslang preprocesses it, and `includes` finds the files that it asks for.
+//! 2. glslang preprocesses it, and `includes` finds the files that it asks for. `rehearsal` checks before that the work
+//!    will end soon, and `limits` afterwards that parsing will.
 //! 3. `keywords`, `initializers`, `workgroup_size` and `patch_arrays` edit the preprocessed text.
 //! 4. glslang parses the result, and links the graphics stages together.
 //!
@@ -18,6 +19,7 @@ mod initializers;
 mod keywords;
 mod limits;
 mod patch_arrays;
+mod rehearsal;
 mod tokens;
 mod version;
 mod workgroup_size;
@@ -171,11 +173,17 @@ impl Compiler<'_> {
         let source = input.source;
         let name_source = |error| source.name_in(error);
         let with_header = header::insert(&input.text, self.defines).map_err(name_source)?;
+        rehearsal::check(
+            &with_header,
+            &source.path,
+            self.include_dirs,
+            self.dependencies,
+        )?;
         let mut includes = Includes::new(&source.path, self.include_dirs, self.dependencies);
         let mut unit =
             glslang::Unit::preprocess(input.stage, &with_header, is_relaxed, &mut includes)?;
         let preprocessed = unit.preprocessed_text();
-        limits::check_statement_lengths(&preprocessed).map_err(name_source)?;
+        limits::check(&preprocessed).map_err(name_source)?;
 
         let text = keywords::rename_conflicts(&preprocessed);
         let code = tokens::code_tokens(&text);

@@ -24,7 +24,7 @@ impl Token<'_> {
     }
 
     /// How the token changes the depth of brackets, of any kind.
-    fn depth_change(self) -> i32 {
+    pub fn depth_change(self) -> i32 {
         match self.text {
             "(" | "[" | "{" => 1,
             ")" | "]" | "}" => -1,

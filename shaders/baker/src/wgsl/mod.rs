@@ -1,9 +1,11 @@
 //! Compiles WGSL to SPIR-V, through naga. The wgpu backend does not use that SPIR-V, but the text itself.
 
+mod limits;
 mod workarounds;
 
 use crate::Source;
 use crate::baker::{Compiled, Override, file_name};
+use crate::limits::spirv::Budget;
 use naga::back::spv::{self, Capability};
 use naga::valid::ModuleInfo;
 use rhi_shader::spirv::{ClipSpace, Lines, Module};
@@ -26,7 +28,7 @@ pub(crate) fn compile<'s>(
         source,
         wgsl: Wgsl {
             file_name: file_name(&source.path.to_string_lossy()),
-            text: source.read_text()?.into(),
+            text: with_plain_line_ends(&source.read_text()?).into(),
             overrides: Vec::new(),
             clip_space: ClipSpace::Standard,
         },
@@ -39,6 +41,11 @@ pub(crate) fn compile<'s>(
         );
         Err(source.name_in(error))
     })
+}
+
+/// A package must not depend on how an editor or a checkout ends lines.
+fn with_plain_line_ends(text: &str) -> String {
+    text.trim_end().replace("\r\n", "\n")
 }
 
 /// The values of those `overrides` that the module declares, in the form that naga takes.
@@ -92,8 +99,18 @@ impl<'s> WgslFile<'s> {
         overrides: &[Override],
         used_overrides: &mut HashSet<String>,
     ) -> Result<Vec<Compiled<'s>>> {
+        let name_source = |error| self.source.name_in(error);
+        limits::check_text(&self.wgsl)?;
         let module = self.parse()?;
+        let sizes = limits::check_types(&module).map_err(name_source)?;
+        let entry_point_count = module.entry_points.len();
+        // The baker counts the SPIR-V again, together with that of the other sources. This stops early.
+        let mut budget = Budget::default();
+        budget
+            .charge_copies(limits::size(&module), entry_point_count)
+            .map_err(name_source)?;
         let info = self.validate(&module)?;
+        limits::check_values(&self.wgsl, &module, &info, &sizes)?;
         ensure!(
             !module.entry_points.is_empty(),
             Shader,
@@ -106,11 +123,13 @@ impl<'s> WgslFile<'s> {
         for entry_point in &module.entry_points {
             let isolated = isolate(&module, &info, entry_point, &self.wgsl.overrides)
                 .map_err(|cause| self.error(None, &cause))?;
-            let mut spirv = self.write_spirv(&isolated, module.entry_points.len())?;
+            let mut spirv = self.write_spirv(&isolated, entry_point_count)?;
+            let lines = Lines::of(&spirv, file_name);
+            budget.charge(&spirv, &lines).map_err(name_source)?;
             workarounds::apply(&mut spirv);
             compiled.push(Compiled {
                 source: self.source,
-                lines: Lines::of(&spirv, file_name),
+                lines,
                 module: spirv,
                 aliases: Vec::new(),
                 wgsl: Some(self.wgsl.clone()),
@@ -138,12 +157,8 @@ impl<'s> WgslFile<'s> {
         // The writer needs an analysis of the module as it is now.
         let info = self.validate(module)?;
         let entry_point = &module.entry_points[0];
-        let mut expression_count = entry_point.function.expressions.len();
-        for (_, function) in module.functions.iter() {
-            expression_count += function.expressions.len();
-        }
         let line_search = (self.wgsl.text.len())
-            .saturating_mul(expression_count)
+            .saturating_mul(limits::size(module))
             .saturating_mul(entry_point_count);
         let debug_info = spv::DebugInfo {
             source_code: &self.wgsl.text,

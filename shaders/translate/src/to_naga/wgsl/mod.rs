@@ -21,8 +21,13 @@ use naga::back::pipeline_constants::{PipelineConstantError, process_overrides};
 use naga::compact::{KeepUnused, compact};
 use naga::valid::{Capabilities, ModuleInfo, ValidationError, ValidationFlags, Validator};
 use rhi_shader::{OverrideValue, Stage, Wgsl};
+use std::panic::resume_unwind;
 
 pub(super) use outputs::match_interpolation;
+
+/// naga's parser recurses once for each operator, and this holds the longest expression that the baker takes. Only the
+/// pages that are touched cost memory.
+const STACK_SIZE: usize = 64 << 20;
 
 /// Validates a module. Every capability is allowed here, since each pipeline checks what its device has.
 pub fn validate(module: &naga::Module) -> Result<ModuleInfo, Box<naga::WithSpan<ValidationError>>> {
@@ -59,7 +64,7 @@ pub(super) fn translate(
     stage: &PlacedStage<'_>,
     pipeline: &Pipeline<'_>,
 ) -> Result<naga::Module, Refusal> {
-    let mut module = read(wgsl, stage)?;
+    let mut module = on_large_stack(|| read(wgsl, stage))?;
     resources::match_layout(&mut module, stage, pipeline);
     texture_arguments::retype(&mut module);
     match stage.reflection.stage {
@@ -70,6 +75,17 @@ pub(super) fn translate(
     // wgpu validates too, but says only that the module is invalid.
     validate(&module).map_err(|cause| refuse_invalid(&cause))?;
     Ok(module)
+}
+
+/// Runs `job` on a thread of its own, or here if there can be none. A panic there continues here.
+fn on_large_stack<T: Send>(job: impl Fn() -> T + Sync) -> T {
+    std::thread::scope(|scope| {
+        let builder = std::thread::Builder::new().stack_size(STACK_SIZE);
+        match builder.spawn_scoped(scope, &job) {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| resume_unwind(panic)),
+            Err(_) => job(),
+        }
+    })
 }
 
 /// Repeats what the baker did, so it fails only if naga has changed since.
