@@ -23,10 +23,15 @@ mod compute {
 mod graphics {
     pub mod bad_input;
     pub mod drawing;
+    pub mod first_instance;
     pub mod formats;
+    pub mod mips;
     pub mod ranges;
+    pub mod rasterizing;
     pub mod read_only_depth;
     pub mod rectangles;
+    pub mod remedies;
+    pub mod resolves;
     pub mod sampling;
     pub mod stages;
     pub mod state;
@@ -91,6 +96,11 @@ fn main() -> std::process::ExitCode {
         graphics::rectangles::CASES,
         graphics::read_only_depth::CASES,
         graphics::drawing::CASES,
+        graphics::first_instance::CASES,
+        graphics::rasterizing::CASES,
+        graphics::resolves::CASES,
+        graphics::mips::CASES,
+        graphics::remedies::CASES,
         graphics::state::CASES,
         graphics::stages::CASES,
         graphics::varyings::CASES,
@@ -105,6 +115,7 @@ fn main() -> std::process::ExitCode {
         stress::streams::CASES,
         stress::waiting::CASES,
         windows::CASES,
+        windows::remedies::CASES,
     ];
     harness::run(&[
         (

@@ -65,6 +65,7 @@ pub(crate) fn capabilities(gl: &Functions, adapter_index: usize, is_adopted: boo
         samples_read_only_depth: gl.has(Extension::TextureBarrier),
         offsets_indirect_indices: false,
         forgets_draw_counter: true,
+        max_counted_draws: u32::MAX,
         zeroes_textures: false,
         typed_filtering: false,
         starts_early: true,
@@ -176,8 +177,11 @@ fn add_draw_features(gl: &Functions, list: &mut FeatureList) {
     }
     if gl.has(Extension::DrawIndirect) {
         list.add(Feature::DrawIndirect);
-        list.add_if(Feature::DrawIndirectFirstInstance, gl.has_first_instance());
-        list.add_if(Feature::DrawIndirectCount, gl.has(Extension::IndirectCount));
+        list.add(Feature::DrawIndirectFirstInstance);
+        // Emulating a first instance takes a call for each draw, so their number has to be known.
+        if gl.has(Extension::IndirectCount) && gl.has_first_instance() {
+            list.add(Feature::DrawIndirectCount);
+        }
     }
 }
 

@@ -141,7 +141,8 @@ impl Context {
                     queries,
                 } => {
                     let queries = queries.map_or(&[][..], |id| &objects[id].names);
-                    self.render(pass, commands, payload, queries, objects);
+                    let rendered = self.render(pass, commands, payload, queries, objects);
+                    outcome = outcome.and(rendered);
                     executor = Executor::new(objects);
                 }
                 Step::Timestamp { queries, index } => {
@@ -199,6 +200,10 @@ impl Context {
                 // A proxy for the host's texture is filled and copied back by blits.
                 after |= Access::COLOR;
             }
+        }
+        if after.contains(Access::INDIRECT) && !self.gl.has_first_instance() {
+            // An attribute may read the first instance from the arguments.
+            after |= Access::VERTEX;
         }
         self.memory_barrier(barrier.before, after);
         if self.must_finish_after_writes && (barrier.before - Access::COMPUTE_WRITE).writes() {

@@ -1,6 +1,7 @@
 //! A current context, with the few objects that the backend keeps for itself.
 
 use crate::barrier::MemoryBarriers;
+use crate::draw::PointLimits;
 use crate::extensions::Extension;
 use crate::framebuffer::Framebuffers;
 use crate::functions::Functions;
@@ -29,10 +30,12 @@ pub(crate) struct Context {
     pub enabled_attributes: u32,
     /// The sampler for texel fetches, which a sampler that filters could spoil.
     pub nearest_sampler: glow::Sampler,
+    /// The sampler that filters the base level, for making the next one.
+    pub linear_sampler: glow::Sampler,
     /// A staging buffer for texels that the CPU has to convert.
     pub staging_buffer: glow::Buffer,
-    /// The programs that read textures back, by the source of their fragment shader.
-    pub readback_programs: HashMap<String, glow::Program>,
+    /// The programs of the backend's own draws, by the source of their fragment shader.
+    pub covering_programs: HashMap<String, glow::Program>,
     /// The most units of each kind that any pipeline uses.
     pub units_used: UnitCounts,
     pub programs: Programs,
@@ -42,6 +45,7 @@ pub(crate) struct Context {
     /// every use sets anyway.
     pub needs_reset: bool,
     pub fixed_state: FixedState,
+    pub point_limits: PointLimits,
     /// Whether a barrier after a write has to wait for the GPU. llvmpipe asks only the oldest
     /// unfinished pass that uses a texture whether it writes that, so a read can overtake a later
     /// pass that does.
@@ -77,14 +81,15 @@ impl Context {
             .map(|&format| formats::support(&gl, format))
             .collect();
         let context = Self {
-            nearest_sampler: create_nearest_sampler(&gl)?,
+            nearest_sampler: create_sampler(&gl, glow::NEAREST_MIPMAP_NEAREST, glow::NEAREST)?,
+            linear_sampler: create_sampler(&gl, glow::LINEAR, glow::LINEAR)?,
             framebuffers: Framebuffers::new(&gl)?,
             // SAFETY: a baseline call with no arguments.
             vertex_array: unsafe { gl.create_vertex_array() }.map_err(creation_failed)?,
             enabled_attributes: 0,
             // SAFETY: a baseline call with no arguments.
             staging_buffer: unsafe { gl.create_buffer() }.map_err(creation_failed)?,
-            readback_programs: HashMap::new(),
+            covering_programs: HashMap::new(),
             // Transfers use the first texture unit.
             units_used: UnitCounts {
                 textures: 1,
@@ -95,6 +100,7 @@ impl Context {
             fences: Fences::default(),
             needs_reset: true,
             fixed_state: FixedState::new(&gl),
+            point_limits: PointLimits::new(&gl),
             must_finish_after_writes: capabilities.adapter.name.contains("llvmpipe"),
             window_system,
             gl,
@@ -119,8 +125,9 @@ impl Context {
         unsafe {
             gl.delete_vertex_array(self.vertex_array);
             gl.delete_sampler(self.nearest_sampler);
+            gl.delete_sampler(self.linear_sampler);
             gl.delete_buffer(self.staging_buffer);
-            for (_, program) in self.readback_programs.drain() {
+            for (_, program) in self.covering_programs.drain() {
                 gl.delete_program(program);
             }
         }
@@ -182,13 +189,12 @@ fn truncate_label(label: &str) -> &str {
     &label[..label.floor_char_boundary(MAX_LABEL_LENGTH)]
 }
 
-fn create_nearest_sampler(gl: &Functions) -> Result<glow::Sampler> {
-    let min_filter = glow::NEAREST_MIPMAP_NEAREST as i32;
+fn create_sampler(gl: &Functions, min_filter: u32, mag_filter: u32) -> Result<glow::Sampler> {
     // SAFETY: baseline calls, on the sampler that the first one makes.
     unsafe {
         let sampler = gl.create_sampler().map_err(creation_failed)?;
-        gl.sampler_parameter_i32(sampler, glow::TEXTURE_MIN_FILTER, min_filter);
-        gl.sampler_parameter_i32(sampler, glow::TEXTURE_MAG_FILTER, glow::NEAREST as i32);
+        gl.sampler_parameter_i32(sampler, glow::TEXTURE_MIN_FILTER, min_filter as i32);
+        gl.sampler_parameter_i32(sampler, glow::TEXTURE_MAG_FILTER, mag_filter as i32);
         Ok(sampler)
     }
 }

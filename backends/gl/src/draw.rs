@@ -7,20 +7,24 @@
 //! Where draws take no first instance, it is emulated: the attributes of per-instance buffers
 //! start that many elements further on, and a uniform tells the shader.
 
+mod indirect;
+mod viewport;
+
+pub(crate) use viewport::PointLimits;
+
 use crate::capabilities::MAX_VERTEX_ATTRIBUTES;
 use crate::commands::Executor;
 use crate::context::Context;
 use crate::convert;
 use crate::driver::Gl;
-use crate::extensions::Extension;
 use crate::functions::Functions;
 use crate::pipeline::Pipeline;
 use crate::resource::BufferAddress;
 use glow::HasContext;
-use rhi_core::IndexFormat;
 use rhi_core::backend::{
-    Attribute, Channel, Command, GraphicsState, Indirect, Objects, Payload, Span, ViewportState,
+    Attribute, Channel, Command, GraphicsState, Objects, Payload, Span, ViewportState,
 };
+use rhi_core::{Error, IndexFormat, Rect};
 
 /// Runs the commands of a render pass for one of its views.
 pub(crate) struct DrawExecutor<'a> {
@@ -28,6 +32,12 @@ pub(crate) struct DrawExecutor<'a> {
     executor: Executor<'a>,
     view_index: u32,
     queries: &'a [glow::Query],
+    /// The first error of a draw.
+    pub failure: Option<Error>,
+    viewport: Rect,
+    scissor: Rect,
+    /// Whether OpenGL's viewport is wider than the pass's, for the sake of wide points.
+    has_point_margin: bool,
     stencil_reference: i32,
     /// A bit for each attribute that is enabled. The context takes this back after the pass.
     pub enabled_attributes: u32,
@@ -64,6 +74,10 @@ impl<'a> DrawExecutor<'a> {
             executor: Executor::new(objects),
             view_index,
             queries,
+            failure: None,
+            viewport: Rect::default(),
+            scissor: Rect::default(),
+            has_point_margin: false,
             stencil_reference: 0,
             enabled_attributes: context.enabled_attributes,
             vertex_buffers: [None; _],
@@ -103,16 +117,11 @@ impl<'a> DrawExecutor<'a> {
                     min_depth,
                     max_depth,
                 } = payload.viewports[index as usize];
-                // SAFETY: baseline calls, which touch no memory.
-                unsafe {
-                    gl.viewport(rect.x, rect.y, rect.width as i32, rect.height as i32);
-                    gl.depth_range(min_depth.into(), max_depth.into());
-                }
-            }
-            Command::SetScissor(rect) => {
+                self.set_viewport(rect);
                 // SAFETY: a baseline call, which touches no memory.
-                unsafe { gl.scissor(rect.x, rect.y, rect.width as i32, rect.height as i32) };
+                unsafe { gl.depth_range(min_depth.into(), max_depth.into()) };
             }
+            Command::SetScissor(rect) => self.set_scissor(rect),
             Command::SetBlendConstant([red, green, blue, alpha]) => {
                 // SAFETY: a baseline call, which touches no memory.
                 unsafe { gl.blend_color(red, green, blue, alpha) };
@@ -168,6 +177,9 @@ impl<'a> DrawExecutor<'a> {
             .set_graphics_state(state, pipeline.clip_distances);
         self.set_stencil_functions(state);
         self.set_vertex_layout(state);
+        if self.has_point_margin || pipeline.point_scale.is_some() {
+            self.apply_point_margin();
+        }
         self.set_view_index(pipeline);
         self.set_emulated_first_instance(pipeline);
     }
@@ -360,39 +372,6 @@ impl<'a> DrawExecutor<'a> {
             }
         }
     }
-
-    fn draw_indirect(&mut self, draws: &Indirect) {
-        let mode = self.prepare_draw(0, draws.indexed).mode;
-        self.bind_buffer_of(glow::DRAW_INDIRECT_BUFFER, draws.arguments);
-        let call = IndirectCall {
-            mode,
-            index_type: draws
-                .indexed
-                .then(|| convert::index_type(self.index_format)),
-            offset: draws.arguments.offset as usize,
-            count: draws.count as i32,
-            // The stride of a single draw is not bounded by its buffer, and may not fit.
-            stride: if draws.count > 1 {
-                draws.stride as i32
-            } else {
-                0
-            },
-        };
-        let gl = &self.context.gl;
-        if let Some(counter) = draws.counter {
-            self.bind_buffer_of(glow::PARAMETER_BUFFER, counter);
-            // SAFETY: the buffers are bound, and the core has checked what is read from them. It
-            // gives a counter only with the feature that stands for `Extension::IndirectCount`.
-            unsafe { call.draw_counted(gl, counter.offset as isize) };
-            // Mesa takes the count of every later indirect draw from a buffer that stays bound.
-            // SAFETY: a baseline call, which touches no memory.
-            unsafe { gl.bind_buffer(glow::PARAMETER_BUFFER, None) };
-        } else {
-            // SAFETY: the buffers are bound, and the core has checked what is read from them. It
-            // draws indirectly only with the feature that stands for `Extension::DrawIndirect`.
-            unsafe { call.draw_all(gl) };
-        }
-    }
 }
 
 /// Points an attribute at the elements that begin `start` bytes into the bound vertex buffer.
@@ -416,78 +395,6 @@ unsafe fn set_attribute_pointer(gl: &Functions, attribute: &Attribute, start: u3
         } else {
             let is_normalized = format.channel != Channel::Float;
             gl.vertex_attrib_pointer_f32(location, size, ty, is_normalized, stride, offset);
-        }
-    }
-}
-
-/// Indirect draws, in the terms of OpenGL's calls.
-struct IndirectCall {
-    mode: u32,
-    /// The type of the indices, if the draws are indexed.
-    index_type: Option<u32>,
-    /// Where the arguments of the first draw are in the bound buffer.
-    offset: usize,
-    count: i32,
-    stride: i32,
-}
-
-impl IndirectCall {
-    /// Makes as many of the draws as the word at offset `counter` of the parameter buffer says.
-    ///
-    /// # Safety
-    /// The context has to have `Extension::IndirectCount`, and the bound buffers have to hold the
-    /// arguments and the counter.
-    unsafe fn draw_counted(self, gl: &Functions, counter: isize) {
-        let Self {
-            mode,
-            index_type,
-            offset,
-            count,
-            stride,
-        } = self;
-        // SAFETY: the caller vouches for the extension and the buffers.
-        unsafe {
-            match index_type {
-                Some(ty) => {
-                    gl.multi_draw_elements_indirect_count(mode, ty, offset, counter, count, stride)
-                }
-                None => gl.multi_draw_arrays_indirect_count(mode, offset, counter, count, stride),
-            }
-        }
-    }
-
-    /// Makes all the draws, with one call if the context can.
-    ///
-    /// # Safety
-    /// The context has to have `Extension::DrawIndirect`, and the bound buffer has to hold the
-    /// arguments.
-    unsafe fn draw_all(self, gl: &Functions) {
-        let Self {
-            mode,
-            index_type,
-            offset,
-            count,
-            stride,
-        } = self;
-        if gl.has(Extension::MultiDrawIndirect) {
-            // SAFETY: the context has these functions, and the caller vouches for the buffer.
-            unsafe {
-                match index_type {
-                    Some(ty) => gl.multi_draw_elements_indirect(mode, ty, offset, count, stride),
-                    None => gl.multi_draw_arrays_indirect(mode, offset, count, stride),
-                }
-            }
-            return;
-        }
-        for draw in 0..count {
-            let offset = offset as i32 + draw * stride;
-            // SAFETY: the caller vouches for the extension and the buffer.
-            unsafe {
-                match index_type {
-                    Some(ty) => gl.draw_elements_indirect_offset(mode, ty, offset),
-                    None => gl.draw_arrays_indirect_offset(mode, offset),
-                }
-            }
         }
     }
 }

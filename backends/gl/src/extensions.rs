@@ -140,6 +140,12 @@ extensions! {
         extensions: ["ARB_indirect_parameters"],
         functions: ["MultiDrawArraysIndirectCount", "MultiDrawElementsIndirectCount"],
     }
+    // The arguments of indirect draws have a first instance, which vertex buffers heed.
+    IndirectFirstInstance {
+        desktop: Some(42),
+        es: None,
+        extensions: ["ARB_base_instance", "EXT_base_instance"],
+    }
     Invalidate {
         desktop: Some(43),
         es: Some(30),

@@ -40,6 +40,7 @@ mod capabilities;
 mod commands;
 mod context;
 mod convert;
+mod cover;
 mod draw;
 mod driver;
 mod extensions;
@@ -48,6 +49,7 @@ mod framebuffer;
 mod functions;
 mod host_state;
 mod host_texture;
+mod mips;
 #[cfg(not(target_vendor = "apple"))]
 mod open;
 mod pipeline;

@@ -2,12 +2,14 @@
 
 use crate::context::Context;
 use crate::convert;
+use crate::extensions::Extension;
 use crate::push_constants::{Uniform, UniformFinder};
 use crate::slots::{Slots, UnitCounts};
 use crate::source::{self, NamedUnit, Sources};
 use glow::HasContext;
 use rhi_core::backend::{GraphicsState, PipelineSpec};
 use rhi_core::{Result, ensure};
+use rhi_translate::glsl;
 
 /// A compute or graphics pipeline.
 pub(crate) struct Pipeline {
@@ -16,6 +18,9 @@ pub(crate) struct Pipeline {
     pub push_constants: Vec<Uniform>,
     /// The uniform that stands in for the first instance, where draws take none.
     pub first_instance: Option<glow::UniformLocation>,
+    pub indirect_first_instance: IndirectFirstInstance,
+    /// The uniform that makes up for the margin around the viewport, if it draws wide points.
+    pub point_scale: Option<glow::UniformLocation>,
     /// The uniform that stands in for the view index, if a shader reads that.
     pub view_index: Option<ViewIndexUniform>,
     /// The fixed-function state, which a compute pipeline does not have.
@@ -24,6 +29,18 @@ pub(crate) struct Pipeline {
     pub mode: u32,
     /// How many clip distances the shaders write.
     pub clip_distances: u32,
+}
+
+/// How the first instance of an indirect draw reaches a pipeline.
+#[derive(Clone, Copy)]
+pub(crate) enum IndirectFirstInstance {
+    /// The context sees to all that depends on it.
+    Native,
+    /// The context sees to the vertex buffers. The shader reads it from the draw's arguments, as
+    /// the attribute at this location.
+    Attribute(u32),
+    /// The CPU reads the arguments, which waits for the GPU.
+    ReadBack,
 }
 
 pub(crate) struct ViewIndexUniform {
@@ -38,12 +55,22 @@ impl Context {
         let unit_counts = sources.slots.unit_counts;
         self.check_unit_counts(unit_counts)?;
         self.units_used = self.units_used.max(unit_counts);
-        let program = self.programs.create(&self.gl, &sources.stages)?;
+        let program = self.create_program(&sources)?;
         let pipeline = self.complete_pipeline(program, sources, spec);
         if pipeline.is_err() {
             self.programs.delete(&self.gl, program);
         }
         pipeline
+    }
+
+    fn create_program(&mut self, sources: &Sources) -> Result<glow::Program> {
+        // This form does not link if the shaders have no varying to spare.
+        if let Some(stages) = &sources.with_precise_depth
+            && let Ok(program) = self.programs.create(&self.gl, stages)
+        {
+            return Ok(program);
+        }
+        self.programs.create(&self.gl, &sources.stages)
     }
 
     /// Checks the limits on all stages together. The core has checked each stage alone.
@@ -83,7 +110,12 @@ impl Context {
         let push_constants = self.find_push_constants(program, spec)?;
         self.set_label(glow::PROGRAM, program.0, spec.label);
         self.set_units(program, &sources);
-        let first_instance = self.uniform_location(program, "SPIRV_Cross_BaseInstance");
+        let first_instance = self
+            .uniform_location(program, glsl::FIRST_INSTANCE)
+            .or_else(|| self.uniform_location(program, glsl::DIRECT_FIRST_INSTANCE));
+        let indirect_first_instance =
+            self.choose_indirect_first_instance(spec, &sources, first_instance.is_some());
+        let point_scale = self.uniform_location(program, glsl::POINT_SCALE);
         let view_index = self.find_view_index(program, &sources);
         self.check_errors("make a pipeline")?;
         Ok(Pipeline {
@@ -91,6 +123,8 @@ impl Context {
             slots: sources.slots,
             push_constants,
             first_instance,
+            indirect_first_instance,
+            point_scale,
             view_index,
             graphics: spec.graphics.cloned(),
             mode: spec
@@ -98,6 +132,28 @@ impl Context {
                 .map_or(glow::POINTS, |state| convert::draw_mode(state.topology)),
             clip_distances: sources.clip_distances,
         })
+    }
+
+    /// `has_uniform` says whether the shader reads the first instance from a uniform.
+    fn choose_indirect_first_instance(
+        &self,
+        spec: &PipelineSpec<'_>,
+        sources: &Sources,
+        has_uniform: bool,
+    ) -> IndirectFirstInstance {
+        if has_uniform {
+            return match sources.first_instance_attribute {
+                Some(location) => IndirectFirstInstance::Attribute(location),
+                None => IndirectFirstInstance::ReadBack,
+            };
+        }
+        let buffers = spec.graphics.map_or(&[][..], |state| &state.vertex_buffers);
+        let has_instance_data = buffers.iter().any(|buffer| buffer.step_rate > 0);
+        if has_instance_data && !self.gl.has(Extension::IndirectFirstInstance) {
+            IndirectFirstInstance::ReadBack
+        } else {
+            IndirectFirstInstance::Native
+        }
     }
 
     fn uniform_location(

@@ -8,6 +8,7 @@ use crate::driver::Gl;
 use crate::extensions::Extension;
 use crate::framebuffer::{Blit, ImageLayer, PixelStorage, attachment_point};
 use glow::HasContext;
+use rhi_core::Result;
 use rhi_core::backend::{Attachment, Channel, Command, FormatInfo, Objects, Pass, Payload};
 use smallvec::SmallVec;
 
@@ -53,8 +54,9 @@ impl Context {
         payload: &Payload,
         queries: &[glow::Query],
         objects: &Objects<Gl>,
-    ) {
+    ) -> Result<()> {
         let attachments = place_attachments(pass);
+        let mut failure = None;
         self.set_srgb_conversion(true);
         for view_index in 0..pass.views {
             self.begin_view(&attachments, view_index, objects);
@@ -62,11 +64,13 @@ impl Context {
             for command in commands {
                 executor.run(command, payload);
             }
+            failure = failure.or(executor.failure);
             self.enabled_attributes = executor.enabled_attributes;
             self.end_view(&attachments);
             self.resolve(&attachments, pass.size, view_index, objects);
         }
         self.set_srgb_conversion(false);
+        failure.map_or(Ok(()), Err)
     }
 
     /// Attaches and clears one layer of each attachment.

@@ -7,16 +7,9 @@
 use crate::context::Context;
 use crate::framebuffer::{ImageLayer, PixelStorage};
 use crate::texture::{Image, Texture};
-use crate::{program, source};
 use glow::{HasContext, PixelPackData};
 use rhi_core::backend::{Aspect, Channel, FormatInfo, TextureBox, TextureSpec};
-use rhi_core::{Result, Stage, TextureFormat, TextureKind};
-
-/// Draws one triangle that covers the viewport.
-const VERTEX_SHADER: &str = "
-void main() {
-    gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1);
-}";
+use rhi_core::{Result, TextureFormat, TextureKind};
 
 /// [`fragment_shader`] replaces the words in capitals.
 const FRAGMENT_TEMPLATE: &str = "
@@ -57,7 +50,7 @@ impl Context {
         };
         let info = FormatInfo::of(format);
         let [width, height, depth] = from.size;
-        let program = self.readback_program(image.target, info.channel)?;
+        let program = self.covering_program(&fragment_shader(image.target, info.channel))?;
         let canvas_spec = TextureSpec {
             kind: TextureKind::D2,
             format: TextureFormat::Rgba32Uint,
@@ -97,28 +90,6 @@ impl Context {
         Ok(texels)
     }
 
-    /// Returns the program for a kind of texture, which is compiled when it is first needed.
-    fn readback_program(&mut self, target: u32, channel: Channel) -> Result<glow::Program> {
-        let fragment = fragment_shader(target, channel);
-        if let Some(&program) = self.readback_programs.get(&fragment) {
-            return Ok(program);
-        }
-        let header = source::header(&self.gl);
-        let stages = [
-            source::StageSource {
-                stage: Stage::Vertex,
-                text: format!("{header}{VERTEX_SHADER}"),
-            },
-            source::StageSource {
-                stage: Stage::Fragment,
-                text: format!("{header}{fragment}"),
-            },
-        ];
-        let program = program::build(&self.gl, &stages, false)?;
-        self.readback_programs.insert(fragment, program);
-        Ok(program)
-    }
-
     /// Sets all that the draws of a box have in common. The texture has to be bound to unit 0.
     fn use_readback_program(&self, program: glow::Program, texture: &Texture, from: &TextureBox) {
         let gl = &self.gl;
@@ -144,11 +115,7 @@ impl Context {
             let location = gl.get_uniform_location(program, "layer");
             gl.uniform_1_i32(location.as_ref(), layer as i32);
         }
-        let canvas = PixelStorage::Image(ImageLayer::first(canvas));
-        self.with_bound(glow::DRAW_FRAMEBUFFER, canvas, || {
-            // SAFETY: a baseline call, which reads no vertices since no attribute is enabled.
-            unsafe { gl.draw_arrays(glow::TRIANGLES, 0, 3) };
-        });
+        self.cover(PixelStorage::Image(ImageLayer::first(canvas)));
     }
 
     fn read_canvas(&self, canvas: Image, width: u32, height: u32) -> Vec<RawTexel> {

@@ -1,12 +1,13 @@
 //! Gives a pipeline's resources their units, and has the translator complete its GLSL.
 
+use crate::capabilities::MAX_VERTEX_ATTRIBUTES;
 use crate::extensions::Extension;
 use crate::functions::Functions;
 use crate::slots::Slots;
-use rhi_core::backend::{BindingType, PipelineSpec, Sharing};
+use rhi_core::backend::{BindingType, GraphicsState, PipelineSpec, Sharing};
 use rhi_core::shader::Dialect;
-use rhi_core::{Result, Topology};
-use rhi_translate::glsl::{self, Compiler, PlacedStage, Storage};
+use rhi_core::{Result, TextureFormat, Topology};
+use rhi_translate::glsl::{self, Compiler, FloatDepth, PlacedStage, Storage};
 
 pub(crate) use rhi_translate::glsl::{StageSource, push_constants_name};
 
@@ -20,6 +21,10 @@ pub(crate) struct NamedUnit {
 #[derive(Default)]
 pub(crate) struct Sources {
     pub stages: Vec<StageSource>,
+    /// The stages in a form that keeps small depths exact, where the context would round them.
+    pub with_precise_depth: Option<Vec<StageSource>>,
+    /// The attribute that can feed the first instance to the shader, if there is one.
+    pub first_instance_attribute: Option<u32>,
     pub slots: Slots,
     /// The uniform blocks. The oldest versions cannot state their units in the source.
     pub uniform_blocks: Vec<NamedUnit>,
@@ -61,7 +66,22 @@ impl Sources {
         let draws_points = spec
             .graphics
             .is_some_and(|state| state.topology == Topology::Points);
-        let program = glsl::complete(compiler, &stages, draws_points)?;
+        let mut program = glsl::complete(compiler, &stages, draws_points)?;
+        if let Some(state) = spec.graphics {
+            program.scale_wide_points(draws_points);
+            if !compiler.has_first_instance
+                && program.reads_first_instance()
+                && let Some(location) = attribute_for_first_instance(gl, state)
+            {
+                program.take_first_instance_from_attribute(location);
+                sources.first_instance_attribute = Some(location);
+            }
+            // A shader gives all the samples of a pixel one depth, which would be a greater error.
+            if !compiler.has_clip_control && state.samples == 1 {
+                let precise = program.with_precise_depth(float_depth(state));
+                sources.with_precise_depth = precise.map(|precise| precise.stages);
+            }
+        }
         sources.stages = program.stages;
         sources.clip_distances = program.clip_distances;
         Ok(sources)
@@ -118,6 +138,37 @@ impl Sources {
             storage,
         })
     }
+}
+
+/// Finds a free location, if the context can point an attribute at a draw's first instance.
+fn attribute_for_first_instance(gl: &Functions, state: &GraphicsState) -> Option<u32> {
+    // Only these versions have a stride of 0.
+    if !gl.has(Extension::IndirectFirstInstance) || !gl.at_least(43, 31) {
+        return None;
+    }
+    let is_taken = |location| {
+        let mut attributes = state
+            .vertex_buffers
+            .iter()
+            .flat_map(|buffer| &buffer.attributes);
+        attributes.any(|attribute| attribute.location == location)
+    };
+    let locations = gl
+        .limit(glow::MAX_VERTEX_ATTRIBS)
+        .min(MAX_VERTEX_ATTRIBUTES);
+    (0..locations).rfind(|&location| !is_taken(location))
+}
+
+/// Describes the depth attachment, if the pipeline tests against one of floats.
+fn float_depth(state: &GraphicsState) -> Option<FloatDepth> {
+    let has_floats = matches!(
+        state.depth_stencil,
+        Some(TextureFormat::Depth32Float | TextureFormat::Depth32FloatStencil8)
+    );
+    (has_floats && state.tests_depth()).then_some(FloatDepth {
+        constant_bias: state.depth_bias.constant,
+        slope_bias: state.depth_bias.slope,
+    })
 }
 
 /// Lists a resource both as an array and by its plain name, since one element may be either. The

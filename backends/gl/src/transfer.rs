@@ -1,11 +1,11 @@
-//! Copies, fills and mip generation. Transfers between buffers and textures are in `upload` and
-//! `readback`.
+//! Copies and fills. Transfers between buffers and textures are in `upload` and `readback`, and mip
+//! generation is in `mips`.
 
 use crate::context::Context;
 use crate::driver::Gl;
 use crate::extensions::Extension;
 use crate::formats;
-use crate::framebuffer::{Blit, BlitRegion, ImageLayer, PixelStorage};
+use crate::framebuffer::{Blit, BlitRegion};
 use crate::resource::BufferAddress;
 use crate::texture::{Image, Texture};
 use glow::HasContext;
@@ -30,7 +30,7 @@ impl Context {
                 let destination = objects[to.texture].image;
                 self.copy_texture(&objects[from.texture], &from, destination, &to)?;
             }
-            Transfer::Downsample { texture, level } => self.downsample(&objects[texture], level),
+            Transfer::Downsample { texture, level } => self.downsample(&objects[texture], level)?,
         }
         Ok(())
     }
@@ -164,48 +164,5 @@ impl Context {
                 filter: glow::NEAREST,
             });
         }
-    }
-
-    /// Makes a mip level from the one above.
-    ///
-    /// A blit filters as the other backends do. `glGenerateMipmap` may filter in any way, but only
-    /// it can shrink a volume.
-    fn downsample(&self, texture: &Texture, level: u32) {
-        if texture.image.target == glow::TEXTURE_3D {
-            self.downsample_volume(texture, level);
-            return;
-        }
-        let region = |level, layer| {
-            let [width, height, _] = texture.spec.extent(level);
-            let layer = ImageLayer {
-                image: texture.image,
-                level,
-                layer,
-            };
-            BlitRegion::whole(PixelStorage::Image(layer), [width, height])
-        };
-        self.set_srgb_conversion(true);
-        for layer in 0..texture.spec.layers {
-            self.blit(&Blit {
-                from: region(level - 1, layer),
-                to: region(level, layer),
-                filter: glow::LINEAR,
-            });
-        }
-        self.set_srgb_conversion(false);
-    }
-
-    fn downsample_volume(&self, texture: &Texture, level: u32) {
-        let target = texture.image.target;
-        let limit_levels = |base, max| {
-            self.set_texture_parameter(target, glow::TEXTURE_BASE_LEVEL, base);
-            self.set_texture_parameter(target, glow::TEXTURE_MAX_LEVEL, max);
-        };
-        self.bind_for_editing(texture.image);
-        // `glGenerateMipmap` makes every level that the texture shows after its base.
-        limit_levels(level - 1, level);
-        // SAFETY: a baseline call, which touches none of the CPU's memory.
-        unsafe { self.gl.generate_mipmap(target) };
-        limit_levels(0, texture.spec.levels - 1);
     }
 }

@@ -33,6 +33,7 @@ pub(crate) fn capabilities() -> Capabilities {
         samples_read_only_depth: true,
         offsets_indirect_indices: true,
         forgets_draw_counter: true,
+        max_counted_draws: u32::MAX,
         zeroes_textures: false,
         typed_filtering: false,
         starts_early: false,

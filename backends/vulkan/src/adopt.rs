@@ -112,6 +112,8 @@ impl VulkanRequirements {
             unsafe { DeviceFeatures::query(&instance.raw, physical_device, &Settings::default()) }?;
         // Only the host knows whether its instance has the extensions that swapchains depend on.
         features.remove_extension(khr::swapchain::NAME);
+        // The host may chain this extension's structure itself, and it must not be there twice.
+        features.remove_extension(ash::ext::line_rasterization::NAME);
         let extensions = name_pointers(&features.extensions);
 
         // The head is copied to end its borrow of the tail, since the two are stored side by side.
@@ -247,6 +249,9 @@ unsafe fn features_enabled_by(
                 }
                 Type::PHYSICAL_DEVICE_VERTEX_ATTRIBUTE_DIVISOR_FEATURES_KHR => {
                     enabled.divisor = *next.cast();
+                }
+                Type::PHYSICAL_DEVICE_LINE_RASTERIZATION_FEATURES_KHR => {
+                    enabled.lines = *next.cast();
                 }
                 _ => {}
             }

@@ -141,6 +141,7 @@ impl Properties {
             samples_read_only_depth: true,
             offsets_indirect_indices: true,
             forgets_draw_counter: true,
+            max_counted_draws: self.max_draws_per_command(enabled),
             zeroes_textures: false,
             typed_filtering: false,
             starts_early: false,

@@ -19,7 +19,10 @@ pub(crate) trait Context<T> {
 impl<T> Context<T> for Result<T, vk::Result> {
     fn context(self, action: &str) -> Result<T> {
         self.map_err(|code| {
-            let message = format!("Vulkan could not {action}: {code:?}");
+            let mut message = format!("Vulkan could not {action}: {code:?}");
+            if code == vk::Result::ERROR_NATIVE_WINDOW_IN_USE_KHR {
+                message += "; the window has a swapchain already, so drop that swapchain first";
+            }
             Error::new(error_kind(code), message)
         })
     }
@@ -31,7 +34,9 @@ fn error_kind(code: vk::Result) -> ErrorKind {
         | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
         | vk::Result::ERROR_TOO_MANY_OBJECTS => ErrorKind::OutOfMemory,
         vk::Result::ERROR_DEVICE_LOST => ErrorKind::DeviceLost,
-        vk::Result::ERROR_SURFACE_LOST_KHR => ErrorKind::SurfaceLost,
+        vk::Result::ERROR_SURFACE_LOST_KHR | vk::Result::ERROR_NATIVE_WINDOW_IN_USE_KHR => {
+            ErrorKind::SurfaceLost
+        }
         vk::Result::ERROR_FORMAT_NOT_SUPPORTED => ErrorKind::Unsupported,
         vk::Result::ERROR_INCOMPATIBLE_DRIVER | vk::Result::ERROR_INITIALIZATION_FAILED => {
             ErrorKind::Unavailable
@@ -199,16 +204,6 @@ pub(crate) fn front_face(face: FrontFace) -> vk::FrontFace {
     match face {
         FrontFace::Clockwise => vk::FrontFace::CLOCKWISE,
         _ => vk::FrontFace::COUNTER_CLOCKWISE,
-    }
-}
-
-/// Returns the mask of the first `views` layers, of which there are at most 32. A pass with a
-/// single view does not use multiview, and has an empty mask.
-pub(crate) fn view_mask(views: u32) -> u32 {
-    if views > 1 {
-        u32::MAX >> (u32::BITS - views)
-    } else {
-        0
     }
 }
 

@@ -9,11 +9,12 @@ use rspirv::spirv::Capability;
 use std::ffi::CStr;
 
 /// The device extensions that rhi uses where they exist.
-const OPTIONAL_EXTENSIONS: [&CStr; 4] = [
+const OPTIONAL_EXTENSIONS: [&CStr; 5] = [
     khr::swapchain::NAME,
     ext::robustness2::NAME,
     ext::vertex_attribute_divisor::NAME,
     ext::external_memory_host::NAME,
+    ext::line_rasterization::NAME,
 ];
 
 /// The name by which tests mask the feature `variablePointers`.
@@ -28,6 +29,7 @@ pub(crate) struct DeviceFeatures {
     pub v13: vk::PhysicalDeviceVulkan13Features<'static>,
     pub robustness: vk::PhysicalDeviceRobustness2FeaturesEXT<'static>,
     pub divisor: vk::PhysicalDeviceVertexAttributeDivisorFeaturesEXT<'static>,
+    pub lines: vk::PhysicalDeviceLineRasterizationFeaturesEXT<'static>,
     pub extensions: Vec<&'static CStr>,
 }
 
@@ -150,6 +152,9 @@ used_features! {
         divisor: [
             vertex_attribute_instance_rate_divisor,
         ],
+        lines: [
+            bresenham_lines,
+        ],
     }
 }
 
@@ -241,6 +246,7 @@ impl DeviceFeatures {
     pub fn link(&mut self) -> vk::PhysicalDeviceFeatures2<'_> {
         let has_robustness = self.has_extension(ext::robustness2::NAME);
         let has_divisor = self.has_extension(ext::vertex_attribute_divisor::NAME);
+        let has_lines = self.has_extension(ext::line_rasterization::NAME);
         let mut head = vk::PhysicalDeviceFeatures2::default()
             .features(self.core)
             .push_next(&mut self.v11)
@@ -251,6 +257,9 @@ impl DeviceFeatures {
         }
         if has_divisor {
             head = head.push_next(&mut self.divisor);
+        }
+        if has_lines {
+            head = head.push_next(&mut self.lines);
         }
         head
     }

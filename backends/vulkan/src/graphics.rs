@@ -54,7 +54,14 @@ impl Vulkan {
         let viewport = vk::PipelineViewportStateCreateInfo::default()
             .viewport_count(1)
             .scissor_count(1);
-        let rasterization = rasterization_state(state);
+        // This is the rule of OpenGL, Direct3D and Metal. By default Vulkan draws a line as a
+        // quadrangle, which covers other pixels at its ends. With several samples they all do that.
+        let mut line_rule = vk::PipelineRasterizationLineStateCreateInfoEXT::default()
+            .line_rasterization_mode(vk::LineRasterizationModeEXT::BRESENHAM);
+        let mut rasterization = rasterization_state(state);
+        if state.samples == 1 && self.features.lines.bresenham_lines != vk::FALSE {
+            rasterization = rasterization.push_next(&mut line_rule);
+        }
         let multisample = vk::PipelineMultisampleStateCreateInfo::default()
             .rasterization_samples(vk::SampleCountFlags::from_raw(state.samples));
         let depth_stencil = depth_stencil_state(state);
@@ -139,7 +146,7 @@ impl VertexLayout {
     }
 }
 
-fn rasterization_state(state: &GraphicsState) -> vk::PipelineRasterizationStateCreateInfo<'static> {
+fn rasterization_state<'a>(state: &GraphicsState) -> vk::PipelineRasterizationStateCreateInfo<'a> {
     let polygon_mode = if state.wireframe {
         vk::PolygonMode::LINE
     } else {
@@ -201,7 +208,7 @@ fn rendering_info<'a>(
     color_formats: &'a [vk::Format],
 ) -> vk::PipelineRenderingCreateInfo<'a> {
     let mut info = vk::PipelineRenderingCreateInfo::default()
-        .view_mask(convert::view_mask(state.views))
+        .view_mask(state.view_mask)
         .color_attachment_formats(color_formats);
     if let Some(format) = state.depth_stencil {
         info = info.depth_attachment_format(texture_format(format));

@@ -31,7 +31,7 @@ impl Encoder<'_> {
         let mut info = vk::RenderingInfo::default()
             .render_area(convert::extent_2d(pass.size).into())
             .layer_count(1)
-            .view_mask(convert::view_mask(pass.views))
+            .view_mask(pass.view_mask)
             .color_attachments(&colors);
         if let Some(depth) = &depth {
             info = info.depth_attachment(depth);

@@ -169,6 +169,7 @@ pub(crate) fn wanted_features() -> NativeFeatures {
         | NativeFeatures::FLOAT32_BLENDABLE
         | NativeFeatures::RG11B10UFLOAT_RENDERABLE
         | NativeFeatures::UNRESTRICTED_BYTES_PER_ROW
+        | NativeFeatures::SELECTIVE_MULTIVIEW
         | NativeFeatures::SUBGROUP_BARRIER
         | NativeFeatures::STORAGE_RESOURCE_BINDING_ARRAY
         | NativeFeatures::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING
@@ -208,6 +209,7 @@ pub(crate) fn query(
             .contains(DownlevelFlags::READ_ONLY_DEPTH_STENCIL),
         offsets_indirect_indices: true,
         forgets_draw_counter: true,
+        max_counted_draws: u32::MAX,
         zeroes_textures: true,
         typed_filtering: true,
         starts_early: false,

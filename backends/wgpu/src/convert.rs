@@ -5,7 +5,6 @@ use rhi_core::{
     AddressMode, BlendFactor, BlendOp, CompareOp, CullMode, Filter, FrontFace, IndexFormat, Stage,
     StencilOp, TextureFormat, TextureKind, Topology,
 };
-use std::num::NonZeroU32;
 
 /// Panics on a value that cannot reach this backend.
 ///
@@ -332,12 +331,4 @@ pub(crate) fn color([r, g, b, a]: [f64; 4]) -> wgpu::Color {
 /// Translates a label, which the core leaves empty when there is none.
 pub(crate) fn label(text: &str) -> wgpu::Label<'_> {
     (!text.is_empty()).then_some(text)
-}
-
-/// Returns the mask that selects all of `view_count` views, or `None` if that is not multiview.
-pub(crate) fn multiview_mask(view_count: u32) -> Option<NonZeroU32> {
-    if view_count <= 1 {
-        return None;
-    }
-    NonZeroU32::new(u32::MAX >> (u32::BITS - view_count))
 }

@@ -9,6 +9,7 @@ use rhi_core::backend::{
 use rhi_core::shader::{DataType, Reflection};
 use rhi_core::{BlendFactor, IndexFormat, Result, TextureFormat, Topology, ensure};
 use std::borrow::Cow;
+use std::num::NonZeroU32;
 
 /// A compiled pipeline.
 pub(crate) struct Pipeline {
@@ -162,7 +163,7 @@ impl Wgpu {
                 compilation_options: Default::default(),
                 targets: &targets,
             }),
-            multiview_mask: convert::multiview_mask(state.views),
+            multiview_mask: NonZeroU32::new(state.view_mask),
             cache: self.pipeline_cache.as_ref(),
         };
         let raw = self.device.create_render_pipeline(&desc);

@@ -10,6 +10,7 @@ use rhi_core::backend::{
     ViewportState,
 };
 use smallvec::SmallVec;
+use std::num::NonZeroU32;
 use wgpu::util::{DrawIndexedIndirectArgs, DrawIndirectArgs};
 
 impl Encoder<'_> {
@@ -36,7 +37,7 @@ impl Encoder<'_> {
                 .depth_stencil
                 .map(|attachment| depth_stencil_attachment(&attachment, objects)),
             occlusion_query_set: queries.map(|queries| &objects[queries].raw),
-            multiview_mask: convert::multiview_mask(pass.views),
+            multiview_mask: NonZeroU32::new(pass.view_mask),
             ..Default::default()
         });
         let mut encoder = RenderPassEncoder {

@@ -1,6 +1,7 @@
 //! Swapchains, in real windows.
 
 mod desktop;
+pub mod remedies;
 
 use crate::compute::lifetimes::{live, orders};
 use crate::harness::*;

@@ -271,11 +271,11 @@ impl Swapchain {
         } = self.0.layout;
         if samples > 1 {
             let spec = attachment_spec(self.format(), size, samples, "window samples");
-            state.multisampled = Some(Texture::create(device, spec)?);
+            state.multisampled = Some(Texture::create_for_swapchain(device, spec)?);
         }
         if let Some(format) = depth_stencil {
             let spec = attachment_spec(format, size, samples, "window depth");
-            state.depth_stencil = Some(Texture::create(device, spec)?);
+            state.depth_stencil = Some(Texture::create_for_swapchain(device, spec)?);
         }
         state.configured = Some(size);
         Ok(size)

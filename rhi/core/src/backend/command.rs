@@ -202,7 +202,7 @@ impl Indirect {
     }
 
     /// Gives the bytes from the first draw's arguments to the end of the last one's.
-    pub(crate) fn argument_bytes(&self) -> u64 {
+    pub fn argument_bytes(&self) -> u64 {
         let Some(earlier_draws) = self.count.checked_sub(1) else {
             return 0;
         };
@@ -218,10 +218,21 @@ pub struct Pass {
     pub size: [u32; 2],
     /// Their layers. More than 1 is multiview.
     pub views: u32,
+    /// A bit for each view that is drawn to, or 0 without multiview. It leaves views out only on a driver for Vulkan.
+    pub view_mask: u32,
     /// The colour attachments.
     pub colors: SmallVec<[Attachment; 2]>,
     /// The depth and stencil attachment.
     pub depth_stencil: Option<Attachment>,
+}
+
+/// The mask of all of these views, of which there are at most 32. A single view is not multiview, and has none.
+pub(crate) fn view_mask(views: u32) -> u32 {
+    if views > 1 {
+        u32::MAX >> u32::BITS.saturating_sub(views)
+    } else {
+        0
+    }
 }
 
 /// One attachment of a [`Pass`].

@@ -29,7 +29,10 @@ pub struct GraphicsState {
     pub colors: Vec<ColorTarget>,
     pub depth_stencil: Option<TextureFormat>,
     pub samples: u32,
-    pub views: u32,
+    /// The [mask](super::Pass::view_mask) of the passes that it draws in.
+    pub view_mask: u32,
+    /// Whether a shader writes `gl_Layer`.
+    pub(crate) chooses_layer: bool,
     pub(crate) target: TargetLayout,
 }
 

@@ -18,6 +18,7 @@ use crate::types::{Capabilities, FormatSupport, Hooks, Settings, Statistics, Tex
 use allocator::Allocator;
 use bytemuck::Zeroable;
 use parking_lot::{Mutex, RecursiveRwLock};
+use quirks::PassFaults;
 use rhi_shader::{Error, ErrorKind, Feature, Result, ensure, error};
 use slot::Slots;
 use staging::SpareBytes;
@@ -32,6 +33,7 @@ const LARGE_ALLOCATION: usize = 64 << 10;
 
 pub(crate) struct Device {
     pub capabilities: Capabilities,
+    pub pass_faults: PassFaults,
     /// Whether independent work may run out of its recorded order.
     pub reorders: bool,
     pub progress: Progress,
@@ -73,6 +75,7 @@ impl Device {
             thread: capabilities
                 .single_threaded
                 .then(|| std::thread::current().id()),
+            pass_faults: PassFaults::of(&capabilities),
             capabilities,
             reorders: !settings.in_order,
             progress: Progress::default(),

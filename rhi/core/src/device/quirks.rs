@@ -1,10 +1,52 @@
-//! What the core changes in the capabilities that a driver reports.
+//! The faults of drivers, and what the core changes in the capabilities that they report.
 
 use crate::types::{
     Backend, Capabilities, Limits, MAX_FRAMES_IN_FLIGHT, MAX_SETS, MAX_VERTEX_BUFFERS,
     WINDOW_FRAMES_IN_FLIGHT,
 };
 use rhi_shader::Feature;
+
+/// Faults in render passes, which the core allows for without the backend's help. All are llvmpipe's.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct PassFaults {
+    /// A resolve ignores which layer its destination is, and for depth which level.
+    pub misplaces_resolves: bool,
+    /// With multiview, a primitive that needs clipping is drawn to one view for all of them.
+    pub mixes_clipped_views: bool,
+    /// With several samples, draws reach half a pixel past the scissor's left and top edges.
+    pub scissor_leaks_samples: bool,
+}
+
+impl PassFaults {
+    pub(super) fn of(capabilities: &Capabilities) -> Self {
+        if !is_llvmpipe(capabilities) {
+            return Self::default();
+        }
+        let is_vulkan = runs_on_vulkan(capabilities);
+        let is_old = is_old_mesa(capabilities);
+        Self {
+            misplaces_resolves: is_vulkan,
+            mixes_clipped_views: is_vulkan && is_old,
+            scissor_leaks_samples: is_old,
+        }
+    }
+}
+
+fn is_llvmpipe(capabilities: &Capabilities) -> bool {
+    capabilities.adapter.name.contains("llvmpipe")
+}
+
+fn runs_on_vulkan(capabilities: &Capabilities) -> bool {
+    matches!(
+        capabilities.adapter.backend,
+        Backend::Vulkan | Backend::Wgpu
+    )
+}
+
+fn is_old_mesa(capabilities: &Capabilities) -> bool {
+    let driver = &capabilities.adapter.driver;
+    driver.contains("Mesa 22.") || driver.contains("Mesa 23.")
+}
 
 /// Allows for the faults of one driver that show through several APIs.
 pub(super) fn allow_for_driver_faults(capabilities: &mut Capabilities) {
@@ -13,7 +55,7 @@ pub(super) fn allow_for_driver_faults(capabilities: &mut Capabilities) {
         let range = &mut capabilities.limits.max_storage_buffer_range;
         *range = (*range).min(i32::MAX as u64);
     }
-    if capabilities.adapter.name.contains("llvmpipe") {
+    if is_llvmpipe(capabilities) {
         allow_for_llvmpipe(capabilities);
     }
 }
@@ -24,17 +66,12 @@ fn allow_for_llvmpipe(capabilities: &mut Capabilities) {
     capabilities.offsets_indirect_indices = false;
 
     // Its Vulkan applies a draw's counter to the later indirect draws of the command buffer.
-    let is_vulkan = matches!(
-        capabilities.adapter.backend,
-        Backend::Vulkan | Backend::Wgpu
-    );
-    if is_vulkan && capabilities.features.contains(Feature::DrawIndirectCount) {
+    if runs_on_vulkan(capabilities) && capabilities.features.contains(Feature::DrawIndirectCount) {
         capabilities.forgets_draw_counter = false;
     }
 
     // Every multisampled layer but the first reads as zeros.
-    let driver = &capabilities.adapter.driver;
-    if driver.contains("Mesa 22.") || driver.contains("Mesa 23.") {
+    if is_old_mesa(capabilities) {
         let others = capabilities
             .features
             .iter()

@@ -43,7 +43,8 @@ impl Common {
         Ok(())
     }
 
-    /// Fails if it names a transient block or a dynamic buffer that no stage declares.
+    /// Fails if it names a transient block or a dynamic buffer that no stage declares, or one
+    /// dynamic buffer twice.
     pub fn check_bindings_exist(&self, declared: &[&Resource]) -> Result<()> {
         for name in &self.transient_blocks {
             let exists = declared
@@ -51,15 +52,26 @@ impl Common {
                 .any(|resource| is_uniform_block(resource, name));
             ensure!(exists, Binding, "it has no uniform block `{name}`");
         }
-        for DynamicOffset { set, binding } in &self.dynamic_offsets {
-            let exists = declared.iter().any(|resource| {
+        for (position, DynamicOffset { set, binding }) in self.dynamic_offsets.iter().enumerate() {
+            let buffer = declared.iter().find(|resource| {
                 let is_bound_buffer = block_of(resource).is_some() && !self.is_transient(resource);
                 is_bound_buffer && resource.set == *set && Variable::of(resource).matches(binding)
             });
+            let Some(buffer) = buffer else {
+                bail!(
+                    Binding,
+                    "set {set} has no buffer at {binding} to take a dynamic offset"
+                );
+            };
+            // One key may be the buffer's name, and another its number.
+            let takes_one_already = self.dynamic_offsets[..position].iter().any(|earlier| {
+                earlier.set == *set && Variable::of(buffer).matches(&earlier.binding)
+            });
             ensure!(
-                exists,
-                Binding,
-                "set {set} has no buffer at {binding} to take a dynamic offset"
+                !takes_one_already,
+                InvalidInput,
+                "the buffer at {binding} of set {set} is given two dynamic offsets; \
+                 call `dynamic_offset` once for it"
             );
         }
         Ok(())

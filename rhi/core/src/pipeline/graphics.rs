@@ -7,7 +7,7 @@ use super::recipe::Recipe;
 use super::stage::EntryPoint;
 use super::state::check_state;
 use super::{Pipeline, blending, common_setters, vertex};
-use crate::backend::{ColorTarget, DepthBias, GraphicsState};
+use crate::backend::{ColorTarget, DepthBias, GraphicsState, view_mask};
 use crate::device::{Device, Named};
 use crate::resource::{BindingKey, Layouts};
 use crate::types::{
@@ -74,7 +74,8 @@ impl GraphicsPipelineDesc {
             colors: Vec::new(),
             depth_stencil: target.depth_stencil,
             samples: target.samples,
-            views: target.views,
+            view_mask: view_mask(target.views),
+            chooses_layer: false,
             target,
         };
         Self {
@@ -174,6 +175,14 @@ impl GraphicsPipelineDesc {
     }
 
     fn find_entry_points(&self) -> Result<Vec<EntryPoint>> {
+        for EntryPointName { stage, name } in &self.entry_points {
+            ensure!(
+                STAGES.contains(stage),
+                InvalidInput,
+                "it has no {stage} stage for entry point `{name}`; \
+                 give that to `ComputePipelineDesc::entry_point`"
+            );
+        }
         let mut entry_points = Vec::new();
         for stage in STAGES {
             let last_choice = self
@@ -204,11 +213,15 @@ impl GraphicsPipelineDesc {
         let mut state = self.state.clone();
         state.vertex_buffers = vertex::resolve(device, &self.vertex_layouts, &vertex.inputs)?;
         state.colors = blending::resolve(device, self.color_targets()?, outputs)?;
+        state.chooses_layer = recipe
+            .stages
+            .iter()
+            .any(|stage| stage.module.writes_layer());
         check_state(device, &state)?;
 
         let has_patches = matches!(topology, Topology::Patches(_));
         let has_geometry = recipe.has_stage(Stage::Geometry);
-        if state.views > 1 {
+        if state.target.views > 1 {
             ensure!(
                 !has_patches && !has_geometry,
                 Unsupported,

@@ -45,11 +45,14 @@ pub(crate) struct Pipeline {
     pub uniform_layout: Option<Arc<SetLayout>>,
     pub push_constant_size: u32,
     pub recipe: Arc<Recipe>,
-    /// Variants whose layouts the driver cannot tell apart share this.
-    native: Arc<Owned<PipelineId>>,
+    /// Variants whose layouts the driver cannot tell apart share these.
+    natives: Natives,
     layouts: Arc<Layouts>,
     variants: Mutex<Vec<Arc<Pipeline>>>,
 }
+
+/// The driver's pipeline, or one for each view where a pass has to draw its views apart.
+type Natives = Arc<[Owned<PipelineId>]>;
 
 /// One of the sets that a pipeline uses.
 pub(crate) struct PipelineSet {
@@ -99,7 +102,7 @@ impl Pipeline {
         layouts: &Arc<Layouts>,
         recipe: Arc<Recipe>,
         entries: Vec<Vec<LayoutEntry>>,
-        compiled: Option<Arc<Owned<PipelineId>>>,
+        compiled: Option<Natives>,
     ) -> Result<Arc<Self>> {
         let interface = &recipe.interface;
         interface.check_filtering(&entries)?;
@@ -121,26 +124,26 @@ impl Pipeline {
                 .collect();
             uniform_layout = Some(layouts.intern(device, entries, Vec::new())?);
         }
-        let native = match compiled {
-            Some(native) => native,
+        let natives = match compiled {
+            Some(natives) => natives,
             None => {
                 let all: Vec<&Arc<SetLayout>> = sets
                     .iter()
                     .map(|set| &set.layout)
                     .chain(&uniform_layout)
                     .collect();
-                Arc::new(compile(device, &recipe, &all)?)
+                compile_natives(device, &recipe, &all)?
             }
         };
         Ok(Arc::new(Self {
             slot: Slot::new(device, HandleKind::Pipeline),
-            id: native.id,
+            id: natives[0].id,
             sets_without_offsets: sets_without_offsets(&sets),
             sets,
             uniform_layout,
             push_constant_size: interface.push_constant_size,
             recipe,
-            native,
+            natives,
             layouts: layouts.clone(),
             variants: Mutex::default(),
         }))
@@ -155,15 +158,42 @@ impl Pipeline {
             .expect("a render pass takes only graphics pipelines")
     }
 
+    /// The driver's pipeline for one view, on a device that draws views apart. That for view 0 is [`id`](Self::id).
+    pub fn id_for_view(&self, view: u32) -> PipelineId {
+        self.natives[view as usize].id
+    }
+
     #[inline]
     pub fn name(&self) -> Named<'_> {
         Named::new("pipeline", &self.recipe.label)
     }
 }
 
+fn compile_natives(
+    device: &Arc<Device>,
+    recipe: &Recipe,
+    layouts: &[&Arc<SetLayout>],
+) -> Result<Natives> {
+    let mut natives = Vec::new();
+    if let Some(state) = &recipe.graphics
+        && state.target.views > 1
+        && device.pass_faults.mixes_clipped_views
+    {
+        let mut for_one_view = state.clone();
+        for view in 0..state.target.views {
+            for_one_view.view_mask = 1 << view;
+            natives.push(compile(device, recipe, Some(&for_one_view), layouts)?);
+        }
+    } else {
+        natives.push(compile(device, recipe, recipe.graphics.as_ref(), layouts)?);
+    }
+    Ok(natives.into())
+}
+
 fn compile(
     device: &Arc<Device>,
     recipe: &Recipe,
+    graphics: Option<&GraphicsState>,
     layouts: &[&Arc<SetLayout>],
 ) -> Result<Owned<PipelineId>> {
     let sets: Vec<&[LayoutEntry]> = layouts.iter().map(|layout| &layout.entries[..]).collect();
@@ -172,7 +202,7 @@ fn compile(
         stages: recipe.stage_specs(&sets),
         sets,
         push_constant_size: recipe.interface.push_constant_size,
-        graphics: recipe.graphics.as_ref(),
+        graphics,
     };
     let ids: Vec<_> = layouts.iter().map(|layout| layout.native.id).collect();
     let stopwatch = Stopwatch::start();

@@ -156,7 +156,7 @@ impl Pipeline {
         let differs_only_in_filtering =
             pairs.all(|(own, new)| own.ty == new.ty && own.sharing == new.sharing);
         let can_reuse = differs_only_in_filtering && !device.capabilities.typed_filtering;
-        let compiled = can_reuse.then(|| self.native.clone());
+        let compiled = can_reuse.then(|| self.natives.clone());
         let variant = Self::build(
             device,
             &self.layouts,

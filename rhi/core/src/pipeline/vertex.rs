@@ -58,7 +58,13 @@ fn check_layout(device: &Device, slot: usize, layout: &VertexLayout) -> Result<(
         "the stride of vertex buffer {slot}"
     );
     ensure!(
-        stride > 0 && stride.is_multiple_of(ALIGNMENT),
+        stride > 0,
+        InvalidInput,
+        "the stride of vertex buffer {slot} is 0; to give all vertices one value, use \
+         `VertexLayout::per_instance` with the value's size, and store it once for each instance"
+    );
+    ensure!(
+        stride.is_multiple_of(ALIGNMENT),
         InvalidInput,
         "the stride of vertex buffer {slot} is {stride}; pad it to a multiple of {ALIGNMENT}"
     );

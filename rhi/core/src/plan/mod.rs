@@ -10,11 +10,13 @@ mod buffers;
 mod list;
 mod passes;
 mod readbacks;
+mod resolves;
 mod schedule;
 mod scratch;
 mod sharing;
 mod steps;
 mod textures;
+mod views;
 mod zeroing;
 
 pub(crate) use actions::Action;

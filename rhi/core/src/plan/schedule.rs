@@ -80,9 +80,22 @@ impl Lowering<'_> {
                 }
                 Work::Render(index) => {
                     let pass = &mut segment.passes[index as usize];
-                    let commands = &mut commands[pass.commands.range()];
-                    self.prepare_pass(pass, commands, payload, &mut native_sets)?;
-                    self.push(ActionKind::Render(index));
+                    let own_commands = &mut commands[pass.commands.range()];
+                    self.prepare_pass(pass, own_commands, payload, &mut native_sets)?;
+                    let resolves = self.resolve_to_scratch(pass)?;
+                    if pass.pass.views > 1 && self.scratch.device.pass_faults.mixes_clipped_views {
+                        self.draw_views_apart(
+                            index,
+                            &mut segment.passes,
+                            commands,
+                            &segment.pipelines,
+                        );
+                    } else {
+                        self.push(ActionKind::Render(index));
+                    }
+                    for resolve in &resolves {
+                        self.copy_resolved(resolve);
+                    }
                 }
                 Work::Transfers(run) => {
                     for &transfer in &segment.transfers[run.range()] {

@@ -1,8 +1,8 @@
 //! Checks and claims what a render pass draws to.
 
 use super::Recording;
-use super::segment::DepthAttachment;
-use crate::backend::{Access, Attachment, Pass, ViewId, ViewSpec, ViewUse};
+use super::segment::{DepthAttachment, MovedResolve};
+use crate::backend::{Access, Attachment, Pass, ViewId, ViewSpec, ViewUse, view_mask};
 use crate::resource::{AttachmentState, RenderTarget, TextureView};
 use crate::sync::{Contents, Interval, ResourceIndex};
 use crate::types::{Channel, TextureFormat};
@@ -16,6 +16,9 @@ pub(super) struct ClaimedTarget {
     /// What reads as zeros after the pass, unless the driver sees to that.
     pub discards: SmallVec<[Discard; 2]>,
     pub read_only_depth: Option<DepthAttachment>,
+    pub moved_resolves: Vec<MovedResolve>,
+    /// Whether the texture of an attachment has several layers, faces or slices.
+    pub is_in_layered_texture: bool,
     shape: Option<Shape>,
 }
 
@@ -77,6 +80,7 @@ impl Recording {
         }
         claimed.pass.size = [shape.width, shape.height];
         claimed.pass.views = shape.layers;
+        claimed.pass.view_mask = view_mask(shape.layers);
         Ok(claimed)
     }
 
@@ -118,8 +122,18 @@ impl Recording {
         );
         let mut resolve = None;
         if let Some(destination) = &state.resolve {
-            resolve = Some(self.claim_resolve(&state.view, view.shape, destination, access)?);
+            let resolved = self.claim_resolve(&state.view, view.shape, destination, access)?;
+            resolve = Some(resolved.id);
+            let is_first = resolved.spec.levels.start == 0 && resolved.spec.layers.start == 0;
+            if self.device.pass_faults.misplaces_resolves && !is_first {
+                target.moved_resolves.push(MovedResolve {
+                    id: resolved.id,
+                    texture: destination.texture.clone(),
+                    view: resolved.spec,
+                });
+            }
         }
+        target.is_in_layered_texture |= texture.layers() > 1 || texture.is_volume();
 
         // A slice is not the whole of a volume's level, and the host's textures are not ours to throw away.
         let discards = state.discard && !texture.is_volume() && !texture.is_borrowed();
@@ -152,7 +166,7 @@ impl Recording {
         shape: Shape,
         destination: &TextureView,
         access: Access,
-    ) -> Result<ViewId> {
+    ) -> Result<ClaimedView> {
         let name = source.texture.name();
         if source.format.has_depth() {
             self.device
@@ -176,7 +190,7 @@ impl Recording {
             InvalidInput,
             "{name} resolves only to a 2D texture of its size and format, with one sample"
         );
-        Ok(view.id)
+        Ok(view)
     }
 
     fn claim_view(

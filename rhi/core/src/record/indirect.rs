@@ -12,7 +12,8 @@ const COUNTER_BYTES: u64 = 4;
 /// Draws whose arguments are in a buffer. A buffer or a slice alone converts to one draw.
 ///
 /// The arguments of a draw are four `u32`: vertices, instances, first vertex, first instance. Those of an indexed
-/// draw are five: indices, instances, first index, base vertex (signed), first instance.
+/// draw are five: indices, instances, first index, base vertex (signed), first instance. The first instance has to be
+/// 0 on a device that lacks [`Feature::DrawIndirectFirstInstance`].
 #[derive(Clone, Copy, Debug)]
 pub struct IndirectDraws<'a> {
     arguments: BufferSlice<'a>,
@@ -75,6 +76,14 @@ impl Recording {
                 stride == each,
                 InvalidInput,
                 "counted draws are tightly packed, {each} bytes apart"
+            );
+            let most = self.device.capabilities.max_counted_draws;
+            ensure!(
+                draws.count <= most,
+                LimitExceeded,
+                "this device counts at most {most} draws at once, not {}; \
+                 make several calls, each with its own counter",
+                draws.count
             );
             counter = Some(self.check_arguments(slice, COUNTER_BYTES)?);
         }

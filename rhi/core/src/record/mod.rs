@@ -39,7 +39,7 @@ pub(crate) use readback::{
 pub(crate) use render::OcclusionQuery;
 pub(crate) use resources::{Handle, Resources};
 pub(crate) use segment::{
-    CopyWithin, DepthAttachment, Op, RecordedPass, Segment, SegmentPool, Work,
+    CopyWithin, DepthAttachment, MovedResolve, Op, RecordedPass, Segment, SegmentPool, Work,
 };
 pub(crate) use texture_transfer::{TexelRows, repack_rows};
 pub(crate) use transient::Transient;

@@ -22,9 +22,33 @@ pub(super) struct RenderState {
     pub input: VertexInput,
     pub has_indirect_draws: bool,
     viewport_is_empty: bool,
+    /// Only for a multisampled pass on a device whose scissor leaks samples.
+    leaky_scissor: Option<LeakyScissor>,
     open_groups: u32,
     queries: Option<Arc<QuerySet>>,
     open_query: Option<u32>,
+}
+
+/// What decides whether a draw would show that the scissor leaks samples to the left and above.
+#[derive(Default)]
+struct LeakyScissor {
+    viewport: Rect,
+    scissor: Rect,
+}
+
+impl LeakyScissor {
+    fn check(&self) -> Result<()> {
+        let Self { viewport, scissor } = self;
+        let is_empty = scissor.width == 0 || scissor.height == 0;
+        let cuts_viewport = scissor.x > viewport.x.max(0) || scissor.y > viewport.y.max(0);
+        ensure!(
+            is_empty || !cuts_viewport,
+            Unsupported,
+            "with several samples, this version of llvmpipe draws past the left and top edges of a scissor; \
+             start the viewport where the scissor starts, or draw with one sample"
+        );
+        Ok(())
+    }
 }
 
 /// One of the occlusion queries of a pass.
@@ -62,6 +86,7 @@ impl RenderState {
             shares_buffers: resources.tracker.sharing() != Sharing::None,
             has_indirect_draws: self.has_indirect_draws,
             sampled_depth,
+            moved_resolves: target.moved_resolves,
         });
         segment.commit(Work::Render(index));
         !target.discards.is_empty()
@@ -87,6 +112,15 @@ impl RenderState {
                 depth.texture.name()
             );
         }
+        ensure!(
+            !(state.chooses_layer && self.target.is_in_layered_texture),
+            Unsupported,
+            "{name} writes `gl_Layer`, and a pass cannot let its shaders choose among a texture's layers; \
+             leave that out, and draw to each layer in a pass of its own, or to all by multiview"
+        );
+        if let Some(scissor) = &self.leaky_scissor {
+            scissor.check()?;
+        }
         Ok(())
     }
 }
@@ -99,9 +133,12 @@ impl Recording {
             .claim_target(target)
             .inspect_err(|_| self.segment.roll_back(mark))?;
         let [width, height] = claimed.pass.size;
+        let layout = target.layout();
+        let has_leaky_scissor = self.device.pass_faults.scissor_leaks_samples && layout.samples > 1;
         self.pass.render = RenderState {
             target: claimed,
-            layout: Some(target.layout()),
+            layout: Some(layout),
+            leaky_scissor: has_leaky_scissor.then(LeakyScissor::default),
             first_command: mark.commands,
             ..RenderState::default()
         };
@@ -123,6 +160,11 @@ impl Recording {
             rect,
             depths: [min_depth, max_depth],
         } = viewport;
+        if let Some(leaky) = &mut self.pass.render.leaky_scissor {
+            leaky.viewport = rect;
+            // The next draw then checks its pipeline and the scissor again.
+            self.pass.render.input.invalidate();
+        }
         self.pass.render.viewport_is_empty = rect.width == 0 || rect.height == 0;
         if !self.pass.render.viewport_is_empty {
             let viewports = &mut self.segment.payload.viewports;
@@ -140,6 +182,10 @@ impl Recording {
     pub fn set_scissor(&mut self, rect: Rect) {
         let inside = rect.clipped(self.pass.render.target.pass.size);
         self.segment.commands.push(Command::SetScissor(inside));
+        if let Some(leaky) = &mut self.pass.render.leaky_scissor {
+            leaky.scissor = inside;
+            self.pass.render.input.invalidate();
+        }
     }
 
     pub fn set_blend_constant(&mut self, color: [f32; 4]) {

@@ -7,11 +7,25 @@ use crate::sync::{
     Claim, ClaimMark, Conflict, Contents, Description, Patch, ResourceIndex, ResourceKey,
     TextureShape, Tracker,
 };
-use rhi_shader::{Error, Result, error};
+use rhi_shader::{Error, Feature, Result, error};
 
 index_type! {
     /// A position in [`Resources::sets`].
     pub(super) SetIndex
+}
+
+/// Says how to part two uses of a texture.
+fn remedy_for_texture(texture: &Texture, is_sampled: bool) -> &'static str {
+    let has_parts = texture.levels() > 1 || texture.layers() > 1;
+    let features = texture.device().capabilities.features;
+    if has_parts && !is_sampled {
+        "use other levels or layers, or a second texture"
+    } else if has_parts && features.contains(Feature::TextureViews) {
+        "a binding has every level and layer unless it is narrowed, so bind a `Texture::view` \
+         without those that are written, or a copy in a second texture"
+    } else {
+        "bind a copy in a second texture"
+    }
 }
 
 /// What keeps a resource alive.
@@ -214,10 +228,10 @@ impl Resources {
                     "make the attachment `read_only`, or use a second texture or pass",
                 )
             }
-            Handle::Texture(texture) => (
-                texture.name(),
-                "use other levels or layers, or a second texture or pass",
-            ),
+            Handle::Texture(texture) => {
+                let is_sampled = (access | other).intersects(Access::SAMPLED);
+                (texture.name(), remedy_for_texture(texture, is_sampled))
+            }
         };
         error!(
             UsageConflict,

@@ -8,7 +8,7 @@ use super::readback::RecordedReadback;
 use super::resources::Resources;
 use super::sets::Sets;
 use super::slot_index::SlotIndex;
-use crate::backend::{Command, Pass, Payload, Run, TextureBox, Transfer, ViewSpec};
+use crate::backend::{Command, Pass, Payload, Run, TextureBox, Transfer, ViewId, ViewSpec};
 use crate::device::{Device, Gathered};
 use crate::pipeline::Pipeline;
 use crate::resource::{QuerySet, Texture};
@@ -73,6 +73,15 @@ pub(crate) struct RecordedPass {
     pub has_indirect_draws: bool,
     /// Its depth attachment, if that is read-only and its draws sample the texture too.
     pub sampled_depth: Option<DepthAttachment>,
+    pub moved_resolves: Vec<MovedResolve>,
+}
+
+/// The destination of a resolve that the driver would misplace, so that it has to go through scratch memory.
+pub(crate) struct MovedResolve {
+    /// The view by which the pass names it.
+    pub id: ViewId,
+    pub texture: Texture,
+    pub view: ViewSpec,
 }
 
 /// The part of a texture that a pass tests against.
@@ -97,7 +106,7 @@ pub(super) struct Mark {
 pub(crate) struct Segment {
     pub resources: Resources,
     pub(super) sets: Sets,
-    pub(super) pipelines: Vec<Arc<Pipeline>>,
+    pub pipelines: Vec<Arc<Pipeline>>,
     pipeline_index: SlotIndex,
     /// In the order recorded, until they are sorted.
     pub ops: Vec<Op>,

@@ -7,7 +7,7 @@ use crate::sync::{Description, Interval, ResourceKey, TextureShape};
 use crate::types::native::NativeTexture;
 use crate::types::{FormatSupport, FormatUses, TextureFormat, TextureSpec, TextureUsage};
 use parking_lot::Mutex;
-use rhi_shader::{Result, TextureKind, ensure};
+use rhi_shader::{Error, Result, TextureKind, ensure, error};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -38,6 +38,8 @@ enum Owner {
     Library,
     /// The embedding application made it, and rhi only borrows it.
     Host,
+    /// rhi made it for a swapchain, to go with a window's images.
+    Swapchain,
     /// It is a window's image.
     Window {
         /// The only frame that may use it, or [`NO_FRAME`].
@@ -84,11 +86,34 @@ impl Texture {
         unsafe { Self::create_or_wrap(device, spec, None) }
     }
 
+    /// Makes a texture that goes with a window's images.
+    pub(crate) fn create_for_swapchain(device: &Arc<Device>, spec: TextureSpec) -> Result<Self> {
+        // SAFETY: there is no texture of the host's.
+        unsafe { Self::create_for(Owner::Swapchain, device, spec, None) }
+    }
+
     /// Makes a texture, or a handle for one that is borrowed from the host.
     ///
     /// # Safety
     /// The host's texture, if there is one, matches `spec` and outlives the handle.
     pub(crate) unsafe fn create_or_wrap(
+        device: &Arc<Device>,
+        spec: TextureSpec,
+        borrowed: Option<NativeTexture>,
+    ) -> Result<Self> {
+        let owner = if borrowed.is_some() {
+            Owner::Host
+        } else {
+            Owner::Library
+        };
+        // SAFETY: the caller answers for the host's texture.
+        unsafe { Self::create_for(owner, device, spec, borrowed) }
+    }
+
+    /// # Safety
+    /// As for [`create_or_wrap`](Self::create_or_wrap).
+    unsafe fn create_for(
+        owner: Owner,
         device: &Arc<Device>,
         spec: TextureSpec,
         borrowed: Option<NativeTexture>,
@@ -101,11 +126,6 @@ impl Texture {
             driver.create_texture(&spec, borrowed)
         });
         let id = id.map_err(|error| error.about(name))?;
-        let owner = if borrowed.is_some() {
-            Owner::Host
-        } else {
-            Owner::Library
-        };
         Ok(Self::new(device, id, spec, support, owner))
     }
 
@@ -299,13 +319,30 @@ impl Texture {
     }
 
     pub(crate) fn check_usage(&self, usage: TextureUsage) -> Result<()> {
-        ensure!(
-            self.usage().contains(usage),
+        if self.usage().contains(usage) {
+            return Ok(());
+        }
+        Err(self.lacks_usage(usage))
+    }
+
+    #[cold]
+    fn lacks_usage(&self, usage: TextureUsage) -> Error {
+        let name = self.name();
+        if matches!(self.0.owner, Owner::Library | Owner::Host) {
+            return error!(
+                InvalidInput,
+                "{name} was not made for this use; add `TextureUsage::{usage}` when making it"
+            );
+        }
+        let remedy = if usage == TextureUsage::SRGB_VIEWS {
+            "choose its encoding with `SwapchainDesc::srgb`"
+        } else {
+            "use a texture of your own, and copy or resolve between that and the window"
+        };
+        error!(
             InvalidInput,
-            "{} was not made for this use; add `TextureUsage::{usage}` when making it",
-            self.name()
-        );
-        Ok(())
+            "{name} belongs to a swapchain, so it cannot have `TextureUsage::{usage}`; {remedy}"
+        )
     }
 
     pub(crate) fn check_format_allows(&self, uses: FormatUses) -> Result<()> {

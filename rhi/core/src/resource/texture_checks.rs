@@ -2,7 +2,7 @@
 
 use crate::device::Device;
 use crate::types::{FormatSupport, FormatUses, Limits, TextureSpec, TextureUsage};
-use rhi_shader::{Feature, Result, TextureKind, ensure};
+use rhi_shader::{Error, ErrorKind, Feature, Result, TextureKind, ensure};
 
 /// Fails unless the device can make this texture. `support` is that of its format.
 pub(super) fn check_spec(
@@ -124,7 +124,14 @@ fn require_features(spec: &TextureSpec, device: &Device) -> Result<()> {
         device.require(Feature::CubeArrays, "it")?;
     }
     if spec.samples > 1 && usage.contains(TextureUsage::SAMPLED) {
-        device.require(Feature::MultisampleTextures, "it")?;
+        let feature = Feature::MultisampleTextures;
+        if !device.capabilities.features.contains(feature) {
+            let message = format!(
+                "sampling a multisampled texture needs the feature `{feature}`, which this device \
+                 lacks; give it `TextureUsage::RENDER_TARGET` alone, and resolve it to another"
+            );
+            return Err(Error::new(ErrorKind::MissingFeature(feature), message));
+        }
     }
     if spec.samples > 1 && kind == TextureKind::D2Array {
         device.require(Feature::MultisampleArrays, "it")?;

@@ -34,6 +34,8 @@ pub struct Capabilities {
     /// Whether a counted draw leaves later indirect draws alone. If not, the core gives each a
     /// counter too.
     pub forgets_draw_counter: bool,
+    /// The most draws that a counter may ask for.
+    pub max_counted_draws: u32,
     /// Whether new and discarded textures read as zeros with no help.
     pub zeroes_textures: bool,
     /// Whether pipelines depend on which of their textures and samplers filter.

@@ -127,6 +127,16 @@ impl Module {
         });
     }
 
+    /// Says whether a stage before rasterization has `gl_Layer`, which is an output there.
+    pub fn writes_layer(&self) -> bool {
+        let fragment = Operand::ExecutionModel(rspirv::spirv::ExecutionModel::Fragment);
+        let mut entry_points = self.0.entry_points.iter();
+        let is_fragment = entry_points.any(|entry_point| entry_point.operands.contains(&fragment));
+        let layer = Operand::BuiltIn(BuiltIn::Layer);
+        let mut annotations = self.0.annotations.iter();
+        !is_fragment && annotations.any(|annotation| annotation.operands.contains(&layer))
+    }
+
     /// The number of vertices in each primitive that a geometry stage takes, or that tessellation makes.
     pub fn corners(&self) -> Option<u32> {
         use ExecutionMode::*;

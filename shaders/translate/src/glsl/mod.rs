@@ -5,13 +5,19 @@
 
 mod aliasing;
 mod constants;
+mod emulation;
 mod linking;
 mod text;
 mod workarounds;
 
+pub use emulation::{DIRECT_FIRST_INSTANCE, FIRST_INSTANCE, FloatDepth, POINT_SCALE};
+
 use rhi_shader::spirv::Module;
 use rhi_shader::{Dialect, Entry, Glsl, Reflection, Result, Stage};
 use std::collections::HashMap;
+
+/// The first statement of those that adjust each position.
+const POSITION_FLIP: &str = "gl_Position.y = -gl_Position.y;";
 
 /// What the text has to allow for in a driver.
 #[derive(Clone, Copy)]
@@ -55,7 +61,7 @@ pub struct Storage {
 }
 
 /// The finished GLSL of one stage.
-#[derive(Hash)]
+#[derive(Clone, Hash)]
 pub struct StageSource {
     /// Which stage it is.
     pub stage: Stage,
@@ -64,7 +70,7 @@ pub struct StageSource {
 }
 
 /// The finished GLSL of a pipeline.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Program {
     /// Its stages, in order.
     pub stages: Vec<StageSource>,
@@ -164,7 +170,7 @@ fn declared_clip_distances(text: &str) -> Option<u32> {
 /// Turns each position upside down, and moves its depth to OpenGL's range of -1 to 1 where that
 /// range cannot be changed. Points also get a size if the shader gives them none.
 fn adjust_position(compiler: Compiler, text: &str, stage: Stage, draws_points: bool) -> String {
-    let mut adjustment = String::from("gl_Position.y = -gl_Position.y;");
+    let mut adjustment = String::from(POSITION_FLIP);
     if !compiler.has_clip_control {
         adjustment += " gl_Position.z = 2.0 * gl_Position.z - gl_Position.w;";
     }
