@@ -9,7 +9,8 @@ mod refusal;
 pub mod to_naga;
 #[cfg(feature = "check")]
 mod trial;
+pub mod words;
 
 pub use refusal::Refusal;
 #[cfg(feature = "check")]
-pub use trial::Trial;
+pub use trial::{FxcSource, Trial};

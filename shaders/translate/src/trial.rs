@@ -14,6 +14,14 @@ pub struct Trial<'a> {
     reflection: Reflection,
 }
 
+/// HLSL for shader model 5.1.
+pub struct FxcSource {
+    /// The whole text.
+    pub text: String,
+    /// The name that the entry point has in it.
+    pub entry_point: String,
+}
+
 impl<'a> Trial<'a> {
     /// Specializes an entry point.
     pub fn new(entry: &'a Entry) -> Result<Self> {
@@ -102,7 +110,18 @@ impl<'a> Trial<'a> {
 
     /// Gives the text that wgpu would hand to the target's compiler. It is empty for Vulkan, which takes none.
     pub fn native_text(&self, target: Target) -> Result<String, Refusal> {
-        writers::write(&self.naga_module(target)?, target)
+        Self::text_of(&self.naga_module(target)?, target)
+    }
+
+    /// Gives that text for a module from [`Trial::naga_module`]. The position of a global variable in the module is
+    /// its buffer slot in Metal, and its register space in HLSL.
+    pub fn text_of(module: &naga::Module, target: Target) -> Result<String, Refusal> {
+        writers::write(module, target)
+    }
+
+    /// Gives the HLSL that wgpu would hand to FXC, or `None` if the shader needs features that it lacks with FXC.
+    pub fn fxc_source(&self) -> Result<Option<FxcSource>, Refusal> {
+        writers::write_for_fxc(&self.naga_module(Target::Direct3d12)?)
     }
 }
 

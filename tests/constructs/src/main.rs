@@ -5,6 +5,7 @@
 
 mod cell;
 mod device;
+mod fxc;
 mod groups;
 mod report;
 mod runner;
@@ -12,6 +13,7 @@ mod written;
 
 use clap::Parser;
 use rhi::Backend;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 #[derive(Parser)]
@@ -37,6 +39,9 @@ struct Arguments {
     /// Prints the names and sources of the cells, and runs none.
     #[arg(long)]
     show: bool,
+    /// Writes the HLSL that wgpu would give to FXC into this folder, and runs no cell.
+    #[arg(long, value_name = "FOLDER")]
+    write_hlsl: Option<PathBuf>,
     /// Leaves native validation off.
     #[arg(long)]
     no_validation: bool,
@@ -69,6 +74,13 @@ fn main() -> ExitCode {
             for text in &cell.texts {
                 println!("{}", text.text);
             }
+        }
+        return ExitCode::SUCCESS;
+    }
+    if let Some(folder) = &arguments.write_hlsl {
+        if let Err(error) = fxc::write_all(&cells, folder) {
+            eprintln!("error: {error}");
+            return ExitCode::FAILURE;
         }
         return ExitCode::SUCCESS;
     }

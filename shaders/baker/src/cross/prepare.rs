@@ -1,6 +1,6 @@
 //! Edits a module so that the text which SPIRV-Cross makes of it has our placeholders, and none of the author's names.
 
-use super::{resource_name, workarounds};
+use super::{blocks, resource_name, workarounds};
 use rhi_shader::spirv::{Index, Module};
 use rhi_shader::{GlslResource, Reflection, ResourceKind, Result};
 use rspirv::dr::{Instruction, Operand};
@@ -63,6 +63,7 @@ impl Prepared {
                 names.name_variable(&index, variable, "RHI_view");
             }
         }
+        blocks::rewrite(&mut module)?;
         module.remove_capability(Capability::MultiView);
         module.remove_extension("SPV_KHR_multiview");
 

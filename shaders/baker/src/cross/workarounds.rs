@@ -1,10 +1,9 @@
 //! Rewrites the valid SPIR-V that SPIRV-Cross refuses, or turns into wrong GLSL.
 
+use rhi_shader::Result;
 use rhi_shader::spirv::{Index, Module};
-use rhi_shader::{Result, ensure};
 use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, Op, StorageClass};
-use std::collections::HashSet;
+use rspirv::spirv::{Decoration, Op};
 
 /// Applies every workaround. `index` is that of the module as it was before.
 pub(super) fn apply(module: &mut Module, index: &Index<'_>) -> Result<()> {
@@ -14,7 +13,7 @@ pub(super) fn apply(module: &mut Module, index: &Index<'_>) -> Result<()> {
     add_case_to_bare_switches(module, index);
     separate_result_types_from_blocks(module, index);
     drop_restrict(module);
-    make_push_constants_column_major(module, index)
+    Ok(())
 }
 
 /// In optimized code a loop's variable is a phi. SPIRV-Cross may step one before it reads the element at the old
@@ -78,32 +77,4 @@ fn separate_result_types_from_blocks(module: &mut Module, index: &Index<'_>) {
 /// order, because the backend deletes `restrict` from it for a dispatch whose bindings overlap.
 fn drop_restrict(module: &mut Module) {
     module.remove_decoration(Decoration::Restrict);
-}
-
-/// Push constants are plain uniforms, which the backend sets by columns. SPIRV-Cross would transpose some reads of
-/// row-major ones again.
-fn make_push_constants_column_major(module: &mut Module, index: &Index<'_>) -> Result<()> {
-    let in_push_constants = types_in(index, &[StorageClass::PushConstant]);
-    let in_buffers = types_in(index, &[StorageClass::Uniform, StorageClass::StorageBuffer]);
-    for annotation in &mut module.0.annotations {
-        if let [Operand::IdRef(ty), _member, Operand::Decoration(decoration)] =
-            &mut annotation.operands[..]
-            && *decoration == Decoration::RowMajor
-            && in_push_constants.contains(ty)
-        {
-            ensure!(
-                !in_buffers.contains(ty),
-                Unsupported,
-                "a structure with a row-major matrix is in both push constants and a buffer"
-            );
-            *decoration = Decoration::ColMajor;
-        }
-    }
-    Ok(())
-}
-
-/// Every type that is part of a variable of these storage classes.
-fn types_in(index: &Index<'_>, classes: &[StorageClass]) -> HashSet<u32> {
-    let variables = classes.iter().flat_map(|&class| index.variables_in(class));
-    index.types_within(variables.map(|variable| index.pointee(variable)))
 }

@@ -1,6 +1,6 @@
 //! Adds, changes and removes a module's declarations.
 
-use super::{Module, id_operand};
+use super::{Module, id_operand, ids};
 use rspirv::dr::{Function, Instruction, Operand};
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 use std::collections::HashSet;
@@ -84,6 +84,24 @@ impl Module {
         annotations.push(Instruction::new(Op::Decorate, None, None, operands));
     }
 
+    /// Adds a decoration to one member of a structure.
+    pub fn decorate_member(
+        &mut self,
+        structure: u32,
+        member: u32,
+        decoration: Decoration,
+        value: Option<Operand>,
+    ) {
+        let mut operands = vec![
+            Operand::IdRef(structure),
+            Operand::LiteralBit32(member),
+            Operand::Decoration(decoration),
+        ];
+        operands.extend(value);
+        let annotation = Instruction::new(Op::MemberDecorate, None, None, operands);
+        self.0.annotations.push(annotation);
+    }
+
     /// Removes a decoration from every id and member that has it.
     pub fn remove_decoration(&mut self, decoration: Decoration) {
         let operand = Operand::Decoration(decoration);
@@ -101,6 +119,27 @@ impl Module {
     pub fn remove_extension(&mut self, name: &str) {
         let declarations = &mut self.0.extensions;
         declarations.retain(|declaration| declaration.operands != [name.into()]);
+    }
+
+    /// Removes the types that nothing uses.
+    pub fn remove_unused_types(&mut self) {
+        let mut used = HashSet::new();
+        for function in &self.0.functions {
+            used.extend(function.all_inst_iter().flat_map(mentioned_ids));
+        }
+
+        // A declaration comes before its uses, so going backwards sees all of those first.
+        let mut unused = HashSet::new();
+        for global in self.0.types_global_values.iter().rev() {
+            let is_type = global.result_type.is_none();
+            match global.result_id {
+                Some(id) if is_type && !used.contains(&id) => {
+                    unused.insert(id);
+                }
+                _ => used.extend(mentioned_ids(global)),
+            }
+        }
+        self.remove(&unused);
     }
 
     /// Removes globals and functions, with their names, decorations and mentions in entry points.
@@ -132,4 +171,8 @@ impl Module {
                 .retain(|operand| is_kept(operand.id_ref_any()));
         }
     }
+}
+
+fn mentioned_ids(instruction: &Instruction) -> impl Iterator<Item = u32> {
+    ids(instruction).chain(instruction.result_type)
 }

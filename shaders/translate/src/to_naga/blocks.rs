@@ -1,287 +1,259 @@
-//! Flattens the uniform and push constant blocks whose layouts wgpu cannot handle.
+//! Turns the blocks whose layouts naga would refuse or misread into arrays of words; see `crate::words`.
 //!
-//! wgpu's push constants hold no arrays, it has few layouts for matrices, and it gets only some
-//! reads of a row-major matrix right. A block with any of those is replaced by one of plain scalars
-//! and vectors at the same offsets, which are copied into a private stand-in; see `copies`.
+//! naga keeps only the layout that WGSL gives a type with no attributes. Its WGSL drops offsets,
+//! its Metal drops the strides of arrays, and it has no other matrices or alignments at all. The
+//! same blocks are rewritten for every target, so that a run on one API tests the others too.
 
 use super::copies::{self, Assignment, Place};
-use super::emit::decorate_with_number;
 use super::inspect::part_types;
-use rhi_shader::spirv::{Index, Module, id_operand, literal_operand};
+use crate::Refusal;
+use crate::words::{self, Block, BlockKind, Plan};
+use naga::proc::Layouter;
+use naga::{AddressSpace, Handle, TypeInner};
+use rhi_shader::spirv::{Index, Module};
+use rhi_shader::{DataType, Member, Numeric, Target};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op, StorageClass};
-use std::collections::HashSet;
 
-/// One member of a structure type.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Member {
-    pub structure: u32,
-    pub position: u32,
-}
+/// Arrays and structures in a uniform block start at multiples of this, and own the bytes up to the next.
+const UNIFORM_ALIGNMENT: u64 = 16;
 
-impl Member {
-    /// Returns whether this is a matrix, or an array of matrices, that is row-major or that naga
-    /// cannot lay out. naga has no layout in which columns of two rows are padded, as in std140.
-    pub fn is_unsupported_matrix(self, index: &Index<'_>) -> bool {
-        let Some(stride) = self.number(index, Decoration::MatrixStride) else {
-            return false;
-        };
-        let member_type = index.operand(self.structure, self.position as usize);
-        let matrix_type = index.innermost(member_type);
-        let column = index.numeric(index.operand(matrix_type, 0));
-        let has_padded_columns =
-            column.is_some_and(|column| column.rows == 2 && stride > 2 * column.scalar.size());
-        has_padded_columns || self.is_row_major(index)
-    }
-
-    fn is_row_major(self, index: &Index<'_>) -> bool {
-        index.has(self.structure, Some(self.position), Decoration::RowMajor)
-    }
-
-    fn number(self, index: &Index<'_>, decoration: Decoration) -> Option<u32> {
-        index.number(self.structure, Some(self.position), decoration)
-    }
-
-    /// Returns how the member's matrices are laid out, if it is a matrix or an array of them.
-    fn matrix_layout(self, index: &Index<'_>) -> Option<MatrixLayout> {
-        let stride = self
-            .number(index, Decoration::MatrixStride)
-            .filter(|&stride| stride > 0)?;
-        Some(MatrixLayout {
-            stride,
-            is_row_major: self.is_row_major(index),
-        })
-    }
-}
-
-#[derive(Clone, Copy)]
-struct MatrixLayout {
-    /// The bytes between columns, or between rows if the matrix is row-major.
-    stride: u32,
-    is_row_major: bool,
-}
-
-/// A part of a block, at any depth.
-#[derive(Clone, Default)]
-struct Field {
-    ty: u32,
-    /// The indices that lead from the block to the field.
-    path: Vec<u32>,
-    /// The bytes from the start of the block.
-    offset: u32,
-    /// The innermost member that the field is or is part of. Only the whole block has none.
-    member: Option<Member>,
-    /// The layout of that member's matrices, if it has any.
-    matrix_layout: Option<MatrixLayout>,
-    is_in_array: bool,
-}
-
-impl Field {
-    fn is_row_major(&self) -> bool {
-        self.matrix_layout.is_some_and(|layout| layout.is_row_major)
-    }
-
-    /// Returns the types of the parts that the field has to be split into.
-    fn part_types(&self, index: &Index<'_>) -> Vec<u32> {
-        match index.definition(self.ty) {
-            // The components of a column of a row-major matrix are not next to each other.
-            Some(column) if column.class.opcode == Op::TypeVector && self.is_row_major() => {
-                let len = literal_operand(column, 1);
-                vec![id_operand(column, 0); len as usize]
-            }
-            _ => part_types(index, self.ty),
-        }
-    }
-
-    /// Returns the part at `position`, whose type is `ty`.
-    fn part(&self, index: &Index<'_>, position: u32, ty: u32) -> Self {
-        let mut part = Self { ty, ..self.clone() };
-        part.path.push(position);
-        match index.opcode(self.ty) {
-            Op::TypeStruct => {
-                let member = Member {
-                    structure: self.ty,
-                    position,
-                };
-                part.offset += member.number(index, Decoration::Offset).unwrap_or(0);
-                part.member = Some(member);
-                part.matrix_layout = member.matrix_layout(index);
-            }
-            // The columns of a row-major matrix start one scalar apart.
-            Op::TypeMatrix if self.is_row_major() => {
-                part.offset += position * scalar_size(index, index.operand(ty, 0));
-            }
-            // This is a column of a column-major matrix, or a row within a row-major column.
-            Op::TypeMatrix | Op::TypeVector => {
-                let stride = self.matrix_layout.map_or(0, |layout| layout.stride);
-                part.offset += position * stride;
-            }
-            // Arrays are the only other types with parts.
-            _ => {
-                let stride = index.number(self.ty, None, Decoration::ArrayStride);
-                part.offset += position * stride.unwrap_or(0);
-                part.is_in_array = true;
-            }
-        }
-        part
-    }
-
-    /// Returns whether wgpu cannot handle this field in a block of the given storage class.
-    fn is_unsupported(&self, index: &Index<'_>, class: StorageClass) -> bool {
-        let is_in_unsupported_matrix = self
-            .member
-            .is_some_and(|member| member.is_unsupported_matrix(index));
-        is_in_unsupported_matrix || (self.is_in_array && class == StorageClass::PushConstant)
-    }
-}
-
-fn scalar_size(index: &Index<'_>, scalar_type: u32) -> u32 {
-    let definition = index.definition(scalar_type);
-    let bits = definition.map_or(0, |scalar| literal_operand(scalar, 0));
-    bits / 8
-}
-
-/// Splits a field down to scalars and vectors, and adds those to `leaves`.
-fn collect_leaves(index: &Index<'_>, field: Field, leaves: &mut Vec<Field>) {
-    let part_types = field.part_types(index);
-    if part_types.is_empty() {
-        leaves.push(field);
-        return;
-    }
-    for (position, ty) in (0..).zip(part_types) {
-        collect_leaves(index, field.part(index, position, ty), leaves);
-    }
-}
-
-/// Flattens each uniform or push constant block that needs it.
-pub(super) fn flatten(module: &mut Module) {
+/// Rewrites each block that needs it.
+pub(super) fn rewrite(module: &mut Module, target: Target) -> Result<(), Refusal> {
     let original = module.clone();
     let index = Index::new(&original);
-    for (variable, class) in index.variables() {
-        if !is_constant_block(&index, variable, class) {
+    let mut plans = Vec::new();
+    let mut push_constants = None;
+    for block in words::blocks(&index) {
+        let survey = Survey::of(&block);
+        if Target::WGPU.into_iter().all(|target| survey.suits(target)) {
             continue;
         }
-        let block = Field {
-            ty: index.pointee(variable),
-            ..Field::default()
-        };
-        let mut fields = Vec::new();
-        collect_leaves(&index, block, &mut fields);
-        if !fields
-            .iter()
-            .any(|field| field.is_unsupported(&index, class))
-        {
+        let plan = Plan::new(&index, &block);
+        // One atomic word makes all of them atomic, which is worth avoiding.
+        let is_cheap = plan.as_ref().is_ok_and(|plan| !plan.has_atomics);
+        if !is_cheap && survey.suits(target) {
             continue;
         }
-
-        let matrices: HashSet<Member> = fields
-            .iter()
-            .filter(|field| field.matrix_layout.is_some())
-            .filter_map(|field| field.member)
-            .collect();
-        // Storage has to keep its layout, so naga is left to refuse a structure that is in both.
-        if matrices
-            .iter()
-            .any(|matrix| is_in_storage_buffer(&index, matrix.structure))
-        {
-            continue;
+        plans.push(plan?);
+        if block.kind == BlockKind::PushConstants {
+            push_constants = Some(block.variable);
         }
-        remove_matrix_layouts(module, &matrices);
-        replace_block(module, &index, variable, class, fields);
     }
+    words::rewrite(module, &index, &plans);
+    if let Some(variable) = push_constants {
+        spell_out_push_constants(module, variable);
+    }
+    words::remove_needless_layouts(module);
+    Ok(())
 }
 
-/// Returns whether a variable is a uniform block or the push constants. Old SPIR-V puts storage
-/// buffers in the class `Uniform` too, but does not decorate them as `Block`.
-fn is_constant_block(index: &Index<'_>, variable: u32, class: StorageClass) -> bool {
-    match class {
-        StorageClass::Uniform => index.has(index.pointee(variable), None, Decoration::Block),
-        StorageClass::PushConstant => true,
-        _ => false,
-    }
-}
-
-fn is_in_storage_buffer(index: &Index<'_>, structure: u32) -> bool {
-    index.variables().any(|(variable, class)| {
-        matches!(class, StorageClass::Uniform | StorageClass::StorageBuffer)
-            && !is_constant_block(index, variable, class)
-            && contains_structure(index, index.pointee(variable), structure)
+/// Returns whether naga would write a block of a module from WGSL in another layout. Such a module
+/// has to go by way of its SPIR-V, in which blocks can be rewritten.
+pub(super) fn misreads_wgsl(spirv: &Module, target: Target) -> bool {
+    let blocks = words::blocks(&Index::new(spirv));
+    blocks.iter().any(|block| {
+        let survey = Survey::of(block);
+        match target {
+            Target::WebGpu => survey.has_gaps || survey.has_padded_arrays,
+            // Here an array is padded only by the end of its structure, which naga does write.
+            Target::Metal => survey.has_crowded_vectors,
+            Target::Direct3d12 => survey.packs_otherwise_in_hlsl,
+            _ => false,
+        }
     })
 }
 
-/// Returns whether a type is a given structure, or holds it at any depth.
-fn contains_structure(index: &Index<'_>, ty: u32, structure: u32) -> bool {
-    let ty = index.innermost(ty);
-    if ty == structure {
-        return true;
+/// Returns whether `@size` or `@align` lengthens the block of a buffer in a text of WGSL. Given that
+/// text, wgpu would ask for more bytes than the reflection knows of.
+pub(super) fn pads_end_of_buffer(wgsl: &str) -> bool {
+    // Parsing takes long, and few texts have either attribute.
+    let mut attributes = wgsl.split('@').map(str::trim_start);
+    if !attributes.any(|rest| rest.starts_with("size") || rest.starts_with("align")) {
+        return false;
     }
-    index.opcode(ty) == Op::TypeStruct
-        && part_types(index, ty)
-            .into_iter()
-            .any(|member_type| contains_structure(index, member_type, structure))
+    let Ok(module) = naga::front::wgsl::parse_str(wgsl) else {
+        return false;
+    };
+    let mut layouter = Layouter::default();
+    if layouter.update(module.to_ctx()).is_err() {
+        return false;
+    }
+    module.global_variables.iter().any(|(_, global)| {
+        let plain_size = size_without_end_padding(&module, &layouter, global.ty);
+        let bound_size = match global.space {
+            AddressSpace::Uniform => plain_size.next_multiple_of(UNIFORM_ALIGNMENT as u32),
+            AddressSpace::Storage { .. } => plain_size,
+            _ => return false,
+        };
+        layouter[global.ty].size > bound_size
+    })
 }
 
-/// Removes the layouts of matrices that are about to become private, which naga would still heed.
-fn remove_matrix_layouts(module: &mut Module, matrices: &HashSet<Member>) {
-    let annotations = &mut module.0.annotations;
-    annotations.retain(|annotation| match annotation.operands[..] {
-        [
-            Operand::IdRef(structure),
-            Operand::LiteralBit32(position),
-            Operand::Decoration(Decoration::MatrixStride | Decoration::RowMajor),
-            ..,
-        ] => !matrices.contains(&Member {
-            structure,
-            position,
-        }),
-        _ => true,
-    });
+fn size_without_end_padding(
+    module: &naga::Module,
+    layouter: &Layouter,
+    ty: Handle<naga::Type>,
+) -> u32 {
+    if let TypeInner::Struct { members, .. } = &module.types[ty].inner
+        && let Some(last) = members.last()
+    {
+        let end = last.offset + size_without_end_padding(module, layouter, last.ty);
+        return layouter[ty].alignment.round_up(end);
+    }
+    layouter[ty].size
 }
 
-/// Binds a flat block in the place of `variable`, which becomes a private copy of it.
-fn replace_block(
-    module: &mut Module,
-    index: &Index<'_>,
-    variable: u32,
-    class: StorageClass,
-    mut fields: Vec<Field>,
-) {
-    // naga wants members in the order of their offsets.
-    fields.sort_by_key(|field| field.offset);
-    copies::make_private(module, variable, index.pointee(variable));
-    let flat_type = declare_flat_block(module, &fields);
-    let flat_variable = module.add_variable(class, flat_type);
-    for decoration in [Decoration::DescriptorSet, Decoration::Binding] {
-        if let Some(number) = index.number(variable, None, decoration) {
-            decorate_with_number(module, flat_variable, decoration, number);
+/// The size and alignment that naga gives a type.
+#[derive(Clone, Copy)]
+struct Extent {
+    size: u64,
+    alignment: u64,
+}
+
+/// How a block's layout differs from those that naga keeps.
+struct Survey {
+    kind: BlockKind,
+    /// Whether naga's own types cannot describe it.
+    is_foreign: bool,
+    /// Whether a member starts later than it has to.
+    has_gaps: bool,
+    has_padded_arrays: bool,
+    /// Whether a member lies in the room that Metal gives to a vector of three before it.
+    has_crowded_vectors: bool,
+    /// Whether it has types that constant buffers pack in ways which naga does not always undo.
+    packs_otherwise_in_hlsl: bool,
+}
+
+impl Survey {
+    fn of(block: &Block) -> Self {
+        let mut survey = Self {
+            kind: block.kind,
+            is_foreign: false,
+            has_gaps: false,
+            has_padded_arrays: false,
+            has_crowded_vectors: false,
+            packs_otherwise_in_hlsl: false,
+        };
+        survey.measure(&block.layout);
+        survey
+    }
+
+    /// Returns whether the block keeps its layout on a target with no rewrite.
+    fn suits(&self, target: Target) -> bool {
+        let is_misread = match target {
+            Target::WebGpu => self.has_padded_arrays || self.has_gaps,
+            Target::Metal => self.has_padded_arrays || self.has_crowded_vectors,
+            Target::Direct3d12 => self.packs_otherwise_in_hlsl,
+            _ => false,
+        };
+        !self.is_foreign && !is_misread
+    }
+
+    fn measure(&mut self, ty: &DataType) -> Extent {
+        match ty {
+            DataType::Numeric(numeric) => self.measure_numeric(*numeric),
+            DataType::Array {
+                element,
+                len,
+                stride,
+                ..
+            } => self.measure_array(element, len.unwrap_or(1), u64::from(*stride)),
+            DataType::Struct { members, .. } => self.measure_struct(members),
+            _ => unreachable!("a block has no other types"),
         }
     }
 
-    let assignments: Vec<_> = (0..)
-        .zip(fields)
-        .map(|(position, field)| Assignment {
-            ty: field.ty,
-            from: Place::part(flat_variable, vec![position]),
-            to: Place::part(variable, field.path),
-        })
-        .collect();
-    copies::insert(module, &assignments, &[]);
+    fn measure_numeric(&mut self, numeric: Numeric) -> Extent {
+        let width = u64::from(numeric.scalar.size());
+        let alignment = width * u64::from(numeric.rows.next_power_of_two());
+        let is_matrix = numeric.columns > 1;
+        if self.kind == BlockKind::Uniform {
+            self.packs_otherwise_in_hlsl |= width < 4 || (is_matrix && numeric.rows == 2);
+        }
+        if !is_matrix {
+            let size = width * u64::from(numeric.rows);
+            return Extent { size, alignment };
+        }
+        let has_other_stride = u64::from(numeric.matrix_stride) != alignment;
+        self.is_foreign |= numeric.row_major || has_other_stride;
+        let size = alignment * u64::from(numeric.columns);
+        Extent { size, alignment }
+    }
+
+    fn measure_array(&mut self, element: &DataType, len: u32, stride: u64) -> Extent {
+        let Extent { size, alignment } = self.measure(element);
+        let is_allowed = match self.kind {
+            BlockKind::Storage => true,
+            BlockKind::Uniform => stride.is_multiple_of(UNIFORM_ALIGNMENT),
+            BlockKind::PushConstants => false,
+        };
+        let fits = stride >= size && stride.is_multiple_of(alignment);
+        self.is_foreign |= !is_allowed || !fits;
+        self.has_padded_arrays |= stride != size.next_multiple_of(alignment);
+        let size = stride * u64::from(len);
+        Extent { size, alignment }
+    }
+
+    fn measure_struct(&mut self, members: &[Member]) -> Extent {
+        let mut end = 0u64;
+        let mut alignment = 1;
+        for (position, member) in members.iter().enumerate() {
+            let extent = self.measure(&member.ty);
+            let offset = u64::from(member.offset);
+            let fits = offset >= end && offset.is_multiple_of(extent.alignment);
+            self.is_foreign |= !fits;
+            self.has_gaps |= offset != end.next_multiple_of(extent.alignment);
+            end = offset + extent.size;
+            alignment = alignment.max(extent.alignment);
+
+            let next = members.get(position + 1);
+            let next_offset = next.map_or(u64::MAX, |next| next.offset.into());
+            if let DataType::Numeric(numeric) = member.ty {
+                // naga packs only those of up to 32 bits that touch the next member.
+                let is_crowded = next_offset < end.next_multiple_of(extent.alignment);
+                let is_packed = next_offset == end && numeric.scalar.size() <= 4;
+                self.has_crowded_vectors |= is_crowded && !is_packed;
+            } else if self.kind == BlockKind::Uniform {
+                let is_crowded = next_offset < end.next_multiple_of(UNIFORM_ALIGNMENT);
+                let is_aligned = offset.is_multiple_of(UNIFORM_ALIGNMENT);
+                self.is_foreign |= is_crowded || !is_aligned;
+            }
+        }
+        let size = end.next_multiple_of(alignment);
+        Extent { size, alignment }
+    }
 }
 
-/// Declares the type of a block that has one member for each field, at that field's offset.
-fn declare_flat_block(module: &mut Module, fields: &[Field]) -> u32 {
-    let member_types = fields.iter().map(|field| Operand::IdRef(field.ty));
-    let ty = module.add_global(Op::TypeStruct, None, member_types.collect());
-    module.decorate(ty, Decoration::Block, None);
-    for (position, field) in (0..).zip(fields) {
+/// wgpu's push constants hold no arrays. So they get a member for each word, and those are copied
+/// into a private stand-in; see `copies`.
+fn spell_out_push_constants(module: &mut Module, variable: u32) {
+    let index = Index::new(module);
+    let block = index.pointee(variable);
+    let word_types = part_types(&index, index.operand(block, 0));
+
+    copies::make_private(module, variable, block);
+    let members = word_types.iter().copied().map(Operand::IdRef).collect();
+    let flat_type = module.add_global(Op::TypeStruct, None, members);
+    module.decorate(flat_type, Decoration::Block, None);
+    let flat_variable = module.add_variable(StorageClass::PushConstant, flat_type);
+
+    let mut assignments = Vec::new();
+    for (position, ty) in (0..).zip(word_types) {
+        let offset = Operand::LiteralBit32(4 * position);
+        module.decorate_member(flat_type, position, Decoration::Offset, Some(offset));
         let operands = vec![
-            Operand::IdRef(ty),
+            Operand::IdRef(flat_type),
             Operand::LiteralBit32(position),
-            Operand::Decoration(Decoration::Offset),
-            Operand::LiteralBit32(field.offset),
+            format!("{}{position}", words::MEMBER_NAME).into(),
         ];
-        let annotation = Instruction::new(Op::MemberDecorate, None, None, operands);
-        module.0.annotations.push(annotation);
+        let name = Instruction::new(Op::MemberName, None, None, operands);
+        module.0.debug_names.push(name);
+        assignments.push(Assignment {
+            ty,
+            from: Place::part(flat_variable, vec![position]),
+            to: Place::part(variable, vec![0, position]),
+        });
     }
-    ty
+    copies::insert(module, &assignments, &[]);
 }

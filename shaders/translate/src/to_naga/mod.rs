@@ -33,7 +33,7 @@ pub(crate) mod writers;
 use crate::Refusal;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use rhi_shader::spirv::{Module, Placement};
-use rhi_shader::{Entry, Reflection, Result, Stage, Target};
+use rhi_shader::{Entry, Reflection, Result, Stage, Target, Wgsl};
 
 pub use resources::{Aliasing, Binding, StorageAccess};
 
@@ -63,6 +63,15 @@ pub struct PlacedStage<'a> {
     pub placements: &'a [Option<Placement>],
 }
 
+impl PlacedStage<'_> {
+    /// Returns the stage's WGSL, if it has any and the target can be given that.
+    fn usable_wgsl(&self, target: Target) -> Option<&Wgsl> {
+        let wgsl = self.entry.wgsl.as_ref()?;
+        let is_misread = blocks::misreads_wgsl(&self.module, target);
+        (!is_misread && !blocks::pads_end_of_buffer(&wgsl.text)).then_some(wgsl)
+    }
+}
+
 /// The shaders of a pipeline, ready for wgpu.
 pub struct Translation {
     /// One module for each stage, in the pipeline's order.
@@ -89,7 +98,7 @@ pub(crate) fn translate_stages(pipeline: &Pipeline<'_>) -> Result<Translation, S
     let mut zeroes_shared_memory = false;
     for (stage, placed) in pipeline.stages.iter().enumerate() {
         let mut module = placed.module.clone();
-        if placed.entry.wgsl.is_some() {
+        if placed.usable_wgsl(pipeline.target).is_some() {
             // Its SPIR-V only tells the other stage of their interface.
             spirv_modules.push(module);
             continue;
@@ -111,7 +120,7 @@ pub(crate) fn translate_stages(pipeline: &Pipeline<'_>) -> Result<Translation, S
     let mut modules = Vec::new();
     for (stage, spirv) in spirv_modules.iter().enumerate() {
         let placed = &pipeline.stages[stage];
-        let module = refusal::contain_panics(|| match &placed.entry.wgsl {
+        let module = refusal::contain_panics(|| match placed.usable_wgsl(pipeline.target) {
             Some(text) => wgsl::translate(text, placed, pipeline),
             None => parse(spirv),
         });
@@ -133,22 +142,22 @@ fn rewrite_stage(
     pipeline: &Pipeline<'_>,
 ) -> Result<(), Refusal> {
     refusal::check_stage(reflection.stage)?;
-    refusal::check_row_major_storage(reflection)?;
-    refusal::check_atomics(module)?;
 
     // naga refuses the name of any extension that it does not list, even one that is not needed.
     module.0.extensions.clear();
     resources::match_layout(module, &pipeline.sets, pipeline.aliasing);
     samplers::split(module);
     varyings::flatten(module);
-    blocks::flatten(module);
+    blocks::rewrite(module, pipeline.target)?;
+    refusal::check_atomics(module)?;
     arithmetic::rewrite(module);
     infinities::compute_at_run_time(module);
     switches::number_defaults(module);
     loop_exits::set_flag_before_exits(module);
     module.discard_by_killing();
     module.repeat_chains_where_used();
-    types::remove_unused(module);
+    // naga trips over a texture type with no format even if nothing uses it.
+    module.remove_unused_types();
     types::declare_coordinate_vectors(module);
     if reflection.stage == Stage::Fragment {
         varyings::widen_outputs(module, &pipeline.attachment_channels);

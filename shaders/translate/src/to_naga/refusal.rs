@@ -3,14 +3,13 @@
 //! The `check` functions run before naga, for what it would panic on or silently get wrong. When
 //! naga itself fails, [`explain`] searches the module for a construct that is known to cause that.
 
-use super::blocks::Member;
 use super::inspect::glsl_function;
 use super::pairs::PairOperation;
 use super::pointers;
 use crate::Refusal;
 use crate::refusal::USE_VULKAN;
+use rhi_shader::Stage;
 use rhi_shader::spirv::{Index, Module, id_operand};
-use rhi_shader::{DataType, Reflection, ResourceKind, Stage};
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Decoration, GlslStd450Op, Op};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -30,41 +29,6 @@ pub(super) fn check_stage(stage: Stage) -> Result<(), Refusal> {
         "a stage that wgpu lacks",
         "check its feature with `Rhi::has`, and draw without it there",
     ))
-}
-
-/// Refuses the row-major matrices in storage buffers that naga would get wrong. It transposes one
-/// only where it is loaded by itself, directly from its block, and says nothing elsewhere.
-pub(super) fn check_row_major_storage(reflection: &Reflection) -> Result<(), Refusal> {
-    for resource in reflection.resources.iter().filter(|resource| resource.used) {
-        let ResourceKind::StorageBuffer(block) = &resource.kind else {
-            continue;
-        };
-        let Some(depth) = row_major_depth(&block.ty) else {
-            continue;
-        };
-        let name = &resource.name;
-        // The block itself is the one structure that may be around the matrix.
-        if resource.written || depth > 1 {
-            let construct = format!("a row-major matrix in `{name}`, which is written or nested");
-            return Err(Refusal::new(construct, "make the matrix column-major"));
-        }
-    }
-    Ok(())
-}
-
-/// Counts the arrays and structures around the deepest row-major matrix, if the type has one.
-fn row_major_depth(ty: &DataType) -> Option<u32> {
-    match ty {
-        DataType::Numeric(numeric) if numeric.row_major && numeric.columns > 1 => Some(0),
-        DataType::Array { element, .. } => Some(row_major_depth(element)? + 1),
-        DataType::Struct { members, .. } => {
-            let depths = members
-                .iter()
-                .filter_map(|member| row_major_depth(&member.ty));
-            Some(depths.max()? + 1)
-        }
-        _ => None,
-    }
 }
 
 /// Refuses atomic operations on a component of a vector, on which naga panics.
@@ -112,12 +76,6 @@ fn find_known_construct(index: &Index<'_>) -> Option<String> {
     if samples_integer_texture(index) {
         return Some("sampling of an integer texture, in place of `texelFetch`,".into());
     }
-    if let Some(matrix) = find_unsupported_matrix(index) {
-        let name = index.name(matrix.structure, Some(matrix.position));
-        return Some(format!(
-            "`{name}`, a matrix in storage that is row-major or has two rows in std140,"
-        ));
-    }
     if copies_composite_with_atomics(index) {
         return Some("a copy of a whole array or structure, in a variable with atomics,".into());
     }
@@ -146,26 +104,6 @@ fn samples_integer_texture(index: &Index<'_>) -> bool {
         .filter(|instruction| instruction.class.opname.starts_with("ImageSample"))
         .filter_map(|sample| sample.result_type)
         .any(|texel_type| index.opcode(index.operand(texel_type, 0)) == Op::TypeInt)
-}
-
-/// Finds a matrix that naga cannot lay out. `blocks` has already dealt with those outside storage.
-fn find_unsupported_matrix(index: &Index<'_>) -> Option<Member> {
-    for global in &index.module.types_global_values {
-        if global.class.opcode == Op::TypeStruct
-            && let Some(structure) = global.result_id
-        {
-            for position in 0..global.operands.len() as u32 {
-                let member = Member {
-                    structure,
-                    position,
-                };
-                if member.is_unsupported_matrix(index) {
-                    return Some(member);
-                }
-            }
-        }
-    }
-    None
 }
 
 fn copies_composite_with_atomics(index: &Index<'_>) -> bool {

@@ -1,13 +1,22 @@
 //! Writes a module in a target's own language, with the options that wgpu gives naga.
 
 use super::refusal::{contain_panics, describe_causes};
-use crate::Refusal;
+use crate::{FxcSource, Refusal};
+use naga::AddressSpace;
 use naga::back::{hlsl, msl, spv, wgsl};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use rhi_shader::Target;
 
-type Written = Result<String, Box<dyn std::error::Error>>;
+type Written<T = String> = Result<T, Box<dyn std::error::Error>>;
+
+/// What wgpu offers on Direct3D 12 only with DXC, or never.
+const BEYOND_FXC: Capabilities = Capabilities::FLOAT64
+    .union(Capabilities::MULTIVIEW)
+    .union(Capabilities::SHADER_FLOAT16)
+    .union(Capabilities::SHADER_INT16)
+    .union(Capabilities::SHADER_INT64)
+    .union(Capabilities::SUBGROUP);
 
 /// Gives the text for a target of wgpu's. It is empty for Vulkan, whose SPIR-V is written and dropped.
 pub fn write(module: &naga::Module, target: Target) -> Result<String, Refusal> {
@@ -29,6 +38,27 @@ pub fn write(module: &naga::Module, target: Target) -> Result<String, Refusal> {
     })
 }
 
+/// Gives the HLSL for FXC, or `None` if the module needs more than that has.
+pub fn write_for_fxc(module: &naga::Module) -> Result<Option<FxcSource>, Refusal> {
+    contain_panics(|| {
+        let capabilities = hlsl::supported_capabilities() - BEYOND_FXC;
+        let Ok(info) = Validator::new(ValidationFlags::all(), capabilities).validate(module) else {
+            return Ok(None);
+        };
+        let source = write_hlsl_for(module, &info, hlsl::ShaderModel::V5_1);
+        let source =
+            source.map_err(|cause| Refusal::unforeseen("naga", describe_causes(&*cause)))?;
+        Ok(Some(source))
+    })
+}
+
+/// Lists the global variables with their positions, which serve as their slots. naga makes up the slots of any that
+/// a byte cannot number.
+fn slots(module: &naga::Module) -> impl Iterator<Item = (u8, &naga::GlobalVariable)> {
+    let globals = module.global_variables.iter().map(|(_, global)| global);
+    (0..u8::MAX).zip(globals)
+}
+
 const BOUNDS_CHECKS: BoundsCheckPolicies = BoundsCheckPolicies {
     index: BoundsCheckPolicy::Restrict,
     buffer: BoundsCheckPolicy::Restrict,
@@ -47,7 +77,26 @@ fn write_spirv(module: &naga::Module, info: &ModuleInfo) -> Written {
 }
 
 fn write_metal(module: &naga::Module, info: &ModuleInfo) -> Written {
+    let mut resources = msl::EntryPointResources::default();
+    for (slot, global) in slots(module) {
+        match global.space {
+            AddressSpace::Immediate => resources.immediates_buffer = Some(slot),
+            AddressSpace::Uniform | AddressSpace::Storage { .. } => {
+                let target = msl::BindTarget {
+                    buffer: Some(slot),
+                    mutable: true,
+                    ..Default::default()
+                };
+                resources
+                    .resources
+                    .extend(global.binding.map(|binding| (binding, target)));
+            }
+            _ => {}
+        }
+    }
+    let names = module.entry_points.iter().map(|it| it.name.clone());
     let options = msl::Options {
+        per_entry_point_map: names.map(|name| (name, resources.clone())).collect(),
         lang_version: (3, 1),
         bounds_check_policies: BOUNDS_CHECKS,
         force_loop_bounding: false,
@@ -61,22 +110,38 @@ fn write_metal(module: &naga::Module, info: &ModuleInfo) -> Written {
 }
 
 fn write_hlsl(module: &naga::Module, info: &ModuleInfo) -> Written {
+    Ok(write_hlsl_for(module, info, hlsl::ShaderModel::V6_6)?.text)
+}
+
+fn write_hlsl_for(
+    module: &naga::Module,
+    info: &ModuleInfo,
+    shader_model: hlsl::ShaderModel,
+) -> Written<FxcSource> {
+    let target = |space, register| hlsl::BindTarget {
+        space,
+        register,
+        ..Default::default()
+    };
+    // In a space of its own, no array of textures runs into the next resource.
+    let mut binding_map = hlsl::BindingMap::default();
+    for (slot, global) in slots(module) {
+        binding_map.extend(global.binding.map(|binding| (binding, target(slot, 0))));
+    }
     let options = hlsl::Options {
-        shader_model: hlsl::ShaderModel::V6_6,
-        immediates_target: Some(hlsl::BindTarget {
-            space: 1,
-            ..Default::default()
-        }),
+        shader_model,
+        binding_map,
+        immediates_target: Some(target(0, 1)),
+        special_constants_binding: Some(target(0, 2)),
         force_loop_bounding: false,
         ..Default::default()
     };
     let mut text = String::new();
     let pipeline = hlsl::PipelineOptions::default();
     let written = hlsl::Writer::new(&mut text, &options, &pipeline).write(module, info, None)?;
-    for name in written.entry_point_names {
-        name?;
-    }
-    Ok(text)
+    let name = written.entry_point_names.into_iter().next();
+    let entry_point = name.ok_or("the module has no entry point")??;
+    Ok(FxcSource { text, entry_point })
 }
 
 fn write_wgsl(module: &naga::Module, info: &ModuleInfo) -> Written {

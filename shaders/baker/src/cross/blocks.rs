@@ -1,0 +1,134 @@
+//! Turns the blocks whose layouts GLSL lacks into arrays of words, and readies the push constants.
+
+use rhi_shader::spirv::{Index, Module};
+use rhi_shader::{DataType, Result, ensure};
+use rhi_translate::words::{self, Block, BlockKind, Plan};
+use rspirv::dr::Operand;
+use rspirv::spirv::{Decoration, Op, StorageClass};
+use std::collections::HashSet;
+
+/// Rewrites each block that needs it. One that cannot be is left to SPIRV-Cross, which has explicit offsets for
+/// desktop OpenGL, and refuses the rest.
+pub(super) fn rewrite(module: &mut Module) -> Result<()> {
+    let original = module.clone();
+    let index = Index::new(&original);
+    let row_major_in_push_constants = row_major_structures(&index, &[StorageClass::PushConstant]);
+    let mut plans = Vec::new();
+    for block in words::blocks(&index) {
+        // Push constants are plain uniforms, which have no layout.
+        if block.kind == BlockKind::PushConstants {
+            continue;
+        }
+        let types = index.types_within([index.pointee(block.variable)]);
+        let is_awkward = !is_standard(&block) || !types.is_disjoint(&row_major_in_push_constants);
+        if is_awkward && !types.iter().any(|&ty| has_specialized_length(&index, ty)) {
+            plans.extend(Plan::new(&index, &block).ok());
+        }
+    }
+    words::rewrite(module, &index, &plans);
+    make_push_constants_column_major(module)
+}
+
+fn has_specialized_length(index: &Index<'_>, ty: u32) -> bool {
+    index.opcode(ty) == Op::TypeArray && index.opcode(index.operand(ty, 1)) != Op::Constant
+}
+
+/// Whether every dialect gives the block its layout with no more than `std140` or `std430`.
+fn is_standard(block: &Block) -> bool {
+    const STD140_ALIGNMENT: u64 = 16;
+    const STD430_ALIGNMENT: u64 = 1;
+    let follows = |least_alignment| measure(&block.layout, least_alignment).is_some();
+    follows(STD140_ALIGNMENT) || (block.kind == BlockKind::Storage && follows(STD430_ALIGNMENT))
+}
+
+struct Extent {
+    size: u64,
+    alignment: u64,
+}
+
+/// Measures a type, if it is laid out by the standard in which matrices, arrays and structures have `least_alignment`.
+fn measure(ty: &DataType, least_alignment: u64) -> Option<Extent> {
+    let repeat = |element: Extent, count: u32, stride: u32| {
+        let alignment = element.alignment.max(least_alignment);
+        let stride = u64::from(stride);
+        let size = stride * u64::from(count);
+        (stride == element.size.next_multiple_of(alignment)).then_some(Extent { size, alignment })
+    };
+    match ty {
+        DataType::Numeric(numeric) => {
+            let vector = |len: u32| Extent {
+                size: u64::from(numeric.scalar.size() * len),
+                alignment: u64::from(numeric.scalar.size() * len.next_power_of_two()),
+            };
+            if numeric.columns == 1 {
+                Some(vector(numeric.rows))
+            } else if numeric.row_major {
+                repeat(vector(numeric.columns), numeric.rows, numeric.matrix_stride)
+            } else {
+                repeat(vector(numeric.rows), numeric.columns, numeric.matrix_stride)
+            }
+        }
+        DataType::Array {
+            element,
+            len,
+            stride,
+            ..
+        } => repeat(
+            measure(element, least_alignment)?,
+            len.unwrap_or(1),
+            *stride,
+        ),
+        DataType::Struct { members, .. } => {
+            let mut end = 0u64;
+            let mut alignment = least_alignment;
+            for member in members {
+                let extent = measure(&member.ty, least_alignment)?;
+                let offset = end.next_multiple_of(extent.alignment);
+                if offset != u64::from(member.offset) {
+                    return None;
+                }
+                end = offset + extent.size;
+                alignment = alignment.max(extent.alignment);
+            }
+            let size = end.next_multiple_of(alignment);
+            Some(Extent { size, alignment })
+        }
+        _ => None,
+    }
+}
+
+/// The backend sets push constants by columns. SPIRV-Cross would transpose some reads of row-major ones again.
+fn make_push_constants_column_major(module: &mut Module) -> Result<()> {
+    let index = Index::new(module);
+    let in_push_constants = row_major_structures(&index, &[StorageClass::PushConstant]);
+    let in_buffers = row_major_structures(
+        &index,
+        &[StorageClass::Uniform, StorageClass::StorageBuffer],
+    );
+    ensure!(
+        in_push_constants.is_disjoint(&in_buffers),
+        Unsupported,
+        "a structure with a row-major matrix is in both push constants and a buffer"
+    );
+    for annotation in &mut module.0.annotations {
+        if let [Operand::IdRef(ty), _member, Operand::Decoration(decoration)] =
+            &mut annotation.operands[..]
+            && *decoration == Decoration::RowMajor
+            && in_push_constants.contains(ty)
+        {
+            *decoration = Decoration::ColMajor;
+        }
+    }
+    Ok(())
+}
+
+/// The structures that have a row-major member, and are part of a variable of these storage classes.
+fn row_major_structures(index: &Index<'_>, classes: &[StorageClass]) -> HashSet<u32> {
+    let variables = classes.iter().flat_map(|&class| index.variables_in(class));
+    let mut types = index.types_within(variables.map(|variable| index.pointee(variable)));
+    types.retain(|&ty| {
+        let mut members = 0..index.members(ty).count() as u32;
+        members.any(|member| index.has(ty, Some(member), Decoration::RowMajor))
+    });
+    types
+}
