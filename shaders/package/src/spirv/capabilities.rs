@@ -14,13 +14,20 @@ pub(super) fn device_addresses_error() -> Error {
 }
 
 impl Index<'_> {
+    /// The capabilities that the module declares.
+    pub(super) fn capabilities(&self) -> impl DoubleEndedIterator<Item = Capability> {
+        let declarations = self.module.capabilities.iter();
+        declarations.filter_map(|declaration| match declaration.operands[..] {
+            [Operand::Capability(capability)] => Some(capability),
+            _ => None,
+        })
+    }
+
     /// The features that the stage and the declared capabilities need.
     pub(super) fn declared_features(&self, stage: Stage) -> Result<Features> {
         let mut features = Features::from_iter(feature_for_stage(stage));
-        for declaration in &self.module.capabilities {
-            if let [Operand::Capability(capability)] = declaration.operands[..] {
-                features.extend(feature_for_capability(capability)?);
-            }
+        for capability in self.capabilities() {
+            features.extend(feature_for_capability(capability)?);
         }
 
         // Each kind of subgroup operation builds on the basic ones.
@@ -73,7 +80,7 @@ fn feature_for_stage(stage: Stage) -> Option<Feature> {
 }
 
 /// The feature that a capability needs, if it needs one. Fails for a capability that rhi does not support.
-fn feature_for_capability(capability: Capability) -> Result<Option<Feature>> {
+pub(super) fn feature_for_capability(capability: Capability) -> Result<Option<Feature>> {
     use Capability as C;
     let feature = match capability {
         C::Geometry | C::GeometryPointSize => Feature::GeometryShader,

@@ -5,11 +5,11 @@
 //!
 //! | Job | Files |
 //! | --- | --- |
-//! | Reading a module | `parse`, `check`, `lines` |
+//! | Reading a module | `parse`, `decorations`, `check`, `lines` |
 //! | Looking things up | `index`, `types`, `constants`, `chains` |
 //! | Reflection | `reflect`, `resources`, `usage`, `capabilities` |
 //! | Tools for editing | `edit`, `writer` |
-//! | Passes for baking | `split`, `vertices`, `discard` |
+//! | Passes for baking | `split`, `pruning`, `simplify`, `vertices`, `discard` |
 //! | Passes for making a pipeline | `specialize`, `aliasing`, `load_order`, `place` |
 
 mod aliasing;
@@ -17,6 +17,7 @@ mod capabilities;
 mod chains;
 mod check;
 mod constants;
+mod decorations;
 mod discard;
 mod edit;
 mod index;
@@ -24,8 +25,10 @@ mod lines;
 mod load_order;
 mod parse;
 mod place;
+mod pruning;
 mod reflect;
 mod resources;
+mod simplify;
 mod specialize;
 mod split;
 mod types;

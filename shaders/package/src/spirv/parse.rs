@@ -1,14 +1,16 @@
 //! Turns words into a module that is sound enough to walk. `check` looks further into those that come from outside.
 
-use super::capabilities::device_addresses_error;
+use super::capabilities::{device_addresses_error, feature_for_capability};
 use super::{Module, id_operand, ids};
-use crate::{Result, bail, ensure, error};
-use rspirv::binary::{Consumer, ParseAction};
+use crate::{Error, Result, bail, ensure, error};
+use rspirv::binary::{Consumer, ParseAction, ParseState};
 use rspirv::dr::{Function, Instruction, Loader, ModuleHeader, Operand};
-use rspirv::spirv::{MAGIC_NUMBER, Op};
+use rspirv::spirv::{Capability, MAGIC_NUMBER, Op, SourceLanguage};
 use std::collections::HashSet;
 
 const HEADER_WORDS: usize = 5;
+/// The first word of an instruction has its length in the high half, and its opcode in the low half.
+const OPCODE_MASK: u32 = 0xFFFF;
 /// The universal limit on ids in the SPIR-V specification.
 const MAX_ID_BOUND: u32 = 4_194_303;
 
@@ -25,12 +27,14 @@ impl Module {
         let words: Vec<u32> = chunks.iter().copied().map(decode).collect();
 
         // Parsing comes first, so that a file which is no SPIR-V at all is reported as that.
-        let module = Self::parse(&words)?;
+        let mut module = Self::parse(&words)?;
         ensure!(
             leftover.is_empty(),
             Shader,
             "the SPIR-V is truncated in the middle of a word"
         );
+        module.expand_decoration_groups()?;
+        module.remove_hlsl_reflection();
         module.check_types()?;
         Ok(module)
     }
@@ -41,7 +45,7 @@ impl Module {
         let unwrapped = unwrap_constant_operations(words)?;
         let mut loader = LenientLoader::new(unwrapped.result_ids);
         rspirv::binary::parse_words(unwrapped.words, &mut loader)
-            .map_err(|cause| error!(Shader, "the SPIR-V is truncated or damaged: {cause}"))?;
+            .map_err(|cause| unwrapped.preamble.explain(&cause))?;
 
         let module = loader.into_module();
         ensure!(
@@ -159,17 +163,17 @@ struct Unwrapped {
     words: Vec<u32>,
     /// The result id of each operation that was wrapped.
     result_ids: HashSet<u32>,
+    preamble: Preamble,
 }
 
 fn unwrap_constant_operations(words: &[u32]) -> Result<Unwrapped> {
-    // The first word of an instruction has its length in the high half, and its opcode in the low half.
-    const OPCODE_MASK: u32 = 0xFFFF;
     let is_wrapper = |word: u32| word & OPCODE_MASK == Op::SpecConstantOp as u32;
 
     let (header, mut rest) = words.split_at(HEADER_WORDS);
     let mut unwrapped = Unwrapped {
         words: header.to_vec(),
         result_ids: HashSet::new(),
+        preamble: Preamble::default(),
     };
     while let Some(&first_word) = rest.first() {
         let length = first_word >> 16;
@@ -181,7 +185,13 @@ fn unwrap_constant_operations(words: &[u32]) -> Result<Unwrapped> {
         let (instruction, after) = rest.split_at(length as usize);
         rest = after;
 
-        if !is_wrapper(first_word) {
+        unwrapped.preamble.note(instruction);
+        if is_from_new_language(instruction) {
+            unwrapped
+                .words
+                .extend([first_word, SourceLanguage::Unknown as u32]);
+            unwrapped.words.extend(&instruction[2..]);
+        } else if !is_wrapper(first_word) {
             unwrapped.words.extend(instruction);
         } else if let &[_, ty, id, opcode, ref operands @ ..] = instruction
             && !is_wrapper(opcode)
@@ -195,6 +205,72 @@ fn unwrap_constant_operations(words: &[u32]) -> Result<Unwrapped> {
         }
     }
     Ok(unwrapped)
+}
+
+/// Whether an instruction names a source language that rspirv would refuse as unknown. The language has no effect.
+fn is_from_new_language(instruction: &[u32]) -> bool {
+    let [first_word, language, ..] = *instruction else {
+        return false;
+    };
+    first_word & OPCODE_MASK == Op::Source as u32 && SourceLanguage::from_u32(language).is_none()
+}
+
+/// The capabilities and extensions that a module declares. They are read from its words, since they tell a module
+/// that is too new to parse from one that is damaged.
+#[derive(Default)]
+struct Preamble {
+    capabilities: Vec<u32>,
+    extensions: Vec<String>,
+}
+
+impl Preamble {
+    /// The most extensions that an error names.
+    const MAX_EXTENSIONS: usize = 8;
+    /// The most bytes that it shows of each name.
+    const MAX_NAME_LEN: usize = 64;
+
+    fn note(&mut self, instruction: &[u32]) {
+        match (
+            Op::from_u32(instruction[0] & OPCODE_MASK),
+            &instruction[1..],
+        ) {
+            (Some(Op::Capability), &[number]) => self.capabilities.push(number),
+            (Some(Op::Extension), name) if self.extensions.len() < Self::MAX_EXTENSIONS => {
+                let bytes = name.iter().flat_map(|word| word.to_le_bytes());
+                let shown = bytes
+                    .take_while(u8::is_ascii_graphic)
+                    .take(Self::MAX_NAME_LEN);
+                self.extensions.push(shown.map(char::from).collect());
+            }
+            _ => {}
+        }
+    }
+
+    /// The error for a module that rspirv cannot parse.
+    fn explain(&self, cause: &ParseState) -> Error {
+        let is_new = |number: &&u32| Capability::from_u32(**number).is_none();
+        if let Some(number) = self.capabilities.iter().find(is_new) {
+            let mut extensions = String::new();
+            if !self.extensions.is_empty() {
+                extensions = format!(" (it declares {})", self.extensions.join(", "));
+            }
+            return error!(
+                Unsupported,
+                "the shader uses the SPIR-V capability {number}, which is newer than this release of rhi\
+                 {extensions}; compile it without that extension"
+            );
+        }
+        // rspirv knows the names of some extensions, but not where their instructions may stand.
+        if let ParseState::ConsumerError(_) = cause {
+            let known = self.capabilities.iter().copied();
+            for capability in known.filter_map(Capability::from_u32) {
+                if let Err(error) = feature_for_capability(capability) {
+                    return error;
+                }
+            }
+        }
+        error!(Shader, "the SPIR-V is truncated or damaged: {cause}")
+    }
 }
 
 /// Passes instructions on to rspirv's loader, and deals with the valid ones that it would refuse.

@@ -2,8 +2,8 @@
 
 use super::{Index, Module, id_operand, ids};
 use crate::{Result, ensure};
-use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, Op, StorageClass};
+use rspirv::dr::Instruction;
+use rspirv::spirv::{Op, StorageClass};
 use std::collections::{HashMap, HashSet};
 
 /// Each entry point is stored as a module of its own, so their number is bounded, far above real use.
@@ -32,7 +32,7 @@ impl Module {
             if count > 1 {
                 module.remove_unreferenced_variables();
             }
-            module.remove_capabilities_of_other_stages();
+            module.remove_unused_capabilities();
             modules.push(module);
         }
         Ok(modules)
@@ -80,49 +80,6 @@ impl Module {
             unreferenced.remove(&id);
         }
         self.remove(&unreferenced);
-    }
-
-    /// rust-gpu declares the same capabilities for a whole crate, which would make each stage need those of all.
-    fn remove_capabilities_of_other_stages(&mut self) {
-        let module = &self.0;
-        let declarations = module.entry_points.iter().chain(&module.annotations);
-        let are_needed = declarations
-            .flat_map(|declaration| &declaration.operands)
-            .any(needs_geometry_or_tessellation);
-        // Each of them implies `Shader`, so they have to stay in a module that does not declare that itself.
-        let declares_shader = module
-            .capabilities
-            .iter()
-            .any(|declaration| declaration.operands == [Capability::Shader.into()]);
-        if are_needed || !declares_shader {
-            return;
-        }
-        self.remove_capability(Capability::Geometry);
-        self.remove_capability(Capability::GeometryPointSize);
-        self.remove_capability(Capability::Tessellation);
-        self.remove_capability(Capability::TessellationPointSize);
-    }
-}
-
-/// Whether an operand of an entry point or a decoration is valid only with one of those capabilities.
-fn needs_geometry_or_tessellation(operand: &Operand) -> bool {
-    match *operand {
-        Operand::ExecutionModel(model) => !matches!(
-            model,
-            ExecutionModel::Vertex | ExecutionModel::Fragment | ExecutionModel::GLCompute
-        ),
-        Operand::BuiltIn(built_in) => matches!(
-            built_in,
-            BuiltIn::PrimitiveId
-                | BuiltIn::Layer
-                | BuiltIn::InvocationId
-                | BuiltIn::PatchVertices
-                | BuiltIn::TessCoord
-                | BuiltIn::TessLevelInner
-                | BuiltIn::TessLevelOuter
-        ),
-        Operand::Decoration(decoration) => decoration == Decoration::Patch,
-        _ => false,
     }
 }
 
