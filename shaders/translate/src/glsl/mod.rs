@@ -7,6 +7,7 @@ mod aliasing;
 mod constants;
 mod emulation;
 mod linking;
+mod tessellation;
 mod text;
 mod workarounds;
 
@@ -110,6 +111,7 @@ pub fn complete(
         let mut text = place_storage(compiler, placed)?;
         text = constants::specialize(&text, placed);
         text = name_for_stage(&text, stage_index);
+        text = tessellation::add_modes_of_other_stage(text, stage, stages);
         text = workarounds::make_asinh_symmetric(text);
         if !compiler.has_first_instance {
             // This leaves the uniform `SPIRV_Cross_BaseInstance` in its place.
