@@ -1,11 +1,14 @@
 //! One shader, with the way to tell whether it ran right.
 
-use rhi::bake::{Baker, Source};
+mod assembler;
+
+use rhi::bake::{Baker, Language, Source};
 use rhi::{Rhi, Shader, Stage};
 
-/// The source of one stage of GLSL, or of all stages of WGSL.
+/// The source of one stage of GLSL, of all stages of WGSL, or of a module of SPIR-V.
 pub struct Text {
-    /// `None` for WGSL.
+    pub language: Language,
+    /// `None` except for GLSL.
     pub stage: Option<Stage>,
     pub text: String,
 }
@@ -13,6 +16,7 @@ pub struct Text {
 impl Text {
     pub fn glsl(stage: Stage, text: impl Into<String>) -> Self {
         Self {
+            language: Language::Glsl,
             stage: Some(stage),
             text: text.into(),
         }
@@ -20,8 +24,29 @@ impl Text {
 
     pub fn wgsl(text: impl Into<String>) -> Self {
         Self {
+            language: Language::Wgsl,
             stage: None,
             text: text.into(),
+        }
+    }
+
+    /// SPIR-V in the language of `spirv-as`, as far as [`assembler`] knows it.
+    pub fn spirv(text: impl Into<String>) -> Self {
+        Self {
+            language: Language::SpirV,
+            stage: None,
+            text: text.into(),
+        }
+    }
+
+    fn source(&self) -> Source {
+        if self.language == Language::SpirV {
+            let words = assembler::assemble(&self.text);
+            return Source::bytes(Language::SpirV, bytemuck::cast_slice(&words));
+        }
+        match self.stage {
+            Some(stage) => Source::glsl(stage, &self.text),
+            None => Source::wgsl(&self.text),
         }
     }
 }
@@ -73,11 +98,8 @@ impl Cell {
 
     pub fn bake(&self) -> rhi::Result<Shader> {
         let mut baker = Baker::new();
-        for Text { stage, text } in &self.texts {
-            baker = baker.source(match *stage {
-                Some(stage) => Source::glsl(stage, text),
-                None => Source::wgsl(text),
-            });
+        for text in &self.texts {
+            baker = baker.source(text.source());
         }
         baker.bake()
     }

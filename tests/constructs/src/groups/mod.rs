@@ -3,6 +3,7 @@
 mod arithmetic;
 mod flow;
 mod layouts;
+mod spirv;
 mod stages;
 mod subgroups;
 mod textures;
@@ -13,6 +14,7 @@ pub fn all() -> Vec<Cell> {
     let mut cells = arithmetic::cells();
     cells.extend(flow::cells());
     cells.extend(layouts::cells());
+    cells.extend(spirv::cells());
     cells.extend(stages::cells());
     cells.extend(subgroups::cells());
     cells.extend(textures::cells());

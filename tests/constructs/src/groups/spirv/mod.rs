@@ -1,0 +1,23 @@
+//! The SPIR-V that DXC, Slang, rust-gpu and optimizers write, and glslang does not.
+
+mod control_flow;
+mod declarations;
+mod drawing;
+mod kernel;
+mod memory;
+mod signedness;
+mod tessellation;
+mod values;
+
+use crate::cell::Cell;
+
+pub fn cells() -> Vec<Cell> {
+    let mut cells = control_flow::cells();
+    cells.extend(declarations::cells());
+    cells.extend(drawing::cells());
+    cells.extend(memory::cells());
+    cells.extend(signedness::cells());
+    cells.extend(tessellation::cells());
+    cells.extend(values::cells());
+    cells
+}
