@@ -31,6 +31,7 @@ const OPTIONAL_FEATURES: &[Requirement<NativeFeatures>] = &[
             Feature::SubgroupBallot,
             Feature::SubgroupShuffle,
             Feature::SubgroupShuffleRelative,
+            Feature::SubgroupClustered,
             Feature::SubgroupQuad,
         ],
     },

@@ -4,7 +4,9 @@
 //! and the baker to warn of the targets that cannot take a shader.
 
 pub mod glsl;
+pub mod memory_model;
 mod refusal;
+pub mod subgroups;
 #[cfg(feature = "naga")]
 pub mod to_naga;
 #[cfg(feature = "check")]

@@ -7,6 +7,7 @@
 
 mod blocks;
 mod prepare;
+mod subgroups;
 mod workarounds;
 
 use prepare::{Prepared, PreparedResource, marked_binding};
@@ -93,6 +94,7 @@ fn compile(
 
     let compiled = compiler.compile(&options(version))?;
     let mut source = correct_output(compiled.as_ref(), version);
+    source = subgroups::call_built_ins(source, &prepared.stand_ins);
     for (number, resource) in prepared.resources.iter().enumerate() {
         source = insert_slot_and_format(&source, number, resource);
         if resource.is_block {

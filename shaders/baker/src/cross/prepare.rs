@@ -1,8 +1,10 @@
 //! Edits a module so that the text which SPIRV-Cross makes of it has our placeholders, and none of the author's names.
 
+use super::subgroups::{self, StandIn};
 use super::{blocks, resource_name, workarounds};
 use rhi_shader::spirv::{Index, Module};
-use rhi_shader::{GlslResource, Reflection, ResourceKind, Result};
+use rhi_shader::{GlslResource, Reflection, ResourceKind, Result, error};
+use rhi_translate::memory_model;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 use std::collections::HashSet;
@@ -18,6 +20,8 @@ pub(super) struct Prepared {
     pub words: Vec<u32>,
     /// The resources that the code uses, and then any loose uniforms. Placeholders number them in this order.
     pub resources: Vec<PreparedResource>,
+    /// The functions that are called in place of subgroup operations.
+    pub stand_ins: Vec<StandIn>,
 }
 
 /// A block, image or sampler of a [`Prepared`] module.
@@ -44,6 +48,12 @@ impl PreparedResource {
 
 impl Prepared {
     pub fn new(original: &Module, reflection: &Reflection) -> Result<Self> {
+        let mut original = original.clone();
+        memory_model::simplify(&mut original)
+            .map_err(|refusal| error!(Unsupported, "{}", refusal.reason(reflection.stage)))?;
+        let stand_ins = subgroups::call_stand_ins(&mut original);
+        let original = &original;
+
         let index = Index::new(original);
         let mut module = original.clone();
         workarounds::apply(&mut module, &index)?;
@@ -51,6 +61,9 @@ impl Prepared {
 
         let mut names = Names::default();
         names.name_resources(&index, &resources);
+        for stand_in in &stand_ins {
+            names.add(stand_in.id, stand_in.name());
+        }
         for (variable, class) in index.variables() {
             if class == StorageClass::PushConstant {
                 names.name_variable(&index, variable, "RHI_push");
@@ -72,6 +85,7 @@ impl Prepared {
         Ok(Self {
             words: module.words(),
             resources,
+            stand_ins,
         })
     }
 

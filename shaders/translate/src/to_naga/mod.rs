@@ -10,10 +10,14 @@
 //! As in SPIR-V itself, every type, value, variable and block is named by a `u32` id.
 
 mod arithmetic;
+mod atomics;
+mod barriers;
 mod blocks;
+mod coherence;
 mod composites;
 mod copies;
 mod emit;
+mod exchanges;
 mod infinities;
 mod inspect;
 mod loop_exits;
@@ -23,14 +27,17 @@ mod refusal;
 mod resources;
 mod samplers;
 mod shared_memory;
+mod subgroup_inputs;
 mod switches;
 mod types;
+mod uniformity;
 mod varyings;
 pub mod wgsl;
 #[cfg(feature = "check")]
 pub(crate) mod writers;
 
-use crate::Refusal;
+use crate::subgroups::{self, Consumer};
+use crate::{Refusal, memory_model};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use rhi_shader::spirv::{Module, Placement};
 use rhi_shader::{Entry, Reflection, Result, Stage, Target, Wgsl};
@@ -145,11 +152,17 @@ fn rewrite_stage(
 
     // naga refuses the name of any extension that it does not list, even one that is not needed.
     module.0.extensions.clear();
+    memory_model::simplify(module)?;
+    barriers::match_target(module, reflection.stage, pipeline.target)?;
+    coherence::match_target(module, pipeline.target)?;
+    atomics::rewrite(module)?;
+    subgroups::rewrite(module, Consumer::Naga);
+    subgroup_inputs::compute_missing(module, reflection.stage);
     resources::match_layout(module, &pipeline.sets, pipeline.aliasing);
     samplers::split(module);
     varyings::flatten(module);
     blocks::rewrite(module, pipeline.target)?;
-    refusal::check_atomics(module)?;
+    exchanges::pass_results_through_variables(module);
     arithmetic::rewrite(module);
     infinities::compute_at_run_time(module);
     switches::number_defaults(module);
@@ -180,7 +193,8 @@ fn parse(spirv: &Module) -> Result<naga::Module, Refusal> {
 
     samplers::mark_comparisons(&mut module);
     loop_exits::break_where_flag_is_set(&mut module);
-    switches::fill_empty_cases(&mut module);
+    switches::join_falling_cases(&mut module);
+    exchanges::retry_spurious_failures(&mut module);
 
     // wgpu validates too, but says only that the module is invalid.
     let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());

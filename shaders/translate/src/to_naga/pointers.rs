@@ -1,7 +1,6 @@
 //! Follows pointers back to their variables, to find out where a shader uses atomics.
 
-use rhi_shader::spirv::{Index, id_operand, ids, literal_operand};
-use rspirv::spirv::Op;
+use rhi_shader::spirv::{Index, id_operand};
 use std::collections::HashSet;
 
 /// Returns the variable that a pointer leads into.
@@ -10,7 +9,7 @@ pub(super) fn root_variable(index: &Index<'_>, pointer: u32) -> u32 {
 }
 
 /// Lists the access chains through which atomic operations reach a part of a variable.
-pub(super) fn atomic_access_chains(index: &Index<'_>) -> impl Iterator<Item = u32> {
+fn atomic_access_chains(index: &Index<'_>) -> impl Iterator<Item = u32> {
     index
         .code()
         .filter(|instruction| instruction.class.opname.starts_with("Atomic"))
@@ -23,22 +22,4 @@ pub(super) fn variables_with_atomic_parts(index: &Index<'_>) -> HashSet<u32> {
     atomic_access_chains(index)
         .map(|chain| root_variable(index, chain))
         .collect()
-}
-
-/// Returns the type that the last index of an access chain picks a part of.
-pub(super) fn last_indexed_type(index: &Index<'_>, chain: u32) -> Option<u32> {
-    let operands: Vec<u32> = ids(index.definition(chain)?).collect();
-    let [base, steps @ .., _last_step] = &operands[..] else {
-        return None;
-    };
-    let mut ty = index.pointee(*base);
-    for &step in steps {
-        // A structure has an operand for each member. Other types name their one part type first.
-        let position = match index.opcode(ty) {
-            Op::TypeStruct => literal_operand(index.definition(step)?, 0),
-            _ => 0,
-        };
-        ty = index.operand(ty, position as usize);
-    }
-    Some(ty)
 }

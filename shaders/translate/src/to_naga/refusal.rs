@@ -5,11 +5,10 @@
 
 use super::inspect::glsl_function;
 use super::pairs::PairOperation;
-use super::pointers;
 use crate::Refusal;
 use crate::refusal::USE_VULKAN;
 use rhi_shader::Stage;
-use rhi_shader::spirv::{Index, Module, id_operand};
+use rhi_shader::spirv::{Index, Module};
 use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, Decoration, GlslStd450Op, Op};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -29,21 +28,6 @@ pub(super) fn check_stage(stage: Stage) -> Result<(), Refusal> {
         "a stage that wgpu lacks",
         "check its feature with `Rhi::has`, and draw without it there",
     ))
-}
-
-/// Refuses atomic operations on a component of a vector, on which naga panics.
-pub(super) fn check_atomics(module: &Module) -> Result<(), Refusal> {
-    let index = Index::new(module);
-    let has_atomic_component = pointers::atomic_access_chains(&index)
-        .filter_map(|chain| pointers::last_indexed_type(&index, chain))
-        .any(|ty| index.opcode(ty) == Op::TypeVector);
-    if has_atomic_component {
-        return Err(Refusal::new(
-            "an atomic operation on a component of a vector",
-            "use an array",
-        ));
-    }
-    Ok(())
 }
 
 /// Turns one of naga's errors into one that names the likely construct, followed by naga's words.
@@ -76,9 +60,6 @@ fn find_known_construct(index: &Index<'_>) -> Option<String> {
     if samples_integer_texture(index) {
         return Some("sampling of an integer texture, in place of `texelFetch`,".into());
     }
-    if copies_composite_with_atomics(index) {
-        return Some("a copy of a whole array or structure, in a variable with atomics,".into());
-    }
     if let Some(name) = find_interpolation_function(index) {
         return Some(format!("a call of `{name}`"));
     }
@@ -104,19 +85,6 @@ fn samples_integer_texture(index: &Index<'_>) -> bool {
         .filter(|instruction| instruction.class.opname.starts_with("ImageSample"))
         .filter_map(|sample| sample.result_type)
         .any(|texel_type| index.opcode(index.operand(texel_type, 0)) == Op::TypeInt)
-}
-
-fn copies_composite_with_atomics(index: &Index<'_>) -> bool {
-    let with_atomics = pointers::variables_with_atomic_parts(index);
-    index
-        .code()
-        .filter(|instruction| matches!(instruction.class.opcode, Op::Load | Op::Store))
-        .any(|access| {
-            let pointer = id_operand(access, 0);
-            let pointee = index.pointee(pointer);
-            let is_composite = matches!(index.opcode(pointee), Op::TypeArray | Op::TypeStruct);
-            is_composite && with_atomics.contains(&pointers::root_variable(index, pointer))
-        })
 }
 
 /// Returns the GLSL name of the first function that interpolates an input at a chosen position.

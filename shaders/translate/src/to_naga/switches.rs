@@ -1,9 +1,9 @@
 //! Mends switches whose cases fall through, which naga gets wrong both when it reads SPIR-V and
-//! when it writes it.
+//! when it writes it, and cannot write as WGSL.
 
 use super::emit::bool_type;
 use super::inspect::{SwitchHeader, blocks_by_label, branch_targets, naga_functions};
-use naga::Statement;
+use naga::{Arena, BinaryOperator, Expression, Handle, Literal, Span, Statement, SwitchValue};
 use rhi_shader::spirv::{Index, Module, Writer, id_operand};
 use rspirv::dr::{Block, Operand};
 use rspirv::spirv::Op;
@@ -176,41 +176,74 @@ pub(super) fn number_defaults(module: &mut Module) {
     });
 }
 
-/// Puts a statement that does nothing into each empty case of a switch that falls through. When
-/// naga writes SPIR-V, it miscounts where a case falls to if an empty case comes before it.
-pub(super) fn fill_empty_cases(module: &mut naga::Module) {
-    let mut pending: Vec<&mut naga::Block> = naga_functions(module)
-        .map(|function| &mut function.body)
-        .collect();
-    while let Some(block) = pending.pop() {
-        for statement in block.iter_mut() {
-            match statement {
-                Statement::Block(inner) => pending.push(inner),
-                Statement::If { accept, reject, .. } => pending.extend([accept, reject]),
-                Statement::Loop {
-                    body, continuing, ..
-                } => pending.extend([body, continuing]),
-                Statement::Switch { cases, .. } => {
-                    fill_cases(cases);
-                    pending.extend(cases.iter_mut().map(|case| &mut case.body));
+/// Lists the blocks that are directly inside one of naga's statements.
+pub(super) fn inner_blocks(statement: &mut Statement) -> Vec<&mut naga::Block> {
+    match statement {
+        Statement::Block(inner) => vec![inner],
+        Statement::If { accept, reject, .. } => vec![accept, reject],
+        Statement::Loop {
+            body, continuing, ..
+        } => vec![body, continuing],
+        Statement::Switch { cases, .. } => cases.iter_mut().map(|case| &mut case.body).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Leaves no code in a case that falls through. The code moves to the case where the falling ends, under a test of
+/// the selector.
+pub(super) fn join_falling_cases(module: &mut naga::Module) {
+    for function in naga_functions(module) {
+        let mut pending = vec![&mut function.body];
+        while let Some(block) = pending.pop() {
+            for statement in block.iter_mut() {
+                if let Statement::Switch { selector, cases } = statement {
+                    for run in cases.split_inclusive_mut(|case| !case.fall_through) {
+                        join_run(&mut function.expressions, *selector, run);
+                    }
                 }
-                _ => {}
+                pending.extend(inner_blocks(statement));
             }
         }
     }
 }
 
-fn fill_cases(cases: &mut [naga::SwitchCase]) {
-    let has_code_that_falls = cases
-        .iter()
-        .any(|case| case.fall_through && !case.body.is_empty());
-    if !has_code_that_falls {
+/// Joins cases of which each but the last falls into the next.
+fn join_run(
+    expressions: &mut Arena<Expression>,
+    selector: Handle<Expression>,
+    run: &mut [naga::SwitchCase],
+) {
+    let [falling @ .., last] = run else { return };
+    let Some(last_with_code) = falling.iter().rposition(|case| !case.body.is_empty()) else {
         return;
-    }
-    for case in cases {
-        if case.body.is_empty() {
-            let nothing = Statement::Block(naga::Block::new());
-            case.body.push(nothing, naga::Span::UNDEFINED);
+    };
+    let mut add = |expression| expressions.append(expression, Span::UNDEFINED);
+    let mut joined = Vec::new();
+    let mut has_entered = add(Expression::Literal(Literal::Bool(false)));
+    for case in &mut falling[..=last_with_code] {
+        let SwitchValue::I32(value) = case.value else {
+            unreachable!("naga reads every selector as signed, and puts the default last");
+        };
+        let value = add(Expression::Literal(Literal::I32(value)));
+        let enters_here = add(Expression::Binary {
+            op: BinaryOperator::Equal,
+            left: selector,
+            right: value,
+        });
+        has_entered = add(Expression::Binary {
+            op: BinaryOperator::LogicalOr,
+            left: has_entered,
+            right: enters_here,
+        });
+        let computed = naga::Range::new_from_bounds(enters_here, has_entered);
+        joined.push(Statement::Emit(computed));
+        if !case.body.is_empty() {
+            joined.push(Statement::If {
+                condition: has_entered,
+                accept: std::mem::take(&mut case.body),
+                reject: naga::Block::new(),
+            });
         }
     }
+    last.body.splice(0..0, joined.into());
 }
