@@ -3,6 +3,7 @@
 //! Each module in `groups` generates [cells](cell::Cell). On each backend a cell has to be right, or to be refused
 //! with a typed error that baking or the device's features foretold.
 
+mod barriers;
 mod cell;
 mod device;
 mod fxc;

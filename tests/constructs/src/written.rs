@@ -36,6 +36,7 @@ fn check_entry(entry: &Entry, target: Target) -> Result<(), String> {
     let trial = Trial::new(entry).map_err(|error| error.to_string())?;
     let module = trial.naga_module(target).map_err(unforeseen)?;
     let text = Trial::text_of(&module, target).map_err(unforeseen)?;
+    crate::barriers::compare(entry, target, &text)?;
     check_layouts(reflection, module, &text, target)
 }
 
