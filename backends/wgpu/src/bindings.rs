@@ -3,16 +3,17 @@
 //! wgpu has no combined textures and samplers, so each entry of a layout gets two binding numbers. Entry `n` has
 //! binding `2n`, and if it is a sampled texture, its sampler has `2n + 1`.
 //!
-//! wgpu does not allow an array of textures in the same group as a uniform buffer. So a set has a *main group* for
-//! its single resources and, if it has arrays, an *array group* for those. In a pipeline, the main group of set `n` is
-//! group `n`, and the array groups follow all the main ones.
+//! Most arrays are split: each element has bindings of its own, and those after the first follow all the entries'. Only
+//! a long array stays one, on a device that has arrays. wgpu does not allow that in the same group as a uniform buffer.
+//! So a set has a *main group* and, if it has such arrays, an *array group* for those. In a pipeline, the main group of
+//! set `n` is group `n`, and the array groups follow all the main ones.
 
 use crate::convert;
 use crate::driver::Wgpu;
 use rhi_core::backend::{BindingType, Bound, FormatInfo, LayoutEntry, Objects, Sharing};
 use rhi_core::shader::{SampleType, TextureType};
 use rhi_core::{Result, ensure};
-use rhi_translate::to_naga::StorageAccess;
+use rhi_translate::to_naga::{MAX_SPLIT_ELEMENTS, StorageAccess, element_binding, spare_bindings};
 use std::num::{NonZeroU32, NonZeroU64};
 use std::sync::Arc;
 use wgpu::{BindGroupEntry, BindingResource};
@@ -21,6 +22,7 @@ use wgpu::{BindGroupEntry, BindingResource};
 #[derive(Clone)]
 pub(crate) struct SetLayout {
     entries: Arc<[LayoutEntry]>,
+    forms: Arc<[Form]>,
     pub main_group: wgpu::BindGroupLayout,
     pub array_group: Option<wgpu::BindGroupLayout>,
 }
@@ -61,9 +63,51 @@ fn binding_number(entry_index: usize) -> u32 {
     2 * entry_index as u32
 }
 
-/// Says whether an entry belongs in the array group.
-fn is_array(entry: &LayoutEntry) -> bool {
-    entry.count > 1
+/// How the elements of an entry are bound.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Form {
+    /// There is only one.
+    Single,
+    /// Each by itself. Those after the first have the bindings from `spare` on.
+    Split { spare: u32 },
+    /// Together, in the array group.
+    Array,
+}
+
+impl Form {
+    /// Returns the binding of each element of entry `index`, or the only one.
+    fn bindings(self, index: usize, count: u32) -> impl Iterator<Item = u32> {
+        let (spare, count) = match self {
+            Self::Split { spare } => (spare, count),
+            Self::Single | Self::Array => (0, 1),
+        };
+        (0..count).map(move |element| element_binding(binding_number(index), spare, element))
+    }
+}
+
+/// Returns the form of each entry of a set, on a device with these features.
+pub(crate) fn forms(entries: &[LayoutEntry], features: wgpu::Features) -> Vec<Form> {
+    let has_arrays = features.contains(wgpu::Features::TEXTURE_BINDING_ARRAY);
+    let stays_array = |entry: &LayoutEntry| has_arrays && entry.count > MAX_SPLIT_ELEMENTS;
+    let binding_count = |entry: &LayoutEntry| if stays_array(entry) { 1 } else { entry.count };
+    let counts: Vec<u32> = entries.iter().map(binding_count).collect();
+    let mut forms = Vec::new();
+    for (entry, spare) in entries.iter().zip(spare_bindings(&counts)) {
+        forms.push(match entry.count {
+            _ if stays_array(entry) => Form::Array,
+            2.. => Form::Split { spare },
+            _ => Form::Single,
+        });
+    }
+    forms
+}
+
+/// Says whether an entry's texture is declared as holding depths.
+pub(crate) fn is_depth(entry: &LayoutEntry) -> bool {
+    match entry.ty {
+        BindingType::SampledTexture(ty) | BindingType::Texture(ty) => ty.depth || entry.compared,
+        _ => false,
+    }
 }
 
 /// Says whether an entry binds a sampler beside its texture. A texture that is only fetched from has none.
@@ -106,7 +150,7 @@ fn buffer_type(entry: &LayoutEntry, ty: wgpu::BufferBindingType) -> wgpu::Bindin
 
 fn texture_type(entry: &LayoutEntry, ty: TextureType) -> wgpu::BindingType {
     let sample_type = match ty.sample_type {
-        _ if ty.depth || entry.compared => wgpu::TextureSampleType::Depth,
+        _ if is_depth(entry) => wgpu::TextureSampleType::Depth,
         SampleType::Int => wgpu::TextureSampleType::Sint,
         SampleType::Uint => wgpu::TextureSampleType::Uint,
         _ => wgpu::TextureSampleType::Float {
@@ -139,7 +183,7 @@ fn storage_texture_type(entry: &LayoutEntry, ty: TextureType) -> wgpu::BindingTy
     wgpu::BindingType::StorageTexture {
         access,
         format: convert::format(format),
-        view_dimension: convert::view_dimension(ty.kind),
+        view_dimension: convert::storage_view_dimension(ty.kind),
     }
 }
 
@@ -159,29 +203,28 @@ impl Wgpu {
     pub(crate) fn new_set_layout(&self, entries: &[LayoutEntry]) -> SetLayout {
         let mut main_entries = Vec::new();
         let mut array_entries = Vec::new();
-        for (index, entry) in entries.iter().enumerate() {
-            let native_entry = wgpu::BindGroupLayoutEntry {
-                binding: binding_number(index),
-                visibility: convert::stages(entry.stages),
-                ty: binding_type(entry),
-                count: if is_array(entry) {
-                    NonZeroU32::new(entry.count)
-                } else {
-                    None
-                },
-            };
-            let group = if is_array(entry) {
-                &mut array_entries
+        let forms = forms(entries, self.features);
+        for (index, (entry, &form)) in entries.iter().zip(&forms).enumerate() {
+            let (group, count) = if form == Form::Array {
+                (&mut array_entries, NonZeroU32::new(entry.count))
             } else {
-                &mut main_entries
+                (&mut main_entries, None)
             };
-            group.push(native_entry);
-            if has_paired_sampler(entry) {
-                group.push(wgpu::BindGroupLayoutEntry {
-                    binding: native_entry.binding + 1,
-                    ty: sampler_type(entry),
-                    ..native_entry
-                });
+            for binding in form.bindings(index, entry.count) {
+                let native_entry = wgpu::BindGroupLayoutEntry {
+                    binding,
+                    visibility: convert::stages(entry.stages),
+                    ty: binding_type(entry),
+                    count,
+                };
+                group.push(native_entry);
+                if has_paired_sampler(entry) {
+                    group.push(wgpu::BindGroupLayoutEntry {
+                        binding: binding + 1,
+                        ty: sampler_type(entry),
+                        ..native_entry
+                    });
+                }
             }
         }
 
@@ -194,6 +237,7 @@ impl Wgpu {
         };
         SetLayout {
             entries: entries.into(),
+            forms: forms.into(),
             main_group: new_layout(&main_entries),
             array_group: (!array_entries.is_empty()).then(|| new_layout(&array_entries)),
         }
@@ -224,13 +268,15 @@ impl Wgpu {
 
         let mut main_entries = Vec::with_capacity(layout.entries.len());
         let mut array_entries = Vec::new();
-        for (index, entry) in layout.entries.iter().enumerate() {
-            let group = if is_array(entry) {
-                &mut array_entries
+        for (index, (entry, form)) in layout.entries.iter().zip(&*layout.forms).enumerate() {
+            let (group, count) = if *form == Form::Array {
+                (&mut array_entries, entry.count as usize)
             } else {
-                &mut main_entries
+                (&mut main_entries, 1)
             };
-            remaining.bind_next(entry, binding_number(index), group)?;
+            for binding in form.bindings(index, entry.count) {
+                remaining.bind_next(entry, count, binding, group)?;
+            }
         }
 
         let new_group = |layout, entries| {
@@ -261,14 +307,14 @@ struct RemainingResources<'a> {
 }
 
 impl<'a> RemainingResources<'a> {
-    /// Takes the resources of the layout's next entry, and adds them to `group` at `binding`.
+    /// Takes the next `count` resources, which belong to `entry`, and adds them to `group` at `binding`.
     fn bind_next(
         &mut self,
         entry: &LayoutEntry,
+        count: usize,
         binding: u32,
         group: &mut Vec<BindGroupEntry<'a>>,
     ) -> Result<()> {
-        let count = entry.count as usize;
         // All the elements of an array are of one kind, so the first stands for them.
         match take_front(&mut self.resources, count)[0] {
             Bound::Buffer { start, size } => {

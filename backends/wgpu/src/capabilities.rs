@@ -103,10 +103,6 @@ const OPTIONAL_FEATURES: &[Requirement<NativeFeatures>] = &[
         needs: NativeFeatures::DUAL_SOURCE_BLENDING,
         gives: &[Feature::DualSourceBlend],
     },
-    Requirement {
-        needs: NativeFeatures::TEXTURE_BINDING_ARRAY,
-        gives: &[Feature::TextureBindingArrays],
-    },
 ];
 
 /// The features that WebGPU itself has, but that old devices may lack.
@@ -116,6 +112,7 @@ const BASELINE_FEATURES: &[Requirement<DownlevelFlags>] = &[
         gives: &[
             Feature::FirstProvokingVertex,
             Feature::MultisampleTextures,
+            Feature::TextureBindingArrays,
             Feature::TextureViews,
         ],
     },
@@ -172,6 +169,7 @@ pub(crate) fn wanted_features() -> NativeFeatures {
         | NativeFeatures::UNRESTRICTED_BYTES_PER_ROW
         | NativeFeatures::SELECTIVE_MULTIVIEW
         | NativeFeatures::SUBGROUP_BARRIER
+        | NativeFeatures::TEXTURE_BINDING_ARRAY
         | NativeFeatures::STORAGE_RESOURCE_BINDING_ARRAY
         | NativeFeatures::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING
         | NativeFeatures::MEMORY_DECORATION_COHERENT

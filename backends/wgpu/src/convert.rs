@@ -332,3 +332,11 @@ pub(crate) fn color([r, g, b, a]: [f64; 4]) -> wgpu::Color {
 pub(crate) fn label(text: &str) -> wgpu::Label<'_> {
     (!text.is_empty()).then_some(text)
 }
+
+/// wgpu has no storage cubes, so shaders address their faces as the layers of an array.
+pub(crate) fn storage_view_dimension(kind: TextureKind) -> wgpu::TextureViewDimension {
+    match kind {
+        TextureKind::Cube | TextureKind::CubeArray => wgpu::TextureViewDimension::D2Array,
+        other => view_dimension(other),
+    }
+}

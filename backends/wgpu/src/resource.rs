@@ -375,7 +375,11 @@ impl View {
                 slice = Some(spec.layers.start);
             }
         } else {
-            desc.dimension = Some(convert::view_dimension(spec.kind));
+            desc.dimension = Some(if spec.usage == ViewUse::Storage {
+                convert::storage_view_dimension(spec.kind)
+            } else {
+                convert::view_dimension(spec.kind)
+            });
             desc.base_array_layer = spec.layers.start;
             desc.array_layer_count = Some(spec.layers.len() as u32);
         }

@@ -1,10 +1,10 @@
 //! Describes a pipeline to the translator, which turns its shaders into naga's modules.
 
-use crate::bindings::storage_access;
+use crate::bindings::{Form, forms, is_depth, storage_access};
 use rhi_core::Result;
 use rhi_core::backend::{BindingType, FormatInfo, LayoutEntry, PipelineSpec, Sharing};
 use rhi_core::shader::Target;
-use rhi_translate::to_naga::{self, Aliasing, Binding, PlacedStage, Translation};
+use rhi_translate::to_naga::{self, Aliasing, Binding, PlacedStage, TextureBinding, Translation};
 
 /// Translates every stage of a pipeline. For each set, `array_groups` gives the bind group that
 /// holds the set's arrays.
@@ -25,8 +25,9 @@ pub(crate) fn translate(
     }
     let mut sets = Vec::new();
     for (set, entries) in spec.sets.iter().enumerate() {
-        let describe = |entry| binding(entry, set as u32, array_groups[set]);
-        sets.push(entries.iter().map(describe).collect());
+        let describe = |(entry, form)| binding(entry, form, set as u32, array_groups[set]);
+        let with_forms = entries.iter().zip(forms(entries, features));
+        sets.push(with_forms.map(describe).collect());
     }
     let mut attachment_channels = Vec::new();
     for target in spec.graphics.iter().flat_map(|state| &state.colors) {
@@ -43,16 +44,24 @@ pub(crate) fn translate(
     })
 }
 
-fn binding(entry: &LayoutEntry, main_group: u32, array_group: u32) -> Binding {
+fn binding(entry: &LayoutEntry, form: Form, main_group: u32, array_group: u32) -> Binding {
     let is_storage = matches!(
         entry.ty,
         BindingType::StorageBuffer | BindingType::StorageTexture(_)
     );
     Binding {
-        group: if entry.count > 1 {
+        group: if form == Form::Array {
             array_group
         } else {
             main_group
+        },
+        texture: TextureBinding {
+            is_depth: is_depth(entry),
+            sampling: entry.sampling,
+            spare_binding: match form {
+                Form::Split { spare } => Some(spare),
+                Form::Single | Form::Array => None,
+            },
         },
         storage: is_storage.then(|| storage_access(entry)),
         is_aliased_buffer: entry.ty == BindingType::StorageBuffer

@@ -147,7 +147,7 @@ features! {
     /// 1D textures with mip levels or layers, or as render targets.
     #[doc(alias = "OneDimensionalTextureMipmaps")]
     Texture1dExtended = "texture_1d_extended",
-    /// Arrays of textures or samplers at one binding.
+    /// Indexing an array of textures or samplers by a variable. Constant indices always work.
     TextureBindingArrays = "texture_binding_arrays",
     /// Anisotropic filtering.
     Anisotropy = "anisotropy",

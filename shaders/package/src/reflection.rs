@@ -101,6 +101,9 @@ pub struct Resource {
     /// For a texture, the indices of the resources whose samplers it is sampled through.
     #[doc(hidden)]
     pub samplers: Vec<usize>,
+    /// For a texture or sampler, whether it takes part in a lookup that wgpu lacks, which the shader then imitates.
+    #[doc(hidden)]
+    pub needs_sampler_state: bool,
 }
 
 /// What a [`Resource`] is.

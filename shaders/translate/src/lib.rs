@@ -4,6 +4,7 @@
 //! and the baker to warn of the targets that cannot take a shader.
 
 pub mod glsl;
+pub mod images;
 pub mod memory_model;
 mod refusal;
 pub mod subgroups;

@@ -2,8 +2,8 @@
 
 use crate::Refusal;
 use crate::glsl::{self, Compiler, Storage};
-use crate::to_naga::{self, Binding, StorageAccess, writers};
-use rhi_shader::spirv::{Module, Placement};
+use crate::to_naga::{self, Binding, StorageAccess, TextureBinding, writers};
+use rhi_shader::spirv::{Module, Placement, Sampling};
 use rhi_shader::{Dialect, Entry, Reflection, Resource, ResourceKind, Result, Target};
 use std::collections::HashMap;
 
@@ -78,13 +78,19 @@ impl<'a> Trial<'a> {
         };
         let mut placements = Vec::new();
         let mut bindings = Vec::new();
+        // The loose uniforms have the last entry.
+        let counts = resources.iter().map(|resource| resource.count).chain([1]);
+        let spares = to_naga::spare_bindings(&Vec::from_iter(counts));
         for (index, resource) in resources.iter().enumerate() {
             placements.push(
                 resource
                     .used
                     .then(|| place(index, storage_format(resource))),
             );
-            bindings.push(binding(storage_access(resource)));
+            bindings.push(Binding {
+                texture: texture_binding(resource, spares[index]),
+                ..binding(storage_access(resource))
+            });
         }
         bindings.push(binding(None));
         let mut module = self.specialized.clone();
@@ -128,8 +134,22 @@ impl<'a> Trial<'a> {
 fn binding(storage: Option<StorageAccess>) -> Binding {
     Binding {
         group: 0,
+        texture: TextureBinding::default(),
         storage,
         is_aliased_buffer: false,
+    }
+}
+
+/// Assumes a texture of several levels, since some lookups can be imitated for only one.
+fn texture_binding(resource: &Resource, spare: u32) -> TextureBinding {
+    let is_split = (2..=to_naga::MAX_SPLIT_ELEMENTS).contains(&resource.count);
+    TextureBinding {
+        is_depth: resource.compared,
+        sampling: Some(Sampling {
+            has_several_levels: true,
+            ..Default::default()
+        }),
+        spare_binding: is_split.then_some(spare),
     }
 }
 

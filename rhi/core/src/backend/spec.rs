@@ -4,7 +4,7 @@ use super::{GraphicsState, SamplerId, Span, ViewId};
 use crate::types::native::NativeBuffer;
 use crate::types::{AlphaMode, PresentMode, TextureFormat};
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
-use rhi_shader::spirv::{Module, Placement};
+use rhi_shader::spirv::{Module, Placement, Sampling};
 use rhi_shader::{Entry, Reflection, Result, Stage, TextureKind, TextureType, error};
 use std::collections::HashMap;
 use std::ops::Range;
@@ -176,6 +176,9 @@ pub struct LayoutEntry {
     pub compared: bool,
     /// Whether the texture's format must be filterable, or the sampler may filter.
     pub filtering: bool,
+    /// What is bound, if the shader imitates a lookup with it. Only drivers with
+    /// [typed filtering](super::Capabilities::typed_filtering) are told.
+    pub sampling: Option<Sampling>,
 }
 
 /// A resource in a set.

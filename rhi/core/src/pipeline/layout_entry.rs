@@ -1,6 +1,7 @@
 //! Describes one resource of a shader as an entry of a set layout.
 
 use crate::backend::{BindingType, LayoutEntry, Sharing, Stages};
+use rhi_shader::spirv::Sampling;
 use rhi_shader::{Block, DataType, Reflection, Resource, ResourceKind, SampleType};
 
 /// Gives the entry for resource `index` of a stage.
@@ -12,6 +13,7 @@ pub(super) fn for_resource(stage: &Reflection, index: usize) -> LayoutEntry {
     entry.read = resource.read;
     entry.written = resource.written;
     entry.compared = resource.compared;
+    entry.sampling = resource.needs_sampler_state.then(Sampling::default);
 
     if let Some(block) = block_of(resource) {
         entry.min_size = block.ty.size();
@@ -62,6 +64,7 @@ pub(super) fn merge(entry: &mut LayoutEntry, other: &LayoutEntry) {
     entry.sampled |= other.sampled;
     entry.compared |= other.compared;
     entry.filtering |= other.filtering;
+    entry.sampling = entry.sampling.or(other.sampling);
 }
 
 /// Gives the block of a uniform or storage buffer.
@@ -88,6 +91,7 @@ fn plain(ty: BindingType) -> LayoutEntry {
         sampled: false,
         compared: false,
         filtering: false,
+        sampling: None,
     }
 }
 

@@ -38,7 +38,13 @@ impl Recipe {
                 device.require(feature, format_args!("its {} shader", reflection.stage))?;
             }
         }
-        let interface = Interface::new(&reflections, common, &device.capabilities.limits)?;
+        let mut interface = Interface::new(&reflections, common, &device.capabilities.limits)?;
+        if !device.capabilities.typed_filtering {
+            // Such a driver has every lookup, so one pipeline serves all samplers.
+            for entry in interface.sets.iter_mut().flat_map(|set| &mut set.entries) {
+                entry.sampling = None;
+            }
+        }
         Ok(Self {
             label: common.label.clone(),
             interface,

@@ -1,6 +1,7 @@
 //! Finds which of a set's bindings fills each entry of a layout, and whether it is what the entry assumes.
 
 use super::bindings::{Resource, TextureElement};
+use super::sampling::common_sampling;
 use super::{Binding, BindingKey, ShaderResourceBindings, TextureView, Variable};
 use crate::backend::{BindingType, LayoutEntry};
 use crate::types::{BufferUsage, FormatUses};
@@ -96,6 +97,10 @@ impl ShaderResourceBindings {
                 continue;
             };
             let used = elements.iter().take(entry.count as usize);
+            if entry.sampling.is_some() {
+                let sampling = common_sampling(used.clone());
+                entry.sampling = Some(sampling.map_err(|error| error.about(variable))?);
+            }
             let mut views = used.clone().filter_map(|element| element.view.as_ref());
             let mut samplers = used.filter_map(|element| element.sampler.as_ref());
             match &mut entry.ty {
@@ -117,6 +122,12 @@ impl ShaderResourceBindings {
 impl TextureElement {
     /// Says whether it agrees with what an entry assumes about its format and its filtering.
     pub(super) fn fits(&self, entry: &LayoutEntry) -> bool {
+        if entry
+            .sampling
+            .is_some_and(|assumed| !self.is_served_by(assumed))
+        {
+            return false;
+        }
         let sampler_filters = self
             .sampler
             .as_ref()

@@ -9,6 +9,7 @@ mod prepared;
 mod queries;
 mod region;
 mod sampler;
+mod sampling;
 mod target;
 mod texture;
 mod texture_checks;

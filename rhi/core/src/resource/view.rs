@@ -107,7 +107,7 @@ impl TextureView {
         })
     }
 
-    fn resolve_levels(&self, usage: ViewUse) -> Result<Range<u32>> {
+    pub(super) fn resolve_levels(&self, usage: ViewUse) -> Result<Range<u32>> {
         let is_sampled = usage == ViewUse::Sampled;
         let default = if is_sampled {
             Bounds::ALL

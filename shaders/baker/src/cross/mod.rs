@@ -8,6 +8,7 @@
 mod blocks;
 mod prepare;
 mod subgroups;
+mod textures;
 mod workarounds;
 
 use prepare::{Prepared, PreparedResource, marked_binding};
@@ -16,7 +17,9 @@ use rhi_shader::{Dialect, Glsl, GlslResource, Reflection, Stage};
 use spirv_cross2::compile::glsl::{CompilerOptions, GlslVersion};
 use spirv_cross2::handle::VariableId;
 use spirv_cross2::{Compiler, targets};
+use std::collections::HashMap;
 use std::error::Error;
+use textures::Needs;
 
 /// A dialect that packages hold.
 struct Target {
@@ -62,20 +65,30 @@ pub(crate) fn translate(
     module: &Module,
     reflection: &Reflection,
 ) -> Vec<(Dialect, Result<Glsl, String>)> {
-    let prepared = Prepared::new(module, reflection);
+    let mut prepared_by_needs = HashMap::new();
     let mut translations = Vec::new();
     for target in TARGETS {
         if reflection.stage == Stage::Compute && !target.has_compute() {
             continue;
         }
-        let glsl = match &prepared {
+        let needs = Needs::of(module, target.dialect);
+        let prepared = prepared_by_needs
+            .entry(needs)
+            .or_insert_with(|| prepare(module, reflection, needs));
+        let glsl = match prepared {
             Ok(prepared) => compile(prepared, reflection, target.cross_version)
                 .map_err(|cause| cause.to_string()),
-            Err(cause) => Err(cause.to_string()),
+            Err(cause) => Err(cause.clone()),
         };
         translations.push((target.dialect, glsl));
     }
     translations
+}
+
+fn prepare(module: &Module, reflection: &Reflection, needs: Needs) -> Result<Prepared, String> {
+    let mut module = module.clone();
+    textures::rewrite(&mut module, needs).map_err(|refusal| refusal.reason(reflection.stage))?;
+    Prepared::new(&module, reflection).map_err(|cause| cause.to_string())
 }
 
 fn compile(

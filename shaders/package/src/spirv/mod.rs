@@ -6,11 +6,11 @@
 //! | Job | Files |
 //! | --- | --- |
 //! | Reading a module | `parse`, `decorations`, `check`, `lines` |
-//! | Looking things up | `index`, `types`, `constants`, `chains` |
+//! | Looking things up | `index`, `types`, `constants`, `chains`, `images` |
 //! | Reflection | `reflect`, `resources`, `usage`, `capabilities` |
 //! | Tools for editing | `edit`, `writer` |
 //! | Passes for baking | `split`, `pruning`, `simplify`, `vertices`, `discard` |
-//! | Passes for making a pipeline | `specialize`, `aliasing`, `load_order`, `place` |
+//! | Passes for making a pipeline | `specialize`, `aliasing`, `load_order`, `parameters`, `place` |
 
 mod aliasing;
 mod capabilities;
@@ -20,9 +20,11 @@ mod constants;
 mod decorations;
 mod discard;
 mod edit;
+mod images;
 mod index;
 mod lines;
 mod load_order;
+mod parameters;
 mod parse;
 mod place;
 mod pruning;
@@ -36,8 +38,10 @@ mod usage;
 mod vertices;
 mod writer;
 
+pub use images::{ImageOptions, SamplerFacts, Sampling, Wrap};
 pub use index::{Index, id_operand, ids, literal_operand};
 pub use lines::Lines;
+pub use parameters::HandleKinds;
 pub use place::Placement;
 pub use resources::{INITIALIZER_PREFIX, Variables};
 pub use vertices::ClipSpace;

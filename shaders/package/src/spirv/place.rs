@@ -1,7 +1,7 @@
 //! Gives resources the bindings and formats that a pipeline wants.
 
 use super::types::image_format;
-use super::{Index, Module, id_operand, ids};
+use super::{HandleKinds, Index, Module, id_operand, ids};
 use crate::{Result, ensure};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
@@ -28,6 +28,8 @@ impl Module {
         resources: &[Option<Placement>],
         loose_uniforms: Option<Placement>,
     ) -> Result<()> {
+        // A parameter may lack the format that its argument has, or is about to be given.
+        self.replace_handle_parameters(HandleKinds::Storage);
         let variables = Index::new(self).bound_variables();
         let mut placements: Vec<(u32, Option<Placement>)> = variables
             .resources

@@ -77,6 +77,7 @@ impl Index<'_> {
             // What cannot be traced counts as a write, even for a resource that cannot be written.
             written: usage.written && kind.is_storage(),
             compared: usage.compared,
+            needs_sampler_state: usage.needs_sampler_state,
             samplers: usage.samplers.iter().filter_map(position_of).collect(),
             kind,
         })
@@ -214,7 +215,7 @@ impl Index<'_> {
 pub(super) fn features_for_resource(resource: &Resource, usage: &Usage, stage: Stage) -> Features {
     use ResourceKind::{SampledTexture, StorageTexture, Texture};
     let mut features = Features::default();
-    if resource.count > 1 {
+    if resource.count > 1 && usage.has_variable_index {
         features.insert(Feature::TextureBindingArrays);
     }
     if resource.kind.is_storage() {

@@ -16,6 +16,10 @@ pub(super) struct Usage {
     pub atomic: bool,
     /// Whether the texture or sampler takes part in a depth comparison.
     pub compared: bool,
+    /// Whether it takes part in a lookup of which [`Index::needs_sampler_state`] holds.
+    pub needs_sampler_state: bool,
+    /// Whether it is an array with an index that is no constant.
+    pub has_variable_index: bool,
     /// The variables whose samplers this texture is sampled through.
     pub samplers: BTreeSet<u32>,
 }
@@ -47,6 +51,8 @@ impl Index<'_> {
                     usage.written |= matches!(access, Access::Write | Access::ReadWrite);
                     usage.atomic |= name.starts_with("Atomic");
                     usage.compared |= name.contains("Dref");
+                    usage.needs_sampler_state |= self.needs_sampler_state(instruction);
+                    usage.has_variable_index |= self.indexes_by_variable(instruction);
 
                     // A sampled image comes from both its texture and its sampler, or from one combined variable.
                     if uses_sampler(name) && !self.holds(variable, Op::TypeSampler) {

@@ -29,6 +29,7 @@ mod samplers;
 mod shared_memory;
 mod subgroup_inputs;
 mod switches;
+mod textures;
 mod types;
 mod uniformity;
 mod varyings;
@@ -43,6 +44,7 @@ use rhi_shader::spirv::{Module, Placement};
 use rhi_shader::{Entry, Reflection, Result, Stage, Target, Wgsl};
 
 pub use resources::{Aliasing, Binding, StorageAccess};
+pub use textures::{MAX_SPLIT_ELEMENTS, TextureBinding, element_binding, spare_bindings};
 
 /// What translation has to know about a pipeline.
 pub struct Pipeline<'a> {
@@ -74,6 +76,11 @@ impl PlacedStage<'_> {
     /// Returns the stage's WGSL, if it has any and the target can be given that.
     fn usable_wgsl(&self, target: Target) -> Option<&Wgsl> {
         let wgsl = self.entry.wgsl.as_ref()?;
+        // Arrays of textures are split only in SPIR-V.
+        let resources = &self.reflection.resources;
+        if resources.iter().any(|resource| resource.count > 1) {
+            return None;
+        }
         let is_misread = blocks::misreads_wgsl(&self.module, target);
         (!is_misread && !blocks::pads_end_of_buffer(&wgsl.text)).then_some(wgsl)
     }
@@ -159,7 +166,7 @@ fn rewrite_stage(
     subgroups::rewrite(module, Consumer::Naga);
     subgroup_inputs::compute_missing(module, reflection.stage);
     resources::match_layout(module, &pipeline.sets, pipeline.aliasing);
-    samplers::split(module);
+    textures::rewrite(module, &pipeline.sets)?;
     varyings::flatten(module);
     blocks::rewrite(module, pipeline.target)?;
     exchanges::pass_results_through_variables(module);
@@ -191,10 +198,10 @@ fn parse(spirv: &Module) -> Result<naga::Module, Refusal> {
     let frontend = spv::Frontend::new(spirv.words().into_iter(), &options);
     let mut module = frontend.parse().map_err(|cause| explain(&cause))?;
 
-    samplers::mark_comparisons(&mut module);
     loop_exits::break_where_flag_is_set(&mut module);
     switches::join_falling_cases(&mut module);
     exchanges::retry_spurious_failures(&mut module);
+    textures::mend(&mut module);
 
     // wgpu validates too, but says only that the module is invalid.
     let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());

@@ -10,7 +10,7 @@ use crate::refusal::USE_VULKAN;
 use rhi_shader::Stage;
 use rhi_shader::spirv::{Index, Module};
 use rspirv::dr::Operand;
-use rspirv::spirv::{BuiltIn, Decoration, GlslStd450Op, Op};
+use rspirv::spirv::{BuiltIn, Decoration, GlslStd450Op};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Runs a step of translation. naga panics on some valid modules, and that is a refusal too.
@@ -57,9 +57,6 @@ fn find_known_construct(index: &Index<'_>) -> Option<String> {
             "a call of `{name}`, on numbers of other than 32 bits,"
         ));
     }
-    if samples_integer_texture(index) {
-        return Some("sampling of an integer texture, in place of `texelFetch`,".into());
-    }
     if let Some(name) = find_interpolation_function(index) {
         return Some(format!("a call of `{name}`"));
     }
@@ -77,14 +74,6 @@ fn find_pair_operation(index: &Index<'_>) -> Option<PairOperation> {
     index
         .code()
         .find_map(|instruction| PairOperation::of(index, instruction))
-}
-
-fn samples_integer_texture(index: &Index<'_>) -> bool {
-    index
-        .code()
-        .filter(|instruction| instruction.class.opname.starts_with("ImageSample"))
-        .filter_map(|sample| sample.result_type)
-        .any(|texel_type| index.opcode(index.operand(texel_type, 0)) == Op::TypeInt)
 }
 
 /// Returns the GLSL name of the first function that interpolates an input at a chosen position.

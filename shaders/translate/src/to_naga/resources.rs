@@ -1,5 +1,6 @@
 //! Makes a shader's resources agree with the bind group layouts that wgpu is given.
 
+use super::TextureBinding;
 use super::emit::decorate_with_number;
 use rhi_shader::spirv::{Index, Module};
 use rspirv::dr::Operand;
@@ -17,6 +18,8 @@ struct Resource {
 pub struct Binding {
     /// The index of its bind group.
     pub group: u32,
+    /// What more there is to know of a texture or a sampler.
+    pub texture: TextureBinding,
     /// Its access, if it is a storage buffer or a storage texture.
     pub storage: Option<StorageAccess>,
     /// Whether it is a storage buffer that overlaps another.

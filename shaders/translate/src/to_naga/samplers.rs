@@ -1,18 +1,15 @@
 //! Splits each sampled texture into a texture and a sampler, since wgpu has no combined binding.
 //!
-//! Every pointer to a sampled texture, be it a variable, a parameter or an access chain, becomes
+//! Every pointer to a sampled texture, be it a variable or an access chain, becomes
 //! two. The original keeps its id and points to the texture, and a new one points to the sampler. A
 //! load through the original loads both, and combines them. The binding of a sampler is one higher
 //! than that of its texture.
 
-use super::emit::{debug_name, decorate_with_number};
-use rhi_shader::spirv::{Index, Module, id_operand, literal_operand};
+use super::emit::decorate_with_number;
+use rhi_shader::spirv::{Index, Module, id_operand};
 use rspirv::dr::{Function, Instruction, Operand};
 use rspirv::spirv::{Decoration, Op, StorageClass};
-use std::collections::{HashMap, HashSet};
-
-/// The name that marks each parameter which takes the sampler of a depth texture.
-const COMPARISON_NAME: &str = "rhi_comparison";
+use std::collections::HashMap;
 
 /// The two types that take the place of one.
 #[derive(Clone, Copy)]
@@ -27,11 +24,9 @@ struct Splitter {
     split_types: HashMap<u32, SplitType>,
     /// Maps each pointer to a texture to the new pointer to its sampler.
     sampler_pointers: HashMap<u32, u32>,
-    /// The types of depth textures, arrays of them, and pointers to either.
-    depth_types: HashSet<u32>,
 }
 
-/// Splits all the sampled textures of a module.
+/// Splits all the sampled textures of a module whose functions take none as parameters.
 pub(super) fn split(module: &mut Module) {
     let mut splitter = Splitter::default();
     for global in module.0.types_global_values.clone() {
@@ -49,12 +44,6 @@ impl Splitter {
     fn split_global(&mut self, module: &mut Module, global: &Instruction) {
         let Some(id) = global.result_id else { return };
         match global.class.opcode {
-            Op::TypeImage => {
-                let is_depth = literal_operand(global, 2) == 1;
-                if is_depth {
-                    self.depth_types.insert(id);
-                }
-            }
             Op::TypeSampledImage => {
                 let texture = id_operand(global, 0);
                 let sampler = module.declare(Op::TypeSampler, None, Vec::new());
@@ -85,9 +74,6 @@ impl Splitter {
         };
         let texture = declare_around(inner.texture);
         let sampler = declare_around(inner.sampler);
-        if self.depth_types.contains(&inner.texture) {
-            self.depth_types.insert(texture);
-        }
         self.split_types.insert(id, SplitType { texture, sampler });
     }
 
@@ -108,29 +94,17 @@ impl Splitter {
     }
 
     fn split_function(&mut self, module: &mut Module, function: &mut Function) {
-        let old_parameter_count = function.parameters.len();
-        self.split_instructions(module, &mut function.parameters);
-        if function.parameters.len() > old_parameter_count {
-            update_function_type(module, function);
-        }
         for block in &mut function.blocks {
             self.split_instructions(module, &mut block.instructions);
         }
     }
 
     fn split_instructions(&mut self, module: &mut Module, code: &mut Vec<Instruction>) {
-        for mut instruction in std::mem::take(code) {
+        for instruction in std::mem::take(code) {
             let split_type = self.split_result_type(&instruction);
             match (instruction.class.opcode, split_type) {
-                (Op::FunctionCall, _) => {
-                    self.add_sampler_arguments(&mut instruction);
-                    code.push(instruction);
-                }
                 (Op::Load, Some(types)) => self.split_load(module, instruction, types, code),
-                (
-                    Op::FunctionParameter | Op::AccessChain | Op::InBoundsAccessChain,
-                    Some(types),
-                ) => {
+                (Op::AccessChain | Op::InBoundsAccessChain, Some(types)) => {
                     self.split_pointer(module, instruction, types, code);
                 }
                 _ => code.push(instruction),
@@ -141,19 +115,6 @@ impl Splitter {
     /// Returns the replacements of an instruction's result type, if that type is split.
     fn split_result_type(&self, instruction: &Instruction) -> Option<SplitType> {
         self.split_types.get(&instruction.result_type?).copied()
-    }
-
-    /// Makes a call pass each sampler directly after its texture.
-    fn add_sampler_arguments(&self, call: &mut Instruction) {
-        for operand in std::mem::take(&mut call.operands) {
-            let sampler = operand
-                .id_ref_any()
-                .and_then(|id| self.sampler_pointers.get(&id));
-            call.operands.push(operand);
-            if let Some(&sampler) = sampler {
-                call.operands.push(Operand::IdRef(sampler));
-            }
-        }
     }
 
     /// Writes a load of the texture and one of the sampler, and combines them under the old id.
@@ -185,7 +146,7 @@ impl Splitter {
         ));
     }
 
-    /// Writes a parameter or an access chain twice: for the texture, and then for the sampler.
+    /// Writes an access chain twice: for the texture, and then for the sampler.
     fn split_pointer(
         &mut self,
         module: &mut Module,
@@ -199,12 +160,7 @@ impl Splitter {
         sampler.result_type = Some(types.sampler);
         texture.result_type = Some(types.texture);
 
-        if texture.class.opcode == Op::FunctionParameter {
-            if self.depth_types.contains(&types.texture) {
-                let name = debug_name(sampler_id, COMPARISON_NAME);
-                module.0.debug_names.push(name);
-            }
-        } else if let Some(&sampler_base) = self.sampler_pointers.get(&id_operand(&texture, 0)) {
+        if let Some(&sampler_base) = self.sampler_pointers.get(&id_operand(&texture, 0)) {
             sampler.operands[0] = Operand::IdRef(sampler_base);
         }
 
@@ -213,40 +169,5 @@ impl Splitter {
         }
         code.push(texture);
         code.push(sampler);
-    }
-}
-
-/// Gives a function the type that matches its parameters.
-fn update_function_type(module: &mut Module, function: &mut Function) {
-    let Some(definition) = &mut function.def else {
-        return;
-    };
-    let parameter_types = function
-        .parameters
-        .iter()
-        .filter_map(|parameter| parameter.result_type);
-    let return_type = definition.result_type;
-    let signature = return_type
-        .into_iter()
-        .chain(parameter_types)
-        .map(Operand::IdRef)
-        .collect();
-    let function_type = module.declare(Op::TypeFunction, None, signature);
-    definition.operands[1] = Operand::IdRef(function_type);
-}
-
-/// Makes comparison samplers of the parameters that [`split`] has marked. naga works out which
-/// samplers compare only for variables.
-pub(super) fn mark_comparisons(module: &mut naga::Module) {
-    for (_, function) in module.functions.iter_mut() {
-        for parameter in &mut function.arguments {
-            if parameter.name.as_deref() == Some(COMPARISON_NAME) {
-                let ty = naga::Type {
-                    name: None,
-                    inner: naga::TypeInner::Sampler { comparison: true },
-                };
-                parameter.ty = module.types.insert(ty, naga::Span::UNDEFINED);
-            }
-        }
     }
 }

@@ -1,0 +1,68 @@
+//! Describes bound textures and samplers to a driver whose shaders do some lookups by themselves.
+
+use super::bindings::TextureElement;
+use crate::backend::ViewUse;
+use crate::types::{AddressMode, CompareOp, Filter, SamplerState, TextureFormat};
+use rhi_shader::spirv::{SamplerFacts, Sampling, Wrap};
+use rhi_shader::{Result, ensure};
+
+impl TextureElement {
+    fn sampling(&self) -> Sampling {
+        let mut sampling = Sampling::default();
+        if let Some(view) = &self.view {
+            // A range that does not exist is reported when the view is made.
+            let levels = view.resolve_levels(ViewUse::Sampled);
+            sampling.has_several_levels = levels.is_ok_and(|levels| levels.len() > 1);
+            sampling.has_integer_depth = matches!(
+                view.format,
+                TextureFormat::Depth16 | TextureFormat::Depth24 | TextureFormat::Depth24Stencil8
+            );
+        }
+        if let Some(sampler) = &self.sampler {
+            sampling.sampler = facts(sampler.state());
+        }
+        sampling
+    }
+
+    /// Says whether a shader that was compiled for `assumed` does this element's lookups right.
+    pub(super) fn is_served_by(&self, assumed: Sampling) -> bool {
+        let mut own = self.sampling();
+        own.has_several_levels |= assumed.has_several_levels;
+        own == assumed
+    }
+}
+
+/// Gives what a shader has to assume in order to serve all the elements of a binding.
+pub(super) fn common_sampling<'a>(
+    mut elements: impl Iterator<Item = &'a TextureElement> + Clone,
+) -> Result<Sampling> {
+    let mut all = elements.clone().map(TextureElement::sampling);
+    let mut common = all.next().unwrap_or_default();
+    common.has_several_levels |= all.any(|other| other.has_several_levels);
+    ensure!(
+        elements.all(|own| own.is_served_by(common)),
+        Unsupported,
+        "wgpu lacks a lookup that the shader does in this array, and it can be imitated for only one kind of sampler \
+         and of depth; give the elements the same"
+    );
+    Ok(common)
+}
+
+fn facts(state: &SamplerState) -> SamplerFacts {
+    use CompareOp::{Always, Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
+    let compare = state.compare.unwrap_or(CompareOp::Never);
+    SamplerFacts {
+        wraps: state.address_modes.map(|mode| match mode {
+            AddressMode::ClampToEdge => Wrap::Clamp,
+            AddressMode::Repeat => Wrap::Repeat,
+            AddressMode::Mirror => Wrap::Mirror,
+        }),
+        blends_magnified: state.mag_filter == Filter::Linear,
+        blends_minified: state.min_filter == Filter::Linear,
+        blends_levels: state.mip_filter == Filter::Linear,
+        level_range: state.lod_range.map(f32::to_bits),
+        passes_less: matches!(compare, Less | LessOrEqual | NotEqual | Always),
+        passes_equal: matches!(compare, Equal | LessOrEqual | GreaterOrEqual | Always),
+        passes_greater: matches!(compare, Greater | GreaterOrEqual | NotEqual | Always),
+    }
+}

@@ -1,0 +1,144 @@
+//! Rewrites the operations on textures for which SPIRV-Cross writes GLSL that does not exist.
+
+use rhi_shader::Dialect;
+use rhi_shader::spirv::{HandleKinds, Module};
+use rhi_translate::Refusal;
+use rhi_translate::images::{self, Code, Kind, Operation, Rewritten};
+use rspirv::dr::Operand;
+use rspirv::spirv::{Dim, Op};
+
+/// The dialects that need the same rewrites.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Needs {
+    is_es: bool,
+    /// Whether a gather takes only one constant offset.
+    lacks_gather_offsets: bool,
+}
+
+impl Needs {
+    /// What a dialect needs for this module. With no textures, all need the same.
+    pub fn of(module: &Module, dialect: Dialect) -> Self {
+        let is_es = dialect.es && images::has_textures(module);
+        Self {
+            is_es,
+            lacks_gather_offsets: is_es && dialect.version == 310,
+        }
+    }
+}
+
+/// Rewrites a module. Its variables keep their order, by which reflection knows them.
+pub(super) fn rewrite(module: &mut Module, needs: Needs) -> Result<(), Refusal> {
+    if !images::has_textures(module) {
+        return Ok(());
+    }
+    module.replace_handle_parameters(HandleKinds::All);
+    images::rewrite_operations(module, |code, operation| {
+        if needs.is_es {
+            check_es_has(operation.kind)?;
+        }
+        Ok(rewrite_operation(code, operation, needs))
+    })?;
+
+    for global in &mut module.0.types_global_values {
+        if global.class.opcode == Op::TypeImage {
+            // SPIRV-Cross makes a shadow sampler of every texture of depths, and of any other that is compared.
+            global.operands[2] = Operand::LiteralBit32(0);
+            if needs.is_es && global.operands[1] == Operand::Dim(Dim::Dim1D) {
+                global.operands[1] = Operand::Dim(Dim::Dim2D);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check_es_has(kind: Kind) -> Result<(), Refusal> {
+    let counted = match kind {
+        Kind::Levels => "levels",
+        Kind::Samples => "samples",
+        _ => return Ok(()),
+    };
+    let construct = format!("a query of a texture's number of {counted}");
+    Err(Refusal::new(construct, "pass that number in a uniform"))
+}
+
+fn rewrite_operation(code: &Code<'_>, operation: Operation, needs: Needs) -> Rewritten {
+    match operation.kind {
+        Kind::Sample if operation.reference.is_some() => rewrite_comparison(code, operation),
+        Kind::Gather if needs.lacks_gather_offsets => {
+            Rewritten::As(operation.write_plain_gather(code))
+        }
+        _ if needs.is_es && operation.shape.dim == Dim::Dim1D => {
+            Rewritten::As(write_as_2d(code, operation))
+        }
+        _ => Rewritten::No,
+    }
+}
+
+/// GLSL compares in arrays and cubes with only some of the options, but always with gradients, except in an array of
+/// cubes.
+fn rewrite_comparison(code: &Code<'_>, mut sample: Operation) -> Rewritten {
+    let shape = sample.shape;
+    let options = sample.options;
+    let is_first_level = options.level.is_some_and(|id| code.index.is_fixed_zero(id));
+    if shape.is_array && shape.is_cube() {
+        if !is_first_level {
+            return Rewritten::No;
+        }
+        // For a constant zero SPIRV-Cross writes gradients, and for any other level it asks for the extension.
+        sample.options.level = Some((code.number(0.0) + 0.0).id);
+        return Rewritten::As(sample.write(code));
+    }
+
+    let has_level = options.level.is_some() && !is_first_level;
+    let is_implicit = options.level.is_none() && options.gradients.is_none();
+    let has_bias_or_offset = options.bias.is_some() || options.constant_offset.is_some();
+    let is_missing = if shape.is_array {
+        shape.dim == Dim::Dim2D && (has_level || (is_implicit && has_bias_or_offset))
+    } else {
+        shape.is_cube() && has_level
+    };
+    if !is_missing {
+        return Rewritten::No;
+    }
+    sample.use_gradients(code);
+    Rewritten::As(sample.write(code))
+}
+
+/// ES has a 1D texture as a 2D one of one row. SPIRV-Cross allows for that in only some operands.
+fn write_as_2d(code: &Code<'_>, mut operation: Operation) -> u32 {
+    if operation.kind == Kind::Size {
+        let (scalar, len) = code.scalar_and_len(operation.result_type);
+        operation.result_type = code.vector_type(scalar, len as usize + 1);
+        let mut size = code.components(operation.write(code));
+        size.remove(1);
+        return code.vector(&size);
+    }
+
+    operation.unproject(code);
+    let mut coordinate = code.components(operation.coordinate.unwrap_or(0));
+    coordinate.truncate(1 + usize::from(operation.shape.is_array));
+    let row = if operation.kind.takes_sampler() {
+        code.number(0.5).id
+    } else {
+        code.constant(code.type_of(coordinate[0]), 0)
+    };
+    coordinate.insert(1, row);
+    operation.coordinate = Some(code.vector(&coordinate));
+
+    let widen = |value| code.vector(&[value, code.constant(code.type_of(value), 0)]);
+    let options = &mut operation.options;
+    options.gradients = options.gradients.map(|gradients| gradients.map(widen));
+    options.variable_offset = options.variable_offset.map(widen);
+    if let Some(offset) = options.constant_offset {
+        // The offset may be a specialization constant.
+        let scalar = code.type_of(offset);
+        let parts = [offset, code.constant(scalar, 0)].map(Operand::IdRef);
+        let opcode = match code.fixed_integers(offset, 1) {
+            Some(_) => Op::ConstantComposite,
+            None => Op::SpecConstantComposite,
+        };
+        let ty = code.vector_type(scalar, 2);
+        options.constant_offset = Some(code.declare(opcode, Some(ty), parts.into()));
+    }
+    operation.write(code)
+}

@@ -1,0 +1,180 @@
+//! Looks into the instructions that use textures.
+
+use super::{Index, id_operand};
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{ImageOperands, Op};
+
+/// The optional operands of an instruction on a texture. Those that only order memory or extend signs are left out.
+#[derive(Clone, Copy, Default)]
+pub struct ImageOptions {
+    /// What is added to the implicit level.
+    pub bias: Option<u32>,
+    /// The explicit level.
+    pub level: Option<u32>,
+    /// The derivatives of the coordinate along x and y.
+    pub gradients: Option<[u32; 2]>,
+    /// An offset in texels that is a constant.
+    pub constant_offset: Option<u32>,
+    /// An offset in texels that may vary.
+    pub variable_offset: Option<u32>,
+    /// A constant array with an offset for each texel of a gather.
+    pub four_offsets: Option<u32>,
+    /// The sample of a multisampled texel.
+    pub sample: Option<u32>,
+}
+
+impl ImageOptions {
+    /// Reads the options of an instruction.
+    pub fn of(instruction: &Instruction) -> Self {
+        let is_mask = |operand: &&Operand| matches!(operand, Operand::ImageOperands(_));
+        let all = instruction.operands.iter();
+        let mut operands = all.skip_while(|operand| !is_mask(operand));
+        let Some(&Operand::ImageOperands(mask)) = operands.next() else {
+            return Self::default();
+        };
+        // The operands come in the order of their bits.
+        let mut take = |bit| {
+            if !mask.contains(bit) {
+                return None;
+            }
+            operands.next()?.id_ref_any()
+        };
+        let bias = take(ImageOperands::BIAS);
+        let level = take(ImageOperands::LOD);
+        let along_x = take(ImageOperands::GRAD);
+        let along_y = take(ImageOperands::GRAD);
+        Self {
+            bias,
+            level,
+            gradients: along_x.zip(along_y).map(Into::into),
+            constant_offset: take(ImageOperands::CONST_OFFSET),
+            variable_offset: take(ImageOperands::OFFSET),
+            four_offsets: take(ImageOperands::CONST_OFFSETS),
+            sample: take(ImageOperands::SAMPLE),
+        }
+    }
+
+    /// The mask and the ids that end an instruction with these options.
+    pub fn operands(&self) -> Vec<Operand> {
+        let options = [
+            (ImageOperands::BIAS, self.bias),
+            (ImageOperands::LOD, self.level),
+            (ImageOperands::GRAD, self.gradients.map(|pair| pair[0])),
+            (ImageOperands::GRAD, self.gradients.map(|pair| pair[1])),
+            (ImageOperands::CONST_OFFSET, self.constant_offset),
+            (ImageOperands::OFFSET, self.variable_offset),
+            (ImageOperands::CONST_OFFSETS, self.four_offsets),
+            (ImageOperands::SAMPLE, self.sample),
+        ];
+        let mut mask = ImageOperands::empty();
+        let mut operands = Vec::new();
+        for (bit, id) in options {
+            if let Some(id) = id {
+                mask |= bit;
+                operands.push(Operand::IdRef(id));
+            }
+        }
+        if !mask.is_empty() {
+            operands.insert(0, Operand::ImageOperands(mask));
+        }
+        operands
+    }
+}
+
+/// What a shader has to know of a bound texture and sampler in order to do a lookup by itself, which it does where
+/// wgpu has no such lookup. The default is the plainest sampler, with a texture of one level.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Sampling {
+    /// Whether the texture's view may have more than one level.
+    pub has_several_levels: bool,
+    /// Whether the texture holds depths as integers, so that a reference is clamped between 0 and 1.
+    pub has_integer_depth: bool,
+    /// The sampler.
+    pub sampler: SamplerFacts,
+}
+
+/// The state of a sampler, as far as it is the same on every device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SamplerFacts {
+    /// What lies outside the texture, along each axis.
+    pub wraps: [Wrap; 3],
+    /// Whether texels are blended where the texture is magnified.
+    pub blends_magnified: bool,
+    /// Whether texels are blended where it is minified.
+    pub blends_minified: bool,
+    /// Whether levels are blended.
+    pub blends_levels: bool,
+    /// The bits of the least and the greatest level of detail, which are floats.
+    pub level_range: [u32; 2],
+    /// Whether a comparison passes if the reference is less than the texel.
+    pub passes_less: bool,
+    /// Whether it passes if they are equal.
+    pub passes_equal: bool,
+    /// Whether it passes if the reference is greater.
+    pub passes_greater: bool,
+}
+
+/// What lies outside a texture.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Wrap {
+    /// The texel at the edge.
+    #[default]
+    Clamp,
+    /// The texture again.
+    Repeat,
+    /// Its mirror image.
+    Mirror,
+}
+
+impl Index<'_> {
+    /// Whether `id` is a constant of all zeros, which no specialization can change.
+    pub fn is_fixed_zero(&self, id: u32) -> bool {
+        match self.opcode(id) {
+            Op::ConstantNull => true,
+            Op::Constant => self.bits(id) == Some(0),
+            Op::ConstantComposite => self.operand_ids(id).all(|part| self.is_fixed_zero(part)),
+            _ => false,
+        }
+    }
+
+    /// Whether an instruction is a lookup that wgpu lacks, and that takes a [`Sampling`] to imitate: a query of the
+    /// level, sampling of integers, or a comparison at a level that is neither implicit nor the first.
+    pub fn needs_sampler_state(&self, instruction: &Instruction) -> bool {
+        let name = instruction.class.opname;
+        if !name.starts_with("ImageSample") {
+            return instruction.class.opcode == Op::ImageQueryLod;
+        }
+        if name.contains("Dref") {
+            let options = ImageOptions::of(instruction);
+            let gradients = options.gradients.into_iter().flatten();
+            let mut levels = gradients.chain(options.level).chain(options.bias);
+            return levels.any(|id| !self.is_fixed_zero(id));
+        }
+        let texel_type = instruction.result_type.unwrap_or(0);
+        self.opcode(self.operand(texel_type, 0)) == Op::TypeInt
+    }
+
+    /// Whether an instruction takes an element of an array by an index that is no constant.
+    pub(super) fn indexes_by_variable(&self, instruction: &Instruction) -> bool {
+        let is_chain = instruction.result_id.is_some_and(|id| self.is_chain(id));
+        is_chain
+            && instruction.operands.len() > 1
+            && self.bits(id_operand(instruction, 1)).is_none()
+    }
+
+    /// Whether `ty` is a texture or a sampler, an array of them, or a pointer to one of those.
+    pub fn is_handle_type(&self, ty: u32) -> bool {
+        matches!(
+            self.opcode(self.element_behind(ty)),
+            Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage
+        )
+    }
+
+    /// The type that is left of `ty` without any pointer and arrays.
+    pub(super) fn element_behind(&self, ty: u32) -> u32 {
+        if self.opcode(ty) == Op::TypePointer {
+            return self.innermost(self.operand(ty, 1));
+        }
+        self.innermost(ty)
+    }
+}
