@@ -1,5 +1,6 @@
 //! The limits on what a shader may ask of glslang.
 
+use super::arrays;
 use super::tokens::{Token, code_tokens, declared_name, inside_brackets, positions_of, split};
 use crate::limits::constants::{self, Declaration};
 use crate::limits::{TypeSize, check_nesting, check_token_count};
@@ -27,6 +28,7 @@ pub(super) fn check(text: &str) -> Result<()> {
         "the text is past the limit of {MAX_CASES} `case` labels; put the data in a buffer"
     );
     let structures = measure_structures(&code)?;
+    arrays::check(&code)?;
     let words: Vec<&str> = code.iter().map(|token| token.text).collect();
     constants::check(&words, &constant_declarations(&code, &structures))
 }

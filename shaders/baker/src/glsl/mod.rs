@@ -11,11 +11,13 @@
 //!
 //! No edit changes the number of a line, so errors point into the author's text.
 
+mod arrays;
 mod edits;
 mod glslang;
 mod header;
 mod includes;
 mod initializers;
+mod integers;
 mod keywords;
 mod limits;
 mod patch_arrays;

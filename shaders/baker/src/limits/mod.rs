@@ -17,8 +17,19 @@ const MAX_NESTING: usize = 1023;
 const MAX_MEMBERS: u64 = 16_384;
 /// The deepest nesting of arrays and structures.
 const MAX_TYPE_DEPTH: u32 = 64;
-/// The most scalars in a value, or in a variable that each invocation has to itself.
+/// The most scalars in a value, in a uniform block, or in a variable that each invocation has to itself.
 const MAX_VALUE_SCALARS: u64 = 1 << 18;
+/// The most locations of inputs and outputs. A patch of 32 vertices has 1,024 each way on the largest devices.
+const MAX_LOCATIONS: u64 = 4096;
+
+pub(crate) fn check_locations(locations: u64) -> Result<()> {
+    ensure!(
+        locations <= MAX_LOCATIONS,
+        LimitExceeded,
+        "the inputs and outputs take {locations} locations or more, past the limit of {MAX_LOCATIONS}"
+    );
+    Ok(())
+}
 
 pub(crate) fn check_token_count(count: usize) -> Result<()> {
     ensure!(
@@ -102,12 +113,12 @@ impl TypeSize {
         Ok(())
     }
 
-    /// Fails if the type is too large for anything but a buffer or shared memory.
+    /// Fails if the type is too large for anything but a storage buffer or shared memory.
     pub fn check_value(self, name: &str) -> Result<()> {
         ensure!(
             self.scalars <= MAX_VALUE_SCALARS,
             LimitExceeded,
-            "{} has {} scalars, past the limit of {MAX_VALUE_SCALARS}; keep it in a buffer, and use its elements",
+            "{} has {} scalars, past the limit of {MAX_VALUE_SCALARS}; keep it in a storage buffer, and use its elements",
             describe("value", name),
             self.scalars
         );

@@ -1,22 +1,24 @@
 //! The limits on SPIR-V, whichever language it came from.
 
-use super::{TypeSize, check_nesting};
+use super::{TypeSize, check_locations, check_nesting};
 use rhi_shader::spirv::{Index, Lines, Module, id_operand, ids, literal_operand};
 use rhi_shader::{Result, bail, ensure};
 use rspirv::dr::{Function, Instruction};
-use rspirv::spirv::{Op, StorageClass};
+use rspirv::spirv::{Decoration, Op, StorageClass};
 use std::collections::HashMap;
 
 /// The most instructions in all the entry points of a bake. Each is translated for a dozen targets.
-const MAX_INSTRUCTIONS: u64 = 200_000;
+const MAX_INSTRUCTIONS: u64 = 100_000;
 /// The most instructions in them once every call is inlined, as drivers do. SPIRV-Cross follows every call too.
 const MAX_INLINED_INSTRUCTIONS: u64 = 2_000_000;
 /// The most instructions in the copies of modules that are made, one for each entry point, to split them.
-const MAX_COPIED_INSTRUCTIONS: u64 = 4_000_000;
-/// The most locations of inputs and outputs. A patch of 32 vertices has 1,024 each way on the largest devices.
-const MAX_LOCATIONS: u64 = 4096;
+const MAX_COPIED_INSTRUCTIONS: u64 = 2_000_000;
 /// So many elements of an array take about as long to translate as one instruction.
 const ELEMENTS_IN_AN_INSTRUCTION: u64 = 4;
+/// So do these many levels of indentation, which every translation writes on each line.
+const INDENTS_IN_AN_INSTRUCTION: u64 = 256;
+/// So do these many pairs of a function's variable and block, which SPIRV-Cross goes through to find scopes.
+const PAIRS_IN_AN_INSTRUCTION: u64 = 256;
 
 /// What the entry points of one bake have cost so far.
 #[derive(Default)]
@@ -27,13 +29,13 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
-    /// Counts the copies of a module of `size` instructions that are needed to give each entry point its own.
+    /// Counts the copies of a source of `size` instructions or tokens that give each entry point its own.
     pub fn charge_copies(&mut self, size: usize, entry_points: usize) -> Result<()> {
         self.copied_instructions += size as u64 * entry_points as u64;
         ensure!(
             self.copied_instructions <= MAX_COPIED_INSTRUCTIONS,
             LimitExceeded,
-            "{size} instructions for each of {entry_points} entry points are past the limit of \
+            "{size} instructions or tokens for each of {entry_points} entry points are past the limit of \
              {MAX_COPIED_INSTRUCTIONS} in all; split the source"
         );
         Ok(())
@@ -51,12 +53,11 @@ impl Budget {
         }
         let mut calls = Calls::default();
         for function in &module.0.functions {
-            check_branches(function)?;
             let mut weight = 0;
             for instruction in function.all_inst_iter() {
                 weight += sizes.weigh(instruction, lines)?;
             }
-            instructions += weight;
+            instructions += weight + weigh_control_flow(function)?;
             calls.add(function, weight);
         }
 
@@ -120,23 +121,21 @@ impl<'a> Sizes<'a> {
     fn check_variables(&self) -> Result<()> {
         let mut locations = 0u64;
         for (variable, class) in self.index.variables() {
-            let size = self.of(self.index.pointee(variable));
+            let ty = self.index.pointee(variable);
+            let size = self.of(ty);
             match class {
                 StorageClass::Input | StorageClass::Output => {
                     locations = locations.saturating_add(size.vectors);
                 }
-                StorageClass::Private | StorageClass::PushConstant => {
+                // Old SPIR-V has storage buffers in this class too.
+                StorageClass::Uniform if self.index.has(ty, None, Decoration::BufferBlock) => {}
+                StorageClass::Private | StorageClass::PushConstant | StorageClass::Uniform => {
                     size.check_value(self.index.name(variable, None))?;
                 }
                 _ => {}
             }
         }
-        ensure!(
-            locations <= MAX_LOCATIONS,
-            LimitExceeded,
-            "the inputs and outputs take {locations} locations, past the limit of {MAX_LOCATIONS}"
-        );
-        Ok(())
+        check_locations(locations)
     }
 
     /// Checks the value that an instruction gives, and returns how many instructions it counts as. A translator may
@@ -182,8 +181,17 @@ impl<'a> Sizes<'a> {
     }
 }
 
-/// Checks how deep the branches and loops of a function nest. Each `else if` is a level.
-fn check_branches(function: &Function) -> Result<()> {
+/// The number of instructions that a function counts as for its shape, beyond its own.
+fn weigh_control_flow(function: &Function) -> Result<u64> {
+    let code = function.all_inst_iter();
+    let variables = code.filter(|it| it.class.opcode == Op::Variable).count();
+    let pairs = variables as u64 * function.blocks.len() as u64;
+    Ok(count_indents(function)? / INDENTS_IN_AN_INSTRUCTION + pairs / PAIRS_IN_AN_INSTRUCTION)
+}
+
+/// Checks how deep each instruction is in branches and loops, and returns the sum. Each `else if` is a level.
+fn count_indents(function: &Function) -> Result<u64> {
+    let mut indents = 0;
     let mut blocks = HashMap::new();
     for block in &function.blocks {
         blocks.extend(block.label_id().map(|label| (label, block)));
@@ -197,6 +205,7 @@ fn check_branches(function: &Function) -> Result<()> {
         };
         let mut depth = depths[&label];
         check_nesting(depth, "branches and loops")?;
+        indents += depth as u64 * block.instructions.len() as u64;
         let mut reach = |target: u32, depth: usize| {
             depths.entry(target).or_insert_with(|| {
                 pending.push(target);
@@ -214,7 +223,7 @@ fn check_branches(function: &Function) -> Result<()> {
             reach(target, depth);
         }
     }
-    Ok(())
+    Ok(indents)
 }
 
 /// A function with every call inlined.

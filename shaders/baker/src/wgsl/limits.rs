@@ -9,9 +9,13 @@ use std::collections::HashSet;
 
 /// naga recurses once for each operator of an expression.
 const MAX_OPERATORS: usize = 4096;
+/// naga searches the declarations outside functions once for each of them.
+const MAX_GLOBAL_DECLARATIONS: usize = 10_000;
+/// So many bytes of comments take about as long to read as one token.
+const BYTES_IN_A_TOKEN: usize = 64;
 
-/// Checks a text before naga reads it.
-pub(super) fn check_text(wgsl: &Wgsl) -> Result<()> {
+/// Checks a text before naga reads it. Returns the work of reading it, in tokens.
+pub(super) fn check_text(wgsl: &Wgsl) -> Result<usize> {
     let name_file = |error: Error| error.about(&wgsl.file_name);
     let mut tokens = Vec::new();
     let mut nesting = Nesting::default();
@@ -27,7 +31,8 @@ pub(super) fn check_text(wgsl: &Wgsl) -> Result<()> {
         check_token_count(tokens.len()).map_err(name_file)?;
         rest = skip_blanks_and_comments(after);
     }
-    constants::check(&tokens, &constant_declarations(&tokens)).map_err(name_file)
+    constants::check(&tokens, &constant_declarations(&tokens)).map_err(name_file)?;
+    Ok(tokens.len().max(wgsl.text.len() / BYTES_IN_A_TOKEN))
 }
 
 fn is_word_character(character: char) -> bool {
@@ -85,6 +90,7 @@ struct Nesting {
     current: Depth,
     /// The depth before each bracket that is still open.
     outer: Vec<Depth>,
+    global_declarations: usize,
 }
 
 impl Nesting {
@@ -110,6 +116,14 @@ impl Nesting {
             _ if !token.starts_with(is_word_character) => self.current.operators += 1,
             _ => {}
         }
+        if self.outer.is_empty() && matches!(token, ";" | "}") {
+            self.global_declarations += 1;
+        }
+        ensure!(
+            self.global_declarations <= MAX_GLOBAL_DECLARATIONS,
+            LimitExceeded,
+            "the text is past the limit of {MAX_GLOBAL_DECLARATIONS} declarations outside functions"
+        );
         ensure!(
             self.current.operators <= MAX_OPERATORS,
             LimitExceeded,
@@ -195,10 +209,9 @@ pub(super) fn check_values(
     Ok(())
 }
 
-/// The number of types, functions and expressions, all of which are copied for each entry point.
-pub(super) fn size(module: &Module) -> usize {
-    let mut size =
-        module.types.len() + module.global_variables.len() + module.global_expressions.len();
+/// The number of expressions, which the use of constants can make far larger than that of tokens.
+pub(super) fn count_expressions(module: &Module) -> usize {
+    let mut size = module.global_expressions.len();
     let entry_points = module.entry_points.iter().map(|it| &it.function);
     for function in module
         .functions
@@ -206,7 +219,7 @@ pub(super) fn size(module: &Module) -> usize {
         .map(|(_, it)| it)
         .chain(entry_points)
     {
-        size += 1 + function.expressions.len();
+        size += function.expressions.len();
     }
     size
 }

@@ -100,14 +100,15 @@ impl<'s> WgslFile<'s> {
         used_overrides: &mut HashSet<String>,
     ) -> Result<Vec<Compiled<'s>>> {
         let name_source = |error| self.source.name_in(error);
-        limits::check_text(&self.wgsl)?;
+        let token_count = limits::check_text(&self.wgsl)?;
         let module = self.parse()?;
         let sizes = limits::check_types(&module).map_err(name_source)?;
         let entry_point_count = module.entry_points.len();
+        let size = token_count.max(limits::count_expressions(&module));
         // The baker counts the SPIR-V again, together with that of the other sources. This stops early.
         let mut budget = Budget::default();
         budget
-            .charge_copies(limits::size(&module), entry_point_count)
+            .charge_copies(size, entry_point_count)
             .map_err(name_source)?;
         let info = self.validate(&module)?;
         limits::check_values(&self.wgsl, &module, &info, &sizes)?;
@@ -158,7 +159,7 @@ impl<'s> WgslFile<'s> {
         let info = self.validate(module)?;
         let entry_point = &module.entry_points[0];
         let line_search = (self.wgsl.text.len())
-            .saturating_mul(limits::size(module))
+            .saturating_mul(limits::count_expressions(module))
             .saturating_mul(entry_point_count);
         let debug_info = spv::DebugInfo {
             source_code: &self.wgsl.text,

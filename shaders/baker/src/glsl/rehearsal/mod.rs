@@ -4,11 +4,11 @@
 //! done here first, with a count. Only the count matters: the output is dropped, and mistakes in the text are left for
 //! glslang to report. Where a condition depends on a macro that glslang defines itself, every branch is followed.
 
-mod condition;
 mod lines;
 mod macros;
 
 use super::includes::Includes;
+use super::integers;
 use lines::{Line, Token, lines};
 use macros::{Definition, Macros};
 use rhi_shader::{Error, Result, ensure};
@@ -172,13 +172,21 @@ impl Rehearsal<'_> {
             ("else", _) => Some(true),
             ("ifdef", [name, ..]) => self.macros.is_defined(name),
             ("ifndef", [name, ..]) => self.macros.is_defined(name).map(|it| !it),
-            _ => condition::evaluate(&self.expand_operands(operands)?, &self.macros),
+            _ => self.evaluate(operands)?,
         };
         self.conditions.push(Condition {
             branch: reached.min(Taken::of(holds)),
             rest: reached.min(Taken::of(holds.map(|it| !it))),
         });
         Ok(())
+    }
+
+    /// Whether a condition holds, or `None` if only glslang can tell.
+    fn evaluate(&mut self, operands: &[Token]) -> Result<Option<bool>> {
+        let expanded = self.expand_operands(operands)?;
+        let words: Vec<&str> = expanded.iter().map(|token| &**token).collect();
+        let value_of = |name: &str| (self.macros.is_defined(name) == Some(false)).then_some(0);
+        Ok(integers::evaluate(&words, &value_of).map(|value| value != 0))
     }
 
     /// Answers each `defined`, and expands the other macros.

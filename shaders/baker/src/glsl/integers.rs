@@ -1,7 +1,4 @@
-//! Evaluates the expression of an `#if`, once its macros are expanded.
-
-use super::lines::Token;
-use super::macros::Macros;
+//! Evaluates expressions of integers: the condition of an `#if`, or the length of an array.
 
 /// A number, or `None` if only glslang can tell it.
 type Value = Option<i32>;
@@ -20,24 +17,24 @@ const LEVELS: [&[&str]; 10] = [
     &["*", "/", "%"],
 ];
 
-/// Whether the condition holds, or `None` if only glslang can tell.
-pub(super) fn evaluate(tokens: &[Token], macros: &Macros) -> Option<bool> {
-    let mut parser = Parser { tokens, macros };
+/// Evaluates `tokens`, in which `value_of` gives each name its value.
+pub(super) fn evaluate(tokens: &[&str], value_of: &dyn Fn(&str) -> Value) -> Value {
+    let mut parser = Parser { tokens, value_of };
     let value = parser.binary(0)?;
-    parser.tokens.is_empty().then_some(value != 0)
+    parser.tokens.is_empty().then_some(value)
 }
 
 struct Parser<'a> {
-    tokens: &'a [Token],
-    macros: &'a Macros,
+    tokens: &'a [&'a str],
+    value_of: &'a dyn Fn(&str) -> Value,
 }
 
 impl Parser<'_> {
     /// Reads operands that are joined by operators of `lowest_level` or above.
     fn binary(&mut self, lowest_level: usize) -> Value {
         let mut left = self.operand();
-        while let Some((operator, rest)) = self.tokens.split_first()
-            && let Some(level) = LEVELS.iter().position(|it| it.contains(&&**operator))
+        while let Some((operator, rest)) = split_operator(self.tokens)
+            && let Some(level) = LEVELS.iter().position(|it| it.contains(&operator))
             && level >= lowest_level
         {
             self.tokens = rest;
@@ -49,7 +46,7 @@ impl Parser<'_> {
 
     fn operand(&mut self) -> Value {
         let token = self.tokens.split_off_first()?;
-        match &**token {
+        match *token {
             "+" => self.operand(),
             "-" => self.operand().map(i32::wrapping_neg),
             "~" => self.operand().map(|value| !value),
@@ -60,9 +57,18 @@ impl Parser<'_> {
                 value
             }
             number if number.starts_with(|c: char| c.is_ascii_digit()) => parse_number(number),
-            name if self.macros.is_defined(name) == Some(false) => Some(0),
-            _ => None,
+            name => (self.value_of)(name),
         }
+    }
+}
+
+/// Takes the first token. A shift may come as one token, or as two.
+fn split_operator<'a>(tokens: &'a [&'a str]) -> Option<(&'a str, &'a [&'a str])> {
+    match tokens {
+        ["<", "<", rest @ ..] => Some(("<<", rest)),
+        [">", ">", rest @ ..] => Some((">>", rest)),
+        [operator, rest @ ..] => Some((operator, rest)),
+        [] => None,
     }
 }
 
