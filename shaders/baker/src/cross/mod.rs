@@ -6,6 +6,7 @@
 //! gets a recognizable value there instead, and is replaced in the text here.
 
 mod blocks;
+mod foreign;
 mod prepare;
 mod subgroups;
 mod textures;

@@ -6,16 +6,18 @@
 use super::{Index, Module, id_operand, ids, literal_operand};
 use crate::ScalarType;
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{BuiltIn, Capability, Dim, ExecutionModel, GlslStd450Op, Op, Scope};
+use rspirv::spirv::{
+    BuiltIn, Capability, Dim, ExecutionModel, GlslStd450Op, Op, Scope, StorageClass,
+};
 use std::collections::HashSet;
 
 impl Module {
-    /// Removes the types and the plain constants that nothing refers to.
-    pub fn remove_unused_declarations(&mut self) {
+    /// Removes the plain constants that nothing refers to, which would keep their types.
+    fn remove_unused_constants(&mut self) {
         let index = Index::new(self);
         let mut used = HashSet::new();
         for instruction in index.code().chain(&self.0.execution_modes) {
-            used.extend(mentioned_ids(instruction));
+            used.extend(ids(instruction));
         }
         for annotation in &self.0.annotations {
             used.extend(ids(annotation).skip(1));
@@ -24,8 +26,7 @@ impl Module {
         // A declaration comes before its uses, so going backwards sees all of those first.
         let mut unused = HashSet::new();
         for global in self.0.types_global_values.iter().rev() {
-            let is_type = global.result_type.is_none();
-            let is_plain = is_type || global.class.opname.starts_with("Constant");
+            let is_plain = global.class.opname.starts_with("Constant");
             if let Some(id) = global.result_id
                 && (is_plain || global.class.opcode == Op::Undef)
                 && !used.contains(&id)
@@ -34,7 +35,7 @@ impl Module {
             {
                 unused.insert(id);
             } else {
-                used.extend(mentioned_ids(global));
+                used.extend(ids(global));
             }
         }
         self.remove(&unused);
@@ -43,7 +44,8 @@ impl Module {
     /// Removes each capability that the only entry point is known not to use, with the extension that brought it.
     pub(super) fn remove_unused_capabilities(&mut self) {
         self.remove_needless_non_uniform();
-        self.remove_unused_declarations();
+        self.remove_unused_constants();
+        self.remove_unused_types();
         let index = Index::new(self);
         let uses = Uses::new(&index);
 
@@ -73,10 +75,6 @@ impl Module {
         let declaration = |operand| Instruction::new(Op::Capability, None, None, vec![operand]);
         self.0.capabilities = kept.into_iter().map(declaration).collect();
     }
-}
-
-fn mentioned_ids(instruction: &Instruction) -> impl Iterator<Item = u32> {
-    ids(instruction).chain(instruction.result_type)
 }
 
 /// What the instructions and operands of a module ask for.
@@ -283,7 +281,7 @@ impl<'a> Uses<'a> {
 
     /// Whether a function takes a pointer into a buffer or shared memory.
     fn passes_shared_pointer(&self) -> bool {
-        use rspirv::spirv::StorageClass::{StorageBuffer, Workgroup};
+        use StorageClass::{StorageBuffer, Workgroup};
         let functions = self.index.module.functions.iter();
         functions
             .flat_map(|function| &function.parameters)

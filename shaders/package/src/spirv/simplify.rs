@@ -1,13 +1,14 @@
 //! Restates in glslang's terms some code that only other compilers write, so that later passes meet one form of it.
 
 use super::{Index, Module, Writer, id_operand};
+use crate::ScalarType;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{MemoryAccess, Op};
 use std::collections::{HashMap, HashSet};
 
 impl Module {
-    /// Leaves no copy of a pointer or a handle, no `OpCopyMemory`, no handle that outlives its block, and no switch on
-    /// other than 32 bits.
+    /// Leaves no copy of a pointer or a handle, no `OpCopyMemory`, no handle that outlives its block, and no switch or
+    /// index of other than 32 bits.
     pub fn simplify(&mut self) {
         self.forward_copied_references();
         let original = self.clone();
@@ -21,6 +22,9 @@ impl Module {
             match instruction.class.opcode {
                 Op::CopyMemory => return load_and_store(writer, &index, &instruction),
                 Op::Switch => narrow_switch(writer, &index, &mut instruction),
+                Op::AccessChain | Op::InBoundsAccessChain => {
+                    narrow_indices(writer, &index, &mut instruction)
+                }
                 // Nothing may come before a phi.
                 Op::Phi => {}
                 _ => {
@@ -134,6 +138,29 @@ fn without(set: Option<&&[Operand]>, dropped: MemoryAccess) -> Vec<Operand> {
         }
     }
     operands
+}
+
+/// Converts each index of an access chain to 32 bits.
+fn narrow_indices(writer: &mut Writer<'_>, index: &Index<'_>, chain: &mut Instruction) {
+    let steps = chain.operands.iter_mut().skip(1);
+    for step in steps.filter_map(Operand::id_ref_any_mut) {
+        let Some(scalar) = index.scalar_type(index.type_of(*step)) else {
+            continue;
+        };
+        if scalar.bits() == 32 {
+            continue;
+        }
+        let (opcode, is_signed) = match scalar {
+            ScalarType::Uint(_) => (Op::UConvert, false),
+            _ => (Op::SConvert, true),
+        };
+        let ty = writer.module.integer_type(is_signed);
+        *step = match index.bits(*step) {
+            // The position of a member has to stay a constant.
+            Some(bits) if index.opcode(*step) == Op::Constant => writer.constant(ty, bits as u32),
+            _ => writer.apply(opcode, ty, [*step]),
+        };
+    }
 }
 
 /// Makes a switch on an integer of another width choose by the position of the matching case, as a 32-bit number.

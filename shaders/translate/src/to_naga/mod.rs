@@ -18,6 +18,7 @@ mod composites;
 mod copies;
 mod emit;
 mod exchanges;
+mod foreign;
 mod infinities;
 mod inspect;
 mod loop_exits;
@@ -27,6 +28,7 @@ mod refusal;
 mod resources;
 mod samplers;
 mod shared_memory;
+mod structure;
 mod subgroup_inputs;
 mod switches;
 mod textures;
@@ -159,6 +161,7 @@ fn rewrite_stage(
 
     // naga refuses the name of any extension that it does not list, even one that is not needed.
     module.0.extensions.clear();
+    foreign::rewrite(module)?;
     memory_model::simplify(module)?;
     barriers::match_target(module, reflection.stage, pipeline.target)?;
     coherence::match_target(module, pipeline.target)?;

@@ -1,0 +1,98 @@
+//! Readies for naga the code that DXC, Slang, rust-gpu and optimizers write, and glslang does not.
+
+use super::copies::make_private;
+use super::emit::vector_type;
+use super::structure;
+use crate::Refusal;
+use rhi_shader::ScalarType;
+use rhi_shader::spirv::{Index, Module, Writer, id_operand};
+use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
+
+/// Applies every rewrite. They come before the others, which then meet only what glslang could have written.
+pub(super) fn rewrite(module: &mut Module) -> Result<(), Refusal> {
+    structure::straighten(module);
+    module.simplify();
+    if let Some(instruction) = Index::new(module).variable_pointers().next() {
+        let refusal = Refusal::new(
+            "a pointer that is chosen at run time",
+            "choose an index instead",
+        );
+        return Err(refusal.at(instruction.result_id));
+    }
+    store_output_initializers(module);
+    make_workgroup_count_unsigned(module);
+    Ok(())
+}
+
+/// Has `write` add code where the entry point begins.
+fn at_start(module: &mut Module, write: impl FnOnce(&mut Writer<'_>)) {
+    let mut write = Some(write);
+    module.rewrite_code(|writer, instruction| {
+        // A function's variables have to come before all its other instructions.
+        if writer.is_in_entry_point
+            && instruction.class.opcode != Op::Variable
+            && let Some(write) = write.take()
+        {
+            write(writer);
+        }
+        writer.code.push(instruction);
+    });
+}
+
+struct Initializer {
+    variable: u32,
+    value: u32,
+}
+
+/// Replaces the initialiser of each output with a store. naga reads it, and then drops it.
+fn store_output_initializers(module: &mut Module) {
+    let mut initializers = Vec::new();
+    for global in &mut module.0.types_global_values {
+        if global.class.opcode == Op::Variable
+            && global.operands[0] == StorageClass::Output.into()
+            && global.operands.len() > 1
+            && let Some(variable) = global.result_id
+        {
+            let value = id_operand(global, 1);
+            initializers.push(Initializer { variable, value });
+            global.operands.truncate(1);
+        }
+    }
+    if initializers.is_empty() {
+        return;
+    }
+    at_start(module, |writer| {
+        for Initializer { variable, value } in initializers {
+            writer.store(variable, value);
+        }
+    });
+}
+
+/// naga converts the other built-ins of a compute shader by itself if they are declared as signed.
+fn make_workgroup_count_unsigned(module: &mut Module) {
+    let index = Index::new(module);
+    let is_signed_count = |&variable: &u32| {
+        let ty = index.numeric(index.pointee(variable));
+        index.built_in(variable, None) == Some(BuiltIn::NumWorkgroups)
+            && ty.is_some_and(|ty| ty.scalar == ScalarType::Int(32))
+    };
+    let Some(signed) = index
+        .variables_in(StorageClass::Input)
+        .find(is_signed_count)
+    else {
+        return;
+    };
+    let signed_type = index.pointee(signed);
+    make_private(module, signed, signed_type);
+
+    let uint = module.integer_type(false);
+    let unsigned_type = vector_type(module, uint, 3);
+    let unsigned = module.add_variable(StorageClass::Input, unsigned_type);
+    let built_in = BuiltIn::NumWorkgroups.into();
+    module.decorate(unsigned, Decoration::BuiltIn, Some(built_in));
+    at_start(module, |writer| {
+        let count = writer.apply(Op::Load, unsigned_type, [unsigned]);
+        let converted = writer.apply(Op::Bitcast, signed_type, [count]);
+        writer.store(signed, converted);
+    });
+}
