@@ -33,6 +33,7 @@ mod graphics {
     pub mod remedies;
     pub mod resolves;
     pub mod sampling;
+    pub mod scissored_samples;
     pub mod stages;
     pub mod state;
     pub mod storage;
@@ -99,6 +100,7 @@ fn main() -> std::process::ExitCode {
         graphics::first_instance::CASES,
         graphics::rasterizing::CASES,
         graphics::resolves::CASES,
+        graphics::scissored_samples::CASES,
         graphics::mips::CASES,
         graphics::remedies::CASES,
         graphics::state::CASES,

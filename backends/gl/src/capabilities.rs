@@ -57,6 +57,9 @@ pub(crate) fn capabilities(gl: &Functions, adapter_index: usize, is_adopted: boo
         copy_rules: CopyRules {
             fills_zeros: gl.has(Extension::ClearBuffer),
             fills_any_value: gl.has(Extension::ClearBuffer),
+            // ES cannot blit to them.
+            parts_of_multisampled: !gl.is_es
+                || (gl.has(Extension::CopyImage) && gl.has(Extension::MultisampleTextures)),
             ..CopyRules::UNRESTRICTED
         },
         tracks_whole_buffers: false,

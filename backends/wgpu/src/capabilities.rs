@@ -224,6 +224,7 @@ fn copy_rules(features: NativeFeatures, api: wgpu::Backend) -> CopyRules {
         fills_zeros: true,
         fills_any_value: false,
         whole_depth_layers: true,
+        parts_of_multisampled: false,
         best_row_alignment: wgpu::COPY_BYTES_PER_ROW_ALIGNMENT,
         stride_alignment: if takes_any_stride {
             1

@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 
-cases! { direct indirect indexed_and_strided mixed_with_direct written_by_a_shader with_every_attribute_taken }
+cases! { direct indirect indexed_and_strided mixed_with_direct written_by_a_shader with_every_attribute_taken without_a_base_instance }
 
 /// A point for each instance, in the first of two pixels if its index is even.
 const VERTEX: &str = "
@@ -138,4 +138,17 @@ fn with_every_attribute_taken(gpu: &Gpu) -> Outcome {
     let seen = points_of(gpu, &vertex, attributes, |pass| pass.draw_indirect(&draw))?;
     assert_eq!(seen, [point(3, 4), point(3, 5)]);
     Ok(())
+}
+
+/// Such an OpenGL has indirect draws, but nothing in them heeds a first instance.
+fn without_a_base_instance(gpu: &Gpu) -> Outcome {
+    let gpu = &gpu.another_with(|mut options| {
+        let masked = &mut rhi_core::backend::settings(&mut options).hooks.masked;
+        masked.extend(["BaseInstance", "IndirectFirstInstance"]);
+        options
+    })?;
+    indirect(gpu)?;
+    indexed_and_strided(gpu)?;
+    mixed_with_direct(gpu)?;
+    written_by_a_shader(gpu)
 }

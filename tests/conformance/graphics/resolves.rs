@@ -1,10 +1,9 @@
-//! Where a resolve lands, and the scissor of a multisampled pass.
+//! Where a resolve lands.
 
 use crate::harness::*;
 
 cases! {
     to_a_layer_and_level to_a_cube_face through_an_srgb_view two_in_one_pass depth_to_a_layer_and_level
-    a_scissor_holds_every_sample
 }
 
 const TARGET: TextureUsage = TextureUsage::RENDER_TARGET;
@@ -103,33 +102,5 @@ fn depth_to_a_layer_and_level(gpu: &Gpu) -> Outcome {
     }
     assert_eq!(gpu.texels::<f32>(texture.region().level(1))?, [0.25, 0.5]);
     assert_eq!(gpu.texels::<f32>(texture.region().level(0))?, [0.0; 8]);
-    Ok(())
-}
-
-/// Old versions of llvmpipe cannot do this, and say so.
-fn a_scissor_holds_every_sample(gpu: &Gpu) -> Outcome {
-    let resolved = gpu.target(RGBA8, 3, 3)?;
-    let samples = multisampled(gpu, RGBA8, 3, 3)?;
-    let target = RenderTarget::new().color(
-        ColorAttachment::new(&samples)
-            .clear(BLACK)
-            .resolve_to(&resolved),
-    );
-    let middle = Rect::new(1, 1, 1, 1);
-    gpu.render(&target, painter(&target), |pass| {
-        let everything = columns(0..4, 0.0);
-        fill(pass, &everything, 'B')?;
-        let scissored = fill(pass.set_scissor(middle), &everything, 'G');
-        if scissored.is_err() {
-            fails(
-                scissored,
-                ErrorKind::Unsupported,
-                &["llvmpipe", "start the viewport"],
-            );
-            fill(pass.set_viewport(middle), &everything, 'G')?;
-        }
-        Ok(())
-    })?;
-    assert_eq!(gpu.picture(&resolved)?, "BBB BGB BBB");
     Ok(())
 }

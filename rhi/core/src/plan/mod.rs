@@ -12,6 +12,7 @@ mod passes;
 mod readbacks;
 mod resolves;
 mod schedule;
+mod scissor;
 mod scratch;
 mod sharing;
 mod steps;

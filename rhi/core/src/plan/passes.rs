@@ -3,11 +3,11 @@
 use super::Scratch;
 use super::actions::Lowering;
 use super::sharing::NativeSets;
-use super::textures::transition;
+use super::textures::{attached_box, transition};
 use crate::backend::{
-    Access, Aspect, Barrier, Command, Layout, Payload, Span, TextureBox, Transfer, ViewId, ViewSpec,
+    Access, Barrier, Command, Layout, Payload, Span, TextureBox, Transfer, ViewId, ViewSpec,
 };
-use crate::record::{DepthAttachment, RecordedPass};
+use crate::record::{AttachedTexture, RecordedPass};
 use crate::types::TextureSpec;
 use rhi_shader::Result;
 use rustc_hash::FxHashMap;
@@ -89,11 +89,10 @@ impl Lowering<'_> {
     }
 
     /// Copies a read-only depth attachment, so that the pass can test against the copy while it samples the original.
-    fn copy_depth(&mut self, depth: &DepthAttachment) -> Result<ViewId> {
-        let DepthAttachment { texture, view } = depth;
-        let level = view.levels.start;
-        let layers = view.layers.len() as u32;
-        let [width, height, _] = texture.level_size(level);
+    fn copy_depth(&mut self, depth: &AttachedTexture) -> Result<ViewId> {
+        let AttachedTexture { texture, view } = depth;
+        let from = attached_box(texture, view);
+        let [width, height, layers] = from.size;
         let copy = self.scratch.texture(TextureSpec {
             kind: view.kind,
             size: [width, height, 1],
@@ -102,14 +101,6 @@ impl Lowering<'_> {
             label: String::new(),
             ..*texture.spec()
         })?;
-        let from = TextureBox {
-            texture: texture.id(),
-            format: texture.format(),
-            level,
-            aspect: Aspect::Depth,
-            origin: [0, 0, view.layers.start],
-            size: [width, height, layers],
-        };
         let to = TextureBox {
             texture: copy.id(),
             level: 0,

@@ -2,14 +2,12 @@
 //! which is then copied into place.
 
 use super::actions::Lowering;
-use super::textures::transition;
-use crate::backend::{Access, Aspect, Barrier, Layout, TextureBox, Transfer, ViewSpec};
+use super::textures::{ATTACHMENTS, attached_box, transition};
+use crate::backend::{Access, Barrier, Layout, TextureBox, Transfer, ViewSpec};
 use crate::record::{MovedResolve, RecordedPass};
 use crate::resource::Texture;
 use crate::types::{TextureSpec, TextureUsage};
 use rhi_shader::Result;
-
-const ATTACHMENTS: Access = Access::COLOR.union(Access::DEPTH);
 
 /// The copy that completes a resolve.
 pub(super) struct ResolveCopy {
@@ -53,9 +51,8 @@ impl Lowering<'_> {
 
     fn scratch_for_resolve(&mut self, moved: &MovedResolve, number: usize) -> Result<ResolveCopy> {
         let MovedResolve { texture, view, .. } = moved;
-        let level = view.levels.start;
-        let layers = view.layers.len() as u32;
-        let [width, height, _] = texture.level_size(level);
+        let to = attached_box(texture, view);
+        let [width, height, layers] = to.size;
         let scratch = self.scratch.texture(TextureSpec {
             kind: view.kind,
             size: [width, height, 1],
@@ -66,20 +63,6 @@ impl Lowering<'_> {
             label: format!("resolve {number}"),
             ..*texture.spec()
         })?;
-        let format = texture.format();
-        let aspect = if format.has_depth() {
-            Aspect::Depth
-        } else {
-            Aspect::Color
-        };
-        let to = TextureBox {
-            texture: texture.id(),
-            format,
-            level,
-            aspect,
-            origin: [0, 0, view.layers.start],
-            size: [width, height, layers],
-        };
         let from = TextureBox {
             texture: scratch.id(),
             level: 0,

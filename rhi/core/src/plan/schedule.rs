@@ -90,6 +90,8 @@ impl Lowering<'_> {
                             commands,
                             &segment.pipelines,
                         );
+                    } else if !pass.leaked_into.is_empty() {
+                        self.draw_and_undo_leaks(index, &mut segment.passes, commands, payload)?;
                     } else {
                         self.push(ActionKind::Render(index));
                     }

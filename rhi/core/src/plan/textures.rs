@@ -2,7 +2,9 @@
 
 use super::actions::Lowering;
 use super::buffers::chunk_starts;
-use crate::backend::{Access, Barrier, Layout, Span, TextureBox, Transfer, Transition};
+use crate::backend::{
+    Access, Aspect, Barrier, Layout, Span, TextureBox, Transfer, Transition, ViewSpec,
+};
 use crate::record::CopyWithin;
 use crate::resource::Texture;
 use crate::types::{TextureSpec, TextureUsage};
@@ -33,6 +35,29 @@ pub(super) fn transition(
         change.layers = texels.size[2];
     }
     change
+}
+
+/// Every access that a pass makes to the attachments that it writes.
+pub(super) const ATTACHMENTS: Access = Access::COLOR.union(Access::DEPTH);
+
+/// The texels of an attachment's view.
+pub(super) fn attached_box(texture: &Texture, view: &ViewSpec) -> TextureBox {
+    let format = texture.format();
+    let aspect = if format.has_depth() {
+        Aspect::Depth
+    } else {
+        Aspect::Color
+    };
+    let level = view.levels.start;
+    let [width, height, _] = texture.level_size(level);
+    TextureBox {
+        texture: texture.id(),
+        format,
+        level,
+        aspect,
+        origin: [0, 0, view.layers.start],
+        size: [width, height, view.layers.len() as u32],
+    }
 }
 
 impl Lowering<'_> {

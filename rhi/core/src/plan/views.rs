@@ -36,16 +36,8 @@ impl Lowering<'_> {
                 self.barrier(ALL_WORK, ALL_WORK);
             }
             self.push(ActionKind::Render(passes.len() as u32));
-            passes.push(RecordedPass {
-                pass: for_view(&whole, view),
-                commands: Run::between(start, commands.len()),
-                // Multiview has no queries, and the rest has been lowered already.
-                queries: None,
-                shares_buffers: false,
-                has_indirect_draws: false,
-                sampled_depth: None,
-                moved_resolves: Vec::new(),
-            });
+            let run = Run::between(start, commands.len());
+            passes.push(passes[index as usize].part(for_view(&whole, view), run));
         }
     }
 }

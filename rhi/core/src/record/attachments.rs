@@ -1,7 +1,7 @@
 //! Checks and claims what a render pass draws to.
 
 use super::Recording;
-use super::segment::{DepthAttachment, MovedResolve};
+use super::segment::{AttachedTexture, MovedResolve};
 use crate::backend::{Access, Attachment, Pass, ViewId, ViewSpec, ViewUse, view_mask};
 use crate::resource::{AttachmentState, RenderTarget, TextureView};
 use crate::sync::{Contents, Interval, ResourceIndex};
@@ -15,8 +15,10 @@ pub(super) struct ClaimedTarget {
     pub pass: Pass,
     /// What reads as zeros after the pass, unless the driver sees to that.
     pub discards: SmallVec<[Discard; 2]>,
-    pub read_only_depth: Option<DepthAttachment>,
+    pub read_only_depth: Option<AttachedTexture>,
     pub moved_resolves: Vec<MovedResolve>,
+    /// The attachments that it writes, if the driver's scissor leaks with their number of samples.
+    pub behind_leaky_scissor: Option<Vec<AttachedTexture>>,
     /// Whether the texture of an attachment has several layers, faces or slices.
     pub is_in_layered_texture: bool,
     shape: Option<Shape>,
@@ -143,8 +145,17 @@ impl Recording {
                 target.discards.push(Discard { resource, range });
             }
         }
+        if self.device.pass_faults.scissor_leaks_samples && view.shape.samples > 1 {
+            let written = target.behind_leaky_scissor.get_or_insert_default();
+            if !state.read_only {
+                written.push(AttachedTexture {
+                    texture: texture.clone(),
+                    view: view.spec.clone(),
+                });
+            }
+        }
         if state.read_only {
-            target.read_only_depth = Some(DepthAttachment {
+            target.read_only_depth = Some(AttachedTexture {
                 texture: texture.clone(),
                 view: view.spec,
             });

@@ -21,6 +21,7 @@ mod pass;
 mod readback;
 mod render;
 mod resources;
+mod scissor;
 mod segment;
 mod sets;
 mod shortcuts;
@@ -38,8 +39,9 @@ pub(crate) use readback::{
 };
 pub(crate) use render::OcclusionQuery;
 pub(crate) use resources::{Handle, Resources};
+pub(crate) use scissor::DrawBounds;
 pub(crate) use segment::{
-    CopyWithin, DepthAttachment, MovedResolve, Op, RecordedPass, Segment, SegmentPool, Work,
+    AttachedTexture, CopyWithin, MovedResolve, Op, RecordedPass, Segment, SegmentPool, Work,
 };
 pub(crate) use texture_transfer::{TexelRows, repack_rows};
 pub(crate) use transient::Transient;

@@ -3,6 +3,7 @@
 use super::Recording;
 use super::attachments::ClaimedTarget;
 use super::groups::MAX_GROUP_DEPTH;
+use super::scissor::LeakyScissor;
 use super::segment::{Mark, RecordedPass, Segment, Work};
 use super::vertex_input::VertexInput;
 use crate::backend::{Access, Command, MAX_QUERIES, QueryKind, Run, Sharing, ViewportState};
@@ -27,28 +28,6 @@ pub(super) struct RenderState {
     open_groups: u32,
     queries: Option<Arc<QuerySet>>,
     open_query: Option<u32>,
-}
-
-/// What decides whether a draw would show that the scissor leaks samples to the left and above.
-#[derive(Default)]
-struct LeakyScissor {
-    viewport: Rect,
-    scissor: Rect,
-}
-
-impl LeakyScissor {
-    fn check(&self) -> Result<()> {
-        let Self { viewport, scissor } = self;
-        let is_empty = scissor.width == 0 || scissor.height == 0;
-        let cuts_viewport = scissor.x > viewport.x.max(0) || scissor.y > viewport.y.max(0);
-        ensure!(
-            is_empty || !cuts_viewport,
-            Unsupported,
-            "with several samples, this version of llvmpipe draws past the left and top edges of a scissor; \
-             start the viewport where the scissor starts, or draw with one sample"
-        );
-        Ok(())
-    }
 }
 
 /// One of the occlusion queries of a pass.
@@ -78,6 +57,7 @@ impl RenderState {
         for discard in &target.discards {
             resources.tracker.discard(discard.resource, discard.range);
         }
+        let leaky_scissor = self.leaky_scissor.take();
         let index = segment.passes.len() as u32;
         segment.passes.push(RecordedPass {
             pass: target.pass,
@@ -87,13 +67,14 @@ impl RenderState {
             has_indirect_draws: self.has_indirect_draws,
             sampled_depth,
             moved_resolves: target.moved_resolves,
+            leaked_into: leaky_scissor.map_or_else(Vec::new, LeakyScissor::leaked_into),
         });
         segment.commit(Work::Render(index));
         !target.discards.is_empty()
     }
 
     /// Fails unless a pipeline can draw to the target.
-    fn check_pipeline(&self, pipeline: &Pipeline) -> Result<()> {
+    fn check_pipeline(&mut self, pipeline: &Pipeline) -> Result<()> {
         let name = pipeline.name();
         let state = pipeline.graphics();
         let layout = self.layout.as_ref().expect("an open pass has a layout");
@@ -118,8 +99,8 @@ impl RenderState {
             "{name} writes `gl_Layer`, and a pass cannot let its shaders choose among a texture's layers; \
              leave that out, and draw to each layer in a pass of its own, or to all by multiview"
         );
-        if let Some(scissor) = &self.leaky_scissor {
-            scissor.check()?;
+        if let Some(scissor) = &mut self.leaky_scissor {
+            scissor.check_draw(pipeline, self.open_query.is_some())?;
         }
         Ok(())
     }
@@ -129,16 +110,15 @@ impl Recording {
     pub fn begin_render_pass(&mut self, target: &RenderTarget) -> Result<()> {
         self.make_room_for_pass();
         let mark = self.segment.mark();
-        let claimed = self
+        let mut claimed = self
             .claim_target(target)
             .inspect_err(|_| self.segment.roll_back(mark))?;
         let [width, height] = claimed.pass.size;
-        let layout = target.layout();
-        let has_leaky_scissor = self.device.pass_faults.scissor_leaks_samples && layout.samples > 1;
+        let leaky_scissor = claimed.behind_leaky_scissor.take().map(LeakyScissor::new);
         self.pass.render = RenderState {
             target: claimed,
-            layout: Some(layout),
-            leaky_scissor: has_leaky_scissor.then(LeakyScissor::default),
+            layout: Some(target.layout()),
+            leaky_scissor,
             first_command: mark.commands,
             ..RenderState::default()
         };
@@ -161,7 +141,7 @@ impl Recording {
             depths: [min_depth, max_depth],
         } = viewport;
         if let Some(leaky) = &mut self.pass.render.leaky_scissor {
-            leaky.viewport = rect;
+            leaky.bounds.viewport = rect;
             // The next draw then checks its pipeline and the scissor again.
             self.pass.render.input.invalidate();
         }
@@ -183,7 +163,7 @@ impl Recording {
         let inside = rect.clipped(self.pass.render.target.pass.size);
         self.segment.commands.push(Command::SetScissor(inside));
         if let Some(leaky) = &mut self.pass.render.leaky_scissor {
-            leaky.scissor = inside;
+            leaky.bounds.scissor = inside;
             self.pass.render.input.invalidate();
         }
     }
@@ -239,6 +219,9 @@ impl Recording {
         self.end_occlusion_query();
         self.segment.commands.push(Command::BeginQuery(index));
         self.pass.render.open_query = Some(index);
+        if self.pass.render.leaky_scissor.is_some() {
+            self.pass.render.input.invalidate();
+        }
         Ok(OcclusionQuery { queries, index })
     }
 

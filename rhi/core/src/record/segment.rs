@@ -72,8 +72,26 @@ pub(crate) struct RecordedPass {
     pub shares_buffers: bool,
     pub has_indirect_draws: bool,
     /// Its depth attachment, if that is read-only and its draws sample the texture too.
-    pub sampled_depth: Option<DepthAttachment>,
+    pub sampled_depth: Option<AttachedTexture>,
     pub moved_resolves: Vec<MovedResolve>,
+    /// The attachments that it writes, if the driver would let some of its draws leak past their scissor.
+    pub leaked_into: Vec<AttachedTexture>,
+}
+
+impl RecordedPass {
+    /// One of the passes that this one is lowered to. It needs no more lowering.
+    pub fn part(&self, pass: Pass, commands: Run) -> Self {
+        Self {
+            pass,
+            commands,
+            queries: self.queries.clone(),
+            shares_buffers: false,
+            has_indirect_draws: false,
+            sampled_depth: None,
+            moved_resolves: Vec::new(),
+            leaked_into: Vec::new(),
+        }
+    }
 }
 
 /// The destination of a resolve that the driver would misplace, so that it has to go through scratch memory.
@@ -84,8 +102,8 @@ pub(crate) struct MovedResolve {
     pub view: ViewSpec,
 }
 
-/// The part of a texture that a pass tests against.
-pub(crate) struct DepthAttachment {
+/// The part of a texture that is attached to a pass.
+pub(crate) struct AttachedTexture {
     pub texture: Texture,
     pub view: ViewSpec,
 }

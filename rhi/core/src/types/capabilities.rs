@@ -60,6 +60,8 @@ pub struct CopyRules {
     pub fills_any_value: bool,
     /// Whether depth and stencil can be read only in whole layers.
     pub whole_depth_layers: bool,
+    /// Whether it can copy less than the whole of a multisampled texture.
+    pub parts_of_multisampled: bool,
     /// The multiple of bytes between staged rows that it copies fastest.
     pub best_row_alignment: u32,
     /// A copy of several rows needs a stride that is a multiple of this. Other rows go one at a
@@ -77,6 +79,7 @@ impl CopyRules {
         fills_zeros: true,
         fills_any_value: true,
         whole_depth_layers: false,
+        parts_of_multisampled: true,
         best_row_alignment: 4,
         stride_alignment: 1,
         rows_offset_alignment: 1,

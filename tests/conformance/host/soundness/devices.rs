@@ -92,6 +92,7 @@ const WGPU_RULES: CopyRules = CopyRules {
     fills_zeros: true,
     fills_any_value: false,
     whole_depth_layers: true,
+    parts_of_multisampled: false,
     best_row_alignment: 256,
     stride_alignment: 256,
     rows_offset_alignment: 512,
