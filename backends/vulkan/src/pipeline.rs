@@ -169,6 +169,7 @@ impl Vulkan {
                 "this device has no subgroups in the {stage} stage"
             );
         }
+        module.derive_sizes_from_first_level();
         if self.needs_default_point_size(spec, stage) {
             module.default_point_size();
         }

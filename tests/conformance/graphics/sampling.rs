@@ -466,15 +466,7 @@ fn integer_textures(gpu: &Gpu) -> Outcome {
         "uniform usampler2D t;",
         "vec4(texture(t, uv))",
     );
-    if gpu.backend() == Backend::Wgpu {
-        fails(
-            picture,
-            ErrorKind::Unsupported,
-            &["integer texture", "texelFetch"],
-        );
-    } else {
-        assert_eq!(picture?, ".R");
-    }
+    assert_eq!(picture?, ".R");
     Ok(())
 }
 

@@ -32,6 +32,7 @@ pub(super) fn rewrite(module: &mut Module, needs: Needs) -> Result<(), Refusal> 
         return Ok(());
     }
     module.replace_handle_parameters(HandleKinds::All);
+    module.derive_sizes_from_first_level();
     images::rewrite_operations(module, |code, operation| {
         if needs.is_es {
             check_es_has(operation.kind)?;

@@ -1,6 +1,6 @@
 //! Looks into the instructions that use textures.
 
-use super::{Index, id_operand};
+use super::{Index, Module, id_operand, literal_operand};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{ImageOperands, Op};
 
@@ -177,4 +177,82 @@ impl Index<'_> {
         }
         self.innermost(ty)
     }
+}
+
+impl Module {
+    /// Whether the code asks for the size of a level that is no constant.
+    pub fn has_size_of_variable_level(&self) -> bool {
+        let mut code = self.0.functions.iter().flat_map(|own| own.all_inst_iter());
+        if !code.any(|own| own.class.opcode == Op::ImageQuerySizeLod) {
+            return false;
+        }
+        let index = Index::new(self);
+        index
+            .code()
+            .any(|own| is_size_of_variable_level(&index, own))
+    }
+
+    /// Works out each such size from that of the first level. llvmpipe gives every invocation the size of the level
+    /// that the first of its group names.
+    pub fn derive_sizes_from_first_level(&mut self) {
+        if !self.has_size_of_variable_level() {
+            return;
+        }
+        let original = self.clone();
+        let index = Index::new(&original);
+        self.rewrite_code(|writer, mut query| {
+            let ty = query.result_type.unwrap_or(0);
+            let numeric = index.numeric(ty).filter(|own| own.scalar.size() == 4);
+            let Some(numeric) = numeric.filter(|_| is_size_of_variable_level(&index, &query))
+            else {
+                return writer.code.push(query);
+            };
+            let image = id_operand(&query, 0);
+            let level = id_operand(&query, 1);
+            let level_type = index.type_of(level);
+            let zero = writer
+                .module
+                .declare(Op::ConstantNull, Some(level_type), Vec::new());
+            let first = writer.apply(Op::ImageQuerySizeLod, ty, [image, zero]);
+
+            let image_type = index.definition(index.type_of(image));
+            let has_layers = image_type.is_some_and(|own| literal_operand(own, 3) == 1);
+            let axes = numeric.rows - u32::from(has_layers);
+            let scalar = if numeric.rows == 1 {
+                ty
+            } else {
+                index.operand(ty, 0)
+            };
+            let bool_type = writer.module.declare(Op::TypeBool, None, Vec::new());
+            let one = writer.constant(scalar, 1);
+            query.operands.clear();
+            for position in 0..numeric.rows {
+                let mut side = first;
+                if numeric.rows > 1 {
+                    let operands = [Operand::IdRef(first), Operand::LiteralBit32(position)];
+                    side = writer.add(Op::CompositeExtract, scalar, operands);
+                }
+                if position < axes {
+                    let halved = writer.apply(Op::ShiftRightLogical, scalar, [side, level]);
+                    let is_gone = writer.apply(Op::ULessThan, bool_type, [halved, one]);
+                    side = writer.apply(Op::Select, scalar, [is_gone, one, halved]);
+                }
+                query.operands.push(Operand::IdRef(side));
+            }
+            let opcode = if numeric.rows == 1 {
+                Op::CopyObject
+            } else {
+                Op::CompositeConstruct
+            };
+            let size = Instruction::new(opcode, Some(ty), query.result_id, query.operands);
+            writer.code.push(size);
+        });
+    }
+}
+
+fn is_size_of_variable_level(index: &Index<'_>, instruction: &Instruction) -> bool {
+    let level = id_operand(instruction, 1);
+    instruction.class.opcode == Op::ImageQuerySizeLod
+        && index.bits(level).is_none()
+        && !index.is_fixed_zero(level)
 }

@@ -48,6 +48,7 @@ pub(super) fn rewrite(module: &mut Module, sets: &[Vec<Binding>]) -> Result<(), 
     images::rewrite_operations(module, |code, operation| {
         replace_missing(code, operation, &bindings)
     })?;
+    module.derive_sizes_from_first_level();
     let twins = depth::add_twins(module, &mut bindings);
     operands::rewrite(module, &twins)?;
     arrays::split(module, &bindings)

@@ -16,18 +16,21 @@ use rhi::{
 const WORDS_IN_PROBE: usize = 24;
 
 const USUAL: Sampler = Sampler {
+    name: "usual",
     modes: [Repeat, Mirror, ClampToEdge],
     least_level: 0.0,
     blends: false,
     passes_less: true,
 };
 const LIMITED: Sampler = Sampler {
+    name: "limited",
     modes: [ClampToEdge, Repeat, Mirror],
     least_level: 1.0,
     blends: false,
     passes_less: false,
 };
 const BLENDING: Sampler = Sampler {
+    name: "blending",
     blends: true,
     ..USUAL
 };
@@ -53,11 +56,13 @@ pub fn check(rhi: &Rhi, shader: &Shader, lookups: &Lookups) -> Outcome {
     });
     let mut samplers = vec![USUAL];
     if is_imitated {
-        // It can do that for any texture of one level.
-        trial.run(1, &samplers).map_err(|fault| match fault {
-            Fault::Error(error) => Fault::Wrong(format!("with one level: {error}")),
-            wrong => wrong,
-        })?;
+        // In a cube it can do that only if there is one level.
+        if lookups.shape.is_cube() {
+            trial.run(1, &samplers).map_err(|fault| match fault {
+                Fault::Error(error) => Fault::Wrong(format!("with one level: {error}")),
+                wrong => wrong,
+            })?;
+        }
         samplers.push(LIMITED);
         if lookups.number == Number::Depth && !lookups.shape.is_cube() {
             samplers.push(BLENDING);
@@ -106,13 +111,10 @@ impl Trial<'_> {
                 faults.extend(self.compare(&model, position, &bindings)?);
             }
         }
-        match faults.first() {
-            Some(first) => Err(Fault::Wrong(format!(
-                "{first} ({} are wrong)",
-                faults.len()
-            ))),
-            None => Ok(()),
+        if faults.is_empty() {
+            return Ok(());
         }
+        Err(Fault::Wrong(faults.join("; ")))
     }
 
     fn bind(&self, textures: &[Texture], state: Sampler) -> Result<Vec<Binding>> {
@@ -176,9 +178,10 @@ impl Trial<'_> {
             let expected = model.expected(probe);
             let mut pairs = actual.iter().zip(expected);
             if !pairs.all(|(actual, expected)| (actual - expected).abs() <= model.tolerance()) {
-                let Model { form, sampler, .. } = model;
+                let form = model.form;
+                let sampler = model.sampler.name;
                 let fault = format!(
-                    "{form:?}, {sampler:?}: probe {index} gives {actual:?}, not {expected:?}"
+                    "{form}, {sampler} sampler: probe {index} is {actual:?}, not {expected:?}"
                 );
                 return Ok(Some(fault));
             }

@@ -1,6 +1,7 @@
 //! The forms of a lookup, and the shaders that hold several.
 
 use super::texture::{Number, Shape};
+use std::fmt;
 
 pub const CONSTANT_OFFSET: [i32; 3] = [3, -2, 1];
 /// These reach both ends of the range that every device has.
@@ -53,7 +54,7 @@ pub enum Projection {
     Fourth,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Form {
     pub operation: Operation,
     pub level: Level,
@@ -98,6 +99,22 @@ impl Form {
             Operation::LevelOfDetail => Number::Float,
             _ => texels,
         }
+    }
+}
+
+impl fmt::Display for Form {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}", self.operation)?;
+        if self.operation == Operation::Sample {
+            write!(f, " {:?}", self.level)?;
+        }
+        if self.offset != Offset::None {
+            write!(f, " offset {:?}", self.offset)?;
+        }
+        if self.projection != Projection::None {
+            write!(f, " projection {:?}", self.projection)?;
+        }
+        f.write_str(if self.compares { " compared" } else { "" })
     }
 }
 

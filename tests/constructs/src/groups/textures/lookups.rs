@@ -187,7 +187,13 @@ impl Subject {
                 forms.push(Form { projection, ..form });
             }
         }
-        self.with_offsets(forms)
+        let forms = self.with_offsets(forms);
+        // Large shaders are slow to compile. The two kinds of integer differ in nothing else, so they share the forms.
+        match self.number {
+            Number::Int => forms.into_iter().step_by(2).collect(),
+            Number::Uint => forms.into_iter().skip(1).step_by(2).collect(),
+            _ => forms,
+        }
     }
 
     fn comparisons(self, levels: &[Level]) -> Vec<Form> {

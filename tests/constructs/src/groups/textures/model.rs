@@ -14,8 +14,9 @@ pub const MAX_PROBES: usize = 96;
 const POSITIONS: u32 = 12;
 
 /// The state of a sampler.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Sampler {
+    pub name: &'static str,
     pub modes: [AddressMode; 3],
     pub least_level: f64,
     /// Whether it blends texels and levels.

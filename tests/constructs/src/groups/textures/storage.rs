@@ -19,7 +19,7 @@ enum Route {
     Global,
     /// The textures declare no format.
     Unqualified,
-    /// They declare one, and go to parameters that do not.
+    /// They declare one, and the destination goes to a parameter that does not.
     Passed,
     /// Neither the textures nor the parameters declare one.
     UnqualifiedPassed,
@@ -191,7 +191,11 @@ fn glsl_copy(contents: Contents, route: Route) -> Text {
     }
     let mut parameters = String::new();
     let mut arguments = "";
-    if matches!(route, Route::Passed | Route::UnqualifiedPassed) {
+    if route == Route::Passed {
+        // Only a parameter that is never read may leave out its argument's format.
+        parameters = format!("writeonly {ty} destination");
+        arguments = "destination";
+    } else if route == Route::UnqualifiedPassed {
         parameters = format!("readonly {ty} source, writeonly {ty} destination");
         arguments = "source, destination";
     }
