@@ -6,11 +6,12 @@
 //! 1. `version` may raise its version, and `header` adds the defines.
 //! 2. glslang preprocesses it, and `includes` finds the files that it asks for. `rehearsal` checks before that the work
 //!    will end soon, and `limits` afterwards that parsing will.
-//! 3. `keywords`, `initializers`, `workgroup_size` and `patch_arrays` edit the preprocessed text.
+//! 3. `keywords`, `initializers`, `arguments`, `workgroup_size` and `patch_arrays` edit the preprocessed text.
 //! 4. glslang parses the result, and links the graphics stages together.
 //!
 //! No edit changes the number of a line, so errors point into the author's text.
 
+mod arguments;
 mod arrays;
 mod edits;
 mod glslang;
@@ -190,6 +191,7 @@ impl Compiler<'_> {
         let text = keywords::rename_conflicts(&preprocessed);
         let code = tokens::code_tokens(&text);
         let mut edits = initializers::keep(&text, &code);
+        edits.extend(arguments::read_in_order(&code));
         let mut aliases = Vec::new();
         if input.stage == Stage::Compute {
             edits.extend(workgroup_size::declare(&code, &mut aliases).map_err(name_source)?);

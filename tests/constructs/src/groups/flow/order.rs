@@ -27,6 +27,19 @@ const GLSL: &[Case] = &[
         expected: &[123, 123, 344, 3, 456, 677],
     },
     Case {
+        name: "arguments_of_each_type",
+        declarations: "struct S { uint x; }; S global_s; uint global_list[2]; uint change();
+            uint sum(S, in highp uint[1 << 1], inout uint, vec2 v, uint);
+            uint sum(S s, in highp uint list[1 << 1], inout uint total, vec2 v, uint) {
+                s.x += list[1]; total = s.x + uint(v.y); return total; }
+            uint sum(const uint x, uint y) { return x + y; }
+            uint change() { global_s.x = 100u; global_list[1] = 100u; return 1u; }",
+        body: "global_s.x = a[1]; global_list[1] = a[2]; uint total = 0u; vec2 v = vec2(a[4]);
+            b[0] = sum(global_s, global_list, total, v, change() + uint(v.y = 100.0)); b[1] = total;
+            b[2] = sum(total, total <<= 1u);",
+        expected: &[7, 7, 21],
+    },
+    Case {
         name: "compound_assignment",
         declarations: "",
         body: "b[next()] += 5u; b[next()]++; --b[next()]; b[0] = count;
