@@ -311,25 +311,14 @@ fn bits_of_either_sign(gpu: &Gpu) -> Outcome {
 
 fn atomics_in_vectors_and_copies(gpu: &Gpu) -> Outcome {
     gpu.need(Feature::Compute)?;
-    for (members, code, construct) in [
-        (
-            "uvec2 v",
-            "atomicAdd(v.y, 4u); v.x = 1u",
-            "component of a vector",
-        ),
-        (
-            "S s",
-            "S copy = s; atomicAdd(s.b, 4u); s.a = copy.a + 1u",
-            "copy of a whole",
-        ),
+    for (members, code) in [
+        ("uvec2 v", "atomicAdd(v.y, 4u); v.x = 1u"),
+        ("S s", "S copy = s; atomicAdd(s.b, 4u); s.a = copy.a + 1u"),
     ] {
         let source = format!(
             "struct S {{ uint a, b; }}; layout(binding = 0) buffer B {{ {members}; }}; void main() {{ {code}; }}"
         );
-        match gpu.backend() {
-            Backend::Wgpu => fails(gpu.compute(&source), ErrorKind::Unsupported, &[construct]),
-            _ => assert_eq!(run(gpu, &source, [&[0; 2]])?, [1, 4]),
-        }
+        assert_eq!(run(gpu, &source, [&[0; 2]])?, [1, 4]);
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ mod allocator;
 mod memory;
 pub mod platform;
 mod progress;
-mod quirks;
+pub(crate) mod quirks;
 mod slot;
 mod staging;
 

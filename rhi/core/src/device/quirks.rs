@@ -4,7 +4,8 @@ use crate::types::{
     Backend, Capabilities, Limits, MAX_FRAMES_IN_FLIGHT, MAX_SETS, MAX_VERTEX_BUFFERS,
     WINDOW_FRAMES_IN_FLIGHT,
 };
-use rhi_shader::Feature;
+use rhi_shader::spirv::Module;
+use rhi_shader::{Feature, Reflection};
 
 /// Faults in render passes, which the core allows for without the backend's help. All are llvmpipe's.
 #[derive(Clone, Copy, Default)]
@@ -29,6 +30,23 @@ impl PassFaults {
             mixes_clipped_views: is_vulkan && is_old,
             scissor_leaks_samples: is_old,
         }
+    }
+}
+
+/// Rewrites what the driver would get wrong in a specialized stage.
+pub(crate) fn mend_shader(
+    capabilities: &Capabilities,
+    reflection: &Reflection,
+    module: &mut Module,
+) {
+    if reflection.required_features.contains(Feature::Subgroups)
+        && is_llvmpipe(capabilities)
+        && runs_on_vulkan(capabilities)
+        && is_old_mesa(capabilities)
+    {
+        // Translation for wgpu lays out in one row each workgroup that asks about its subgroups.
+        let is_one_row = capabilities.adapter.backend == Backend::Wgpu;
+        module.mend_subgroups_for_llvmpipe(is_one_row);
     }
 }
 

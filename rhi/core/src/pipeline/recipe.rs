@@ -4,7 +4,7 @@ use super::common::Common;
 use super::interface::{Interface, Position, StagePositions};
 use super::stage::{EntryPoint, SpecializedStage};
 use crate::backend::{BindingType, GraphicsState, LayoutEntry, Sharing, StageSpec};
-use crate::device::Device;
+use crate::device::{Device, quirks};
 use rhi_shader::spirv::Placement;
 use rhi_shader::{Reflection, Result, Stage};
 
@@ -29,7 +29,9 @@ impl Recipe {
         common.check_constants_exist(&entry_points)?;
         let mut stages = Vec::new();
         for entry_point in entry_points {
-            stages.push(SpecializedStage::new(entry_point, &common.constants)?);
+            let mut stage = SpecializedStage::new(entry_point, &common.constants)?;
+            quirks::mend_shader(&device.capabilities, &stage.reflection, &mut stage.module);
+            stages.push(stage);
         }
 
         let reflections: Vec<&Reflection> = stages.iter().map(|stage| &stage.reflection).collect();

@@ -8,11 +8,12 @@
 //! | Reading a module | `parse`, `decorations`, `check`, `lines` |
 //! | Looking things up | `index`, `types`, `constants`, `chains`, `images` |
 //! | Reflection | `reflect`, `resources`, `usage`, `capabilities` |
-//! | Tools for editing | `edit`, `writer` |
+//! | Tools for editing | `edit`, `writer`, `built_in_inputs` |
 //! | Passes for baking | `split`, `pruning`, `simplify`, `vertices`, `discard` |
-//! | Passes for making a pipeline | `specialize`, `aliasing`, `load_order`, `parameters`, `place` |
+//! | Passes for making a pipeline | `specialize`, `aliasing`, `load_order`, `parameters`, `place`, `llvmpipe` |
 
 mod aliasing;
+mod built_in_inputs;
 mod capabilities;
 mod chains;
 mod check;
@@ -23,6 +24,7 @@ mod edit;
 mod images;
 mod index;
 mod lines;
+mod llvmpipe;
 mod load_order;
 mod parameters;
 mod parse;

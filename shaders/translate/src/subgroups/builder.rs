@@ -1,9 +1,9 @@
 //! Writes arithmetic on scalars and vectors, keeping track of their types.
 
 use rhi_shader::ScalarType;
-use rhi_shader::spirv::{Index, Module, Writer, id_operand};
+use rhi_shader::spirv::{Index, Writer};
 use rspirv::dr::Operand;
-use rspirv::spirv::{BuiltIn, Decoration, Op, Scope, StorageClass};
+use rspirv::spirv::{BuiltIn, Op, Scope};
 
 pub(crate) const UINT: ScalarType = ScalarType::Uint(32);
 
@@ -25,14 +25,6 @@ impl Value {
             len: numeric.rows,
         })
     }
-}
-
-/// Finds the variable that stands for a built-in.
-pub(crate) fn find_built_in(module: &Module, built_in: BuiltIn) -> Option<u32> {
-    let decoration = [Decoration::BuiltIn.into(), built_in.into()];
-    let mut annotations = module.0.annotations.iter();
-    let annotation = annotations.find(|annotation| annotation.operands[1..] == decoration)?;
-    Some(id_operand(annotation, 0))
 }
 
 pub(crate) struct Builder<'w, 'm> {
@@ -179,12 +171,7 @@ impl Builder<'_, '_> {
     /// Loads a built-in input of `len` unsigned integers, which is declared if the module lacks it.
     pub fn built_in(&mut self, built_in: BuiltIn, len: u32) -> Value {
         let ty = self.type_id(UINT, len);
-        let module = &mut *self.writer.module;
-        let variable = find_built_in(module, built_in).unwrap_or_else(|| {
-            let variable = module.add_variable(StorageClass::Input, ty);
-            module.decorate(variable, Decoration::BuiltIn, Some(built_in.into()));
-            variable
-        });
+        let variable = self.writer.module.built_in_input(built_in, ty);
         self.add(Op::Load, UINT, len, vec![Operand::IdRef(variable)])
     }
 }

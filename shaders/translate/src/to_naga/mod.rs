@@ -78,6 +78,9 @@ impl PlacedStage<'_> {
     /// Returns the stage's WGSL, if it has any and the target can be given that.
     fn usable_wgsl(&self, target: Target) -> Option<&Wgsl> {
         let wgsl = self.entry.wgsl.as_ref()?;
+        if self.module.is_mended_for_llvmpipe() {
+            return None;
+        }
         // llvmpipe gets such a size wrong, which is mended only in SPIR-V.
         if target == Target::WgpuVulkan && self.module.has_size_of_variable_level() {
             return None;

@@ -1,7 +1,7 @@
 //! Computes the subgroup built-ins that naga lacks, or refuses in some stage or shape of workgroup.
 
 use super::copies::make_private;
-use crate::subgroups::builder::{Builder, UINT, Value, find_built_in};
+use crate::subgroups::builder::{Builder, UINT, Value};
 use crate::subgroups::masks::MAX_LANES;
 use rhi_shader::Stage;
 use rhi_shader::spirv::{Index, Module, literal_operand};
@@ -25,9 +25,13 @@ pub(super) fn compute_missing(module: &mut Module, stage: Stage) {
         compute(module, BuiltIn::SubgroupSize, write_size);
         compute(module, BuiltIn::SubgroupLocalInvocationId, write_lane);
     }
-    let needs_one_dimension = [BuiltIn::SubgroupId, BuiltIn::SubgroupLocalInvocationId]
-        .into_iter()
-        .any(|built_in| find_built_in(module, built_in).is_some());
+    let needs_one_dimension = [
+        BuiltIn::SubgroupId,
+        BuiltIn::SubgroupLocalInvocationId,
+        BuiltIn::NumSubgroups,
+    ]
+    .into_iter()
+    .any(|built_in| module.find_built_in(built_in).is_some());
     if needs_one_dimension {
         flatten_workgroup(module);
     }
@@ -39,7 +43,7 @@ fn compute(
     built_in: BuiltIn,
     write: impl FnOnce(&mut Builder<'_, '_>) -> Value,
 ) {
-    let Some(variable) = find_built_in(module, built_in) else {
+    let Some(variable) = module.find_built_in(built_in) else {
         return;
     };
     let index = Index::new(module);

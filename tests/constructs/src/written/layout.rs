@@ -179,7 +179,8 @@ impl Layout {
 /// The first and last index of an array, which show its stride and its length.
 fn telling_indices(len: Option<u64>) -> Vec<u64> {
     match len {
-        Some(1) => vec![0],
+        // A short array may stand for a vector.
+        Some(len @ ..=4) => (0..len).collect(),
         Some(len) => vec![0, len - 1],
         None => vec![0, 1],
     }

@@ -2,7 +2,8 @@
 
 mod control_flow;
 mod declarations;
-mod drawing;
+pub mod drawing;
+mod invocations;
 mod kernel;
 mod memory;
 mod signedness;
@@ -15,6 +16,7 @@ pub fn cells() -> Vec<Cell> {
     let mut cells = control_flow::cells();
     cells.extend(declarations::cells());
     cells.extend(drawing::cells());
+    cells.extend(invocations::cells());
     cells.extend(memory::cells());
     cells.extend(signedness::cells());
     cells.extend(tessellation::cells());

@@ -182,7 +182,7 @@ uint size = gl_SubgroupSize; uint subgroups = gl_NumSubgroups;\n";
             for Input { is_active, value } in &inputs {
                 words.push(u32::from(*is_active));
                 for &component in value {
-                    words.extend([component as u32, (component >> 32) as u32]);
+                    words.extend(self.ty.encode(component));
                 }
             }
             let output_len = inputs.len() * self.output_words();

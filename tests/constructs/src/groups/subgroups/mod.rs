@@ -1,5 +1,6 @@
 //! Subgroup operations and built-ins, for any size of subgroup and any way of dealing invocations to them.
 
+mod drawing;
 mod harness;
 mod operations;
 mod types;
@@ -102,6 +103,11 @@ fn shape_cells() -> Vec<Cell> {
         let [x, y, z] = size;
         cells.push(test.cell(&format!("workgroup/{x}x{y}x{z}")));
     }
+    // naga's WGSL has the subgroup built-ins only in one dimension.
+    let operations = operations::arithmetic(Language::Wgsl, UINT);
+    let mut test = test(Language::Wgsl, &[], UINT, operations);
+    test.kernel.size = [37, 1, 1];
+    cells.push(test.cell("workgroup/37x1x1"));
     cells
 }
 
@@ -149,6 +155,7 @@ pub fn cells() -> Vec<Cell> {
     let mut cells = ballot_cells();
     cells.extend(shape_cells());
     cells.extend(barrier_cells());
+    cells.extend(drawing::cells());
     for language in Language::ALL {
         for ty in PLAIN_TYPES {
             cells.extend(typed_cells(language, ty));

@@ -88,7 +88,7 @@ impl Type {
             let as_float = language.pick("uintBitsToFloat", "bitcast<f32>");
             components.push(match self.kind {
                 Kind::Bool => format!("({low} != 0u)"),
-                Kind::Float => format!("{scalar}({as_float}({low}))"),
+                Kind::Float => format!("{scalar}(0.5 * {as_float}({low}))"),
                 _ if self.is_long_integer() => {
                     format!("({scalar}({low}) | ({scalar}({high}) << 32u))")
                 }
@@ -96,6 +96,15 @@ impl Type {
             });
         }
         format!("{}({})", self.name(language), components.join(", "))
+    }
+
+    /// The two words from which [`Self::read`] makes a component. A float is doubled, so that the operand of an
+    /// operation comes from arithmetic.
+    pub fn encode(self, component: u64) -> [u32; 2] {
+        match self.kind {
+            Kind::Float => [(2.0 * f32::from_bits(component as u32)).to_bits(), 0],
+            _ => [component as u32, (component >> 32) as u32],
+        }
     }
 
     /// The expressions for the words of the variable `name`.
