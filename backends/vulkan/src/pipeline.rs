@@ -170,6 +170,11 @@ impl Vulkan {
             );
         }
         module.derive_sizes_from_first_level();
+        if stage == Stage::TessellationControl {
+            for other in spec.stages.iter() {
+                module.adopt_patch_size(other.specialized);
+            }
+        }
         if self.needs_default_point_size(spec, stage) {
             module.default_point_size();
         }

@@ -271,15 +271,21 @@ fn optional_capabilities(gpu: &Gpu) -> Outcome {
     let (header, rest) = include_bytes!("../../fixtures/nameless.spv").split_at(20);
     let shader = bake::spirv(&[header, bytemuck::bytes_of(&USE_VARIABLE_POINTERS), rest].concat())?;
     let total = gpu.buffer(&[3u32])?;
-    match gpu.new_compute_pipeline(ComputePipelineDesc::new(&shader).entry_point("square_cs")) {
-        Err(error) if error.kind() == ErrorKind::Unsupported => {
-            assert!(error.to_string().contains("VariablePointers"))
+    // A capability that nothing uses asks nothing of the device.
+    let desc = ComputePipelineDesc::new(&shader).entry_point("square_cs");
+    gpu.dispatch(&gpu.new_compute_pipeline(desc)?, &gpu.set([&total])?, 1)?;
+    assert_eq!(gpu.read::<u32>(&total)?, [9]);
+
+    let shader = bake::spirv(include_bytes!("../../fixtures/selected.spv"))?;
+    let pipeline = gpu.new_compute_pipeline(&shader);
+    match gpu.profile.name {
+        "vulkan" => {
+            let words = gpu.buffer(&[0u32, 5])?;
+            gpu.dispatch(&pipeline?, &gpu.set([&words])?, 1)?;
+            assert_eq!(gpu.read::<u32>(&words)?, [5, 5]);
         }
-        pipeline => {
-            assert_ne!(gpu.profile.name, "vulkan-lean");
-            gpu.dispatch(&pipeline?, &gpu.set([&total])?, 1)?;
-            assert_eq!(gpu.read::<u32>(&total)?, [9]);
-        }
+        "vulkan-lean" => fails(pipeline, ErrorKind::Unsupported, &["VariablePointers"]),
+        _ => fails(pipeline, ErrorKind::Unsupported, &["pointer", "index"]),
     }
     Ok(())
 }

@@ -1,30 +1,46 @@
 //! Readies for SPIRV-Cross the code that DXC, Slang, rust-gpu and optimizers write, and glslang does not.
 
+use rhi_shader::ScalarType;
 use rhi_shader::spirv::{Index, Module, id_operand, ids};
-use rhi_shader::{Result, ScalarType, ensure};
+use rhi_translate::Refusal;
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{BuiltIn, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, Op, StorageClass};
 use std::collections::{HashMap, HashSet};
 
 /// Applies every rewrite.
-pub(super) fn rewrite(module: &mut Module) -> Result<()> {
+pub(super) fn rewrite(module: &mut Module) -> Result<(), Refusal> {
     module.simplify();
-    check_pointers(&Index::new(module))?;
+    check_pointers(module)?;
     make_selectors_signed(module);
     make_built_ins_signed(module);
     index_outputs_directly(module);
     Ok(())
 }
 
-/// Refuses the pointers that SPIRV-Cross would keep in a variable, since it keeps a copy of what they point to. It has
-/// an expression for one that is only selected.
-fn check_pointers(index: &Index<'_>) -> Result<()> {
-    let mut pointers = index.variable_pointers();
-    ensure!(
-        pointers.all(|instruction| instruction.class.opcode == Op::Select),
-        Unsupported,
-        "it chooses a pointer at run time; choose an index instead"
-    );
+/// GLSL has no pointers. The only ones that it can imitate are those that SPIR-V allows with no capability.
+fn check_pointers(module: &Module) -> Result<(), Refusal> {
+    if let Some(instruction) = Index::new(module).variable_pointers().next() {
+        return Err(Refusal::new(
+            "a pointer that is chosen at run time",
+            "choose an index instead",
+        )
+        .at(instruction.result_id));
+    }
+    let needs_capability = module.0.capabilities.iter().any(|declaration| {
+        use Capability::{VariablePointers, VariablePointersStorageBuffer};
+        matches!(
+            declaration.operands[..],
+            [Operand::Capability(
+                VariablePointers | VariablePointersStorageBuffer
+            )]
+        )
+    });
+    if needs_capability {
+        return Err(Refusal::new(
+            "a function that takes a pointer into a buffer or shared memory",
+            "pass it an index instead",
+        ));
+    }
     Ok(())
 }
 

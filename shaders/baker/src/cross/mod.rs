@@ -88,6 +88,7 @@ pub(crate) fn translate(
 
 fn prepare(module: &Module, reflection: &Reflection, needs: Needs) -> Result<Prepared, String> {
     let mut module = module.clone();
+    foreign::rewrite(&mut module).map_err(|refusal| refusal.reason(reflection.stage))?;
     textures::rewrite(&mut module, needs).map_err(|refusal| refusal.reason(reflection.stage))?;
     Prepared::new(&module, reflection).map_err(|cause| cause.to_string())
 }

@@ -1,7 +1,7 @@
 //! Edits a module so that the text which SPIRV-Cross makes of it has our placeholders, and none of the author's names.
 
 use super::subgroups::{self, StandIn};
-use super::{blocks, foreign, resource_name, workarounds};
+use super::{blocks, resource_name, workarounds};
 use rhi_shader::spirv::{Index, Module};
 use rhi_shader::{GlslResource, Reflection, ResourceKind, Result, error};
 use rhi_translate::memory_model;
@@ -49,7 +49,6 @@ impl PreparedResource {
 impl Prepared {
     pub fn new(original: &Module, reflection: &Reflection) -> Result<Self> {
         let mut original = original.clone();
-        foreign::rewrite(&mut original)?;
         memory_model::simplify(&mut original)
             .map_err(|refusal| error!(Unsupported, "{}", refusal.reason(reflection.stage)))?;
         let stand_ins = subgroups::call_stand_ins(&mut original);

@@ -1,14 +1,16 @@
 //! Restates in glslang's terms some code that only other compilers write, so that later passes meet one form of it.
 
+mod zeroing;
+
 use super::{Index, Module, Writer, id_operand};
 use crate::ScalarType;
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{MemoryAccess, Op};
+use rspirv::spirv::{ExecutionMode, ExecutionModel, MemoryAccess, Op};
 use std::collections::{HashMap, HashSet};
 
 impl Module {
-    /// Leaves no copy of a pointer or a handle, no `OpCopyMemory`, no handle that outlives its block, and no switch or
-    /// index of other than 32 bits.
+    /// Leaves no copy of a pointer or a handle, no `OpCopyMemory`, no handle that outlives its block, no switch or
+    /// index of other than 32 bits, and no initialiser of shared memory.
     pub fn simplify(&mut self) {
         self.forward_copied_references();
         let original = self.clone();
@@ -35,6 +37,41 @@ impl Module {
                         }
                     }
                 }
+            }
+            writer.code.push(instruction);
+        });
+        zeroing::replace_initializers(self, &index);
+    }
+
+    /// Makes a tessellation control stage that states no number of vertices state that of `other`, if that is the
+    /// evaluation stage. SPIR-V lets either state it, but Mesa 22 draws nothing unless the control stage does.
+    pub fn adopt_patch_size(&mut self, other: &Module) {
+        let is_size = |mode: &&Instruction| {
+            mode.operands.get(1) == Some(&ExecutionMode::OutputVertices.into())
+        };
+        let is_evaluation = |entry_point: &Instruction| {
+            entry_point.operands[0] == ExecutionModel::TessellationEvaluation.into()
+        };
+        if !self.0.execution_modes.iter().any(|mode| is_size(&mode))
+            && other.0.entry_points.iter().any(is_evaluation)
+            && let Some(size) = other.0.execution_modes.iter().find(is_size)
+        {
+            let mut size = size.clone();
+            size.operands[0] = self.0.entry_points[0].operands[1].clone();
+            self.0.execution_modes.push(size);
+        }
+    }
+
+    /// Has `write` add code where the entry point begins.
+    pub fn insert_at_start(&mut self, write: impl FnOnce(&mut Writer<'_>)) {
+        let mut write = Some(write);
+        self.rewrite_code(|writer, instruction| {
+            // A function's variables have to come before all its other instructions.
+            if writer.is_in_entry_point
+                && instruction.class.opcode != Op::Variable
+                && let Some(write) = write.take()
+            {
+                write(writer);
             }
             writer.code.push(instruction);
         });

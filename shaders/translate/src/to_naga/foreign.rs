@@ -5,7 +5,7 @@ use super::emit::vector_type;
 use super::structure;
 use crate::Refusal;
 use rhi_shader::ScalarType;
-use rhi_shader::spirv::{Index, Module, Writer, id_operand};
+use rhi_shader::spirv::{Index, Module, id_operand};
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 
 /// Applies every rewrite. They come before the others, which then meet only what glslang could have written.
@@ -22,21 +22,6 @@ pub(super) fn rewrite(module: &mut Module) -> Result<(), Refusal> {
     store_output_initializers(module);
     make_workgroup_count_unsigned(module);
     Ok(())
-}
-
-/// Has `write` add code where the entry point begins.
-fn at_start(module: &mut Module, write: impl FnOnce(&mut Writer<'_>)) {
-    let mut write = Some(write);
-    module.rewrite_code(|writer, instruction| {
-        // A function's variables have to come before all its other instructions.
-        if writer.is_in_entry_point
-            && instruction.class.opcode != Op::Variable
-            && let Some(write) = write.take()
-        {
-            write(writer);
-        }
-        writer.code.push(instruction);
-    });
 }
 
 struct Initializer {
@@ -61,7 +46,7 @@ fn store_output_initializers(module: &mut Module) {
     if initializers.is_empty() {
         return;
     }
-    at_start(module, |writer| {
+    module.insert_at_start(|writer| {
         for Initializer { variable, value } in initializers {
             writer.store(variable, value);
         }
@@ -90,7 +75,7 @@ fn make_workgroup_count_unsigned(module: &mut Module) {
     let unsigned = module.add_variable(StorageClass::Input, unsigned_type);
     let built_in = BuiltIn::NumWorkgroups.into();
     module.decorate(unsigned, Decoration::BuiltIn, Some(built_in));
-    at_start(module, |writer| {
+    module.insert_at_start(|writer| {
         let count = writer.apply(Op::Load, unsigned_type, [unsigned]);
         let converted = writer.apply(Op::Bitcast, signed_type, [count]);
         writer.store(signed, converted);

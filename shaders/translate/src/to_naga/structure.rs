@@ -1,6 +1,7 @@
 //! Gives functions the shape that naga takes for granted. It reads blocks in one pass, as if they came in the order of
 //! a program's text, and as if a conditional branch were the only way into its targets.
 
+use super::emit::zero;
 use super::inspect::{SwitchHeader, branch_targets};
 use rhi_shader::spirv::{Module, id_operand, ids};
 use rspirv::dr::{Block, Function, Instruction, Operand};
@@ -18,6 +19,7 @@ pub(super) fn straighten(module: &mut Module) {
             removed.extend(block.instructions.iter().filter_map(|code| code.result_id));
         }
         remove_phi_sources(function, &removed);
+        end_with_return(module, function);
     }
     module.0.functions = functions;
     module.remove(&removed);
@@ -136,5 +138,22 @@ fn remove_phi_sources(function: &mut Function, removed: &HashSet<u32>) {
             }
         }
         phi.operands = kept;
+    }
+}
+
+/// WGSL wants a function to return its value even on a path that cannot be taken, and naga leaves out `OpUnreachable`.
+/// Every such path goes on to the last block.
+fn end_with_return(module: &mut Module, function: &mut Function) {
+    let result_type = function.def.as_ref().and_then(|def| def.result_type);
+    let last_block = function.blocks.last_mut();
+    let Some(last) = last_block.and_then(|block| block.instructions.last_mut()) else {
+        return;
+    };
+    if last.class.opcode == Op::Unreachable
+        && let Some(ty) = result_type
+        && ty != module.declare(Op::TypeVoid, None, Vec::new())
+    {
+        let value = Operand::IdRef(zero(module, ty));
+        *last = Instruction::new(Op::ReturnValue, None, None, vec![value]);
     }
 }

@@ -148,29 +148,35 @@ fn initializers() -> Cell {
     })
 }
 
-const SHARED_ARRAY: &str = "%sixteen = OpTypeArray %uint %u16
-    %shared_sixteen = OpTypePointer Workgroup %sixteen
-    %shared_uint = OpTypePointer Workgroup %uint";
-
+/// Each invocation reads its own part and leaves it dirty, so that a second run does not find zeros by luck.
 fn zeroed_shared_memory() -> Cell {
-    let declarations = format!(
-        "{SHARED_ARRAY}
-        %zeros = OpConstantNull %sixteen
-        %shared = OpVariable %shared_sixteen Workgroup %zeros"
-    );
+    let declarations = "%row = OpTypeStruct %uint %quad
+        %rows = OpTypeArray %row %u16
+        %shared_rows = OpTypePointer Workgroup %rows
+        %shared_uint = OpTypePointer Workgroup %uint
+        %zeros = OpConstantNull %rows
+        %shared = OpVariable %shared_rows Workgroup %zeros";
     let body = "%index = OpLoad %uint %invocation
-        %place = OpAccessChain %shared_uint %shared %index
+        %column = OpBitwiseAnd %uint %b %u3
+        %place = OpAccessChain %shared_uint %shared %index %u1 %column
+        %counter = OpAccessChain %shared_uint %shared %index %u0
         %old = OpLoad %uint %place
+        %old_count = OpAtomicIAdd %uint %counter %u2 %u0 %b
         OpStore %place %b
-        %result = OpIAdd %uint %old %a
+        %both = OpBitwiseOr %uint %old %old_count
+        %result = OpIAdd %uint %both %a
         OpReturnValue %result";
     let kernel = Kernel {
         interface: "%shared",
-        declarations: &declarations,
+        declarations,
         body,
         ..Kernel::default()
     };
-    kernel.cell("memory/zeroed_shared_memory", |a, _| a)
+    let Cell { name, texts, check } = kernel.cell("memory/zeroed_shared_memory", |a, _| a);
+    Cell::new(name, texts, move |rhi, shader| {
+        check(rhi, shader)?;
+        check(rhi, shader)
+    })
 }
 
 fn access_hints() -> Cell {
@@ -184,11 +190,11 @@ fn access_hints() -> Cell {
 
 /// Each invocation passes a word to its neighbour through shared memory, and gets it back through a buffer.
 fn memory_model() -> Cell {
-    let declarations = format!(
-        "{SHARED_ARRAY}
+    let declarations = "%sixteen = OpTypeArray %uint %u16
+        %shared_sixteen = OpTypePointer Workgroup %sixteen
+        %shared_uint = OpTypePointer Workgroup %uint
         %shared = OpVariable %shared_sixteen Workgroup
-        %both_memories = OpConstant %uint 328"
-    );
+        %both_memories = OpConstant %uint 328 ; AcquireRelease, UniformMemory and WorkgroupMemory";
     let body = "%index = OpLoad %uint %invocation
         %neighbour = OpBitwiseXor %uint %index %u1
         %mine = OpAccessChain %shared_uint %shared %index
@@ -206,7 +212,7 @@ fn memory_model() -> Cell {
         preamble: "OpCapability VulkanMemoryModel",
         has_vulkan_memory_model: true,
         interface: "%shared",
-        declarations: &declarations,
+        declarations,
         body,
         ..Kernel::default()
     };
