@@ -4,7 +4,10 @@
 //! and the baker to warn of the targets that cannot take a shader.
 
 pub mod glsl;
+// OpenGL needs only part of it.
 pub mod images;
+#[cfg_attr(not(feature = "naga"), allow(dead_code))]
+mod math;
 pub mod memory_model;
 mod refusal;
 pub mod subgroups;

@@ -12,6 +12,7 @@ pub(super) fn apply(module: &mut Module, index: &Index<'_>) -> Result<()> {
     copy_loop_indices(module, index);
     add_case_to_bare_switches(module, index);
     separate_result_types_from_blocks(module, index);
+    rhi_translate::glsl::rewrite_arithmetic(module);
     drop_restrict(module);
     Ok(())
 }

@@ -4,6 +4,7 @@
 //! between stages depend on the pipeline. `docs/package-format.md` lists the placeholders.
 
 mod aliasing;
+mod arithmetic;
 mod constants;
 mod emulation;
 mod linking;
@@ -16,6 +17,8 @@ pub use emulation::{DIRECT_FIRST_INSTANCE, FIRST_INSTANCE, FloatDepth, POINT_SCA
 use rhi_shader::spirv::Module;
 use rhi_shader::{Dialect, Entry, Glsl, Reflection, Result, Stage};
 use std::collections::HashMap;
+
+pub use arithmetic::rewrite_arithmetic;
 
 /// The first statement of those that adjust each position.
 const POSITION_FLIP: &str = "gl_Position.y = -gl_Position.y;";

@@ -1,15 +1,16 @@
-//! Removes the constants that are infinite or NaN, which naga refuses.
+//! Removes the constants that naga refuses: infinities, NaNs, 16-bit integers, and the expressions
+//! that specialization could not fold, such as a division by zero.
 //!
-//! Each function starts by computing those values from their bits, and uses the results in place of
-//! the constants. A variable that was initialized with one is assigned it instead.
+//! Each function starts by computing those that it uses, and uses the results in place of the
+//! constants. A variable that was initialized with one is assigned it instead.
 
-use rhi_shader::ScalarType;
 use rhi_shader::spirv::{Index, Module, Writer, id_operand, ids};
+use rhi_shader::{Scalar, ScalarType};
 use rspirv::dr::{Block, Function, Instruction, Operand};
 use rspirv::spirv::Op;
 use std::collections::{HashMap, HashSet};
 
-/// The constants that are not finite, or that have a part which is not.
+/// The constants that naga refuses, and those that are made from them.
 #[derive(Default)]
 struct RefusedConstants<'a> {
     ids: HashSet<u32>,
@@ -23,10 +24,11 @@ struct Initializer {
     constant: u32,
 }
 
-/// Replaces every constant that is not finite with code that computes it.
+/// Replaces every refused constant with code that computes it.
 pub(super) fn compute_at_run_time(module: &mut Module) {
     let original = module.clone();
-    let refused = RefusedConstants::find(&original);
+    let index = Index::new(&original);
+    let refused = RefusedConstants::find(&index);
     if refused.ids.is_empty() {
         return;
     }
@@ -42,30 +44,49 @@ pub(super) fn compute_at_run_time(module: &mut Module) {
             code: Vec::new(),
             is_in_entry_point: function.def_id() == Some(entry_point),
         };
-        rewrite_function(writer, function, &refused, &global_initializers);
+        rewrite_function(writer, &index, function, &refused, &global_initializers);
     }
     module.0.functions = functions;
     module.remove(&refused.ids);
 }
 
 impl<'a> RefusedConstants<'a> {
-    fn find(module: &'a Module) -> Self {
-        let index = Index::new(module);
+    fn find(index: &Index<'a>) -> Self {
+        // An array's length cannot wait until run time.
+        let globals = &index.module.types_global_values;
+        let arrays = globals
+            .iter()
+            .filter(|global| global.class.opcode == Op::TypeArray);
+        let lengths: HashSet<u32> = arrays.map(|array| id_operand(array, 1)).collect();
+
         let mut refused = Self::default();
-        for global in &module.0.types_global_values {
+        for global in globals {
             if global.class.opcode == Op::Variable {
                 continue;
             }
-            let Some(id) = global.result_id else {
+            let Some(id) = global.result_id.filter(|id| !lengths.contains(id)) else {
                 continue;
             };
             let has_refused_part = ids(global).any(|part| refused.ids.contains(&part));
-            if has_refused_part || is_infinite_or_nan(&index, global) {
+            if has_refused_part || is_refused(index, global) {
                 refused.ids.insert(id);
                 refused.definitions.push(global);
             }
         }
         refused
+    }
+
+    /// The definitions of the refused constants among `used`, and of those that they are made from.
+    fn needed_for(&self, mut used: HashSet<u32>) -> Vec<&'a Instruction> {
+        let mut needed = Vec::new();
+        for &constant in self.definitions.iter().rev() {
+            if constant.result_id.is_some_and(|id| used.contains(&id)) {
+                used.extend(ids(constant));
+                needed.push(constant);
+            }
+        }
+        needed.reverse();
+        needed
     }
 
     /// Strips the variables among `instructions` of their refused initializers, and returns those.
@@ -91,29 +112,46 @@ impl<'a> RefusedConstants<'a> {
     }
 }
 
-fn is_infinite_or_nan(index: &Index<'_>, constant: &Instruction) -> bool {
-    let scalar_type = constant.result_type.and_then(|ty| index.scalar_type(ty));
-    match (scalar_type, &constant.operands[..]) {
-        (Some(ScalarType::Float(32)), &[Operand::LiteralBit32(bits)]) => {
-            !f32::from_bits(bits).is_finite()
-        }
-        (Some(ScalarType::Float(64)), &[Operand::LiteralBit64(bits)]) => {
-            !f64::from_bits(bits).is_finite()
-        }
+fn is_refused(index: &Index<'_>, global: &Instruction) -> bool {
+    match global.class.opcode {
+        Op::SpecConstantOp => true,
+        Op::Constant => match scalar_type(index, global) {
+            Some(ScalarType::Int(16) | ScalarType::Uint(16)) => true,
+            Some(ScalarType::Float(_)) => !as_float(index, global).is_finite(),
+            _ => false,
+        },
         _ => false,
     }
+}
+
+fn scalar_type(index: &Index<'_>, constant: &Instruction) -> Option<ScalarType> {
+    index.scalar_type(constant.result_type?)
+}
+
+/// The value of a constant that is a float of any width.
+fn as_float(index: &Index<'_>, constant: &Instruction) -> f64 {
+    let bits = constant.result_id.and_then(|id| index.bits(id));
+    let value = bits.zip(scalar_type(index, constant));
+    let double =
+        value.and_then(|(bits, ty)| Scalar::from_bits(bits, ty).to_bits(ScalarType::Float(64)));
+    f64::from_bits(double.unwrap_or_default())
 }
 
 /// Makes one function compute the refused constants when it starts, and use the results.
 fn rewrite_function(
     mut writer: Writer<'_>,
+    index: &Index<'_>,
     function: &mut Function,
     refused: &RefusedConstants<'_>,
     global_initializers: &[Initializer],
 ) {
+    let mut used: HashSet<u32> = function.all_inst_iter().flat_map(ids).collect();
+    if writer.is_in_entry_point {
+        used.extend(global_initializers.iter().map(|global| global.constant));
+    }
     let mut computed = HashMap::new();
-    for constant in &refused.definitions {
-        let value = compute(&mut writer, constant, &computed);
+    for constant in refused.needed_for(used) {
+        let value = compute(&mut writer, index, constant, &computed);
         let id = constant.result_id.expect("a constant has an id");
         computed.insert(id, value);
     }
@@ -128,13 +166,7 @@ fn rewrite_function(
     }
 
     for instruction in function.all_inst_iter_mut() {
-        for operand in &mut instruction.operands {
-            if let Some(id) = operand.id_ref_any_mut()
-                && let Some(&value) = computed.get(id)
-            {
-                *id = value;
-            }
-        }
+        use_computed(&mut instruction.operands, &computed);
     }
 
     if let Some(first_block) = function.blocks.first_mut() {
@@ -142,35 +174,61 @@ fn rewrite_function(
         let instructions = &mut first_block.instructions;
         let start = instructions
             .iter()
-            .take_while(|instruction| instruction.class.opcode == Op::Variable)
-            .count();
+            .rposition(|instruction| instruction.class.opcode == Op::Variable)
+            .map_or(0, |last| last + 1);
         instructions.splice(start..start, writer.code);
     }
 }
 
-/// Writes the code for one constant, and returns its result. `computed` maps the refused parts of
-/// a composite to their results.
-fn compute(writer: &mut Writer<'_>, constant: &Instruction, computed: &HashMap<u32, u32>) -> u32 {
-    let ty = constant.result_type.unwrap_or_default();
-    match constant.operands[..] {
-        [Operand::LiteralBit32(bits)] => {
-            let bits = uint_constant(writer, bits);
-            writer.apply(Op::Bitcast, ty, [bits])
-        }
-        // A double is widened from a float, since the device may have no 64-bit integers.
-        [Operand::LiteralBit64(bits)] => {
-            let narrow = f64::from_bits(bits) as f32;
-            let bits = uint_constant(writer, narrow.to_bits());
-            let width = vec![Operand::LiteralBit32(32)];
-            let float_type = writer.module.declare(Op::TypeFloat, None, width);
-            let float = writer.apply(Op::Bitcast, float_type, [bits]);
-            writer.apply(Op::FConvert, ty, [float])
-        }
-        _ => {
-            let parts = ids(constant).map(|part| computed.get(&part).copied().unwrap_or(part));
-            writer.apply(Op::CompositeConstruct, ty, parts)
+/// Replaces each refused constant among `operands` with its result in `computed`.
+fn use_computed(operands: &mut [Operand], computed: &HashMap<u32, u32>) {
+    for id in operands.iter_mut().filter_map(Operand::id_ref_any_mut) {
+        if let Some(&value) = computed.get(id) {
+            *id = value;
         }
     }
+}
+
+/// Writes the code for one constant, and returns its result.
+fn compute(
+    writer: &mut Writer<'_>,
+    index: &Index<'_>,
+    constant: &Instruction,
+    computed: &HashMap<u32, u32>,
+) -> u32 {
+    let ty = constant.result_type.unwrap_or_default();
+    let mut operands = constant.operands.clone();
+    use_computed(&mut operands, computed);
+    match (scalar_type(index, constant), &operands[..]) {
+        (_, [Operand::LiteralSpecConstantOpInteger(opcode), rest @ ..]) => {
+            writer.add(*opcode, ty, rest.to_vec())
+        }
+        (Some(ScalarType::Float(32)), &[Operand::LiteralBit32(bits)]) => {
+            float_from_bits(writer, bits)
+        }
+        // The device may have no integers as wide as these floats.
+        (Some(ScalarType::Float(_)), _) => {
+            let float = float_from_bits(writer, (as_float(index, constant) as f32).to_bits());
+            writer.apply(Op::FConvert, ty, [float])
+        }
+        (Some(ScalarType::Int(_)), &[Operand::LiteralBit32(bits)]) => {
+            let int = writer.module.integer_type(true);
+            let wide = writer.constant(int, i32::from(bits as i16) as u32);
+            writer.apply(Op::SConvert, ty, [wide])
+        }
+        (Some(ScalarType::Uint(_)), &[Operand::LiteralBit32(bits)]) => {
+            let wide = uint_constant(writer, bits);
+            writer.apply(Op::UConvert, ty, [wide])
+        }
+        _ => writer.add(Op::CompositeConstruct, ty, operands),
+    }
+}
+
+fn float_from_bits(writer: &mut Writer<'_>, bits: u32) -> u32 {
+    let width = vec![Operand::LiteralBit32(32)];
+    let float_type = writer.module.declare(Op::TypeFloat, None, width);
+    let bits = uint_constant(writer, bits);
+    writer.apply(Op::Bitcast, float_type, [bits])
 }
 
 fn uint_constant(writer: &mut Writer<'_>, value: u32) -> u32 {

@@ -4,7 +4,6 @@
 //! naga itself fails, [`explain`] searches the module for a construct that is known to cause that.
 
 use super::inspect::glsl_function;
-use super::pairs::PairOperation;
 use crate::Refusal;
 use crate::refusal::USE_VULKAN;
 use rhi_shader::Stage;
@@ -51,12 +50,6 @@ pub(super) fn describe_causes(cause: &dyn std::error::Error) -> String {
 /// Describes the first construct in a module that naga is known to refuse. The description has to
 /// fit between "has" and "that wgpu cannot translate".
 fn find_known_construct(index: &Index<'_>) -> Option<String> {
-    if let Some(operation) = find_pair_operation(index) {
-        let name = operation.glsl_name();
-        return Some(format!(
-            "a call of `{name}`, on numbers of other than 32 bits,"
-        ));
-    }
     if let Some(name) = find_interpolation_function(index) {
         return Some(format!("a call of `{name}`"));
     }
@@ -67,13 +60,6 @@ fn find_known_construct(index: &Index<'_>) -> Option<String> {
         return Some("a sample mask".into());
     }
     None
-}
-
-/// Finds an operation with two results. `pairs` has already replaced those on 32-bit numbers.
-fn find_pair_operation(index: &Index<'_>) -> Option<PairOperation> {
-    index
-        .code()
-        .find_map(|instruction| PairOperation::of(index, instruction))
 }
 
 /// Returns the GLSL name of the first function that interpolates an input at a chosen position.

@@ -4,6 +4,7 @@
 //! The baker shares the first half, [`isolate`], and writes the result as SPIR-V for the other backends and for the
 //! reflection. The second half fits the module to a pipeline.
 
+mod arithmetic;
 mod code;
 mod dead_code;
 mod outputs;
@@ -48,9 +49,10 @@ pub fn isolate(
         constants.insert(key.clone(), *value);
     }
     let selected = Some((entry_point.stage, entry_point.name.as_str()));
-    let (resolved, _) = process_overrides(module, info, selected, &constants)?;
+    let (resolved, resolved_info) = process_overrides(module, info, selected, &constants)?;
     let mut module = resolved.into_owned();
 
+    arithmetic::call_helpers(&mut module, &resolved_info);
     dead_code::remove(&mut module);
     compact(&mut module, KeepUnused::No);
     pointer_arguments::pass_copies_of_parts(&mut module);
