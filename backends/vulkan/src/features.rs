@@ -20,6 +20,9 @@ const OPTIONAL_EXTENSIONS: [&CStr; 5] = [
 /// The name by which tests mask the feature `variablePointers`.
 const VARIABLE_POINTERS: &str = "variable pointers";
 
+/// The name by which tests mask the feature `shaderTessellationAndGeometryPointSize`.
+const LATE_POINT_SIZE: &str = "tessellation and geometry point size";
+
 /// A set of Vulkan features and device extensions.
 #[derive(Clone, Default)]
 pub(crate) struct DeviceFeatures {
@@ -184,6 +187,9 @@ impl DeviceFeatures {
         if !settings.allows(VARIABLE_POINTERS) {
             offered.v11.variable_pointers = vk::FALSE;
         }
+        if !settings.allows(LATE_POINT_SIZE) {
+            offered.core.shader_tessellation_and_geometry_point_size = vk::FALSE;
+        }
         offered.select_used()
     }
 
@@ -231,6 +237,15 @@ impl DeviceFeatures {
                 self.v13.shader_demote_to_helper_invocation,
             ),
         ];
+        let sizes_points_late = declares(module, Capability::GeometryPointSize)
+            || declares(module, Capability::TessellationPointSize);
+        ensure!(
+            !sizes_points_late
+                || self.core.shader_tessellation_and_geometry_point_size != vk::FALSE,
+            Unsupported,
+            "this device has no `gl_PointSize` in tessellation and geometry stages; \
+             leave it out, and points there have a size of 1"
+        );
         for (capability, enabled) in optional_capabilities {
             ensure!(
                 enabled != vk::FALSE || !declares(module, capability),
@@ -278,5 +293,10 @@ pub fn optional_parts() -> impl Iterator<Item = &'static str> {
         .into_iter()
         .filter(|&name| name != khr::swapchain::NAME)
         .filter_map(|name| name.to_str().ok())
-        .chain([MAPPED_DEVICE_MEMORY, COHERENT_READBACK, VARIABLE_POINTERS])
+        .chain([
+            MAPPED_DEVICE_MEMORY,
+            COHERENT_READBACK,
+            VARIABLE_POINTERS,
+            LATE_POINT_SIZE,
+        ])
 }

@@ -6,7 +6,9 @@ use crate::convert::{self, Context, c_string};
 use crate::driver::Vulkan;
 use ash::vk;
 use rhi_core::backend::{PipelineSpec, StageSpec};
+use rhi_core::shader::spirv::Module;
 use rhi_core::{Feature, Result, Stage, Topology, ensure};
+use rspirv::spirv::StorageClass;
 use std::ffi::CString;
 use std::sync::Arc;
 
@@ -178,6 +180,8 @@ impl Vulkan {
         if self.needs_default_point_size(spec, stage) {
             module.default_point_size();
         }
+        module.store_patch_components_apart();
+        split_arrays_of_qualified_blocks(&mut module, spec, stage);
         Ok(module.words())
     }
 
@@ -195,5 +199,22 @@ impl Vulkan {
         // Later stages can emit points whatever the topology, but may size them only with this.
         let features = &self.features.core;
         features.shader_tessellation_and_geometry_point_size != vk::FALSE
+    }
+}
+
+/// Mesa ignores how the members of an array of blocks are to be interpolated. So the fragment stage,
+/// and the one before it, get a plain variable for each location of such an array.
+fn split_arrays_of_qualified_blocks(module: &mut Module, spec: &PipelineSpec<'_>, stage: Stage) {
+    let class = match stage {
+        Stage::Fragment => StorageClass::Input,
+        _ if spec.last_geometric_stage() == Some(stage) => StorageClass::Output,
+        _ => return,
+    };
+    if let Some(fragment) = spec
+        .stages
+        .last()
+        .filter(|last| last.reflection.stage == Stage::Fragment)
+    {
+        module.split_varyings_at(class, &fragment.specialized.arrays_of_qualified_blocks());
     }
 }

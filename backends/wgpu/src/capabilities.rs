@@ -258,6 +258,10 @@ fn features(adapter: &wgpu::Adapter, device: &wgpu::Device, native_validation: b
     if native_validation || api != wgpu::Backend::Vulkan {
         features.push(Feature::DebugMarkers);
     }
+    // Direct3D and WebGPU draw every point as one pixel.
+    if matches!(api, wgpu::Backend::Vulkan | wgpu::Backend::Metal) {
+        features.push(Feature::PointSize);
+    }
     // On Direct3D 12, wgpu gives counted draws wrong built-ins.
     if api == wgpu::Backend::Dx12 {
         features.retain(|&feature| feature != Feature::DrawIndirectCount);

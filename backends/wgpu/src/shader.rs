@@ -1,10 +1,14 @@
 //! Describes a pipeline to the translator, which turns its shaders into naga's modules.
 
 use crate::bindings::{Form, forms, is_depth, storage_access};
-use rhi_core::Result;
-use rhi_core::backend::{BindingType, FormatInfo, LayoutEntry, PipelineSpec, Sharing};
+use rhi_core::backend::{
+    BindingType, FormatInfo, GraphicsState, LayoutEntry, PipelineSpec, Sharing,
+};
 use rhi_core::shader::Target;
-use rhi_translate::to_naga::{self, Aliasing, Binding, PlacedStage, TextureBinding, Translation};
+use rhi_core::{BlendFactor, Result};
+use rhi_translate::to_naga::{
+    self, Aliasing, Attachments, Binding, PlacedStage, TextureBinding, Translation,
+};
 
 /// Translates every stage of a pipeline. For each set, `array_groups` gives the bind group that
 /// holds the set's arrays.
@@ -40,8 +44,27 @@ pub(crate) fn translate(
         stages,
         sets,
         attachment_channels,
+        attachments: spec.graphics.map_or(Attachments::FULL, attachments),
         aliasing: aliasing(features),
     })
+}
+
+fn attachments(state: &GraphicsState) -> Attachments {
+    use BlendFactor::{OneMinusSrc1Alpha, OneMinusSrc1Color, Src1Alpha, Src1Color};
+    let mut factors = state
+        .colors
+        .iter()
+        .flat_map(|target| target.blend.factors());
+    Attachments {
+        samples: state.samples,
+        has_depth: state.depth_stencil.is_some_and(|format| format.has_depth()),
+        blends_second_source: factors.any(|factor| {
+            matches!(
+                factor,
+                Src1Color | OneMinusSrc1Color | Src1Alpha | OneMinusSrc1Alpha
+            )
+        }),
+    }
 }
 
 fn binding(entry: &LayoutEntry, form: Form, main_group: u32, array_group: u32) -> Binding {

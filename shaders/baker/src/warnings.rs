@@ -19,6 +19,8 @@ pub(crate) fn find(entry: &Entry, lines: &Lines) -> Vec<Warning> {
     };
     for target in Target::OPENGL {
         if let Ok(text) = trial.glsl(target.newest_dialect())
+            // glslang does not know this extension, which the features for distances stand for on ES.
+            && !text.contains("GL_EXT_clip_cull_distance")
             && let Err(log) = glsl::check_for_opengl(entry.reflection.stage, &text)
         {
             warn(target, Refusal::unforeseen("glslang", log));

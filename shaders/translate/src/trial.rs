@@ -107,6 +107,7 @@ impl<'a> Trial<'a> {
             stages: vec![stage],
             sets: vec![bindings],
             attachment_channels: Vec::new(),
+            attachments: to_naga::Attachments::FULL,
             aliasing: None,
         };
         let mut translation =

@@ -202,10 +202,7 @@ fn interpolation_functions(gpu: &Gpu) -> Outcome {
         "vec4(step(0.6, interpolateAtOffset(uv, vec2(0.25, -0.25))), 0, 1)",
         [],
     );
-    match gpu.backend() {
-        Backend::Wgpu => fails(picture, ErrorKind::Unsupported, &["`interpolateAtOffset`"]),
-        _ => assert_eq!(picture?, "R"),
-    }
+    assert_eq!(picture?, "R");
     Ok(())
 }
 

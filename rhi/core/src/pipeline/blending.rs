@@ -100,12 +100,6 @@ fn check_blend(device: &Device, index: usize, target: &ColorTarget) -> Result<()
             "attachment {index} is {format:?}, which this device cannot blend"
         );
     }
-    let destinations = [blend.color.destination, blend.alpha.destination];
-    ensure!(
-        !destinations.contains(&BlendFactor::SrcAlphaSaturate),
-        InvalidInput,
-        "`SrcAlphaSaturate` is only a source factor"
-    );
     Ok(())
 }
 

@@ -13,7 +13,7 @@ use crate::resource::{BindingKey, Layouts};
 use crate::types::{
     Blend, CompareOp, CullMode, FrontFace, StencilFace, TargetLayout, Topology, VertexLayout,
 };
-use rhi_shader::{Result, Scalar, Shader, Stage, bail, ensure};
+use rhi_shader::{Feature, Result, Scalar, Shader, Stage, bail, ensure};
 use std::sync::Arc;
 
 /// The stages that a graphics pipeline can have, in the order in which they run.
@@ -221,6 +221,12 @@ impl GraphicsPipelineDesc {
 
         let has_patches = matches!(topology, Topology::Patches(_));
         let has_geometry = recipe.has_stage(Stage::Geometry);
+        if topology == Topology::Points && !has_geometry && recipe.stages[0].module.sizes_points() {
+            device.require(
+                Feature::PointSize,
+                "a `gl_PointSize` other than the constant 1",
+            )?;
+        }
         if state.target.views > 1 {
             ensure!(
                 !has_patches && !has_geometry,

@@ -22,7 +22,8 @@ pub(super) fn locations(varying: &Varying) -> Vec<Location> {
     let mut number = varying.location;
     for ty in types {
         locations.push(Location { number, ty });
-        number = number.saturating_add(1);
+        // A location holds 16 bytes, so the longer vectors of 64 bits take two.
+        number = number.saturating_add((ty.rows * ty.scalar.size()).div_ceil(16));
     }
     locations
 }

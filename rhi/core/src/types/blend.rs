@@ -33,7 +33,7 @@ pub enum BlendFactor {
     ConstantAlpha,
     /// 1 less the blend constant's alpha.
     OneMinusConstantAlpha,
-    /// The least of the source's alpha and 1 less the destination's. Only as a source factor.
+    /// The least of the source's alpha and 1 less the destination's.
     SrcAlphaSaturate,
     /// The second source.
     Src1Color,

@@ -10,6 +10,7 @@ mod foreign;
 mod prepare;
 mod subgroups;
 mod textures;
+mod varyings;
 mod workarounds;
 
 use prepare::{Prepared, PreparedResource, marked_binding};
@@ -90,6 +91,7 @@ fn prepare(module: &Module, reflection: &Reflection, needs: Needs) -> Result<Pre
     let mut module = module.clone();
     foreign::rewrite(&mut module).map_err(|refusal| refusal.reason(reflection.stage))?;
     textures::rewrite(&mut module, needs).map_err(|refusal| refusal.reason(reflection.stage))?;
+    varyings::simplify(&mut module, reflection.stage);
     Prepared::new(&module, reflection).map_err(|cause| cause.to_string())
 }
 

@@ -14,6 +14,8 @@ pub(super) fn apply(module: &mut Module, index: &Index<'_>) -> Result<()> {
     separate_result_types_from_blocks(module, index);
     rhi_translate::glsl::rewrite_arithmetic(module);
     drop_restrict(module);
+    // ESSL has no `component`. The names between stages hold it, and such programs are linked by name.
+    module.remove_decoration(Decoration::Component);
     Ok(())
 }
 

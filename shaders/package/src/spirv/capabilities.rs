@@ -3,7 +3,7 @@
 use super::{Index, id_operand};
 use crate::{Error, Feature, Features, Result, Stage, bail, ensure, error};
 use rspirv::dr::Operand;
-use rspirv::spirv::{Capability, Op};
+use rspirv::spirv::{BuiltIn, Capability, Op, StorageClass};
 
 /// The error for a shader that uses buffer device addresses.
 pub(super) fn device_addresses_error() -> Error {
@@ -28,6 +28,13 @@ impl Index<'_> {
         let mut features = Features::from_iter(feature_for_stage(stage));
         for capability in self.capabilities() {
             features.extend(feature_for_capability(capability)?);
+        }
+
+        if self
+            .built_in_variable(StorageClass::Input, BuiltIn::PointCoord)
+            .is_some()
+        {
+            features.insert(Feature::PointSize);
         }
 
         // Each kind of subgroup operation builds on the basic ones.

@@ -8,11 +8,12 @@
 //! | Reading a module | `parse`, `decorations`, `check`, `lines` |
 //! | Looking things up | `index`, `types`, `constants`, `chains`, `images` |
 //! | Reflection | `reflect`, `resources`, `usage`, `capabilities` |
-//! | Tools for editing | `edit`, `writer`, `built_in_inputs` |
-//! | Passes for baking | `split`, `pruning`, `simplify`, `vertices`, `discard` |
-//! | Passes for making a pipeline | `specialize`, `aliasing`, `load_order`, `parameters`, `place`, `llvmpipe` |
+//! | Tools for editing | `edit`, `writer`, `branches`, `varyings`, `built_in_inputs` |
+//! | Passes for baking | `split`, `pruning`, `simplify`, `vertices`, `discard`, `narrow_varyings` |
+//! | Passes for making a pipeline | `specialize`, `aliasing`, `load_order`, `parameters`, `place`, `llvmpipe`, `interfaces` |
 
 mod aliasing;
+mod branches;
 mod built_in_inputs;
 mod capabilities;
 mod chains;
@@ -23,9 +24,11 @@ mod discard;
 mod edit;
 mod images;
 mod index;
+mod interfaces;
 mod lines;
 mod llvmpipe;
 mod load_order;
+mod narrow_varyings;
 mod parameters;
 mod parse;
 mod place;
@@ -37,6 +40,7 @@ mod specialize;
 mod split;
 mod types;
 mod usage;
+mod varyings;
 mod vertices;
 mod writer;
 
@@ -46,6 +50,7 @@ pub use lines::Lines;
 pub use parameters::HandleKinds;
 pub use place::Placement;
 pub use resources::{INITIALIZER_PREFIX, Variables};
+pub use varyings::{Leaf, Slot};
 pub use vertices::ClipSpace;
 pub use writer::Writer;
 

@@ -32,6 +32,8 @@ impl Module {
             if count > 1 {
                 module.remove_unreferenced_variables();
             }
+            module.remove_locations_of_placed_blocks();
+            module.widen_varyings();
             module.remove_unused_capabilities();
             modules.push(module);
         }

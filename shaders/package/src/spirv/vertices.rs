@@ -1,8 +1,9 @@
 //! Reads and changes how the stages before rasterization hand on their vertices.
 
 use super::{Index, Module, Writer, id_operand};
+use crate::Stage;
 use rspirv::dr::Operand;
-use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
 
 /// The convention in which a shader writes `gl_Position`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -85,12 +86,39 @@ impl Module {
             return;
         }
         let mut declared = index.built_in_output(BuiltIn::PointSize);
+        match index.entry_point() {
+            Ok((Stage::Geometry, _)) => self.require_capability(Capability::GeometryPointSize),
+            Ok((Stage::TessellationEvaluation, _)) => {
+                self.require_capability(Capability::TessellationPointSize)
+            }
+            _ => {}
+        }
         self.before_each_vertex(|writer, float| {
             let point_size = *declared.get_or_insert_with(|| writer.module.add_point_size(float));
             let pointer = point_size.pointer(writer, float, None);
             let one = writer.constant(float, f32::to_bits(1.0));
             writer.store(pointer, one);
         });
+    }
+
+    /// Whether the code may give points another size than 1.
+    pub fn sizes_points(&self) -> bool {
+        let index = Index::new(self);
+        let Some(output) = index.built_in_output(BuiltIn::PointSize) else {
+            return false;
+        };
+        let is_point_size = |pointer| {
+            let (variable, steps) = index.steps_to(pointer);
+            let member = steps.first().and_then(|&step| index.bits(step));
+            variable == output.variable && member == output.member.map(u64::from)
+        };
+        let one = u64::from(f32::to_bits(1.0));
+        let mut stores = index
+            .code()
+            .filter(|instruction| instruction.class.opcode == Op::Store);
+        stores.any(|store| {
+            is_point_size(id_operand(store, 0)) && index.bits(id_operand(store, 1)) != Some(one)
+        })
     }
 
     fn add_point_size(&mut self, float: u32) -> BuiltInOutput {
@@ -108,7 +136,7 @@ impl Module {
 
     /// Inserts code before each `EmitVertex` of a geometry shader, or each return from any other entry point.
     /// `write` is given the type of a float.
-    fn before_each_vertex(&mut self, mut write: impl FnMut(&mut Writer<'_>, u32)) {
+    pub fn before_each_vertex(&mut self, mut write: impl FnMut(&mut Writer<'_>, u32)) {
         let emits_vertices = self
             .0
             .all_inst_iter()

@@ -8,6 +8,7 @@ mod arithmetic;
 mod constants;
 mod emulation;
 mod linking;
+mod stages;
 mod tessellation;
 mod text;
 mod workarounds;
@@ -107,7 +108,7 @@ pub fn complete(
     let last_geometric_stage = stages
         .iter()
         .map(|placed| placed.reflection.stage)
-        .rfind(|&stage| stage < Stage::Fragment);
+        .rfind(|&stage| stage < Stage::Fragment && stage != Stage::TessellationControl);
     let mut program = Program::default();
     for (stage_index, placed) in stages.iter().enumerate() {
         let stage = placed.reflection.stage;
@@ -115,6 +116,7 @@ pub fn complete(
         text = constants::specialize(&text, placed);
         text = name_for_stage(&text, stage_index);
         text = tessellation::add_modes_of_other_stage(text, stage, stages);
+        text = stages::mend(compiler.dialect, stage, text);
         text = workarounds::make_asinh_symmetric(text);
         if !compiler.has_first_instance {
             // This leaves the uniform `SPIRV_Cross_BaseInstance` in its place.
@@ -135,6 +137,10 @@ pub fn complete(
             }
         }
         program.stages.push(StageSource { stage, text });
+    }
+    // Only the newest ESSL is sure to have blocks between stages.
+    if compiler.dialect.es && compiler.dialect.version >= 320 {
+        linking::wrap_composites_in_blocks(&mut program.stages);
     }
     linking::link_blocks_by_name(&mut program.stages);
     linking::add_missing_fragment_stage(&mut program.stages);
@@ -179,7 +185,12 @@ fn adjust_position(compiler: Compiler, text: &str, stage: Stage, draws_points: b
     if !compiler.has_clip_control {
         adjustment += " gl_Position.z = 2.0 * gl_Position.z - gl_Position.w;";
     }
-    if stage == Stage::Vertex && draws_points && !text.contains("gl_PointSize") {
+    // On ES, the points of later stages have a size of 1 unless they set another.
+    let needs_size = match stage {
+        Stage::Vertex => draws_points,
+        _ => !compiler.dialect.es && stages::makes_points(text),
+    };
+    if needs_size && !text.contains("gl_PointSize") {
         adjustment += " gl_PointSize = 1.0;";
     }
     if stage == Stage::Geometry {

@@ -16,10 +16,6 @@ pub(super) struct Place {
 }
 
 impl Place {
-    pub fn whole(variable: u32) -> Self {
-        Self::part(variable, Vec::new())
-    }
-
     pub fn part(variable: u32, path: Vec<u32>) -> Self {
         Self { variable, path }
     }

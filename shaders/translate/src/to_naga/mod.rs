@@ -13,6 +13,7 @@ mod arithmetic;
 mod atomics;
 mod barriers;
 mod blocks;
+mod built_ins;
 mod coherence;
 mod composites;
 mod copies;
@@ -23,6 +24,7 @@ mod foreign;
 mod infinities;
 mod inspect;
 mod integers;
+mod interpolation;
 mod loop_exits;
 mod matrices;
 mod pairs;
@@ -31,6 +33,7 @@ mod precise;
 mod refusal;
 mod resources;
 mod samplers;
+mod samples;
 mod shared_memory;
 mod structure;
 mod subgroup_inputs;
@@ -62,8 +65,30 @@ pub struct Pipeline<'a> {
     pub sets: Vec<Vec<Binding>>,
     /// The number of channels of each colour attachment.
     pub attachment_channels: Vec<u32>,
+    /// What else it draws to.
+    pub attachments: Attachments,
     /// How the device can be told of buffers that overlap, if it can.
     pub aliasing: Option<Aliasing>,
+}
+
+/// What decides which outputs of a fragment shader count, and where its samples lie.
+#[derive(Clone, Copy)]
+pub struct Attachments {
+    /// The number of samples in a pixel.
+    pub samples: u32,
+    /// Whether there is a depth attachment.
+    pub has_depth: bool,
+    /// Whether a blend factor reads the second source.
+    pub blends_second_source: bool,
+}
+
+impl Attachments {
+    /// Attachments that take every output.
+    pub const FULL: Self = Self {
+        samples: 4,
+        has_depth: true,
+        blends_second_source: true,
+    };
 }
 
 /// One stage of a [`Pipeline`].
@@ -80,8 +105,12 @@ pub struct PlacedStage<'a> {
 
 impl PlacedStage<'_> {
     /// Returns the stage's WGSL, if it has any and the target can be given that.
-    fn usable_wgsl(&self, target: Target) -> Option<&Wgsl> {
+    fn usable_wgsl(&self, pipeline: &Pipeline<'_>) -> Option<&Wgsl> {
         let wgsl = self.entry.wgsl.as_ref()?;
+        let target = pipeline.target;
+        if varyings::need_spirv(pipeline) {
+            return None;
+        }
         if self.module.is_mended_for_llvmpipe() {
             return None;
         }
@@ -125,7 +154,7 @@ pub(crate) fn translate_stages(pipeline: &Pipeline<'_>) -> Result<Translation, S
     let mut zeroes_shared_memory = false;
     for (stage, placed) in pipeline.stages.iter().enumerate() {
         let mut module = placed.module.clone();
-        if placed.usable_wgsl(pipeline.target).is_some() {
+        if placed.usable_wgsl(pipeline).is_some() {
             // Its SPIR-V only tells the other stage of their interface.
             spirv_modules.push(module);
             continue;
@@ -137,17 +166,11 @@ pub(crate) fn translate_stages(pipeline: &Pipeline<'_>) -> Result<Translation, S
             .map_err(|refusal| StageRefusal { stage, refusal })?;
         spirv_modules.push(module);
     }
-    // wgpu has no stages between these two, and the fragment stage is optional.
-    if pipeline.stages[0].reflection.stage == Stage::Vertex
-        && let [vertex, later_stages @ ..] = &mut spirv_modules[..]
-    {
-        varyings::match_interpolation(vertex, later_stages.first());
-    }
 
     let mut modules = Vec::new();
     for (stage, spirv) in spirv_modules.iter().enumerate() {
         let placed = &pipeline.stages[stage];
-        let module = refusal::contain_panics(|| match placed.usable_wgsl(pipeline.target) {
+        let module = refusal::contain_panics(|| match placed.usable_wgsl(pipeline) {
             Some(text) => wgsl::translate(text, placed, pipeline),
             None => parse(spirv),
         });
@@ -172,6 +195,7 @@ fn rewrite_stage(
 
     // naga refuses the name of any extension that it does not list, even one that is not needed.
     module.0.extensions.clear();
+    varyings::rewrite(module, reflection.stage, pipeline)?;
     foreign::rewrite(module)?;
     memory_model::simplify(module)?;
     barriers::match_target(module, reflection.stage, pipeline.target)?;
@@ -181,21 +205,16 @@ fn rewrite_stage(
     subgroup_inputs::compute_missing(module, reflection.stage);
     resources::match_layout(module, &pipeline.sets, pipeline.aliasing);
     textures::rewrite(module, &pipeline.sets)?;
-    varyings::flatten(module);
     blocks::rewrite(module, pipeline.target)?;
     exchanges::pass_results_through_variables(module);
     arithmetic::rewrite(module, pipeline.target)?;
     infinities::compute_at_run_time(module);
     switches::number_defaults(module);
     loop_exits::set_flag_before_exits(module);
-    module.discard_by_killing();
     module.repeat_chains_where_used();
     // naga trips over a texture type with no format even if nothing uses it.
     module.remove_unused_types();
     types::declare_coordinate_vectors(module);
-    if reflection.stage == Stage::Fragment {
-        varyings::widen_outputs(module, &pipeline.attachment_channels);
-    }
     Ok(())
 }
 
@@ -203,15 +222,15 @@ fn rewrite_stage(
 fn parse(spirv: &Module) -> Result<naga::Module, Refusal> {
     use naga::front::spv;
 
-    let explain = |cause: &dyn std::error::Error| refusal::explain(spirv, cause);
     let options = spv::Options {
         adjust_coordinate_space: false,
         strict_capabilities: false,
         ..Default::default()
     };
     let frontend = spv::Frontend::new(spirv.words().into_iter(), &options);
-    let mut module = frontend.parse().map_err(|cause| explain(&cause))?;
+    let mut module = frontend.parse().map_err(|cause| refusal::explain(&cause))?;
 
+    varyings::restore_sampling(spirv, &mut module);
     loop_exits::break_where_flag_is_set(&mut module);
     switches::join_falling_cases(&mut module);
     exchanges::retry_spurious_failures(&mut module);
@@ -221,6 +240,6 @@ fn parse(spirv: &Module) -> Result<naga::Module, Refusal> {
     let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
     validator
         .validate(&module)
-        .map_err(|cause| explain(cause.as_inner()))?;
+        .map_err(|cause| refusal::explain(cause.as_inner()))?;
     Ok(module)
 }

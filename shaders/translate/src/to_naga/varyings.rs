@@ -1,254 +1,159 @@
 //! Brings the inputs and outputs of stages into the only form that wgpu has: one scalar or vector
 //! at each location, which agrees with whatever is on the other side.
 
-use super::copies::{self, Assignment, Place};
-use super::emit::{decorate_with_number, vector_type};
-use super::inspect::{part_types, variables_in};
-use rhi_shader::spirv::{Index, Module, id_operand};
-use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, StorageClass};
-use std::collections::BTreeMap;
+use super::{Pipeline, built_ins, interpolation};
+use crate::Refusal;
+use rhi_shader::spirv::{Index, Leaf, Module, Slot, ids};
+use rhi_shader::{ScalarType, Stage};
+use rspirv::spirv::{BuiltIn, Decoration, StorageClass};
+use std::collections::{BTreeSet, HashSet};
 
-const INTERPOLATION_DECORATIONS: [Decoration; 4] = [
-    Decoration::Flat,
-    Decoration::NoPerspective,
-    Decoration::Centroid,
-    Decoration::Sample,
-];
+/// The `index` of the extra output for dual-source blending.
+const SECOND_SOURCE: Option<u32> = Some(1);
 
-/// An input or output that is a block, an array or a matrix.
-struct CompositeVarying {
-    variable: u32,
-    class: StorageClass,
-    ty: u32,
-    leaves: Vec<Leaf>,
-}
-
-/// A part of a varying, at any depth.
-#[derive(Clone)]
-struct Part {
-    ty: u32,
-    /// The indices that lead from the variable to the part.
-    path: Vec<u32>,
-    /// The interpolation decorations of the part, and of everything around it.
-    interpolation: Vec<Decoration>,
-}
-
-/// A scalar or vector within a varying, which takes one location.
-struct Leaf {
-    part: Part,
-    location: u32,
-}
-
-impl CompositeVarying {
-    /// Returns `None` if the variable has no location, or is a scalar or a vector already.
-    fn of(index: &Index<'_>, variable: u32, class: StorageClass) -> Option<Self> {
-        let ty = index.pointee(variable);
-        // A block may give the locations of its members in place of its own.
-        let mut next_location = index
-            .number(variable, None, Decoration::Location)
-            .or_else(|| index.number(ty, Some(0), Decoration::Location))?;
-        if part_types(index, ty).is_empty() {
-            return None;
+/// Rewrites the inputs and outputs of one stage, the built-in ones too.
+pub(super) fn rewrite(
+    module: &mut Module,
+    stage: Stage,
+    pipeline: &Pipeline<'_>,
+) -> Result<(), Refusal> {
+    match stage {
+        Stage::Vertex => {
+            built_ins::rewrite_vertex(module, pipeline.target)?;
+            let inputs = leaves(module, StorageClass::Input);
+            module.replace_varyings(StorageClass::Input, &inputs, &Slot::for_leaves(&inputs));
+            rewrite_vertex_outputs(module, pipeline);
         }
-        let whole = Part {
-            ty,
-            path: Vec::new(),
-            interpolation: interpolation_of(index, variable, None),
-        };
-        let mut leaves = Vec::new();
-        collect_leaves(index, whole, &mut next_location, &mut leaves);
-        Some(Self {
-            variable,
-            class,
-            ty,
-            leaves,
-        })
-    }
-}
-
-/// Splits a part down to scalars and vectors, and adds those to `leaves`. They take consecutive
-/// locations, except where a member names its own.
-fn collect_leaves(index: &Index<'_>, outer: Part, next_location: &mut u32, leaves: &mut Vec<Leaf>) {
-    let part_types = part_types(index, outer.ty);
-    if part_types.is_empty() {
-        leaves.push(Leaf {
-            part: outer,
-            location: *next_location,
-        });
-        *next_location += 1;
-        return;
-    }
-    for (position, ty) in (0..).zip(part_types) {
-        let mut inner = Part {
-            ty,
-            ..outer.clone()
-        };
-        inner.path.push(position);
-        let own_interpolation = interpolation_of(index, outer.ty, Some(position));
-        inner.interpolation.extend(own_interpolation);
-        if let Some(location) = index.number(outer.ty, Some(position), Decoration::Location) {
-            *next_location = location;
+        Stage::Fragment => {
+            module.discard_by_killing();
+            built_ins::rewrite_fragment(module, pipeline)?;
+            let inputs = fragment_inputs(module, pipeline);
+            module.replace_varyings(StorageClass::Input, &inputs, &Slot::for_leaves(&inputs));
+            rewrite_fragment_outputs(module, pipeline);
         }
-        collect_leaves(index, inner, next_location, leaves);
+        _ => {}
     }
+    Ok(())
 }
 
-/// Returns the interpolation decorations of a variable, or of a member of a structure.
-fn interpolation_of(index: &Index<'_>, id: u32, member: Option<u32>) -> Vec<Decoration> {
-    INTERPOLATION_DECORATIONS
-        .into_iter()
-        .filter(|&decoration| index.has(id, member, decoration))
-        .collect()
+/// Whether stages that were written in WGSL need these rewrites too, and so have to go by way of
+/// their SPIR-V. The fragment stage decides for both, since they have to agree.
+pub(super) fn need_spirv(pipeline: &Pipeline<'_>) -> bool {
+    let mut stages = pipeline.stages.iter();
+    let Some(fragment) = stages.find(|placed| placed.reflection.stage == Stage::Fragment) else {
+        return false;
+    };
+    let index = Index::new(&fragment.module);
+    let has = |class, built_in| index.built_in_variable(class, built_in).is_some();
+    let has_second_source = fragment
+        .reflection
+        .outputs
+        .iter()
+        .any(|output| Some(output.index) == SECOND_SOURCE);
+    (has(StorageClass::Output, BuiltIn::FragDepth) && !pipeline.attachments.has_depth)
+        || (has_second_source && !pipeline.attachments.blends_second_source)
+        || interpolation::has_calls(&index)
+        || built_ins::check_fragment(&fragment.module, pipeline.target).is_err()
 }
 
-/// Replaces each block, array or matrix with one variable for each of its locations. The original
-/// becomes a private stand-in; see `copies`.
-pub(super) fn flatten(module: &mut Module) {
+fn leaves(module: &Module, class: StorageClass) -> Vec<Leaf> {
     let index = Index::new(module);
-    let composites: Vec<_> = index
-        .variables()
-        .filter_map(|(variable, class)| CompositeVarying::of(&index, variable, class))
-        .collect();
-
-    let mut at_start = Vec::new();
-    let mut before_return = Vec::new();
-    for composite in composites {
-        copies::make_private(module, composite.variable, composite.ty);
-        // The decorations of its type describe an interface, which it no longer is.
-        let annotations = &mut module.0.annotations;
-        annotations.retain(|annotation| id_operand(annotation, 0) != composite.ty);
-
-        for leaf in composite.leaves {
-            let ty = leaf.part.ty;
-            let varying = Place::whole(declare_varying(module, composite.class, &leaf));
-            let stand_in = Place::part(composite.variable, leaf.part.path);
-            if composite.class == StorageClass::Input {
-                at_start.push(Assignment {
-                    ty,
-                    from: varying,
-                    to: stand_in,
-                });
-            } else {
-                before_return.push(Assignment {
-                    ty,
-                    from: stand_in,
-                    to: varying,
-                });
-            }
-        }
-    }
-    copies::insert(module, &at_start, &before_return);
+    index.leaves(index.variables_in(class))
 }
 
-fn declare_varying(module: &mut Module, class: StorageClass, leaf: &Leaf) -> u32 {
-    let variable = module.add_variable(class, leaf.part.ty);
-    decorate_with_number(module, variable, Decoration::Location, leaf.location);
-    for &decoration in &leaf.part.interpolation {
-        module.decorate(variable, decoration, None);
+/// Drops the qualifiers that naga ignores, or refuses beside `flat`, which it wants on all but floats.
+fn simplify_qualifiers(leaves: &mut [Leaf]) {
+    for leaf in leaves {
+        leaf.qualifiers
+            .retain(|&qualifier| qualifier != Decoration::Invariant);
+        let is_interpolated = matches!(leaf.numeric.scalar, ScalarType::Float(..=32));
+        if !is_interpolated || leaf.qualifiers.contains(&Decoration::Flat) {
+            leaf.qualifiers = vec![Decoration::Flat];
+        }
     }
-    variable
 }
 
-/// Widens to four components each fragment output that has fewer than its attachment has channels,
-/// which wgpu refuses. The core has already masked the channels that this adds.
-pub(super) fn widen_outputs(fragment: &mut Module, attachment_channels: &[u32]) {
-    let original = fragment.clone();
-    let index = Index::new(&original);
-    let mut before_return = Vec::new();
-    for output in variables_in(&index, StorageClass::Output) {
-        let Some(component_count) = components_if_too_few(&index, output, attachment_channels)
-        else {
-            continue;
-        };
-        let narrow_type = index.pointee(output);
-        let is_scalar = component_count == 1;
-        let scalar_type = if is_scalar {
-            narrow_type
-        } else {
-            index.operand(narrow_type, 0)
-        };
+/// Replaces the calls that interpolate inputs, and lists all that the shader then reads.
+fn fragment_inputs(fragment: &mut Module, pipeline: &Pipeline<'_>) -> Vec<Leaf> {
+    let mut inputs = leaves(fragment, StorageClass::Input);
+    let copies = interpolation::replace_calls(fragment, &inputs, pipeline.attachments.samples);
+    if !copies.is_empty() {
+        // An input that only those calls read gives up its location to its copy.
+        let read: HashSet<u32> = Index::new(fragment).code().flat_map(ids).collect();
+        let unread = inputs.extract_if(.., |leaf| !read.contains(&leaf.variable));
+        let unread: BTreeSet<u32> = unread.map(|leaf| leaf.variable).collect();
+        fragment.make_private(&unread);
+        inputs.extend(copies);
+    }
+    simplify_qualifiers(&mut inputs);
+    inputs
+}
 
-        let wide_type = vector_type(fragment, scalar_type, 4);
-        copies::make_private(fragment, output, narrow_type);
-        let wide_output = fragment.add_variable(StorageClass::Output, wide_type);
-        for decoration in [Decoration::Location, Decoration::Index] {
-            if let Some(number) = index.number(output, None, decoration) {
-                decorate_with_number(fragment, wide_output, decoration, number);
-            }
+/// In SPIR-V the fragment shader alone decides how its inputs are interpolated, and may read only
+/// some components of a location. wgpu wants both stages to say the same, so the outputs become
+/// just what the fragment shader takes.
+fn rewrite_vertex_outputs(vertex: &mut Module, pipeline: &Pipeline<'_>) {
+    let mut outputs = leaves(vertex, StorageClass::Output);
+    simplify_qualifiers(&mut outputs);
+    let slots = match pipeline.stages.get(1) {
+        Some(fragment) => {
+            Slot::for_leaves(&fragment_inputs(&mut fragment.module.clone(), pipeline))
         }
+        None => Slot::for_leaves(&outputs),
+    };
+    vertex.replace_varyings(StorageClass::Output, &outputs, &slots);
+}
 
-        for component in 0..component_count {
-            let from = if is_scalar {
-                Place::whole(output)
-            } else {
-                Place::part(output, vec![component])
+/// wgpu refuses an output with fewer components than its attachment has channels. The core has
+/// already masked the channels that the shader does not write.
+fn rewrite_fragment_outputs(fragment: &mut Module, pipeline: &Pipeline<'_>) {
+    let mut outputs = leaves(fragment, StorageClass::Output);
+    for output in &mut outputs {
+        output.qualifiers.clear();
+    }
+    let mut slots = Slot::for_leaves(&outputs);
+    let has_second_source = slots.iter().any(|slot| slot.blend_source == SECOND_SOURCE);
+    if has_second_source && pipeline.attachments.blends_second_source {
+        // naga takes two sources only as a pair of one type, with no other output.
+        slots.retain(|slot| slot.location == 0 && slot.blend_source == SECOND_SOURCE);
+        if let Some(second) = slots.first_mut() {
+            second.len = 4;
+            let first = Slot {
+                blend_source: Some(0),
+                ..second.clone()
             };
-            before_return.push(Assignment {
-                ty: scalar_type,
-                from,
-                to: Place::part(wide_output, vec![component]),
-            });
+            slots.insert(0, first);
+        }
+    } else {
+        slots.retain(|slot| slot.blend_source != SECOND_SOURCE);
+        for slot in &mut slots {
+            slot.blend_source = None;
+            let channels = pipeline.attachment_channels.get(slot.location as usize);
+            slot.len = slot.len.max(channels.copied().unwrap_or(0));
         }
     }
-    copies::insert(fragment, &[], &before_return);
+    fragment.replace_varyings(StorageClass::Output, &outputs, &slots);
 }
 
-/// Returns how many components a fragment output has, if its attachment has more channels. An
-/// output with a `component` qualifier is left for naga to refuse.
-fn components_if_too_few(
-    index: &Index<'_>,
-    output: u32,
-    attachment_channels: &[u32],
-) -> Option<u32> {
-    if index.number(output, None, Decoration::Component).is_some() {
-        return None;
-    }
-    let location = index.number(output, None, Decoration::Location)?;
-    let channels = *attachment_channels.get(location as usize)?;
-    let component_count = index.numeric(index.pointee(output))?.rows;
-    (component_count < channels).then_some(component_count)
-}
-
-/// Gives each vertex output the interpolation of the fragment input at its location.
-///
-/// In SPIR-V the fragment shader alone decides how its inputs are interpolated, but wgpu wants both
-/// stages to say the same. An output that is not read becomes flat, as wgpu wants of any integer.
-pub(super) fn match_interpolation(vertex: &mut Module, fragment: Option<&Module>) {
-    let mut wanted_by_location = BTreeMap::new();
-    if let Some(fragment) = fragment {
-        let index = Index::new(fragment);
-        for (location, input) in variables_by_location(&index, StorageClass::Input) {
-            wanted_by_location.insert(location, interpolation_of(&index, input, None));
+/// Gives fragment inputs back their `centroid` and `sample`, which naga forgets unless they are
+/// `noperspective` too. The vertex outputs are matched to them later.
+pub(super) fn restore_sampling(spirv: &Module, module: &mut naga::Module) {
+    let inputs = leaves(spirv, StorageClass::Input);
+    let functions = module
+        .entry_points
+        .iter_mut()
+        .map(|entry_point| &mut entry_point.function);
+    for argument in functions.flat_map(|function| &mut function.arguments) {
+        if let Some(naga::Binding::Location {
+            location, sampling, ..
+        }) = &mut argument.binding
+            && let Some(input) = inputs.iter().find(|input| input.location == *location)
+        {
+            if input.qualifiers.contains(&Decoration::Sample) {
+                *sampling = Some(naga::Sampling::Sample);
+            } else if input.qualifiers.contains(&Decoration::Centroid) {
+                *sampling = Some(naga::Sampling::Centroid);
+            }
         }
     }
-
-    let outputs = variables_by_location(&Index::new(vertex), StorageClass::Output);
-    for (location, output) in outputs {
-        remove_interpolation(vertex, output);
-        let wanted = wanted_by_location.remove(&location);
-        for decoration in wanted.unwrap_or_else(|| vec![Decoration::Flat]) {
-            vertex.decorate(output, decoration, None);
-        }
-    }
-}
-
-fn variables_by_location(index: &Index<'_>, class: StorageClass) -> BTreeMap<u32, u32> {
-    let mut by_location = BTreeMap::new();
-    for variable in variables_in(index, class) {
-        if let Some(location) = index.number(variable, None, Decoration::Location) {
-            by_location.insert(location, variable);
-        }
-    }
-    by_location
-}
-
-fn remove_interpolation(module: &mut Module, variable: u32) {
-    let annotations = &mut module.0.annotations;
-    annotations.retain(|annotation| match annotation.operands[..] {
-        [Operand::IdRef(target), Operand::Decoration(decoration)] if target == variable => {
-            !INTERPOLATION_DECORATIONS.contains(&decoration)
-        }
-        _ => true,
-    });
 }

@@ -7,6 +7,7 @@
 mod arithmetic;
 mod code;
 mod dead_code;
+mod discard;
 mod outputs;
 mod pointer_arguments;
 mod resources;
@@ -53,6 +54,7 @@ pub fn isolate(
     let mut module = resolved.into_owned();
 
     arithmetic::call_helpers(&mut module, &resolved_info);
+    discard::defer(&mut module);
     dead_code::remove(&mut module);
     compact(&mut module, KeepUnused::No);
     pointer_arguments::pass_copies_of_parts(&mut module);

@@ -1,0 +1,73 @@
+//! Simplifies the inputs, outputs and derivatives that ESSL lacks, or that Mesa gets wrong.
+
+use rhi_shader::Stage;
+use rhi_shader::spirv::{Index, Leaf, Module, Slot, id_operand};
+use rspirv::dr::Instruction;
+use rspirv::spirv::{Op, StorageClass};
+
+pub(super) fn simplify(module: &mut Module, stage: Stage) {
+    match stage {
+        Stage::Vertex => {
+            // ESSL has no arrays of vertex inputs.
+            let is_array = |index: &Index<'_>, leaf: &Leaf| {
+                index.opcode(index.pointee(leaf.variable)) == Op::TypeArray
+            };
+            split_if_any(module, StorageClass::Input, is_array);
+        }
+        Stage::TessellationControl => module.store_patch_components_apart(),
+        Stage::Fragment => {
+            split_if_any(
+                module,
+                StorageClass::Output,
+                is_in_array_with_variable_index,
+            );
+            leave_coarseness_to_driver(module);
+        }
+        _ => {}
+    }
+}
+
+/// Gives each location one variable, if any leaf is `forbidden` or starts past a location's first component.
+fn split_if_any(
+    module: &mut Module,
+    class: StorageClass,
+    forbidden: impl Fn(&Index<'_>, &Leaf) -> bool,
+) {
+    let index = Index::new(module);
+    let leaves = index.leaves(index.variables_in(class));
+    if leaves
+        .iter()
+        .any(|leaf| leaf.component > 0 || forbidden(&index, leaf))
+    {
+        module.replace_varyings(class, &leaves, &Slot::for_leaves(&leaves));
+    }
+}
+
+/// ESSL takes only constant indices into an array of fragment outputs.
+fn is_in_array_with_variable_index(index: &Index<'_>, leaf: &Leaf) -> bool {
+    let has_variable_index = |chain: &Instruction| {
+        let is_chain = chain.result_id.is_some_and(|id| index.is_chain(id));
+        is_chain
+            && id_operand(chain, 0) == leaf.variable
+            && index.bits(id_operand(chain, 1)).is_none()
+    };
+    !leaf.path.is_empty() && index.code().any(has_variable_index)
+}
+
+/// ESSL has only the plain derivatives. Those are coarse or fine, and a coarse one may be as exact as a fine one.
+fn leave_coarseness_to_driver(module: &mut Module) {
+    module.rewrite_code(|writer, instruction| {
+        let plain = match instruction.class.opcode {
+            Op::DPdxCoarse => Op::DPdx,
+            Op::DPdyCoarse => Op::DPdy,
+            Op::FwidthCoarse => Op::Fwidth,
+            _ => return writer.code.push(instruction),
+        };
+        writer.code.push(Instruction::new(
+            plain,
+            instruction.result_type,
+            instruction.result_id,
+            instruction.operands,
+        ));
+    });
+}
