@@ -77,7 +77,10 @@ impl Builder<'_, '_> {
     /// Works out whether all active lanes have the same value, by comparing each with the first.
     pub(super) fn equals_first_lane_everywhere(&mut self, value: Value) -> Value {
         let value = self.widen(value);
-        let first = self.gather(Op::GroupNonUniformBroadcastFirst, value, None);
+        // llvmpipe 22 aborts if the value itself is broadcast.
+        let lane = self.lane();
+        let first_lane = self.gather(Op::GroupNonUniformBroadcastFirst, lane, None);
+        let first = self.shuffle(value, first_lane);
         let comparison = match value.scalar {
             Float(_) => Op::FOrdEqual,
             _ => Op::IEqual,

@@ -22,6 +22,9 @@ const SHARED: MemorySemantics = MemorySemantics::WORKGROUP_MEMORY;
 /// The bit by which naga knows a barrier for one subgroup.
 const SUBGROUP: MemorySemantics = MemorySemantics::SUBGROUP_MEMORY;
 
+/// The search for a later barrier gives up after this many instructions, which keeps huge shaders quick.
+const MAX_SEARCH_LEN: usize = 512;
+
 #[derive(Clone, Copy)]
 struct Barrier {
     /// The invocations that wait for each other. A fence has none.
@@ -79,14 +82,7 @@ pub(super) fn match_target(
     }
     let original = module.clone();
     let index = Index::new(&original);
-    let planner = Planner {
-        index: &index,
-        blocks: blocks_by_label(&original),
-        divergent: OnceCell::new(),
-        stage,
-        target,
-    };
-    let plan = planner.plan()?;
+    let plan = Planner::new(&original, &index, stage, target).plan()?;
 
     let mut place = Place {
         block: 0,
@@ -117,13 +113,78 @@ fn is_barrier(instruction: &Instruction) -> bool {
 struct Planner<'a> {
     index: &'a Index<'a>,
     blocks: HashMap<u32, &'a Block>,
+    entry_point_blocks: HashSet<u32>,
+    /// The whole workgroup reaches these, or the shader is wrong already.
+    blocks_with_workgroup_barriers: HashSet<u32>,
     /// Few shaders need this.
     divergent: OnceCell<HashSet<u32>>,
+    has_coherent_resources: bool,
+    /// The kinds of memory in which an invocation can learn in what order another wrote.
+    observable: MemorySemantics,
     stage: Stage,
     target: Target,
 }
 
-impl Planner<'_> {
+fn is_workgroup_barrier(index: &Index<'_>, instruction: &Instruction) -> bool {
+    is_barrier(instruction)
+        && Barrier::of(index, instruction)
+            .is_some_and(|barrier| barrier.waits_for == Some(Scope::Workgroup))
+}
+
+fn observable_memory(index: &Index<'_>) -> MemorySemantics {
+    let atomics = index.code().filter(|instruction| is_atomic(instruction));
+    let results: HashSet<u32> = atomics.filter_map(|atomic| atomic.result_id).collect();
+    let reads_atomics = index.code().flat_map(ids).any(|id| results.contains(&id));
+    let has_shared_memory = index.variables_in(StorageClass::Workgroup).count() > 0;
+
+    let mut memory = MemorySemantics::empty();
+    memory.set(ALL_MEMORY, reads_atomics || has_coherent_resources(index));
+    memory.set(SHARED, has_shared_memory);
+    memory
+}
+
+/// Says whether `code` starts with a fence for a subgroup, and then a barrier for it that does the same and more.
+fn starts_with_needless_fence(index: &Index<'_>, code: &[Instruction]) -> bool {
+    let mut steps = code.iter().filter(|step| step.class.opcode != Op::Line);
+    let (Some(fence), Some(next)) = (steps.next(), steps.next()) else {
+        return false;
+    };
+    fence.class.opcode == Op::MemoryBarrier
+        && index.bits(id_operand(fence, 0)) == Some(Scope::Subgroup as u64)
+        && next.class.opcode == Op::ControlBarrier
+        && semantics(index, next, 2).contains(semantics(index, fence, 1) & ALL_MEMORY)
+}
+
+impl<'a> Planner<'a> {
+    fn new(module: &'a Module, index: &'a Index<'a>, stage: Stage, target: Target) -> Self {
+        let entry_point = module.0.entry_points.first();
+        let entry_function = entry_point.map(|entry_point| id_operand(entry_point, 1));
+        let mut entry_point_blocks = HashSet::new();
+        let mut blocks_with_workgroup_barriers = HashSet::new();
+        for function in &module.0.functions {
+            for block in &function.blocks {
+                if function.def_id() == entry_function {
+                    entry_point_blocks.extend(block.label_id());
+                }
+                let mut code = block.instructions.iter();
+                if code.any(|instruction| is_workgroup_barrier(index, instruction)) {
+                    blocks_with_workgroup_barriers.extend(block.label_id());
+                }
+            }
+        }
+        Self {
+            index,
+            blocks: blocks_by_label(module),
+            entry_point_blocks,
+            blocks_with_workgroup_barriers,
+            divergent: OnceCell::new(),
+            has_coherent_resources: has_coherent_resources(index),
+            observable: observable_memory(index),
+            stage,
+            target,
+        }
+    }
+
     /// Returns the barrier to write at each place that keeps one.
     fn plan(&self) -> Result<HashMap<Place, Barrier>, Refusal> {
         let mut plan = HashMap::new();
@@ -136,7 +197,8 @@ impl Planner<'_> {
                     continue;
                 };
                 let place = Place { block, position };
-                if barrier.memory.is_empty() {
+                let rest = &code.instructions[position..];
+                if barrier.memory.is_empty() || starts_with_needless_fence(self.index, rest) {
                     continue;
                 }
                 if let Some(direct) = self.direct_form(barrier) {
@@ -147,7 +209,7 @@ impl Planner<'_> {
                     let waits_for = Some(Scope::Workgroup);
                     let memory = barrier.memory;
                     plan.insert(place, Barrier { waits_for, memory });
-                } else if self.can_be_observed(barrier.memory) {
+                } else if self.observable.intersects(barrier.memory) {
                     // A barrier has no id, so the line of what comes before it stands in.
                     let mut before = code.instructions[..position].iter().rev();
                     let id = before.find_map(|earlier| earlier.result_id);
@@ -181,7 +243,7 @@ impl Planner<'_> {
                 memory,
             }),
             // naga's `simdgroup_barrier` orders only shared memory.
-            (Some(_), Target::Metal) if memory == SHARED || !has_coherent_resources(self.index) => {
+            (Some(_), Target::Metal) if memory == SHARED || !self.has_coherent_resources => {
                 Some(Barrier {
                     waits_for,
                     memory: SUBGROUP,
@@ -191,37 +253,29 @@ impl Planner<'_> {
         }
     }
 
-    fn is_workgroup_barrier(&self, instruction: &Instruction) -> bool {
-        Barrier::of(self.index, instruction)
-            .is_some_and(|barrier| barrier.waits_for == Some(Scope::Workgroup))
-    }
-
     fn is_reached_by_all(&self, block: u32) -> bool {
-        if self.stage != Stage::Compute {
-            return false;
-        }
-        let mut code = self.blocks[&block].instructions.iter();
         let divergent = || self.divergent.get_or_init(|| divergent_blocks(self.index));
-        code.any(|instruction| self.is_workgroup_barrier(instruction))
-            || !divergent().contains(&block)
+        self.stage == Stage::Compute
+            && (self.blocks_with_workgroup_barriers.contains(&block)
+                || !divergent().contains(&block))
     }
 
     /// Finds the barriers that can do the work of the one at `start`. That takes every path from it to come to a
     /// workgroup barrier, or to the shader's end, before it touches memory that others can see.
     fn next_workgroup_barriers(&self, start: Place) -> Option<Vec<Place>> {
-        let entry_function = id_operand(self.index.module.entry_points.first()?, 1);
-        let is_in_entry_point = self.index.module.functions.iter().any(|function| {
-            let mut labels = function.blocks.iter().map(Block::label_id);
-            function.def_id() == Some(entry_function) && labels.any(|id| id == Some(start.block))
-        });
-
+        let is_in_entry_point = self.entry_point_blocks.contains(&start.block);
+        let mut searched = 0;
         let mut found = Vec::new();
         let mut visited = HashSet::new();
         let mut pending = vec![start];
         'paths: while let Some(Place { block, position }) = pending.pop() {
             let code = self.blocks[&block];
             for (position, instruction) in code.instructions.iter().enumerate().skip(position) {
-                if self.is_workgroup_barrier(instruction) {
+                searched += 1;
+                if searched > MAX_SEARCH_LEN {
+                    return None;
+                }
+                if is_workgroup_barrier(self.index, instruction) {
                     found.push(Place { block, position });
                     continue 'paths;
                 }
@@ -253,18 +307,6 @@ impl Planner<'_> {
             Op::AccessChain | Op::InBoundsAccessChain => false,
             _ => is_atomic(instruction) || ids(instruction).any(is_visible),
         }
-    }
-
-    /// Says whether an invocation can learn in what order another wrote to these kinds of memory.
-    fn can_be_observed(&self, memory: MemorySemantics) -> bool {
-        let index = self.index;
-        if memory.contains(SHARED) && index.variables_in(StorageClass::Workgroup).count() > 0 {
-            return true;
-        }
-        let atomics = index.code().filter(|instruction| is_atomic(instruction));
-        let results: HashSet<u32> = atomics.filter_map(|atomic| atomic.result_id).collect();
-        let reads_atomics = index.code().flat_map(ids).any(|id| results.contains(&id));
-        memory != SHARED && (reads_atomics || has_coherent_resources(index))
     }
 
     fn refusal(&self, barrier: Barrier) -> Refusal {

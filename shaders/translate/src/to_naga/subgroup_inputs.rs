@@ -25,10 +25,12 @@ pub(super) fn compute_missing(module: &mut Module, stage: Stage) {
         compute(module, BuiltIn::SubgroupSize, write_size);
         compute(module, BuiltIn::SubgroupLocalInvocationId, write_lane);
     }
+    // naga refuses only the two ids in more dimensions, but all four have to describe the same subgroups.
     let needs_one_dimension = [
         BuiltIn::SubgroupId,
         BuiltIn::SubgroupLocalInvocationId,
         BuiltIn::NumSubgroups,
+        BuiltIn::SubgroupSize,
     ]
     .into_iter()
     .any(|built_in| module.find_built_in(built_in).is_some());

@@ -1,7 +1,9 @@
 //! Each barrier, in each kind of control flow, and the qualifiers that let invocations share a buffer.
 
 use super::kernel::{Kernel, Language};
-use crate::cell::Cell;
+use crate::cell::{Cell, Text};
+use crate::groups::spirv::drawing::expect_row;
+use rhi::{Binding, BufferUsage, Stage, Topology};
 
 /// Several subgroups on any device.
 const INVOCATIONS: u32 = 128;
@@ -204,9 +206,32 @@ fn fence_cells() -> Vec<Cell> {
     ]
 }
 
+/// naga has no barriers outside compute shaders.
+fn fragment_cell() -> Cell {
+    let vertex = "#version 450
+        void main() { gl_Position = vec4(4 * (gl_VertexIndex & 1) - 1, 2 * (gl_VertexIndex & 2) - 1, 0, 1); }";
+    let fragment = "#version 450
+        layout(std430, binding = 0) buffer Slots { uint slots[]; };
+        layout(location = 0) out vec4 color;
+        void main() {
+            uint x = uint(gl_FragCoord.x);
+            slots[x] += 5u; memoryBarrierBuffer(); color = unpackUnorm4x8(slots[x]);
+        }";
+    let texts = vec![
+        Text::glsl(Stage::Vertex, vertex),
+        Text::glsl(Stage::Fragment, fragment),
+    ];
+    Cell::new("flow/glsl/fence/in_fragment", texts, |rhi, shader| {
+        let slots = rhi.new_buffer_with(BufferUsage::STORAGE, &[1_u32, 2, 3, 4])?;
+        let bindings = vec![Binding::buffer(0, &slots)];
+        expect_row(rhi, shader, Topology::Triangles, bindings, &[6, 7, 8, 9])
+    })
+}
+
 pub fn cells() -> Vec<Cell> {
     let mut cells = reversal_cells();
     cells.extend(sum_cells());
     cells.extend(fence_cells());
+    cells.push(fragment_cell());
     cells
 }

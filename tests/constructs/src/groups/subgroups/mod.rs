@@ -148,6 +148,14 @@ fn barrier_cells() -> Vec<Cell> {
         );
         cells.push(test.cell(&format!("barrier/{name}")));
     }
+    let mut test = test(Language::Wgsl, &[], UINT, vec![operations::exchange()]);
+    test.kernel.declarations = "var<workgroup> slots: array<u32, 256>;
+        fn exchange(value: u32, subgroup: u32, lane: u32, size: u32, group: u32) -> u32 {
+            slots[subgroup * size + lane] = value; subgroupBarrier();
+            return slots[subgroup * size + (lane ^ 1u)];
+        }"
+    .into();
+    cells.push(test.cell("barrier/subgroupBarrier"));
     cells
 }
 
