@@ -16,7 +16,8 @@ pub fn rewrite_arithmetic(module: &mut Module) {
 fn spell_out(math: &mut Math<'_, '_>, instruction: &Instruction) -> Option<u32> {
     let opcode = instruction.class.opcode;
     if opcode == Op::ExtInst {
-        return Some(replace_call(math, instruction)?.id);
+        let result = widen_call(math, instruction).or_else(|| replace_call(math, instruction));
+        return Some(result?.id);
     }
     let left = math.operand(instruction, 0)?;
     match opcode {
@@ -26,6 +27,12 @@ fn spell_out(math: &mut Math<'_, '_>, instruction: &Instruction) -> Option<u32> 
             if left.ty.width() != 32 =>
         {
             math.spell_out_carry(instruction)
+        }
+        Op::Dot if left.ty.width() == 16 => {
+            let operands =
+                [left, math.operand(instruction, 1)?].map(|operand| math.resize(operand, 32));
+            let product = math.apply(opcode, operands[0].ty.component(), &operands);
+            Some(math.resize(product, 16).id)
         }
         Op::Bitcast => {
             let ty = math.type_named(instruction.result_type?)?;
@@ -40,6 +47,20 @@ fn spell_out(math: &mut Math<'_, '_>, instruction: &Instruction) -> Option<u32> 
             Some(math.compare_minding_nan(opcode, left, right)?.id)
         }
     }
+}
+
+/// Computes a function of 16-bit floats in 32 bits. `NV_gpu_shader5` gives a driver the type, but not the functions.
+fn widen_call(math: &mut Math<'_, '_>, call: &Instruction) -> Option<Value> {
+    let ty = math.type_named(call.result_type?)?;
+    let (function, mut arguments) = math.glsl_call(call)?;
+    if ty.scalar != Float(16) {
+        return None;
+    }
+    for argument in &mut arguments {
+        *argument = math.resize(*argument, 32);
+    }
+    let result = math.call(function, ty.with_width(32), &arguments);
+    Some(math.resize(result, 16))
 }
 
 /// Replaces the functions that Mesa's OpenGL gets wrong for doubles.

@@ -7,7 +7,7 @@
 use rhi_shader::spirv::{Index, Module, Writer, id_operand, ids};
 use rhi_shader::{Scalar, ScalarType};
 use rspirv::dr::{Block, Function, Instruction, Operand};
-use rspirv::spirv::Op;
+use rspirv::spirv::{Op, StorageClass};
 use std::collections::{HashMap, HashSet};
 
 /// The constants that naga refuses, and those that are made from them.
@@ -217,21 +217,22 @@ fn compute(
             writer.apply(Op::SConvert, ty, [wide])
         }
         (Some(ScalarType::Uint(_)), &[Operand::LiteralBit32(bits)]) => {
-            let wide = uint_constant(writer, bits);
+            let uint = writer.module.integer_type(false);
+            let wide = writer.constant(uint, bits);
             writer.apply(Op::UConvert, ty, [wide])
         }
         _ => writer.add(Op::CompositeConstruct, ty, operands),
     }
 }
 
+/// The bits pass through a variable, since WGSL refuses a constant expression that is not finite.
 fn float_from_bits(writer: &mut Writer<'_>, bits: u32) -> u32 {
     let width = vec![Operand::LiteralBit32(32)];
     let float_type = writer.module.declare(Op::TypeFloat, None, width);
-    let bits = uint_constant(writer, bits);
-    writer.apply(Op::Bitcast, float_type, [bits])
-}
-
-fn uint_constant(writer: &mut Writer<'_>, value: u32) -> u32 {
     let uint = writer.module.integer_type(false);
-    writer.constant(uint, value)
+    let variable = writer.module.add_variable(StorageClass::Private, uint);
+    let bits = writer.constant(uint, bits);
+    writer.store(variable, bits);
+    let bits = writer.apply(Op::Load, uint, [variable]);
+    writer.apply(Op::Bitcast, float_type, [bits])
 }

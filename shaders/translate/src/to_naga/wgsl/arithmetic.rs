@@ -1,15 +1,17 @@
 //! Gives WGSL's meaning to the operations that naga writes as SPIR-V with another.
 //!
-//! WGSL takes the count of a shift modulo the width, where SPIR-V has no result for one that is too large. And naga
-//! extends an integer by the signedness of the result, not by its own.
+//! WGSL takes the count of a shift modulo the width, where SPIR-V has no result for one that is too large. naga extends
+//! an integer by the signedness of the result, not by its own. And it gives `frexp` an exponent as wide as the float,
+//! which SPIR-V allows only for 32 bits.
 //!
 //! An expression can only use earlier ones, so nothing can be put in before it. Each of these becomes a call instead.
 
 use super::code::{NO_SPAN, Value, Writer, unnamed};
 use naga::valid::{FunctionInfo, ModuleInfo};
 use naga::{
-    Arena, BinaryOperator, Expression, Function, FunctionArgument, FunctionResult, Handle, Module,
-    Range, Scalar, ScalarKind, Statement, Type, TypeInner, UniqueArena, VectorSize,
+    Arena, BinaryOperator, Expression, Function, FunctionArgument, FunctionResult, Handle, Literal,
+    MathFunction, Module, PredeclaredType, Range, Scalar, ScalarKind, Statement, Type, TypeInner,
+    UniqueArena, VectorSize,
 };
 use std::collections::HashMap;
 
@@ -27,6 +29,8 @@ enum Operation {
     Shift(BinaryOperator),
     /// A conversion to this wider integer, of the other signedness.
     Extend(Scalar),
+    /// `frexp`, with the structure that it gives.
+    Frexp(Handle<Type>),
 }
 
 /// The call that replaces an expression.
@@ -55,6 +59,11 @@ pub(super) fn call_helpers(module: &mut Module, info: &ModuleInfo) {
     if helpers.known.is_empty() {
         return;
     }
+
+    // WGSL cannot name the structure that `frexp` gives, so those that helpers give become ordinary ones.
+    module.special_types.predeclared_types.retain(|ty, _| {
+        !matches!(ty, PredeclaredType::FrexpResult { scalar, .. } if *scalar != Scalar::F32)
+    });
 
     let mut own_functions = std::mem::replace(&mut module.functions, helpers.functions);
     let mut moved = Vec::new();
@@ -121,15 +130,26 @@ impl Helpers {
                     right,
                 } if !is_constant(function, right) => (Operation::Shift(op), vec![left, right]),
                 Expression::As { expr, target } => (Operation::Extend(target), vec![expr]),
+                Expression::Math {
+                    fun: MathFunction::Frexp,
+                    arg,
+                    ..
+                } => match info[value].ty.handle() {
+                    Some(result) => (Operation::Frexp(result), vec![arg]),
+                    None => continue,
+                },
                 _ => continue,
             };
             let ty = info[arguments[0]].ty.inner_with(types);
             let Some((size, scalar)) = ty.vector_size_and_scalar() else {
                 continue;
             };
-            if let Operation::Extend(target) = operation
-                && !extends_across_signs(scalar, target)
-            {
+            let is_needed = match operation {
+                Operation::Shift(_) => true,
+                Operation::Extend(target) => extends_across_signs(scalar, target),
+                Operation::Frexp(_) => scalar != Scalar::F32,
+            };
+            if !is_needed {
                 continue;
             }
             let helper = self.find_or_add(
@@ -172,63 +192,164 @@ fn extends_across_signs(from: Scalar, to: Scalar) -> bool {
 
 impl Helper {
     fn write(self, types: &mut UniqueArena<Type>) -> Function {
-        let mut declare = |scalar| {
-            let inner = match self.size {
-                Some(size) => TypeInner::Vector { size, scalar },
-                None => TypeInner::Scalar(scalar),
-            };
-            types.insert(unnamed(inner), NO_SPAN)
-        };
-        let (parameters, result) = match self.operation {
-            Operation::Shift(_) => (vec![self.scalar, Scalar::U32], self.scalar),
-            Operation::Extend(target) => (vec![self.scalar], target),
+        let mut parameters = vec![self.declare(types, self.scalar)];
+        let result = match self.operation {
+            Operation::Shift(_) => {
+                parameters.push(self.declare(types, Scalar::U32));
+                parameters[0]
+            }
+            Operation::Extend(target) => self.declare(types, target),
+            Operation::Frexp(result) => result,
         };
         let mut function = Function::default();
-        for scalar in parameters {
+        for ty in parameters {
             function.arguments.push(FunctionArgument {
                 name: None,
-                ty: declare(scalar),
+                ty,
                 binding: None,
             });
         }
         function.result = Some(FunctionResult {
-            ty: declare(result),
+            ty: result,
             binding: None,
         });
 
+        // Only `frexp` needs this, and a type that is unused is removed later.
+        let layout = FloatLayout::holding(self, types);
         let mut writer = Writer::new(types, &mut function);
-        let value = Some(self.compute(&mut writer));
-        writer.push(Statement::Return { value });
+        let operand = writer.add(Expression::FunctionArgument(0));
+        let value = match self.operation {
+            Operation::Shift(op) => self.shift(&mut writer, operand, op),
+            Operation::Extend(target) => {
+                let extended = convert(
+                    &mut writer,
+                    operand,
+                    Scalar {
+                        width: target.width,
+                        ..self.scalar
+                    },
+                );
+                convert(&mut writer, extended, target)
+            }
+            Operation::Frexp(_) => {
+                let components = self.frexp(&mut writer, operand, &layout);
+                writer.add(Expression::Compose {
+                    ty: result,
+                    components,
+                })
+            }
+        };
+        writer.push(Statement::Return { value: Some(value) });
         function.body = writer.block;
         function
     }
 
-    fn compute(self, writer: &mut Writer<'_>) -> Value {
-        let operand = writer.add(Expression::FunctionArgument(0));
-        match self.operation {
-            Operation::Shift(op) => {
-                let count = writer.add(Expression::FunctionArgument(1));
-                let mut mask = writer.number(8 * u32::from(self.scalar.width) - 1);
-                if let Some(size) = self.size {
-                    mask = writer.add(Expression::Splat { size, value: mask });
-                }
-                let count = writer.binary(count, BinaryOperator::And, mask);
-                writer.binary(operand, op, count)
-            }
-            Operation::Extend(target) => {
-                let same_sign = Scalar {
-                    kind: self.scalar.kind,
-                    width: target.width,
-                };
-                let extended = writer.add(Expression::As {
-                    expr: operand,
-                    target: same_sign,
-                });
-                writer.add(Expression::As {
-                    expr: extended,
-                    target,
-                })
-            }
+    /// Declares a type of as many components as the operand has.
+    fn declare(self, types: &mut UniqueArena<Type>, scalar: Scalar) -> Handle<Type> {
+        let inner = match self.size {
+            Some(size) => TypeInner::Vector { size, scalar },
+            None => TypeInner::Scalar(scalar),
+        };
+        types.insert(unnamed(inner), NO_SPAN)
+    }
+
+    /// Repeats a literal for each component of the operand.
+    fn constant(self, writer: &mut Writer<'_>, literal: Literal) -> Value {
+        let value = writer.add(Expression::Literal(literal));
+        match self.size {
+            Some(size) => writer.add(Expression::Splat { size, value }),
+            None => value,
+        }
+    }
+
+    fn shift(self, writer: &mut Writer<'_>, operand: Value, op: BinaryOperator) -> Value {
+        let count = writer.add(Expression::FunctionArgument(1));
+        let mask = self.constant(writer, Literal::U32(8 * u32::from(self.scalar.width) - 1));
+        let count = writer.binary(count, BinaryOperator::And, mask);
+        writer.binary(operand, op, count)
+    }
+
+    /// Gives the fraction and the exponent. Zero has the exponent 0, and so have denormal doubles.
+    fn frexp(self, writer: &mut Writer<'_>, operand: Value, layout: &FloatLayout) -> Vec<Value> {
+        use BinaryOperator::{And, Equal, ExclusiveOr, InclusiveOr, ShiftRight, Subtract};
+
+        let float = convert(writer, operand, layout.float);
+        let bits = writer.add(Expression::Bitcast {
+            expr: float,
+            ty: layout.bits_type,
+        });
+        let mask = self.constant(writer, layout.infinity);
+        let one_half = self.constant(writer, layout.one_half);
+        let mantissa_width = self.constant(writer, Literal::U32(layout.mantissa_width));
+        let zero = writer.add(Expression::ZeroValue(layout.bits_type));
+
+        let exponent_bits = writer.binary(bits, And, mask);
+        let sign_and_mantissa = writer.binary(bits, ExclusiveOr, exponent_bits);
+        let fraction = writer.binary(sign_and_mantissa, InclusiveOr, one_half);
+        let unbiased = writer.binary(exponent_bits, Subtract, one_half);
+        let exponent = writer.binary(unbiased, ShiftRight, mantissa_width);
+
+        let condition = writer.binary(exponent_bits, Equal, zero);
+        let fraction = writer.add(Expression::Select {
+            condition,
+            accept: bits,
+            reject: fraction,
+        });
+        let exponent = writer.add(Expression::Select {
+            condition,
+            accept: zero,
+            reject: exponent,
+        });
+        let fraction = writer.add(Expression::Bitcast {
+            expr: fraction,
+            ty: layout.float_type,
+        });
+        let exponent_scalar = Scalar {
+            kind: ScalarKind::Sint,
+            ..self.scalar
+        };
+        vec![
+            convert(writer, fraction, self.scalar),
+            convert(writer, exponent, exponent_scalar),
+        ]
+    }
+}
+
+fn convert(writer: &mut Writer<'_>, expr: Value, target: Scalar) -> Value {
+    writer.add(Expression::As { expr, target })
+}
+
+/// A float of 32 or 64 bits, and its bits as a signed integer.
+struct FloatLayout {
+    float: Scalar,
+    float_type: Handle<Type>,
+    bits_type: Handle<Type>,
+    mantissa_width: u32,
+    /// The bits of infinity, which are those of the exponent.
+    infinity: Literal,
+    one_half: Literal,
+}
+
+impl FloatLayout {
+    /// The layout that is wide enough for a helper's operand.
+    fn holding(helper: Helper, types: &mut UniqueArena<Type>) -> Self {
+        if helper.scalar == Scalar::F64 {
+            return Self {
+                float: Scalar::F64,
+                float_type: helper.declare(types, Scalar::F64),
+                bits_type: helper.declare(types, Scalar::I64),
+                mantissa_width: f64::MANTISSA_DIGITS - 1,
+                infinity: Literal::I64(f64::INFINITY.to_bits() as i64),
+                one_half: Literal::I64(0.5_f64.to_bits() as i64),
+            };
+        }
+        Self {
+            float: Scalar::F32,
+            float_type: helper.declare(types, Scalar::F32),
+            bits_type: helper.declare(types, Scalar::I32),
+            mantissa_width: f32::MANTISSA_DIGITS - 1,
+            infinity: Literal::I32(f32::INFINITY.to_bits() as i32),
+            one_half: Literal::I32(0.5_f32.to_bits() as i32),
         }
     }
 }

@@ -59,6 +59,10 @@ pub fn operators(k: &mut Kernel) {
         );
         k.add(op("a << b", [x, count]).ints(move |[a, b]| a << (b % bits)));
         k.add(op("a >> b", [x, count]).ints(move |[a, b]| a >> (b % bits)));
+        let functions = "fn $Fshift(a: $T, b: u32) -> $T { return a << b; }
+            fn $F(a: $T, b: u32) -> $T { return $Fshift(a, b) + 1; }";
+        let in_calls = op("$F(a, b)", [x, count]).once().declaring(functions);
+        k.add(in_calls.ints(move |[a, b]| (a << (b % bits)).wrapping_add(1)));
     } else {
         k.add(op("a / b", [x, x]).ints(move |[a, b]| quotient(a, b, width)));
         k.add(op("a % b", [x, x]).ints(|[a, b]| remainder(a, b)));
