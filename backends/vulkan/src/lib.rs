@@ -32,6 +32,7 @@ mod render;
 mod resource;
 mod surface;
 mod transfer;
+mod workarounds;
 
 pub use adopt::{VulkanHost, VulkanRequirements, adopt};
 pub use features::optional_parts;

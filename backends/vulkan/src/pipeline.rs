@@ -4,6 +4,7 @@
 use crate::bindings::SetLayout;
 use crate::convert::{self, Context, c_string};
 use crate::driver::Vulkan;
+use crate::workarounds;
 use ash::vk;
 use rhi_core::backend::{PipelineSpec, StageSpec};
 use rhi_core::shader::spirv::Module;
@@ -172,11 +173,7 @@ impl Vulkan {
             );
         }
         module.derive_sizes_from_first_level();
-        if stage == Stage::TessellationControl {
-            for other in spec.stages.iter() {
-                module.adopt_patch_size(other.specialized);
-            }
-        }
+        workarounds::apply(&mut module, stage, spec);
         if self.needs_default_point_size(spec, stage) {
             module.default_point_size();
         }

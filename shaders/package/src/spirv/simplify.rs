@@ -5,7 +5,7 @@ mod zeroing;
 use super::{Index, Module, Writer, id_operand};
 use crate::ScalarType;
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{ExecutionMode, ExecutionModel, MemoryAccess, Op};
+use rspirv::spirv::{MemoryAccess, Op};
 use std::collections::{HashMap, HashSet};
 
 impl Module {
@@ -23,6 +23,7 @@ impl Module {
             defined_in_block.extend(instruction.result_id);
             match instruction.class.opcode {
                 Op::CopyMemory => return load_and_store(writer, &index, &instruction),
+                Op::Nop => return,
                 Op::Switch => narrow_switch(writer, &index, &mut instruction),
                 Op::AccessChain | Op::InBoundsAccessChain => {
                     narrow_indices(writer, &index, &mut instruction)
@@ -41,25 +42,6 @@ impl Module {
             writer.code.push(instruction);
         });
         zeroing::replace_initializers(self, &index);
-    }
-
-    /// Makes a tessellation control stage that states no number of vertices state that of `other`, if that is the
-    /// evaluation stage. SPIR-V lets either state it, but Mesa 22 draws nothing unless the control stage does.
-    pub fn adopt_patch_size(&mut self, other: &Module) {
-        let is_size = |mode: &&Instruction| {
-            mode.operands.get(1) == Some(&ExecutionMode::OutputVertices.into())
-        };
-        let is_evaluation = |entry_point: &Instruction| {
-            entry_point.operands[0] == ExecutionModel::TessellationEvaluation.into()
-        };
-        if !self.0.execution_modes.iter().any(|mode| is_size(&mode))
-            && other.0.entry_points.iter().any(is_evaluation)
-            && let Some(size) = other.0.execution_modes.iter().find(is_size)
-        {
-            let mut size = size.clone();
-            size.operands[0] = self.0.entry_points[0].operands[1].clone();
-            self.0.execution_modes.push(size);
-        }
     }
 
     /// Has `write` add code where the entry point begins.

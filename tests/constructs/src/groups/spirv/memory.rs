@@ -44,7 +44,7 @@ fn copy_memory() -> Cell {
     kernel.cell("memory/copy_memory", |a, b| digest(&[7, b, a]))
 }
 
-/// Converts between two types that differ only in their ids, as those of a buffer and of a variable do.
+/// Converts between two types that differ only in their names and layouts, as those of a buffer and of a variable do.
 fn copy_logical() -> Cell {
     let body = format!(
         "%vector = OpCompositeConstruct %uvec3 %u1 %u2 %b
@@ -58,6 +58,11 @@ fn copy_logical() -> Cell {
         return_digest(&["%x", "%y"])
     );
     let kernel = Kernel {
+        annotations: "OpName %twin \"Light_logical\"
+            OpName %pair \"Light_std430\"
+            OpMemberDecorate %pair 0 Offset 0
+            OpMemberDecorate %pair 1 Offset 16
+            OpDecorate %pairs ArrayStride 32",
         declarations: "%twin = OpTypeStruct %uint %uvec3
             %pairs = OpTypeArray %pair %u2
             %twins = OpTypeArray %twin %u2",
@@ -86,6 +91,7 @@ fn chains() -> Cell {
         OpBranch %header
         %done = OpLabel
         %stored = OpLoad %uint %place
+        OpNop
         %length = OpArrayLength %uint %copy 0
         %result = OpIAdd %uint %stored %length
         OpReturnValue %result";
