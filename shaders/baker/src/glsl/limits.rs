@@ -11,9 +11,11 @@ use std::collections::{HashMap, HashSet};
 /// Two tokens can nest an expression one deeper, which takes up to 5 KiB of the baker's stack in a debug build.
 const MAX_STATEMENT_TOKENS: usize = 80_000;
 /// glslang compares each pair of a caller and a function that it calls with every other.
-const MAX_CALL_PAIRS: usize = 10_000;
+const MAX_CALL_PAIRS: usize = 3000;
 /// glslang compares each label of a switch with every other.
 const MAX_CASES: usize = 10_000;
+/// glslang goes through all the loose uniforms to add or to find one.
+const MAX_UNIFORM_NAMES: usize = 4096;
 
 /// Checks a preprocessed text before glslang parses it.
 pub(super) fn check(text: &str) -> Result<()> {
@@ -22,6 +24,7 @@ pub(super) fn check(text: &str) -> Result<()> {
     check_token_count(code.len())?;
     check_brackets(&code)?;
     check_calls(&code)?;
+    check_uniforms(&code)?;
     ensure!(
         positions_of(&code, "case").count() <= MAX_CASES,
         LimitExceeded,
@@ -39,6 +42,21 @@ fn check_brackets(code: &[Token<'_>]) -> Result<()> {
         depth = depth.saturating_add_signed(token.depth_change() as isize);
         check_nesting(depth, "brackets")?;
     }
+    Ok(())
+}
+
+fn check_uniforms(code: &[Token<'_>]) -> Result<()> {
+    let mut names = 0;
+    for declaration in split(code, ";") {
+        if positions_of(declaration, "uniform").next().is_some() {
+            names += split(declaration, ",").count();
+        }
+    }
+    ensure!(
+        names <= MAX_UNIFORM_NAMES,
+        LimitExceeded,
+        "the text is past the limit of {MAX_UNIFORM_NAMES} uniforms; use arrays"
+    );
     Ok(())
 }
 

@@ -14,7 +14,7 @@ const MAX_TOKENS: usize = 500_000;
 /// The deepest nesting of brackets, branches or calls. It is SPIR-V's own limit for branches.
 const MAX_NESTING: usize = 1023;
 /// The most members of a type, with those of the structures within it.
-const MAX_MEMBERS: u64 = 16_384;
+const MAX_MEMBERS: u64 = 4096;
 /// The deepest nesting of arrays and structures.
 const MAX_TYPE_DEPTH: u32 = 64;
 /// The most scalars in a value, in a uniform block, or in a variable that each invocation has to itself.

@@ -17,8 +17,11 @@ const MAX_COPIED_INSTRUCTIONS: u64 = 2_000_000;
 const ELEMENTS_IN_AN_INSTRUCTION: u64 = 4;
 /// So do these many levels of indentation, which every translation writes on each line.
 const INDENTS_IN_AN_INSTRUCTION: u64 = 256;
-/// So do these many pairs of a function's variable and block, which SPIRV-Cross goes through to find scopes.
-const PAIRS_IN_AN_INSTRUCTION: u64 = 256;
+/// So do these many pairs of a function's variable and block, which SPIRV-Cross goes through to find scopes, or of a
+/// resource and an instruction, since the GLSL is searched once for each resource.
+const PAIRS_IN_AN_INSTRUCTION: u64 = 128;
+/// So do these many pairs of a function's blocks, which SPIRV-Cross goes through to find loops.
+const BLOCK_PAIRS_IN_AN_INSTRUCTION: u64 = 1024;
 
 /// What the entry points of one bake have cost so far.
 #[derive(Default)]
@@ -61,11 +64,12 @@ impl Budget {
             calls.add(function, weight);
         }
 
-        self.instructions += instructions;
+        let resources = index.bound_variables().resources.len() as u64;
+        self.instructions += instructions + instructions * resources / PAIRS_IN_AN_INSTRUCTION;
         ensure!(
             self.instructions <= MAX_INSTRUCTIONS,
             LimitExceeded,
-            "the entry points have {} instructions or more, past the limit of {MAX_INSTRUCTIONS}; use loops, put data \
+            "the entry points count as {} instructions or more, past the limit of {MAX_INSTRUCTIONS}; use loops, put data \
              in a buffer, or bake them apart",
             self.instructions
         );
@@ -185,8 +189,11 @@ impl<'a> Sizes<'a> {
 fn weigh_control_flow(function: &Function) -> Result<u64> {
     let code = function.all_inst_iter();
     let variables = code.filter(|it| it.class.opcode == Op::Variable).count();
-    let pairs = variables as u64 * function.blocks.len() as u64;
-    Ok(count_indents(function)? / INDENTS_IN_AN_INSTRUCTION + pairs / PAIRS_IN_AN_INSTRUCTION)
+    let blocks = function.blocks.len() as u64;
+    let for_indents = count_indents(function)? / INDENTS_IN_AN_INSTRUCTION;
+    let for_scopes = variables as u64 * blocks / PAIRS_IN_AN_INSTRUCTION;
+    let for_loops = blocks * blocks / BLOCK_PAIRS_IN_AN_INSTRUCTION;
+    Ok(for_indents + for_scopes + for_loops)
 }
 
 /// Checks how deep each instruction is in branches and loops, and returns the sum. Each `else if` is a level.
