@@ -47,6 +47,7 @@ mod host {
     pub mod baking;
     pub mod barriers;
     pub mod files;
+    pub mod limits;
     pub mod soundness;
 }
 
@@ -71,6 +72,7 @@ mod stress {
 mod inputs;
 mod language;
 mod random;
+mod wgsl;
 mod windows;
 
 use rhi::Backend::{Gl, Gles, Null, Vulkan, Wgpu};
@@ -109,6 +111,7 @@ fn main() -> std::process::ExitCode {
         graphics::bad_input::CASES,
         inputs::CASES,
         language::CASES,
+        wgsl::CASES,
         random::CASES,
         stress::bounds::CASES,
         stress::faults::CASES,
@@ -126,6 +129,7 @@ fn main() -> std::process::ExitCode {
                 host::baking::CASES,
                 host::barriers::CASES,
                 host::files::CASES,
+                host::limits::CASES,
                 host::soundness::CASES,
                 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
                 stress::address_space::CASES,

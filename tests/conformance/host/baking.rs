@@ -127,11 +127,9 @@ fn text_as_people_save_it(_: &Gpu) -> Outcome {
     let folder = tempfile::tempdir().unwrap();
     let wgsl = "@group(0) @binding(0) var<storage, read_write> b: u32;\n@compute @workgroup_size(1) fn main() { b = 7u; }\n";
     for (name, text) in [("a.comp", STORE), ("a.wgsl", wgsl)] {
-        let bake = |bytes: &[u8]| {
-            bake::file(write(folder.path(), name, bytes)).map(|shader| shader.to_bytes())
-        };
+        let bake = |bytes: &[u8]| bake::file(write(folder.path(), name, bytes));
         let (clean, marked) = (
-            bake(text.as_bytes())?,
+            without_wgsl(bake(text.as_bytes())?)?,
             format!("\u{feff}// größe 大きさ\n{text}").replace('\n', "\r\n"),
         );
         let utf16 =
@@ -144,10 +142,25 @@ fn text_as_people_save_it(_: &Gpu) -> Outcome {
             latin1,
             text.trim_end().into(),
         ] {
-            assert!(bake(&bytes)? == clean, "{name} as {bytes:?}");
+            assert!(without_wgsl(bake(&bytes)?)? == clean, "{name} as {bytes:?}");
+        }
+
+        // A package keeps WGSL with its comments, but not the way in which it was saved.
+        let plain = bake(format!("// größe 大きさ\n{}", text.trim_end()).as_bytes())?.to_bytes();
+        for bytes in [marked.clone().into(), utf16(u16::to_le_bytes)] {
+            assert!(bake(&bytes)?.to_bytes() == plain, "{name} as {bytes:?}");
         }
     }
     Ok(())
+}
+
+/// The bytes of a package, less any text of WGSL.
+fn without_wgsl(shader: Shader) -> Result<Vec<u8>> {
+    let mut entries = entries(&shader).to_vec();
+    for entry in &mut entries {
+        entry.wgsl = None;
+    }
+    Ok(rhi_core::shader::package(entries)?.to_bytes())
 }
 
 fn extensions_in_any_case(_: &Gpu) -> Outcome {
@@ -232,10 +245,11 @@ fn what_gles_cannot_express_is_a_warning(_: &Gpu) -> Outcome {
     let warnings =
         compute_shader("layout(binding = 0) buffer B { double b; }; void main() { b *= 2.0; }")
             .warnings();
-    assert!(
-        warnings.len() == 1 && warnings[0].contains("gles"),
-        "{warnings:?}"
-    );
+    let targets = ["gles", "Metal", "Direct3D 12", "WebGPU"];
+    assert_eq!(warnings.len(), targets.len(), "{warnings:?}");
+    for (warning, target) in warnings.iter().zip(targets) {
+        assert!(warning.contains(target), "{warning}");
+    }
     assert!(compute_shader(STORE).warnings().is_empty());
     Ok(())
 }
