@@ -21,7 +21,7 @@ pub(crate) fn find(entry: &Entry, lines: &Lines) -> Vec<Warning> {
         if let Ok(text) = trial.glsl(target.newest_dialect())
             // glslang does not know this extension, which the features for distances stand for on ES.
             && !text.contains("GL_EXT_clip_cull_distance")
-            && let Err(log) = glsl::check_for_opengl(entry.reflection.stage, &text)
+            && let Err(log) = glsl::check_for_opengl(entry.reflection.stage, &for_glslang(&text))
         {
             warn(target, Refusal::unforeseen("glslang", log));
         }
@@ -42,4 +42,23 @@ pub(crate) fn placed_reason(refusal: &Refusal, entry: &Entry, lines: &Lines) -> 
         Some(place) => format!("{place}: {reason}"),
         None => reason,
     }
+}
+
+/// Drivers for ES have an extension for the level of detail that glslang lacks. A `vec2` stands in for each call.
+fn for_glslang(text: &str) -> String {
+    let extension = "#extension GL_EXT_texture_query_lod : require";
+    if !text.contains(extension) {
+        return text.into();
+    }
+    let function = "textureQueryLOD(";
+    let mut checked = String::new();
+    let mut pieces = text.split(function);
+    checked += &pieces.next().unwrap_or_default().replace(extension, "");
+    for call in pieces {
+        // The call keeps its coordinate, and loses its sampler.
+        let (_, coordinate) = call.split_once(", ").unwrap_or_default();
+        checked += "vec2(";
+        checked += coordinate;
+    }
+    checked
 }

@@ -98,7 +98,7 @@ impl ShaderResourceBindings {
             };
             let used = elements.iter().take(entry.count as usize);
             if entry.sampling.is_some() {
-                let sampling = common_sampling(used.clone());
+                let sampling = common_sampling(entry.ty, used.clone());
                 entry.sampling = Some(sampling.map_err(|error| error.about(variable))?);
             }
             let mut views = used.clone().filter_map(|element| element.view.as_ref());
@@ -124,7 +124,7 @@ impl TextureElement {
     pub(super) fn fits(&self, entry: &LayoutEntry) -> bool {
         if entry
             .sampling
-            .is_some_and(|assumed| !self.is_served_by(assumed))
+            .is_some_and(|assumed| !self.is_served_by(entry.ty, assumed))
         {
             return false;
         }

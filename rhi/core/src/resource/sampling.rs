@@ -1,18 +1,23 @@
 //! Describes bound textures and samplers to a driver whose shaders do some lookups by themselves.
 
 use super::bindings::TextureElement;
-use crate::backend::ViewUse;
+use crate::backend::{BindingType, ViewUse};
 use crate::types::{AddressMode, CompareOp, Filter, SamplerState, TextureFormat};
 use rhi_shader::spirv::{SamplerFacts, Sampling, Wrap};
 use rhi_shader::{Result, ensure};
 
 impl TextureElement {
-    fn sampling(&self) -> Sampling {
+    fn sampling(&self, ty: BindingType) -> Sampling {
         let mut sampling = Sampling::default();
         if let Some(view) = &self.view {
             // A range that does not exist is reported when the view is made.
             let levels = view.resolve_levels(ViewUse::Sampled);
             sampling.has_several_levels = levels.is_ok_and(|levels| levels.len() > 1);
+            if matches!(ty, BindingType::StorageTexture(_)) || view.texture.samples() > 1 {
+                let layers = view.resolve_layers(ViewUse::Storage, 0);
+                sampling.layers = layers.map_or(0, |layers| layers.end - layers.start);
+                sampling.has_several_levels = false;
+            }
             sampling.has_integer_depth = matches!(
                 view.format,
                 TextureFormat::Depth16 | TextureFormat::Depth24 | TextureFormat::Depth24Stencil8
@@ -25,8 +30,8 @@ impl TextureElement {
     }
 
     /// Says whether a shader that was compiled for `assumed` does this element's lookups right.
-    pub(super) fn is_served_by(&self, assumed: Sampling) -> bool {
-        let mut own = self.sampling();
+    pub(super) fn is_served_by(&self, ty: BindingType, assumed: Sampling) -> bool {
+        let mut own = self.sampling(ty);
         own.has_several_levels |= assumed.has_several_levels;
         own == assumed
     }
@@ -34,16 +39,17 @@ impl TextureElement {
 
 /// Gives what a shader has to assume in order to serve all the elements of a binding.
 pub(super) fn common_sampling<'a>(
+    ty: BindingType,
     mut elements: impl Iterator<Item = &'a TextureElement> + Clone,
 ) -> Result<Sampling> {
-    let mut all = elements.clone().map(TextureElement::sampling);
+    let mut all = elements.clone().map(|element| element.sampling(ty));
     let mut common = all.next().unwrap_or_default();
     common.has_several_levels |= all.any(|other| other.has_several_levels);
     ensure!(
-        elements.all(|own| own.is_served_by(common)),
+        elements.all(|own| own.is_served_by(ty, common)),
         Unsupported,
-        "wgpu lacks a lookup that the shader does in this array, and it can be imitated for only one kind of sampler \
-         and of depth; give the elements the same"
+        "wgpu lacks an operation that the shader does on this array, and it can be imitated only if the elements are \
+         alike; give them the same sampler, kind of depth and number of layers"
     );
     Ok(common)
 }

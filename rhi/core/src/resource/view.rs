@@ -125,7 +125,7 @@ impl TextureView {
         Ok(levels)
     }
 
-    fn resolve_layers(&self, usage: ViewUse, level: u32) -> Result<Range<u32>> {
+    pub(super) fn resolve_layers(&self, usage: ViewUse, level: u32) -> Result<Range<u32>> {
         if usage == ViewUse::Attachment {
             // An attachment takes the slices of a volume as its layers.
             let [_, _, layers_or_slices] = self.texture.level_size(level);

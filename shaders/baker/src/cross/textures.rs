@@ -8,23 +8,31 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{Dim, Op};
 
 /// The dialects that need the same rewrites.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Needs {
     is_es: bool,
     /// Whether a gather takes only one constant offset.
     lacks_gather_offsets: bool,
+    /// Whether only a constant can index an array of sampled textures. In ES that always goes for storage textures.
+    lacks_variable_indices: bool,
 }
 
 impl Needs {
     /// What a dialect needs for this module. With no textures, all need the same.
     pub fn of(module: &Module, dialect: Dialect) -> Self {
-        let is_es = dialect.es && images::has_textures(module);
+        if !images::has_textures(module) {
+            return Self::default();
+        }
         Self {
-            is_es,
-            lacks_gather_offsets: is_es && dialect.version == 310,
+            is_es: dialect.es,
+            lacks_gather_offsets: dialect.es && dialect.version == 310,
+            lacks_variable_indices: dialect.version < if dialect.es { 320 } else { 400 },
         }
     }
 }
+
+/// No device has as many texture units, so a longer array is refused in any case.
+const MAX_ELEMENTS: u32 = 256;
 
 /// Rewrites a module. Its variables keep their order, by which reflection knows them.
 pub(super) fn rewrite(module: &mut Module, needs: Needs) -> Result<(), Refusal> {
@@ -33,6 +41,11 @@ pub(super) fn rewrite(module: &mut Module, needs: Needs) -> Result<(), Refusal> 
     }
     module.replace_handle_parameters(HandleKinds::All);
     module.derive_sizes_from_first_level();
+    if needs.is_es || needs.lacks_variable_indices {
+        images::rewrite_operations(module, |code, operation| {
+            make_index_constant(code, operation, needs)
+        })?;
+    }
     images::rewrite_operations(module, |code, operation| {
         if needs.is_es {
             check_es_has(operation.kind)?;
@@ -50,6 +63,45 @@ pub(super) fn rewrite(module: &mut Module, needs: Needs) -> Result<(), Refusal> 
         }
     }
     Ok(())
+}
+
+fn make_index_constant(
+    code: &Code<'_>,
+    operation: Operation,
+    needs: Needs,
+) -> Result<Rewritten, Refusal> {
+    let index = code.index;
+    let is_allowed = if operation.shape.is_storage {
+        !needs.is_es
+    } else {
+        !needs.lacks_variable_indices
+    };
+    let element = operation.texture.element;
+    let Some(selector) = element.filter(|&id| !is_allowed && index.bits(id).is_none()) else {
+        return Ok(Rewritten::No);
+    };
+    if operation.kind == Kind::Pointer {
+        return Err(Refusal::new(
+            "an atomic operation on an element of an array of textures, by an index that varies",
+            "index the array by constants",
+        ));
+    }
+    let array = index.pointee(operation.texture.variable);
+    let count = index.array_len(array)?;
+    if index.opcode(index.operand(array, 1)) != Op::Constant || count > MAX_ELEMENTS {
+        // The elements cannot be listed. Some drivers take the index all the same.
+        return Ok(Rewritten::No);
+    }
+    let value = operation.write_for_each_element(
+        code,
+        selector,
+        count as usize,
+        |mut case, _, position| {
+            case.texture.element = Some(code.int(position as i32));
+            case.write(code)
+        },
+    );
+    Ok(Rewritten::As(value))
 }
 
 fn check_es_has(kind: Kind) -> Result<(), Refusal> {

@@ -13,6 +13,7 @@
 
 mod arguments;
 mod arrays;
+mod cube_bias;
 mod edits;
 mod glslang;
 mod header;
@@ -196,6 +197,9 @@ impl Compiler<'_> {
         if input.stage == Stage::Compute {
             edits.extend(workgroup_size::declare(&code, &mut aliases).map_err(name_source)?);
         }
+        if input.stage == Stage::Fragment {
+            edits.extend(cube_bias::mark(&text, &code));
+        }
         if self.links_patches {
             edits.extend(patch_arrays::wrap_in_blocks(&code));
         }
@@ -227,6 +231,7 @@ fn link<'s>(stages: &[ParsedStage<'s>]) -> Result<Vec<Compiled<'s>>> {
         let source = stage.source;
         let mut module = Module::parse(&words).map_err(|error| source.name_in(error))?;
         keywords::restore_debug_names(&mut module);
+        cube_bias::restore(&mut module);
         compiled.push(Compiled {
             source,
             lines: Lines::of(&module, |number| stage.file_name(number)),

@@ -1,13 +1,14 @@
 //! Corrects what Vulkan forbids in the SPIR-V that naga writes.
 
-use rhi_shader::spirv::{Index, Module, id_operand, ids};
-use rspirv::dr::Operand;
+use rhi_shader::spirv::{Index, Module, id_operand, ids, literal_operand};
+use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 use std::collections::HashSet;
 
 pub(super) fn apply(module: &mut Module) {
     remove_needless_layouts(module);
     wrap_sample_masks_in_arrays(module);
+    remove_levels_from_sizes(module);
     remove_needless_storage_capabilities(module);
 }
 
@@ -86,4 +87,28 @@ fn wrap_sample_masks_in_arrays(module: &mut Module) {
             writer.code.push(instruction);
         });
     }
+}
+
+/// naga counts layers by asking for the size of the first level, even of a texture that has no levels.
+fn remove_levels_from_sizes(module: &mut Module) {
+    let original = module.clone();
+    let index = Index::new(&original);
+    let has_no_levels = |image| {
+        let ty = index.definition(index.type_of(image));
+        // These operands say that it is multisampled, and that it is for storage.
+        ty.is_some_and(|ty| literal_operand(ty, 4) == 1 || literal_operand(ty, 5) == 2)
+    };
+    module.rewrite_code(|writer, mut query| {
+        let image = id_operand(&query, 0);
+        if query.class.opcode == Op::ImageQuerySizeLod && has_no_levels(image) {
+            let operands = vec![Operand::IdRef(image)];
+            query = Instruction::new(
+                Op::ImageQuerySize,
+                query.result_type,
+                query.result_id,
+                operands,
+            );
+        }
+        writer.code.push(query);
+    });
 }

@@ -1,8 +1,9 @@
 //! Looks into the instructions that use textures.
 
-use super::{Index, Module, id_operand, literal_operand};
+use super::{Index, Module, id_operand, ids, literal_operand};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{ImageOperands, Op};
+use std::collections::{HashMap, HashSet};
 
 /// The optional operands of an instruction on a texture. Those that only order memory or extend signs are left out.
 #[derive(Clone, Copy, Default)]
@@ -89,6 +90,8 @@ pub struct Sampling {
     pub has_several_levels: bool,
     /// Whether the texture holds depths as integers, so that a reference is clamped between 0 and 1.
     pub has_integer_depth: bool,
+    /// The number of layers of a storage or multisampled texture's view, and otherwise 0.
+    pub layers: u32,
     /// The sampler.
     pub sampler: SamplerFacts,
 }
@@ -154,6 +157,40 @@ impl Index<'_> {
         self.opcode(self.operand(texel_type, 0)) == Op::TypeInt
     }
 
+    /// The queries of a storage or multisampled array's size whose number of layers may be used. naga writes invalid
+    /// SPIR-V for that number, so it comes from a [`Sampling`] too.
+    pub(super) fn queries_of_layers(&self) -> HashSet<u32> {
+        let mut last_components = HashMap::new();
+        for query in self
+            .code()
+            .filter(|own| own.class.opcode == Op::ImageQuerySize)
+        {
+            let image = self.definition(self.type_of(id_operand(query, 0)));
+            if image.is_some_and(|image| literal_operand(image, 3) == 1)
+                && let Some(size) = query.result_type.and_then(|ty| self.numeric(ty))
+            {
+                last_components.extend(query.result_id.map(|id| (id, size.rows - 1)));
+            }
+        }
+        let mut queries = HashSet::new();
+        if last_components.is_empty() {
+            return queries;
+        }
+        for user in self.code() {
+            let takes_parts = matches!(user.class.opcode, Op::CompositeExtract | Op::VectorShuffle);
+            for id in ids(user) {
+                let Some(&last) = last_components.get(&id) else {
+                    continue;
+                };
+                let is_side = |position| literal_operand(user, position) < last;
+                if !takes_parts || !(0..user.operands.len()).all(is_side) {
+                    queries.insert(id);
+                }
+            }
+        }
+        queries
+    }
+
     /// Whether an instruction takes an element of an array by an index that is no constant.
     pub(super) fn indexes_by_variable(&self, instruction: &Instruction) -> bool {
         let is_chain = instruction.result_id.is_some_and(|id| self.is_chain(id));
@@ -180,6 +217,43 @@ impl Index<'_> {
 }
 
 impl Module {
+    /// Makes four gathers of each that compares at four offsets. lavapipe 22 can leave out the comparison of those.
+    pub fn split_compared_gathers(&mut self) {
+        let has_four_offsets = |gather: &Instruction| {
+            gather.class.opcode == Op::ImageDrefGather
+                && ImageOptions::of(gather).four_offsets.is_some()
+        };
+        if !self.0.all_inst_iter().any(has_four_offsets) {
+            return;
+        }
+        let original = self.clone();
+        let index = Index::new(&original);
+        self.rewrite_code(|writer, gather| {
+            let array = ImageOptions::of(&gather).four_offsets.unwrap_or(0);
+            if !has_four_offsets(&gather) || index.opcode(array) != Op::ConstantComposite {
+                return writer.code.push(gather);
+            }
+            let ty = gather.result_type.unwrap_or(0);
+            let mut outcomes = Vec::new();
+            for offset in index.operand_ids(array) {
+                let options = ImageOptions {
+                    constant_offset: Some(offset),
+                    ..Default::default()
+                };
+                let required = gather.operands.iter().take(3).cloned();
+                let square =
+                    writer.add(Op::ImageDrefGather, ty, required.chain(options.operands()));
+                // Each offset picks the texel at the origin of its square, which a gather gives last.
+                let last = [Operand::IdRef(square), Operand::LiteralBit32(3)];
+                let outcome = writer.add(Op::CompositeExtract, index.operand(ty, 0), last);
+                outcomes.push(Operand::IdRef(outcome));
+            }
+            let joined =
+                Instruction::new(Op::CompositeConstruct, Some(ty), gather.result_id, outcomes);
+            writer.code.push(joined);
+        });
+    }
+
     /// Whether the code asks for the size of a level that is no constant.
     pub fn has_size_of_variable_level(&self) -> bool {
         let mut code = self.0.functions.iter().flat_map(|own| own.all_inst_iter());

@@ -16,7 +16,7 @@ pub(super) struct Usage {
     pub atomic: bool,
     /// Whether the texture or sampler takes part in a depth comparison.
     pub compared: bool,
-    /// Whether it takes part in a lookup of which [`Index::needs_sampler_state`] holds.
+    /// Whether it takes part in a lookup that wgpu has to imitate, or in a query of its layers that naga gets wrong.
     pub needs_sampler_state: bool,
     /// Whether it is an array with an index that is no constant.
     pub has_variable_index: bool,
@@ -37,6 +37,7 @@ impl Index<'_> {
     /// The usage of each variable that the code refers to.
     pub(super) fn usages(&self) -> HashMap<u32, Usage> {
         let origins = self.origins();
+        let queries_of_layers = self.queries_of_layers();
         let mut usages = HashMap::<u32, Usage>::new();
         for instruction in self.code() {
             let name = instruction.class.opname;
@@ -51,7 +52,10 @@ impl Index<'_> {
                     usage.written |= matches!(access, Access::Write | Access::ReadWrite);
                     usage.atomic |= name.starts_with("Atomic");
                     usage.compared |= name.contains("Dref");
-                    usage.needs_sampler_state |= self.needs_sampler_state(instruction);
+                    usage.needs_sampler_state |= self.needs_sampler_state(instruction)
+                        || instruction
+                            .result_id
+                            .is_some_and(|id| queries_of_layers.contains(&id));
                     usage.has_variable_index |= self.indexes_by_variable(instruction);
 
                     // A sampled image comes from both its texture and its sampler, or from one combined variable.

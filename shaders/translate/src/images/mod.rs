@@ -4,6 +4,7 @@
 //! loaded handles. The pass writes what replaces it through a [`Code`].
 
 mod code;
+mod elements;
 mod float;
 mod geometry;
 mod operation;

@@ -6,10 +6,9 @@
 use super::super::emit::decorate_with_number;
 use super::Bindings;
 use crate::Refusal;
-use crate::images::{self, Code, Handle, Kind, Operation, Rewritten};
+use crate::images::{self, Code, Handle, Operation, Rewritten};
 use rhi_shader::spirv::{Index, Module};
-use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, Op, SelectionControl, StorageClass};
+use rspirv::spirv::{Decoration, StorageClass};
 use std::collections::HashMap;
 
 /// A longer array stays one where the device allows that, since a test for each element would be slow.
@@ -95,61 +94,11 @@ fn write(code: &Code<'_>, mut operation: Operation, elements: &Elements) -> u32 
         return write(code, operation, elements);
     }
 
-    let mut arguments = vec![selector];
-    for &mut value in operation.values_mut() {
-        if code.index.bits(value).is_none() && !arguments.contains(&value) {
-            arguments.push(value);
-        }
-    }
-    let result_type = if operation.kind == Kind::Store {
-        code.declare(Op::TypeVoid, None, Vec::new())
-    } else {
-        operation.result_type
-    };
-    code.call_new_function(result_type, &arguments, |parameters| {
-        for value in operation.values_mut() {
-            if let Some(position) = arguments.iter().position(|argument| argument == value) {
-                *value = parameters[position];
-            }
-        }
-        let count = elements[&variable].len();
-        write_cases(code, operation, parameters[0], count, elements);
-    })
-}
-
-/// Writes a function's body that does the operation on element `selector`, of `count`.
-fn write_cases(
-    code: &Code<'_>,
-    operation: Operation,
-    selector: u32,
-    count: usize,
-    elements: &Elements,
-) {
-    let return_case = |position| {
-        let mut case = operation;
+    let count = elements[&variable].len();
+    operation.write_for_each_element(code, selector, count, |mut case, selector, position| {
         choose(&mut case, Some(selector), position, elements);
-        let value = write(code, case, elements);
-        if case.kind == Kind::Store {
-            code.statement(Op::Return, Vec::new());
-        } else {
-            code.statement(Op::ReturnValue, vec![Operand::IdRef(value)]);
-        }
-    };
-    let bool_type = code.declare(Op::TypeBool, None, Vec::new());
-    let signed = code.cast(code.int_type(), selector);
-    for position in 0..count - 1 {
-        let is_chosen = code.apply(Op::IEqual, bool_type, &[signed, code.int(position as i32)]);
-        let case = code.new_id();
-        let next = code.new_id();
-        let merge = vec![Operand::IdRef(next), SelectionControl::NONE.into()];
-        code.statement(Op::SelectionMerge, merge);
-        let branch = [is_chosen, case, next].map(Operand::IdRef);
-        code.statement(Op::BranchConditional, branch.into());
-        code.label(case);
-        return_case(position);
-        code.label(next);
-    }
-    return_case(count - 1);
+        write(code, case, elements)
+    })
 }
 
 /// Has each split array that is indexed by `selector` name its element at `position`, or else its last.

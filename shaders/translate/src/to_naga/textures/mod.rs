@@ -15,10 +15,11 @@ mod operands;
 
 pub use arrays::{MAX_SPLIT_ELEMENTS, element_binding, spare_bindings};
 
-use super::{Binding, samplers};
+use super::{Binding, PlacedStage, samplers};
 use crate::Refusal;
 use crate::images::{self, Code, Kind, Operation, Rewritten};
 use rhi_shader::spirv::{HandleKinds, Index, Module, Sampling};
+use rhi_shader::{ResourceKind, Target};
 use rspirv::spirv::{Decoration, Dim, StorageClass};
 use std::collections::BTreeMap;
 
@@ -50,8 +51,23 @@ pub(super) fn rewrite(module: &mut Module, sets: &[Vec<Binding>]) -> Result<(), 
     })?;
     module.derive_sizes_from_first_level();
     let twins = depth::add_twins(module, &mut bindings);
-    operands::rewrite(module, &twins)?;
+    operands::rewrite(module, &bindings, &twins)?;
     arrays::split(module, &bindings)
+}
+
+/// Whether a stage that was written in WGSL needs something of [`rewrite`], so that its text will not do.
+pub(super) fn needs_spirv(stage: &PlacedStage<'_>, target: Target) -> bool {
+    let resources = &stage.reflection.resources;
+    for (position, resource) in resources.iter().enumerate() {
+        // A sampler that is only passed around has no binding, so the parameters that take it have to go.
+        let is_idle_sampler = resource.kind == ResourceKind::Sampler
+            && !resources.iter().any(|own| own.samplers.contains(&position));
+        if resource.used && (resource.count > 1 || resource.needs_sampler_state || is_idle_sampler)
+        {
+            return true;
+        }
+    }
+    target == Target::WgpuVulkan && stage.module.has_size_of_variable_level()
 }
 
 /// Completes what [`rewrite`] could only mark, in the module that naga has read.
@@ -81,6 +97,12 @@ fn replace_missing(
     mut operation: Operation,
     bindings: &Bindings,
 ) -> Result<Rewritten, Refusal> {
+    if operation.shape.dim == Dim::Dim1D && operation.shape.is_array {
+        return Err(Refusal::new(
+            "an array of 1D layers",
+            "use 2D layers of one row",
+        ));
+    }
     let value = match operation.kind {
         Kind::Pointer => {
             return Err(Refusal::new(

@@ -1,17 +1,21 @@
 //! Gives each operation the operands that naga expects, and makes up for what it drops.
 
 use super::super::inspect::naga_functions;
-use super::depth;
+use super::{Bindings, depth};
 use crate::Refusal;
 use crate::images::{self, Code, Kind, Operation, Rewritten};
 use naga::{Expression, ImageQuery, TypeInner};
 use rhi_shader::spirv::Module;
 use rspirv::dr::Operand;
 use rspirv::spirv::{Dim, Op};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// `twins` has the variable through which each compared texture is sampled with no comparison.
-pub(super) fn rewrite(module: &mut Module, twins: &HashMap<u32, u32>) -> Result<(), Refusal> {
+pub(super) fn rewrite(
+    module: &mut Module,
+    bindings: &Bindings,
+    twins: &HashMap<u32, u32>,
+) -> Result<(), Refusal> {
     let mut storage_cubes = BTreeSet::new();
     images::rewrite_operations(module, |code, mut operation| {
         let variable = &mut operation.texture.variable;
@@ -25,7 +29,7 @@ pub(super) fn rewrite(module: &mut Module, twins: &HashMap<u32, u32>) -> Result<
             Kind::Sample | Kind::Gather => write_lookup(code, operation),
             Kind::Fetch => write_fetch(code, operation),
             Kind::Load => write_load(code, operation),
-            Kind::Size => write_size(code, operation),
+            Kind::Size => write_size(code, operation, bindings),
             _ => operation.write(code),
         }))
     })?;
@@ -106,7 +110,7 @@ fn write_load(code: &Code<'_>, mut load: Operation) -> u32 {
 
 /// naga's size has no layers, and no instruction reads as its query of them. So a query that makes no sense for the
 /// texture stands in, until [`count_layers`] replaces it.
-fn write_size(code: &Code<'_>, mut query: Operation) -> u32 {
+fn write_size(code: &Code<'_>, mut query: Operation, bindings: &Bindings) -> u32 {
     let shape = query.shape;
     if !shape.is_array {
         return query.write(code);
@@ -114,54 +118,42 @@ fn write_size(code: &Code<'_>, mut query: Operation) -> u32 {
     let (scalar, _) = code.scalar_and_len(query.result_type);
     query.result_type = code.vector_type(scalar, shape.size_axes());
     let mut size = code.components(query.write(code));
-    let stand_in = if shape.is_multisampled {
-        Kind::Levels
+    let layers = if shape.is_storage || shape.is_multisampled {
+        // naga writes invalid SPIR-V for the layers of these, so the pipeline is compiled for their number.
+        let binding = bindings.get(&query.texture.variable);
+        let sampling = binding.and_then(|own| own.texture.sampling);
+        let faces = if shape.is_cube() { 6 } else { 1 };
+        code.constant(scalar, sampling.unwrap_or_default().layers / faces)
     } else {
-        Kind::Samples
+        query.on_same_texture(Kind::Samples, scalar).write(code)
     };
-    let mut layers = query.on_same_texture(stand_in, scalar).write(code);
-    if shape.is_storage && shape.is_cube() {
-        let faces = code.int(6);
-        let signed = code.cast(code.int_type(), layers);
-        layers = code.cast(
-            scalar,
-            code.apply(Op::SDiv, code.int_type(), &[signed, faces]),
-        );
-    }
     size.push(layers);
     code.vector(&size)
 }
 
 /// Replaces the queries that [`write_size`] has left with those of the number of layers.
 pub(super) fn count_layers(module: &mut naga::Module) {
-    let mut textures = HashMap::new();
+    let mut single_sampled = HashSet::new();
     for (handle, variable) in module.global_variables.iter() {
-        let mut ty = &module.types[variable.ty].inner;
-        if let TypeInner::BindingArray { base, .. } = *ty {
-            ty = &module.types[base].inner;
-        }
-        if let TypeInner::Image { class, .. } = *ty {
-            textures.insert(handle, class.is_multisampled());
+        let ty = &module.types[variable.ty].inner;
+        if matches!(ty, TypeInner::Image { class, .. } if !class.is_multisampled()) {
+            single_sampled.insert(handle);
         }
     }
     for function in naga_functions(module) {
-        let mut is_multisampled = HashMap::new();
+        let mut textures = HashSet::new();
         for (handle, expression) in function.expressions.iter_mut() {
-            let known = match expression {
-                Expression::GlobalVariable(variable) => textures.get(variable).copied(),
-                Expression::Access { base, .. } => is_multisampled.get(base).copied(),
-                Expression::ImageQuery { image, query } => {
-                    if let (ImageQuery::NumLevels, Some(true))
-                    | (ImageQuery::NumSamples, Some(false)) =
-                        (*query, is_multisampled.get(image))
-                    {
-                        *query = ImageQuery::NumLayers;
-                    }
-                    None
+            match expression {
+                Expression::GlobalVariable(variable) if single_sampled.contains(variable) => {
+                    textures.insert(handle);
                 }
-                _ => None,
-            };
-            is_multisampled.extend(known.map(|known| (handle, known)));
+                Expression::ImageQuery { image, query }
+                    if *query == ImageQuery::NumSamples && textures.contains(image) =>
+                {
+                    *query = ImageQuery::NumLayers;
+                }
+                _ => {}
+            }
         }
     }
 }
