@@ -173,6 +173,7 @@ impl Vulkan {
             );
         }
         module.derive_sizes_from_first_level();
+        module.split_compared_gathers();
         workarounds::apply(&mut module, stage, spec);
         if self.needs_default_point_size(spec, stage) {
             module.default_point_size();
