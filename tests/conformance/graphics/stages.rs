@@ -4,7 +4,7 @@ use crate::harness::*;
 
 cases! {
     interface_blocks flat_inputs stages_baked_apart discard_and_depth_output point_size clip_distance draw_parameters tessellation
-    geometry constants_reach_every_stage wgsl_draws
+    geometry point_size_in_geometry constants_reach_every_stage wgsl_draws
 }
 
 fn cover(gpu: &Gpu, size: [u32; 2], desc: GraphicsPipelineDesc) -> Result<String> {
@@ -203,6 +203,26 @@ fn geometry(gpu: &Gpu) -> Outcome {
         ErrorKind::InvalidInput,
         &["takes 1", "given 2"],
     );
+    Ok(())
+}
+
+fn point_size_in_geometry(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::GeometryShader)?;
+    let geometry = "
+        layout(points) in; layout(points, max_vertices = 1) out;
+        void main() { gl_Position = vec4(0, 0.5, 0, 1); gl_PointSize = 2.0; EmitVertex(); }";
+    let stages = [
+        (Stage::Vertex, "void main() {}"),
+        (Stage::Geometry, geometry),
+        (Stage::Fragment, WHITE),
+    ];
+    let desc =
+        GraphicsPipelineDesc::new(&graphics_shader(&stages), RGBA8).topology(Topology::Points);
+    let picture = cover(gpu, [4, 4], desc);
+    match gpu.profile.name {
+        "vulkan-lean" => fails(picture, ErrorKind::Unsupported, &["`gl_PointSize`"]),
+        _ => assert_eq!(picture?, ".WW. .WW. .... ...."),
+    }
     Ok(())
 }
 

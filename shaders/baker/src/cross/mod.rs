@@ -73,6 +73,10 @@ pub(crate) fn translate(
         if reflection.stage == Stage::Compute && !target.has_compute() {
             continue;
         }
+        if let Err(refusal) = varyings::check_derivatives(module, target.dialect) {
+            translations.push((target.dialect, Err(refusal.reason(reflection.stage))));
+            continue;
+        }
         let needs = Needs::of(module, target.dialect);
         let prepared = prepared_by_needs
             .entry(needs)

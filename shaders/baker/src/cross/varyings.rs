@@ -1,7 +1,8 @@
 //! Simplifies the inputs, outputs and derivatives that ESSL lacks, or that Mesa gets wrong.
 
-use rhi_shader::Stage;
 use rhi_shader::spirv::{Index, Leaf, Module, Slot, id_operand};
+use rhi_shader::{Dialect, Stage};
+use rhi_translate::Refusal;
 use rspirv::dr::Instruction;
 use rspirv::spirv::{Op, StorageClass};
 
@@ -52,6 +53,23 @@ fn is_in_array_with_variable_index(index: &Index<'_>, leaf: &Leaf) -> bool {
             && index.bits(id_operand(chain, 1)).is_none()
     };
     !leaf.path.is_empty() && index.code().any(has_variable_index)
+}
+
+/// Refuses fine derivatives on ES, whose plain ones may be coarse.
+pub(super) fn check_derivatives(module: &Module, dialect: Dialect) -> Result<(), Refusal> {
+    let is_fine = |instruction: &Instruction| {
+        matches!(
+            instruction.class.opcode,
+            Op::DPdxFine | Op::DPdyFine | Op::FwidthFine
+        )
+    };
+    if dialect.es && module.0.all_inst_iter().any(is_fine) {
+        return Err(Refusal::new(
+            "a fine derivative",
+            "take the plain one, which may be the same for four pixels",
+        ));
+    }
+    Ok(())
 }
 
 /// ESSL has only the plain derivatives. Those are coarse or fine, and a coarse one may be as exact as a fine one.

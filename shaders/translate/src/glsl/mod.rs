@@ -5,6 +5,7 @@
 
 mod aliasing;
 mod arithmetic;
+mod composites;
 mod constants;
 mod emulation;
 mod linking;
@@ -140,7 +141,7 @@ pub fn complete(
     }
     // Only the newest ESSL is sure to have blocks between stages.
     if compiler.dialect.es && compiler.dialect.version >= 320 {
-        linking::wrap_composites_in_blocks(&mut program.stages);
+        composites::reshape(&mut program.stages);
     }
     linking::link_blocks_by_name(&mut program.stages);
     linking::add_missing_fragment_stage(&mut program.stages);

@@ -54,7 +54,7 @@ fn has_large_points(target: Target) -> bool {
     !matches!(target, Target::Direct3d12 | Target::WebGpu)
 }
 
-pub(super) fn rewrite_vertex(module: &mut Module, target: Target) -> Result<(), Refusal> {
+pub(super) fn check_vertex(module: &Module, target: Target) -> Result<(), Refusal> {
     let index = Index::new(module);
     let draw_parameters = [
         (BuiltIn::BaseVertex, "`gl_BaseVertex`"),
@@ -68,8 +68,12 @@ pub(super) fn rewrite_vertex(module: &mut Module, target: Target) -> Result<(), 
     if target == Target::Direct3d12 && index.writes(BuiltIn::ClipDistance) {
         return Err(lacking("`gl_ClipDistance`", Feature::ClipDistance));
     }
+    Ok(())
+}
 
-    if lacks_position(&index) {
+pub(super) fn rewrite_vertex(module: &mut Module, target: Target) -> Result<(), Refusal> {
+    check_vertex(module, target)?;
+    if lacks_position(&Index::new(module)) {
         let vector = module.numeric_type(ScalarType::Float(32), 4);
         module.declare_built_in(Output, BuiltIn::Position, vector);
     }

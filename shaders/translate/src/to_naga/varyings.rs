@@ -1,10 +1,10 @@
 //! Brings the inputs and outputs of stages into the only form that wgpu has: one scalar or vector
 //! at each location, which agrees with whatever is on the other side.
 
-use super::{Pipeline, built_ins, interpolation};
+use super::{Pipeline, PlacedStage, built_ins, interpolation};
 use crate::Refusal;
 use rhi_shader::spirv::{Index, Leaf, Module, Slot, ids};
-use rhi_shader::{ScalarType, Stage};
+use rhi_shader::{Feature, ScalarType, Stage};
 use rspirv::spirv::{BuiltIn, Decoration, StorageClass};
 use std::collections::{BTreeSet, HashSet};
 
@@ -37,12 +37,28 @@ pub(super) fn rewrite(
 }
 
 /// Whether stages that were written in WGSL need these rewrites too, and so have to go by way of
-/// their SPIR-V. The fragment stage decides for both, since they have to agree.
+/// their SPIR-V. That holds for both stages or for neither, since they have to agree.
 pub(super) fn need_spirv(pipeline: &Pipeline<'_>) -> bool {
-    let mut stages = pipeline.stages.iter();
-    let Some(fragment) = stages.find(|placed| placed.reflection.stage == Stage::Fragment) else {
-        return false;
-    };
+    // From its text, WGSL passes these numbers as they are, whereas SPIR-V passes them in 32 bits.
+    const CONVERTED: [Feature; 3] = [Feature::Float16, Feature::Int16, Feature::Int64];
+    let mixes_languages = pipeline
+        .stages
+        .iter()
+        .any(|placed| placed.entry.wgsl.is_none());
+    pipeline.stages.iter().any(|placed| {
+        let features = placed.reflection.required_features;
+        if mixes_languages && CONVERTED.iter().any(|&feature| features.contains(feature)) {
+            return true;
+        }
+        match placed.reflection.stage {
+            Stage::Vertex => built_ins::check_vertex(&placed.module, pipeline.target).is_err(),
+            Stage::Fragment => fragment_needs_spirv(placed, pipeline),
+            _ => false,
+        }
+    })
+}
+
+fn fragment_needs_spirv(fragment: &PlacedStage<'_>, pipeline: &Pipeline<'_>) -> bool {
     let index = Index::new(&fragment.module);
     let has = |class, built_in| index.built_in_variable(class, built_in).is_some();
     let has_second_source = fragment

@@ -7,7 +7,7 @@ use super::scene::{DEPTH, SIZE, Scene, Slope, drawn_if};
 use super::text::shows;
 use super::{attributes, compute, vertex};
 use crate::cell::{Cell, Outcome, Text};
-use rhi::{Blend, BlendFactor, BlendOp, Feature, Rhi, Shader, TextureFormat, VertexFormat};
+use rhi::{Blend, BlendFactor, BlendOp, Feature, Rhi, Shader, Stage, TextureFormat, VertexFormat};
 
 const PLAIN_VERTEX: &str =
     "@vertex fn vertex(@location(0) position: vec4f) -> @builtin(position) vec4f {
@@ -35,6 +35,7 @@ impl Cells {
 pub fn cells() -> Vec<Cell> {
     let mut cells = Cells::default();
     add_varyings(&mut cells);
+    add_mixed_languages(&mut cells);
     add_vertex(&mut cells);
     add_fragment(&mut cells);
     add_outputs(&mut cells);
@@ -141,6 +142,60 @@ fn add_varyings(cells: &mut Cells) {
         text.into(),
         shows(Scene::default(), |_, _| [3.0, 3.0, 2.0, 1.0]),
     );
+}
+
+/// One stage is in GLSL. Only the fragment stage asks for the centroid.
+fn add_mixed_languages(cells: &mut Cells) {
+    for (number, glsl_type, enables) in [("f32", "float", ""), ("f16", "float16_t", "enable f16;")]
+    {
+        let header = "#extension GL_EXT_shader_explicit_arithmetic_types : require";
+        let glsl_vertex = format!(
+            "{header}\nlayout(location = 0) in vec4 position; layout(location = 0) out vec4 clip;
+            layout(location = 1) flat out {glsl_type} one;
+            void main() {{ gl_Position = position; clip = position; one = {glsl_type}(1); }}"
+        );
+        let wgsl_vertex = format!(
+            "{enables} struct Passed {{
+                @builtin(position) p: vec4f, @location(0) clip: vec4f, @location(1) @interpolate(flat) one: {number}
+            }}
+            @vertex fn vertex(@location(0) position: vec4f) -> Passed {{ return Passed(position, position, 1); }}"
+        );
+        let glsl_fragment = format!(
+            "{header}\nlayout(location = 0) centroid in vec4 clip; layout(location = 1) flat in {glsl_type} one;
+            layout(location = 0) out vec4 color;
+            void main() {{ color = vec4(clip.x / clip.w < 0.065) * float(one); }}"
+        );
+        let wgsl_fragment = format!(
+            "{enables} @fragment fn fragment(
+                @location(0) @interpolate(perspective, centroid) clip: vec4f,
+                @location(1) @interpolate(flat) one: {number},
+            ) -> @location(0) vec4f {{ return vec4f(f32(clip.x / clip.w < 0.065) * f32(one)); }}"
+        );
+        let pairs = [
+            (
+                "from_glsl",
+                vec![
+                    Text::glsl(Stage::Vertex, glsl_vertex),
+                    Text::wgsl(wgsl_fragment),
+                ],
+            ),
+            (
+                "to_glsl",
+                vec![
+                    Text::wgsl(wgsl_vertex),
+                    Text::glsl(Stage::Fragment, glsl_fragment),
+                ],
+            ),
+        ];
+        for (direction, texts) in pairs {
+            let name = format!("stages/wgsl/varyings/{direction}/{number}");
+            cells.0.push(Cell::new(
+                name,
+                texts,
+                shows(to_quarter(), quarter_coverage),
+            ));
+        }
+    }
 }
 
 fn add_vertex(cells: &mut Cells) {
