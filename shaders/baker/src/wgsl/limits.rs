@@ -17,22 +17,38 @@ const BYTES_IN_A_TOKEN: usize = 64;
 /// Checks a text before naga reads it. Returns the work of reading it, in tokens.
 pub(super) fn check_text(wgsl: &Wgsl) -> Result<usize> {
     let name_file = |error: Error| error.about(&wgsl.file_name);
-    let mut tokens = Vec::new();
+    let mut words = Vec::new();
     let mut nesting = Nesting::default();
-    let mut rest = skip_blanks_and_comments(&wgsl.text);
-    while let Some(first) = rest.chars().next() {
-        let word_end = rest.find(|c| !is_word_character(c)).unwrap_or(rest.len());
-        let (token, after) = rest.split_at(word_end.max(first.len_utf8()));
-        let offset = wgsl.text.len() - rest.len();
+    for token in tokens(&wgsl.text) {
         nesting
-            .follow(tokens.last().copied(), token)
-            .map_err(|error| error.about(wgsl.place_of(offset)))?;
-        tokens.push(token);
-        check_token_count(tokens.len()).map_err(name_file)?;
-        rest = skip_blanks_and_comments(after);
+            .follow(words.last().copied(), token.text)
+            .map_err(|error| error.about(wgsl.place_of(token.start)))?;
+        words.push(token.text);
+        check_token_count(words.len()).map_err(name_file)?;
     }
-    constants::check(&tokens, &constant_declarations(&tokens)).map_err(name_file)?;
-    Ok(tokens.len().max(wgsl.text.len() / BYTES_IN_A_TOKEN))
+    constants::check(&words, &constant_declarations(&words)).map_err(name_file)?;
+    Ok(words.len().max(wgsl.text.len() / BYTES_IN_A_TOKEN))
+}
+
+/// A word, or one character of any other kind.
+pub(super) struct Token<'t> {
+    pub text: &'t str,
+    /// The byte at which it starts.
+    pub start: usize,
+}
+
+/// Splits a text into tokens, leaving out blanks and comments.
+pub(super) fn tokens(whole: &str) -> impl Iterator<Item = Token<'_>> {
+    let mut rest = whole;
+    std::iter::from_fn(move || {
+        rest = skip_blanks_and_comments(rest);
+        let first = rest.chars().next()?;
+        let start = whole.len() - rest.len();
+        let word_end = rest.find(|c| !is_word_character(c)).unwrap_or(rest.len());
+        let (text, after) = rest.split_at(word_end.max(first.len_utf8()));
+        rest = after;
+        Some(Token { text, start })
+    })
 }
 
 fn is_word_character(character: char) -> bool {

@@ -1,5 +1,6 @@
 //! Compiles WGSL to SPIR-V, through naga. The wgpu backend does not use that SPIR-V, but the text itself.
 
+mod alignment;
 mod limits;
 mod workarounds;
 
@@ -101,7 +102,11 @@ impl<'s> WgslFile<'s> {
     ) -> Result<Vec<Compiled<'s>>> {
         let name_source = |error| self.source.name_in(error);
         let token_count = limits::check_text(&self.wgsl)?;
-        let module = self.parse()?;
+        let mut module = self.parse()?;
+        if let Some(text) = alignment::state_missed(&self.wgsl.text, &module) {
+            self.wgsl.text = text.into();
+            module = self.parse()?;
+        }
         let sizes = limits::check_types(&module).map_err(name_source)?;
         let entry_point_count = module.entry_points.len();
         let size = token_count.max(limits::count_expressions(&module));
