@@ -21,6 +21,7 @@ mod emit;
 mod exchanges;
 mod floats;
 mod foreign;
+mod indexed_stores;
 mod infinities;
 mod inspect;
 mod integers;
@@ -178,6 +179,9 @@ pub(crate) fn translate_stages(pipeline: &Pipeline<'_>) -> Result<Translation, S
     }
     if let [vertex, fragment] = &mut modules[..] {
         wgsl::match_interpolation(vertex, fragment);
+    }
+    for module in &mut modules {
+        indexed_stores::spell_out(module, pipeline.target);
     }
     Ok(Translation {
         modules,

@@ -8,7 +8,7 @@ use naga::{
 /// The span of what has no place in the source.
 pub(super) const NO_SPAN: Span = Span::UNDEFINED;
 
-pub(super) type Value = Handle<Expression>;
+pub(crate) type Value = Handle<Expression>;
 
 pub(super) fn unnamed(inner: TypeInner) -> Type {
     Type { name: None, inner }
@@ -28,7 +28,7 @@ pub(super) fn inner_blocks(statement: &mut Statement) -> Vec<&mut Block> {
 }
 
 /// Adds expressions to a function, and gathers statements in a block.
-pub(super) struct Writer<'a> {
+pub(crate) struct Writer<'a> {
     pub types: &'a UniqueArena<Type>,
     pub function: &'a mut Function,
     pub block: Block,

@@ -5,7 +5,7 @@
 //! reflection. The second half fits the module to a pipeline.
 
 mod arithmetic;
-mod code;
+pub(super) mod code;
 mod dead_code;
 mod discard;
 mod outputs;

@@ -110,6 +110,21 @@ pub fn cells() -> Vec<Cell> {
             vec![0xa0],
             vec![0x00a1_00a0, 0x00a3_00a2, 0x00a5_00a4],
         ),
+        cell(
+            "indexed_stores_to_shared_memory",
+            "layout(local_size_x = 6) in;
+            layout(binding = 0) readonly buffer In { float given[6]; };
+            layout(binding = 1, row_major) buffer Out { mat2x3 seen; };
+            shared mat2x3 gathered;
+            void main() {
+                int i = int(gl_LocalInvocationIndex);
+                gathered[i / 3][i % 3] = given[i];
+                barrier();
+                if (i == 0) seen = gathered;
+            }",
+            ramp(),
+            floats([0, 3, 1, 4, 2, 5]),
+        ),
         structure_in_push_constants_and_a_buffer(),
     ]
 }
