@@ -45,12 +45,8 @@ fn row_major_matrices(gpu: &Gpu) -> Outcome {
 
     let store =
         gpu.compute("layout(binding = 0, row_major) buffer B { mat2 m; }; void main() { m = mat2(1, 2, 3, 4); }");
-    if gpu.backend() == Backend::Wgpu {
-        fails(store, ErrorKind::Unsupported, &["`B`", "row-major"]);
-    } else {
-        gpu.dispatch(&store?, &gpu.set([&seen])?, 1)?;
-        assert_eq!(gpu.read::<f32>(&seen)?[..4], [1.0, 3.0, 2.0, 4.0]);
-    }
+    gpu.dispatch(&store?, &gpu.set([&seen])?, 1)?;
+    assert_eq!(gpu.read::<f32>(&seen)?[..4], [1.0, 3.0, 2.0, 4.0]);
     Ok(())
 }
 
@@ -101,14 +97,7 @@ fn row_major_reads(gpu: &Gpu) -> Outcome {
         ),
     ] {
         assert_eq!(read("uniform", members, code)?, 25);
-        match gpu.backend() {
-            Backend::Wgpu => fails(
-                read("buffer", members, code),
-                ErrorKind::Unsupported,
-                &["`M`", "row-major"],
-            ),
-            _ => assert_eq!(read("buffer", members, code)?, 25),
-        }
+        assert_eq!(read("buffer", members, code)?, 25);
     }
     Ok(())
 }

@@ -119,6 +119,9 @@ fn has_paired_sampler(entry: &LayoutEntry) -> bool {
 fn binding_size(entry: &LayoutEntry, size: u64) -> Option<NonZeroU64> {
     let aligned_size = if entry.ty == BindingType::UniformBuffer {
         size.next_multiple_of(16)
+    } else if entry.open_stride.is_none() {
+        // A block of 16-bit members may end in the middle of a word.
+        size.max(entry.padded_size).next_multiple_of(4)
     } else {
         // wgpu binds whole words. Rounding up could lengthen the array that ends the block.
         size & !3

@@ -129,11 +129,11 @@ fn small_matrices(gpu: &Gpu) -> Outcome {
     assert_eq!(result?, [31.0, 42.0]);
     let stored = gpu.compute(
         "layout(binding = 0, std140) buffer B { mat2 matrix; }; void main() { matrix *= 2.0; }",
-    );
-    match gpu.backend() {
-        Backend::Wgpu => fails(stored, ErrorKind::Unsupported, &["`matrix`", "two rows"]),
-        _ => drop(stored?),
-    }
+    )?;
+    let matrix = gpu.buffer(&[1.0f32, 2.0, 0.0, 0.0, 3.0, 4.0, 0.0, 0.0])?;
+    gpu.dispatch(&stored, &gpu.set([&matrix])?, 1)?;
+    let doubled = gpu.read::<f32>(&matrix)?;
+    assert_eq!([&doubled[..2], &doubled[4..6]], [[2.0, 4.0], [6.0, 8.0]]);
     Ok(())
 }
 

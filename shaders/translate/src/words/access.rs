@@ -156,6 +156,11 @@ impl<'e, 'm> Emitter<'e, 'm> {
         self.writer.module.declare(Op::TypeVector, None, operands)
     }
 
+    fn uint64_type(&mut self) -> u32 {
+        let operands = vec![Operand::LiteralBit32(u64::BITS), Operand::LiteralBit32(0)];
+        self.writer.module.declare(Op::TypeInt, None, operands)
+    }
+
     /// Converts an integer of any type to an unsigned one of 32 bits.
     fn widen(&mut self, value: u32, ty: u32) -> u32 {
         match self.index.scalar_type(ty) {
@@ -256,12 +261,7 @@ impl<'e, 'm> Emitter<'e, 'm> {
         match scalar.size() {
             WORD_SIZE => self.load_word(place, place.ty),
             ..WORD_SIZE => self.load_narrow(place, scalar),
-            _ => {
-                let words = both_words(place).map(|word| self.load_word(&word, self.uint));
-                let pair_type = self.pair_type(self.uint);
-                let pair = self.writer.apply(Op::CompositeConstruct, pair_type, words);
-                self.bitcast(pair, pair_type, place.ty)
-            }
+            _ => self.load_wide(place, scalar),
         }
     }
 
@@ -276,14 +276,42 @@ impl<'e, 'm> Emitter<'e, 'm> {
         match scalar.size() {
             WORD_SIZE => self.store_word(place, value, place.ty),
             ..WORD_SIZE => self.store_narrow(place, value, scalar),
-            _ => {
-                let pair_type = self.pair_type(self.uint);
-                let pair = self.bitcast(value, place.ty, pair_type);
-                for (position, word) in (0..).zip(both_words(place)) {
-                    let bits = self.extract(self.uint, pair, position);
-                    self.store_word(&word, bits, self.uint);
-                }
-            }
+            _ => self.store_wide(place, value, scalar),
+        }
+    }
+
+    /// Integers are put together by shifts, since naga has no such cast for them in HLSL or WGSL.
+    fn load_wide(&mut self, place: &Place, scalar: ScalarType) -> u32 {
+        let words = both_words(place).map(|word| self.load_word(&word, self.uint));
+        if let ScalarType::Float(_) = scalar {
+            let pair_type = self.pair_type(self.uint);
+            let pair = self.writer.apply(Op::CompositeConstruct, pair_type, words);
+            return self.bitcast(pair, pair_type, place.ty);
+        }
+        let wide = self.uint64_type();
+        let [low, high] = words.map(|word| self.writer.apply(Op::UConvert, wide, [word]));
+        let shift = self.constant(u32::BITS);
+        let high = self.writer.apply(Op::ShiftLeftLogical, wide, [high, shift]);
+        let bits = self.writer.apply(Op::BitwiseOr, wide, [low, high]);
+        self.bitcast(bits, wide, place.ty)
+    }
+
+    fn store_wide(&mut self, place: &Place, value: u32, scalar: ScalarType) {
+        let words = if let ScalarType::Float(_) = scalar {
+            let pair_type = self.pair_type(self.uint);
+            let pair = self.bitcast(value, place.ty, pair_type);
+            [0, 1].map(|position| self.extract(self.uint, pair, position))
+        } else {
+            let wide = self.uint64_type();
+            let bits = self.bitcast(value, place.ty, wide);
+            let shift = self.constant(u32::BITS);
+            let high = self
+                .writer
+                .apply(Op::ShiftRightLogical, wide, [bits, shift]);
+            [bits, high].map(|half| self.writer.apply(Op::UConvert, self.uint, [half]))
+        };
+        for (word, bits) in both_words(place).iter().zip(words) {
+            self.store_word(word, bits, self.uint);
         }
     }
 

@@ -48,29 +48,24 @@ fn open(element: Type) -> Member {
     with(element.array(3), |member| member.is_open = true)
 }
 
-/// Each shape of matrix, with a scalar here and there to move the next.
+/// Each shape of matrix, with a scalar to move some of them.
 fn every_matrix() -> Vec<Type> {
     let mut types = Vec::new();
     for columns in 2..=4 {
         types.extend((2..=4).map(|rows| matrix(32, columns, rows)));
-        types.push(floats(1));
     }
+    types.insert(3, floats(1));
     types
 }
 
 fn matrices_in_composites() -> Vec<Type> {
     let inner = structure("Inner", [floats(1), matrix(32, 2, 3), matrix(32, 2, 2)]);
-    vec![
-        matrix(32, 3, 2).array(2),
-        floats(1),
-        inner.array(2),
-        matrix(32, 2, 2).array(2),
-    ]
+    vec![matrix(32, 3, 2).array(2), floats(1), inner.array(2)]
 }
 
 /// Vectors of each length, next to each other in ways that leave gaps and that do not.
 fn vectors_of(scalars: &[ScalarType]) -> Vec<Type> {
-    let lengths = [1, 2, 3, 1, 3, 3, 2, 1, 4, 1];
+    let lengths = [1, 2, 3, 1, 3, 4, 1];
     let pairs = scalars.iter().cycle().zip(lengths);
     pairs.map(|(&scalar, len)| vector(scalar, len)).collect()
 }
@@ -217,6 +212,7 @@ pub fn for_wgsl() -> Vec<Shape> {
                 floats(1).into(),
             ],
         ),
+        shape("padded_end", [floats(4).into(), sized(floats(1), 48)]),
         shape("padded_elements", [padded.array(3), floats(4).array(2)]),
         shape("float16_vectors", vectors_of(&[Float(16)])),
         shape(

@@ -25,7 +25,7 @@ pub enum Use {
 /// How a shader reaches the numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Way {
-    /// A vector at a time, by constant indices.
+    /// A vector at a time, by constant indices, through a local copy.
     Constant,
     /// A scalar at a time, by variable indices. Only every second one is written.
     Variable,
@@ -69,12 +69,8 @@ impl Program<'_> {
             Language::Glsl => "void main() {\nuint zero = given[0];\n",
             Language::Wgsl => "@compute @workgroup_size(1) fn main() {\nlet zero = given[0];\n",
         };
-        for way in Way::ALL {
-            text += &format!("if (given[1] == {}u) {{\n", way as u32);
-            for (position, member) in self.members.iter().enumerate() {
-                text += &self.reach_member(position, member, way);
-            }
-            text += "}\n";
+        for (position, member) in self.members.iter().enumerate() {
+            text += &self.reach_member(position, member);
         }
         let last = self.path_to(self.members.len() - 1);
         let length = match (
@@ -247,70 +243,68 @@ impl Program<'_> {
         }
     }
 
-    fn reach_member(&self, position: usize, member: &Member, way: Way) -> String {
+    /// Writes the code for all three ways. Two of them share the code for the copy, which keeps shaders small.
+    fn reach_member(&self, position: usize, member: &Member) -> String {
         let path = self.path_to(position);
-        match (way, &member.ty) {
-            (Way::Constant, ty) => self.by_constants(ty, &path),
-            (Way::Variable, ty) => self.by_variables(ty, &path, 0, true),
-            (Way::Whole, Type::Array { element, len }) if member.is_open => {
-                let body = self.through_copy(element, &format!("{path}[i0]"));
-                self.repeat("i0", *len, &body)
+        let is_way = |way: Way| format!("given[1] == {}u", way as u32);
+        let by_variables = self.by_variables(&member.ty, &path, 0, true);
+        let by_constants = self.by_constants(&member.ty, &path, "");
+        let whole = match member.ty {
+            Type::Array { len, .. } if member.is_open => {
+                self.repeat("i0", len, &self.assign(&path, "[i0]"))
             }
-            (Way::Whole, ty) => self.through_copy(ty, &path),
-        }
-    }
-
-    fn declare_copy(&self, ty: &Type, initializer: &str) -> String {
-        let ty = self.type_name(ty, false);
-        match self.language {
-            Language::Glsl => format!("{ty} copy{initializer};"),
-            Language::Wgsl => format!("var copy: {ty}{initializer};"),
-        }
-    }
-
-    fn through_copy(&self, ty: &Type, path: &str) -> String {
-        let transfer = match ty {
-            Type::Vector { scalar, len } if *len > 1 => {
-                let component = |position| self.transfer(*scalar, &format!("copy[{position}]"));
-                (0..*len).map(component).collect()
-            }
-            _ => self.by_variables(ty, "copy", 1, false),
+            _ => self.assign(&path, ""),
         };
-        if self.usage == Use::Write {
-            format!(
-                "{{ {}\n{transfer}{path} = copy; }}\n",
-                self.declare_copy(ty, "")
-            )
-        } else {
-            format!(
-                "{{ {}\n{transfer}}}\n",
-                self.declare_copy(ty, &format!(" = {path}"))
-            )
+        let copy = format!(
+            "if ({}) {{\n{whole}}} else {{\n{by_constants}}}\n",
+            is_way(Way::Whole)
+        );
+
+        let ty = self.type_name(&member.ty, false);
+        let declaration = match self.language {
+            Language::Glsl => format!("{ty} copy;\n"),
+            Language::Wgsl => format!("var copy: {ty};\n"),
+        };
+        let transfer = self.by_variables(&member.ty, "copy", 0, false);
+        let through_copy = match self.usage {
+            Use::Write => declaration + &transfer + &copy,
+            _ => declaration + &copy + &transfer,
+        };
+        format!(
+            "if ({}) {{\n{by_variables}}} else {{\n{through_copy}}}\n",
+            is_way(Way::Variable)
+        )
+    }
+
+    /// Copies a part of a member to or from the same part of the local copy.
+    fn assign(&self, member: &str, part: &str) -> String {
+        match self.usage {
+            Use::Write => format!("{member}{part} = copy{part};\n"),
+            _ => format!("copy{part} = {member}{part};\n"),
         }
     }
 
-    fn by_constants(&self, ty: &Type, path: &str) -> String {
-        let each = |part: &Type, count: usize| {
-            let reach = |position| self.by_constants(part, &format!("{path}[{position}]"));
-            (0..count).map(reach).collect()
-        };
-        match *ty {
-            Type::Vector { scalar, len: 1 } => self.transfer(scalar, path),
-            Type::Vector { .. } => self.through_copy(ty, path),
-            Type::Matrix {
-                scalar,
-                columns,
-                rows,
-            } => each(&Type::Vector { scalar, len: rows }, columns),
-            Type::Array { ref element, len } => each(element, len),
-            Type::Struct { ref members, .. } => {
-                let mut text = String::new();
-                for (position, member) in members.iter().enumerate() {
-                    text += &self.by_constants(&member.ty, &format!("{path}.m{position}"));
+    fn by_constants(&self, ty: &Type, member: &str, part: &str) -> String {
+        let mut text = String::new();
+        match ty {
+            Type::Vector { .. } => text += &self.assign(member, part),
+            Type::Matrix { columns, .. } => {
+                for column in 0..*columns {
+                    text += &self.assign(member, &format!("{part}[{column}]"));
                 }
-                text
+            }
+            Type::Array { element, len } => {
+                for position in 0..*len {
+                    text += &self.by_constants(element, member, &format!("{part}[{position}]"));
+                }
+            }
+            Type::Struct { members, .. } => {
+                for (position, inner) in members.iter().enumerate() {
+                    text += &self.by_constants(&inner.ty, member, &format!("{part}.m{position}"));
+                }
             }
         }
+        text
     }
 
     fn by_variables(&self, ty: &Type, path: &str, depth: usize, skips_writes: bool) -> String {
