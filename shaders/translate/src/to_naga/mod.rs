@@ -112,6 +112,10 @@ impl PlacedStage<'_> {
         if varyings::need_spirv(pipeline) {
             return None;
         }
+        // Subgroup barriers are fitted to each target only in SPIR-V.
+        if wgsl.text.contains("subgroupBarrier") {
+            return None;
+        }
         if self.module.is_mended_for_llvmpipe() {
             return None;
         }
