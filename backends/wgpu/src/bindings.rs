@@ -115,6 +115,11 @@ fn has_paired_sampler(entry: &LayoutEntry) -> bool {
     matches!(entry.ty, BindingType::SampledTexture(_)) && entry.sampled
 }
 
+/// Says whether an entry is a sampler that nothing samples through. It gets no binding, since its type is unknown.
+fn is_idle_sampler(entry: &LayoutEntry) -> bool {
+    entry.ty == BindingType::Sampler && !entry.sampled
+}
+
 /// Returns the size that wgpu is told for a binding of `size` bytes.
 fn binding_size(entry: &LayoutEntry, size: u64) -> Option<NonZeroU64> {
     let aligned_size = if entry.ty == BindingType::UniformBuffer {
@@ -208,6 +213,9 @@ impl Wgpu {
         let mut array_entries = Vec::new();
         let forms = forms(entries, self.features);
         for (index, (entry, &form)) in entries.iter().zip(&forms).enumerate() {
+            if is_idle_sampler(entry) {
+                continue;
+            }
             let (group, count) = if form == Form::Array {
                 (&mut array_entries, NonZeroU32::new(entry.count))
             } else {
@@ -342,7 +350,7 @@ impl<'a> RemainingResources<'a> {
                         [sampler] => BindingResource::Sampler(sampler),
                         samplers => BindingResource::SamplerArray(samplers),
                     };
-                    if view.is_none() {
+                    if view.is_none() && !is_idle_sampler(entry) {
                         group.push(BindGroupEntry { binding, resource });
                     } else if has_paired_sampler(entry) {
                         let binding = binding + 1;

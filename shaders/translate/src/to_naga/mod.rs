@@ -119,13 +119,7 @@ impl PlacedStage<'_> {
         if self.module.is_mended_for_llvmpipe() {
             return None;
         }
-        // llvmpipe gets such a size wrong, which is mended only in SPIR-V.
-        if target == Target::WgpuVulkan && self.module.has_size_of_variable_level() {
-            return None;
-        }
-        // Arrays of textures are split only in SPIR-V.
-        let resources = &self.reflection.resources;
-        if resources.iter().any(|resource| resource.count > 1) {
+        if textures::needs_spirv(self, target) {
             return None;
         }
         let is_misread = blocks::misreads_wgsl(&self.module, target);
