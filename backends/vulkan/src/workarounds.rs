@@ -1,4 +1,4 @@
-//! Rewrites the valid SPIR-V that Mesa 22 refuses or misreads, and that only HLSL's compilers write.
+//! Rewrites the SPIR-V from other compilers than glslang that a driver refuses or misreads.
 
 use rhi_core::Stage;
 use rhi_core::backend::PipelineSpec;
@@ -9,12 +9,14 @@ use rspirv::spirv::{ExecutionMode, Op};
 /// Applies every workaround to one stage of a pipeline.
 pub(crate) fn apply(module: &mut Module, stage: Stage, spec: &PipelineSpec<'_>) {
     drop_names_for_logical_copies(module);
-    if stage == Stage::TessellationControl {
-        adopt_patch_size(module, spec);
+    match stage {
+        Stage::TessellationControl => adopt_patch_size(module, spec),
+        Stage::TessellationEvaluation => adopt_spacing(module, spec),
+        _ => {}
     }
 }
 
-/// Slang copies a buffer's structure to one of another name, which the driver takes for a mismatch of types.
+/// Slang copies a buffer's structure to one of another name, which Mesa 22 takes for a mismatch of types.
 fn drop_names_for_logical_copies(module: &mut Module) {
     let is_logical_copy = |instruction: &Instruction| instruction.class.opcode == Op::CopyLogical;
     if module.0.all_inst_iter().any(is_logical_copy) {
@@ -22,12 +24,11 @@ fn drop_names_for_logical_copies(module: &mut Module) {
     }
 }
 
-/// Either tessellation stage may state the number of control points, but nothing is drawn unless the first does.
+/// Either tessellation stage may state the number of control points, but Mesa 22 draws nothing unless the first does.
 fn adopt_patch_size(control: &mut Module, spec: &PipelineSpec<'_>) {
-    let mut stages = spec.stages.iter();
-    let evaluation = stages.find(|other| other.reflection.stage == Stage::TessellationEvaluation);
-    if patch_size(control).is_none()
-        && let Some(size) = evaluation.and_then(|other| patch_size(other.specialized))
+    let is_size = |mode: &Instruction| is_mode(mode, ExecutionMode::OutputVertices);
+    if !control.0.execution_modes.iter().any(is_size)
+        && let Some(size) = modes_of(spec, Stage::TessellationEvaluation).find(|mode| is_size(mode))
     {
         let mut size = size.clone();
         size.operands[0] = control.0.entry_points[0].operands[1].clone();
@@ -35,7 +36,30 @@ fn adopt_patch_size(control: &mut Module, spec: &PipelineSpec<'_>) {
     }
 }
 
-fn patch_size(module: &Module) -> Option<&Instruction> {
-    let mut modes = module.0.execution_modes.iter();
-    modes.find(|mode| mode.operands.get(1) == Some(&ExecutionMode::OutputVertices.into()))
+/// Slang states equal spacing in every evaluation stage, whatever the author chose in the control stage. Vulkan wants
+/// the two to agree.
+fn adopt_spacing(evaluation: &mut Module, spec: &PipelineSpec<'_>) {
+    use ExecutionMode::{SpacingEqual, SpacingFractionalEven, SpacingFractionalOdd};
+    let mut modes = modes_of(spec, Stage::TessellationControl);
+    let Some(chosen) = modes
+        .find(|mode| is_mode(mode, SpacingFractionalEven) || is_mode(mode, SpacingFractionalOdd))
+    else {
+        return;
+    };
+    for mode in &mut evaluation.0.execution_modes {
+        if is_mode(mode, SpacingEqual) {
+            mode.operands[1] = chosen.operands[1].clone();
+        }
+    }
+}
+
+fn modes_of<'s>(spec: &'s PipelineSpec<'_>, stage: Stage) -> impl Iterator<Item = &'s Instruction> {
+    spec.stages
+        .iter()
+        .filter(move |each| each.reflection.stage == stage)
+        .flat_map(|each| &each.specialized.0.execution_modes)
+}
+
+fn is_mode(declaration: &Instruction, mode: ExecutionMode) -> bool {
+    declaration.operands.get(1) == Some(&mode.into())
 }

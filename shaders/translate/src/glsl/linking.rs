@@ -74,19 +74,30 @@ fn declares_later_component(line: &str) -> bool {
 /// Gives outputs the interpolation of the fragment shader's inputs. Older versions insist that the
 /// two agree.
 pub(super) fn match_interpolation(producer: &str, fragment: &str) -> String {
+    copy_interpolation(producer, "out", fragment, "in")
+}
+
+/// Gives the inputs of a geometry or tessellation stage the interpolation of their outputs. It has no effect there,
+/// yet ES insists that the two agree.
+pub(super) fn inherit_interpolation(consumer: &str, producer: &str) -> String {
+    copy_interpolation(consumer, "in", producer, "out")
+}
+
+/// Gives the varyings of one direction in `text` the qualifiers of those of the same names in `other`.
+fn copy_interpolation(text: &str, direction: &str, other: &str, other_direction: &str) -> String {
     let is_qualifier = |word: &&str| matches!(*word, "flat" | "noperspective" | "centroid");
-    rewrite_lines(producer, |output| {
-        let name = declared_varying(output, "out")?;
-        let input = fragment
+    rewrite_lines(text, |declaration| {
+        let name = declared_varying(declaration, direction)?;
+        let model = other
             .lines()
-            .find(|line| declared_varying(line, "in") == Some(name))?;
-        let mut words: Vec<&str> = output
+            .find(|line| declared_varying(line, other_direction) == Some(name))?;
+        let mut words: Vec<&str> = declaration
             .split(' ')
             .filter(|word| !is_qualifier(word))
             .collect();
-        let before_out = words.iter().position(|&word| word == "out")?;
-        let qualifiers = input.split(' ').filter(is_qualifier);
-        words.splice(before_out..before_out, qualifiers);
+        let position = words.iter().position(|&word| word == direction)?;
+        let qualifiers = model.split(' ').filter(is_qualifier);
+        words.splice(position..position, qualifiers);
         Some(words.join(" "))
     })
 }

@@ -136,6 +136,10 @@ pub fn complete(
             if let Some(producer) = program.stages.last_mut() {
                 producer.text = linking::match_interpolation(&producer.text, &text);
             }
+        } else if compiler.dialect.es
+            && let Some(producer) = program.stages.last()
+        {
+            text = linking::inherit_interpolation(&text, &producer.text);
         }
         program.stages.push(StageSource { stage, text });
     }

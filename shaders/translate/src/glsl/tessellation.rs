@@ -29,7 +29,7 @@ const QUALIFIERS: [(ExecutionMode, &str); 9] = [
 
 /// Adds to the text of a tessellation stage those of its modes that only the other one states.
 pub(super) fn add_modes_of_other_stage(
-    text: String,
+    mut text: String,
     stage: Stage,
     stages: &[PlacedStage<'_>],
 ) -> String {
@@ -39,7 +39,12 @@ pub(super) fn add_modes_of_other_stage(
     if stage == Stage::TessellationEvaluation {
         for (mode, qualifier) in QUALIFIERS {
             if find(&control, mode).is_some() && find(&evaluation, mode).is_none() {
-                declarations += &format!("layout({qualifier}) in;\n");
+                // Slang states equal spacing in every evaluation stage, whatever the author chose.
+                if qualifier.ends_with("_spacing") && text.contains("equal_spacing") {
+                    text = text.replace("equal_spacing", qualifier);
+                } else {
+                    declarations += &format!("layout({qualifier}) in;\n");
+                }
             }
         }
     } else if stage == Stage::TessellationControl

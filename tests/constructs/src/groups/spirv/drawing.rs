@@ -18,6 +18,7 @@ const WHITE: u32 = u32::MAX;
 pub fn cells() -> Vec<Cell> {
     vec![
         output_initializer(),
+        flat_on_one_side(),
         discard("terminate", "", "OpTerminateInvocation"),
         discard(
             "demote",
@@ -135,6 +136,31 @@ fn output_initializer() -> Cell {
         |_| Ok(Vec::new()),
         [0xFFFF_00FF, WHITE],
     )
+}
+
+/// HLSL's compilers make an integer flat only in a fragment shader, so a stage of theirs differs there from GLSL's.
+fn flat_on_one_side() -> Cell {
+    let vertex = COVER.replace(
+        "void main() {",
+        "layout(location = 0) flat out int number; void main() { number = 5 * gl_VertexIndex;",
+    );
+    let geometry = "layout(triangles) in; layout(triangle_strip, max_vertices = 3) out;
+        layout(location = 0) in int number[];
+        layout(location = 0) flat out int passed;
+        void main() {
+            for (int i = 0; i < 3; i++) { passed = number[2]; gl_Position = gl_in[i].gl_Position; EmitVertex(); }
+        }";
+    let fragment = "layout(location = 0) flat in int passed;
+        layout(location = 0) out vec4 color;
+        void main() { color = vec4(float(passed) / 255.0, 0.0, 0.0, 0.0); }";
+    let texts = vec![
+        Text::glsl(Stage::Vertex, vertex),
+        Text::glsl(Stage::Geometry, geometry),
+        Text::glsl(Stage::Fragment, fragment),
+    ];
+    Cell::new("spirv/draw/flat_on_one_side", texts, |rhi, shader| {
+        expect_row(rhi, shader, Topology::Triangles, Vec::new(), &[10])
+    })
 }
 
 fn discard(name: &str, preamble: &str, ending: &str) -> Cell {

@@ -41,7 +41,10 @@ const CONVERTED: Numbering = Numbering {
 pub fn cells() -> Vec<Cell> {
     let all_modes = [DOMAIN, SPACING_AND_WINDING, VERTEX_COUNT].join("\n");
     let all_but_count = [DOMAIN, SPACING_AND_WINDING].join("\n");
+    // What Slang puts in every evaluation stage.
+    let equal_spacing = format!("{DOMAIN}\nOpExecutionMode %main SpacingEqual");
     vec![
+        cell("two_spacings", &CONVERTED, &all_modes, &equal_spacing),
         cell("unsigned_number", &UNSIGNED, VERTEX_COUNT, &all_but_count),
         cell("converted_number", &CONVERTED, VERTEX_COUNT, &all_but_count),
         cell("modes_in_control", &UNSIGNED, &all_modes, DOMAIN),
