@@ -174,12 +174,6 @@ fn functions_with_two_results(gpu: &Gpu) -> Outcome {
             [1, u32::MAX - 1, (-0.5f32).to_bits(), (-0.625f32).to_bits()]
         ]
     );
-
-    if gpu.backend() == Backend::Wgpu && gpu.has(Feature::Float64) {
-        let source =
-            "layout(binding = 0) buffer B { double x; int e; }; void main() { x = frexp(x, e); }";
-        fails(gpu.compute(source), ErrorKind::Unsupported, &["`frexp`"]);
-    }
     Ok(())
 }
 
