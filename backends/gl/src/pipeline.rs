@@ -177,7 +177,7 @@ impl Context {
         };
         for (stage_index, stage) in spec.stages.iter().enumerate() {
             if let Some(block) = &stage.reflection.push_constants {
-                finder.visit(&source::push_constants_name(stage_index), 0, &block.ty)?;
+                finder.visit_block(&source::push_constants_name(stage_index), &block.ty)?;
             }
         }
         Ok(finder.found)

@@ -8,6 +8,7 @@ use crate::functions::Functions;
 use glow::HasContext;
 use rhi_core::shader::{DataType, Numeric, ScalarType};
 use rhi_core::{Result, bail};
+use rhi_translate::words::MEMBER_NAME;
 use std::ffi::c_void;
 use std::num::NonZeroUsize;
 
@@ -74,8 +75,18 @@ pub(crate) struct UniformFinder<'a> {
 }
 
 impl UniformFinder<'_> {
+    /// Adds the uniforms of a block, given its name in GLSL.
+    pub fn visit_block(&mut self, name: &str, ty: &DataType) -> Result<()> {
+        // The baker may have declared it as an array of words. Only one form has locations.
+        let word = Numeric::vector(ScalarType::Uint(32), 1);
+        for index in 0..ty.size().div_ceil(4) as u32 {
+            self.add(&format!("{name}.{MEMBER_NAME}[{index}]"), 4 * index, word)?;
+        }
+        self.visit(name, 0, ty)
+    }
+
     /// Adds the uniforms within a value, given its name in GLSL and its offset in the block.
-    pub fn visit(&mut self, name: &str, offset: u32, ty: &DataType) -> Result<()> {
+    fn visit(&mut self, name: &str, offset: u32, ty: &DataType) -> Result<()> {
         match ty {
             DataType::Struct { members, .. } => {
                 for (index, member) in members.iter().enumerate() {

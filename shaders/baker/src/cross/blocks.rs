@@ -15,18 +15,29 @@ pub(super) fn rewrite(module: &mut Module) -> Result<()> {
     let row_major_in_push_constants = row_major_structures(&index, &[StorageClass::PushConstant]);
     let mut plans = Vec::new();
     for block in words::blocks(&index) {
-        // Push constants are plain uniforms, which have no layout.
-        if block.kind == BlockKind::PushConstants {
-            continue;
-        }
         let types = index.types_within([index.pointee(block.variable)]);
-        let is_awkward = !is_standard(&block) || !types.is_disjoint(&row_major_in_push_constants);
+        let is_awkward = if block.kind == BlockKind::PushConstants {
+            // These are plain uniforms, which have no layout.
+            mixes_widths(&index, &types)
+        } else {
+            !is_standard(&block) || !types.is_disjoint(&row_major_in_push_constants)
+        };
         if is_awkward && !types.iter().any(|&ty| has_specialized_length(&index, ty)) {
             plans.extend(Plan::new(&index, &block).ok());
         }
     }
     words::rewrite(module, &index, &plans);
     make_push_constants_column_major(module)
+}
+
+/// Whether there are numbers of both 32 and 64 bits among these types. llvmpipe misreads a wide member of a plain
+/// uniform structure that follows an odd count of narrow ones.
+fn mixes_widths(index: &Index<'_>, types: &HashSet<u32>) -> bool {
+    let has_size = |size| {
+        let mut scalars = types.iter().filter_map(|&ty| index.scalar_type(ty));
+        scalars.any(|scalar| scalar.size() == size)
+    };
+    has_size(4) && has_size(8)
 }
 
 fn has_specialized_length(index: &Index<'_>, ty: u32) -> bool {

@@ -76,12 +76,12 @@ impl Prepared {
                 names.name_variable(&index, variable, "RHI_view");
             }
         }
-        blocks::rewrite(&mut module)?;
         module.remove_capability(Capability::MultiView);
         module.remove_extension("SPV_KHR_multiview");
 
         // Without their names, members are `_m0`, `_m1` and so on, in every stage alike.
         module.0.debug_names = names.instructions;
+        blocks::rewrite(&mut module)?;
         Ok(Self {
             words: module.words(),
             resources,
