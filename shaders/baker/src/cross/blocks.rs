@@ -1,10 +1,10 @@
 //! Turns the blocks whose layouts GLSL lacks into arrays of words, and readies the push constants.
 
-use rhi_shader::spirv::{Index, Module};
-use rhi_shader::{DataType, Result, ensure};
+use rhi_shader::spirv::{Index, Module, id_operand};
+use rhi_shader::{DataType, Numeric, Result, ScalarType, ensure};
 use rhi_translate::words::{self, Block, BlockKind, Plan};
-use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, Op, StorageClass};
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{Decoration, GlslStd450Op, Op, StorageClass};
 use std::collections::HashSet;
 
 /// Rewrites each block that needs it. One that cannot be is left to SPIRV-Cross, which has explicit offsets for
@@ -27,7 +27,66 @@ pub(super) fn rewrite(module: &mut Module) -> Result<()> {
         }
     }
     words::rewrite(module, &index, &plans);
+    if !plans.is_empty() {
+        pack_doubles_by_functions(module);
+    }
     make_push_constants_column_major(module)
+}
+
+/// SPIRV-Cross has no cast between a double and a pair of words, but it has GLSL's functions for that.
+fn pack_doubles_by_functions(module: &mut Module) {
+    let original = module.clone();
+    let index = Index::new(&original);
+    let double = Some(Numeric::vector(ScalarType::Float(64), 1));
+    let pair = Some(Numeric::vector(ScalarType::Uint(32), 2));
+    module.rewrite_code(|writer, instruction| {
+        if instruction.class.opcode != Op::Bitcast {
+            return writer.code.push(instruction);
+        }
+        let value = id_operand(&instruction, 0);
+        let from = index.numeric(index.type_of(value));
+        let to = instruction.result_type.and_then(|ty| index.numeric(ty));
+        let function = if from == pair && to == double {
+            GlslStd450Op::PackDouble2x32
+        } else if from == double && to == pair {
+            GlslStd450Op::UnpackDouble2x32
+        } else {
+            return writer.code.push(instruction);
+        };
+        let operands = vec![
+            Operand::IdRef(import_glsl_functions(writer.module)),
+            Operand::LiteralExtInstInteger(function as u32),
+            Operand::IdRef(value),
+        ];
+        let call = Instruction::new(
+            Op::ExtInst,
+            instruction.result_type,
+            instruction.result_id,
+            operands,
+        );
+        writer.code.push(call);
+    });
+}
+
+/// Returns the id of GLSL's instruction set, which is the only one that a module can have.
+fn import_glsl_functions(module: &mut Module) -> u32 {
+    if let Some(id) = module
+        .0
+        .ext_inst_imports
+        .first()
+        .and_then(|import| import.result_id)
+    {
+        return id;
+    }
+    let id = module.new_id();
+    let import = Instruction::new(
+        Op::ExtInstImport,
+        None,
+        Some(id),
+        vec!["GLSL.std.450".into()],
+    );
+    module.0.ext_inst_imports.push(import);
+    id
 }
 
 /// Whether there are numbers of both 32 and 64 bits among these types. llvmpipe misreads a wide member of a plain

@@ -2,11 +2,13 @@
 //!
 //! FXC cannot address such a part, outside storage buffers. A store of the whole would race with
 //! other invocations in shared memory.
+//!
+//! FXC also wants a `break` after a `discard` that ends a case, so that is mended here too.
 
 use super::wgsl::code::{Value, Writer};
 use naga::valid::{Capabilities, FunctionInfo, ValidationFlags, Validator};
 use naga::{
-    AddressSpace, Expression, Function, Scalar, Statement, SwitchCase, SwitchValue, Type,
+    AddressSpace, Block, Expression, Function, Scalar, Statement, SwitchCase, SwitchValue, Type,
     TypeInner, UniqueArena,
 };
 use rhi_shader::Target;
@@ -45,6 +47,11 @@ pub(super) fn spell_out(module: &mut naga::Module, target: Target) {
 
 fn rewrite_function(types: &UniqueArena<Type>, function: &mut Function, info: &FunctionInfo) {
     Writer::new(types, function).rewrite_statements(|writer, statement| {
+        if let Statement::Kill = statement {
+            // naga leaves the `break` out only after a bare one.
+            let block = Block::from_vec(vec![statement]);
+            return writer.push(Statement::Block(block));
+        }
         let Statement::Store { pointer, value } = statement else {
             return writer.push(statement);
         };
