@@ -8,7 +8,7 @@ use crate::slots::{Slots, UnitCounts};
 use crate::source::{self, NamedUnit, Sources};
 use glow::HasContext;
 use rhi_core::backend::{GraphicsState, PipelineSpec};
-use rhi_core::{Result, ensure};
+use rhi_core::{Error, ErrorKind, Result, ensure, error};
 use rhi_translate::glsl;
 
 /// A compute or graphics pipeline.
@@ -55,7 +55,8 @@ impl Context {
         let unit_counts = sources.slots.unit_counts;
         self.check_unit_counts(unit_counts)?;
         self.units_used = self.units_used.max(unit_counts);
-        let program = self.create_program(&sources)?;
+        let program = self.create_program(&sources);
+        let program = program.map_err(|error| self.explain_refusal(error, spec))?;
         let pipeline = self.complete_pipeline(program, sources, spec);
         if pipeline.is_err() {
             self.programs.delete(&self.gl, program);
@@ -71,6 +72,21 @@ impl Context {
             return Ok(program);
         }
         self.programs.create(&self.gl, &sources.stages)
+    }
+
+    /// Prefers what baking said of a shader that the driver refuses, since that is in its author's terms.
+    fn explain_refusal(&self, error: Error, spec: &PipelineSpec<'_>) -> Error {
+        let target = source::dialect(&self.gl).target();
+        let warning = spec
+            .stages
+            .iter()
+            .find_map(|stage| stage.entry.warning_for(target));
+        match warning {
+            Some(reason) if error.kind() == ErrorKind::Unsupported => {
+                error!(Unsupported, "it will not run on {target}: {reason}")
+            }
+            _ => error,
+        }
     }
 
     /// Checks the limits on all stages together. The core has checked each stage alone.

@@ -6,7 +6,8 @@ use crate::functions::Functions;
 use crate::source::StageSource;
 use glow::HasContext;
 use rhi_core::backend::{Capabilities, Settings};
-use rhi_core::{Feature, Result, bail};
+use rhi_core::{Feature, Result};
+use rhi_translate::refused_by_driver;
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
@@ -136,11 +137,10 @@ fn compile_and_link(
     if !is_linked {
         // SAFETY: a baseline call, on a live program.
         let log = unsafe { gl.get_program_info_log(program) };
-        bail!(
-            Unsupported,
-            "the OpenGL driver could not link the shaders: {}",
-            log.trim()
-        );
+        return Err(refused_by_driver(
+            "the OpenGL driver does not link its stages",
+            log,
+        ));
     }
     Ok(())
 }
@@ -164,11 +164,8 @@ fn compile_and_attach(gl: &Functions, program: glow::Program, source: &StageSour
     }
     if let Some(log) = refusal {
         log::debug!("the driver refused this GLSL:\n{text}");
-        bail!(
-            Unsupported,
-            "the OpenGL driver refused the {stage} shader: {}",
-            log.trim()
-        );
+        let what = format!("the OpenGL driver does not compile its {stage} shader");
+        return Err(refused_by_driver(&what, log));
     }
     Ok(())
 }

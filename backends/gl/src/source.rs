@@ -34,7 +34,7 @@ pub(crate) struct Sources {
     pub clip_distances: u32,
 }
 
-fn dialect(gl: &Functions) -> Dialect {
+pub(crate) fn dialect(gl: &Functions) -> Dialect {
     Dialect {
         es: gl.is_es,
         version: gl.version * 10,

@@ -13,7 +13,9 @@ use rhi_core::backend::{
 };
 use rhi_core::native::NativeTexture;
 use rhi_core::{Error, ErrorKind, Result, TextureFormat, bail};
+use rhi_translate::refused_by_driver;
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -189,7 +191,20 @@ unsafe impl Driver for Wgpu {
         spec: &PipelineSpec<'_>,
         layouts: &[SetLayout],
     ) -> Result<Pipeline> {
-        self.checked(ErrorKind::Shader, || self.new_pipeline(spec, layouts))?
+        // wgpu runs naga's writers, which panic on some valid modules.
+        let create = AssertUnwindSafe(|| self.new_pipeline(spec, layouts));
+        match self.checked(ErrorKind::Shader, || catch_unwind(create)) {
+            Ok(Ok(pipeline)) => pipeline,
+            Ok(Err(_)) => Err(refused_by_driver(
+                "wgpu fails on its shaders",
+                "it panicked",
+            )),
+            Err(error) if error.kind() == ErrorKind::Shader => {
+                let refusal = refused_by_driver("wgpu does not take its shaders", error);
+                Err(Error::new(ErrorKind::Shader, refusal.to_string()))
+            }
+            Err(error) => Err(error),
+        }
     }
 
     unsafe fn create_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {

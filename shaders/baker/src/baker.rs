@@ -212,7 +212,13 @@ impl Baker {
             let mut entry = Entry::new(module.words(), entry_point.aliases)
                 .map_err(|error| entry_point.source.name_in(error))?;
             entry.wgsl = wgsl;
-            entry.glsl = cross::translate(&module, &entry.reflection);
+            for cross::Translation { dialect, glsl } in cross::translate(&module, &entry.reflection)
+            {
+                let glsl = glsl.map_err(|refusal| {
+                    warnings::placed_reason(&refusal, &entry, &entry_point.lines)
+                });
+                entry.glsl.push((dialect, glsl));
+            }
             entry.warnings = warnings::find(&entry, &entry_point.lines);
             entries.push(entry);
         }

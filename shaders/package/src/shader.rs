@@ -124,7 +124,7 @@ impl Entry {
     fn describe_warnings(&self) -> Vec<String> {
         let mut warnings = Vec::new();
         for target in Target::OPENGL {
-            if let Err(reason) = self.glsl_for(target.newest_dialect()) {
+            if let Some((_, Err(reason))) = self.best_glsl(target.newest_dialect()) {
                 warnings.push(format!("will not run on {target}: {reason}"));
             } else if let Some(reason) = self.warning_for(target) {
                 warnings.push(format!("will not run on {target}: {reason}"));
@@ -143,20 +143,24 @@ impl Entry {
         warnings
     }
 
-    /// The newest translation that a compiler for `dialect` accepts.
-    pub fn glsl_for(&self, dialect: Dialect) -> Result<(Dialect, &Glsl)> {
+    fn best_glsl(&self, dialect: Dialect) -> Option<&(Dialect, Result<Glsl, String>)> {
         let usable = self
             .glsl
             .iter()
             .filter(|(other, _)| other.es == dialect.es && other.version <= dialect.version);
         // Any translation that succeeded is better than a newer one that failed.
-        let best = usable.max_by_key(|(dialect, glsl)| (glsl.is_ok(), dialect.version));
+        usable.max_by_key(|(dialect, glsl)| (glsl.is_ok(), dialect.version))
+    }
+
+    /// The newest translation that a compiler for `dialect` accepts.
+    pub fn glsl_for(&self, dialect: Dialect) -> Result<(Dialect, &Glsl)> {
         let stage = self.reflection.stage;
-        match best {
+        match self.best_glsl(dialect) {
             Some((dialect, Ok(glsl))) => Ok((*dialect, glsl)),
             Some((dialect, Err(why))) => bail!(
                 Unsupported,
-                "{dialect} cannot express the {stage} shader: {why}"
+                "it will not run on {}, as {dialect}: {why}",
+                dialect.target()
             ),
             None => bail!(Unsupported, "{dialect} has no {stage} shaders"),
         }
@@ -170,6 +174,13 @@ pub struct Dialect {
     pub es: bool,
     /// The number after `#version`.
     pub version: u32,
+}
+
+impl Dialect {
+    /// The API that takes it.
+    pub fn target(self) -> Target {
+        if self.es { Target::Gles } else { Target::Gl }
+    }
 }
 
 impl fmt::Display for Dialect {

@@ -11,12 +11,13 @@ mod math;
 pub mod memory_model;
 mod refusal;
 pub mod subgroups;
+pub mod table;
 #[cfg(feature = "naga")]
 pub mod to_naga;
 #[cfg(feature = "check")]
 mod trial;
 pub mod words;
 
-pub use refusal::Refusal;
+pub use refusal::{Refusal, refused_by_driver};
 #[cfg(feature = "check")]
 pub use trial::{FxcSource, Trial};

@@ -56,12 +56,7 @@ impl Refusal {
 
     /// Adds the start of what a compiler said.
     pub fn detail(self, message: impl Display) -> Self {
-        let message = message.to_string();
-        let first_line = message.trim().lines().next().unwrap_or_default();
-        let mut detail: String = first_line.chars().take(MAX_DETAIL).collect();
-        if detail.len() < first_line.len() {
-            detail.push('…');
-        }
+        let detail = shorten(message);
         Self {
             detail: Some(detail),
             ..self
@@ -103,4 +98,20 @@ impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         Self::new("a construct that rhi cannot translate", USE_VULKAN).detail(error)
     }
+}
+
+/// The error for a pipeline that was translated, and that a driver or wgpu then refused. `what` says what it did.
+pub fn refused_by_driver(what: &str, message: impl Display) -> Error {
+    error!(Unsupported, "{what}; {USE_VULKAN} ({})", shorten(message))
+}
+
+/// Cuts a compiler's message to the start of its first line.
+fn shorten(message: impl Display) -> String {
+    let message = message.to_string();
+    let first_line = message.trim().lines().next().unwrap_or_default();
+    let mut detail: String = first_line.chars().take(MAX_DETAIL).collect();
+    if detail.len() < first_line.len() {
+        detail.push('…');
+    }
+    detail
 }

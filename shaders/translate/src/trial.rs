@@ -2,6 +2,7 @@
 
 use crate::Refusal;
 use crate::glsl::{self, Compiler, Storage};
+use crate::table::{self, Construct};
 use crate::to_naga::{self, Binding, StorageAccess, TextureBinding, writers};
 use rhi_shader::spirv::{Module, Placement, Sampling};
 use rhi_shader::{Dialect, Entry, Reflection, Resource, ResourceKind, Result, Target};
@@ -70,6 +71,22 @@ impl<'a> Trial<'a> {
     /// Gives the module that wgpu would be handed. Resource `n` of the reflection is at binding `2n` of group 0, and
     /// any loose uniforms come after the last.
     pub fn naga_module(&self, target: Target) -> Result<naga::Module, Refusal> {
+        Ok(self.translate_for_wgpu(target)?.modules.swap_remove(0))
+    }
+
+    /// Lists the rows of the table that the entry point relies on. There are none if the target refuses it.
+    pub fn constructs(&self, target: Target) -> Vec<Construct> {
+        if Target::OPENGL.contains(&target) {
+            let module = Module::parse(&self.entry.spirv).map_err(Refusal::from);
+            return module
+                .and_then(|module| table::check(&module, target))
+                .unwrap_or_default();
+        }
+        let translation = self.translate_for_wgpu(target);
+        translation.map_or(Vec::new(), |translation| translation.constructs)
+    }
+
+    fn translate_for_wgpu(&self, target: Target) -> Result<to_naga::Translation, Refusal> {
         let resources = &self.reflection.resources;
         let place = |binding: usize, format| Placement {
             set: 0,
@@ -110,9 +127,7 @@ impl<'a> Trial<'a> {
             attachments: to_naga::Attachments::FULL,
             aliasing: None,
         };
-        let mut translation =
-            to_naga::translate_stages(&pipeline).map_err(|failure| failure.refusal)?;
-        Ok(translation.modules.swap_remove(0))
+        to_naga::translate_stages(&pipeline).map_err(|failure| failure.refusal)
     }
 
     /// Gives the text that wgpu would hand to the target's compiler. It is empty for Vulkan, which takes none.

@@ -5,6 +5,7 @@
 
 mod barriers;
 mod cell;
+mod coverage;
 mod device;
 mod fxc;
 mod groups;
@@ -97,8 +98,20 @@ fn main() -> ExitCode {
         }
     }
     let mut report = report::Report::default();
+    let mut coverage = coverage::Coverage::default();
+    let is_whole =
+        arguments.filters.is_empty() && arguments.sample.is_none() && arguments.parts == 1;
     for cell in &cells {
-        runner::run(cell, &devices, &mut report);
+        if let Some(shader) = runner::run(cell, &devices, &mut report)
+            && is_whole
+        {
+            coverage.add(&shader);
+        }
+    }
+    if is_whole {
+        for gap in coverage.gaps() {
+            report.add_gap(&gap);
+        }
     }
     report.print();
     if report.failures() == 0 {

@@ -59,6 +59,12 @@ impl Report {
         self.total.add(&verdict);
     }
 
+    /// Counts a row of the translator's table that has no cell as a failure.
+    pub fn add_gap(&mut self, row: &str) {
+        println!("FAILED: no cell has {row}");
+        self.total.failed += 1;
+    }
+
     pub fn failures(&self) -> u32 {
         self.total.failed
     }

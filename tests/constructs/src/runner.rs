@@ -15,11 +15,17 @@ const WRITTEN_ONLY: [(&str, Target); 3] = [
     ("wgsl", Target::WebGpu),
 ];
 
-pub fn run(cell: &Cell, devices: &[Device], report: &mut Report) {
-    let shader = match catch_unwind(AssertUnwindSafe(|| cell.bake())) {
-        Ok(Ok(shader)) => shader,
-        Ok(Err(error)) => return report.add(cell, "bake", Verdict::Failed(error.to_string())),
-        Err(_) => return report.add(cell, "bake", Verdict::Failed("it panicked".into())),
+/// Runs a cell everywhere, and returns its shader if that baked.
+pub fn run(cell: &Cell, devices: &[Device], report: &mut Report) -> Option<Shader> {
+    let baked = catch_unwind(AssertUnwindSafe(|| {
+        cell.bake().map_err(|error| error.to_string())
+    }));
+    let shader = match baked.unwrap_or_else(|_| Err("it panicked".into())) {
+        Ok(shader) => shader,
+        Err(reason) => {
+            report.add(cell, "bake", Verdict::Failed(reason));
+            return None;
+        }
     };
     for device in devices {
         let verdict = run_on(cell, &shader, device);
@@ -28,6 +34,7 @@ pub fn run(cell: &Cell, devices: &[Device], report: &mut Report) {
     for (column, target) in WRITTEN_ONLY {
         report.add(cell, column, written::check(&shader, target));
     }
+    Some(shader)
 }
 
 /// Why baking found that a target cannot take some entry point, if it did. Vulkan is no target.

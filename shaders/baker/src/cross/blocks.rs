@@ -1,7 +1,8 @@
 //! Turns the blocks whose layouts GLSL lacks into arrays of words, and readies the push constants.
 
 use rhi_shader::spirv::{Index, Module, id_operand};
-use rhi_shader::{DataType, Numeric, Result, ScalarType, ensure};
+use rhi_shader::{DataType, Numeric, ScalarType};
+use rhi_translate::Refusal;
 use rhi_translate::words::{self, Block, BlockKind, Plan};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, GlslStd450Op, Op, StorageClass};
@@ -9,7 +10,7 @@ use std::collections::HashSet;
 
 /// Rewrites each block that needs it. One that cannot be is left to SPIRV-Cross, which has explicit offsets for
 /// desktop OpenGL, and refuses the rest.
-pub(super) fn rewrite(module: &mut Module) -> Result<()> {
+pub(super) fn rewrite(module: &mut Module) -> Result<(), Refusal> {
     let original = module.clone();
     let index = Index::new(&original);
     let row_major_in_push_constants = row_major_structures(&index, &[StorageClass::PushConstant]);
@@ -168,18 +169,19 @@ fn measure(ty: &DataType, least_alignment: u64) -> Option<Extent> {
 }
 
 /// The backend sets push constants by columns. SPIRV-Cross would transpose some reads of row-major ones again.
-fn make_push_constants_column_major(module: &mut Module) -> Result<()> {
+fn make_push_constants_column_major(module: &mut Module) -> Result<(), Refusal> {
     let index = Index::new(module);
     let in_push_constants = row_major_structures(&index, &[StorageClass::PushConstant]);
     let in_buffers = row_major_structures(
         &index,
         &[StorageClass::Uniform, StorageClass::StorageBuffer],
     );
-    ensure!(
-        in_push_constants.is_disjoint(&in_buffers),
-        Unsupported,
-        "a structure with a row-major matrix is in both push constants and a buffer"
-    );
+    if !in_push_constants.is_disjoint(&in_buffers) {
+        return Err(Refusal::new(
+            "a structure with a row-major matrix in both push constants and a buffer",
+            "declare a second structure for one of them",
+        ));
+    }
     for annotation in &mut module.0.annotations {
         if let [Operand::IdRef(ty), _member, Operand::Decoration(decoration)] =
             &mut annotation.operands[..]

@@ -16,11 +16,11 @@ mod workarounds;
 use prepare::{Prepared, PreparedResource, marked_binding};
 use rhi_shader::spirv::Module;
 use rhi_shader::{Dialect, Glsl, GlslResource, Reflection, Stage};
+use rhi_translate::{Refusal, memory_model, table};
 use spirv_cross2::compile::glsl::{CompilerOptions, GlslVersion};
 use spirv_cross2::handle::VariableId;
-use spirv_cross2::{Compiler, targets};
+use spirv_cross2::{Compiler, SpirvCrossError, targets};
 use std::collections::HashMap;
-use std::error::Error;
 use textures::Needs;
 
 /// A dialect that packages hold.
@@ -61,51 +61,61 @@ const TARGETS: [Target; 6] = [
     Target::essl(320, GlslVersion::Glsl320Es),
 ];
 
-/// Translates an entry point into each dialect. A failure does not stop the bake, since other backends need no GLSL.
-/// Its reason is stored in place of the text.
-pub(crate) fn translate(
-    module: &Module,
-    reflection: &Reflection,
-) -> Vec<(Dialect, Result<Glsl, String>)> {
+/// The GLSL for one dialect, or why there is none.
+pub(crate) struct Translation {
+    pub dialect: Dialect,
+    pub glsl: Result<Glsl, Refusal>,
+}
+
+/// Translates an entry point into each dialect. A refusal does not stop the bake, since other backends need no GLSL.
+pub(crate) fn translate(module: &Module, reflection: &Reflection) -> Vec<Translation> {
     let mut prepared_by_needs = HashMap::new();
-    let mut translations = Vec::new();
-    for target in TARGETS {
-        if reflection.stage == Stage::Compute && !target.has_compute() {
-            continue;
-        }
-        if let Err(refusal) = varyings::check_derivatives(module, target.dialect) {
-            translations.push((target.dialect, Err(refusal.reason(reflection.stage))));
-            continue;
-        }
-        let needs = Needs::of(module, target.dialect);
+    let mut translate_for = |target: &Target| {
+        let dialect = target.dialect;
+        table::check(module, dialect.target())?;
+        varyings::check_derivatives(module, dialect)?;
+        let needs = Needs::of(module, dialect);
         let prepared = prepared_by_needs
             .entry(needs)
             .or_insert_with(|| prepare(module, reflection, needs));
-        let glsl = match prepared {
-            Ok(prepared) => compile(prepared, reflection, target.cross_version)
-                .map_err(|cause| cause.to_string()),
-            Err(cause) => Err(cause.clone()),
-        };
-        translations.push((target.dialect, glsl));
+        compile(
+            prepared.as_ref().map_err(Refusal::clone)?,
+            reflection,
+            target.cross_version,
+        )
+    };
+    let mut translations = Vec::new();
+    for target in &TARGETS {
+        if reflection.stage != Stage::Compute || target.has_compute() {
+            translations.push(Translation {
+                dialect: target.dialect,
+                glsl: translate_for(target),
+            });
+        }
     }
     translations
 }
 
-fn prepare(module: &Module, reflection: &Reflection, needs: Needs) -> Result<Prepared, String> {
+fn prepare(module: &Module, reflection: &Reflection, needs: Needs) -> Result<Prepared, Refusal> {
     let mut module = module.clone();
-    foreign::rewrite(&mut module).map_err(|refusal| refusal.reason(reflection.stage))?;
-    textures::rewrite(&mut module, needs).map_err(|refusal| refusal.reason(reflection.stage))?;
+    foreign::rewrite(&mut module)?;
+    textures::rewrite(&mut module, needs)?;
     varyings::simplify(&mut module, reflection.stage);
-    Prepared::new(&module, reflection).map_err(|cause| cause.to_string())
+    memory_model::simplify(&mut module)?;
+    Prepared::new(&module, reflection)
+}
+
+fn refused(cause: SpirvCrossError) -> Refusal {
+    Refusal::unforeseen("SPIRV-Cross", cause)
 }
 
 fn compile(
     prepared: &Prepared,
     reflection: &Reflection,
     version: GlslVersion,
-) -> Result<Glsl, Box<dyn Error>> {
+) -> Result<Glsl, Refusal> {
     let module = spirv_cross2::Module::from_words(&prepared.words);
-    let mut compiler = Compiler::<targets::Glsl>::new(module)?;
+    let mut compiler = Compiler::<targets::Glsl>::new(module).map_err(refused)?;
     let mut resources: Vec<GlslResource> = prepared
         .resources
         .iter()
@@ -113,7 +123,7 @@ fn compile(
         .collect();
     combine_samplers(&mut compiler, prepared, reflection, &mut resources)?;
 
-    let compiled = compiler.compile(&options(version))?;
+    let compiled = compiler.compile(&options(version)).map_err(refused)?;
     let mut source = correct_output(compiled.as_ref(), version);
     source = subgroups::call_built_ins(source, &prepared.stand_ins);
     for (number, resource) in prepared.resources.iter().enumerate() {
@@ -121,7 +131,10 @@ fn compile(
         if resource.is_block {
             // SAFETY: the variable is one of the module that this compiler was made from.
             let variable = unsafe { compiled.create_handle(VariableId::from(resource.variable)) };
-            if let Some(declared_name) = compiled.remapped_declared_block_name(variable)? {
+            if let Some(declared_name) = compiled
+                .remapped_declared_block_name(variable)
+                .map_err(refused)?
+            {
                 source = rename_block(&source, &declared_name, number);
             }
         }
@@ -139,17 +152,26 @@ fn combine_samplers(
     prepared: &Prepared,
     reflection: &Reflection,
     resources: &mut Vec<GlslResource>,
-) -> Result<(), Box<dyn Error>> {
+) -> Result<(), Refusal> {
     // A texture that is only fetched from or measured is paired with a dummy, which is no resource.
-    let dummy_sampler = compiler.create_dummy_sampler_for_combined_images()?;
-    compiler.build_combined_image_samplers(dummy_sampler)?;
-    for pair in compiler.combined_image_samplers()? {
+    let dummy_sampler = compiler
+        .create_dummy_sampler_for_combined_images()
+        .map_err(refused)?;
+    compiler
+        .build_combined_image_samplers(dummy_sampler)
+        .map_err(refused)?;
+    for pair in compiler.combined_image_samplers().map_err(refused)? {
         let texture = prepared.reflected_index(pair.image_id.id());
         let sampler = prepared.reflected_index(pair.sampler_id.id());
         if sampler.is_some_and(|sampler| reflection.resources[sampler as usize].count > 1) {
-            return Err("an array of separate samplers has no equivalent; use an array of combined samplers".into());
+            return Err(Refusal::new(
+                "an array of separate samplers",
+                "use an array of combined samplers",
+            ));
         }
-        compiler.set_name(pair.combined_id, resource_name(resources.len()))?;
+        compiler
+            .set_name(pair.combined_id, resource_name(resources.len()))
+            .map_err(refused)?;
         resources.push(GlslResource {
             resource: texture,
             sampler,

@@ -3,8 +3,8 @@
 use super::subgroups::{self, StandIn};
 use super::{blocks, resource_name, workarounds};
 use rhi_shader::spirv::{Index, Module};
-use rhi_shader::{GlslResource, Reflection, ResourceKind, Result, error};
-use rhi_translate::memory_model;
+use rhi_shader::{GlslResource, Reflection, ResourceKind, Result};
+use rhi_translate::Refusal;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 use std::collections::HashSet;
@@ -47,10 +47,8 @@ impl PreparedResource {
 }
 
 impl Prepared {
-    pub fn new(original: &Module, reflection: &Reflection) -> Result<Self> {
+    pub fn new(original: &Module, reflection: &Reflection) -> Result<Self, Refusal> {
         let mut original = original.clone();
-        memory_model::simplify(&mut original)
-            .map_err(|refusal| error!(Unsupported, "{}", refusal.reason(reflection.stage)))?;
         let stand_ins = subgroups::call_stand_ins(&mut original);
         let original = &original;
 

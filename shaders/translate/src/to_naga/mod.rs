@@ -48,6 +48,7 @@ pub mod wgsl;
 pub(crate) mod writers;
 
 use crate::subgroups::{self, Consumer};
+use crate::table::{self, Construct};
 use crate::{Refusal, memory_model};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use rhi_shader::spirv::{Module, Placement};
@@ -133,6 +134,8 @@ pub struct Translation {
     pub modules: Vec<naga::Module>,
     /// Whether wgpu has to zero shared memory, because the shader's own zeroing was taken out.
     pub zeroes_shared_memory: bool,
+    /// The constructs that naga has read from SPIR-V.
+    pub constructs: Vec<Construct>,
 }
 
 /// A refusal, with the position of the stage that it is about.
@@ -167,11 +170,15 @@ pub(crate) fn translate_stages(pipeline: &Pipeline<'_>) -> Result<Translation, S
     }
 
     let mut modules = Vec::new();
+    let mut constructs = Vec::new();
     for (stage, spirv) in spirv_modules.iter().enumerate() {
         let placed = &pipeline.stages[stage];
         let module = refusal::contain_panics(|| match placed.usable_wgsl(pipeline) {
             Some(text) => wgsl::translate(text, placed, pipeline),
-            None => parse(spirv),
+            None => {
+                constructs.extend(table::check(spirv, pipeline.target)?);
+                parse(spirv)
+            }
         });
         modules.push(module.map_err(|refusal| StageRefusal { stage, refusal })?);
     }
@@ -184,6 +191,7 @@ pub(crate) fn translate_stages(pipeline: &Pipeline<'_>) -> Result<Translation, S
     Ok(Translation {
         modules,
         zeroes_shared_memory,
+        constructs,
     })
 }
 

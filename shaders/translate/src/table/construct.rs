@@ -1,0 +1,99 @@
+//! Takes a module apart into the things that a translator may or may not know.
+
+use rhi_shader::ScalarType;
+use rhi_shader::spirv::{Index, Module};
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{
+    BuiltIn, Decoration, Dim, ExecutionMode, GlslStd450Op, GroupOperation, ImageOperands,
+    MemoryAccess, Op, StorageClass,
+};
+use std::collections::HashSet;
+
+/// One thing in a SPIR-V module that a translator has to know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Construct {
+    /// An instruction.
+    Instruction(Op),
+    /// A function of the `GLSL.std.450` set.
+    Function(GlslStd450Op),
+    /// A number that is no function of that set.
+    UnknownFunction(u32),
+    /// One option of one texture operation. A translator may know it for one operation and drop it for another.
+    TextureOption(Op, ImageOperands),
+    /// One option of a load or a store.
+    MemoryOption(MemoryAccess),
+    /// The kind of a subgroup's reduction or scan.
+    GroupOperation(GroupOperation),
+    /// A decoration.
+    Decoration(Decoration),
+    /// A built-in variable.
+    BuiltIn(BuiltIn),
+    /// An execution mode.
+    Mode(ExecutionMode),
+    /// A storage class.
+    Storage(StorageClass),
+    /// The shape of a texture.
+    Shape(Dim),
+    /// A type of number.
+    Number(ScalarType),
+}
+
+pub(super) struct Occurrence {
+    pub construct: Construct,
+    /// The result id of its instruction, or else of the last one before it that has any.
+    pub id: Option<u32>,
+}
+
+/// Lists each construct of a module once, in order.
+pub(super) fn first_occurrences(module: &Module) -> Vec<Occurrence> {
+    let index = Index::new(module);
+    let mut seen = HashSet::new();
+    let mut occurrences = Vec::new();
+    let mut id = None;
+    for instruction in module.0.all_inst_iter() {
+        id = instruction.result_id.or(id);
+        visit(&index, instruction, |construct| {
+            if seen.insert(construct) {
+                occurrences.push(Occurrence { construct, id });
+            }
+        });
+    }
+    occurrences
+}
+
+fn visit(index: &Index<'_>, instruction: &Instruction, mut found: impl FnMut(Construct)) {
+    let opcode = instruction.class.opcode;
+    found(Construct::Instruction(opcode));
+    if matches!(opcode, Op::TypeInt | Op::TypeFloat)
+        && let Some(ty) = instruction.result_id.and_then(|ty| index.scalar_type(ty))
+    {
+        found(Construct::Number(ty));
+    }
+    for operand in &instruction.operands {
+        match *operand {
+            Operand::LiteralSpecConstantOpInteger(inner) => found(Construct::Instruction(inner)),
+            // Reflection has refused every other set of functions.
+            Operand::LiteralExtInstInteger(number) => {
+                let function = GlslStd450Op::from_u32(number);
+                found(function.map_or(Construct::UnknownFunction(number), Construct::Function));
+            }
+            Operand::ImageOperands(options) => {
+                for option in options {
+                    found(Construct::TextureOption(opcode, option));
+                }
+            }
+            Operand::MemoryAccess(options) => {
+                for option in options {
+                    found(Construct::MemoryOption(option));
+                }
+            }
+            Operand::GroupOperation(operation) => found(Construct::GroupOperation(operation)),
+            Operand::Decoration(decoration) => found(Construct::Decoration(decoration)),
+            Operand::BuiltIn(built_in) => found(Construct::BuiltIn(built_in)),
+            Operand::ExecutionMode(mode) => found(Construct::Mode(mode)),
+            Operand::StorageClass(class) => found(Construct::Storage(class)),
+            Operand::Dim(shape) => found(Construct::Shape(shape)),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Translation fails closed: a shader goes on only if each of its constructs is known to survive.
+//!
+//! naga's reader drops some of what it does not know, and SPIRV-Cross may write GLSL that does not exist. So `rows`
+//! lists what each target takes, and anything else is refused by name. For wgpu that is checked after the rewrites,
+//! whenever a pipeline is made. For OpenGL it is checked when baking, since that is when the GLSL is written.
+//! The generated suite fails if a row has no cell.
+
+mod construct;
+mod rows;
+mod wording;
+
+use crate::Refusal;
+use rhi_shader::Target;
+use rhi_shader::spirv::Module;
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+pub use construct::Construct;
+pub use rows::{Row, rows};
+
+/// The targets that each construct survives on.
+static TARGETS: LazyLock<HashMap<Construct, Vec<Target>>> = LazyLock::new(|| {
+    let mut targets = HashMap::<Construct, Vec<Target>>::new();
+    for row in rows() {
+        targets
+            .entry(row.construct)
+            .or_default()
+            .extend(row.targets);
+    }
+    targets
+});
+
+/// Refuses a module unless the table has all its constructs for this target, and otherwise lists those.
+pub fn check(module: &Module, target: Target) -> Result<Vec<Construct>, Refusal> {
+    let mut constructs = Vec::new();
+    for occurrence in construct::first_occurrences(module) {
+        let targets = TARGETS.get(&occurrence.construct);
+        if !targets.is_some_and(|targets| targets.contains(&target)) {
+            return Err(wording::refuse(occurrence.construct).at(occurrence.id));
+        }
+        constructs.push(occurrence.construct);
+    }
+    Ok(constructs)
+}

@@ -1,0 +1,206 @@
+//! The table: what is known to survive translation to each target.
+
+use super::Construct;
+use rhi_shader::{ScalarType, Target};
+use rspirv::spirv::{
+    BuiltIn, Decoration, Dim, ExecutionMode, GlslStd450Op, GroupOperation, ImageOperands,
+    MemoryAccess, Op, StorageClass,
+};
+
+/// A construct, with some of the targets that take it.
+pub struct Row {
+    /// The construct.
+    pub construct: Construct,
+    /// The targets.
+    pub targets: &'static [Target],
+}
+
+const ALL: &[Target] = &[
+    Target::Gl,
+    Target::Gles,
+    Target::WgpuVulkan,
+    Target::Metal,
+    Target::Direct3d12,
+    Target::WebGpu,
+];
+const OPENGL: &[Target] = &Target::OPENGL;
+const WGPU: &[Target] = &Target::WGPU;
+
+/// Adds rows of one kind. Each line has the targets, and then names from the enum `$names`.
+macro_rules! add {
+    ($rows:ident, $kind:expr, $names:ident, $($targets:expr => $($name:ident)+;)+) => {
+        $($($rows.push(Row { construct: $kind($names::$name), targets: $targets });)+)+
+    };
+}
+
+/// Gives the whole table.
+pub fn rows() -> Vec<Row> {
+    let mut rows = Vec::new();
+    add_structure(&mut rows);
+    add_arithmetic(&mut rows);
+    add_textures(&mut rows);
+    add_synchronization(&mut rows);
+    add_interface(&mut rows);
+    add_numbers(&mut rows);
+    rows
+}
+
+fn add_structure(rows: &mut Vec<Row>) {
+    add! { rows, Construct::Instruction, Op,
+        ALL => Capability ExtInstImport MemoryModel EntryPoint ExecutionMode Name MemberName Decorate MemberDecorate;
+        ALL => TypeVoid TypeBool TypeInt TypeFloat TypeVector TypeMatrix TypeImage TypeSampler TypeSampledImage
+            TypeArray TypeRuntimeArray TypeStruct TypePointer TypeFunction;
+        ALL => ConstantTrue ConstantFalse Constant ConstantComposite ConstantNull Undef;
+        ALL => Variable Load Store CopyMemory AccessChain InBoundsAccessChain ArrayLength;
+        ALL => CompositeConstruct CompositeExtract CompositeInsert CopyObject VectorShuffle VectorExtractDynamic
+            VectorInsertDynamic;
+        ALL => Function FunctionParameter FunctionEnd FunctionCall ExtInst;
+        ALL => Label Phi LoopMerge SelectionMerge Branch BranchConditional Switch Kill Return ReturnValue Unreachable;
+        OPENGL => Extension ExecutionModeId DecorateString MemberDecorateString DecorateId DecorationGroup GroupDecorate
+            GroupMemberDecorate Nop CopyLogical;
+        OPENGL => SpecConstantTrue SpecConstantFalse SpecConstant SpecConstantComposite SpecConstantOp;
+        OPENGL => TerminateInvocation DemoteToHelperInvocation IsHelperInvocationEXT EmitVertex EndPrimitive;
+    }
+    add! { rows, Construct::Storage, StorageClass,
+        ALL => Function Private Workgroup Input Output Uniform UniformConstant StorageBuffer PushConstant;
+        OPENGL => Image;
+    }
+}
+
+fn add_arithmetic(rows: &mut Vec<Row>) {
+    add! { rows, Construct::Instruction, Op,
+        ALL => ConvertFToU ConvertFToS ConvertSToF ConvertUToF UConvert SConvert FConvert Bitcast;
+        ALL => SNegate FNegate IAdd FAdd ISub FSub IMul FMul UDiv SDiv FDiv UMod SRem SMod FRem FMod;
+        ALL => VectorTimesScalar MatrixTimesScalar VectorTimesMatrix MatrixTimesVector MatrixTimesMatrix OuterProduct
+            Dot Transpose;
+        ALL => ShiftRightLogical ShiftRightArithmetic ShiftLeftLogical BitwiseOr BitwiseXor BitwiseAnd Not
+            BitFieldInsert BitFieldSExtract BitFieldUExtract BitReverse BitCount;
+        ALL => Any All IsNan IsInf LogicalEqual LogicalNotEqual LogicalOr LogicalAnd LogicalNot Select;
+        ALL => IEqual INotEqual UGreaterThan SGreaterThan UGreaterThanEqual SGreaterThanEqual ULessThan SLessThan
+            ULessThanEqual SLessThanEqual;
+        ALL => FOrdEqual FOrdNotEqual FOrdLessThan FOrdGreaterThan FOrdLessThanEqual FOrdGreaterThanEqual
+            FUnordEqual FUnordNotEqual FUnordLessThan FUnordGreaterThan FUnordLessThanEqual FUnordGreaterThanEqual;
+        ALL => DPdx DPdy Fwidth DPdxFine DPdyFine FwidthFine DPdxCoarse DPdyCoarse FwidthCoarse;
+        OPENGL => QuantizeToF16 IAddCarry ISubBorrow UMulExtended SMulExtended;
+    }
+    add! { rows, Construct::Function, GlslStd450Op,
+        ALL => Round RoundEven Trunc FAbs SAbs FSign SSign Floor Ceil Fract;
+        ALL => Radians Degrees Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh Atan2;
+        ALL => Pow Exp Log Exp2 Log2 Sqrt InverseSqrt Determinant MatrixInverse Ldexp;
+        ALL => FMin UMin SMin FMax UMax SMax FClamp UClamp SClamp NMin NMax NClamp FMix Step SmoothStep Fma;
+        ALL => PackSnorm4x8 PackUnorm4x8 PackSnorm2x16 PackUnorm2x16 PackHalf2x16 UnpackSnorm2x16 UnpackUnorm2x16
+            UnpackHalf2x16 UnpackSnorm4x8 UnpackUnorm4x8;
+        ALL => Length Distance Cross Normalize FaceForward Reflect Refract FindILsb FindSMsb FindUMsb;
+        OPENGL => Modf ModfStruct Frexp FrexpStruct PackDouble2x32 UnpackDouble2x32;
+        OPENGL => InterpolateAtCentroid InterpolateAtSample InterpolateAtOffset;
+    }
+}
+
+fn add_textures(rows: &mut Vec<Row>) {
+    add! { rows, Construct::Instruction, Op,
+        ALL => SampledImage Image ImageSampleImplicitLod ImageSampleExplicitLod ImageSampleDrefImplicitLod
+            ImageSampleDrefExplicitLod ImageSampleProjImplicitLod ImageSampleProjExplicitLod
+            ImageSampleProjDrefImplicitLod ImageSampleProjDrefExplicitLod;
+        ALL => ImageFetch ImageGather ImageDrefGather ImageRead ImageWrite;
+        ALL => ImageQuerySizeLod ImageQuerySize ImageQueryLevels ImageQuerySamples;
+        OPENGL => ImageQueryLod ImageTexelPointer;
+    }
+    add! { rows, Construct::Shape, Dim,
+        ALL => Dim1D Dim2D Dim3D DimCube;
+    }
+
+    let of = |opcode| move |option| Construct::TextureOption(opcode, option);
+    for opcode in [Op::ImageSampleImplicitLod, Op::ImageSampleProjImplicitLod] {
+        add! { rows, of(opcode), ImageOperands, ALL => BIAS CONST_OFFSET; }
+    }
+    for opcode in [Op::ImageSampleExplicitLod, Op::ImageSampleProjExplicitLod] {
+        add! { rows, of(opcode), ImageOperands, ALL => LOD GRAD CONST_OFFSET; }
+    }
+    for opcode in [
+        Op::ImageSampleDrefImplicitLod,
+        Op::ImageSampleProjDrefImplicitLod,
+    ] {
+        add! { rows, of(opcode), ImageOperands, ALL => CONST_OFFSET; OPENGL => BIAS; }
+    }
+    for opcode in [
+        Op::ImageSampleDrefExplicitLod,
+        Op::ImageSampleProjDrefExplicitLod,
+    ] {
+        add! { rows, of(opcode), ImageOperands, ALL => LOD CONST_OFFSET; OPENGL => GRAD; }
+    }
+    for opcode in [Op::ImageGather, Op::ImageDrefGather] {
+        add! { rows, of(opcode), ImageOperands, ALL => CONST_OFFSET; OPENGL => OFFSET CONST_OFFSETS; }
+    }
+    add! { rows, of(Op::ImageFetch), ImageOperands, ALL => LOD SAMPLE; OPENGL => CONST_OFFSET OFFSET; }
+}
+
+fn add_synchronization(rows: &mut Vec<Row>) {
+    add! { rows, Construct::Instruction, Op,
+        ALL => ControlBarrier MemoryBarrier;
+        ALL => AtomicLoad AtomicStore AtomicExchange AtomicCompareExchange AtomicIIncrement AtomicIDecrement AtomicIAdd
+            AtomicISub AtomicSMin AtomicUMin AtomicSMax AtomicUMax AtomicAnd AtomicOr AtomicXor;
+        ALL => GroupNonUniformAll GroupNonUniformAny GroupNonUniformBroadcast GroupNonUniformBroadcastFirst
+            GroupNonUniformBallot GroupNonUniformShuffle GroupNonUniformShuffleXor GroupNonUniformShuffleUp
+            GroupNonUniformShuffleDown GroupNonUniformQuadBroadcast GroupNonUniformQuadSwap;
+        ALL => GroupNonUniformIAdd GroupNonUniformFAdd GroupNonUniformIMul GroupNonUniformFMul GroupNonUniformSMin
+            GroupNonUniformUMin GroupNonUniformFMin GroupNonUniformSMax GroupNonUniformUMax GroupNonUniformFMax
+            GroupNonUniformBitwiseAnd GroupNonUniformBitwiseOr GroupNonUniformBitwiseXor;
+        OPENGL => GroupNonUniformElect GroupNonUniformAllEqual GroupNonUniformInverseBallot
+            GroupNonUniformBallotBitExtract GroupNonUniformBallotBitCount GroupNonUniformBallotFindLSB
+            GroupNonUniformBallotFindMSB GroupNonUniformLogicalAnd GroupNonUniformLogicalOr GroupNonUniformLogicalXor;
+    }
+    add! { rows, Construct::GroupOperation, GroupOperation,
+        ALL => Reduce InclusiveScan ExclusiveScan;
+        OPENGL => ClusteredReduce;
+    }
+    add! { rows, Construct::MemoryOption, MemoryAccess,
+        OPENGL => VOLATILE ALIGNED NONTEMPORAL MAKE_POINTER_AVAILABLE MAKE_POINTER_VISIBLE NON_PRIVATE_POINTER;
+    }
+}
+
+fn add_interface(rows: &mut Vec<Row>) {
+    add! { rows, Construct::Decoration, Decoration,
+        ALL => Block BufferBlock RowMajor ColMajor ArrayStride MatrixStride Offset DescriptorSet Binding;
+        ALL => BuiltIn Location Index Flat NoPerspective Centroid Sample Invariant;
+        ALL => NonWritable NonReadable Coherent Volatile;
+        // naga drops these, which only permit things that it never does, or are seen to by the rewrites.
+        ALL => RelaxedPrecision Restrict Aliased NoContraction;
+        OPENGL => SpecId Patch Component;
+    }
+    add! { rows, Construct::BuiltIn, BuiltIn,
+        ALL => Position PointSize ClipDistance CullDistance VertexIndex InstanceIndex ViewIndex;
+        ALL => FragCoord PointCoord FrontFacing SampleId SampleMask FragDepth PrimitiveId;
+        ALL => NumWorkgroups WorkgroupSize WorkgroupId LocalInvocationId GlobalInvocationId LocalInvocationIndex;
+        ALL => SubgroupSize NumSubgroups SubgroupId SubgroupLocalInvocationId;
+        OPENGL => BaseVertex BaseInstance DrawIndex SamplePosition HelperInvocation Layer;
+        OPENGL => InvocationId TessLevelOuter TessLevelInner TessCoord PatchVertices;
+        OPENGL => SubgroupEqMask SubgroupGeMask SubgroupGtMask SubgroupLeMask SubgroupLtMask;
+    }
+    add! { rows, Construct::Mode, ExecutionMode,
+        ALL => LocalSize OriginUpperLeft EarlyFragmentTests DepthReplacing DepthGreater DepthLess DepthUnchanged;
+        OPENGL => LocalSizeId;
+        OPENGL => SpacingEqual SpacingFractionalEven SpacingFractionalOdd VertexOrderCw VertexOrderCcw PointMode
+            Triangles Quads Isolines OutputVertices;
+        OPENGL => Invocations InputPoints InputLines InputLinesAdjacency InputTrianglesAdjacency OutputPoints
+            OutputLineStrip OutputTriangleStrip;
+    }
+}
+
+fn add_numbers(rows: &mut Vec<Row>) {
+    use ScalarType::{Float, Int, Uint};
+    let mut add = |targets, types: &[ScalarType]| {
+        for &ty in types {
+            rows.push(Row {
+                construct: Construct::Number(ty),
+                targets,
+            });
+        }
+    };
+    add(
+        ALL,
+        &[Float(32), Int(32), Uint(32), Float(16), Int(16), Uint(16)],
+    );
+    add(OPENGL, &[Int(8), Uint(8), Int(64), Uint(64)]);
+    add(WGPU, &[Int(64), Uint(64)]);
+    add(&[Target::Gl, Target::WgpuVulkan], &[Float(64)]);
+}

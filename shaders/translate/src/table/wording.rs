@@ -1,0 +1,59 @@
+//! Names a construct that the table lacks, in the words of a shader's author where those differ from SPIR-V's.
+
+use super::Construct;
+use crate::Refusal;
+use crate::refusal::USE_VULKAN;
+use rhi_shader::ScalarType;
+use rspirv::spirv::{BuiltIn, ImageOperands};
+
+pub(super) fn refuse(construct: Construct) -> Refusal {
+    Refusal::new(name(construct), remedy(construct))
+}
+
+fn name(construct: Construct) -> String {
+    match construct {
+        Construct::Instruction(opcode) => format!("the instruction `Op{opcode:?}`"),
+        Construct::Function(function) => format!("a call of `{function:?}`"),
+        Construct::UnknownFunction(number) => format!("a call of the unknown function {number}"),
+        Construct::TextureOption(opcode, option) => {
+            format!("`Op{opcode:?}` with {}", option_name(option))
+        }
+        Construct::MemoryOption(option) => {
+            let flag = option.iter_names().next().map_or("", |(name, _)| name);
+            format!("a load or store with the option `{flag}`")
+        }
+        Construct::GroupOperation(operation) => format!("the subgroup operation `{operation:?}`"),
+        Construct::Decoration(decoration) => format!("the decoration `{decoration:?}`"),
+        Construct::BuiltIn(built_in) => format!("the built-in variable `{built_in:?}`"),
+        Construct::Mode(mode) => format!("the execution mode `{mode:?}`"),
+        Construct::Storage(class) => format!("the storage class `{class:?}`"),
+        Construct::Shape(shape) => format!("a texture of the shape `{shape:?}`"),
+        Construct::Number(ScalarType::Float(bits)) => format!("{bits}-bit floats"),
+        Construct::Number(ty) => format!("{}-bit integers", 8 * ty.size()),
+    }
+}
+
+fn option_name(option: ImageOperands) -> String {
+    match option {
+        ImageOperands::BIAS => "a bias".into(),
+        ImageOperands::LOD => "a level".into(),
+        ImageOperands::GRAD => "gradients".into(),
+        ImageOperands::CONST_OFFSET => "an offset".into(),
+        ImageOperands::OFFSET => "a variable offset".into(),
+        ImageOperands::CONST_OFFSETS => "four offsets".into(),
+        _ => {
+            let flag = option.iter_names().next().map_or("", |(name, _)| name);
+            format!("the option `{flag}`")
+        }
+    }
+}
+
+fn remedy(construct: Construct) -> &'static str {
+    match construct {
+        Construct::Number(_) => "use 32 bits where `Rhi::has` denies the feature",
+        Construct::BuiltIn(BuiltIn::BaseVertex | BuiltIn::BaseInstance | BuiltIn::DrawIndex) => {
+            "pass the value in push constants"
+        }
+        _ => USE_VULKAN,
+    }
+}
