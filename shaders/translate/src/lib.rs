@@ -8,7 +8,8 @@ pub mod glsl;
 pub mod images;
 #[cfg_attr(not(feature = "naga"), allow(dead_code))]
 mod math;
-pub mod memory_model;
+mod memory_model;
+mod normalize;
 mod refusal;
 pub mod subgroups;
 pub mod table;
@@ -18,6 +19,7 @@ pub mod to_naga;
 mod trial;
 pub mod words;
 
+pub use normalize::normalize;
 pub use refusal::{Refusal, refused_by_driver};
 #[cfg(feature = "check")]
 pub use trial::{FxcSource, Trial};

@@ -7,13 +7,30 @@ use crate::Refusal;
 use rhi_shader::ScalarType;
 use rhi_shader::spirv::{Index, Module, Writer, id_operand};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Decoration, MemoryAccess, MemorySemantics, Op, Scope, StorageClass};
+use rspirv::spirv::{
+    Decoration, ImageOperands, MemoryAccess, MemorySemantics, Op, Scope, StorageClass,
+};
 use std::collections::HashMap;
 
 /// The kinds of memory that a barrier can name.
 pub(crate) const ALL_MEMORY: MemorySemantics = MemorySemantics::UNIFORM_MEMORY
     .union(MemorySemantics::WORKGROUP_MEMORY)
     .union(MemorySemantics::IMAGE_MEMORY);
+
+/// The options with which an access to a texel asks to be seen by other invocations, or to see theirs.
+pub(crate) const SHARED_TEXEL: ImageOperands = ImageOperands::MAKE_TEXEL_AVAILABLE
+    .union(ImageOperands::MAKE_TEXEL_VISIBLE)
+    .union(ImageOperands::NON_PRIVATE_TEXEL);
+
+/// The options of a texture operation. Any other instruction has none.
+pub(crate) fn texture_options(instruction: &Instruction) -> ImageOperands {
+    for operand in &instruction.operands {
+        if let Operand::ImageOperands(options) = *operand {
+            return options;
+        }
+    }
+    ImageOperands::empty()
+}
 
 pub(crate) fn is_atomic(instruction: &Instruction) -> bool {
     instruction.class.opname.starts_with("Atomic")
@@ -61,9 +78,11 @@ pub(crate) fn write_barrier(
 }
 
 /// Moves the promises of loads and stores to their variables, and those of atomic operations to barriers.
-pub fn simplify(module: &mut Module) -> Result<(), Refusal> {
+pub(crate) fn simplify(module: &mut Module) -> Result<(), Refusal> {
     let has_promises = |instruction: &Instruction| {
-        is_atomic(instruction) || instruction.operands.iter().any(is_memory_access)
+        is_atomic(instruction)
+            || instruction.operands.iter().any(is_memory_access)
+            || texel_decoration(instruction).is_some()
     };
     if !module.0.all_inst_iter().any(has_promises) {
         return Ok(());
@@ -73,25 +92,28 @@ pub fn simplify(module: &mut Module) -> Result<(), Refusal> {
     check_signs(&index)?;
 
     let mut decorations = HashMap::new();
+    let mut decorate = |variables: Vec<u32>, decoration| {
+        for variable in variables {
+            let strongest = decorations.entry(variable).or_insert(decoration);
+            if decoration == Decoration::Volatile {
+                *strongest = decoration;
+            }
+        }
+    };
     module.rewrite_code(|writer, mut instruction| {
         if is_atomic(&instruction) {
             return write_with_barriers(writer, &index, instruction);
         }
         if let Some(position) = instruction.operands.iter().position(is_memory_access) {
-            // A copy has two pointers.
-            let pointer_count = 1 + usize::from(instruction.class.opcode == Op::CopyMemory);
             let accesses = instruction.operands.split_off(position);
             for decoration in accesses.iter().flat_map(decorations_for) {
-                for position in 0..pointer_count {
-                    let pointer = id_operand(&instruction, position);
-                    for variable in buffers_behind(&index, pointer) {
-                        decorations.entry(variable).or_insert(decoration);
-                        if decoration == Decoration::Volatile {
-                            decorations.insert(variable, decoration);
-                        }
-                    }
-                }
+                let pointer = id_operand(&instruction, 0);
+                decorate(buffers_behind(&index, pointer), decoration);
             }
+        }
+        if let Some(decoration) = texel_decoration(&instruction) {
+            let image = id_operand(&instruction, 0);
+            decorate(images_behind(&index, image), decoration);
         }
         writer.code.push(instruction);
     });
@@ -122,6 +144,34 @@ fn decorations_for(operand: &Operand) -> Option<Decoration> {
     } else {
         None
     }
+}
+
+fn texel_decoration(instruction: &Instruction) -> Option<Decoration> {
+    if !matches!(instruction.class.opcode, Op::ImageRead | Op::ImageWrite) {
+        return None;
+    }
+    let options = texture_options(instruction);
+    if options.contains(ImageOperands::VOLATILE_TEXEL) {
+        Some(Decoration::Volatile)
+    } else if options.intersects(SHARED_TEXEL) {
+        Some(Decoration::Coherent)
+    } else {
+        None
+    }
+}
+
+/// The variables that a storage texture may have been loaded from.
+fn images_behind(index: &Index<'_>, image: u32) -> Vec<u32> {
+    if index.opcode(image) == Op::Load
+        && let Some(root) = index.bases(index.operand(image, 0)).last()
+        && index.opcode(root) == Op::Variable
+    {
+        return vec![root];
+    }
+    let variables = index.variables_in(StorageClass::UniformConstant);
+    let has_its_type =
+        |&variable: &u32| index.innermost(index.pointee(variable)) == index.type_of(image);
+    variables.filter(has_its_type).collect()
 }
 
 /// Says whether a variable is a storage buffer, or an array of them.

@@ -1,9 +1,9 @@
 //! Translates an entry point as the plainest pipeline would, to learn beforehand which targets can take it.
 
-use crate::Refusal;
 use crate::glsl::{self, Compiler, Storage};
 use crate::table::{self, Construct};
 use crate::to_naga::{self, Binding, StorageAccess, TextureBinding, writers};
+use crate::{Refusal, normalize};
 use rhi_shader::spirv::{Module, Placement, Sampling};
 use rhi_shader::{Dialect, Entry, Reflection, Resource, ResourceKind, Result, Target};
 use std::collections::HashMap;
@@ -77,13 +77,16 @@ impl<'a> Trial<'a> {
     /// Lists the rows of the table that the entry point relies on. There are none if the target refuses it.
     pub fn constructs(&self, target: Target) -> Vec<Construct> {
         if Target::OPENGL.contains(&target) {
-            let module = Module::parse(&self.entry.spirv).map_err(Refusal::from);
-            return module
-                .and_then(|module| table::check(&module, target))
-                .unwrap_or_default();
+            return self.constructs_for_opengl(target).unwrap_or_default();
         }
         let translation = self.translate_for_wgpu(target);
         translation.map_or(Vec::new(), |translation| translation.constructs)
+    }
+
+    fn constructs_for_opengl(&self, target: Target) -> Result<Vec<Construct>, Refusal> {
+        let mut module = Module::parse(&self.entry.spirv)?;
+        normalize(&mut module)?;
+        table::check(&module, target)
     }
 
     fn translate_for_wgpu(&self, target: Target) -> Result<to_naga::Translation, Refusal> {

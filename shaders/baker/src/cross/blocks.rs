@@ -3,6 +3,7 @@
 use rhi_shader::spirv::{Index, Module, id_operand};
 use rhi_shader::{DataType, Numeric, ScalarType};
 use rhi_translate::Refusal;
+use rhi_translate::glsl::Standard;
 use rhi_translate::words::{self, Block, BlockKind, Plan};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, GlslStd450Op, Op, StorageClass};
@@ -23,8 +24,13 @@ pub(super) fn rewrite(module: &mut Module) -> Result<(), Refusal> {
         } else {
             !is_standard(&block) || !types.is_disjoint(&row_major_in_push_constants)
         };
-        if is_awkward && !types.iter().any(|&ty| has_specialized_length(&index, ty)) {
-            plans.extend(Plan::new(&index, &block).ok());
+        if !is_awkward {
+            continue;
+        }
+        match plan(&index, &block, &types) {
+            Ok(plan) => plans.push(plan),
+            Err(refusal) if would_be_misread(&block) => return Err(refusal),
+            Err(_) => {}
         }
     }
     words::rewrite(module, &index, &plans);
@@ -32,6 +38,26 @@ pub(super) fn rewrite(module: &mut Module) -> Result<(), Refusal> {
         pack_doubles_by_functions(module);
     }
     make_push_constants_column_major(module)
+}
+
+fn plan(index: &Index<'_>, block: &Block, types: &HashSet<u32>) -> Result<Plan, Refusal> {
+    if types.iter().any(|&ty| has_specialized_length(index, ty)) {
+        return Err(Refusal::new(
+            "a specialization constant for a length in a block whose layout the target lacks",
+            "give the array a fixed length, or the block a plain layout",
+        ));
+    }
+    Plan::new(index, block)
+}
+
+/// Whether SPIRV-Cross could give a block another layout without noticing.
+fn would_be_misread(block: &Block) -> bool {
+    let usual = match block.kind {
+        BlockKind::Uniform => Standard::Std140,
+        BlockKind::Storage => Standard::Std430,
+        BlockKind::PushConstants => return false,
+    };
+    !is_standard(block) && has_unusual_matrix(&block.layout, usual)
 }
 
 /// SPIRV-Cross has no cast between a double and a pair of words, but it has GLSL's functions for that.
@@ -106,65 +132,18 @@ fn has_specialized_length(index: &Index<'_>, ty: u32) -> bool {
 
 /// Whether every dialect gives the block its layout with no more than `std140` or `std430`.
 fn is_standard(block: &Block) -> bool {
-    const STD140_ALIGNMENT: u64 = 16;
-    const STD430_ALIGNMENT: u64 = 1;
-    let follows = |least_alignment| measure(&block.layout, least_alignment).is_some();
-    follows(STD140_ALIGNMENT) || (block.kind == BlockKind::Storage && follows(STD430_ALIGNMENT))
+    Standard::Std140.gives(&block.layout)
+        || (block.kind == BlockKind::Storage && Standard::Std430.gives(&block.layout))
 }
 
-struct Extent {
-    size: u64,
-    alignment: u64,
-}
-
-/// Measures a type, if it is laid out by the standard in which matrices, arrays and structures have `least_alignment`.
-fn measure(ty: &DataType, least_alignment: u64) -> Option<Extent> {
-    let repeat = |element: Extent, count: u32, stride: u32| {
-        let alignment = element.alignment.max(least_alignment);
-        let stride = u64::from(stride);
-        let size = stride * u64::from(count);
-        (stride == element.size.next_multiple_of(alignment)).then_some(Extent { size, alignment })
-    };
+/// SPIRV-Cross checks a block's offsets and the strides of its arrays, but not those of its matrices.
+fn has_unusual_matrix(ty: &DataType, usual: Standard) -> bool {
     match ty {
-        DataType::Numeric(numeric) => {
-            let vector = |len: u32| Extent {
-                size: u64::from(numeric.scalar.size() * len),
-                alignment: u64::from(numeric.scalar.size() * len.next_power_of_two()),
-            };
-            if numeric.columns == 1 {
-                Some(vector(numeric.rows))
-            } else if numeric.row_major {
-                repeat(vector(numeric.columns), numeric.rows, numeric.matrix_stride)
-            } else {
-                repeat(vector(numeric.rows), numeric.columns, numeric.matrix_stride)
-            }
-        }
-        DataType::Array {
-            element,
-            len,
-            stride,
-            ..
-        } => repeat(
-            measure(element, least_alignment)?,
-            len.unwrap_or(1),
-            *stride,
-        ),
-        DataType::Struct { members, .. } => {
-            let mut end = 0u64;
-            let mut alignment = least_alignment;
-            for member in members {
-                let extent = measure(&member.ty, least_alignment)?;
-                let offset = end.next_multiple_of(extent.alignment);
-                if offset != u64::from(member.offset) {
-                    return None;
-                }
-                end = offset + extent.size;
-                alignment = alignment.max(extent.alignment);
-            }
-            let size = end.next_multiple_of(alignment);
-            Some(Extent { size, alignment })
-        }
-        _ => None,
+        DataType::Array { element, .. } => has_unusual_matrix(element, usual),
+        DataType::Struct { members, .. } => members
+            .iter()
+            .any(|member| has_unusual_matrix(&member.ty, usual)),
+        _ => !usual.gives(ty),
     }
 }
 

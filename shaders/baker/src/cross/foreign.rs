@@ -9,7 +9,6 @@ use std::collections::{HashMap, HashSet};
 
 /// Applies every rewrite.
 pub(super) fn rewrite(module: &mut Module) -> Result<(), Refusal> {
-    module.simplify();
     check_pointers(module)?;
     make_selectors_signed(module);
     make_built_ins_signed(module);
@@ -19,13 +18,6 @@ pub(super) fn rewrite(module: &mut Module) -> Result<(), Refusal> {
 
 /// GLSL has no pointers. The only ones that it can imitate are those that SPIR-V allows with no capability.
 fn check_pointers(module: &Module) -> Result<(), Refusal> {
-    if let Some(instruction) = Index::new(module).variable_pointers().next() {
-        return Err(Refusal::new(
-            "a pointer that is chosen at run time",
-            "choose an index instead",
-        )
-        .at(instruction.result_id));
-    }
     let needs_capability = module.0.capabilities.iter().any(|declaration| {
         use Capability::{VariablePointers, VariablePointersStorageBuffer};
         matches!(

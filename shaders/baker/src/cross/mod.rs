@@ -16,7 +16,7 @@ mod workarounds;
 use prepare::{Prepared, PreparedResource, marked_binding};
 use rhi_shader::spirv::Module;
 use rhi_shader::{Dialect, Glsl, GlslResource, Reflection, Stage};
-use rhi_translate::{Refusal, memory_model, table};
+use rhi_translate::{Refusal, normalize, table};
 use spirv_cross2::compile::glsl::{CompilerOptions, GlslVersion};
 use spirv_cross2::handle::VariableId;
 use spirv_cross2::{Compiler, SpirvCrossError, targets};
@@ -69,11 +69,16 @@ pub(crate) struct Translation {
 
 /// Translates an entry point into each dialect. A refusal does not stop the bake, since other backends need no GLSL.
 pub(crate) fn translate(module: &Module, reflection: &Reflection) -> Vec<Translation> {
+    let mut normal = module.clone();
+    let normal = normalize(&mut normal).map(|()| &normal);
     let mut prepared_by_needs = HashMap::new();
     let mut translate_for = |target: &Target| {
+        let module = normal.clone()?;
         let dialect = target.dialect;
         table::check(module, dialect.target())?;
-        varyings::check_derivatives(module, dialect)?;
+        if dialect.es {
+            varyings::check_for_es(module)?;
+        }
         let needs = Needs::of(module, dialect);
         let prepared = prepared_by_needs
             .entry(needs)
@@ -101,7 +106,6 @@ fn prepare(module: &Module, reflection: &Reflection, needs: Needs) -> Result<Pre
     foreign::rewrite(&mut module)?;
     textures::rewrite(&mut module, needs)?;
     varyings::simplify(&mut module, reflection.stage);
-    memory_model::simplify(&mut module)?;
     Prepared::new(&module, reflection)
 }
 

@@ -1,7 +1,7 @@
 //! Simplifies the inputs, outputs and derivatives that ESSL lacks, or that Mesa gets wrong.
 
+use rhi_shader::Stage;
 use rhi_shader::spirv::{Index, Leaf, Module, Slot, id_operand};
-use rhi_shader::{Dialect, Stage};
 use rhi_translate::Refusal;
 use rspirv::dr::Instruction;
 use rspirv::spirv::{Op, StorageClass};
@@ -55,21 +55,39 @@ fn is_in_array_with_variable_index(index: &Index<'_>, leaf: &Leaf) -> bool {
     !leaf.path.is_empty() && index.code().any(has_variable_index)
 }
 
-/// Refuses fine derivatives on ES, whose plain ones may be coarse.
-pub(super) fn check_derivatives(module: &Module, dialect: Dialect) -> Result<(), Refusal> {
-    let is_fine = |instruction: &Instruction| {
-        matches!(
-            instruction.class.opcode,
-            Op::DPdxFine | Op::DPdyFine | Op::FwidthFine
-        )
-    };
-    if dialect.es && module.0.all_inst_iter().any(is_fine) {
-        return Err(Refusal::new(
-            "a fine derivative",
-            "take the plain one, which may be the same for four pixels",
-        ));
+/// Refuses the derivatives and the interpolation that ESSL has no words for.
+pub(super) fn check_for_es(module: &Module) -> Result<(), Refusal> {
+    let index = Index::new(module);
+    for instruction in index.code() {
+        let opcode = instruction.class.opcode;
+        // The plain ones may be coarse.
+        if matches!(opcode, Op::DPdxFine | Op::DPdyFine | Op::FwidthFine) {
+            let refusal = Refusal::new(
+                "a fine derivative",
+                "take the plain one, which may be the same for four pixels",
+            );
+            return Err(refusal.at(instruction.result_id));
+        }
+        if opcode == Op::ExtInst && takes_part_of_input(&index, instruction) {
+            let refusal = Refusal::new(
+                "an `interpolateAt` function of a member or a component",
+                "pass it a whole input",
+            );
+            return Err(refusal.at(instruction.result_id));
+        }
     }
     Ok(())
+}
+
+/// Whether the first argument of a built-in function points into an input, at anything but an element of an array.
+fn takes_part_of_input(index: &Index<'_>, call: &Instruction) -> bool {
+    let pointer = id_operand(call, 2);
+    let Some(variable) = index.bases(pointer).last() else {
+        return false;
+    };
+    let mut inputs = index.variables_in(StorageClass::Input);
+    let whole = index.innermost(index.pointee(variable));
+    inputs.any(|input| input == variable) && index.pointee(pointer) != whole
 }
 
 /// ESSL has only the plain derivatives. Those are coarse or fine, and a coarse one may be as exact as a fine one.

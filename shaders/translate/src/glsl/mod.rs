@@ -8,6 +8,7 @@ mod arithmetic;
 mod composites;
 mod constants;
 mod emulation;
+mod layouts;
 mod linking;
 mod stages;
 mod tessellation;
@@ -21,6 +22,7 @@ use rhi_shader::{Dialect, Entry, Glsl, Reflection, Result, Stage};
 use std::collections::HashMap;
 
 pub use arithmetic::rewrite_arithmetic;
+pub use layouts::Standard;
 
 /// The first statement of those that adjust each position.
 const POSITION_FLIP: &str = "gl_Position.y = -gl_Position.y;";
@@ -161,6 +163,7 @@ fn place_storage(compiler: Compiler, stage: &PlacedStage<'_>) -> Result<String> 
             aliasing::check_load_order(&text, number, stage)?;
             text = aliasing::allow(compiler.dialect, &text, storage);
         }
+        text = layouts::restore_std140(text, number, stage);
         text = text.replace(&format!("RHI_slot{number}_"), &storage.unit.to_string());
         let format = storage.format.unwrap_or_default();
         text = text.replace(&format!("RHI_format{number}_"), format);

@@ -1,11 +1,12 @@
 //! Takes a module apart into the things that a translator may or may not know.
 
+use crate::memory_model::is_atomic;
 use rhi_shader::ScalarType;
-use rhi_shader::spirv::{Index, Module};
+use rhi_shader::spirv::{Index, Module, id_operand};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{
-    BuiltIn, Decoration, Dim, ExecutionMode, GlslStd450Op, GroupOperation, ImageOperands,
-    MemoryAccess, Op, StorageClass,
+    BuiltIn, Decoration, Dim, ExecutionMode, GlslStd450Op, GroupOperation, ImageOperands, Op,
+    StorageClass,
 };
 use std::collections::HashSet;
 
@@ -20,8 +21,6 @@ pub enum Construct {
     UnknownFunction(u32),
     /// One option of one texture operation. A translator may know it for one operation and drop it for another.
     TextureOption(Op, ImageOperands),
-    /// One option of a load or a store.
-    MemoryOption(MemoryAccess),
     /// The kind of a subgroup's reduction or scan.
     GroupOperation(GroupOperation),
     /// A decoration.
@@ -36,6 +35,8 @@ pub enum Construct {
     Shape(Dim),
     /// A type of number.
     Number(ScalarType),
+    /// An atomic operation on 64 bits.
+    WideAtomic,
 }
 
 pub(super) struct Occurrence {
@@ -44,13 +45,13 @@ pub(super) struct Occurrence {
     pub id: Option<u32>,
 }
 
-/// Lists each construct of a module once, in order.
+/// Lists each construct of a module once. The code comes first, since that has lines.
 pub(super) fn first_occurrences(module: &Module) -> Vec<Occurrence> {
     let index = Index::new(module);
     let mut seen = HashSet::new();
     let mut occurrences = Vec::new();
     let mut id = None;
-    for instruction in module.0.all_inst_iter() {
+    for instruction in index.code().chain(module.0.all_inst_iter()) {
         id = instruction.result_id.or(id);
         visit(&index, instruction, |construct| {
             if seen.insert(construct) {
@@ -64,10 +65,16 @@ pub(super) fn first_occurrences(module: &Module) -> Vec<Occurrence> {
 fn visit(index: &Index<'_>, instruction: &Instruction, mut found: impl FnMut(Construct)) {
     let opcode = instruction.class.opcode;
     found(Construct::Instruction(opcode));
-    if matches!(opcode, Op::TypeInt | Op::TypeFloat)
-        && let Some(ty) = instruction.result_id.and_then(|ty| index.scalar_type(ty))
+    if let Some(numeric) = instruction.result_type.and_then(|ty| index.numeric(ty))
+        && numeric.scalar != ScalarType::Bool
     {
-        found(Construct::Number(ty));
+        found(Construct::Number(numeric.scalar));
+    }
+    if is_atomic(instruction) {
+        let scalar = index.scalar_type(index.pointee(id_operand(instruction, 0)));
+        if scalar.is_some_and(|scalar| scalar.size() == 8) {
+            found(Construct::WideAtomic);
+        }
     }
     for operand in &instruction.operands {
         match *operand {
@@ -80,11 +87,6 @@ fn visit(index: &Index<'_>, instruction: &Instruction, mut found: impl FnMut(Con
             Operand::ImageOperands(options) => {
                 for option in options {
                     found(Construct::TextureOption(opcode, option));
-                }
-            }
-            Operand::MemoryAccess(options) => {
-                for option in options {
-                    found(Construct::MemoryOption(option));
                 }
             }
             Operand::GroupOperation(operation) => found(Construct::GroupOperation(operation)),

@@ -10,6 +10,7 @@ mod rows;
 mod wording;
 
 use crate::Refusal;
+use construct::Occurrence;
 use rhi_shader::Target;
 use rhi_shader::spirv::Module;
 use std::collections::HashMap;
@@ -34,11 +35,29 @@ static TARGETS: LazyLock<HashMap<Construct, Vec<Target>>> = LazyLock::new(|| {
 pub fn check(module: &Module, target: Target) -> Result<Vec<Construct>, Refusal> {
     let mut constructs = Vec::new();
     for occurrence in construct::first_occurrences(module) {
-        let targets = TARGETS.get(&occurrence.construct);
-        if !targets.is_some_and(|targets| targets.contains(&target)) {
-            return Err(wording::refuse(occurrence.construct).at(occurrence.id));
-        }
+        check_one(&occurrence, target)?;
         constructs.push(occurrence.construct);
     }
     Ok(constructs)
+}
+
+/// Checks only the widths of numbers. WGSL that goes to wgpu as text meets none of the other rows.
+pub fn check_numbers(module: &Module, target: Target) -> Result<(), Refusal> {
+    for occurrence in construct::first_occurrences(module) {
+        if matches!(
+            occurrence.construct,
+            Construct::Number(_) | Construct::WideAtomic
+        ) {
+            check_one(&occurrence, target)?;
+        }
+    }
+    Ok(())
+}
+
+fn check_one(occurrence: &Occurrence, target: Target) -> Result<(), Refusal> {
+    let targets = TARGETS.get(&occurrence.construct);
+    if targets.is_some_and(|targets| targets.contains(&target)) {
+        return Ok(());
+    }
+    Err(wording::refuse(occurrence.construct).at(occurrence.id))
 }

@@ -3,8 +3,8 @@
 use super::Construct;
 use rhi_shader::{ScalarType, Target};
 use rspirv::spirv::{
-    BuiltIn, Decoration, Dim, ExecutionMode, GlslStd450Op, GroupOperation, ImageOperands,
-    MemoryAccess, Op, StorageClass,
+    BuiltIn, Decoration, Dim, ExecutionMode, GlslStd450Op, GroupOperation, ImageOperands, Op,
+    StorageClass,
 };
 
 /// A construct, with some of the targets that take it.
@@ -24,7 +24,13 @@ const ALL: &[Target] = &[
     Target::WebGpu,
 ];
 const OPENGL: &[Target] = &Target::OPENGL;
-const WGPU: &[Target] = &Target::WGPU;
+const NATIVE: &[Target] = &[
+    Target::Gl,
+    Target::Gles,
+    Target::WgpuVulkan,
+    Target::Metal,
+    Target::Direct3d12,
+];
 
 /// Adds rows of one kind. Each line has the targets, and then names from the enum `$names`.
 macro_rules! add {
@@ -51,13 +57,12 @@ fn add_structure(rows: &mut Vec<Row>) {
         ALL => TypeVoid TypeBool TypeInt TypeFloat TypeVector TypeMatrix TypeImage TypeSampler TypeSampledImage
             TypeArray TypeRuntimeArray TypeStruct TypePointer TypeFunction;
         ALL => ConstantTrue ConstantFalse Constant ConstantComposite ConstantNull Undef;
-        ALL => Variable Load Store CopyMemory AccessChain InBoundsAccessChain ArrayLength;
+        ALL => Variable Load Store AccessChain InBoundsAccessChain ArrayLength;
         ALL => CompositeConstruct CompositeExtract CompositeInsert CopyObject VectorShuffle VectorExtractDynamic
             VectorInsertDynamic;
         ALL => Function FunctionParameter FunctionEnd FunctionCall ExtInst;
         ALL => Label Phi LoopMerge SelectionMerge Branch BranchConditional Switch Kill Return ReturnValue Unreachable;
-        OPENGL => Extension ExecutionModeId DecorateString MemberDecorateString DecorateId DecorationGroup GroupDecorate
-            GroupMemberDecorate Nop CopyLogical;
+        OPENGL => Extension ExecutionModeId CopyLogical;
         OPENGL => SpecConstantTrue SpecConstantFalse SpecConstant SpecConstantComposite SpecConstantOp;
         OPENGL => TerminateInvocation DemoteToHelperInvocation IsHelperInvocationEXT EmitVertex EndPrimitive;
     }
@@ -140,21 +145,19 @@ fn add_synchronization(rows: &mut Vec<Row>) {
         ALL => AtomicLoad AtomicStore AtomicExchange AtomicCompareExchange AtomicIIncrement AtomicIDecrement AtomicIAdd
             AtomicISub AtomicSMin AtomicUMin AtomicSMax AtomicUMax AtomicAnd AtomicOr AtomicXor;
         ALL => GroupNonUniformAll GroupNonUniformAny GroupNonUniformBroadcast GroupNonUniformBroadcastFirst
-            GroupNonUniformBallot GroupNonUniformShuffle GroupNonUniformShuffleXor GroupNonUniformShuffleUp
-            GroupNonUniformShuffleDown GroupNonUniformQuadBroadcast GroupNonUniformQuadSwap;
+            GroupNonUniformBallot GroupNonUniformBallotFindLSB GroupNonUniformBallotFindMSB GroupNonUniformShuffle
+            GroupNonUniformShuffleXor GroupNonUniformShuffleUp GroupNonUniformShuffleDown GroupNonUniformQuadBroadcast
+            GroupNonUniformQuadSwap;
         ALL => GroupNonUniformIAdd GroupNonUniformFAdd GroupNonUniformIMul GroupNonUniformFMul GroupNonUniformSMin
             GroupNonUniformUMin GroupNonUniformFMin GroupNonUniformSMax GroupNonUniformUMax GroupNonUniformFMax
             GroupNonUniformBitwiseAnd GroupNonUniformBitwiseOr GroupNonUniformBitwiseXor;
         OPENGL => GroupNonUniformElect GroupNonUniformAllEqual GroupNonUniformInverseBallot
-            GroupNonUniformBallotBitExtract GroupNonUniformBallotBitCount GroupNonUniformBallotFindLSB
-            GroupNonUniformBallotFindMSB GroupNonUniformLogicalAnd GroupNonUniformLogicalOr GroupNonUniformLogicalXor;
+            GroupNonUniformBallotBitExtract GroupNonUniformBallotBitCount GroupNonUniformLogicalAnd
+            GroupNonUniformLogicalOr GroupNonUniformLogicalXor;
     }
     add! { rows, Construct::GroupOperation, GroupOperation,
         ALL => Reduce InclusiveScan ExclusiveScan;
         OPENGL => ClusteredReduce;
-    }
-    add! { rows, Construct::MemoryOption, MemoryAccess,
-        OPENGL => VOLATILE ALIGNED NONTEMPORAL MAKE_POINTER_AVAILABLE MAKE_POINTER_VISIBLE NON_PRIVATE_POINTER;
     }
 }
 
@@ -196,11 +199,17 @@ fn add_numbers(rows: &mut Vec<Row>) {
             });
         }
     };
-    add(
-        ALL,
-        &[Float(32), Int(32), Uint(32), Float(16), Int(16), Uint(16)],
-    );
-    add(OPENGL, &[Int(8), Uint(8), Int(64), Uint(64)]);
-    add(WGPU, &[Int(64), Uint(64)]);
+    add(ALL, &[Float(32), Int(32), Uint(32), Float(16)]);
+    add(OPENGL, &[Int(8), Uint(8)]);
+    add(NATIVE, &[Int(16), Uint(16), Int(64), Uint(64)]);
     add(&[Target::Gl, Target::WgpuVulkan], &[Float(64)]);
+    rows.push(Row {
+        construct: Construct::WideAtomic,
+        targets: &[
+            Target::Gl,
+            Target::Gles,
+            Target::WgpuVulkan,
+            Target::Direct3d12,
+        ],
+    });
 }

@@ -18,16 +18,13 @@ fn name(construct: Construct) -> String {
         Construct::TextureOption(opcode, option) => {
             format!("`Op{opcode:?}` with {}", option_name(option))
         }
-        Construct::MemoryOption(option) => {
-            let flag = option.iter_names().next().map_or("", |(name, _)| name);
-            format!("a load or store with the option `{flag}`")
-        }
         Construct::GroupOperation(operation) => format!("the subgroup operation `{operation:?}`"),
         Construct::Decoration(decoration) => format!("the decoration `{decoration:?}`"),
         Construct::BuiltIn(built_in) => format!("the built-in variable `{built_in:?}`"),
         Construct::Mode(mode) => format!("the execution mode `{mode:?}`"),
         Construct::Storage(class) => format!("the storage class `{class:?}`"),
         Construct::Shape(shape) => format!("a texture of the shape `{shape:?}`"),
+        Construct::WideAtomic => "an atomic operation on 64 bits".into(),
         Construct::Number(ScalarType::Float(bits)) => format!("{bits}-bit floats"),
         Construct::Number(ty) => format!("{}-bit integers", 8 * ty.size()),
     }
@@ -50,7 +47,9 @@ fn option_name(option: ImageOperands) -> String {
 
 fn remedy(construct: Construct) -> &'static str {
     match construct {
-        Construct::Number(_) => "use 32 bits where `Rhi::has` denies the feature",
+        Construct::Number(_) | Construct::WideAtomic => {
+            "check for the feature with `Rhi::has`, and use 32 bits where it is missing"
+        }
         Construct::BuiltIn(BuiltIn::BaseVertex | BuiltIn::BaseInstance | BuiltIn::DrawIndex) => {
             "pass the value in push constants"
         }

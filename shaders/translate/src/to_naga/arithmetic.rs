@@ -5,16 +5,17 @@
 
 use super::emit::zero;
 use super::{composites, floats, infinities, integers, matrices, pairs, precise};
-use crate::Refusal;
 use crate::math::{Math, replace_each};
-use rhi_shader::spirv::{Index, Module};
+use crate::{Refusal, table};
+use rhi_shader::spirv::Module;
 use rhi_shader::{ScalarType, Target};
 use rspirv::dr::Instruction;
 use rspirv::spirv::Op;
 
 /// Replaces every instruction that has a replacement.
 pub(super) fn rewrite(module: &mut Module, target: Target) -> Result<(), Refusal> {
-    check_widths(module, target)?;
+    // The replacements have no code for the other widths.
+    table::check_numbers(module, target)?;
     // This can turn constants into instructions that need replacing in turn.
     infinities::compute_at_run_time(module);
     precise::keep_operations_apart(module);
@@ -30,31 +31,6 @@ pub(super) fn rewrite(module: &mut Module, target: Target) -> Result<(), Refusal
         replace_each(module, undo_promotion);
     }
     use_bitwise_logic(module);
-    Ok(())
-}
-
-/// Refuses the first computation in a width that wgpu does not have on the target.
-fn check_widths(module: &Module, target: Target) -> Result<(), Refusal> {
-    let index = Index::new(module);
-    for instruction in index.code() {
-        let Some(numeric) = instruction.result_type.and_then(|ty| index.numeric(ty)) else {
-            continue;
-        };
-        let (construct, stand_in) = match (numeric.scalar, target) {
-            (ScalarType::Int(8) | ScalarType::Uint(8), _) => ("8-bit integers", "32-bit integers"),
-            (ScalarType::Int(16 | 64) | ScalarType::Uint(16 | 64), Target::WebGpu) => {
-                ("integers of 16 or 64 bits", "32-bit integers")
-            }
-            (ScalarType::Float(64), Target::Metal | Target::Direct3d12 | Target::WebGpu) => {
-                ("doubles", "floats")
-            }
-            _ => continue,
-        };
-        let remedy = format!(
-            "check for their feature with `Rhi::has`, and use {stand_in} where it is missing"
-        );
-        return Err(Refusal::new(construct, remedy).at(instruction.result_id));
-    }
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 use super::copies::make_private;
 use super::emit::vector_type;
 use super::structure;
-use crate::Refusal;
+use crate::{Refusal, normalize};
 use rhi_shader::ScalarType;
 use rhi_shader::spirv::{Index, Module, id_operand};
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
@@ -11,14 +11,7 @@ use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 /// Applies every rewrite. They come before the others, which then meet only what glslang could have written.
 pub(super) fn rewrite(module: &mut Module) -> Result<(), Refusal> {
     structure::straighten(module);
-    module.simplify();
-    if let Some(instruction) = Index::new(module).variable_pointers().next() {
-        let refusal = Refusal::new(
-            "a pointer that is chosen at run time",
-            "choose an index instead",
-        );
-        return Err(refusal.at(instruction.result_id));
-    }
+    normalize(module)?;
     store_output_initializers(module);
     make_workgroup_count_unsigned(module);
     Ok(())

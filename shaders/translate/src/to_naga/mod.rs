@@ -47,9 +47,9 @@ pub mod wgsl;
 #[cfg(feature = "check")]
 pub(crate) mod writers;
 
+use crate::Refusal;
 use crate::subgroups::{self, Consumer};
 use crate::table::{self, Construct};
-use crate::{Refusal, memory_model};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use rhi_shader::spirv::{Module, Placement};
 use rhi_shader::{Entry, Reflection, Result, Stage, Target, Wgsl};
@@ -174,7 +174,10 @@ pub(crate) fn translate_stages(pipeline: &Pipeline<'_>) -> Result<Translation, S
     for (stage, spirv) in spirv_modules.iter().enumerate() {
         let placed = &pipeline.stages[stage];
         let module = refusal::contain_panics(|| match placed.usable_wgsl(pipeline) {
-            Some(text) => wgsl::translate(text, placed, pipeline),
+            Some(text) => {
+                table::check_numbers(spirv, pipeline.target)?;
+                wgsl::translate(text, placed, pipeline)
+            }
             None => {
                 constructs.extend(table::check(spirv, pipeline.target)?);
                 parse(spirv)
@@ -205,9 +208,9 @@ fn rewrite_stage(
 
     // naga refuses the name of any extension that it does not list, even one that is not needed.
     module.0.extensions.clear();
+    module.0.debug_module_processed.clear();
     varyings::rewrite(module, reflection.stage, pipeline)?;
     foreign::rewrite(module)?;
-    memory_model::simplify(module)?;
     barriers::match_target(module, reflection.stage, pipeline.target)?;
     coherence::match_target(module, pipeline.target)?;
     atomics::rewrite(module)?;

@@ -143,8 +143,11 @@ fn write_sample(code: &Code<'_>, mut sample: Operation) -> Result<u32, Refusal> 
     let shape = sample.shape;
     let options = &mut sample.options;
     if sample.reference.is_some() {
-        // Any bias is zero here, or the lookup would have been imitated.
+        // Any bias or gradients are zero here, or the lookup would have been imitated.
         options.bias = None;
+        if options.gradients.take().is_some() {
+            options.level = Some(code.number(0.0).id);
+        }
     }
     let lacks_bias = options.bias.is_some() && (shape.is_depth || shape.dim == Dim::Dim1D);
     let lacks_level = shape.is_depth && options.level.is_some_and(|id| !depth::is_whole(code, id));

@@ -102,6 +102,9 @@ fn common() -> Vec<Shape> {
     vec![
         shape("vectors", vectors_of(&[Float(32), Int(32), Uint(32)])),
         shape("matrices", every_matrix()),
+        // Only the stride of its last member tells the rules apart.
+        shape("last_matrix", [floats(4), matrix(32, 2, 2)]),
+        shape("last_tall_matrix", [floats(4), matrix(32, 2, 3)]),
         shape("nested_matrices", matrices_in_composites()),
         shape(
             "arrays",

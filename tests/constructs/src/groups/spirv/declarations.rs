@@ -12,6 +12,7 @@ pub fn cells() -> Vec<Cell> {
         new_capability(),
         hlsl_reflection(),
         non_uniform(),
+        optimizer_hints(),
         decoration_groups(),
         signed_built_ins(),
     ]
@@ -99,6 +100,23 @@ fn non_uniform() -> Cell {
         ..Kernel::default()
     };
     kernel.cell("declarations/non_uniform", |a, _| a & 1)
+}
+
+fn optimizer_hints() -> Cell {
+    let kernel = Kernel {
+        annotations: "OpDecorate %sum NoSignedWrap
+            OpDecorate %sum NoUnsignedWrap
+            OpDecorate %first Uniform
+            OpDecorateId %second UniformId %u2",
+        body: "%place = OpAccessChain %stored_uint %input %u0 %u1
+            %first = OpLoad %uint %place
+            %second = OpLoad %uint %place
+            %sum = OpIAdd %uint %first %second
+            %result = OpIAdd %uint %sum %a
+            OpReturnValue %result",
+        ..Kernel::default()
+    };
+    kernel.cell("declarations/optimizer_hints", |a, _| a.wrapping_add(2))
 }
 
 /// A module of SPIR-V 1.0, in which the bindings and the offset that matter come from groups.

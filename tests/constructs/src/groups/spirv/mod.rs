@@ -8,6 +8,7 @@ mod kernel;
 mod memory;
 mod signedness;
 mod tessellation;
+mod texels;
 mod values;
 
 use crate::cell::Cell;
@@ -20,6 +21,7 @@ pub fn cells() -> Vec<Cell> {
     cells.extend(memory::cells());
     cells.extend(signedness::cells());
     cells.extend(tessellation::cells());
+    cells.extend(texels::cells());
     cells.extend(values::cells());
     cells
 }
