@@ -20,7 +20,9 @@ impl Coverage {
                 continue;
             };
             self.spirv_cross.extend(trial.constructs(Target::Gl));
+            // Between them, these two have every row of wgpu's.
             self.naga.extend(trial.constructs(Target::WgpuVulkan));
+            self.naga.extend(trial.constructs(Target::Direct3d12));
         }
     }
 
@@ -28,13 +30,13 @@ impl Coverage {
     pub fn gaps(&self) -> Vec<String> {
         let mut gaps = Vec::new();
         for row in rows() {
-            for (target, seen) in [
-                (Target::Gl, &self.spirv_cross),
-                (Target::WgpuVulkan, &self.naga),
-            ] {
-                if row.targets.contains(&target) && !seen.contains(&row.construct) {
-                    gaps.push(format!("{:?} on {target}", row.construct));
-                }
+            let construct = row.construct;
+            let is_for = |targets: &[Target]| targets.iter().any(|it| row.targets.contains(it));
+            if is_for(&Target::OPENGL) && !self.spirv_cross.contains(&construct) {
+                gaps.push(format!("{construct:?} for OpenGL"));
+            }
+            if is_for(&Target::WGPU) && !self.naga.contains(&construct) {
+                gaps.push(format!("{construct:?} for wgpu"));
             }
         }
         gaps

@@ -3,6 +3,9 @@
 use crate::cell::Cell;
 use std::collections::BTreeMap;
 
+/// Words from the refusals that are meant for what no cell has tried. A cell that meets one has lost a rewrite or a row.
+const LAST_RESORTS: [&str; 2] = ["a construct that", "not known to survive"];
+
 /// What became of one cell on one target.
 pub enum Verdict {
     Right,
@@ -43,7 +46,12 @@ pub struct Report {
 
 impl Report {
     /// Counts a verdict, and prints it if it has a reason.
-    pub fn add(&mut self, cell: &Cell, target: &str, verdict: Verdict) {
+    pub fn add(&mut self, cell: &Cell, target: &str, mut verdict: Verdict) {
+        if let Verdict::Refused(reason) = &verdict
+            && LAST_RESORTS.iter().any(|words| reason.contains(words))
+        {
+            verdict = Verdict::Failed(format!("nothing explains this refusal: {reason}"));
+        }
         match &verdict {
             Verdict::Right | Verdict::Missing => {}
             Verdict::Refused(reason) => println!("refused {} on {target}: {reason}", cell.name),

@@ -72,12 +72,20 @@ fn run_on(cell: &Cell, shader: &Shader, device: &Device) -> Verdict {
     }
 }
 
+/// The refusals that stem from a fault of one driver, which baking cannot foresee.
+const FAULTS_OF_DRIVERS: [&str; 1] =
+    ["`textureQueryLod` on a cube, for which this version of llvmpipe"];
+
 /// An error is fair only if the app could have known of it, from the device's features or from baking.
 fn judge_error(error: &Error, shader: &Shader, device: &Device) -> Verdict {
     let was_warned_of = warning_for(shader, device.target()).is_some();
+    let message = error.to_string();
+    let is_known = FAULTS_OF_DRIVERS
+        .iter()
+        .any(|fault| message.contains(fault));
     match error.kind() {
         ErrorKind::MissingFeature(feature) if !device.rhi.has(feature) => Verdict::Missing,
-        ErrorKind::Unsupported if was_warned_of => Verdict::Refused(error.to_string()),
+        ErrorKind::Unsupported if was_warned_of || is_known => Verdict::Refused(message),
         ErrorKind::Unsupported => Verdict::Failed(format!("refused with no warning: {error}")),
         kind => Verdict::Failed(format!("{kind}: {error}")),
     }

@@ -5,7 +5,7 @@ use crate::types::{
     WINDOW_FRAMES_IN_FLIGHT,
 };
 use rhi_shader::spirv::Module;
-use rhi_shader::{Feature, Reflection};
+use rhi_shader::{Feature, Reflection, Result, ensure};
 
 /// Faults in render passes, which the core allows for without the backend's help. All are llvmpipe's.
 #[derive(Clone, Copy, Default)]
@@ -33,21 +33,29 @@ impl PassFaults {
     }
 }
 
-/// Rewrites what the driver would get wrong in a specialized stage.
+/// Rewrites what the driver would get wrong in a specialized stage, or refuses it if there is no way around.
 pub(crate) fn mend_shader(
     capabilities: &Capabilities,
     reflection: &Reflection,
     module: &mut Module,
-) {
-    if reflection.required_features.contains(Feature::Subgroups)
-        && is_llvmpipe(capabilities)
-        && runs_on_vulkan(capabilities)
-        && is_old_mesa(capabilities)
-    {
-        // Translation for wgpu lays out in one row each workgroup that asks about its subgroups.
-        let is_one_row = capabilities.adapter.backend == Backend::Wgpu;
-        module.mend_subgroups_for_llvmpipe(is_one_row);
+) -> Result<()> {
+    if !is_llvmpipe(capabilities) || !is_old_mesa(capabilities) {
+        return Ok(());
     }
+    let is_wgpu = capabilities.adapter.backend == Backend::Wgpu;
+    // On wgpu the shader works the level out by itself.
+    ensure!(
+        is_wgpu || !module.queries_detail_of_cube(),
+        Unsupported,
+        "the {} shader calls `textureQueryLod` on a cube, for which this version of llvmpipe ignores the third \
+         coordinate; use an array of one cube",
+        reflection.stage
+    );
+    if reflection.required_features.contains(Feature::Subgroups) && runs_on_vulkan(capabilities) {
+        // Translation for wgpu lays out in one row each workgroup that asks about its subgroups.
+        module.mend_subgroups_for_llvmpipe(is_wgpu);
+    }
+    Ok(())
 }
 
 fn is_llvmpipe(capabilities: &Capabilities) -> bool {

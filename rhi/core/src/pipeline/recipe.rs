@@ -30,7 +30,7 @@ impl Recipe {
         let mut stages = Vec::new();
         for entry_point in entry_points {
             let mut stage = SpecializedStage::new(entry_point, &common.constants)?;
-            quirks::mend_shader(&device.capabilities, &stage.reflection, &mut stage.module);
+            quirks::mend_shader(&device.capabilities, &stage.reflection, &mut stage.module)?;
             stages.push(stage);
         }
 

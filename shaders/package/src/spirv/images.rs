@@ -2,7 +2,7 @@
 
 use super::{Index, Module, id_operand, ids, literal_operand};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{ImageOperands, Op};
+use rspirv::spirv::{Dim, ImageOperands, Op};
 use std::collections::{HashMap, HashSet};
 
 /// The optional operands of an instruction on a texture. Those that only order memory or extend signs are left out.
@@ -252,6 +252,19 @@ impl Module {
                 Instruction::new(Op::CompositeConstruct, Some(ty), gather.result_id, outcomes);
             writer.code.push(joined);
         });
+    }
+
+    /// Whether the code asks for the level of detail in a cube that is not one of an array.
+    pub fn queries_detail_of_cube(&self) -> bool {
+        let index = Index::new(self);
+        let is_single_cube = |image: &Instruction| {
+            image.operands.get(1) == Some(&Dim::DimCube.into()) && literal_operand(image, 3) == 0
+        };
+        index.code().any(|query| {
+            let pair_type = index.type_of(id_operand(query, 0));
+            let image = index.definition(index.operand(pair_type, 0));
+            query.class.opcode == Op::ImageQueryLod && image.is_some_and(is_single_cube)
+        })
     }
 
     /// Whether the code asks for the size of a level that is no constant.

@@ -1,4 +1,6 @@
 //! The table: what is known to survive translation to each target.
+//!
+//! It describes a module after the rewrites. So much of what only `OPENGL` has here runs on wgpu too, in another form.
 
 use super::Construct;
 use rhi_shader::{ScalarType, Target};
@@ -75,68 +77,69 @@ fn add_structure(rows: &mut Vec<Row>) {
 fn add_arithmetic(rows: &mut Vec<Row>) {
     add! { rows, Construct::Instruction, Op,
         ALL => ConvertFToU ConvertFToS ConvertSToF ConvertUToF UConvert SConvert FConvert Bitcast;
-        ALL => SNegate FNegate IAdd FAdd ISub FSub IMul FMul UDiv SDiv FDiv UMod SRem SMod FRem FMod;
-        ALL => VectorTimesScalar MatrixTimesScalar VectorTimesMatrix MatrixTimesVector MatrixTimesMatrix OuterProduct
-            Dot Transpose;
+        ALL => FNegate IAdd FAdd ISub FSub IMul FMul UDiv SDiv FDiv UMod SRem FRem FMod;
+        ALL => VectorTimesScalar MatrixTimesScalar VectorTimesMatrix MatrixTimesVector MatrixTimesMatrix Dot
+            Transpose;
         ALL => ShiftRightLogical ShiftRightArithmetic ShiftLeftLogical BitwiseOr BitwiseXor BitwiseAnd Not
             BitFieldInsert BitFieldSExtract BitFieldUExtract BitReverse BitCount;
         ALL => Any All IsNan IsInf LogicalEqual LogicalNotEqual LogicalOr LogicalAnd LogicalNot Select;
         ALL => IEqual INotEqual UGreaterThan SGreaterThan UGreaterThanEqual SGreaterThanEqual ULessThan SLessThan
             ULessThanEqual SLessThanEqual;
-        ALL => FOrdEqual FOrdNotEqual FOrdLessThan FOrdGreaterThan FOrdLessThanEqual FOrdGreaterThanEqual
-            FUnordEqual FUnordNotEqual FUnordLessThan FUnordGreaterThan FUnordLessThanEqual FUnordGreaterThanEqual;
+        ALL => FOrdEqual FOrdNotEqual FOrdLessThan FOrdGreaterThan FOrdLessThanEqual FOrdGreaterThanEqual;
         ALL => DPdx DPdy Fwidth DPdxFine DPdyFine FwidthFine DPdxCoarse DPdyCoarse FwidthCoarse;
-        OPENGL => QuantizeToF16 IAddCarry ISubBorrow UMulExtended SMulExtended;
+        OPENGL => SNegate SMod OuterProduct QuantizeToF16 IAddCarry ISubBorrow UMulExtended SMulExtended;
+        OPENGL => FUnordEqual FUnordNotEqual FUnordLessThan FUnordGreaterThan FUnordLessThanEqual
+            FUnordGreaterThanEqual;
     }
     add! { rows, Construct::Function, GlslStd450Op,
         ALL => Round RoundEven Trunc FAbs SAbs FSign SSign Floor Ceil Fract;
         ALL => Radians Degrees Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh Atan2;
-        ALL => Pow Exp Log Exp2 Log2 Sqrt InverseSqrt Determinant MatrixInverse Ldexp;
-        ALL => FMin UMin SMin FMax UMax SMax FClamp UClamp SClamp NMin NMax NClamp FMix Step SmoothStep Fma;
+        ALL => Pow Exp Log Exp2 Log2 Sqrt InverseSqrt Determinant Ldexp;
+        ALL => FMin UMin SMin FMax UMax SMax FClamp UClamp SClamp FMix Step SmoothStep Fma;
         ALL => PackSnorm4x8 PackUnorm4x8 PackSnorm2x16 PackUnorm2x16 PackHalf2x16 UnpackSnorm2x16 UnpackUnorm2x16
             UnpackHalf2x16 UnpackSnorm4x8 UnpackUnorm4x8;
         ALL => Length Distance Cross Normalize FaceForward Reflect Refract FindILsb FindSMsb FindUMsb;
-        OPENGL => Modf ModfStruct Frexp FrexpStruct PackDouble2x32 UnpackDouble2x32;
+        &[Target::Gl, Target::Gles, Target::Direct3d12] => NMin NMax NClamp;
+        OPENGL => MatrixInverse Modf ModfStruct Frexp FrexpStruct PackDouble2x32 UnpackDouble2x32;
         OPENGL => InterpolateAtCentroid InterpolateAtSample InterpolateAtOffset;
     }
 }
 
 fn add_textures(rows: &mut Vec<Row>) {
     add! { rows, Construct::Instruction, Op,
-        ALL => SampledImage Image ImageSampleImplicitLod ImageSampleExplicitLod ImageSampleDrefImplicitLod
-            ImageSampleDrefExplicitLod ImageSampleProjImplicitLod ImageSampleProjExplicitLod
-            ImageSampleProjDrefImplicitLod ImageSampleProjDrefExplicitLod;
+        ALL => SampledImage ImageSampleImplicitLod ImageSampleExplicitLod ImageSampleDrefImplicitLod
+            ImageSampleDrefExplicitLod;
         ALL => ImageFetch ImageGather ImageDrefGather ImageRead ImageWrite;
         ALL => ImageQuerySizeLod ImageQuerySize ImageQueryLevels ImageQuerySamples;
-        OPENGL => ImageQueryLod ImageTexelPointer;
+        OPENGL => Image ImageQueryLod ImageTexelPointer;
+        OPENGL => ImageSampleProjImplicitLod ImageSampleProjExplicitLod ImageSampleProjDrefImplicitLod
+            ImageSampleProjDrefExplicitLod;
     }
     add! { rows, Construct::Shape, Dim,
         ALL => Dim1D Dim2D Dim3D DimCube;
     }
 
     let of = |opcode| move |option| Construct::TextureOption(opcode, option);
-    for opcode in [Op::ImageSampleImplicitLod, Op::ImageSampleProjImplicitLod] {
-        add! { rows, of(opcode), ImageOperands, ALL => BIAS CONST_OFFSET; }
-    }
-    for opcode in [Op::ImageSampleExplicitLod, Op::ImageSampleProjExplicitLod] {
-        add! { rows, of(opcode), ImageOperands, ALL => LOD GRAD CONST_OFFSET; }
-    }
+    add! { rows, of(Op::ImageSampleImplicitLod), ImageOperands, ALL => BIAS CONST_OFFSET; }
+    add! { rows, of(Op::ImageSampleExplicitLod), ImageOperands, ALL => LOD GRAD CONST_OFFSET; }
+    add! { rows, of(Op::ImageSampleDrefImplicitLod), ImageOperands, ALL => CONST_OFFSET; OPENGL => BIAS; }
+    add! { rows, of(Op::ImageSampleDrefExplicitLod), ImageOperands, ALL => LOD CONST_OFFSET; OPENGL => GRAD; }
     for opcode in [
-        Op::ImageSampleDrefImplicitLod,
+        Op::ImageSampleProjImplicitLod,
         Op::ImageSampleProjDrefImplicitLod,
     ] {
-        add! { rows, of(opcode), ImageOperands, ALL => CONST_OFFSET; OPENGL => BIAS; }
+        add! { rows, of(opcode), ImageOperands, OPENGL => BIAS CONST_OFFSET; }
     }
     for opcode in [
-        Op::ImageSampleDrefExplicitLod,
+        Op::ImageSampleProjExplicitLod,
         Op::ImageSampleProjDrefExplicitLod,
     ] {
-        add! { rows, of(opcode), ImageOperands, ALL => LOD CONST_OFFSET; OPENGL => GRAD; }
+        add! { rows, of(opcode), ImageOperands, OPENGL => LOD GRAD CONST_OFFSET; }
     }
     for opcode in [Op::ImageGather, Op::ImageDrefGather] {
         add! { rows, of(opcode), ImageOperands, ALL => CONST_OFFSET; OPENGL => OFFSET CONST_OFFSETS; }
     }
-    add! { rows, of(Op::ImageFetch), ImageOperands, ALL => LOD SAMPLE; OPENGL => CONST_OFFSET OFFSET; }
+    add! { rows, of(Op::ImageFetch), ImageOperands, ALL => LOD SAMPLE; OPENGL => CONST_OFFSET; }
 }
 
 fn add_synchronization(rows: &mut Vec<Row>) {
@@ -163,12 +166,12 @@ fn add_synchronization(rows: &mut Vec<Row>) {
 
 fn add_interface(rows: &mut Vec<Row>) {
     add! { rows, Construct::Decoration, Decoration,
-        ALL => Block BufferBlock RowMajor ColMajor ArrayStride MatrixStride Offset DescriptorSet Binding;
+        ALL => Block BufferBlock ColMajor ArrayStride MatrixStride Offset DescriptorSet Binding;
         ALL => BuiltIn Location Index Flat NoPerspective Centroid Sample Invariant;
         ALL => NonWritable NonReadable Coherent Volatile;
-        // naga drops these, which only permit things that it never does, or are seen to by the rewrites.
-        ALL => RelaxedPrecision Restrict Aliased NoContraction;
-        OPENGL => SpecId Patch Component;
+        // naga drops these, which only permit things that it never does.
+        ALL => RelaxedPrecision Restrict Aliased;
+        OPENGL => RowMajor NoContraction SpecId Patch Component;
     }
     add! { rows, Construct::BuiltIn, BuiltIn,
         ALL => Position PointSize ClipDistance CullDistance VertexIndex InstanceIndex ViewIndex;
@@ -184,8 +187,7 @@ fn add_interface(rows: &mut Vec<Row>) {
         OPENGL => LocalSizeId;
         OPENGL => SpacingEqual SpacingFractionalEven SpacingFractionalOdd VertexOrderCw VertexOrderCcw PointMode
             Triangles Quads Isolines OutputVertices;
-        OPENGL => Invocations InputPoints InputLines InputLinesAdjacency InputTrianglesAdjacency OutputPoints
-            OutputLineStrip OutputTriangleStrip;
+        OPENGL => Invocations InputPoints InputLines OutputPoints OutputLineStrip OutputTriangleStrip;
     }
 }
 

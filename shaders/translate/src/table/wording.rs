@@ -4,10 +4,20 @@ use super::Construct;
 use crate::Refusal;
 use crate::refusal::USE_VULKAN;
 use rhi_shader::ScalarType;
-use rspirv::spirv::{BuiltIn, ImageOperands};
+use rspirv::spirv::ImageOperands;
 
 pub(super) fn refuse(construct: Construct) -> Refusal {
-    Refusal::new(name(construct), remedy(construct))
+    let name = name(construct);
+    match construct {
+        Construct::Number(_) | Construct::WideAtomic => Refusal::new(
+            name,
+            "check for the feature with `Rhi::has`, and use 32 bits where it is missing",
+        ),
+        _ => Refusal::new(
+            format!("{name}, which is not known to survive translation"),
+            USE_VULKAN,
+        ),
+    }
 }
 
 fn name(construct: Construct) -> String {
@@ -42,17 +52,5 @@ fn option_name(option: ImageOperands) -> String {
             let flag = option.iter_names().next().map_or("", |(name, _)| name);
             format!("the option `{flag}`")
         }
-    }
-}
-
-fn remedy(construct: Construct) -> &'static str {
-    match construct {
-        Construct::Number(_) | Construct::WideAtomic => {
-            "check for the feature with `Rhi::has`, and use 32 bits where it is missing"
-        }
-        Construct::BuiltIn(BuiltIn::BaseVertex | BuiltIn::BaseInstance | BuiltIn::DrawIndex) => {
-            "pass the value in push constants"
-        }
-        _ => USE_VULKAN,
     }
 }

@@ -13,6 +13,8 @@ pub fn cells() -> Vec<Cell> {
         hlsl_reflection(),
         non_uniform(),
         optimizer_hints(),
+        aliasing(),
+        specialized_workgroup(),
         decoration_groups(),
         signed_built_ins(),
     ]
@@ -117,6 +119,58 @@ fn optimizer_hints() -> Cell {
         ..Kernel::default()
     };
     kernel.cell("declarations/optimizer_hints", |a, _| a.wrapping_add(2))
+}
+
+fn aliasing() -> Cell {
+    let kernel = Kernel {
+        annotations: "OpDecorate %input Restrict\nOpDecorate %output Aliased",
+        body: SUM,
+        ..Kernel::default()
+    };
+    kernel.cell("declarations/aliasing", u32::wrapping_add)
+}
+
+/// The workgroup's size is an id, as from SPIR-V 1.6 on, and is chosen by specialization constants.
+fn specialized_workgroup() -> Cell {
+    let common = common_declarations();
+    let text = format!(
+        "OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main \"main\" %input %output
+        OpExecutionModeId %main LocalSizeId %width %u1 %u1
+        OpDecorate %yes SpecId 0
+        OpDecorate %no SpecId 1
+        OpDecorate %width SpecId 2
+        OpDecorate %input DescriptorSet 0
+        OpDecorate %input Binding 0
+        OpDecorate %output DescriptorSet 0
+        OpDecorate %output Binding 1
+        OpDecorate %block Block
+        OpMemberDecorate %block 0 Offset 0
+        {common}
+        %yes = OpSpecConstantTrue %bool
+        %no = OpSpecConstantFalse %bool
+        %width = OpSpecConstant %uint 5
+        %block = OpTypeStruct %uint
+        %stored_block = OpTypePointer StorageBuffer %block
+        %stored_uint = OpTypePointer StorageBuffer %uint
+        %input = OpVariable %stored_block StorageBuffer
+        %output = OpVariable %stored_block StorageBuffer
+        %main = OpFunction %void None %procedure
+        %entry = OpLabel
+        %from = OpAccessChain %stored_uint %input %u0
+        %to = OpAccessChain %stored_uint %output %u0
+        %given = OpLoad %uint %from
+        %kept = OpSelect %uint %yes %given %u0
+        %step = OpSelect %uint %no %u1 %kept
+        %old = OpAtomicIAdd %uint %to %u1 %u0 %step
+        OpReturn
+        OpFunctionEnd"
+    );
+    let name = "spirv/kernel/declarations/specialized_workgroup";
+    Cell::new(name, vec![Text::spirv(text)], |rhi, shader| {
+        expect_words(&run_kernel(rhi, shader, &[7], 1)?, &[35])
+    })
 }
 
 /// A module of SPIR-V 1.0, in which the bindings and the offset that matter come from groups.

@@ -13,6 +13,7 @@ pub fn cells() -> Vec<Cell> {
         select_vector_by_scalar(),
         null_constants(),
         shuffle_with_undefined_component(),
+        results_through_pointers(),
     ]
 }
 
@@ -180,5 +181,42 @@ fn shuffle_with_undefined_component() -> Cell {
     );
     simple("values/shuffle_with_undefined", &body, |a, b| {
         digest(&[b, a])
+    })
+}
+
+/// glslang writes the forms of `modf` and `frexp` that return a structure.
+fn results_through_pointers() -> Cell {
+    let body = format!(
+        "%whole = OpVariable %local_float Function
+        %exponent = OpVariable %local_int Function
+        %low = OpBitwiseAnd %uint %a %u31
+        %count = OpIAdd %uint %low %u1
+        %exact = OpConvertUToF %float %count
+        %quarters = OpFDiv %float %exact %f4
+        %fraction = OpExtInst %float %glsl Modf %quarters %whole
+        %mantissa = OpExtInst %float %glsl Frexp %exact %exponent
+        %stored_whole = OpLoad %float %whole
+        %stored_exponent = OpLoad %int %exponent
+        %w = OpBitcast %uint %stored_whole
+        %f = OpBitcast %uint %fraction
+        %e = OpBitcast %uint %stored_exponent
+        %m = OpBitcast %uint %mantissa
+        {}",
+        return_digest(&["%w", "%f", "%e", "%m"])
+    );
+    let kernel = Kernel {
+        declarations: "%local_float = OpTypePointer Function %float
+            %local_int = OpTypePointer Function %int
+            %f4 = OpConstant %float 4.0",
+        body: &body,
+        ..Kernel::default()
+    };
+    kernel.cell("values/results_through_pointers", |a, _| {
+        let count = (a & 31) + 1;
+        let quarters = count as f32 / 4.0;
+        let exponent = count.ilog2() + 1;
+        let mantissa = count as f32 / (1 << exponent) as f32;
+        let [whole, fraction] = [quarters.trunc(), quarters.fract()].map(f32::to_bits);
+        digest(&[whole, fraction, exponent, mantissa.to_bits()])
     })
 }
