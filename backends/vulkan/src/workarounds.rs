@@ -1,19 +1,64 @@
-//! Rewrites the SPIR-V from other compilers than glslang that a driver refuses or misreads.
+//! Rewrites the SPIR-V that a driver or the validation layer refuses or misreads.
 
 use rhi_core::Stage;
 use rhi_core::backend::PipelineSpec;
-use rhi_core::shader::spirv::Module;
-use rspirv::dr::Instruction;
-use rspirv::spirv::{ExecutionMode, Op};
+use rhi_core::shader::ScalarType;
+use rhi_core::shader::spirv::{Index, Module};
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{ExecutionMode, Op, StorageClass};
+use std::collections::HashSet;
 
 /// Applies every workaround to one stage of a pipeline.
 pub(crate) fn apply(module: &mut Module, stage: Stage, spec: &PipelineSpec<'_>) {
     drop_names_for_logical_copies(module);
+    replace_negative_indices(module);
+    module.access_wide_varyings_whole();
     match stage {
         Stage::TessellationControl => adopt_patch_size(module, spec),
         Stage::TessellationEvaluation => adopt_spacing(module, spec),
+        Stage::Fragment => drop_unattached_outputs(module, spec),
         _ => {}
     }
+}
+
+/// Specialization may leave a negative index in a branch that is never taken, which is invalid even there.
+fn replace_negative_indices(module: &mut Module) {
+    let index = Index::new(module);
+    let mut negative = HashSet::new();
+    for constant in &module.0.types_global_values {
+        if let Some(id) = constant.result_id
+            && index.scalar_type(index.type_of(id)) == Some(ScalarType::Int(32))
+            && index.bits(id).is_some_and(|bits| (bits as i32) < 0)
+        {
+            negative.insert(id);
+        }
+    }
+    module.rewrite_code(|writer, mut instruction| {
+        if let Op::AccessChain | Op::InBoundsAccessChain = instruction.class.opcode {
+            let steps = instruction.operands.iter_mut();
+            for step in steps.filter_map(Operand::id_ref_any_mut) {
+                if negative.contains(step) {
+                    let int = writer.module.integer_type(true);
+                    *step = writer.constant(int, 0);
+                }
+            }
+        }
+        writer.code.push(instruction);
+    });
+}
+
+/// An output past the last attachment has no effect, and the validation layer warns of it at each draw.
+fn drop_unattached_outputs(module: &mut Module, spec: &PipelineSpec<'_>) {
+    let count = spec.graphics.map_or(0, |state| state.colors.len() as u32);
+    let index = Index::new(module);
+    let is_unattached = |&output: &u32| {
+        index
+            .location(output)
+            .is_some_and(|location| location >= count)
+    };
+    let outputs = index.variables_in(StorageClass::Output);
+    let unattached = outputs.filter(is_unattached).collect();
+    module.make_private(&unattached);
 }
 
 /// Slang copies a buffer's structure to one of another name, which Mesa 22 takes for a mismatch of types.

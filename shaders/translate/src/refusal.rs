@@ -105,10 +105,14 @@ pub fn refused_by_driver(what: &str, message: impl Display) -> Error {
     error!(Unsupported, "{what}; {USE_VULKAN} ({})", shorten(message))
 }
 
-/// Cuts a compiler's message to the start of its first line.
+/// Cuts a compiler's message to the start of its first error, or else of its first line.
 fn shorten(message: impl Display) -> String {
     let message = message.to_string();
-    let first_line = message.trim().lines().next().unwrap_or_default();
+    let mut lines = message.trim().lines();
+    let first_error = lines
+        .clone()
+        .find(|line| line.contains("error:") || line.contains("error C"));
+    let first_line = first_error.or(lines.next()).unwrap_or_default();
     let mut detail: String = first_line.chars().take(MAX_DETAIL).collect();
     if detail.len() < first_line.len() {
         detail.push('…');

@@ -39,19 +39,22 @@ pub(crate) fn mend_shader(
     reflection: &Reflection,
     module: &mut Module,
 ) -> Result<()> {
-    if !is_llvmpipe(capabilities) || !is_old_mesa(capabilities) {
+    if !is_llvmpipe(capabilities) {
         return Ok(());
     }
+    let is_old = is_old_mesa(capabilities);
     let is_wgpu = capabilities.adapter.backend == Backend::Wgpu;
-    // On wgpu the shader works the level out by itself.
+    // On wgpu the shader works the level out by itself. Mesa 26 has mended only its Vulkan.
+    let queries_cubes = is_wgpu || (runs_on_vulkan(capabilities) && !is_old);
     ensure!(
-        is_wgpu || !module.queries_detail_of_cube(),
+        queries_cubes || !module.queries_detail_of_cube(),
         Unsupported,
         "the {} shader calls `textureQueryLod` on a cube, for which this version of llvmpipe ignores the third \
          coordinate; use an array of one cube",
         reflection.stage
     );
-    if reflection.required_features.contains(Feature::Subgroups) && runs_on_vulkan(capabilities) {
+    let has_subgroups = reflection.required_features.contains(Feature::Subgroups);
+    if has_subgroups && is_old && runs_on_vulkan(capabilities) {
         // Translation for wgpu lays out in one row each workgroup that asks about its subgroups.
         module.mend_subgroups_for_llvmpipe(is_wgpu);
     }

@@ -9,12 +9,15 @@ use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, GlslStd450Op, Op, StorageClass};
 use std::collections::HashSet;
 
+const BUFFERS: &[StorageClass] = &[StorageClass::Uniform, StorageClass::StorageBuffer];
+
 /// Rewrites each block that needs it. One that cannot be is left to SPIRV-Cross, which has explicit offsets for
 /// desktop OpenGL, and refuses the rest.
 pub(super) fn rewrite(module: &mut Module) -> Result<(), Refusal> {
     let original = module.clone();
     let index = Index::new(&original);
     let row_major_in_push_constants = row_major_structures(&index, &[StorageClass::PushConstant]);
+    let row_major_in_buffers = row_major_structures(&index, BUFFERS);
     let mut plans = Vec::new();
     for block in words::blocks(&index) {
         let types = index.types_within([index.pointee(block.variable)]);
@@ -22,7 +25,10 @@ pub(super) fn rewrite(module: &mut Module) -> Result<(), Refusal> {
             // These are plain uniforms, which have no layout.
             mixes_widths(&index, &types)
         } else {
-            !is_standard(&block) || !types.is_disjoint(&row_major_in_push_constants)
+            // NVIDIA refuses stores to parts of a row-major matrix.
+            !is_standard(&block)
+                || !types.is_disjoint(&row_major_in_push_constants)
+                || (block.kind == BlockKind::Storage && !types.is_disjoint(&row_major_in_buffers))
         };
         if !is_awkward {
             continue;
@@ -151,10 +157,7 @@ fn has_unusual_matrix(ty: &DataType, usual: Standard) -> bool {
 fn make_push_constants_column_major(module: &mut Module) -> Result<(), Refusal> {
     let index = Index::new(module);
     let in_push_constants = row_major_structures(&index, &[StorageClass::PushConstant]);
-    let in_buffers = row_major_structures(
-        &index,
-        &[StorageClass::Uniform, StorageClass::StorageBuffer],
-    );
+    let in_buffers = row_major_structures(&index, BUFFERS);
     if !in_push_constants.is_disjoint(&in_buffers) {
         return Err(Refusal::new(
             "a structure with a row-major matrix in both push constants and a buffer",

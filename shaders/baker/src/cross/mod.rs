@@ -5,6 +5,7 @@
 //! variables their placeholders as debug names, which SPIRV-Cross repeats. What cannot be named, such as a binding,
 //! gets a recognizable value there instead, and is replaced in the text here.
 
+mod atomics;
 mod blocks;
 mod foreign;
 mod prepare;

@@ -1,7 +1,7 @@
 //! Edits a module so that the text which SPIRV-Cross makes of it has our placeholders, and none of the author's names.
 
 use super::subgroups::{self, StandIn};
-use super::{blocks, resource_name, workarounds};
+use super::{atomics, blocks, resource_name, workarounds};
 use rhi_shader::spirv::{Index, Module};
 use rhi_shader::{GlslResource, Reflection, ResourceKind, Result};
 use rhi_translate::Refusal;
@@ -80,6 +80,7 @@ impl Prepared {
         // Without their names, members are `_m0`, `_m1` and so on, in every stage alike.
         module.0.debug_names = names.instructions;
         blocks::rewrite(&mut module)?;
+        atomics::order_later_loads(&mut module, reflection.stage);
         Ok(Self {
             words: module.words(),
             resources,

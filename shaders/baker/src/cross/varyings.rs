@@ -1,4 +1,4 @@
-//! Simplifies the inputs, outputs and derivatives that ESSL lacks, or that Mesa gets wrong.
+//! Simplifies the inputs, outputs and derivatives that ESSL lacks, or that a driver gets wrong.
 
 use rhi_shader::Stage;
 use rhi_shader::spirv::{Index, Leaf, Module, Slot, id_operand};
@@ -26,6 +26,7 @@ pub(super) fn simplify(module: &mut Module, stage: Stage) {
         }
         _ => {}
     }
+    module.index_varyings_by_constants();
 }
 
 /// Gives each location one variable, if any leaf is `forbidden` or starts past a location's first component.

@@ -10,7 +10,7 @@
 //! | Reflection | `reflect`, `resources`, `usage`, `capabilities` |
 //! | Tools for editing | `edit`, `writer`, `branches`, `varyings`, `built_in_inputs` |
 //! | Passes for baking | `split`, `pruning`, `simplify`, `vertices`, `discard`, `narrow_varyings` |
-//! | Passes for making a pipeline | `specialize`, `aliasing`, `load_order`, `parameters`, `place`, `llvmpipe`, `interfaces` |
+//! | Passes for making a pipeline | `specialize`, `aliasing`, `load_order`, `parameters`, `place`, `llvmpipe`, `interfaces`, `varying_access` |
 
 mod aliasing;
 mod branches;
@@ -40,6 +40,7 @@ mod specialize;
 mod split;
 mod types;
 mod usage;
+mod varying_access;
 mod varyings;
 mod vertices;
 mod writer;

@@ -1,5 +1,6 @@
 //! Replaces the arithmetic that GLSL lacks, or that SPIRV-Cross or a driver gets wrong.
 
+use super::narrow;
 use crate::math::{Math, UINT, Value, replace_each};
 use rhi_shader::ScalarType::Float;
 use rhi_shader::spirv::{Index, Module, literal_operand};
@@ -11,13 +12,13 @@ pub fn rewrite_arithmetic(module: &mut Module) {
     replace_each(module, spell_out);
     // What was spelled out has shifts of its own.
     replace_each(module, mend_operands);
+    replace_each(module, narrow::widen);
 }
 
 fn spell_out(math: &mut Math<'_, '_>, instruction: &Instruction) -> Option<u32> {
     let opcode = instruction.class.opcode;
     if opcode == Op::ExtInst {
-        let result = widen_call(math, instruction).or_else(|| replace_call(math, instruction));
-        return Some(result?.id);
+        return Some(replace_call(math, instruction)?.id);
     }
     let left = math.operand(instruction, 0)?;
     match opcode {
@@ -27,12 +28,6 @@ fn spell_out(math: &mut Math<'_, '_>, instruction: &Instruction) -> Option<u32> 
             if left.ty.width() != 32 =>
         {
             math.spell_out_carry(instruction)
-        }
-        Op::Dot if left.ty.width() == 16 => {
-            let operands =
-                [left, math.operand(instruction, 1)?].map(|operand| math.resize(operand, 32));
-            let product = math.apply(opcode, operands[0].ty.component(), &operands);
-            Some(math.resize(product, 16).id)
         }
         Op::Bitcast => {
             let ty = math.type_named(instruction.result_type?)?;
@@ -49,36 +44,32 @@ fn spell_out(math: &mut Math<'_, '_>, instruction: &Instruction) -> Option<u32> 
     }
 }
 
-/// Computes a function of 16-bit floats in 32 bits. `NV_gpu_shader5` gives a driver the type, but not the functions.
-fn widen_call(math: &mut Math<'_, '_>, call: &Instruction) -> Option<Value> {
-    let ty = math.type_named(call.result_type?)?;
-    let (function, mut arguments) = math.glsl_call(call)?;
-    if ty.scalar != Float(16) {
-        return None;
-    }
-    for argument in &mut arguments {
-        *argument = math.resize(*argument, 32);
-    }
-    let result = math.call(function, ty.with_width(32), &arguments);
-    Some(math.resize(result, 16))
-}
-
-/// Replaces the functions that Mesa's OpenGL gets wrong for doubles.
+/// Replaces the functions that a driver gets wrong.
 fn replace_call(math: &mut Math<'_, '_>, call: &Instruction) -> Option<Value> {
     let (function, arguments) = math.glsl_call(call)?;
-    if arguments.first()?.ty.scalar != Float(64) {
-        return None;
-    }
-    match (function, &arguments[..]) {
-        (Glsl::Round | Glsl::RoundEven, &[value]) => Some(round_to_even(math, value)),
-        // It gives zero an exponent.
-        (Glsl::Ldexp, &[fraction, _]) => {
+    match (function, arguments.first()?.ty.scalar, &arguments[..]) {
+        (Glsl::Round | Glsl::RoundEven, Float(64), &[value]) => Some(round_to_even(math, value)),
+        // Mesa gives zero an exponent.
+        (Glsl::Ldexp, Float(64), &[fraction, _]) => {
             let scaled = math.call(function, fraction.ty, &arguments);
             let is_zero = math.compare_with(Op::FOrdEqual, fraction, 0);
             Some(math.select(is_zero, fraction, scaled))
         }
+        (Glsl::Ldexp, Float(32), &[fraction, exponent]) => Some(scale(math, fraction, exponent)),
         _ => None,
     }
+}
+
+/// Computes `ldexp`. NVIDIA multiplies by a power of two, which is infinite for the greatest exponent.
+fn scale(math: &mut Math<'_, '_>, fraction: Value, exponent: Value) -> Value {
+    let ty = fraction.ty;
+    let exponent = math.resize(exponent, 32);
+    let is_greatest = math.compare_with(Op::SGreaterThanEqual, exponent, f32::MAX_EXP as u64);
+    let doubled = math.binary(Op::FAdd, fraction, fraction);
+    let lowered = math.binary_with(Op::ISub, exponent, 1);
+    let fraction = math.select(is_greatest, doubled, fraction);
+    let exponent = math.select(is_greatest, lowered, exponent);
+    math.call(Glsl::Ldexp, ty, &[fraction, exponent])
 }
 
 /// Rounds with exact steps only. Mesa adds one half first, and that sum may be rounded itself.

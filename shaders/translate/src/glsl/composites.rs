@@ -6,11 +6,6 @@ use super::text::rewrite_lines;
 use rhi_shader::Stage;
 use std::collections::{BTreeMap, HashSet};
 
-pub(super) fn reshape(stages: &mut [StageSource]) {
-    move_arrays_into_blocks(stages);
-    wrap_in_blocks(stages);
-}
-
 /// Splits the brackets of a declaration with these qualifiers into those of the array with an
 /// element for each vertex, if it is one, and the rest.
 fn split_off_vertices<'a>(
@@ -61,8 +56,9 @@ fn blocks(text: &str, stage: Stage) -> Vec<Block<'_>> {
     blocks
 }
 
-/// Makes an array of blocks a block of arrays, if any stage has one such array for each vertex.
-fn move_arrays_into_blocks(stages: &mut [StageSource]) {
+/// Makes an array of blocks a block of arrays, if any stage has one such array for each vertex. ESSL forbids those,
+/// and NVIDIA passes only their first elements.
+pub(super) fn move_arrays_into_blocks(stages: &mut [StageSource]) {
     let mut forbidden = HashSet::new();
     for source in stages.iter() {
         for block in blocks(&source.text, source.stage) {
@@ -119,7 +115,7 @@ fn select_member_first(line: &str, block: &Block<'_>) -> String {
 
 /// Puts in a block of its own each varying that ESSL allows only there: a structure, or an array of
 /// arrays. An array with an element for each vertex counts as one of those.
-fn wrap_in_blocks(stages: &mut [StageSource]) {
+pub(super) fn wrap_in_blocks(stages: &mut [StageSource]) {
     // The members of a block have to agree, so each gets the qualifiers of its input.
     let mut members = BTreeMap::new();
     let mut forbidden = HashSet::new();

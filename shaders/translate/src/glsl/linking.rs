@@ -71,35 +71,45 @@ fn declares_later_component(line: &str) -> bool {
     name.is_some_and(|name| name.rsplit('_').nth(1) != Some("0"))
 }
 
+fn is_interpolation(word: &&str) -> bool {
+    matches!(*word, "flat" | "noperspective" | "centroid" | "sample")
+}
+
 /// Gives outputs the interpolation of the fragment shader's inputs. Older versions insist that the
 /// two agree.
 pub(super) fn match_interpolation(producer: &str, fragment: &str) -> String {
-    copy_interpolation(producer, "out", fragment, "in")
-}
-
-/// Gives the inputs of a geometry or tessellation stage the interpolation of their outputs. It has no effect there,
-/// yet ES insists that the two agree.
-pub(super) fn inherit_interpolation(consumer: &str, producer: &str) -> String {
-    copy_interpolation(consumer, "in", producer, "out")
-}
-
-/// Gives the varyings of one direction in `text` the qualifiers of those of the same names in `other`.
-fn copy_interpolation(text: &str, direction: &str, other: &str, other_direction: &str) -> String {
-    let is_qualifier = |word: &&str| matches!(*word, "flat" | "noperspective" | "centroid");
-    rewrite_lines(text, |declaration| {
-        let name = declared_varying(declaration, direction)?;
-        let model = other
-            .lines()
-            .find(|line| declared_varying(line, other_direction) == Some(name))?;
-        let mut words: Vec<&str> = declaration
-            .split(' ')
-            .filter(|word| !is_qualifier(word))
-            .collect();
-        let position = words.iter().position(|&word| word == direction)?;
-        let qualifiers = model.split(' ').filter(is_qualifier);
-        words.splice(position..position, qualifiers);
+    rewrite_lines(producer, |output| {
+        let name = declared_varying(output, "out")?;
+        let mut lines = fragment.lines();
+        let input = lines.find(|line| declared_varying(line, "in") == Some(name))?;
+        let mut words: Vec<&str> = output.split(' ').collect();
+        words.retain(|word| !is_interpolation(word));
+        let position = words.iter().position(|&word| word == "out")?;
+        words.splice(
+            position..position,
+            input.split(' ').filter(is_interpolation),
+        );
         Some(words.join(" "))
     })
+}
+
+/// Removes the interpolation from what passes to the geometry or tessellation stage at `stage_index`. It should have no
+/// effect there. But ES insists that both sides agree, and NVIDIA gives a `flat` input the same value for each vertex.
+pub(super) fn drop_interpolation(text: &str, stage_index: usize) -> String {
+    let prefix = link_prefix(stage_index);
+    let mut plain = String::with_capacity(text.len());
+    let mut is_in_block = false;
+    for line in text.lines() {
+        is_in_block |= declares_block(line) && line.contains(&prefix);
+        is_in_block &= !line.starts_with('}');
+        let mut words: Vec<&str> = line.split(' ').collect();
+        if is_in_block || line.contains(&prefix) {
+            words.retain(|word| !is_interpolation(word));
+        }
+        plain += &words.join(" ");
+        plain.push('\n');
+    }
+    plain
 }
 
 /// The name of the varying that a line declares, if `direction` is its `in` or `out`.

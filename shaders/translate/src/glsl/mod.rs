@@ -10,6 +10,7 @@ mod constants;
 mod emulation;
 mod layouts;
 mod linking;
+mod narrow;
 mod stages;
 mod tessellation;
 mod text;
@@ -121,6 +122,7 @@ pub fn complete(
         text = tessellation::add_modes_of_other_stage(text, stage, stages);
         text = stages::mend(compiler.dialect, stage, text);
         text = workarounds::make_asinh_symmetric(text);
+        text = workarounds::write_nan_as_bits(&text);
         if !compiler.has_first_instance {
             // This leaves the uniform `SPIRV_Cross_BaseInstance` in its place.
             text = text.replace("#ifdef GL_ARB_shader_draw_parameters", "#if 0");
@@ -138,16 +140,16 @@ pub fn complete(
             if let Some(producer) = program.stages.last_mut() {
                 producer.text = linking::match_interpolation(&producer.text, &text);
             }
-        } else if compiler.dialect.es
-            && let Some(producer) = program.stages.last()
-        {
-            text = linking::inherit_interpolation(&text, &producer.text);
+        } else if let Some(producer) = program.stages.last_mut() {
+            producer.text = linking::drop_interpolation(&producer.text, stage_index);
+            text = linking::drop_interpolation(&text, stage_index);
         }
         program.stages.push(StageSource { stage, text });
     }
+    composites::move_arrays_into_blocks(&mut program.stages);
     // Only the newest ESSL is sure to have blocks between stages.
     if compiler.dialect.es && compiler.dialect.version >= 320 {
-        composites::reshape(&mut program.stages);
+        composites::wrap_in_blocks(&mut program.stages);
     }
     linking::link_blocks_by_name(&mut program.stages);
     linking::add_missing_fragment_stage(&mut program.stages);

@@ -10,3 +10,11 @@ pub(super) fn make_asinh_symmetric(text: String) -> String {
     text.replace("asinh(", "RHI_asinh(")
         .replacen('\n', definition, 1)
 }
+
+/// SPIRV-Cross writes a 16-bit NaN as a division, which NVIDIA folds to a number.
+pub(super) fn write_nan_as_bits(text: &str) -> String {
+    text.replace(
+        "float16_t(0.0 / 0.0)",
+        "float16_t(uintBitsToFloat(0x7fc00000u))",
+    )
+}

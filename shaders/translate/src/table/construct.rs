@@ -35,6 +35,8 @@ pub enum Construct {
     Shape(Dim),
     /// A type of number.
     Number(ScalarType),
+    /// A matrix of 16-bit floats.
+    HalfMatrix,
     /// An atomic operation on 64 bits.
     WideAtomic,
 }
@@ -69,6 +71,12 @@ fn visit(index: &Index<'_>, instruction: &Instruction, mut found: impl FnMut(Con
         && numeric.scalar != ScalarType::Bool
     {
         found(Construct::Number(numeric.scalar));
+    }
+    if opcode == Op::TypeMatrix
+        && let Some(matrix) = instruction.result_id.and_then(|ty| index.numeric(ty))
+        && matrix.scalar == ScalarType::Float(16)
+    {
+        found(Construct::HalfMatrix);
     }
     if is_atomic(instruction) {
         let scalar = index.scalar_type(index.pointee(id_operand(instruction, 0)));

@@ -205,6 +205,11 @@ fn add_numbers(rows: &mut Vec<Row>) {
     add(OPENGL, &[Int(8), Uint(8)]);
     add(NATIVE, &[Int(16), Uint(16), Int(64), Uint(64)]);
     add(&[Target::Gl, Target::WgpuVulkan], &[Float(64)]);
+    // `NV_gpu_shader5` has the scalars and vectors alone.
+    rows.push(Row {
+        construct: Construct::HalfMatrix,
+        targets: &Target::WGPU,
+    });
     rows.push(Row {
         construct: Construct::WideAtomic,
         targets: &[

@@ -13,6 +13,7 @@ pub(super) fn refuse(construct: Construct) -> Refusal {
             name,
             "check for the feature with `Rhi::has`, and use 32 bits where it is missing",
         ),
+        Construct::HalfMatrix => Refusal::new(name, "use 32-bit floats in matrices"),
         _ => Refusal::new(
             format!("{name}, which is not known to survive translation"),
             USE_VULKAN,
@@ -34,6 +35,7 @@ fn name(construct: Construct) -> String {
         Construct::Mode(mode) => format!("the execution mode `{mode:?}`"),
         Construct::Storage(class) => format!("the storage class `{class:?}`"),
         Construct::Shape(shape) => format!("a texture of the shape `{shape:?}`"),
+        Construct::HalfMatrix => "a matrix of 16-bit floats".into(),
         Construct::WideAtomic => "an atomic operation on 64 bits".into(),
         Construct::Number(ScalarType::Float(bits)) => format!("{bits}-bit floats"),
         Construct::Number(ty) => format!("{}-bit integers", 8 * ty.size()),

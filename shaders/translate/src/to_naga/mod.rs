@@ -217,7 +217,7 @@ fn rewrite_stage(
     subgroups::rewrite(module, Consumer::Naga);
     subgroup_inputs::compute_missing(module, reflection.stage);
     resources::match_layout(module, &pipeline.sets, pipeline.aliasing);
-    textures::rewrite(module, &pipeline.sets, pipeline.target)?;
+    textures::rewrite(module, &pipeline.sets)?;
     blocks::rewrite(module, pipeline.target)?;
     exchanges::pass_results_through_variables(module);
     arithmetic::rewrite(module, pipeline.target)?;

@@ -38,11 +38,7 @@ pub struct TextureBinding {
 type Bindings = BTreeMap<u32, Binding>;
 
 /// Rewrites all the uses of textures in a module whose resources have their final bindings.
-pub(super) fn rewrite(
-    module: &mut Module,
-    sets: &[Vec<Binding>],
-    target: Target,
-) -> Result<(), Refusal> {
+pub(super) fn rewrite(module: &mut Module, sets: &[Vec<Binding>]) -> Result<(), Refusal> {
     if !images::has_textures(module) {
         return Ok(());
     }
@@ -51,12 +47,6 @@ pub(super) fn rewrite(
     let mut bindings = find_bindings(module, sets);
     depth::declare_as_in_layout(module, &bindings)?;
     images::rewrite_operations(module, |code, operation| {
-        if target == Target::WebGpu && operation.shape.is_multisampled && operation.shape.is_array {
-            return Err(Refusal::new(
-                "an array of multisampled layers",
-                "use a texture for each layer",
-            ));
-        }
         replace_missing(code, operation, &bindings)
     })?;
     module.derive_sizes_from_first_level();
@@ -111,6 +101,12 @@ fn replace_missing(
         return Err(Refusal::new(
             "an array of 1D layers",
             "use 2D layers of one row",
+        ));
+    }
+    if operation.shape.is_multisampled && operation.shape.is_array {
+        return Err(Refusal::new(
+            "an array of multisampled layers",
+            "use a texture for each layer",
         ));
     }
     let value = match operation.kind {

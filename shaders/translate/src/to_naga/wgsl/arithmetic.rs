@@ -29,6 +29,8 @@ enum Operation {
     Shift(BinaryOperator),
     /// A conversion to this wider integer, of the other signedness.
     Extend(Scalar),
+    /// A conversion of a float to `u64`.
+    Saturate,
     /// `frexp`, with the structure that it gives.
     Frexp(Handle<Type>),
 }
@@ -129,6 +131,12 @@ impl Helpers {
                     left,
                     right,
                 } if !is_constant(function, right) => (Operation::Shift(op), vec![left, right]),
+                Expression::As {
+                    expr,
+                    target: Scalar::U64,
+                } if is_wide_float(info[expr].ty.inner_with(types)) => {
+                    (Operation::Saturate, vec![expr])
+                }
                 Expression::As { expr, target } => (Operation::Extend(target), vec![expr]),
                 Expression::Math {
                     fun: MathFunction::Frexp,
@@ -145,7 +153,7 @@ impl Helpers {
                 continue;
             };
             let is_needed = match operation {
-                Operation::Shift(_) => true,
+                Operation::Shift(_) | Operation::Saturate => true,
                 Operation::Extend(target) => extends_across_signs(scalar, target),
                 Operation::Frexp(_) => scalar != Scalar::F32,
             };
@@ -185,6 +193,10 @@ fn is_constant(function: &Function, count: Value) -> bool {
     }
 }
 
+fn is_wide_float(ty: &TypeInner) -> bool {
+    matches!(ty.scalar(), Some(Scalar::F32 | Scalar::F64))
+}
+
 fn extends_across_signs(from: Scalar, to: Scalar) -> bool {
     use ScalarKind::{Sint, Uint};
     from.width < to.width && matches!((from.kind, to.kind), (Sint, Uint) | (Uint, Sint))
@@ -199,6 +211,7 @@ impl Helper {
                 parameters[0]
             }
             Operation::Extend(target) => self.declare(types, target),
+            Operation::Saturate => self.declare(types, Scalar::U64),
             Operation::Frexp(result) => result,
         };
         let mut function = Function::default();
@@ -231,6 +244,7 @@ impl Helper {
                 );
                 convert(&mut writer, extended, target)
             }
+            Operation::Saturate => self.saturate(&mut writer, operand),
             Operation::Frexp(_) => {
                 let components = self.frexp(&mut writer, operand, &layout);
                 writer.add(Expression::Compose {
@@ -267,6 +281,24 @@ impl Helper {
         let mask = self.constant(writer, Literal::U32(8 * u32::from(self.scalar.width) - 1));
         let count = writer.binary(count, BinaryOperator::And, mask);
         writer.binary(operand, op, count)
+    }
+
+    /// Gives a float that is too large the greatest one that fits. NVIDIA gets naga's own clamp wrong.
+    fn saturate(self, writer: &mut Writer<'_>, operand: Value) -> Value {
+        let end = 2f64.powi(64);
+        let (end, digits) = match self.scalar {
+            Scalar::F32 => (Literal::F32(end as f32), f32::MANTISSA_DIGITS),
+            _ => (Literal::F64(end), f64::MANTISSA_DIGITS),
+        };
+        let end = self.constant(writer, end);
+        let greatest = self.constant(writer, Literal::U64(u64::MAX << (64 - digits)));
+        let condition = writer.binary(operand, BinaryOperator::GreaterEqual, end);
+        let converted = convert(writer, operand, Scalar::U64);
+        writer.add(Expression::Select {
+            condition,
+            accept: greatest,
+            reject: converted,
+        })
     }
 
     /// Gives the fraction and the exponent. Zero has the exponent 0, and so have denormal doubles.

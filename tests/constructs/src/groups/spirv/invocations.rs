@@ -73,9 +73,7 @@ fn scans_of_other_sign() -> Cell {
         %minus_one = OpNot %uint %u0
         %value = OpSelect %uint %is_first %minus_one %u1
         %least = OpGroupNonUniformSMin %uint %u3 Reduce %value
-        %signed = OpBitcast %int %value
-        %scanned = OpGroupNonUniformUMax %int %u3 InclusiveScan %signed
-        %greatest = OpBitcast %uint %scanned
+        %greatest = OpGroupNonUniformUMax %uint %u3 InclusiveScan %value
         {}",
         return_digest(&["%least", "%greatest", "%a"])
     );
