@@ -16,7 +16,10 @@ pub(crate) fn apply(module: &mut Module, stage: Stage, spec: &PipelineSpec<'_>) 
     match stage {
         Stage::TessellationControl => adopt_patch_size(module, spec),
         Stage::TessellationEvaluation => adopt_spacing(module, spec),
-        Stage::Fragment => drop_unattached_outputs(module, spec),
+        Stage::Fragment => {
+            drop_unattached_outputs(module, spec);
+            module.leave_loops_before_killing();
+        }
         _ => {}
     }
 }

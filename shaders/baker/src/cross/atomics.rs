@@ -1,31 +1,33 @@
 //! Keeps a plain load behind the atomic operations that the same invocation did on its variable.
 //!
-//! NVIDIA's compiler does not count an atomic operation as a write, so it would reuse the value from before. A memory
-//! barrier stops that. Most shaders have one there already, and get no other.
+//! NVIDIA's compiler does not count an atomic operation as a write, and moves a later load ahead of it, even across a
+//! memory barrier. It moves nothing across a branch or a `barrier()`. So an atomic operation that a load can follow
+//! with no `barrier()` between gets a branch, on a result that it hardly ever has.
 
-use rhi_shader::Stage;
-use rhi_shader::spirv::{Index, Module, id_operand, ids};
+use rhi_shader::ScalarType;
+use rhi_shader::spirv::{Index, Module, Writer, id_operand, ids};
 use rspirv::dr::{Block, Function, Instruction, Operand};
 use rspirv::spirv::{MemorySemantics, Op, Scope};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+const UNLIKELY_RESULT: u32 = 0x9E37_79B9;
+
 type Variables = BTreeSet<u32>;
 
-pub(super) fn order_later_loads(module: &mut Module, stage: Stage) {
-    let original = module.clone();
-    let index = Index::new(&original);
-    if !index.code().any(is_atomic_write) {
+pub(super) fn order_later_loads(module: &mut Module) {
+    if !module.0.all_inst_iter().any(is_atomic_write) {
         return;
     }
+    let original = module.clone();
+    let index = Index::new(&original);
     let mut search = Search {
         index: &index,
         pending_at: HashMap::new(),
         pending_after: HashMap::new(),
-        loads: HashSet::new(),
+        reloaded: HashSet::new(),
         has_grown: true,
     };
     while std::mem::take(&mut search.has_grown) {
-        search.loads.clear();
         for function in &original.0.functions {
             for block in &function.blocks {
                 search.visit(function, block);
@@ -33,68 +35,84 @@ pub(super) fn order_later_loads(module: &mut Module, stage: Stage) {
         }
     }
 
-    // Only a compute shader has the cheaper barrier.
-    let mut scope = Scope::Device;
-    let mut memory = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::UNIFORM_MEMORY;
-    if stage == Stage::Compute {
-        scope = Scope::Workgroup;
-        memory |= MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::IMAGE_MEMORY;
-    }
     module.rewrite_code(|writer, instruction| {
-        if instruction
-            .result_id
-            .is_some_and(|id| search.loads.contains(&id))
-        {
-            let uint = writer.module.integer_type(false);
-            let operands = vec![
-                Operand::IdScope(writer.constant(uint, scope as u32)),
-                Operand::IdMemorySemantics(writer.constant(uint, memory.bits())),
-            ];
-            let barrier = Instruction::new(Op::MemoryBarrier, None, None, operands);
-            writer.code.push(barrier);
+        let variable = variable_of(&index, &instruction);
+        if is_atomic_write(&instruction) && search.reloaded.contains(&variable) {
+            write_with_branch(writer, &index, instruction);
+        } else {
+            writer.code.push(instruction);
         }
-        writer.code.push(instruction);
     });
+    module.split_blocks_at_labels();
 }
 
 fn is_atomic_write(instruction: &Instruction) -> bool {
     instruction.class.opname.starts_with("Atomic") && instruction.class.opcode != Op::AtomicLoad
 }
 
-/// Follows the variables that have had an atomic operation since the last barrier, which are *pending*.
+/// The variable that a load or an atomic operation is on.
+fn variable_of(index: &Index<'_>, access: &Instruction) -> u32 {
+    let pointer = id_operand(access, 0);
+    index.bases(pointer).last().unwrap_or(pointer)
+}
+
+fn write_with_branch(writer: &mut Writer<'_>, index: &Index<'_>, atomic: Instruction) {
+    let pointer = id_operand(&atomic, 0);
+    let ty = index.pointee(pointer);
+    let mut result = match atomic.result_id {
+        Some(id) => {
+            writer.code.push(atomic);
+            id
+        }
+        // GLSL stores by exchanging in any case.
+        None => writer.add(Op::AtomicExchange, ty, atomic.operands),
+    };
+    let uint = writer.module.integer_type(false);
+    if index.scalar_type(ty).is_some_and(|ty| ty.size() == 8) {
+        result = writer.apply(Op::UConvert, uint, [result]);
+    }
+    let unlikely = writer.constant(uint, UNLIKELY_RESULT);
+    let bool_type = writer.module.numeric_type(ScalarType::Bool, 1);
+    let condition = writer.apply(Op::IEqual, bool_type, [result, unlikely]);
+    writer.write_if(condition, |writer| {
+        let memory = MemorySemantics::ACQUIRE_RELEASE | MemorySemantics::UNIFORM_MEMORY;
+        let operands = vec![
+            Operand::IdScope(writer.constant(uint, Scope::Device as u32)),
+            Operand::IdMemorySemantics(writer.constant(uint, memory.bits())),
+        ];
+        let barrier = Instruction::new(Op::MemoryBarrier, None, None, operands);
+        writer.code.push(barrier);
+    });
+}
+
+/// Follows the variables that have had an atomic operation since the last `barrier()`, which are *pending*.
 struct Search<'a> {
     index: &'a Index<'a>,
     /// Those at the start of each block and of each function, by its id.
     pending_at: HashMap<u32, Variables>,
     /// Those when each function returns.
     pending_after: HashMap<u32, Variables>,
-    /// The loads that need a barrier.
-    loads: HashSet<u32>,
+    /// The variables that are loaded while they are pending.
+    reloaded: HashSet<u32>,
     has_grown: bool,
 }
 
 impl Search<'_> {
     fn visit(&mut self, function: &Function, block: &Block) {
-        let index = self.index;
         let function_id = function.def_id().unwrap_or(0);
         let is_first = std::ptr::eq(block, &function.blocks[0]);
-        let start = block
-            .label_id()
-            .filter(|_| !is_first)
-            .unwrap_or(function_id);
+        let label = block.label_id().filter(|_| !is_first);
+        let start = label.unwrap_or(function_id);
         let mut pending = self.pending_at.get(&start).cloned().unwrap_or_default();
         for instruction in &block.instructions {
-            let first = id_operand(instruction, 0);
-            let variable = || index.bases(first).last().unwrap_or(first);
+            let variable = variable_of(self.index, instruction);
             match instruction.class.opcode {
-                Op::MemoryBarrier | Op::ControlBarrier => pending.clear(),
-                Op::Load if pending.contains(&variable()) => {
-                    self.loads.extend(instruction.result_id);
-                    pending.clear();
-                }
+                Op::ControlBarrier => pending.clear(),
+                Op::Load if pending.contains(&variable) => _ = self.reloaded.insert(variable),
                 Op::FunctionCall => {
-                    self.has_grown |= add(&mut self.pending_at, first, &pending);
-                    pending = self.pending_after.get(&first).cloned().unwrap_or_default();
+                    let callee = id_operand(instruction, 0);
+                    self.has_grown |= add(&mut self.pending_at, callee, &pending);
+                    pending = self.pending_after.get(&callee).cloned().unwrap_or_default();
                 }
                 Op::Return | Op::ReturnValue => {
                     self.has_grown |= add(&mut self.pending_after, function_id, &pending);
@@ -105,7 +123,7 @@ impl Search<'_> {
                         self.has_grown |= add(&mut self.pending_at, target, &pending);
                     }
                 }
-                _ if is_atomic_write(instruction) => _ = pending.insert(variable()),
+                _ if is_atomic_write(instruction) => _ = pending.insert(variable),
                 _ => {}
             }
         }

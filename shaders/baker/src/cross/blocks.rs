@@ -3,7 +3,7 @@
 use rhi_shader::spirv::{Index, Module, id_operand};
 use rhi_shader::{DataType, Numeric, ScalarType};
 use rhi_translate::Refusal;
-use rhi_translate::glsl::Standard;
+use rhi_translate::glsl::{Standard, has_specialized_length};
 use rhi_translate::words::{self, Block, BlockKind, Plan};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, GlslStd450Op, Op, StorageClass};
@@ -130,10 +130,6 @@ fn mixes_widths(index: &Index<'_>, types: &HashSet<u32>) -> bool {
         scalars.any(|scalar| scalar.size() == size)
     };
     has_size(4) && has_size(8)
-}
-
-fn has_specialized_length(index: &Index<'_>, ty: u32) -> bool {
-    index.opcode(ty) == Op::TypeArray && index.opcode(index.operand(ty, 1)) != Op::Constant
 }
 
 /// Whether every dialect gives the block its layout with no more than `std140` or `std430`.

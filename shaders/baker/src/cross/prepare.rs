@@ -80,7 +80,7 @@ impl Prepared {
         // Without their names, members are `_m0`, `_m1` and so on, in every stage alike.
         module.0.debug_names = names.instructions;
         blocks::rewrite(&mut module)?;
-        atomics::order_later_loads(&mut module, reflection.stage);
+        atomics::order_later_loads(&mut module);
         Ok(Self {
             words: module.words(),
             resources,

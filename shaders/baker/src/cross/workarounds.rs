@@ -1,9 +1,10 @@
 //! Rewrites the valid SPIR-V that SPIRV-Cross refuses, or turns into wrong GLSL.
 
 use rhi_shader::Result;
-use rhi_shader::spirv::{Index, Module};
-use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, Op};
+use rhi_shader::spirv::{Index, Module, ids, looks_at_neighbours};
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{Decoration, Op, StorageClass};
+use std::collections::HashSet;
 
 /// Applies every workaround. `index` is that of the module as it was before.
 pub(super) fn apply(module: &mut Module, index: &Index<'_>) -> Result<()> {
@@ -12,6 +13,8 @@ pub(super) fn apply(module: &mut Module, index: &Index<'_>) -> Result<()> {
     copy_loop_indices(module, index);
     add_case_to_bare_switches(module, index);
     separate_result_types_from_blocks(module, index);
+    keep_derivatives_out_of_choices(module);
+    rhi_translate::glsl::split_wide_locals(module);
     rhi_translate::glsl::rewrite_arithmetic(module);
     drop_restrict(module);
     // ESSL has no `component`. The names between stages hold it, and such programs are linked by name.
@@ -30,6 +33,40 @@ fn copy_loop_indices(module: &mut Module, index: &Index<'_>) {
                     *step = writer.apply(Op::CopyObject, index.type_of(*step), [*step]);
                 }
             }
+        }
+        writer.code.push(instruction);
+    });
+}
+
+/// SPIRV-Cross writes an expression where it is used, which may be one side of `?:`, `&&` or `||`. Only some invocations
+/// would then work out a derivative in it. So such a derivative is first stored in a variable.
+fn keep_derivatives_out_of_choices(module: &mut Module) {
+    let index = Index::new(module);
+    let mut pending = Vec::new();
+    for choice in index.code() {
+        if let Op::Select | Op::LogicalAnd | Op::LogicalOr = choice.class.opcode {
+            pending.extend(ids(choice).skip(1));
+        }
+    }
+    let mut inside = HashSet::new();
+    while let Some(id) = pending.pop() {
+        let is_statement = matches!(index.opcode(id), Op::Phi | Op::FunctionCall);
+        if !is_statement && inside.insert(id) {
+            pending.extend(index.definition(id).into_iter().flat_map(ids));
+        }
+    }
+
+    module.rewrite_code(|writer, instruction| {
+        if let Some(id) = instruction.result_id.filter(|id| inside.contains(id))
+            && let Some(ty) = instruction.result_type
+            && looks_at_neighbours(&instruction)
+        {
+            let variable = writer.module.add_variable(StorageClass::Private, ty);
+            let value = writer.add(instruction.class.opcode, ty, instruction.operands);
+            writer.store(variable, value);
+            let operands = vec![Operand::IdRef(variable)];
+            let load = Instruction::new(Op::Load, Some(ty), Some(id), operands);
+            return writer.code.push(load);
         }
         writer.code.push(instruction);
     });

@@ -179,6 +179,8 @@ impl<'s> WgslFile<'s> {
             zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
             // Many devices with `f16` cannot pass it between stages, so it goes as `f32`.
             use_storage_input_output_16: false,
+            // Shaders are trusted to end, and a counter in every loop costs time.
+            force_loop_bounding: false,
             debug_info: (line_search <= MAX_LINE_SEARCH).then_some(debug_info),
             ..Default::default()
         };

@@ -2,14 +2,33 @@
 
 use rhi_shader::spirv::{Index, Module, id_operand, ids, literal_operand};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, MemorySemantics, Op, StorageClass};
 use std::collections::HashSet;
 
 pub(super) fn apply(module: &mut Module) {
     remove_needless_layouts(module);
     wrap_sample_masks_in_arrays(module);
     remove_levels_from_sizes(module);
+    name_memory_in_subgroup_barriers(module);
     remove_needless_storage_capabilities(module);
+}
+
+/// naga has `subgroupBarrier` order only a kind of memory that Vulkan lacks. It gets the kinds that WGSL has.
+fn name_memory_in_subgroup_barriers(module: &mut Module) {
+    let original = module.clone();
+    let index = Index::new(&original);
+    let order = MemorySemantics::ACQUIRE_RELEASE;
+    let written = u64::from((order | MemorySemantics::SUBGROUP_MEMORY).bits());
+    let meant = order | MemorySemantics::UNIFORM_MEMORY | MemorySemantics::WORKGROUP_MEMORY;
+    module.rewrite_code(|writer, mut instruction| {
+        let semantics = id_operand(&instruction, 2);
+        if instruction.class.opcode == Op::ControlBarrier && index.bits(semantics) == Some(written)
+        {
+            let semantics = writer.constant(index.type_of(semantics), meant.bits());
+            instruction.operands[2] = Operand::IdMemorySemantics(semantics);
+        }
+        writer.code.push(instruction);
+    });
 }
 
 /// naga asks for 16-bit values in buffers wherever it sees a 16-bit type, which would need a feature for nothing.

@@ -18,7 +18,23 @@ fn label(id: u32) -> Instruction {
 
 impl Writer<'_> {
     /// Has what `write` writes run only if `condition` is true. Its results cannot be used afterwards.
-    pub(super) fn write_if(&mut self, condition: u32, write: impl FnOnce(&mut Self)) {
+    pub fn write_if(&mut self, condition: u32, write: impl FnOnce(&mut Self)) {
+        let merge = self.begin_branch(condition);
+        write(self);
+        self.code
+            .push(statement(Op::Branch, vec![Operand::IdRef(merge)]));
+        self.code.push(label(merge));
+    }
+
+    /// Like [`Self::write_if`], for code that ends with a return or a kill.
+    pub(super) fn leave_if(&mut self, condition: u32, write: impl FnOnce(&mut Self)) {
+        let merge = self.begin_branch(condition);
+        write(self);
+        self.code.push(label(merge));
+    }
+
+    /// Starts the block that runs if `condition` is true, and returns the label of the one after it.
+    fn begin_branch(&mut self, condition: u32) -> u32 {
         let body = self.module.new_id();
         let merge = self.module.new_id();
         let merge_operands = vec![Operand::IdRef(merge), SelectionControl::NONE.into()];
@@ -28,16 +44,13 @@ impl Writer<'_> {
         self.code
             .push(statement(Op::BranchConditional, branch_operands));
         self.code.push(label(body));
-        write(self);
-        self.code
-            .push(statement(Op::Branch, vec![Operand::IdRef(merge)]));
-        self.code.push(label(merge));
+        merge
     }
 }
 
 impl Module {
     /// Starts a new block at each label that is among the instructions of another.
-    pub(super) fn split_blocks_at_labels(&mut self) {
+    pub fn split_blocks_at_labels(&mut self) {
         let mut functions = std::mem::take(&mut self.0.functions);
         for function in &mut functions {
             // For each block that was split, the new one that now branches to its successors.

@@ -8,21 +8,23 @@ use crate::ScalarType;
 use rspirv::dr::{Block, Function, Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Capability, FunctionControl, Op, StorageClass};
 
+/// Whether an instruction can learn anything from other invocations, as derivatives do.
+pub fn looks_at_neighbours(instruction: &Instruction) -> bool {
+    const PARTS_OF_NAMES: [&str; 5] = [
+        "DPd",
+        "Fwidth",
+        "ImplicitLod",
+        "QueryLod",
+        "GroupNonUniform",
+    ];
+    let name = instruction.class.opname;
+    PARTS_OF_NAMES.iter().any(|part| name.contains(part))
+}
+
 impl Index<'_> {
-    /// Whether the code can learn anything from other invocations, as derivatives do.
+    /// Whether any instruction [`looks_at_neighbours`].
     pub fn looks_at_neighbours(&self) -> bool {
-        const PARTS_OF_NAMES: [&str; 5] = [
-            "DPd",
-            "Fwidth",
-            "ImplicitLod",
-            "QueryLod",
-            "GroupNonUniform",
-        ];
-        self.code().any(|instruction| {
-            PARTS_OF_NAMES
-                .iter()
-                .any(|part| instruction.class.opname.contains(part))
-        })
+        self.code().any(looks_at_neighbours)
     }
 
     /// Whether an instruction writes to a buffer or an image.

@@ -209,7 +209,7 @@ impl<'m> Index<'m> {
     }
 
     /// The id of each global type, constant and variable, in the order of declaration.
-    pub(super) fn global_ids(&self) -> impl DoubleEndedIterator<Item = u32> + use<'m> {
+    pub fn global_ids(&self) -> impl DoubleEndedIterator<Item = u32> + use<'m> {
         let globals = self.module.types_global_values.iter();
         globals.filter_map(|global| global.result_id)
     }

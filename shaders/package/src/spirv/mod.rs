@@ -10,7 +10,7 @@
 //! | Reflection | `reflect`, `resources`, `usage`, `capabilities` |
 //! | Tools for editing | `edit`, `writer`, `branches`, `varyings`, `built_in_inputs` |
 //! | Passes for baking | `split`, `pruning`, `simplify`, `vertices`, `discard`, `narrow_varyings` |
-//! | Passes for making a pipeline | `specialize`, `aliasing`, `load_order`, `parameters`, `place`, `llvmpipe`, `interfaces`, `varying_access` |
+//! | Passes for making a pipeline | `specialize`, `aliasing`, `load_order`, `parameters`, `place`, `llvmpipe`, `interfaces`, `varying_access`, `kill_in_loops` |
 
 mod aliasing;
 mod branches;
@@ -25,6 +25,7 @@ mod edit;
 mod images;
 mod index;
 mod interfaces;
+mod kill_in_loops;
 mod lines;
 mod llvmpipe;
 mod load_order;
@@ -45,6 +46,7 @@ mod varyings;
 mod vertices;
 mod writer;
 
+pub use discard::looks_at_neighbours;
 pub use images::{ImageOptions, SamplerFacts, Sampling, Wrap};
 pub use index::{Index, id_operand, ids, literal_operand};
 pub use lines::Lines;

@@ -1,6 +1,6 @@
 //! Replaces the arithmetic that GLSL lacks, or that SPIRV-Cross or a driver gets wrong.
 
-use super::narrow;
+use super::{conversions, narrow};
 use crate::math::{Math, UINT, Value, replace_each};
 use rhi_shader::ScalarType::Float;
 use rhi_shader::spirv::{Index, Module, literal_operand};
@@ -13,6 +13,7 @@ pub fn rewrite_arithmetic(module: &mut Module) {
     // What was spelled out has shifts of its own.
     replace_each(module, mend_operands);
     replace_each(module, narrow::widen);
+    conversions::keep_apart(module);
 }
 
 fn spell_out(math: &mut Math<'_, '_>, instruction: &Instruction) -> Option<u32> {
@@ -29,6 +30,10 @@ fn spell_out(math: &mut Math<'_, '_>, instruction: &Instruction) -> Option<u32> 
         {
             math.spell_out_carry(instruction)
         }
+        Op::VectorInsertDynamic if left.ty.width() == 64 => {
+            let operands = [math.operand(instruction, 1)?, math.operand(instruction, 2)?];
+            Some(insert_by_selecting(math, left, operands[0], operands[1]).id)
+        }
         Op::Bitcast => {
             let ty = math.type_named(instruction.result_type?)?;
             let regroups = ty.len != left.ty.len && ty.width().min(left.ty.width()) >= 16;
@@ -42,6 +47,17 @@ fn spell_out(math: &mut Math<'_, '_>, instruction: &Instruction) -> Option<u32> 
             Some(math.compare_minding_nan(opcode, left, right)?.id)
         }
     }
+}
+
+/// NVIDIA cannot store to a component of 64 bits by an index that varies.
+fn insert_by_selecting(math: &mut Math<'_, '_>, vector: Value, new: Value, at: Value) -> Value {
+    let mut components = Vec::new();
+    for position in 0..vector.ty.len {
+        let old = math.component(vector, position);
+        let is_chosen = math.compare_with(Op::IEqual, at, position.into());
+        components.push(math.select(is_chosen, new, old));
+    }
+    math.gather(&components)
 }
 
 /// Replaces the functions that a driver gets wrong.

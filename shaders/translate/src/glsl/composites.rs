@@ -133,11 +133,61 @@ pub(super) fn wrap_in_blocks(stages: &mut [StageSource]) {
         }
     }
     members.retain(|name, _| forbidden.contains(name));
-    for source in stages {
+    for source in stages.iter_mut() {
         for (name, member) in &members {
             source.text = wrap_in_block(&source.text, source.stage, name, member);
         }
     }
+    split_arrays_of_structures(stages);
+}
+
+/// Gives each element a member of its own, where a new block holds an array of structures. NVIDIA passes only the first
+/// element to a geometry or tessellation stage. Baking has left only constant indices there, except in version 1.
+fn split_arrays_of_structures(stages: &mut [StageSource]) {
+    let has_variable_index = |source: &StageSource| {
+        let mut uses = source.text.split(".whole[").skip(1);
+        uses.any(|rest| constant_index(rest).is_none())
+    };
+    if stages.iter().any(has_variable_index) {
+        return;
+    }
+    for source in stages {
+        let original = source.text.clone();
+        let lines: Vec<&str> = original.lines().collect();
+        for pair in lines.windows(2) {
+            let Some((start, rest)) = pair[0].split_once(" whole[") else {
+                continue;
+            };
+            let Some(len) = constant_index(rest).filter(|_| start.contains("RHI_struct_")) else {
+                continue;
+            };
+            let (_, end) = rest.split_once(']').unwrap_or_default();
+            let members: Vec<String> = (0..len).map(|n| format!("{start} whole{n}{end}")).collect();
+            let declaration = format!("{}\n{}", members.join("\n"), pair[1]);
+            let declared = source.text.replace(&pair.join("\n"), &declaration);
+
+            let name = pair[1].split([' ', '[', ';']).nth(1).unwrap_or_default();
+            let has_vertices = pair[1].contains('[');
+            source.text = rewrite_lines(&declared, |line| {
+                Some(edit_uses(line, name, has_vertices, select_element_by_name))
+            });
+        }
+    }
+}
+
+/// Turns `.whole[1]` at the start of a text into `.whole1`.
+fn select_element_by_name(text: &str) -> String {
+    let Some(rest) = text.strip_prefix(".whole[") else {
+        return text.into();
+    };
+    let (_, end) = rest.split_once(']').unwrap_or_default();
+    format!(".whole{}{end}", constant_index(rest).unwrap_or(0))
+}
+
+/// The number with which a text starts, if a closing bracket follows it.
+fn constant_index(text: &str) -> Option<u32> {
+    let (index, _) = text.split_once(']')?;
+    index.trim_end_matches('u').parse().ok()
 }
 
 /// A line that declares an input or output which is no block.

@@ -7,6 +7,7 @@ mod aliasing;
 mod arithmetic;
 mod composites;
 mod constants;
+mod conversions;
 mod emulation;
 mod layouts;
 mod linking;
@@ -14,6 +15,7 @@ mod narrow;
 mod stages;
 mod tessellation;
 mod text;
+mod wide_locals;
 mod workarounds;
 
 pub use emulation::{DIRECT_FIRST_INSTANCE, FIRST_INSTANCE, FloatDepth, POINT_SCALE};
@@ -24,6 +26,7 @@ use std::collections::HashMap;
 
 pub use arithmetic::rewrite_arithmetic;
 pub use layouts::Standard;
+pub use wide_locals::{has_specialized_length, split_wide_locals};
 
 /// The first statement of those that adjust each position.
 const POSITION_FLIP: &str = "gl_Position.y = -gl_Position.y;";
@@ -123,6 +126,7 @@ pub fn complete(
         text = stages::mend(compiler.dialect, stage, text);
         text = workarounds::make_asinh_symmetric(text);
         text = workarounds::write_nan_as_bits(&text);
+        text = workarounds::drop_sample_from_flat(&text);
         if !compiler.has_first_instance {
             // This leaves the uniform `SPIRV_Cross_BaseInstance` in its place.
             text = text.replace("#ifdef GL_ARB_shader_draw_parameters", "#if 0");

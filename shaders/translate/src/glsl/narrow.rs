@@ -4,6 +4,7 @@
 //! wraps nor extends it. So each operand is extended here by the sign that its operation asks for, and each result by
 //! that of its type.
 
+use super::conversions::hide;
 use crate::math::{Math, Type, UINT, Value};
 use rhi_shader::ScalarType::{Float, Int, Uint};
 use rspirv::dr::Instruction;
@@ -39,19 +40,26 @@ pub(super) fn widen(math: &mut Math<'_, '_>, instruction: &Instruction) -> Optio
     for operand in &mut operands {
         *operand = extend(math, *operand, is_signed);
     }
+    // The driver would merge the two conversions, or hand the 16 bits as they are to a shuffle.
+    if first.ty.scalar == Float(16) && function.is_none() && ty.width() > 16 {
+        operands[0] = hide(math, operands[0], false);
+    }
     let wide = match ty.scalar {
         Int(16) | Uint(16) => ty.with_width(32).with_sign(is_signed),
         Float(16) => ty.with_width(32),
         _ => ty,
     };
     let is_resizing = matches!(opcode, Op::SConvert | Op::UConvert | Op::FConvert);
-    let result = match function {
+    let mut result = match function {
         Some(function) => math.call(function, wide, &operands),
         None if is_resizing && operands[0].ty.width() == wide.width() => {
             math.bitcast(operands[0], wide)
         }
         None => math.apply(opcode, wide, &operands),
     };
+    if ty.scalar == Float(16) && first.ty.width() == 64 {
+        result = hide(math, result, false);
+    }
     Some(narrow(math, result, ty).id)
 }
 
@@ -63,7 +71,7 @@ fn is_narrow(ty: Type) -> bool {
 fn is_signed(opcode: Op, operand: Type, result: Type) -> Option<bool> {
     use Op::*;
     match opcode {
-        FConvert if operand.width().max(result.width()) < 64 => None,
+        FConvert if operand.width() == 32 => None,
         Select if result.scalar == Float(16) => None,
         SConvert | ConvertSToF | ConvertFToS | SNegate | SDiv | SRem | SMod => Some(true),
         ShiftRightArithmetic | SLessThan | SLessThanEqual | SGreaterThan | SGreaterThanEqual => {

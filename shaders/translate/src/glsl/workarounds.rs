@@ -18,3 +18,8 @@ pub(super) fn write_nan_as_bits(text: &str) -> String {
         "float16_t(uintBitsToFloat(0x7fc00000u))",
     )
 }
+
+/// NVIDIA refuses the two qualifiers together. A flat value is the same at every sample.
+pub(super) fn drop_sample_from_flat(text: &str) -> String {
+    text.replace("flat sample ", "flat ")
+}

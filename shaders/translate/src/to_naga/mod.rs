@@ -204,12 +204,13 @@ fn rewrite_stage(
     reflection: &Reflection,
     pipeline: &Pipeline<'_>,
 ) -> Result<(), Refusal> {
-    refusal::check_stage(reflection.stage)?;
+    refusal::check_stage(reflection, pipeline.target)?;
 
     // naga refuses the name of any extension that it does not list, even one that is not needed.
     module.0.extensions.clear();
     module.0.debug_module_processed.clear();
     varyings::rewrite(module, reflection.stage, pipeline)?;
+    module.leave_loops_before_killing();
     foreign::rewrite(module)?;
     barriers::match_target(module, reflection.stage, pipeline.target)?;
     coherence::match_target(module, pipeline.target)?;

@@ -4,7 +4,7 @@
 //! fails all the same.
 
 use crate::Refusal;
-use rhi_shader::Stage;
+use rhi_shader::{Feature, Reflection, Stage, Target};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Runs a step of translation. naga panics on some valid modules, and that is a refusal too.
@@ -13,8 +13,16 @@ pub(super) fn contain_panics<T>(step: impl FnOnce() -> Result<T, Refusal>) -> Re
     outcome.unwrap_or_else(|_| Err(Refusal::unforeseen("naga", "it panicked")))
 }
 
-/// Refuses the stages that wgpu does not have.
-pub(super) fn check_stage(stage: Stage) -> Result<(), Refusal> {
+/// Refuses the stages that wgpu does not have, or not with subgroups.
+pub(super) fn check_stage(reflection: &Reflection, target: Target) -> Result<(), Refusal> {
+    let stage = reflection.stage;
+    let has_subgroups = reflection.required_features.contains(Feature::Subgroups);
+    if stage == Stage::Vertex && has_subgroups && target != Target::WgpuVulkan {
+        return Err(Refusal::new(
+            "a subgroup operation",
+            "check `Rhi::has(Feature::GraphicsSubgroups)`, and draw without it there",
+        ));
+    }
     if matches!(stage, Stage::Vertex | Stage::Fragment | Stage::Compute) {
         return Ok(());
     }
