@@ -5,7 +5,7 @@ use rhi_shader::spirv::{HandleKinds, Module};
 use rhi_translate::Refusal;
 use rhi_translate::images::{self, Code, Kind, Operation, Rewritten};
 use rspirv::dr::Operand;
-use rspirv::spirv::{Dim, Op};
+use rspirv::spirv::{Dim, GlslStd450Op, Op};
 
 /// The dialects that need the same rewrites.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -120,11 +120,24 @@ fn rewrite_operation(code: &Code<'_>, operation: Operation, needs: Needs) -> Rew
         Kind::Gather if needs.lacks_gather_offsets => {
             Rewritten::As(operation.write_plain_gather(code))
         }
+        Kind::Fetch if operation.shape.is_multisampled && operation.shape.is_array => {
+            Rewritten::As(write_with_own_layer(code, operation))
+        }
         _ if needs.is_es && operation.shape.dim == Dim::Dim1D => {
             Rewritten::As(write_as_2d(code, operation))
         }
         _ => Rewritten::No,
     }
+}
+
+/// Works the layer out by itself. NVIDIA loses it from a swizzle, in a fetch from a multisampled array.
+fn write_with_own_layer(code: &Code<'_>, mut fetch: Operation) -> u32 {
+    let mut coordinate = code.ints(fetch.coordinate.unwrap_or(0));
+    if let Some(layer) = coordinate.get_mut(2) {
+        *layer = code.call(GlslStd450Op::SMax, code.int_type(), &[*layer, code.int(0)]);
+    }
+    fetch.coordinate = Some(code.vector(&coordinate));
+    fetch.write(code)
 }
 
 /// GLSL compares in arrays and cubes with only some of the options, but always with gradients, except in an array of

@@ -121,7 +121,7 @@ impl<'m> Code<'m> {
     }
 
     /// Writes a call of a function of GLSL's library.
-    pub(super) fn call(&self, function: GlslStd450Op, ty: u32, arguments: &[u32]) -> u32 {
+    pub fn call(&self, function: GlslStd450Op, ty: u32, arguments: &[u32]) -> u32 {
         let mut operands = vec![
             Operand::IdRef(self.glsl_library()),
             Operand::LiteralExtInstInteger(function as u32),
