@@ -13,9 +13,7 @@ use std::ops::Range;
 /// They happen in the order added, and are checked when applied. There is no limit on the number of batches.
 #[derive(Default)]
 #[doc(alias = "QRhiResourceUpdateBatch")]
-pub struct UpdateBatch {
-    updates: Vec<Update>,
-}
+pub struct UpdateBatch(Vec<Update>);
 
 enum Update {
     UploadBuffer {
@@ -103,7 +101,7 @@ impl UpdateBatch {
     }
 
     fn push(&mut self, update: Update) -> &mut Self {
-        self.updates.push(update);
+        self.0.push(update);
         self
     }
 
@@ -198,22 +196,22 @@ impl UpdateBatch {
 
     /// Adds all the transfers of another batch.
     pub fn merge(&mut self, other: Self) -> &mut Self {
-        self.updates.extend(other.updates);
+        self.0.extend(other.0);
         self
     }
 
     /// The number of transfers.
     pub fn len(&self) -> usize {
-        self.updates.len()
+        self.0.len()
     }
 
     /// Says whether it holds no transfers.
     pub fn is_empty(&self) -> bool {
-        self.updates.is_empty()
+        self.0.is_empty()
     }
 
     pub(super) fn check(&self, recording: &Recording) -> Result<()> {
-        for (index, update) in self.updates.iter().enumerate() {
+        for (index, update) in self.0.iter().enumerate() {
             update
                 .check(recording)
                 .map_err(|error| error.about(format_args!("update {index} of the batch")))?;
@@ -222,7 +220,7 @@ impl UpdateBatch {
     }
 
     pub(super) fn record(&self, recorder: &mut Recorder) -> Result<()> {
-        for update in &self.updates {
+        for update in &self.0 {
             update.record(recorder)?;
         }
         Ok(())

@@ -12,7 +12,9 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 /// The end of a submitted frame, to poll, wait for or await. Clones share it, and dropping it does not stop the frame.
-pub struct Completion {
+pub struct Completion(Watch);
+
+struct Watch {
     queue: Arc<Queue>,
     status: Arc<FrameStatus>,
     /// Set once it has been polled. Each clone is a future of its own.
@@ -21,17 +23,17 @@ pub struct Completion {
 
 impl Completion {
     pub(super) fn new(queue: &Arc<Queue>, status: &Arc<FrameStatus>) -> Self {
-        Self {
+        Self(Watch {
             queue: queue.clone(),
             status: status.clone(),
             waker_id: None,
-        }
+        })
     }
 
     /// Says whether the GPU has finished the frame. It is false while the frame is open, and an error if the frame
     /// never will finish.
     pub fn is_ready(&self) -> Result<bool> {
-        if self.status.is_open() {
+        if self.0.status.is_open() {
             Ok(false)
         } else {
             self.wait_timeout(Duration::ZERO)
@@ -40,28 +42,29 @@ impl Completion {
 
     /// Waits for the frame up to a time, and says whether it finished.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
-        self.queue.wait_for_frame(&self.status, Some(timeout))
+        self.0.queue.wait_for_frame(&self.0.status, Some(timeout))
     }
 
     /// Waits for the frame.
     pub fn wait(&self) -> Result<()> {
-        self.queue.wait_for_frame(&self.status, None).map(drop)
+        self.0.queue.wait_for_frame(&self.0.status, None).map(drop)
     }
 
     fn poll_ready(&mut self, context: &Context<'_>) -> Poll<Result<()>> {
         if self.wait_timeout(Duration::ZERO)? {
             return Poll::Ready(Ok(()));
         }
-        let serial = self.status.serial()?;
-        self.queue
-            .wake_at(serial, context.waker(), &mut self.waker_id);
+        let serial = self.0.status.serial()?;
+        self.0
+            .queue
+            .wake_at(serial, context.waker(), &mut self.0.waker_id);
         Poll::Pending
     }
 }
 
 impl Clone for Completion {
     fn clone(&self) -> Self {
-        Self::new(&self.queue, &self.status)
+        Self::new(&self.0.queue, &self.0.status)
     }
 }
 
@@ -76,7 +79,7 @@ impl Future for Completion {
 impl fmt::Debug for Completion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Completion")
-            .field("is_submitted", &!self.status.is_open())
+            .field("is_submitted", &!self.0.status.is_open())
             .finish()
     }
 }
@@ -137,7 +140,7 @@ impl<T: Pod> Readback<T> {
     /// Waits for its frame, and gives the elements in a new vector.
     pub fn wait(&self) -> Result<Vec<T>> {
         self.completion.wait()?;
-        let queue = &self.completion.queue;
+        let queue = &self.completion.0.queue;
         let mut elements: Vec<T> = queue.device.zeroed_vec(self.len())?;
         queue.read(&self.result, bytemuck::cast_slice_mut(&mut elements))?;
         Ok(elements)
@@ -155,6 +158,7 @@ impl<T: Pod> Readback<T> {
         );
         self.completion.wait()?;
         self.completion
+            .0
             .queue
             .read(&self.result, bytemuck::cast_slice_mut(elements))
     }

@@ -99,9 +99,9 @@ impl<'a> Part<'a> {
             return None;
         };
         index.location(variable)?;
-        let has_vertices = match (index.entry_point().ok()?.0, class) {
-            (Stage::TessellationControl, _) => true,
-            (Stage::TessellationEvaluation | Stage::Geometry, StorageClass::Input) => true,
+        let has_vertices = match index.entry_point().ok()?.0 {
+            Stage::TessellationControl => true,
+            Stage::TessellationEvaluation | Stage::Geometry => class == StorageClass::Input,
             _ => false,
         };
         let step = |id| {

@@ -1,4 +1,5 @@
-//! Turns a store to a part of a vector or matrix that a variable picks into a switch over its parts.
+//! Turns a store to a part that a variable picks into a switch over the parts of its vector or matrix, or of its array
+//! if that is in a structure.
 //!
 //! FXC cannot address such a part, outside storage buffers. A store of the whole would race with
 //! other invocations in shared memory.
@@ -8,16 +9,22 @@
 use super::wgsl::code::{Value, Writer};
 use naga::valid::{Capabilities, FunctionInfo, ValidationFlags, Validator};
 use naga::{
-    AddressSpace, Block, Expression, Function, Scalar, Statement, SwitchCase, SwitchValue, Type,
-    TypeInner, UniqueArena,
+    AddressSpace, ArraySize, Block, Expression, Function, Scalar, Statement, SwitchCase,
+    SwitchValue, Type, TypeInner, UniqueArena,
 };
 use rhi_shader::Target;
 
-/// One index into a vector or a matrix.
+/// The most cases that the switches of one store may have.
+const MAX_PLACES: u32 = 256;
+/// The most that those of a function may have, so that baking stays quick.
+const MAX_PLACES_IN_FUNCTION: u32 = 1 << 14;
+
+/// One index on the way to a part.
 #[derive(Clone, Copy)]
 enum Step {
     Known(u32),
-    Constant(Value),
+    /// An index that FXC takes as it is.
+    Kept(Value),
     Variable {
         index: Value,
         is_signed: bool,
@@ -36,16 +43,28 @@ pub(super) fn spell_out(module: &mut naga::Module, target: Target) {
     let Ok(info) = validator.validate(module) else {
         return;
     };
+    // A switch over a long array is slow, and short ones are enough for a test.
+    let max_len = if target == Target::Direct3d12 {
+        MAX_PLACES
+    } else {
+        2
+    };
     for (handle, function) in module.functions.iter_mut() {
-        rewrite_function(&module.types, function, &info[handle]);
+        rewrite_function(&module.types, function, &info[handle], max_len);
     }
     for (position, entry_point) in module.entry_points.iter_mut().enumerate() {
         let info = info.get_entry_point(position);
-        rewrite_function(&module.types, &mut entry_point.function, info);
+        rewrite_function(&module.types, &mut entry_point.function, info, max_len);
     }
 }
 
-fn rewrite_function(types: &UniqueArena<Type>, function: &mut Function, info: &FunctionInfo) {
+fn rewrite_function(
+    types: &UniqueArena<Type>,
+    function: &mut Function,
+    info: &FunctionInfo,
+    max_len: u32,
+) {
+    let mut spare_places = MAX_PLACES_IN_FUNCTION;
     Writer::new(types, function).rewrite_statements(|writer, statement| {
         if let Statement::Kill = statement {
             // naga leaves the `break` out only after a bare one.
@@ -57,14 +76,18 @@ fn rewrite_function(types: &UniqueArena<Type>, function: &mut Function, info: &F
         };
         let mut whole = pointer;
         let mut steps = Vec::new();
-        while let Some((base, step)) = last_step(writer, info, whole) {
+        while let Some((base, step)) = last_step(writer, info, whole, max_len) {
             whole = base;
             steps.insert(0, step);
         }
-        if steps
-            .iter()
-            .any(|step| matches!(step, Step::Variable { .. }))
-        {
+        let mut places = 1u32;
+        for step in &steps {
+            if let Step::Variable { count, .. } = *step {
+                places = places.saturating_mul(count);
+            }
+        }
+        if (2..=MAX_PLACES).contains(&places) && places <= spare_places {
+            spare_places -= places;
             store(writer, whole, &steps, value);
         } else {
             writer.push(statement);
@@ -72,42 +95,56 @@ fn rewrite_function(types: &UniqueArena<Type>, function: &mut Function, info: &F
     });
 }
 
-/// Splits a pointer to a part of a vector or a matrix into a pointer to that, and the index.
-fn last_step(writer: &Writer<'_>, info: &FunctionInfo, pointer: Value) -> Option<(Value, Step)> {
+/// Splits a pointer to a part into a pointer to what holds that, and the index. `max_len` is that of the longest array
+/// that gets a switch.
+fn last_step(
+    writer: &Writer<'_>,
+    info: &FunctionInfo,
+    pointer: Value,
+    max_len: u32,
+) -> Option<(Value, Step)> {
     let type_of = |value: Value| info[value].ty.inner_with(writer.types);
     let expressions = &writer.function.expressions;
-    let (Expression::Access { base, .. } | Expression::AccessIndex { base, .. }) =
-        expressions[pointer]
-    else {
-        return None;
+    let base_of = |&pointer: &Value| match expressions[pointer] {
+        Expression::Access { base, .. } | Expression::AccessIndex { base, .. } => Some(base),
+        _ => None,
     };
-    if matches!(type_of(base).pointer_space()?, AddressSpace::Storage { .. }) {
+    let base = base_of(&pointer)?;
+    let space = type_of(base).pointer_space()?;
+    if matches!(space, AddressSpace::Storage { .. }) {
         return None;
     }
-    let count = match *type_of(base).pointer_base_type()?.inner_with(writer.types) {
-        TypeInner::Vector { size, .. } => size as u32,
-        TypeInner::Matrix { columns, .. } => columns as u32,
+    let index = match expressions[pointer] {
+        Expression::Access { index, .. } => index,
+        Expression::AccessIndex { index, .. } => return Some((base, Step::Known(index))),
         _ => return None,
     };
-    let step = match expressions[pointer] {
-        Expression::AccessIndex { index, .. } => Step::Known(index),
-        Expression::Access { index, .. } if is_constant(&expressions[index]) => {
-            Step::Constant(index)
-        }
-        Expression::Access { index, .. } => {
-            // A shader with other integers is never given to FXC.
-            let is_signed = match type_of(index).scalar()? {
-                Scalar::I32 => true,
-                Scalar::U32 => false,
-                _ => return None,
-            };
-            Step::Variable {
-                index,
-                is_signed,
-                count,
-            }
-        }
-        _ => return None,
+
+    let is_structure = |pointer| {
+        let pointee = type_of(pointer).pointer_base_type();
+        pointee.is_some_and(|ty| matches!(ty.inner_with(writer.types), TypeInner::Struct { .. }))
+    };
+    let is_in_local_structure = space != AddressSpace::WorkGroup
+        && std::iter::successors(Some(base), base_of).any(is_structure);
+    let count = match *type_of(base).pointer_base_type()?.inner_with(writer.types) {
+        TypeInner::Vector { size, .. } => Some(size as u32),
+        TypeInner::Matrix { columns, .. } => Some(columns as u32),
+        TypeInner::Array {
+            size: ArraySize::Constant(len),
+            ..
+        } if is_in_local_structure && len.get() <= max_len => Some(len.get()),
+        _ => None,
+    };
+    // A shader with other integers is never given to FXC.
+    let scalar = type_of(index).scalar()?;
+    let varies = !is_constant(&expressions[index]) && matches!(scalar, Scalar::I32 | Scalar::U32);
+    let step = match count {
+        Some(count) if varies => Step::Variable {
+            index,
+            is_signed: scalar == Scalar::I32,
+            count,
+        },
+        _ => Step::Kept(index),
     };
     Some((base, step))
 }
@@ -129,7 +166,7 @@ fn store(writer: &mut Writer<'_>, base: Value, steps: &[Step], value: Value) {
             let part = writer.member(base, position as usize);
             store(writer, part, later_steps, value);
         }
-        Step::Constant(index) => {
+        Step::Kept(index) => {
             let part = writer.add(Expression::Access { base, index });
             store(writer, part, later_steps, value);
         }

@@ -209,6 +209,8 @@ fn rewrite_stage(
     // naga refuses the name of any extension that it does not list, even one that is not needed.
     module.0.extensions.clear();
     module.0.debug_module_processed.clear();
+    // FXC cannot index inputs by a variable, even through a copy.
+    module.index_varyings_by_constants();
     varyings::rewrite(module, reflection.stage, pipeline)?;
     module.leave_loops_before_killing();
     foreign::rewrite(module)?;

@@ -18,9 +18,9 @@ pub use arrays::{MAX_SPLIT_ELEMENTS, element_binding, spare_bindings};
 use super::{Binding, PlacedStage, samplers};
 use crate::Refusal;
 use crate::images::{self, Code, Kind, Operation, Rewritten};
-use rhi_shader::spirv::{HandleKinds, Index, Module, Sampling};
+use rhi_shader::spirv::{HandleKinds, ImageOptions, Index, Module, Sampling};
 use rhi_shader::{ResourceKind, Target};
-use rspirv::spirv::{Decoration, Dim, StorageClass};
+use rspirv::spirv::{Decoration, Dim, Op, StorageClass};
 use std::collections::BTreeMap;
 
 /// How a binding of textures or samplers is declared to wgpu.
@@ -67,7 +67,12 @@ pub(super) fn needs_spirv(stage: &PlacedStage<'_>, target: Target) -> bool {
             return true;
         }
     }
-    target == Target::WgpuVulkan && stage.module.has_size_of_variable_level()
+    let mut code = stage.module.0.all_inst_iter();
+    match target {
+        Target::WgpuVulkan => stage.module.has_size_of_variable_level(),
+        Target::Direct3d12 => code.any(|fetch| ImageOptions::of(fetch).sample.is_some()),
+        _ => false,
+    }
 }
 
 /// Completes what [`rewrite`] could only mark, in the module that naga has read.
@@ -117,6 +122,7 @@ fn replace_missing(
             ));
         }
         Kind::Gather => operation.write_plain_gather(code),
+        Kind::Fetch if operation.shape.is_multisampled => write_fetch_of_sample(code, operation),
         Kind::Sample | Kind::LevelOfDetail if operation.needs_sampler_state => {
             operation.unproject(code);
             imitation::write(code, operation, bindings)?
@@ -125,6 +131,20 @@ fn replace_missing(
         _ => return Ok(Rewritten::No),
     };
     Ok(Rewritten::As(value))
+}
+
+/// Masks the number of the sample, since FXC fails if that comes straight from an array of uniforms.
+fn write_fetch_of_sample(code: &Code<'_>, mut fetch: Operation) -> u32 {
+    const LAST_SAMPLE: u32 = 63;
+    if let Some(sample) = &mut fetch.options.sample {
+        let ty = code.type_of(*sample);
+        *sample = code.apply(
+            Op::BitwiseAnd,
+            ty,
+            &[*sample, code.constant(ty, LAST_SAMPLE)],
+        );
+    }
+    fetch.write(code)
 }
 
 /// Writes a sample that wgpu has, with its level chosen in a way that wgpu allows for the texture.

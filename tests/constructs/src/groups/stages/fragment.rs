@@ -163,7 +163,7 @@ pub fn check_counts(
 
 /// The counts of a shader that counts each fragment once, discards the odd columns, and counts the others twice more.
 pub fn counts_around_discard(x: u32) -> u32 {
-    if x % 2 == 0 { 3 * SIZE } else { SIZE }
+    if x.is_multiple_of(2) { 3 * SIZE } else { SIZE }
 }
 
 fn add_discards(cells: &mut Cells) {

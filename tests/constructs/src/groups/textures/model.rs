@@ -174,7 +174,7 @@ impl Model {
             layer,
             inexact_layer,
             detail: f64::from(number % 4) - 1.0,
-            is_wide: number % 3 != 0,
+            is_wide: !number.is_multiple_of(3),
             level: [0.75, 2.0, 0.0, 1.25, 5.0][number as usize % 5],
             bias: [1.0, -1.0, 2.0][number as usize % 3],
             reference: 0.0,
