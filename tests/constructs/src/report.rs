@@ -9,8 +9,8 @@ const LAST_RESORTS: [&str; 2] = ["a construct that", "not known to survive"];
 /// What became of one cell on one target.
 pub enum Verdict {
     Right,
-    /// The device reports that it lacks a feature which the cell needs.
-    Missing,
+    /// The device reports that it lacks a feature which the cell needs. Baking may have warned too.
+    Missing(Option<String>),
     /// Baking warned of it, and the backend gave this error.
     Refused(String),
     Failed(String),
@@ -28,7 +28,7 @@ impl Counts {
     fn add(&mut self, verdict: &Verdict) {
         match verdict {
             Verdict::Right => self.right += 1,
-            Verdict::Missing => self.missing += 1,
+            Verdict::Missing(_) => self.missing += 1,
             Verdict::Refused(_) => self.refused += 1,
             Verdict::Failed(_) => self.failed += 1,
         }
@@ -47,13 +47,13 @@ pub struct Report {
 impl Report {
     /// Counts a verdict, and prints it if it has a reason.
     pub fn add(&mut self, cell: &Cell, target: &str, mut verdict: Verdict) {
-        if let Verdict::Refused(reason) = &verdict
+        if let Verdict::Refused(reason) | Verdict::Missing(Some(reason)) = &verdict
             && LAST_RESORTS.iter().any(|words| reason.contains(words))
         {
             verdict = Verdict::Failed(format!("nothing explains this refusal: {reason}"));
         }
         match &verdict {
-            Verdict::Right | Verdict::Missing => {}
+            Verdict::Right | Verdict::Missing(_) => {}
             Verdict::Refused(reason) => println!("refused {} on {target}: {reason}", cell.name),
             Verdict::Failed(reason) => println!("FAILED {} on {target}: {reason}", cell.name),
         }

@@ -78,13 +78,14 @@ const FAULTS_OF_DRIVERS: [&str; 1] =
 
 /// An error is fair only if the app could have known of it, from the device's features or from baking.
 fn judge_error(error: &Error, shader: &Shader, device: &Device) -> Verdict {
-    let was_warned_of = warning_for(shader, device.target()).is_some();
+    let warning = warning_for(shader, device.target());
+    let was_warned_of = warning.is_some();
     let message = error.to_string();
     let is_known = FAULTS_OF_DRIVERS
         .iter()
         .any(|fault| message.contains(fault));
     match error.kind() {
-        ErrorKind::MissingFeature(feature) if !device.rhi.has(feature) => Verdict::Missing,
+        ErrorKind::MissingFeature(feature) if !device.rhi.has(feature) => Verdict::Missing(warning),
         ErrorKind::Unsupported if was_warned_of || is_known => Verdict::Refused(message),
         ErrorKind::Unsupported => Verdict::Failed(format!("refused with no warning: {error}")),
         kind => Verdict::Failed(format!("{kind}: {error}")),

@@ -16,7 +16,7 @@ mod workarounds;
 
 use prepare::{Prepared, PreparedResource, marked_binding};
 use rhi_shader::spirv::Module;
-use rhi_shader::{Dialect, Glsl, GlslResource, Reflection, Stage};
+use rhi_shader::{Dialect, Glsl, GlslResource, Reflection, ResourceKind, Stage};
 use rhi_translate::{Refusal, normalize, table};
 use spirv_cross2::compile::glsl::{CompilerOptions, GlslVersion};
 use spirv_cross2::handle::VariableId;
@@ -86,7 +86,6 @@ pub(crate) fn translate(module: &Module, reflection: &Reflection) -> Vec<Transla
             .or_insert_with(|| prepare(module, reflection, needs));
         compile(
             prepared.as_ref().map_err(Refusal::clone)?,
-            reflection,
             target.cross_version,
         )
     };
@@ -103,6 +102,13 @@ pub(crate) fn translate(module: &Module, reflection: &Reflection) -> Vec<Transla
 }
 
 fn prepare(module: &Module, reflection: &Reflection, needs: Needs) -> Result<Prepared, Refusal> {
+    let mut used = reflection.resources.iter().filter(|resource| resource.used);
+    if used.any(|resource| resource.kind == ResourceKind::Sampler && resource.count > 1) {
+        return Err(Refusal::new(
+            "an array of separate samplers",
+            "use an array of combined samplers",
+        ));
+    }
     let mut module = module.clone();
     foreign::rewrite(&mut module)?;
     textures::rewrite(&mut module, needs)?;
@@ -114,11 +120,7 @@ fn refused(cause: SpirvCrossError) -> Refusal {
     Refusal::unforeseen("SPIRV-Cross", cause)
 }
 
-fn compile(
-    prepared: &Prepared,
-    reflection: &Reflection,
-    version: GlslVersion,
-) -> Result<Glsl, Refusal> {
+fn compile(prepared: &Prepared, version: GlslVersion) -> Result<Glsl, Refusal> {
     let module = spirv_cross2::Module::from_words(&prepared.words);
     let mut compiler = Compiler::<targets::Glsl>::new(module).map_err(refused)?;
     let mut resources: Vec<GlslResource> = prepared
@@ -126,7 +128,7 @@ fn compile(
         .iter()
         .map(PreparedResource::stored)
         .collect();
-    combine_samplers(&mut compiler, prepared, reflection, &mut resources)?;
+    combine_samplers(&mut compiler, prepared, &mut resources)?;
 
     let compiled = compiler.compile(&options(version)).map_err(refused)?;
     let mut source = correct_output(compiled.as_ref(), version);
@@ -155,7 +157,6 @@ fn compile(
 fn combine_samplers(
     compiler: &mut Compiler<targets::Glsl>,
     prepared: &Prepared,
-    reflection: &Reflection,
     resources: &mut Vec<GlslResource>,
 ) -> Result<(), Refusal> {
     // A texture that is only fetched from or measured is paired with a dummy, which is no resource.
@@ -168,12 +169,6 @@ fn combine_samplers(
     for pair in compiler.combined_image_samplers().map_err(refused)? {
         let texture = prepared.reflected_index(pair.image_id.id());
         let sampler = prepared.reflected_index(pair.sampler_id.id());
-        if sampler.is_some_and(|sampler| reflection.resources[sampler as usize].count > 1) {
-            return Err(Refusal::new(
-                "an array of separate samplers",
-                "use an array of combined samplers",
-            ));
-        }
         compiler
             .set_name(pair.combined_id, resource_name(resources.len()))
             .map_err(refused)?;

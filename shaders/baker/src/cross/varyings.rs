@@ -17,11 +17,7 @@ pub(super) fn simplify(module: &mut Module, stage: Stage) {
         }
         Stage::TessellationControl => module.store_patch_components_apart(),
         Stage::Fragment => {
-            split_if_any(
-                module,
-                StorageClass::Output,
-                is_in_array_with_variable_index,
-            );
+            split_if_any(module, StorageClass::Output, has_variable_index);
             leave_coarseness_to_driver(module);
         }
         _ => {}
@@ -45,15 +41,15 @@ fn split_if_any(
     }
 }
 
-/// ESSL takes only constant indices into an array of fragment outputs.
-fn is_in_array_with_variable_index(index: &Index<'_>, leaf: &Leaf) -> bool {
-    let has_variable_index = |chain: &Instruction| {
+/// ESSL takes only constant indices into a fragment output.
+fn has_variable_index(index: &Index<'_>, leaf: &Leaf) -> bool {
+    let varies = |chain: &Instruction| {
         let is_chain = chain.result_id.is_some_and(|id| index.is_chain(id));
         is_chain
             && id_operand(chain, 0) == leaf.variable
             && index.bits(id_operand(chain, 1)).is_none()
     };
-    !leaf.path.is_empty() && index.code().any(has_variable_index)
+    index.code().any(varies)
 }
 
 /// Refuses the derivatives and the interpolation that ESSL has no words for.

@@ -26,13 +26,6 @@ const ALL: &[Target] = &[
     Target::WebGpu,
 ];
 const OPENGL: &[Target] = &Target::OPENGL;
-const NATIVE: &[Target] = &[
-    Target::Gl,
-    Target::Gles,
-    Target::WgpuVulkan,
-    Target::Metal,
-    Target::Direct3d12,
-];
 
 /// Adds rows of one kind. Each line has the targets, and then names from the enum `$names`.
 macro_rules! add {
@@ -178,7 +171,8 @@ fn add_interface(rows: &mut Vec<Row>) {
         ALL => FragCoord PointCoord FrontFacing SampleId SampleMask FragDepth PrimitiveId;
         ALL => NumWorkgroups WorkgroupSize WorkgroupId LocalInvocationId GlobalInvocationId LocalInvocationIndex;
         ALL => SubgroupSize NumSubgroups SubgroupId SubgroupLocalInvocationId;
-        OPENGL => BaseVertex BaseInstance DrawIndex SamplePosition HelperInvocation Layer;
+        &[Target::Gl] => BaseVertex BaseInstance DrawIndex;
+        OPENGL => SamplePosition HelperInvocation Layer;
         OPENGL => InvocationId TessLevelOuter TessLevelInner TessCoord PatchVertices;
         OPENGL => SubgroupEqMask SubgroupGeMask SubgroupGtMask SubgroupLeMask SubgroupLtMask;
     }
@@ -191,32 +185,24 @@ fn add_interface(rows: &mut Vec<Row>) {
     }
 }
 
+/// A target has only the widths for which its backend can report the feature. None has 8 bits.
 fn add_numbers(rows: &mut Vec<Row>) {
+    use Construct::{HalfMatrix, Number, WideAtomic};
     use ScalarType::{Float, Int, Uint};
-    let mut add = |targets, types: &[ScalarType]| {
-        for &ty in types {
-            rows.push(Row {
-                construct: Construct::Number(ty),
-                targets,
-            });
-        }
-    };
-    add(ALL, &[Float(32), Int(32), Uint(32), Float(16)]);
-    add(OPENGL, &[Int(8), Uint(8)]);
-    add(NATIVE, &[Int(16), Uint(16), Int(64), Uint(64)]);
-    add(&[Target::Gl, Target::WgpuVulkan], &[Float(64)]);
+    use Target::{Direct3d12, Gl, Metal, WebGpu, WgpuVulkan};
+    let mut add = |targets, construct| rows.push(Row { construct, targets });
+    for ty in [Float(32), Int(32), Uint(32)] {
+        add(ALL, Number(ty));
+    }
+    for ty in [Int(16), Uint(16), Int(64), Uint(64)] {
+        add(&[Gl, WgpuVulkan, Metal, Direct3d12], Number(ty));
+    }
+    add(
+        &[Gl, WgpuVulkan, Metal, Direct3d12, WebGpu],
+        Number(Float(16)),
+    );
+    add(&[Gl, WgpuVulkan], Number(Float(64)));
     // `NV_gpu_shader5` has the scalars and vectors alone.
-    rows.push(Row {
-        construct: Construct::HalfMatrix,
-        targets: &Target::WGPU,
-    });
-    rows.push(Row {
-        construct: Construct::WideAtomic,
-        targets: &[
-            Target::Gl,
-            Target::Gles,
-            Target::WgpuVulkan,
-            Target::Direct3d12,
-        ],
-    });
+    add(&Target::WGPU, HalfMatrix);
+    add(&[WgpuVulkan, Direct3d12], WideAtomic);
 }

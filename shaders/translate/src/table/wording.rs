@@ -4,7 +4,7 @@ use super::Construct;
 use crate::Refusal;
 use crate::refusal::USE_VULKAN;
 use rhi_shader::ScalarType;
-use rspirv::spirv::ImageOperands;
+use rspirv::spirv::{BuiltIn, ImageOperands};
 
 pub(super) fn refuse(construct: Construct) -> Refusal {
     let name = name(construct);
@@ -13,6 +13,9 @@ pub(super) fn refuse(construct: Construct) -> Refusal {
             name,
             "check for the feature with `Rhi::has`, and use 32 bits where it is missing",
         ),
+        Construct::BuiltIn(BuiltIn::BaseVertex | BuiltIn::BaseInstance | BuiltIn::DrawIndex) => {
+            Refusal::new(name, "pass the value in push constants")
+        }
         Construct::HalfMatrix => Refusal::new(name, "use 32-bit floats in matrices"),
         _ => Refusal::new(
             format!("{name}, which is not known to survive translation"),
