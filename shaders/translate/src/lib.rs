@@ -4,6 +4,7 @@
 //! and the baker to warn of the targets that cannot take a shader.
 
 pub mod glsl;
+mod growth;
 // OpenGL needs only part of it.
 pub mod images;
 #[cfg_attr(not(feature = "naga"), allow(dead_code))]
@@ -19,6 +20,7 @@ pub mod to_naga;
 mod trial;
 pub mod words;
 
+pub use growth::with_bounded_growth;
 pub use normalize::normalize;
 pub use refusal::{Refusal, refused_by_driver};
 #[cfg(feature = "check")]

@@ -6,7 +6,7 @@ use crate::harness::*;
 cases! {
     macros_that_multiply macros_that_nest macros_in_includes macros_that_only_look_large long_texts deep_nesting
     calls_that_multiply types_that_multiply constants_that_multiply huge_values huge_interfaces
-    huge_arrays_used_by_element many_entry_points many_instructions huge_spirv
+    huge_arrays_used_by_element many_entry_points many_instructions translations_that_multiply huge_spirv
 }
 
 const GLSL: &str = "#version 450\nlayout(binding = 0) buffer B { uint x[]; };\n";
@@ -231,23 +231,34 @@ fn many_entry_points(_: &Gpu) -> Outcome {
 }
 
 fn many_instructions(_: &Gpu) -> Outcome {
-    is_past(glsl(&doubling_macros(), "A15"), &["instructions", "100000"]);
+    is_past(glsl(&doubling_macros(), "A15"), &["instructions", "50000"]);
     // These take time with the square of their number.
     is_past(
         glsl("", &"if (x[0] == 1u) return;".repeat(5000)),
-        &["instructions", "100000"],
+        &["instructions", "50000"],
     );
     is_past(
         glsl(
             &chain("buffer C$ { uint c$; };", 2000),
             &chain("c$ = 1u;", 2000),
         ),
-        &["instructions", "100000"],
+        &["instructions", "50000"],
     );
     // Each of these is few instructions, which a translator spells out.
     let copies = "{ let copy = z; x[0] += copy[x[1]]; }".repeat(3);
     let declaration = "var<private> z: array<u32, 200000>;";
-    is_past(wgsl(declaration, &copies), &["instructions", "100000"]);
+    is_past(wgsl(declaration, &copies), &["instructions", "50000"]);
+    Ok(())
+}
+
+/// Vulkan takes these as they are, so the other targets are only warned of.
+fn translations_that_multiply(_: &Gpu) -> Outcome {
+    let declaration = "layout(binding = 1, row_major) buffer C { mat4 m[2]; };";
+    let warnings = glsl(declaration, &"m[0] = m[1];".repeat(2000))?.warnings();
+    for target in ["gl", "wgpu"] {
+        let is_refusal = |warning: &String| warning.contains(target) && warning.contains("60000");
+        assert!(warnings.iter().any(is_refusal), "{warnings:?}");
+    }
     Ok(())
 }
 

@@ -17,7 +17,7 @@ mod workarounds;
 use prepare::{Prepared, PreparedResource, marked_binding};
 use rhi_shader::spirv::Module;
 use rhi_shader::{Dialect, Glsl, GlslResource, Reflection, ResourceKind, Stage};
-use rhi_translate::{Refusal, normalize, table};
+use rhi_translate::{Refusal, normalize, table, with_bounded_growth};
 use spirv_cross2::compile::glsl::{CompilerOptions, GlslVersion};
 use spirv_cross2::handle::VariableId;
 use spirv_cross2::{Compiler, SpirvCrossError, targets};
@@ -109,11 +109,12 @@ fn prepare(module: &Module, reflection: &Reflection, needs: Needs) -> Result<Pre
             "use an array of combined samplers",
         ));
     }
-    let mut module = module.clone();
-    foreign::rewrite(&mut module)?;
-    textures::rewrite(&mut module, needs)?;
-    varyings::simplify(&mut module, reflection.stage);
-    Prepared::new(&module, reflection)
+    with_bounded_growth(&mut module.clone(), |module| {
+        foreign::rewrite(module)?;
+        textures::rewrite(module, needs)?;
+        varyings::simplify(module, reflection.stage);
+        Prepared::new(module, reflection)
+    })
 }
 
 fn refused(cause: SpirvCrossError) -> Refusal {

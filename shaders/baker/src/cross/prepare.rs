@@ -47,15 +47,13 @@ impl PreparedResource {
 }
 
 impl Prepared {
-    pub fn new(original: &Module, reflection: &Reflection) -> Result<Self, Refusal> {
-        let mut original = original.clone();
-        let stand_ins = subgroups::call_stand_ins(&mut original);
-        let original = &original;
+    pub fn new(module: &mut Module, reflection: &Reflection) -> Result<Self, Refusal> {
+        let stand_ins = subgroups::call_stand_ins(module);
 
-        let index = Index::new(original);
-        let mut module = original.clone();
-        workarounds::apply(&mut module, &index)?;
-        let resources = prepare_resources(&mut module, &index, reflection)?;
+        let original = module.clone();
+        let index = Index::new(&original);
+        workarounds::apply(module, &index)?;
+        let resources = prepare_resources(module, &index, reflection)?;
 
         let mut names = Names::default();
         names.name_resources(&index, &resources);
@@ -70,7 +68,7 @@ impl Prepared {
                 names.name_variable(&index, variable, &name);
             } else if index.built_in(variable, None) == Some(BuiltIn::ViewIndex) {
                 // OpenGL draws each view in turn, so the view index is a uniform there.
-                make_uniform(&mut module, variable, index.pointee(variable));
+                make_uniform(module, variable, index.pointee(variable));
                 names.name_variable(&index, variable, "RHI_view");
             }
         }
@@ -79,8 +77,8 @@ impl Prepared {
 
         // Without their names, members are `_m0`, `_m1` and so on, in every stage alike.
         module.0.debug_names = names.instructions;
-        blocks::rewrite(&mut module)?;
-        atomics::order_later_loads(&mut module);
+        blocks::rewrite(module)?;
+        atomics::order_later_loads(module);
         Ok(Self {
             words: module.words(),
             resources,

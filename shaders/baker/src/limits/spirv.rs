@@ -8,11 +8,13 @@ use rspirv::spirv::{Decoration, Op, StorageClass};
 use std::collections::HashMap;
 
 /// The most instructions in all the entry points of a bake. Each is translated for a dozen targets.
-const MAX_INSTRUCTIONS: u64 = 100_000;
+const MAX_INSTRUCTIONS: u64 = 50_000;
 /// The most instructions in them once every call is inlined, as drivers do. SPIRV-Cross follows every call too.
 const MAX_INLINED_INSTRUCTIONS: u64 = 2_000_000;
 /// The most instructions in the copies of modules that are made, one for each entry point, to split them.
 const MAX_COPIED_INSTRUCTIONS: u64 = 2_000_000;
+/// An atomic operation may get a branch in GLSL.
+const INSTRUCTIONS_IN_AN_ATOMIC: u64 = 5;
 /// So many elements of an array take about as long to translate as one instruction.
 const ELEMENTS_IN_AN_INSTRUCTION: u64 = 4;
 /// So do these many levels of indentation, which every translation writes on each line.
@@ -151,6 +153,9 @@ impl<'a> Sizes<'a> {
         let index = self.index;
         let id = instruction.result_id.unwrap_or(0);
         let opcode = instruction.class.opcode;
+        if instruction.class.opname.starts_with("Atomic") {
+            return Ok(INSTRUCTIONS_IN_AN_ATOMIC);
+        }
         let ty = match opcode {
             Op::Variable if instruction.operands[0] == StorageClass::Function.into() => {
                 index.pointee(id)

@@ -45,7 +45,8 @@ struct Target {
 pub struct Index<'m> {
     /// The indexed module.
     pub module: &'m dr::Module,
-    definitions: HashMap<u32, &'m Instruction>,
+    /// By id.
+    definitions: Vec<Option<&'m Instruction>>,
     names: HashMap<Target, &'m str>,
     /// The operands that follow each decoration.
     decorations: HashMap<(Target, Decoration), &'m [Operand]>,
@@ -55,11 +56,14 @@ pub struct Index<'m> {
 
 impl<'m> Index<'m> {
     /// Indexes a module and evaluates its constants.
-    pub fn new(Module(module): &'m Module) -> Self {
-        let definitions = module
-            .all_inst_iter()
-            .filter_map(|instruction| Some((instruction.result_id?, instruction)))
-            .collect();
+    pub fn new(Module(module, _): &'m Module) -> Self {
+        let bound = module.header.as_ref().map_or(0, |header| header.bound);
+        let mut definitions = vec![None; bound as usize];
+        for instruction in module.all_inst_iter() {
+            if let Some(id) = instruction.result_id {
+                definitions[id as usize] = Some(instruction);
+            }
+        }
         let mut index = Self {
             module,
             definitions,
@@ -99,7 +103,7 @@ impl<'m> Index<'m> {
 
     /// The instruction that defines `id`.
     pub fn definition(&self, id: u32) -> Option<&'m Instruction> {
-        self.definitions.get(&id).copied()
+        *self.definitions.get(id as usize)?
     }
 
     /// The opcode that defines `id`, or `OpNop` if nothing does.

@@ -62,7 +62,7 @@ use rspirv::dr;
 
 /// A SPIR-V module whose ids are all defined, once each.
 #[derive(Clone, Debug)]
-pub struct Module(pub dr::Module);
+pub struct Module(pub dr::Module, writer::IdLimit);
 
 impl Module {
     /// Assembles the module into words.

@@ -297,7 +297,7 @@ impl LenientLoader {
     fn into_module(self) -> Module {
         let mut module = self.loader.module();
         module.execution_modes.extend(self.execution_modes);
-        Module(module)
+        Module(module, Default::default())
     }
 
     /// Undoes [`unwrap_constant_operations`] for one instruction.

@@ -6,29 +6,22 @@ use crate::{ScalarType, Stage};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op, StorageClass};
 
-/// Past this many new instructions, the remaining accesses stay as they are, so that baking stays quick.
-const MAX_ADDED: usize = 10_000;
-
 impl Module {
     /// Leaves only constant indices into the arrays and matrices that pass between stages, other than that of the
     /// vertex, and no copy of a whole array of structures.
     pub fn index_varyings_by_constants(&mut self) {
         let original = self.clone();
         let index = Index::new(&original);
-        let mut added = 0;
         self.rewrite_code(|writer, instruction| {
             let part = Part::accessed_by(&index, &instruction);
-            let Some(part) = part.filter(|part| added < MAX_ADDED && part.is_awkward()) else {
+            let Some(part) = part.filter(Part::is_awkward) else {
                 return writer.code.push(instruction);
             };
-            let start = writer.code.len();
             if instruction.class.opcode == Op::Store {
-                part.store(writer, id_operand(&instruction, 1));
-            } else {
-                let value = part.load(writer);
-                give_result(writer, &instruction, value);
+                return part.store(writer, id_operand(&instruction, 1));
             }
-            added += writer.code.len() - start;
+            let value = part.load(writer);
+            give_result(writer, &instruction, value);
         });
         self.split_blocks_at_labels();
     }

@@ -16,7 +16,27 @@ pub struct Writer<'m> {
     pub is_in_entry_point: bool,
 }
 
+/// The id past which a module's code is no longer rewritten, if there is one.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct IdLimit(Option<u32>);
+
 impl Module {
+    /// Has [`Self::rewrite_code`] do nothing once this many more ids have been made, which bounds its time. The caller
+    /// has to ask [`Self::has_outgrown_limit`] in the end, since the module is then only half rewritten.
+    pub fn limit_growth(&mut self, new_ids: u32) {
+        self.1 = IdLimit(Some(self.id_bound().saturating_add(new_ids)));
+    }
+
+    /// Whether the module has passed the limit of [`Self::limit_growth`].
+    pub fn has_outgrown_limit(&self) -> bool {
+        let IdLimit(limit) = self.1;
+        limit.is_some_and(|limit| self.id_bound() > limit)
+    }
+
+    fn id_bound(&self) -> u32 {
+        self.0.header.as_ref().map_or(0, |header| header.bound)
+    }
+
     /// Replaces each instruction of each block with what `rewrite` writes for it. To keep an instruction, `rewrite`
     /// pushes it onto [`Writer::code`].
     pub fn rewrite_code(&mut self, mut rewrite: impl FnMut(&mut Writer<'_>, Instruction)) {
@@ -33,7 +53,11 @@ impl Module {
                     is_in_entry_point,
                 };
                 for instruction in block.instructions.drain(..) {
-                    rewrite(&mut writer, instruction);
+                    if writer.module.has_outgrown_limit() {
+                        writer.code.push(instruction);
+                    } else {
+                        rewrite(&mut writer, instruction);
+                    }
                 }
                 block.instructions = writer.code;
             }

@@ -8,10 +8,7 @@ use crate::memory_model::class_of;
 use rhi_shader::spirv::{Index, Module, Writer, id_operand, ids};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Op, StorageClass};
-use std::collections::HashMap;
-
-/// Each number that is loaded or stored gets code of its own.
-const MAX_COPIED_NUMBERS: u64 = 1 << 14;
+use std::collections::{HashMap, HashSet};
 
 const PAIR: Type = Type {
     scalar: UINT,
@@ -24,7 +21,7 @@ pub fn split_wide_locals(module: &mut Module) {
     let index = Index::new(&original);
     let mut locals = Locals {
         index: &index,
-        wide_counts: count_wide_numbers(&index),
+        wide_types: find_wide_types(&index),
         split_types: HashMap::new(),
     };
     if !locals.is_needed() {
@@ -76,27 +73,21 @@ pub fn split_wide_locals(module: &mut Module) {
     });
 }
 
-fn count_wide_numbers(index: &Index<'_>) -> HashMap<u32, u64> {
-    let mut counts = HashMap::new();
+/// The types that hold any 64-bit number.
+fn find_wide_types(index: &Index<'_>) -> HashSet<u32> {
+    let mut wide = HashSet::new();
     // A type is declared after its parts.
     for ty in index.global_ids() {
-        let count_of = |part| counts.get(&part).copied().unwrap_or(0u64);
-        let count = match (index.opcode(ty), index.numeric(ty)) {
-            (Op::TypeStruct, _) => index.members(ty).map(count_of).fold(0, u64::saturating_add),
-            (Op::TypeArray, _) => {
-                let len = index.array_len(ty).unwrap_or(1);
-                count_of(index.operand(ty, 0)).saturating_mul(len.into())
-            }
-            (_, Some(numeric)) if numeric.scalar.size() == 8 => {
-                (numeric.rows * numeric.columns).into()
-            }
-            _ => 0,
+        let is_wide = match index.opcode(ty) {
+            Op::TypeStruct => index.members(ty).any(|member| wide.contains(&member)),
+            Op::TypeArray => wide.contains(&index.operand(ty, 0)),
+            _ => index.numeric(ty).is_some_and(|it| it.scalar.size() == 8),
         };
-        if count > 0 {
-            counts.insert(ty, count);
+        if is_wide {
+            wide.insert(ty);
         }
     }
-    counts
+    wide
 }
 
 struct Initializer {
@@ -113,15 +104,14 @@ impl Initializer {
 
 struct Locals<'a> {
     index: &'a Index<'a>,
-    /// How many 64-bit numbers each type holds, if any.
-    wide_counts: HashMap<u32, u64>,
+    wide_types: HashSet<u32>,
     /// The type that stands for each one with 64-bit numbers.
     split_types: HashMap<u32, u32>,
 }
 
 impl Locals<'_> {
     fn is_wide(&self, ty: u32) -> bool {
-        self.wide_counts.contains_key(&ty)
+        self.wide_types.contains(&ty)
     }
 
     fn is_wide_pointer(&self, id: u32) -> bool {
@@ -130,12 +120,11 @@ impl Locals<'_> {
             && self.is_wide(self.index.pointee(id))
     }
 
-    /// Whether an index varies, and nothing is in the way: a built-in function that stores through a pointer, an
-    /// array that is copied whole before its length is known, or too much copying.
+    /// Whether an index varies, and nothing is in the way: a built-in function that stores through a pointer, or an
+    /// array that is copied whole before its length is known.
     fn is_needed(&self) -> bool {
         let index = self.index;
         let mut varies = false;
-        let mut copied = 0u64;
         for instruction in index.code() {
             let first = id_operand(instruction, 0);
             match instruction.class.opcode {
@@ -144,10 +133,6 @@ impl Locals<'_> {
                 }
                 Op::ExtInst if ids(instruction).any(|id| self.is_wide_pointer(id)) => return false,
                 Op::Load | Op::Store if self.is_wide_pointer(first) => {
-                    copied = copied.saturating_add(self.wide_counts[&index.pointee(first)]);
-                    if copied > MAX_COPIED_NUMBERS {
-                        return false;
-                    }
                     let types = index.types_within([index.pointee(first)]);
                     if types
                         .into_iter()

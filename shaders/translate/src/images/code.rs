@@ -30,6 +30,10 @@ impl<'m> Code<'m> {
         }
     }
 
+    pub(super) fn has_outgrown_limit(&self) -> bool {
+        self.module.borrow().has_outgrown_limit()
+    }
+
     pub(super) fn into_module(self) -> Module {
         self.module.into_inner()
     }

@@ -45,7 +45,8 @@ pub fn rewrite_operations(
     for block in functions.iter_mut().flat_map(|own| &mut own.blocks) {
         for instruction in std::mem::take(&mut block.instructions) {
             let id = instruction.result_id;
-            let rewritten = match Operation::of(&index, &instruction) {
+            let operation = Operation::of(&index, &instruction);
+            let rewritten = match operation.filter(|_| !code.has_outgrown_limit()) {
                 Some(operation) => rewrite(&code, operation).map_err(|refusal| refusal.at(id))?,
                 None => Rewritten::No,
             };

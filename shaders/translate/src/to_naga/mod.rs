@@ -47,9 +47,9 @@ pub mod wgsl;
 #[cfg(feature = "check")]
 pub(crate) mod writers;
 
-use crate::Refusal;
 use crate::subgroups::{self, Consumer};
 use crate::table::{self, Construct};
+use crate::{Refusal, with_bounded_growth};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 use rhi_shader::spirv::{Module, Placement};
 use rhi_shader::{Entry, Reflection, Result, Stage, Target, Wgsl};
@@ -164,7 +164,10 @@ pub(crate) fn translate_stages(pipeline: &Pipeline<'_>) -> Result<Translation, S
         if placed.reflection.stage == Stage::Compute {
             zeroes_shared_memory = shared_memory::leave_zeroing_to_wgpu(&mut module);
         }
-        refusal::contain_panics(|| rewrite_stage(&mut module, placed.reflection, pipeline))
+        let rewrite = |module: &mut Module| {
+            refusal::contain_panics(|| rewrite_stage(module, placed.reflection, pipeline))
+        };
+        with_bounded_growth(&mut module, rewrite)
             .map_err(|refusal| StageRefusal { stage, refusal })?;
         spirv_modules.push(module);
     }
