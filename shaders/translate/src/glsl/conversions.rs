@@ -16,6 +16,7 @@ pub(super) fn keep_apart(module: &mut Module) {
     replace_each(module, |math, instruction| {
         let result = match instruction.class.opcode {
             Op::Select => convert_boolean(math, instruction),
+            Op::ConvertFToS => truncate_as_double(math, instruction),
             _ => convert_integer(math, instruction, has_signed),
         };
         Some(result?.id)
@@ -54,6 +55,18 @@ fn convert_integer(
     let is_signed = matches!(opcode, Op::ConvertSToF | Op::SConvert);
     let hidden = hide(math, operand, is_signed);
     Some(math.apply(opcode, ty, &[hidden]))
+}
+
+/// The driver would cut a float down to an integer of 32 bits, and extend that.
+fn truncate_as_double(math: &mut Math<'_, '_>, conversion: &Instruction) -> Option<Value> {
+    let ty = math.type_named(conversion.result_type?)?;
+    let operand = math.operand(conversion, 0)?;
+    if ty.width() != 64 || operand.ty.width() != 32 {
+        return None;
+    }
+    let double = math.resize(operand, 64);
+    let hidden = hide(math, double, false);
+    Some(math.apply(Op::ConvertFToS, ty, &[hidden]))
 }
 
 /// SPIRV-Cross writes a choice between 1 and 0 as a conversion of the condition.

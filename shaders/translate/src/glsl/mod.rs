@@ -208,6 +208,10 @@ fn adjust_position(compiler: Compiler, text: &str, stage: Stage, draws_points: b
         adjustment += " gl_PointSize = 1.0;";
     }
     if stage == Stage::Geometry {
+        // NVIDIA's ES reads the wrong vertex in a geometry shader that does nothing but copy.
+        if compiler.dialect.es {
+            adjustment += " gl_Position.w = max(gl_Position.w, gl_Position.w);";
+        }
         let adjusted_emit = format!("{{ {adjustment} EmitVertex(); }}");
         return text.replace("EmitVertex();", &adjusted_emit);
     }

@@ -35,7 +35,7 @@ pub(super) fn widen(math: &mut Math<'_, '_>, instruction: &Instruction) -> Optio
 
     let is_signed = match function {
         Some(function) => !matches!(function, Glsl::UMin | Glsl::UMax | Glsl::UClamp),
-        None => is_signed(opcode, first.ty, ty)?,
+        None => is_signed(opcode, ty)?,
     };
     for operand in &mut operands {
         *operand = extend(math, *operand, is_signed);
@@ -57,8 +57,9 @@ pub(super) fn widen(math: &mut Math<'_, '_>, instruction: &Instruction) -> Optio
         }
         None => math.apply(opcode, wide, &operands),
     };
-    if ty.scalar == Float(16) && first.ty.width() == 64 {
-        result = hide(math, result, false);
+    // The driver has whatever gives the 32 bits write the 16 itself, which only arithmetic on floats can do.
+    if ty.scalar == Float(16) && function.is_none() && first.ty.width() > 16 {
+        result = math.call(Glsl::FMax, wide, &[result, result]);
     }
     Some(narrow(math, result, ty).id)
 }
@@ -68,10 +69,9 @@ fn is_narrow(ty: Type) -> bool {
 }
 
 /// Says whether an operation takes its integers as signed. It is `None` for one that can stay as it is.
-fn is_signed(opcode: Op, operand: Type, result: Type) -> Option<bool> {
+fn is_signed(opcode: Op, result: Type) -> Option<bool> {
     use Op::*;
     match opcode {
-        FConvert if operand.width() == 32 => None,
         Select if result.scalar == Float(16) => None,
         SConvert | ConvertSToF | ConvertFToS | SNegate | SDiv | SRem | SMod => Some(true),
         ShiftRightArithmetic | SLessThan | SLessThanEqual | SGreaterThan | SGreaterThanEqual => {
