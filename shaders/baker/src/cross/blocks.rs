@@ -87,7 +87,7 @@ fn pack_doubles_by_functions(module: &mut Module) {
             return writer.code.push(instruction);
         };
         let operands = vec![
-            Operand::IdRef(import_glsl_functions(writer.module)),
+            Operand::IdRef(writer.module.import_glsl()),
             Operand::LiteralExtInstInteger(function as u32),
             Operand::IdRef(value),
         ];
@@ -99,27 +99,6 @@ fn pack_doubles_by_functions(module: &mut Module) {
         );
         writer.code.push(call);
     });
-}
-
-/// Returns the id of GLSL's instruction set, which is the only one that a module can have.
-fn import_glsl_functions(module: &mut Module) -> u32 {
-    if let Some(id) = module
-        .0
-        .ext_inst_imports
-        .first()
-        .and_then(|import| import.result_id)
-    {
-        return id;
-    }
-    let id = module.new_id();
-    let import = Instruction::new(
-        Op::ExtInstImport,
-        None,
-        Some(id),
-        vec!["GLSL.std.450".into()],
-    );
-    module.0.ext_inst_imports.push(import);
-    id
 }
 
 /// Whether there are numbers of both 32 and 64 bits among these types. llvmpipe misreads a wide member of a plain

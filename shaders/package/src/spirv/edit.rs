@@ -5,6 +5,9 @@ use rspirv::dr::{Function, Instruction, Operand};
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 use std::collections::HashSet;
 
+/// The name of the only set of built-in functions that a module may import.
+pub const GLSL_LIBRARY: &str = "GLSL.std.450";
+
 impl Module {
     /// Returns an id that nothing uses yet.
     pub fn new_id(&mut self) -> u32 {
@@ -34,6 +37,20 @@ impl Module {
         let id = self.new_id();
         let global = Instruction::new(opcode, ty, Some(id), operands);
         self.0.types_global_values.push(global);
+        id
+    }
+
+    /// Returns the id of GLSL's standard library, which is imported if it is new.
+    pub fn import_glsl(&mut self) -> u32 {
+        let name = vec![Operand::from(GLSL_LIBRARY)];
+        let imports = &self.0.ext_inst_imports;
+        let existing = imports.iter().find(|import| import.operands == name);
+        if let Some(id) = existing.and_then(|import| import.result_id) {
+            return id;
+        }
+        let id = self.new_id();
+        let import = Instruction::new(Op::ExtInstImport, None, Some(id), name);
+        self.0.ext_inst_imports.push(import);
         id
     }
 

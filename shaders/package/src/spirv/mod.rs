@@ -47,6 +47,7 @@ mod vertices;
 mod writer;
 
 pub use discard::looks_at_neighbours;
+pub use edit::GLSL_LIBRARY;
 pub use images::{ImageOptions, SamplerFacts, Sampling, Wrap};
 pub use index::{Index, id_operand, ids, literal_operand};
 pub use lines::Lines;

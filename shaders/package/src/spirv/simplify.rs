@@ -44,21 +44,6 @@ impl Module {
         zeroing::replace_initializers(self, &index);
     }
 
-    /// Has `write` add code where the entry point begins.
-    pub fn insert_at_start(&mut self, write: impl FnOnce(&mut Writer<'_>)) {
-        let mut write = Some(write);
-        self.rewrite_code(|writer, instruction| {
-            // A function's variables have to come before all its other instructions.
-            if writer.is_in_entry_point
-                && instruction.class.opcode != Op::Variable
-                && let Some(write) = write.take()
-            {
-                write(writer);
-            }
-            writer.code.push(instruction);
-        });
-    }
-
     /// Has the code use each pointer or handle itself, in place of a copy or of an access chain with no indices.
     fn forward_copied_references(&mut self) {
         let index = Index::new(self);

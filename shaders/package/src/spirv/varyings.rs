@@ -244,21 +244,6 @@ impl Module {
         }
     }
 
-    /// Inserts code at the start of the entry point.
-    pub fn at_start(&mut self, write: impl FnOnce(&mut Writer<'_>)) {
-        let mut write = Some(write);
-        self.rewrite_code(|writer, instruction| {
-            // A function's variables have to come before all its other instructions.
-            if writer.is_in_entry_point
-                && instruction.class.opcode != Op::Variable
-                && let Some(write) = write.take()
-            {
-                write(writer);
-            }
-            writer.code.push(instruction);
-        });
-    }
-
     /// Takes inputs or outputs out of the interface, and makes them private.
     pub fn make_private(&mut self, variables: &BTreeSet<u32>) {
         if variables.is_empty() {

@@ -64,6 +64,21 @@ impl Module {
         }
         self.0.functions = functions;
     }
+
+    /// Inserts code at the start of the entry point.
+    pub fn at_start(&mut self, write: impl FnOnce(&mut Writer<'_>)) {
+        let mut write = Some(write);
+        self.rewrite_code(|writer, instruction| {
+            // A function's variables have to come before all its other instructions.
+            if writer.is_in_entry_point
+                && instruction.class.opcode != Op::Variable
+                && let Some(write) = write.take()
+            {
+                write(writer);
+            }
+            writer.code.push(instruction);
+        });
+    }
 }
 
 impl Writer<'_> {

@@ -126,26 +126,13 @@ impl<'m> Code<'m> {
 
     /// Writes a call of a function of GLSL's library.
     pub fn call(&self, function: GlslStd450Op, ty: u32, arguments: &[u32]) -> u32 {
+        let library = self.module.borrow_mut().import_glsl();
         let mut operands = vec![
-            Operand::IdRef(self.glsl_library()),
+            Operand::IdRef(library),
             Operand::LiteralExtInstInteger(function as u32),
         ];
         operands.extend(id_operands(arguments));
         self.add(Op::ExtInst, ty, operands)
-    }
-
-    fn glsl_library(&self) -> u32 {
-        let mut module = self.module.borrow_mut();
-        let name = vec!["GLSL.std.450".into()];
-        let mut imports = module.0.ext_inst_imports.iter();
-        let known = imports.find(|import| import.operands == name);
-        if let Some(id) = known.and_then(|import| import.result_id) {
-            return id;
-        }
-        let id = module.new_id();
-        let import = Instruction::new(Op::ExtInstImport, None, Some(id), name);
-        module.0.ext_inst_imports.push(import);
-        id
     }
 
     /// The type of an old or a new value.

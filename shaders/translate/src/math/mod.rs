@@ -5,12 +5,10 @@ mod casts;
 mod floats;
 mod indices;
 
-use rhi_shader::spirv::{Index, Module, Writer, id_operand};
+use rhi_shader::spirv::{GLSL_LIBRARY, Index, Module, Writer, id_operand};
 use rhi_shader::{Scalar, ScalarType};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{GlslStd450Op, Op};
-
-const GLSL_LIBRARY: &str = "GLSL.std.450";
 
 pub(crate) const UINT: ScalarType = ScalarType::Uint(32);
 
@@ -198,7 +196,7 @@ impl Math<'_, '_> {
     /// Writes a call of a function of GLSL's standard library.
     pub fn call(&mut self, function: GlslStd450Op, ty: Type, arguments: &[Value]) -> Value {
         let mut operands = vec![
-            Operand::IdRef(import_glsl(self.writer.module)),
+            Operand::IdRef(self.writer.module.import_glsl()),
             Operand::LiteralExtInstInteger(function as u32),
         ];
         operands.extend(arguments.iter().map(|value| Operand::IdRef(value.id)));
@@ -276,18 +274,4 @@ impl Math<'_, '_> {
         };
         self.apply(Op::CompositeConstruct, ty, components)
     }
-}
-
-/// Returns the id of GLSL's standard library, which is imported if it is new.
-fn import_glsl(module: &mut Module) -> u32 {
-    let name = vec![Operand::from(GLSL_LIBRARY)];
-    let imports = &module.0.ext_inst_imports;
-    let existing = imports.iter().find(|import| import.operands == name);
-    if let Some(id) = existing.and_then(|import| import.result_id) {
-        return id;
-    }
-    let id = module.new_id();
-    let import = Instruction::new(Op::ExtInstImport, None, Some(id), name);
-    module.0.ext_inst_imports.push(import);
-    id
 }

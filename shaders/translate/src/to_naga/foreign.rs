@@ -39,7 +39,7 @@ fn store_output_initializers(module: &mut Module) {
     if initializers.is_empty() {
         return;
     }
-    module.insert_at_start(|writer| {
+    module.at_start(|writer| {
         for Initializer { variable, value } in initializers {
             writer.store(variable, value);
         }
@@ -68,7 +68,7 @@ fn make_workgroup_count_unsigned(module: &mut Module) {
     let unsigned = module.add_variable(StorageClass::Input, unsigned_type);
     let built_in = BuiltIn::NumWorkgroups.into();
     module.decorate(unsigned, Decoration::BuiltIn, Some(built_in));
-    module.insert_at_start(|writer| {
+    module.at_start(|writer| {
         let count = writer.apply(Op::Load, unsigned_type, [unsigned]);
         let converted = writer.apply(Op::Bitcast, signed_type, [count]);
         writer.store(signed, converted);

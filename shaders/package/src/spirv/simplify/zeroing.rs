@@ -42,7 +42,7 @@ pub(super) fn replace_initializers(module: &mut Module, index: &Index<'_>) {
         end: Some(Instruction::new(Op::FunctionEnd, None, None, Vec::new())),
     };
     module.0.functions.push(function);
-    module.insert_at_start(|writer| {
+    module.at_start(|writer| {
         writer.apply(Op::FunctionCall, void, [id]);
     });
 }
