@@ -3,7 +3,7 @@
 use rhi_core::Stage;
 use rhi_core::backend::PipelineSpec;
 use rhi_core::shader::ScalarType;
-use rhi_core::shader::spirv::{Index, Module};
+use rhi_core::shader::spirv::{Index, Module, id_operand};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{ExecutionMode, Op, StorageClass};
 use std::collections::HashSet;
@@ -75,11 +75,14 @@ fn drop_names_for_logical_copies(module: &mut Module) {
 /// Either tessellation stage may state the number of control points, but Mesa 22 draws nothing unless the first does.
 fn adopt_patch_size(control: &mut Module, spec: &PipelineSpec<'_>) {
     let is_size = |mode: &Instruction| is_mode(mode, ExecutionMode::OutputVertices);
-    if !control.0.execution_modes.iter().any(is_size)
-        && let Some(size) = modes_of(spec, Stage::TessellationEvaluation).find(|mode| is_size(mode))
-    {
+    if control.0.execution_modes.iter().any(is_size) {
+        return;
+    }
+    let mut evaluation_modes = modes_of(spec, Stage::TessellationEvaluation);
+    if let Some(size) = evaluation_modes.find(|mode| is_size(mode)) {
+        let entry_function = id_operand(&control.0.entry_points[0], 1);
         let mut size = size.clone();
-        size.operands[0] = control.0.entry_points[0].operands[1].clone();
+        size.operands[0] = Operand::IdRef(entry_function);
         control.0.execution_modes.push(size);
     }
 }

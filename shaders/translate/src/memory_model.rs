@@ -174,21 +174,14 @@ fn images_behind(index: &Index<'_>, image: u32) -> Vec<u32> {
     variables.filter(has_its_type).collect()
 }
 
-/// Says whether a variable is a storage buffer, or an array of them.
-pub(crate) fn is_storage_buffer(index: &Index<'_>, variable: u32) -> bool {
-    let block = index.innermost(index.pointee(variable));
-    class_of(index, variable) == Some(StorageClass::StorageBuffer)
-        || index.has(block, None, Decoration::BufferBlock)
-}
-
 /// The storage buffers that a pointer may lead into.
 fn buffers_behind(index: &Index<'_>, pointer: u32) -> Vec<u32> {
-    let root = index.bases(pointer).last().unwrap_or(pointer);
+    let root = index.root(pointer);
     let is_known = index.opcode(root) == Op::Variable;
     let mut buffers = Vec::new();
     for (variable, class) in index.variables() {
         let may_be_root = variable == root || (!is_known && class_of(index, root) == Some(class));
-        if may_be_root && is_storage_buffer(index, variable) {
+        if may_be_root && index.is_storage_buffer(variable) {
             buffers.push(variable);
         }
     }

@@ -52,8 +52,7 @@ fn is_atomic_write(instruction: &Instruction) -> bool {
 
 /// The variable that a load or an atomic operation is on.
 fn variable_of(index: &Index<'_>, access: &Instruction) -> u32 {
-    let pointer = id_operand(access, 0);
-    index.bases(pointer).last().unwrap_or(pointer)
+    index.root(id_operand(access, 0))
 }
 
 fn write_with_branch(writer: &mut Writer<'_>, index: &Index<'_>, atomic: Instruction) {

@@ -3,7 +3,7 @@
 use rhi_shader::spirv::{Index, Module, id_operand};
 use rhi_shader::{DataType, Numeric, ScalarType};
 use rhi_translate::Refusal;
-use rhi_translate::glsl::{Standard, has_specialized_length};
+use rhi_translate::glsl::Standard;
 use rhi_translate::words::{self, Block, BlockKind, Plan};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, GlslStd450Op, Op, StorageClass};
@@ -47,7 +47,7 @@ pub(super) fn rewrite(module: &mut Module) -> Result<(), Refusal> {
 }
 
 fn plan(index: &Index<'_>, block: &Block, types: &HashSet<u32>) -> Result<Plan, Refusal> {
-    if types.iter().any(|&ty| has_specialized_length(index, ty)) {
+    if types.iter().any(|&ty| index.has_specialized_length(ty)) {
         return Err(Refusal::new(
             "a specialization constant for a length in a block whose layout the target lacks",
             "give the array a fixed length, or the block a plain layout",

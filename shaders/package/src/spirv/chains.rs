@@ -20,6 +20,11 @@ impl Index<'_> {
             self.is_chain(pointer).then(|| self.operand(pointer, 0))
         })
     }
+
+    /// The last of the [bases](Self::bases) of `pointer`, which is its variable or a parameter.
+    pub fn root(&self, pointer: u32) -> u32 {
+        self.bases(pointer).last().unwrap_or(pointer)
+    }
 }
 
 impl Module {

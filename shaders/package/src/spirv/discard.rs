@@ -3,6 +3,7 @@
 //! `OpKill` ends an invocation, whereas a demoted one goes on as a helper of its neighbours. Where those could tell the
 //! difference, a demotion only sets a flag. That keeps the invocation from writing memory, and kills it at the end.
 
+use super::writer::without_operands;
 use super::{Index, Module, Writer, id_operand};
 use crate::ScalarType;
 use rspirv::dr::{Block, Function, Instruction, Operand};
@@ -159,10 +160,6 @@ impl Module {
             end: Some(without_operands(Op::FunctionEnd)),
         });
     }
-}
-
-fn without_operands(opcode: Op) -> Instruction {
-    Instruction::new(opcode, None, None, Vec::new())
 }
 
 /// Writes an instruction under a condition. Its result, if it has one, is undefined where it does not run.

@@ -3,6 +3,7 @@
 //! NVIDIA's Vulkan lets an invocation run on after `OpKill`, as a helper, so a loop that only the kill would end never
 //! does. Such a kill becomes a flag and a return from every function, and a new entry point kills by that flag.
 
+use super::writer::without_operands;
 use super::{Index, Module, Writer, id_operand, ids};
 use crate::ScalarType;
 use rspirv::dr::{Block, Function, Instruction, Operand};
@@ -53,7 +54,9 @@ impl Module {
             writer.store(flag, no);
             writer.code.push(call);
             let is_killed = writer.apply(Op::Load, bool_type, [flag]);
-            writer.leave_if(is_killed, |writer| writer.code.push(statement(Op::Kill)));
+            writer.leave_if(is_killed, |writer| {
+                writer.code.push(without_operands(Op::Kill))
+            });
         });
         self.split_blocks_at_labels();
     }
@@ -96,7 +99,7 @@ impl Module {
             is_in_entry_point: true,
         };
         write(&mut writer, call);
-        writer.code.push(statement(Op::Return));
+        writer.code.push(without_operands(Op::Return));
         let body = Block {
             label: Some(Instruction::new(
                 Op::Label,
@@ -110,13 +113,9 @@ impl Module {
             def: Some(definition),
             parameters: Vec::new(),
             blocks: vec![body],
-            end: Some(statement(Op::FunctionEnd)),
+            end: Some(without_operands(Op::FunctionEnd)),
         });
     }
-}
-
-fn statement(opcode: Op) -> Instruction {
-    Instruction::new(opcode, None, None, Vec::new())
 }
 
 fn may_kill(instruction: &Instruction, killers: &HashSet<u32>) -> bool {
@@ -129,7 +128,7 @@ fn may_kill(instruction: &Instruction, killers: &HashSet<u32>) -> bool {
 
 fn write_return(writer: &mut Writer<'_>, index: &Index<'_>, ty: u32) {
     if index.opcode(ty) == Op::TypeVoid {
-        return writer.code.push(statement(Op::Return));
+        return writer.code.push(without_operands(Op::Return));
     }
     let zero = writer
         .module

@@ -107,8 +107,9 @@ impl Index<'_> {
         Ok(kind)
     }
 
-    /// Old SPIR-V marks a storage buffer by decorating its type, and new SPIR-V by its storage class.
-    fn is_storage_buffer(&self, variable: u32) -> bool {
+    /// Whether a variable is a storage buffer, or an array of them. Old SPIR-V marks one by decorating its type, and
+    /// new SPIR-V by its storage class.
+    pub fn is_storage_buffer(&self, variable: u32) -> bool {
         let block = self.innermost(self.pointee(variable));
         let has_storage_class = self
             .definition(variable)

@@ -88,6 +88,11 @@ impl Index<'_> {
         }
     }
 
+    /// Whether a type is an array whose length is a specialization constant.
+    pub fn has_specialized_length(&self, ty: u32) -> bool {
+        self.opcode(ty) == Op::TypeArray && self.opcode(self.operand(ty, 1)) != Op::Constant
+    }
+
     /// The length of the array type `ty`.
     pub fn array_len(&self, ty: u32) -> Result<u32> {
         // A larger bit pattern may be that of a negative length.

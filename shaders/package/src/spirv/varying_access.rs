@@ -151,9 +151,7 @@ impl<'a> Part<'a> {
     fn is_awkward(&self) -> bool {
         let index = self.index;
         let is_array = |ty| index.opcode(ty) == Op::TypeArray;
-        // The number of elements may still be specialized.
-        let has_open_len =
-            |&ty: &u32| is_array(ty) && index.opcode(index.operand(ty, 1)) != Op::Constant;
+        let has_open_len = |&ty: &u32| index.has_specialized_length(ty);
         let whole = self.type_at(self.steps.len().min(self.has_vertices.into()));
         if index.types_within([whole]).iter().any(has_open_len) {
             return false;

@@ -123,3 +123,8 @@ impl Writer<'_> {
         self.apply(Op::AccessChain, pointer_type, operands)
     }
 }
+
+/// Makes an instruction that has no operands and no result.
+pub(super) fn without_operands(opcode: Op) -> Instruction {
+    Instruction::new(opcode, None, None, Vec::new())
+}

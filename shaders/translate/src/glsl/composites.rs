@@ -2,7 +2,7 @@
 
 use super::StageSource;
 use super::linking::{declared_varying, declares_block};
-use super::text::rewrite_lines;
+use super::text::{constant_index, rewrite_lines};
 use rhi_shader::Stage;
 use std::collections::{BTreeMap, HashSet};
 
@@ -182,12 +182,6 @@ fn select_element_by_name(text: &str) -> String {
     };
     let (_, end) = rest.split_once(']').unwrap_or_default();
     format!(".whole{}{end}", constant_index(rest).unwrap_or(0))
-}
-
-/// The number with which a text starts, if a closing bracket follows it.
-fn constant_index(text: &str) -> Option<u32> {
-    let (index, _) = text.split_once(']')?;
-    index.trim_end_matches('u').parse().ok()
 }
 
 /// A line that declares an input or output which is no block.

@@ -26,7 +26,7 @@ use std::collections::HashMap;
 
 pub use arithmetic::rewrite_arithmetic;
 pub use layouts::Standard;
-pub use wide_locals::{has_specialized_length, split_wide_locals};
+pub use wide_locals::split_wide_locals;
 
 /// The first statement of those that adjust each position.
 const POSITION_FLIP: &str = "gl_Position.y = -gl_Position.y;";

@@ -1,6 +1,6 @@
 //! Mends what SPIRV-Cross writes for the built-in variables and the outputs of single stages.
 
-use super::text::rewrite_lines;
+use super::text::{constant_index, rewrite_lines};
 use rhi_shader::{Dialect, Stage};
 
 pub(super) fn mend(dialect: Dialect, stage: Stage, mut text: String) -> String {
@@ -38,10 +38,7 @@ fn undeclare_output_vertices(text: String) -> String {
     else {
         return text;
     };
-    let is_constant_index = |rest: &str| {
-        let index = rest.strip_prefix('[').and_then(|rest| rest.split_once(']'));
-        index.is_some_and(|(index, _)| index.trim_end_matches('u').parse::<u32>().is_ok())
-    };
+    let is_constant_index = |rest: &str| rest.strip_prefix('[').and_then(constant_index).is_some();
     if after.split("Distance").skip(1).all(is_constant_index) {
         return format!("{before}{after}");
     }

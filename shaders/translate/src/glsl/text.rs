@@ -9,3 +9,9 @@ pub(super) fn rewrite_lines(text: &str, rewrite: impl Fn(&str) -> Option<String>
     }
     rewritten
 }
+
+/// The number with which a text starts, if a closing bracket follows it.
+pub(super) fn constant_index(text: &str) -> Option<u32> {
+    let (index, _) = text.split_once(']')?;
+    index.trim_end_matches('u').parse().ok()
+}

@@ -134,10 +134,7 @@ impl Locals<'_> {
                 Op::ExtInst if ids(instruction).any(|id| self.is_wide_pointer(id)) => return false,
                 Op::Load | Op::Store if self.is_wide_pointer(first) => {
                     let types = index.types_within([index.pointee(first)]);
-                    if types
-                        .into_iter()
-                        .any(|ty| has_specialized_length(index, ty))
-                    {
+                    if types.into_iter().any(|ty| index.has_specialized_length(ty)) {
                         return false;
                     }
                 }
@@ -263,9 +260,4 @@ impl Locals<'_> {
 enum Direction {
     Split,
     Join,
-}
-
-/// Whether a type is an array whose length is a specialization constant.
-pub fn has_specialized_length(index: &Index<'_>, ty: u32) -> bool {
-    index.opcode(ty) == Op::TypeArray && index.opcode(index.operand(ty, 1)) != Op::Constant
 }

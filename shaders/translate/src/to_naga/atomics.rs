@@ -5,7 +5,6 @@
 //! Nor can it load or store a composite that holds atomics, so those are copied part by part.
 
 use super::emit::{decorate_with_number, extract};
-use super::pointers::root_variable;
 use crate::Refusal;
 use crate::memory_model::is_atomic;
 use rhi_shader::spirv::{Index, Module, Writer, id_operand, ids, literal_operand};
@@ -89,7 +88,7 @@ impl<'a> Atomics<'a> {
         let mut members = HashSet::new();
         for atomic in index.code().filter(|instruction| is_atomic(instruction)) {
             let pointer = id_operand(atomic, 0);
-            let variable = root_variable(index, pointer);
+            let variable = index.root(pointer);
             if let Some(&class) = classes.get(&variable) {
                 variables.insert(variable, class);
                 members.extend(members_on_path(index, pointer));
@@ -105,7 +104,7 @@ impl<'a> Atomics<'a> {
 
     /// Returns the storage class of a pointer, if it points to something that is or holds an atomic.
     fn class_if_atomic(&self, pointer: u32) -> Option<StorageClass> {
-        let class = self.variables.get(&root_variable(self.index, pointer))?;
+        let class = self.variables.get(&self.index.root(pointer))?;
         let path = members_on_path(self.index, pointer);
         let is_atomic = path.iter().all(|member| self.members.contains(member));
         is_atomic.then_some(*class)

@@ -8,9 +8,7 @@ use super::coherence::has_coherent_resources;
 use super::inspect::{blocks_by_label, branch_targets};
 use super::uniformity::divergent_blocks;
 use crate::Refusal;
-use crate::memory_model::{
-    ALL_MEMORY, class_of, is_atomic, is_storage_buffer, semantics, write_barrier,
-};
+use crate::memory_model::{ALL_MEMORY, class_of, is_atomic, semantics, write_barrier};
 use rhi_shader::spirv::{Index, Module, Writer, id_operand, ids};
 use rhi_shader::{Stage, Target};
 use rspirv::dr::{Block, Instruction};
@@ -297,8 +295,8 @@ impl<'a> Planner<'a> {
         let is_visible = |pointer| match class_of(self.index, pointer) {
             Some(StorageClass::Workgroup | StorageClass::StorageBuffer) => true,
             Some(StorageClass::Uniform) => {
-                let root = self.index.bases(pointer).last().unwrap_or(pointer);
-                is_storage_buffer(self.index, root)
+                let root = self.index.root(pointer);
+                self.index.is_storage_buffer(root)
             }
             _ => false,
         };

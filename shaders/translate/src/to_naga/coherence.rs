@@ -1,7 +1,7 @@
 //! Gives each `coherent` or `volatile` resource the decoration that its target has, if it needs one.
 
 use crate::Refusal;
-use crate::memory_model::{class_of, is_atomic, is_storage_buffer};
+use crate::memory_model::{class_of, is_atomic};
 use rhi_shader::Target;
 use rhi_shader::spirv::{Index, Module, id_operand};
 use rspirv::spirv::{Decoration, Op, StorageClass};
@@ -63,7 +63,7 @@ pub(super) fn match_target(module: &mut Module, target: Target) -> Result<(), Re
                 "pass the data in a coherent buffer, or read it in a later dispatch",
             ));
         }
-        if !is_storage_buffer(&index, variable) {
+        if !index.is_storage_buffer(variable) {
             continue;
         }
         let is_needed = signals || decoration == Decoration::Volatile;

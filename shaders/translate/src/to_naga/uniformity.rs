@@ -1,7 +1,7 @@
 //! Finds the blocks that only some invocations of a workgroup may reach. It errs towards finding too many.
 
 use super::inspect::branch_targets;
-use crate::memory_model::{is_atomic, is_storage_buffer};
+use crate::memory_model::is_atomic;
 use crate::subgroups;
 use rhi_shader::spirv::{Index, id_operand, ids};
 use rspirv::dr::{Function, Instruction};
@@ -44,7 +44,7 @@ fn starts_varying(index: &Index<'_>, variable: u32, class: StorageClass) -> bool
             let mut members = 0..index.members(block).count() as u32;
             let is_read_only = index.has(variable, None, Decoration::NonWritable)
                 || members.all(|member| index.has(block, Some(member), Decoration::NonWritable));
-            is_storage_buffer(index, variable) && !is_read_only
+            index.is_storage_buffer(variable) && !is_read_only
         }
     }
 }
