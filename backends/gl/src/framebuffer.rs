@@ -53,6 +53,25 @@ impl Framebuffers {
         }
     }
 
+    /// Replaces the draw framebuffer to which images like this one are attached.
+    ///
+    /// NVIDIA keeps coarse depths with a framebuffer. Once several depth textures have been
+    /// attached to it in turn, it rejects fragments that should pass, even after a clear.
+    pub fn renew_for_drawing(&mut self, gl: &Functions, image: Image) -> Result<()> {
+        let pair = if image.is_renderbuffer() {
+            &mut self.for_renderbuffers
+        } else {
+            &mut self.for_textures
+        };
+        // SAFETY: a baseline call with no arguments.
+        let new = unsafe { gl.create_framebuffer() }.map_err(creation_failed)?;
+        let old = std::mem::replace(&mut pair.draw, new);
+        // SAFETY: a baseline call, on a framebuffer that is not used again.
+        unsafe { gl.delete_framebuffer(old) };
+        self.deselect_unused_colors(gl);
+        Ok(())
+    }
+
     /// Makes the draw framebuffers read no colour, and the read framebuffers draw to none. Before
     /// OpenGL 4.1, a framebuffer is incomplete if it would read or draw to a colour that it lacks.
     pub fn deselect_unused_colors(&self, gl: &Functions) {

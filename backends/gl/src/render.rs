@@ -59,6 +59,10 @@ impl Context {
         let mut failure = None;
         self.set_srgb_conversion(true);
         for view_index in 0..pass.views {
+            if let Some(depth) = &pass.depth_stencil {
+                let image = objects[depth.view].image;
+                failure = failure.or(self.framebuffers.renew_for_drawing(&self.gl, image).err());
+            }
             self.begin_view(&attachments, view_index, objects);
             let mut executor = DrawExecutor::new(self, objects, view_index, queries);
             for command in commands {

@@ -18,11 +18,14 @@ cases! {
 
 fn programs_match_the_model(gpu: &Gpu) -> Outcome {
     let first = setting("SEED", 0);
+    // Some faults of NVIDIA's OpenGL take a hundred programs on one device to show.
+    let is_software = gpu.adapter().kind == AdapterKind::Software;
+    let count = setting("PROGRAMS", if is_software { 40 } else { 200 });
     check(
         gpu,
         Scale(setting("SCALE", 8)),
         Repertoire::Full,
-        first..first + setting("PROGRAMS", 40),
+        first..first + count,
     )
 }
 
