@@ -32,10 +32,10 @@ pub(crate) struct Prepared {
     pub textures: Vec<TextureUse>,
     /// The buffers that take one, in the order of their entries.
     pub dynamic_buffers: Vec<DynamicBuffer>,
-    /// What the native set holds. It is kept only for drivers whose sets may have to be made again around copies.
-    pub resources: Box<[Bound]>,
     /// The same set under another layout.
     next: OnceLock<Box<Prepared>>,
+    /// What the native set holds. It is kept only for drivers whose sets may have to be made again around copies.
+    pub resources: SmallVec<[Bound; 2]>,
 }
 
 /// What one entry does to a buffer.
@@ -143,7 +143,7 @@ impl ShaderResourceBindings {
             textures: Vec::new(),
             dynamic_buffers: Vec::new(),
             buffers: SmallVec::new(),
-            resources: Box::default(),
+            resources: SmallVec::new(),
             next: OnceLock::new(),
         });
         let mut builder = Builder {
@@ -177,7 +177,7 @@ impl ShaderResourceBindings {
         prepared.has_only_buffers =
             prepared.textures.is_empty() && prepared.dynamic_buffers.is_empty();
         if tracks_whole_buffers {
-            prepared.resources = resources[..].into();
+            prepared.resources.extend_from_slice(&resources);
         }
         Ok(prepared)
     }
