@@ -5,13 +5,14 @@ use rhi_core::backend::PipelineSpec;
 use rhi_core::shader::ScalarType;
 use rhi_core::shader::spirv::{Index, Module, id_operand};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{ExecutionMode, Op, StorageClass};
+use rspirv::spirv::{Decoration, ExecutionMode, Op, StorageClass};
 use std::collections::HashSet;
 
 /// Applies every workaround to one stage of a pipeline.
 pub(crate) fn apply(module: &mut Module, stage: Stage, spec: &PipelineSpec<'_>) {
     drop_names_for_logical_copies(module);
     replace_negative_indices(module);
+    let_twins_of_written_buffers_be_written(module);
     module.access_wide_varyings_whole();
     match stage {
         Stage::TessellationControl => adopt_patch_size(module, spec),
@@ -47,6 +48,30 @@ fn replace_negative_indices(module: &mut Module) {
             }
         }
         writer.code.push(instruction);
+    });
+}
+
+/// If two buffers have one type and either is read-only, NVIDIA takes both for that, and a load misses an earlier store.
+fn let_twins_of_written_buffers_be_written(module: &mut Module) {
+    let is_read_only = |annotation: &Instruction| {
+        annotation.class.opcode == Op::Decorate
+            && annotation.operands[1] == Decoration::NonWritable.into()
+    };
+    if !module.0.annotations.iter().any(is_read_only) {
+        return;
+    }
+    let index = Index::new(module);
+    let mut buffers = Vec::from_iter(index.variables_in(StorageClass::StorageBuffer));
+    buffers.extend(index.variables_in(StorageClass::Uniform));
+    let mut written_types = HashSet::new();
+    for &buffer in &buffers {
+        if !index.has(buffer, None, Decoration::NonWritable) {
+            written_types.insert(index.pointee(buffer));
+        }
+    }
+    buffers.retain(|&buffer| written_types.contains(&index.pointee(buffer)));
+    module.0.annotations.retain(|annotation| {
+        !is_read_only(annotation) || !buffers.contains(&id_operand(annotation, 0))
     });
 }
 

@@ -1,10 +1,10 @@
 //! Rewrites the valid SPIR-V that SPIRV-Cross refuses, or turns into wrong GLSL.
 
 use rhi_shader::Result;
-use rhi_shader::spirv::{Index, Module, ids, looks_at_neighbours};
-use rspirv::dr::{Instruction, Operand};
+use rhi_shader::spirv::{Index, Module, id_operand, ids, looks_at_neighbours};
+use rspirv::dr::{Block, Function, Instruction, Operand};
 use rspirv::spirv::{Decoration, Op, StorageClass};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 /// Applies every workaround. `index` is that of the module as it was before.
 pub(super) fn apply(module: &mut Module, index: &Index<'_>) -> Result<()> {
@@ -12,6 +12,7 @@ pub(super) fn apply(module: &mut Module, index: &Index<'_>) -> Result<()> {
     module.repeat_chains_where_used();
     copy_loop_indices(module, index);
     add_case_to_bare_switches(module, index);
+    cut_off_dead_code(module);
     separate_result_types_from_blocks(module, index);
     keep_derivatives_out_of_choices(module);
     rhi_translate::glsl::split_wide_locals(module);
@@ -89,6 +90,57 @@ fn add_case_to_bare_switches(module: &mut Module, index: &Index<'_>) {
         }
         writer.code.push(instruction);
     });
+}
+
+/// NVIDIA runs the code after a switch all of whose cases return, up to the end of the case around it. So a selection
+/// that no branch leaves gets an empty block to merge at, and SPIRV-Cross never comes to the old one.
+fn cut_off_dead_code(module: &mut Module) {
+    let mut functions = std::mem::take(&mut module.0.functions);
+    for function in &mut functions {
+        let written = written_blocks(function);
+        let mut empty_blocks = Vec::new();
+        for block in &mut function.blocks {
+            if let [.., merge, _branch] = &mut block.instructions[..]
+                && merge.class.opcode == Op::SelectionMerge
+                && !written.contains(&id_operand(merge, 0))
+            {
+                let label = module.new_id();
+                merge.operands[0] = Operand::IdRef(label);
+                empty_blocks.push(Block {
+                    label: Some(Instruction::new(Op::Label, None, Some(label), Vec::new())),
+                    instructions: vec![Instruction::new(Op::Unreachable, None, None, Vec::new())],
+                });
+            }
+        }
+        function.blocks.extend(empty_blocks);
+    }
+    module.0.functions = functions;
+}
+
+/// The labels that SPIRV-Cross comes to from the start of a function, by branches and by the structure of loops.
+fn written_blocks(function: &Function) -> HashSet<u32> {
+    let mut blocks = HashMap::new();
+    for block in &function.blocks {
+        blocks.extend(block.label_id().map(|label| (label, block)));
+    }
+    let mut pending = Vec::from_iter(function.blocks.first().and_then(Block::label_id));
+    let mut written = HashSet::new();
+    while let Some(id) = pending.pop() {
+        // A branch also names its condition or selector, which is no block.
+        let Some(block) = blocks.get(&id) else {
+            continue;
+        };
+        if !written.insert(id) {
+            continue;
+        }
+        if let [.., merge, _branch] = &block.instructions[..]
+            && merge.class.opcode == Op::LoopMerge
+        {
+            pending.extend(ids(merge));
+        }
+        pending.extend(block.instructions.last().into_iter().flat_map(ids));
+    }
+    written
 }
 
 /// glslang may give the two results of a function such as `frexp` the type of a block that has the same members.

@@ -208,9 +208,10 @@ fn adjust_position(compiler: Compiler, text: &str, stage: Stage, draws_points: b
         adjustment += " gl_PointSize = 1.0;";
     }
     if stage == Stage::Geometry {
-        // NVIDIA's ES reads the wrong vertex in a geometry shader that does nothing but copy.
+        // NVIDIA's ES reads the wrong vertex in a geometry shader that does nothing but copy. This maximum
+        // changes no finite number, and cannot be folded away.
         if compiler.dialect.es {
-            adjustment += " gl_Position.w = max(gl_Position.w, gl_Position.w);";
+            adjustment += " gl_Position.w = max(gl_Position.w, -3.402823466e38);";
         }
         let adjusted_emit = format!("{{ {adjustment} EmitVertex(); }}");
         return text.replace("EmitVertex();", &adjusted_emit);

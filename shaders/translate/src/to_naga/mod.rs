@@ -40,6 +40,7 @@ mod structure;
 mod subgroup_inputs;
 mod switches;
 mod textures;
+mod twins;
 mod types;
 mod uniformity;
 mod varyings;
@@ -193,6 +194,9 @@ pub(crate) fn translate_stages(pipeline: &Pipeline<'_>) -> Result<Translation, S
     }
     for module in &mut modules {
         indexed_stores::spell_out(module, pipeline.target);
+        if pipeline.target == Target::WgpuVulkan {
+            twins::separate_types(module);
+        }
     }
     Ok(Translation {
         modules,

@@ -205,6 +205,21 @@ const WGSL: &[Case] = &[
         expected: &[70, 5, 6, 8, 3, 7],
     },
     Case {
+        name: "code_after_returns",
+        declarations: "fn run() {
+                switch a[1] {
+                    case 1u: {
+                        switch a[2] { case 7u: { next(); return; } default: { next(); next(); return; } }
+                        count += 10u;
+                    }
+                    default: { if a[0] == 0u { return; } else { return; } count += 100u; }
+                }
+                count += 1000u;
+            }",
+        body: "run(); b[0] = count;",
+        expected: &[2],
+    },
+    Case {
         name: "values_across_rounds",
         declarations: "",
         body: "for (var i = 0u; i < a[3]; i++) { var zeroed: u32; var one = 1u; zeroed += i; one += i; b[0] += zeroed + one; }

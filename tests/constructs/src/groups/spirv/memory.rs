@@ -8,6 +8,7 @@ pub fn cells() -> Vec<Cell> {
         copy_memory(),
         copy_logical(),
         chains(),
+        read_only_twin(),
         wide_index(),
         initializers(),
         zeroed_shared_memory(),
@@ -101,6 +102,23 @@ fn chains() -> Cell {
         ..Kernel::default()
     };
     kernel.cell("memory/chains", |a, _| a.wrapping_add(16))
+}
+
+/// The two buffers have one type, and only one of them is read-only.
+fn read_only_twin() -> Cell {
+    let body = "%index = OpLoad %uint %invocation
+        %place = OpAccessChain %stored_uint %output %u0 %index
+        OpStore %place %a
+        %stored = OpLoad %uint %place
+        %length = OpArrayLength %uint %output 0
+        %result = OpIAdd %uint %stored %length
+        OpReturnValue %result";
+    let kernel = Kernel {
+        annotations: "OpDecorate %input NonWritable",
+        body,
+        ..Kernel::default()
+    };
+    kernel.cell("memory/read_only_twin", |a, _| a.wrapping_add(16))
 }
 
 fn wide_index() -> Cell {
