@@ -72,6 +72,7 @@ mod stress {
 mod inputs;
 mod language;
 mod random;
+mod speed;
 mod wgsl;
 mod windows;
 
@@ -113,6 +114,10 @@ fn main() -> std::process::ExitCode {
         language::CASES,
         wgsl::CASES,
         random::CASES,
+        speed::batches::CASES,
+        speed::compiling::CASES,
+        speed::host_memory::CASES,
+        speed::scatter::CASES,
         stress::bounds::CASES,
         stress::faults::CASES,
         stress::load::CASES,

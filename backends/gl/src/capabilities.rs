@@ -3,7 +3,7 @@
 use crate::extensions::Extension;
 use crate::functions::Functions;
 use glow::HasContext;
-use rhi_core::backend::{Capabilities, CopyRules, MAX_SETS};
+use rhi_core::backend::{Capabilities, CopyRules, MAX_SETS, Tuning};
 use rhi_core::{AdapterKind, Backend, Candidate, Feature, Features, Limits};
 
 /// The most vertex attributes, and vertex buffers, that are offered. Each has a bit in a `u32`.
@@ -62,6 +62,7 @@ pub(crate) fn capabilities(gl: &Functions, adapter_index: usize, is_adopted: boo
                 || (gl.has(Extension::CopyImage) && gl.has(Extension::MultisampleTextures)),
             ..CopyRules::UNRESTRICTED
         },
+        tuning: tuning(gl, kind),
         tracks_whole_buffers: false,
         // A fence does not make a shader's stores visible to every kind of use.
         completion_is_barrier: false,
@@ -74,6 +75,18 @@ pub(crate) fn capabilities(gl: &Functions, adapter_index: usize, is_adopted: boo
         starts_early: true,
         single_threaded: is_adopted,
     }
+}
+
+fn tuning(gl: &Functions, kind: AdapterKind) -> Tuning {
+    let mut tuning = Tuning::for_adapter(kind);
+    // A context takes commands from one thread.
+    tuning.parallel_batch = None;
+    tuning.pass_part = None;
+    // Other contexts read some formats only through the CPU, which waits for the GPU.
+    if !gl.has(Extension::GetTextureSubImage) {
+        tuning.scattered_rectangles = None;
+    }
+    tuning
 }
 
 /// The features that have been found so far.

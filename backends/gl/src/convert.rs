@@ -167,7 +167,7 @@ pub(crate) fn index_size(format: IndexFormat) -> u32 {
 pub(crate) fn usage_hint(memory: Memory) -> u32 {
     match memory {
         Memory::Device | Memory::Shared => glow::STATIC_COPY,
-        Memory::Upload | Memory::Staging => glow::STREAM_DRAW,
+        Memory::Upload | Memory::Transient | Memory::Staging => glow::STREAM_DRAW,
         Memory::Readback => glow::STREAM_READ,
     }
 }

@@ -20,6 +20,9 @@ use rhi_core::{Result, Rhi, TextureFormat};
 use std::sync::Arc;
 use std::time::Duration;
 
+/// The driver cannot tell anyone that it has compiled a program, so it is asked this often.
+const COMPILE_POLL_INTERVAL: Duration = Duration::from_millis(1);
+
 /// Who has the context current.
 pub(crate) enum ContextOwner {
     /// A thread of the backend's own.
@@ -55,6 +58,26 @@ impl Gl {
             ContextOwner::Thread(thread) => thread.run(work),
             ContextOwner::Host(adopted) => adopted.run(changes, work),
         }
+    }
+
+    /// Leaves the context free for frames while the driver's own threads compile, if it has any.
+    fn create_pipeline_in_background(&self, spec: &PipelineSpec<'_>) -> Result<Pipeline> {
+        let sources = self.run(Changes::Nothing, |context| context.sources_for(spec))?;
+        let started = self.run(Changes::Nothing, |context| {
+            Ok(context
+                .programs
+                .start(&context.gl, sources.preferred_stages()))
+        })?;
+        if let Some(program) = started {
+            while !self.run(Changes::Nothing, |context| {
+                Ok(program.has_ended(&context.gl))
+            })? {
+                std::thread::sleep(COMPILE_POLL_INTERVAL);
+            }
+        }
+        self.run(Changes::Bindings, |context| {
+            context.create_pipeline(spec, sources, started)
+        })
     }
 }
 
@@ -131,7 +154,13 @@ unsafe impl Driver for Gl {
         spec: &PipelineSpec<'_>,
         _: &[Self::SetLayout],
     ) -> Result<Pipeline> {
-        self.run(Changes::Bindings, |context| context.create_pipeline(spec))
+        if spec.is_in_background && matches!(self.owner, ContextOwner::Thread(_)) {
+            return self.create_pipeline_in_background(spec);
+        }
+        self.run(Changes::Bindings, |context| {
+            let sources = context.sources_for(spec)?;
+            context.create_pipeline(spec, sources, None)
+        })
     }
 
     unsafe fn create_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {

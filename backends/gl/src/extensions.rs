@@ -173,6 +173,11 @@ extensions! {
         extensions: ["ARB_polygon_offset_clamp", "EXT_polygon_offset_clamp"],
         functions: ["PolygonOffsetClamp"],
     }
+    ParallelCompile {
+        desktop: None,
+        es: None,
+        extensions: ["KHR_parallel_shader_compile", "ARB_parallel_shader_compile"],
+    }
     ProgramBinary {
         desktop: Some(41),
         es: Some(30),

@@ -3,6 +3,7 @@
 use crate::context::Context;
 use crate::convert;
 use crate::extensions::Extension;
+use crate::program::StartedProgram;
 use crate::push_constants::{Uniform, UniformFinder};
 use crate::slots::{Slots, UnitCounts};
 use crate::source::{self, NamedUnit, Sources};
@@ -50,12 +51,24 @@ pub(crate) struct ViewIndexUniform {
 }
 
 impl Context {
-    pub fn create_pipeline(&mut self, spec: &PipelineSpec<'_>) -> Result<Pipeline> {
+    /// Writes the GLSL of a pipeline, and checks its resources against the context.
+    pub fn sources_for(&mut self, spec: &PipelineSpec<'_>) -> Result<Sources> {
         let sources = Sources::new(&self.gl, spec)?;
         let unit_counts = sources.slots.unit_counts;
         self.check_unit_counts(unit_counts)?;
         self.units_used = self.units_used.max(unit_counts);
-        let program = self.create_program(&sources);
+        Ok(sources)
+    }
+
+    /// Makes a pipeline, of the program that was `started` from its preferred stages if that has linked.
+    pub fn create_pipeline(
+        &mut self,
+        spec: &PipelineSpec<'_>,
+        sources: Sources,
+        started: Option<StartedProgram>,
+    ) -> Result<Pipeline> {
+        let linked = started.and_then(|started| self.programs.finish(&self.gl, started));
+        let program = linked.map_or_else(|| self.create_program(&sources), Ok);
         let program = program.map_err(|error| self.explain_refusal(error, spec))?;
         let pipeline = self.complete_pipeline(program, sources, spec);
         if pipeline.is_err() {

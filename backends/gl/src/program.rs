@@ -2,6 +2,7 @@
 
 use crate::context::creation_failed;
 use crate::convert;
+use crate::extensions::Extension;
 use crate::functions::Functions;
 use crate::source::StageSource;
 use glow::HasContext;
@@ -10,6 +11,9 @@ use rhi_core::{Feature, Result};
 use rhi_translate::refused_by_driver;
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+/// The most pipelines that the core compiles at once.
+const COMPILER_THREADS: u32 = 8;
 
 /// The hash of a program's sources, by which the cache knows it.
 type SourceHash = u64;
@@ -24,6 +28,26 @@ pub(crate) struct Programs {
     /// The binaries that came with the settings. There are none unless `is_caching`.
     loaded: Binaries,
     live: HashMap<glow::Program, SourceHash>,
+    /// Whether the driver has been asked for threads. NVIDIA starts them anew each time.
+    has_compiler_threads: bool,
+}
+
+/// A program that the driver is compiling and linking on its own threads.
+#[derive(Clone, Copy)]
+pub(crate) struct StartedProgram {
+    program: glow::Program,
+    hash: SourceHash,
+}
+
+impl StartedProgram {
+    pub fn has_ended(self, gl: &Functions) -> bool {
+        // SAFETY: programs are started only with `Extension::ParallelCompile`.
+        unsafe { gl.get_program_completion_status(self.program) }
+    }
+}
+
+fn hash_of(sources: &[StageSource]) -> SourceHash {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(sources)
 }
 
 impl Programs {
@@ -39,18 +63,55 @@ impl Programs {
             is_caching,
             loaded,
             live: HashMap::new(),
+            has_compiler_threads: false,
         }
     }
 
     /// Makes a linked program, from the cache if that has it.
     pub fn create(&mut self, gl: &Functions, sources: &[StageSource]) -> Result<glow::Program> {
-        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(sources);
+        let hash = hash_of(sources);
         let program = match self.load_binary(gl, hash) {
             Some(program) => program,
             None => build(gl, sources, self.is_caching)?,
         };
         self.live.insert(program, hash);
         Ok(program)
+    }
+
+    /// Has the driver's threads build a program, if it has any and the cache lacks the program. It asks for no status,
+    /// since that would wait for them.
+    pub fn start(&mut self, gl: &Functions, sources: &[StageSource]) -> Option<StartedProgram> {
+        let hash = hash_of(sources);
+        if !gl.has(Extension::ParallelCompile) || self.loaded.contains_key(&hash) {
+            return None;
+        }
+        if !std::mem::replace(&mut self.has_compiler_threads, true) {
+            // SAFETY: the context has `Extension::ParallelCompile`.
+            unsafe { gl.max_shader_compiler_threads(COMPILER_THREADS) };
+        }
+        // SAFETY: a baseline call with no arguments.
+        let program = unsafe { gl.create_program() }.ok()?;
+        for source in sources {
+            // A stage that is missing would still link, and so must not be passed over.
+            if start_compiling(gl, program, source).is_err() {
+                delete_program(gl, program);
+                return None;
+            }
+        }
+        start_linking(gl, program, self.is_caching);
+        Some(StartedProgram { program, hash })
+    }
+
+    /// Gives a started program if it has linked. Otherwise [`create`](Self::create) finds out why not.
+    pub fn finish(&mut self, gl: &Functions, started: StartedProgram) -> Option<glow::Program> {
+        let StartedProgram { program, hash } = started;
+        // SAFETY: a baseline call, on a live program.
+        if !unsafe { gl.get_program_link_status(program) } {
+            delete_program(gl, program);
+            return None;
+        }
+        self.live.insert(program, hash);
+        Some(program)
     }
 
     /// Makes a program from the cache. A binary that the driver refuses is dropped from it.
@@ -123,19 +184,21 @@ fn compile_and_link(
     is_cached: bool,
 ) -> Result<()> {
     for source in sources {
-        compile_and_attach(gl, program, source)?;
+        let shader = start_compiling(gl, program, source)?;
+        // SAFETY: a baseline call, on a shader that its program keeps alive.
+        if !unsafe { gl.get_shader_compile_status(shader) } {
+            let StageSource { stage, text } = source;
+            log::debug!("the driver refused this GLSL:\n{text}");
+            let what = format!("the OpenGL driver does not compile its {stage} shader");
+            // SAFETY: as above.
+            let log = unsafe { gl.get_shader_info_log(shader) };
+            return Err(refused_by_driver(&what, log));
+        }
     }
-    if is_cached {
-        // SAFETY: programs are cached only with `Extension::ProgramBinary`.
-        unsafe { gl.program_binary_retrievable_hint(program, true) };
-    }
-    // SAFETY: baseline calls, on a live program.
-    let is_linked = unsafe {
-        gl.link_program(program);
-        gl.get_program_link_status(program)
-    };
-    if !is_linked {
-        // SAFETY: a baseline call, on a live program.
+    start_linking(gl, program, is_cached);
+    // SAFETY: a baseline call, on a live program.
+    if !unsafe { gl.get_program_link_status(program) } {
+        // SAFETY: as above.
         let log = unsafe { gl.get_program_info_log(program) };
         return Err(refused_by_driver(
             "the OpenGL driver does not link its stages",
@@ -145,27 +208,30 @@ fn compile_and_link(
     Ok(())
 }
 
-fn compile_and_attach(gl: &Functions, program: glow::Program, source: &StageSource) -> Result<()> {
-    let StageSource { stage, text } = source;
+/// Attaches a new shader to a program, with which it is deleted.
+fn start_compiling(
+    gl: &Functions,
+    program: glow::Program,
+    source: &StageSource,
+) -> Result<glow::Shader> {
     // SAFETY: a baseline call, which fails if the context lacks the stage.
     let shader =
-        unsafe { gl.create_shader(convert::shader_type(*stage)) }.map_err(creation_failed)?;
-    // SAFETY: baseline calls, on a live shader.
-    let refusal = unsafe {
-        gl.shader_source(shader, text);
-        gl.compile_shader(shader);
-        let is_compiled = gl.get_shader_compile_status(shader);
-        (!is_compiled).then(|| gl.get_shader_info_log(shader))
-    };
-    // SAFETY: baseline calls. Deleting an attached shader only makes it go with its program.
+        unsafe { gl.create_shader(convert::shader_type(source.stage)) }.map_err(creation_failed)?;
+    // SAFETY: baseline calls, on a live shader. Deleting an attached one only makes it go with its program.
     unsafe {
+        gl.shader_source(shader, &source.text);
+        gl.compile_shader(shader);
         gl.attach_shader(program, shader);
         gl.delete_shader(shader);
     }
-    if let Some(log) = refusal {
-        log::debug!("the driver refused this GLSL:\n{text}");
-        let what = format!("the OpenGL driver does not compile its {stage} shader");
-        return Err(refused_by_driver(&what, log));
+    Ok(shader)
+}
+
+fn start_linking(gl: &Functions, program: glow::Program, is_cached: bool) {
+    if is_cached {
+        // SAFETY: programs are cached only with `Extension::ProgramBinary`.
+        unsafe { gl.program_binary_retrievable_hint(program, true) };
     }
-    Ok(())
+    // SAFETY: a baseline call, on a live program.
+    unsafe { gl.link_program(program) };
 }

@@ -52,6 +52,11 @@ pub(crate) fn header(gl: &Functions) -> String {
 }
 
 impl Sources {
+    /// The form that is tried first.
+    pub fn preferred_stages(&self) -> &[StageSource] {
+        self.with_precise_depth.as_ref().unwrap_or(&self.stages)
+    }
+
     pub fn new(gl: &Functions, spec: &PipelineSpec<'_>) -> Result<Self> {
         let compiler = Compiler {
             dialect: dialect(gl),

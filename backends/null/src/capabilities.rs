@@ -1,6 +1,6 @@
 //! The features and limits of a generous desktop device.
 
-use rhi_core::backend::{Capabilities, CopyRules};
+use rhi_core::backend::{Capabilities, CopyRules, Tuning};
 use rhi_core::{AdapterKind, Backend, Candidate, Feature, Limits};
 
 pub(crate) const NAME: &str = "Null device";
@@ -28,6 +28,7 @@ pub(crate) fn capabilities() -> Capabilities {
         maps: false,
         suballocates: false,
         copy_rules: CopyRules::UNRESTRICTED,
+        tuning: Tuning::default(),
         tracks_whole_buffers: false,
         completion_is_barrier: false,
         samples_read_only_depth: true,

@@ -2,7 +2,7 @@
 
 use crate::features::DeviceFeatures;
 use ash::{ext, vk};
-use rhi_core::backend::{Capabilities, CopyRules, no_limits};
+use rhi_core::backend::{Capabilities, CopyRules, Tuning, no_limits};
 use rhi_core::{
     AdapterInfo, AdapterKind, Backend, Candidate, Feature, Features, Limits, Result, ensure, error,
 };
@@ -128,8 +128,10 @@ impl Properties {
         queue_family: u32,
         has_debug_utils: bool,
     ) -> Capabilities {
+        let adapter = self.adapter_info(adapter_index);
         Capabilities {
-            adapter: self.adapter_info(adapter_index),
+            tuning: Tuning::for_adapter(adapter.kind),
+            adapter,
             features: self.features(enabled, queue_family, has_debug_utils),
             limits: self.limits(enabled),
             maps: true,

@@ -15,8 +15,9 @@ use crate::surface::Surface;
 use ash::vk::{self, Handle};
 use ash::{ext, khr};
 use rhi_core::backend::{
-    Bound, BufferSpec, Driver, LayoutEntry, Mapping, Object, Objects, PipelineSpec, QueryKind,
-    SamplerState, Settings, Step, Submission, Supported, SurfaceSpec, TextureSpec, ViewSpec,
+    Bound, BufferSpec, Driver, LayoutEntry, ListUse, Mapping, Object, Objects, PipelineSpec,
+    QueryKind, SamplerState, Settings, Step, Submission, Supported, SurfaceSpec, TextureSpec,
+    ViewSpec,
 };
 use rhi_core::native::{NativeBuffer, NativeDevice, NativeTexture, VulkanDevice};
 use rhi_core::{Result, Rhi, TextureFormat};
@@ -254,10 +255,11 @@ unsafe impl Driver for Vulkan {
     unsafe fn create_list(
         &self,
         steps: &[Step<'_>],
+        usage: ListUse,
         objects: &Objects<Self>,
     ) -> Result<Option<CommandBuffer>> {
         // SAFETY: the core has checked the steps, and keeps their objects for as long as the list.
-        let list = unsafe { self.record_list(steps, objects) }?;
+        let list = unsafe { self.record_list(steps, usage, objects) }?;
         Ok(Some(list))
     }
 

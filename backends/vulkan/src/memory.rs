@@ -166,7 +166,13 @@ impl MemoryAllocator {
                 Preference::with(local),
                 Preference::with(any).without(local),
             ],
-            Memory::Upload | Memory::Staging => [
+            // A draw that fetched its uniforms across the bus would wait for them.
+            Memory::Transient if self.maps_device_memory => [
+                Preference::with(local | visible | coherent),
+                Preference::with(visible | coherent).without(cached),
+                Preference::with(visible | coherent),
+            ],
+            Memory::Upload | Memory::Transient | Memory::Staging => [
                 Preference::with(visible | coherent).without(local | cached),
                 Preference::with(visible | coherent).without(local),
                 Preference::with(visible | coherent),
@@ -236,7 +242,7 @@ impl MemoryAllocator {
         let is_wanted = match kind {
             Memory::Device => false,
             Memory::Shared => self.maps_device_memory,
-            Memory::Upload | Memory::Staging => true,
+            Memory::Upload | Memory::Transient | Memory::Staging => true,
             Memory::Readback => self.maps_readback_memory,
         };
         let is_coherent = allocation

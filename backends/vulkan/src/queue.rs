@@ -10,7 +10,7 @@ use crate::driver::Vulkan;
 use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 use rhi_core::Result;
-use rhi_core::backend::{Objects, Step, Submission};
+use rhi_core::backend::{ListUse, Objects, Step, Submission};
 use rhi_core::native::NativeSemaphore;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
@@ -18,8 +18,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-/// How many command buffers of destroyed lists are kept for later lists.
-const MAX_SPARE_LISTS: usize = 16;
+/// How many command buffers of destroyed lists are kept for later lists. It covers the batches of a few large frames.
+const MAX_SPARE_LISTS: usize = 192;
 
 /// A function of the host's, which runs its argument while it holds the host's lock on the queue.
 pub(crate) type QueueGuard = Arc<dyn Fn(&mut dyn FnMut()) + Send + Sync>;
@@ -197,13 +197,14 @@ impl Queue {
 }
 
 impl Vulkan {
-    /// Records steps into a command buffer that can be submitted many times, even while pending.
+    /// Records steps into a command buffer of their own.
     ///
     /// # Safety
     /// The steps must be [valid work](crate::commands::Encoder#valid-work) whenever the list runs.
     pub(crate) unsafe fn record_list(
         &self,
         steps: &[Step<'_>],
+        usage: ListUse,
         objects: &Objects<Self>,
     ) -> Result<CommandBuffer> {
         let spare = self.queue.spare_lists.lock().pop();
@@ -211,7 +212,10 @@ impl Vulkan {
             Some(list) => list,
             None => CommandBuffer::new(self)?,
         };
-        let usage = vk::CommandBufferUsageFlags::SIMULTANEOUS_USE;
+        let usage = match usage {
+            ListUse::Once => vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT,
+            ListUse::Repeated => vk::CommandBufferUsageFlags::SIMULTANEOUS_USE,
+        };
         // SAFETY: the steps are valid, and nothing else uses a new or spare command buffer.
         if let Err(error) = unsafe { list.record(self, usage, steps, objects) } {
             // SAFETY: the list was never handed out.
@@ -236,10 +240,7 @@ impl Vulkan {
 
         // A list is already a command buffer. Each run of steps between lists is recorded into one.
         let mut command_buffers = SmallVec::<[_; 4]>::new();
-        for run in submission
-            .steps
-            .chunk_by(|step, next| !is_list(step) && !is_list(next))
-        {
+        for run in Step::runs_between_lists(submission.steps) {
             let buffer = match run {
                 [Step::List(id)] => objects[*id],
                 // SAFETY: the steps are valid, and the serial was read from the timeline.
@@ -295,10 +296,6 @@ impl Vulkan {
         unsafe { buffer.record(self, usage, steps, objects) }?;
         Ok(buffer)
     }
-}
-
-fn is_list(step: &Step<'_>) -> bool {
-    matches!(step, Step::List(_))
 }
 
 /// Describes a wait that holds back all stages, or a signal that comes after all of them. A binary

@@ -3,7 +3,7 @@
 use crate::convert;
 use crate::driver::Wgpu;
 use crate::resource::BUFFER_PADDING;
-use rhi_core::backend::{Capabilities, Channel, CopyRules, FormatInfo, Supported};
+use rhi_core::backend::{Capabilities, Channel, CopyRules, FormatInfo, Supported, Tuning};
 use rhi_core::{AdapterInfo, Feature, Features, FormatUses, Limits, TextureFormat};
 use wgpu::{
     DownlevelFlags, Features as NativeFeatures, TextureFormatFeatureFlags as FormatFlags,
@@ -193,6 +193,7 @@ pub(crate) fn query(
 ) -> Capabilities {
     let features = features(adapter, device, native_validation);
     Capabilities {
+        tuning: Tuning::for_adapter(info.kind),
         adapter: info,
         features,
         limits: limits(&device.limits(), &adapter.get_info(), features),

@@ -64,7 +64,9 @@ impl Wgpu {
                 // wgpu places its own barriers.
                 Step::Barrier(_) => {}
                 Step::List(_) | Step::Native(_) => {
-                    unreachable!("this driver offers neither translated lists nor native commands")
+                    unreachable!(
+                        "a list is a command buffer of its own, and there are no native commands"
+                    )
                 }
             }
             steps = rest;

@@ -8,8 +8,8 @@ use crate::surface::Surface;
 use crate::transfer::Downsampler;
 use parking_lot::Mutex;
 use rhi_core::backend::{
-    Bound, BufferSpec, Driver, LayoutEntry, Mapping, Object, Objects, PipelineSpec, QueryKind,
-    SamplerState, Submission, Supported, SurfaceSpec, TextureSpec, ViewSpec,
+    Bound, BufferSpec, Driver, LayoutEntry, ListUse, Mapping, Object, Objects, PipelineSpec,
+    QueryKind, SamplerState, Step, Submission, Supported, SurfaceSpec, TextureSpec, ViewSpec,
 };
 use rhi_core::native::NativeTexture;
 use rhi_core::{Error, ErrorKind, Result, TextureFormat, bail};
@@ -135,7 +135,8 @@ unsafe impl Driver for Wgpu {
     type Set = Set;
     type Pipeline = Pipeline;
     type Queries = Queries;
-    type List = ();
+    /// Submitting takes the command buffer out.
+    type List = Mutex<Option<wgpu::CommandBuffer>>;
     type Surface = Surface;
 
     fn format_support(&self, format: TextureFormat) -> Supported {
@@ -213,6 +214,20 @@ unsafe impl Driver for Wgpu {
 
     unsafe fn read_queries(&self, queries: &Queries) -> Result<Vec<u64>> {
         self.query_results(queries)
+    }
+
+    unsafe fn create_list(
+        &self,
+        steps: &[Step<'_>],
+        usage: ListUse,
+        objects: &Objects<Self>,
+    ) -> Result<Option<Self::List>> {
+        // wgpu runs a command buffer only once.
+        if usage == ListUse::Repeated {
+            return Ok(None);
+        }
+        let commands = self.checked(ErrorKind::Driver, || self.encode(steps, objects))?;
+        Ok(Some(Mutex::new(Some(commands))))
     }
 
     unsafe fn destroy(&self, object: Object<Self>) {

@@ -6,8 +6,11 @@
 use crate::commands::Encoder;
 use crate::driver::Wgpu;
 use crate::resource::Buffer;
-use rhi_core::backend::{Backing, BufferSpec, Memory, Objects, QueriesId, QueryKind, Submission};
+use rhi_core::backend::{
+    Backing, BufferSpec, Memory, Objects, QueriesId, QueryKind, Step, Submission,
+};
 use rhi_core::{ErrorKind, Result, bail};
+use smallvec::SmallVec;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -34,10 +37,11 @@ impl Wgpu {
         submission: &Submission<'_>,
         objects: &Objects<Self>,
     ) -> Result<()> {
-        let commands =
-            self.checked(ErrorKind::Driver, || self.encode(submission.steps, objects))?;
+        let commands = self.checked(ErrorKind::Driver, || {
+            self.command_buffers(submission.steps, objects)
+        })?;
         let written_bytes = self.queue_writes.written();
-        let Some(index) = self.checked(ErrorKind::Driver, || self.queue.submit([commands]))? else {
+        let Some(index) = self.checked(ErrorKind::Driver, || self.queue.submit(commands))? else {
             bail!(Driver, "wgpu did not take the frame");
         };
         let Some(serial) = submission.serial else {
@@ -56,6 +60,22 @@ impl Wgpu {
             completed_serial.fetch_max(serial, Ordering::AcqRel);
         });
         Ok(())
+    }
+
+    /// A list is already a command buffer. Each run of steps between lists is encoded into one.
+    fn command_buffers(
+        &self,
+        steps: &[Step<'_>],
+        objects: &Objects<Self>,
+    ) -> SmallVec<[wgpu::CommandBuffer; 1]> {
+        let mut buffers = SmallVec::new();
+        for run in Step::runs_between_lists(steps) {
+            match run {
+                [Step::List(id)] => buffers.extend(objects[*id].lock().take()),
+                _ => buffers.push(self.encode(run, objects)),
+            }
+        }
+        buffers
     }
 
     /// Waits until `serial` is complete or the time is up, and returns the last complete serial.

@@ -36,8 +36,8 @@ mod types;
 /// Everything that the `rhi` library offers from this crate.
 pub mod public {
     pub use crate::api::{
-        Acquired, Backbuffer, CommandList, Completion, ComputePass, Frame, Query, Readback,
-        Recorder, RenderPass, Rhi, Swapchain, SwapchainDesc, UpdateBatch,
+        Acquired, Backbuffer, CommandList, Compilation, Completion, ComputePass, Delivery, Frame,
+        Query, Readback, Recorder, RenderPass, Rhi, Swapchain, SwapchainDesc, UpdateBatch,
     };
     pub use crate::pipeline::{
         ComputePipeline, ComputePipelineDesc, ConstantKey, GraphicsPipeline, GraphicsPipelineDesc,

@@ -7,12 +7,21 @@ use std::io::Write;
 
 cases! {
     truncated_files garbled_packages garbled_spirv a_pointer_made_from_itself a_later_version files_past_the_limit
-    a_failed_save_leaves_no_trace
+    a_failed_save_leaves_no_trace the_scatter_kernel_is_up_to_date
 }
 
 const PACKAGE: &[u8] = include_bytes!("../../fixtures/version1.rhi");
 const SPIRV: &[u8] = include_bytes!("../../fixtures/nameless.spv");
 const QSB: &[u8] = include_bytes!("../../fixtures/spirv_only.qsb");
+
+/// The core cannot bake, so it holds this package. Its source says how to bake it again.
+fn the_scatter_kernel_is_up_to_date(_: &Gpu) -> Outcome {
+    let source = include_str!("../../../rhi/core/src/plan/scatter/scatter.comp");
+    let package = include_bytes!("../../../rhi/core/src/plan/scatter/scatter.rhi");
+    let source = Source::glsl(Stage::Compute, source).name("scatter.comp");
+    assert!(Baker::new().source(source).bake()?.to_bytes() == package);
+    Ok(())
+}
 
 fn truncated_files(_: &Gpu) -> Outcome {
     for len in 0..PACKAGE.len() {

@@ -27,14 +27,23 @@ struct Generator {
 
 /// Makes a program, which ends by reading everything back.
 pub fn generate(seed: u64, scale: Scale, repertoire: Repertoire) -> Vec<Step> {
-    let mut generator = Generator {
+    let new_generator = |seed| Generator {
         rng: Rng::with_seed(seed),
         scale,
         repertoire,
         atlas: scale.whole(0, 0, 0),
     };
+    let mut generator = new_generator(seed);
+    // Runs of uploads have numbers of their own, so that the other steps do not depend on them.
+    let mut uploader = new_generator(!seed);
     let length = generator.rng.usize(10..80);
-    let mut steps: Vec<Step> = (0..length).map(|_| generator.step()).collect();
+    let mut steps = Vec::new();
+    for _ in 0..length {
+        steps.push(generator.step());
+        if uploader.extends(20) {
+            uploader.add_small_uploads(&mut steps);
+        }
+    }
     steps.push(Step::Submit(1));
     for buffer in 0..BUFFERS {
         let whole = Slice::new(buffer, 0..4 * scale.words(buffer));
@@ -70,6 +79,31 @@ impl Generator {
             23..26 => Step::Record(frame, Op::ReadTexels(self.patch(None))),
             _ if self.extends(3) => Step::Record(recorder, self.sharing_op()),
             _ => Step::Record(recorder, self.plain_op()),
+        }
+    }
+
+    /// Adds a run of uploads of a few words to two buffers, and of a few texels to the atlas.
+    fn add_small_uploads(&mut self, steps: &mut Vec<Step>) {
+        let recorder = [0, 0, 1, LIST][self.rng.usize(..4)];
+        let buffers = [self.rng.usize(..BUFFERS), self.rng.usize(..BUFFERS)];
+        for _ in 0..self.rng.usize(..7) {
+            let buffer = buffers[self.rng.usize(..2)];
+            let length = self.rng.u32(1..9);
+            let start = self.rng.u32(..=self.scale.words(buffer) - length);
+            let words = Slice::new(buffer, start..start + length);
+            let upload = Op::Upload(words.in_bytes(), self.rng.u32(..));
+            steps.push(Step::Record(recorder, upload));
+        }
+        for _ in 0..self.rng.usize(..4) {
+            let size = [self.rng.u32(1..3), self.rng.u32(1..3)];
+            let origin = [0, 1].map(|axis| self.rng.u32(..=self.atlas.size[axis] - size[axis]));
+            let glyph = Patch {
+                origin,
+                size,
+                ..self.atlas
+            };
+            let upload = Op::UploadTexels(glyph, self.rng.u32(..));
+            steps.push(Step::Record(recorder, upload));
         }
     }
 

@@ -15,6 +15,8 @@ pub struct Machine {
     pub gpu: Gpu,
     /// Whether dynamic offsets are all 0, with their slices bound in place.
     pub keeps_offsets_at_zero: bool,
+    /// Whether each operation is in a debug group that bears the number of its step. That also ends a run of uploads.
+    pub numbers_steps: bool,
     scale: Scale,
     mix: Mixer,
     mix_uniform: Mixer,
@@ -166,6 +168,7 @@ impl Machine {
         };
         Ok(Self {
             keeps_offsets_at_zero: false,
+            numbers_steps: true,
             scale,
             mix: Mixer::new(&gpu, "MIX")?,
             mix_uniform: Mixer::new(&gpu, "MIX_UNIFORM")?,
@@ -215,7 +218,6 @@ impl Machine {
         })
     }
 
-    /// Each operation is in a debug group that bears the number of its step.
     pub fn run(
         &self,
         steps: &[Step],
@@ -251,9 +253,13 @@ impl Machine {
                     } else {
                         &mut frames[recorder]
                     };
-                    recorder.push_debug_group(&index.to_string());
+                    if self.numbers_steps {
+                        recorder.push_debug_group(&index.to_string());
+                    }
                     self.record(recorder, &resources, op)?;
-                    recorder.pop_debug_group();
+                    if self.numbers_steps {
+                        recorder.pop_debug_group();
+                    }
                 }
                 Step::Submit(LIST) => {
                     list = replace(&mut open_list, gpu.begin_command_list()?).finish()?;

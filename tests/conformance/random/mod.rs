@@ -6,10 +6,12 @@ pub mod model;
 pub mod program;
 
 use crate::harness::*;
+use crate::speed::take_every_detour;
 use generator::{Repertoire, generate};
 use machine::Machine;
 use model::{Model, Readbacks};
 use program::{Op, Patch, Scale, Slice, Step, shrink};
+use rhi_core::backend::settings;
 
 cases! {
     programs_match_the_model programs_that_race_on_nvidia a_read_follows_a_draw_that_follows_a_read
@@ -165,6 +167,15 @@ fn variants(gpu: &Gpu, scale: Scale, repertoire: Repertoire) -> Result<Vec<Varia
         };
         variants.push(Variant { name, machine });
     }
+    let mut options = gpu.options();
+    settings(&mut options).hooks.restrict = Some(take_every_detour);
+    let mut machine = Machine::new(gpu.around(open_with(options)?), scale)?;
+    machine.keeps_offsets_at_zero = misleads_layer;
+    machine.numbers_steps = false;
+    variants.push(Variant {
+        name: "every detour",
+        machine,
+    });
     if misleads_layer {
         let gpu = gpu.another_with(|options| options.native_validation(false))?;
         variants.push(Variant {

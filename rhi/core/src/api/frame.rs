@@ -1,3 +1,4 @@
+use super::delivery::Delivery;
 use super::open_frame::OpenFrame;
 use super::recorder::{Recorder, needs_frame};
 use super::swapchain::{Acquired, Swapchain};
@@ -5,7 +6,7 @@ use super::ticket::{Completion, Query, Readback};
 use crate::backend::Access;
 use crate::queue::Queue;
 use crate::record::ReadbackResult;
-use crate::resource::{Buffer, Texture, TextureRegion};
+use crate::resource::{Buffer, HostMemory, Texture, TextureRegion};
 use crate::types::native::{NativeCommands, NativeSemaphore};
 use crate::types::{Backend, PassTime};
 use bytemuck::Pod;
@@ -100,6 +101,25 @@ impl Frame {
         let readback = Readback::new(completion, &result)?;
         self.recording().read_back_texture(area, &result)?;
         Ok(readback)
+    }
+
+    /// Does what [`read_back_buffer`](Self::read_back_buffer) does, into memory of just that length.
+    pub fn read_back_buffer_into<T: Pod>(
+        &mut self,
+        buffer: &Buffer,
+        bytes: impl RangeBounds<u64>,
+        memory: HostMemory<T>,
+    ) -> Result<Delivery<T>> {
+        Delivery::new(self.read_back_buffer(buffer, bytes)?, memory)
+    }
+
+    /// Does what [`read_back_texture`](Self::read_back_texture) does, into memory of just that length.
+    pub fn read_back_texture_into<T: Pod>(
+        &mut self,
+        region: impl Into<TextureRegion>,
+        memory: HostMemory<T>,
+    ) -> Result<Delivery<T>> {
+        Delivery::new(self.read_back_texture(region)?, memory)
     }
 
     /// Measures the GPU's time for each pass that begins after this call. Measured passes do not overlap.

@@ -1,6 +1,8 @@
 //! What a program calls. Each method here hands its work to a layer below, and only frames have state of their own.
 
 mod batch;
+mod compilation;
+mod delivery;
 mod frame;
 mod list;
 mod open;
@@ -12,6 +14,8 @@ mod swapchain;
 mod ticket;
 
 pub use batch::UpdateBatch;
+pub use compilation::Compilation;
+pub use delivery::Delivery;
 pub use frame::Frame;
 pub use list::CommandList;
 pub use open::{Candidate, open};

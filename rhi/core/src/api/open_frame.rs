@@ -79,6 +79,7 @@ impl OpenFrame {
     }
 
     /// Keeps the frame's staging bounded, before `size` more bytes are staged.
+    #[inline]
     pub fn make_room(&mut self, draft: &mut Draft, size: u64) -> Result<()> {
         if self.submitted_bytes + draft.recording.staged_bytes() + size > MAX_STAGED {
             self.flush(draft, None)?;

@@ -55,6 +55,7 @@ macro_rules! binding_setters {
 
         /// Gives the contents of a block that the pipeline's description named in `transient_uniforms`, laid out
         /// as the shader has it.
+        #[inline]
         pub fn set_uniform_block<T: Pod>(&mut self, name: &str, value: &T) -> &mut Self {
             let bytes = bytemuck::bytes_of(value);
             self.0.recording().set_uniform_block(name, bytes);

@@ -1,3 +1,4 @@
+use super::compilation::Compilation;
 use super::frame::Frame;
 use super::recorder::Recorder;
 use super::swapchain::{Swapchain, SwapchainDesc};
@@ -198,6 +199,33 @@ impl Rhi {
     /// Compiles a graphics pipeline.
     pub fn new_graphics_pipeline(&self, desc: GraphicsPipelineDesc) -> Result<GraphicsPipeline> {
         GraphicsPipeline::create(self.device(), &self.0.layouts, &desc)
+    }
+
+    /// Starts to compile a compute pipeline on another thread, and returns at once. Several compile side by side.
+    ///
+    /// It compiles here instead on an adopted OpenGL context, and if [`max_threads`](crate::Options::max_threads) is
+    /// below 2.
+    pub fn new_compute_pipeline_async(
+        &self,
+        desc: impl Into<ComputePipelineDesc>,
+    ) -> Compilation<ComputePipeline> {
+        let desc = desc.into().in_background();
+        let device = self.device().clone();
+        let layouts = self.0.layouts.clone();
+        let compile = move || ComputePipeline::create(&device, &layouts, desc);
+        Compilation::start(self.device(), compile)
+    }
+
+    /// Starts to compile a graphics pipeline, [likewise](Self::new_compute_pipeline_async).
+    pub fn new_graphics_pipeline_async(
+        &self,
+        desc: GraphicsPipelineDesc,
+    ) -> Compilation<GraphicsPipeline> {
+        let desc = desc.in_background();
+        let device = self.device().clone();
+        let layouts = self.0.layouts.clone();
+        let compile = move || GraphicsPipeline::create(&device, &layouts, &desc);
+        Compilation::start(self.device(), compile)
     }
 
     /// Makes a swapchain. On OpenGL the device has to be opened with [`Options::display`](crate::Options::display).

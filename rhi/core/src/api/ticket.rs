@@ -2,6 +2,7 @@
 
 use crate::queue::{FrameStatus, Queue, WakerId};
 use crate::record::ReadbackResult;
+use crate::resource::HostMemory;
 use bytemuck::Pod;
 use rhi_shader::{Result, ensure};
 use std::fmt;
@@ -149,18 +150,40 @@ impl<T: Pod> Readback<T> {
     /// Waits for its frame, and fills a slice of the same length. For large results this is several times faster
     /// than a new vector, whose pages the system has yet to provide.
     pub fn wait_into(&self, elements: &mut [T]) -> Result<()> {
-        let own = self.len();
-        let given = elements.len();
-        ensure!(
-            own == given,
-            OutOfRange,
-            "the readback has {own} elements, and the slice has room for {given}"
-        );
+        self.check_room(elements.len())?;
         self.completion.wait()?;
         self.completion
             .0
             .queue
             .read(&self.result, bytemuck::cast_slice_mut(elements))
+    }
+
+    fn check_room(&self, given: usize) -> Result<()> {
+        let own = self.len();
+        ensure!(
+            own == given,
+            OutOfRange,
+            "the readback has {own} elements, and the slice has room for {given}"
+        );
+        Ok(())
+    }
+
+    /// Lets the GPU write `memory` if it can. The readback must then be read into nothing else.
+    pub(super) fn send_to(&self, memory: &HostMemory<T>) -> Result<()> {
+        self.check_room(memory.len())?;
+        let imports = &self.completion.0.queue.imports;
+        if let Some(imported) = imports.find(bytemuck::cast_slice(memory)) {
+            self.result.destination.get_or_init(|| imported);
+        }
+        Ok(())
+    }
+
+    pub(super) fn wait_for_frame(&self) -> Result<()> {
+        self.completion.wait()
+    }
+
+    pub(super) fn poll_frame(&mut self, context: &Context<'_>) -> Poll<Result<()>> {
+        self.completion.poll_ready(context)
     }
 }
 

@@ -51,6 +51,23 @@ pub enum Step<'a> {
     Native(&'a (dyn Fn(NativeCommands) + Sync)),
 }
 
+impl Step<'_> {
+    /// Divides steps so that each [`Step::List`] stands alone.
+    pub fn runs_between_lists(steps: &[Self]) -> impl Iterator<Item = &[Self]> {
+        let is_list = |step: &Self| matches!(step, Self::List(_));
+        steps.chunk_by(move |step, next| !is_list(step) && !is_list(next))
+    }
+}
+
+/// How often a translated list is submitted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ListUse {
+    /// Once at the most.
+    Once,
+    /// Any number of times, even while it is running.
+    Repeated,
+}
+
 /// Dispatches that the scheduler has brought together.
 #[derive(Clone, Copy)]
 pub struct Dispatches<'a> {

@@ -1,7 +1,7 @@
 //! The one place where a driver's type is erased. Above it objects are ids; below it they are native.
 
 use super::{
-    Bound, BufferId, BufferSpec, Driver, LayoutEntry, ListId, Mapping, ObjectId, Objects,
+    Bound, BufferId, BufferSpec, Driver, LayoutEntry, ListId, ListUse, Mapping, ObjectId, Objects,
     PipelineId, PipelineSpec, QueriesId, QueryKind, SamplerId, SetId, SetLayoutId, Span, Step,
     Submission, SurfaceId, SurfaceSpec, TextureId, ViewId, ViewSpec,
 };
@@ -35,7 +35,7 @@ pub(crate) trait AnyDriver: Send + Sync {
     ) -> Result<PipelineId>;
     unsafe fn create_queries(&self, kind: QueryKind, count: u32) -> Result<QueriesId>;
     unsafe fn read_queries(&self, queries: QueriesId) -> Result<Vec<u64>>;
-    unsafe fn create_list(&self, steps: &[Step<'_>]) -> Result<Option<ListId>>;
+    unsafe fn create_list(&self, steps: &[Step<'_>], usage: ListUse) -> Result<Option<ListId>>;
     unsafe fn destroy(&self, id: ObjectId);
     fn trim(&self);
     unsafe fn submit(&self, submission: &Submission<'_>) -> Result<()>;
@@ -145,8 +145,8 @@ impl<D: Driver> AnyDriver for Erased<D> {
         self.driver.read_queries(&self.objects[queries])
     }
 
-    unsafe fn create_list(&self, steps: &[Step<'_>]) -> Result<Option<ListId>> {
-        let list = self.driver.create_list(steps, &self.objects)?;
+    unsafe fn create_list(&self, steps: &[Step<'_>], usage: ListUse) -> Result<Option<ListId>> {
+        let list = self.driver.create_list(steps, usage, &self.objects)?;
         Ok(list.map(|list| ListId(self.objects.lists.insert(list))))
     }
 

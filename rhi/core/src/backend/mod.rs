@@ -19,7 +19,8 @@ mod transfer;
 // A backend finds the whole contract here. The core itself imports these from `types`.
 pub use crate::types::{
     BlendState, Capabilities, Channel, CopyRules, Equation, FormatInfo, Hooks, MAX_SETS, Report,
-    SamplerState, Settings, StencilState, Supported, TextureSpec, VertexInfo, no_limits, settings,
+    SamplerState, Settings, StencilState, Supported, TextureSpec, Tuning, VertexInfo, no_limits,
+    settings,
 };
 pub use access::{Access, Barrier, Layout, ShaderAccess, ShaderUse, Transition, WorkStage};
 pub use command::*;
@@ -78,7 +79,7 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
         spec: &BufferSpec<'_>,
     ) -> Result<(Self::Buffer, Option<Mapping>)>;
 
-    /// Writes an unmapped buffer of [`Memory::Staging`] or [`Memory::Upload`].
+    /// Writes an unmapped buffer of [`Memory::Staging`], [`Memory::Upload`] or [`Memory::Transient`].
     ///
     /// # Safety
     /// The bytes lie inside the buffer, and neither the GPU nor another thread is using them.
@@ -168,6 +169,7 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
     unsafe fn create_list(
         &self,
         _steps: &[Step<'_>],
+        _usage: ListUse,
         _objects: &Objects<Self>,
     ) -> Result<Option<Self::List>> {
         Ok(None)

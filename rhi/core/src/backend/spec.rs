@@ -20,6 +20,8 @@ pub enum Memory {
     Shared,
     /// Written by the CPU, and usable in every way.
     Upload,
+    /// Like `Upload`, but small and written only once, so as fast for the GPU as such memory can be.
+    Transient,
     /// Written by the CPU while the GPU uses no byte of its allocation, and then only copied from.
     Staging,
     /// Read by the CPU, so cached if possible.
@@ -255,6 +257,8 @@ pub struct PipelineSpec<'a> {
     pub push_constant_size: u32,
     /// `None` for compute.
     pub graphics: Option<&'a GraphicsState>,
+    /// Whether the program goes on meanwhile, so that it matters more to leave the driver free than to finish soon.
+    pub is_in_background: bool,
 }
 
 /// One stage of a [`PipelineSpec`].

@@ -10,8 +10,8 @@ use std::collections::BTreeMap;
 
 /// The largest block of any slab.
 pub(super) const MAX_BLOCK: u64 = 16 << 20;
-/// Enough for the staging of a streamed upload and a streamed readback.
-const IDLE_BUDGET: u64 = 128 << 20;
+/// Enough for the staging of a 4K video, with three frames in flight on their way up and down.
+const IDLE_BUDGET: u64 = 256 << 20;
 /// However small a slab is, its native object takes about this much.
 const LEAST_SLAB_COST: u64 = 2 << 10;
 const SIZE_CLASSES: usize = MAX_BLOCK.ilog2() as usize + 1;

@@ -11,9 +11,13 @@ const MIN_BLOCK: u64 = 256;
 /// Larger blocks of the device's own memory would waste too much of it by rounding.
 const MAX_DEVICE_BLOCK: u64 = 64 << 10;
 const SLAB_SIZE: u64 = 1 << 20;
+/// With their caller, this many threads copy as fast as the bus does.
+pub(crate) const MAX_COPY_HELPERS: usize = 7;
+/// The bytes that are worth waking a thread for.
+const PARALLEL_COPY: usize = 2 << 20;
 /// Copies of this size would push all else out of the caches.
 #[cfg(target_arch = "x86_64")]
-const UNCACHED_COPY: usize = 4 << 20;
+const UNCACHED_COPY: usize = PARALLEL_COPY;
 
 /// Bytes of a native buffer, which are freed when this is dropped. Nothing tracks their hazards, and they start with
 /// any contents. Work holds every block that it uses until the GPU is done.
@@ -33,6 +37,11 @@ impl Block {
         if size > largest {
             return Self::alone(device, size, memory, "");
         }
+        Self::in_slab(device, size, memory)
+    }
+
+    /// Takes at least `size` bytes from a slab, which is kept for reuse. They are at most [`MAX_BLOCK`].
+    pub fn in_slab(device: &Arc<Device>, size: u64, memory: Memory) -> Result<Self> {
         let limits = &device.capabilities.limits;
         let alignment = limits
             .storage_buffer_alignment
@@ -144,6 +153,24 @@ impl Block {
                 driver.write_buffer(self.span(offset), bytes)
             })
         }
+    }
+
+    /// Writes it from its start, on several threads if the bytes are many and it is mapped.
+    ///
+    /// # Safety
+    /// As for [`write`](Self::write).
+    pub unsafe fn fill(&self, bytes: &[u8]) -> Result<()> {
+        let part_count = bytes.len() / PARALLEL_COPY;
+        if part_count < 2 || !self.is_mapped() {
+            // SAFETY: the caller makes the same promise.
+            return unsafe { self.write(0, bytes) };
+        }
+        let offsets = (0..).step_by(PARALLEL_COPY);
+        let parts = offsets.zip(bytes.chunks(PARALLEL_COPY));
+        // SAFETY: the caller makes the same promise, and the parts do not overlap.
+        let write = |(offset, part)| unsafe { self.write(offset, part) };
+        let helpers = MAX_COPY_HELPERS.min(part_count - 1);
+        self.device.workers.for_each(helpers, parts, write)
     }
 
     /// Reads a block that is [meant for that](Self::is_for_cpu_reads).

@@ -7,8 +7,9 @@ mod progress;
 pub(crate) mod quirks;
 mod slot;
 mod staging;
+mod workers;
 
-pub(crate) use memory::Block;
+pub(crate) use memory::{Block, MAX_COPY_HELPERS};
 pub(crate) use progress::{Progress, WAIT_SLICE};
 pub(crate) use slot::{HandleKind, Slot};
 pub(crate) use staging::{Gathered, MAX_GATHERED, Staging};
@@ -27,6 +28,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::thread::ThreadId;
 use std::time::Duration;
+use workers::Workers;
 
 /// Injected faults reach the allocations of CPU memory that are larger than this.
 const LARGE_ALLOCATION: usize = 64 << 10;
@@ -36,6 +38,9 @@ pub(crate) struct Device {
     pub pass_faults: PassFaults,
     /// Whether independent work may run out of its recorded order.
     pub reorders: bool,
+    /// Whether a thread may be started to retire work and to wake futures.
+    pub has_reaper: bool,
+    pub workers: Workers,
     pub progress: Progress,
     pub counters: Counters,
     /// `None` after shutdown. Everything else only reads this lock, so nothing but shutdown waits for it.
@@ -71,7 +76,16 @@ impl Device {
         if let Some(restrict) = settings.hooks.restrict {
             restrict(&mut capabilities);
         }
+        let max_threads = if capabilities.single_threaded {
+            0
+        } else {
+            settings.max_threads.unwrap_or(usize::MAX)
+        };
+        let workers = Workers::new(max_threads.saturating_sub(1));
+        quirks::drop_impossible_detours(&mut capabilities, workers.max_helpers());
         Self {
+            has_reaper: max_threads > 0,
+            workers,
             thread: capabilities
                 .single_threaded
                 .then(|| std::thread::current().id()),

@@ -1,8 +1,12 @@
 //! Clocks and threads. The rest of the core reaches them only through here, since a browser has neither.
 
-use rhi_shader::Result;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
+
+/// Waking from a blocked wait takes tens of microseconds, so shorter work is waited for by spinning.
+pub(crate) const SPIN: Duration = Duration::from_micros(250);
+/// Compilers recurse over long expressions. This is what a program's main thread usually has.
+const STACK_SIZE: usize = 8 << 20;
 
 /// Measures the time since it was started.
 pub(crate) struct Stopwatch(Instant);
@@ -25,6 +29,7 @@ impl Thread {
     pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Option<Self> {
         std::thread::Builder::new()
             .name(name.into())
+            .stack_size(STACK_SIZE)
             .spawn(work)
             .ok()
             .map(Self)
@@ -43,29 +48,14 @@ pub(crate) fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// Runs `work` with each of `inputs` at once, the first on this thread, and gives the first error. A thread that
-/// cannot be started is left out, so `work` has to take its jobs from a shared list.
-pub(crate) fn in_parallel<T: Send>(
-    name: &str,
-    inputs: Vec<T>,
-    work: impl Fn(T) -> Result<()> + Sync,
-) -> Result<()> {
-    let mut inputs = inputs.into_iter();
-    let own_input = inputs.next();
-    let work = &work;
-    std::thread::scope(|scope| {
-        let mut helpers = Vec::new();
-        for input in inputs {
-            let builder = std::thread::Builder::new().name(name.into());
-            helpers.extend(builder.spawn_scoped(scope, move || work(input)));
+/// Spins until something holds, for about as long as sleeping and waking would take, and says whether it does.
+pub(crate) fn spin_until(holds: impl Fn() -> bool) -> bool {
+    let stopwatch = Stopwatch::start();
+    while !holds() {
+        if stopwatch.elapsed() > SPIN {
+            return false;
         }
-        let mut outcome = own_input.map_or(Ok(()), work);
-        for helper in helpers {
-            let result = helper
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            outcome = outcome.and(result);
-        }
-        outcome
-    })
+        std::hint::spin_loop();
+    }
+    true
 }

@@ -1,14 +1,12 @@
 //! How far the GPU has come. Each submission that can be waited for has a serial, one more than the last.
 
 use super::Device;
-use super::platform::Stopwatch;
+use super::platform::{SPIN, Stopwatch};
 use crate::types::AdapterKind;
 use rhi_shader::Result;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-/// Waking from a blocked wait takes tens of microseconds, so shorter work is waited for by spinning.
-const SPIN: Duration = Duration::from_micros(250);
 /// The longest single wait in the driver, after which loss and shutdown are noticed.
 pub(crate) const WAIT_SLICE: Duration = Duration::from_millis(100);
 

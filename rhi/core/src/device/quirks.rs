@@ -122,3 +122,20 @@ pub(super) fn apply_own_limits(limits: &mut Limits) {
     limits.max_storage_buffer_range =
         limits.max_storage_buffer_range.min(limits.max_buffer_size) & !3;
 }
+
+/// Keeps the core from the detours that need what the device lacks, or threads that there will not be.
+pub(super) fn drop_impossible_detours(capabilities: &mut Capabilities, helpers: usize) {
+    let tuning = &mut capabilities.tuning;
+    let limits = &capabilities.limits;
+    // Every API promises these limits wherever it has compute shaders.
+    let can_scatter = capabilities.features.contains(Feature::Compute)
+        && limits.max_storage_buffer_range >= 128 << 20;
+    if !can_scatter {
+        tuning.scattered_uploads = None;
+        tuning.scattered_rectangles = None;
+    }
+    if helpers == 0 {
+        tuning.parallel_batch = None;
+        tuning.pass_part = None;
+    }
+}

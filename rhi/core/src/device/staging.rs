@@ -8,7 +8,6 @@ use super::{Block, Device};
 use crate::backend::{Memory, Span};
 use parking_lot::Mutex;
 use rhi_shader::Result;
-use std::ops::Range;
 use std::sync::Arc;
 
 /// The most bytes that are gathered as one piece.
@@ -40,14 +39,22 @@ struct Chunk {
 }
 
 /// One gathered piece.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(crate) struct Gathered {
     /// Where the GPU finds it.
     pub span: Span,
-    /// The start of its chunk.
-    pub chunk_start: Span,
-    chunk: usize,
-    bytes: Range<usize>,
+    /// Bytes from the start of its chunk.
+    pub offset: u32,
+    chunk: u32,
+}
+
+impl Gathered {
+    pub fn chunk_start(self) -> Span {
+        Span {
+            offset: self.span.offset - u64::from(self.offset),
+            ..self.span
+        }
+    }
 }
 
 /// The staging of one recording, or of one plan. It has to live until the GPU is done with that.
@@ -77,11 +84,12 @@ impl Staging {
     }
 
     /// The bytes of the device's memory that it holds.
+    #[inline]
     pub fn size(&self) -> u64 {
         self.size
     }
 
-    /// Adds a piece, at a multiple of `alignment`.
+    /// Adds a piece, at a multiple of `alignment`, which is a power of two.
     #[inline]
     pub fn gather(&mut self, bytes: &[u8], alignment: usize) -> Result<Gathered> {
         let offset = match self.room_for(bytes.len(), alignment) {
@@ -92,13 +100,14 @@ impl Staging {
         let chunk = &mut self.chunks[index];
         let start = chunk.start + offset;
         chunk.pieces_in_use += 1;
-        self.bytes.resize(start, 0);
+        if self.bytes.len() < start {
+            self.bytes.resize(start, 0);
+        }
         self.bytes.extend_from_slice(bytes);
         Ok(Gathered {
             span: chunk.block.span(offset as u64),
-            chunk_start: chunk.block.span(0),
-            chunk: index,
-            bytes: start..self.bytes.len(),
+            offset: offset as u32,
+            chunk: index as u32,
         })
     }
 
@@ -106,17 +115,19 @@ impl Staging {
     #[inline]
     fn room_for(&self, size: usize, alignment: usize) -> Option<usize> {
         let chunk = self.chunks[self.first_open_chunk..].last()?;
-        let offset = (self.bytes.len() - chunk.start).next_multiple_of(alignment);
+        // A division would take as long as the rest of a small upload.
+        let offset = (self.bytes.len() - chunk.start + alignment - 1) & !(alignment - 1);
         (offset + size <= chunk.block.capacity() as usize).then_some(offset)
     }
 
+    #[cold]
     fn add_chunk(&mut self, least: usize) -> Result<()> {
         let wanted = self
             .bytes
             .len()
             .clamp(self.smallest_chunk, MAX_CHUNK)
             .max(least);
-        let block = Block::new(&self.device, wanted as u64, Memory::Upload)?;
+        let block = Block::new(&self.device, wanted as u64, Memory::Transient)?;
         if self.chunks.is_empty() {
             self.bytes = self.device.spare_bytes.0.lock().pop().unwrap_or_default();
         }
@@ -133,6 +144,7 @@ impl Staging {
     }
 
     /// Gathers bytes that are the source of a copy.
+    #[inline]
     pub fn gather_upload(&mut self, bytes: &[u8]) -> Result<Gathered> {
         self.gather(bytes, UPLOAD_ALIGNMENT)
     }
@@ -144,7 +156,7 @@ impl Staging {
         }
         let block = Block::new(&self.device, bytes.len() as u64, memory)?;
         // SAFETY: nothing else has the block yet.
-        unsafe { block.write(0, bytes) }?;
+        unsafe { block.fill(bytes) }?;
         let span = block.span(0);
         self.size += block.capacity();
         self.large.push(block);
@@ -152,9 +164,10 @@ impl Staging {
     }
 
     /// Gives the bytes of a piece that the GPU will not read after all.
-    pub fn withdraw(&mut self, piece: &Gathered) -> &[u8] {
-        self.chunks[piece.chunk].pieces_in_use -= 1;
-        &self.bytes[piece.bytes.clone()]
+    pub fn withdraw(&mut self, piece: Gathered, size: usize) -> &[u8] {
+        let chunk = &mut self.chunks[piece.chunk as usize];
+        chunk.pieces_in_use -= 1;
+        &self.bytes[chunk.start + piece.offset as usize..][..size]
     }
 
     /// Writes the bytes that were gathered since the last call to their chunks.

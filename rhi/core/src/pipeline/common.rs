@@ -15,6 +15,8 @@ pub(super) struct Common {
     pub dynamic_offsets: Vec<DynamicOffset>,
     /// The names of the uniform blocks whose contents are given during a pass.
     pub transient_blocks: Vec<String>,
+    /// Whether the caller goes on while it compiles.
+    pub is_in_background: bool,
 }
 
 /// A buffer that takes an offset when its set is bound.

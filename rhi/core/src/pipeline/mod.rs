@@ -6,6 +6,7 @@ mod compute;
 mod constant;
 mod graphics;
 mod interface;
+mod kernel;
 mod layout_entry;
 mod limits;
 mod linking;
@@ -20,6 +21,7 @@ pub use compute::{ComputePipeline, ComputePipelineDesc};
 pub use constant::ConstantKey;
 pub use graphics::{GraphicsPipeline, GraphicsPipelineDesc};
 pub(crate) use interface::UniformBlock;
+pub(crate) use kernel::Kernel;
 pub(crate) use variant::DispatchSet;
 
 use crate::backend::{GraphicsState, LayoutEntry, PipelineId, PipelineSpec};
@@ -30,6 +32,7 @@ use crate::types::MAX_SETS;
 use parking_lot::Mutex;
 use recipe::Recipe;
 use rhi_shader::Result;
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -43,12 +46,34 @@ pub(crate) struct Pipeline {
     pub sets_without_offsets: [Option<SetWithoutOffsets>; MAX_SETS],
     /// The layout of one more set, which holds the loose and transient uniforms.
     pub uniform_layout: Option<Arc<SetLayout>>,
+    pub uniform_image: UniformImage,
     pub push_constant_size: u32,
     pub recipe: Arc<Recipe>,
     /// Variants whose layouts the driver cannot tell apart share these.
     natives: Natives,
     layouts: Arc<Layouts>,
     variants: Mutex<Vec<Arc<Pipeline>>>,
+}
+
+/// How the blocks of loose and transient uniforms lie when they are staged together.
+pub(crate) struct UniformImage {
+    /// The multiple of bytes at which it and each of its blocks start.
+    pub alignment: usize,
+    pub blocks: Vec<Range<usize>>,
+}
+
+impl UniformImage {
+    fn new(uniform_blocks: &[UniformBlock], device: &Device) -> Self {
+        let alignment = device.capabilities.limits.uniform_buffer_alignment.max(16) as usize;
+        let mut blocks = Vec::new();
+        let mut end = 0usize;
+        for block in uniform_blocks {
+            let start = end.next_multiple_of(alignment);
+            end = start + block.entry.padded_size.next_multiple_of(16) as usize;
+            blocks.push(start..end);
+        }
+        Self { alignment, blocks }
+    }
 }
 
 /// The driver's pipeline, or one for each view where a pass has to draw its views apart.
@@ -141,6 +166,7 @@ impl Pipeline {
             sets_without_offsets: sets_without_offsets(&sets),
             sets,
             uniform_layout,
+            uniform_image: UniformImage::new(&interface.uniform_blocks, device),
             push_constant_size: interface.push_constant_size,
             recipe,
             natives,
@@ -203,6 +229,7 @@ fn compile(
         sets,
         push_constant_size: recipe.interface.push_constant_size,
         graphics,
+        is_in_background: recipe.is_in_background,
     };
     let ids: Vec<_> = layouts.iter().map(|layout| layout.native.id).collect();
     let stopwatch = Stopwatch::start();
@@ -257,6 +284,11 @@ macro_rules! common_setters {
         #[must_use]
         pub fn transient_uniforms(mut self, block: impl Into<String>) -> Self {
             self.common.transient_blocks.push(block.into());
+            self
+        }
+
+        pub(crate) fn in_background(mut self) -> Self {
+            self.common.is_in_background = true;
             self
         }
     };

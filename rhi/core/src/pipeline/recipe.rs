@@ -14,6 +14,8 @@ pub(crate) struct Recipe {
     pub interface: Interface,
     /// `None` for compute.
     pub graphics: Option<GraphicsState>,
+    /// Whether the caller went on while it compiled.
+    pub is_in_background: bool,
     /// In the order in which they run.
     pub(super) stages: Vec<SpecializedStage>,
 }
@@ -51,6 +53,7 @@ impl Recipe {
             label: common.label.clone(),
             interface,
             graphics: None,
+            is_in_background: common.is_in_background,
             stages,
         })
     }

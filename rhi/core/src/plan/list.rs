@@ -1,7 +1,7 @@
 //! Command lists, which are planned once and submitted many times.
 
 use super::{Draft, KeptPlans, Part, Plan, PlannedWork, ReadbackPolicy, Steps, WorkMemory};
-use crate::backend::ListId;
+use crate::backend::{ListId, ListUse};
 use crate::device::{Device, Owned};
 use crate::record::SegmentPool;
 use rhi_shader::Result;
@@ -75,7 +75,7 @@ fn translate(device: &Arc<Device>, plan: &Plan) -> Result<Option<Owned<ListId>>>
     steps.push_actions(plan, &plan.actions.list, &mut None);
     // SAFETY: the steps were checked when recorded and have been lowered, and the kept plan holds all that they name.
     let list = device.call("create_list", |driver| unsafe {
-        driver.create_list(&steps.list)
+        driver.create_list(&steps.list, ListUse::Repeated)
     })?;
     Ok(list.map(|id| Owned::new(device, id)))
 }

@@ -1,16 +1,18 @@
 //! Turns recorded work into steps that a driver can take as they are.
 //!
 //! A [`Draft`] is a recording with the command lists that it runs. Planning sorts each segment by phase, *lowers*
-//! whatever breaks the driver's rules to things that keep them, and gives readbacks their place. All the memory that
-//! this takes is the plan's [`Scratch`]. Planning needs no knowledge of other work and takes no lock, so everything
-//! that can run out of memory has happened before the queue's history changes.
+//! whatever breaks the driver's rules to things that keep them, scatters small uploads, and gives readbacks their place.
+//! All the memory that this takes is the plan's [`Scratch`]. Planning needs no knowledge of other work and none of the
+//! queue's locks, so everything that can run out of memory has happened before the queue's history changes.
 
 mod actions;
 mod buffers;
 mod list;
+mod parts;
 mod passes;
 mod readbacks;
 mod resolves;
+mod scatter;
 mod schedule;
 mod scissor;
 mod scratch;
@@ -22,13 +24,15 @@ mod zeroing;
 
 pub(crate) use actions::Action;
 pub(crate) use list::KeptPlan;
-pub(crate) use readbacks::{PlacedReadback, STREAM_THRESHOLD};
+pub(crate) use readbacks::{PlacedReadback, STAGING_CHUNK, STREAM_THRESHOLD};
+pub(crate) use scatter::Scatterer;
 pub(crate) use schedule::Plan;
 pub(crate) use scratch::Scratch;
 pub(crate) use steps::Steps;
 pub(crate) use zeroing::plan_zeroing;
 
-use crate::device::Device;
+use crate::backend::ListId;
+use crate::device::{Device, Owned};
 use crate::record::{Recorded, Recording, SegmentPool, Transient};
 use rhi_shader::Result;
 use std::sync::Arc;
@@ -47,6 +51,7 @@ struct ListRun {
 pub(crate) struct Draft {
     pub recording: Recording,
     lists: Vec<ListRun>,
+    scatterer: Arc<Scatterer>,
 }
 
 /// One segment of some planned work.
@@ -79,6 +84,8 @@ impl WorkMemory {
 
 /// Work that is ready for the queue. It holds everything that the GPU will use.
 pub(crate) struct PlannedWork {
+    /// The lists that the queue has had some of it translated to. They go before what they refer to.
+    pub batches: Vec<Owned<ListId>>,
     pub parts: Vec<Part>,
     /// The zeroing that the queue found to be needed.
     pub prologues: Vec<Plan>,
@@ -96,10 +103,16 @@ pub(crate) enum ReadbackPolicy {
 }
 
 impl Draft {
-    pub fn new(device: &Arc<Device>, pool: &Arc<SegmentPool>, frame: Option<u64>) -> Self {
+    pub fn new(
+        device: &Arc<Device>,
+        pool: &Arc<SegmentPool>,
+        scatterer: &Arc<Scatterer>,
+        frame: Option<u64>,
+    ) -> Self {
         Self {
             recording: Recording::new(device, pool, frame),
             lists: Vec::new(),
+            scatterer: scatterer.clone(),
         }
     }
 
@@ -115,7 +128,7 @@ impl Draft {
     pub fn plan_so_far(&mut self) -> Result<PlannedWork> {
         let recorded = self.recording.take();
         plan(
-            &self.recording.device,
+            Scratch::new(&self.recording.device, self.scatterer.clone()),
             recorded,
             std::mem::take(&mut self.lists),
             ReadbackPolicy::AlwaysCopy,
@@ -123,22 +136,23 @@ impl Draft {
     }
 
     pub fn plan(self, policy: ReadbackPolicy) -> Result<PlannedWork> {
-        let device = self.recording.device.clone();
-        plan(&device, self.recording.finish(), self.lists, policy)
+        let scratch = Scratch::new(&self.recording.device, self.scatterer);
+        plan(scratch, self.recording.finish(), self.lists, policy)
     }
 }
 
 fn plan(
-    device: &Arc<Device>,
+    scratch: Scratch,
     recorded: Recorded,
     lists: Vec<ListRun>,
     policy: ReadbackPolicy,
 ) -> Result<PlannedWork> {
     let memory = WorkMemory {
         transient: recorded.transient,
-        scratch: Scratch::new(device),
+        scratch,
     };
     let mut work = PlannedWork {
+        batches: Vec::new(),
         parts: Vec::new(),
         prologues: Vec::new(),
         readbacks: Vec::new(),
@@ -179,6 +193,7 @@ impl PlannedWork {
 
     /// Lets go of all that it holds, once the GPU is done with it.
     pub fn recycle(self, pool: &SegmentPool) {
+        drop(self.batches);
         for part in self.parts {
             if let Part::Own(plan) = part {
                 pool.recycle(plan.segment);

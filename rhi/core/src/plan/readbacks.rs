@@ -1,24 +1,28 @@
 //! Gives each readback its place.
 //!
 //! Most are copied to memory that the CPU can read, within their own frame. The bytes of a buffer stay where they are
-//! if nothing later in the frame writes them, and if the CPU can either read them there or will stream them.
+//! if nothing later in the frame writes them, and if the CPU can either read them there or will stream them. A readback
+//! that has named imported memory as its destination is copied straight there.
 
 use super::ReadbackPolicy;
 use super::actions::Lowering;
 use super::buffers::Words;
-use crate::backend::{Access, Aspect, TextureBox, Transfer};
-use crate::device::Block;
+use crate::backend::{Access, Aspect, Band, TextureBox, Transfer};
 use crate::record::{
-    Place, ReadbackResult, ReadbackSource, RecordedReadback, Resources, Rows, Staged, copied_range,
+    Place, ReadbackResult, ReadbackSource, RecordedReadback, Resources, Rows, Staged, StagedPart,
+    copied_range,
 };
-use crate::resource::Buffer;
+use crate::resource::{Buffer, ImportedBytes};
 use crate::sync::Interval;
 use rhi_shader::Result;
-use std::sync::{Arc, Weak};
+use smallvec::{SmallVec, smallvec};
+use std::sync::Weak;
 
 /// Transfers of more than this are streamed through a few small blocks. Only the uploads of a command list, and
 /// readbacks that later work would get in the way of, are still staged whole.
 pub(crate) const STREAM_THRESHOLD: u64 = 16 << 20;
+/// Large transfers pass through blocks of this size, which are kept from one to the next.
+pub(crate) const STAGING_CHUNK: u64 = 4 << 20;
 /// Enough for the texels of any format.
 const ALIGNMENT: u64 = 16;
 
@@ -48,10 +52,15 @@ impl Lowering<'_> {
         phase: u32,
         policy: ReadbackPolicy,
     ) -> Result<Option<PlacedReadback>> {
-        if readback.result.strong_count() == 0 {
+        let Some(result) = readback.result.upgrade() else {
             return Ok(None);
-        }
+        };
+        let is_delivered = result
+            .destination
+            .get()
+            .is_some_and(|destination| self.deliver(readback.source, resources, destination));
         let place = match readback.source {
+            _ if is_delivered => Place::Delivered,
             ReadbackSource::Texture { texels, level_size } => {
                 Place::Staged(self.stage_texels(texels, level_size)?)
             }
@@ -79,37 +88,85 @@ impl Lowering<'_> {
         }))
     }
 
+    /// Copies a readback to its destination if the driver can do that as it is, and says whether it did.
+    fn deliver(
+        &mut self,
+        source: ReadbackSource,
+        resources: &Resources,
+        destination: &ImportedBytes,
+    ) -> bool {
+        let to = destination.span;
+        match source {
+            ReadbackSource::Buffer { resource, range }
+                if copied_range(&self.scratch.device, range) == range =>
+            {
+                self.transfer(Transfer::Copy {
+                    from: resources.buffer(resource).span(range.start),
+                    to,
+                    size: range.len(),
+                });
+            }
+            // The CPU may have to mend depths.
+            ReadbackSource::Texture { texels, .. } if texels.aspect == Aspect::Color => {
+                self.read_rows(texels, to, texels.row_bytes());
+            }
+            _ => return false,
+        }
+        self.scratch.hold(destination.import.clone());
+        true
+    }
+
     fn stage_bytes(&mut self, buffer: &Buffer, range: Interval) -> Result<Staged> {
         let copied = copied_range(&self.scratch.device, range);
-        let room = self.scratch.readback_room(copied.len(), ALIGNMENT)?;
-        self.transfer(Transfer::Copy {
-            from: buffer.span(copied.start),
-            to: room.block.span(room.offset),
-            size: copied.len(),
-        });
-        let lead = range.start - copied.start;
+        let mut parts = SmallVec::new();
+        for start in copied.units().step_by(STAGING_CHUNK as usize) {
+            let end = copied.end.min(start + STAGING_CHUNK);
+            let room = self.scratch.readback_room(end - start, ALIGNMENT)?;
+            self.transfer(Transfer::Copy {
+                from: buffer.span(start),
+                to: room.block.span(room.offset),
+                size: end - start,
+            });
+            let wanted = Interval::new(start.max(range.start), end.min(range.end));
+            parts.push(StagedPart {
+                block: room.block,
+                offset: room.offset + wanted.start - start,
+                size: wanted.len(),
+            });
+        }
         Ok(Staged {
-            block: room.block,
-            offset: room.offset + lead,
+            parts,
             rows: None,
             serial: 0,
         })
     }
 
     fn stage_texels(&mut self, texels: TextureBox, level_size: [u32; 3]) -> Result<Staged> {
-        let is_part_of_layer = texels.size[..2] != level_size[..2];
-        if texels.aspect != Aspect::Color && is_part_of_layer && self.rules.whole_depth_layers {
+        let needs_whole_layers = texels.aspect != Aspect::Color && self.rules.whole_depth_layers;
+        if needs_whole_layers && texels.size[..2] != level_size[..2] {
             return self.stage_part_of_depth(texels, level_size);
         }
         let stride = texels
             .row_bytes()
             .next_multiple_of(self.rules.best_row_alignment);
         let alignment = ALIGNMENT.max(self.rules.rows_offset_alignment.into());
-        let room = self
-            .scratch
-            .readback_room(texels.bytes(stride), alignment)?;
-        self.read_rows(texels, room.block.span(room.offset), stride);
-        Ok(staged_rows(room.block, room.offset, texels, stride))
+        let mut largest_part = STAGING_CHUNK;
+        if needs_whole_layers {
+            largest_part = largest_part.max(u64::from(stride) * u64::from(texels.layer_rows()));
+        }
+        let mut parts = SmallVec::new();
+        for Band { texels, .. } in texels.bands(stride, largest_part) {
+            let room = self
+                .scratch
+                .readback_room(texels.bytes(stride), alignment)?;
+            self.read_rows(texels, room.block.span(room.offset), stride);
+            parts.push(StagedPart {
+                block: room.block,
+                offset: room.offset,
+                size: texels.bytes(texels.row_bytes()),
+            });
+        }
+        Ok(staged_rows(parts, texels, stride))
     }
 
     /// Reads each whole layer into scratch memory, and cuts the wanted rows out of that.
@@ -154,16 +211,16 @@ impl Lowering<'_> {
                 to = to.skip(first_row.size);
             }
         }
-        Ok(staged_rows(
-            room.block,
-            room.offset + first_row.lead,
-            texels,
-            first_row.size as u32,
-        ))
+        let part = StagedPart {
+            block: room.block,
+            offset: room.offset + first_row.lead,
+            size: texels.bytes(texels.row_bytes()),
+        };
+        Ok(staged_rows(smallvec![part], texels, first_row.size as u32))
     }
 }
 
-fn staged_rows(block: Arc<Block>, offset: u64, texels: TextureBox, stride: u32) -> Staged {
+fn staged_rows(parts: SmallVec<[StagedPart; 1]>, texels: TextureBox, stride: u32) -> Staged {
     let is_24_bit = texels.aspect == Aspect::Depth && texels.format.info().bits[0] == 24;
     let rows = Rows {
         bytes: texels.row_bytes(),
@@ -171,8 +228,7 @@ fn staged_rows(block: Arc<Block>, offset: u64, texels: TextureBox, stride: u32) 
         is_24_bit,
     };
     Staged {
-        block,
-        offset,
+        parts,
         rows: Some(rows),
         serial: 0,
     }

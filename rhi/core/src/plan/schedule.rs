@@ -4,7 +4,7 @@ use super::actions::{ActionKind, Actions, Lowering};
 use super::sharing::NativeSets;
 use super::{PlacedReadback, ReadbackPolicy, Scratch, passes};
 use crate::backend::{Access, Transfer};
-use crate::record::{Op, Segment, Work};
+use crate::record::{Op, Route, Segment, Upload, Work};
 use rhi_shader::Result;
 
 /// A segment with the actions that run it.
@@ -29,7 +29,10 @@ impl Plan {
             passes::count_every_draw(&mut segment.payload, scratch)?;
         }
         let rules = scratch.capabilities().copy_rules;
+        let progress = &scratch.device.progress;
+        let is_of_frame = segment.resources.frame.is_some();
         let mut lowering = Lowering {
+            expects_idle_gpu: is_of_frame && progress.completed() == progress.submitted(),
             actions: Actions::default(),
             scratch,
             rules,
@@ -66,12 +69,22 @@ impl Lowering<'_> {
         } else {
             Access::empty()
         };
-        for &Op { phase, group, work } in ops.iter() {
-            self.group = group;
-            while next_phase <= phase {
-                self.push(ActionKind::Phase(next_phase));
-                next_phase += 1;
+        let has_small_uploads = !segment.uploads.is_empty() || !segment.rectangles.is_empty();
+        for (position, &Op { phase, group, work }) in ops.iter().enumerate() {
+            if next_phase <= phase {
+                for started in next_phase..=phase {
+                    self.push(ActionKind::Phase(started));
+                }
+                next_phase = phase + 1;
+                if has_small_uploads {
+                    let rest = &ops[position..];
+                    let of_phase = &rest[..rest.partition_point(|op| op.phase == phase)];
+                    self.group = None;
+                    self.scatter_uploads(of_phase, &mut segment.uploads, commands)?;
+                    self.scatter_rectangles(of_phase, &mut segment.rectangles, commands)?;
+                }
             }
+            self.group = group;
             match work {
                 Work::Dispatch(run) => self.dispatch(run),
                 Work::SharingDispatch(run) => {
@@ -93,7 +106,7 @@ impl Lowering<'_> {
                     } else if !pass.leaked_into.is_empty() {
                         self.draw_and_undo_leaks(index, &mut segment.passes, commands, payload)?;
                     } else {
-                        self.push(ActionKind::Render(index));
+                        self.draw_in_parts(index, &mut segment.passes);
                     }
                     for resolve in &resolves {
                         self.copy_resolved(resolve);
@@ -116,13 +129,38 @@ impl Lowering<'_> {
                         placed.push(placement);
                     }
                 }
-                Work::DirectUpload(index) => self.push(ActionKind::DirectUpload(index)),
+                Work::Uploads(run) => {
+                    for index in run.range() {
+                        self.lower_upload(index, &segment.uploads[index])?;
+                    }
+                }
+                Work::Rectangle(index) => {
+                    let rectangle = &segment.rectangles[index as usize];
+                    if !rectangle.is_scattered {
+                        self.write_rows(rectangle.from, rectangle.stride, rectangle.to);
+                    }
+                }
                 Work::Timestamp(index) => self.push(ActionKind::Timestamp(index)),
                 Work::Nothing => {}
             }
         }
         if !before_cpu_reads.is_empty() {
             self.barrier(before_cpu_reads, Access::CPU_READ);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn lower_upload(&mut self, index: usize, upload: &Upload) -> Result<()> {
+        let from = upload.data.span;
+        let to = upload.to;
+        let size = upload.range.len();
+        match upload.route {
+            Route::Copy => self.copy(from, to, size)?,
+            Route::CopyUnlessIdle => {
+                self.direct_upload(index as u32, Transfer::Copy { from, to, size });
+            }
+            Route::Direct | Route::Scatter => {}
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 //! The pass is cut into parts, so that the draws under each such scissor have one to themselves. The column and the
 //! row of pixels that they could spoil are copied aside before that part, and copied back after it.
 
-use super::actions::{ALL_WORK, ActionKind, Lowering};
+use super::actions::{ALL_WORK, Lowering};
 use super::textures::{ATTACHMENTS, attached_box, transition};
 use crate::backend::{Access, Barrier, Command, Layout, Pass, Payload, Run, TextureBox, Transfer};
 use crate::record::{AttachedTexture, DrawBounds, RecordedPass};
@@ -51,19 +51,19 @@ impl Lowering<'_> {
             let start = commands.len();
             commands.extend_from_slice(&part.commands);
             passes.push(recorded.part(pass, Run::between(start, commands.len())));
-            let render = ActionKind::Render(passes.len() as u32 - 1);
+            let position = passes.len() - 1;
 
             if !is_first {
                 self.barrier(ALL_WORK, ALL_WORK);
             }
             let Some(scissor) = part.leaking else {
-                self.push(render);
+                self.render(position, passes);
                 continue;
             };
             for backup in &backups {
                 self.save_borders(backup, scissor);
             }
-            self.push(render);
+            self.render(position, passes);
             for backup in &backups {
                 self.restore_borders(backup, scissor);
             }

@@ -3,6 +3,7 @@
 //! One frame's transfers pass through the same few buffers and textures, one after another with barriers between. So
 //! scratch memory is bounded, however many there are. Only readbacks and what one pass reads at once add up.
 
+use super::Scatterer;
 use crate::backend::{Memory, SetId, Span};
 use crate::device::{Block, Device, MAX_GATHERED, Owned, Staging};
 use crate::resource::Texture;
@@ -19,7 +20,7 @@ const PATTERN_BUDGET: u64 = 4 << 20;
 /// Readbacks share blocks of up to this size, unless they are larger themselves.
 const MAX_READBACK_CHUNK: u64 = 1 << 20;
 /// No API asks for a coarser binding offset than this.
-const BINDING_ALIGNMENT: u64 = 256;
+pub(super) const BINDING_ALIGNMENT: u64 = 256;
 
 /// Bytes that the CPU has staged.
 #[derive(Clone, Copy)]
@@ -55,10 +56,12 @@ pub(super) struct ReadbackRoom {
 /// The fields drop in this order, so each set goes before the memory that it binds.
 pub(crate) struct Scratch {
     pub(super) device: Arc<Device>,
+    pub(super) scatterer: Arc<Scatterer>,
     sets: Vec<Owned<SetId>>,
     staging: Staging,
     zeros: Option<StagedBytes>,
     for_transfers: Option<Arc<Block>>,
+    for_rectangles: Option<Arc<Block>>,
     for_passes: Option<Arena>,
     for_readbacks: Option<Arena>,
     textures: Vec<Texture>,
@@ -69,13 +72,15 @@ pub(crate) struct Scratch {
 }
 
 impl Scratch {
-    pub(super) fn new(device: &Arc<Device>) -> Self {
+    pub(super) fn new(device: &Arc<Device>, scatterer: Arc<Scatterer>) -> Self {
         Self {
             device: device.clone(),
+            scatterer,
             sets: Vec::new(),
             staging: Staging::new(device, SMALLEST_CHUNK),
             zeros: None,
             for_transfers: None,
+            for_rectangles: None,
             for_passes: None,
             for_readbacks: None,
             textures: Vec::new(),
@@ -108,6 +113,15 @@ impl Scratch {
             .staging
             .gather(bytemuck::cast_slice(words), size_of::<u32>())?
             .span)
+    }
+
+    /// Stages bytes that a shader reads.
+    pub(super) fn bindable_bytes(&mut self, bytes: &[u8]) -> Result<Span> {
+        if bytes.len() > MAX_GATHERED {
+            return self.staging.stage(bytes, Memory::Upload);
+        }
+        let piece = self.staging.gather(bytes, BINDING_ALIGNMENT as usize)?;
+        Ok(piece.span)
     }
 
     /// Stages a word over and over, for at most `size` bytes, which is a multiple of 4.
@@ -156,6 +170,22 @@ impl Scratch {
         }
         let block = self.device_block(size.next_power_of_two())?;
         Ok(self.for_transfers.insert(block).span(0))
+    }
+
+    /// Gives at least `size` bytes that every scattered layer shares, likewise. An atlas may need them in every frame,
+    /// so they come from the memory that is kept.
+    pub(super) fn rectangle_buffer(&mut self, size: u64) -> Result<Span> {
+        if let Some(block) = &self.for_rectangles
+            && block.capacity() >= size
+        {
+            return Ok(block.span(0));
+        }
+        let alignment = self.capabilities().copy_rules.rows_offset_alignment;
+        let size = size.max(alignment.into());
+        let block = Arc::new(Block::in_slab(&self.device, size, Memory::Device)?);
+        self.device_bytes += block.capacity();
+        self.hold(block.clone());
+        Ok(self.for_rectangles.insert(block).span(0))
     }
 
     /// Gives the start of a native buffer that nothing else uses.

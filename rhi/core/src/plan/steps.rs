@@ -3,6 +3,7 @@
 use super::Plan;
 use super::actions::{Action, ActionKind};
 use crate::backend::{Access, Barrier, Dispatches, ListId, Step};
+use crate::record::Route;
 use crate::sync::EntryBarrier;
 use std::borrow::Cow;
 
@@ -12,8 +13,17 @@ pub(crate) struct Steps<'a> {
     pub list: Vec<Step<'a>>,
     /// How many of them are barriers.
     pub barrier_count: u64,
-    /// The plan behind each [`Step::List`], in order.
-    translated: Vec<&'a Plan>,
+    /// Whether any of them throws the contents of an attachment away.
+    pub discards: bool,
+    /// What is behind each [`Step::List`], in order.
+    translated: Vec<Translated<'a>>,
+}
+
+/// What a list was translated from. It is needed only if the list is never sent.
+enum Translated<'a> {
+    Plan(&'a Plan),
+    /// The barriers among the steps of a batch.
+    Batch(Vec<Cow<'a, Barrier>>),
 }
 
 impl<'a> Steps<'a> {
@@ -50,9 +60,30 @@ impl<'a> Steps<'a> {
     }
 
     /// Adds a plan that the driver has translated already.
-    pub fn push_list(&mut self, list: ListId, plan: &'a Plan) {
+    pub fn push_kept_list(&mut self, list: ListId, plan: &'a Plan) {
         self.list.push(Step::List(list));
-        self.translated.push(plan);
+        self.translated.push(Translated::Plan(plan));
+    }
+
+    /// Adds a batch that the driver has translated already, and that has no lists itself.
+    pub fn push_list(&mut self, list: ListId, batch: &Self) {
+        let mut barriers = Vec::new();
+        for step in &batch.list {
+            if let Step::Barrier(barrier) = step {
+                barriers.push(barrier.clone());
+            }
+        }
+        self.list.push(Step::List(list));
+        self.translated.push(Translated::Batch(barriers));
+        self.discards |= batch.discards;
+        self.barrier_count += batch.barrier_count;
+    }
+
+    /// Adds the steps of such a batch as they are.
+    pub fn append(&mut self, batch: &Self) {
+        self.list.extend_from_slice(&batch.list);
+        self.discards |= batch.discards;
+        self.barrier_count += batch.barrier_count;
     }
 
     /// Adds some of a plan's actions. The entry barrier is taken and added at the start of its phase.
@@ -89,6 +120,7 @@ impl<'a> Steps<'a> {
                         open_group = action.group;
                     }
                     self.list.push(step);
+                    self.discards |= action.discards;
                 }
             }
         }
@@ -102,12 +134,16 @@ impl<'a> Steps<'a> {
         for step in &self.list {
             match step {
                 Step::Barrier(barrier) => barriers.push(Barrier::clone(barrier)),
-                Step::List(_) => {
-                    let plan = translated.next().expect("each list has its plan");
-                    let mut inner = Steps::default();
-                    inner.push_actions(plan, &plan.actions.list, &mut None);
-                    barriers.extend(inner.barriers());
-                }
+                Step::List(_) => match translated.next().expect("each list has its source") {
+                    Translated::Plan(plan) => {
+                        let mut inner = Steps::default();
+                        inner.push_actions(plan, &plan.actions.list, &mut None);
+                        barriers.extend(inner.barriers());
+                    }
+                    Translated::Batch(inner) => {
+                        barriers.extend(inner.iter().map(|barrier| Barrier::clone(barrier)));
+                    }
+                },
                 _ => {}
             }
         }
@@ -117,6 +153,7 @@ impl<'a> Steps<'a> {
     pub fn clear(&mut self) {
         self.list.clear();
         self.barrier_count = 0;
+        self.discards = false;
         self.translated.clear();
     }
 }
@@ -138,9 +175,10 @@ fn work_step(plan: &Plan, kind: ActionKind) -> Option<Step<'_>> {
             })
         }
         ActionKind::Transfers(run) => Some(Step::Transfers(&plan.actions.transfers[run.range()])),
-        ActionKind::DirectUpload(index) => {
-            let transfer = segment.uploads[index as usize].transfer.as_ref()?;
-            Some(Step::Transfers(std::slice::from_ref(transfer)))
+        ActionKind::DirectUpload { upload, transfer } => {
+            let is_written = segment.uploads[upload as usize].route == Route::Direct;
+            let copy = std::slice::from_ref(&plan.actions.transfers[transfer as usize]);
+            (!is_written).then_some(Step::Transfers(copy))
         }
         ActionKind::Render(index) => {
             let recorded = &segment.passes[index as usize];

@@ -1,7 +1,7 @@
 //! For a driver that mixes up the views of a multiview pass. The pass runs once for each view, with pipelines that
 //! were compiled for that view alone.
 
-use super::actions::{ALL_WORK, ActionKind, Lowering};
+use super::actions::{ALL_WORK, Lowering};
 use crate::backend::{Command, Pass, PipelineId, Run};
 use crate::pipeline::Pipeline;
 use crate::record::RecordedPass;
@@ -35,9 +35,9 @@ impl Lowering<'_> {
                 // Each pass has all the layers attached, whichever it draws to.
                 self.barrier(ALL_WORK, ALL_WORK);
             }
-            self.push(ActionKind::Render(passes.len() as u32));
             let run = Run::between(start, commands.len());
             passes.push(passes[index as usize].part(for_view(&whole, view), run));
+            self.render(passes.len() - 1, passes);
         }
     }
 }

@@ -1,26 +1,28 @@
 //! Submits planned work, and completes its tickets.
 //!
 //! The queue owns the [`History`] of every resource. Under one lock, `submission` joins each segment to that history
-//! and sends its steps to the driver. `in_flight` then holds the work until the GPU is done with it.
+//! and sends its steps to the driver, in `batches`. `in_flight` then holds the work until the GPU is done with it.
 //!
 //! Locks are taken in this order: a swapchain's, the queue's state, a frame's status, a readback's place, and then
 //! those of the device. Recording takes only the last, so it never waits for a submission.
 
+mod batches;
 mod in_flight;
 mod read;
 mod readers;
 mod reaper;
+mod sender;
 mod status;
 mod stream;
 mod submission;
 
-pub(crate) use reaper::WakerId;
+pub(crate) use reaper::{WakerId, wake_all};
 pub(crate) use status::FrameStatus;
 pub(crate) use stream::{BufferStream, TextureStream};
 
 use crate::backend::Barrier;
 use crate::device::{Device, shut_down};
-use crate::plan::{Draft, PlannedWork};
+use crate::plan::{Draft, PlannedWork, Scatterer};
 use crate::record::{ReadbackResult, SegmentPool};
 use crate::resource::{Imports, QuerySet};
 use crate::sync::History;
@@ -35,6 +37,7 @@ pub(crate) struct Queue {
     pub device: Arc<Device>,
     pub imports: Imports,
     pool: Arc<SegmentPool>,
+    scatterer: Arc<Scatterer>,
     state: Mutex<State>,
     in_flight: InFlight,
 }
@@ -97,6 +100,7 @@ impl Queue {
             device: Arc::new(device),
             imports: Imports::default(),
             pool: Arc::default(),
+            scatterer: Arc::default(),
             state: Mutex::default(),
             in_flight: InFlight::default(),
         })
@@ -104,7 +108,7 @@ impl Queue {
 
     /// Begins a recording for a frame, or else for a command list or the library's own work.
     pub fn draft(&self, frame: Option<u64>) -> Draft {
-        Draft::new(&self.device, &self.pool, frame)
+        Draft::new(&self.device, &self.pool, &self.scatterer, frame)
     }
 
     /// Submits work, and returns the serial that is complete when it is. All that frames ask for passes here.
@@ -154,6 +158,7 @@ impl Queue {
     /// Frees the memory that is kept for reuse.
     pub fn trim(&self) {
         self.pool.clear();
+        self.scatterer.clear();
         self.device.trim();
     }
 
@@ -169,6 +174,7 @@ impl Queue {
         }
         self.stop_reaper();
         self.device.close();
+        self.device.workers.stop();
         let uncovered = self.state.lock().uncovered.take();
         drop(uncovered);
         self.release_in_flight();

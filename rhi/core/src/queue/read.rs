@@ -1,8 +1,8 @@
 //! Brings the bytes of a readback to the CPU, from wherever they are.
 
 use super::Queue;
-use crate::device::shut_down;
-use crate::record::{Place, ReadbackResult, Rows, Staged};
+use crate::device::{MAX_COPY_HELPERS, shut_down};
+use crate::record::{Place, ReadbackResult, Rows, Staged, StagedPart};
 use rhi_shader::Result;
 use std::sync::Arc;
 
@@ -20,6 +20,8 @@ impl Queue {
             let place = result.place.lock();
             match &*place {
                 Place::Nowhere => return Err(shut_down()),
+                // Only the ticket that holds the destination reads it, and `bytes` is that.
+                Place::Delivered => return Ok(()),
                 Place::Copied(copied) => {
                     bytes.copy_from_slice(copied);
                     return Ok(());
@@ -51,7 +53,10 @@ impl Queue {
 
     /// Moves a readback whose frame is complete to the program's own memory.
     pub(super) fn copy_to_cpu(self: &Arc<Self>, result: &ReadbackResult) -> Result<()> {
-        if matches!(*result.place.lock(), Place::Nowhere | Place::Copied(_)) {
+        if matches!(
+            *result.place.lock(),
+            Place::Nowhere | Place::Copied(_) | Place::Delivered
+        ) {
             return Ok(());
         }
         let mut bytes = self.device.zeroed_vec(result.size as usize)?;
@@ -62,16 +67,34 @@ impl Queue {
 
     /// # Safety
     /// Nothing is writing the staged bytes.
-    unsafe fn read_staged(&self, staged: &Staged, bytes: &mut [u8]) -> Result<()> {
-        match staged.rows {
+    unsafe fn read_staged(&self, staged: &Staged, mut bytes: &mut [u8]) -> Result<()> {
+        let jobs = staged.parts.iter().map(|part| {
+            let own_bytes = bytes.split_off_mut(..part.size as usize);
+            (part, own_bytes.expect("the parts add up to the readback"))
+        });
+        // SAFETY: the caller makes the same promise.
+        let read = |(part, bytes)| unsafe { self.read_part(part, staged.rows, bytes) };
+        let helpers = MAX_COPY_HELPERS.min(staged.parts.len() - 1);
+        self.device.workers.for_each(helpers, jobs, read)
+    }
+
+    /// # Safety
+    /// Nothing is writing the staged bytes.
+    unsafe fn read_part(
+        &self,
+        part: &StagedPart,
+        rows: Option<Rows>,
+        bytes: &mut [u8],
+    ) -> Result<()> {
+        match rows {
             Some(rows) if rows.stride != rows.bytes => {
                 // SAFETY: the caller makes the same promise.
-                unsafe { self.read_padded_rows(staged, rows, bytes) }?
+                unsafe { self.read_padded_rows(part, rows, bytes) }?
             }
             // SAFETY: the caller makes the same promise.
-            _ => unsafe { staged.block.read(staged.offset, bytes) }?,
+            _ => unsafe { part.block.read(part.offset, bytes) }?,
         }
-        if staged.rows.is_some_and(|rows| rows.is_24_bit) {
+        if rows.is_some_and(|rows| rows.is_24_bit) {
             for word in bytes.chunks_exact_mut(4) {
                 word[3] = 0;
             }
@@ -81,17 +104,22 @@ impl Queue {
 
     /// # Safety
     /// Nothing is writing the staged bytes.
-    unsafe fn read_padded_rows(&self, staged: &Staged, rows: Rows, bytes: &mut [u8]) -> Result<()> {
+    unsafe fn read_padded_rows(
+        &self,
+        part: &StagedPart,
+        rows: Rows,
+        bytes: &mut [u8],
+    ) -> Result<()> {
         let row_bytes = rows.bytes as usize;
         let stride = rows.stride as usize;
         let band_rows = (MAX_BAND / stride).clamp(1, bytes.len() / row_bytes);
         let mut band: Vec<u8> = self.device.zeroed_vec(band_rows * stride)?;
-        let mut offset = staged.offset;
+        let mut offset = part.offset;
         for packed in bytes.chunks_mut(band_rows * row_bytes) {
             let row_count = packed.len() / row_bytes;
             let padded = &mut band[..(row_count - 1) * stride + row_bytes];
             // SAFETY: the caller makes the same promise.
-            unsafe { staged.block.read(offset, padded) }?;
+            unsafe { part.block.read(offset, padded) }?;
             for (to, from) in packed.chunks_mut(row_bytes).zip(padded.chunks(stride)) {
                 to.copy_from_slice(&from[..row_bytes]);
             }

@@ -73,7 +73,7 @@ impl Readers {
                     .clone(),
                 is_streamed: !buffer.block().is_for_cpu_reads(),
             }),
-            Place::Nowhere | Place::Copied(_) => {}
+            Place::Nowhere | Place::Copied(_) | Place::Delivered => {}
         }
         *result.place.lock() = place;
     }

@@ -50,7 +50,7 @@ impl Reaper {
 }
 
 /// Wakes every task, even if some wakers panic. No lock may be held, since a waker can run any code.
-pub(super) fn wake_all(wakers: Vec<Waker>) {
+pub(crate) fn wake_all(wakers: impl IntoIterator<Item = Waker>) {
     for waker in wakers {
         if catch_unwind(AssertUnwindSafe(|| waker.wake())).is_err() {
             log::error!("a task's waker panicked; the other tasks are still woken");
@@ -89,7 +89,7 @@ impl Queue {
 
     /// Starts the reaper, or wakes it from its sleep. If that `is_urgent`, it also cuts its delay short.
     pub(super) fn rouse_reaper(self: &Arc<Self>, reaper: &mut Reaper, is_urgent: bool) {
-        let may_start = !reaper.is_stopped && !self.device.capabilities.single_threaded;
+        let may_start = !reaper.is_stopped && self.device.has_reaper;
         if reaper.thread.is_none() && may_start {
             let queue = self.clone();
             reaper.thread = Thread::spawn("rhi reaper", move || queue.reap());

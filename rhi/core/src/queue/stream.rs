@@ -8,20 +8,18 @@
 
 use super::{Queue, State, SubmitOptions};
 use crate::backend::{Band, Memory, Span, Transfer};
-use crate::device::{Block, Device, platform};
-use crate::plan::{Draft, PlannedWork, ReadbackPolicy};
+use crate::device::{Block, Device, MAX_COPY_HELPERS};
+use crate::plan::{Draft, PlannedWork, ReadbackPolicy, STAGING_CHUNK};
 use crate::record::{ReadbackResult, TexelRows, copied_range, repack_rows};
 use crate::resource::{Buffer, BufferSlice, ImportedBytes};
 use crate::sync::Interval;
 use parking_lot::{Mutex, MutexGuard};
 use rhi_shader::{Error, ErrorKind, Result};
+use smallvec::SmallVec;
 use std::sync::Arc;
 use std::time::Duration;
 
-const CHUNK: usize = 4 << 20;
-/// With two chunks each, this bounds a stream's staging to 64 MiB.
-const MAX_LANES: usize = 8;
-const THREAD_NAME: &str = "rhi transfer";
+const CHUNK: usize = STAGING_CHUNK as usize;
 const WORD: u64 = 4;
 /// How often a readback that waits for the queue's lock looks whether it still needs that.
 const LOCK_PATIENCE: Duration = Duration::from_millis(1);
@@ -33,40 +31,40 @@ struct Slot {
 }
 
 struct Lane {
-    current: Slot,
-    previous: Slot,
+    /// Two, or one for an upload that has a lane for each of its chunks.
+    slots: SmallVec<[Slot; 2]>,
     /// Room for the rows of one chunk, if they have to be repacked on their way to a block.
     repacked: Vec<u8>,
 }
 
 impl Lane {
-    /// Reserves the lanes for a transfer of `size` bytes.
+    /// Reserves the lanes for a transfer of `size` bytes, which take at most 64 MiB.
     fn reserve(device: &Arc<Device>, size: u64, memory: Memory) -> Result<Vec<Self>> {
-        let threads = if device.capabilities.single_threaded {
-            1
-        } else {
-            platform::cores().min(MAX_LANES)
-        };
-        let count = (size as usize / (2 * CHUNK)).clamp(1, threads);
-        let slot = || -> Result<Slot> {
-            Ok(Slot {
-                block: Arc::new(Block::new(device, CHUNK as u64, memory)?),
-                serial: 0,
-            })
-        };
-        (0..count)
-            .map(|_| {
-                Ok(Self {
-                    current: slot()?,
-                    previous: slot()?,
-                    repacked: Vec::new(),
-                })
-            })
-            .collect()
+        let chunk_count = size.div_ceil(STAGING_CHUNK) as usize;
+        let threads = 1 + device.workers.max_helpers().min(MAX_COPY_HELPERS);
+        let is_short_upload = memory == Memory::Staging && chunk_count <= threads;
+        let slot_count = if is_short_upload { 1 } else { 2 };
+        let mut lanes = Vec::new();
+        for _ in 0..threads.min(chunk_count) {
+            let mut slots = SmallVec::new();
+            for _ in 0..slot_count {
+                let block = Arc::new(Block::new(device, STAGING_CHUNK, memory)?);
+                slots.push(Slot { block, serial: 0 });
+            }
+            lanes.push(Self {
+                slots,
+                repacked: Vec::new(),
+            });
+        }
+        Ok(lanes)
+    }
+
+    fn current(&mut self) -> &mut Slot {
+        &mut self.slots[0]
     }
 
     fn swap(&mut self) {
-        std::mem::swap(&mut self.current, &mut self.previous);
+        self.slots.reverse();
     }
 }
 
@@ -80,12 +78,14 @@ impl<I: Iterator + Send> Chunks<I> {
 
     /// Lets every lane take chunks until there are no more, or one lane fails.
     fn share_among(
+        device: &Device,
         chunks: I,
         lanes: Vec<Lane>,
         work: impl Fn(Lane, &Self) -> Result<()> + Sync,
     ) -> Result<()> {
         let chunks = Self(Mutex::new(Some(chunks)));
-        platform::in_parallel(THREAD_NAME, lanes, |lane| {
+        let helpers = lanes.len() - 1;
+        device.workers.for_each(helpers, lanes.into_iter(), |lane| {
             work(lane, &chunks).inspect_err(|_| *chunks.0.lock() = None)
         })
     }
@@ -168,7 +168,7 @@ impl<'a> BufferStream<'a> {
             }
         };
         let stage = |(index, chunk): (usize, &[u8]), lane: &mut Lane, draft: &mut Draft| {
-            let block = &lane.current.block;
+            let block = &lane.current().block;
             // SAFETY: the block is this lane's, and its last copy is complete.
             unsafe { block.write(0, chunk) }?;
             let start = to.start + (index * CHUNK) as u64;
@@ -185,7 +185,7 @@ pub(crate) struct TextureStream<'a> {
     frame: u64,
     rows: TexelRows<'a>,
     data: &'a [u8],
-    lanes: Vec<Lane>,
+    source: Source,
 }
 
 impl<'a> TextureStream<'a> {
@@ -196,26 +196,37 @@ impl<'a> TextureStream<'a> {
         rows: TexelRows<'a>,
         data: &'a [u8],
     ) -> Result<Self> {
-        let stride = rows.area.staged_stride();
-        let size = rows.area.texels.bytes(stride);
-        let mut lanes = Lane::reserve(&queue.device, size, Memory::Staging)?;
-        if rows.stride != stride {
-            for lane in &mut lanes {
-                lane.repacked = queue.device.zeroed_vec(CHUNK)?;
-            }
-        }
+        let source = match queue.imports.find(data) {
+            Some(imported) if rows.can_start_at(imported.span) => Source::Imported(imported),
+            _ => Source::Staged(Self::reserve_lanes(&queue.device, rows)?),
+        };
         Ok(Self {
             queue: queue.clone(),
             frame,
             rows,
             data,
-            lanes,
+            source,
         })
+    }
+
+    fn reserve_lanes(device: &Arc<Device>, rows: TexelRows<'_>) -> Result<Vec<Lane>> {
+        let stride = rows.area.staged_stride();
+        let size = rows.area.texels.bytes(stride);
+        let mut lanes = Lane::reserve(device, size, Memory::Staging)?;
+        if rows.stride != stride {
+            for lane in &mut lanes {
+                lane.repacked = device.zeroed_vec(CHUNK)?;
+            }
+        }
+        Ok(lanes)
     }
 
     /// Zeroes the layers that have never been written, since each chunk fills only part of them. If this fails, the
     /// texture is as it was.
     pub fn prepare(&self) -> Result<()> {
+        if let Source::Imported(_) = self.source {
+            return Ok(());
+        }
         let mut draft = self.queue.draft(Some(self.frame));
         draft.recording.prepare_for_patches(self.rows.area)?;
         let work = draft.plan(ReadbackPolicy::AlwaysCopy)?;
@@ -229,12 +240,25 @@ impl<'a> TextureStream<'a> {
             frame,
             rows,
             data,
-            lanes,
+            source,
         } = self;
+        let lanes = match source {
+            Source::Staged(lanes) => lanes,
+            Source::Imported(ImportedBytes { import, span }) => {
+                let write = Transfer::Write {
+                    from: span,
+                    stride: rows.stride,
+                    to: rows.area.texels,
+                };
+                let mut draft = queue.draft(Some(frame));
+                draft.recording.write_texels(rows.area, [write])?;
+                return queue.lend(|| queue.submit_chunk(frame, draft, import));
+            }
+        };
         let stride = rows.area.staged_stride();
         let stage = |band: Band, lane: &mut Lane, draft: &mut Draft| {
             let bytes = repack_rows(&queue.device, rows, data, band, &mut lane.repacked)?;
-            let block = &lane.current.block;
+            let block = &lane.slots[0].block;
             // SAFETY: the block is this lane's, and its last copy is complete.
             unsafe { block.write(0, bytes) }?;
             let write = Transfer::Write {
@@ -245,7 +269,7 @@ impl<'a> TextureStream<'a> {
             let area = rows.area.with_texels(band.texels);
             draft.recording.write_texels(area, [write])
         };
-        let bands = rows.area.texels.bands(stride, CHUNK as u64);
+        let bands = rows.area.texels.bands(stride, STAGING_CHUNK);
         queue.upload_chunks(frame, lanes, bands, stage)
     }
 }
@@ -259,14 +283,14 @@ impl Queue {
         chunks: I,
         stage: impl Fn(I::Item, &mut Lane, &mut Draft) -> Result<()> + Sync,
     ) -> Result<()> {
-        Chunks::share_among(chunks, lanes, |mut lane, chunks| {
+        Chunks::share_among(&self.device, chunks, lanes, |mut lane, chunks| {
             while let Some(chunk) = chunks.next() {
                 lane.swap();
-                self.wait(lane.current.serial)?;
+                self.wait(lane.current().serial)?;
                 let mut draft = self.draft(Some(frame));
                 stage(chunk, &mut lane, &mut draft)?;
-                let block = lane.current.block.clone();
-                lane.current.serial = self.submit_chunk(frame, draft, block)?;
+                let block = lane.current().block.clone();
+                lane.current().serial = self.submit_chunk(frame, draft, block)?;
             }
             Ok(())
         })
@@ -332,7 +356,7 @@ impl Queue {
             CHUNK
         };
         let chunks = bytes.chunks_mut(chunk_size).enumerate();
-        Chunks::share_among(chunks, lanes, |mut lane, chunks| {
+        Chunks::share_among(&self.device, chunks, lanes, |mut lane, chunks| {
             let mut arriving: Option<Arriving<'_>> = None;
             loop {
                 lane.swap();
@@ -341,8 +365,8 @@ impl Queue {
                     let wanted = Interval::new(0, bytes.len() as u64)
                         .shifted(offset + (index * chunk_size) as u64);
                     let copied = copied_range(&self.device, wanted);
-                    let block = lane.current.block.clone();
-                    lane.current.serial =
+                    let block = lane.current().block.clone();
+                    lane.current().serial =
                         self.submit_readback_chunk(result, buffer, copied, block.span(0), block)?;
                     requested = Some(Arriving {
                         bytes,
@@ -350,9 +374,10 @@ impl Queue {
                     });
                 }
                 if let Some(Arriving { bytes, offset }) = arriving {
-                    self.wait(lane.previous.serial)?;
+                    let previous = &lane.slots[1];
+                    self.wait(previous.serial)?;
                     // SAFETY: the block is this lane's, and its last copy is complete.
-                    unsafe { lane.previous.block.read(offset, bytes) }?;
+                    unsafe { previous.block.read(offset, bytes) }?;
                 }
                 if requested.is_none() {
                     return Ok(());

@@ -7,22 +7,17 @@
 //! Part of such work may be running, so it keeps its memory until an empty submission has *covered* it with a serial.
 //! That is tried at once, since memory is probably short, and no other work is taken until it has succeeded.
 
+use super::batches::Batcher;
+use super::sender::Sender;
 use super::{Queue, State, SubmitOptions};
-use crate::backend::{Barrier, Step, Submission};
-use crate::device::{Device, Staging};
-use crate::plan::{Action, Part, Plan, PlannedWork, Steps, WorkMemory, plan_zeroing};
-use crate::record::{Handle, Segment, SegmentPool};
+use crate::backend::Step;
+use crate::device::Staging;
+use crate::plan::{Part, Plan, PlannedWork, Steps, WorkMemory, plan_zeroing};
+use crate::record::{Handle, Route, Segment, SegmentPool};
 use crate::sync::{EntryBarrier, History, Timeline, Unwritten};
-use crate::types::native::NativeSemaphore;
 use rhi_shader::Result;
 use std::borrow::Cow;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-
-/// Operations in the first batch of a submission. It is small so that the GPU starts early.
-const FIRST_BATCH: usize = 128;
-/// Operations in later batches. Each batch costs the driver about as much as a hundred dispatches.
-const MAX_BATCH: usize = 1024;
 
 impl Queue {
     /// Submits work under the queue's lock, and returns its serial. Its readbacks are the caller's to place.
@@ -33,7 +28,7 @@ impl Queue {
         options: SubmitOptions<'_>,
     ) -> Result<u64> {
         self.cover_refused_work(state)?;
-        let device = &*self.device;
+        let device = &self.device;
         let timeline = Timeline {
             frame: options.frame,
             serial: device.progress.submitted() + 1,
@@ -53,10 +48,11 @@ impl Queue {
             timeline,
             pool: &self.pool,
             sender,
-            batch_size: FIRST_BATCH,
+            batcher: Batcher::new(),
         };
         joiner.run(&mut work, options);
         let outcome = joiner.sender.outcome;
+        work.batches = joiner.batcher.lists;
 
         work.memory.transient.staging.release_bytes();
         work.memory.scratch.release_bytes();
@@ -101,7 +97,7 @@ struct Joiner<'q> {
     timeline: Timeline,
     pool: &'q Arc<SegmentPool>,
     sender: Sender<'q>,
-    batch_size: usize,
+    batcher: Batcher,
 }
 
 impl Joiner<'_> {
@@ -201,15 +197,18 @@ impl Joiner<'_> {
         }
         self.sender.device.with_mappings(|mappings| {
             for upload in &mut segment.uploads {
+                if upload.route != Route::CopyUnlessIdle {
+                    continue;
+                }
                 let buffer = segment.resources.buffer(upload.resource);
                 if self
                     .history
                     .is_idle(buffer.key(), upload.range, &self.timeline)
                 {
-                    let bytes = staging.withdraw(&upload.data);
+                    let bytes = staging.withdraw(upload.data, upload.range.len() as usize);
                     // SAFETY: no unfinished work uses the range, its readbacks have moved out, and the queue is locked.
                     unsafe { mappings.write(buffer.block(), upload.range.start, bytes) };
-                    upload.transfer = None;
+                    upload.route = Route::Direct;
                 }
             }
         })
@@ -221,7 +220,8 @@ impl Joiner<'_> {
         self.history
             .advance(&zeroing.segment.resources.tracker, &self.timeline);
         let mut steps = Steps::default();
-        self.add_plan(zeroing, entry, &mut steps);
+        self.batcher
+            .add_plan(zeroing, entry, &mut steps, &mut self.sender);
         self.sender.send(&mut steps, None, &[]);
         self.sender.outcome.clone()
     }
@@ -234,94 +234,9 @@ impl Joiner<'_> {
             && let Some(list) = kept.native()
         {
             steps.push_barrier(Cow::Owned(entry.barrier));
-            steps.push_list(list, plan);
+            steps.push_kept_list(list, plan);
         } else {
-            self.add_plan(plan, entry, steps);
+            self.batcher.add_plan(plan, entry, steps, &mut self.sender);
         }
-    }
-
-    /// Adds a plan, and sends batches of it on, so that the GPU works while the rest is translated.
-    fn add_plan<'a>(&mut self, plan: &'a Plan, entry: EntryBarrier, steps: &mut Steps<'a>) {
-        let mut entry = Some(entry);
-        let mut rest = &plan.actions.list[..];
-        let mut operations_left = plan.actions.operations;
-        let sends_batches = !self.sender.device.capabilities.starts_early;
-        // A last batch of less than half the size joins the one before it.
-        while sends_batches && operations_left > self.batch_size + self.batch_size / 2 {
-            let batch = take_batch(&mut rest, self.batch_size);
-            operations_left -= batch.iter().map(Action::operations).sum::<usize>();
-            steps.push_actions(plan, batch, &mut entry);
-            self.sender.send(steps, None, &[]);
-            self.batch_size = (2 * self.batch_size).min(MAX_BATCH);
-        }
-        steps.push_actions(plan, rest, &mut entry);
-        // Many small segments add up too, and Metal takes only so many passes at once.
-        if steps.list.len() > MAX_BATCH {
-            self.sender.send(steps, None, &[]);
-        }
-    }
-}
-
-/// Takes the fewest leading actions that hold this many operations.
-fn take_batch<'a>(actions: &mut &'a [Action], operations: usize) -> &'a [Action] {
-    let mut taken = 0;
-    let mut count = 0;
-    while taken < operations && count < actions.len() {
-        taken += actions[count].operations();
-        count += 1;
-    }
-    let (batch, rest) = actions.split_at(count);
-    *actions = rest;
-    batch
-}
-
-/// Sends steps to the driver until something fails, and after that only collects their barriers.
-struct Sender<'q> {
-    device: &'q Device,
-    owed: &'q mut Vec<Barrier>,
-    /// The host's semaphores, which the first batch waits for.
-    waits: &'q [NativeSemaphore],
-    /// Whether all work so far is complete, on a driver that takes that for a barrier.
-    follows_idle: bool,
-    outcome: Result<()>,
-}
-
-impl Sender<'_> {
-    fn send(&mut self, steps: &mut Steps<'_>, serial: Option<u64>, signals: &[NativeSemaphore]) {
-        if steps.list.is_empty() && serial.is_none() {
-            return;
-        }
-        if self.outcome.is_ok() {
-            if !self.owed.is_empty() {
-                let owed = self
-                    .owed
-                    .drain(..)
-                    .map(|barrier| Step::Barrier(Cow::Owned(barrier)));
-                steps.list.splice(0..0, owed);
-            }
-            if std::mem::take(&mut self.follows_idle) {
-                steps.drop_barrier_after_idle();
-            }
-            let submission = Submission {
-                steps: &steps.list,
-                serial,
-                waits: std::mem::take(&mut self.waits),
-                signals,
-            };
-            // SAFETY: the queue is locked. The steps were checked when recorded, have been lowered and have their
-            // barriers, and their work holds all that they name until a later serial is complete.
-            self.outcome = self
-                .device
-                .call("submit", |driver| unsafe { driver.submit(&submission) });
-        }
-        if self.outcome.is_ok() {
-            self.device
-                .counters
-                .barriers
-                .fetch_add(steps.barrier_count, Relaxed);
-        } else {
-            self.owed.extend(steps.barriers());
-        }
-        steps.clear();
     }
 }

@@ -6,6 +6,7 @@ use super::Recording;
 use super::resources::SetIndex;
 use super::segment::PipelineIndex;
 use super::uniforms::Uniforms;
+use crate::backend::Run;
 use crate::pipeline::Pipeline;
 use crate::resource::ShaderResourceBindings;
 use crate::types::{MAX_SETS, UniformValue};
@@ -51,6 +52,11 @@ impl Changes {
     }
 
     #[inline]
+    pub fn are_only_push_constants(&self) -> bool {
+        self.sets == 0 && !self.pipeline && !self.uniforms
+    }
+
+    #[inline]
     pub fn clear_sets(&mut self) {
         self.sets = 0;
     }
@@ -73,7 +79,8 @@ pub(super) struct BoundState {
     /// That, or the variant of it that suits the bound textures.
     pub active: Option<PipelineIndex>,
     pub sets: [BoundSet; MAX_SETS],
-    pub push_constants: SmallVec<[u32; 32]>,
+    /// Words of the segment's payload.
+    pub push_constants: Run,
     pub uniforms: Uniforms,
     pub changes: Changes,
     /// The first mistake of a setter since the last draw or dispatch.
@@ -86,7 +93,7 @@ impl Default for BoundState {
             chosen: None,
             active: None,
             sets: Default::default(),
-            push_constants: SmallVec::new(),
+            push_constants: Run::default(),
             uniforms: Uniforms::default(),
             changes: Changes::ALL,
             mistake: None,
@@ -102,7 +109,7 @@ impl BoundState {
         for bound in &mut self.sets {
             bound.set = None;
         }
-        self.push_constants.clear();
+        self.push_constants = Run::default();
         self.uniforms.clear();
         self.changes = Changes::ALL;
         self.mistake = None;
@@ -188,10 +195,17 @@ impl Recording {
 
     #[inline]
     pub fn set_push_constants(&mut self, bytes: &[u8]) {
+        let words = &mut self.segment.payload.words;
+        let start = words.len();
+        let (whole_words, rest) = bytes.as_chunks();
+        words.extend(whole_words.iter().map(|&word| u32::from_ne_bytes(word)));
+        if !rest.is_empty() {
+            let mut last_word = [0; 4];
+            last_word[..rest.len()].copy_from_slice(rest);
+            words.push(u32::from_ne_bytes(last_word));
+        }
         let bound = &mut self.pass.bound;
-        bound.push_constants.clear();
-        bound.push_constants.resize(bytes.len().div_ceil(4), 0);
-        bytemuck::cast_slice_mut(&mut bound.push_constants)[..bytes.len()].copy_from_slice(bytes);
+        bound.push_constants = Run::between(start, words.len());
         bound.changes.push_constants = true;
     }
 
@@ -200,6 +214,7 @@ impl Recording {
         self.pass.bound.changes.uniforms = true;
     }
 
+    #[inline]
     pub fn set_uniform_block(&mut self, name: &str, bytes: &[u8]) {
         self.pass.bound.uniforms.set_block(name, bytes);
         self.pass.bound.changes.uniforms = true;

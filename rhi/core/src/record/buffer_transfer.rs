@@ -1,55 +1,26 @@
 //! Uploads, copies and fills of buffers. They are stored as asked for, at any offset and size, and `plan` lowers them.
 
 use super::Recording;
-use super::segment::{DirectUpload, Work};
 use crate::backend::{Access, Memory, Span, Transfer};
 use crate::device::MAX_GATHERED;
 use crate::resource::BufferSlice;
-use crate::sync::{Claim, Contents};
+use crate::sync::Contents;
 use rhi_shader::{Result, ensure};
 
 impl Recording {
     /// Stages `bytes`, and records their copy to a checked slice of the same size.
+    #[inline]
     pub fn upload_buffer(&mut self, to: BufferSlice<'_>, bytes: &[u8]) -> Result<()> {
+        if (1..=MAX_GATHERED).contains(&bytes.len()) {
+            self.end_open_pass();
+            return self.upload_few_bytes(to, bytes);
+        }
         self.end_pass();
         if bytes.is_empty() {
             return Ok(());
         }
-        let range = to.range();
-        let resources = &mut self.segment.resources;
-        let resource = resources.track_buffer(to.buffer);
-        let is_cpu_writable = to.buffer.block().is_mapped() && !to.buffer.is_borrowed();
-        let needs_no_lowering = !self.device.capabilities.copy_rules.whole_words;
-        let is_small = bytes.len() <= MAX_GATHERED;
-        let may_be_direct = is_cpu_writable
-            && needs_no_lowering
-            && is_small
-            && resources.tracker.is_untouched(resource, range);
-        if !may_be_direct {
-            let from = self.transient.staging.stage(bytes, Memory::Staging)?;
-            return self.commit_copy_to(from, to);
-        }
-        let data = self.transient.staging.gather_upload(bytes)?;
-        let claim = Claim {
-            resource,
-            range,
-            access: Access::COPY_WRITE,
-            contents: Contents::Overwritten,
-        };
-        let transfer = Transfer::Copy {
-            from: data.span,
-            to: to.span(),
-            size: to.size(),
-        };
-        let index = self.segment.uploads.len() as u32;
-        self.segment.uploads.push(DirectUpload {
-            resource,
-            range,
-            data,
-            transfer: Some(transfer),
-        });
-        self.segment.commit_alone(&claim, Work::DirectUpload(index));
-        Ok(())
+        let from = self.transient.staging.stage(bytes, Memory::Staging)?;
+        self.commit_copy_to(from, to)
     }
 
     /// Claims `to`, and commits a copy to it. The source is either claimed already, or is staging that nothing tracks

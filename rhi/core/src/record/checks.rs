@@ -2,6 +2,7 @@
 
 use super::bound::BoundSet;
 use super::resources::SetIndex;
+use crate::backend::Run;
 use crate::pipeline::{Pipeline, PipelineSet};
 use crate::resource::DynamicBuffer;
 use rhi_shader::{Error, Result, ensure, error};
@@ -60,14 +61,17 @@ pub(super) fn dynamic_offset(buffer: &DynamicBuffer, offset: u32) -> Result<()> 
 
 /// Gives those of the words that the pipeline takes as push constants.
 #[inline]
-pub(super) fn push_constants<'a>(pipeline: &Pipeline, words: &'a [u32]) -> Result<&'a [u32]> {
-    let needed = pipeline.push_constant_size as usize;
-    let given = size_of_val(words);
+pub(super) fn push_constants(pipeline: &Pipeline, words: Run) -> Result<Run> {
+    let needed = u64::from(pipeline.push_constant_size);
+    let given = 4 * u64::from(words.len);
     ensure!(
         needed <= given,
         Binding,
         "{} needs {needed} bytes of push constants, and {given} are set",
         pipeline.name()
     );
-    Ok(&words[..needed / 4])
+    Ok(Run {
+        len: pipeline.push_constant_size / 4,
+        ..words
+    })
 }

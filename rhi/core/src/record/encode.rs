@@ -79,15 +79,19 @@ impl Recording {
             });
         }
         if state.changes.push_constants && pipeline.push_constant_size > 0 {
-            let words = checks::push_constants(pipeline, &state.push_constants)?;
-            commands.push(Command::PushConstants(append(&mut payload.words, words)));
+            let words = checks::push_constants(pipeline, state.push_constants)?;
+            commands.push(Command::PushConstants(words));
         }
         if state.changes.uniforms {
             if let Some(layout) = &pipeline.uniform_layout {
                 let staged = state
                     .uniforms
                     .stage(pipeline, layout, &mut self.transient)?;
-                let offsets = append(&mut payload.words, &staged.offsets);
+                let start = payload.words.len();
+                for block in &pipeline.uniform_image.blocks {
+                    payload.words.push(staged.offset + block.start as u32);
+                }
+                let offsets = Run::between(start, payload.words.len());
                 commands.push(Command::SetBindings {
                     index: pipeline.sets.len() as u8,
                     set: staged.set,
@@ -144,11 +148,4 @@ fn encode_offsets(
         words.push(offset);
     }
     Ok(Run::between(start, words.len()))
-}
-
-#[inline]
-pub(super) fn append(payload: &mut Vec<u32>, words: &[u32]) -> Run {
-    let start = payload.len();
-    payload.extend_from_slice(words);
-    Run::between(start, payload.len())
 }

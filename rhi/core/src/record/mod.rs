@@ -17,6 +17,7 @@ mod compute;
 mod encode;
 mod groups;
 mod indirect;
+mod parts;
 mod pass;
 mod readback;
 mod render;
@@ -29,13 +30,14 @@ mod slot_index;
 mod texture_transfer;
 mod transient;
 mod uniforms;
+mod uploads;
 mod vertex_input;
 
 pub(crate) use groups::GroupIndex;
 pub use indirect::IndirectDraws;
 pub(crate) use pass::Timings;
 pub(crate) use readback::{
-    Place, ReadbackResult, ReadbackSource, RecordedReadback, Rows, Staged, copied_range,
+    Place, ReadbackResult, ReadbackSource, RecordedReadback, Rows, Staged, StagedPart, copied_range,
 };
 pub(crate) use render::OcclusionQuery;
 pub(crate) use resources::{Handle, Resources};
@@ -45,6 +47,7 @@ pub(crate) use segment::{
 };
 pub(crate) use texture_transfer::{TexelRows, repack_rows};
 pub(crate) use transient::Transient;
+pub(crate) use uploads::{Rectangle, Route, Upload};
 
 use crate::backend::Access;
 use crate::device::Device;
@@ -98,6 +101,7 @@ impl Recording {
     }
 
     /// The bytes of staging that it holds.
+    #[inline]
     pub fn staged_bytes(&self) -> u64 {
         self.transient.staging.size()
     }

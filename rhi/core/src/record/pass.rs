@@ -112,8 +112,15 @@ impl Recording {
         });
     }
 
+    /// Ends the open pass, or the run of small uploads. Every other operation begins with this.
     #[inline]
     pub fn end_pass(&mut self) {
+        self.end_open_pass();
+        self.commit_uploads();
+    }
+
+    #[inline]
+    pub(super) fn end_open_pass(&mut self) {
         if let Some(open) = self.pass.open.take() {
             self.close_pass(open);
         }

@@ -4,17 +4,20 @@ use super::Recording;
 use super::segment::Work;
 use crate::backend::{Access, TextureBox};
 use crate::device::{Block, Device};
-use crate::resource::{Area, Buffer, BufferSlice, TextureRegion};
+use crate::resource::{Area, Buffer, BufferSlice, ImportedBytes, TextureRegion};
 use crate::sync::{Claim, Contents, Interval, ResourceIndex};
 use parking_lot::Mutex;
 use rhi_shader::{Result, ensure};
-use std::sync::{Arc, Weak};
+use smallvec::SmallVec;
+use std::sync::{Arc, OnceLock, Weak};
 
 /// The bytes of a readback, wherever they are. The plan chooses a place, and the queue may move them later.
 pub(crate) struct ReadbackResult {
     /// Their number, tightly packed.
     pub size: u64,
     pub place: Mutex<Place>,
+    /// The memory that its ticket will fill, if the GPU can write that.
+    pub destination: OnceLock<ImportedBytes>,
 }
 
 pub(crate) enum Place {
@@ -28,16 +31,26 @@ pub(crate) enum Place {
     Staged(Staged),
     /// In the program's own memory, where they outlive the device.
     Copied(Vec<u8>),
+    /// In its [destination](ReadbackResult::destination), which its ticket holds.
+    Delivered,
 }
 
-/// A copy that the CPU can read. Many may share one block.
+/// A copy that the CPU can read.
 pub(crate) struct Staged {
-    pub block: Arc<Block>,
-    pub offset: u64,
+    /// A large one has several, so that its blocks are of the size that is kept, and threads can read one each.
+    pub parts: SmallVec<[StagedPart; 1]>,
     /// `None` for the bytes of a buffer.
     pub rows: Option<Rows>,
     /// The serial of the copy, once it is submitted.
     pub serial: u64,
+}
+
+/// Consecutive bytes or rows of a readback. Many may share one block.
+pub(crate) struct StagedPart {
+    pub block: Arc<Block>,
+    pub offset: u64,
+    /// The number of its bytes, tightly packed.
+    pub size: u64,
 }
 
 /// How staged texels differ from tightly packed ones.
@@ -81,6 +94,7 @@ impl ReadbackResult {
         Arc::new(Self {
             size,
             place: Mutex::new(Place::Nowhere),
+            destination: OnceLock::new(),
         })
     }
 

@@ -3,6 +3,7 @@
 use super::Recording;
 use super::attachments::ClaimedTarget;
 use super::groups::MAX_GROUP_DEPTH;
+use super::parts::Parts;
 use super::scissor::LeakyScissor;
 use super::segment::{Mark, RecordedPass, Segment, Work};
 use super::vertex_input::VertexInput;
@@ -28,6 +29,7 @@ pub(super) struct RenderState {
     open_groups: u32,
     queries: Option<Arc<QuerySet>>,
     open_query: Option<u32>,
+    pub parts: Parts,
 }
 
 /// One of the occlusion queries of a pass.
@@ -37,12 +39,13 @@ pub(crate) struct OcclusionQuery {
 }
 
 impl RenderState {
-    /// Commits the pass, and says whether it discarded anything.
+    /// Commits the pass, with no query or debug group left open, and says whether it discarded anything.
     pub fn commit(&mut self, segment: &mut Segment) -> bool {
         segment
             .commands
-            .extend(self.open_query.map(Command::EndQuery));
-        for _ in 0..self.open_groups.min(MAX_GROUP_DEPTH) {
+            .extend(self.open_query.take().map(Command::EndQuery));
+        self.open_groups = 0;
+        for _ in self.parts.open_labels.drain(..) {
             segment.commands.push(Command::PopGroup);
         }
         let target = std::mem::take(&mut self.target);
@@ -68,6 +71,7 @@ impl RenderState {
             sampled_depth,
             moved_resolves: target.moved_resolves,
             leaked_into: leaky_scissor.map_or_else(Vec::new, LeakyScissor::leaked_into),
+            part_starts: std::mem::take(&mut self.parts.starts),
         });
         segment.commit(Work::Render(index));
         !target.discards.is_empty()
@@ -115,14 +119,15 @@ impl Recording {
             .inspect_err(|_| self.segment.roll_back(mark))?;
         let [width, height] = claimed.pass.size;
         let leaky_scissor = claimed.behind_leaky_scissor.take().map(LeakyScissor::new);
-        self.pass.render = RenderState {
-            target: claimed,
-            layout: Some(target.layout()),
-            leaky_scissor,
-            first_command: mark.commands,
-            ..RenderState::default()
-        };
+        let state = &mut self.pass.render;
+        state.target = claimed;
+        state.layout = Some(target.layout());
+        state.leaky_scissor = leaky_scissor;
+        state.first_command = mark.commands;
+        state.has_indirect_draws = false;
+        state.input.clear();
         self.begin_pass(&target.label, true);
+        self.limit_part();
         let whole = Rect::new(0, 0, width, height);
         self.set_viewport(whole.into());
         self.set_scissor(whole);
@@ -148,9 +153,9 @@ impl Recording {
         self.pass.render.viewport_is_empty = rect.width == 0 || rect.height == 0;
         if !self.pass.render.viewport_is_empty {
             let viewports = &mut self.segment.payload.viewports;
-            self.segment
-                .commands
-                .push(Command::SetViewport(viewports.len() as u32));
+            let command = Command::SetViewport(viewports.len() as u32);
+            self.segment.commands.push(command);
+            self.pass.render.parts.state.viewport = Some(command);
             viewports.push(ViewportState {
                 rect,
                 min_depth,
@@ -161,7 +166,9 @@ impl Recording {
 
     pub fn set_scissor(&mut self, rect: Rect) {
         let inside = rect.clipped(self.pass.render.target.pass.size);
-        self.segment.commands.push(Command::SetScissor(inside));
+        let command = Command::SetScissor(inside);
+        self.segment.commands.push(command);
+        self.pass.render.parts.state.scissor = Some(command);
         if let Some(leaky) = &mut self.pass.render.leaky_scissor {
             leaky.bounds.scissor = inside;
             self.pass.render.input.invalidate();
@@ -169,13 +176,15 @@ impl Recording {
     }
 
     pub fn set_blend_constant(&mut self, color: [f32; 4]) {
-        self.segment.commands.push(Command::SetBlendConstant(color));
+        let command = Command::SetBlendConstant(color);
+        self.segment.commands.push(command);
+        self.pass.render.parts.state.blend_constant = Some(command);
     }
 
     pub fn set_stencil_reference(&mut self, reference: u8) {
-        self.segment
-            .commands
-            .push(Command::SetStencilReference(reference.into()));
+        let command = Command::SetStencilReference(reference.into());
+        self.segment.commands.push(command);
+        self.pass.render.parts.state.stencil_reference = Some(command);
     }
 
     pub fn push_draw_group(&mut self, label: &str) {
@@ -187,9 +196,9 @@ impl Recording {
             let text = &mut self.segment.payload.text;
             let start = text.len();
             text.push_str(label);
-            self.segment
-                .commands
-                .push(Command::PushGroup(Run::between(start, text.len())));
+            let label = Run::between(start, text.len());
+            self.segment.commands.push(Command::PushGroup(label));
+            self.pass.render.parts.open_labels.push(label);
         }
     }
 
@@ -197,6 +206,7 @@ impl Recording {
         let open_groups = &mut self.pass.render.open_groups;
         if (1..=MAX_GROUP_DEPTH).contains(open_groups) {
             self.segment.commands.push(Command::PopGroup);
+            self.pass.render.parts.open_labels.pop();
         }
         *open_groups = open_groups.saturating_sub(1);
     }
@@ -276,6 +286,9 @@ impl Recording {
         has_work: bool,
         command: impl FnOnce(&mut VertexInput, &mut Segment) -> Result<Command>,
     ) -> Result<()> {
+        if self.segment.commands.len() >= self.pass.render.parts.next_start {
+            self.begin_part();
+        }
         let mark = self.segment.mark();
         let mut outcome = self.bind_for_draw(mark);
         if has_work && outcome.is_ok() {
@@ -293,7 +306,10 @@ impl Recording {
 
     #[inline(always)]
     fn bind_for_draw(&mut self, mark: Mark) -> Result<()> {
-        if !self.pass.bound.changes.is_empty() && !self.try_encode_one_set()? {
+        let is_encoded = self.pass.bound.changes.is_empty()
+            || self.try_encode_one_set()?
+            || self.try_encode_push_constants()?;
+        if !is_encoded {
             self.encode_changes(mark)?;
         }
         if self.pass.render.input.is_encoded() {
@@ -304,18 +320,22 @@ impl Recording {
     }
 
     /// Runs whenever the pipeline or a vertex buffer has changed.
+    #[inline]
     fn bind_vertex_buffers(&mut self) -> Result<()> {
-        let Segment {
-            pipelines,
-            resources,
-            commands,
-            ..
-        } = &mut *self.segment;
-        let pipeline = &pipelines[self.pass.bound.pipeline()?.get()];
+        if !self.pass.render.input.has_pipeline() {
+            self.accept_pipeline()?;
+        }
+        self.pass.render.input.encode_buffers(&mut self.segment)
+    }
+
+    #[inline(never)]
+    fn accept_pipeline(&mut self) -> Result<()> {
+        let pipeline = &self.segment.pipelines[self.pass.bound.pipeline()?.get()];
         let state = &mut self.pass.render;
         state.check_pipeline(pipeline)?;
         state
             .input
-            .encode_buffers(&pipeline.graphics().vertex_buffers, resources, commands)
+            .set_pipeline(&pipeline.graphics().vertex_buffers);
+        Ok(())
     }
 }

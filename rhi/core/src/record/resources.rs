@@ -56,7 +56,7 @@ pub(crate) struct Resources {
     holders: Vec<Holder>,
     pub(super) index: SlotIndex,
     /// The number of the frame that the segment belongs to, if it does.
-    pub(super) frame: Option<u64>,
+    pub frame: Option<u64>,
     epoch: u64,
 }
 

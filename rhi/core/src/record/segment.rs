@@ -8,11 +8,12 @@ use super::readback::RecordedReadback;
 use super::resources::Resources;
 use super::sets::Sets;
 use super::slot_index::SlotIndex;
+use super::uploads::{Rectangle, Upload};
 use crate::backend::{Command, Pass, Payload, Run, TextureBox, Transfer, ViewId, ViewSpec};
-use crate::device::{Device, Gathered};
+use crate::device::Device;
 use crate::pipeline::Pipeline;
 use crate::resource::{QuerySet, Texture};
-use crate::sync::{Claim, ClaimMark, Interval, ResourceIndex};
+use crate::sync::{Claim, ClaimMark};
 use parking_lot::Mutex;
 use std::sync::Arc;
 
@@ -25,8 +26,10 @@ pub(crate) enum Work {
     Nothing,
     /// Transfers as the user asked for them, which may break any rule of the driver's.
     Transfers(Run),
-    /// One of [`Segment::uploads`]. Every other upload is among the transfers.
-    DirectUpload(u32),
+    /// Small uploads to one buffer. Larger ones are among the transfers.
+    Uploads(Run),
+    /// A small upload to a texture, likewise.
+    Rectangle(u32),
     CopyWithin(u32),
     Readback(u32),
     /// The commands of a dispatch.
@@ -45,16 +48,6 @@ pub(crate) struct Op {
     /// The innermost debug group around it.
     pub group: Option<GroupIndex>,
     pub work: Work,
-}
-
-/// A small upload that is the segment's first use of some mapped bytes. If those are idle when the segment is
-/// submitted, the CPU writes them instead of the GPU.
-pub(crate) struct DirectUpload {
-    pub resource: ResourceIndex,
-    pub range: Interval,
-    pub data: Gathered,
-    /// `None` once the CPU has written the bytes.
-    pub transfer: Option<Transfer>,
 }
 
 /// A copy whose source and destination lie in the same layers of one mip level.
@@ -76,6 +69,8 @@ pub(crate) struct RecordedPass {
     pub moved_resolves: Vec<MovedResolve>,
     /// The attachments that it writes, if the driver would let some of its draws leak past their scissor.
     pub leaked_into: Vec<AttachedTexture>,
+    /// The first command of each of its [parts](super::parts) but the first.
+    pub part_starts: Vec<usize>,
 }
 
 impl RecordedPass {
@@ -90,6 +85,7 @@ impl RecordedPass {
             sampled_depth: None,
             moved_resolves: Vec::new(),
             leaked_into: Vec::new(),
+            part_starts: Vec::new(),
         }
     }
 }
@@ -131,7 +127,10 @@ pub(crate) struct Segment {
     pub commands: Vec<Command>,
     pub payload: Payload,
     pub transfers: Vec<Transfer>,
-    pub uploads: Vec<DirectUpload>,
+    pub uploads: Vec<Upload>,
+    /// How many of those belong to an operation yet.
+    pub(super) committed_uploads: usize,
+    pub rectangles: Vec<Rectangle>,
     pub copies_within: Vec<CopyWithin>,
     pub readbacks: Vec<RecordedReadback>,
     pub passes: Vec<RecordedPass>,
@@ -248,6 +247,8 @@ impl Segment {
         self.payload.indirect.clear();
         self.transfers.clear();
         self.uploads.clear();
+        self.committed_uploads = 0;
+        self.rectangles.clear();
         self.copies_within.clear();
         self.readbacks.clear();
         self.passes.clear();

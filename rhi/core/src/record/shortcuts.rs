@@ -1,9 +1,8 @@
-//! Quicker ways to record the commonest draw and the commonest dispatch. Each gives the same commands and claims as
+//! Quicker ways to record the commonest draws and the commonest dispatch. Each gives the same commands and claims as
 //! `encode` would, and leaves every other case to that.
 
 use super::Recording;
 use super::checks;
-use super::encode::append;
 use super::segment::{Op, Segment, Work};
 use crate::backend::{Command, Run};
 use rhi_shader::Result;
@@ -45,6 +44,22 @@ impl Recording {
         Ok(true)
     }
 
+    /// Encodes a draw's changes if those are just its push constants, and says whether it did.
+    #[inline(always)]
+    pub(super) fn try_encode_push_constants(&mut self) -> Result<bool> {
+        let state = &mut self.pass.bound;
+        let (true, Some(active)) = (state.changes.are_only_push_constants(), state.active) else {
+            return Ok(false);
+        };
+        let segment = &mut *self.segment;
+        let words = checks::push_constants(&segment.pipelines[active.get()], state.push_constants)?;
+        if words.len > 0 {
+            segment.commands.push(Command::PushConstants(words));
+        }
+        state.changes.push_constants = false;
+        Ok(true)
+    }
+
     /// Records a whole dispatch, and says whether it did. That takes a single set with separate claims, and no uniforms,
     /// dynamic offsets or variant. No claims are open, and every other dispatch encodes its whole state, so this has
     /// neither to track nor to clear any changes.
@@ -56,7 +71,6 @@ impl Recording {
             resources,
             sets,
             commands,
-            payload,
             ops,
             groups: debug_groups,
             ..
@@ -77,8 +91,7 @@ impl Recording {
         };
         let mut push_constants = None;
         if pipeline.push_constant_size > 0 {
-            let words = checks::push_constants(pipeline, &state.push_constants)?;
-            push_constants = Some(append(&mut payload.words, words));
+            push_constants = Some(checks::push_constants(pipeline, state.push_constants)?);
         }
 
         let start = commands.len();

@@ -2,16 +2,18 @@
 
 use super::Recording;
 use super::segment::{CopyWithin, Work};
-use crate::backend::{Access, Aspect, Band, Memory, Transfer};
+use super::uploads::{MAX_SCATTERED, Rectangle};
+use crate::backend::{Access, Aspect, Band, Memory, Span, Transfer};
 use crate::device::Device;
 use crate::resource::{Area, BufferSlice, Subresources, Texture, TextureRegion};
 use crate::sync::Contents;
-use crate::types::FormatUses;
+use crate::types::{Channel, FormatUses};
 use rhi_shader::{Feature, Result, ensure};
 use smallvec::SmallVec;
 
 /// Texels are staged in blocks of at most this size, which every device can make.
 const MAX_BAND: u64 = 16 << 20;
+const MAX_STRIDE: u32 = i32::MAX as u32;
 
 /// A checked region, with the bytes between its rows outside the texture.
 #[derive(Clone, Copy)]
@@ -24,6 +26,18 @@ impl TexelRows<'_> {
     /// The bytes from the start of the first row to the end of the last.
     fn bytes(self) -> u64 {
         self.area.texels.bytes(self.stride)
+    }
+
+    /// The multiple of bytes at which the first row has to start in a buffer.
+    fn alignment(self) -> u32 {
+        self.area.texels.block_size().max(4)
+    }
+
+    /// Says whether drivers can copy the rows if they start at this place.
+    pub fn can_start_at(self, start: Span) -> bool {
+        start.offset.is_multiple_of(self.alignment().into())
+            && self.stride.is_multiple_of(self.area.texels.block_size())
+            && self.stride <= MAX_STRIDE
     }
 }
 
@@ -120,6 +134,9 @@ impl Recording {
             return Ok(());
         }
         let stride = area.staged_stride();
+        if self.could_scatter(area, stride) {
+            return self.upload_rectangle(rows, data);
+        }
         let mut transfers = SmallVec::<[Transfer; 1]>::new();
         let mut room = Vec::new();
         for band in area.texels.bands(stride, MAX_BAND) {
@@ -132,6 +149,47 @@ impl Recording {
             });
         }
         self.write_texels(area, transfers)
+    }
+
+    /// Says whether a shader could do an upload, in a copy of the texels around it.
+    fn could_scatter(&self, area: Area<'_>, stride: u32) -> bool {
+        let Area { texture, texels } = area;
+        let tuning = &self.device.capabilities.tuning;
+        let is_small = texels.size[2] == 1 && texels.bytes(stride) <= MAX_SCATTERED as u64;
+        if tuning.scattered_rectangles.is_none() || !is_small || area.is_whole() {
+            return false;
+        }
+        // OpenGL may change other numbers on their way out and back, such as a NaN or the least signed fraction.
+        let survives_copies = matches!(
+            texels.format.info().channel,
+            Channel::Unorm | Channel::Srgb | Channel::Uint | Channel::Sint
+        );
+        let is_plain = !texture.is_volume() && !texture.is_1d() && !texture.is_borrowed();
+        survives_copies
+            && is_plain
+            && !texels.format.is_compressed()
+            && texture.check_format_allows(FormatUses::READBACK).is_ok()
+    }
+
+    fn upload_rectangle(&mut self, rows: TexelRows<'_>, data: &[u8]) -> Result<()> {
+        let area = rows.area;
+        let whole = Band {
+            first_row: 0,
+            texels: area.texels,
+        };
+        let mut room = Vec::new();
+        let bytes = repack_rows(&self.device, rows, data, whole, &mut room)?;
+        let from = self.transient.staging.gather_upload(bytes)?.span;
+        self.segment.resources.claim_texels_to_write(area)?;
+        let index = self.segment.rectangles.len() as u32;
+        self.segment.rectangles.push(Rectangle {
+            from,
+            stride: area.staged_stride(),
+            to: area.texels,
+            is_scattered: false,
+        });
+        self.segment.commit(Work::Rectangle(index));
+        Ok(())
     }
 
     /// Records transfers that together write an area, from memory that is claimed already or is not tracked.
@@ -378,17 +436,17 @@ fn check_rows_in_buffer<'a>(
         "the texels take {needed} bytes, and {given} of {name} are given"
     );
     let stride = rows.stride;
-    let block = rows.area.texels.block_size();
-    let alignment = block.max(4);
     ensure!(
-        slice.span().offset.is_multiple_of(alignment.into()) && stride.is_multiple_of(block),
-        InvalidInput,
-        "texels in {name} start at a multiple of {alignment}, and rows at multiples of {block}"
-    );
-    ensure!(
-        stride <= i32::MAX as u32,
+        stride <= MAX_STRIDE,
         LimitExceeded,
         "a row stride of {stride} is past the limit of 2 GiB"
+    );
+    ensure!(
+        rows.can_start_at(slice.span()),
+        InvalidInput,
+        "texels in {name} start at a multiple of {}, and rows at multiples of {}",
+        rows.alignment(),
+        rows.area.texels.block_size()
     );
     Ok(BufferSlice::at(slice.buffer, slice.start, needed))
 }

@@ -28,6 +28,7 @@ impl Transient {
     }
 
     /// Gives a set of a pipeline's uniform layout over the latest chunk, which holds at least one copy of its blocks.
+    #[inline]
     pub(super) fn uniform_set(
         &mut self,
         chunk_start: Span,
@@ -41,6 +42,11 @@ impl Transient {
         if let Some(known) = of_chunk.find(|set| Arc::ptr_eq(&set.layout, layout)) {
             return Ok(known.native.id);
         }
+        self.add_uniform_set(chunk_start, layout)
+    }
+
+    #[cold]
+    fn add_uniform_set(&mut self, chunk_start: Span, layout: &Arc<SetLayout>) -> Result<SetId> {
         let mut resources = Vec::new();
         for entry in &layout.entries {
             resources.push(Bound::Buffer {

@@ -8,7 +8,6 @@ use crate::pipeline::{Pipeline, UniformBlock};
 use crate::resource::SetLayout;
 use crate::types::UniformValue;
 use rhi_shader::{Result, Scalar, ensure};
-use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -21,13 +20,16 @@ struct Value {
     bytes: Vec<u8>,
     /// Whether it was set since the last draw or dispatch.
     is_fresh: bool,
+    /// The bytes of the image that a block has filled, if it belongs in only one place.
+    place: Option<Range<usize>>,
 }
 
 /// Where the GPU finds a copy of the image.
+#[derive(Clone, Copy)]
 pub(super) struct StagedUniforms {
     pub set: SetId,
-    /// The dynamic offset of each block.
-    pub offsets: SmallVec<[u32; 4]>,
+    /// What each block's place in the image is added to, to give its dynamic offset.
+    pub offset: u32,
 }
 
 #[derive(Default)]
@@ -48,12 +50,27 @@ impl Uniforms {
         value.for_each_scalar(&mut |scalar| scalars.push(scalar));
     }
 
+    #[inline]
     pub fn set_block(&mut self, name: &str, bytes: &[u8]) {
         self.renew(name, true).bytes.extend_from_slice(bytes);
     }
 
     /// Gives an empty value of this name, which replaces any earlier one.
+    #[inline]
     fn renew(&mut self, name: &str, is_block: bool) -> &mut Value {
+        let is_latest = |value: &Value| value.is_block == is_block && value.name == name;
+        if !self.values.last().is_some_and(is_latest) {
+            self.make_latest(name, is_block);
+        }
+        self.staged = None;
+        let value = self.values.last_mut().expect("the latest has this name");
+        value.scalars.clear();
+        value.bytes.clear();
+        value.is_fresh = true;
+        value
+    }
+
+    fn make_latest(&mut self, name: &str, is_block: bool) {
         let known = self
             .values
             .iter()
@@ -63,12 +80,9 @@ impl Uniforms {
             None => self.spare.pop().unwrap_or_default(),
         };
         name.clone_into(&mut value.name);
-        value.scalars.clear();
-        value.bytes.clear();
         value.is_block = is_block;
-        value.is_fresh = true;
-        self.staged = None;
-        self.values.push_mut(value)
+        value.place = None;
+        self.values.push(value);
     }
 
     /// Notes that another pipeline is in use.
@@ -90,28 +104,26 @@ impl Uniforms {
     }
 
     /// Gives the place where the GPU finds the current values.
+    #[inline]
     pub fn stage(
         &mut self,
         pipeline: &Pipeline,
         layout: &Arc<SetLayout>,
         transient: &mut Transient,
-    ) -> Result<&StagedUniforms> {
-        if self.staged.is_none() {
-            self.update(pipeline)?;
-            let piece = transient
-                .staging
-                .gather(&self.image, block_alignment(pipeline))?;
-            let base = (piece.span.offset - piece.chunk_start.offset) as usize;
-            let offsets = blocks_in_image(pipeline)
-                .map(|(_, range)| (base + range.start) as u32)
-                .collect();
-            let set = transient.uniform_set(piece.chunk_start, layout)?;
-            self.staged = Some(StagedUniforms { set, offsets });
+    ) -> Result<StagedUniforms> {
+        if let Some(staged) = self.staged {
+            return Ok(staged);
         }
-        Ok(self
-            .staged
-            .as_ref()
-            .expect("the image has just been staged"))
+        self.update(pipeline)?;
+        let piece = transient
+            .staging
+            .gather(&self.image, pipeline.uniform_image.alignment)?;
+        let staged = StagedUniforms {
+            set: transient.uniform_set(piece.chunk_start(), layout)?,
+            offset: piece.offset,
+        };
+        self.staged = Some(staged);
+        Ok(staged)
     }
 
     /// Brings the image up to date. A value that is wrong is reported once, and is then absent.
@@ -129,7 +141,12 @@ impl Uniforms {
             if !value.is_fresh && !is_new_image {
                 continue;
             }
-            if let Err(mistake) = value.write_to_image(pipeline, &mut self.image) {
+            if let Some(place) = value.place.clone()
+                && !is_new_image
+                && let Some(bytes) = value.bytes.get(..place.len())
+            {
+                self.image[place].copy_from_slice(bytes);
+            } else if let Err(mistake) = value.write_to_image(pipeline, &mut self.image) {
                 self.spare.push(self.values.remove(position));
                 self.invalidate();
                 return Err(mistake);
@@ -160,38 +177,28 @@ impl Uniforms {
     }
 }
 
-fn block_alignment(pipeline: &Pipeline) -> usize {
-    let limits = &pipeline.slot.device.capabilities.limits;
-    limits.uniform_buffer_alignment.max(16) as usize
-}
-
 /// Gives each of a pipeline's blocks, with the bytes of the image that it takes.
 fn blocks_in_image(pipeline: &Pipeline) -> impl Iterator<Item = (&UniformBlock, Range<usize>)> {
-    let alignment = block_alignment(pipeline);
-    let mut end = 0usize;
-    pipeline
-        .recipe
-        .interface
-        .uniform_blocks
+    let blocks = &pipeline.recipe.interface.uniform_blocks;
+    blocks
         .iter()
-        .map(move |block| {
-            let start = end.next_multiple_of(alignment);
-            end = start + block.entry.padded_size.next_multiple_of(16) as usize;
-            (block, start..end)
-        })
+        .zip(pipeline.uniform_image.blocks.iter().cloned())
 }
 
 impl Value {
     /// Writes itself to every block that it belongs in. One that was set for an earlier pipeline may belong in none.
-    fn write_to_image(&self, pipeline: &Pipeline, image: &mut [u8]) -> Result<()> {
+    fn write_to_image(&mut self, pipeline: &Pipeline, image: &mut [u8]) -> Result<()> {
         let mut is_known = false;
+        self.place = None;
         for (block, range) in blocks_in_image(pipeline) {
-            let bytes = &mut image[range];
-            is_known |= if self.is_block {
-                self.write_block(block, bytes)?
-            } else {
-                self.write_scalars(block, bytes)?
-            };
+            let bytes = &mut image[range.clone()];
+            if !self.is_block {
+                is_known |= self.write_scalars(block, bytes)?;
+            } else if self.write_block(block, bytes)? {
+                let filled = range.start..range.start + block.entry.min_size as usize;
+                self.place = (!is_known).then_some(filled);
+                is_known = true;
+            }
         }
         let unused_blocks = &pipeline.recipe.interface.unused_blocks;
         ensure!(

@@ -5,31 +5,51 @@ use super::resources::Resources;
 use super::segment::Segment;
 use crate::backend::{Access, Command, Memory, Span, VertexBufferState};
 use crate::resource::BufferSlice;
-use crate::sync::{Claim, Contents, Interval};
+use crate::sync::{Claim, Contents, Interval, ResourceIndex};
 use crate::types::{BufferUsage, IndexFormat, MAX_VERTEX_BUFFERS};
-use rhi_shader::{Result, bail, ensure, error};
+use rhi_shader::{Error, Result, bail, ensure, error};
 use smallvec::SmallVec;
 use std::ops::Range;
 
 const VERTEX_ALIGNMENT: u32 = 4;
 
 /// Part of a buffer, or transient data.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 struct Source {
     start: Span,
     size: u64,
-    /// What a draw that reads it claims. Nothing writes transient data, so that has no claim.
-    claim: Option<Claim>,
+    /// Nothing writes transient data, so that is not tracked.
+    resource: Option<ResourceIndex>,
+    /// The bytes of that resource which a draw may read.
+    range: Interval,
+}
+
+/// The other fields follow from these.
+impl PartialEq for Source {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.start == other.start && self.size == other.size
+    }
 }
 
 impl Source {
     /// Its size as commands state it.
-    fn short_size(self) -> u32 {
+    #[inline]
+    fn short_size(&self) -> u32 {
         self.size.try_into().unwrap_or(u32::MAX)
     }
 
-    fn claim(self, resources: &mut Resources) -> Result<()> {
-        self.claim.map_or(Ok(()), |claim| resources.claim(&claim))
+    #[inline(always)]
+    fn claim(&self, access: Access, resources: &mut Resources) -> Result<()> {
+        let Some(resource) = self.resource else {
+            return Ok(());
+        };
+        resources.claim(&Claim {
+            resource,
+            range: self.range,
+            access,
+            contents: Contents::Needed,
+        })
     }
 }
 
@@ -39,11 +59,35 @@ struct Indices {
     source: Source,
 }
 
-/// How far draws can go in one of the pipeline's vertex buffers.
+/// One of the pipeline's vertex buffers, with what it takes to tell how far draws can go in it.
 struct Supply {
     slot: usize,
     step_rate: u32,
-    elements: u64,
+    stride: u32,
+    /// The last element needs only its attributes, not a whole stride.
+    extent: u32,
+    size: u64,
+}
+
+impl Supply {
+    #[inline]
+    fn holds(&self, elements: u32) -> bool {
+        let Some(last) = elements.checked_sub(1) else {
+            return true;
+        };
+        u64::from(last) * u64::from(self.stride) + u64::from(self.extent) <= self.size
+    }
+
+    #[cold]
+    fn shortfall(&self, needed: u32) -> Error {
+        let after_first = self.size.checked_sub(self.extent.into());
+        let elements = after_first.map_or(0, |rest| rest / u64::from(self.stride) + 1);
+        error!(
+            OutOfRange,
+            "the draw needs {needed} elements of vertex buffer {}, which holds {elements}",
+            self.slot
+        )
+    }
 }
 
 #[derive(Default)]
@@ -53,15 +97,27 @@ pub(super) struct VertexInput {
     /// A bit for each slot that the commands show as it stands.
     encoded_slots: u32,
     are_indices_encoded: bool,
+    /// Whether `supplies` are those of the pipeline in use, and that has been checked against the pass.
+    has_pipeline: bool,
     supplies: SmallVec<[Supply; 4]>,
 }
 
 impl VertexInput {
-    /// Makes the next draw encode everything.
+    /// Forgets all buffers, for a new pass.
+    pub fn clear(&mut self) {
+        for buffer in &mut self.buffers {
+            *buffer = None;
+        }
+        self.indices = None;
+        self.invalidate();
+    }
+
+    /// Makes the next draw check and encode everything.
     #[inline]
     pub fn invalidate(&mut self) {
         self.encoded_slots = 0;
         self.are_indices_encoded = false;
+        self.has_pipeline = false;
     }
 
     #[inline]
@@ -69,34 +125,44 @@ impl VertexInput {
         self.encoded_slots == u32::MAX
     }
 
-    /// Claims and encodes those of a pipeline's vertex buffers that have changed.
-    pub fn encode_buffers(
-        &mut self,
-        wanted: &[VertexBufferState],
-        resources: &mut Resources,
-        commands: &mut Vec<Command>,
-    ) -> Result<()> {
+    #[inline]
+    pub fn has_pipeline(&self) -> bool {
+        self.has_pipeline
+    }
+
+    /// Takes the vertex buffers of a pipeline that suits the pass.
+    pub fn set_pipeline(&mut self, wanted: &[VertexBufferState]) {
         self.supplies.clear();
-        for (position, buffer) in wanted.iter().enumerate() {
-            let slot = buffer.slot;
-            let Some(source) = self.buffers[slot] else {
+        for buffer in wanted {
+            self.supplies.push(Supply {
+                slot: buffer.slot,
+                step_rate: buffer.step_rate,
+                stride: buffer.stride,
+                extent: buffer.extent,
+                size: 0,
+            });
+        }
+        self.has_pipeline = true;
+    }
+
+    /// Claims and encodes those of the pipeline's vertex buffers that have changed.
+    #[inline(always)]
+    pub fn encode_buffers(&mut self, segment: &mut Segment) -> Result<()> {
+        for (position, supply) in self.supplies.iter_mut().enumerate() {
+            let slot = supply.slot;
+            if self.encoded_slots & 1 << slot != 0 {
+                continue;
+            }
+            let Some(source) = &self.buffers[slot] else {
                 bail!(
                     Binding,
                     "the pipeline reads vertex buffer {slot}; call `set_vertex_buffer` first"
                 );
             };
-            // The last element needs only its attributes, not a whole stride.
-            let after_first = source.size.checked_sub(buffer.extent.into());
-            let elements = after_first.map_or(0, |rest| rest / u64::from(buffer.stride) + 1);
-            self.supplies.push(Supply {
-                slot,
-                step_rate: buffer.step_rate,
-                elements,
-            });
-            let is_encoded = self.encoded_slots & 1 << slot != 0;
-            if !is_encoded && elements > 0 {
-                source.claim(resources)?;
-                commands.push(Command::SetVertexBuffer {
+            supply.size = source.size;
+            if supply.holds(1) {
+                source.claim(Access::VERTEX, &mut segment.resources)?;
+                segment.commands.push(Command::SetVertexBuffer {
                     slot: position as u8,
                     size: source.short_size(),
                     start: source.start,
@@ -123,7 +189,7 @@ impl VertexInput {
             "the draw needs {end} indices, and the index buffer holds {count}"
         );
         if !self.are_indices_encoded {
-            source.claim(&mut segment.resources)?;
+            source.claim(Access::INDEX, &mut segment.resources)?;
             segment.commands.push(Command::SetIndexBuffer {
                 format: *format,
                 size: source.short_size(),
@@ -144,35 +210,24 @@ impl VertexInput {
             "vertices and instances are numbered below {}",
             i32::MAX
         );
-        for &Supply {
-            slot,
-            step_rate,
-            elements,
-        } in &self.supplies
-        {
-            let needed = match step_rate {
+        for supply in &self.supplies {
+            let needed = match supply.step_rate {
                 0 => vertices,
                 1 => instances.end,
-                _ => instances.start + (instances.end - instances.start).div_ceil(step_rate),
+                rate => instances.start + (instances.end - instances.start).div_ceil(rate),
             };
-            ensure!(
-                u64::from(needed) <= elements,
-                OutOfRange,
-                "the draw needs {needed} elements of vertex buffer {slot}, which holds {elements}"
-            );
+            if !supply.holds(needed) {
+                return Err(supply.shortfall(needed));
+            }
         }
         Ok(())
     }
 }
 
 impl Recording {
+    #[inline]
     pub fn set_vertex_buffer(&mut self, slot: u32, vertices: BufferSlice<'_>) {
-        let source = self.buffer_source(
-            vertices,
-            BufferUsage::VERTEX,
-            Access::VERTEX,
-            VERTEX_ALIGNMENT,
-        );
+        let source = self.buffer_source(vertices, BufferUsage::VERTEX, VERTEX_ALIGNMENT);
         self.set_vertex_source(slot as usize, source);
     }
 
@@ -181,8 +236,9 @@ impl Recording {
         self.set_vertex_source(slot as usize, source);
     }
 
+    #[inline]
     pub fn set_index_buffer(&mut self, format: IndexFormat, indices: BufferSlice<'_>) {
-        let source = self.buffer_source(indices, BufferUsage::INDEX, Access::INDEX, format.size());
+        let source = self.buffer_source(indices, BufferUsage::INDEX, format.size());
         self.set_index_source(format, source);
     }
 
@@ -200,38 +256,33 @@ impl Recording {
         self.set_index_source(format, source);
     }
 
+    /// `alignment` is a power of two.
+    #[inline(always)]
     fn buffer_source(
         &mut self,
         slice: BufferSlice<'_>,
         usage: BufferUsage,
-        access: Access,
         alignment: u32,
     ) -> Result<Source> {
         let buffer = slice.buffer;
         slice.check(&self.device)?;
         buffer.check_usage(usage)?;
         let start = slice.span();
+        let low_bits = u64::from(alignment - 1);
         ensure!(
-            start.offset.is_multiple_of(alignment.into()),
+            start.offset & low_bits == 0,
             InvalidInput,
             "{} is bound at {}; make that a multiple of {alignment}",
             buffer.name(),
             slice.start
         );
         // Drivers may fetch the rest of the last word.
-        let fetched = slice.size().next_multiple_of(alignment.into());
-        let range = Interval::new(slice.start, (slice.start + fetched).min(buffer.size()));
-        let resource = self.segment.resources.track_buffer(buffer);
-        let claim = Claim {
-            resource,
-            range,
-            access,
-            contents: Contents::Needed,
-        };
+        let fetched = (slice.size() + low_bits) & !low_bits;
         Ok(Source {
             start,
             size: slice.size(),
-            claim: Some(claim),
+            resource: Some(self.segment.resources.track_buffer(buffer)),
+            range: Interval::new(slice.start, (slice.start + fetched).min(buffer.size())),
         })
     }
 
@@ -240,10 +291,12 @@ impl Recording {
         Ok(Source {
             start,
             size: bytes.len() as u64,
-            claim: None,
+            resource: None,
+            range: Interval::new(0, 0),
         })
     }
 
+    #[inline(always)]
     fn set_vertex_source(&mut self, slot: usize, source: Result<Source>) {
         if slot >= MAX_VERTEX_BUFFERS {
             let mistake = error!(
@@ -261,6 +314,7 @@ impl Recording {
         }
     }
 
+    #[inline(always)]
     fn set_index_source(&mut self, format: IndexFormat, source: Result<Source>) {
         let indices = self
             .pass

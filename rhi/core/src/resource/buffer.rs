@@ -6,7 +6,7 @@ use crate::device::{Block, Device, HandleKind, Named, Slot};
 use crate::sync::{Description, Interval, ResourceKey};
 use crate::types::native::NativeBuffer;
 use crate::types::{BufferDesc, BufferUsage, Placement};
-use rhi_shader::{Result, ensure};
+use rhi_shader::{Result, bail, ensure};
 use std::ops::RangeBounds;
 use std::sync::Arc;
 
@@ -100,17 +100,19 @@ impl Buffer {
     pub(crate) fn initialize(&mut self, bytes: &[u8]) -> Result<()> {
         let inner = Arc::get_mut(&mut self.0).expect("a new buffer has one handle");
         // SAFETY: this is the only handle, so no work has used the buffer.
-        unsafe { inner.block.write(0, bytes) }?;
+        unsafe { inner.block.fill(bytes) }?;
         inner.is_written = true;
         Ok(())
     }
 
     /// Its size in bytes.
+    #[inline]
     pub fn size(&self) -> u64 {
         self.0.size
     }
 
     /// What it may be bound as.
+    #[inline]
     pub fn usage(&self) -> BufferUsage {
         self.0.usage
     }
@@ -121,6 +123,7 @@ impl Buffer {
     }
 
     /// A range of its bytes. The range is checked where the slice is used.
+    #[inline]
     pub fn slice(&self, range: impl RangeBounds<u64>) -> BufferSlice<'_> {
         let Bounds { start, end } = Bounds::of(range);
         BufferSlice {
@@ -130,6 +133,7 @@ impl Buffer {
         }
     }
 
+    #[inline]
     pub(crate) fn check_usage(&self, usage: BufferUsage) -> Result<()> {
         ensure!(
             self.usage().contains(usage),
@@ -171,6 +175,7 @@ impl Buffer {
         self.0.block.span(offset)
     }
 
+    #[inline]
     pub(crate) fn is_borrowed(&self) -> bool {
         self.0.is_borrowed
     }
@@ -194,6 +199,7 @@ pub struct BufferSlice<'a> {
 
 impl<'a> BufferSlice<'a> {
     /// `size` bytes at `offset`.
+    #[inline]
     pub(crate) fn at(buffer: &'a Buffer, offset: u64, size: u64) -> Self {
         Self {
             buffer,
@@ -203,35 +209,46 @@ impl<'a> BufferSlice<'a> {
     }
 
     /// Fails unless it lies inside a buffer of this device.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn check(self, device: &Device) -> Result<()> {
+        let is_ours = std::ptr::eq(device, &**self.buffer.device());
+        if is_ours && self.start <= self.end && self.end <= self.buffer.size() {
+            return Ok(());
+        }
+        self.explain_fault(device)
+    }
+
+    #[cold]
+    fn explain_fault(self, device: &Device) -> Result<()> {
         let Self { buffer, start, end } = self;
         device.check_owns(buffer.device(), buffer.name())?;
-        ensure!(
-            start <= end && end <= buffer.size(),
+        bail!(
             OutOfRange,
             "bytes {start}..{end} are not inside {}, which has {}; shorten the range or make the buffer larger",
             buffer.name(),
             buffer.size()
         );
-        Ok(())
     }
 
     /// The size of a checked slice.
+    #[inline]
     pub(crate) fn size(self) -> u64 {
         self.end - self.start
     }
 
+    #[inline]
     pub(crate) fn span(self) -> Span {
         self.buffer.span(self.start)
     }
 
+    #[inline]
     pub(crate) fn range(self) -> Interval {
         Interval::new(self.start, self.end)
     }
 }
 
 impl<'a> From<&'a Buffer> for BufferSlice<'a> {
+    #[inline]
     fn from(buffer: &'a Buffer) -> Self {
         buffer.slice(..)
     }

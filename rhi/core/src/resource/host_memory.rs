@@ -17,8 +17,9 @@ const PAGE: usize = 64 << 10;
 /// An array in host memory that the GPU can copy to and from directly, for the largest transfers.
 ///
 /// It is an ordinary slice, and stays one after shutdown. Give it, or any part of it, to
-/// [`upload_buffer`](crate::Recorder::upload_buffer) or [`wait_into`](crate::Readback::wait_into): a large transfer
-/// then skips staging, and returns when the GPU's copy is done.
+/// [`upload_buffer`](crate::Recorder::upload_buffer), [`upload_texture`](crate::Recorder::upload_texture) or a
+/// buffer's [`wait_into`](crate::Readback::wait_into): a large transfer then skips staging, and returns when the GPU's
+/// copy is done. A frame can also fill it while the program goes on; see [`Delivery`](crate::Delivery).
 pub struct HostMemory<T> {
     pages: Arc<Pages>,
     len: usize,
@@ -130,7 +131,7 @@ impl<T: Pod> Deref for HostMemory<T> {
 
     fn deref(&self) -> &[T] {
         // SAFETY: the pages hold `len` aligned elements, any bytes are a `Pod` value, and the GPU writes them only
-        // during a call that borrows them mutably.
+        // during a call that borrows them mutably, or while a `Delivery` owns them.
         unsafe { std::slice::from_raw_parts(self.pages.start.0.as_ptr().cast(), self.len) }
     }
 }

@@ -216,8 +216,10 @@ impl Area<'_> {
     /// Says whether it holds every texel of the subresources that it touches.
     pub fn is_whole(self) -> bool {
         // Each layer is a subresource of its own, but a volume's slices together are one.
-        let axes = if self.texture.is_volume() { 3 } else { 2 };
-        self.texels.size[..axes] == self.texture.level_size(self.texels.level)[..axes]
+        let [width, height, depth] = self.texels.size;
+        let [full_width, full_height, full_depth] = self.texture.level_size(self.texels.level);
+        let has_all_slices = depth == full_depth || !self.texture.is_volume();
+        width == full_width && height == full_height && has_all_slices
     }
 
     /// The level and the layers that it touches.

@@ -94,9 +94,25 @@ impl Claims {
         if self.resources[claim.resource.get()].accesses.is_empty() {
             self.push(claim);
             Ok(())
+        } else if self.repeats_latest_read(claim) {
+            Ok(())
         } else {
             self.add_repeat(claim)
         }
+    }
+
+    /// Says whether the latest claim on the resource has read all that this one does, as when draws share a mesh.
+    #[inline(always)]
+    fn repeats_latest_read(&self, claim: &Claim) -> bool {
+        let position = self.resources[claim.resource.get()].latest as usize;
+        self.list
+            .get(position)
+            .is_some_and(|Logged { claim: latest, .. }| {
+                latest.resource == claim.resource
+                    && latest.access == claim.access
+                    && latest.range.contains(claim.range)
+                    && !claim.access.writes()
+            })
     }
 
     #[inline(always)]
@@ -116,14 +132,6 @@ impl Claims {
     #[inline(never)]
     fn add_repeat(&mut self, claim: &Claim) -> Result<(), Conflict> {
         let summary = self.resources[claim.resource.get()];
-        if let Some(Logged { claim: latest, .. }) = self.list.get(summary.latest as usize) {
-            let is_covered = latest.resource == claim.resource
-                && latest.access == claim.access
-                && latest.range.contains(claim.range);
-            if is_covered && !claim.access.writes() {
-                return Ok(());
-            }
-        }
         let all = summary.accesses | claim.access;
         let mut sharing = self.sharing;
         if all.writes() || (summary.is_texture && all != claim.access) {

@@ -1,6 +1,6 @@
 //! What a driver can do, and which rules the core has to keep for it.
 
-use super::{AdapterInfo, FormatUses, Limits};
+use super::{AdapterInfo, FormatUses, Limits, Tuning};
 use rhi_shader::Features;
 
 /// What a driver offers, to users and to the core.
@@ -14,6 +14,8 @@ pub struct Capabilities {
     pub limits: Limits,
     /// Which copies and fills the driver takes.
     pub copy_rules: CopyRules,
+    /// When detours pay.
+    pub tuning: Tuning,
     /// Whether buffers that the CPU can reach stay mapped, and work like any others. Otherwise they
     /// serve only for staging.
     pub maps: bool,

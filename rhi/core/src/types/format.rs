@@ -111,11 +111,11 @@ macro_rules! formats {
 
         impl FormatInfo {
             /// The facts about `format`.
+            #[inline]
             pub fn of(format: TextureFormat) -> Self {
                 use Channel::{Float, Sint, Snorm, Srgb, Uint, Unorm};
-                match format {
-                    $(TextureFormat::$name => const { $info },)*
-                }
+                static INFOS: &[FormatInfo] = &[$($info,)*];
+                INFOS[format as usize]
             }
         }
     };
@@ -303,11 +303,13 @@ formats! {
 impl TextureFormat {
     /// Bytes in a texel, or in a block if it is compressed. For depth formats, those of the depth
     /// alone.
+    #[inline]
     pub fn block_size(self) -> u32 {
         self.info().size
     }
 
     /// Texels across and down a block: 1 by 1 unless it is compressed.
+    #[inline]
     pub fn block_extent(self) -> [u32; 2] {
         self.info().block
     }
@@ -350,6 +352,7 @@ impl TextureFormat {
         is_twin.then_some(next)
     }
 
+    #[inline]
     pub(crate) fn info(self) -> FormatInfo {
         FormatInfo::of(self)
     }

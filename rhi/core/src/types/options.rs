@@ -35,6 +35,11 @@ impl Options {
         /// Results are the same either way, but a graphics debugger is easier to read with this
         /// off.
         scheduling(on: bool) => 0.in_order = !on;
+        /// Limits the threads that the device keeps, besides the one that owns an OpenGL context.
+        /// The first wakes futures, and frees finished work while the program is quiet. The others
+        /// copy, translate and compile. With fewer, callers do that work themselves. By default
+        /// there may be one for each core, up to 16, and each starts only when it is needed.
+        max_threads(count: usize) => 0.max_threads = Some(count);
         /// Starts from what `Rhi::pipeline_cache` gave in an earlier run. A stale or damaged cache
         /// is ignored; one that is whole goes to the driver, and is trusted like shaders.
         pipeline_cache(bytes: &[u8]) => 0.saved_cache = bytes.into();
@@ -91,6 +96,7 @@ pub struct Settings {
     pub hooks: Hooks,
     report: Option<Report>,
     pub(crate) in_order: bool,
+    pub(crate) max_threads: Option<usize>,
     saved_cache: Arc<[u8]>,
 }
 

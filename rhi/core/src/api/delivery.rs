@@ -1,0 +1,88 @@
+//! A readback whose destination was named when it was recorded.
+
+use super::ticket::Readback;
+use crate::resource::HostMemory;
+use bytemuck::Pod;
+use rhi_shader::Result;
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+/// A [`HostMemory`] that a frame is filling. Waiting for it, or awaiting it, gives the memory back.
+///
+/// With [`Feature::HostMemory`](crate::Feature::HostMemory) the GPU writes the memory itself, and the CPU copies
+/// nothing. If the frame fails, or this is dropped, the memory is freed.
+///
+/// ```no_run
+/// # fn play(rhi: &rhi::Rhi, picture: &rhi::Texture) -> rhi::Result<()> {
+/// let mut pixels = rhi.new_host_memory::<[u8; 4]>(3840 * 2160)?;
+/// for _ in 0..60 {
+///     let mut frame = rhi.begin_frame()?;
+///     let delivery = frame.read_back_texture_into(picture, pixels)?;
+///     frame.submit()?;
+///     pixels = delivery.wait()?;
+/// }
+/// # Ok(())
+/// # }
+/// ```
+#[must_use = "a delivery that is dropped frees its memory"]
+pub struct Delivery<T> {
+    readback: Readback<T>,
+    /// `None` once the future has given it back.
+    memory: Option<HostMemory<T>>,
+}
+
+impl<T: Pod> Delivery<T> {
+    /// Sends a readback, whose frame has not been submitted since it was recorded, to `memory`.
+    pub(super) fn new(readback: Readback<T>, memory: HostMemory<T>) -> Result<Self> {
+        readback.send_to(&memory)?;
+        Ok(Self {
+            readback,
+            memory: Some(memory),
+        })
+    }
+
+    /// Says whether the GPU has finished its frame, as [`Completion::is_ready`](crate::Completion::is_ready) does.
+    pub fn is_ready(&self) -> Result<bool> {
+        self.readback.is_ready()
+    }
+
+    /// Waits for its frame up to a time, and says whether the result is ready.
+    pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
+        self.readback.wait_timeout(timeout)
+    }
+
+    /// Waits for its frame, and gives the filled memory.
+    pub fn wait(mut self) -> Result<HostMemory<T>> {
+        self.take()
+    }
+
+    fn take(&mut self) -> Result<HostMemory<T>> {
+        // The GPU may be writing the memory until then, so there must be no reference to its elements.
+        self.readback.wait_for_frame()?;
+        let mut memory = self
+            .memory
+            .take()
+            .expect("a finished future is not used again");
+        self.readback.wait_into(&mut memory)?;
+        Ok(memory)
+    }
+}
+
+impl<T> Unpin for Delivery<T> {}
+
+impl<T: Pod> Future for Delivery<T> {
+    type Output = Result<HostMemory<T>>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        ready!(self.readback.poll_frame(context))?;
+        Poll::Ready(self.take())
+    }
+}
+
+impl<T> fmt::Debug for Delivery<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Delivery").field(&self.readback).finish()
+    }
+}

@@ -1,0 +1,45 @@
+//! Runs each part of a long render pass as a pass of its own, so that several threads can translate them.
+
+use super::actions::Lowering;
+use super::textures::ATTACHMENTS;
+use crate::backend::{Access, Run};
+use crate::record::RecordedPass;
+
+impl Lowering<'_> {
+    /// Runs pass `index`, in parts if it has any.
+    pub fn draw_in_parts(&mut self, index: u32, passes: &mut Vec<RecordedPass>) {
+        let whole = &mut passes[index as usize];
+        // A query cannot reach from one pass into the next.
+        if whole.part_starts.is_empty() || whole.queries.is_some() {
+            self.render(index as usize, passes);
+            return;
+        }
+        let commands = whole.commands.range();
+        let mut ends = std::mem::take(&mut whole.part_starts);
+        ends.push(commands.end);
+        let mut start = commands.start;
+        for end in ends {
+            let is_first = start == commands.start;
+            let is_last = end == commands.end;
+            let whole = &passes[index as usize];
+            let mut pass = whole.pass.clone();
+            for attachment in pass.colors.iter_mut().chain(&mut pass.depth_stencil) {
+                if !is_first {
+                    attachment.clear = None;
+                    attachment.clear_stencil = None;
+                }
+                if !is_last {
+                    attachment.store = true;
+                    attachment.resolve = None;
+                }
+            }
+            if !is_first {
+                let writes = ATTACHMENTS | Access::GRAPHICS_WRITE;
+                self.barrier(writes, writes);
+            }
+            passes.push(whole.part(pass, Run::between(start, end)));
+            self.render(passes.len() - 1, passes);
+            start = end;
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Pipelines that compile while the program goes on.
+
+use crate::harness::*;
+use rhi_core::backend::settings;
+use std::sync::{Arc, Mutex};
+
+cases! {
+    many_pipelines_at_once asking_does_not_wait_for_the_driver errors_are_those_of_the_blocking_call
+    shutting_down_ends_every_compilation
+}
+
+const STORE: &str = "layout(constant_id = 0) const uint value = 0u; buffer Result { uint result; };
+    void main() { result = value; }";
+
+fn storing(value: u32) -> ComputePipelineDesc {
+    ComputePipelineDesc::new(&compute_shader(STORE)).constant("value", value)
+}
+
+fn many_pipelines_at_once(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::Compute)?;
+    let start = |value| gpu.new_compute_pipeline_async(storing(value));
+    let compilations = Vec::from_iter((0..12).map(start));
+    let result = gpu.zeros(1)?;
+    let set = gpu.set([&result])?;
+    for (value, compilation) in (0..).zip(compilations) {
+        gpu.dispatch(&pollster::block_on(compilation)?, &set, 1)?;
+        assert_eq!(gpu.read::<u32>(&result)?, [value]);
+    }
+    Ok(())
+}
+
+fn asking_does_not_wait_for_the_driver(gpu: &Gpu) -> Outcome {
+    let gate = Arc::new(Mutex::new(()));
+    let drivers_gate = gate.clone();
+    let mut options = gpu.options();
+    settings(&mut options).hooks.before_call = Some(Arc::new(move |call| {
+        if call == "create_pipeline" {
+            drop(drivers_gate.lock());
+        }
+        Ok(())
+    }));
+    let gpu = &gpu.around(open_with(options)?);
+    let closed_gate = gate.lock();
+    let compilation = gpu.new_graphics_pipeline_async(painter(RGBA8));
+    assert_eq!(gpu.picture(&gpu.texture_of("RG")?)?, "RG");
+    assert!(!compilation.is_ready());
+    drop(closed_gate);
+
+    let pipeline = compilation.wait()?;
+    assert!(compilation.is_ready());
+    let texture = gpu.target(RGBA8, 4, 1)?;
+    gpu.frame(|frame| {
+        let mut pass = frame.render_pass(&cleared(&texture))?;
+        fill(pass.set_pipeline(&pipeline), &columns(0..4, 0.0), 'Y')
+    })?;
+    assert_eq!(gpu.picture(&texture)?, "YYYY");
+    Ok(())
+}
+
+fn errors_are_those_of_the_blocking_call(gpu: &Gpu) -> Outcome {
+    let desc = painter(RGBA8).label("sky").constant("missing", 1);
+    let error = gpu.new_graphics_pipeline(desc.clone()).unwrap_err();
+    assert_eq!(gpu.new_graphics_pipeline_async(desc).wait(), Err(error));
+    Ok(())
+}
+
+fn shutting_down_ends_every_compilation(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::Compute)?;
+    let gpu = gpu.another()?;
+    let start = |value| gpu.new_compute_pipeline_async(storing(value));
+    let compilations = Vec::from_iter((0..30).map(start));
+    gpu.shutdown();
+    for compilation in compilations {
+        assert!(compilation.is_ready());
+        if let Err(error) = compilation.wait() {
+            assert_eq!(error.kind(), ErrorKind::ShutDown);
+        }
+    }
+    fails(start(0).wait(), ErrorKind::ShutDown, &[]);
+    assert_eq!(gpu.statistics().native_objects, 0);
+    Ok(())
+}
