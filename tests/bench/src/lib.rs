@@ -1,5 +1,7 @@
 //! The sizes, timing, checks and output that both benchmark programs share. `docs/performance.md` has the method.
 
+pub mod apps;
+
 use std::time::{Instant, SystemTime};
 
 /// Dispatches or draws in a frame.
@@ -80,7 +82,7 @@ pub fn timed_frames(mut frame: impl FnMut() -> f64) -> (f64, f64) {
 /// Prints figures as JSON lines.
 pub struct Report {
     /// The library.
-    pub name: &'static str,
+    pub name: String,
     /// Its backend.
     pub backend: String,
     /// The device's name.

@@ -1,5 +1,6 @@
-//! `rhi-bench BACKEND full|cold|scaling|growth|sort`: prints a JSON line for each figure.
+//! `rhi-bench BACKEND MODE [MAX_THREADS]`: prints a JSON line for each figure.
 
+mod apps;
 mod calls;
 mod growth;
 mod heap;
@@ -112,23 +113,33 @@ fn main() -> ExitCode {
             calls::objects,
             throughput::transfers,
         ],
+        Some("apps") => &[apps::all],
+        Some("hitches") => &[apps::draw_while_loading, apps::compile_pipelines],
         Some("cold") => &[calls::first_roundtrip],
         Some("scaling") => scaling::ALL,
         Some("growth") => &[growth::all],
         Some("sort") => &[sorts],
         _ => {
-            eprintln!("usage: rhi-bench vulkan|gl|gles|wgpu full|cold|scaling|growth|sort");
+            eprintln!(
+                "usage: rhi-bench vulkan|gl|gles|wgpu full|apps|hitches|cold|scaling|growth|sort [MAX_THREADS]"
+            );
             return ExitCode::from(2);
         }
     };
+    let mut options = Options::new();
+    let mut name = String::from("rhi");
+    if let Some(count) = arguments.get(2) {
+        options = options.max_threads(count.parse().expect("MAX_THREADS is no number"));
+        name += &format!("+max_threads_{count}");
+    }
     let opened = arguments[0]
         .parse()
-        .and_then(|backend| rhi::open_with(Options::new().backend(backend)));
+        .and_then(|backend| rhi::open_with(options.backend(backend)));
     let Ok(rhi) = opened.inspect_err(|error| eprintln!("error: {error}")) else {
         return ExitCode::FAILURE;
     };
     let report = Report {
-        name: "rhi",
+        name,
         backend: rhi.backend().to_string(),
         device: rhi.adapter().name.clone(),
     };

@@ -1,6 +1,7 @@
-//! `wgpu-bench full|cold|sort`: the workloads of `rhi-bench` on plain wgpu, with every optional check off.
+//! `wgpu-bench full|apps|cold|sort`: the workloads of `rhi-bench` on plain wgpu, with every optional check off.
 //! A name with `+` is a variant that is tuned by hand.
 
+mod apps;
 mod calls;
 mod throughput;
 
@@ -47,7 +48,7 @@ impl Bench {
             device,
             queue,
             report: Report {
-                name: "wgpu",
+                name: "wgpu".into(),
                 backend: info.backend.to_string(),
                 device: info.name,
             },
@@ -241,10 +242,11 @@ fn main() -> ExitCode {
             calls::objects,
             throughput::transfers,
         ],
+        "apps" => &[apps::all],
         "cold" => &[calls::first_roundtrip],
         "sort" => &[throughput::sorts],
         _ => {
-            eprintln!("usage: wgpu-bench full|cold|sort");
+            eprintln!("usage: wgpu-bench full|apps|cold|sort");
             return ExitCode::from(2);
         }
     };
