@@ -128,9 +128,10 @@ impl Context {
                         }
                     }
                 }
+                // After a failure, a copy might spread what was left in scratch memory.
+                Step::Transfers(_) if outcome.is_err() => {}
                 Step::Transfers(transfers) => {
-                    let transferred = self.run_transfers(transfers, objects);
-                    outcome = outcome.and(transferred);
+                    outcome = self.run_transfers(transfers, objects);
                     // A transfer may blit too, or use a program of its own.
                     executor.pipeline = None;
                 }

@@ -34,7 +34,7 @@ impl Context {
         stride: u32,
     ) -> Result<()> {
         if self.try_pack(texture.image, from, to, stride) {
-            return Ok(());
+            return self.check_errors("read a texture");
         }
         let texels = if formats::is_swapped_on_cpu(&self.gl, texture.image.format) {
             self.read_swapped(texture.image, from)?

@@ -4,7 +4,7 @@ use crate::convert;
 use crate::driver::Wgpu;
 use crate::resource::BUFFER_PADDING;
 use rhi_core::backend::{Capabilities, Channel, CopyRules, FormatInfo, Supported, Tuning};
-use rhi_core::{AdapterInfo, Feature, Features, FormatUses, Limits, TextureFormat};
+use rhi_core::{AdapterInfo, AdapterKind, Feature, Features, FormatUses, Limits, TextureFormat};
 use wgpu::{
     DownlevelFlags, Features as NativeFeatures, TextureFormatFeatureFlags as FormatFlags,
     TextureUsages,
@@ -193,7 +193,7 @@ pub(crate) fn query(
 ) -> Capabilities {
     let features = features(adapter, device, native_validation);
     Capabilities {
-        tuning: Tuning::for_adapter(info.kind),
+        tuning: tuning(info.kind, adapter.get_info().backend),
         adapter: info,
         features,
         limits: limits(&device.limits(), &adapter.get_info(), features),
@@ -215,6 +215,16 @@ pub(crate) fn query(
         starts_early: false,
         single_threaded: false,
     }
+}
+
+fn tuning(kind: AdapterKind, api: wgpu::Backend) -> Tuning {
+    let mut tuning = Tuning::for_adapter(kind);
+    // Metal loses the device at 4,096 command buffers that are not submitted, and each pass takes two.
+    if api == wgpu::Backend::Metal {
+        tuning.parallel_batch = None;
+        tuning.pass_part = None;
+    }
+    tuning
 }
 
 fn copy_rules(features: NativeFeatures, api: wgpu::Backend) -> CopyRules {

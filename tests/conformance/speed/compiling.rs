@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 cases! {
     many_pipelines_at_once asking_does_not_wait_for_the_driver errors_are_those_of_the_blocking_call
-    shutting_down_ends_every_compilation
+    a_wait_does_not_need_a_free_thread shutting_down_ends_every_compilation
 }
 
 const STORE: &str = "layout(constant_id = 0) const uint value = 0u; buffer Result { uint result; };
@@ -29,17 +29,33 @@ fn many_pipelines_at_once(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
-fn asking_does_not_wait_for_the_driver(gpu: &Gpu) -> Outcome {
-    let gate = Arc::new(Mutex::new(()));
-    let drivers_gate = gate.clone();
-    let mut options = gpu.options();
+/// A device with one thread to compile on, which stops while the gate is locked.
+fn behind_gate(gpu: &Gpu, gate: Arc<Mutex<()>>) -> Result<Gpu> {
+    let here = std::thread::current().id();
+    let mut options = gpu.options().max_threads(2);
     settings(&mut options).hooks.before_call = Some(Arc::new(move |call| {
-        if call == "create_pipeline" {
-            drop(drivers_gate.lock());
+        if call == "create_pipeline" && std::thread::current().id() != here {
+            drop(gate.lock());
         }
         Ok(())
     }));
-    let gpu = &gpu.around(open_with(options)?);
+    Ok(gpu.around(open_with(options)?))
+}
+
+fn a_wait_does_not_need_a_free_thread(gpu: &Gpu) -> Outcome {
+    let gate = Arc::new(Mutex::new(()));
+    let gpu = behind_gate(gpu, gate.clone())?;
+    let closed_gate = gate.lock();
+    let stuck = gpu.new_graphics_pipeline_async(painter(RGBA8));
+    gpu.new_graphics_pipeline_async(painter(RGBA8)).wait()?;
+    assert!(!stuck.is_ready());
+    drop(closed_gate);
+    Ok(())
+}
+
+fn asking_does_not_wait_for_the_driver(gpu: &Gpu) -> Outcome {
+    let gate = Arc::new(Mutex::new(()));
+    let gpu = &behind_gate(gpu, gate.clone())?;
     let closed_gate = gate.lock();
     let compilation = gpu.new_graphics_pipeline_async(painter(RGBA8));
     assert_eq!(gpu.picture(&gpu.texture_of("RG")?)?, "RG");

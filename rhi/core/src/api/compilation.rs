@@ -26,9 +26,28 @@ use std::task::{Context, Poll, Waker};
 #[must_use = "a compilation is only of use for its pipeline"]
 pub struct Compilation<T>(Arc<Shared<T>>);
 
+type Job<T> = Box<dyn FnOnce() -> Result<T> + Send>;
+
 struct Shared<T> {
+    /// `None` once a thread has taken it.
+    job: Mutex<Option<Job<T>>>,
     outcome: OnceLock<Result<T>>,
     waker: Mutex<Option<Waker>>,
+}
+
+impl<T> Shared<T> {
+    /// Compiles, unless another thread has begun to.
+    fn run(&self) {
+        let Some(job) = self.job.lock().take() else {
+            return;
+        };
+        let outcome = catch_unwind(AssertUnwindSafe(job));
+        let panicked = |_| Err(error!(Driver, "compiling the pipeline panicked"));
+        self.outcome
+            .get_or_init(|| outcome.unwrap_or_else(panicked));
+        let waker = self.waker.lock().take();
+        wake_all(waker);
+    }
 }
 
 impl<T: Clone + Send + Sync + 'static> Compilation<T> {
@@ -37,20 +56,15 @@ impl<T: Clone + Send + Sync + 'static> Compilation<T> {
         compile: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Self {
         let shared = Arc::new(Shared {
+            job: Mutex::new(Some(Box::new(compile))),
             outcome: OnceLock::new(),
             waker: Mutex::new(None),
         });
         let wanted = Arc::downgrade(&shared);
         device.workers.spawn(move || {
-            let Some(shared) = wanted.upgrade() else {
-                return;
-            };
-            shared.outcome.get_or_init(|| {
-                let outcome = catch_unwind(AssertUnwindSafe(compile));
-                outcome.unwrap_or_else(|_| Err(error!(Driver, "compiling the pipeline panicked")))
-            });
-            let waker = shared.waker.lock().take();
-            wake_all(waker);
+            if let Some(shared) = wanted.upgrade() {
+                shared.run();
+            }
         });
         Self(shared)
     }
@@ -60,8 +74,10 @@ impl<T: Clone + Send + Sync + 'static> Compilation<T> {
         self.0.outcome.get().is_some()
     }
 
-    /// Waits for the pipeline, or for the error that the blocking call would have given.
+    /// Waits for the pipeline, or for the error that the blocking call would have given. If it is still waiting for
+    /// its turn, it is compiled here.
     pub fn wait(&self) -> Result<T> {
+        self.0.run();
         self.0.outcome.wait().clone()
     }
 }

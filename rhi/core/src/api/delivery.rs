@@ -3,7 +3,7 @@
 use super::ticket::Readback;
 use crate::resource::HostMemory;
 use bytemuck::Pod;
-use rhi_shader::Result;
+use rhi_shader::{Result, bail};
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -12,7 +12,7 @@ use std::time::Duration;
 /// A [`HostMemory`] that a frame is filling. Waiting for it, or awaiting it, gives the memory back.
 ///
 /// With [`Feature::HostMemory`](crate::Feature::HostMemory) the GPU writes the memory itself, and the CPU copies
-/// nothing. If the frame fails, or this is dropped, the memory is freed.
+/// nothing. After any error, or if this is dropped, the memory is freed.
 ///
 /// ```no_run
 /// # fn play(rhi: &rhi::Rhi, picture: &rhi::Texture) -> rhi::Result<()> {
@@ -34,13 +34,12 @@ pub struct Delivery<T> {
 }
 
 impl<T: Pod> Delivery<T> {
-    /// Sends a readback, whose frame has not been submitted since it was recorded, to `memory`.
-    pub(super) fn new(readback: Readback<T>, memory: HostMemory<T>) -> Result<Self> {
-        readback.send_to(&memory)?;
-        Ok(Self {
+    /// Takes a readback that has been [sent](Readback::send_to) to `memory`.
+    pub(super) fn new(readback: Readback<T>, memory: HostMemory<T>) -> Self {
+        Self {
             readback,
             memory: Some(memory),
-        })
+        }
     }
 
     /// Says whether the GPU has finished its frame, as [`Completion::is_ready`](crate::Completion::is_ready) does.
@@ -61,10 +60,12 @@ impl<T: Pod> Delivery<T> {
     fn take(&mut self) -> Result<HostMemory<T>> {
         // The GPU may be writing the memory until then, so there must be no reference to its elements.
         self.readback.wait_for_frame()?;
-        let mut memory = self
-            .memory
-            .take()
-            .expect("a finished future is not used again");
+        let Some(mut memory) = self.memory.take() else {
+            bail!(
+                InvalidInput,
+                "the delivery has given its memory back already"
+            );
+        };
         self.readback.wait_into(&mut memory)?;
         Ok(memory)
     }

@@ -6,7 +6,7 @@ use super::ticket::{Completion, Query, Readback};
 use crate::backend::Access;
 use crate::queue::Queue;
 use crate::record::ReadbackResult;
-use crate::resource::{Buffer, HostMemory, Texture, TextureRegion};
+use crate::resource::{Buffer, BufferSlice, HostMemory, Texture, TextureRegion};
 use crate::types::native::{NativeCommands, NativeSemaphore};
 use crate::types::{Backend, PassTime};
 use bytemuck::Pod;
@@ -78,11 +78,21 @@ impl Frame {
         buffer: &Buffer,
         bytes: impl RangeBounds<u64>,
     ) -> Result<Readback<T>> {
+        self.record_buffer_readback(buffer.slice(bytes), None)
+    }
+
+    fn record_buffer_readback<T: Pod>(
+        &mut self,
+        slice: BufferSlice<'_>,
+        destination: Option<&HostMemory<T>>,
+    ) -> Result<Readback<T>> {
         let completion = self.frame("a readback")?.completion();
-        let slice = buffer.slice(bytes);
         slice.check(self.device())?;
         let result = ReadbackResult::new(slice.size());
         let readback = Readback::new(completion, &result)?;
+        if let Some(memory) = destination {
+            readback.send_to(memory)?;
+        }
         self.recording().read_back_buffer(slice, &result)?;
         Ok(readback)
     }
@@ -93,12 +103,22 @@ impl Frame {
         &mut self,
         region: impl Into<TextureRegion>,
     ) -> Result<Readback<T>> {
+        self.record_texture_readback(&region.into(), None)
+    }
+
+    fn record_texture_readback<T: Pod>(
+        &mut self,
+        region: &TextureRegion,
+        destination: Option<&HostMemory<T>>,
+    ) -> Result<Readback<T>> {
         let completion = self.frame("a readback")?.completion();
-        let region = region.into();
-        let area = self.recording().check_texture_readback(&region)?;
+        let area = self.recording().check_texture_readback(region)?;
         let packed_size = area.texels.bytes(area.texels.row_bytes());
         let result = ReadbackResult::new(packed_size);
         let readback = Readback::new(completion, &result)?;
+        if let Some(memory) = destination {
+            readback.send_to(memory)?;
+        }
         self.recording().read_back_texture(area, &result)?;
         Ok(readback)
     }
@@ -110,7 +130,8 @@ impl Frame {
         bytes: impl RangeBounds<u64>,
         memory: HostMemory<T>,
     ) -> Result<Delivery<T>> {
-        Delivery::new(self.read_back_buffer(buffer, bytes)?, memory)
+        let readback = self.record_buffer_readback(buffer.slice(bytes), Some(&memory))?;
+        Ok(Delivery::new(readback, memory))
     }
 
     /// Does what [`read_back_texture`](Self::read_back_texture) does, into memory of just that length.
@@ -119,7 +140,8 @@ impl Frame {
         region: impl Into<TextureRegion>,
         memory: HostMemory<T>,
     ) -> Result<Delivery<T>> {
-        Delivery::new(self.read_back_texture(region)?, memory)
+        let readback = self.record_texture_readback(&region.into(), Some(&memory))?;
+        Ok(Delivery::new(readback, memory))
     }
 
     /// Measures the GPU's time for each pass that begins after this call. Measured passes do not overlap.

@@ -62,7 +62,7 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
     type Pipeline: Send + Sync;
     /// Queries of one kind, each written once.
     type Queries: Send + Sync;
-    /// Steps that were translated once, to run many times.
+    /// Steps that were translated ahead of their submission.
     type List: Send + Sync;
     /// A window's surface, with its images.
     type Surface: Send;

@@ -144,8 +144,11 @@ impl Device {
     }
 
     pub fn check_open(&self) -> Result<()> {
-        if self.is_lost() || self.is_closed.load(Relaxed) {
-            return self.while_open(|_| Ok(()));
+        if let Some(loss) = self.loss.get() {
+            return Err(loss.clone());
+        }
+        if self.is_closed.load(Relaxed) {
+            return Err(shut_down());
         }
         Ok(())
     }
@@ -229,9 +232,10 @@ impl Device {
 
     /// Waits for the GPU, and destroys the driver with all its objects.
     pub fn close(&self) {
+        // This comes first, so that pipelines which wait for their turn do not keep the lock busy.
+        self.is_closed.store(true, Relaxed);
         // The driver is dropped under the lock, so that no pages are freed while it still has them imported.
         *self.driver.write() = None;
-        self.is_closed.store(true, Relaxed);
     }
 
     pub fn statistics(&self) -> Statistics {

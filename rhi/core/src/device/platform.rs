@@ -1,5 +1,6 @@
 //! Clocks and threads. The rest of the core reaches them only through here, since a browser has neither.
 
+use std::cell::Cell;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -21,6 +22,11 @@ impl Stopwatch {
     }
 }
 
+thread_local! {
+    /// Whether this is a [`Thread`].
+    static IS_OURS: Cell<bool> = const { Cell::new(false) };
+}
+
 /// A thread that runs by itself until it is joined.
 pub(crate) struct Thread(JoinHandle<()>);
 
@@ -30,14 +36,18 @@ impl Thread {
         std::thread::Builder::new()
             .name(name.into())
             .stack_size(STACK_SIZE)
-            .spawn(work)
+            .spawn(|| {
+                IS_OURS.set(true);
+                work();
+            })
             .ok()
             .map(Self)
     }
 
-    /// Waits for the thread to end, unless it is the calling one.
+    /// Waits for the thread to end. Our own threads get here through tasks that they wake, and do not wait, since
+    /// two of them might wait for each other.
     pub fn join(self) {
-        if self.0.thread().id() != std::thread::current().id() {
+        if !IS_OURS.get() {
             _ = self.0.join();
         }
     }

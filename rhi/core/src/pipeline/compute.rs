@@ -62,7 +62,7 @@ impl ComputePipelineDesc {
             );
         }
         check_workgroup(reflection, &device.capabilities.limits)?;
-        Pipeline::new(device, layouts, recipe).map(ComputePipeline)
+        Pipeline::new(device, layouts, recipe, &self.common).map(ComputePipeline)
     }
 
     /// Gives the wanted size to each axis of the workgroup that has a constant behind it.

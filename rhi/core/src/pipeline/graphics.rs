@@ -171,7 +171,7 @@ impl GraphicsPipelineDesc {
         let entry_points = self.find_entry_points()?;
         let mut recipe = Recipe::new(device, entry_points, &self.common)?;
         recipe.graphics = Some(self.resolve_state(device, &recipe)?);
-        Pipeline::new(device, layouts, recipe).map(GraphicsPipeline)
+        Pipeline::new(device, layouts, recipe, &self.common).map(GraphicsPipeline)
     }
 
     fn find_entry_points(&self) -> Result<Vec<EntryPoint>> {

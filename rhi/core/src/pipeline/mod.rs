@@ -29,6 +29,7 @@ use crate::device::platform::Stopwatch;
 use crate::device::{Device, HandleKind, Named, Owned, Slot};
 use crate::resource::{Layouts, SetLayout};
 use crate::types::MAX_SETS;
+use common::Common;
 use parking_lot::Mutex;
 use recipe::Recipe;
 use rhi_shader::Result;
@@ -79,6 +80,12 @@ impl UniformImage {
 /// The driver's pipeline, or one for each view where a pass has to draw its views apart.
 type Natives = Arc<[Owned<PipelineId>]>;
 
+/// Where a pipeline gets its [`Natives`].
+enum NativeSource {
+    Reuse(Natives),
+    Compile { is_in_background: bool },
+}
+
 /// One of the sets that a pipeline uses.
 pub(crate) struct PipelineSet {
     /// The shader's number for it.
@@ -111,23 +118,31 @@ fn sets_without_offsets(sets: &[PipelineSet]) -> [Option<SetWithoutOffsets>; MAX
 }
 
 impl Pipeline {
-    fn new(device: &Arc<Device>, layouts: &Arc<Layouts>, recipe: Recipe) -> Result<Arc<Self>> {
+    fn new(
+        device: &Arc<Device>,
+        layouts: &Arc<Layouts>,
+        recipe: Recipe,
+        common: &Common,
+    ) -> Result<Arc<Self>> {
         let entries = recipe
             .interface
             .sets
             .iter()
             .map(|set| set.entries.clone())
             .collect();
-        Self::build(device, layouts, Arc::new(recipe), entries, None)
+        let source = NativeSource::Compile {
+            is_in_background: common.is_in_background,
+        };
+        Self::build(device, layouts, Arc::new(recipe), entries, source)
     }
 
-    /// Makes a pipeline with these entries in its sets. It is compiled unless `compiled` will do for it.
+    /// Makes a pipeline with these entries in its sets.
     fn build(
         device: &Arc<Device>,
         layouts: &Arc<Layouts>,
         recipe: Arc<Recipe>,
         entries: Vec<Vec<LayoutEntry>>,
-        compiled: Option<Natives>,
+        source: NativeSource,
     ) -> Result<Arc<Self>> {
         let interface = &recipe.interface;
         interface.check_filtering(&entries)?;
@@ -149,15 +164,15 @@ impl Pipeline {
                 .collect();
             uniform_layout = Some(layouts.intern(device, entries, Vec::new())?);
         }
-        let natives = match compiled {
-            Some(natives) => natives,
-            None => {
+        let natives = match source {
+            NativeSource::Reuse(natives) => natives,
+            NativeSource::Compile { is_in_background } => {
                 let all: Vec<&Arc<SetLayout>> = sets
                     .iter()
                     .map(|set| &set.layout)
                     .chain(&uniform_layout)
                     .collect();
-                compile_natives(device, &recipe, &all)?
+                compile_natives(device, &recipe, &all, is_in_background)?
             }
         };
         Ok(Arc::new(Self {
@@ -199,6 +214,7 @@ fn compile_natives(
     device: &Arc<Device>,
     recipe: &Recipe,
     layouts: &[&Arc<SetLayout>],
+    is_in_background: bool,
 ) -> Result<Natives> {
     let mut natives = Vec::new();
     if let Some(state) = &recipe.graphics
@@ -208,10 +224,22 @@ fn compile_natives(
         let mut for_one_view = state.clone();
         for view in 0..state.target.views {
             for_one_view.view_mask = 1 << view;
-            natives.push(compile(device, recipe, Some(&for_one_view), layouts)?);
+            natives.push(compile(
+                device,
+                recipe,
+                Some(&for_one_view),
+                layouts,
+                is_in_background,
+            )?);
         }
     } else {
-        natives.push(compile(device, recipe, recipe.graphics.as_ref(), layouts)?);
+        natives.push(compile(
+            device,
+            recipe,
+            recipe.graphics.as_ref(),
+            layouts,
+            is_in_background,
+        )?);
     }
     Ok(natives.into())
 }
@@ -221,6 +249,7 @@ fn compile(
     recipe: &Recipe,
     graphics: Option<&GraphicsState>,
     layouts: &[&Arc<SetLayout>],
+    is_in_background: bool,
 ) -> Result<Owned<PipelineId>> {
     let sets: Vec<&[LayoutEntry]> = layouts.iter().map(|layout| &layout.entries[..]).collect();
     let spec = PipelineSpec {
@@ -229,7 +258,7 @@ fn compile(
         sets,
         push_constant_size: recipe.interface.push_constant_size,
         graphics,
-        is_in_background: recipe.is_in_background,
+        is_in_background,
     };
     let ids: Vec<_> = layouts.iter().map(|layout| layout.native.id).collect();
     let stopwatch = Stopwatch::start();

@@ -14,8 +14,6 @@ pub(crate) struct Recipe {
     pub interface: Interface,
     /// `None` for compute.
     pub graphics: Option<GraphicsState>,
-    /// Whether the caller went on while it compiled.
-    pub is_in_background: bool,
     /// In the order in which they run.
     pub(super) stages: Vec<SpecializedStage>,
 }
@@ -53,7 +51,6 @@ impl Recipe {
             label: common.label.clone(),
             interface,
             graphics: None,
-            is_in_background: common.is_in_background,
             stages,
         })
     }

@@ -4,7 +4,7 @@
 //! be filtered, and that the storage bindings of a dispatch have nothing in common. Where the bound sets say
 //! otherwise, it compiles a variant of itself whose layouts say so too, and keeps that.
 
-use super::Pipeline;
+use super::{NativeSource, Pipeline};
 use crate::backend::{BindingType, LayoutEntry, Sharing};
 use crate::resource::{Prepared, ShaderResourceBindings, Subresources};
 use crate::sync::{Interval, ResourceKey};
@@ -156,14 +156,14 @@ impl Pipeline {
         let differs_only_in_filtering =
             pairs.all(|(own, new)| own.ty == new.ty && own.sharing == new.sharing);
         let can_reuse = differs_only_in_filtering && !device.capabilities.typed_filtering;
-        let compiled = can_reuse.then(|| self.natives.clone());
-        let variant = Self::build(
-            device,
-            &self.layouts,
-            self.recipe.clone(),
-            entries,
-            compiled,
-        )?;
+        let source = if can_reuse {
+            NativeSource::Reuse(self.natives.clone())
+        } else {
+            NativeSource::Compile {
+                is_in_background: false,
+            }
+        };
+        let variant = Self::build(device, &self.layouts, self.recipe.clone(), entries, source)?;
         self.variants.lock().push(variant.clone());
         Ok(variant)
     }

@@ -71,18 +71,16 @@ impl Lowering<'_> {
         };
         let has_small_uploads = !segment.uploads.is_empty() || !segment.rectangles.is_empty();
         for (position, &Op { phase, group, work }) in ops.iter().enumerate() {
-            if next_phase <= phase {
-                for started in next_phase..=phase {
-                    self.push(ActionKind::Phase(started));
-                }
-                next_phase = phase + 1;
-                if has_small_uploads {
-                    let rest = &ops[position..];
-                    let of_phase = &rest[..rest.partition_point(|op| op.phase == phase)];
-                    self.group = None;
-                    self.scatter_uploads(of_phase, &mut segment.uploads, commands)?;
-                    self.scatter_rectangles(of_phase, &mut segment.rectangles, commands)?;
-                }
+            let begins_phase = next_phase <= phase;
+            while next_phase <= phase {
+                self.push(ActionKind::Phase(next_phase));
+                next_phase += 1;
+            }
+            if has_small_uploads && (begins_phase || is_timestamp(&ops[position - 1])) {
+                let unordered = unordered_ops(&ops[position..]);
+                self.group = None;
+                self.scatter_uploads(unordered, &mut segment.uploads, commands)?;
+                self.scatter_rectangles(unordered, &mut segment.rectangles, commands)?;
             }
             self.group = group;
             match work {
@@ -177,6 +175,16 @@ impl Lowering<'_> {
         }
         Ok(())
     }
+}
+
+fn is_timestamp(op: &Op) -> bool {
+    matches!(op.work, Work::Timestamp(_))
+}
+
+/// The leading operations that may run in any order: those of one phase, up to a timestamp.
+fn unordered_ops(ops: &[Op]) -> &[Op] {
+    let is_unordered = |op: &&Op| op.phase == ops[0].phase && !is_timestamp(op);
+    &ops[..ops.iter().take_while(is_unordered).count()]
 }
 
 /// A counting sort, which is stable.

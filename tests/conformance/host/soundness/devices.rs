@@ -1,6 +1,7 @@
 //! The kinds of driver that a null device poses as, and what each asks of the core.
 
 use crate::harness::*;
+use crate::speed::take_every_detour;
 use rhi_core::backend::{Capabilities, CopyRules, settings};
 use rhi_null::Monitor;
 use std::sync::Arc;
@@ -74,6 +75,17 @@ pub const WGPU: Device = Device {
     needs_gl_bits: false,
     tracks_whole_buffers: true,
     copy_rules: WGPU_RULES,
+};
+
+/// wgpu, where every small upload is scattered and every pass is divided. The record shows a scatter as writing all
+/// that it binds, so a device whose CPU may write the bytes in between would seem to race.
+pub const WITH_DETOURS: Device = Device {
+    name: "wgpu with every detour",
+    restrict: |capabilities| {
+        (WGPU.restrict)(capabilities);
+        take_every_detour(capabilities);
+    },
+    ..WGPU
 };
 
 pub const DEVICES: [Device; 4] = [VULKAN, GL, UNMAPPED_GL, WGPU];

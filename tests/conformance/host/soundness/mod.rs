@@ -12,13 +12,13 @@ use crate::harness::*;
 use crate::random::generator::{Repertoire, generate};
 use crate::random::model::Model;
 use crate::random::program::{DEPTH, Op, Patch, READABLE, Scale, Slice, Step, shrink};
-use devices::{DEVICES, Device};
+use devices::{DEVICES, Device, WITH_DETOURS};
 use doctored::the_checks_can_fail;
 use rhi_null::Event;
 use rig::Rig;
 
 cases! {
-    random_programs_are_sound a_store_shows_through_a_later_draw reading_part_of_depth_is_sound the_checks_can_fail
+    random_programs_are_sound detours_are_sound a_store_shows_through_a_later_draw reading_part_of_depth_is_sound the_checks_can_fail
     a_depth_write_waits_for_a_test_that_also_samples a_readback_moves_out_of_the_way failures_shrink
 }
 
@@ -81,6 +81,17 @@ fn random_programs_are_sound(gpu: &Gpu) -> Outcome {
         let [scheduled, in_order] = &rigs[seed as usize / 4 % rigs.len()];
         let rig = if seed % 4 == 3 { in_order } else { scheduled };
         rig.assert_sound(&generate(seed, SCALE, Repertoire::Full), seed)?;
+    }
+    Ok(())
+}
+
+/// One dispatch then stands for many steps, so their order is left to the random programs on real drivers.
+fn detours_are_sound(gpu: &Gpu) -> Outcome {
+    let mut rig = Rig::new(gpu, WITH_DETOURS, true)?;
+    rig.machine.numbers_steps = false;
+    for seed in 0..u64::from(setting("PROGRAMS", 60)) {
+        let events = rig.record(&generate(seed, SCALE, Repertoire::Full), seed)?;
+        assert_eq!(check_events(&events, &WITH_DETOURS), [], "seed {seed}");
     }
     Ok(())
 }

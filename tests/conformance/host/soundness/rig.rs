@@ -36,7 +36,7 @@ impl Pace {
 /// One device for many programs, since making its pipelines takes longer than running them.
 pub struct Rig {
     device: Device,
-    machine: Machine,
+    pub machine: Machine,
     monitor: Arc<Monitor>,
     pace: Arc<Mutex<Pace>>,
 }
