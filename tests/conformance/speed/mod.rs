@@ -22,7 +22,7 @@ pub fn take_every_detour(capabilities: &mut Capabilities) {
     };
 }
 
-fn tune_as_hardware(capabilities: &mut Capabilities) {
+pub fn tune_as_hardware(capabilities: &mut Capabilities) {
     capabilities.tuning = Tuning::for_adapter(AdapterKind::Discrete);
 }
 

@@ -5,7 +5,7 @@ use crate::harness::*;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-cases! { churn_stays_flat async_tasks_share_a_device a_panic_in_mid_frame forgotten_things calls_do_not_allocate }
+cases! { churn_stays_flat async_tasks_share_a_device a_panic_in_mid_frame forgotten_things calls_do_not_allocate calls_do_not_allocate_on_detours }
 
 fn churn_stays_flat(gpu: &Gpu) -> Outcome {
     let (gpu, frames) = (&gpu.another()?, setting("FRAMES", 1000));
@@ -129,10 +129,19 @@ fn forgotten_things(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
-/// It counts the calling thread's allocations, from the start of a frame to its end.
 fn calls_do_not_allocate(gpu: &Gpu) -> Outcome {
+    count_allocations(&gpu.another_with(|options| options.native_validation(false))?)
+}
+
+fn calls_do_not_allocate_on_detours(gpu: &Gpu) -> Outcome {
+    let mut options = gpu.options().native_validation(false);
+    rhi_core::backend::settings(&mut options).hooks.restrict = Some(crate::speed::tune_as_hardware);
+    count_allocations(&gpu.around(open_with(options)?))
+}
+
+/// Counts the calling thread's allocations, from the start of a frame to its end.
+fn count_allocations(gpu: &Gpu) -> Outcome {
     const CALLS: u64 = 4000;
-    let gpu = &gpu.another_with(|options| options.native_validation(false))?;
     let (increment, pipeline) = (
         gpu.compute(INCREMENT)?,
         gpu.new_graphics_pipeline(painter(RGBA8))?,

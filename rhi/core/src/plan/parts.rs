@@ -6,19 +6,17 @@ use crate::backend::{Access, Run};
 use crate::record::RecordedPass;
 
 impl Lowering<'_> {
-    /// Runs pass `index`, in parts if it has any.
-    pub fn draw_in_parts(&mut self, index: u32, passes: &mut Vec<RecordedPass>) {
-        let whole = &mut passes[index as usize];
+    /// Runs pass `index`, with another part from each of the commands `starts`.
+    pub fn draw_in_parts(&mut self, index: u32, starts: &[usize], passes: &mut Vec<RecordedPass>) {
+        let whole = &passes[index as usize];
         // A query cannot reach from one pass into the next.
-        if whole.part_starts.is_empty() || whole.queries.is_some() {
+        if starts.is_empty() || whole.queries.is_some() {
             self.render(index as usize, passes);
             return;
         }
         let commands = whole.commands.range();
-        let mut ends = std::mem::take(&mut whole.part_starts);
-        ends.push(commands.end);
         let mut start = commands.start;
-        for end in ends {
+        for &end in starts.iter().chain([&commands.end]) {
             let is_first = start == commands.start;
             let is_last = end == commands.end;
             let whole = &passes[index as usize];

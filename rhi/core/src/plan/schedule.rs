@@ -104,7 +104,8 @@ impl Lowering<'_> {
                     } else if !pass.leaked_into.is_empty() {
                         self.draw_and_undo_leaks(index, &mut segment.passes, commands, payload)?;
                     } else {
-                        self.draw_in_parts(index, &mut segment.passes);
+                        let starts = &segment.part_starts[pass.part_starts.range()];
+                        self.draw_in_parts(index, starts, &mut segment.passes);
                     }
                     for resolve in &resolves {
                         self.copy_resolved(resolve);

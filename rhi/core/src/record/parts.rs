@@ -20,8 +20,8 @@ pub(super) struct DynamicState {
 pub(super) struct Parts {
     /// The first draw after the segment has this many commands begins another part.
     pub next_start: usize,
-    /// The first command of each part but the first.
-    pub starts: Vec<usize>,
+    /// Where the pass's own entries in [`Segment::part_starts`](super::Segment::part_starts) begin.
+    pub first_entry: usize,
     pub state: DynamicState,
     /// The labels of the open debug groups that the commands show.
     pub open_labels: SmallVec<[Run; 2]>,
@@ -42,7 +42,7 @@ impl Recording {
         for _ in &parts.open_labels {
             commands.push(Command::PopGroup);
         }
-        parts.starts.push(commands.len());
+        self.segment.part_starts.push(commands.len());
         for &label in &parts.open_labels {
             commands.push(Command::PushGroup(label));
         }

@@ -71,7 +71,7 @@ impl RenderState {
             sampled_depth,
             moved_resolves: target.moved_resolves,
             leaked_into: leaky_scissor.map_or_else(Vec::new, LeakyScissor::leaked_into),
-            part_starts: std::mem::take(&mut self.parts.starts),
+            part_starts: Run::between(self.parts.first_entry, segment.part_starts.len()),
         });
         segment.commit(Work::Render(index));
         !target.discards.is_empty()
@@ -124,6 +124,7 @@ impl Recording {
         state.layout = Some(target.layout());
         state.leaky_scissor = leaky_scissor;
         state.first_command = mark.commands;
+        state.parts.first_entry = self.segment.part_starts.len();
         state.has_indirect_draws = false;
         state.input.clear();
         self.begin_pass(&target.label, true);

@@ -69,8 +69,8 @@ pub(crate) struct RecordedPass {
     pub moved_resolves: Vec<MovedResolve>,
     /// The attachments that it writes, if the driver would let some of its draws leak past their scissor.
     pub leaked_into: Vec<AttachedTexture>,
-    /// The first command of each of its [parts](super::parts) but the first.
-    pub part_starts: Vec<usize>,
+    /// Its entries in [`Segment::part_starts`].
+    pub part_starts: Run,
 }
 
 impl RecordedPass {
@@ -85,7 +85,7 @@ impl RecordedPass {
             sampled_depth: None,
             moved_resolves: Vec::new(),
             leaked_into: Vec::new(),
-            part_starts: Vec::new(),
+            part_starts: Run::between(0, 0),
         }
     }
 }
@@ -134,6 +134,8 @@ pub(crate) struct Segment {
     pub copies_within: Vec<CopyWithin>,
     pub readbacks: Vec<RecordedReadback>,
     pub passes: Vec<RecordedPass>,
+    /// The first command of each [part](super::parts) of a pass but the first.
+    pub part_starts: Vec<usize>,
     pub groups: Groups,
     pub timestamps: Option<Arc<QuerySet>>,
     /// Whether it copies to memory that the CPU will read.
@@ -252,6 +254,7 @@ impl Segment {
         self.copies_within.clear();
         self.readbacks.clear();
         self.passes.clear();
+        self.part_starts.clear();
         self.groups.clear();
         self.timestamps = None;
         self.copies_to_cpu = false;

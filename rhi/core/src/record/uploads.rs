@@ -92,9 +92,12 @@ impl Recording {
 fn commit_run(segment: &mut Segment, least_merged: usize) {
     let end = segment.uploads.len();
     let mut start = std::mem::replace(&mut segment.committed_uploads, end);
-    if end - start >= least_merged && !segment.resources.tracker.keeps_order {
+    let uploads = &mut segment.uploads[start..];
+    let may_merge = uploads.len() >= least_merged && !segment.resources.tracker.keeps_order;
+    // Sorting allocates, even if it moves nothing.
+    if may_merge && !uploads.is_sorted_by_key(|upload| upload.resource) {
         // Uploads to different buffers cannot affect each other, and the sort is stable.
-        segment.uploads[start..].sort_by_key(|upload| upload.resource);
+        uploads.sort_by_key(|upload| upload.resource);
     }
     while start < end {
         let rest = &segment.uploads[start..];
