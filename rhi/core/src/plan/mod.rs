@@ -28,7 +28,7 @@ pub(crate) use readbacks::{PlacedReadback, STAGING_CHUNK, STREAM_THRESHOLD};
 pub(crate) use scatter::Scatterer;
 pub(crate) use schedule::Plan;
 pub(crate) use scratch::Scratch;
-pub(crate) use steps::Steps;
+pub(crate) use steps::{Batch, Steps};
 pub(crate) use zeroing::plan_zeroing;
 
 use crate::backend::ListId;

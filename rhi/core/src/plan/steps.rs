@@ -26,6 +26,23 @@ enum Translated<'a> {
     Batch(Vec<Cow<'a, Barrier>>),
 }
 
+/// Some steps with no list among them, which are translated together.
+#[derive(Clone, Copy)]
+pub(crate) struct Batch<'s, 'a> {
+    pub steps: &'s [Step<'a>],
+    /// Whether any of them throws the contents of an attachment away.
+    pub discards: bool,
+}
+
+impl<'s, 'a> Batch<'s, 'a> {
+    fn barriers(self) -> impl Iterator<Item = &'s Cow<'a, Barrier>> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Barrier(barrier) => Some(barrier),
+            _ => None,
+        })
+    }
+}
+
 impl<'a> Steps<'a> {
     /// Adds a barrier, unless it is empty. It merges with one that it follows directly.
     #[inline(always)]
@@ -65,25 +82,20 @@ impl<'a> Steps<'a> {
         self.translated.push(Translated::Plan(plan));
     }
 
-    /// Adds a batch that the driver has translated already, and that has no lists itself.
-    pub fn push_list(&mut self, list: ListId, batch: &Self) {
-        let mut barriers = Vec::new();
-        for step in &batch.list {
-            if let Step::Barrier(barrier) = step {
-                barriers.push(barrier.clone());
-            }
-        }
+    /// Adds a batch that the driver has translated already.
+    pub fn push_list(&mut self, list: ListId, batch: Batch<'_, 'a>) {
+        let barriers = Vec::from_iter(batch.barriers().cloned());
         self.list.push(Step::List(list));
-        self.translated.push(Translated::Batch(barriers));
         self.discards |= batch.discards;
-        self.barrier_count += batch.barrier_count;
+        self.barrier_count += barriers.len() as u64;
+        self.translated.push(Translated::Batch(barriers));
     }
 
-    /// Adds the steps of such a batch as they are.
-    pub fn append(&mut self, batch: &Self) {
-        self.list.extend_from_slice(&batch.list);
+    /// Adds the steps of a batch as they are.
+    pub fn append(&mut self, batch: Batch<'_, 'a>) {
+        self.list.extend_from_slice(batch.steps);
         self.discards |= batch.discards;
-        self.barrier_count += batch.barrier_count;
+        self.barrier_count += batch.barriers().count() as u64;
     }
 
     /// Adds some of a plan's actions. The entry barrier is taken and added at the start of its phase.

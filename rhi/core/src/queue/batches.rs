@@ -7,9 +7,10 @@
 use super::sender::Sender;
 use crate::backend::{ListId, ListUse};
 use crate::device::{Device, Owned, platform};
-use crate::plan::{Action, Plan, Steps};
+use crate::plan::{Action, Batch, Plan, Steps};
 use crate::sync::EntryBarrier;
 use rhi_shader::{Result, error};
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
@@ -56,21 +57,19 @@ impl Batcher {
         {
             let later_size = size.max(rest.cost / MAX_LISTS);
             steps.push_actions(plan, rest.take(size.min(FIRST_BATCH)), &mut entry);
-            let mut batches = Vec::new();
-            while !rest.actions.is_empty() {
-                let batch = batches.push_mut(Steps::default());
-                batch.push_actions(plan, rest.take(later_size), &mut entry);
-            }
+            let mut later_steps = Steps::default();
+            let batches = rest.divide(plan, later_size, &mut entry, &mut later_steps);
+            self.lists.reserve(batches.len());
             // A driver that zeroes what was discarded learns of that only when it is submitted, and has to know it
             // when it translates what follows.
-            let must_be_sent = |steps: &Steps<'_>| steps.discards && capabilities.zeroes_textures;
-            for round in batches.split_inclusive(must_be_sent) {
-                if must_be_sent(steps) {
+            let must_be_sent = |discards: bool| discards && capabilities.zeroes_textures;
+            for round in batches.split_inclusive(|batch| must_be_sent(batch.discards)) {
+                if must_be_sent(steps.discards) {
                     sender.send(steps, None, &[]);
                 }
                 self.translate_in_parallel(round, steps, sender);
             }
-            if must_be_sent(steps) {
+            if must_be_sent(steps.discards) {
                 sender.send(steps, None, &[]);
             }
         } else if capabilities.starts_early {
@@ -94,7 +93,7 @@ impl Batcher {
     /// Sends `steps` and then the batches. Those that are ready last are left in `steps`.
     fn translate_in_parallel<'a>(
         &mut self,
-        batches: &[Steps<'a>],
+        batches: &[Batch<'_, 'a>],
         steps: &mut Steps<'a>,
         sender: &mut Sender<'_>,
     ) {
@@ -107,7 +106,7 @@ impl Batcher {
         };
         let help = || while translations.translate_next() {};
         let send_in_order = || {
-            for (batch, list) in batches.iter().zip(&translations.lists) {
+            for (&batch, list) in batches.iter().zip(&translations.lists) {
                 if list.get().is_none() {
                     sender.send(steps, None, &[]);
                 }
@@ -141,6 +140,35 @@ struct Rest<'a> {
 }
 
 impl<'a> Rest<'a> {
+    /// Turns all of them into batches that each cost `size`, whose steps share one allocation.
+    fn divide<'s>(
+        mut self,
+        plan: &'a Plan,
+        size: usize,
+        entry: &mut Option<EntryBarrier>,
+        steps: &'s mut Steps<'a>,
+    ) -> Vec<Batch<'s, 'a>> {
+        struct Extent {
+            steps: Range<usize>,
+            discards: bool,
+        }
+        steps.list.reserve(self.actions.len());
+        let mut extents = Vec::with_capacity(self.cost.div_ceil(size));
+        while !self.actions.is_empty() {
+            let start = steps.list.len();
+            steps.push_actions(plan, self.take(size), entry);
+            extents.push(Extent {
+                steps: start..steps.list.len(),
+                discards: std::mem::take(&mut steps.discards),
+            });
+        }
+        let batch = |extent: Extent| Batch {
+            steps: &steps.list[extent.steps],
+            discards: extent.discards,
+        };
+        extents.into_iter().map(batch).collect()
+    }
+
     /// Takes the fewest actions that cost `size`, or all of them if less than half of that would be left.
     fn take(&mut self, size: usize) -> &'a [Action] {
         let mut taken_cost = 0;
@@ -168,7 +196,7 @@ type Translated = Result<Option<Owned<ListId>>>;
 /// Batches that any thread may translate.
 struct Translations<'b, 'a> {
     device: &'b Arc<Device>,
-    batches: &'b [Steps<'a>],
+    batches: &'b [Batch<'b, 'a>],
     /// The first that no thread has taken.
     next: AtomicUsize,
     lists: Vec<OnceLock<Translated>>,
@@ -185,7 +213,7 @@ impl Translations<'_, '_> {
         // SAFETY: the steps were checked when recorded, have been lowered and have their barriers. Their work holds
         // all that they name, and the list too.
         let list = self.device.call("create_list", |driver| unsafe {
-            driver.create_list(&batch.list, ListUse::Once)
+            driver.create_list(batch.steps, ListUse::Once)
         });
         let owned = list.map(|list| list.map(|id| Owned::new(self.device, id)));
         slot.0.get_or_init(|| owned);
