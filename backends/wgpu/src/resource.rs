@@ -13,7 +13,7 @@ use crate::convert;
 use crate::driver::Wgpu;
 use parking_lot::Mutex;
 use rhi_core::backend::{
-    Backing, BufferSpec, Memory, SamplerState, TextureSpec, ViewSpec, ViewUse,
+    Backing, BufferSpec, Memory, SamplerState, TextureSpec, ViewSpec, ViewUse, copy_bytes,
 };
 use rhi_core::{Error, ErrorKind, FormatUses, Result, TextureKind, TextureUsage, error};
 use std::ops::Range;
@@ -206,7 +206,9 @@ impl Wgpu {
             .raw
             .get_mapped_range(mapping.range.clone())
             .map_err(map_error)?;
-        bytes.copy_from_slice(&view[mapping.requested.clone()]);
+        let mapped = &view[mapping.requested.clone()];
+        // SAFETY: as many bytes were requested as `bytes` has, and that is borrowed exclusively.
+        unsafe { copy_bytes(mapped.as_ptr(), bytes.as_mut_ptr(), bytes.len()) };
         Ok(())
     }
 

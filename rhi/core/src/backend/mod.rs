@@ -9,6 +9,7 @@
 //! `transfer` and `access`.
 
 mod access;
+mod bytes;
 mod command;
 mod erased;
 mod graphics;
@@ -23,6 +24,7 @@ pub use crate::types::{
     settings,
 };
 pub use access::{Access, Barrier, Layout, ShaderAccess, ShaderUse, Transition, WorkStage};
+pub use bytes::copy_bytes;
 pub use command::*;
 pub(crate) use erased::{AnyDriver, erase};
 pub use graphics::*;

@@ -2,7 +2,7 @@
 
 use super::Device;
 use super::allocator::{Allocation, MAX_BLOCK, NativeBuffer};
-use crate::backend::{AnyDriver, Backing, BufferSpec, Memory, Span};
+use crate::backend::{AnyDriver, Backing, BufferSpec, Memory, Span, copy_bytes};
 use rhi_shader::{ErrorKind, Result};
 use std::sync::Arc;
 
@@ -15,9 +15,6 @@ const SLAB_SIZE: u64 = 1 << 20;
 pub(crate) const MAX_COPY_HELPERS: usize = 7;
 /// The bytes that are worth waking a thread for.
 const PARALLEL_COPY: usize = 2 << 20;
-/// Copies of this size would push all else out of the caches.
-#[cfg(target_arch = "x86_64")]
-const UNCACHED_COPY: usize = PARALLEL_COPY;
 
 /// Bytes of a native buffer, which are freed when this is dropped. Nothing tracks their hazards, and they start with
 /// any contents. Work holds every block that it uses until the GPU is done.
@@ -297,52 +294,4 @@ impl Mappings<'_> {
         // SAFETY: the range is inside a live mapping, and nothing writes it.
         unsafe { copy_bytes(from, bytes.as_mut_ptr(), bytes.len()) };
     }
-}
-
-/// Copies bytes, past the caches if there are many: that saves reading the destination first.
-///
-/// # Safety
-/// As for [`std::ptr::copy_nonoverlapping`].
-unsafe fn copy_bytes(from: *const u8, to: *mut u8, len: usize) {
-    #[cfg(target_arch = "x86_64")]
-    if len >= UNCACHED_COPY {
-        const LINE: usize = 64;
-        let head = to.align_offset(LINE);
-        let tail = head + (len - head) / LINE * LINE;
-        // SAFETY: every access is within `len`, which holds many lines. The streamed stores are aligned, and the
-        // fence ends them.
-        unsafe {
-            std::ptr::copy_nonoverlapping(from, to, head);
-            // Intrinsics would be as fast, but a hundred times slower in a user's debug build.
-            std::arch::asm!(
-                "2:",
-                "movdqu {a}, [{from} + {at}]",
-                "movdqu {b}, [{from} + {at} + 16]",
-                "movdqu {c}, [{from} + {at} + 32]",
-                "movdqu {d}, [{from} + {at} + 48]",
-                "movntdq [{to} + {at}], {a}",
-                "movntdq [{to} + {at} + 16], {b}",
-                "movntdq [{to} + {at} + 32], {c}",
-                "movntdq [{to} + {at} + 48], {d}",
-                "add {at}, {line}",
-                "cmp {at}, {tail}",
-                "jb 2b",
-                "sfence",
-                from = in(reg) from,
-                to = in(reg) to,
-                at = inout(reg) head => _,
-                tail = in(reg) tail,
-                line = const LINE,
-                a = out(xmm_reg) _,
-                b = out(xmm_reg) _,
-                c = out(xmm_reg) _,
-                d = out(xmm_reg) _,
-                options(nostack),
-            );
-            std::ptr::copy_nonoverlapping(from.add(tail), to.add(tail), len - tail);
-        }
-        return;
-    }
-    // SAFETY: the caller makes the same promise.
-    unsafe { std::ptr::copy_nonoverlapping(from, to, len) }
 }
