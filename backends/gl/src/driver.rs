@@ -12,8 +12,8 @@ use crate::surface::{Surface, WindowHandles};
 use crate::texture::{Texture, View};
 use crate::thread::ContextThread;
 use rhi_core::backend::{
-    Bound, BufferSpec, Driver, LayoutEntry, Mapping, Object, Objects, PipelineSpec, QueryKind,
-    SamplerState, Settings, Submission, Supported, SurfaceSpec, TextureSpec, ViewSpec,
+    Bound, BufferSpec, Driver, LayoutEntry, Mapping, NextImage, Object, Objects, PipelineSpec,
+    QueryKind, SamplerState, Settings, Submission, Supported, SurfaceSpec, TextureSpec, ViewSpec,
 };
 use rhi_core::native::{NativeBuffer, NativeDevice, NativeTexture};
 use rhi_core::{Result, Rhi, TextureFormat};
@@ -223,8 +223,9 @@ unsafe impl Driver for Gl {
         })
     }
 
-    unsafe fn acquire(&self, surface: &mut Surface, _: &TextureSpec) -> Result<Option<Texture>> {
-        Ok(surface.texture.as_ref().map(Texture::borrowed))
+    unsafe fn acquire(&self, surface: &mut Surface, _: &TextureSpec) -> Result<NextImage<Texture>> {
+        let image = surface.texture.as_ref().map(Texture::borrowed);
+        Ok(image.map_or(NextImage::Outdated, NextImage::Ready))
     }
 
     unsafe fn present(&self, surface: &mut Surface) -> Result<bool> {

@@ -183,6 +183,12 @@ extensions! {
         es: Some(30),
         extensions: ["ARB_get_program_binary"],
     }
+    ResetStatus {
+        desktop: Some(45),
+        es: Some(32),
+        extensions: ["KHR_robustness", "EXT_robustness"],
+        functions: ["GetGraphicsResetStatus"],
+    }
     Timer {
         desktop: Some(33),
         es: None,

@@ -76,6 +76,7 @@ functions! {
     clip_control = "glClipControl"(origin: u32, depth: u32);
     depth_range_indexed = "glDepthRangeIndexed"(index: u32, near: f64, far: f64);
     get_float_indexed = "glGetFloati_v"(name: u32, index: u32, values: *mut f32);
+    get_graphics_reset_status = "glGetGraphicsResetStatus"() -> u32;
     get_integer_indexed = "glGetIntegeri_v"(name: u32, index: u32, values: *mut i32);
     get_query = "glGetQueryiv"(target: u32, name: u32, value: *mut i32);
     get_texture_sub_image = "glGetTextureSubImage"(

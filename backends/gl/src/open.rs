@@ -172,7 +172,14 @@ fn choose_config(
         unsafe { connection.display.find_configs(template.build()) }.map_err(unavailable)?;
     let plainest = configs.min_by_key(|config| {
         let is_unusual = config.color_buffer_type() != Some(RGB8);
-        (is_unusual, config.num_samples(), config.depth_size())
+        // WGL also lists the formats of Microsoft's software renderer, which has only OpenGL 1.1.
+        let is_unaccelerated = !config.hardware_accelerated();
+        (
+            is_unaccelerated,
+            is_unusual,
+            config.num_samples(),
+            config.depth_size(),
+        )
     });
     plainest.ok_or_else(|| unavailable("the driver has no configuration for this API"))
 }

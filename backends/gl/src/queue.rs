@@ -2,9 +2,10 @@
 
 use crate::context::{Context, creation_failed};
 use crate::driver::Gl;
+use crate::extensions::Extension;
 use glow::HasContext;
 use rhi_core::backend::{Objects, QueryKind, Submission};
-use rhi_core::{ErrorKind, Result, bail};
+use rhi_core::{ErrorKind, Result, bail, ensure};
 use std::collections::VecDeque;
 use std::time::Duration;
 
@@ -95,7 +96,12 @@ impl Context {
                     "OpenGL could not wait for its work; open a new device"
                 );
             }
-            // A reset signals every fence, and shows only as an error.
+            // A reset signals every fence. Some drivers show it only by their status, and others only as an error.
+            ensure!(
+                !self.has_been_reset(),
+                DeviceLost,
+                "the GPU was reset; open a new device"
+            );
             match self.check_errors("finish a frame") {
                 Err(error) if error.kind() == ErrorKind::DeviceLost => return Err(error),
                 Err(error) => log::error!("{error}"),
@@ -104,6 +110,12 @@ impl Context {
             self.fences.completed_serial = oldest.serial;
         }
         Ok(self.fences.completed_serial)
+    }
+
+    fn has_been_reset(&self) -> bool {
+        self.gl.has(Extension::ResetStatus)
+            // SAFETY: the context has `Extension::ResetStatus`, and the call has no arguments.
+            && unsafe { self.gl.get_graphics_reset_status() } != glow::NO_ERROR
     }
 
     /// Waits for all work, and returns the last complete serial.

@@ -23,11 +23,13 @@ out highp uvec4 bits;
 // Cube maps have no texelFetch, so they are sampled towards the centre of the texel.
 highp vec3 direction(highp ivec2 texel, int face) {
     highp vec2 p = (vec2(texel) + 0.5) / extent * 2.0 - 1.0;
-    return vec3[](
-        vec3(1, -p.y, -p.x), vec3(-1, -p.y, p.x),
-        vec3(p.x, 1, p.y), vec3(p.x, -1, -p.y),
-        vec3(p.x, -p.y, 1), vec3(-p.x, -p.y, -1)
-    )[face];
+    // Mali's compiler refuses an array constructor here, for want of a precision.
+    if (face == 0) return vec3(1, -p.y, -p.x);
+    if (face == 1) return vec3(-1, -p.y, p.x);
+    if (face == 2) return vec3(p.x, 1, p.y);
+    if (face == 3) return vec3(p.x, -1, -p.y);
+    if (face == 4) return vec3(p.x, -p.y, 1);
+    return vec3(-p.x, -p.y, -1);
 }
 
 void main() {

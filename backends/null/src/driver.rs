@@ -5,7 +5,7 @@ use crate::event::{Event, ResourceNumber};
 use crate::monitor::Monitor;
 use crate::resource::{Allocation, Binding, Buffer, Pipeline, Queries, Texture, View};
 use rhi_core::backend::{
-    Backing, Bound, BufferSpec, Driver, LayoutEntry, Mapping, Memory, Object, Objects,
+    Backing, Bound, BufferSpec, Driver, LayoutEntry, Mapping, Memory, NextImage, Object, Objects,
     PipelineSpec, QueryKind, SamplerState, Submission, Supported, SurfaceSpec, TextureSpec,
     ViewSpec, elements,
 };
@@ -197,8 +197,8 @@ unsafe impl Driver for Null {
         Ok(size)
     }
 
-    unsafe fn acquire(&self, _: &mut (), spec: &TextureSpec) -> Result<Option<Texture>> {
-        Ok(Some(Texture::new(self.next_number(), spec)))
+    unsafe fn acquire(&self, _: &mut (), spec: &TextureSpec) -> Result<NextImage<Texture>> {
+        Ok(NextImage::Ready(Texture::new(self.next_number(), spec)))
     }
 
     unsafe fn present(&self, _: &mut ()) -> Result<bool> {

@@ -4,6 +4,7 @@ use crate::capabilities::Properties;
 use crate::driver::{NewDevice, Vulkan};
 use crate::features::DeviceFeatures;
 use crate::instance::{self, Instance, name_pointers};
+use crate::promoted::{self, Version};
 use crate::queue::QueueGuard;
 use ash::khr;
 use ash::vk::{self, Handle};
@@ -29,7 +30,9 @@ impl VulkanHost {
     /// `VkDeviceCreateInfo` that it was created with.
     ///
     /// rhi uses only the features that were enabled through `VkPhysicalDeviceFeatures`, the
-    /// structures for Vulkan 1.1 to 1.3, and the structures that [`VulkanRequirements`] gives.
+    /// structures for Vulkan 1.1 to 1.3, those of the extensions that these took in, and the structures that
+    /// [`VulkanRequirements`] gives. Without `VkPhysicalDeviceVulkan13Features` in its chain, the device has to have the
+    /// extensions that rhi needs of an older version.
     pub fn new(
         get_instance_proc_addr: *const c_void,
         handles: VulkanDevice,
@@ -81,7 +84,11 @@ impl fmt::Debug for VulkanHost {
 ///
 /// Its structures are those of Vulkan 1.1 to 1.3, `VK_EXT_robustness2` and
 /// `VK_EXT_vertex_attribute_divisor`. Later releases add others only when asked to, so the host may
-/// chain any of its own.
+/// chain any of its own. For a device older than 1.3, it has the structures of extensions in place of those of later
+/// versions.
+///
+/// For MoltenVK it names `VK_KHR_portability_subset`. The host chains that extension's features itself, and should
+/// enable all that the device has.
 pub struct VulkanRequirements {
     extensions: Vec<*const c_char>,
     /// The rest of the chain that `chain_head` begins. The box keeps its address fixed.
@@ -95,7 +102,8 @@ impl VulkanRequirements {
     ///
     /// # Safety
     /// The function has to be the loader's `vkGetInstanceProcAddr`, `instance` a live `VkInstance`
-    /// created for Vulkan 1.3 or later, and `physical_device` one of its devices.
+    /// created for Vulkan 1.3 or later, and `physical_device` one of its devices. A loader of 1.1 creates such an
+    /// instance too.
     pub unsafe fn query(
         get_instance_proc_addr: *const c_void,
         instance: u64,
@@ -105,16 +113,25 @@ impl VulkanRequirements {
         let instance = unsafe { Instance::borrowed(get_instance_proc_addr, instance, Vec::new()) }?;
         let physical_device = vk::PhysicalDevice::from_raw(physical_device);
         // SAFETY: the caller passes one of the instance's physical devices.
-        let properties = unsafe { Properties::query(&instance.raw, physical_device) }?;
+        let properties =
+            unsafe { Properties::query(&instance.raw, physical_device, Version::V1_3) }?;
         let queue_family = properties.find_queue_family()?;
-        // SAFETY: that physical device was just found to have Vulkan 1.3.
-        let mut features =
-            unsafe { DeviceFeatures::query(&instance.raw, physical_device, &Settings::default()) }?;
+        // SAFETY: that physical device was just found to have this version.
+        let mut features = unsafe {
+            DeviceFeatures::query(
+                &instance.raw,
+                physical_device,
+                properties.version,
+                &Settings::default(),
+            )
+        }?;
         // Only the host knows whether its instance has the extensions that swapchains depend on.
         features.remove_extension(khr::swapchain::NAME);
         // The host may chain this extension's structure itself, and it must not be there twice.
         features.remove_extension(ash::ext::line_rasterization::NAME);
         let extensions = name_pointers(&features.extensions);
+        // The host needs this extension, but likewise chains its structure itself.
+        features.remove_extension(khr::portability_subset::NAME);
 
         // The head is copied to end its borrow of the tail, since the two are stored side by side.
         let mut chain_tail = Box::new(features);
@@ -187,7 +204,8 @@ pub unsafe fn adopt(host: VulkanHost, settings: &Settings) -> Result<Rhi> {
 
     let physical_device = vk::PhysicalDevice::from_raw(handles.physical_device);
     // SAFETY: the host vouches that the physical device belongs to the instance.
-    let properties = unsafe { Properties::query(&instance.raw, physical_device) }?;
+    let properties =
+        unsafe { Properties::query(&instance.raw, physical_device, features.version) }?;
     let queue_family = handles.queue_family;
     ensure!(
         properties.is_usable_queue_family(queue_family),
@@ -196,8 +214,13 @@ pub unsafe fn adopt(host: VulkanHost, settings: &Settings) -> Result<Rhi> {
     );
 
     // SAFETY: the host vouches that the device is alive and belongs to the instance.
-    let device =
-        unsafe { ash::Device::load(instance.raw.fp_v1_0(), vk::Device::from_raw(handles.device)) };
+    let device = unsafe {
+        promoted::load_device(
+            &instance.raw,
+            vk::Device::from_raw(handles.device),
+            features.version,
+        )
+    };
     let new_device = NewDevice {
         instance: Arc::new(instance),
         physical_device,
@@ -227,38 +250,76 @@ unsafe fn features_enabled_by(
         // SAFETY: a valid structure points to as many C strings as it counts.
         unsafe { CStr::from_ptr(*info.pp_enabled_extension_names.add(index)) }
     });
-    let mut enabled = DeviceFeatures::with_extensions(names, settings);
+    // SAFETY: the caller makes the same promise.
+    let chain = unsafe { chain_of(info) };
+    let mut enabled = DeviceFeatures::with_extensions(version_of(&chain), names, settings);
 
     // SAFETY: in a valid structure this pointer is either null or valid.
     if let Some(core) = unsafe { info.p_enabled_features.as_ref() } {
         enabled.core = *core;
     }
-    let mut next = info.p_next.cast::<vk::BaseInStructure<'_>>();
-    while !next.is_null() {
+    for Link { ty, structure } in chain {
         // SAFETY: each structure in the chain is valid, and is read as the type that it names.
         unsafe {
-            match (*next).s_type {
+            match ty {
                 Type::PHYSICAL_DEVICE_FEATURES_2 => {
-                    enabled.core = (*next.cast::<vk::PhysicalDeviceFeatures2<'_>>()).features;
+                    enabled.core = (*structure.cast::<vk::PhysicalDeviceFeatures2<'_>>()).features;
                 }
-                Type::PHYSICAL_DEVICE_VULKAN_1_1_FEATURES => enabled.v11 = *next.cast(),
-                Type::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES => enabled.v12 = *next.cast(),
-                Type::PHYSICAL_DEVICE_VULKAN_1_3_FEATURES => enabled.v13 = *next.cast(),
+                Type::PHYSICAL_DEVICE_VULKAN_1_1_FEATURES => enabled.whole.v11 = *structure.cast(),
+                Type::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES => enabled.whole.v12 = *structure.cast(),
+                Type::PHYSICAL_DEVICE_VULKAN_1_3_FEATURES => enabled.whole.v13 = *structure.cast(),
                 Type::PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT => {
-                    enabled.robustness = *next.cast();
+                    enabled.robustness = *structure.cast();
                 }
                 Type::PHYSICAL_DEVICE_VERTEX_ATTRIBUTE_DIVISOR_FEATURES_KHR => {
-                    enabled.divisor = *next.cast();
+                    enabled.divisor = *structure.cast();
                 }
                 Type::PHYSICAL_DEVICE_LINE_RASTERIZATION_FEATURES_KHR => {
-                    enabled.lines = *next.cast();
+                    enabled.lines = *structure.cast();
                 }
-                _ => {}
+                Type::PHYSICAL_DEVICE_PORTABILITY_SUBSET_FEATURES_KHR => {
+                    enabled.subset = *structure.cast();
+                }
+                _ => enabled.separate.read(structure),
             }
-            next = (*next).p_next;
         }
     }
+    enabled.gather();
     enabled
         .select_used()
         .map_err(|error| error.about("the host's device does not suit; see `VulkanRequirements`"))
+}
+
+/// One structure of a `pNext` chain.
+struct Link<'a> {
+    ty: vk::StructureType,
+    structure: *const vk::BaseInStructure<'a>,
+}
+
+/// # Safety
+/// `info` must be valid, along with everything that it points to.
+unsafe fn chain_of<'a>(info: &vk::DeviceCreateInfo<'a>) -> Vec<Link<'a>> {
+    let mut chain = Vec::new();
+    let mut structure = info.p_next.cast::<vk::BaseInStructure<'a>>();
+    // SAFETY: each pointer in a valid chain is null or valid.
+    while let Some(header) = unsafe { structure.as_ref() } {
+        chain.push(Link {
+            ty: header.s_type,
+            structure,
+        });
+        structure = header.p_next;
+    }
+    chain
+}
+
+/// The version that the host's instance allows cannot be asked, so its device's structures have to tell.
+fn version_of(chain: &[Link<'_>]) -> Version {
+    let has = |ty| chain.iter().any(|link| link.ty == ty);
+    if has(vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_3_FEATURES) {
+        Version::V1_3
+    } else if has(vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_2_FEATURES) {
+        Version::V1_2
+    } else {
+        Version::V1_1
+    }
 }

@@ -6,6 +6,7 @@
 
 use crate::commands::Encoder;
 use crate::convert;
+use crate::workarounds::Workarounds;
 use ash::vk::{self, AccessFlags2, PipelineStageFlags2};
 use rhi_core::backend::{Access, Barrier, ShaderAccess, ShaderUse, Transition, WorkStage};
 use smallvec::SmallVec;
@@ -16,15 +17,14 @@ impl Encoder<'_> {
     /// # Safety
     /// The barrier must be [valid work](Encoder#valid-work), and no render pass may be open.
     pub(crate) unsafe fn barrier(&self, barrier: &Barrier) {
-        // NVIDIA lets copies of buffers overlap across a barrier that also changes a layout, so
-        // copies get a barrier of their own first.
+        let workarounds = self.vulkan.workarounds;
         let copies = Access::COPIES;
-        let separates_copies =
-            barrier.before.intersects(copies) && barrier.after.intersects(copies);
-        if separates_copies && !barrier.transitions.is_empty() {
+        let orders_copies = barrier.before.intersects(copies) && barrier.after.intersects(copies);
+        if workarounds.separates_copies && orders_copies && !barrier.transitions.is_empty() {
             let memory = [memory_barrier(
                 barrier.before & copies,
                 barrier.after & copies,
+                workarounds,
             )];
             let info = vk::DependencyInfo::default().memory_barriers(&memory);
             // SAFETY: no render pass is open, and this barrier names no objects.
@@ -34,7 +34,7 @@ impl Encoder<'_> {
             };
         }
 
-        let memory = memory_barrier(barrier.before, barrier.after);
+        let memory = memory_barrier(barrier.before, barrier.after, workarounds);
         let images: SmallVec<[_; 4]> = barrier
             .transitions
             .iter()
@@ -89,7 +89,11 @@ impl Encoder<'_> {
 }
 
 /// Describes a barrier that orders the accesses `after` behind the accesses `before`.
-fn memory_barrier(before: Access, after: Access) -> vk::MemoryBarrier2<'static> {
+fn memory_barrier(
+    before: Access,
+    after: Access,
+    workarounds: Workarounds,
+) -> vk::MemoryBarrier2<'static> {
     // The GPU has nothing to wait for where the CPU has read, and only writes need flushing.
     let source_stages = Scope::of_all(before - Access::CPU_READ).stages;
     let writes = Scope::of_all(before & Access::WRITES);
@@ -100,13 +104,10 @@ fn memory_barrier(before: Access, after: Access) -> vk::MemoryBarrier2<'static> 
         .dst_stage_mask(destination.stages)
         .dst_access_mask(destination.accesses);
 
-    // NVIDIA may not wait for a stage whose accesses are not named, so a write would overtake a read.
-    if source_stages != writes.stages {
+    if workarounds.names_writes_after_reads && source_stages != writes.stages {
         barrier.src_access_mask = AccessFlags2::MEMORY_WRITE;
     }
-    // If a dispatch follows a copy to CPU memory, NVIDIA makes only part of the copy visible,
-    // unless the barrier names all memory.
-    if before.contains(Access::COPY_WRITE) {
+    if workarounds.names_all_memory_after_copies && before.contains(Access::COPY_WRITE) {
         barrier.src_access_mask = AccessFlags2::MEMORY_WRITE;
         barrier.dst_access_mask |= AccessFlags2::MEMORY_READ | AccessFlags2::MEMORY_WRITE;
     }

@@ -1,15 +1,16 @@
 //! Reads the properties of a physical device, and derives rhi's features and limits from them.
 
 use crate::features::DeviceFeatures;
-use ash::{ext, vk};
+use crate::promoted::{Version, VersionFeatures};
+use ash::{ext, khr, vk};
 use rhi_core::backend::{Capabilities, CopyRules, Tuning, no_limits};
 use rhi_core::{
-    AdapterInfo, AdapterKind, Backend, Candidate, Feature, Features, Limits, Result, ensure, error,
+    AdapterInfo, AdapterKind, Backend, Candidate, Feature, Features, Limits, Result, bail, error,
 };
 use std::ffi::{CStr, FromBytesUntilNulError};
 
-/// The features that every device with Vulkan 1.3 has.
-const GUARANTEED_FEATURES: [Feature; 17] = [
+/// The features that every device has that rhi can open.
+const GUARANTEED_FEATURES: [Feature; 14] = [
     Feature::Compute,
     Feature::StorageReadback,
     Feature::VertexStorage,
@@ -18,15 +19,12 @@ const GUARANTEED_FEATURES: [Feature; 17] = [
     Feature::NativeInterop,
     Feature::BaseVertex,
     Feature::DrawIndirect,
-    Feature::TriangleFans,
     Feature::FirstProvokingVertex,
     Feature::MultisampleTextures,
-    Feature::MultisampleArrays,
     Feature::DepthResolve,
     Feature::StencilReadback,
     Feature::TextureViews,
     Feature::Texture1dExtended,
-    Feature::LodBias,
 ];
 
 /// The properties of a physical device.
@@ -35,54 +33,80 @@ pub(crate) struct Properties {
     pub core: vk::PhysicalDeviceProperties,
     pub memory: vk::PhysicalDeviceMemoryProperties,
     queue_families: Vec<vk::QueueFamilyProperties>,
-    v11: vk::PhysicalDeviceVulkan11Properties<'static>,
-    v12: vk::PhysicalDeviceVulkan12Properties<'static>,
-    v13: vk::PhysicalDeviceVulkan13Properties<'static>,
+    /// The version that rhi uses.
+    pub version: Version,
+    subgroups: vk::PhysicalDeviceSubgroupProperties<'static>,
+    subgroup_sizes: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
+    multiview: vk::PhysicalDeviceMultiviewProperties<'static>,
+    maintenance3: vk::PhysicalDeviceMaintenance3Properties<'static>,
+    maintenance4: vk::PhysicalDeviceMaintenance4Properties<'static>,
+    driver: vk::PhysicalDeviceDriverProperties<'static>,
 }
 
 impl Properties {
-    /// Reads the properties of a physical device. Fails if it is older than Vulkan 1.3.
+    /// Reads the properties of a physical device. Fails if it is older than Vulkan 1.1.
     ///
     /// # Safety
-    /// `physical_device` must belong to `instance`.
+    /// `physical_device` must belong to `instance`, which must have been created for `newest` or a later version.
     pub unsafe fn query(
         instance: &ash::Instance,
         physical_device: vk::PhysicalDevice,
+        newest: Version,
     ) -> Result<Self> {
         let mut properties = Self {
             // SAFETY: the physical device belongs to the instance.
             core: unsafe { instance.get_physical_device_properties(physical_device) },
             ..Self::default()
         };
-        ensure!(
-            properties.core.api_version >= vk::API_VERSION_1_3,
-            Unavailable,
-            "it has {}, and 1.3 is needed",
-            properties.version_name()
-        );
+        let Some(version) = Version::of(properties.core.api_version) else {
+            bail!(
+                Unavailable,
+                "it has {}, and 1.1 is needed",
+                properties.version_name()
+            );
+        };
+        let version = version.min(newest);
+        properties.version = version;
+
+        // SAFETY: the physical device belongs to the instance.
+        let extensions = unsafe { instance.enumerate_device_extension_properties(physical_device) };
+        let extensions = extensions.unwrap_or_default();
+        let offers = |name| {
+            extensions
+                .iter()
+                .any(|extension| extension.extension_name_as_c_str() == Ok(name))
+        };
         let mut chain = vk::PhysicalDeviceProperties2::default()
-            .push_next(&mut properties.v11)
-            .push_next(&mut properties.v12)
-            .push_next(&mut properties.v13);
-        // SAFETY: the physical device has Vulkan 1.3, so it knows every structure in the chain.
+            .push_next(&mut properties.subgroups)
+            .push_next(&mut properties.multiview)
+            .push_next(&mut properties.maintenance3);
+        if version >= Version::V1_2 || offers(khr::driver_properties::NAME) {
+            chain = chain.push_next(&mut properties.driver);
+        }
+        if version >= Version::V1_3 || offers(khr::maintenance4::NAME) {
+            chain = chain.push_next(&mut properties.maintenance4);
+        }
+        if version >= Version::V1_3 {
+            chain = chain.push_next(&mut properties.subgroup_sizes);
+        }
+        // SAFETY: the physical device knows every structure in the chain.
         unsafe {
             instance.get_physical_device_properties2(physical_device, &mut chain);
             properties.memory = instance.get_physical_device_memory_properties(physical_device);
             properties.queue_families =
                 instance.get_physical_device_queue_family_properties(physical_device);
         }
+        if version < Version::V1_3 {
+            // Subgroups vary in size only from SPIR-V 1.6 on.
+            properties.subgroup_sizes.min_subgroup_size = properties.subgroups.subgroup_size;
+            properties.subgroup_sizes.max_subgroup_size = properties.subgroups.subgroup_size;
+        }
         Ok(properties)
-    }
-
-    /// Returns whether the driver may ignore a barrier that is the first or the last command of a
-    /// command buffer, as llvmpipe does before Mesa 23.3.
-    pub fn skips_outer_barriers(&self) -> bool {
-        self.v12.driver_id == vk::DriverId::MESA_LLVMPIPE
     }
 
     /// Returns whether all of these stages can use subgroup operations.
     pub fn has_subgroups_in(&self, stages: vk::ShaderStageFlags) -> bool {
-        self.v11.subgroup_supported_stages.contains(stages)
+        self.subgroups.supported_stages.contains(stages)
     }
 
     /// Returns how many draws one indirect command may hold, which is at least 1.
@@ -159,14 +183,16 @@ impl Properties {
 
     fn adapter_info(&self, adapter_index: usize) -> AdapterInfo {
         let version = self.version_name();
-        let driver_name = string_or_empty(self.v12.driver_name_as_c_str());
-        let driver_release = string_or_empty(self.v12.driver_info_as_c_str());
+        let driver_name = string_or_empty(self.driver.driver_name_as_c_str());
+        let driver_release = string_or_empty(self.driver.driver_info_as_c_str());
         let mut info = Candidate::info(
             Backend::Vulkan,
             adapter_index,
             adapter_name(&self.core),
             adapter_kind(&self.core),
-            format!("{version}, {driver_name} {driver_release}"),
+            format!("{version}, {driver_name} {driver_release}")
+                .trim_end_matches([',', ' '])
+                .into(),
         );
         info.vendor_id = self.core.vendor_id;
         info.device_id = self.core.device_id;
@@ -181,8 +207,7 @@ impl Properties {
     ) -> Features {
         use vk::SubgroupFeatureFlags as Subgroup;
 
-        let has_operations =
-            |operations| self.v11.subgroup_supported_operations.contains(operations);
+        let has_operations = |operations| self.subgroups.supported_operations.contains(operations);
         let drawing_stages = vk::ShaderStageFlags::VERTEX | vk::ShaderStageFlags::FRAGMENT;
         let optional = [
             (Feature::Subgroups, has_operations(Subgroup::BASIC)),
@@ -241,14 +266,14 @@ impl Properties {
         limits.max_workgroup_size = native.max_compute_work_group_size;
         limits.max_workgroup_invocations = native.max_compute_work_group_invocations;
         limits.max_shared_memory_size = native.max_compute_shared_memory_size.into();
-        limits.min_subgroup_size = self.v13.min_subgroup_size;
-        limits.max_subgroup_size = self.v13.max_subgroup_size;
+        limits.min_subgroup_size = self.subgroup_sizes.min_subgroup_size;
+        limits.max_subgroup_size = self.subgroup_sizes.max_subgroup_size;
     }
 
     fn set_buffer_limits(&self, limits: &mut Limits) {
         let native = &self.core.limits;
-        let largest_allocation = self.v11.max_memory_allocation_size;
-        limits.max_buffer_size = self.v13.max_buffer_size.min(largest_allocation);
+        let largest_allocation = self.maintenance3.max_memory_allocation_size;
+        limits.max_buffer_size = self.maintenance4.max_buffer_size.min(largest_allocation);
         limits.max_storage_buffer_range = native.max_storage_buffer_range.into();
         limits.max_uniform_buffer_range = native.max_uniform_buffer_range.into();
         limits.storage_buffer_alignment =
@@ -293,9 +318,9 @@ impl Properties {
     fn set_graphics_limits(&self, limits: &mut Limits, enabled: &DeviceFeatures) {
         let native = &self.core.limits;
         limits.max_color_attachments = native.max_color_attachments;
-        limits.max_multiview_count = if enabled.v11.multiview != vk::FALSE {
+        limits.max_multiview_count = if enabled.whole.v11.multiview != vk::FALSE {
             // A view mask has one bit for each view.
-            self.v11.max_multiview_view_count.min(u32::BITS)
+            self.multiview.max_multiview_view_count.min(u32::BITS)
         } else {
             1
         };
@@ -319,12 +344,19 @@ impl Properties {
 fn features_from_flags(enabled: &DeviceFeatures) -> impl Iterator<Item = Feature> {
     let DeviceFeatures {
         core,
-        v11,
-        v12,
+        whole: VersionFeatures { v11, v12, .. },
+        subset,
         divisor,
         ..
     } = enabled;
+    let in_subset = |flag| vk::Bool32::from(enabled.is_in_subset(flag));
     let flags = [
+        (Feature::TriangleFans, in_subset(subset.triangle_fans)),
+        (
+            Feature::MultisampleArrays,
+            in_subset(subset.multisample_array_image),
+        ),
+        (Feature::LodBias, in_subset(subset.sampler_mip_lod_bias)),
         (
             Feature::VertexStorageWrites,
             core.vertex_pipeline_stores_and_atomics,
@@ -420,6 +452,20 @@ mod tests {
         let limits = properties.limits(&DeviceFeatures::default());
         assert_eq!(limits.max_vertex_stride, 2048);
         assert_eq!(limits.max_varyings, 0);
+    }
+
+    #[test]
+    fn what_a_subset_lacks_is_missing() {
+        let has = |enabled: &DeviceFeatures, wanted| {
+            features_from_flags(enabled).any(|feature| feature == wanted)
+        };
+        let mut enabled = DeviceFeatures::default();
+        assert!(has(&enabled, Feature::TriangleFans));
+        enabled.extensions.push(khr::portability_subset::NAME);
+        enabled.subset.multisample_array_image = vk::TRUE;
+        assert!(!has(&enabled, Feature::TriangleFans));
+        assert!(!has(&enabled, Feature::LodBias));
+        assert!(has(&enabled, Feature::MultisampleArrays));
     }
 
     #[test]

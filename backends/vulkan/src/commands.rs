@@ -68,7 +68,7 @@ impl<'a> Encoder<'a> {
     /// Records a command that does nothing, if the driver would ignore a barrier at either end of
     /// the command buffer.
     fn protect_outer_barrier(&self) {
-        if self.vulkan.properties.skips_outer_barriers() {
+        if self.vulkan.workarounds.pads_outer_barriers {
             // SAFETY: that driver has no device groups, so 1 is the mask of its only device.
             unsafe { self.device.cmd_set_device_mask(self.command_buffer, 1) };
         }

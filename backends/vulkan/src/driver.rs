@@ -12,12 +12,13 @@ use crate::query::QueryPool;
 use crate::queue::{Queue, QueueGuard};
 use crate::resource::{Buffer, Texture};
 use crate::surface::Surface;
+use crate::workarounds::Workarounds;
 use ash::vk::{self, Handle};
 use ash::{ext, khr};
 use rhi_core::backend::{
-    Bound, BufferSpec, Driver, LayoutEntry, ListUse, Mapping, Object, Objects, PipelineSpec,
-    QueryKind, SamplerState, Settings, Step, Submission, Supported, SurfaceSpec, TextureSpec,
-    ViewSpec,
+    Bound, BufferSpec, Driver, LayoutEntry, ListUse, Mapping, NextImage, Object, Objects,
+    PipelineSpec, QueryKind, SamplerState, Settings, Step, Submission, Supported, SurfaceSpec,
+    TextureSpec, ViewSpec,
 };
 use rhi_core::native::{NativeBuffer, NativeDevice, NativeTexture, VulkanDevice};
 use rhi_core::{Result, Rhi, TextureFormat};
@@ -45,6 +46,7 @@ pub(crate) struct Vulkan {
     pub properties: Properties,
     /// The features that are enabled on the device and that rhi uses.
     pub features: DeviceFeatures,
+    pub workarounds: Workarounds,
     /// The functions for labels, if the instance has `VK_EXT_debug_utils`.
     pub debug_utils: Option<ext::debug_utils::Device>,
     /// The functions for swapchains, which work only if the device has `VK_KHR_swapchain`.
@@ -73,6 +75,7 @@ impl Vulkan {
             khr_swapchain: khr::swapchain::Device::new(&new.instance.raw, &new.device),
             allocator: MemoryAllocator::new(&new.properties.memory, settings),
             queue: Queue::new(new.queue, new.queue_family, new.queue_guard),
+            workarounds: Workarounds::for_driver(&new.properties, settings),
             pipeline_cache: vk::PipelineCache::null(),
             device: new.device,
             physical_device: new.physical_device,
@@ -83,7 +86,7 @@ impl Vulkan {
         vulkan
             .allocator
             .start(&vulkan.instance.raw, &vulkan.device, vulkan.physical_device)?;
-        vulkan.queue.create_timeline(&vulkan.device)?;
+        vulkan.queue.timeline.start(&vulkan.device)?;
 
         let saved_cache = settings.pipeline_cache(&capabilities.adapter);
         let info = vk::PipelineCacheCreateInfo::default().initial_data(saved_cache);
@@ -226,7 +229,7 @@ unsafe impl Driver for Vulkan {
     }
 
     fn wait(&self, serial: u64, timeout: Duration) -> Result<u64> {
-        self.queue.wait(&self.device, serial, timeout)
+        self.queue.timeline.wait(&self.device, serial, timeout)
     }
 
     fn finish(&self) {
@@ -242,7 +245,11 @@ unsafe impl Driver for Vulkan {
         unsafe { self.recreate_swapchain(surface, size) }
     }
 
-    unsafe fn acquire(&self, surface: &mut Surface, spec: &TextureSpec) -> Result<Option<Texture>> {
+    unsafe fn acquire(
+        &self,
+        surface: &mut Surface,
+        spec: &TextureSpec,
+    ) -> Result<NextImage<Texture>> {
         // SAFETY: the core has configured the surface, and limits the frames in flight.
         unsafe { self.acquire_image(surface, spec) }
     }

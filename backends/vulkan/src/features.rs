@@ -1,16 +1,18 @@
 //! Chooses the Vulkan features and device extensions to enable.
 
 use crate::memory::{COHERENT_READBACK, MAPPED_DEVICE_MEMORY};
+use crate::promoted::{self, SeparateFeatures, Version, VersionFeatures};
+use crate::workarounds::FAULTLESS_DRIVER;
 use ash::{ext, khr, vk};
 use rhi_core::backend::Settings;
-use rhi_core::shader::spirv::Module;
 use rhi_core::{Result, ensure};
-use rspirv::spirv::Capability;
 use std::ffi::CStr;
 
 /// The device extensions that rhi uses where they exist.
-const OPTIONAL_EXTENSIONS: [&CStr; 5] = [
+const OPTIONAL_EXTENSIONS: [&CStr; 6] = [
     khr::swapchain::NAME,
+    // A device that offers this one has to have it enabled.
+    khr::portability_subset::NAME,
     ext::robustness2::NAME,
     ext::vertex_attribute_divisor::NAME,
     ext::external_memory_host::NAME,
@@ -23,13 +25,19 @@ const VARIABLE_POINTERS: &str = "variable pointers";
 /// The name by which tests mask the feature `shaderTessellationAndGeometryPointSize`.
 const LATE_POINT_SIZE: &str = "tessellation and geometry point size";
 
+/// The name by which tests mask the feature `vertexPipelineStoresAndAtomics`.
+const VERTEX_STORES: &str = "vertex stores";
+
 /// A set of Vulkan features and device extensions.
 #[derive(Clone, Default)]
 pub(crate) struct DeviceFeatures {
+    pub version: Version,
     pub core: vk::PhysicalDeviceFeatures,
-    pub v11: vk::PhysicalDeviceVulkan11Features<'static>,
-    pub v12: vk::PhysicalDeviceVulkan12Features<'static>,
-    pub v13: vk::PhysicalDeviceVulkan13Features<'static>,
+    pub whole: VersionFeatures,
+    /// The form in which an older device gives and takes those. Nothing else reads it.
+    pub separate: SeparateFeatures,
+    pub dynamic_state: vk::PhysicalDeviceExtendedDynamicStateFeaturesEXT<'static>,
+    pub subset: vk::PhysicalDevicePortabilitySubsetFeaturesKHR<'static>,
     pub robustness: vk::PhysicalDeviceRobustness2FeaturesEXT<'static>,
     pub divisor: vk::PhysicalDeviceVertexAttributeDivisorFeaturesEXT<'static>,
     pub lines: vk::PhysicalDeviceLineRasterizationFeaturesEXT<'static>,
@@ -39,29 +47,35 @@ pub(crate) struct DeviceFeatures {
 /// Defines `DeviceFeatures::select_used` from the features of each structure that rhi uses.
 macro_rules! used_features {
     (
-        required { $($required_group:ident: [$($required:ident,)*],)* }
-        optional { $($optional_group:ident: [$($optional:ident,)*],)* }
+        required { $($($required_group:ident).+: [$($required:ident,)*],)* }
+        optional { $($($optional_group:ident).+: [$($optional:ident,)*],)* }
     ) => {
         impl DeviceFeatures {
             /// Returns only those of these features that rhi uses, in structures that are not
             /// linked. Fails if a required feature is missing.
             pub fn select_used(&self) -> Result<Self> {
+                promoted::check_extensions(self.version, &self.extensions)?;
                 let mut used = Self {
+                    version: self.version,
                     extensions: self.extensions.clone(),
                     ..Self::default()
                 };
-                $($(
-                    ensure!(
-                        self.$required_group.$required != vk::FALSE,
-                        Unavailable,
-                        "the Vulkan feature {} is off",
-                        stringify!($required)
-                    );
-                    used.$required_group.$required = vk::TRUE;
-                )*)*
-                $($(
-                    used.$optional_group.$optional = self.$optional_group.$optional;
-                )*)*
+                $({
+                    let (offered, used) = (&self.$($required_group).+, &mut used.$($required_group).+);
+                    $(
+                        ensure!(
+                            offered.$required != vk::FALSE,
+                            Unavailable,
+                            "the Vulkan feature {} is off",
+                            stringify!($required)
+                        );
+                        used.$required = vk::TRUE;
+                    )*
+                })*
+                $({
+                    let (offered, used) = (&self.$($optional_group).+, &mut used.$($optional_group).+);
+                    $(used.$optional = offered.$optional;)*
+                })*
                 Ok(used)
             }
         }
@@ -73,11 +87,11 @@ used_features! {
         core: [
             robust_buffer_access,
         ],
-        v12: [
+        whole.v12: [
             timeline_semaphore,
             host_query_reset,
         ],
-        v13: [
+        whole.v13: [
             synchronization2,
             dynamic_rendering,
         ],
@@ -118,7 +132,7 @@ used_features! {
             shader_int64,
             shader_int16,
         ],
-        v11: [
+        whole.v11: [
             storage_buffer16_bit_access,
             uniform_and_storage_buffer16_bit_access,
             multiview,
@@ -126,7 +140,7 @@ used_features! {
             variable_pointers,
             variable_pointers_storage_buffer,
         ],
-        v12: [
+        whole.v12: [
             draw_indirect_count,
             storage_buffer8_bit_access,
             uniform_and_storage_buffer8_bit_access,
@@ -141,7 +155,7 @@ used_features! {
             subgroup_broadcast_dynamic_id,
             shader_shared_int64_atomics,
         ],
-        v13: [
+        whole.v13: [
             robust_image_access,
             shader_demote_to_helper_invocation,
             shader_terminate_invocation,
@@ -158,6 +172,21 @@ used_features! {
         lines: [
             bresenham_lines,
         ],
+        dynamic_state: [
+            extended_dynamic_state,
+        ],
+        subset: [
+            constant_alpha_color_blend_factors,
+            image_view2_d_on3_d_image,
+            multisample_array_image,
+            mutable_comparison_samplers,
+            sampler_mip_lod_bias,
+            shader_sample_rate_interpolation_functions,
+            tessellation_isolines,
+            tessellation_point_mode,
+            triangle_fans,
+            vertex_attribute_access_beyond_stride,
+        ],
     }
 }
 
@@ -166,10 +195,11 @@ impl DeviceFeatures {
     /// feature is missing.
     ///
     /// # Safety
-    /// `physical_device` must belong to `instance`, and have Vulkan 1.3.
+    /// `physical_device` must belong to `instance`, and have this version.
     pub unsafe fn query(
         instance: &ash::Instance,
         physical_device: vk::PhysicalDevice,
+        version: Version,
         settings: &Settings,
     ) -> Result<Self> {
         // SAFETY: the physical device belongs to the instance.
@@ -178,29 +208,43 @@ impl DeviceFeatures {
         let names = extensions
             .iter()
             .filter_map(|extension| extension.extension_name_as_c_str().ok());
-        let mut offered = Self::with_extensions(names, settings);
+        let mut offered = Self::with_extensions(version, names, settings);
 
         let mut chain = offered.link();
-        // SAFETY: the chain holds only structures of Vulkan 1.3 and of the device's extensions.
+        // SAFETY: the chain holds only structures of the device's version and of its extensions.
         unsafe { instance.get_physical_device_features2(physical_device, &mut chain) };
         offered.core = chain.features;
+        offered.gather();
         if !settings.allows(VARIABLE_POINTERS) {
-            offered.v11.variable_pointers = vk::FALSE;
+            offered.whole.v11.variable_pointers = vk::FALSE;
         }
         if !settings.allows(LATE_POINT_SIZE) {
             offered.core.shader_tessellation_and_geometry_point_size = vk::FALSE;
+        }
+        if !settings.allows(VERTEX_STORES) {
+            offered.core.vertex_pipeline_stores_and_atomics = vk::FALSE;
         }
         offered.select_used()
     }
 
     /// Returns a set with no features, and with those of the named extensions that rhi uses and
     /// that the settings do not mask.
-    pub fn with_extensions<'a>(names: impl Iterator<Item = &'a CStr>, settings: &Settings) -> Self {
+    pub fn with_extensions<'a>(
+        version: Version,
+        names: impl Iterator<Item = &'a CStr>,
+        settings: &Settings,
+    ) -> Self {
+        let known = || {
+            OPTIONAL_EXTENSIONS
+                .into_iter()
+                .chain(promoted::extensions(version))
+        };
         let extensions = names
-            .filter_map(|name| OPTIONAL_EXTENSIONS.into_iter().find(|&known| known == name))
+            .filter_map(|name| known().find(|&known| known == name))
             .filter(|name| settings.allows(&name.to_string_lossy()))
             .collect();
         Self {
+            version,
             extensions,
             ..Self::default()
         }
@@ -214,89 +258,70 @@ impl DeviceFeatures {
         self.extensions.retain(|&extension| extension != name);
     }
 
-    /// Fails if a shader declares a capability that is not enabled. The core has already checked
-    /// the capabilities that have a [`Feature`](rhi_core::Feature), so this covers only the rest.
-    pub fn check_shader(&self, module: &Module) -> Result<()> {
-        let optional_capabilities = [
-            (
-                Capability::ImageGatherExtended,
-                self.core.shader_image_gather_extended,
-            ),
-            (Capability::VariablePointers, self.v11.variable_pointers),
-            (
-                Capability::VariablePointersStorageBuffer,
-                self.v11.variable_pointers_storage_buffer,
-            ),
-            (Capability::VulkanMemoryModel, self.v12.vulkan_memory_model),
-            (
-                Capability::VulkanMemoryModelDeviceScope,
-                self.v12.vulkan_memory_model_device_scope,
-            ),
-            (
-                Capability::DemoteToHelperInvocation,
-                self.v13.shader_demote_to_helper_invocation,
-            ),
-        ];
-        let sizes_points_late = declares(module, Capability::GeometryPointSize)
-            || declares(module, Capability::TessellationPointSize);
-        ensure!(
-            !sizes_points_late
-                || self.core.shader_tessellation_and_geometry_point_size != vk::FALSE,
-            Unsupported,
-            "this device has no `gl_PointSize` in tessellation and geometry stages; \
-             leave it out, and points there have a size of 1"
-        );
-        for (capability, enabled) in optional_capabilities {
-            ensure!(
-                enabled != vk::FALSE || !declares(module, capability),
-                Unsupported,
-                "its shader uses {capability:?}, which this device lacks"
-            );
+    /// Whether the device may lack parts of Vulkan itself, as MoltenVK does.
+    pub fn is_subset(&self) -> bool {
+        self.has_extension(khr::portability_subset::NAME)
+    }
+
+    /// Whether the device has something that only a subset may lack, given the subset's flag for it.
+    pub fn is_in_subset(&self, flag: vk::Bool32) -> bool {
+        !self.is_subset() || flag != vk::FALSE
+    }
+
+    /// Takes in the features that came in separate structures, or with an extension alone.
+    pub fn gather(&mut self) {
+        self.separate.add_to(&mut self.whole);
+        if self.has_extension(khr::draw_indirect_count::NAME) {
+            self.whole.v12.draw_indirect_count = vk::TRUE;
         }
-        Ok(())
     }
 
     /// Links the structures into a `pNext` chain and returns its head. They must not be linked
     /// already.
     pub fn link(&mut self) -> vk::PhysicalDeviceFeatures2<'_> {
-        let has_robustness = self.has_extension(ext::robustness2::NAME);
-        let has_divisor = self.has_extension(ext::vertex_attribute_divisor::NAME);
-        let has_lines = self.has_extension(ext::line_rasterization::NAME);
-        let mut head = vk::PhysicalDeviceFeatures2::default()
-            .features(self.core)
-            .push_next(&mut self.v11)
-            .push_next(&mut self.v12)
-            .push_next(&mut self.v13);
-        if has_robustness {
+        let has = |name| self.extensions.contains(&name);
+        let mut head = vk::PhysicalDeviceFeatures2::default().features(self.core);
+        self.separate = SeparateFeatures::new(&self.whole);
+        head = self.separate.link(head, self.version, &self.extensions);
+        if self.version >= Version::V1_2 {
+            head = head
+                .push_next(&mut self.whole.v11)
+                .push_next(&mut self.whole.v12);
+        }
+        if self.version >= Version::V1_3 {
+            head = head.push_next(&mut self.whole.v13);
+        }
+        if has(ext::extended_dynamic_state::NAME) {
+            head = head.push_next(&mut self.dynamic_state);
+        }
+        if has(ext::robustness2::NAME) {
             head = head.push_next(&mut self.robustness);
         }
-        if has_divisor {
+        if has(ext::vertex_attribute_divisor::NAME) {
             head = head.push_next(&mut self.divisor);
         }
-        if has_lines {
+        if has(ext::line_rasterization::NAME) {
             head = head.push_next(&mut self.lines);
+        }
+        if has(khr::portability_subset::NAME) {
+            head = head.push_next(&mut self.subset);
         }
         head
     }
-}
-
-fn declares(module: &Module, capability: Capability) -> bool {
-    let declarations = &module.0.capabilities;
-    declarations
-        .iter()
-        .any(|declaration| declaration.operands == [capability.into()])
 }
 
 /// Returns the names of everything that the backend can do without, so that tests can mask them.
 pub fn optional_parts() -> impl Iterator<Item = &'static str> {
     OPTIONAL_EXTENSIONS
         .into_iter()
-        .filter(|&name| name != khr::swapchain::NAME)
+        .filter(|&name| name != khr::swapchain::NAME && name != khr::portability_subset::NAME)
         .filter_map(|name| name.to_str().ok())
         .chain([
             MAPPED_DEVICE_MEMORY,
             COHERENT_READBACK,
             VARIABLE_POINTERS,
             LATE_POINT_SIZE,
+            VERTEX_STORES,
+            FAULTLESS_DRIVER,
         ])
 }

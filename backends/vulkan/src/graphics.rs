@@ -4,8 +4,8 @@ use crate::convert;
 use crate::driver::Vulkan;
 use crate::formats::texture_format;
 use ash::vk;
-use rhi_core::Topology;
 use rhi_core::backend::{BlendState, GraphicsState, StencilState, VertexBufferState};
+use rhi_core::{Topology, ensure};
 
 /// The state that commands set, rather than the pipeline.
 const DYNAMIC_STATES: [vk::DynamicState; 4] = [
@@ -16,6 +16,28 @@ const DYNAMIC_STATES: [vk::DynamicState; 4] = [
 ];
 
 impl Vulkan {
+    /// Fails if a portability subset lacks some of a pipeline's state.
+    pub(crate) fn check_subset_allows(&self, state: &GraphicsState) -> rhi_core::Result<()> {
+        let features = &self.features;
+        if features.is_in_subset(features.subset.constant_alpha_color_blend_factors) {
+            return Ok(());
+        }
+        let lacking = [
+            vk::BlendFactor::CONSTANT_ALPHA,
+            vk::BlendFactor::ONE_MINUS_CONSTANT_ALPHA,
+        ];
+        for target in &state.colors {
+            let blend = blend_attachment(&target.blend);
+            ensure!(
+                !lacking.contains(&blend.src_color_blend_factor)
+                    && !lacking.contains(&blend.dst_color_blend_factor),
+                Unsupported,
+                "this device cannot blend colours by the constant's alpha; put that value in the constant's colour"
+            );
+        }
+        Ok(())
+    }
+
     /// Creates a graphics pipeline for dynamic rendering.
     ///
     /// # Safety

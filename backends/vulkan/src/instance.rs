@@ -12,7 +12,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
 /// The instance extensions that rhi uses where they exist.
-pub(crate) const OPTIONAL_EXTENSIONS: [&CStr; 8] = [
+pub(crate) const OPTIONAL_EXTENSIONS: [&CStr; 9] = [
+    // Without this one the loader hides MoltenVK.
+    khr::portability_enumeration::NAME,
     ext::debug_utils::NAME,
     khr::surface::NAME,
     khr::xlib_surface::NAME,
@@ -164,11 +166,11 @@ fn load_vulkan() -> Result<ash::Entry> {
 fn check_loader_version(entry: &ash::Entry) -> Result<()> {
     // SAFETY: this query takes no handles.
     let version = unsafe { entry.try_enumerate_instance_version() };
-    let is_recent = matches!(version, Ok(Some(version)) if version >= vk::API_VERSION_1_3);
+    let is_recent = matches!(version, Ok(Some(version)) if version >= vk::API_VERSION_1_1);
     ensure!(
         is_recent,
         Unavailable,
-        "the Vulkan loader is older than 1.3"
+        "the Vulkan loader is older than 1.1"
     );
     Ok(())
 }
@@ -205,6 +207,9 @@ fn create_instance(
         .engine_name(c"rhi")
         .api_version(vk::API_VERSION_1_3);
     let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+    if extensions.contains(&khr::portability_enumeration::NAME) {
+        info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
+    }
     let mut extension_names = name_pointers(extensions);
 
     let layers = [VALIDATION_LAYER.as_ptr()];

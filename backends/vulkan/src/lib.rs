@@ -1,5 +1,5 @@
-//! The Vulkan backend. It needs Vulkan 1.3, and uses one queue, one timeline semaphore and dynamic
-//! rendering.
+//! The Vulkan backend. It uses one queue, a timeline semaphore and dynamic rendering, and so needs Vulkan 1.3, or
+//! 1.1 with the extensions that `promoted` lists.
 //!
 //! This crate is internal to `rhi-rs` and has no stable interface.
 //!
@@ -26,11 +26,15 @@ mod instance;
 mod memory;
 mod open;
 mod pipeline;
+mod promoted;
 mod query;
 mod queue;
 mod render;
 mod resource;
+mod rewrites;
+mod shader_support;
 mod surface;
+mod timeline;
 mod transfer;
 mod workarounds;
 

@@ -5,6 +5,7 @@ use crate::convert::Context;
 use crate::driver::{NewDevice, Vulkan};
 use crate::features::DeviceFeatures;
 use crate::instance::{Instance, name_pointers};
+use crate::promoted::{self, Version};
 use ash::{khr, vk};
 use rhi_core::backend::Settings;
 use rhi_core::{Candidate, Result, Rhi};
@@ -46,10 +47,12 @@ unsafe fn open(
     settings: &Settings,
 ) -> Result<Rhi> {
     // SAFETY: the physical device belongs to the instance.
-    let properties = unsafe { Properties::query(&instance.raw, physical_device) }?;
+    let properties = unsafe { Properties::query(&instance.raw, physical_device, Version::V1_3) }?;
     let queue_family = properties.find_queue_family()?;
-    // SAFETY: the physical device belongs to the instance, and was just found to have Vulkan 1.3.
-    let mut features = unsafe { DeviceFeatures::query(&instance.raw, physical_device, settings) }?;
+    let version = properties.version;
+    // SAFETY: the physical device belongs to the instance, and has that version.
+    let mut features =
+        unsafe { DeviceFeatures::query(&instance.raw, physical_device, version, settings) }?;
     if !instance.has_extension(khr::surface::NAME) {
         // The extension for swapchains depends on the one for surfaces.
         features.remove_extension(khr::swapchain::NAME);
@@ -69,6 +72,8 @@ unsafe fn open(
     // SAFETY: the physical device offers all that `info` asks for.
     let device = unsafe { instance.raw.create_device(physical_device, &info, None) }
         .context("open the device")?;
+    // SAFETY: this instance has just created the device.
+    let device = unsafe { promoted::load_device(&instance.raw, device.handle(), version) };
     // SAFETY: the device was created with one queue of this family.
     let queue = unsafe { device.get_device_queue(queue_family, 0) };
 

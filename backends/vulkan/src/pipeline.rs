@@ -4,7 +4,7 @@
 use crate::bindings::SetLayout;
 use crate::convert::{self, Context, c_string};
 use crate::driver::Vulkan;
-use crate::workarounds;
+use crate::{rewrites, shader_support};
 use ash::vk;
 use rhi_core::backend::{PipelineSpec, StageSpec};
 use rhi_core::shader::spirv::Module;
@@ -71,6 +71,9 @@ impl Vulkan {
         spec: &PipelineSpec<'_>,
         set_layouts: &[Arc<SetLayout>],
     ) -> Result<Pipeline> {
+        if let Some(state) = spec.graphics {
+            self.check_subset_allows(state)?;
+        }
         let mut stages = vk::ShaderStageFlags::empty();
         for stage in &spec.stages {
             stages |= convert::shader_stage(stage.reflection.stage);
@@ -163,7 +166,7 @@ impl Vulkan {
         let reflection = stage_spec.reflection;
         let stage = reflection.stage;
         let mut module = stage_spec.module()?;
-        self.features.check_shader(&module)?;
+        shader_support::check(&self.features, &module)?;
         if reflection.required_features.contains(Feature::Subgroups) {
             ensure!(
                 self.properties
@@ -174,13 +177,25 @@ impl Vulkan {
         }
         module.derive_sizes_from_first_level();
         module.split_compared_gathers();
-        workarounds::apply(&mut module, stage, spec);
+        rewrites::apply(&mut module, stage, spec);
+        if !self.allows_stores_in(stage) {
+            rewrites::declare_storage_read_only(&mut module);
+        }
         if self.needs_default_point_size(spec, stage) {
             module.default_point_size();
         }
         module.store_patch_components_apart();
         split_arrays_of_qualified_blocks(&mut module, spec, stage);
         Ok(module.words())
+    }
+
+    fn allows_stores_in(&self, stage: Stage) -> bool {
+        let features = &self.features.core;
+        match stage {
+            Stage::Compute => true,
+            Stage::Fragment => features.fragment_stores_and_atomics != vk::FALSE,
+            _ => features.vertex_pipeline_stores_and_atomics != vk::FALSE,
+        }
     }
 
     /// Returns whether a stage has to write a point size even if its author did not. Vulkan leaves

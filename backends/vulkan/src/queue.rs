@@ -1,12 +1,13 @@
 //! Submits work, waits for it, and reuses command buffers once it is complete.
 //!
-//! The core's serials are the values of one timeline semaphore. A submission without a serial
+//! The core's serials are the values of the [`Timeline`]. A submission without a serial
 //! signals nothing, so it is known to be complete only once the next serial is. Each command buffer
 //! is therefore tagged with that next serial, and is recorded again when the timeline reaches it.
 
 use crate::command_buffer::CommandBuffer;
 use crate::convert::Context;
 use crate::driver::Vulkan;
+use crate::timeline::Timeline;
 use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 use rhi_core::Result;
@@ -15,8 +16,6 @@ use rhi_core::native::NativeSemaphore;
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
 
 /// How many command buffers of destroyed lists are kept for later lists. It covers the batches of a few large frames.
 const MAX_SPARE_LISTS: usize = 192;
@@ -32,9 +31,7 @@ pub(crate) struct Queue {
     host_guard: Option<QueueGuard>,
     /// Keeps rhi's other threads off the queue.
     lock: Mutex<()>,
-    timeline: vk::Semaphore,
-    /// The highest value that the timeline has been seen to have.
-    completed_serial: AtomicU64,
+    pub timeline: Timeline,
     submitted: Mutex<SubmittedWork>,
     /// The command buffers of destroyed lists. They are worth keeping because new pools get their
     /// memory from the system, one thread at a time.
@@ -67,28 +64,17 @@ impl SubmittedWork {
 }
 
 impl Queue {
-    /// Wraps a queue, which cannot be used until [`create_timeline`](Self::create_timeline).
+    /// Wraps a queue, which cannot be used until its timeline is [started](Timeline::start).
     pub fn new(raw: vk::Queue, family: u32, host_guard: Option<QueueGuard>) -> Self {
         Self {
             raw,
             family,
             host_guard,
             lock: Mutex::new(()),
-            timeline: vk::Semaphore::null(),
-            completed_serial: AtomicU64::new(0),
+            timeline: Timeline::default(),
             submitted: Mutex::default(),
             spare_lists: Mutex::default(),
         }
-    }
-
-    pub fn create_timeline(&mut self, device: &ash::Device) -> Result<()> {
-        let mut type_info =
-            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-        let info = vk::SemaphoreCreateInfo::default().push_next(&mut type_info);
-        // SAFETY: `timelineSemaphore` is one of the required features.
-        let timeline = unsafe { device.create_semaphore(&info, None) };
-        self.timeline = timeline.context("make a semaphore")?;
-        Ok(())
     }
 
     /// Destroys the timeline and every command buffer that the queue keeps.
@@ -104,14 +90,14 @@ impl Queue {
             for list in self.spare_lists.get_mut().drain(..) {
                 list.destroy(device);
             }
-            device.destroy_semaphore(self.timeline, None);
+            self.timeline.destroy(device);
         }
     }
 
     /// Destroys the idle command buffers, whose pools keep the most memory they have ever needed.
     pub fn trim(&self, device: &ash::Device) {
         let mut submitted = self.submitted.lock();
-        let completed_serial = self.completed_serial.load(Relaxed);
+        let completed_serial = self.timeline.completed_serial();
         while let Some(buffer) = submitted.take_completed_buffer(completed_serial) {
             // SAFETY: its last use is complete, and no submission can take it any more.
             unsafe { buffer.destroy(device) };
@@ -165,27 +151,6 @@ impl Queue {
         result.context("submit work")
     }
 
-    /// Waits until `serial` is complete or the time is up, and returns the last complete serial.
-    pub fn wait(&self, device: &ash::Device, serial: u64, timeout: Duration) -> Result<u64> {
-        if !timeout.is_zero() {
-            let semaphores = [self.timeline];
-            let values = [serial];
-            let info = vk::SemaphoreWaitInfo::default()
-                .semaphores(&semaphores)
-                .values(&values);
-            // SAFETY: the timeline lives as long as the queue, and waiting for it needs no lock.
-            let waited = unsafe { device.wait_semaphores(&info, nanoseconds(timeout)) };
-            if waited != Err(vk::Result::TIMEOUT) {
-                waited.context("wait for work")?;
-            }
-        }
-        // SAFETY: the timeline lives as long as the queue, and reading it needs no lock.
-        let completed_serial = unsafe { device.get_semaphore_counter_value(self.timeline) }
-            .context("wait for work")?;
-        self.completed_serial.fetch_max(completed_serial, Relaxed);
-        Ok(completed_serial)
-    }
-
     /// Waits for everything on the queue, even what has no serial. A failure is ignored, since the
     /// callers are about to destroy objects and could do nothing else.
     pub fn wait_until_idle(&self, device: &ash::Device) {
@@ -236,7 +201,7 @@ impl Vulkan {
         objects: &Objects<Self>,
     ) -> Result<()> {
         let mut submitted = self.queue.submitted.lock();
-        let completed_serial = self.queue.completed_serial.load(Relaxed);
+        let completed_serial = self.queue.timeline.completed_serial();
 
         // A list is already a command buffer. Each run of steps between lists is recorded into one.
         let mut command_buffers = SmallVec::<[_; 4]>::new();
@@ -252,7 +217,12 @@ impl Vulkan {
         let waits = host_semaphores(submission.waits);
         let mut signals = host_semaphores(submission.signals);
         if let Some(serial) = submission.serial {
-            signals.push(at_all_stages(self.queue.timeline, serial));
+            let limit = self.workarounds.signals_per_timeline;
+            let timeline = self
+                .queue
+                .timeline
+                .semaphore_for(&self.device, serial, limit)?;
+            signals.push(at_all_stages(timeline, serial));
         }
         let info = vk::SubmitInfo2::default()
             .command_buffer_infos(&command_buffers)
@@ -324,19 +294,4 @@ fn host_semaphores(
         infos.push(at_all_stages(vk::Semaphore::from_raw(semaphore), value));
     }
     infos
-}
-
-/// Converts a timeout to nanoseconds. One that is too long for 64 bits never ends.
-fn nanoseconds(timeout: Duration) -> u64 {
-    u64::try_from(timeout.as_nanos()).unwrap_or(u64::MAX)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_long_timeout_does_not_become_a_short_one() {
-        assert_eq!(nanoseconds(Duration::from_secs(1 << 55)), u64::MAX);
-    }
 }

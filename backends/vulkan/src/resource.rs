@@ -230,6 +230,15 @@ impl Vulkan {
     /// Checks the limits that depend on the whole description of an image, which the core's
     /// capabilities cannot express.
     fn check_image(&self, spec: &TextureSpec, info: &vk::ImageCreateInfo<'_>) -> Result<()> {
+        let features = &self.features;
+        ensure!(
+            features.is_in_subset(features.subset.image_view2_d_on3_d_image)
+                || !info
+                    .flags
+                    .contains(ImageCreateFlags::TYPE_2D_ARRAY_COMPATIBLE),
+            Unsupported,
+            "this device cannot draw to a volume; draw to a 2D texture, and copy that"
+        );
         let limits = self.image_limits(info)?;
         let is_supported = spec.levels <= limits.max_mip_levels
             && spec.layers <= limits.max_array_layers
@@ -350,6 +359,13 @@ impl Vulkan {
     /// # Safety
     /// The anisotropy must be within the device's limit, and the range of detail must be in order.
     pub(crate) unsafe fn new_sampler(&self, state: &SamplerState) -> Result<vk::Sampler> {
+        let features = &self.features;
+        ensure!(
+            state.compare.is_none()
+                || features.is_in_subset(features.subset.mutable_comparison_samplers),
+            Unsupported,
+            "this device has no samplers that compare; compare in the shader"
+        );
         let [mode_u, mode_v, mode_w] = state.address_modes.map(convert::address_mode);
         let [min_lod, max_lod] = state.lod_range;
         let max_bias = self.properties.core.limits.max_sampler_lod_bias;

@@ -11,7 +11,7 @@ use crate::queue::at_all_stages;
 use crate::resource::Texture;
 use ash::{khr, vk};
 use raw_window_handle::RawDisplayHandle;
-use rhi_core::backend::{SurfaceSpec, TextureSpec};
+use rhi_core::backend::{NextImage, SurfaceSpec, TextureSpec};
 use rhi_core::{AlphaMode, PresentMode, Result, TextureFormat, ensure, error};
 use std::ffi::CStr;
 
@@ -244,8 +244,7 @@ impl Vulkan {
         unsafe { self.device.create_semaphore(&info, None) }.context("make a semaphore")
     }
 
-    /// Acquires the next image, and makes all later work wait for it. Returns `None` if the
-    /// swapchain is out of date or the window seems to be hidden.
+    /// Acquires the next image, and makes all later work wait for it.
     ///
     /// # Safety
     /// The surface must be configured, and fewer than [`ACQUIRE_SEMAPHORE_COUNT`] of the frames
@@ -254,7 +253,7 @@ impl Vulkan {
         &self,
         surface: &mut Surface,
         spec: &TextureSpec,
-    ) -> Result<Option<Texture>> {
+    ) -> Result<NextImage<Texture>> {
         let swapchain = surface.configured_swapchain();
         let acquired = swapchain.acquire_semaphores[0];
         // SAFETY: the frame that last waited for this semaphore is complete.
@@ -266,11 +265,10 @@ impl Vulkan {
                 vk::Fence::null(),
             )
         };
-        if let Err(
-            vk::Result::ERROR_OUT_OF_DATE_KHR | vk::Result::TIMEOUT | vk::Result::NOT_READY,
-        ) = result
-        {
-            return Ok(None);
+        match result {
+            Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => return Ok(NextImage::Outdated),
+            Err(vk::Result::TIMEOUT | vk::Result::NOT_READY) => return Ok(NextImage::Hidden),
+            _ => {}
         }
         let (index, _is_suboptimal) = result.context("get the window's next image")?;
         swapchain.acquired_index = index;
@@ -280,7 +278,7 @@ impl Vulkan {
         let info = vk::SubmitInfo2::default().wait_semaphore_infos(&waits);
         // SAFETY: the acquire will signal the semaphore, which lives until the queue is idle.
         unsafe { self.queue.submit(&self.device, info) }?;
-        Ok(Some(Texture::borrowed(
+        Ok(NextImage::Ready(Texture::borrowed(
             swapchain.acquired_image().raw,
             spec,
         )))

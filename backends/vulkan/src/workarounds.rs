@@ -1,141 +1,76 @@
-//! Rewrites the SPIR-V that a driver or the validation layer refuses or misreads.
+//! The faults of drivers that this backend works around, and which drivers have each. Those in compilers are in
+//! `rewrites`, and apply to every driver, since they cost nothing when a frame runs.
 
-use rhi_core::Stage;
-use rhi_core::backend::PipelineSpec;
-use rhi_core::shader::ScalarType;
-use rhi_core::shader::spirv::{Index, Module, id_operand};
-use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Decoration, ExecutionMode, Op, StorageClass};
-use std::collections::HashSet;
+use crate::capabilities::Properties;
+use ash::vk;
+use rhi_core::backend::Settings;
 
-/// Applies every workaround to one stage of a pipeline.
-pub(crate) fn apply(module: &mut Module, stage: Stage, spec: &PipelineSpec<'_>) {
-    drop_names_for_logical_copies(module);
-    replace_negative_indices(module);
-    let_twins_of_written_buffers_be_written(module);
-    module.access_wide_varyings_whole();
-    match stage {
-        Stage::TessellationControl => adopt_patch_size(module, spec),
-        Stage::TessellationEvaluation => adopt_spacing(module, spec),
-        Stage::Fragment => {
-            drop_unattached_outputs(module, spec);
-            module.leave_loops_before_killing();
-        }
-        _ => {}
-    }
+const NVIDIA: u32 = 0x10de;
+const ARM: u32 = 0x13b5;
+
+/// The name by which tests turn on the workarounds that are valid on any driver.
+pub(crate) const FAULTLESS_DRIVER: &str = "a driver without faults";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Workarounds {
+    /// NVIDIA lets copies of buffers overlap across a barrier that also changes a layout, so copies get a barrier of
+    /// their own first.
+    pub separates_copies: bool,
+    /// NVIDIA may not wait for a stage whose accesses are not named, so a write would overtake a read.
+    pub names_writes_after_reads: bool,
+    /// If a dispatch follows a copy to CPU memory, NVIDIA makes only part of the copy visible, unless the barrier
+    /// names all memory.
+    pub names_all_memory_after_copies: bool,
+    /// llvmpipe before Mesa 23.3 ignores a barrier that is the first or the last command of a command buffer.
+    pub pads_outer_barriers: bool,
+    /// Mali before r46 keeps 16 bytes for each signal of a timeline semaphore until that is destroyed, and loses the
+    /// device after four million. So a semaphore is replaced after this many.
+    pub signals_per_timeline: Option<u64>,
 }
 
-/// Specialization may leave a negative index in a branch that is never taken, which is invalid even there.
-fn replace_negative_indices(module: &mut Module) {
-    let index = Index::new(module);
-    let mut negative = HashSet::new();
-    for constant in &module.0.types_global_values {
-        if let Some(id) = constant.result_id
-            && index.scalar_type(index.type_of(id)) == Some(ScalarType::Int(32))
-            && index.bits(id).is_some_and(|bits| (bits as i32) < 0)
-        {
-            negative.insert(id);
-        }
-    }
-    module.rewrite_code(|writer, mut instruction| {
-        if let Op::AccessChain | Op::InBoundsAccessChain = instruction.class.opcode {
-            let steps = instruction.operands.iter_mut();
-            for step in steps.filter_map(Operand::id_ref_any_mut) {
-                if negative.contains(step) {
-                    let int = writer.module.integer_type(true);
-                    *step = writer.constant(int, 0);
-                }
-            }
-        }
-        writer.code.push(instruction);
-    });
-}
-
-/// If two buffers have one type and either is read-only, NVIDIA takes both for that, and a load misses an earlier store.
-fn let_twins_of_written_buffers_be_written(module: &mut Module) {
-    let is_read_only = |annotation: &Instruction| {
-        annotation.class.opcode == Op::Decorate
-            && annotation.operands[1] == Decoration::NonWritable.into()
-    };
-    if !module.0.annotations.iter().any(is_read_only) {
-        return;
-    }
-    let index = Index::new(module);
-    let mut buffers = Vec::from_iter(index.variables_in(StorageClass::StorageBuffer));
-    buffers.extend(index.variables_in(StorageClass::Uniform));
-    let mut written_types = HashSet::new();
-    for &buffer in &buffers {
-        if !index.has(buffer, None, Decoration::NonWritable) {
-            written_types.insert(index.pointee(buffer));
-        }
-    }
-    buffers.retain(|&buffer| written_types.contains(&index.pointee(buffer)));
-    module.0.annotations.retain(|annotation| {
-        !is_read_only(annotation) || !buffers.contains(&id_operand(annotation, 0))
-    });
-}
-
-/// An output past the last attachment has no effect, and the validation layer warns of it at each draw.
-fn drop_unattached_outputs(module: &mut Module, spec: &PipelineSpec<'_>) {
-    let count = spec.graphics.map_or(0, |state| state.colors.len() as u32);
-    let index = Index::new(module);
-    let is_unattached = |&output: &u32| {
-        index
-            .location(output)
-            .is_some_and(|location| location >= count)
-    };
-    let outputs = index.variables_in(StorageClass::Output);
-    let unattached = outputs.filter(is_unattached).collect();
-    module.make_private(&unattached);
-}
-
-/// Slang copies a buffer's structure to one of another name, which Mesa 22 takes for a mismatch of types.
-fn drop_names_for_logical_copies(module: &mut Module) {
-    let is_logical_copy = |instruction: &Instruction| instruction.class.opcode == Op::CopyLogical;
-    if module.0.all_inst_iter().any(is_logical_copy) {
-        module.0.debug_names.clear();
-    }
-}
-
-/// Either tessellation stage may state the number of control points, but Mesa 22 draws nothing unless the first does.
-fn adopt_patch_size(control: &mut Module, spec: &PipelineSpec<'_>) {
-    let is_size = |mode: &Instruction| is_mode(mode, ExecutionMode::OutputVertices);
-    if control.0.execution_modes.iter().any(is_size) {
-        return;
-    }
-    let mut evaluation_modes = modes_of(spec, Stage::TessellationEvaluation);
-    if let Some(size) = evaluation_modes.find(|mode| is_size(mode)) {
-        let entry_function = id_operand(&control.0.entry_points[0], 1);
-        let mut size = size.clone();
-        size.operands[0] = Operand::IdRef(entry_function);
-        control.0.execution_modes.push(size);
-    }
-}
-
-/// Slang states equal spacing in every evaluation stage, whatever the author chose in the control stage. Vulkan wants
-/// the two to agree.
-fn adopt_spacing(evaluation: &mut Module, spec: &PipelineSpec<'_>) {
-    use ExecutionMode::{SpacingEqual, SpacingFractionalEven, SpacingFractionalOdd};
-    let mut modes = modes_of(spec, Stage::TessellationControl);
-    let Some(chosen) = modes
-        .find(|mode| is_mode(mode, SpacingFractionalEven) || is_mode(mode, SpacingFractionalOdd))
-    else {
-        return;
-    };
-    for mode in &mut evaluation.0.execution_modes {
-        if is_mode(mode, SpacingEqual) {
-            mode.operands[1] = chosen.operands[1].clone();
+impl Workarounds {
+    pub fn for_driver(properties: &Properties, settings: &Settings) -> Self {
+        let vendor = properties.core.vendor_id;
+        let is_forced = !settings.allows(FAULTLESS_DRIVER);
+        let is_nvidia = is_forced || vendor == NVIDIA;
+        // Mesa 22 reports its version as 0.0.1.
+        let is_old_llvmpipe = vendor == vk::VendorId::MESA.as_raw() as u32
+            && properties.core.driver_version < vk::make_api_version(0, 23, 3, 0);
+        // Vendors of boards number their builds of the driver in their own ways, so no version is trusted.
+        let signals_per_timeline = if is_forced {
+            Some(5)
+        } else {
+            (vendor == ARM).then_some(1 << 16)
+        };
+        Self {
+            separates_copies: is_nvidia,
+            names_writes_after_reads: is_nvidia,
+            names_all_memory_after_copies: is_nvidia,
+            pads_outer_barriers: is_old_llvmpipe,
+            signals_per_timeline,
         }
     }
 }
 
-fn modes_of<'s>(spec: &'s PipelineSpec<'_>, stage: Stage) -> impl Iterator<Item = &'s Instruction> {
-    spec.stages
-        .iter()
-        .filter(move |each| each.reflection.stage == stage)
-        .flat_map(|each| &each.specialized.0.execution_modes)
-}
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-fn is_mode(declaration: &Instruction, mode: ExecutionMode) -> bool {
-    declaration.operands.get(1) == Some(&mode.into())
+    fn of(vendor: u32, driver_version: u32) -> Workarounds {
+        let mut properties = Properties::default();
+        properties.core.vendor_id = vendor;
+        properties.core.driver_version = driver_version;
+        Workarounds::for_driver(&properties, &Settings::default())
+    }
+
+    #[test]
+    fn each_driver_pays_only_for_its_own_faults() {
+        const AMD: u32 = 0x1002;
+        let mesa = vk::VendorId::MESA.as_raw() as u32;
+        assert_eq!(of(AMD, 1), Workarounds::default());
+        assert_eq!(of(mesa, vk::make_api_version(0, 26, 2, 3)), of(AMD, 1));
+        assert!(of(mesa, 1).pads_outer_barriers);
+        assert!(of(NVIDIA, 1).separates_copies);
+        assert!(of(ARM, 1).signals_per_timeline.is_some());
+    }
 }

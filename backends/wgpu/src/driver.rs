@@ -8,8 +8,9 @@ use crate::surface::Surface;
 use crate::transfer::Downsampler;
 use parking_lot::Mutex;
 use rhi_core::backend::{
-    Bound, BufferSpec, Driver, LayoutEntry, ListUse, Mapping, Object, Objects, PipelineSpec,
-    QueryKind, SamplerState, Step, Submission, Supported, SurfaceSpec, TextureSpec, ViewSpec,
+    Bound, BufferSpec, Driver, LayoutEntry, ListUse, Mapping, NextImage, Object, Objects,
+    PipelineSpec, QueryKind, SamplerState, Step, Submission, Supported, SurfaceSpec, TextureSpec,
+    ViewSpec,
 };
 use rhi_core::native::NativeTexture;
 use rhi_core::{Error, ErrorKind, Result, TextureFormat, bail};
@@ -263,7 +264,7 @@ unsafe impl Driver for Wgpu {
         &self,
         surface: &mut Surface,
         _spec: &TextureSpec,
-    ) -> Result<Option<wgpu::Texture>> {
+    ) -> Result<NextImage<wgpu::Texture>> {
         self.checked(ErrorKind::SurfaceLost, || surface.acquire())?
     }
 

@@ -2,7 +2,7 @@
 
 use crate::convert;
 use crate::driver::Wgpu;
-use rhi_core::backend::SurfaceSpec;
+use rhi_core::backend::{NextImage, SurfaceSpec};
 use rhi_core::{AlphaMode, PresentMode, Result, TextureFormat, bail, ensure, error};
 use wgpu::{CompositeAlphaMode, CurrentSurfaceTexture, TextureUsages};
 
@@ -85,8 +85,8 @@ impl Surface {
         }
     }
 
-    /// Returns the next image, or `None` if the surface has to be configured again.
-    pub fn acquire(&mut self) -> Result<Option<wgpu::Texture>> {
+    /// Returns the next image.
+    pub fn acquire(&mut self) -> Result<NextImage<wgpu::Texture>> {
         // An image that was acquired and never presented is still ours, and is used again.
         if self.image.is_none() {
             match self.raw.get_current_texture() {
@@ -98,17 +98,17 @@ impl Surface {
                     self.image = Some(image);
                     self.is_optimal = false;
                 }
-                CurrentSurfaceTexture::Timeout
-                | CurrentSurfaceTexture::Occluded
-                | CurrentSurfaceTexture::Outdated => {
-                    self.is_optimal = false;
+                CurrentSurfaceTexture::Timeout | CurrentSurfaceTexture::Occluded => {
+                    return Ok(NextImage::Hidden);
                 }
+                CurrentSurfaceTexture::Outdated => self.is_optimal = false,
                 CurrentSurfaceTexture::Lost | CurrentSurfaceTexture::Validation => {
                     bail!(SurfaceLost, "the window is gone")
                 }
             }
         }
-        Ok(self.image.as_ref().map(|image| image.texture.clone()))
+        let texture = self.image.as_ref().map(|image| image.texture.clone());
+        Ok(texture.map_or(NextImage::Outdated, NextImage::Ready))
     }
 
     /// Shows the acquired image. Returns false if the surface should be configured again.

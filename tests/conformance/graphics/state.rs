@@ -212,7 +212,7 @@ fn depth_clamp(gpu: &Gpu) -> Outcome {
 }
 
 fn stencil(gpu: &Gpu) -> Outcome {
-    let (color, target) = with_depth(gpu, TextureFormat::Depth24Stencil8)?;
+    let (color, target) = with_depth(gpu, gpu.depth_stencil_format())?;
     let (always, equal) = (
         StencilFace::new(CompareOp::Always),
         StencilFace::new(CompareOp::Equal),

@@ -12,7 +12,7 @@ pub use rhi::*;
 use libtest_mimic::{Arguments, Failed, Trial};
 use std::collections::BTreeMap;
 use std::process::ExitCode;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 /// How a case ends. It is skipped if the error is that of a feature which the device reports missing.
 pub type Outcome = Result<()>;
@@ -22,6 +22,29 @@ pub type Case = (&'static str, fn(&Gpu) -> Outcome);
 macro_rules! cases {
     ($($case:ident)*) => {
         pub const CASES: &[crate::harness::Case] = &[$((concat!(module_path!(), "::", stringify!($case)), $case)),*];
+    };
+}
+
+/// Whether the driver runs what it is given. One that only compiles and validates has no results to compare.
+pub fn executes() -> bool {
+    static EXECUTES: LazyLock<bool> = LazyLock::new(|| setting("EXECUTES", 1) != 0);
+    *EXECUTES
+}
+
+/// As the standard macro, but on a driver that [executes] nothing the case goes on, and makes all its objects.
+macro_rules! assert {
+    ($condition:expr $(, $($message:tt)*)?) => {
+        std::assert!($condition || !crate::harness::executes() $(, $($message)*)?)
+    };
+}
+
+/// Likewise.
+macro_rules! assert_eq {
+    ($left:expr, $right:expr $(, $($message:tt)*)?) => {
+        match (&$left, &$right) {
+            (left, right) if crate::harness::executes() => std::assert_eq!(*left, *right $(, $($message)*)?),
+            _ => {}
+        }
     };
 }
 

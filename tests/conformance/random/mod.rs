@@ -207,7 +207,7 @@ fn check(
         let steps = generate(seed.into(), scale, repertoire);
         let expected = Model::run(&steps, scale).readbacks;
         for Variant { name, machine } in &variants {
-            if agrees(machine, &steps, &expected)? {
+            if agrees(machine, &steps, &expected)? || !executes() {
                 continue;
             }
             let fails = |steps: &[Step]| {

@@ -73,7 +73,7 @@ fn passes_keep_their_order(gpu: &Gpu) -> Outcome {
 
 /// Only the first draw and the last one show, and only if all that was set before the first lasts until the end.
 fn a_long_pass_keeps_its_state(gpu: &Gpu) -> Outcome {
-    const DEPTH: TextureFormat = TextureFormat::Depth24Stencil8;
+    let depth_format = gpu.depth_stencil_format();
     let gpu = &Watched::new(gpu)?.gpu;
     let attachment = |format| {
         let desc = TextureDesc::new_2d(format, 4, 2).usage(TextureUsage::RENDER_TARGET);
@@ -81,7 +81,7 @@ fn a_long_pass_keeps_its_state(gpu: &Gpu) -> Outcome {
     };
     let resolved = gpu.target(RGBA8, 4, 2)?;
     let color = ColorAttachment::new(&attachment(RGBA8)?).clear([0.0, 0.0, 1.0, 1.0]);
-    let depth = DepthStencilAttachment::new(&attachment(DEPTH)?).clear_depth(1.0);
+    let depth = DepthStencilAttachment::new(&attachment(depth_format)?).clear_depth(1.0);
     let target = RenderTarget::new()
         .color(color.resolve_to(&resolved).discard())
         .depth_stencil(depth.clear_stencil(5).discard());

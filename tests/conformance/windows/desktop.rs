@@ -7,8 +7,12 @@ use winit::application::ApplicationHandler;
 use winit::dpi::PhysicalSize;
 use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, EventLoop, EventLoopProxy};
+#[cfg(windows)]
+use winit::platform::windows::EventLoopBuilderExtWindows;
+#[cfg(target_os = "linux")]
 use winit::platform::x11::EventLoopBuilderExtX11;
 use winit::window::{Window, WindowId};
+use x11rb::protocol::xproto::{ConnectionExt, ImageFormat};
 
 type Request = ([u32; 2], mpsc::Sender<Window>);
 
@@ -80,9 +84,19 @@ pub fn soon(mut condition: impl FnMut() -> bool) -> bool {
     })
 }
 
+/// Destroys a window as another program would, and says whether the window system allows that.
+pub fn destroy_from_outside(window: &Window) -> bool {
+    let RawWindowHandle::Xlib(handle) = window.window_handle().unwrap().as_raw() else {
+        return false;
+    };
+    let (connection, _) = x11rb::connect(None).unwrap();
+    let request = connection.destroy_window(handle.window as u32).unwrap();
+    request.check().unwrap();
+    true
+}
+
 /// The pixels that the X server shows for a window, as another program sees them. Wayland tells no program that.
 pub fn screenshot(window: &Window) -> Option<Vec<[u8; 4]>> {
-    use x11rb::protocol::xproto::{ConnectionExt, ImageFormat};
     let RawWindowHandle::Xlib(handle) = window.window_handle().unwrap().as_raw() else {
         return None;
     };

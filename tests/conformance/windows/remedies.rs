@@ -1,10 +1,10 @@
 //! What a window may refuse, each followed by the remedy that the error gives.
 
-use super::desktop::Desktop;
+use super::desktop::{Desktop, destroy_from_outside};
 use super::{assert_on_screen, desc, image, open, show};
 use crate::harness::*;
 
-cases! { a_second_swapchain a_second_device an_srgb_view sampling_the_image }
+cases! { a_second_swapchain a_second_device an_srgb_view sampling_the_image a_window_that_is_taken_away }
 
 const RED: [f64; 4] = [1.0, 0.0, 0.0, 1.0];
 const GREEN: [f64; 4] = [0.0, 1.0, 0.0, 1.0];
@@ -26,6 +26,30 @@ fn a_second_swapchain(gpu: &Gpu) -> Outcome {
     drop(first);
     shows_green(gpu, &second)?;
     assert_on_screen(&window, &pixels("G"));
+    Ok(())
+}
+
+/// Android takes an app's window away whenever that leaves the screen, and gives it another later.
+fn a_window_that_is_taken_away(gpu: &Gpu) -> Outcome {
+    let desktop = Desktop::take();
+    let gpu = &open(gpu, &desktop.window([1, 1]))?;
+    let kept = gpu.buffer(&[7u32])?;
+    for is_warned in [true, false, true] {
+        let window = desktop.window([1, 1]);
+        let swapchain = gpu.new_swapchain(desc(&window))?;
+        shows_green(gpu, &swapchain)?;
+        if !is_warned && destroy_from_outside(&window) {
+            for _ in 0..4 {
+                let shown = gpu.frame(|frame| frame.acquire(&swapchain).map(drop));
+                if shown.is_err() {
+                    fails(shown, ErrorKind::SurfaceLost, &[]);
+                }
+            }
+        }
+        drop(swapchain);
+        drop(window);
+        assert_eq!(gpu.read::<u32>(&kept)?, [7]);
+    }
     Ok(())
 }
 

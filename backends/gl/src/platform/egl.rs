@@ -6,9 +6,10 @@ use api::device::Device;
 use api::display::Display;
 pub(crate) use glutin::api::egl as api;
 use glutin::context::RawContext;
-use raw_window_handle::{RawDisplayHandle, RawWindowHandle};
+use glutin::error::ErrorKind;
+use raw_window_handle::{AndroidDisplayHandle, RawDisplayHandle, RawWindowHandle};
 use rhi_core::backend::Settings;
-use rhi_core::{AdapterKind, Result, error};
+use rhi_core::{AdapterKind, Result};
 
 /// Something on which a context can be made.
 pub(crate) enum Adapter {
@@ -16,15 +17,21 @@ pub(crate) enum Adapter {
     Device(Device),
     /// Whatever drives the display in the settings.
     BehindDisplay,
+    /// EGL's default display, which is all that Android and ANGLE offer.
+    Default,
 }
 
 pub(crate) fn adapters(settings: &Settings) -> Result<Vec<Adapter>> {
     if settings.display.is_some() {
         return Ok(vec![Adapter::BehindDisplay]);
     }
-    let devices = Device::query_devices()
-        .map_err(|cause| error!(Unavailable, "EGL is missing, or lists no devices: {cause}"))?;
-    Ok(devices.map(Adapter::Device).collect())
+    match Device::query_devices() {
+        Ok(devices) => Ok(devices.map(Adapter::Device).collect()),
+        Err(cause) if cause.error_kind() == ErrorKind::NotFound => {
+            Err(unavailable("EGL is missing"))
+        }
+        Err(_) => Ok(vec![Adapter::Default]),
+    }
 }
 
 impl Adapter {
@@ -38,6 +45,7 @@ impl Adapter {
                 device.name().unwrap_or("an EGL device").into(),
                 AdapterKind::Unknown,
             ),
+            Self::Default => ("EGL's default device".into(), AdapterKind::Unknown),
             Self::BehindDisplay => ("the display's device".into(), AdapterKind::Unknown),
         }
     }
@@ -50,6 +58,8 @@ impl Adapter {
         let display = match self {
             // SAFETY: no native display is passed, so there is none to outlive.
             Self::Device(device) => unsafe { Display::with_device(&device, None) },
+            // SAFETY: this handle holds no pointer. On any system, glutin takes it for the default display.
+            Self::Default => unsafe { Display::new(AndroidDisplayHandle::new().into()) },
             Self::BehindDisplay => {
                 let handle = handle.ok_or_else(|| unavailable("there is no display"))?;
                 // SAFETY: the caller keeps the display alive.

@@ -12,8 +12,8 @@ use crate::resource::{
 };
 use crate::types::native::{NativeBuffer, NativeDevice, NativeTexture};
 use crate::types::{
-    AdapterInfo, Backend, BufferDesc, FormatSupport, Limits, SamplerDesc, Statistics, TextureDesc,
-    TextureFormat, pipeline_cache,
+    AdapterInfo, Backend, BufferDesc, FormatSupport, FormatUses, Limits, SamplerDesc, Statistics,
+    TextureDesc, TextureFormat, pipeline_cache,
 };
 use bytemuck::Pod;
 use rhi_shader::{Feature, Features, Result, ensure};
@@ -86,6 +86,19 @@ impl Rhi {
     #[doc(alias = "isTextureFormatSupported")]
     pub fn format_support(&self, format: TextureFormat) -> FormatSupport {
         self.device().format_support(format).unwrap_or_default()
+    }
+
+    /// A format with depth and stencil that this device can draw to. No single one is on every device.
+    ///
+    /// It is [`Depth24Stencil8`](TextureFormat::Depth24Stencil8) where the device has that, and otherwise
+    /// [`Depth32FloatStencil8`](TextureFormat::Depth32FloatStencil8).
+    pub fn depth_stencil_format(&self) -> TextureFormat {
+        let support = self.format_support(TextureFormat::Depth24Stencil8);
+        if support.uses().contains(FormatUses::RENDER_TARGET) {
+            TextureFormat::Depth24Stencil8
+        } else {
+            TextureFormat::Depth32FloatStencil8
+        }
     }
 
     /// Counts the device's objects and memory.

@@ -1,6 +1,6 @@
 //! Windows. A frame draws straight to a window's image, which is leased to it from `acquire` until `submit`.
 
-use crate::backend::{SurfaceId, SurfaceSpec};
+use crate::backend::{NextImage, SurfaceId, SurfaceSpec};
 use crate::device::{Device, Owned};
 use crate::queue::{FrameStatus, Queue};
 use crate::resource::{ColorAttachment, DepthStencilAttachment, RenderTarget, Texture};
@@ -212,7 +212,11 @@ impl Swapchain {
                 return Ok(Acquired::Minimized);
             }
             if state.image.is_none() {
-                state.image = self.acquire(state, size)?;
+                match self.acquire(state, size)? {
+                    NextImage::Ready(image) => state.image = Some(image),
+                    NextImage::Hidden => break,
+                    NextImage::Outdated => {}
+                }
             }
             if let Some(image) = state.image.clone() {
                 let multisampled = state.multisampled.clone();
@@ -228,8 +232,8 @@ impl Swapchain {
         Ok(Acquired::Outdated)
     }
 
-    /// Takes an image from the driver, which gives none if its images no longer fit the window.
-    fn acquire(&self, state: &State, size: [u32; 2]) -> Result<Option<Texture>> {
+    /// Takes an image from the driver.
+    fn acquire(&self, state: &State, size: [u32; 2]) -> Result<NextImage<Texture>> {
         if let Some(oldest) = &state.frames[0] {
             self.0.queue.wait_for_frame(oldest, None)?;
         }

@@ -1,9 +1,9 @@
 //! The one place where a driver's type is erased. Above it objects are ids; below it they are native.
 
 use super::{
-    Bound, BufferId, BufferSpec, Driver, LayoutEntry, ListId, ListUse, Mapping, ObjectId, Objects,
-    PipelineId, PipelineSpec, QueriesId, QueryKind, SamplerId, SetId, SetLayoutId, Span, Step,
-    Submission, SurfaceId, SurfaceSpec, TextureId, ViewId, ViewSpec,
+    Bound, BufferId, BufferSpec, Driver, LayoutEntry, ListId, ListUse, Mapping, NextImage,
+    ObjectId, Objects, PipelineId, PipelineSpec, QueriesId, QueryKind, SamplerId, SetId,
+    SetLayoutId, Span, Step, Submission, SurfaceId, SurfaceSpec, TextureId, ViewId, ViewSpec,
 };
 use crate::types::native::{NativeBuffer, NativeDevice, NativeTexture};
 use crate::types::{SamplerState, Supported, TextureFormat, TextureSpec};
@@ -43,7 +43,11 @@ pub(crate) trait AnyDriver: Send + Sync {
     fn finish(&self);
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(SurfaceId, TextureFormat)>;
     unsafe fn configure_surface(&self, surface: SurfaceId, size: [u32; 2]) -> Result<[u32; 2]>;
-    unsafe fn acquire(&self, surface: SurfaceId, spec: &TextureSpec) -> Result<Option<TextureId>>;
+    unsafe fn acquire(
+        &self,
+        surface: SurfaceId,
+        spec: &TextureSpec,
+    ) -> Result<NextImage<TextureId>>;
     unsafe fn present(&self, surface: SurfaceId) -> Result<bool>;
     fn pipeline_cache(&self) -> Result<Vec<u8>>;
     fn native_device(&self) -> Result<NativeDevice>;
@@ -183,7 +187,11 @@ impl<D: Driver> AnyDriver for Erased<D> {
             .configure_surface(&mut self.objects[surface].lock(), size)
     }
 
-    unsafe fn acquire(&self, surface: SurfaceId, spec: &TextureSpec) -> Result<Option<TextureId>> {
+    unsafe fn acquire(
+        &self,
+        surface: SurfaceId,
+        spec: &TextureSpec,
+    ) -> Result<NextImage<TextureId>> {
         let image = self
             .driver
             .acquire(&mut self.objects[surface].lock(), spec)?;

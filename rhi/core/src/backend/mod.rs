@@ -214,7 +214,7 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
         size: [u32; 2],
     ) -> Result<[u32; 2]>;
 
-    /// Takes the next image, in [`Layout::Undefined`]. `None` means that the surface has to be configured again.
+    /// Takes the next image, in [`Layout::Undefined`].
     ///
     /// # Safety
     /// The surface is configured, `spec` describes its images, and the last image has been presented.
@@ -222,7 +222,7 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
         &self,
         surface: &mut Self::Surface,
         spec: &TextureSpec,
-    ) -> Result<Option<Self::Texture>>;
+    ) -> Result<NextImage<Self::Texture>>;
 
     /// Shows the acquired image after all submitted work. False means that the surface should be configured again.
     ///

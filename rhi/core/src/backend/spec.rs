@@ -302,6 +302,27 @@ impl StageSpec<'_> {
     }
 }
 
+/// What a window gives when it is asked for an image.
+pub enum NextImage<T> {
+    /// The image.
+    Ready(T),
+    /// None, until the surface has been configured again.
+    Outdated,
+    /// None for now, though the surface still fits the window.
+    Hidden,
+}
+
+impl<T> NextImage<T> {
+    /// Converts the image, if there is one.
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> NextImage<U> {
+        match self {
+            Self::Ready(image) => NextImage::Ready(convert(image)),
+            Self::Outdated => NextImage::Outdated,
+            Self::Hidden => NextImage::Hidden,
+        }
+    }
+}
+
 /// A surface to make.
 #[derive(Clone)]
 #[expect(missing_docs, reason = "the setters of `SwapchainDesc` describe these")]

@@ -1,0 +1,147 @@
+//! Refuses a shader that needs more than the device has enabled. The core has already checked all that has a
+//! [`Feature`](rhi_core::Feature), so this covers only the rest.
+
+use crate::features::DeviceFeatures;
+use crate::promoted::Version;
+use ash::{khr, vk};
+use rhi_core::shader::spirv::Module;
+use rhi_core::{Result, ensure};
+use rspirv::dr::Instruction;
+use rspirv::spirv::{Capability, ExecutionMode, Op, StorageClass};
+
+pub(crate) fn check(features: &DeviceFeatures, module: &Module) -> Result<()> {
+    check_capabilities(features, module)?;
+    if features.version < Version::V1_3 {
+        check_for_older_vulkan(features, module)?;
+    }
+    if features.is_subset() {
+        check_for_subset(features, module)?;
+    }
+    Ok(())
+}
+
+fn check_capabilities(features: &DeviceFeatures, module: &Module) -> Result<()> {
+    let DeviceFeatures { core, whole, .. } = features;
+    let optional_capabilities = [
+        (
+            Capability::ImageGatherExtended,
+            core.shader_image_gather_extended,
+        ),
+        (Capability::VariablePointers, whole.v11.variable_pointers),
+        (
+            Capability::VariablePointersStorageBuffer,
+            whole.v11.variable_pointers_storage_buffer,
+        ),
+        (Capability::VulkanMemoryModel, whole.v12.vulkan_memory_model),
+        (
+            Capability::VulkanMemoryModelDeviceScope,
+            whole.v12.vulkan_memory_model_device_scope,
+        ),
+        (
+            Capability::DemoteToHelperInvocation,
+            whole.v13.shader_demote_to_helper_invocation,
+        ),
+    ];
+    let sizes_points_late = declares(module, Capability::GeometryPointSize)
+        || declares(module, Capability::TessellationPointSize);
+    ensure!(
+        !sizes_points_late || core.shader_tessellation_and_geometry_point_size != vk::FALSE,
+        Unsupported,
+        "this device has no `gl_PointSize` in tessellation and geometry stages; \
+             leave it out, and points there have a size of 1"
+    );
+    for (capability, enabled) in optional_capabilities {
+        ensure!(
+            enabled != vk::FALSE || !declares(module, capability),
+            Unsupported,
+            "its shader uses {capability:?}, which this device lacks"
+        );
+    }
+    Ok(())
+}
+
+/// Checks what Vulkan 1.3 always has.
+fn check_for_older_vulkan(features: &DeviceFeatures, module: &Module) -> Result<()> {
+    let newest_spirv = match features.version {
+        Version::V1_1 if features.has_extension(khr::spirv_1_4::NAME) => 4,
+        Version::V1_1 => 3,
+        Version::V1_2 => 5,
+        Version::V1_3 => 6,
+    };
+    let (_, spirv) = module
+        .0
+        .header
+        .as_ref()
+        .map_or((1, 0), |header| header.version());
+    ensure!(
+        spirv <= newest_spirv,
+        Unsupported,
+        "its shader is SPIR-V 1.{spirv}, and this device takes up to 1.{newest_spirv}; compile it for Vulkan 1.1"
+    );
+
+    let v13 = &features.whole.v13;
+    let is_zeroed_memory = |global: &Instruction| {
+        global.class.opcode == Op::Variable
+            && global.operands[0] == StorageClass::Workgroup.into()
+            && global.operands.len() > 1
+    };
+    ensure!(
+        v13.shader_zero_initialize_workgroup_memory != vk::FALSE
+            || !module.0.types_global_values.iter().any(is_zeroed_memory),
+        Unsupported,
+        "its shader gives shared memory an initializer, which this device cannot; zero it in the shader's code"
+    );
+    let has_float_controls = features.version >= Version::V1_2
+        || features.has_extension(khr::shader_float_controls::NAME);
+    let extensions = [
+        (
+            "SPV_KHR_terminate_invocation",
+            v13.shader_terminate_invocation != vk::FALSE,
+        ),
+        (
+            "SPV_KHR_non_semantic_info",
+            features.has_extension(khr::shader_non_semantic_info::NAME),
+        ),
+        ("SPV_KHR_float_controls", has_float_controls),
+    ];
+    for (name, is_enabled) in extensions {
+        let is_named = |declaration: &Instruction| declaration.operands == [name.into()];
+        ensure!(
+            is_enabled || !module.0.extensions.iter().any(is_named),
+            Unsupported,
+            "its shader uses {name}, which this device lacks"
+        );
+    }
+    Ok(())
+}
+
+/// Checks what only a portability subset, such as MoltenVK, may lack.
+fn check_for_subset(features: &DeviceFeatures, module: &Module) -> Result<()> {
+    let subset = &features.subset;
+    ensure!(
+        subset.shader_sample_rate_interpolation_functions != vk::FALSE
+            || !declares(module, Capability::InterpolationFunction),
+        Unsupported,
+        "its shader calls an `interpolateAt` function, which this device lacks"
+    );
+    let modes = [
+        (ExecutionMode::Isolines, subset.tessellation_isolines),
+        (ExecutionMode::PointMode, subset.tessellation_point_mode),
+    ];
+    for (mode, enabled) in modes {
+        let is_mode = |declaration: &Instruction| declaration.operands.get(1) == Some(&mode.into());
+        ensure!(
+            enabled != vk::FALSE || !module.0.execution_modes.iter().any(is_mode),
+            Unsupported,
+            "its shader tessellates with {mode:?}, which this device lacks"
+        );
+    }
+    Ok(())
+}
+
+fn declares(module: &Module, capability: Capability) -> bool {
+    let declarations = &module.0.capabilities;
+    declarations
+        .iter()
+        .any(|declaration| declaration.operands == [capability.into()])
+}
