@@ -1,11 +1,8 @@
-// A Vulkan driver that makes the one in $MASKED_DRIVER look like Vulkan 1.1. The validation layer enforces the rest.
+// A Vulkan driver that makes another look like Vulkan 1.1. The validation layer enforces the rest.
 //
 // It offers only the device extensions that $MASK_EXTENSIONS names. If $MASK_PHONE is set, it also has the least
 // features, limits and formats that the specification allows.
-#include <dlfcn.h>
-#include <stdlib.h>
-#include <string.h>
-#include <vulkan/vulkan.h>
+#include "wrapper.h"
 
 #define MAX_EXTENSIONS 512
 
@@ -17,10 +14,6 @@ static PFN_vkGetPhysicalDeviceFeatures get_features;
 static PFN_vkGetPhysicalDeviceFeatures2 get_features2;
 static PFN_vkGetPhysicalDeviceFormatProperties get_format;
 static PFN_vkGetPhysicalDeviceFormatProperties2 get_format2;
-
-static void *driver_function(const char *name) {
-    return dlsym(dlopen(getenv("MASKED_DRIVER"), RTLD_NOW), name);
-}
 
 static int is_phone(void) {
     return getenv("MASK_PHONE") != NULL;
@@ -110,8 +103,8 @@ static void mask_format(VkFormat format, VkFormatProperties *properties) {
 }
 
 // The driver then withholds the functions of later versions.
-static VkResult masked_create_instance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
-                                       VkInstance *instance) {
+static VkResult wrapped_create_instance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
+                                        VkInstance *instance) {
     VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .apiVersion = VK_API_VERSION_1_1};
     VkInstanceCreateInfo masked = *info;
     masked.pApplicationInfo = &application;
@@ -128,8 +121,8 @@ static int is_offered(const char *extension) {
     return 0;
 }
 
-static VkResult masked_list_extensions(VkPhysicalDevice device, const char *layer, uint32_t *count,
-                                       VkExtensionProperties *extensions) {
+static VkResult wrapped_list_extensions(VkPhysicalDevice device, const char *layer, uint32_t *count,
+                                        VkExtensionProperties *extensions) {
     VkExtensionProperties all[MAX_EXTENSIONS];
     uint32_t total = MAX_EXTENSIONS;
     list_extensions(device, layer, &total, all);
@@ -150,55 +143,39 @@ static VkResult masked_list_extensions(VkPhysicalDevice device, const char *laye
     return VK_SUCCESS;
 }
 
-static void masked_get_properties(VkPhysicalDevice device, VkPhysicalDeviceProperties *properties) {
+static void wrapped_get_properties(VkPhysicalDevice device, VkPhysicalDeviceProperties *properties) {
     get_properties(device, properties);
     mask_properties(properties);
 }
 
-static void masked_get_properties2(VkPhysicalDevice device, VkPhysicalDeviceProperties2 *properties) {
+static void wrapped_get_properties2(VkPhysicalDevice device, VkPhysicalDeviceProperties2 *properties) {
     get_properties2(device, properties);
     mask_properties(&properties->properties);
 }
 
-static void masked_get_features(VkPhysicalDevice device, VkPhysicalDeviceFeatures *features) {
+static void wrapped_get_features(VkPhysicalDevice device, VkPhysicalDeviceFeatures *features) {
     get_features(device, features);
     mask_features(features);
 }
 
-static void masked_get_features2(VkPhysicalDevice device, VkPhysicalDeviceFeatures2 *features) {
+static void wrapped_get_features2(VkPhysicalDevice device, VkPhysicalDeviceFeatures2 *features) {
     get_features2(device, features);
     mask_features(&features->features);
 }
 
-static void masked_get_format(VkPhysicalDevice device, VkFormat format, VkFormatProperties *properties) {
+static void wrapped_get_format(VkPhysicalDevice device, VkFormat format, VkFormatProperties *properties) {
     get_format(device, format, properties);
     mask_format(format, properties);
 }
 
-static void masked_get_format2(VkPhysicalDevice device, VkFormat format, VkFormatProperties2 *properties) {
+static void wrapped_get_format2(VkPhysicalDevice device, VkFormat format, VkFormatProperties2 *properties) {
     get_format2(device, format, properties);
     mask_format(format, &properties->formatProperties);
 }
 
-VkResult vk_icdNegotiateLoaderICDInterfaceVersion(uint32_t *version) {
-    // Later versions have entry points that this driver does not pass on.
-    lower(version, 5);
-    VkResult (*negotiate)(uint32_t *) = driver_function(__func__);
-    return negotiate(version);
-}
-
-#define INTERCEPT(wanted, original)                         \
-    if (!strcmp(name, wanted) || !strcmp(name, wanted "KHR")) { \
-        original = (__typeof__(original))function;          \
-        return (PFN_vkVoidFunction)masked_##original;       \
-    }
-
 PFN_vkVoidFunction vk_icdGetInstanceProcAddr(VkInstance instance, const char *name) {
     PFN_vkGetInstanceProcAddr find = driver_function(__func__);
     PFN_vkVoidFunction function = find(instance, name);
-    if (!function) {
-        return NULL;
-    }
     INTERCEPT("vkCreateInstance", create_instance)
     INTERCEPT("vkEnumerateDeviceExtensionProperties", list_extensions)
     INTERCEPT("vkGetPhysicalDeviceProperties", get_properties)

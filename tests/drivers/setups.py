@@ -29,16 +29,25 @@ NEEDED_EXTENSIONS = [
 native_programs = functools.cache(build)
 
 
-def write_manifest(name, library, api_version):
-    path = HOME / f"{name}.json"
-    driver = {"library_path": str(library), "api_version": api_version}
-    path.write_text(json.dumps({"file_format_version": "1.0.0", "ICD": driver}))
-    return path
+def wrapped(driver, wrapper, api_version):
+    """Builds one of the drivers here that stand in front of another, and returns the variables that choose it."""
+    install("gcc", "libvulkan-dev")
+    library = HOME / f"{wrapper}.so"
+    run("gcc", "-Wall", "-shared", "-fPIC", "-Wl,-z,nodelete", SOURCES / f"{wrapper}.c", "-o", library)
+    manifest = HOME / f"{wrapper}.json"
+    description = {"library_path": str(library), "api_version": api_version}
+    manifest.write_text(json.dumps({"file_format_version": "1.0.0", "ICD": description}))
+    return {"VK_ICD_FILENAMES": manifest, "WRAPPED_DRIVER": driver}
 
 
 def current_layer():
     folder = from_conda("layer", "vulkan-validation-layers=1.4.341")
-    return {"VK_LAYER_PATH": folder / "share/vulkan/explicit_layer.d", "LD_LIBRARY_PATH": folder / "lib"}
+    return {
+        "VK_LAYER_PATH": folder / "share/vulkan/explicit_layer.d",
+        "LD_LIBRARY_PATH": folder / "lib",
+        # The layer warns of functions that something outside rhi looks up.
+        "VK_LAYER_MESSAGE_ID_FILTER": "WARNING-vkGetDeviceProcAddr-device",
+    }
 
 
 def new_mesa():
@@ -66,14 +75,16 @@ def mesa_new():
 
 def swiftshader():
     env = {"VK_ICD_FILENAMES": chromium() / "vk_swiftshader_icd.json"}
-    return Platform(native_programs(), ["vulkan", "wgpu"], env | current_layer())
+    # This build has surfaces only for XCB, and winit's windows are Xlib's.
+    return Platform(native_programs(), ["vulkan", "wgpu"], env | current_layer(), has_windows=False)
 
 
 def angle():
-    def link(folder):
-        (folder / "libEGL.so.1").symlink_to(chromium() / "libEGL.so")
-
-    env = {"LD_LIBRARY_PATH": f"{once('angle', link)}:{chromium()}", "ANGLE_DEFAULT_PLATFORM": "swiftshader"}
+    # This is the name by which programs look for EGL.
+    link = chromium() / "libEGL.so.1"
+    if not link.exists():
+        link.symlink_to("libEGL.so")
+    env = {"LD_LIBRARY_PATH": chromium(), "ANGLE_DEFAULT_PLATFORM": "swiftshader"}
     return Platform(native_programs(), ["gles"], env)
 
 
@@ -83,10 +94,9 @@ def zink():
 
 def amd():
     libraries = from_debian("radv", "bookworm-backports", "mesa-vulkan-drivers", "mesa-drm-shim") / LIBRARIES
-    env = current_layer()
+    env = current_layer() | wrapped(libraries / "libvulkan_radeon.so", "instant", "1.4.0")
     env["LD_LIBRARY_PATH"] = f"{env['LD_LIBRARY_PATH']}:{libraries}"
     env |= {
-        "VK_ICD_FILENAMES": write_manifest("radv", libraries / "libvulkan_radeon.so", "1.4.0"),
         "AMDGPU_GPU_ID": "navi21",
         "MESA_SHADER_CACHE_DISABLE": "true",
         "RHI_TEST_EXECUTES": 0,
@@ -96,15 +106,8 @@ def amd():
 
 
 def masked(extensions):
-    install("gcc", "libvulkan-dev")
-    library = HOME / "mask.so"
-    driver = new_mesa() / "lib/libvulkan_lvp.so"
-    run("gcc", "-Wall", "-shared", "-fPIC", SOURCES / "mask.c", "-o", library)
-    env = {
-        "VK_ICD_FILENAMES": write_manifest("mask", library, "1.1.0"),
-        "MASKED_DRIVER": driver,
-        "MASK_EXTENSIONS": " ".join(extensions),
-    }
+    env = wrapped(new_mesa() / "lib/libvulkan_lvp.so", "mask", "1.1.0")
+    env["MASK_EXTENSIONS"] = " ".join(extensions)
     return env | new_mesa_cache() | current_layer()
 
 

@@ -1,6 +1,6 @@
 //! Chooses the Vulkan features and device extensions to enable.
 
-use crate::memory::{COHERENT_READBACK, MAPPED_DEVICE_MEMORY};
+use crate::memory::{COHERENT_READBACK, CPU_PAGES, MAPPED_DEVICE_MEMORY};
 use crate::promoted::{self, SeparateFeatures, Version, VersionFeatures};
 use crate::workarounds::FAULTLESS_DRIVER;
 use ash::{ext, khr, vk};
@@ -209,6 +209,12 @@ impl DeviceFeatures {
             .iter()
             .filter_map(|extension| extension.extension_name_as_c_str().ok());
         let mut offered = Self::with_extensions(version, names, settings);
+        // SAFETY: the physical device belongs to the instance, and the extension is asked about only if it is offered.
+        if offered.has_extension(ext::external_memory_host::NAME)
+            && !unsafe { imports_pages(instance, physical_device) }
+        {
+            offered.remove_extension(ext::external_memory_host::NAME);
+        }
 
         let mut chain = offered.link();
         // SAFETY: the chain holds only structures of the device's version and of its extensions.
@@ -308,6 +314,29 @@ impl DeviceFeatures {
         }
         head
     }
+}
+
+/// Whether a buffer can lie in the program's own pages. SwiftShader has the extension for that, and says no.
+///
+/// # Safety
+/// `physical_device` must belong to `instance`, and offer `VK_EXT_external_memory_host`.
+unsafe fn imports_pages(instance: &ash::Instance, physical_device: vk::PhysicalDevice) -> bool {
+    let info = vk::PhysicalDeviceExternalBufferInfo::default()
+        .usage(vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST)
+        .handle_type(CPU_PAGES);
+    let mut properties = vk::ExternalBufferProperties::default();
+    // SAFETY: the device knows that type of handle.
+    unsafe {
+        instance.get_physical_device_external_buffer_properties(
+            physical_device,
+            &info,
+            &mut properties,
+        )
+    };
+    let features = properties
+        .external_memory_properties
+        .external_memory_features;
+    features.contains(vk::ExternalMemoryFeatureFlags::IMPORTABLE)
 }
 
 /// Returns the names of everything that the backend can do without, so that tests can mask them.

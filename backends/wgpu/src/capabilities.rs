@@ -3,12 +3,18 @@
 use crate::convert;
 use crate::driver::Wgpu;
 use crate::resource::BUFFER_PADDING;
+use crate::workarounds::Workarounds;
 use rhi_core::backend::{Capabilities, Channel, CopyRules, FormatInfo, Supported, Tuning};
 use rhi_core::{AdapterInfo, AdapterKind, Feature, Features, FormatUses, Limits, TextureFormat};
 use wgpu::{
     DownlevelFlags, Features as NativeFeatures, TextureFormatFeatureFlags as FormatFlags,
     TextureUsages,
 };
+
+/// What wgpu needs in order to bind an array of textures as one.
+pub(crate) const BINDING_ARRAYS: NativeFeatures = NativeFeatures::TEXTURE_BINDING_ARRAY
+    .union(NativeFeatures::STORAGE_RESOURCE_BINDING_ARRAY)
+    .union(NativeFeatures::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING);
 
 /// Some of rhi's features, with the flags of wgpu's that a device has to have for them.
 struct Requirement<Flags> {
@@ -169,9 +175,7 @@ pub(crate) fn wanted_features() -> NativeFeatures {
         | NativeFeatures::UNRESTRICTED_BYTES_PER_ROW
         | NativeFeatures::SELECTIVE_MULTIVIEW
         | NativeFeatures::SUBGROUP_BARRIER
-        | NativeFeatures::TEXTURE_BINDING_ARRAY
-        | NativeFeatures::STORAGE_RESOURCE_BINDING_ARRAY
-        | NativeFeatures::SAMPLED_TEXTURE_AND_STORAGE_BUFFER_ARRAY_NON_UNIFORM_INDEXING
+        | BINDING_ARRAYS
         | NativeFeatures::MEMORY_DECORATION_COHERENT
         | NativeFeatures::MEMORY_DECORATION_VOLATILE
         | NativeFeatures::SHADER_EARLY_DEPTH_TEST;
@@ -193,7 +197,7 @@ pub(crate) fn query(
 ) -> Capabilities {
     let features = features(adapter, device, native_validation);
     Capabilities {
-        tuning: tuning(info.kind, adapter.get_info().backend),
+        tuning: tuning(info.kind, Workarounds::for_adapter(&adapter.get_info())),
         adapter: info,
         features,
         limits: limits(&device.limits(), &adapter.get_info(), features),
@@ -217,10 +221,9 @@ pub(crate) fn query(
     }
 }
 
-fn tuning(kind: AdapterKind, api: wgpu::Backend) -> Tuning {
+fn tuning(kind: AdapterKind, workarounds: Workarounds) -> Tuning {
     let mut tuning = Tuning::for_adapter(kind);
-    // Metal loses the device at 4,096 command buffers that are not submitted, and each pass takes two.
-    if api == wgpu::Backend::Metal {
+    if workarounds.spares_command_buffers {
         tuning.parallel_batch = None;
         tuning.pass_part = None;
     }

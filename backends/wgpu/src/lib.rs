@@ -23,5 +23,6 @@ mod resource;
 mod shader;
 mod surface;
 mod transfer;
+mod workarounds;
 
 pub use open::{UNRESTRICTED_ROWS, candidates};

@@ -2,6 +2,7 @@
 
 use crate::capabilities;
 use crate::driver::Wgpu;
+use crate::workarounds::Workarounds;
 use rhi_core::backend::Settings;
 use rhi_core::{AdapterInfo, AdapterKind, Backend, Candidate, Result, Rhi, ensure, error};
 use std::sync::OnceLock;
@@ -78,6 +79,9 @@ fn open(
     let mut required_features = adapter.features() & capabilities::wanted_features();
     if !settings.allows(UNRESTRICTED_ROWS) {
         required_features.remove(wgpu::Features::UNRESTRICTED_BYTES_PER_ROW);
+    }
+    if Workarounds::for_adapter(&adapter.get_info()).avoids_binding_arrays {
+        required_features.remove(capabilities::BINDING_ARRAYS);
     }
     let desc = wgpu::DeviceDescriptor {
         required_features,
