@@ -25,7 +25,7 @@ pub struct Host {
     images: Vec<vk::Image>,
     buffers: Vec<vk::Buffer>,
     memories: Vec<vk::DeviceMemory>,
-    instance: ash::Instance,
+    pub instance: ash::Instance,
     _entry: ash::Entry,
 }
 
@@ -219,20 +219,22 @@ impl Host {
     ) -> VkResult<()> {
         assert!(self.images.contains(&image));
         let layout = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
-        let barrier = vk::ImageMemoryBarrier2::default()
+        let barrier = vk::ImageMemoryBarrier::default()
             .image(image)
             .subresource_range(WHOLE_IMAGE)
-            .new_layout(layout);
-        let barrier = barrier
-            .src_stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)
-            .dst_stage_mask(vk::PipelineStageFlags2::ALL_TRANSFER);
-        let barriers = [barrier.dst_access_mask(vk::AccessFlags2::TRANSFER_WRITE)];
+            .new_layout(layout)
+            .dst_access_mask(vk::AccessFlags::TRANSFER_WRITE);
         // SAFETY: the image is this host's.
         unsafe {
             self.submit(&[], signals, |commands| {
-                self.device.cmd_pipeline_barrier2(
+                self.device.cmd_pipeline_barrier(
                     commands,
-                    &vk::DependencyInfo::default().image_memory_barriers(&barriers),
+                    vk::PipelineStageFlags::ALL_COMMANDS,
+                    vk::PipelineStageFlags::TRANSFER,
+                    vk::DependencyFlags::empty(),
+                    &[],
+                    &[],
+                    &[barrier],
                 );
                 self.device.cmd_clear_color_image(
                     commands,
@@ -264,12 +266,9 @@ impl Host {
                 height,
                 depth: 1,
             });
-        let to_host = vk::MemoryBarrier2::default()
-            .src_stage_mask(vk::PipelineStageFlags2::ALL_TRANSFER)
-            .src_access_mask(vk::AccessFlags2::TRANSFER_WRITE);
-        let to_host = [to_host
-            .dst_stage_mask(vk::PipelineStageFlags2::HOST)
-            .dst_access_mask(vk::AccessFlags2::HOST_READ)];
+        let to_host = vk::MemoryBarrier::default()
+            .src_access_mask(vk::AccessFlags::TRANSFER_WRITE)
+            .dst_access_mask(vk::AccessFlags::HOST_READ);
         // SAFETY: the image is this host's, and the bytes are read once the queue is idle.
         unsafe {
             self.submit(waits, &[], |commands| {
@@ -280,9 +279,14 @@ impl Host {
                     buffer,
                     &[region],
                 );
-                self.device.cmd_pipeline_barrier2(
+                self.device.cmd_pipeline_barrier(
                     commands,
-                    &vk::DependencyInfo::default().memory_barriers(&to_host),
+                    vk::PipelineStageFlags::TRANSFER,
+                    vk::PipelineStageFlags::HOST,
+                    vk::DependencyFlags::empty(),
+                    &[to_host],
+                    &[],
+                    &[],
                 );
             })?;
             self.device.queue_wait_idle(*self.queue.lock().unwrap())?;

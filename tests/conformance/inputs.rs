@@ -290,9 +290,11 @@ fn radix_sort(gpu: &Gpu) -> Outcome {
 /// APIs leave the positions of samples and the precision of filtering to the driver, so edges may differ.
 fn the_scene_matches_vulkans(gpu: &Gpu) -> Outcome {
     let size = [401, 225];
+    let reference =
+        std::env::var("RHI_TEST_REFERENCE").map_or(Ok(Backend::Vulkan), |name| name.parse())?;
     let (own, other) = (
         render::render(gpu, size)?,
-        render::render(&open_with(Options::new().backend(Backend::Vulkan))?, size)?,
+        render::render(&open_with(Options::new().backend(reference))?, size)?,
     );
     let differences: Vec<u8> = own
         .iter()

@@ -404,8 +404,16 @@ fn spirv_1_6(gpu: &Gpu) -> Outcome {
         bake::spirv(include_bytes!("../fixtures/modern.spv"))?,
         gpu.buffer(&[1u32, 4, 5, 3, 6, 7])?,
     );
-    let pipeline = gpu.new_compute_pipeline(ComputePipelineDesc::new(&shader).constant(0, 2u32))?;
-    gpu.dispatch(&pipeline, &gpu.set([&items])?, 1)?;
+    let pipeline = gpu.new_compute_pipeline(ComputePipelineDesc::new(&shader).constant(0, 2u32));
+    if gpu.is_before_vulkan_1_3() {
+        fails(
+            pipeline,
+            ErrorKind::Unsupported,
+            &["SPIR-V 1.6", "for Vulkan 1.1"],
+        );
+        return Ok(());
+    }
+    gpu.dispatch(&pipeline?, &gpu.set([&items])?, 1)?;
     assert_eq!(gpu.read::<u32>(&items)?, [2, 5, 0, 3, 18, 7]);
     Ok(())
 }

@@ -53,6 +53,7 @@ mod host {
 
 mod embedding {
     pub mod gl;
+    mod gl_context;
     mod gl_host;
     pub mod vulkan;
 }

@@ -22,6 +22,7 @@ NEEDED_EXTENSIONS = [
     "VK_KHR_synchronization2",
     "VK_KHR_uniform_buffer_standard_layout",
     "VK_KHR_timeline_semaphore",
+    "VK_KHR_vulkan_memory_model",
     "VK_EXT_extended_dynamic_state",
     "VK_EXT_host_query_reset",
 ]
@@ -80,6 +81,7 @@ def swiftshader():
 
 
 def angle():
+    install("libxnvctrl0")
     # This is the name by which programs look for EGL.
     link = chromium() / "libEGL.so.1"
     if not link.exists():
@@ -105,21 +107,23 @@ def amd():
     return Platform(native_programs(), ["vulkan"], env, launcher, has_windows=False)
 
 
-def masked(extensions):
-    env = wrapped(new_mesa() / "lib/libvulkan_lvp.so", "mask", "1.1.0")
-    env["MASK_EXTENSIONS"] = " ".join(extensions)
-    return env | new_mesa_cache() | current_layer()
+def masked(driver, extensions):
+    return wrapped(driver, "mask", "1.1.0") | {"MASK_EXTENSIONS": " ".join(extensions)} | current_layer()
 
 
 def vulkan_1_1():
-    return Platform(native_programs(), ["vulkan"], masked(NEEDED_EXTENSIONS))
+    env = masked(new_mesa() / "lib/libvulkan_lvp.so", NEEDED_EXTENSIONS) | new_mesa_cache()
+    return Platform(native_programs(), ["vulkan"], env)
 
 
 def phone():
-    env = masked(["VK_KHR_swapchain"]) | {"MASK_PHONE": 1, "__EGL_VENDOR_LIBRARY_FILENAMES": os.devnull}
-    report = json.loads(run(native_programs().command, "probe", "--json", env=env))
+    # SwiftShader has a phone's compressed formats, but no surfaces for winit's windows.
+    env = masked(chromium() / "libvk_swiftshader.so", ["VK_KHR_swapchain"])
+    env |= {"MASK_PHONE": 1, "RHI_TEST_REFERENCE": "gl"}
+    without_opengl = env | {"__EGL_VENDOR_LIBRARY_FILENAMES": os.devnull}
+    report = json.loads(run(native_programs().command, "probe", "--json", env=without_opengl))
     opened = [backend["backend"] for backend in report if backend["available"]]
-    return Platform(native_programs(), opened[:1], env)
+    return Platform(native_programs(), opened[:1], env, has_windows=False)
 
 
 @functools.cache

@@ -5,6 +5,7 @@
 //! all earlier writes visible to that kind. So after a write every bit is owed, and each is issued
 //! when its kind of use first comes up.
 
+use crate::workarounds::Workarounds;
 use rhi_core::backend::Access;
 
 const STORAGE_BITS: u32 = glow::SHADER_STORAGE_BARRIER_BIT | glow::SHADER_IMAGE_ACCESS_BARRIER_BIT;
@@ -26,9 +27,17 @@ pub struct MemoryBarriers {
     owed: u32,
     /// Whether every bit has been issued since the last work.
     has_issued_all: bool,
+    issues_all_for_transfers: bool,
 }
 
 impl MemoryBarriers {
+    pub(crate) fn new(workarounds: Workarounds) -> Self {
+        Self {
+            issues_all_for_transfers: workarounds.issues_all_bits_for_transfers,
+            ..Self::default()
+        }
+    }
+
     /// Returns the bits to issue between work of the kinds in `before` and work of the kinds in
     /// `after`. Often there are none.
     #[inline]
@@ -45,9 +54,7 @@ impl MemoryBarriers {
         if after.intersects(Access::SHADER_WRITES) && !before.is_empty() {
             bits |= STORAGE_BITS;
         }
-        // With only the bits for transfers, NVIDIA unpacks narrow rows of a buffer before a shader
-        // has written them.
-        if bits & glow::PIXEL_BUFFER_BARRIER_BIT != 0 {
+        if self.issues_all_for_transfers && bits & glow::PIXEL_BUFFER_BARRIER_BIT != 0 {
             bits = glow::ALL_BARRIER_BITS;
         }
         self.has_issued_all = bits == glow::ALL_BARRIER_BITS;

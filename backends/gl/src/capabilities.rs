@@ -307,7 +307,7 @@ fn alignment(gl: &Functions, name: u32) -> u32 {
 }
 
 fn set_buffer_limits(gl: &Functions, limits: &mut Limits) {
-    limits.max_buffer_size = MAX_BUFFER_SIZE;
+    limits.max_buffer_size = MAX_BUFFER_SIZE.min(gl.workarounds.max_allocation);
     limits.uniform_buffer_alignment = alignment(gl, glow::UNIFORM_BUFFER_OFFSET_ALIGNMENT);
     // A context without storage buffers still needs an alignment that is not 0.
     limits.storage_buffer_alignment = limits.uniform_buffer_alignment;

@@ -207,7 +207,9 @@ impl Context {
             after |= Access::VERTEX;
         }
         self.memory_barrier(barrier.before, after);
-        if self.must_finish_after_writes && (barrier.before - Access::COMPUTE_WRITE).writes() {
+        if self.gl.workarounds.finishes_after_writes
+            && (barrier.before - Access::COMPUTE_WRITE).writes()
+        {
             // SAFETY: a baseline call with no arguments.
             unsafe { self.gl.finish() };
         }

@@ -46,10 +46,6 @@ pub(crate) struct Context {
     pub needs_reset: bool,
     pub fixed_state: FixedState,
     pub point_limits: PointLimits,
-    /// Whether a barrier after a write has to wait for the GPU. llvmpipe asks only the oldest
-    /// unfinished pass that uses a texture whether it writes that, so a read can overtake a later
-    /// pass that does.
-    pub must_finish_after_writes: bool,
     /// The window system, which an adopted context does not have.
     pub window_system: Option<Box<dyn WindowSystem>>,
 }
@@ -96,12 +92,11 @@ impl Context {
                 ..UnitCounts::default()
             },
             programs: Programs::new(&capabilities, settings),
-            barriers: MemoryBarriers::default(),
+            barriers: MemoryBarriers::new(gl.workarounds),
             fences: Fences::default(),
             needs_reset: true,
             fixed_state: FixedState::new(&gl),
             point_limits: PointLimits::new(&gl),
-            must_finish_after_writes: capabilities.adapter.name.contains("llvmpipe"),
             window_system,
             gl,
         };

@@ -1,5 +1,6 @@
 //! The optional parts of OpenGL, and the versions and extensions that provide each.
 
+use crate::workarounds::Workarounds;
 use rhi_core::backend::Settings;
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
@@ -14,6 +15,7 @@ pub(crate) struct Version {
 
 /// What provides one [`Extension`].
 struct Providers {
+    extension: Extension,
     /// The name by which the settings mask it.
     name: &'static str,
     /// The first version of desktop OpenGL that has it, if one does.
@@ -42,6 +44,7 @@ macro_rules! extensions {
 
         /// The providers of each [`Extension`], in the enum's order.
         const PROVIDERS: &[Providers] = &[$(Providers {
+            extension: Extension::$name,
             name: stringify!($name),
             desktop: $desktop,
             es: $es,
@@ -225,7 +228,12 @@ pub(crate) struct Extensions {
 
 impl Extensions {
     /// Finds what a context has. `is_listed` says whether the driver lists an extension's name.
-    pub fn find(version: Version, is_listed: impl Fn(&str) -> bool, settings: &Settings) -> Self {
+    pub fn find(
+        version: Version,
+        is_listed: impl Fn(&str) -> bool,
+        settings: &Settings,
+        workarounds: Workarounds,
+    ) -> Self {
         let mut found = Self {
             present: Vec::new(),
             suffixed: HashMap::new(),
@@ -245,9 +253,9 @@ impl Extensions {
                     found.add_suffix(providers.functions, suffix);
                 }
             }
-            found
-                .present
-                .push(is_present && settings.allows(providers.name));
+            let is_wanted =
+                settings.allows(providers.name) && !workarounds.avoids(providers.extension);
+            found.present.push(is_present && is_wanted);
         }
         found
     }

@@ -54,9 +54,6 @@ impl Framebuffers {
     }
 
     /// Replaces the draw framebuffer to which images like this one are attached.
-    ///
-    /// NVIDIA keeps coarse depths with a framebuffer. Once several depth textures have been
-    /// attached to it in turn, it rejects fragments that should pass, even after a clear.
     pub fn renew_for_drawing(&mut self, gl: &Functions, image: Image) -> Result<()> {
         let pair = if image.is_renderbuffer() {
             &mut self.for_renderbuffers

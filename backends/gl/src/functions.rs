@@ -2,6 +2,7 @@
 
 use crate::extensions::{Extension, Extensions, Version};
 use crate::push_constants;
+use crate::workarounds::Workarounds;
 use glow::HasContext;
 use rhi_core::backend::Settings;
 use rhi_core::{Result, ensure};
@@ -24,6 +25,7 @@ pub(crate) struct Functions {
     pub version: u32,
     /// The address of each `glUniform…v` function that the driver has, by name.
     pub uniform_setters: HashMap<String, NonZeroUsize>,
+    pub workarounds: Workarounds,
     extensions: Extensions,
     addresses: Addresses,
 }
@@ -184,9 +186,18 @@ impl Functions {
             number: glow.version().major * 10 + glow.version().minor,
         };
         check_baseline(&glow, version)?;
+        // SAFETY: baseline calls, with names that every context has.
+        let [vendor, renderer] =
+            [glow::VENDOR, glow::RENDERER].map(|name| unsafe { glow.get_parameter_string(name) });
+        let workarounds = Workarounds::for_driver(&vendor, &renderer);
 
         // glow knows functions by their plain symbols, so it is loaded again if some have a suffix.
-        let extensions = Extensions::find(version, |name| lists_extension(&glow, name), settings);
+        let extensions = Extensions::find(
+            version,
+            |name| lists_extension(&glow, name),
+            settings,
+            workarounds,
+        );
         let mut renaming_loader = |plain: &CStr| loader(extensions.symbol(plain));
         if extensions.renames_functions() {
             // SAFETY: the context is still current, and a suffix does not change a signature.
@@ -198,6 +209,7 @@ impl Functions {
             version: version.number,
             uniform_setters: find_uniform_setters(&mut renaming_loader),
             addresses: Addresses::load(&mut renaming_loader),
+            workarounds,
             extensions,
         })
     }

@@ -74,6 +74,7 @@ mod transfer;
 mod upload;
 #[cfg(not(target_vendor = "apple"))]
 mod window_system;
+mod workarounds;
 
 pub use adopt::adopt;
 pub use barrier::MemoryBarriers;

@@ -59,7 +59,9 @@ impl Context {
         let mut failure = None;
         self.set_srgb_conversion(true);
         for view_index in 0..pass.views {
-            if let Some(depth) = &pass.depth_stencil {
+            if let Some(depth) = &pass.depth_stencil
+                && self.gl.workarounds.renews_depth_framebuffers
+            {
                 let image = objects[depth.view].image;
                 failure = failure.or(self.framebuffers.renew_for_drawing(&self.gl, image).err());
             }

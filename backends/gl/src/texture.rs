@@ -10,10 +10,6 @@ use rhi_core::native::{NativeTexture, Origin};
 use rhi_core::{Feature, Features, Result, TextureFormat, TextureKind, ensure};
 use std::num::NonZeroU32;
 
-/// NVIDIA allocates at first use, and takes a texture of any size until then. No GPU holds this
-/// much, so anything larger is refused at once.
-const MAX_TEXTURE_BYTES: u64 = 512 << 30;
-
 /// An OpenGL texture, or a renderbuffer where multisampled textures are missing.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Image {
@@ -114,7 +110,7 @@ impl Context {
     pub fn create_texture(&self, spec: &TextureSpec) -> Result<Texture> {
         let bytes = spec.bytes();
         ensure!(
-            bytes <= MAX_TEXTURE_BYTES,
+            bytes <= self.gl.workarounds.max_allocation,
             OutOfMemory,
             "the device has no room for {bytes} bytes"
         );

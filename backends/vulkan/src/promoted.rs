@@ -58,7 +58,8 @@ const EXTENSIONS: [Extension; 25] = [
     // Dynamic rendering depends on these two.
     needed(khr::create_renderpass2::NAME, Version::V1_2),
     needed(khr::depth_stencil_resolve::NAME, Version::V1_2),
-    // Shaders use these two with no `Feature` to say so.
+    // Shaders use these three with no `Feature` to say so.
+    needed(khr::vulkan_memory_model::NAME, Version::V1_2),
     needed(khr::uniform_buffer_standard_layout::NAME, Version::V1_2),
     needed(khr::shader_subgroup_extended_types::NAME, Version::V1_2),
     needed(khr::dynamic_rendering::NAME, Version::V1_3),
@@ -73,7 +74,6 @@ const EXTENSIONS: [Extension; 25] = [
     optional(khr::shader_atomic_int64::NAME, Version::V1_2),
     optional(khr::shader_float16_int8::NAME, Version::V1_2),
     optional(ext::scalar_block_layout::NAME, Version::V1_2),
-    optional(khr::vulkan_memory_model::NAME, Version::V1_2),
     optional(khr::shader_float_controls::NAME, Version::V1_2),
     optional(khr::spirv_1_4::NAME, Version::V1_2),
     optional(ext::image_robustness::NAME, Version::V1_3),

@@ -1,9 +1,9 @@
 //! A host with an OpenGL context of its own, whose state is as awkward as it can be.
 
+use super::gl_context::HostContext;
 use crate::harness::{Gpu, letters, pixels};
 use glow::*;
-use glutin::api::egl::{context::PossiblyCurrentContext, device::Device, display::Display};
-use glutin::config::{Api, ConfigSurfaceTypes, ConfigTemplateBuilder};
+use glutin::config::Api;
 use glutin::context::{ContextApi, ContextAttributesBuilder, GlProfile, Version};
 use glutin::prelude::*;
 use rhi::Backend;
@@ -67,8 +67,7 @@ type PolygonOffsetClamp = unsafe extern "system" fn(f32, f32, f32);
 
 pub struct Host {
     pub gl: Context,
-    display: Display,
-    context: PossiblyCurrentContext,
+    native: HostContext,
     /// `None` if the driver lacks it, or the profile masks it.
     set_offset_clamp: Option<PolygonOffsetClamp>,
 }
@@ -91,26 +90,10 @@ impl Host {
                 )
             }
         };
-        let template = ConfigTemplateBuilder::new()
-            .with_surface_type(ConfigSurfaceTypes::empty())
-            .with_api(api);
-        let device = Device::query_devices()
-            .unwrap()
-            .nth(gpu.adapter().index)
-            .unwrap();
-        // SAFETY: no window is involved, and the context is current before its functions are loaded.
+        let native = HostContext::new(gpu, api, attributes);
+        let display = &native.display;
+        // SAFETY: the context is current before its functions are loaded.
         unsafe {
-            let display = Display::with_device(&device, None).unwrap();
-            let config = display
-                .find_configs(template.build())
-                .unwrap()
-                .next()
-                .unwrap();
-            let context = display
-                .create_context(&config, &attributes.build(None))
-                .unwrap()
-                .make_current_surfaceless()
-                .unwrap();
             let gl = Context::from_loader_function_cstr(|name| display.get_proc_address(name));
             let clamps = gl
                 .supported_extensions()
@@ -119,8 +102,7 @@ impl Host {
             let address = clamps.then(|| display.get_proc_address(c"glPolygonOffsetClampEXT"));
             Self {
                 gl,
-                display,
-                context,
+                native,
                 set_offset_clamp: address.map(|address| {
                     std::mem::transmute::<*const std::ffi::c_void, PolygonOffsetClamp>(address)
                 }),
@@ -131,8 +113,13 @@ impl Host {
     /// The result has to be dropped before the host.
     pub fn adopt(&self, gpu: &Gpu) -> rhi::Result<Gpu> {
         // SAFETY: the context stays current on this thread until the host is dropped.
-        unsafe { rhi::native::adopt_gl(|name| self.display.get_proc_address(name), gpu.options()) }
-            .map(|rhi| gpu.around(rhi))
+        unsafe {
+            rhi::native::adopt_gl(
+                |name| self.native.display.get_proc_address(name),
+                gpu.options(),
+            )
+        }
+        .map(|rhi| gpu.around(rhi))
     }
 
     /// A texture whose first row is the picture's first, and a framebuffer that has that but does not select it.
@@ -306,7 +293,7 @@ impl Host {
                 );
             }
             assert_eq!(gl.get_error(), NO_ERROR);
-            assert!(self.context.is_current());
+            assert!(self.native.context.is_current());
             state
         }
     }
@@ -314,6 +301,6 @@ impl Host {
 
 impl Drop for Host {
     fn drop(&mut self) {
-        self.context.make_not_current_in_place().unwrap();
+        self.native.context.make_not_current_in_place().unwrap();
     }
 }

@@ -15,7 +15,12 @@ cases! {
 }
 
 fn host(gpu: &Gpu) -> (Host, Gpu) {
-    let host = Host::new(&[c"VK_LAYER_KHRONOS_validation"], gpu.options()).unwrap();
+    let layers = Vec::from_iter(
+        gpu.profile
+            .uses_layer()
+            .then_some(c"VK_LAYER_KHRONOS_validation"),
+    );
+    let host = Host::new(&layers, gpu.options()).unwrap();
     let guest = gpu.around(host.rhi.clone());
     (host, guest)
 }
@@ -100,13 +105,14 @@ fn semaphores_order_both_sides(gpu: &Gpu) -> Outcome {
         paint_top_left(&gpu, &mut frame, &wrap(&gpu, image)?)?;
         frame.submit()?;
         assert_eq!(hosts_picture(&mut host, image, &[drawn]), "GGGB BBBB");
-        assert_eq!(
-            (
-                submitted.is_ready()?,
-                host.device.get_semaphore_counter_value(gate)
-            ),
-            (true, Ok(5))
-        );
+        let value = if gpu.adapter().driver.starts_with("Vulkan 1.1") {
+            ash::khr::timeline_semaphore::Device::new(&host.instance, &host.device)
+                .get_semaphore_counter_value(gate)
+        } else {
+            host.device.get_semaphore_counter_value(gate)
+        };
+        assert!(submitted.is_ready()?);
+        assert_eq!(value, Ok(5));
         all.into_iter()
             .for_each(|semaphore| host.device.destroy_semaphore(semaphore, None));
     }

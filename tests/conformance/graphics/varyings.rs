@@ -185,11 +185,18 @@ fn discard_in_spirv_1_6(gpu: &Gpu) -> Outcome {
         include_bytes!("../../fixtures/demote.spv"),
     ] {
         let desc = GraphicsPipelineDesc::new(&graphics_shader(&[(Stage::Vertex, COVER)]), RGBA8);
-        assert_eq!(
-            gpu.drawn([2, 1], desc.shader(&bake::spirv(bytes)?), |pass| pass
-                .draw(0..3, 0..1))?,
-            ".W"
-        );
+        let drawn = gpu.drawn([2, 1], desc.shader(&bake::spirv(bytes)?), |pass| {
+            pass.draw(0..3, 0..1)
+        });
+        if gpu.is_before_vulkan_1_3() {
+            fails(
+                drawn,
+                ErrorKind::Unsupported,
+                &["SPIR-V 1.6", "for Vulkan 1.1"],
+            );
+        } else {
+            assert_eq!(drawn?, ".W");
+        }
     }
     Ok(())
 }

@@ -133,6 +133,12 @@ impl Gpu {
         }
     }
 
+    /// Whether this is a Vulkan device that takes no SPIR-V 1.6.
+    pub fn is_before_vulkan_1_3(&self) -> bool {
+        let driver = &self.adapter().driver;
+        driver.starts_with("Vulkan 1.1") || driver.starts_with("Vulkan 1.2")
+    }
+
     pub fn need(&self, feature: Feature) -> Outcome {
         self.features().require(feature, "this case")
     }

@@ -1,6 +1,6 @@
 //! Swapchains, in real windows.
 
-mod desktop;
+pub mod desktop;
 pub mod remedies;
 
 use crate::compute::lifetimes::{live, orders};

@@ -48,6 +48,16 @@ fn a_window_that_is_taken_away(gpu: &Gpu) -> Outcome {
         }
         drop(swapchain);
         drop(window);
+        if !is_warned {
+            // ANGLE's debug output tells of the loss too.
+            let messages = gpu.take_messages();
+            assert!(
+                messages
+                    .iter()
+                    .all(|message| message.contains("no longer available")),
+                "{messages:?}"
+            );
+        }
         assert_eq!(gpu.read::<u32>(&kept)?, [7]);
     }
     Ok(())

@@ -75,19 +75,28 @@ fn is_interpolation(word: &&str) -> bool {
     matches!(*word, "flat" | "noperspective" | "centroid" | "sample")
 }
 
+fn is_integer_type(word: &str) -> bool {
+    matches!(word, "int" | "uint") || word.starts_with("ivec") || word.starts_with("uvec")
+}
+
 /// Gives outputs the interpolation of the fragment shader's inputs. Older versions insist that the
-/// two agree.
+/// two agree, and that integers are flat even if nothing reads them.
 pub(super) fn match_interpolation(producer: &str, fragment: &str) -> String {
     rewrite_lines(producer, |output| {
         let name = declared_varying(output, "out")?;
         let mut lines = fragment.lines();
-        let input = lines.find(|line| declared_varying(line, "in") == Some(name))?;
+        let input = lines.find(|line| declared_varying(line, "in") == Some(name));
+        let qualifiers = match input {
+            Some(input) => input,
+            None if output.split(' ').any(is_integer_type) => "flat",
+            None => return None,
+        };
         let mut words: Vec<&str> = output.split(' ').collect();
         words.retain(|word| !is_interpolation(word));
         let position = words.iter().position(|&word| word == "out")?;
         words.splice(
             position..position,
-            input.split(' ').filter(is_interpolation),
+            qualifiers.split(' ').filter(is_interpolation),
         );
         Some(words.join(" "))
     })
