@@ -91,7 +91,7 @@ def angle():
 
 
 def zink():
-    return Platform(native_programs(), ["gl", "gles"], {"LIBGL_ALWAYS_SOFTWARE": 1, "GALLIUM_DRIVER": "zink"})
+    return Platform(native_programs(), ["gl", "gles"], {"LIBGL_ALWAYS_SOFTWARE": 1, "GALLIUM_DRIVER": "zink", "MESA_LOADER_DRIVER_OVERRIDE": "zink"})
 
 
 def amd():
@@ -156,6 +156,8 @@ def windows():
         run("x86_64-w64-mingw32-gcc", "-shared", SOURCES / "process_prng.c", "-ladvapi32", "-o", library)
 
     env = wine_settings(once("wine", boot))
+    # wgpu would first try the Direct3D 12 of this Wine, which has no compiler, and log the failure.
+    env["WINEDLLOVERRIDES"] += ";d3d12="
     return Platform(programs, ["vulkan", "gl", "wgpu"], env, ["wine"], tries_command=True)
 
 

@@ -3,9 +3,9 @@
 use rhi_core::Stage;
 use rhi_core::backend::PipelineSpec;
 use rhi_core::shader::ScalarType;
-use rhi_core::shader::spirv::{Index, Module, id_operand};
+use rhi_core::shader::spirv::{GLSL_LIBRARY, Index, Module, id_operand};
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Decoration, ExecutionMode, Op, StorageClass};
+use rspirv::spirv::{Decoration, ExecutionMode, GlslStd450Op, Op, StorageClass};
 use std::collections::HashSet;
 
 /// Applies every workaround to one stage of a pipeline.
@@ -13,6 +13,7 @@ pub(crate) fn apply(module: &mut Module, stage: Stage, spec: &PipelineSpec<'_>) 
     drop_names_for_logical_copies(module);
     replace_negative_indices(module);
     let_twins_of_written_buffers_be_written(module);
+    make_asinh_symmetric(module);
     module.access_wide_varyings_whole();
     match stage {
         Stage::TessellationControl => adopt_patch_size(module, spec),
@@ -46,6 +47,33 @@ fn replace_negative_indices(module: &mut Module) {
                     *step = writer.constant(int, 0);
                 }
             }
+        }
+        writer.code.push(instruction);
+    });
+}
+
+/// SwiftShader's `asinh` loses all precision far below zero, so it is taken of the magnitude.
+fn make_asinh_symmetric(module: &mut Module) {
+    let function = |name: GlslStd450Op| Operand::LiteralExtInstInteger(name as u32);
+    let imports = &module.0.ext_inst_imports;
+    let glsl = imports
+        .iter()
+        .find(|import| import.operands == [GLSL_LIBRARY.into()]);
+    let Some(glsl) = glsl.and_then(|import| import.result_id) else {
+        return;
+    };
+    let call = |name, value| [Operand::IdRef(glsl), function(name), Operand::IdRef(value)];
+    module.rewrite_code(|writer, mut instruction| {
+        if instruction.class.opcode == Op::ExtInst
+            && instruction.operands[..2] == call(GlslStd450Op::Asinh, 0)[..2]
+            && let Some(ty) = instruction.result_type
+        {
+            let value = id_operand(&instruction, 2);
+            let sign = writer.add(Op::ExtInst, ty, call(GlslStd450Op::FSign, value));
+            let magnitude = writer.add(Op::ExtInst, ty, call(GlslStd450Op::FAbs, value));
+            let positive = writer.add(Op::ExtInst, ty, call(GlslStd450Op::Asinh, magnitude));
+            let factors = vec![Operand::IdRef(sign), Operand::IdRef(positive)];
+            instruction = Instruction::new(Op::FMul, Some(ty), instruction.result_id, factors);
         }
         writer.code.push(instruction);
     });

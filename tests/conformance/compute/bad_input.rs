@@ -278,13 +278,14 @@ fn optional_capabilities(gpu: &Gpu) -> Outcome {
 
     let shader = bake::spirv(include_bytes!("../../fixtures/selected.spv"))?;
     let pipeline = gpu.new_compute_pipeline(&shader);
+    let has_variable_pointers = !gpu.adapter().name.contains("SwiftShader");
     match gpu.profile.name {
-        "vulkan" => {
+        "vulkan" if has_variable_pointers => {
             let words = gpu.buffer(&[0u32, 5])?;
             gpu.dispatch(&pipeline?, &gpu.set([&words])?, 1)?;
             assert_eq!(gpu.read::<u32>(&words)?, [5, 5]);
         }
-        "vulkan-lean" => fails(pipeline, ErrorKind::Unsupported, &["VariablePointers"]),
+        "vulkan" | "vulkan-lean" => fails(pipeline, ErrorKind::Unsupported, &["VariablePointers"]),
         _ => fails(pipeline, ErrorKind::Unsupported, &["pointer", "index"]),
     }
     Ok(())

@@ -17,7 +17,7 @@ pub struct HostContext {
     #[cfg(windows)]
     _surface: system::surface::Surface<glutin::surface::WindowSurface>,
     #[cfg(windows)]
-    _window: std::sync::Arc<winit::window::Window>,
+    _window: std::sync::Arc<crate::windows::desktop::Window>,
 }
 
 impl HostContext {
@@ -54,14 +54,13 @@ impl HostContext {
     #[cfg(windows)]
     pub fn new(_: &Gpu, api: Api, attributes: ContextAttributesBuilder) -> Self {
         use glutin::surface::{SurfaceAttributesBuilder, WindowSurface};
-        use rhi::raw_window_handle::WindowsDisplayHandle;
+        use rhi::raw_window_handle::{HasWindowHandle, WindowsDisplayHandle};
         use std::num::NonZeroU32;
-        use winit::platform::windows::WindowExtWindows;
 
         let window = crate::windows::desktop::Desktop::take().window([1, 1]);
-        // SAFETY: the window is dropped last, and its thread only passes its messages on.
+        // SAFETY: the window is dropped last.
         unsafe {
-            let handle = window.window_handle_any_thread().unwrap().as_raw();
+            let handle = window.window_handle().unwrap().as_raw();
             let display = Display::new(WindowsDisplayHandle::new().into(), Some(handle)).unwrap();
             let template = ConfigTemplateBuilder::new()
                 .with_api(api)

@@ -178,7 +178,14 @@ fn depth_tests(gpu: &Gpu) -> Outcome {
             "{compare:?}"
         );
     }
-    let (color, target) = with_depth(gpu, TextureFormat::Depth24)?;
+    // AMD has no depth of 24 bits.
+    let has_24_bits = !gpu.format_support(TextureFormat::Depth24).uses().is_empty();
+    let format = if has_24_bits {
+        TextureFormat::Depth24
+    } else {
+        TextureFormat::Depth16
+    };
+    let (color, target) = with_depth(gpu, format)?;
     for (desc, expected) in [
         (painter(&target).depth_test(Less), "RRG."),
         (painter(&target).depth_test_read_only(Less), "RGG."),

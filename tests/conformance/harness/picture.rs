@@ -131,7 +131,7 @@ pub fn assert_near(actual: &[u8], expected: &[u8], tolerance: u8) {
             .zip(expected)
             .all(|(a, e)| a.abs_diff(*e) <= tolerance);
     assert!(
-        is_near,
+        is_near || !super::executes(),
         "{actual:?} is not within {tolerance} of {expected:?}"
     );
 }

@@ -1,7 +1,10 @@
 //! Real windows, on Wayland if `WAYLAND_DISPLAY` is set and otherwise on X11.
 
-use rhi::raw_window_handle::{HasWindowHandle, RawWindowHandle};
+use rhi::raw_window_handle::{
+    DisplayHandle, HandleError, HasDisplayHandle, HasWindowHandle, RawWindowHandle, WindowHandle,
+};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, mpsc};
+use std::thread::ThreadId;
 use std::time::Duration;
 use winit::application::ApplicationHandler;
 use winit::dpi::PhysicalSize;
@@ -11,10 +14,45 @@ use winit::event_loop::{ActiveEventLoop, EventLoop, EventLoopProxy};
 use winit::platform::windows::EventLoopBuilderExtWindows;
 #[cfg(target_os = "linux")]
 use winit::platform::x11::EventLoopBuilderExtX11;
-use winit::window::{Window, WindowId};
+use winit::window::WindowId;
 use x11rb::protocol::xproto::{ConnectionExt, ImageFormat};
 
-type Request = ([u32; 2], mpsc::Sender<Window>);
+type Request = ([u32; 2], mpsc::Sender<winit::window::Window>);
+
+/// A window that gives its handle only to the case's thread, as winit on Windows does only to its event loop's.
+pub struct Window {
+    inner: winit::window::Window,
+    owner: ThreadId,
+}
+
+impl std::ops::Deref for Window {
+    type Target = winit::window::Window;
+
+    fn deref(&self) -> &Self::Target {
+        &self.inner
+    }
+}
+
+impl HasWindowHandle for Window {
+    fn window_handle(&self) -> Result<WindowHandle<'_>, HandleError> {
+        if std::thread::current().id() != self.owner {
+            return Err(HandleError::Unavailable);
+        }
+        // SAFETY: the event loop's thread does nothing with the window but take its messages.
+        #[cfg(windows)]
+        return unsafe {
+            winit::platform::windows::WindowExtWindows::window_handle_any_thread(&self.inner)
+        };
+        #[cfg(not(windows))]
+        self.inner.window_handle()
+    }
+}
+
+impl HasDisplayHandle for Window {
+    fn display_handle(&self) -> Result<DisplayHandle<'_>, HandleError> {
+        self.inner.display_handle()
+    }
+}
 
 struct Server;
 
@@ -24,7 +62,7 @@ impl ApplicationHandler<Request> for Server {
     fn window_event(&mut self, _: &ActiveEventLoop, _: WindowId, _: WindowEvent) {}
 
     fn user_event(&mut self, events: &ActiveEventLoop, (size, reply): Request) {
-        let attributes = Window::default_attributes()
+        let attributes = winit::window::Window::default_attributes()
             .with_decorations(false)
             .with_inner_size(PhysicalSize::<u32>::from(size));
         reply
@@ -62,16 +100,24 @@ impl Desktop {
     pub fn window(&self, size: [u32; 2]) -> Arc<Window> {
         let (reply, window) = mpsc::channel();
         self.0.send_event((size, reply)).unwrap();
-        Arc::new(window.recv().unwrap())
+        Arc::new(Window {
+            inner: window.recv().unwrap(),
+            owner: std::thread::current().id(),
+        })
     }
 }
 
 pub fn resize(window: &Window, size: [u32; 2]) {
-    _ = window.request_inner_size(PhysicalSize::<u32>::from(size));
-    assert!(
-        soon(|| <[u32; 2]>::from(window.inner_size()) == size),
-        "the window kept its size"
-    );
+    let has_size = || <[u32; 2]>::from(window.inner_size()) == size;
+    let resized = soon(|| {
+        _ = window.request_inner_size(PhysicalSize::<u32>::from(size));
+        // Wine goes back to an earlier size when the X server's notice of that arrives late.
+        if cfg!(windows) {
+            std::thread::sleep(Duration::from_millis(30));
+        }
+        has_size()
+    });
+    assert!(resized, "the window kept its size");
 }
 
 /// Does this come true within ten seconds?

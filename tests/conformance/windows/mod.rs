@@ -5,10 +5,9 @@ pub mod remedies;
 
 use crate::compute::lifetimes::{live, orders};
 use crate::harness::*;
-use desktop::{Desktop, resize, screenshot, soon};
+use desktop::{Desktop, Window, resize, screenshot, soon};
 use std::any::Any;
 use std::sync::Arc;
-use winit::window::Window;
 
 cases! {
     shows_the_right_way_up encodes_srgb_only_when_asked depth_and_samples_follow_the_size many_resizes a_minimized_window

@@ -1,35 +1,54 @@
 //! The faults of drivers, and what the core changes in the capabilities that they report.
 
+use crate::backend::ViewSpec;
 use crate::types::{
-    Backend, Capabilities, Limits, MAX_FRAMES_IN_FLIGHT, MAX_SETS, MAX_VERTEX_BUFFERS,
+    Backend, Capabilities, Limits, MAX_FRAMES_IN_FLIGHT, MAX_SETS, MAX_VERTEX_BUFFERS, TextureSpec,
     WINDOW_FRAMES_IN_FLIGHT,
 };
 use rhi_shader::spirv::Module;
-use rhi_shader::{Feature, Reflection, Result, ensure};
+use rhi_shader::{Feature, Reflection, Result, TextureKind, ensure};
 
-/// Faults in render passes, which the core allows for without the backend's help. All are llvmpipe's.
+/// Faults in render passes, which the core allows for without the backend's help.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct PassFaults {
-    /// A resolve ignores which layer its destination is, and for depth which level.
-    pub misplaces_resolves: bool,
-    /// With multiview, a primitive that needs clipping is drawn to one view for all of them.
+    /// In llvmpipe, a resolve ignores which layer its destination is, and for depth which level.
+    misplaces_resolves: bool,
+    /// SwiftShader resolves only the first row of a cube's face to the right place.
+    misplaces_resolves_to_cubes: bool,
+    /// SwiftShader resolves to the format of the texture, whatever that of its view.
+    pub ignores_format_of_resolves: bool,
+    /// In llvmpipe with multiview, a primitive that needs clipping is drawn to one view for all of them.
     pub mixes_clipped_views: bool,
-    /// With several samples, draws reach half a pixel past the scissor's left and top edges.
+    /// In llvmpipe with several samples, draws reach half a pixel past the scissor's left and top edges.
     pub scissor_leaks_samples: bool,
 }
 
 impl PassFaults {
     pub(super) fn of(capabilities: &Capabilities) -> Self {
-        if !is_llvmpipe(capabilities) {
-            return Self::default();
-        }
         let is_vulkan = runs_on_vulkan(capabilities);
+        if !is_llvmpipe(capabilities) {
+            return Self {
+                misplaces_resolves_to_cubes: is_swiftshader(capabilities),
+                ignores_format_of_resolves: is_vulkan && is_swiftshader(capabilities),
+                ..Self::default()
+            };
+        }
         let is_old = is_old_mesa(capabilities);
         Self {
             misplaces_resolves: is_vulkan,
             mixes_clipped_views: is_vulkan && is_old,
             scissor_leaks_samples: is_old,
+            ..Self::default()
         }
+    }
+
+    /// Whether a resolve to this view would go wrong.
+    pub fn spoil_resolve(&self, texture: &TextureSpec, view: &ViewSpec) -> bool {
+        let is_first = view.levels.start == 0 && view.layers.start == 0;
+        let is_cube = matches!(texture.kind, TextureKind::Cube | TextureKind::CubeArray);
+        (self.misplaces_resolves && !is_first)
+            || (self.misplaces_resolves_to_cubes && is_cube)
+            || (self.ignores_format_of_resolves && view.format != texture.format)
     }
 }
 
@@ -65,6 +84,10 @@ fn is_llvmpipe(capabilities: &Capabilities) -> bool {
     capabilities.adapter.name.contains("llvmpipe")
 }
 
+fn is_swiftshader(capabilities: &Capabilities) -> bool {
+    capabilities.adapter.name.contains("SwiftShader")
+}
+
 fn runs_on_vulkan(capabilities: &Capabilities) -> bool {
     matches!(
         capabilities.adapter.backend,
@@ -84,6 +107,10 @@ pub(super) fn allow_for_driver_faults(capabilities: &mut Capabilities) {
         let range = &mut capabilities.limits.max_storage_buffer_range;
         *range = (*range).min(i32::MAX as u64);
     }
+    if is_swiftshader(capabilities) {
+        // A buffer needs a little more memory than its size, so the largest would pass the limit on allocations.
+        capabilities.limits.max_buffer_size -= 1024;
+    }
     if is_llvmpipe(capabilities) {
         allow_for_llvmpipe(capabilities);
     }
@@ -95,7 +122,10 @@ fn allow_for_llvmpipe(capabilities: &mut Capabilities) {
     capabilities.offsets_indirect_indices = false;
 
     // Its Vulkan applies a draw's counter to the later indirect draws of the command buffer.
-    if runs_on_vulkan(capabilities) && capabilities.features.contains(Feature::DrawIndirectCount) {
+    let is_zink = capabilities.adapter.name.starts_with("zink");
+    if (is_zink || runs_on_vulkan(capabilities))
+        && capabilities.features.contains(Feature::DrawIndirectCount)
+    {
         capabilities.forgets_draw_counter = false;
     }
 

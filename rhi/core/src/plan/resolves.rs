@@ -1,5 +1,5 @@
-//! For a driver that resolves only to the first layer and level of a texture. The pass resolves to a scratch texture,
-//! which is then copied into place.
+//! For a driver that resolves rightly only to a plain texture. The pass resolves to a scratch texture, which is then
+//! copied into place.
 
 use super::actions::Lowering;
 use super::textures::{ATTACHMENTS, attached_box, transition};
@@ -53,7 +53,13 @@ impl Lowering<'_> {
         let MovedResolve { texture, view, .. } = moved;
         let to = attached_box(texture, view);
         let [width, height, layers] = to.size;
+        let ignores_view = self.scratch.device.pass_faults.ignores_format_of_resolves;
         let scratch = self.scratch.texture(TextureSpec {
+            format: if ignores_view {
+                view.format
+            } else {
+                texture.format()
+            },
             kind: view.kind,
             size: [width, height, 1],
             layers,

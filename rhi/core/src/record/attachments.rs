@@ -126,8 +126,11 @@ impl Recording {
         if let Some(destination) = &state.resolve {
             let resolved = self.claim_resolve(&state.view, view.shape, destination, access)?;
             resolve = Some(resolved.id);
-            let is_first = resolved.spec.levels.start == 0 && resolved.spec.layers.start == 0;
-            if self.device.pass_faults.misplaces_resolves && !is_first {
+            if self
+                .device
+                .pass_faults
+                .spoil_resolve(destination.texture.spec(), &resolved.spec)
+            {
                 target.moved_resolves.push(MovedResolve {
                     id: resolved.id,
                     texture: destination.texture.clone(),

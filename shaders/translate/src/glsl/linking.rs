@@ -11,11 +11,12 @@ pub(super) fn link_prefix(stage_index: usize) -> String {
 
 /// Gives a graphics pipeline a fragment shader if it has none. ES links no program without one.
 pub(super) fn add_missing_fragment_stage(stages: &mut Vec<StageSource>) {
-    if let Some(last) = stages.last()
+    if let Some(last) = stages.last_mut()
         && last.stage < Stage::Fragment
     {
         let version_line = last.text.lines().next().unwrap_or_default();
         let text = format!("{version_line}\nvoid main() {{}}\n");
+        last.text = match_interpolation(&last.text, &text);
         stages.push(StageSource {
             stage: Stage::Fragment,
             text,
