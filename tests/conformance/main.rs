@@ -52,8 +52,11 @@ mod host {
 }
 
 mod embedding {
+    #[cfg(not(target_vendor = "apple"))]
     pub mod gl;
+    #[cfg(not(target_vendor = "apple"))]
     mod gl_context;
+    #[cfg(not(target_vendor = "apple"))]
     mod gl_host;
     pub mod vulkan;
 }
@@ -75,6 +78,8 @@ mod language;
 mod random;
 mod speed;
 mod wgsl;
+// On Apple systems only the main thread may have windows.
+#[cfg(not(target_vendor = "apple"))]
 mod windows;
 
 use rhi::Backend::{Gl, Gles, Null, Vulkan, Wgpu};
@@ -125,7 +130,9 @@ fn main() -> std::process::ExitCode {
         stress::misuse::CASES,
         stress::streams::CASES,
         stress::waiting::CASES,
+        #[cfg(not(target_vendor = "apple"))]
         windows::CASES,
+        #[cfg(not(target_vendor = "apple"))]
         windows::remedies::CASES,
     ];
     harness::run(&[
@@ -144,6 +151,7 @@ fn main() -> std::process::ExitCode {
         ),
         (&[Vulkan, Gl, Gles, Wgpu], &on_every_backend),
         (&[Vulkan], &[embedding::vulkan::CASES]),
+        #[cfg(not(target_vendor = "apple"))]
         (&[Gl, Gles], &[embedding::gl::CASES]),
     ])
 }

@@ -264,6 +264,16 @@ impl DeviceFeatures {
         self.extensions.retain(|&extension| extension != name);
     }
 
+    /// The minor number of the newest SPIR-V that the device takes.
+    pub fn newest_spirv(&self) -> u8 {
+        match self.version {
+            Version::V1_1 if self.has_extension(khr::spirv_1_4::NAME) => 4,
+            Version::V1_1 => 3,
+            Version::V1_2 => 5,
+            Version::V1_3 => 6,
+        }
+    }
+
     /// Whether the device may lack parts of Vulkan itself, as MoltenVK does.
     pub fn is_subset(&self) -> bool {
         self.has_extension(khr::portability_subset::NAME)

@@ -24,6 +24,7 @@ mod formats;
 mod graphics;
 mod instance;
 mod memory;
+mod old_spirv;
 mod open;
 mod pipeline;
 mod promoted;

@@ -4,7 +4,7 @@
 use crate::bindings::SetLayout;
 use crate::convert::{self, Context, c_string};
 use crate::driver::Vulkan;
-use crate::{rewrites, shader_support};
+use crate::{old_spirv, rewrites, shader_support};
 use ash::vk;
 use rhi_core::backend::{PipelineSpec, StageSpec};
 use rhi_core::shader::spirv::Module;
@@ -166,7 +166,6 @@ impl Vulkan {
         let reflection = stage_spec.reflection;
         let stage = reflection.stage;
         let mut module = stage_spec.module()?;
-        shader_support::check(&self.features, &module)?;
         if reflection.required_features.contains(Feature::Subgroups) {
             ensure!(
                 self.properties
@@ -186,6 +185,9 @@ impl Vulkan {
         }
         module.store_patch_components_apart();
         split_arrays_of_qualified_blocks(&mut module, spec, stage);
+        // The rewrites write for the module's own version, so this comes after them.
+        old_spirv::lower(&mut module, self.features.newest_spirv())?;
+        shader_support::check(&self.features, &module)?;
         Ok(module.words())
     }
 

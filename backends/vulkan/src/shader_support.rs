@@ -62,23 +62,6 @@ fn check_capabilities(features: &DeviceFeatures, module: &Module) -> Result<()> 
 
 /// Checks what Vulkan 1.3 always has.
 fn check_for_older_vulkan(features: &DeviceFeatures, module: &Module) -> Result<()> {
-    let newest_spirv = match features.version {
-        Version::V1_1 if features.has_extension(khr::spirv_1_4::NAME) => 4,
-        Version::V1_1 => 3,
-        Version::V1_2 => 5,
-        Version::V1_3 => 6,
-    };
-    let (_, spirv) = module
-        .0
-        .header
-        .as_ref()
-        .map_or((1, 0), |header| header.version());
-    ensure!(
-        spirv <= newest_spirv,
-        Unsupported,
-        "its shader is SPIR-V 1.{spirv}, and this device takes up to 1.{newest_spirv}; compile it for Vulkan 1.1"
-    );
-
     let v13 = &features.whole.v13;
     let is_zeroed_memory = |global: &Instruction| {
         global.class.opcode == Op::Variable

@@ -9,7 +9,7 @@ pub use rhi_vulkan::{VulkanHost, VulkanRequirements};
 /// Opens rhi on the host's Vulkan device. rhi never destroys that.
 ///
 /// # Safety
-/// `host` has to describe a device of an instance made for Vulkan 1.3 or later, and its pointers have to be valid
+/// `host` has to describe a device of an instance made for Vulkan 1.1 or later, and its pointers have to be valid
 /// during this call. The device has to live until [`Rhi::shutdown`](crate::Rhi::shutdown), or until the last clone of
 /// the result is dropped. Without a [queue guard](VulkanHost::queue_guard), the host may use the queue only while
 /// no thread is in a call of rhi's.

@@ -188,12 +188,10 @@ fn discard_in_spirv_1_6(gpu: &Gpu) -> Outcome {
         let drawn = gpu.drawn([2, 1], desc.shader(&bake::spirv(bytes)?), |pass| {
             pass.draw(0..3, 0..1)
         });
-        if gpu.is_before_vulkan_1_3() {
-            fails(
-                drawn,
-                ErrorKind::Unsupported,
-                &["SPIR-V 1.6", "for Vulkan 1.1"],
-            );
+        // Before Vulkan 1.3, demoting is optional.
+        let is_demoting = bytes == include_bytes!("../../fixtures/demote.spv");
+        if is_demoting && gpu.is_before_vulkan_1_3() && drawn.is_err() {
+            fails(drawn, ErrorKind::Unsupported, &["DemoteToHelperInvocation"]);
         } else {
             assert_eq!(drawn?, ".W");
         }
