@@ -172,12 +172,14 @@ def d3d12():
 
     def bootstrap(folder):
         announce(f"Debian 13 with Wine 10, in {folder}")
-        packages = "wine,wine64,mesa-vulkan-drivers,libxrandr2"
+        # Wine lists its adapters through OpenGL.
+        packages = "wine,wine64,mesa-vulkan-drivers,libgl1,libegl1,libgl1-mesa-dri,libxrandr2"
         run(*AS_ROOT, "debootstrap", "--variant=minbase", f"--include={packages}", "trixie", folder, debian_mirror())
 
     env = wine_settings("/prefix")
-    # Without Vulkan's loader, wgpu finds only Direct3D 12.
-    env["WINEDLLOVERRIDES"] += ";d3dcompiler_47=n;vulkan-1="
+    # Wine's Direct3D 12 poses as a real GPU, so it is chosen before the software Vulkan that it runs on.
+    env["RHI_TEST_PROGRAMS"] = 40
+    env["WINEDLLOVERRIDES"] += ";d3dcompiler_47=n"
     keep_env = ["sudo", "--preserve-env"] if AS_ROOT else []
     enter = [*keep_env, SOURCES / "enter", once("trixie", bootstrap), ROOT, HOME / "windows-build"]
     return Platform(programs, ["wgpu"], env, [*enter, "wine"], tries_command=True)
