@@ -209,8 +209,8 @@ impl DeviceFeatures {
             .iter()
             .filter_map(|extension| extension.extension_name_as_c_str().ok());
         let mut offered = Self::with_extensions(version, names, settings);
-        // SAFETY: the physical device belongs to the instance, and the extension is asked about only if it is offered.
         if offered.has_extension(ext::external_memory_host::NAME)
+            // SAFETY: the physical device belongs to the instance, and offers the extension.
             && !unsafe { imports_pages(instance, physical_device) }
         {
             offered.remove_extension(ext::external_memory_host::NAME);
