@@ -61,7 +61,8 @@ macro_rules! used_features {
                     ..Self::default()
                 };
                 $({
-                    let (offered, used) = (&self.$($required_group).+, &mut used.$($required_group).+);
+                    let offered = &self.$($required_group).+;
+                    let used = &mut used.$($required_group).+;
                     $(
                         ensure!(
                             offered.$required != vk::FALSE,
@@ -73,7 +74,8 @@ macro_rules! used_features {
                     )*
                 })*
                 $({
-                    let (offered, used) = (&self.$($optional_group).+, &mut used.$($optional_group).+);
+                    let offered = &self.$($optional_group).+;
+                    let used = &mut used.$($optional_group).+;
                     $(used.$optional = offered.$optional;)*
                 })*
                 Ok(used)

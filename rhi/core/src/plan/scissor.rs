@@ -4,8 +4,9 @@
 //! row of pixels that they could spoil are copied aside before that part, and copied back after it.
 
 use super::actions::{ALL_WORK, Lowering};
+use super::parts::for_part;
 use super::textures::{ATTACHMENTS, attached_box, transition};
-use crate::backend::{Access, Barrier, Command, Layout, Pass, Payload, Run, TextureBox, Transfer};
+use crate::backend::{Access, Barrier, Command, Layout, Payload, Run, TextureBox, Transfer};
 use crate::record::{AttachedTexture, DrawBounds, RecordedPass};
 use crate::resource::Texture;
 use crate::types::{Rect, TextureSpec, TextureUsage};
@@ -184,22 +185,6 @@ impl Lowering<'_> {
         }
         self.transfer(Transfer::CopyTexture { from, to });
     }
-}
-
-/// Only the first part clears, and only the last resolves and discards.
-fn for_part(whole: &Pass, is_first: bool, is_last: bool) -> Pass {
-    let mut pass = whole.clone();
-    for attachment in pass.colors.iter_mut().chain(&mut pass.depth_stencil) {
-        if !is_first {
-            attachment.clear = None;
-            attachment.clear_stencil = None;
-        }
-        if !is_last {
-            attachment.resolve = None;
-            attachment.store = true;
-        }
-    }
-    pass
 }
 
 /// Cuts the commands of a pass into parts, of which the first and the last do not leak.
