@@ -1,9 +1,11 @@
 """Builds the conformance suite, and runs it so that a case which crashes or hangs fails alone."""
 
+import contextlib
 import json
 import os
 import re
 import subprocess
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +13,7 @@ from pathlib import Path
 from machine import ROOT, run
 
 CASES_PER_PROCESS = 110
-SECONDS_PER_PROCESS = 900
+SECONDS_PER_CASE = 300
 CASE_LINE = re.compile(r"^test (\S+) +\.\.\. (.*?)(?=^test |\Z)", re.MULTILINE | re.DOTALL)
 VERDICT = re.compile(r"^(ok|FAILED|ignored)\b", re.MULTILINE)
 OUTCOMES = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
@@ -34,6 +36,25 @@ def build(*options, env=None):
     return Programs(suite=executables["conformance"], command=executables["rhi"])
 
 
+def wait_while_it_reports(process, report):
+    """Waits for a process, and kills it once its report has stopped growing."""
+    size = 0
+    quiet_seconds = 0
+    while quiet_seconds < SECONDS_PER_CASE:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(timeout=1)
+            return
+        earlier_size, size = size, os.fstat(report.fileno()).st_size
+        quiet_seconds = quiet_seconds + 1 if size == earlier_size else 0
+    process.kill()
+    process.wait()
+
+
+def text_of(file):
+    file.seek(0)
+    return file.read().decode(errors="replace").replace("\r\n", "\n")
+
+
 @dataclass
 class Platform:
     programs: Programs
@@ -46,10 +67,13 @@ class Platform:
     tries_command: bool = False
 
     def start(self, program, arguments, log=None):
-        """Runs a program to its end, and adds all that it says to the log."""
-        words = [str(word) for word in ["timeout", SECONDS_PER_PROCESS, *self.launcher, program, *arguments]]
+        """Runs a program until it ends or hangs, and adds all that it says to the log."""
+        words = [str(word) for word in [*self.launcher, program, *arguments]]
         env = os.environ | {name: str(value) for name, value in self.env.items()}
-        ended = subprocess.run(words, cwd=ROOT / "tests", env=env, capture_output=True, text=True, errors="replace")
+        with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+            process = subprocess.Popen(words, cwd=ROOT / "tests", env=env, stdout=stdout, stderr=stderr)
+            wait_while_it_reports(process, stdout)
+            ended = subprocess.CompletedProcess(words, process.returncode, text_of(stdout), text_of(stderr))
         if log:
             log.write(f"{ended.stderr}{ended.stdout}\nexit status {ended.returncode}\n\n")
             log.flush()
