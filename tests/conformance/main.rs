@@ -75,6 +75,7 @@ mod stress {
 
 mod inputs;
 mod language;
+mod portability;
 mod random;
 mod speed;
 mod wgsl;
@@ -119,6 +120,7 @@ fn main() -> std::process::ExitCode {
         inputs::CASES,
         language::CASES,
         wgsl::CASES,
+        portability::CASES,
         random::CASES,
         speed::batches::CASES,
         speed::compiling::CASES,

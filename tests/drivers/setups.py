@@ -156,7 +156,7 @@ def windows():
         run("x86_64-w64-mingw32-gcc", "-shared", SOURCES / "process_prng.c", "-ladvapi32", "-o", library)
 
     env = wine_settings(once("wine", boot))
-    # wgpu would first try the Direct3D 12 of this Wine, which has no compiler, and log the failure.
+    # wgpu would first try the Direct3D 12 of this Wine, which has no compiler.
     env["WINEDLLOVERRIDES"] += ";d3d12="
     return Platform(programs, ["vulkan", "gl", "wgpu"], env, ["wine"], tries_command=True)
 

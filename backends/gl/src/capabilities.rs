@@ -71,6 +71,7 @@ pub(crate) fn capabilities(gl: &Functions, adapter_index: usize, is_adopted: boo
         forgets_draw_counter: true,
         max_counted_draws: u32::MAX,
         zeroes_textures: false,
+        clears_through_floats: false,
         typed_filtering: false,
         starts_early: true,
         single_threaded: is_adopted,
@@ -334,10 +335,14 @@ fn set_compute_limits(gl: &Functions, limits: &mut Limits) {
 }
 
 fn set_storage_limits(gl: &Functions, limits: &mut Limits) {
-    let buffer_limits = [
+    let compute_limits = [
         glow::MAX_COMPUTE_SHADER_STORAGE_BLOCKS,
+        glow::MAX_SHADER_STORAGE_BUFFER_BINDINGS,
+    ];
+    let stage_limits = [
         glow::MAX_VERTEX_SHADER_STORAGE_BLOCKS,
         glow::MAX_FRAGMENT_SHADER_STORAGE_BLOCKS,
+        glow::MAX_COMPUTE_SHADER_STORAGE_BLOCKS,
         glow::MAX_SHADER_STORAGE_BUFFER_BINDINGS,
     ];
     let texture_limits = [
@@ -348,8 +353,9 @@ fn set_storage_limits(gl: &Functions, limits: &mut Limits) {
     ];
     limits.max_storage_buffer_range = range_limit(gl, glow::MAX_SHADER_STORAGE_BLOCK_SIZE);
     limits.storage_buffer_alignment = alignment(gl, glow::SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT);
-    limits.max_storage_buffers_per_stage = least_limit(gl, &buffer_limits);
-    limits.max_dynamic_storage_buffers = limits.max_storage_buffers_per_stage;
+    limits.max_storage_buffers_per_stage = least_limit(gl, &stage_limits);
+    limits.max_compute_storage_buffers = least_limit(gl, &compute_limits);
+    limits.max_dynamic_storage_buffers = limits.max_compute_storage_buffers;
     limits.max_storage_textures_per_stage = least_limit(gl, &texture_limits);
 }
 

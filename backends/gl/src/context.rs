@@ -41,6 +41,8 @@ pub(crate) struct Context {
     pub programs: Programs,
     pub barriers: MemoryBarriers,
     pub fences: Fences,
+    /// How often the GPU's clock has been seen to jump.
+    pub clock_jumps: u64,
     /// Whether the state may be other than [`Context::reset_state`] leaves it, apart from what
     /// every use sets anyway.
     pub needs_reset: bool,
@@ -94,6 +96,7 @@ impl Context {
             programs: Programs::new(&capabilities, settings),
             barriers: MemoryBarriers::new(gl.workarounds),
             fences: Fences::default(),
+            clock_jumps: 0,
             needs_reset: true,
             fixed_state: FixedState::new(&gl),
             point_limits: PointLimits::new(&gl),

@@ -187,9 +187,9 @@ impl Functions {
         };
         check_baseline(&glow, version)?;
         // SAFETY: baseline calls, with names that every context has.
-        let [vendor, renderer] =
-            [glow::VENDOR, glow::RENDERER].map(|name| unsafe { glow.get_parameter_string(name) });
-        let workarounds = Workarounds::for_driver(&vendor, &renderer);
+        let [vendor, renderer, release] = [glow::VENDOR, glow::RENDERER, glow::VERSION]
+            .map(|name| unsafe { glow.get_parameter_string(name) });
+        let workarounds = Workarounds::for_driver(&vendor, &renderer, &release);
 
         // glow knows functions by their plain symbols, so it is loaded again if some have a suffix.
         let extensions = Extensions::find(

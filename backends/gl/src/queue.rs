@@ -36,6 +36,8 @@ impl Fences {
 pub(crate) struct Queries {
     kind: QueryKind,
     pub names: Vec<glow::Query>,
+    /// The number of [jumps of the clock](Context::count_clock_jumps) before they were made.
+    earlier_clock_jumps: u64,
 }
 
 impl Context {
@@ -125,13 +127,26 @@ impl Context {
         self.wait(u64::MAX, Duration::MAX)
     }
 
-    pub fn create_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {
+    pub fn create_queries(&mut self, kind: QueryKind, count: u32) -> Result<Queries> {
         let mut names = Vec::new();
         for _ in 0..count {
             // SAFETY: a baseline call with no arguments.
             names.push(unsafe { self.gl.create_query() }.map_err(creation_failed)?);
         }
-        Ok(Queries { kind, names })
+        Ok(Queries {
+            kind,
+            names,
+            earlier_clock_jumps: self.count_clock_jumps(kind),
+        })
+    }
+
+    /// On ES the GPU's clock may jump, as when it changes speed. Asking clears the driver's flag, so jumps are counted.
+    fn count_clock_jumps(&mut self, kind: QueryKind) -> u64 {
+        const GPU_DISJOINT: u32 = 0x8FBB;
+        if kind == QueryKind::Timestamp && self.gl.is_es && self.gl.integer(GPU_DISJOINT) != 0 {
+            self.clock_jumps += 1;
+        }
+        self.clock_jumps
     }
 
     pub fn delete_queries(&self, queries: Queries) {
@@ -141,7 +156,7 @@ impl Context {
         }
     }
 
-    pub fn read_queries(&self, queries: &Queries) -> Result<Vec<u64>> {
+    pub fn read_queries(&mut self, queries: &Queries) -> Result<Vec<u64>> {
         let gl = &self.gl;
         if gl.is_desktop(44) {
             // With a host's query buffer bound, the address of a result would count as an offset.
@@ -160,6 +175,12 @@ impl Context {
         };
         let results = queries.names.iter().map(read).collect();
         self.check_errors("read queries")?;
+        let has_jumped = self.count_clock_jumps(queries.kind) > queries.earlier_clock_jumps;
+        ensure!(
+            queries.kind != QueryKind::Timestamp || !has_jumped,
+            Driver,
+            "the GPU's clock jumped during the frame, so its times mean nothing; time a later frame"
+        );
         Ok(results)
     }
 }

@@ -15,6 +15,15 @@ use smallvec::SmallVec;
 /// A list with room for eight colour attachments, and one for depth and stencil.
 type PerAttachment<T> = SmallVec<[T; 9]>;
 
+/// Writes the first sample of each pixel as its depth. The words in capitals are replaced.
+const FIRST_SAMPLE: &str = "
+uniform highp SAMPLER source;
+uniform highp int layer;
+
+void main() {
+    gl_FragDepth = texelFetch(source, PLACE, 0).x;
+}";
+
 /// An attachment of a pass, and where it goes in the framebuffer.
 struct PlacedAttachment<'a> {
     point: u32,
@@ -73,7 +82,9 @@ impl Context {
             failure = failure.or(executor.failure);
             self.enabled_attributes = executor.enabled_attributes;
             self.end_view(&attachments);
-            self.resolve(&attachments, pass.size, view_index, objects);
+            failure = failure.or(self
+                .resolve(&attachments, pass.size, view_index, objects)
+                .err());
         }
         self.set_srgb_conversion(false);
         failure.map_or(Ok(()), Err)
@@ -166,18 +177,58 @@ impl Context {
     }
 
     fn resolve(
-        &self,
+        &mut self,
         attachments: &[PlacedAttachment<'_>],
         size: [u32; 2],
         view_index: u32,
         objects: &Objects<Gl>,
-    ) {
-        let layer_of = |id| PixelStorage::Image(ImageLayer::of_view(&objects[id], view_index));
+    ) -> Result<()> {
+        let layer_of = |id| ImageLayer::of_view(&objects[id], view_index);
         for PlacedAttachment { attachment, .. } in attachments {
-            if let Some(resolved) = attachment.resolve {
-                let source = layer_of(attachment.view);
-                self.blit(&Blit::whole(source, layer_of(resolved), size));
+            let Some(resolved) = attachment.resolve else {
+                continue;
+            };
+            let from = layer_of(attachment.view);
+            let to = PixelStorage::Image(layer_of(resolved));
+            self.blit(&Blit::whole(PixelStorage::Image(from), to, size));
+            // A blit may give any depth between the extremes, but no shader can read a renderbuffer.
+            if attachment.format.has_depth() && !from.image.is_renderbuffer() {
+                self.copy_first_depths(from, to, size)?;
             }
         }
+        Ok(())
+    }
+
+    fn copy_first_depths(
+        &mut self,
+        from: ImageLayer,
+        to: PixelStorage,
+        size: [u32; 2],
+    ) -> Result<()> {
+        let (sampler, place) = if from.image.target == glow::TEXTURE_2D_MULTISAMPLE {
+            ("sampler2DMS", "ivec2(gl_FragCoord.xy)")
+        } else {
+            ("sampler2DMSArray", "ivec3(gl_FragCoord.xy, layer)")
+        };
+        let shader = FIRST_SAMPLE.replace("SAMPLER", sampler);
+        let program = self.covering_program(&shader.replace("PLACE", place))?;
+        self.set_plain_state();
+        self.bind_for_editing(from.image);
+        let gl = &self.gl;
+        gl.set_enabled(glow::DEPTH_TEST, true);
+        let [width, height] = size.map(|n| n as i32);
+        // SAFETY: baseline calls, with a location in the program that the first puts in use.
+        unsafe {
+            gl.use_program(Some(program));
+            gl.uniform_1_i32(
+                gl.get_uniform_location(program, "layer").as_ref(),
+                from.layer as i32,
+            );
+            gl.bind_sampler(0, Some(self.nearest_sampler));
+            gl.depth_func(glow::ALWAYS);
+            gl.viewport(0, 0, width, height);
+        }
+        self.cover(to);
+        Ok(())
     }
 }

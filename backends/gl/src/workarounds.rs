@@ -2,6 +2,7 @@
 //! the translator.
 
 use crate::extensions::Extension;
+use rhi_core::backend::mesa_major;
 
 /// NVIDIA allocates at first use, and takes a texture of any size until then. No GPU holds this much.
 const MAX_ALLOCATION: u64 = 512 << 30;
@@ -20,7 +21,10 @@ pub(crate) struct Workarounds {
     /// them.
     pub issues_all_bits_for_transfers: bool,
     /// In ANGLE, a persistent mapping and its buffer come to differ after a copy to that buffer while it is in use.
+    /// zink 22.3 can wait for ever when it makes one, if the process has other contexts.
     avoids_persistent_mappings: bool,
+    /// In zink 22.3, `glGetTextureSubImage` can read the first layer in place of another.
+    avoids_reading_parts: bool,
     /// ANGLE counts the first instance of an indirect draw into `gl_InstanceID`.
     avoids_indirect_first_instance: bool,
     /// A larger buffer or texture is refused without asking the driver.
@@ -28,14 +32,17 @@ pub(crate) struct Workarounds {
 }
 
 impl Workarounds {
-    pub fn for_driver(vendor: &str, renderer: &str) -> Self {
+    pub fn for_driver(vendor: &str, renderer: &str, release: &str) -> Self {
+        let is_old_zink =
+            renderer.starts_with("zink") && mesa_major(release).is_some_and(|major| major < 26);
         let is_angle = renderer.starts_with("ANGLE");
         let is_nvidia = vendor.starts_with("NVIDIA");
         Self {
             finishes_after_writes: renderer.contains("llvmpipe"),
             renews_depth_framebuffers: is_nvidia,
             issues_all_bits_for_transfers: is_nvidia,
-            avoids_persistent_mappings: is_angle,
+            avoids_persistent_mappings: is_angle || is_old_zink,
+            avoids_reading_parts: is_old_zink,
             avoids_indirect_first_instance: is_angle,
             max_allocation: if is_angle {
                 MAX_ALLOCATION_IN_ANGLE
@@ -50,6 +57,7 @@ impl Workarounds {
         match extension {
             Extension::BufferStorage => self.avoids_persistent_mappings,
             Extension::IndirectFirstInstance => self.avoids_indirect_first_instance,
+            Extension::GetTextureSubImage => self.avoids_reading_parts,
             _ => false,
         }
     }

@@ -36,6 +36,7 @@ pub(crate) fn capabilities() -> Capabilities {
         forgets_draw_counter: true,
         max_counted_draws: u32::MAX,
         zeroes_textures: false,
+        clears_through_floats: false,
         typed_filtering: false,
         starts_early: false,
         single_threaded: false,

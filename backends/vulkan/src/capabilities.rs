@@ -169,6 +169,7 @@ impl Properties {
             forgets_draw_counter: true,
             max_counted_draws: self.max_draws_per_command(enabled),
             zeroes_textures: false,
+            clears_through_floats: false,
             typed_filtering: false,
             starts_early: false,
             single_threaded: false,

@@ -28,6 +28,9 @@ const LATE_POINT_SIZE: &str = "tessellation and geometry point size";
 /// The name by which tests mask the feature `vertexPipelineStoresAndAtomics`.
 const VERTEX_STORES: &str = "vertex stores";
 
+/// The name by which tests mask the feature `scalarBlockLayout`.
+pub const SCALAR_LAYOUT: &str = "scalar block layout";
+
 /// A set of Vulkan features and device extensions.
 #[derive(Clone, Default)]
 pub(crate) struct DeviceFeatures {
@@ -231,6 +234,9 @@ impl DeviceFeatures {
         }
         if !settings.allows(VERTEX_STORES) {
             offered.core.vertex_pipeline_stores_and_atomics = vk::FALSE;
+        }
+        if !settings.allows(SCALAR_LAYOUT) {
+            offered.whole.v12.scalar_block_layout = vk::FALSE;
         }
         offered.select_used()
     }

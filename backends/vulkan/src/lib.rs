@@ -40,5 +40,5 @@ mod transfer;
 mod workarounds;
 
 pub use adopt::{VulkanHost, VulkanRequirements, adopt};
-pub use features::optional_parts;
+pub use features::{SCALAR_LAYOUT, optional_parts};
 pub use open::candidates;

@@ -188,6 +188,7 @@ impl Vulkan {
         // The rewrites write for the module's own version, so this comes after them.
         old_spirv::lower(&mut module, self.features.newest_spirv())?;
         shader_support::check(&self.features, &module)?;
+        shader_support::check_layouts(&self.features, reflection)?;
         Ok(module.words())
     }
 

@@ -5,6 +5,7 @@ use crate::features::DeviceFeatures;
 use crate::promoted::Version;
 use ash::{khr, vk};
 use rhi_core::shader::spirv::Module;
+use rhi_core::shader::{DataType, Reflection};
 use rhi_core::{Result, ensure};
 use rspirv::dr::Instruction;
 use rspirv::spirv::{Capability, ExecutionMode, Op, StorageClass};
@@ -18,6 +19,60 @@ pub(crate) fn check(features: &DeviceFeatures, module: &Module) -> Result<()> {
         check_for_subset(features, module)?;
     }
     Ok(())
+}
+
+pub(crate) fn check_layouts(features: &DeviceFeatures, reflection: &Reflection) -> Result<()> {
+    if features.whole.v12.scalar_block_layout != vk::FALSE {
+        return Ok(());
+    }
+    let used = reflection.resources.iter().filter(|resource| resource.used);
+    let buffers = used.filter_map(|resource| resource.kind.block());
+    for block in buffers.chain(&reflection.push_constants) {
+        ensure!(
+            relaxed_alignment(&block.ty, 0).is_some(),
+            Unsupported,
+            "its shader has a block in the scalar layout, which this device lacks; use `std430`"
+        );
+    }
+    Ok(())
+}
+
+/// Gives the alignment of a type that lies at `offset`, if Vulkan's relaxed layout allows all of it to be there.
+fn relaxed_alignment(ty: &DataType, offset: u32) -> Option<u32> {
+    let mut stride = 0;
+    let alignment = match ty {
+        DataType::Numeric(numeric) if numeric.columns == 1 => {
+            let size = numeric.scalar.size() * numeric.rows;
+            let straddles = offset % 16 + size > 16 && !offset.is_multiple_of(16);
+            return (!straddles).then_some(size.next_power_of_two());
+        }
+        DataType::Numeric(matrix) => {
+            stride = matrix.matrix_stride;
+            let len = if matrix.row_major {
+                matrix.columns
+            } else {
+                matrix.rows
+            };
+            matrix.scalar.size() * len.next_power_of_two()
+        }
+        DataType::Array {
+            element,
+            stride: between,
+            ..
+        } => {
+            stride = *between;
+            relaxed_alignment(element, offset)?
+        }
+        DataType::Struct { members, .. } => {
+            let mut largest = 1;
+            for member in members {
+                largest = largest.max(relaxed_alignment(&member.ty, offset + member.offset)?);
+            }
+            largest
+        }
+        _ => 1,
+    };
+    (offset.is_multiple_of(alignment) && stride.is_multiple_of(alignment)).then_some(alignment)
 }
 
 fn check_capabilities(features: &DeviceFeatures, module: &Module) -> Result<()> {

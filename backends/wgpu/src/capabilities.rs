@@ -194,10 +194,11 @@ pub(crate) fn query(
     device: &wgpu::Device,
     info: AdapterInfo,
     native_validation: bool,
+    workarounds: Workarounds,
 ) -> Capabilities {
     let features = features(adapter, device, native_validation);
     Capabilities {
-        tuning: tuning(info.kind, Workarounds::for_adapter(&adapter.get_info())),
+        tuning: tuning(info.kind, workarounds),
         adapter: info,
         features,
         limits: limits(&device.limits(), &adapter.get_info(), features),
@@ -215,6 +216,7 @@ pub(crate) fn query(
         forgets_draw_counter: true,
         max_counted_draws: u32::MAX,
         zeroes_textures: true,
+        clears_through_floats: adapter.get_info().backend == wgpu::Backend::Dx12,
         typed_filtering: true,
         starts_early: false,
         single_threaded: false,
@@ -223,7 +225,7 @@ pub(crate) fn query(
 
 fn tuning(kind: AdapterKind, workarounds: Workarounds) -> Tuning {
     let mut tuning = Tuning::for_adapter(kind);
-    if workarounds.spares_command_buffers {
+    if workarounds.passes_per_submission.is_some() {
         tuning.parallel_batch = None;
         tuning.pass_part = None;
     }

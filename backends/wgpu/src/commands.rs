@@ -13,6 +13,8 @@ pub(crate) struct Encoder<'a> {
     pub driver: &'a Wgpu,
     pub objects: &'a Objects<Wgpu>,
     pub raw: wgpu::CommandEncoder,
+    /// The number of passes in `raw`.
+    passes: u32,
     /// The queries that the submission writes, which are resolved at its end.
     pub written_queries: Vec<QueriesId>,
     /// The labels of the open debug groups, outermost first.
@@ -33,6 +35,7 @@ impl Wgpu {
             driver: self,
             objects,
             raw: self.device.create_command_encoder(&Default::default()),
+            passes: 0,
             written_queries: Vec::new(),
             debug_groups: Vec::new(),
         };
@@ -77,8 +80,21 @@ impl Wgpu {
 }
 
 impl<'a> Encoder<'a> {
+    /// Has to precede each pass. If the API cannot hold more of them, it submits those so far.
+    pub fn count_pass(&mut self) {
+        let driver = self.driver;
+        if driver.workarounds.passes_per_submission == Some(self.passes) {
+            let next = driver.device.create_command_encoder(&Default::default());
+            let full = std::mem::replace(&mut self.raw, next);
+            driver.queue.submit([full.finish()]);
+            self.passes = 0;
+        }
+        self.passes += 1;
+    }
+
     /// Encodes the dispatches at the start of `steps` as one pass, and returns the steps that remain.
     fn compute_pass(&mut self, mut steps: &'a [Step<'a>]) -> &'a [Step<'a>] {
+        self.count_pass();
         let mut pass = self.raw.begin_compute_pass(&Default::default());
         for label in &self.debug_groups {
             pass.push_debug_group(label);

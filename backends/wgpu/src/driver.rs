@@ -6,6 +6,7 @@ use crate::queue::{InFlight, Queries};
 use crate::resource::{Buffer, QueueWrites, View};
 use crate::surface::Surface;
 use crate::transfer::Downsampler;
+use crate::workarounds::Workarounds;
 use parking_lot::Mutex;
 use rhi_core::backend::{
     Bound, BufferSpec, Driver, LayoutEntry, ListUse, Mapping, NextImage, Object, Objects,
@@ -29,7 +30,12 @@ pub(crate) struct Wgpu {
     pub queue: wgpu::Queue,
     /// The features that the device was opened with.
     pub features: wgpu::Features,
+    pub workarounds: Workarounds,
     pub pipeline_cache: Option<wgpu::PipelineCache>,
+    /// The pipeline that does nothing, which is compiled on first use.
+    pub idler: OnceLock<wgpu::ComputePipeline>,
+    /// Each live set of timestamps holds a clone of this.
+    pub timestamp_sets: Arc<()>,
     /// The pipeline for copies that are not aligned to words, which is compiled on first use.
     pub byte_mover: OnceLock<wgpu::ComputePipeline>,
     /// The objects that generate mip levels, which are made on first use.
@@ -51,6 +57,7 @@ impl Wgpu {
         device: wgpu::Device,
         queue: wgpu::Queue,
         pipeline_cache: Option<wgpu::PipelineCache>,
+        workarounds: Workarounds,
     ) -> Self {
         let loss_reason = Arc::new(OnceLock::new());
         device.set_device_lost_callback({
@@ -67,7 +74,10 @@ impl Wgpu {
             adapter,
             device,
             queue,
+            workarounds,
             pipeline_cache,
+            idler: OnceLock::new(),
+            timestamp_sets: Arc::default(),
             byte_mover: OnceLock::new(),
             downsampler: OnceLock::new(),
             loss_reason,
@@ -210,7 +220,7 @@ unsafe impl Driver for Wgpu {
     }
 
     unsafe fn create_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {
-        self.checked(ErrorKind::LimitExceeded, || self.new_queries(kind, count))
+        self.checked(ErrorKind::LimitExceeded, || self.new_queries(kind, count))?
     }
 
     unsafe fn read_queries(&self, queries: &Queries) -> Result<Vec<u64>> {

@@ -26,3 +26,4 @@ mod transfer;
 mod workarounds;
 
 pub use open::{UNRESTRICTED_ROWS, candidates};
+pub use workarounds::FAULTS_OF_METAL;

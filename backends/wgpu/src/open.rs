@@ -80,7 +80,8 @@ fn open(
     if !settings.allows(UNRESTRICTED_ROWS) {
         required_features.remove(wgpu::Features::UNRESTRICTED_BYTES_PER_ROW);
     }
-    if Workarounds::for_adapter(&adapter.get_info()).avoids_binding_arrays {
+    let workarounds = Workarounds::for_adapter(&adapter.get_info(), settings);
+    if workarounds.avoids_binding_arrays {
         required_features.remove(capabilities::BINDING_ARRAYS);
     }
     let desc = wgpu::DeviceDescriptor {
@@ -92,8 +93,21 @@ fn open(
         .map_err(|cause| error!(Unavailable, "{cause}"))?;
 
     let pipeline_cache = new_pipeline_cache(&device, &info, settings);
-    let capabilities = capabilities::query(&adapter, &device, info, settings.native_validation);
-    let driver = Wgpu::new(instance, adapter, device, queue, pipeline_cache);
+    let capabilities = capabilities::query(
+        &adapter,
+        &device,
+        info,
+        settings.native_validation,
+        workarounds,
+    );
+    let driver = Wgpu::new(
+        instance,
+        adapter,
+        device,
+        queue,
+        pipeline_cache,
+        workarounds,
+    );
     driver.reserve_queue_staging()?;
     Ok(rhi_core::open(driver, capabilities, settings))
 }

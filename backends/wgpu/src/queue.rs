@@ -6,10 +6,11 @@
 use crate::commands::Encoder;
 use crate::driver::Wgpu;
 use crate::resource::Buffer;
+use crate::shader::built_in_kernel;
 use rhi_core::backend::{
     Backing, BufferSpec, Memory, Objects, QueriesId, QueryKind, Step, Submission,
 };
-use rhi_core::{ErrorKind, Result, bail};
+use rhi_core::{ErrorKind, Result, bail, ensure};
 use smallvec::SmallVec;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -28,6 +29,8 @@ pub(crate) struct Queries {
     /// The results are resolved into this buffer first, because wgpu cannot resolve into one that can be mapped.
     resolve_buffer: wgpu::Buffer,
     readback_buffer: Buffer,
+    /// It counts among the [live sets of timestamps](Wgpu::timestamp_sets), if it is one.
+    _share: Option<Arc<()>>,
 }
 
 impl Wgpu {
@@ -131,14 +134,26 @@ impl Wgpu {
     }
 
     /// Makes `count` queries of one kind.
-    pub(crate) fn new_queries(&self, kind: QueryKind, count: u32) -> Queries {
+    pub(crate) fn new_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {
+        let share = (kind == QueryKind::Timestamp).then(|| self.timestamp_sets.clone());
+        if let Some(share) = &share
+            && let Some(most) = self.workarounds.max_timestamp_sets
+        {
+            let live_sets = Arc::strong_count(share) - 1;
+            ensure!(
+                live_sets <= most,
+                LimitExceeded,
+                "this device holds the pass times of at most {most} frames; drop those that have been read"
+            );
+        }
         let ty = match kind {
             QueryKind::Timestamp => wgpu::QueryType::Timestamp,
             QueryKind::Occlusion => wgpu::QueryType::Occlusion,
         };
         let size = u64::from(count) * u64::from(wgpu::QUERY_SIZE);
         let resolve_usage = wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC;
-        Queries {
+        Ok(Queries {
+            _share: share,
             raw: self.device.create_query_set(&wgpu::QuerySetDescriptor {
                 label: None,
                 ty,
@@ -150,7 +165,7 @@ impl Wgpu {
                 backing: Backing::New(Memory::Readback),
                 label: "",
             }),
-        }
+        })
     }
 
     /// Reads queries whose submission is complete. Timestamps become nanoseconds since the earliest of them.
@@ -175,17 +190,26 @@ impl Wgpu {
 }
 
 impl Encoder<'_> {
-    /// Writes a timestamp at the end of an empty pass, because Metal has timestamps only at the edges of passes.
+    /// Writes a timestamp at the end of a pass of its own, because Metal has timestamps only at the edges of passes.
     pub(crate) fn timestamp(&mut self, queries: QueriesId, index: u32) {
         let writes = wgpu::ComputePassTimestampWrites {
             query_set: &self.objects[queries].raw,
             beginning_of_pass_write_index: None,
             end_of_pass_write_index: Some(index),
         };
-        self.raw.begin_compute_pass(&wgpu::ComputePassDescriptor {
+        let driver = self.driver;
+        self.count_pass();
+        let mut pass = self.raw.begin_compute_pass(&wgpu::ComputePassDescriptor {
             label: None,
             timestamp_writes: Some(writes),
         });
+        if driver.workarounds.times_only_work {
+            let compile =
+                || built_in_kernel(&driver.device, "@compute @workgroup_size(1) fn main() {}");
+            pass.set_pipeline(driver.idler.get_or_init(compile));
+            pass.dispatch_workgroups(1, 1, 1);
+        }
+        drop(pass);
         if !self.written_queries.contains(&queries) {
             self.written_queries.push(queries);
         }

@@ -31,6 +31,7 @@ impl Encoder<'_> {
             .iter()
             .map(|color| Some(color_attachment(color, objects)))
             .collect();
+        self.count_pass();
         let raw = self.raw.begin_render_pass(&wgpu::RenderPassDescriptor {
             color_attachments: &color_attachments,
             depth_stencil_attachment: pass

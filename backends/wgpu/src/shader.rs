@@ -5,7 +5,7 @@ use rhi_core::backend::{
     BindingType, FormatInfo, GraphicsState, LayoutEntry, PipelineSpec, Sharing,
 };
 use rhi_core::shader::Target;
-use rhi_core::{BlendFactor, Result};
+use rhi_core::{BlendFactor, Result, ensure};
 use rhi_translate::to_naga::{
     self, Aliasing, Attachments, Binding, PlacedStage, TextureBinding, Translation,
 };
@@ -18,6 +18,7 @@ pub(crate) fn translate(
     features: wgpu::Features,
     api: wgpu::Backend,
 ) -> Result<Translation> {
+    check_overlapping_textures(spec, api)?;
     let mut stages = Vec::new();
     for stage in &spec.stages {
         stages.push(PlacedStage {
@@ -47,6 +48,20 @@ pub(crate) fn translate(
         attachments: spec.graphics.map_or(Attachments::FULL, attachments),
         aliasing: aliasing(features),
     })
+}
+
+/// Only Vulkan lets a store to a texture show through another binding.
+fn check_overlapping_textures(spec: &PipelineSpec<'_>, api: wgpu::Backend) -> Result<()> {
+    let overlaps = |entry: &LayoutEntry| {
+        matches!(entry.ty, BindingType::StorageTexture(_)) && entry.sharing == Sharing::Memory
+    };
+    ensure!(
+        api == wgpu::Backend::Vulkan || !spec.sets.iter().copied().flatten().any(overlaps),
+        Unsupported,
+        "{} cannot overlap two storage textures; load and store through one binding, or write to a second texture",
+        target(api)
+    );
+    Ok(())
 }
 
 fn attachments(state: &GraphicsState) -> Attachments {
@@ -131,5 +146,17 @@ pub(crate) fn built_in(device: &wgpu::Device, wgsl: &str) -> wgpu::ShaderModule 
     device.create_shader_module(wgpu::ShaderModuleDescriptor {
         label: None,
         source,
+    })
+}
+
+/// Compiles one of the backend's own compute shaders.
+pub(crate) fn built_in_kernel(device: &wgpu::Device, wgsl: &str) -> wgpu::ComputePipeline {
+    device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: None,
+        layout: None,
+        module: &built_in(device, wgsl),
+        entry_point: None,
+        compilation_options: Default::default(),
+        cache: None,
     })
 }

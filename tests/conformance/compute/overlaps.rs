@@ -275,7 +275,12 @@ fn two_images_of_one_level(gpu: &Gpu) -> Outcome {
             Binding::texture(1, &texture),
             Binding::buffer(2, &seen),
         ])?;
-        gpu.dispatch(&pipeline, &set, 3)?;
+        let outcome = gpu.dispatch(&pipeline, &set, 3);
+        if gpu.is_wgpu_without_vulkan() {
+            fails(outcome, ErrorKind::Unsupported, &["a second texture"]);
+            continue;
+        }
+        outcome?;
         assert_eq!(gpu.texels::<u32>(&texture)?, [15, 25, 35], "{input}");
         assert_eq!(gpu.read::<u32>(&seen)?, [25, 45, 65], "{input}");
     }
@@ -300,7 +305,9 @@ fn two_color_images_in_place(gpu: &Gpu) -> Outcome {
     ])?;
     let outcome = gpu.dispatch(&invert_and_rotate, &set, 3);
     let support = gpu.format_support(RGBA8);
-    if gpu.backend() == Backend::Wgpu && !support.allows(FormatUses::STORAGE_READ_WRITE) {
+    let lacks_format =
+        gpu.backend() == Backend::Wgpu && !support.allows(FormatUses::STORAGE_READ_WRITE);
+    if lacks_format || gpu.is_wgpu_without_vulkan() {
         fails(outcome, ErrorKind::Unsupported, &["a second texture"]);
         return Ok(());
     }

@@ -142,11 +142,7 @@ fn with_every_attribute_taken(gpu: &Gpu) -> Outcome {
 
 /// Such an OpenGL has indirect draws, but nothing in them heeds a first instance.
 fn without_a_base_instance(gpu: &Gpu) -> Outcome {
-    let gpu = &gpu.another_with(|mut options| {
-        let masked = &mut rhi_core::backend::settings(&mut options).hooks.masked;
-        masked.extend(["BaseInstance", "IndirectFirstInstance"]);
-        options
-    })?;
+    let gpu = &gpu.another_without(&["BaseInstance", "IndirectFirstInstance"])?;
     indirect(gpu)?;
     indexed_and_strided(gpu)?;
     mixed_with_direct(gpu)?;

@@ -4,6 +4,7 @@ use crate::harness::*;
 
 cases! {
     to_a_layer_and_level to_a_cube_face through_an_srgb_view two_in_one_pass depth_to_a_layer_and_level
+    depth_takes_the_first_sample
 }
 
 const TARGET: TextureUsage = TextureUsage::RENDER_TARGET;
@@ -102,5 +103,19 @@ fn depth_to_a_layer_and_level(gpu: &Gpu) -> Outcome {
     }
     assert_eq!(gpu.texels::<f32>(texture.region().level(1))?, [0.25, 0.5]);
     assert_eq!(gpu.texels::<f32>(texture.region().level(0))?, [0.0; 8]);
+    Ok(())
+}
+
+fn depth_takes_the_first_sample(gpu: &Gpu) -> Outcome {
+    let format = TextureFormat::Depth32Float;
+    let resolved = gpu.target(format, 2, 1)?;
+    let depth = DepthStencilAttachment::new(&multisampled(gpu, format, 2, 1)?)
+        .clear_depth(1.0)
+        .resolve_to(&resolved);
+    let target = RenderTarget::new().depth_stencil(depth);
+    let fragment = "void main() { gl_FragDepth = float[](0.5, 0.125, 0.875, 0.75)[gl_SampleID]; }";
+    let desc = pipeline_desc(COVER, fragment, &target).depth_test(CompareOp::Always);
+    gpu.render(&target, desc, |pass| pass.draw(0..3, 0..1))?;
+    assert_eq!(gpu.texels::<f32>(&resolved)?, [0.5; 2]);
     Ok(())
 }

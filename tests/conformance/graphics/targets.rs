@@ -80,15 +80,21 @@ fn several_targets(gpu: &Gpu) -> Outcome {
         gpu.target(RGBA8, 2, 1)?,
         gpu.target(TextureFormat::R32Sint, 2, 1)?,
     );
-    let target = cleared(&color).color(ColorAttachment::new(&number).clear([-2_000_000_001.0; 4]));
     let fragment = "layout(location = 0) out vec4 color; layout(location = 1) out int n; void main() { color = vec4(1.0); n = 7; }";
-    gpu.render(&target, pipeline_desc(COVER, fragment, &target), |pass| {
-        pass.set_scissor(Rect::new(0, 0, 1, 1)).draw(0..3, 0..1)
-    })?;
-    assert_eq!(
-        (&*gpu.picture(&color)?, gpu.texels::<i32>(&number)?),
-        ("W.", vec![7, -2_000_000_001])
-    );
+    let no_float = -2_000_000_001;
+    for value in [no_float, -2_000_000_000, i32::MAX] {
+        let target = cleared(&color).color(ColorAttachment::new(&number).clear([value.into(); 4]));
+        let outcome = gpu.render(&target, pipeline_desc(COVER, fragment, &target), |pass| {
+            pass.set_scissor(Rect::new(0, 0, 1, 1)).draw(0..3, 0..1)
+        });
+        if value == no_float && gpu.adapter().driver.starts_with("wgpu on Dx12") {
+            fails(outcome, ErrorKind::Unsupported, &["32-bit floats"]);
+            continue;
+        }
+        outcome?;
+        assert_eq!(gpu.picture(&color)?, "W.");
+        assert_eq!(gpu.texels::<i32>(&number)?, [7, value]);
+    }
     Ok(())
 }
 

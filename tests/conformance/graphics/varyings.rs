@@ -144,7 +144,9 @@ fn sample_masks(gpu: &Gpu) -> Outcome {
             pass.draw(0..3, 0..1)
         });
         match gpu.backend() {
-            Backend::Wgpu => fails(drawn, ErrorKind::Unsupported, &["sample mask"]),
+            Backend::Wgpu if !gpu.is_wgpu_without_vulkan() => {
+                fails(drawn, ErrorKind::Unsupported, &["sample mask"])
+            }
             _ => assert_near(
                 &drawn.and_then(|()| gpu.texels::<u8>(&resolved))?,
                 &[128; 4],

@@ -43,8 +43,11 @@ pub(super) fn watch_log() {
             !metadata.target().starts_with("rhi_core")
         }
         fn log(&self, record: &log::Record<'_>) {
-            if self.enabled(record.metadata()) {
-                LOGGED.with_borrow_mut(|logged| logged.push(record.args().to_string()));
+            let message = record.args().to_string();
+            // Wine lacks this part of DXGI, and wgpu does without.
+            let is_harmless = message.starts_with("create_factory_media failed");
+            if self.enabled(record.metadata()) && !is_harmless {
+                LOGGED.with_borrow_mut(|logged| logged.push(message));
             }
         }
         fn flush(&self) {}
@@ -124,6 +127,15 @@ impl Gpu {
         Ok(self.around(open_with(change(self.options()))?))
     }
 
+    /// A new device that also does without some optional parts of its API.
+    pub fn another_without(&self, parts: &[&'static str]) -> Result<Self> {
+        self.another_with(|mut options| {
+            let settings = rhi_core::backend::settings(&mut options);
+            settings.hooks.masked.extend(parts);
+            options
+        })
+    }
+
     /// The same, around a device that was opened elsewhere.
     pub fn around(&self, rhi: Rhi) -> Self {
         Self {
@@ -137,6 +149,11 @@ impl Gpu {
     pub fn is_before_vulkan_1_3(&self) -> bool {
         let driver = &self.adapter().driver;
         driver.starts_with("Vulkan 1.1") || driver.starts_with("Vulkan 1.2")
+    }
+
+    /// Whether this is wgpu on Direct3D 12 or Metal.
+    pub fn is_wgpu_without_vulkan(&self) -> bool {
+        self.backend() == Backend::Wgpu && !self.adapter().driver.starts_with("wgpu on Vulkan")
     }
 
     pub fn need(&self, feature: Feature) -> Outcome {

@@ -12,7 +12,7 @@ cases! {
     independent_jobs_share_barriers labels_do_not_stop_scheduling readers_need_no_barrier
     an_arena_adds_no_barriers_in_a_frame an_arena_adds_no_barriers_across_frames
     separate_rectangles_share_a_barrier overlapping_rectangles_wait_for_each_other
-    gl_gets_a_bit_for_each_kind_of_use frames_in_flight_are_bounded shutdown_refuses_frames_while_it_waits
+    small_uploads_are_not_split_into_rows gl_gets_a_bit_for_each_kind_of_use frames_in_flight_are_bounded shutdown_refuses_frames_while_it_waits
 }
 
 /// A null device whose work completes only when it is waited for.
@@ -46,6 +46,26 @@ fn is_dispatch(event: &Event) -> bool {
 
 fn is_texture_upload(event: &Event) -> bool {
     matches!(event, Event::Work(work) if matches!(work.kind, WorkKind::Transfer(Transfer::Write { .. })))
+}
+
+/// Direct3D 12 copies several rows at once only from a multiple of 512 bytes.
+fn small_uploads_are_not_split_into_rows(gpu: &Gpu) -> Outcome {
+    let watched = Watched::new(gpu, WGPU);
+    let gpu = &watched.gpu;
+    let mut textures = Vec::new();
+    for _ in 0..3 {
+        textures.push(gpu.new_texture(TextureDesc::new_2d(RGBA8, 3, 3))?);
+    }
+    gpu.frame(|frame| {
+        for texture in &textures {
+            frame.upload_texture(texture, &[7u32; 9])?;
+            frame.upload_texture(texture.region().rect(1, 1, 2, 2), &[8u32; 4])?;
+        }
+        Ok(())
+    })?;
+    let uploads = watched.finish().into_iter().filter(is_texture_upload);
+    assert_eq!(uploads.count(), 6);
+    Ok(())
 }
 
 fn count_barriers(events: &[Event]) -> usize {

@@ -1,7 +1,7 @@
 //! Moves bytes at any alignment with a shader, since wgpu itself copies only whole words.
 
 use crate::commands::Encoder;
-use crate::shader;
+use crate::shader::built_in_kernel;
 use std::num::NonZeroU64;
 
 const WORKGROUP_SIZE: u32 = 64;
@@ -27,7 +27,10 @@ impl Encoder<'_> {
     /// Encodes a [`Transfer::MoveBytes`](rhi_core::backend::Transfer::MoveBytes).
     pub(super) fn move_bytes(&mut self, buffer: &wgpu::Buffer, size: u64, words: u32) {
         let device = &self.driver.device;
-        let pipeline = self.driver.byte_mover.get_or_init(|| new_pipeline(device));
+        let pipeline = self
+            .driver
+            .byte_mover
+            .get_or_init(|| built_in_kernel(device, MOVE_BYTES));
         let binding = wgpu::BufferBinding {
             buffer,
             offset: 0,
@@ -41,20 +44,10 @@ impl Encoder<'_> {
                 resource: wgpu::BindingResource::Buffer(binding),
             }],
         });
+        self.count_pass();
         let mut pass = self.raw.begin_compute_pass(&Default::default());
         pass.set_pipeline(pipeline);
         pass.set_bind_group(0, &group, &[]);
         pass.dispatch_workgroups(words.div_ceil(WORKGROUP_SIZE), 1, 1);
     }
-}
-
-fn new_pipeline(device: &wgpu::Device) -> wgpu::ComputePipeline {
-    device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-        label: None,
-        layout: None,
-        module: &shader::built_in(device, MOVE_BYTES),
-        entry_point: None,
-        compilation_options: Default::default(),
-        cache: None,
-    })
 }

@@ -147,6 +147,7 @@ impl Encoder<'_> {
                 resolve_target: None,
                 ops: Default::default(),
             };
+            self.count_pass();
             let mut pass = self.raw.begin_render_pass(&wgpu::RenderPassDescriptor {
                 color_attachments: &[Some(attachment)],
                 ..Default::default()

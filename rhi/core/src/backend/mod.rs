@@ -20,8 +20,8 @@ mod transfer;
 // A backend finds the whole contract here. The core itself imports these from `types`.
 pub use crate::types::{
     BlendState, Capabilities, Channel, CopyRules, Equation, FormatInfo, Hooks, MAX_SETS, Report,
-    SamplerState, Settings, StencilState, Supported, TextureSpec, Tuning, VertexInfo, no_limits,
-    settings,
+    SamplerState, Settings, StencilState, Supported, TextureSpec, Tuning, VertexInfo, mesa_major,
+    no_limits, settings,
 };
 pub use access::{Access, Barrier, Layout, ShaderAccess, ShaderUse, Transition, WorkStage};
 pub use bytes::copy_bytes;

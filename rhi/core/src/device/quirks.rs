@@ -3,7 +3,7 @@
 use crate::backend::ViewSpec;
 use crate::types::{
     Backend, Capabilities, Limits, MAX_FRAMES_IN_FLIGHT, MAX_SETS, MAX_VERTEX_BUFFERS, TextureSpec,
-    WINDOW_FRAMES_IN_FLIGHT,
+    WINDOW_FRAMES_IN_FLIGHT, mesa_major,
 };
 use rhi_shader::spirv::Module;
 use rhi_shader::{Feature, Reflection, Result, TextureKind, ensure};
@@ -37,7 +37,7 @@ impl PassFaults {
         Self {
             misplaces_resolves: is_vulkan,
             mixes_clipped_views: is_vulkan && is_old,
-            scissor_leaks_samples: is_old,
+            scissor_leaks_samples: is_mesa_before(capabilities, 26),
             ..Self::default()
         }
     }
@@ -96,8 +96,11 @@ fn runs_on_vulkan(capabilities: &Capabilities) -> bool {
 }
 
 fn is_old_mesa(capabilities: &Capabilities) -> bool {
-    let driver = &capabilities.adapter.driver;
-    driver.contains("Mesa 22.") || driver.contains("Mesa 23.")
+    is_mesa_before(capabilities, 24)
+}
+
+fn is_mesa_before(capabilities: &Capabilities, major: u32) -> bool {
+    mesa_major(&capabilities.adapter.driver).is_some_and(|own| own < major)
 }
 
 /// Allows for the faults of one driver that show through several APIs.
@@ -143,6 +146,9 @@ fn allow_for_llvmpipe(capabilities: &mut Capabilities) {
 pub(super) fn apply_own_limits(limits: &mut Limits) {
     limits.max_frames_in_flight = MAX_FRAMES_IN_FLIGHT as u32;
     limits.readback_latency_frames = WINDOW_FRAMES_IN_FLIGHT as u32;
+    limits.max_compute_storage_buffers = limits
+        .max_compute_storage_buffers
+        .max(limits.max_storage_buffers_per_stage);
     limits.max_binding_sets = limits.max_binding_sets.min(MAX_SETS as u32);
     limits.max_vertex_buffers = limits.max_vertex_buffers.min(MAX_VERTEX_BUFFERS as u32);
     // This keeps the products of layers, levels and slices far from wrapping.

@@ -149,6 +149,20 @@ impl Staging {
         self.gather(bytes, UPLOAD_ALIGNMENT)
     }
 
+    /// Gathers rows of texels, where the driver can copy them all at once.
+    pub fn gather_rows(&mut self, bytes: &[u8]) -> Result<Gathered> {
+        let alignment = self.device.capabilities.copy_rules.rows_offset_alignment;
+        self.gather(bytes, UPLOAD_ALIGNMENT.max(alignment as usize))
+    }
+
+    /// Stages rows of texels of any size, likewise.
+    pub fn stage_rows(&mut self, bytes: &[u8]) -> Result<Span> {
+        if bytes.len() <= MAX_GATHERED {
+            return Ok(self.gather_rows(bytes)?.span);
+        }
+        self.stage(bytes, Memory::Staging)
+    }
+
     /// Puts bytes of any size where the GPU can use them. `memory` says how it will, if they are many.
     pub fn stage(&mut self, bytes: &[u8], memory: Memory) -> Result<Span> {
         if bytes.len() <= MAX_GATHERED {

@@ -46,11 +46,19 @@ impl Interface {
             limits.max_uniform_buffers_per_stage,
             "{what} uniform buffers"
         );
-        within_limit!(
-            counts.storage_buffers,
-            limits.max_storage_buffers_per_stage,
-            "{what} storage buffers"
-        );
+        if stage == Stage::Compute {
+            within_limit!(
+                counts.storage_buffers,
+                limits.max_compute_storage_buffers,
+                "{what} storage buffers"
+            );
+        } else {
+            within_limit!(
+                counts.storage_buffers,
+                limits.max_storage_buffers_per_stage,
+                "{what} storage buffers"
+            );
+        }
         within_limit!(
             counts.sampled_textures,
             limits.max_sampled_textures_per_stage,

@@ -104,6 +104,16 @@ impl Recording {
             .clear
             .map(|color| clear_value(format, color))
             .transpose()?;
+        if let Some(color) = clear
+            && self.device.capabilities.clears_through_floats
+        {
+            ensure!(
+                survives_floats(format, color)?,
+                Unsupported,
+                "this device clears through 32-bit floats, which cannot hold {color:?}; \
+                 clear {name} to a number that they hold, or to the format's largest, or draw the value"
+            );
+        }
         let clear_stencil = state.clear_stencil.filter(|_| format.has_stencil());
         let changes_it =
             clear.is_some() || clear_stencil.is_some() || state.resolve.is_some() || state.discard;
@@ -241,6 +251,13 @@ impl Recording {
             shape,
         })
     }
+}
+
+/// Says whether a value in the format's range comes back from a 32-bit float, as far as the format can tell.
+fn survives_floats(format: TextureFormat, color: [f64; 4]) -> Result<bool> {
+    let is_integer = matches!(format.info().channel, Channel::Uint | Channel::Sint);
+    let rounded = color.map(|value| f64::from(value as f32));
+    Ok(!is_integer || clear_value(format, rounded)? == color)
 }
 
 /// Brings a clear value into the format's range, since APIs differ in how they do that.

@@ -3,7 +3,7 @@
 use super::Recording;
 use super::segment::{CopyWithin, Work};
 use super::uploads::{MAX_SCATTERED, Rectangle};
-use crate::backend::{Access, Aspect, Band, Memory, Span, Transfer};
+use crate::backend::{Access, Aspect, Band, Span, Transfer};
 use crate::device::Device;
 use crate::resource::{Area, BufferSlice, Subresources, Texture, TextureRegion};
 use crate::sync::Contents;
@@ -141,7 +141,7 @@ impl Recording {
         let mut room = Vec::new();
         for band in area.texels.bands(stride, MAX_BAND) {
             let bytes = repack_rows(&self.device, rows, data, band, &mut room)?;
-            let from = self.transient.staging.stage(bytes, Memory::Staging)?;
+            let from = self.transient.staging.stage_rows(bytes)?;
             transfers.push(Transfer::Write {
                 from,
                 stride,
@@ -179,7 +179,7 @@ impl Recording {
         };
         let mut room = Vec::new();
         let bytes = repack_rows(&self.device, rows, data, whole, &mut room)?;
-        let from = self.transient.staging.gather_upload(bytes)?.span;
+        let from = self.transient.staging.gather_rows(bytes)?.span;
         self.segment.resources.claim_texels_to_write(area)?;
         let index = self.segment.rectangles.len() as u32;
         self.segment.rectangles.push(Rectangle {

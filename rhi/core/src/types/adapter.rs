@@ -96,3 +96,9 @@ pub struct AdapterInfo {
     /// The PCI device id, or 0 if the API does not tell.
     pub device_id: u32,
 }
+
+/// Finds the first number of Mesa's version in a driver's description of itself.
+pub fn mesa_major(driver: &str) -> Option<u32> {
+    let (_, version) = driver.split_once("Mesa ")?;
+    version.split('.').next()?.parse().ok()
+}

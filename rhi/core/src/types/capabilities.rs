@@ -40,6 +40,8 @@ pub struct Capabilities {
     pub max_counted_draws: u32,
     /// Whether new and discarded textures read as zeros with no help.
     pub zeroes_textures: bool,
+    /// Whether the value that an integer attachment is cleared to passes through a 32-bit float.
+    pub clears_through_floats: bool,
     /// Whether pipelines depend on which of their textures and samplers filter.
     pub typed_filtering: bool,
     /// Whether the GPU starts on a submission while the rest of it is translated. If not, large

@@ -76,9 +76,11 @@ limits! {
     max_dynamic_storage_buffers: u32,
     /// Uniform buffers in one stage.
     max_uniform_buffers_per_stage: u32,
-    /// Storage buffers in one stage.
+    /// Storage buffers in any one stage.
     #[doc(alias = "MaxVertexStorageBuffers", alias = "MaxFragmentStorageBuffers")]
     max_storage_buffers_per_stage: u32,
+    /// Storage buffers in a compute shader, which may have more than the other stages.
+    max_compute_storage_buffers: u32,
     /// Sampled textures in one stage.
     max_sampled_textures_per_stage: u32,
     /// Samplers in one stage.

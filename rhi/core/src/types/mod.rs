@@ -22,7 +22,7 @@ mod vertex;
 mod viewport;
 mod window;
 
-pub use adapter::{AdapterInfo, AdapterKind, Backend};
+pub use adapter::{AdapterInfo, AdapterKind, Backend, mesa_major};
 pub use blend::{Blend, BlendFactor, BlendOp, BlendState, ColorMask, Equation};
 pub use buffer::{BufferDesc, BufferUsage, Placement};
 pub use capabilities::{Capabilities, CopyRules, Supported};

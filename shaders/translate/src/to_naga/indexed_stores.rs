@@ -4,13 +4,15 @@
 //! FXC cannot address such a part, outside storage buffers. A store of the whole would race with
 //! other invocations in shared memory.
 //!
+//! naga's HLSL loses a store of a whole matrix of two rows to a member of a structure, so each column is stored.
+//!
 //! FXC also wants a `break` after a `discard` that ends a case, so that is mended here too.
 
 use super::wgsl::code::{Value, Writer};
 use naga::valid::{Capabilities, FunctionInfo, ValidationFlags, Validator};
 use naga::{
     AddressSpace, ArraySize, Block, Expression, Function, Scalar, Statement, SwitchCase,
-    SwitchValue, Type, TypeInner, UniqueArena,
+    SwitchValue, Type, TypeInner, UniqueArena, VectorSize,
 };
 use rhi_shader::Target;
 
@@ -80,19 +82,74 @@ fn rewrite_function(
             whole = base;
             steps.insert(0, step);
         }
-        let mut places = 1u32;
-        for step in &steps {
-            if let Step::Variable { count, .. } = *step {
-                places = places.saturating_mul(count);
+        if let Some(columns) = columns_of_split_member(writer, info, pointer) {
+            for column in 0..columns {
+                let part = writer.member(value, column as usize);
+                let steps = [&steps[..], &[Step::Known(column)]].concat();
+                store_or_switch(writer, whole, &steps, part, &mut spare_places);
             }
+            return;
         }
-        if (2..=MAX_PLACES).contains(&places) && places <= spare_places {
-            spare_places -= places;
-            store(writer, whole, &steps, value);
+        if count_places(&steps) > 1 {
+            store_or_switch(writer, whole, &steps, value, &mut spare_places);
         } else {
             writer.push(statement);
         }
     });
+}
+
+fn count_places(steps: &[Step]) -> u32 {
+    let mut places = 1u32;
+    for step in steps {
+        if let Step::Variable { count, .. } = *step {
+            places = places.saturating_mul(count);
+        }
+    }
+    places
+}
+
+/// Stores through switches, unless they would have too many cases.
+fn store_or_switch(
+    writer: &mut Writer<'_>,
+    base: Value,
+    steps: &[Step],
+    value: Value,
+    spare_places: &mut u32,
+) {
+    let places = count_places(steps);
+    if places <= MAX_PLACES.min(*spare_places) {
+        *spare_places -= places;
+        return store(writer, base, steps, value);
+    }
+    let keep = |&step: &Step| match step {
+        Step::Variable { index, .. } => Step::Kept(index),
+        _ => step,
+    };
+    store(writer, base, &Vec::from_iter(steps.iter().map(keep)), value);
+}
+
+/// Gives the number of columns, if a pointer is to a member that naga's HLSL declares column by column.
+fn columns_of_split_member(
+    writer: &Writer<'_>,
+    info: &FunctionInfo,
+    pointer: Value,
+) -> Option<u32> {
+    let Expression::AccessIndex { base, .. } = writer.function.expressions[pointer] else {
+        return None;
+    };
+    let type_of = |value: Value| info[value].ty.inner_with(writer.types);
+    if let AddressSpace::Storage { .. } = type_of(pointer).pointer_space()? {
+        return None;
+    }
+    let holder = type_of(base).pointer_base_type()?;
+    let member = type_of(pointer).pointer_base_type()?;
+    let is_member = matches!(holder.inner_with(writer.types), TypeInner::Struct { .. });
+    match *member.inner_with(writer.types) {
+        TypeInner::Matrix { columns, rows, .. } if is_member && rows == VectorSize::Bi => {
+            Some(columns as u32)
+        }
+        _ => None,
+    }
 }
 
 /// Splits a pointer to a part into a pointer to what holds that, and the index. `max_len` is that of the longest array
