@@ -213,6 +213,10 @@ impl Context {
             // SAFETY: a baseline call with no arguments.
             unsafe { self.gl.finish() };
         }
+        if self.gl.workarounds.flushes_before_copies && after.contains(Access::COPY_WRITE) {
+            // SAFETY: a baseline call with no arguments.
+            unsafe { self.gl.flush() };
+        }
         for transition in &barrier.transitions {
             let texture = &objects[transition.texture];
             self.transition_host_texture(texture, transition.from, transition.to);

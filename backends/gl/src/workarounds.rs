@@ -14,6 +14,8 @@ pub(crate) struct Workarounds {
     /// llvmpipe asks only the oldest unfinished pass that uses a texture whether it writes that, so a read can
     /// overtake a later pass that does. A barrier after a write therefore waits for the GPU.
     pub finishes_after_writes: bool,
+    /// zink 22.3 moves a copy ahead of a dispatch that reads its destination, unless a flush comes between.
+    pub flushes_before_copies: bool,
     /// NVIDIA keeps coarse depths with a framebuffer. Once several depth textures have been attached to it in turn,
     /// it rejects fragments that should pass, even after a clear.
     pub renews_depth_framebuffers: bool,
@@ -39,6 +41,7 @@ impl Workarounds {
         let is_nvidia = vendor.starts_with("NVIDIA");
         Self {
             finishes_after_writes: renderer.contains("llvmpipe"),
+            flushes_before_copies: is_old_zink,
             renews_depth_framebuffers: is_nvidia,
             issues_all_bits_for_transfers: is_nvidia,
             avoids_persistent_mappings: is_angle || is_old_zink,

@@ -4,7 +4,7 @@ use super::sampling::depth_formats;
 use crate::harness::*;
 
 cases! {
-    loads_and_clears discarded_contents_read_as_zero levels_layers_faces_and_slices several_targets depth_reads_back depth_copies
+    loads_and_clears discarded_contents_read_as_zero levels_layers_faces_and_slices several_targets the_largest_integers_clear depth_reads_back depth_copies
     stencil_reads_back multisampling resolves_average_light multisampled_reads per_sample_shading depth_resolve multiview
     multiview_with_resolve
 }
@@ -82,7 +82,7 @@ fn several_targets(gpu: &Gpu) -> Outcome {
     );
     let fragment = "layout(location = 0) out vec4 color; layout(location = 1) out int n; void main() { color = vec4(1.0); n = 7; }";
     let no_float = -2_000_000_001;
-    for value in [no_float, -2_000_000_000, i32::MAX] {
+    for value in [no_float, -2_000_000_000] {
         let target = cleared(&color).color(ColorAttachment::new(&number).clear([value.into(); 4]));
         let outcome = gpu.render(&target, pipeline_desc(COVER, fragment, &target), |pass| {
             pass.set_scissor(Rect::new(0, 0, 1, 1)).draw(0..3, 0..1)
@@ -357,5 +357,13 @@ fn multiview_with_resolve(gpu: &Gpu) -> Outcome {
         ColorAttachment::new(samples.view().layers(..)).resolve_to(resolved.view().layers(..));
     draw_views(gpu, &RenderTarget::new().color(color.clear(BLACK)))?;
     assert_eq!(gpu.picture(&resolved)?, "R. .Y");
+    Ok(())
+}
+
+fn the_largest_integers_clear(gpu: &Gpu) -> Outcome {
+    let ids = gpu.target(TextureFormat::R32Uint, 1, 1)?;
+    let target = RenderTarget::new().color(ColorAttachment::new(&ids).clear([u32::MAX.into(); 4]));
+    gpu.frame(|frame| frame.render_pass(&target).map(drop))?;
+    assert_eq!(gpu.texels::<u32>(&ids)?, [u32::MAX]);
     Ok(())
 }
