@@ -21,10 +21,20 @@ mod compute {
 }
 
 mod graphics {
+    pub mod attachment_inputs;
     pub mod bad_input;
+    pub mod blits;
+    pub mod bottom_up;
+    pub mod buffer_bindings;
+    pub mod clears;
+    pub mod coverage;
+    pub mod depth_transfers;
+    pub mod draw_lists;
     pub mod drawing;
     pub mod first_instance;
+    pub mod format_copies;
     pub mod formats;
+    pub mod layers;
     pub mod mips;
     pub mod ranges;
     pub mod rasterizing;
@@ -40,6 +50,9 @@ mod graphics {
     pub mod targets;
     pub mod textures;
     pub mod varyings;
+    pub mod vertex_formats;
+    pub mod video;
+    pub mod views;
 }
 
 /// Cases that run once, since they need no GPU.
@@ -116,6 +129,19 @@ fn main() -> std::process::ExitCode {
         graphics::state::CASES,
         graphics::stages::CASES,
         graphics::varyings::CASES,
+        graphics::attachment_inputs::CASES,
+        graphics::blits::CASES,
+        graphics::bottom_up::CASES,
+        graphics::buffer_bindings::CASES,
+        graphics::clears::CASES,
+        graphics::coverage::CASES,
+        graphics::depth_transfers::CASES,
+        graphics::draw_lists::CASES,
+        graphics::format_copies::CASES,
+        graphics::layers::CASES,
+        graphics::vertex_formats::CASES,
+        graphics::video::CASES,
+        graphics::views::CASES,
         graphics::bad_input::CASES,
         inputs::CASES,
         language::CASES,
@@ -136,6 +162,8 @@ fn main() -> std::process::ExitCode {
         windows::CASES,
         #[cfg(not(target_vendor = "apple"))]
         windows::remedies::CASES,
+        #[cfg(not(target_vendor = "apple"))]
+        windows::choices::CASES,
     ];
     harness::run(&[
         (

@@ -4,10 +4,12 @@ use crate::context::Context;
 use crate::driver::Gl;
 use crate::formats;
 use crate::functions::Functions;
+use crate::resource::BufferAddress;
 use crate::slots::{DescriptorIndex, SlotKind, Slots};
 use crate::texture::View;
 use glow::HasContext;
-use rhi_core::backend::{Bound, Element, LayoutEntry, MAX_SETS, Objects, elements};
+use rhi_core::Result;
+use rhi_core::backend::{Bound, MAX_SETS, Objects};
 use std::num::NonZeroU32;
 
 /// How many units of each buffer target are tracked, so that binding the same range again costs
@@ -35,23 +37,62 @@ struct BufferRange {
 /// A binding set, which has a descriptor for each element of each entry of its layout.
 pub(crate) struct Set {
     descriptors: Box<[Descriptor]>,
+    /// The textures that were made for its buffer textures, and are deleted with it.
+    pub buffer_textures: Vec<View>,
 }
 
 impl Set {
-    pub fn new(entries: &[LayoutEntry], resources: &[Bound], objects: &Objects<Gl>) -> Self {
-        let describe = |element: Element<'_>| match element.bound {
+    /// Makes a set. `buffer_textures` has a view for each [`Bound::BufferTexture`], in order.
+    pub fn new(resources: &[Bound], buffer_textures: Vec<View>, objects: &Objects<Gl>) -> Self {
+        let mut made = buffer_textures.iter().copied();
+        let describe = |&bound: &Bound| match bound {
             Bound::Buffer { start, size } => Descriptor::Buffer(BufferRange {
                 buffer: objects[start.buffer].name,
                 offset: start.offset as i32,
                 size: size as i32,
             }),
+            Bound::BufferTexture { .. } => Descriptor::Texture {
+                view: made.next(),
+                sampler: None,
+            },
             Bound::Texture { view, sampler } => Descriptor::Texture {
                 view: view.map(|id| objects[id]),
                 sampler: sampler.map(|id| objects[id]),
             },
         };
         Self {
-            descriptors: elements(entries, resources).map(describe).collect(),
+            descriptors: resources.iter().map(describe).collect(),
+            buffer_textures,
+        }
+    }
+}
+
+impl Context {
+    /// Makes a texture for each buffer texture among some resources.
+    pub fn create_buffer_textures(
+        &self,
+        resources: &[Bound],
+        objects: &Objects<Gl>,
+    ) -> Result<Vec<View>> {
+        let mut views = Vec::new();
+        for &bound in resources {
+            if let Bound::BufferTexture {
+                start,
+                size,
+                format,
+            } = bound
+            {
+                let made =
+                    self.create_buffer_texture(BufferAddress::of(start, objects), size, format);
+                views.push(made.inspect_err(|_| self.delete_buffer_textures(&views))?);
+            }
+        }
+        Ok(views)
+    }
+
+    pub fn delete_buffer_textures(&self, views: &[View]) {
+        for view in views {
+            self.delete_image(view.image);
         }
     }
 }

@@ -3,7 +3,7 @@
 use crate::extensions::Extension;
 use crate::functions::Functions;
 use glow::HasContext;
-use rhi_core::backend::{Capabilities, CopyRules, MAX_SETS, Tuning};
+use rhi_core::backend::{Capabilities, CopyRules, MAX_SETS, OtherFormats, Tuning};
 use rhi_core::{AdapterKind, Backend, Candidate, Feature, Features, Limits};
 
 /// The most vertex attributes, and vertex buffers, that are offered. Each has a bit in a `u32`.
@@ -60,6 +60,11 @@ pub(crate) fn capabilities(gl: &Functions, adapter_index: usize, is_adopted: boo
             // ES cannot blit to them.
             parts_of_multisampled: !gl.is_es
                 || (gl.has(Extension::CopyImage) && gl.has(Extension::MultisampleTextures)),
+            other_formats: if gl.has(Extension::CopyImage) {
+                OtherFormats::SameBlockSize
+            } else {
+                OtherFormats::None
+            },
             ..CopyRules::UNRESTRICTED
         },
         tuning: tuning(gl, kind),
@@ -70,11 +75,21 @@ pub(crate) fn capabilities(gl: &Functions, adapter_index: usize, is_adopted: boo
         offsets_indirect_indices: false,
         forgets_draw_counter: true,
         max_counted_draws: u32::MAX,
+        max_target_layers: max_target_layers(gl),
         zeroes_textures: false,
         clears_through_floats: false,
         typed_filtering: false,
+        keeps_draws: false,
         starts_early: true,
         single_threaded: is_adopted,
+    }
+}
+
+fn max_target_layers(gl: &Functions) -> u32 {
+    if gl.at_least(43, 32) {
+        gl.limit(glow::MAX_FRAMEBUFFER_LAYERS)
+    } else {
+        gl.limit(glow::MAX_ARRAY_TEXTURE_LAYERS)
     }
 }
 
@@ -146,6 +161,12 @@ fn add_shader_features(gl: &Functions, list: &mut FeatureList) {
     list.add_if(Feature::GeometryShader, gl.at_least(33, 32));
     if gl.is_desktop(43) {
         list.add(Feature::Float64);
+        list.add(Feature::MultipleViewports);
+        list.add(Feature::BufferBindingArrays);
+        list.add_if(
+            Feature::VertexLayer,
+            gl.is_desktop(45) && gl.lists("ARB_shader_viewport_layer_array"),
+        );
         list.add_if(Feature::Int64, gl.lists("ARB_gpu_shader_int64"));
         if gl.lists("NV_gpu_shader5") {
             list.add(Feature::Float16);
@@ -187,6 +208,9 @@ fn add_draw_features(gl: &Functions, list: &mut FeatureList) {
     list.add(Feature::Multiview);
     list.add(Feature::InstanceStepRate);
     list.add(Feature::TriangleFans);
+    // Older desktop versions turn these into floats by another formula, which has no 0.
+    list.add_if(Feature::SignedPackedVertices, gl.at_least(42, 30));
+    list.add_if(Feature::BgraVertices, !gl.is_es);
     list.add_if(Feature::BaseVertex, gl.has(Extension::BaseVertex));
     // Shaders see the index of a draw only if one call makes all the draws.
     if gl.is_desktop(43) && gl.has_first_instance() && gl.has(Extension::MultiDrawIndirect) {
@@ -204,6 +228,11 @@ fn add_draw_features(gl: &Functions, list: &mut FeatureList) {
 
 fn add_rasterization_features(gl: &Functions, list: &mut FeatureList) {
     list.add(Feature::PointSize);
+    list.add_if(Feature::SampleMask, gl.at_least(32, 31));
+    list.add_if(
+        Feature::DepthBiasClamp,
+        gl.has(Extension::PolygonOffsetClamp),
+    );
     list.add_if(Feature::WideLines, has_wide_lines(gl));
     list.add_if(Feature::DepthClamp, gl.has(Extension::DepthClamp));
     list.add_if(Feature::ClipDistance, gl.has(Extension::ClipDistance));
@@ -213,6 +242,7 @@ fn add_rasterization_features(gl: &Functions, list: &mut FeatureList) {
     if !gl.is_es {
         list.add(Feature::FirstProvokingVertex);
         list.add(Feature::Wireframe);
+        list.add(Feature::OcclusionCounts);
         list.add(Feature::DualSourceBlend);
     }
 }
@@ -234,6 +264,15 @@ fn add_texture_features(gl: &Functions, list: &mut FeatureList) {
     list.add_if(Feature::CubeArrays, gl.at_least(43, 32));
     list.add_if(Feature::Anisotropy, gl.has(Extension::Anisotropy));
     list.add_if(Feature::LodBias, !gl.is_es);
+    list.add(Feature::PartialBlocks);
+    list.add_if(Feature::BorderColors, gl.has(Extension::BorderClamp));
+    list.add_if(Feature::BufferTextures, gl.has(Extension::BufferTextures));
+    // Both are state of a texture, so each view needs a texture of its own.
+    list.add_if(Feature::TextureSwizzle, gl.has(Extension::TextureView));
+    list.add_if(
+        Feature::StencilSampling,
+        gl.has(Extension::TextureView) && gl.at_least(43, 31),
+    );
 }
 
 fn add_device_features(gl: &Functions, list: &mut FeatureList) {
@@ -281,6 +320,13 @@ fn limits(gl: &Functions, features: Features) -> Limits {
     set_graphics_limits(gl, &mut limits);
     if features.contains(Feature::Tessellation) {
         limits.max_patch_size = gl.limit(glow::MAX_PATCH_VERTICES);
+    }
+    if features.contains(Feature::MultipleViewports) {
+        limits.max_viewports = gl.limit(glow::MAX_VIEWPORTS);
+    }
+    if features.contains(Feature::BufferTextures) {
+        limits.max_buffer_texture_size = gl.limit(glow::MAX_TEXTURE_BUFFER_SIZE);
+        limits.buffer_texture_alignment = alignment(gl, glow::TEXTURE_BUFFER_OFFSET_ALIGNMENT);
     }
     // Sets and push constants are emulated. These are the most that Vulkan drivers commonly offer.
     limits.max_push_constant_size = 256;

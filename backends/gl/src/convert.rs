@@ -4,7 +4,7 @@
 
 use rhi_core::backend::{Channel, Memory};
 use rhi_core::{
-    AddressMode, BlendFactor, BlendOp, CompareOp, Filter, IndexFormat, Stage, StencilOp,
+    AddressMode, BlendFactor, BlendOp, CompareOp, Filter, IndexFormat, Stage, StencilOp, Swizzle,
     TextureKind, Topology,
 };
 
@@ -65,7 +65,19 @@ pub(crate) fn address_mode(mode: AddressMode) -> u32 {
     match mode {
         AddressMode::Repeat => glow::REPEAT,
         AddressMode::Mirror => glow::MIRRORED_REPEAT,
+        AddressMode::ClampToBorder => glow::CLAMP_TO_BORDER,
         _ => glow::CLAMP_TO_EDGE,
+    }
+}
+
+pub(crate) fn swizzle(source: Swizzle) -> u32 {
+    match source {
+        Swizzle::R => glow::RED,
+        Swizzle::G => glow::GREEN,
+        Swizzle::B => glow::BLUE,
+        Swizzle::A => glow::ALPHA,
+        Swizzle::Zero => glow::ZERO,
+        _ => glow::ONE,
     }
 }
 

@@ -22,7 +22,8 @@ use crate::pipeline::Pipeline;
 use crate::resource::BufferAddress;
 use glow::HasContext;
 use rhi_core::backend::{
-    Attribute, Channel, Command, GraphicsState, Objects, Payload, Span, ViewportState,
+    Attribute, Channel, Command, GraphicsState, Objects, Packing, Payload, Span, VertexBufferState,
+    ViewportState,
 };
 use rhi_core::{Error, IndexFormat, Rect};
 
@@ -32,6 +33,8 @@ pub(crate) struct DrawExecutor<'a> {
     executor: Executor<'a>,
     view_index: u32,
     queries: &'a [glow::Query],
+    /// The target of the last query that was begun.
+    query_target: u32,
     /// The first error of a draw.
     pub failure: Option<Error>,
     viewport: Rect,
@@ -74,6 +77,7 @@ impl<'a> DrawExecutor<'a> {
             executor: Executor::new(objects),
             view_index,
             queries,
+            query_target: glow::ANY_SAMPLES_PASSED,
             failure: None,
             viewport: Rect::default(),
             scissor: Rect::default(),
@@ -122,6 +126,9 @@ impl<'a> DrawExecutor<'a> {
                 unsafe { gl.depth_range(min_depth.into(), max_depth.into()) };
             }
             Command::SetScissor(rect) => self.set_scissor(rect),
+            Command::SetFurtherViewports(run) => {
+                self.set_further_viewports(&payload.further_viewports[run.range()])
+            }
             Command::SetBlendConstant([red, green, blue, alpha]) => {
                 // SAFETY: a baseline call, which touches no memory.
                 unsafe { gl.blend_color(red, green, blue, alpha) };
@@ -148,14 +155,19 @@ impl<'a> DrawExecutor<'a> {
                 instances,
             } => self.draw_indexed(first, count, base_vertex, first_instance, instances),
             Command::DrawIndirect(index) => self.draw_indirect(&payload.indirect[index as usize]),
-            Command::BeginQuery(index) => {
+            Command::BeginQuery { index, counts } => {
+                self.query_target = if counts {
+                    glow::SAMPLES_PASSED
+                } else {
+                    glow::ANY_SAMPLES_PASSED
+                };
                 let query = self.queries[index as usize];
                 // SAFETY: a baseline call, on a query that the core keeps alive.
-                unsafe { gl.begin_query(glow::ANY_SAMPLES_PASSED, query) };
+                unsafe { gl.begin_query(self.query_target, query) };
             }
             Command::EndQuery(_) => {
                 // SAFETY: a baseline call, which touches no memory.
-                unsafe { gl.end_query(glow::ANY_SAMPLES_PASSED) };
+                unsafe { gl.end_query(self.query_target) };
             }
             _ => self.executor.run(self.context, command, payload),
         }
@@ -204,7 +216,7 @@ impl<'a> DrawExecutor<'a> {
         for buffer in &state.vertex_buffers {
             for attribute in &buffer.attributes {
                 // SAFETY: a baseline call, which touches no memory.
-                unsafe { gl.vertex_attrib_divisor(attribute.location, buffer.step_rate) };
+                unsafe { gl.vertex_attrib_divisor(attribute.location, self.divisor(buffer)) };
                 wanted |= 1 << attribute.location;
             }
         }
@@ -212,6 +224,16 @@ impl<'a> DrawExecutor<'a> {
             .change_enabled_attributes(self.enabled_attributes, wanted);
         self.enabled_attributes = wanted;
         self.dirty_vertex_buffers = u32::MAX;
+    }
+
+    /// To `glVertexAttribPointer` a stride of 0 means tight packing. Where nothing else sets a stride, one element
+    /// serves all instances instead.
+    fn divisor(&self, buffer: &VertexBufferState) -> u32 {
+        if buffer.stride == 0 && !has_vertex_bindings(&self.context.gl) {
+            i32::MAX as u32
+        } else {
+            buffer.step_rate
+        }
     }
 
     fn set_view_index(&self, pipeline: &Pipeline) {
@@ -292,6 +314,13 @@ impl<'a> DrawExecutor<'a> {
             for attribute in &layout.attributes {
                 // SAFETY: a vertex buffer was bound just above.
                 unsafe { set_attribute_pointer(gl, attribute, start, layout.stride) };
+                if layout.stride == 0 && has_vertex_bindings(gl) {
+                    let offset = (start + attribute.offset) as i32;
+                    // SAFETY: the context has this function, and each attribute uses the binding of its own number.
+                    unsafe {
+                        gl.bind_vertex_buffer(attribute.location, Some(address.buffer), offset, 0)
+                    };
+                }
             }
         }
     }
@@ -374,6 +403,11 @@ impl<'a> DrawExecutor<'a> {
     }
 }
 
+/// Does the context have `glBindVertexBuffer`?
+fn has_vertex_bindings(gl: &Functions) -> bool {
+    gl.at_least(43, 31)
+}
+
 /// Points an attribute at the elements that begin `start` bytes into the bound vertex buffer.
 ///
 /// # Safety
@@ -383,8 +417,15 @@ unsafe fn set_attribute_pointer(gl: &Functions, attribute: &Attribute, start: u3
     let Attribute {
         location, format, ..
     } = *attribute;
-    let size = format.components as i32;
-    let ty = convert::component_type(format.channel, format.bits);
+    let size = match format.packing {
+        Packing::Bgra => glow::BGRA as i32,
+        Packing::Plain | Packing::TenBits => format.components as i32,
+    };
+    let ty = match (format.packing, format.channel) {
+        (Packing::TenBits, Channel::Snorm) => glow::INT_2_10_10_10_REV,
+        (Packing::TenBits, _) => glow::UNSIGNED_INT_2_10_10_10_REV,
+        _ => convert::component_type(format.channel, format.bits),
+    };
     let stride = stride as i32;
     let offset = (start + attribute.offset) as i32;
     let is_integer = matches!(format.channel, Channel::Uint | Channel::Sint);

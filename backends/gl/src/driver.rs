@@ -8,14 +8,16 @@ use crate::host_state::Changes;
 use crate::pipeline::Pipeline;
 use crate::queue::Queries;
 use crate::resource::Buffer;
-use crate::surface::{Surface, WindowHandles};
+use crate::surface::{Surface, WindowHandles, any_window_support};
 use crate::texture::{Texture, View};
 use crate::thread::ContextThread;
 use rhi_core::backend::{
     Bound, BufferSpec, Driver, LayoutEntry, Mapping, NextImage, Object, Objects, PipelineSpec,
     QueryKind, SamplerState, Settings, Submission, Supported, SurfaceSpec, TextureSpec, ViewSpec,
+    Window,
 };
 use rhi_core::native::{NativeBuffer, NativeDevice, NativeTexture};
+use rhi_core::{PresentMode, WindowSupport, ensure};
 use rhi_core::{Result, Rhi, TextureFormat};
 use std::sync::Arc;
 use std::time::Duration;
@@ -88,7 +90,7 @@ unsafe impl Driver for Gl {
     type Texture = Texture;
     type View = View;
     type Sampler = glow::Sampler;
-    type SetLayout = Arc<[LayoutEntry]>;
+    type SetLayout = ();
     type Set = Set;
     type Pipeline = Pipeline;
     type Queries = Queries;
@@ -136,17 +138,26 @@ unsafe impl Driver for Gl {
         self.run(Changes::Nothing, |context| context.create_sampler(state))
     }
 
-    unsafe fn create_set_layout(&self, entries: &[LayoutEntry]) -> Result<Self::SetLayout> {
-        Ok(entries.into())
+    unsafe fn create_set_layout(&self, _: &[LayoutEntry]) -> Result<()> {
+        Ok(())
     }
 
     unsafe fn create_set(
         &self,
-        layout: &Self::SetLayout,
+        _: &(),
         resources: &[Bound],
         objects: &Objects<Self>,
     ) -> Result<Set> {
-        Ok(Set::new(layout, resources, objects))
+        let mut buffer_textures = Vec::new();
+        if resources
+            .iter()
+            .any(|bound| matches!(bound, Bound::BufferTexture { .. }))
+        {
+            buffer_textures = self.run(Changes::Bindings, |context| {
+                context.create_buffer_textures(resources, objects)
+            })?;
+        }
+        Ok(Set::new(resources, buffer_textures, objects))
     }
 
     unsafe fn create_pipeline(
@@ -174,9 +185,11 @@ unsafe impl Driver for Gl {
     }
 
     unsafe fn destroy(&self, object: Object<Self>) {
-        if matches!(object, Object::Set(_) | Object::SetLayout(_)) {
-            // These hold no OpenGL objects.
-            return;
+        // These hold no OpenGL objects.
+        match &object {
+            Object::SetLayout(()) => return,
+            Object::Set(set) if set.buffer_textures.is_empty() => return,
+            _ => {}
         }
         match &self.owner {
             ContextOwner::Host(adopted) => adopted.destroy(object),
@@ -210,6 +223,16 @@ unsafe impl Driver for Gl {
         _ = self.run(Changes::Nothing, Context::finish);
     }
 
+    fn window_support(&self, _: &Arc<dyn Window>) -> Result<WindowSupport> {
+        let is_adopted = matches!(self.owner, ContextOwner::Host(_));
+        ensure!(
+            !is_adopted,
+            Unsupported,
+            "an adopted context has no swapchains; wrap the host's framebuffer instead"
+        );
+        Ok(any_window_support())
+    }
+
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
         let handles = WindowHandles::of(spec)?;
         self.run(Changes::Nothing, |context| {
@@ -217,9 +240,14 @@ unsafe impl Driver for Gl {
         })
     }
 
-    unsafe fn configure_surface(&self, surface: &mut Surface, size: [u32; 2]) -> Result<[u32; 2]> {
+    unsafe fn configure_surface(
+        &self,
+        surface: &mut Surface,
+        size: [u32; 2],
+        mode: PresentMode,
+    ) -> Result<[u32; 2]> {
         self.run(Changes::Bindings, |context| {
-            context.resize_surface(surface, size)
+            context.resize_surface(surface, size, mode)
         })
     }
 
@@ -265,6 +293,7 @@ impl Context {
             Object::Texture(texture) if texture.is_owned => self.delete_image(texture.image),
             Object::View(view) if view.is_owned => self.delete_image(view.image),
             Object::Sampler(sampler) => self.delete_sampler(sampler),
+            Object::Set(set) => self.delete_buffer_textures(&set.buffer_textures),
             Object::Pipeline(pipeline) => self.programs.delete(&self.gl, pipeline.program),
             Object::Queries(queries) => self.delete_queries(queries),
             Object::Surface(surface) => self.destroy_surface(&mut surface.lock()),

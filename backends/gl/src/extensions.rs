@@ -73,6 +73,16 @@ extensions! {
         extensions: ["OES_draw_elements_base_vertex", "EXT_draw_elements_base_vertex"],
         functions: ["DrawElementsInstancedBaseVertex"],
     }
+    BorderClamp {
+        desktop: Some(33),
+        es: Some(32),
+        extensions: ["OES_texture_border_clamp", "EXT_texture_border_clamp"],
+    }
+    BufferTextures {
+        desktop: Some(43),
+        es: Some(32),
+        extensions: [],
+    }
     BufferStorage {
         desktop: Some(44),
         es: None,

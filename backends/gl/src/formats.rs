@@ -4,7 +4,7 @@ use crate::convert;
 use crate::extensions::Extension;
 use crate::functions::Functions;
 use glow::HasContext;
-use rhi_core::backend::{Channel, FormatInfo, Supported};
+use rhi_core::backend::{Channel, Compression, FormatInfo, Supported};
 use rhi_core::{FormatUses, TextureFormat};
 
 /// The internal format in which a texture is stored. BGRA is stored as RGBA, and swapped in
@@ -69,6 +69,14 @@ pub(crate) fn internal(format: TextureFormat) -> u32 {
         TextureFormat::Etc2Rgb8A1Srgb => glow::COMPRESSED_SRGB8_PUNCHTHROUGH_ALPHA1_ETC2,
         TextureFormat::Etc2Rgba8Unorm => glow::COMPRESSED_RGBA8_ETC2_EAC,
         TextureFormat::Etc2Rgba8Srgb => glow::COMPRESSED_SRGB8_ALPHA8_ETC2_EAC,
+        TextureFormat::Bc4Snorm => glow::COMPRESSED_SIGNED_RED_RGTC1,
+        TextureFormat::Bc5Snorm => glow::COMPRESSED_SIGNED_RG_RGTC2,
+        TextureFormat::Bc6hFloat => glow::COMPRESSED_RGB_BPTC_SIGNED_FLOAT,
+        TextureFormat::EacR11Unorm => glow::COMPRESSED_R11_EAC,
+        TextureFormat::EacR11Snorm => glow::COMPRESSED_SIGNED_R11_EAC,
+        TextureFormat::EacRg11Unorm => glow::COMPRESSED_RG11_EAC,
+        TextureFormat::EacRg11Snorm => glow::COMPRESSED_SIGNED_RG11_EAC,
+        TextureFormat::Rgb9E5Float => glow::RGB9_E5,
         _ => astc_internal(format),
     }
 }
@@ -83,11 +91,6 @@ fn astc_internal(format: TextureFormat) -> u32 {
     };
     let block_size_index = (format as u32 - TextureFormat::Astc4x4Unorm as u32) / 2;
     first + block_size_index
-}
-
-/// ASTC has the highest numbers of all the internal formats that are used.
-fn is_astc(format: TextureFormat) -> bool {
-    internal(format) >= glow::COMPRESSED_RGBA_ASTC_4x4_KHR
 }
 
 pub(crate) fn is_bgra(format: TextureFormat) -> bool {
@@ -134,6 +137,7 @@ pub(crate) fn external(format: TextureFormat, is_es: bool) -> PixelFormat {
         },
     };
     let ty = match bits[0] {
+        9 => glow::UNSIGNED_INT_5_9_9_9_REV,
         10 => glow::UNSIGNED_INT_2_10_10_10_REV,
         11 => glow::UNSIGNED_INT_10F_11F_11F_REV,
         32 if channel == Channel::Depth => glow::FLOAT,
@@ -148,7 +152,7 @@ pub(crate) fn external(format: TextureFormat, is_es: bool) -> PixelFormat {
 /// Can textures of this format be attached to a framebuffer?
 pub(crate) fn is_renderable(gl: &Functions, format: TextureFormat) -> bool {
     let FormatInfo { channel, bits, .. } = FormatInfo::of(format);
-    if format.is_compressed() || channel == Channel::Snorm {
+    if format.is_compressed() || channel == Channel::Snorm || format == TextureFormat::Rgb9E5Float {
         return false;
     }
     if channel == Channel::Float && !gl.at_least(30, 32) {
@@ -173,16 +177,22 @@ fn exists(gl: &Functions, format: TextureFormat) -> bool {
                 gl.lists("EXT_texture_sRGB") || gl.lists("EXT_texture_compression_s3tc_srgb");
             has_srgb && exists(gl, TextureFormat::Bc1Unorm)
         }
-        TextureFormat::Bc4Unorm | TextureFormat::Bc5Unorm => {
-            !gl.is_es || gl.lists("EXT_texture_compression_rgtc")
-        }
-        TextureFormat::Bc6hUfloat | TextureFormat::Bc7Unorm | TextureFormat::Bc7Srgb => {
+        TextureFormat::Bc4Unorm
+        | TextureFormat::Bc4Snorm
+        | TextureFormat::Bc5Unorm
+        | TextureFormat::Bc5Snorm => !gl.is_es || gl.lists("EXT_texture_compression_rgtc"),
+        TextureFormat::Bc6hFloat
+        | TextureFormat::Bc6hUfloat
+        | TextureFormat::Bc7Unorm
+        | TextureFormat::Bc7Srgb => {
             gl.is_desktop(42)
                 || gl.lists("ARB_texture_compression_bptc")
                 || gl.lists("EXT_texture_compression_bptc")
         }
-        _ if is_astc(format) => gl.lists("KHR_texture_compression_astc_ldr"),
-        // This leaves ETC2. Desktop drivers mostly decompress it on the CPU, and then cannot copy.
+        _ if Compression::of(format) == Some(Compression::Astc) => {
+            gl.lists("KHR_texture_compression_astc_ldr")
+        }
+        // This leaves ETC2 and EAC. Desktop drivers mostly decompress it on the CPU, and then cannot copy.
         _ if format.is_compressed() => gl.is_es,
         _ => true,
     }
@@ -203,7 +213,8 @@ pub(crate) fn support(gl: &Functions, format: TextureFormat) -> Supported {
     if filters {
         uses |= FormatUses::FILTER;
     }
-    if !format.is_compressed() || gl.has(Extension::CopyImage) {
+    let can_be_read = !format.is_compressed() && format != TextureFormat::Rgb9E5Float;
+    if can_be_read || gl.has(Extension::CopyImage) {
         uses |= FormatUses::COPY;
     }
     if !is_renderable(gl, format) {

@@ -235,6 +235,30 @@ impl Context {
         unsafe { self.gl.bind_framebuffer(target, Some(framebuffer)) };
     }
 
+    /// Binds a framebuffer that is drawn to at this size while nothing is attached.
+    pub fn bind_empty_framebuffer(&self, [width, height]: [u32; 2]) {
+        let target = glow::DRAW_FRAMEBUFFER;
+        // SAFETY: the core has such passes only with storage, whose versions have these functions.
+        unsafe {
+            self.gl
+                .bind_framebuffer(target, Some(self.framebuffers.for_textures.draw));
+            self.gl
+                .framebuffer_parameter(target, glow::FRAMEBUFFER_DEFAULT_WIDTH, width as i32);
+            self.gl
+                .framebuffer_parameter(target, glow::FRAMEBUFFER_DEFAULT_HEIGHT, height as i32);
+        }
+    }
+
+    /// Attaches the whole level that a layer is in to the bound draw framebuffer.
+    pub fn attach_all_layers(&self, point: u32, first: ImageLayer) {
+        let texture = Some(first.image.texture());
+        // SAFETY: the core has layered passes only with geometry shaders, whose versions have this function.
+        unsafe {
+            self.gl
+                .framebuffer_texture(glow::DRAW_FRAMEBUFFER, point, texture, first.level as i32)
+        };
+    }
+
     /// Attaches an image to the bound framebuffer.
     pub fn attach(&self, target: u32, point: u32, attached: ImageLayer) {
         let gl = &self.gl;

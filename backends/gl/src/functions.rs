@@ -77,6 +77,7 @@ functions! {
     );
     clip_control = "glClipControl"(origin: u32, depth: u32);
     depth_range_indexed = "glDepthRangeIndexed"(index: u32, near: f64, far: f64);
+    framebuffer_parameter = "glFramebufferParameteri"(target: u32, name: u32, value: i32);
     get_float_indexed = "glGetFloati_v"(name: u32, index: u32, values: *mut f32);
     get_graphics_reset_status = "glGetGraphicsResetStatus"() -> u32;
     get_integer_indexed = "glGetIntegeri_v"(name: u32, index: u32, values: *mut i32);
@@ -102,6 +103,8 @@ functions! {
     polygon_offset_clamp = "glPolygonOffsetClamp"(factor: f32, units: f32, clamp: f32);
     primitive_restart_index = "glPrimitiveRestartIndex"(index: u32);
     provoking_vertex = "glProvokingVertex"(mode: u32);
+    sample_mask = "glSampleMaski"(word: u32, mask: u32);
+    tex_buffer_range = "glTexBufferRange"(target: u32, format: u32, buffer: u32, offset: isize, size: isize);
     tex_storage_3d_multisample = "glTexStorage3DMultisample"(
         target: u32, samples: i32, format: u32, width: i32, height: i32, depth: i32, fixed: u8
     );

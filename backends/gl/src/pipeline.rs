@@ -145,6 +145,12 @@ impl Context {
         let indirect_first_instance =
             self.choose_indirect_first_instance(spec, &sources, first_instance.is_some());
         let point_scale = self.uniform_location(program, glsl::POINT_SCALE);
+        let chooses_viewport = spec.graphics.is_some_and(|state| state.viewports > 1);
+        ensure!(
+            point_scale.is_none() || !chooses_viewport,
+            Unsupported,
+            "OpenGL cannot send wide points to several viewports; draw to each in turn"
+        );
         let view_index = self.find_view_index(program, &sources);
         self.check_errors("make a pipeline")?;
         Ok(Pipeline {

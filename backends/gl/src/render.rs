@@ -74,7 +74,7 @@ impl Context {
                 let image = objects[depth.view].image;
                 failure = failure.or(self.framebuffers.renew_for_drawing(&self.gl, image).err());
             }
-            self.begin_view(&attachments, view_index, objects);
+            self.begin_view(pass, &attachments, view_index, objects);
             let mut executor = DrawExecutor::new(self, objects, view_index, queries);
             for command in commands {
                 executor.run(command, payload);
@@ -82,28 +82,36 @@ impl Context {
             failure = failure.or(executor.failure);
             self.enabled_attributes = executor.enabled_attributes;
             self.end_view(&attachments);
-            failure = failure.or(self
-                .resolve(&attachments, pass.size, view_index, objects)
-                .err());
+            for layer in view_index..view_index + pass.layers {
+                failure = failure.or(self.resolve(&attachments, pass.size, layer, objects).err());
+            }
         }
         self.set_srgb_conversion(false);
         failure.map_or(Ok(()), Err)
     }
 
-    /// Attaches and clears one layer of each attachment.
+    /// Attaches and clears one layer of each attachment, or all of a layered one.
     fn begin_view(
         &self,
+        pass: &Pass,
         attachments: &[PlacedAttachment<'_>],
         view_index: u32,
         objects: &Objects<Gl>,
     ) {
         self.unbind_pipeline();
         // Attachments have equal numbers of samples, so they are all renderbuffers or all textures.
-        let first_image = objects[attachments[0].attachment.view].image;
-        self.bind_framebuffer_for(glow::DRAW_FRAMEBUFFER, first_image);
+        match attachments.first() {
+            Some(first) => self
+                .bind_framebuffer_for(glow::DRAW_FRAMEBUFFER, objects[first.attachment.view].image),
+            None => self.bind_empty_framebuffer(pass.size),
+        }
         for placed in attachments {
             let layer = ImageLayer::of_view(&objects[placed.attachment.view], view_index);
-            self.attach(glow::DRAW_FRAMEBUFFER, placed.point, layer);
+            if pass.layers > 1 {
+                self.attach_all_layers(placed.point, layer);
+            } else {
+                self.attach(glow::DRAW_FRAMEBUFFER, placed.point, layer);
+            }
         }
 
         let mut colors = points_where(attachments, |attachment| !attachment.format.has_depth());
@@ -180,10 +188,10 @@ impl Context {
         &mut self,
         attachments: &[PlacedAttachment<'_>],
         size: [u32; 2],
-        view_index: u32,
+        layer: u32,
         objects: &Objects<Gl>,
     ) -> Result<()> {
-        let layer_of = |id| ImageLayer::of_view(&objects[id], view_index);
+        let layer_of = |id| ImageLayer::of_view(&objects[id], layer);
         for PlacedAttachment { attachment, .. } in attachments {
             let Some(resolved) = attachment.resolve else {
                 continue;

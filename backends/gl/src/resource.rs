@@ -203,6 +203,10 @@ impl Context {
         set_enum(glow::TEXTURE_WRAP_S, s);
         set_enum(glow::TEXTURE_WRAP_T, t);
         set_enum(glow::TEXTURE_WRAP_R, r);
+        if let Some(color) = state.border_rgba() {
+            // SAFETY: a baseline call, which reads the four values of a colour.
+            unsafe { gl.sampler_parameter_f32_slice(sampler, glow::TEXTURE_BORDER_COLOR, &color) };
+        }
         if let Some(compare) = state.compare {
             set_enum(glow::TEXTURE_COMPARE_MODE, glow::COMPARE_REF_TO_TEXTURE);
             set_enum(glow::TEXTURE_COMPARE_FUNC, convert::compare(compare));

@@ -136,13 +136,15 @@ impl Slots {
                 target: glow::SHADER_STORAGE_BUFFER,
                 dynamic_offset,
             },
-            BindingType::StorageTexture(_) => SlotKind::Image {
-                access: if entry.written {
-                    glow::READ_WRITE
-                } else {
-                    glow::READ_ONLY
-                },
-            },
+            BindingType::StorageTexture(_) | BindingType::StorageBufferTexture(_) => {
+                SlotKind::Image {
+                    access: if entry.written {
+                        glow::READ_WRITE
+                    } else {
+                        glow::READ_ONLY
+                    },
+                }
+            }
             // The descriptor holds the sampler along with the texture.
             BindingType::SampledTexture(_) => SlotKind::Texture {
                 sampler: entry.sampled.then_some(descriptor),

@@ -82,7 +82,8 @@ impl Sources {
                 sources.first_instance_attribute = Some(location);
             }
             // A shader gives all the samples of a pixel one depth, which would be a greater error.
-            if !compiler.has_clip_control && state.samples == 1 {
+            let has_plain_depth = state.viewports == 1 && state.depth_bias.clamp == 0.0;
+            if !compiler.has_clip_control && state.samples == 1 && has_plain_depth {
                 let precise = program.with_precise_depth(float_depth(state));
                 sources.with_precise_depth = precise.map(|precise| precise.stages);
             }
@@ -122,7 +123,9 @@ impl Sources {
                 BindingType::UniformBuffer => {
                     add_named_units(&mut self.uniform_blocks, name, unit, entry.count)
                 }
-                BindingType::SampledTexture(_) | BindingType::Texture(_) => {
+                BindingType::SampledTexture(_)
+                | BindingType::Texture(_)
+                | BindingType::BufferTexture(_) => {
                     add_named_units(&mut self.samplers, name, unit, entry.count)
                 }
                 _ => storage.push(Storage {

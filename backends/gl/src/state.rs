@@ -10,7 +10,7 @@ use crate::convert;
 use crate::extensions::Extension;
 use crate::functions::Functions;
 use glow::HasContext;
-use rhi_core::backend::{BlendState, Equation, GraphicsState};
+use rhi_core::backend::{BlendState, DepthBias, Equation, GraphicsState};
 use rhi_core::{ColorMask, CullMode, FrontFace, Topology};
 
 /// The number of clip distances that every context with any has.
@@ -49,12 +49,9 @@ impl FixedState {
         self.disabled.extend([
             glow::DITHER,
             glow::RASTERIZER_DISCARD,
-            glow::SAMPLE_ALPHA_TO_COVERAGE,
             glow::SAMPLE_COVERAGE,
         ]);
-        if gl.at_least(32, 31) {
-            self.disabled.push(glow::SAMPLE_MASK);
-        }
+
         if gl.at_least(40, 32) {
             self.disabled.push(glow::SAMPLE_SHADING);
         }
@@ -141,6 +138,8 @@ struct Toggles {
     depth_clamp: bool,
     primitive_restart: bool,
     wireframe: bool,
+    alpha_to_coverage: bool,
+    sample_mask: bool,
     /// How many clip distances are on, counting from the first.
     clip_distances: u32,
 }
@@ -213,6 +212,8 @@ impl Context {
             depth_clamp: state.depth_clamp,
             primitive_restart: state.restarts(),
             wireframe: state.wireframe,
+            alpha_to_coverage: state.alpha_to_coverage,
+            sample_mask: state.sample_mask != u32::MAX,
             clip_distances,
         });
         self.set_rasterization(state);
@@ -263,6 +264,10 @@ impl Context {
         gl.set_enabled(glow::STENCIL_TEST, toggles.stencil_test);
         gl.set_enabled(glow::POLYGON_OFFSET_FILL, toggles.depth_bias);
         gl.set_enabled(self.restart_capability(), toggles.primitive_restart);
+        gl.set_enabled(glow::SAMPLE_ALPHA_TO_COVERAGE, toggles.alpha_to_coverage);
+        if gl.at_least(32, 31) {
+            gl.set_enabled(glow::SAMPLE_MASK, toggles.sample_mask);
+        }
         if gl.has(Extension::DepthClamp) {
             gl.set_enabled(glow::DEPTH_CLAMP, toggles.depth_clamp);
         }
@@ -304,7 +309,23 @@ impl Context {
         unsafe {
             gl.front_face(winding);
             gl.line_width(state.line_width);
-            gl.polygon_offset(state.depth_bias.slope, state.depth_bias.constant as f32);
+        }
+        let DepthBias {
+            constant,
+            slope,
+            clamp,
+        } = state.depth_bias;
+        // SAFETY: the core allows a clamp only with `Extension::PolygonOffsetClamp`, and the other is a baseline call.
+        unsafe {
+            if clamp == 0.0 {
+                gl.polygon_offset(slope, constant as f32);
+            } else {
+                gl.polygon_offset_clamp(slope, constant as f32, clamp);
+            }
+        }
+        if state.sample_mask != u32::MAX {
+            // SAFETY: the core allows a mask only with `Feature::SampleMask`.
+            unsafe { gl.sample_mask(0, state.sample_mask) };
         }
         if let Topology::Patches(size) = state.topology {
             // SAFETY: the core allows patches only with `Feature::Tessellation`.

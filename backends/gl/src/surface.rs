@@ -6,14 +6,23 @@ use crate::framebuffer::{Blit, ImageLayer, PixelStorage};
 use crate::texture::Texture;
 use glow::HasContext;
 use raw_window_handle::{RawDisplayHandle, RawWindowHandle};
-use rhi_core::backend::{SurfaceSpec, TextureSpec};
+use rhi_core::backend::{SurfaceSpec, TextureSpec, window_support};
 use rhi_core::{
-    AlphaMode, Error, PresentMode, Result, TextureFormat, TextureKind, TextureUsage, bail, ensure,
-    error,
+    AlphaMode, ColorSpace, Error, PresentMode, Result, TextureFormat, TextureKind, TextureUsage,
+    WindowSupport, bail, ensure, error,
 };
 
 pub(crate) fn surface_lost(cause: impl std::fmt::Display) -> Error {
     error!(SurfaceLost, "OpenGL cannot draw to the window: {cause}")
+}
+
+/// What every window can show.
+pub(crate) fn any_window_support() -> WindowSupport {
+    let is_offered = |format, space| {
+        space == ColorSpace::Srgb
+            && matches!(formats::internal(format), glow::RGBA8 | glow::SRGB8_ALPHA8)
+    };
+    window_support(is_offered, true)
 }
 
 /// A window's handles. They are taken on the caller's thread, since winit refuses other threads on
@@ -45,12 +54,10 @@ pub(crate) trait WindowSystem {
     /// Returns the native handle of the context.
     fn native_context(&self) -> u64;
     /// Makes a surface for a window, which the caller keeps alive until it destroys the surface.
-    fn create_surface(
-        &mut self,
-        handles: WindowHandles,
-        mode: PresentMode,
-        is_srgb: bool,
-    ) -> Result<SurfaceKey>;
+    fn create_surface(&mut self, handles: WindowHandles, is_srgb: bool) -> Result<SurfaceKey>;
+    /// Sets when a surface shows its images.
+    fn set_present_mode(&self, key: SurfaceKey, mode: PresentMode) -> Result<()>;
+
     /// Tells a surface the size of its window.
     fn resize_surface(&mut self, key: SurfaceKey, size: [u32; 2]);
     /// Makes a surface the default framebuffer, runs `draw`, and shows the result.
@@ -81,9 +88,7 @@ impl Context {
                 "an adopted context has no swapchains; wrap the host's framebuffer instead"
             );
         };
-        let format = spec.choose_format(|format| {
-            matches!(formats::internal(format), glow::RGBA8 | glow::SRGB8_ALPHA8)
-        })?;
+        let format = spec.choose_format(&any_window_support())?;
         ensure!(
             spec.alpha_mode != AlphaMode::Straight,
             Unsupported,
@@ -92,7 +97,7 @@ impl Context {
         // ES decodes an sRGB texture when it copies that, so the window has to encode it again.
         let is_srgb = format.is_srgb() && self.gl.is_es;
         let surface = Surface {
-            key: window_system.create_surface(handles, spec.present_mode, is_srgb)?,
+            key: window_system.create_surface(handles, is_srgb)?,
             format,
             spec: spec.clone(),
             texture: None,
@@ -100,12 +105,18 @@ impl Context {
         Ok((surface, format))
     }
 
-    pub fn resize_surface(&mut self, surface: &mut Surface, size: [u32; 2]) -> Result<[u32; 2]> {
+    pub fn resize_surface(
+        &mut self,
+        surface: &mut Surface,
+        size: [u32; 2],
+        mode: PresentMode,
+    ) -> Result<[u32; 2]> {
         if let Some(old) = surface.texture.take() {
             self.delete_image(old.image);
         }
         if let Some(window_system) = &mut self.window_system {
             window_system.resize_surface(surface.key, size);
+            window_system.set_present_mode(surface.key, mode)?;
         }
         let [width, height] = size;
         let spec = TextureSpec {

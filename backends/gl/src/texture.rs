@@ -3,9 +3,10 @@
 use crate::context::{Context, creation_failed};
 use crate::extensions::Extension;
 use crate::host_texture::HostTexture;
+use crate::resource::BufferAddress;
 use crate::{convert, formats};
 use glow::HasContext;
-use rhi_core::backend::{TextureSpec, ViewSpec, ViewUse};
+use rhi_core::backend::{NO_SWIZZLE, TextureSpec, ViewSpec, ViewUse};
 use rhi_core::native::{NativeTexture, Origin};
 use rhi_core::{Feature, Features, Result, TextureFormat, TextureKind, ensure};
 use std::num::NonZeroU32;
@@ -234,7 +235,7 @@ impl Context {
         if !needs_view_object(spec, whole) {
             return Ok(direct);
         }
-        if spec.usage == ViewUse::Attachment {
+        if spec.usage == ViewUse::Attachment && !has_some_layers(spec, whole) {
             // An attachment needs only another format, and then picks its level and layer as usual.
             let reformatted = ViewSpec {
                 kind: whole.kind,
@@ -283,8 +284,54 @@ impl Context {
             );
         }
         self.disable_filtering(image);
+        self.select_channels(image, spec);
         self.check_new_image(image, "make a texture view")?;
         Ok(image)
+    }
+
+    fn select_channels(&self, image: Image, spec: &ViewSpec) {
+        self.bind_for_editing(image);
+        if spec.is_stencil {
+            self.set_texture_parameter(
+                image.target,
+                glow::DEPTH_STENCIL_TEXTURE_MODE,
+                glow::STENCIL_INDEX,
+            );
+        }
+        if spec.swizzle != NO_SWIZZLE {
+            for (name, source) in (glow::TEXTURE_SWIZZLE_R..).zip(spec.swizzle) {
+                self.set_texture_parameter(image.target, name, convert::swizzle(source));
+            }
+        }
+    }
+
+    /// Makes a texture whose texels are `size` bytes of a buffer.
+    pub fn create_buffer_texture(
+        &self,
+        start: BufferAddress,
+        size: u64,
+        format: TextureFormat,
+    ) -> Result<View> {
+        let image = self.generate_texture(glow::TEXTURE_BUFFER, format)?;
+        self.bind_for_editing(image);
+        // SAFETY: the core has such textures only with `Extension::BufferTextures`.
+        unsafe {
+            self.gl.tex_buffer_range(
+                image.target,
+                formats::internal(format),
+                start.buffer.0.get(),
+                start.offset as isize,
+                size as isize,
+            )
+        };
+        self.check_new_image(image, "make a buffer texture")?;
+        Ok(View {
+            image,
+            is_owned: true,
+            level: 0,
+            first_layer: 0,
+            is_layered: false,
+        })
     }
 }
 
@@ -293,9 +340,14 @@ fn has_all_layers(view: &ViewSpec, texture: &TextureSpec) -> bool {
     view.kind == texture.kind && view.layers.len() as u32 == texture.layers
 }
 
+/// Is it a layered attachment of less than the whole texture? OpenGL attaches either one layer or all.
+fn has_some_layers(view: &ViewSpec, texture: &TextureSpec) -> bool {
+    view.is_layered && (view.layers.len() as u32) < texture.layers
+}
+
 /// Is a view more than what binding or attaching the texture itself can express?
 fn needs_view_object(view: &ViewSpec, texture: &TextureSpec) -> bool {
-    if view.format != texture.format {
+    if view.format != texture.format || view.is_stencil || view.swizzle != NO_SWIZZLE {
         return true;
     }
     match view.usage {
@@ -304,6 +356,6 @@ fn needs_view_object(view: &ViewSpec, texture: &TextureSpec) -> bool {
             let is_one_layer = matches!(view.kind, TextureKind::D1 | TextureKind::D2);
             !is_one_layer && !has_all_layers(view, texture)
         }
-        ViewUse::Attachment => false,
+        ViewUse::Attachment | ViewUse::ShadingRate => has_some_layers(view, texture),
     }
 }

@@ -116,19 +116,6 @@ impl Glutin {
         self.surfaces.insert(key, surface);
         Ok(key)
     }
-
-    fn set_present_mode(&self, key: SurfaceKey, mode: PresentMode) -> Result<()> {
-        let interval = if mode == PresentMode::VSync {
-            SwapInterval::Wait(NonZeroU32::MIN)
-        } else {
-            SwapInterval::DontWait
-        };
-        let surface = &self.surfaces[&key].native;
-        self.context.make_current(surface).map_err(surface_lost)?;
-        // A system that refuses the interval waits for the display, which will do.
-        _ = surface.set_swap_interval(&self.context, interval);
-        self.leave_surface()
-    }
 }
 
 impl WindowSystem for Glutin {
@@ -136,12 +123,7 @@ impl WindowSystem for Glutin {
         platform::address(self.context.raw_context())
     }
 
-    fn create_surface(
-        &mut self,
-        handles: WindowHandles,
-        mode: PresentMode,
-        is_srgb: bool,
-    ) -> Result<SurfaceKey> {
+    fn create_surface(&mut self, handles: WindowHandles, is_srgb: bool) -> Result<SurfaceKey> {
         // WGL, where the connection has a window of its own, knows only one display.
         ensure!(
             self.connection.window().is_some() || self.display_handle == Some(handles.display),
@@ -154,10 +136,23 @@ impl WindowSystem for Glutin {
             "this driver has no sRGB windows for OpenGL ES"
         );
         let key = self.share_surface(handles.window, is_srgb)?;
-        // The newest swapchain decides for all that share the surface.
-        self.set_present_mode(key, mode)
+        // This finds out at once whether the surface can be drawn to.
+        self.set_present_mode(key, PresentMode::VSync)
             .inspect_err(|_| self.destroy_surface(key))?;
         Ok(key)
+    }
+
+    fn set_present_mode(&self, key: SurfaceKey, mode: PresentMode) -> Result<()> {
+        let interval = if mode == PresentMode::VSync {
+            SwapInterval::Wait(NonZeroU32::MIN)
+        } else {
+            SwapInterval::DontWait
+        };
+        let surface = &self.surfaces[&key].native;
+        self.context.make_current(surface).map_err(surface_lost)?;
+        // A system that refuses the interval waits for the display, which will do.
+        _ = surface.set_swap_interval(&self.context, interval);
+        self.leave_surface()
     }
 
     fn resize_surface(&mut self, key: SurfaceKey, size: [u32; 2]) {

@@ -35,9 +35,11 @@ pub(crate) fn capabilities() -> Capabilities {
         offsets_indirect_indices: true,
         forgets_draw_counter: true,
         max_counted_draws: u32::MAX,
+        max_target_layers: 2048,
         zeroes_textures: false,
         clears_through_floats: false,
         typed_filtering: false,
+        keeps_draws: false,
         starts_early: false,
         single_threaded: false,
     }
@@ -81,5 +83,9 @@ fn limits() -> Limits {
     limits.max_vertex_stride = 2048;
     limits.max_varyings = 32;
     limits.max_patch_size = 32;
+    limits.max_viewports = 16;
+    limits.shading_rate_tile_size = 16;
+    limits.max_buffer_texture_size = 1 << 27;
+    limits.buffer_texture_alignment = 16;
     limits
 }

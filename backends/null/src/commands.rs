@@ -144,6 +144,9 @@ impl<'a> Translator<'a> {
             };
             self.use_attachment(depth, access);
         }
+        if let Some(rates) = pass.shading_rates {
+            self.use_view(rates, Access::SHADING_RATE);
+        }
         for &command in commands {
             self.command(command, payload, WorkStage::Graphics);
         }
@@ -194,7 +197,10 @@ impl<'a> Translator<'a> {
             let access = Access::from(ShaderAccess { stage, kind });
             let first_use = self.uses.len();
             match *bound {
-                Bound::Buffer { mut start, size } => {
+                Bound::Buffer { mut start, size }
+                | Bound::BufferTexture {
+                    mut start, size, ..
+                } => {
                     if entry.dynamic {
                         let offset = dynamic_offsets.next().expect("each has an offset");
                         start = start.skip((*offset).into());
@@ -282,10 +288,13 @@ impl<'a> Translator<'a> {
 fn shader_use(entry: &LayoutEntry) -> ShaderUse {
     match entry.ty {
         BindingType::UniformBuffer => ShaderUse::Uniform,
-        BindingType::SampledTexture(_) | BindingType::Texture(_) | BindingType::Sampler => {
-            ShaderUse::Sampled
-        }
-        BindingType::StorageBuffer | BindingType::StorageTexture(_) => {
+        BindingType::SampledTexture(_)
+        | BindingType::Texture(_)
+        | BindingType::Sampler
+        | BindingType::BufferTexture(_) => ShaderUse::Sampled,
+        BindingType::StorageBuffer
+        | BindingType::StorageTexture(_)
+        | BindingType::StorageBufferTexture(_) => {
             if entry.written {
                 ShaderUse::StorageWrite
             } else {

@@ -7,10 +7,11 @@ use crate::resource::{Allocation, Binding, Buffer, Pipeline, Queries, Texture, V
 use rhi_core::backend::{
     Backing, Bound, BufferSpec, Driver, LayoutEntry, Mapping, Memory, NextImage, Object, Objects,
     PipelineSpec, QueryKind, SamplerState, Submission, Supported, SurfaceSpec, TextureSpec,
-    ViewSpec, elements,
+    ViewSpec, Window, elements, window_support,
 };
 use rhi_core::native::NativeTexture;
 use rhi_core::{FormatUses, Result, TextureFormat};
+use rhi_core::{PresentMode, WindowSupport};
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -189,11 +190,23 @@ unsafe impl Driver for Null {
         }
     }
 
+    fn window_support(&self, _: &Arc<dyn Window>) -> Result<WindowSupport> {
+        Ok(window_support(
+            |format, _| !format.is_compressed() && !format.has_depth(),
+            true,
+        ))
+    }
+
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<((), TextureFormat)> {
         Ok(((), spec.formats[0]))
     }
 
-    unsafe fn configure_surface(&self, _: &mut (), size: [u32; 2]) -> Result<[u32; 2]> {
+    unsafe fn configure_surface(
+        &self,
+        _: &mut (),
+        size: [u32; 2],
+        _: PresentMode,
+    ) -> Result<[u32; 2]> {
         Ok(size)
     }
 

@@ -161,6 +161,10 @@ impl Scope {
                     | color,
             ),
             Access::DEPTH_READ => Self::new(tests, Memory::DEPTH_STENCIL_ATTACHMENT_READ),
+            Access::SHADING_RATE => Self::new(
+                Stage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+                Memory::FRAGMENT_SHADING_RATE_ATTACHMENT_READ_KHR,
+            ),
             Access::CPU_READ => Self::new(Stage::HOST, Memory::HOST_READ),
             Access::PRESENT => Self::new(Stage::ALL_COMMANDS, Memory::NONE),
             // Code outside the library may do anything.

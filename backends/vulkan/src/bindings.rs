@@ -6,6 +6,7 @@
 
 use crate::convert::{self, Context};
 use crate::driver::Vulkan;
+use crate::formats::texture_format;
 use ash::vk;
 use parking_lot::Mutex;
 use rhi_core::Result;
@@ -36,6 +37,8 @@ struct SetAllocator {
 pub(crate) struct Set {
     pub raw: vk::DescriptorSet,
     layout: Arc<SetLayout>,
+    /// The views through which it holds buffer textures.
+    buffer_views: Vec<vk::BufferView>,
 }
 
 impl SetLayout {
@@ -130,12 +133,43 @@ impl Set {
         resources: &[Bound],
         objects: &Objects<Vulkan>,
     ) -> Result<Self> {
-        let raw = layout.take_free_set(device)?;
+        let mut set = Self {
+            raw: layout.take_free_set(device)?,
+            layout: layout.clone(),
+            buffer_views: Vec::new(),
+        };
+        // SAFETY: the set is new, and the caller vouches for the resources.
+        unsafe {
+            if let Err(error) = set.write(device, resources, objects) {
+                set.recycle(device);
+                return Err(error);
+            }
+        }
+        Ok(set)
+    }
+
+    /// # Safety
+    /// As for [`new`](Self::new), and no pending work may use the set.
+    unsafe fn write(
+        &mut self,
+        device: &ash::Device,
+        resources: &[Bound],
+        objects: &Objects<Vulkan>,
+    ) -> Result<()> {
+        let raw = self.raw;
+        let layout = &self.layout;
 
         // The writes point to the descriptors, so those have to be in place first.
-        let descriptors: SmallVec<[_; 8]> = elements(&layout.entries, resources)
-            .map(|element| Descriptor::new(element.entry, element.bound, objects))
-            .collect();
+        let mut descriptors = SmallVec::<[_; 8]>::new();
+        for element in elements(&layout.entries, resources) {
+            // SAFETY: the resource suits its entry.
+            let descriptor =
+                unsafe { Descriptor::new(device, element.entry, element.bound, objects) }?;
+            if let Descriptor::BufferView(view) = descriptor {
+                self.buffer_views.push(view);
+            }
+            descriptors.push(descriptor);
+        }
         let writes: SmallVec<[_; 8]> = elements(&layout.entries, resources)
             .zip(&descriptors)
             .map(|(element, descriptor)| {
@@ -147,22 +181,24 @@ impl Set {
                 match descriptor {
                     Descriptor::Buffer(info) => write.buffer_info(slice::from_ref(info)),
                     Descriptor::Image(info) => write.image_info(slice::from_ref(info)),
+                    Descriptor::BufferView(view) => write.texel_buffer_view(slice::from_ref(view)),
                 }
             })
             .collect();
         // SAFETY: each resource suits its binding, and no pending work uses a set that was free.
         unsafe { device.update_descriptor_sets(&writes, &[]) };
-        Ok(Self {
-            raw,
-            layout: layout.clone(),
-        })
+        Ok(())
     }
 
     /// Puts the set back on its layout's free list.
     ///
     /// # Safety
     /// Nothing may use the set any more.
-    pub unsafe fn recycle(self) {
+    pub unsafe fn recycle(self, device: &ash::Device) {
+        for view in self.buffer_views {
+            // SAFETY: only the set has used the view.
+            unsafe { device.destroy_buffer_view(view, None) };
+        }
         self.layout.allocator.lock().free_sets.push(self.raw);
     }
 }
@@ -172,11 +208,34 @@ enum Descriptor {
     Buffer(vk::DescriptorBufferInfo),
     /// An image view, a sampler, or both.
     Image(vk::DescriptorImageInfo),
+    BufferView(vk::BufferView),
 }
 
 impl Descriptor {
-    fn new(entry: &LayoutEntry, resource: Bound, objects: &Objects<Vulkan>) -> Self {
-        match resource {
+    /// # Safety
+    /// The resource must be alive, and suit the entry.
+    #[inline]
+    unsafe fn new(
+        device: &ash::Device,
+        entry: &LayoutEntry,
+        resource: Bound,
+        objects: &Objects<Vulkan>,
+    ) -> Result<Self> {
+        Ok(match resource {
+            Bound::BufferTexture {
+                start,
+                size,
+                format,
+            } => {
+                let info = vk::BufferViewCreateInfo::default()
+                    .buffer(objects[start.buffer].raw)
+                    .format(texture_format(format))
+                    .offset(start.offset)
+                    .range(size);
+                // SAFETY: the range is aligned and within the limits, and Vulkan promises the format.
+                let view = unsafe { device.create_buffer_view(&info, None) };
+                Self::BufferView(view.context("make a buffer texture")?)
+            }
             Bound::Buffer { start, size } => Self::Buffer(vk::DescriptorBufferInfo {
                 buffer: objects[start.buffer].raw,
                 offset: start.offset,
@@ -190,7 +249,7 @@ impl Descriptor {
                     _ => convert::READ_ONLY_LAYOUT,
                 },
             }),
-        }
+        })
     }
 }
 

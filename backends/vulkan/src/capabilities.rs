@@ -10,7 +10,7 @@ use rhi_core::{
 use std::ffi::{CStr, FromBytesUntilNulError};
 
 /// The features that every device has that rhi can open.
-const GUARANTEED_FEATURES: [Feature; 14] = [
+const GUARANTEED_FEATURES: [Feature; 20] = [
     Feature::Compute,
     Feature::StorageReadback,
     Feature::VertexStorage,
@@ -25,6 +25,12 @@ const GUARANTEED_FEATURES: [Feature; 14] = [
     Feature::StencilReadback,
     Feature::TextureViews,
     Feature::Texture1dExtended,
+    Feature::SampleMask,
+    Feature::BorderColors,
+    Feature::StencilSampling,
+    Feature::BufferTextures,
+    Feature::PartialBlocks,
+    Feature::BgraVertices,
 ];
 
 /// The properties of a physical device.
@@ -41,6 +47,9 @@ pub(crate) struct Properties {
     maintenance3: vk::PhysicalDeviceMaintenance3Properties<'static>,
     maintenance4: vk::PhysicalDeviceMaintenance4Properties<'static>,
     driver: vk::PhysicalDeviceDriverProperties<'static>,
+    shading_rate: vk::PhysicalDeviceFragmentShadingRatePropertiesKHR<'static>,
+    /// Whether vertex attributes can be signed 10-bit numbers, which Vulkan does not promise.
+    has_signed_packed_vertices: bool,
 }
 
 impl Properties {
@@ -89,6 +98,9 @@ impl Properties {
         if version >= Version::V1_3 {
             chain = chain.push_next(&mut properties.subgroup_sizes);
         }
+        if offers(khr::fragment_shading_rate::NAME) {
+            chain = chain.push_next(&mut properties.shading_rate);
+        }
         // SAFETY: the physical device knows every structure in the chain.
         unsafe {
             instance.get_physical_device_properties2(physical_device, &mut chain);
@@ -96,6 +108,16 @@ impl Properties {
             properties.queue_families =
                 instance.get_physical_device_queue_family_properties(physical_device);
         }
+        // SAFETY: the physical device belongs to the instance.
+        let packed = unsafe {
+            instance.get_physical_device_format_properties(
+                physical_device,
+                vk::Format::A2B10G10R10_SNORM_PACK32,
+            )
+        };
+        properties.has_signed_packed_vertices = packed
+            .buffer_features
+            .contains(vk::FormatFeatureFlags::VERTEX_BUFFER);
         if version < Version::V1_3 {
             // Subgroups vary in size only from SPIR-V 1.6 on.
             properties.subgroup_sizes.min_subgroup_size = properties.subgroups.subgroup_size;
@@ -115,6 +137,14 @@ impl Properties {
             return 1;
         }
         self.core.limits.max_draw_indirect_count.max(1)
+    }
+
+    /// Returns the side of the smallest square that a texel of a shading rate image can stand for.
+    pub fn shading_rate_tile_size(&self) -> u32 {
+        let least = self
+            .shading_rate
+            .min_fragment_shading_rate_attachment_texel_size;
+        least.width.max(least.height)
     }
 
     /// Rounds a size up to the units in which memory that is not coherent is invalidated. A size
@@ -168,9 +198,11 @@ impl Properties {
             offsets_indirect_indices: true,
             forgets_draw_counter: true,
             max_counted_draws: self.max_draws_per_command(enabled),
+            max_target_layers: self.core.limits.max_framebuffer_layers,
             zeroes_textures: false,
             clears_through_floats: false,
             typed_filtering: false,
+            keeps_draws: true,
             starts_early: false,
             single_threaded: false,
         }
@@ -241,6 +273,11 @@ impl Properties {
                 enabled.has_extension(ext::external_memory_host::NAME),
             ),
             (Feature::DebugMarkers, has_debug_utils),
+            (Feature::VertexLayer, enabled.has_vertex_layer()),
+            (
+                Feature::SignedPackedVertices,
+                self.has_signed_packed_vertices,
+            ),
         ];
         optional
             .into_iter()
@@ -309,6 +346,9 @@ impl Properties {
         limits.max_texture_size_3d = native.max_image_dimension3_d.min(framebuffer_size);
         limits.max_texture_size_cube = native.max_image_dimension_cube.min(framebuffer_size);
         limits.max_texture_layers = native.max_image_array_layers;
+        limits.max_buffer_texture_size = native.max_texel_buffer_elements;
+        limits.buffer_texture_alignment =
+            narrow_alignment(native.min_texel_buffer_offset_alignment);
         limits.max_anisotropy = if enabled.core.sampler_anisotropy != vk::FALSE {
             native.max_sampler_anisotropy as u32
         } else {
@@ -325,6 +365,12 @@ impl Properties {
         } else {
             1
         };
+        if enabled.core.multi_viewport != vk::FALSE {
+            limits.max_viewports = native.max_viewports;
+        }
+        if enabled.shading_rate.attachment_fragment_shading_rate != vk::FALSE {
+            limits.shading_rate_tile_size = self.shading_rate_tile_size();
+        }
         limits.max_vertex_attributes = native.max_vertex_input_attributes;
         limits.max_vertex_buffers = native.max_vertex_input_bindings;
         limits.max_patch_size = native.max_tessellation_patch_size;
@@ -348,6 +394,7 @@ fn features_from_flags(enabled: &DeviceFeatures) -> impl Iterator<Item = Feature
         whole: VersionFeatures { v11, v12, .. },
         subset,
         divisor,
+        shading_rate,
         ..
     } = enabled;
     let in_subset = |flag| vk::Bool32::from(enabled.is_in_subset(flag));
@@ -411,6 +458,26 @@ fn features_from_flags(enabled: &DeviceFeatures) -> impl Iterator<Item = Feature
             core.shader_sampled_image_array_dynamic_indexing,
         ),
         (Feature::Anisotropy, core.sampler_anisotropy),
+        (Feature::DepthBiasClamp, core.depth_bias_clamp),
+        (Feature::OcclusionCounts, core.occlusion_query_precise),
+        (Feature::MultipleViewports, core.multi_viewport),
+        (
+            Feature::ShadingRate,
+            shading_rate.pipeline_fragment_shading_rate,
+        ),
+        (
+            Feature::ShadingRateImage,
+            shading_rate.attachment_fragment_shading_rate,
+        ),
+        (
+            Feature::TextureSwizzle,
+            in_subset(subset.image_view_format_swizzle),
+        ),
+        (
+            Feature::BufferBindingArrays,
+            core.shader_uniform_buffer_array_dynamic_indexing
+                & core.shader_storage_buffer_array_dynamic_indexing,
+        ),
     ];
     flags
         .into_iter()

@@ -26,7 +26,7 @@ pub(crate) struct Encoder<'a> {
     pub command_buffer: vk::CommandBuffer,
     /// The pipeline that was bound last. Each dispatch names its pipeline and all its sets again,
     /// so this and `bound_sets` save many calls.
-    bound_pipeline: Option<Pipeline>,
+    pub bound_pipeline: Option<Pipeline>,
     /// The sets that have been bound since that pipeline was.
     bound_sets: [Option<SetId>; MAX_SETS],
 }
@@ -107,16 +107,7 @@ impl<'a> Encoder<'a> {
                     commands,
                     payload,
                     queries,
-                } => {
-                    self.begin_rendering(pass);
-                    self.encode_commands(
-                        commands,
-                        payload,
-                        vk::PipelineBindPoint::GRAPHICS,
-                        queries,
-                    );
-                    self.device.cmd_end_rendering(self.command_buffer);
-                }
+                } => self.render(pass, commands, payload, queries),
                 Step::Timestamp { queries, index } => {
                     let stage = vk::PipelineStageFlags2::ALL_COMMANDS;
                     let pool = self.objects[queries].raw;
@@ -141,7 +132,7 @@ impl<'a> Encoder<'a> {
     /// # Safety
     /// The commands must be [valid work](Encoder#valid-work) for `bind_point`, with `payload` and
     /// `queries` their own. Their render pass must be open, or none if they are a dispatch.
-    unsafe fn encode_commands(
+    pub unsafe fn encode_commands(
         &mut self,
         commands: &[Command],
         payload: &Payload,
@@ -190,6 +181,20 @@ impl<'a> Encoder<'a> {
                         let viewport = convert::viewport(payload.viewports[index as usize]);
                         device.cmd_set_viewport(command_buffer, 0, &[viewport]);
                     }
+                    Command::SetFurtherViewports(run) => {
+                        for (index, further) in (1..).zip(&payload.further_viewports[run.range()]) {
+                            device.cmd_set_viewport(
+                                command_buffer,
+                                index,
+                                &[convert::viewport(further.viewport)],
+                            );
+                            device.cmd_set_scissor(
+                                command_buffer,
+                                index,
+                                &[convert::rect(further.scissor)],
+                            );
+                        }
+                    }
                     Command::SetScissor(rect) => {
                         device.cmd_set_scissor(command_buffer, 0, &[convert::rect(rect)]);
                     }
@@ -227,8 +232,13 @@ impl<'a> Encoder<'a> {
                     Command::DrawIndirect(index) => {
                         self.draw_indirect(&payload.indirect[index as usize]);
                     }
-                    Command::BeginQuery(index) => {
-                        let flags = vk::QueryControlFlags::empty();
+                    Command::RunDraws(_) => unreachable!("a pass is divided at its kept draws"),
+                    Command::BeginQuery { index, counts } => {
+                        let flags = if counts {
+                            vk::QueryControlFlags::PRECISE
+                        } else {
+                            vk::QueryControlFlags::empty()
+                        };
                         device.cmd_begin_query(command_buffer, query_pool, index, flags);
                     }
                     Command::EndQuery(index) => {

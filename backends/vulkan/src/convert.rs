@@ -2,11 +2,13 @@
 
 use ash::vk;
 use rhi_core::backend::{
-    Aspect, BindingType, Channel, LayoutEntry, Stages, VertexInfo, ViewportState,
+    Aspect, BindingType, Channel, LayoutEntry, NO_SWIZZLE, Packing, Stages, VertexInfo,
+    ViewportState,
 };
 use rhi_core::{
-    AddressMode, BlendFactor, BlendOp, CompareOp, CullMode, Error, ErrorKind, Filter, FrontFace,
-    IndexFormat, Rect, Result, Stage, StencilOp, TextureFormat, TextureKind, Topology,
+    AddressMode, BlendFactor, BlendOp, BorderColor, CompareOp, CullMode, Error, ErrorKind, Filter,
+    FrontFace, IndexFormat, Rect, Result, Stage, StencilOp, Swizzle, TextureFormat, TextureKind,
+    Topology,
 };
 use std::ffi::CString;
 
@@ -56,6 +58,8 @@ pub(crate) fn c_string(label: &str) -> CString {
 /// SNORM, USCALED, SSCALED, UINT, SINT, SFLOAT. Every width has UINT, so this counts from there.
 pub(crate) fn vertex_format(info: VertexInfo) -> vk::Format {
     let uint_format = match (info.bits, info.components) {
+        _ if info.packing == Packing::Bgra => vk::Format::B8G8R8A8_UINT,
+        _ if info.packing == Packing::TenBits => vk::Format::A2B10G10R10_UINT_PACK32,
         (8, 1) => vk::Format::R8_UINT,
         (8, 2) => vk::Format::R8G8_UINT,
         (8, 3) => vk::Format::R8G8B8_UINT,
@@ -157,8 +161,32 @@ pub(crate) fn address_mode(mode: AddressMode) -> vk::SamplerAddressMode {
     match mode {
         AddressMode::Repeat => vk::SamplerAddressMode::REPEAT,
         AddressMode::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
+        AddressMode::ClampToBorder => vk::SamplerAddressMode::CLAMP_TO_BORDER,
         _ => vk::SamplerAddressMode::CLAMP_TO_EDGE,
     }
+}
+
+pub(crate) fn border_color(color: BorderColor) -> vk::BorderColor {
+    match color {
+        BorderColor::OpaqueBlack => vk::BorderColor::FLOAT_OPAQUE_BLACK,
+        BorderColor::OpaqueWhite => vk::BorderColor::FLOAT_OPAQUE_WHITE,
+        _ => vk::BorderColor::FLOAT_TRANSPARENT_BLACK,
+    }
+}
+
+pub(crate) fn swizzle(sources: [Swizzle; 4]) -> vk::ComponentMapping {
+    if sources == NO_SWIZZLE {
+        return vk::ComponentMapping::default();
+    }
+    let [r, g, b, a] = sources.map(|source| match source {
+        Swizzle::R => vk::ComponentSwizzle::R,
+        Swizzle::G => vk::ComponentSwizzle::G,
+        Swizzle::B => vk::ComponentSwizzle::B,
+        Swizzle::A => vk::ComponentSwizzle::A,
+        Swizzle::Zero => vk::ComponentSwizzle::ZERO,
+        _ => vk::ComponentSwizzle::ONE,
+    });
+    vk::ComponentMapping { r, g, b, a }
 }
 
 // The core numbers comparisons, stencil operations, blend factors and blend operations exactly as
@@ -273,5 +301,7 @@ pub(crate) fn descriptor_type(entry: &LayoutEntry) -> vk::DescriptorType {
         BindingType::Texture(_) => vk::DescriptorType::SAMPLED_IMAGE,
         BindingType::StorageTexture(_) => vk::DescriptorType::STORAGE_IMAGE,
         BindingType::Sampler => vk::DescriptorType::SAMPLER,
+        BindingType::BufferTexture(_) => vk::DescriptorType::UNIFORM_TEXEL_BUFFER,
+        BindingType::StorageBufferTexture(_) => vk::DescriptorType::STORAGE_TEXEL_BUFFER,
     }
 }

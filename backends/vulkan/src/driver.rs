@@ -16,11 +16,12 @@ use crate::workarounds::Workarounds;
 use ash::vk::{self, Handle};
 use ash::{ext, khr};
 use rhi_core::backend::{
-    Bound, BufferSpec, Driver, LayoutEntry, ListUse, Mapping, NextImage, Object, Objects,
-    PipelineSpec, QueryKind, SamplerState, Settings, Step, Submission, Supported, SurfaceSpec,
-    TextureSpec, ViewSpec,
+    Bound, BufferSpec, Command, Driver, LayoutEntry, ListUse, Mapping, NextImage, Object, Objects,
+    Payload, PipelineSpec, QueryKind, SamplerState, Settings, Step, Submission, Supported,
+    SurfaceSpec, TextureSpec, ViewSpec, Window,
 };
 use rhi_core::native::{NativeBuffer, NativeDevice, NativeTexture, VulkanDevice};
+use rhi_core::{PresentMode, TargetLayout, WindowSupport};
 use rhi_core::{Result, Rhi, TextureFormat};
 use std::sync::Arc;
 use std::time::Duration;
@@ -236,13 +237,22 @@ unsafe impl Driver for Vulkan {
         self.queue.wait_until_idle(&self.device);
     }
 
+    fn window_support(&self, window: &Arc<dyn Window>) -> Result<WindowSupport> {
+        self.query_window(window)
+    }
+
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
         self.new_surface(spec)
     }
 
-    unsafe fn configure_surface(&self, surface: &mut Surface, size: [u32; 2]) -> Result<[u32; 2]> {
+    unsafe fn configure_surface(
+        &self,
+        surface: &mut Surface,
+        size: [u32; 2],
+        mode: PresentMode,
+    ) -> Result<[u32; 2]> {
         // SAFETY: the core configures a live surface, once it is done with the old images.
-        unsafe { self.recreate_swapchain(surface, size) }
+        unsafe { self.recreate_swapchain(surface, size, mode) }
     }
 
     unsafe fn acquire(
@@ -270,6 +280,17 @@ unsafe impl Driver for Vulkan {
         Ok(Some(list))
     }
 
+    unsafe fn create_draws(
+        &self,
+        target: &TargetLayout,
+        commands: &[Command],
+        payload: &Payload,
+        objects: &Objects<Self>,
+    ) -> Result<CommandBuffer> {
+        // SAFETY: the core has checked the commands, and keeps their objects for as long as the list.
+        unsafe { CommandBuffer::of_draws(self, target, commands, payload, objects) }
+    }
+
     unsafe fn destroy(&self, object: Object<Self>) {
         // SAFETY: this device created the object, and the core gives it up only when neither the
         // GPU nor any other object uses it.
@@ -280,9 +301,10 @@ unsafe impl Driver for Vulkan {
                 Object::View(view) => self.device.destroy_image_view(view, None),
                 Object::Sampler(sampler) => self.device.destroy_sampler(sampler, None),
                 Object::SetLayout(layout) => layout.destroy(&self.device),
-                Object::Set(set) => set.recycle(),
+                Object::Set(set) => set.recycle(&self.device),
                 Object::Pipeline(pipeline) => pipeline.destroy(&self.device),
                 Object::Queries(pool) => self.device.destroy_query_pool(pool.raw, None),
+                Object::List(list) if list.is_secondary => list.destroy(&self.device),
                 Object::List(list) => self.queue.recycle_list(&self.device, list),
                 Object::Surface(surface) => self.destroy_surface(&mut surface.lock()),
             }

@@ -9,7 +9,7 @@ use rhi_core::{Result, ensure};
 use std::ffi::CStr;
 
 /// The device extensions that rhi uses where they exist.
-const OPTIONAL_EXTENSIONS: [&CStr; 6] = [
+const OPTIONAL_EXTENSIONS: [&CStr; 8] = [
     khr::swapchain::NAME,
     // A device that offers this one has to have it enabled.
     khr::portability_subset::NAME,
@@ -17,6 +17,8 @@ const OPTIONAL_EXTENSIONS: [&CStr; 6] = [
     ext::vertex_attribute_divisor::NAME,
     ext::external_memory_host::NAME,
     ext::line_rasterization::NAME,
+    ext::shader_viewport_index_layer::NAME,
+    khr::fragment_shading_rate::NAME,
 ];
 
 /// The name by which tests mask the feature `variablePointers`.
@@ -44,6 +46,7 @@ pub(crate) struct DeviceFeatures {
     pub robustness: vk::PhysicalDeviceRobustness2FeaturesEXT<'static>,
     pub divisor: vk::PhysicalDeviceVertexAttributeDivisorFeaturesEXT<'static>,
     pub lines: vk::PhysicalDeviceLineRasterizationFeaturesEXT<'static>,
+    pub shading_rate: vk::PhysicalDeviceFragmentShadingRateFeaturesKHR<'static>,
     pub extensions: Vec<&'static CStr>,
 }
 
@@ -113,6 +116,9 @@ used_features! {
             multi_draw_indirect,
             draw_indirect_first_instance,
             depth_clamp,
+            depth_bias_clamp,
+            multi_viewport,
+            occlusion_query_precise,
             fill_mode_non_solid,
             wide_lines,
             large_points,
@@ -159,6 +165,8 @@ used_features! {
             vulkan_memory_model_device_scope,
             subgroup_broadcast_dynamic_id,
             shader_shared_int64_atomics,
+            shader_output_layer,
+            shader_output_viewport_index,
         ],
         whole.v13: [
             robust_image_access,
@@ -177,12 +185,17 @@ used_features! {
         lines: [
             bresenham_lines,
         ],
+        shading_rate: [
+            pipeline_fragment_shading_rate,
+            attachment_fragment_shading_rate,
+        ],
         dynamic_state: [
             extended_dynamic_state,
         ],
         subset: [
             constant_alpha_color_blend_factors,
             image_view2_d_on3_d_image,
+            image_view_format_swizzle,
             multisample_array_image,
             mutable_comparison_samplers,
             sampler_mip_lod_bias,
@@ -292,6 +305,14 @@ impl DeviceFeatures {
         !self.is_subset() || flag != vk::FALSE
     }
 
+    /// Whether any stage before rasterization may choose the layer and the viewport, in every version of SPIR-V.
+    pub fn has_vertex_layer(&self) -> bool {
+        let v12 = &self.whole.v12;
+        let has_flags = v12.shader_output_layer & v12.shader_output_viewport_index != vk::FALSE;
+        self.has_extension(ext::shader_viewport_index_layer::NAME)
+            && (self.version < Version::V1_2 || has_flags)
+    }
+
     /// Takes in the features that came in separate structures, or with an extension alone.
     pub fn gather(&mut self) {
         self.separate.add_to(&mut self.whole);
@@ -326,6 +347,9 @@ impl DeviceFeatures {
         }
         if has(ext::line_rasterization::NAME) {
             head = head.push_next(&mut self.lines);
+        }
+        if has(khr::fragment_shading_rate::NAME) {
+            head = head.push_next(&mut self.shading_rate);
         }
         if has(khr::portability_subset::NAME) {
             head = head.push_next(&mut self.subset);

@@ -3,7 +3,7 @@
 use crate::convert;
 use crate::driver::Vulkan;
 use ash::vk::{self, FormatFeatureFlags};
-use rhi_core::backend::Supported;
+use rhi_core::backend::{Compression, Supported};
 use rhi_core::{FormatUses, TextureFormat};
 
 /// Returns Vulkan's name for a texture format.
@@ -68,7 +68,15 @@ pub(crate) fn texture_format(format: TextureFormat) -> vk::Format {
         TextureFormat::Bc6hUfloat => vk::Format::BC6H_UFLOAT_BLOCK,
         TextureFormat::Bc7Unorm => vk::Format::BC7_UNORM_BLOCK,
         TextureFormat::Bc7Srgb => vk::Format::BC7_SRGB_BLOCK,
-        _ if is_at_or_after(format, TextureFormat::Astc4x4Unorm) => count_from(
+        TextureFormat::Bc4Snorm => vk::Format::BC4_SNORM_BLOCK,
+        TextureFormat::Bc5Snorm => vk::Format::BC5_SNORM_BLOCK,
+        TextureFormat::Bc6hFloat => vk::Format::BC6H_SFLOAT_BLOCK,
+        TextureFormat::EacR11Unorm => vk::Format::EAC_R11_UNORM_BLOCK,
+        TextureFormat::EacR11Snorm => vk::Format::EAC_R11_SNORM_BLOCK,
+        TextureFormat::EacRg11Unorm => vk::Format::EAC_R11G11_UNORM_BLOCK,
+        TextureFormat::EacRg11Snorm => vk::Format::EAC_R11G11_SNORM_BLOCK,
+        TextureFormat::Rgb9E5Float => vk::Format::E5B9G9R9_UFLOAT_PACK32,
+        _ if Compression::of(format) == Some(Compression::Astc) => count_from(
             TextureFormat::Astc4x4Unorm,
             vk::Format::ASTC_4X4_UNORM_BLOCK,
         ),
@@ -77,12 +85,6 @@ pub(crate) fn texture_format(format: TextureFormat) -> vk::Format {
             vk::Format::ETC2_R8G8B8_UNORM_BLOCK,
         ),
     }
-}
-
-/// Compares formats by their place in `TextureFormat`, which ends with the BC, the ETC2 and the
-/// ASTC formats, in that order.
-fn is_at_or_after(format: TextureFormat, first: TextureFormat) -> bool {
-    format as u32 >= first as u32
 }
 
 impl Vulkan {
@@ -118,15 +120,13 @@ impl Vulkan {
     /// Returns whether a format is compressed in a way whose feature is not enabled.
     fn lacks_compression_of(&self, format: TextureFormat) -> bool {
         let features = &self.features.core;
-        if is_at_or_after(format, TextureFormat::Astc4x4Unorm) {
-            features.texture_compression_astc_ldr == vk::FALSE
-        } else if is_at_or_after(format, TextureFormat::Etc2Rgb8Unorm) {
-            features.texture_compression_etc2 == vk::FALSE
-        } else if is_at_or_after(format, TextureFormat::Bc1Unorm) {
-            features.texture_compression_bc == vk::FALSE
-        } else {
-            false
-        }
+        let flag = match Compression::of(format) {
+            Some(Compression::Astc) => features.texture_compression_astc_ldr,
+            Some(Compression::Etc2) => features.texture_compression_etc2,
+            Some(Compression::Bc) => features.texture_compression_bc,
+            None => vk::TRUE,
+        };
+        flag == vk::FALSE
     }
 
     fn render_target_sample_counts(&self, format: TextureFormat) -> vk::SampleCountFlags {

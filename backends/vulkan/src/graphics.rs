@@ -19,6 +19,12 @@ impl Vulkan {
     /// Fails if a portability subset lacks some of a pipeline's state.
     pub(crate) fn check_subset_allows(&self, state: &GraphicsState) -> rhi_core::Result<()> {
         let features = &self.features;
+        ensure!(
+            features.is_in_subset(features.subset.vertex_attribute_access_beyond_stride)
+                || state.vertex_buffers.iter().all(|buffer| buffer.stride > 0),
+            Unsupported,
+            "this device takes no vertex stride of 0; store the value once for each instance"
+        );
         if features.is_in_subset(features.subset.constant_alpha_color_blend_factors) {
             return Ok(());
         }
@@ -74,8 +80,8 @@ impl Vulkan {
             .push_next(&mut domain_origin);
 
         let viewport = vk::PipelineViewportStateCreateInfo::default()
-            .viewport_count(1)
-            .scissor_count(1);
+            .viewport_count(state.viewports)
+            .scissor_count(state.viewports);
         // This is the rule of OpenGL, Direct3D and Metal. By default Vulkan draws a line as a
         // quadrangle, which covers other pixels at its ends. With several samples they all do that.
         let mut line_rule = vk::PipelineRasterizationLineStateCreateInfoEXT::default()
@@ -84,7 +90,11 @@ impl Vulkan {
         if state.samples == 1 && self.features.lines.bresenham_lines != vk::FALSE {
             rasterization = rasterization.push_next(&mut line_rule);
         }
+        // There is a word of the mask for each 32 samples.
+        let sample_mask = [state.sample_mask, u32::MAX];
         let multisample = vk::PipelineMultisampleStateCreateInfo::default()
+            .sample_mask(&sample_mask)
+            .alpha_to_coverage_enable(state.alpha_to_coverage)
             .rasterization_samples(vk::SampleCountFlags::from_raw(state.samples));
         let depth_stencil = depth_stencil_state(state);
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&DYNAMIC_STATES);
@@ -99,7 +109,8 @@ impl Vulkan {
             vk::PipelineColorBlendStateCreateInfo::default().attachments(&blend_attachments);
         let mut rendering = rendering_info(state, &color_formats);
 
-        let info = vk::GraphicsPipelineCreateInfo::default()
+        let mut shading_rate = shading_rate_state(state);
+        let mut info = vk::GraphicsPipelineCreateInfo::default()
             .stages(stages)
             .vertex_input_state(&vertex_input)
             .input_assembly_state(&input_assembly)
@@ -112,6 +123,13 @@ impl Vulkan {
             .dynamic_state(&dynamic)
             .layout(layout)
             .push_next(&mut rendering);
+        if state.has_shading_rate_image() {
+            info =
+                info.flags(vk::PipelineCreateFlags::RENDERING_FRAGMENT_SHADING_RATE_ATTACHMENT_KHR);
+        }
+        if state.has_shading_rate_image() || state.shading_rate != [1, 1] {
+            info = info.push_next(&mut shading_rate);
+        }
         // SAFETY: the state agrees with the stages and the layout, and everything that `info`
         // points to outlives the call.
         let pipelines = unsafe {
@@ -182,7 +200,22 @@ fn rasterization_state<'a>(state: &GraphicsState) -> vk::PipelineRasterizationSt
         .depth_bias_enable(state.is_biased())
         .depth_bias_constant_factor(state.depth_bias.constant as f32)
         .depth_bias_slope_factor(state.depth_bias.slope)
+        .depth_bias_clamp(state.depth_bias.clamp)
         .line_width(state.line_width)
+}
+
+fn shading_rate_state(
+    state: &GraphicsState,
+) -> vk::PipelineFragmentShadingRateStateCreateInfoKHR<'static> {
+    use vk::FragmentShadingRateCombinerOpKHR as Combiner;
+    let of_image = if state.has_shading_rate_image() {
+        Combiner::REPLACE
+    } else {
+        Combiner::KEEP
+    };
+    vk::PipelineFragmentShadingRateStateCreateInfoKHR::default()
+        .fragment_size(convert::extent_2d(state.shading_rate))
+        .combiner_ops([Combiner::KEEP, of_image])
 }
 
 fn depth_stencil_state(state: &GraphicsState) -> vk::PipelineDepthStencilStateCreateInfo<'static> {

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
 /// The instance extensions that rhi uses where they exist.
-pub(crate) const OPTIONAL_EXTENSIONS: [&CStr; 9] = [
+pub(crate) const OPTIONAL_EXTENSIONS: [&CStr; 10] = [
     // Without this one the loader hides MoltenVK.
     khr::portability_enumeration::NAME,
     ext::debug_utils::NAME,
@@ -23,6 +23,7 @@ pub(crate) const OPTIONAL_EXTENSIONS: [&CStr; 9] = [
     khr::win32_surface::NAME,
     khr::android_surface::NAME,
     ext::metal_surface::NAME,
+    ext::swapchain_colorspace::NAME,
 ];
 
 /// A Vulkan instance, which either rhi or the host created.

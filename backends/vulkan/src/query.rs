@@ -33,7 +33,7 @@ impl Vulkan {
         Ok(QueryPool { raw, kind, count })
     }
 
-    /// Reads every query: timestamps as nanoseconds, and occlusion as nonzero if samples passed.
+    /// Reads every query: timestamps as nanoseconds, and occlusion as samples, or just nonzero if any passed.
     ///
     /// # Safety
     /// The pool must be a live one of this device, and the work that writes it must be complete.

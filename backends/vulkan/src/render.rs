@@ -4,15 +4,69 @@ use crate::commands::Encoder;
 use crate::convert;
 use ash::vk;
 use rhi_core::TextureFormat;
-use rhi_core::backend::{Attachment, Channel, FormatInfo, Indirect, Pass, Span};
+use rhi_core::backend::{
+    Attachment, Channel, Command, FormatInfo, Indirect, Pass, Payload, QueriesId, Span,
+};
 use smallvec::SmallVec;
 
 impl Encoder<'_> {
-    /// Opens a render pass.
+    /// Records a whole render pass. Vulkan runs kept draws only in an instance of the pass that has nothing else, so
+    /// the pass is suspended and resumed around them.
+    ///
+    /// # Safety
+    /// The pass and its commands must be [valid work](Encoder#valid-work), and no other pass may be open.
+    pub(crate) unsafe fn render(
+        &mut self,
+        pass: &Pass,
+        mut commands: &[Command],
+        payload: &Payload,
+        queries: Option<QueriesId>,
+    ) {
+        use vk::RenderingFlags as Flags;
+        let mut resumes = Flags::empty();
+        loop {
+            let mut kept = None;
+            if payload.has_kept_draws {
+                kept = commands
+                    .iter()
+                    .position(|command| matches!(command, Command::RunDraws(_)));
+            }
+            let (own, rest) = commands.split_at(kept.unwrap_or(commands.len()));
+            let suspends = if rest.is_empty() {
+                Flags::empty()
+            } else {
+                Flags::SUSPENDING
+            };
+            // SAFETY: every instance has the same attachments, and nothing comes between two of them.
+            unsafe {
+                self.begin_rendering(pass, resumes | suspends);
+                self.encode_commands(own, payload, vk::PipelineBindPoint::GRAPHICS, queries);
+                self.device.cmd_end_rendering(self.command_buffer);
+            }
+            let [Command::RunDraws(list), after @ ..] = rest else {
+                return;
+            };
+            resumes = Flags::RESUMING;
+            // SAFETY: the list was recorded for this pass's layout, and for these flags.
+            unsafe {
+                self.begin_rendering(
+                    pass,
+                    resumes | suspends | Flags::CONTENTS_SECONDARY_COMMAND_BUFFERS,
+                );
+                self.device
+                    .cmd_execute_commands(self.command_buffer, &[self.objects[*list].raw]);
+                self.device.cmd_end_rendering(self.command_buffer);
+            }
+            self.bound_pipeline = None;
+            commands = after;
+        }
+    }
+
+    /// Opens an instance of a render pass.
     ///
     /// # Safety
     /// The pass must be [valid work](Encoder#valid-work), and no other may be open.
-    pub(crate) unsafe fn begin_rendering(&self, pass: &Pass) {
+    unsafe fn begin_rendering(&self, pass: &Pass, flags: vk::RenderingFlags) {
         let colors: SmallVec<[_; 4]> = pass
             .colors
             .iter()
@@ -30,9 +84,20 @@ impl Encoder<'_> {
 
         let mut info = vk::RenderingInfo::default()
             .render_area(convert::extent_2d(pass.size).into())
-            .layer_count(1)
+            .flags(flags)
+            .layer_count(pass.layers)
             .view_mask(pass.view_mask)
             .color_attachments(&colors);
+        let mut shading_rates = pass.shading_rates.map(|view| {
+            let tile = self.vulkan.properties.shading_rate_tile_size();
+            vk::RenderingFragmentShadingRateAttachmentInfoKHR::default()
+                .image_view(self.objects[view])
+                .image_layout(vk::ImageLayout::GENERAL)
+                .shading_rate_attachment_texel_size(convert::extent_2d([tile, tile]))
+        });
+        if let Some(shading_rates) = &mut shading_rates {
+            info = info.push_next(shading_rates);
+        }
         if let Some(depth) = &depth {
             info = info.depth_attachment(depth);
         }

@@ -117,6 +117,8 @@ impl Vulkan {
         } else {
             info.usage |= BufferUsageFlags::UNIFORM_BUFFER
                 | BufferUsageFlags::STORAGE_BUFFER
+                | BufferUsageFlags::UNIFORM_TEXEL_BUFFER
+                | BufferUsageFlags::STORAGE_TEXEL_BUFFER
                 | BufferUsageFlags::INDEX_BUFFER
                 | BufferUsageFlags::VERTEX_BUFFER
                 | BufferUsageFlags::INDIRECT_BUFFER;
@@ -330,17 +332,21 @@ impl Vulkan {
             ViewUse::Sampled => ImageUsageFlags::SAMPLED,
             ViewUse::Storage => ImageUsageFlags::STORAGE,
             ViewUse::Attachment => convert::attachment_usage(spec.format),
+            ViewUse::ShadingRate => ImageUsageFlags::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
         };
         let mut usage_info = vk::ImageViewUsageCreateInfo::default().usage(usage);
 
         let mut aspect_mask = convert::format_aspects(spec.format);
-        if spec.usage == ViewUse::Sampled {
-            // Only one aspect can be sampled at a time, and rhi samples the depth.
+        // Only one aspect can be sampled at a time.
+        if spec.is_stencil {
+            aspect_mask = vk::ImageAspectFlags::STENCIL;
+        } else if spec.usage == ViewUse::Sampled {
             aspect_mask &= !vk::ImageAspectFlags::STENCIL;
         }
         let info = vk::ImageViewCreateInfo::default()
             .image(texture.raw)
             .view_type(view_type(spec))
+            .components(convert::swizzle(spec.swizzle))
             .format(texture_format(spec.format))
             .subresource_range(vk::ImageSubresourceRange {
                 aspect_mask,
@@ -381,6 +387,12 @@ impl Vulkan {
             .max_anisotropy(state.anisotropy as f32)
             .compare_enable(state.compare.is_some())
             .compare_op(state.compare.map(convert::compare_op).unwrap_or_default())
+            .border_color(
+                state
+                    .border()
+                    .map(convert::border_color)
+                    .unwrap_or_default(),
+            )
             .min_lod(min_lod)
             .max_lod(max_lod);
         // SAFETY: the anisotropy, the range of detail and the bias are all ones the device allows.
@@ -412,7 +424,7 @@ fn image_create_info(spec: &TextureSpec) -> vk::ImageCreateInfo<'static> {
         _ => vk::ImageType::TYPE_2D,
     };
     let mut flags = match spec.kind {
-        TextureKind::Cube | TextureKind::CubeArray => ImageCreateFlags::CUBE_COMPATIBLE,
+        _ if spec.can_hold_cubes() => ImageCreateFlags::CUBE_COMPATIBLE,
         // The slices of a volume are drawn to through 2D views.
         TextureKind::D3 if spec.usage.contains(TextureUsage::RENDER_TARGET) => {
             ImageCreateFlags::TYPE_2D_ARRAY_COMPATIBLE
@@ -425,6 +437,9 @@ fn image_create_info(spec: &TextureSpec) -> vk::ImageCreateInfo<'static> {
             TextureUsage::SAMPLED => usage |= ImageUsageFlags::SAMPLED,
             TextureUsage::STORAGE => usage |= ImageUsageFlags::STORAGE,
             TextureUsage::RENDER_TARGET => usage |= convert::attachment_usage(spec.format),
+            TextureUsage::SHADING_RATE => {
+                usage |= ImageUsageFlags::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR
+            }
             // This leaves `SRGB_VIEWS`, which allows views in another format.
             _ => flags |= ImageCreateFlags::MUTABLE_FORMAT,
         }

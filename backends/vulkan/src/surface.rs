@@ -9,18 +9,17 @@ use crate::driver::Vulkan;
 use crate::formats::texture_format;
 use crate::queue::at_all_stages;
 use crate::resource::Texture;
-use ash::{khr, vk};
+use ash::{ext, khr, vk};
 use raw_window_handle::RawDisplayHandle;
-use rhi_core::backend::{NextImage, SurfaceSpec, TextureSpec};
-use rhi_core::{AlphaMode, PresentMode, Result, TextureFormat, ensure, error};
+use rhi_core::backend::{NextImage, SurfaceSpec, TextureSpec, Window, window_support};
+use rhi_core::{
+    AlphaMode, ColorSpace, PresentMode, Result, TextureFormat, WindowSupport, ensure, error,
+};
 use std::ffi::CStr;
+use std::sync::Arc;
 
 /// A window that gives no image for this long is taken to be hidden.
 const ACQUIRE_TIMEOUT_NS: u64 = 1_000_000_000;
-/// There is one more acquire semaphore than frames in flight, so the oldest is always free.
-const ACQUIRE_SEMAPHORE_COUNT: usize = 3;
-/// With three images, one can be drawn while one is shown and one waits.
-const PREFERRED_IMAGE_COUNT: u32 = 3;
 
 /// A window's surface, with its current swapchain.
 pub(crate) struct Surface {
@@ -66,19 +65,10 @@ impl Swapchain {
 impl Vulkan {
     /// Creates a surface with no swapchain yet, and chooses the format of its images.
     pub(crate) fn new_surface(&self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
-        let no_handle = |cause| error!(InvalidInput, "the window has no handle: {cause}");
-        let display = spec.window.display_handle().map_err(no_handle)?.as_raw();
-        let window = spec.window.window_handle().map_err(no_handle)?.as_raw();
-        self.check_window_extensions(display)?;
-
-        let entry = &self.instance.entry;
-        let instance = &self.instance.raw;
-        // SAFETY: the extensions are enabled, and the surface keeps the window alive.
-        let raw = unsafe { ash_window::create_surface(entry, instance, display, window, None) }
-            .context("use the window")?;
+        let raw = self.raw_surface(&*spec.window)?;
         let mut surface = Surface {
             raw,
-            khr_surface: khr::surface::Instance::new(entry, instance),
+            khr_surface: self.khr_surface(),
             spec: spec.clone(),
             format: vk::Format::UNDEFINED,
             swapchain: None,
@@ -94,6 +84,33 @@ impl Vulkan {
                 Err(error)
             }
         }
+    }
+
+    /// Asks what a window can show.
+    pub(crate) fn query_window(&self, window: &Arc<dyn Window>) -> Result<WindowSupport> {
+        let raw = self.raw_surface(&**window)?;
+        let support = self.surface_support(raw);
+        // SAFETY: the surface was made just above, and has no swapchain.
+        unsafe { self.khr_surface().destroy_surface(raw, None) };
+        support
+    }
+
+    fn khr_surface(&self) -> khr::surface::Instance {
+        khr::surface::Instance::new(&self.instance.entry, &self.instance.raw)
+    }
+
+    /// Makes a surface, which the caller destroys before the window.
+    fn raw_surface(&self, window: &dyn Window) -> Result<vk::SurfaceKHR> {
+        let no_handle = |cause| error!(InvalidInput, "the window has no handle: {cause}");
+        let display = window.display_handle().map_err(no_handle)?.as_raw();
+        let handle = window.window_handle().map_err(no_handle)?.as_raw();
+        self.check_window_extensions(display)?;
+
+        let entry = &self.instance.entry;
+        let instance = &self.instance.raw;
+        // SAFETY: the extensions are enabled, and the surface keeps the window alive.
+        unsafe { ash_window::create_surface(entry, instance, display, handle, None) }
+            .context("use the window")
     }
 
     /// Fails unless the extensions for the windows of this kind of display are enabled.
@@ -115,13 +132,22 @@ impl Vulkan {
 
     /// Checks that the device can present to a surface as asked, and chooses the format.
     fn choose_surface_format(&self, surface: &Surface) -> Result<TextureFormat> {
-        let khr_surface = &surface.khr_surface;
+        let support = self.surface_support(surface.raw)?;
+        choose_composite_alpha(
+            surface.spec.alpha_mode,
+            &self.surface_capabilities(surface)?,
+        )?;
+        surface.spec.choose_format(&support)
+    }
+
+    fn surface_support(&self, surface: vk::SurfaceKHR) -> Result<WindowSupport> {
+        let khr_surface = self.khr_surface();
         // SAFETY: the surface and the physical device belong to this instance.
         let can_present = unsafe {
             khr_surface.get_physical_device_surface_support(
                 self.physical_device,
                 self.queue.family,
-                surface.raw,
+                surface,
             )
         };
         let can_present = can_present.context("ask about the window")?;
@@ -133,19 +159,20 @@ impl Vulkan {
 
         // SAFETY: the physical device was just found to support the surface.
         let offered = unsafe {
-            khr_surface.get_physical_device_surface_formats(self.physical_device, surface.raw)
+            khr_surface.get_physical_device_surface_formats(self.physical_device, surface)
         };
         let offered = offered.context("ask about the window")?;
-        // An alpha mode that cannot work is reported now, rather than at the first frame.
-        let capabilities = self.surface_capabilities(surface)?;
-        choose_composite_alpha(surface.spec.alpha_mode, &capabilities)?;
-
-        surface.spec.choose_format(|format| {
-            offered.contains(&vk::SurfaceFormatKHR {
+        let has_more_spaces = self.instance.has_extension(ext::swapchain_colorspace::NAME);
+        let is_offered = |format, space| {
+            let wanted = vk::SurfaceFormatKHR {
                 format: texture_format(format),
-                color_space: vk::ColorSpaceKHR::SRGB_NONLINEAR,
-            })
-        })
+                color_space: color_space(space),
+            };
+            offered.contains(&wanted) && (has_more_spaces || space == ColorSpace::Srgb)
+        };
+        let has_no_vsync =
+            self.choose_present_mode(surface, PresentMode::NoVSync) != vk::PresentModeKHR::FIFO;
+        Ok(window_support(is_offered, has_no_vsync))
     }
 
     fn surface_capabilities(&self, surface: &Surface) -> Result<vk::SurfaceCapabilitiesKHR> {
@@ -159,15 +186,18 @@ impl Vulkan {
     }
 
     /// Chooses a present mode. FIFO waits for the display, and is the one that every surface has.
-    fn choose_present_mode(&self, surface: &Surface) -> vk::PresentModeKHR {
-        if surface.spec.present_mode != PresentMode::NoVSync {
+    fn choose_present_mode(
+        &self,
+        surface: vk::SurfaceKHR,
+        mode: PresentMode,
+    ) -> vk::PresentModeKHR {
+        if mode != PresentMode::NoVSync {
             return vk::PresentModeKHR::FIFO;
         }
         // SAFETY: the surface belongs to this instance, and the physical device supports it.
         let offered = unsafe {
-            surface
-                .khr_surface
-                .get_physical_device_surface_present_modes(self.physical_device, surface.raw)
+            self.khr_surface()
+                .get_physical_device_surface_present_modes(self.physical_device, surface)
         };
         let offered = offered.unwrap_or_default();
         [vk::PresentModeKHR::IMMEDIATE, vk::PresentModeKHR::MAILBOX]
@@ -185,6 +215,7 @@ impl Vulkan {
         &self,
         surface: &mut Surface,
         wanted_size: [u32; 2],
+        mode: PresentMode,
     ) -> Result<[u32; 2]> {
         let capabilities = self.surface_capabilities(surface)?;
         let size = choose_size(wanted_size, &capabilities);
@@ -203,16 +234,18 @@ impl Vulkan {
         // SAFETY: the old images are not used again.
         unsafe { self.destroy_swapchain(surface) };
         let composite_alpha = choose_composite_alpha(surface.spec.alpha_mode, &capabilities)?;
+        let frame_latency = surface.spec.frame_latency;
         let info = vk::SwapchainCreateInfoKHR::default()
             .surface(surface.raw)
-            .min_image_count(choose_image_count(&capabilities))
+            .min_image_count(choose_image_count(frame_latency, &capabilities))
             .image_format(surface.format)
+            .image_color_space(color_space(surface.spec.color_space))
             .image_extent(convert::extent_2d(size))
             .image_array_layers(1)
             .image_usage(usage)
             .pre_transform(choose_transform(&capabilities))
             .composite_alpha(composite_alpha)
-            .present_mode(self.choose_present_mode(surface));
+            .present_mode(self.choose_present_mode(surface.raw, mode));
         // SAFETY: the surface has no other swapchain, and `info` is within its capabilities.
         let raw = unsafe { self.khr_swapchain.create_swapchain(&info, None) }
             .context("make a swapchain")?;
@@ -231,7 +264,8 @@ impl Vulkan {
             let drawn = self.new_binary_semaphore()?;
             swapchain.images.push(SwapchainImage { raw: image, drawn });
         }
-        for _ in 0..ACQUIRE_SEMAPHORE_COUNT {
+        // With one more than there are frames in flight, the oldest is always free.
+        for _ in 0..=frame_latency {
             let semaphore = self.new_binary_semaphore()?;
             swapchain.acquire_semaphores.push(semaphore);
         }
@@ -366,8 +400,9 @@ fn choose_size([width, height]: [u32; 2], capabilities: &vk::SurfaceCapabilities
     ]
 }
 
-fn choose_image_count(capabilities: &vk::SurfaceCapabilitiesKHR) -> u32 {
-    let count = PREFERRED_IMAGE_COUNT.max(capabilities.min_image_count);
+/// Chooses an image for each frame in flight, and one that is shown.
+fn choose_image_count(frame_latency: u32, capabilities: &vk::SurfaceCapabilitiesKHR) -> u32 {
+    let count = (frame_latency + 1).max(capabilities.min_image_count);
     match capabilities.max_image_count {
         // Vulkan reports 0 where there is no limit.
         0 => count,
@@ -402,4 +437,12 @@ fn choose_composite_alpha(
         .copied()
         .find(|&choice| capabilities.supported_composite_alpha.contains(choice))
         .ok_or_else(|| error!(Unsupported, "the window does not take {mode:?} alpha"))
+}
+
+fn color_space(space: ColorSpace) -> vk::ColorSpaceKHR {
+    match space {
+        ColorSpace::ExtendedLinear => vk::ColorSpaceKHR::EXTENDED_SRGB_LINEAR_EXT,
+        ColorSpace::Hdr10 => vk::ColorSpaceKHR::HDR10_ST2084_EXT,
+        _ => vk::ColorSpaceKHR::SRGB_NONLINEAR,
+    }
 }

@@ -4,7 +4,7 @@
 //! binding `2n`, and if it is a sampled texture, its sampler has `2n + 1`.
 //!
 //! Most arrays are split: each element has bindings of its own, and those after the first follow all the entries'. Only
-//! a long array stays one, on a device that has arrays. wgpu does not allow that in the same group as a uniform buffer.
+//! a long array of textures or samplers stays one, on a device that has arrays. wgpu does not allow that in the same group as a uniform buffer.
 //! So a set has a *main group* and, if it has such arrays, an *array group* for those. In a pipeline, the main group of
 //! set `n` is group `n`, and the array groups follow all the main ones.
 
@@ -88,7 +88,13 @@ impl Form {
 /// Returns the form of each entry of a set, on a device with these features.
 pub(crate) fn forms(entries: &[LayoutEntry], features: wgpu::Features) -> Vec<Form> {
     let has_arrays = features.contains(wgpu::Features::TEXTURE_BINDING_ARRAY);
-    let stays_array = |entry: &LayoutEntry| has_arrays && entry.count > MAX_SPLIT_ELEMENTS;
+    let stays_array = |entry: &LayoutEntry| {
+        let is_block = matches!(
+            entry.ty,
+            BindingType::UniformBuffer | BindingType::StorageBuffer
+        );
+        has_arrays && !is_block && entry.count > MAX_SPLIT_ELEMENTS
+    };
     let binding_count = |entry: &LayoutEntry| if stays_array(entry) { 1 } else { entry.count };
     let counts: Vec<u32> = entries.iter().map(binding_count).collect();
     let mut forms = Vec::new();
@@ -145,6 +151,9 @@ fn binding_type(entry: &LayoutEntry) -> wgpu::BindingType {
         BindingType::SampledTexture(ty) | BindingType::Texture(ty) => texture_type(entry, ty),
         BindingType::StorageTexture(ty) => storage_texture_type(entry, ty),
         BindingType::Sampler => sampler_type(entry),
+        BindingType::BufferTexture(_) | BindingType::StorageBufferTexture(_) => {
+            unreachable!("wgpu has no buffer textures")
+        }
     }
 }
 
@@ -337,6 +346,7 @@ impl<'a> RemainingResources<'a> {
                 });
                 group.push(BindGroupEntry { binding, resource });
             }
+            Bound::BufferTexture { .. } => unreachable!("wgpu has no buffer textures"),
             Bound::Texture { view, sampler } => {
                 if view.is_some() {
                     let resource = match take_front(&mut self.views, count) {

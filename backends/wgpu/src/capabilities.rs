@@ -4,7 +4,9 @@ use crate::convert;
 use crate::driver::Wgpu;
 use crate::resource::BUFFER_PADDING;
 use crate::workarounds::Workarounds;
-use rhi_core::backend::{Capabilities, Channel, CopyRules, FormatInfo, Supported, Tuning};
+use rhi_core::backend::{
+    Capabilities, Channel, CopyRules, FormatInfo, OtherFormats, Supported, Tuning,
+};
 use rhi_core::{AdapterInfo, AdapterKind, Feature, Features, FormatUses, Limits, TextureFormat};
 use wgpu::{
     DownlevelFlags, Features as NativeFeatures, TextureFormatFeatureFlags as FormatFlags,
@@ -109,6 +111,14 @@ const OPTIONAL_FEATURES: &[Requirement<NativeFeatures>] = &[
         needs: NativeFeatures::DUAL_SOURCE_BLENDING,
         gives: &[Feature::DualSourceBlend],
     },
+    Requirement {
+        needs: NativeFeatures::ADDRESS_MODE_CLAMP_TO_BORDER,
+        gives: &[Feature::BorderColors],
+    },
+    Requirement {
+        needs: NativeFeatures::TEXTURE_COMPONENT_SWIZZLE,
+        gives: &[Feature::TextureSwizzle],
+    },
 ];
 
 /// The features that WebGPU itself has, but that old devices may lack.
@@ -120,7 +130,13 @@ const BASELINE_FEATURES: &[Requirement<DownlevelFlags>] = &[
             Feature::MultisampleTextures,
             Feature::TextureBindingArrays,
             Feature::TextureViews,
+            Feature::StencilSampling,
+            Feature::BgraVertices,
         ],
+    },
+    Requirement {
+        needs: DownlevelFlags::DEPTH_BIAS_CLAMP,
+        gives: &[Feature::DepthBiasClamp],
     },
     Requirement {
         needs: DownlevelFlags::COMPUTE_SHADERS,
@@ -215,9 +231,11 @@ pub(crate) fn query(
         offsets_indirect_indices: true,
         forgets_draw_counter: true,
         max_counted_draws: u32::MAX,
+        max_target_layers: 1,
         zeroes_textures: true,
         clears_through_floats: adapter.get_info().backend == wgpu::Backend::Dx12,
         typed_filtering: true,
+        keeps_draws: false,
         starts_early: false,
         single_threaded: false,
     }
@@ -241,6 +259,7 @@ fn copy_rules(features: NativeFeatures, api: wgpu::Backend) -> CopyRules {
         fills_any_value: false,
         whole_depth_layers: true,
         parts_of_multisampled: false,
+        other_formats: OtherFormats::SrgbTwin,
         best_row_alignment: wgpu::COPY_BYTES_PER_ROW_ALIGNMENT,
         stride_alignment: if takes_any_stride {
             1
@@ -277,6 +296,10 @@ fn features(adapter: &wgpu::Adapter, device: &wgpu::Device, native_validation: b
     // Direct3D and WebGPU draw every point as one pixel.
     if matches!(api, wgpu::Backend::Vulkan | wgpu::Backend::Metal) {
         features.push(Feature::PointSize);
+    }
+    // Metal's pipelines have no such mask.
+    if api != wgpu::Backend::Metal {
+        features.push(Feature::SampleMask);
     }
     // On Direct3D 12, wgpu gives counted draws wrong built-ins.
     if api == wgpu::Backend::Dx12 {

@@ -1,9 +1,9 @@
 //! Translates rhi's enums and other plain values into wgpu's.
 
-use rhi_core::backend::{Aspect, Channel, Stages, StencilState, VertexInfo};
+use rhi_core::backend::{Aspect, Channel, Packing, Stages, StencilState, VertexInfo};
 use rhi_core::{
-    AddressMode, BlendFactor, BlendOp, CompareOp, CullMode, Filter, FrontFace, IndexFormat, Stage,
-    StencilOp, TextureFormat, TextureKind, Topology,
+    AddressMode, BlendFactor, BlendOp, BorderColor, CompareOp, CullMode, Filter, FrontFace,
+    IndexFormat, Stage, StencilOp, Swizzle, TextureFormat, TextureKind, Topology,
 };
 
 /// Panics on a value that cannot reach this backend.
@@ -77,6 +77,14 @@ fn plain_format(value: TextureFormat) -> wgpu::TextureFormat {
         TextureFormat::Etc2Rgb8Srgb => wgpu::TextureFormat::Etc2Rgb8UnormSrgb,
         TextureFormat::Etc2Rgb8A1Srgb => wgpu::TextureFormat::Etc2Rgb8A1UnormSrgb,
         TextureFormat::Etc2Rgba8Srgb => wgpu::TextureFormat::Etc2Rgba8UnormSrgb,
+        TextureFormat::Bc4Snorm => wgpu::TextureFormat::Bc4RSnorm,
+        TextureFormat::Bc5Snorm => wgpu::TextureFormat::Bc5RgSnorm,
+        TextureFormat::Bc6hFloat => wgpu::TextureFormat::Bc6hRgbFloat,
+        TextureFormat::EacR11Unorm => wgpu::TextureFormat::EacR11Unorm,
+        TextureFormat::EacR11Snorm => wgpu::TextureFormat::EacR11Snorm,
+        TextureFormat::EacRg11Unorm => wgpu::TextureFormat::EacRg11Unorm,
+        TextureFormat::EacRg11Snorm => wgpu::TextureFormat::EacRg11Snorm,
+        TextureFormat::Rgb9E5Float => wgpu::TextureFormat::Rgb9e5Ufloat,
         _ => unknown(value),
     }
 }
@@ -133,8 +141,33 @@ pub(crate) fn address_mode(value: AddressMode) -> wgpu::AddressMode {
         AddressMode::ClampToEdge => wgpu::AddressMode::ClampToEdge,
         AddressMode::Repeat => wgpu::AddressMode::Repeat,
         AddressMode::Mirror => wgpu::AddressMode::MirrorRepeat,
+        AddressMode::ClampToBorder => wgpu::AddressMode::ClampToBorder,
         _ => unknown(value),
     }
+}
+
+/// Translates a border colour.
+pub(crate) fn border_color(value: BorderColor) -> wgpu::SamplerBorderColor {
+    match value {
+        BorderColor::TransparentBlack => wgpu::SamplerBorderColor::TransparentBlack,
+        BorderColor::OpaqueBlack => wgpu::SamplerBorderColor::OpaqueBlack,
+        BorderColor::OpaqueWhite => wgpu::SamplerBorderColor::OpaqueWhite,
+        _ => unknown(value),
+    }
+}
+
+/// Translates a swizzle.
+pub(crate) fn swizzle(sources: [Swizzle; 4]) -> wgpu::TextureComponentSwizzle {
+    let [r, g, b, a] = sources.map(|source| match source {
+        Swizzle::R => wgpu::ComponentSwizzle::R,
+        Swizzle::G => wgpu::ComponentSwizzle::G,
+        Swizzle::B => wgpu::ComponentSwizzle::B,
+        Swizzle::A => wgpu::ComponentSwizzle::A,
+        Swizzle::Zero => wgpu::ComponentSwizzle::Zero,
+        Swizzle::One => wgpu::ComponentSwizzle::One,
+        _ => unknown(source),
+    });
+    wgpu::TextureComponentSwizzle { r, g, b, a }
 }
 
 /// Translates an index format.
@@ -267,6 +300,8 @@ pub(crate) fn aspect(aspect: Aspect) -> wgpu::TextureAspect {
 pub(crate) fn vertex_format(info: VertexInfo) -> wgpu::VertexFormat {
     use wgpu::VertexFormat::*;
     let by_component_count = match (info.channel, info.bits) {
+        _ if info.packing == Packing::Bgra => return Unorm8x4Bgra,
+        _ if info.packing == Packing::TenBits => return Unorm10_10_10_2,
         (Channel::Float, 32) => [Float32, Float32x2, Float32x3, Float32x4],
         (Channel::Uint, 32) => [Uint32, Uint32x2, Uint32x3, Uint32x4],
         (Channel::Sint, 32) => [Sint32, Sint32x2, Sint32x3, Sint32x4],

@@ -11,10 +11,11 @@ use parking_lot::Mutex;
 use rhi_core::backend::{
     Bound, BufferSpec, Driver, LayoutEntry, ListUse, Mapping, NextImage, Object, Objects,
     PipelineSpec, QueryKind, SamplerState, Step, Submission, Supported, SurfaceSpec, TextureSpec,
-    ViewSpec,
+    ViewSpec, Window,
 };
 use rhi_core::native::NativeTexture;
 use rhi_core::{Error, ErrorKind, Result, TextureFormat, bail};
+use rhi_core::{PresentMode, WindowSupport};
 use rhi_translate::refused_by_driver;
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -47,6 +48,8 @@ pub(crate) struct Wgpu {
     /// The submissions with a serial that may still be running, oldest first.
     pub in_flight: Mutex<VecDeque<InFlight>>,
     pub queue_writes: Arc<QueueWrites>,
+    /// What the last pass with no attachments was given instead.
+    pub idle_attachment: Mutex<Option<wgpu::TextureView>>,
 }
 
 impl Wgpu {
@@ -84,6 +87,7 @@ impl Wgpu {
             completed_serial: Arc::default(),
             in_flight: Mutex::default(),
             queue_writes: Arc::default(),
+            idle_attachment: Mutex::default(),
         }
     }
 
@@ -259,13 +263,26 @@ unsafe impl Driver for Wgpu {
         while let Ok(false) = self.poll(None, Duration::from_secs(1)) {}
     }
 
+    fn trim(&self) {
+        self.idle_attachment.lock().take();
+    }
+
+    fn window_support(&self, window: &Arc<dyn Window>) -> Result<WindowSupport> {
+        self.query_window(window)
+    }
+
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
         self.new_surface(spec)
     }
 
-    unsafe fn configure_surface(&self, surface: &mut Surface, size: [u32; 2]) -> Result<[u32; 2]> {
+    unsafe fn configure_surface(
+        &self,
+        surface: &mut Surface,
+        size: [u32; 2],
+        mode: PresentMode,
+    ) -> Result<[u32; 2]> {
         self.checked(ErrorKind::SurfaceLost, || {
-            surface.configure(&self.device, size)
+            surface.configure(&self.device, size, mode)
         })?;
         Ok(size)
     }

@@ -2,6 +2,7 @@
 
 use crate::bindings::{self, SetLayout};
 use crate::driver::Wgpu;
+use crate::render::IDLE_ATTACHMENT;
 use crate::{convert, shader};
 use rhi_core::backend::{
     Attribute, BlendState, Equation, GraphicsState, PipelineSpec, VertexBufferState,
@@ -155,7 +156,8 @@ impl Wgpu {
             depth_stencil: depth_stencil_state(state),
             multisample: wgpu::MultisampleState {
                 count: state.samples,
-                ..Default::default()
+                mask: u64::from(state.sample_mask) | !u64::from(u32::MAX),
+                alpha_to_coverage_enabled: state.alpha_to_coverage,
             },
             fragment: modules.get(1).map(|module| wgpu::FragmentState {
                 module,
@@ -248,7 +250,11 @@ fn primitive_state(state: &GraphicsState) -> wgpu::PrimitiveState {
 }
 
 fn depth_stencil_state(state: &GraphicsState) -> Option<wgpu::DepthStencilState> {
-    let format = state.depth_stencil?;
+    let format = if state.has_no_attachments() {
+        IDLE_ATTACHMENT
+    } else {
+        state.depth_stencil?
+    };
     Some(wgpu::DepthStencilState {
         format: convert::format(format),
         depth_write_enabled: Some(state.depth_write),
@@ -281,7 +287,7 @@ fn depth_bias(state: &GraphicsState) -> wgpu::DepthBiasState {
     wgpu::DepthBiasState {
         constant: state.depth_bias.constant,
         slope_scale: state.depth_bias.slope,
-        clamp: 0.0,
+        clamp: state.depth_bias.clamp,
     }
 }
 

@@ -4,14 +4,45 @@ use crate::commands::Encoder;
 use crate::convert;
 use crate::driver::Wgpu;
 use crate::pipeline::{PipelineKind, RenderPipeline};
-use rhi_core::IndexFormat;
 use rhi_core::backend::{
     Attachment, Command, Indirect, Objects, Pass, Payload, PipelineId, QueriesId, SetId, Span,
     ViewportState,
 };
+use rhi_core::{IndexFormat, TextureFormat};
 use smallvec::SmallVec;
 use std::num::NonZeroU32;
 use wgpu::util::{DrawIndexedIndirectArgs, DrawIndirectArgs};
+
+/// wgpu has no passes without attachments, so such a pass gets one of this format, which nothing uses.
+pub(crate) const IDLE_ATTACHMENT: TextureFormat = TextureFormat::Depth16;
+
+impl Wgpu {
+    /// Gives an [`IDLE_ATTACHMENT`]. The last one is kept, since the next pass will probably have the same size.
+    fn idle_attachment(&self, [width, height]: [u32; 2]) -> wgpu::TextureView {
+        let size = wgpu::Extent3d {
+            width,
+            height,
+            depth_or_array_layers: 1,
+        };
+        let mut kept = self.idle_attachment.lock();
+        kept.take_if(|view| view.texture().size() != size);
+        let create = || {
+            let texture = self.device.create_texture(&wgpu::TextureDescriptor {
+                label: None,
+                size,
+                mip_level_count: 1,
+                sample_count: 1,
+                dimension: wgpu::TextureDimension::D2,
+                format: convert::format(IDLE_ATTACHMENT),
+                usage: wgpu::TextureUsages::RENDER_ATTACHMENT,
+                view_formats: &[],
+                texture_binding_view_dimension: None,
+            });
+            texture.create_view(&Default::default())
+        };
+        kept.get_or_insert_with(create).clone()
+    }
+}
 
 impl Encoder<'_> {
     /// Encodes a whole render pass. `queries` are the occlusion queries that its commands write.
@@ -31,12 +62,25 @@ impl Encoder<'_> {
             .iter()
             .map(|color| Some(color_attachment(color, objects)))
             .collect();
+        let mut depth_stencil = pass
+            .depth_stencil
+            .map(|attachment| depth_stencil_attachment(&attachment, objects));
+        let idle_view;
+        if pass.colors.is_empty() && depth_stencil.is_none() {
+            idle_view = self.driver.idle_attachment(pass.size);
+            depth_stencil = Some(wgpu::RenderPassDepthStencilAttachment {
+                view: &idle_view,
+                depth_ops: Some(wgpu::Operations {
+                    load: wgpu::LoadOp::Clear(0.0),
+                    store: wgpu::StoreOp::Discard,
+                }),
+                stencil_ops: None,
+            });
+        }
         self.count_pass();
         let raw = self.raw.begin_render_pass(&wgpu::RenderPassDescriptor {
             color_attachments: &color_attachments,
-            depth_stencil_attachment: pass
-                .depth_stencil
-                .map(|attachment| depth_stencil_attachment(&attachment, objects)),
+            depth_stencil_attachment: depth_stencil,
             occlusion_query_set: queries.map(|queries| &objects[queries].raw),
             multiview_mask: NonZeroU32::new(pass.view_mask),
             ..Default::default()
@@ -175,10 +219,13 @@ impl RenderPassEncoder<'_> {
                 self.raw.draw_indexed(indices, base_vertex, instances);
             }
             Command::DrawIndirect(index) => self.draw_indirect(&payload.indirect[index as usize]),
-            Command::BeginQuery(index) => self.raw.begin_occlusion_query(index),
+            Command::BeginQuery { index, .. } => self.raw.begin_occlusion_query(index),
             Command::EndQuery(_) => self.raw.end_occlusion_query(),
             Command::PushGroup(label) => self.raw.push_debug_group(&payload.text[label.range()]),
             Command::PopGroup => self.raw.pop_debug_group(),
+            Command::SetFurtherViewports(_) | Command::RunDraws(_) => {
+                unreachable!("this backend does not offer {command:?}")
+            }
             Command::Dispatch(_) | Command::DispatchIndirect(_) => {
                 unreachable!("{command:?} belongs in a compute pass")
             }

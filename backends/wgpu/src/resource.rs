@@ -341,7 +341,7 @@ impl Wgpu {
             lod_max_clamp,
             compare: state.compare.map(convert::compare),
             anisotropy_clamp: state.anisotropy as u16,
-            border_color: None,
+            border_color: state.border().map(convert::border_color),
         })
     }
 }
@@ -352,16 +352,19 @@ impl View {
         let usage = match spec.usage {
             ViewUse::Sampled => TextureUsages::TEXTURE_BINDING,
             ViewUse::Storage => TextureUsages::STORAGE_BINDING,
-            ViewUse::Attachment => TextureUsages::RENDER_ATTACHMENT,
+            ViewUse::Attachment | ViewUse::ShadingRate => TextureUsages::RENDER_ATTACHMENT,
         };
         let mut desc = wgpu::TextureViewDescriptor {
             usage: Some(usage),
+            swizzle: convert::swizzle(spec.swizzle),
             base_mip_level: spec.levels.start,
             mip_level_count: Some(spec.levels.len() as u32),
             ..Default::default()
         };
 
-        if spec.usage == ViewUse::Sampled && spec.format.has_depth() {
+        if spec.is_stencil {
+            desc.aspect = wgpu::TextureAspect::StencilOnly;
+        } else if spec.usage == ViewUse::Sampled && spec.format.has_depth() {
             // The depth alone has a format of its own, which wgpu works out.
             desc.aspect = wgpu::TextureAspect::DepthOnly;
         } else {

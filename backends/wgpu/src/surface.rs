@@ -2,8 +2,11 @@
 
 use crate::convert;
 use crate::driver::Wgpu;
-use rhi_core::backend::{NextImage, SurfaceSpec};
-use rhi_core::{AlphaMode, PresentMode, Result, TextureFormat, bail, ensure, error};
+use rhi_core::backend::{NextImage, SurfaceSpec, Window, window_support};
+use rhi_core::{
+    AlphaMode, ColorSpace, PresentMode, Result, TextureFormat, WindowSupport, bail, ensure, error,
+};
+use std::sync::Arc;
 use wgpu::{CompositeAlphaMode, CurrentSurfaceTexture, TextureUsages};
 
 /// A window's surface.
@@ -19,17 +22,15 @@ pub(crate) struct Surface {
 impl Wgpu {
     /// Makes a surface that has no images until it is configured, and chooses their format.
     pub(crate) fn new_surface(&self, spec: &SurfaceSpec) -> Result<(Surface, TextureFormat)> {
-        let raw = self
-            .instance
-            .create_surface(spec.window.clone())
-            .map_err(|cause| error!(Unsupported, "wgpu cannot use the window: {cause}"))?;
+        let raw = self.raw_surface(&spec.window)?;
         let Some(mut config) = raw.get_default_config(&self.adapter, 1, 1) else {
             bail!(Unsupported, "this device cannot show that window");
         };
         let offered = raw.get_capabilities(&self.adapter);
 
-        let format =
-            spec.choose_format(|format| offered.formats.contains(&convert::format(format)))?;
+        let format = spec.choose_format(&describe(&offered))?;
+        config.color_space = color_space(spec.color_space);
+        config.desired_maximum_frame_latency = spec.frame_latency;
         config.format = convert::format(format);
         config.usage =
             TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC | TextureUsages::COPY_DST;
@@ -38,10 +39,7 @@ impl Wgpu {
             Unsupported,
             "the window's images cannot be copied"
         );
-        config.present_mode = match spec.present_mode {
-            PresentMode::NoVSync => wgpu::PresentMode::AutoNoVsync,
-            _ => wgpu::PresentMode::Fifo,
-        };
+
         config.alpha_mode = choose_alpha_mode(spec.alpha_mode, &offered.alpha_modes)?;
 
         let surface = Surface {
@@ -51,6 +49,42 @@ impl Wgpu {
             is_optimal: true,
         };
         Ok((surface, format))
+    }
+
+    /// Asks what a window can show.
+    pub(crate) fn query_window(&self, window: &Arc<dyn Window>) -> Result<WindowSupport> {
+        Ok(describe(
+            &self.raw_surface(window)?.get_capabilities(&self.adapter),
+        ))
+    }
+
+    fn raw_surface(&self, window: &Arc<dyn Window>) -> Result<wgpu::Surface<'static>> {
+        let created = self.instance.create_surface(window.clone());
+        created.map_err(|cause| error!(Unsupported, "wgpu cannot use the window: {cause}"))
+    }
+}
+
+fn describe(offered: &wgpu::SurfaceCapabilities) -> WindowSupport {
+    let is_offered = |format, space| {
+        let spaces = offered.color_spaces(convert::format(format));
+        color_space(space)
+            .to_color_spaces()
+            .is_some_and(|wanted| spaces.contains(wanted))
+    };
+    let never_waits = |mode: &wgpu::PresentMode| {
+        matches!(
+            mode,
+            wgpu::PresentMode::Immediate | wgpu::PresentMode::Mailbox
+        )
+    };
+    window_support(is_offered, offered.present_modes.iter().any(never_waits))
+}
+
+fn color_space(space: ColorSpace) -> wgpu::SurfaceColorSpace {
+    match space {
+        ColorSpace::ExtendedLinear => wgpu::SurfaceColorSpace::ExtendedSrgbLinear,
+        ColorSpace::Hdr10 => wgpu::SurfaceColorSpace::Bt2100Pq,
+        _ => wgpu::SurfaceColorSpace::Srgb,
     }
 }
 
@@ -75,7 +109,16 @@ fn choose_alpha_mode(
 
 impl Surface {
     /// Gives the surface new images of this size.
-    pub fn configure(&mut self, device: &wgpu::Device, [width, height]: [u32; 2]) {
+    pub fn configure(
+        &mut self,
+        device: &wgpu::Device,
+        [width, height]: [u32; 2],
+        mode: PresentMode,
+    ) {
+        self.config.present_mode = match mode {
+            PresentMode::NoVSync => wgpu::PresentMode::AutoNoVsync,
+            _ => wgpu::PresentMode::Fifo,
+        };
         self.image = None;
         self.config.width = width;
         self.config.height = height;

@@ -53,6 +53,7 @@ const LANGUAGES: &[(&str, Language)] = &[
 const CLIP_SPACES: &[(&str, ClipSpace)] = &[
     ("standard", ClipSpace::Standard),
     ("opengl", ClipSpace::OpenGl),
+    ("opengl-bottom-up", ClipSpace::OpenGlBottomUp),
     ("vulkan", ClipSpace::Vulkan),
 ];
 const STAGES: &[(&str, Stage)] = &[

@@ -36,8 +36,9 @@ mod types;
 /// Everything that the `rhi` library offers from this crate.
 pub mod public {
     pub use crate::api::{
-        Acquired, Backbuffer, CommandList, Compilation, Completion, ComputePass, Delivery, Frame,
-        Query, Readback, Recorder, RenderPass, Rhi, Swapchain, SwapchainDesc, UpdateBatch,
+        Acquired, Backbuffer, CommandList, Compilation, Completion, ComputePass, Delivery,
+        DrawList, Frame, Query, Readback, Recorder, RenderPass, Rhi, Swapchain, SwapchainDesc,
+        UpdateBatch,
     };
     pub use crate::pipeline::{
         ComputePipeline, ComputePipelineDesc, ConstantKey, GraphicsPipeline, GraphicsPipelineDesc,
@@ -50,10 +51,12 @@ pub mod public {
     };
     pub use crate::types::{
         AdapterInfo, AdapterKind, AddressMode, AlphaMode, Backend, Blend, BlendFactor, BlendOp,
-        BufferDesc, BufferUsage, ColorMask, CompareOp, CullMode, Filter, FormatSupport, FormatUses,
-        FrontFace, IndexFormat, Limits, Options, PassTime, Placement, PresentMode, Rect,
-        SamplerDesc, Statistics, StencilFace, StencilOp, TargetLayout, TextureDesc, TextureFormat,
-        TextureUsage, Topology, UniformValue, VertexFormat, VertexLayout, Viewport,
+        BlitDesc, BorderColor, BufferDesc, BufferUsage, ColorMask, ColorMatrix, ColorSpace,
+        CompareOp, CullMode, Filter, FormatSupport, FormatUses, FrontFace, IndexFormat, Limits,
+        Options, PassTime, Placement, PresentMode, Rect, SamplerDesc, Statistics, StencilFace,
+        StencilOp, Swizzle, TargetLayout, TextureDesc, TextureFormat, TextureUsage, Topology,
+        UniformValue, VertexFormat, VertexLayout, VideoFormat, VideoPicture, Viewport,
+        WindowSupport,
     };
     pub use rhi_shader::spirv::ClipSpace;
     pub use rhi_shader::{

@@ -209,6 +209,9 @@ impl Baker {
             if self.clip_space == ClipSpace::Vulkan {
                 module.reverse_tessellation();
             }
+            if self.clip_space == ClipSpace::OpenGlBottomUp {
+                module.flip_point_coordinates();
+            }
             let mut entry = Entry::new(module.words(), entry_point.aliases)
                 .map_err(|error| entry_point.source.name_in(error))?;
             entry.wgsl = wgsl;
@@ -262,7 +265,8 @@ fn split_entry_points(all_compiled: Vec<Compiled<'_>>) -> Result<Vec<EntryPoint<
             "{}: there is no entry point",
             source.path.display()
         );
-        for module in modules {
+        for mut module in modules {
+            module.fetch_subpass_inputs();
             budget
                 .charge(&module, &compiled.lines)
                 .map_err(name_source)?;

@@ -153,6 +153,38 @@ features! {
     Anisotropy = "anisotropy",
     /// A sampler's bias of the mip level.
     LodBias = "lod_bias",
+    /// Keeping a pipeline from some samples of each pixel.
+    SampleMask = "sample_mask",
+    /// A bound on the depth bias.
+    DepthBiasClamp = "depth_bias_clamp",
+    /// Occlusion queries that count their samples.
+    OcclusionCounts = "occlusion_counts",
+    /// Writing `gl_Layer` or `gl_ViewportIndex` with no geometry stage.
+    VertexLayer = "vertex_layer",
+    /// Several viewports, and `gl_ViewportIndex`.
+    MultipleViewports = "multiple_viewports",
+    /// Pipelines that shade several pixels at once, and `gl_ShadingRateEXT`.
+    #[doc(alias = "VariableRateShading")]
+    ShadingRate = "shading_rate",
+    /// Shading rates that come from a texture.
+    #[doc(alias = "VariableRateShadingMapWithTexture")]
+    ShadingRateImage = "shading_rate_image",
+    /// Samplers that give a border colour outside a texture.
+    BorderColors = "border_colors",
+    /// Sampled views that rearrange their channels.
+    TextureSwizzle = "texture_swizzle",
+    /// Sampled views of a stencil.
+    StencilSampling = "stencil_sampling",
+    /// Buffers that shaders read or write as texels, such as a `samplerBuffer`.
+    BufferTextures = "buffer_textures",
+    /// Indexing an array of uniform or storage blocks by a variable. Constant indices always work.
+    BufferBindingArrays = "buffer_binding_arrays",
+    /// Compressed textures whose size is no multiple of their blocks.
+    PartialBlocks = "partial_blocks",
+    /// Vertex attributes with blue first.
+    BgraVertices = "bgra_vertices",
+    /// Vertex attributes of signed 10-bit numbers.
+    SignedPackedVertices = "signed_packed_vertices",
 }
 
 impl fmt::Display for Feature {

@@ -244,6 +244,7 @@ enum StoredClipSpace {
     Standard,
     OpenGl,
     Vulkan,
+    OpenGlBottomUp,
 }
 
 impl StoredWgsl {

@@ -198,6 +198,8 @@ pub enum TextureKind {
     Cube,
     /// Cubes of six layers each.
     CubeArray,
+    /// One row that lies in a buffer. Only shaders have this shape; it is bound by `Binding::buffer_texture`.
+    Buffer,
 }
 
 /// What the texels of a format read as in a shader.

@@ -5,7 +5,7 @@ use rhi_core::backend::{Channel, FormatInfo};
 
 cases! {
     common_formats_are_everywhere bytes_come_back shaders_read_the_channels targets_clear_and_draw srgb_encodes
-    srgb_views compressed_blocks_decode compressed_blocks_copy
+    srgb_views signed_blocks_are_negative a_size_of_part_of_a_block compressed_blocks_decode compressed_blocks_copy
 }
 
 fn with_uses(gpu: &Gpu, uses: FormatUses) -> Vec<TextureFormat> {
@@ -62,6 +62,10 @@ impl Texel {
                 _ => *value as u128 * mask,
             };
             (packed, shift) = (packed | code << shift, shift + width);
+        }
+        if format == TextureFormat::Rgb9E5Float {
+            // The mantissas count in 128ths.
+            packed = 256 | 64 << 9 | 17 << 27;
         }
         let mut bytes = packed.to_le_bytes()[..size as usize].to_vec();
         if matches!(format, TextureFormat::Bgra8Unorm | TextureFormat::Bgra8Srgb) {
@@ -283,17 +287,38 @@ fn srgb_views(gpu: &Gpu) -> Outcome {
 }
 
 /// A block that is red or else black all over, from each format's specification.
-fn solid_block(format: TextureFormat, is_red: bool) -> Vec<u8> {
+pub fn solid_block(format: TextureFormat, is_red: bool) -> Vec<u8> {
     let (name, on) = (format!("{format:?}"), 255 * u8::from(is_red));
     let (bc_color, bc_channel, etc_color) = (
         [0, on & 0xF8, 0, 0, 0, 0, 0, 0],
         [on, 0, 0, 0, 0, 0, 0, 0],
         [on & 0xF8, 0, 0, 2, 0, 0, 0, 0],
     );
+    let is_signed = name.ends_with("Snorm");
+    let signed_channel = [on / 2, 0, 0, 0, 0, 0, 0, 0];
+    let eac_channel = |is_on: bool| {
+        [
+            u8::from(is_on) * if is_signed { 127 } else { 255 },
+            0,
+            0,
+            0,
+            0,
+            0,
+            0,
+            0,
+        ]
+    };
     let bits = |value: u128| value.to_le_bytes().to_vec();
     match &name[..3] {
         "Bc1" => bc_color.into(),
         "Bc2" | "Bc3" => [[255; 8], bc_color].concat(),
+        "Bc4" if is_signed => signed_channel.into(),
+        "Bc5" if is_signed => [signed_channel, [0; 8]].concat(),
+        "Bc6" if format == TextureFormat::Bc6hFloat => {
+            bits(0b11 | (u128::from(is_red) * 0x1FF) << 5)
+        }
+        "Eac" if format.block_size() == 8 => eac_channel(is_red).into(),
+        "Eac" => [eac_channel(is_red), eac_channel(false)].concat(),
         "Bc4" => bc_channel.into(),
         "Bc5" => [bc_channel, [0; 8]].concat(),
         "Bc6" => bits(0b11 | (u128::from(is_red) * 0x3FF) << 5),
@@ -332,6 +357,63 @@ fn rounded(gpu: &Gpu, texture: &Texture, level: u32) -> Result<String> {
         &format!("round(textureLod(t, uv, {level}.0))"),
         [binding],
     )
+}
+
+fn signed_blocks_are_negative(gpu: &Gpu) -> Outcome {
+    let least = [0x81, 0x81, 0, 0, 0, 0, 0, 0];
+    let least_of_eac = [0x81, 0, 0, 0, 0, 0, 0, 0];
+    for (format, block) in [
+        (TextureFormat::Bc4Snorm, least.to_vec()),
+        (TextureFormat::Bc5Snorm, least.repeat(2)),
+        (
+            TextureFormat::Bc6hFloat,
+            (0b11u128 | 0x201 << 5).to_le_bytes().to_vec(),
+        ),
+        (TextureFormat::EacR11Snorm, least_of_eac.to_vec()),
+        (TextureFormat::EacRg11Snorm, least_of_eac.repeat(2)),
+    ] {
+        if gpu.format_support(format).allows(FormatUses::SAMPLED) {
+            let texture = gpu.new_texture_with(TextureDesc::new_2d(format, 4, 4), &block)?;
+            let binding = Binding::sampled_texture("t", &texture, &gpu.nearest()?);
+            let shown = gpu.shaded(
+                [1, 1],
+                "uniform sampler2D t;",
+                "vec4(texture(t, uv).r < -0.98)",
+                [binding],
+            )?;
+            assert_eq!(shown, "W", "{format:?}");
+        }
+    }
+    Ok(())
+}
+
+fn a_size_of_part_of_a_block(gpu: &Gpu) -> Outcome {
+    for format in with_uses(gpu, FormatUses::SAMPLED) {
+        let [width, height] = format.block_extent();
+        let desc = TextureDesc::new_2d(format, width + 2, height - 1).levels(2);
+        if !format.is_compressed() {
+            continue;
+        } else if !gpu.has(Feature::PartialBlocks) {
+            fails(
+                gpu.new_texture(desc),
+                ErrorKind::MissingFeature(Feature::PartialBlocks),
+                &["blocks"],
+            );
+            continue;
+        }
+        let texture = gpu.new_texture(desc)?;
+        let blocks = [solid_block(format, false), solid_block(format, true)].concat();
+        gpu.frame(|frame| {
+            frame.upload_texture(&texture, &blocks)?;
+            frame.upload_texture(texture.region().level(1), &solid_block(format, true))
+        })?;
+        let binding = Binding::sampled_texture("t", &texture, &gpu.nearest()?);
+        let color = "round(texelFetch(t, ivec2(gl_FragCoord.x, 0), 0))";
+        let shown = gpu.shaded([width + 2, 1], "uniform sampler2D t;", color, [binding])?;
+        assert_eq!(shown, ".".repeat(width as usize) + "RR", "{format:?}");
+        assert_eq!(rounded(gpu, &texture, 1)?, "RR", "{format:?}");
+    }
+    Ok(())
 }
 
 fn compressed_blocks_decode(gpu: &Gpu) -> Outcome {

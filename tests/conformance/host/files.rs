@@ -7,7 +7,7 @@ use std::io::Write;
 
 cases! {
     truncated_files garbled_packages garbled_spirv a_pointer_made_from_itself a_later_version files_past_the_limit
-    a_failed_save_leaves_no_trace the_scatter_kernel_is_up_to_date
+    a_failed_save_leaves_no_trace the_scatter_kernel_is_up_to_date the_painting_shaders_are_up_to_date
 }
 
 const PACKAGE: &[u8] = include_bytes!("../../fixtures/version1.rhi");
@@ -20,6 +20,39 @@ fn the_scatter_kernel_is_up_to_date(_: &Gpu) -> Outcome {
     let package = include_bytes!("../../../rhi/core/src/plan/scatter/scatter.rhi");
     let source = Source::glsl(Stage::Compute, source).name("scatter.comp");
     assert!(Baker::new().source(source).bake()?.to_bytes() == package);
+    Ok(())
+}
+
+/// `bake.sh`, beside these, bakes them again.
+fn the_painting_shaders_are_up_to_date(_: &Gpu) -> Outcome {
+    macro_rules! painting {
+        ($file:literal) => {
+            include_bytes!(concat!("../../../rhi/core/src/record/paint/", $file)).as_slice()
+        };
+    }
+    let source = |stage, name, text| Source::glsl(stage, str::from_utf8(text).unwrap()).name(name);
+    let vertex = source(Stage::Vertex, "paint.vert", painting!("paint.vert"));
+    assert!(Baker::new().source(vertex).bake()?.to_bytes() == painting!("cover.rhi"));
+    for (job, package) in [
+        ("FLOATS", painting!("floats.rhi")),
+        ("UINTS", painting!("uints.rhi")),
+        ("SINTS", painting!("sints.rhi")),
+        ("FROM_DEPTH", painting!("from_depth.rhi")),
+        ("TO_DEPTH", painting!("to_depth.rhi")),
+        ("TO_STENCIL", painting!("to_stencil.rhi")),
+        ("VIDEO", painting!("video.rhi")),
+    ] {
+        let fragment = source(Stage::Fragment, "paint.frag", painting!("paint.frag"));
+        assert!(
+            Baker::new()
+                .source(fragment)
+                .define(job, "1")
+                .bake()?
+                .to_bytes()
+                == package,
+            "{job}"
+        );
+    }
     Ok(())
 }
 

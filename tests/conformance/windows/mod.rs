@@ -1,5 +1,6 @@
 //! Swapchains, in real windows.
 
+pub mod choices;
 pub mod desktop;
 pub mod remedies;
 

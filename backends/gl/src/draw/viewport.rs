@@ -8,6 +8,7 @@ use super::DrawExecutor;
 use crate::functions::Functions;
 use glow::HasContext;
 use rhi_core::Rect;
+use rhi_core::backend::ScissoredViewport;
 
 /// What bounds the margin around a viewport.
 #[derive(Clone, Copy)]
@@ -75,6 +76,19 @@ impl DrawExecutor<'_> {
             self.apply_point_margin();
         } else {
             apply_scissor(&self.context.gl, rect);
+        }
+    }
+
+    pub(super) fn set_further_viewports(&self, further: &[ScissoredViewport]) {
+        let gl = &self.context.gl;
+        let numbers = |rect: Rect| [rect.x, rect.y, rect.width as i32, rect.height as i32];
+        for (index, &ScissoredViewport { viewport, scissor }) in (1..).zip(further) {
+            // SAFETY: the core has these only with `Feature::MultipleViewports`, and each slice has its one rectangle.
+            unsafe {
+                gl.viewport_f32_slice(index, 1, &[numbers(viewport.rect).map(|n| n as f32)]);
+                gl.scissor_slice(index, 1, &[numbers(scissor)]);
+                gl.depth_range_indexed(index, viewport.min_depth.into(), viewport.max_depth.into());
+            }
         }
     }
 

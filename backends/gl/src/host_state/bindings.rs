@@ -144,6 +144,9 @@ impl HostState {
                 glow::TEXTURE_BINDING_CUBE_MAP_ARRAY,
             );
         }
+        if gl.has(Extension::BufferTextures) {
+            save(glow::TEXTURE_BUFFER, glow::TEXTURE_BINDING_BUFFER);
+        }
         if gl.has(Extension::MultisampleTextures) {
             save(
                 glow::TEXTURE_2D_MULTISAMPLE,

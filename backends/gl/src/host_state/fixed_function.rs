@@ -111,6 +111,10 @@ impl HostState {
             save(capability);
         }
         save(glow::CULL_FACE);
+        save(glow::SAMPLE_ALPHA_TO_COVERAGE);
+        if gl.at_least(32, 31) {
+            save(glow::SAMPLE_MASK);
+        }
         save(glow::DEPTH_TEST);
         save(glow::STENCIL_TEST);
         save(glow::POLYGON_OFFSET_FILL);
@@ -201,6 +205,11 @@ impl HostState {
                 gl.patch_parameter_i32(glow::PATCH_VERTICES, size)
             });
         }
+        if gl.at_least(32, 31) {
+            let mask = read_integer(gl, glow::SAMPLE_MASK_VALUE, Some(0)) as u32;
+            // SAFETY: OpenGL 3.2 and ES 3.1 have this function.
+            self.on_restore(move |gl| unsafe { gl.sample_mask(0, mask) });
+        }
         if gl.has(Extension::ClipControl) {
             let origin = gl.integer(glow::CLIP_ORIGIN);
             let depth_mode = gl.integer(glow::CLIP_DEPTH_MODE);
@@ -213,7 +222,6 @@ impl HostState {
         let factor = read_float(gl, glow::POLYGON_OFFSET_FACTOR);
         let units = read_float(gl, glow::POLYGON_OFFSET_UNITS);
         if gl.has(Extension::PolygonOffsetClamp) {
-            // The backend sets no clamp, but `glPolygonOffset` resets it.
             let clamp = read_float(gl, glow::POLYGON_OFFSET_CLAMP);
             // SAFETY: the context has `Extension::PolygonOffsetClamp`.
             self.on_restore(move |gl| unsafe { gl.polygon_offset_clamp(factor, units, clamp) });

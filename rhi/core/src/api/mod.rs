@@ -3,6 +3,7 @@
 mod batch;
 mod compilation;
 mod delivery;
+mod draw_list;
 mod frame;
 mod list;
 mod open;
@@ -16,6 +17,7 @@ mod ticket;
 pub use batch::UpdateBatch;
 pub use compilation::Compilation;
 pub use delivery::Delivery;
+pub use draw_list::DrawList;
 pub use frame::Frame;
 pub use list::CommandList;
 pub use open::{Candidate, open};

@@ -4,7 +4,7 @@
 
 use super::swapchain::Lease;
 use super::ticket::Completion;
-use crate::backend::Access;
+
 use crate::plan::{Draft, ReadbackPolicy, STREAM_THRESHOLD};
 use crate::queue::{FrameStatus, Queue, SubmitOptions};
 use crate::types::native::{NativeCommands, NativeSemaphore};
@@ -118,9 +118,7 @@ impl OpenFrame {
 
     fn submit_rest(&self, mut draft: Draft) -> Result<()> {
         for lease in &self.leases {
-            draft
-                .recording
-                .prepare_for(Access::PRESENT, &[], &[lease.image()])?;
+            lease.finish_image(&mut draft.recording)?;
         }
         self.queue.wait_for_room(None)?;
         let work = draft.plan(ReadbackPolicy::MayStayInBuffer)?;

@@ -1,5 +1,6 @@
 //! The guards through which passes are recorded.
 
+use super::draw_list::DrawList;
 use super::recorder::Recorder;
 use super::ticket::Query;
 use crate::pipeline::{ComputePipeline, GraphicsPipeline};
@@ -171,6 +172,20 @@ impl RenderPass<'_> {
         self
     }
 
+    /// Sets one of the viewports that a shader chooses among by `gl_ViewportIndex`. Number 0 is that of
+    /// [`set_viewport`](Self::set_viewport), and the others need
+    /// [`Feature::MultipleViewports`](crate::Feature::MultipleViewports).
+    pub fn set_viewport_at(&mut self, index: u32, viewport: impl Into<Viewport>) -> &mut Self {
+        self.0.recording().set_viewport_at(index, viewport.into());
+        self
+    }
+
+    /// Sets the scissor of one of the viewports.
+    pub fn set_scissor_at(&mut self, index: u32, rect: Rect) -> &mut Self {
+        self.0.recording().set_scissor_at(index, rect);
+        self
+    }
+
     /// Sets the constant of blending. It starts as zeros.
     pub fn set_blend_constant(&mut self, color: [f32; 4]) -> &mut Self {
         self.0.recording().set_blend_constant(color);
@@ -198,12 +213,22 @@ impl RenderPass<'_> {
     /// Asks whether any sample passes the depth and stencil tests, in the draws from here until the next query,
     /// [`end_occlusion_query`](Self::end_occlusion_query) or the end of the pass. A pass holds up to 4,096 queries.
     pub fn begin_occlusion_query(&mut self) -> Result<Query<bool>> {
+        self.begin_query(false, |samples| samples != 0)
+    }
+
+    /// Begins an [occlusion query](Self::begin_occlusion_query) that counts the samples which pass. It needs
+    /// [`Feature::OcclusionCounts`](crate::Feature::OcclusionCounts).
+    pub fn begin_counting_occlusion_query(&mut self) -> Result<Query<u64>> {
+        self.begin_query(true, |samples| samples)
+    }
+
+    fn begin_query<T: 'static>(&mut self, counts: bool, result: fn(u64) -> T) -> Result<Query<T>> {
         let completion = self.0.frame("an occlusion query")?.completion();
-        let OcclusionQuery { queries, index } = self.0.recording().begin_occlusion_query()?;
+        let OcclusionQuery { queries, index } = self.0.recording().begin_occlusion_query(counts)?;
         Ok(Query::new(completion, move || {
             // SAFETY: a query reads its result only once its frame is complete.
             let samples_passed = unsafe { queries.values() }?;
-            Ok(samples_passed[index as usize] != 0)
+            Ok(result(samples_passed[index as usize]))
         }))
     }
 
@@ -230,6 +255,12 @@ impl RenderPass<'_> {
         self.0
             .recording()
             .draw_indexed(indices, base_vertex, instances)
+    }
+
+    /// Runs a list's draws at this point. They start with the pass's viewport, scissor, blend constant and stencil
+    /// reference, and nothing that they set outlasts them.
+    pub fn run(&mut self, list: &DrawList) -> Result<()> {
+        self.0.recording().run_kept_draws(&list.0)
     }
 
     /// Draws vertices as a buffer says.

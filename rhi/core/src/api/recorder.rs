@@ -5,8 +5,9 @@ use super::pass::{ComputePass, RenderPass};
 use crate::device::Device;
 use crate::plan::{Draft, STREAM_THRESHOLD};
 use crate::queue::{BufferStream, Queue, TextureStream};
-use crate::record::Recording;
+use crate::record::{Recording, TexelRows};
 use crate::resource::{Buffer, BufferSlice, RenderTarget, Texture, TextureRegion};
+use crate::types::{BlitDesc, VideoPicture};
 use bytemuck::Pod;
 use rhi_shader::{Error, Result, ensure, error};
 use std::fmt;
@@ -148,7 +149,8 @@ impl Recorder {
         self.recording().fill_buffer(slice.into(), value)
     }
 
-    /// Writes texels, given in rows from the top. The data is copied before this returns.
+    /// Writes texels, given in rows from the top. The data is copied before this returns. Depth is given as it
+    /// [reads back](crate::TextureFormat::Depth16), from 0 to 1, and leaves the stencil as it is.
     ///
     /// Its staging is bounded, and it fails, just as an [upload to a buffer](Self::upload_buffer) does.
     pub fn upload_texture<T: Pod>(
@@ -159,6 +161,9 @@ impl Recorder {
         let region = region.into();
         let bytes: &[u8] = bytemuck::cast_slice(data);
         let rows = self.recording().check_upload(&region, bytes.len() as u64)?;
+        if rows.area.texels.format.has_depth() {
+            return self.upload_depth_or_stencil(rows, bytes);
+        }
         if let Some(frame) = &mut self.frame {
             let staged_size = rows.area.texels.bytes(rows.area.staged_stride());
             if staged_size > STREAM_THRESHOLD {
@@ -172,6 +177,42 @@ impl Recorder {
         self.recording().upload_texture(rows, bytes)
     }
 
+    fn upload_depth_or_stencil(&mut self, rows: TexelRows<'_>, bytes: &[u8]) -> Result<()> {
+        if rows.area.texels.is_empty() {
+            return Ok(());
+        }
+        let [width, height] = rows.area.size_2d();
+        for (layer, start) in rows.layers() {
+            let bits = self.recording().scratch_for_bits(layer)?;
+            let region = bits
+                .region()
+                .rect(0, 0, width, height)
+                .row_stride(rows.stride);
+            self.upload_texture(region, &bytes[start as usize..])?;
+            self.recording().paint_bits(&bits, layer)?;
+        }
+        Ok(())
+    }
+
+    /// Writes a video's picture to a region of its size, as red, green and blue with an alpha of 1. The planes are
+    /// copied before this returns, and converted by the GPU.
+    ///
+    /// The region's format is one that can be drawn to, and holds no integers. It is given the video's own encoding,
+    /// with no change of primaries or transfer function. So an sRGB format gets the same bytes as a plain one, and
+    /// samples as nearly linear light.
+    pub fn upload_video(
+        &mut self,
+        region: impl Into<TextureRegion>,
+        picture: &VideoPicture<'_>,
+    ) -> Result<()> {
+        let region = region.into();
+        let planes = self.recording().prepare_video(picture, &region)?;
+        let [luma, chroma] = &planes;
+        self.upload_texture(luma, picture.luma.bytes)?;
+        self.upload_texture(chroma, picture.chroma.bytes)?;
+        self.recording().paint_video(picture, &planes, &region)
+    }
+
     /// Copies texels from a buffer, where they lie as for an upload and start at a multiple of 4 and of their size.
     pub fn copy_buffer_to_texture<'b>(
         &mut self,
@@ -182,7 +223,7 @@ impl Recorder {
             .copy_buffer_to_texture(from.into(), &to.into())
     }
 
-    /// Copies colour texels to a buffer, likewise.
+    /// Copies texels to a buffer, likewise.
     pub fn copy_texture_to_buffer<'b>(
         &mut self,
         from: impl Into<TextureRegion>,
@@ -192,13 +233,40 @@ impl Recorder {
             .copy_texture_to_buffer(&from.into(), to.into())
     }
 
-    /// Copies all of `from` to the top left of `to`, which has the same format. They may overlap.
+    /// Copies the bits of all of `from` to the top left of `to`. They may overlap.
+    ///
+    /// Their formats may differ if a texel or block of each has as many bytes, as with sRGB and plain. Depth is copied
+    /// within one format, with its stencil unless both regions are of the [stencil](TextureRegion::stencil) alone.
     pub fn copy_texture(
         &mut self,
         from: impl Into<TextureRegion>,
         to: impl Into<TextureRegion>,
     ) -> Result<()> {
         self.recording().copy_texture(&from.into(), &to.into())
+    }
+
+    /// Scales all of `from` to fill `to`, layer by layer, and converts between their formats. They may overlap.
+    ///
+    /// The format of `to` is one that can be drawn to; neither texture needs any usage. Integers go only to integers of
+    /// the same sign, and depth may go to depth or to red. sRGB is blended as linear light. To shrink a picture to less
+    /// than half, take several steps.
+    pub fn blit(
+        &mut self,
+        from: impl Into<TextureRegion>,
+        to: impl Into<TextureRegion>,
+        desc: impl Into<BlitDesc>,
+    ) -> Result<()> {
+        self.recording().blit(&from.into(), &to.into(), desc.into())
+    }
+
+    /// Sets every texel of a region to a colour, which is given as for [an attachment](crate::ColorAttachment::clear).
+    /// A region of depth, or of stencil, takes the first number and leaves the other aspect as it is.
+    pub fn clear_texture(
+        &mut self,
+        region: impl Into<TextureRegion>,
+        value: [f64; 4],
+    ) -> Result<()> {
+        self.recording().clear_texture(&region.into(), value)
     }
 
     /// Makes every mip level after the first, each from the one before by linear filtering.

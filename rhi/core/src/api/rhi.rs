@@ -1,7 +1,10 @@
 use super::compilation::Compilation;
+use super::draw_list::DrawList;
 use super::frame::Frame;
+use super::pass::RenderPass;
 use super::recorder::Recorder;
 use super::swapchain::{Swapchain, SwapchainDesc};
+use crate::backend::Window;
 use crate::device::Device;
 use crate::pipeline::{
     ComputePipeline, ComputePipelineDesc, GraphicsPipeline, GraphicsPipelineDesc,
@@ -13,9 +16,10 @@ use crate::resource::{
 use crate::types::native::{NativeBuffer, NativeDevice, NativeTexture};
 use crate::types::{
     AdapterInfo, Backend, BufferDesc, FormatSupport, FormatUses, Limits, SamplerDesc, Statistics,
-    TextureDesc, TextureFormat, pipeline_cache,
+    TargetLayout, TextureDesc, TextureFormat, WindowSupport, pipeline_cache,
 };
 use bytemuck::Pod;
+use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 use rhi_shader::{Feature, Features, Result, ensure};
 use std::fmt;
 use std::sync::Arc;
@@ -241,6 +245,17 @@ impl Rhi {
         Compilation::start(self.device(), compile)
     }
 
+    /// Asks which formats, colour spaces and present modes a window has. Ask before it has a swapchain.
+    #[doc(alias = "isFormatSupported")]
+    pub fn window_support(
+        &self,
+        window: impl HasWindowHandle + HasDisplayHandle + Send + Sync + 'static,
+    ) -> Result<WindowSupport> {
+        let window: Arc<dyn Window> = Arc::new(window);
+        self.device()
+            .call("window_support", |driver| driver.window_support(&window))
+    }
+
     /// Makes a swapchain. On OpenGL the device has to be opened with [`Options::display`](crate::Options::display).
     pub fn new_swapchain(&self, desc: SwapchainDesc) -> Result<Swapchain> {
         Swapchain::create(self.queue(), desc)
@@ -265,6 +280,20 @@ impl Rhi {
     pub fn begin_command_list(&self) -> Result<Recorder> {
         self.device().check_open()?;
         Ok(Recorder::new(self.queue(), None))
+    }
+
+    /// Records draws to be run again and again, on any thread. `record` is given what looks like a pass on a target of
+    /// this layout, and may do all but begin a query, set a viewport after the first, or run another list.
+    pub fn new_draw_list(
+        &self,
+        target: impl Into<TargetLayout>,
+        record: impl FnOnce(&mut RenderPass<'_>) -> Result<()>,
+    ) -> Result<DrawList> {
+        let mut recorder = self.begin_command_list()?;
+        recorder.recording().begin_kept_draws(target.into());
+        record(&mut RenderPass(&mut recorder))?;
+        let draws = recorder.draft.recording.finish_kept_draws()?;
+        Ok(DrawList(Arc::new(draws)))
     }
 
     /// Says whether [`Frame::submit`] would return without waiting for an earlier frame.

@@ -1,18 +1,22 @@
 //! Windows. A frame draws straight to a window's image, which is leased to it from `acquire` until `submit`.
 
-use crate::backend::{NextImage, SurfaceId, SurfaceSpec};
+use crate::backend::{Access, NextImage, SurfaceId, SurfaceSpec};
 use crate::device::{Device, Owned};
 use crate::queue::{FrameStatus, Queue};
+use crate::record::Recording;
 use crate::resource::{ColorAttachment, DepthStencilAttachment, RenderTarget, Texture};
 use crate::types::{
-    AlphaMode, Channel, PresentMode, TargetLayout, TextureDesc, TextureFormat, TextureSpec,
-    TextureUsage, WINDOW_FRAMES_IN_FLIGHT,
+    AlphaMode, BlitDesc, ColorSpace, Filter, PresentMode, TargetLayout, TextureDesc, TextureFormat,
+    TextureSpec, TextureUsage, WINDOW_FRAMES_IN_FLIGHT,
 };
 use parking_lot::Mutex;
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 use rhi_shader::{Result, ensure};
+use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
+
+const MAX_FRAME_LATENCY: usize = 3;
 
 /// The description of a swapchain. Unless told otherwise it has 8 bits to a channel with no sRGB encoding, one
 /// sample and no depth.
@@ -22,6 +26,8 @@ pub struct SwapchainDesc {
     size: [u32; 2],
     depth_stencil: Option<TextureFormat>,
     samples: u32,
+    present_mode: PresentMode,
+    is_bottom_up: bool,
 }
 
 impl SwapchainDesc {
@@ -34,7 +40,8 @@ impl SwapchainDesc {
         let surface = SurfaceSpec {
             window: Arc::new(window),
             formats: Vec::new(),
-            present_mode: PresentMode::default(),
+            color_space: ColorSpace::default(),
+            frame_latency: WINDOW_FRAMES_IN_FLIGHT as u32,
             alpha_mode: AlphaMode::default(),
         };
         Self {
@@ -42,6 +49,8 @@ impl SwapchainDesc {
             size: [width, height],
             depth_stencil: None,
             samples: 1,
+            present_mode: PresentMode::default(),
+            is_bottom_up: false,
         }
         .srgb(false)
     }
@@ -52,10 +61,18 @@ impl SwapchainDesc {
             true => vec![TextureFormat::Rgba8Srgb, TextureFormat::Bgra8Srgb],
             false => vec![TextureFormat::Rgba8Unorm, TextureFormat::Bgra8Unorm],
         };
-        /// Insists on one format, which has no floats. A window's colour space is always sRGB.
+        /// Insists on one format, which in sRGB has no floats.
         format(format: TextureFormat) => surface.formats = vec![format];
         /// Sets when images are shown.
-        present_mode(mode: PresentMode) => surface.present_mode = mode;
+        present_mode(mode: PresentMode) => present_mode = mode;
+        /// Sets the colour space. Any but sRGB has just one format, which this chooses.
+        color_space(space: ColorSpace) => surface.color_space = space;
+        /// Sets how many frames, from 1 to 3, may be unfinished when the next acquires its image. It is 2 unless set. With
+        /// 1 the picture follows input soonest, and with 3 it is smoothest.
+        frame_latency(frames: u32) => surface.frame_latency = frames;
+        /// Shows row 0 at the bottom, for shaders that were baked for
+        /// [`ClipSpace::OpenGlBottomUp`](crate::ClipSpace::OpenGlBottomUp). That costs a blit in each frame.
+        bottom_up() => is_bottom_up = true;
         /// Sets what alpha means to the desktop.
         alpha_mode(mode: AlphaMode) => surface.alpha_mode = mode;
         /// Adds a depth and stencil texture that follows the window's size.
@@ -85,20 +102,25 @@ struct Inner {
     surface: Owned<SurfaceId>,
     queue: Arc<Queue>,
     layout: TargetLayout,
+    frame_latency: usize,
+    is_bottom_up: bool,
 }
 
 #[derive(Default)]
 struct State {
     requested: [u32; 2],
+    present_mode: PresentMode,
     /// The size of the images, unless they have to be made anew.
     configured: Option<[u32; 2]>,
     multisampled: Option<Texture>,
     depth_stencil: Option<Texture>,
+    /// What the frames of a bottom-up swapchain draw to.
+    upside_down: Option<Texture>,
     /// The image that was acquired and not yet shown. A dropped frame leaves it here for the next.
     image: Option<Texture>,
     is_leased: bool,
     /// The last frames that showed an image, oldest first.
-    frames: [Option<Arc<FrameStatus>>; WINDOW_FRAMES_IN_FLIGHT],
+    frames: VecDeque<Arc<FrameStatus>>,
 }
 
 impl Drop for Inner {
@@ -111,20 +133,29 @@ impl Swapchain {
     pub(super) fn create(queue: &Arc<Queue>, desc: SwapchainDesc) -> Result<Self> {
         let device = &queue.device;
         let SwapchainDesc {
-            surface,
+            mut surface,
             size,
             depth_stencil,
             samples,
+            present_mode,
+            is_bottom_up,
         } = desc;
-        // Each API takes floats to mean another colour space.
-        let has_floats = surface
-            .formats
-            .iter()
-            .any(|format| format.info().channel == Channel::Float);
+        if let Some(format) = surface.color_space.only_format() {
+            surface.formats = vec![format];
+        }
         ensure!(
-            !has_floats,
+            surface
+                .formats
+                .iter()
+                .all(|&format| surface.color_space.takes(format)),
             Unsupported,
-            "windows show sRGB, and take no float formats"
+            "windows that show sRGB take no float formats; choose `ColorSpace::ExtendedLinear`"
+        );
+        let frame_latency = surface.frame_latency as usize;
+        ensure!(
+            (1..=MAX_FRAME_LATENCY).contains(&frame_latency),
+            InvalidInput,
+            "a swapchain's frame latency is from 1 to {MAX_FRAME_LATENCY}, not {frame_latency}"
         );
         let (id, format) =
             device.call("create_surface", |driver| driver.create_surface(&surface))?;
@@ -146,6 +177,7 @@ impl Swapchain {
         };
         let state = Mutex::new(State {
             requested: size,
+            present_mode,
             ..State::default()
         });
         Ok(Self(Arc::new(Inner {
@@ -153,6 +185,8 @@ impl Swapchain {
             surface,
             queue: queue.clone(),
             layout,
+            frame_latency,
+            is_bottom_up,
         })))
     }
 
@@ -162,6 +196,15 @@ impl Swapchain {
         let mut state = self.0.state.lock();
         if state.requested != [width, height] {
             state.requested = [width, height];
+            state.configured = None;
+        }
+    }
+
+    /// Changes when images are shown, from the next frame on.
+    pub fn set_present_mode(&self, mode: PresentMode) {
+        let mut state = self.0.state.lock();
+        if state.present_mode != mode {
+            state.present_mode = mode;
             state.configured = None;
         }
     }
@@ -189,11 +232,12 @@ impl Swapchain {
             "an open frame holds this window's image; submit or drop that first"
         );
         let acquired = self.next_image(&mut state)?;
-        if let Acquired::Ready(Backbuffer { image, .. }) = &acquired {
+        if let (Acquired::Ready(_), Some(image)) = (&acquired, state.image.clone()) {
             state.is_leased = true;
             image.lend_to(Some(frame));
             leases.push(Lease {
-                image: image.clone(),
+                image,
+                upside_down: state.upside_down.clone(),
                 swapchain: self.clone(),
             });
         }
@@ -222,7 +266,7 @@ impl Swapchain {
                 let multisampled = state.multisampled.clone();
                 let depth_stencil = state.depth_stencil.clone();
                 return Ok(Acquired::Ready(Backbuffer {
-                    image,
+                    image: state.upside_down.clone().unwrap_or(image),
                     multisampled,
                     depth_stencil,
                 }));
@@ -234,7 +278,9 @@ impl Swapchain {
 
     /// Takes an image from the driver.
     fn acquire(&self, state: &State, size: [u32; 2]) -> Result<NextImage<Texture>> {
-        if let Some(oldest) = &state.frames[0] {
+        if state.frames.len() == self.0.frame_latency
+            && let Some(oldest) = state.frames.front()
+        {
             self.0.queue.wait_for_frame(oldest, None)?;
         }
         let device = self.device();
@@ -260,10 +306,11 @@ impl Swapchain {
         self.0.queue.wait_idle()?;
         state.image = None;
         state.multisampled = None;
+        state.upside_down = None;
         state.depth_stencil = None;
         // SAFETY: no frame holds an image of the surface, all work is complete, and the state is locked.
         let size = device.call("configure_surface", |driver| unsafe {
-            driver.configure_surface(self.0.surface.id, state.requested)
+            driver.configure_surface(self.0.surface.id, state.requested, state.present_mode)
         })?;
         if size.contains(&0) {
             return Ok(size);
@@ -273,6 +320,11 @@ impl Swapchain {
             depth_stencil,
             ..
         } = self.0.layout;
+        if self.0.is_bottom_up {
+            let mut spec = attachment_spec(self.format(), size, 1, "window image, upside down");
+            spec.usage |= TextureUsage::SAMPLED;
+            state.upside_down = Some(Texture::create_for_swapchain(device, spec)?);
+        }
         if samples > 1 {
             let spec = attachment_spec(self.format(), size, samples, "window samples");
             state.multisampled = Some(Texture::create_for_swapchain(device, spec)?);
@@ -369,12 +421,20 @@ impl Backbuffer {
 /// A frame's hold on a window's image.
 pub(super) struct Lease {
     image: Texture,
+    upside_down: Option<Texture>,
     swapchain: Swapchain,
 }
 
 impl Lease {
-    pub fn image(&self) -> &Texture {
-        &self.image
+    /// Records what has to follow the frame's own work on the image.
+    pub fn finish_image(&self, recording: &mut Recording) -> Result<()> {
+        if let Some(drawn) = &self.upside_down {
+            let flip = BlitDesc::new(Filter::Nearest).flip_y();
+            recording.blit(&drawn.region(), &self.image.region(), flip)?;
+            // Like any window's image, the next starts as zeros.
+            recording.clear_texture(&drawn.region(), [0.0; 4])?;
+        }
+        recording.prepare_for(Access::PRESENT, &[], &[&self.image])
     }
 
     /// Shows the image after the work of its frame, which has been submitted.
@@ -382,8 +442,10 @@ impl Lease {
         let Inner { state, surface, .. } = &*self.swapchain.0;
         let mut state = state.lock();
         state.image = None;
-        state.frames.rotate_left(1);
-        state.frames[WINDOW_FRAMES_IN_FLIGHT - 1] = Some(frame.clone());
+        if state.frames.len() == self.swapchain.0.frame_latency {
+            state.frames.pop_front();
+        }
+        state.frames.push_back(frame.clone());
         // SAFETY: the image was acquired, the frame has left it ready to be shown, and the state is locked.
         let still_fits = surface
             .device

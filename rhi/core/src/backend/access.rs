@@ -83,6 +83,8 @@ bitflags::bitflags! {
         const PRESENT = 1 << 9;
         /// The host's own code does anything to it.
         const EXTERNAL = 1 << 10;
+        /// The shading rates of a pass.
+        const SHADING_RATE = 1 << 11;
 
         /// A uniform buffer of a dispatch.
         const COMPUTE_UNIFORM = shader_bit(WorkStage::Compute, ShaderUse::Uniform);
@@ -152,6 +154,7 @@ impl Access {
             Self::VERTEX => "vertices",
             Self::COLOR | Self::DEPTH => "an attachment",
             Self::DEPTH_READ => "a read-only attachment",
+            Self::SHADING_RATE => "shading rates",
             _ => "part of a transfer",
         }
     }

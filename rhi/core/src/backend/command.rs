@@ -135,6 +135,9 @@ pub enum Command {
     },
     /// Sets the viewport to one of [`Payload::viewports`]. Like the next three, this precedes a pass's first draw.
     SetViewport(u32),
+    /// Sets the viewports after the first, and their scissors, to some of [`Payload::further_viewports`]. It follows
+    /// every change to the first, for the draws that choose among them.
+    SetFurtherViewports(Run),
     /// Sets the scissor, which lies inside the target.
     SetScissor(Rect),
     /// Sets the blend constant.
@@ -158,8 +161,11 @@ pub enum Command {
     },
     /// Draws one of [`Payload::indirect`].
     DrawIndirect(u32),
-    /// Starts an occlusion query.
-    BeginQuery(u32),
+    /// Runs [translated draws](super::Driver::create_draws), after which all state has to be set again. Its pass has
+    /// no queries and no shading rates.
+    RunDraws(ListId),
+    /// Starts an occlusion query, which has to count exactly if `counts` is set.
+    BeginQuery { index: u32, counts: bool },
     /// Ends that query.
     EndQuery(u32),
     /// Opens a debug group.
@@ -182,12 +188,25 @@ pub struct Payload {
     pub text: String,
     /// Viewports.
     pub viewports: Vec<ViewportState>,
+    /// Viewports after the first.
+    pub further_viewports: Vec<ScissoredViewport>,
     /// Indirect draws.
     pub indirect: Vec<Indirect>,
+    /// Whether any of its commands is [`Command::RunDraws`].
+    pub has_kept_draws: bool,
+}
+
+/// A viewport with its own scissor.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ScissoredViewport {
+    /// The viewport.
+    pub viewport: ViewportState,
+    /// The scissor, which lies inside the target.
+    pub scissor: Rect,
 }
 
 /// Where clip space lands.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ViewportState {
     /// The pixels, of which there is at least one.
     pub rect: Rect,
@@ -228,13 +247,17 @@ impl Indirect {
     }
 }
 
-/// The attachments of a render pass.
+/// The attachments of a render pass. There may be none.
 #[derive(Clone, Debug, Default)]
 pub struct Pass {
     /// Their width and height.
     pub size: [u32; 2],
-    /// Their layers. More than 1 is multiview.
+    /// The layers that multiview draws to, or 1.
     pub views: u32,
+    /// The layers that shaders choose among, or 1.
+    pub layers: u32,
+    /// The texture that gives the shading rates, in [`Layout::General`](super::Layout::General).
+    pub shading_rates: Option<ViewId>,
     /// A bit for each view that is drawn to, or 0 without multiview. It leaves views out only on a driver for Vulkan.
     pub view_mask: u32,
     /// The colour attachments.
@@ -244,7 +267,7 @@ pub struct Pass {
 }
 
 /// The mask of all of these views, of which there are at most 32. A single view is not multiview, and has none.
-pub(crate) fn view_mask(views: u32) -> u32 {
+pub fn view_mask(views: u32) -> u32 {
     if views > 1 {
         u32::MAX >> u32::BITS.saturating_sub(views)
     } else {

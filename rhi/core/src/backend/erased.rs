@@ -5,7 +5,9 @@ use super::{
     ObjectId, Objects, PipelineId, PipelineSpec, QueriesId, QueryKind, SamplerId, SetId,
     SetLayoutId, Span, Step, Submission, SurfaceId, SurfaceSpec, TextureId, ViewId, ViewSpec,
 };
+use super::{Command, Payload, Window};
 use crate::types::native::{NativeBuffer, NativeDevice, NativeTexture};
+use crate::types::{PresentMode, TargetLayout, WindowSupport};
 use crate::types::{SamplerState, Supported, TextureFormat, TextureSpec};
 use parking_lot::Mutex;
 use rhi_shader::Result;
@@ -36,13 +38,25 @@ pub(crate) trait AnyDriver: Send + Sync {
     unsafe fn create_queries(&self, kind: QueryKind, count: u32) -> Result<QueriesId>;
     unsafe fn read_queries(&self, queries: QueriesId) -> Result<Vec<u64>>;
     unsafe fn create_list(&self, steps: &[Step<'_>], usage: ListUse) -> Result<Option<ListId>>;
+    unsafe fn create_draws(
+        &self,
+        target: &TargetLayout,
+        commands: &[Command],
+        payload: &Payload,
+    ) -> Result<ListId>;
     unsafe fn destroy(&self, id: ObjectId);
     fn trim(&self);
     unsafe fn submit(&self, submission: &Submission<'_>) -> Result<()>;
     fn wait(&self, serial: u64, timeout: Duration) -> Result<u64>;
     fn finish(&self);
+    fn window_support(&self, window: &Arc<dyn Window>) -> Result<WindowSupport>;
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(SurfaceId, TextureFormat)>;
-    unsafe fn configure_surface(&self, surface: SurfaceId, size: [u32; 2]) -> Result<[u32; 2]>;
+    unsafe fn configure_surface(
+        &self,
+        surface: SurfaceId,
+        size: [u32; 2],
+        mode: PresentMode,
+    ) -> Result<[u32; 2]>;
     unsafe fn acquire(
         &self,
         surface: SurfaceId,
@@ -154,6 +168,22 @@ impl<D: Driver> AnyDriver for Erased<D> {
         Ok(list.map(|list| ListId(self.objects.lists.insert(list))))
     }
 
+    unsafe fn create_draws(
+        &self,
+        target: &TargetLayout,
+        commands: &[Command],
+        payload: &Payload,
+    ) -> Result<ListId> {
+        let list = self
+            .driver
+            .create_draws(target, commands, payload, &self.objects)?;
+        Ok(ListId(self.objects.lists.insert(list)))
+    }
+
+    fn window_support(&self, window: &Arc<dyn Window>) -> Result<WindowSupport> {
+        self.driver.window_support(window)
+    }
+
     unsafe fn destroy(&self, id: ObjectId) {
         if let Some(object) = self.objects.remove(id) {
             self.driver.destroy(object);
@@ -182,9 +212,14 @@ impl<D: Driver> AnyDriver for Erased<D> {
         Ok((SurfaceId(index), format))
     }
 
-    unsafe fn configure_surface(&self, surface: SurfaceId, size: [u32; 2]) -> Result<[u32; 2]> {
+    unsafe fn configure_surface(
+        &self,
+        surface: SurfaceId,
+        size: [u32; 2],
+        mode: PresentMode,
+    ) -> Result<[u32; 2]> {
         self.driver
-            .configure_surface(&mut self.objects[surface].lock(), size)
+            .configure_surface(&mut self.objects[surface].lock(), size, mode)
     }
 
     unsafe fn acquire(

@@ -29,11 +29,18 @@ pub struct GraphicsState {
     pub colors: Vec<ColorTarget>,
     pub depth_stencil: Option<TextureFormat>,
     pub samples: u32,
+    pub alpha_to_coverage: bool,
+    pub sample_mask: u32,
+    /// The width and height of the pixels that share one fragment.
+    pub shading_rate: [u32; 2],
+    /// The number of viewports, which is 1 unless a shader writes `gl_ViewportIndex`.
+    pub viewports: u32,
     /// The [mask](super::Pass::view_mask) of the passes that it draws in.
     pub view_mask: u32,
     /// Whether a shader writes `gl_Layer`.
     pub(crate) chooses_layer: bool,
-    pub(crate) target: TargetLayout,
+    /// The attachments that it draws to.
+    pub target: TargetLayout,
 }
 
 impl GraphicsState {
@@ -44,7 +51,17 @@ impl GraphicsState {
 
     /// Says whether there is a depth bias.
     pub fn is_biased(&self) -> bool {
-        self.depth_bias != DepthBias::default()
+        self.depth_bias.constant != 0 || self.depth_bias.slope != 0.0
+    }
+
+    /// Says whether the shading rates come from the pass's image.
+    pub fn has_shading_rate_image(&self) -> bool {
+        self.target.has_shading_rate_image
+    }
+
+    /// Says whether its passes have no attachment.
+    pub fn has_no_attachments(&self) -> bool {
+        self.colors.is_empty() && self.depth_stencil.is_none()
     }
 
     /// Says whether a draw can change the stencil.
@@ -70,6 +87,8 @@ pub struct DepthBias {
     pub constant: i32,
     /// A factor of the triangle's slope.
     pub slope: f32,
+    /// The furthest that the sum may be from 0, on this number's side of it; 0 for no bound.
+    pub clamp: f32,
 }
 
 /// One colour attachment of a pipeline.
@@ -86,7 +105,7 @@ pub struct ColorTarget {
 pub struct VertexBufferState {
     /// The slot that the user binds it to. The driver's slot is its position among the pipeline's.
     pub(crate) slot: usize,
-    /// Bytes between elements; never 0.
+    /// Bytes between elements. With 0 there is only one, and no step rate.
     pub stride: u32,
     /// Instances for each element, or 0 for one vertex each.
     pub step_rate: u32,

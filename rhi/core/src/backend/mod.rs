@@ -19,9 +19,9 @@ mod transfer;
 
 // A backend finds the whole contract here. The core itself imports these from `types`.
 pub use crate::types::{
-    BlendState, Capabilities, Channel, CopyRules, Equation, FormatInfo, Hooks, MAX_SETS, Report,
-    SamplerState, Settings, StencilState, Supported, TextureSpec, Tuning, VertexInfo, mesa_major,
-    no_limits, settings,
+    BlendState, Capabilities, Channel, Compression, CopyRules, Equation, FormatInfo, Hooks,
+    MAX_SETS, NO_SWIZZLE, OtherFormats, Packing, Report, SamplerState, Settings, StencilState,
+    Supported, TextureSpec, Tuning, VertexInfo, mesa_major, no_limits, settings, window_support,
 };
 pub use access::{Access, Barrier, Layout, ShaderAccess, ShaderUse, Transition, WorkStage};
 pub use bytes::copy_bytes;
@@ -33,10 +33,11 @@ pub use spec::*;
 pub(crate) use transfer::Band;
 pub use transfer::{Aspect, BYTE_MOVE_HEADER, Span, TextureBox, Transfer};
 
-use crate::types::TextureFormat;
 use crate::types::native::{NativeBuffer, NativeDevice, NativeTexture};
+use crate::types::{PresentMode, TargetLayout, TextureFormat, WindowSupport};
 use rhi_shader::{Error, Result, error};
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// An open device of one graphics API. Any thread may call it, unless [`Capabilities::single_threaded`] is set.
@@ -177,6 +178,21 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
         Ok(None)
     }
 
+    /// Translates draws for [`Command::RunDraws`], on a driver that [keeps draws](Capabilities::keeps_draws).
+    ///
+    /// # Safety
+    /// The commands are valid in any pass with this layout, and set all the state that they use. All that they name
+    /// outlives the list.
+    unsafe fn create_draws(
+        &self,
+        _target: &TargetLayout,
+        _commands: &[Command],
+        _payload: &Payload,
+        _objects: &Objects<Self>,
+    ) -> Result<Self::List> {
+        Err(error!(Unsupported, "this backend does not keep draws"))
+    }
+
     /// Destroys an object. Any thread may call this on any driver.
     ///
     /// # Safety
@@ -201,6 +217,9 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
     /// Waits for all work, with or without a serial. It returns only when the GPU is idle or lost.
     fn finish(&self);
 
+    /// Says what a window can show.
+    fn window_support(&self, window: &Arc<dyn Window>) -> Result<WindowSupport>;
+
     /// Makes a surface with no images yet, and chooses their format.
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(Self::Surface, TextureFormat)>;
 
@@ -212,6 +231,7 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
         &self,
         surface: &mut Self::Surface,
         size: [u32; 2],
+        mode: PresentMode,
     ) -> Result<[u32; 2]>;
 
     /// Takes the next image, in [`Layout::Undefined`].

@@ -2,10 +2,10 @@
 
 use super::{GraphicsState, SamplerId, Span, ViewId};
 use crate::types::native::NativeBuffer;
-use crate::types::{AlphaMode, PresentMode, TextureFormat};
+use crate::types::{AlphaMode, ColorSpace, Swizzle, TextureFormat, WindowSupport};
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 use rhi_shader::spirv::{Module, Placement, Sampling};
-use rhi_shader::{Entry, Reflection, Result, Stage, TextureKind, TextureType, error};
+use rhi_shader::{Entry, Reflection, Result, Stage, TextureKind, TextureType, ensure, error};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::ptr::NonNull;
@@ -63,12 +63,14 @@ unsafe impl Sync for Mapping {}
 /// What a view is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ViewUse {
-    /// Sampling and fetching; the depth alone of a depth and stencil format.
+    /// Sampling and fetching, of one aspect.
     Sampled,
     /// Loads and stores, of one level.
     Storage,
     /// Drawing to one level. The layers of a volume's view are its slices.
     Attachment,
+    /// Giving a pass its shading rates, from one layer of one level.
+    ShadingRate,
 }
 
 /// A view to make.
@@ -84,6 +86,12 @@ pub struct ViewSpec {
     pub levels: Range<u32>,
     /// Its layers.
     pub layers: Range<u32>,
+    /// Whether it is an attachment among whose layers shaders choose. For a volume, that has every slice.
+    pub is_layered: bool,
+    /// Whether it samples the stencil and not the depth.
+    pub is_stencil: bool,
+    /// Where a sampled view takes its red, green, blue and alpha from.
+    pub swizzle: [Swizzle; 4],
 }
 
 /// What one entry of a layout holds.
@@ -101,6 +109,10 @@ pub enum BindingType {
     StorageTexture(TextureType),
     /// A sampler alone.
     Sampler,
+    /// A buffer whose texels are fetched.
+    BufferTexture(TextureType),
+    /// A buffer whose texels are loaded and stored, in a format that the shader declares.
+    StorageBufferTexture(TextureType),
 }
 
 /// A set of [`Stage`]s.
@@ -178,6 +190,8 @@ pub struct LayoutEntry {
     pub compared: bool,
     /// Whether the texture's format must be filterable, or the sampler may filter.
     pub filtering: bool,
+    /// Whether a texture holds integers, or a sampler meets one that does.
+    pub has_integers: bool,
     /// What is bound, if the shader imitates a lookup with it. Only drivers with
     /// [typed filtering](super::Capabilities::typed_filtering) are told.
     pub sampling: Option<Sampling>,
@@ -189,6 +203,12 @@ pub struct LayoutEntry {
 pub enum Bound {
     /// `size` bytes of a buffer.
     Buffer { start: Span, size: u64 },
+    /// `size` bytes of a buffer, as whole texels.
+    BufferTexture {
+        start: Span,
+        size: u64,
+        format: TextureFormat,
+    },
     /// A texture, a sampler, or both.
     Texture {
         view: Option<ViewId>,
@@ -240,7 +260,7 @@ pub const MAX_QUERIES: u32 = 4096;
 pub enum QueryKind {
     /// The time on the GPU's clock.
     Timestamp,
-    /// Whether any sample passed.
+    /// How many samples passed, or just whether any did.
     Occlusion,
 }
 
@@ -330,30 +350,33 @@ pub struct SurfaceSpec {
     pub window: Arc<dyn Window>,
     /// The formats that will do, best first.
     pub formats: Vec<TextureFormat>,
-    pub present_mode: PresentMode,
+    pub color_space: ColorSpace,
     pub alpha_mode: AlphaMode,
+    pub frame_latency: u32,
 }
 
 impl SurfaceSpec {
     /// The first of the wanted formats that the window takes.
-    pub fn choose_format(
-        &self,
-        is_offered: impl Fn(TextureFormat) -> bool,
-    ) -> Result<TextureFormat> {
-        self.formats
+    pub fn choose_format(&self, support: &WindowSupport) -> Result<TextureFormat> {
+        let space = self.color_space;
+        let offered = support.formats(space);
+        ensure!(
+            !offered.is_empty(),
+            Unsupported,
+            "the window shows {:?}, not {space:?}; see `Rhi::window_support`",
+            support.color_spaces()
+        );
+        let chosen = self
+            .formats
             .iter()
             .copied()
-            .find(|&format| is_offered(format))
-            .ok_or_else(|| {
-                let offered: Vec<_> = TextureFormat::ALL
-                    .iter()
-                    .filter(|&&format| is_offered(format))
-                    .collect();
-                error!(
-                    Unsupported,
-                    "the window takes {offered:?}, not {:?}", self.formats
-                )
-            })
+            .find(|format| offered.contains(format));
+        chosen.ok_or_else(|| {
+            error!(
+                Unsupported,
+                "the window takes {offered:?}, not {:?}", self.formats
+            )
+        })
     }
 }
 

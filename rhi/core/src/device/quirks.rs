@@ -2,8 +2,8 @@
 
 use crate::backend::ViewSpec;
 use crate::types::{
-    Backend, Capabilities, Limits, MAX_FRAMES_IN_FLIGHT, MAX_SETS, MAX_VERTEX_BUFFERS, TextureSpec,
-    WINDOW_FRAMES_IN_FLIGHT, mesa_major,
+    Backend, Capabilities, Limits, MAX_FRAMES_IN_FLIGHT, MAX_SETS, MAX_VERTEX_BUFFERS,
+    MAX_VIEWPORTS, TextureSpec, WINDOW_FRAMES_IN_FLIGHT, mesa_major,
 };
 use rhi_shader::spirv::Module;
 use rhi_shader::{Feature, Reflection, Result, TextureKind, ensure};
@@ -151,6 +151,8 @@ pub(super) fn apply_own_limits(limits: &mut Limits) {
         .max(limits.max_storage_buffers_per_stage);
     limits.max_binding_sets = limits.max_binding_sets.min(MAX_SETS as u32);
     limits.max_vertex_buffers = limits.max_vertex_buffers.min(MAX_VERTEX_BUFFERS as u32);
+    limits.max_viewports = limits.max_viewports.clamp(1, MAX_VIEWPORTS);
+    limits.buffer_texture_alignment = limits.buffer_texture_alignment.max(16);
     // This keeps the products of layers, levels and slices far from wrapping.
     limits.max_texture_layers = limits.max_texture_layers.min(1 << 16);
     // Buffers are padded to a multiple of 256 bytes. Half the range leaves room to round and to add sizes.

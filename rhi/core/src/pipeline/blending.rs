@@ -4,7 +4,7 @@ use super::varying::{can_convert, locations};
 use crate::backend::ColorTarget;
 use crate::device::Device;
 use crate::types::{BlendFactor, ColorMask, FormatUses, TextureFormat};
-use rhi_shader::{Feature, Result, Varying, ensure};
+use rhi_shader::{Feature, Result, SampleType, Varying, ensure};
 
 /// The channels of a colour: red, green, blue and alpha.
 const CHANNELS: u32 = 4;
@@ -47,6 +47,23 @@ pub(super) fn resolve(
         )?;
     }
     Ok(targets)
+}
+
+/// Fails unless the first attachment is given an alpha, from which coverage can follow.
+pub(super) fn check_alpha_is_written(targets: &[ColorTarget], outputs: &[Varying]) -> Result<()> {
+    let mut has_alpha = false;
+    if let Some(&ColorTarget { format, .. }) = targets.first() {
+        let info = format.info();
+        let [.., alpha_bits] = info.bits;
+        let is_written = written_channels(outputs, 0, format)?.contains(ColorMask::A);
+        has_alpha = is_written && alpha_bits > 0 && info.sample_type() == SampleType::Float;
+    }
+    ensure!(
+        has_alpha,
+        InvalidInput,
+        "alpha to coverage needs a `vec4` at output 0, and an attachment there that has an alpha"
+    );
+    Ok(())
 }
 
 /// Checks the outputs that go to attachment `index`, and gives the channels that they write.

@@ -74,6 +74,10 @@ impl GraphicsPipelineDesc {
             colors: Vec::new(),
             depth_stencil: target.depth_stencil,
             samples: target.samples,
+            alpha_to_coverage: false,
+            sample_mask: u32::MAX,
+            shading_rate: [1, 1],
+            viewports: 1,
             view_mask: view_mask(target.views),
             chooses_layer: false,
             target,
@@ -134,6 +138,14 @@ impl GraphicsPipelineDesc {
         self
     }
 
+    /// Adds to the depth of triangles: `constant` of the format's least steps, and `slope` times their slope.
+    #[must_use]
+    pub fn depth_bias(mut self, constant: i32, slope: f32) -> Self {
+        self.state.depth_bias.constant = constant;
+        self.state.depth_bias.slope = slope;
+        self
+    }
+
     /// Limits the stencil bits that are compared, and those that are written.
     #[must_use]
     pub fn stencil_masks(mut self, read: u8, write: u8) -> Self {
@@ -153,11 +165,21 @@ impl GraphicsPipelineDesc {
         wireframe(on: bool) => state.wireframe = on;
         /// Sets the width of lines, in pixels.
         line_width(width: f32) => state.line_width = width;
-        /// Adds to the depth of triangles: `constant` of the format's least steps, and `slope`
-        /// times their slope.
-        depth_bias(constant: i32, slope: f32) => state.depth_bias = DepthBias { constant, slope };
+
         /// Clamps depth instead of clipping at the near and far planes.
         depth_clamp(on: bool) => state.depth_clamp = on;
+        /// Keeps the depth bias at or below a positive bound, or at or above a negative one. It needs
+        /// [`Feature::DepthBiasClamp`].
+        depth_bias_clamp(bound: f32) => state.depth_bias.clamp = bound;
+        /// Covers a share of each pixel's samples that follows the alpha of output 0. The driver chooses which. The
+        /// target needs several samples, and a first colour attachment with an alpha that is no integer.
+        alpha_to_coverage(on: bool) => state.alpha_to_coverage = on;
+        /// Draws only to the samples whose bits are set. It needs [`Feature::SampleMask`], and several samples.
+        sample_mask(mask: u32) => state.sample_mask = mask;
+        /// Runs the fragment shader once for each block of pixels, whose sides are 1, 2 or 4. A device may take a
+        /// smaller block. It needs [`Feature::ShadingRate`].
+        #[doc(alias = "setShadingRate")]
+        shading_rate(width: u32, height: u32) => state.shading_rate = [width, height];
         /// Turns on the stencil test.
         stencil_test(front: StencilFace, back: StencilFace)
             => state.stencil = Some([front.0, back.0]);
@@ -213,10 +235,21 @@ impl GraphicsPipelineDesc {
         let mut state = self.state.clone();
         state.vertex_buffers = vertex::resolve(device, &self.vertex_layouts, &vertex.inputs)?;
         state.colors = blending::resolve(device, self.color_targets()?, outputs)?;
-        state.chooses_layer = recipe
-            .stages
-            .iter()
-            .any(|stage| stage.module.writes_layer());
+        let mut before_rasterization = recipe.stages.iter();
+        if let Some(last) =
+            before_rasterization.rfind(|stage| stage.reflection.stage < Stage::Fragment)
+        {
+            state.chooses_layer = last.module.writes_layer();
+            if last.module.writes_viewport() {
+                state.viewports = device.capabilities.limits.max_viewports;
+            }
+            if last.module.is_bottom_up() {
+                state.front_face = state.front_face.mirrored();
+            }
+        }
+        if state.alpha_to_coverage {
+            blending::check_alpha_is_written(&state.colors, outputs)?;
+        }
         check_state(device, &state)?;
 
         let has_patches = matches!(topology, Topology::Patches(_));
@@ -232,6 +265,11 @@ impl GraphicsPipelineDesc {
                 !has_patches && !has_geometry,
                 Unsupported,
                 "multiview takes no tessellation or geometry stages"
+            );
+            ensure!(
+                !state.chooses_layer && state.viewports == 1,
+                Unsupported,
+                "with multiview a shader cannot write `gl_Layer` or `gl_ViewportIndex`"
             );
         }
 

@@ -72,7 +72,7 @@ impl Interface {
         }
         interface.restrict_sampler_filtering();
         for set in &mut interface.sets {
-            set.mark_dynamic(common);
+            set.mark_dynamic(common)?;
         }
         interface.check_limits(stages, limits)?;
         Ok(interface)
@@ -86,7 +86,13 @@ impl Interface {
             } else if let Some(block) = block_of(resource)
                 && common.is_transient(resource)
             {
-                Some(self.add_uniform_block(stage.stage, block, Some(Variable::of(resource))))
+                let variable = Variable::of(resource);
+                ensure!(
+                    resource.count == 1,
+                    Unsupported,
+                    "{variable} is an array of blocks, so it cannot be transient"
+                );
+                Some(self.add_uniform_block(stage.stage, block, Some(variable)))
             } else {
                 Some(self.add_resource(stage, index)?)
             };
@@ -233,6 +239,13 @@ fn used_set_numbers(declared: &[&Resource], common: &Common) -> Result<Vec<usize
 
 /// Fails if a storage texture is declared with a format that rhi lacks.
 fn check_storage_format(entry: &LayoutEntry, variable: &Variable) -> Result<()> {
+    if let BindingType::StorageBufferTexture(ty) = entry.ty {
+        ensure!(
+            ty.format_qualifier.is_some(),
+            Unsupported,
+            "{variable} is a storage buffer texture, so it has to declare its format"
+        );
+    }
     if let BindingType::StorageTexture(ty) = entry.ty
         && let Some(qualifier) = ty.format_qualifier
     {
@@ -285,7 +298,7 @@ impl Set {
     }
 
     /// Marks the buffers that take dynamic offsets, and notes which offset each takes.
-    fn mark_dynamic(&mut self, common: &Common) {
+    fn mark_dynamic(&mut self, common: &Common) -> Result<()> {
         let mut keys = Vec::new();
         for offset in &common.dynamic_offsets {
             if offset.set as usize == self.number {
@@ -300,10 +313,16 @@ impl Set {
                 BindingType::UniformBuffer | BindingType::StorageBuffer
             );
             if is_buffer && let Some(position) = keys.iter().position(|key| variable.matches(key)) {
+                ensure!(
+                    entry.count == 1,
+                    Unsupported,
+                    "{variable} is an array of blocks, so it takes no dynamic offset"
+                );
                 entry.dynamic = true;
                 self.offset_order.push(position);
             }
         }
+        Ok(())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::backend::{BindingType, LayoutEntry, Sharing, Stages};
 use rhi_shader::spirv::Sampling;
-use rhi_shader::{Block, DataType, Reflection, Resource, ResourceKind, SampleType};
+use rhi_shader::{Block, DataType, Reflection, Resource, ResourceKind, SampleType, TextureKind};
 
 /// Gives the entry for resource `index` of a stage.
 pub(super) fn for_resource(stage: &Reflection, index: usize) -> LayoutEntry {
@@ -24,11 +24,16 @@ pub(super) fn for_resource(stage: &Reflection, index: usize) -> LayoutEntry {
     let mut may_filter = !resource.compared;
     if let BindingType::SampledTexture(ty) | BindingType::Texture(ty) = entry.ty {
         entry.sampled = !resource.samplers.is_empty();
+        entry.has_integers = holds_integers(resource);
         may_filter &= ty.sample_type == SampleType::Float && !ty.depth;
     } else {
         // A sampler takes part in sampling if some texture names it.
-        let mut textures = stage.resources.iter();
-        entry.sampled = textures.any(|texture| texture.samplers.contains(&index));
+        for texture in &stage.resources {
+            if texture.samplers.contains(&index) && entry.ty == BindingType::Sampler {
+                entry.sampled = true;
+                entry.has_integers |= holds_integers(texture);
+            }
+        }
     }
     entry.filtering = entry.sampled && may_filter;
     entry
@@ -64,6 +69,7 @@ pub(super) fn merge(entry: &mut LayoutEntry, other: &LayoutEntry) {
     entry.sampled |= other.sampled;
     entry.compared |= other.compared;
     entry.filtering |= other.filtering;
+    entry.has_integers |= other.has_integers;
     entry.sampling = entry.sampling.or(other.sampling);
 }
 
@@ -91,12 +97,30 @@ fn plain(ty: BindingType) -> LayoutEntry {
         sampled: false,
         compared: false,
         filtering: false,
+        has_integers: false,
         sampling: None,
+    }
+}
+
+fn holds_integers(texture: &Resource) -> bool {
+    match texture.kind {
+        ResourceKind::SampledTexture(ty) | ResourceKind::Texture(ty) => {
+            ty.sample_type != SampleType::Float
+        }
+        _ => false,
     }
 }
 
 fn binding_type(resource: &Resource) -> BindingType {
     match resource.kind {
+        ResourceKind::SampledTexture(ty) | ResourceKind::Texture(ty)
+            if ty.kind == TextureKind::Buffer =>
+        {
+            BindingType::BufferTexture(ty)
+        }
+        ResourceKind::StorageTexture(ty) if ty.kind == TextureKind::Buffer => {
+            BindingType::StorageBufferTexture(ty)
+        }
         ResourceKind::UniformBuffer(_) => BindingType::UniformBuffer,
         ResourceKind::StorageBuffer(_) => BindingType::StorageBuffer,
         ResourceKind::SampledTexture(ty) => BindingType::SampledTexture(ty),

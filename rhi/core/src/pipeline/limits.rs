@@ -107,9 +107,13 @@ impl Counts {
                     counts.sampled_textures += count;
                     counts.samplers += count;
                 }
-                BindingType::Texture(_) => counts.sampled_textures += count,
+                BindingType::Texture(_) | BindingType::BufferTexture(_) => {
+                    counts.sampled_textures += count
+                }
                 BindingType::Sampler => counts.samplers += count,
-                BindingType::StorageTexture(_) => counts.storage_textures += count,
+                BindingType::StorageTexture(_) | BindingType::StorageBufferTexture(_) => {
+                    counts.storage_textures += count
+                }
             }
         }
         counts

@@ -9,6 +9,7 @@ pub(super) fn check_state(device: &Device, state: &GraphicsState) -> Result<()> 
     check_target(device, &state.target)?;
     check_depth_stencil(state)?;
     check_rasterization(state)?;
+    check_multisampling(state)?;
     require_features(device, state)?;
     check_views_and_patches(state, &device.capabilities.limits)
 }
@@ -20,12 +21,14 @@ fn check_target(device: &Device, target: &TargetLayout) -> Result<()> {
         limits.max_color_attachments,
         "its number of colour attachments"
     );
-    ensure!(
-        !target.colors.is_empty() || target.depth_stencil.is_some(),
-        InvalidInput,
-        "its target layout has no attachment"
-    );
-
+    if target.colors.is_empty() && target.depth_stencil.is_none() {
+        device.require(Feature::FragmentStorage, "drawing to no attachment")?;
+        ensure!(
+            target.samples == 1 && target.views == 1,
+            InvalidInput,
+            "its target layout has no attachment, so it has one sample and one view"
+        );
+    }
     let check_format = |format: TextureFormat, is_right_kind: bool| {
         ensure!(
             is_right_kind,
@@ -72,6 +75,29 @@ fn check_rasterization(state: &GraphicsState) -> Result<()> {
         InvalidInput,
         "its depth bias has a slope of {slope}"
     );
+    let clamp = state.depth_bias.clamp;
+    ensure!(
+        clamp.is_finite(),
+        InvalidInput,
+        "its depth bias has a clamp of {clamp}"
+    );
+    let [width, height] = state.shading_rate;
+    ensure!(
+        [1, 2, 4].contains(&width) && [1, 2, 4].contains(&height),
+        InvalidInput,
+        "its shading rate is {width}x{height}; each side is 1, 2 or 4"
+    );
+    Ok(())
+}
+
+/// With one sample, APIs differ in whether they heed these.
+fn check_multisampling(state: &GraphicsState) -> Result<()> {
+    let masks_samples = state.alpha_to_coverage || state.sample_mask != u32::MAX;
+    ensure!(
+        state.samples > 1 || !masks_samples,
+        InvalidInput,
+        "alpha to coverage and a sample mask need a target with several samples"
+    );
     Ok(())
 }
 
@@ -87,6 +113,18 @@ fn require_features(device: &Device, state: &GraphicsState) -> Result<()> {
     }
     if state.depth_clamp {
         device.require(Feature::DepthClamp, "it")?;
+    }
+    if state.sample_mask != u32::MAX {
+        device.require(Feature::SampleMask, "it")?;
+    }
+    if state.depth_bias.clamp != 0.0 {
+        device.require(Feature::DepthBiasClamp, "it")?;
+    }
+    if state.shading_rate != [1, 1] {
+        device.require(Feature::ShadingRate, "it")?;
+    }
+    if state.has_shading_rate_image() {
+        device.require(Feature::ShadingRateImage, "it")?;
     }
     if state.target.views > 1 {
         device.require(Feature::Multiview, "it")?;

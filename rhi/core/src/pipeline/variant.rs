@@ -101,7 +101,9 @@ impl Pipeline {
                 let LayoutEntry { ty, written, .. } = own.layout.entries[entry as usize];
                 if matches!(
                     ty,
-                    BindingType::StorageBuffer | BindingType::StorageTexture(_)
+                    BindingType::StorageBuffer
+                        | BindingType::StorageTexture(_)
+                        | BindingType::StorageBufferTexture(_)
                 ) {
                     bindings.push(Storage {
                         set,

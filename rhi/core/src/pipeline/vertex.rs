@@ -3,7 +3,7 @@
 use super::varying::{Location, can_convert, locations};
 use crate::backend::{Attribute, VertexBufferState};
 use crate::device::Device;
-use crate::types::{Limits, VertexAttribute, VertexInfo, VertexLayout};
+use crate::types::{Limits, VertexAttribute, VertexFormat, VertexInfo, VertexLayout};
 use rhi_shader::{Feature, Result, Varying, ensure, error};
 use std::fmt;
 
@@ -31,7 +31,7 @@ pub(super) fn resolve(
         buffers.push(VertexBufferState {
             slot,
             stride: layout.stride,
-            step_rate: layout.step_rate.unwrap_or(0),
+            step_rate: layout.step_rate.filter(|_| layout.stride > 0).unwrap_or(0),
             attributes: Vec::new(),
             extent: 0,
         });
@@ -42,6 +42,8 @@ pub(super) fn resolve(
             let input = Input { varying, location };
             input.check_location(limits)?;
             let source = input.find_source(layouts)?;
+            input.require_format(device, source.attribute.format)?;
+            input.check_attribute(source.attribute, buffers[source.slot].stride, limits)?;
             input.add_to(&mut buffers[source.slot], source.attribute)?;
         }
     }
@@ -56,12 +58,6 @@ fn check_layout(device: &Device, slot: usize, layout: &VertexLayout) -> Result<(
         stride,
         limits.max_vertex_stride,
         "the stride of vertex buffer {slot}"
-    );
-    ensure!(
-        stride > 0,
-        InvalidInput,
-        "the stride of vertex buffer {slot} is 0; to give all vertices one value, use \
-         `VertexLayout::per_instance` with the value's size, and store it once for each instance"
     );
     ensure!(
         stride.is_multiple_of(ALIGNMENT),
@@ -122,9 +118,8 @@ impl Input<'_> {
         source.ok_or_else(|| error!(Binding, "nothing feeds {self}; add an attribute"))
     }
 
-    /// Checks the attribute that feeds it, and adds that to its buffer.
+    /// Adds the attribute that feeds it to its buffer.
     fn add_to(&self, buffer: &mut VertexBufferState, attribute: VertexAttribute) -> Result<()> {
-        self.check_attribute(attribute, buffer.stride)?;
         let format = self.fetched_format(attribute)?;
         let offset = attribute.offset;
         buffer.extent = buffer.extent.max(offset + attribute.format.size());
@@ -145,7 +140,20 @@ impl Input<'_> {
         Ok(())
     }
 
-    fn check_attribute(&self, attribute: VertexAttribute, stride: u32) -> Result<()> {
+    fn require_format(&self, device: &Device, format: VertexFormat) -> Result<()> {
+        match format {
+            VertexFormat::Unorm8x4Bgra => device.require(Feature::BgraVertices, self),
+            VertexFormat::Snorm10x3A2 => device.require(Feature::SignedPackedVertices, self),
+            _ => Ok(()),
+        }
+    }
+
+    fn check_attribute(
+        &self,
+        attribute: VertexAttribute,
+        stride: u32,
+        limits: &Limits,
+    ) -> Result<()> {
         let VertexAttribute { format, offset, .. } = attribute;
         let ty = self.location.ty;
         ensure!(
@@ -153,8 +161,12 @@ impl Input<'_> {
             Binding,
             "{self} is a {ty}, which {format:?} cannot feed"
         );
+        let end = offset.saturating_add(format.size());
+        if stride == 0 {
+            within_limit!(end, limits.max_vertex_stride, "the end of {self}");
+        }
         ensure!(
-            offset.saturating_add(format.size()) <= stride,
+            stride == 0 || end <= stride,
             InvalidInput,
             "{self} ends past the stride of {stride}"
         );

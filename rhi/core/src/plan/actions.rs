@@ -16,6 +16,8 @@ const COMMANDS_PER_COST: u32 = 8;
 pub(super) const ALL_WORK: Access = Access::all()
     .difference(Access::CPU_READ)
     .difference(Access::PRESENT)
+    // Not every device knows this stage. It reads textures, and those always change their layout first.
+    .difference(Access::SHADING_RATE)
     .difference(Access::EXTERNAL);
 
 #[derive(Clone, Copy)]

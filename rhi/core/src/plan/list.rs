@@ -3,7 +3,7 @@
 use super::{Draft, KeptPlans, Part, Plan, PlannedWork, ReadbackPolicy, Steps, WorkMemory};
 use crate::backend::{ListId, ListUse};
 use crate::device::{Device, Owned};
-use crate::record::SegmentPool;
+use crate::record::Pool;
 use rhi_shader::Result;
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ pub(crate) struct KeptPlan {
     /// Its steps, if the driver has translated them once and for all.
     native: Option<Owned<ListId>>,
     pub plan: Plan,
-    pool: Arc<SegmentPool>,
+    pool: Arc<Pool>,
     /// The segments of one list share this.
     _memory: Arc<WorkMemory>,
 }

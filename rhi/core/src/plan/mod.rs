@@ -7,6 +7,7 @@
 
 mod actions;
 mod buffers;
+mod kept_draws;
 mod list;
 mod parts;
 mod passes;
@@ -33,7 +34,7 @@ pub(crate) use zeroing::plan_zeroing;
 
 use crate::backend::ListId;
 use crate::device::{Device, Owned};
-use crate::record::{Recorded, Recording, SegmentPool, Transient};
+use crate::record::{Pool, Recorded, Recording, Transient};
 use rhi_shader::Result;
 use std::sync::Arc;
 
@@ -105,7 +106,7 @@ pub(crate) enum ReadbackPolicy {
 impl Draft {
     pub fn new(
         device: &Arc<Device>,
-        pool: &Arc<SegmentPool>,
+        pool: &Arc<Pool>,
         scatterer: &Arc<Scatterer>,
         frame: Option<u64>,
     ) -> Self {
@@ -192,7 +193,7 @@ impl PlannedWork {
     }
 
     /// Lets go of all that it holds, once the GPU is done with it.
-    pub fn recycle(self, pool: &SegmentPool) {
+    pub fn recycle(self, pool: &Pool) {
         drop(self.batches);
         for part in self.parts {
             if let Part::Own(plan) = part {

@@ -1,6 +1,7 @@
 //! Plans one segment: puts its operations in order of phase, and lowers each.
 
 use super::actions::{ActionKind, Actions, Lowering};
+use super::kept_draws::insert_kept_draws;
 use super::sharing::NativeSets;
 use super::{PlacedReadback, ReadbackPolicy, Scratch, passes};
 use crate::backend::{Access, Transfer};
@@ -24,6 +25,9 @@ impl Plan {
         sort_by_phase(&mut segment);
         for queries in segment.query_sets() {
             queries.create()?;
+        }
+        if !segment.kept_runs.is_empty() {
+            insert_kept_draws(&mut segment, scratch)?;
         }
         if !scratch.capabilities().forgets_draw_counter {
             passes::count_every_draw(&mut segment.payload, scratch)?;

@@ -202,7 +202,7 @@ fn cut_into_parts(commands: &[Command], payload: &Payload) -> Vec<Part> {
                 leaking = bounds.can_leak().then_some(bounds.scissor);
             }
             // A query has to lie in one part. Recording has refused it any draw that leaks.
-            Command::BeginQuery(_) => leaking = None,
+            Command::BeginQuery { .. } => leaking = None,
             _ => {}
         }
         if leaking != part.leaking {
@@ -236,7 +236,7 @@ impl State {
             Command::Draw { .. }
             | Command::DrawIndexed { .. }
             | Command::DrawIndirect(_)
-            | Command::BeginQuery(_)
+            | Command::BeginQuery { .. }
             | Command::EndQuery(_) => {}
             Command::PushGroup(_) => self.commands.push(command),
             Command::PopGroup => {

@@ -4,7 +4,7 @@
 use super::scratch::MAX_ZEROS;
 use super::{Plan, ReadbackPolicy, Scratch};
 use crate::backend::Transfer;
-use crate::record::{Handle, Recording, Resources, SegmentPool};
+use crate::record::{Handle, Pool, Recording, Resources};
 use crate::resource::{ColorAttachment, DepthStencilAttachment, RenderTarget, Texture};
 use crate::sync::Unwritten;
 use crate::types::TextureUsage;
@@ -16,7 +16,7 @@ pub(crate) fn plan_zeroing(
     mut ranges: Vec<Unwritten>,
     resources: &Resources,
     frame: Option<u64>,
-    pool: &Arc<SegmentPool>,
+    pool: &Arc<Pool>,
     scratch: &mut Scratch,
 ) -> Result<Plan> {
     join_neighbours(&mut ranges);

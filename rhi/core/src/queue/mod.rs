@@ -23,7 +23,7 @@ pub(crate) use stream::{BufferStream, TextureStream};
 use crate::backend::Barrier;
 use crate::device::{Device, shut_down};
 use crate::plan::{Draft, PlannedWork, Scatterer};
-use crate::record::{ReadbackResult, SegmentPool};
+use crate::record::{Pool, ReadbackResult};
 use crate::resource::{Imports, QuerySet};
 use crate::sync::History;
 use crate::types::native::{NativeCommands, NativeSemaphore};
@@ -36,7 +36,7 @@ use std::sync::{Arc, Weak};
 pub(crate) struct Queue {
     pub device: Arc<Device>,
     pub imports: Imports,
-    pool: Arc<SegmentPool>,
+    pool: Arc<Pool>,
     scatterer: Arc<Scatterer>,
     state: Mutex<State>,
     in_flight: InFlight,

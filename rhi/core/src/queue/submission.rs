@@ -13,7 +13,7 @@ use super::{Queue, State, SubmitOptions};
 use crate::backend::Step;
 use crate::device::Staging;
 use crate::plan::{Part, Plan, PlannedWork, Steps, WorkMemory, plan_zeroing};
-use crate::record::{Handle, Route, Segment, SegmentPool};
+use crate::record::{Handle, Pool, Route, Segment};
 use crate::sync::{EntryBarrier, History, Timeline, Unwritten};
 use rhi_shader::Result;
 use std::borrow::Cow;
@@ -95,7 +95,7 @@ impl Queue {
 struct Joiner<'q> {
     history: &'q mut History,
     timeline: Timeline,
-    pool: &'q Arc<SegmentPool>,
+    pool: &'q Arc<Pool>,
     sender: Sender<'q>,
     batcher: Batcher,
 }

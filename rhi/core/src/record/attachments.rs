@@ -6,7 +6,7 @@ use crate::backend::{Access, Attachment, Pass, ViewId, ViewSpec, ViewUse, view_m
 use crate::resource::{AttachmentState, RenderTarget, TextureView};
 use crate::sync::{Contents, Interval, ResourceIndex};
 use crate::types::{Channel, TextureFormat};
-use rhi_shader::{Feature, Result, bail, ensure};
+use rhi_shader::{Feature, Result, TextureKind, bail, ensure};
 use smallvec::SmallVec;
 
 /// A render target that has been checked and claimed.
@@ -21,6 +21,8 @@ pub(super) struct ClaimedTarget {
     pub behind_leaky_scissor: Option<Vec<AttachedTexture>>,
     /// Whether the texture of an attachment has several layers, faces or slices.
     pub is_in_layered_texture: bool,
+    /// Whether shaders may choose among those.
+    pub is_layered: bool,
     shape: Option<Shape>,
 }
 
@@ -53,7 +55,10 @@ impl Recording {
             limits.max_color_attachments,
             "the number of colour attachments"
         );
-        let mut claimed = ClaimedTarget::default();
+        let mut claimed = ClaimedTarget {
+            is_layered: target.is_layered,
+            ..ClaimedTarget::default()
+        };
         for color in &target.colors {
             let attachment = self.claim_attachment(color, Access::COLOR, &mut claimed)?;
             claimed.pass.colors.push(attachment);
@@ -67,23 +72,98 @@ impl Recording {
             claimed.pass.depth_stencil =
                 Some(self.claim_attachment(depth, access, &mut claimed)?);
         }
-        let Some(shape) = claimed.shape else {
-            bail!(InvalidInput, "the render target has no attachment");
+        let shape = self.check_shape(claimed.shape, target)?;
+        let pass = &mut claimed.pass;
+        pass.size = [shape.width, shape.height];
+        pass.layers = if target.is_layered { shape.layers } else { 1 };
+        pass.views = if target.is_layered { 1 } else { shape.layers };
+        pass.view_mask = view_mask(pass.views);
+        if let Some(rates) = &target.shading_rates {
+            pass.shading_rates = Some(self.claim_shading_rates(rates, shape)?);
+        }
+        Ok(claimed)
+    }
+
+    /// Gives the shape of a target, from that of its attachments if it has any.
+    fn check_shape(&self, attached: Option<Shape>, target: &RenderTarget) -> Result<Shape> {
+        let capabilities = &self.device.capabilities;
+        let limits = &capabilities.limits;
+        let shape = match (attached, target.size) {
+            (Some(shape), None) => shape,
+            (None, Some([width, height])) => {
+                self.device
+                    .require(Feature::FragmentStorage, "drawing to no attachment")?;
+                ensure!(
+                    width > 0 && height > 0,
+                    InvalidInput,
+                    "the render target's size cannot be 0"
+                );
+                within_limit!(
+                    width.max(height),
+                    limits.max_texture_size,
+                    "the render target's size"
+                );
+                Shape {
+                    width,
+                    height,
+                    layers: 1,
+                    samples: 1,
+                }
+            }
+            (None, None) => bail!(
+                InvalidInput,
+                "the render target has no attachment; add one, or give it a `size`"
+            ),
+            (Some(_), Some(_)) => bail!(
+                InvalidInput,
+                "the render target has attachments, so it takes no `size`; set a viewport"
+            ),
         };
-        if shape.layers > 1 {
+        let layers = shape.layers;
+        if target.is_layered {
+            if !capabilities.features.contains(Feature::GeometryShader) {
+                self.device
+                    .require(Feature::VertexLayer, "a layered target")?;
+            }
+            let most = capabilities.max_target_layers;
+            ensure!(
+                layers <= most,
+                LimitExceeded,
+                "the render target has {layers} layers, and this device draws to {most} at once"
+            );
+        } else if layers > 1 {
             self.device
                 .require(Feature::Multiview, "drawing to several layers")?;
-            let limits = &self.device.capabilities.limits;
             within_limit!(
-                shape.layers,
+                layers,
                 limits.max_multiview_count,
                 "the number of layers drawn to"
             );
         }
-        claimed.pass.size = [shape.width, shape.height];
-        claimed.pass.views = shape.layers;
-        claimed.pass.view_mask = view_mask(shape.layers);
-        Ok(claimed)
+        Ok(shape)
+    }
+
+    fn claim_shading_rates(&mut self, view: &TextureView, shape: Shape) -> Result<ViewId> {
+        let texture = &view.texture;
+        texture.check_user(&self.device, self.frame)?;
+        let spec = view.resolve(ViewUse::ShadingRate, Some(TextureKind::D2))?;
+        let tile = self.device.capabilities.limits.shading_rate_tile_size;
+        let [columns, rows] = [shape.width, shape.height].map(|side| side.div_ceil(tile));
+        let [width, height, _] = texture.level_size(spec.levels.start);
+        ensure!(
+            width >= columns && height >= rows,
+            OutOfRange,
+            "{} is {width}x{height}, and the target has {columns}x{rows} tiles of {tile} pixels",
+            texture.name()
+        );
+        let part = view.subresources(&spec);
+        self.segment.resources.claim_texture(
+            texture,
+            &part,
+            Access::SHADING_RATE,
+            Contents::Needed,
+        )?;
+        texture.native_view(&spec)
     }
 
     fn claim_attachment(
@@ -124,7 +204,7 @@ impl Recording {
         );
 
         let clears_everything = clear.is_some() && clear_stencil.is_some() == format.has_stencil();
-        let view = self.claim_view(&state.view, access, clears_everything)?;
+        let view = self.claim_view(&state.view, access, clears_everything, target.is_layered)?;
         let wanted = *target.shape.get_or_insert(view.shape);
         ensure!(
             view.shape == wanted,
@@ -134,7 +214,13 @@ impl Recording {
         );
         let mut resolve = None;
         if let Some(destination) = &state.resolve {
-            let resolved = self.claim_resolve(&state.view, view.shape, destination, access)?;
+            let resolved = self.claim_resolve(
+                &state.view,
+                view.shape,
+                destination,
+                access,
+                target.is_layered,
+            )?;
             resolve = Some(resolved.id);
             if self
                 .device
@@ -190,6 +276,7 @@ impl Recording {
         shape: Shape,
         destination: &TextureView,
         access: Access,
+        is_layered: bool,
     ) -> Result<ClaimedView> {
         let name = source.texture.name();
         if source.format.has_depth() {
@@ -202,7 +289,7 @@ impl Recording {
             InvalidInput,
             "{name} has one sample or an integer format, so it cannot be resolved"
         );
-        let view = self.claim_view(destination, access, true)?;
+        let view = self.claim_view(destination, access, true, is_layered)?;
         let has_the_shape = view.shape
             == Shape {
                 samples: 1,
@@ -222,10 +309,11 @@ impl Recording {
         view: &TextureView,
         access: Access,
         is_overwritten: bool,
+        is_layered: bool,
     ) -> Result<ClaimedView> {
         let texture = &view.texture;
         texture.check_user(&self.device, self.frame)?;
-        let spec = view.resolve(ViewUse::Attachment, None)?;
+        let spec = resolve_attachment(view, is_layered)?;
         // The other slices of a volume's level stay as they are.
         let contents = if is_overwritten && !texture.is_volume() {
             Contents::Overwritten
@@ -253,15 +341,43 @@ impl Recording {
     }
 }
 
+/// Checks the view of an attachment.
+pub(super) fn resolve_attachment(view: &TextureView, is_layered: bool) -> Result<ViewSpec> {
+    let texture = &view.texture;
+    let mut spec = if is_layered {
+        view.with_all_layers_by_default()
+            .resolve(ViewUse::Attachment, None)?
+    } else {
+        view.resolve(ViewUse::Attachment, None)?
+    };
+    let layers = spec.layers.len() as u32;
+    spec.is_layered = is_layered && layers > 1;
+    let [.., all_layers] = texture.level_size(spec.levels.start);
+    if texture.is_volume() && layers > 1 {
+        ensure!(
+            is_layered && layers == all_layers,
+            Binding,
+            "{} is a volume; draw to one of its slices, or to all in a layered target",
+            texture.name()
+        );
+    } else if spec.is_layered && layers < all_layers {
+        texture.device().require(
+            Feature::TextureViews,
+            "a layered target of only some layers",
+        )?;
+    }
+    Ok(spec)
+}
+
 /// Says whether a value in the format's range comes back from a 32-bit float, as far as the format can tell.
-fn survives_floats(format: TextureFormat, color: [f64; 4]) -> Result<bool> {
+pub(super) fn survives_floats(format: TextureFormat, color: [f64; 4]) -> Result<bool> {
     let is_integer = matches!(format.info().channel, Channel::Uint | Channel::Sint);
     let rounded = color.map(|value| f64::from(value as f32));
     Ok(!is_integer || clear_value(format, rounded)? == color)
 }
 
 /// Brings a clear value into the format's range, since APIs differ in how they do that.
-fn clear_value(format: TextureFormat, mut color: [f64; 4]) -> Result<[f64; 4]> {
+pub(super) fn clear_value(format: TextureFormat, mut color: [f64; 4]) -> Result<[f64; 4]> {
     let info = format.info();
     if format.has_depth() {
         let depth = color[0];

@@ -13,29 +13,39 @@ mod attachments;
 mod bound;
 mod buffer_transfer;
 mod checks;
+mod clear;
 mod compute;
 mod encode;
 mod groups;
 mod indirect;
+mod inputs;
+mod kept_draws;
+mod paint;
 mod parts;
 mod pass;
+mod pool;
 mod readback;
 mod render;
 mod resources;
 mod scissor;
+mod scratch;
 mod segment;
 mod sets;
 mod shortcuts;
 mod slot_index;
+mod texture_copy;
 mod texture_transfer;
 mod transient;
 mod uniforms;
 mod uploads;
 mod vertex_input;
+mod viewports;
 
 pub(crate) use groups::GroupIndex;
 pub use indirect::IndirectDraws;
+pub(crate) use kept_draws::{Inherited, KeptDraws, KeptRun, Translated};
 pub(crate) use pass::Timings;
+pub(crate) use pool::Pool;
 pub(crate) use readback::{
     Place, ReadbackResult, ReadbackSource, RecordedReadback, Rows, Staged, StagedPart, copied_range,
 };
@@ -43,7 +53,7 @@ pub(crate) use render::OcclusionQuery;
 pub(crate) use resources::{Handle, Resources};
 pub(crate) use scissor::DrawBounds;
 pub(crate) use segment::{
-    AttachedTexture, CopyWithin, MovedResolve, Op, RecordedPass, Segment, SegmentPool, Work,
+    AttachedTexture, CopyWithin, MovedResolve, Op, RecordedPass, Segment, Work,
 };
 pub(crate) use texture_transfer::{TexelRows, repack_rows};
 pub(crate) use transient::Transient;
@@ -55,6 +65,7 @@ use crate::resource::{Buffer, Texture};
 use crate::sync::Contents;
 use pass::PassState;
 use rhi_shader::{Feature, Result};
+use scratch::Scratch;
 use std::sync::Arc;
 
 /// The calls of one frame, one command list, or some of the library's own work.
@@ -62,7 +73,7 @@ use std::sync::Arc;
 /// A call that fails records nothing, and the recording stays usable.
 pub(crate) struct Recording {
     pub device: Arc<Device>,
-    pub pool: Arc<SegmentPool>,
+    pub pool: Arc<Pool>,
     /// The number of the frame that it belongs to, if it does.
     pub frame: Option<u64>,
     /// The segments that precede `segment`.
@@ -70,6 +81,7 @@ pub(crate) struct Recording {
     finished: Vec<Box<Segment>>,
     segment: Box<Segment>,
     transient: Transient,
+    scratch: Scratch,
     /// Boxed, since it is large and a frame is moved several times.
     pass: Box<PassState>,
     /// The labels of the open debug groups.
@@ -86,7 +98,7 @@ pub(crate) struct Recorded {
 }
 
 impl Recording {
-    pub fn new(device: &Arc<Device>, pool: &Arc<SegmentPool>, frame: Option<u64>) -> Self {
+    pub fn new(device: &Arc<Device>, pool: &Arc<Pool>, frame: Option<u64>) -> Self {
         Self {
             device: device.clone(),
             pool: pool.clone(),
@@ -94,6 +106,7 @@ impl Recording {
             finished: Vec::new(),
             segment: pool.take(device, frame),
             transient: Transient::new(device),
+            scratch: Scratch::default(),
             pass: Box::default(),
             open_groups: Vec::new(),
             timings: None,

@@ -5,6 +5,7 @@
 use super::Recording;
 use super::bound::Changes;
 use crate::backend::{Command, Run};
+use rhi_shader::Result;
 use smallvec::SmallVec;
 
 /// The last command that set each kind of state that is not part of a pipeline.
@@ -14,6 +15,19 @@ pub(super) struct DynamicState {
     pub scissor: Option<Command>,
     pub blend_constant: Option<Command>,
     pub stencil_reference: Option<Command>,
+}
+
+impl DynamicState {
+    fn commands(&self) -> impl Iterator<Item = Command> {
+        [
+            self.viewport,
+            self.scissor,
+            self.blend_constant,
+            self.stencil_reference,
+        ]
+        .into_iter()
+        .flatten()
+    }
 }
 
 #[derive(Default)]
@@ -31,27 +45,43 @@ impl Recording {
     /// Notes that a part of the open pass begins at the next command.
     pub(super) fn limit_part(&mut self) {
         let length = self.device.capabilities.tuning.pass_part;
-        let start = self.segment.commands.len();
-        self.pass.render.parts.next_start = length.map_or(usize::MAX, |length| start + length);
+        let state = &mut self.pass.render;
+        state.parts.next_start = match length {
+            // Any draw may interrupt such a pass.
+            _ if state.inputs.is_some() => 0,
+            Some(length) => self.segment.commands.len() + length,
+            None => usize::MAX,
+        };
     }
 
     #[cold]
-    pub(super) fn begin_part(&mut self) {
+    pub(super) fn begin_part(&mut self) -> Result<()> {
+        if self.pass.render.inputs.is_some() {
+            return self.arrange_inputs_for_draw();
+        }
         let commands = &mut self.segment.commands;
-        let parts = &mut self.pass.render.parts;
-        for _ in &parts.open_labels {
+        for _ in &self.pass.render.parts.open_labels {
             commands.push(Command::PopGroup);
         }
         self.segment.part_starts.push(commands.len());
-        for &label in &parts.open_labels {
-            commands.push(Command::PushGroup(label));
+        self.reopen_groups();
+        self.restate();
+        self.limit_part();
+        Ok(())
+    }
+
+    pub(super) fn reopen_groups(&mut self) {
+        for &label in &self.pass.render.parts.open_labels {
+            self.segment.commands.push(Command::PushGroup(label));
         }
-        commands.extend(parts.state.viewport);
-        commands.extend(parts.state.scissor);
-        commands.extend(parts.state.blend_constant);
-        commands.extend(parts.state.stencil_reference);
+    }
+
+    /// Sets all state again, now or at the next draw, since the driver will have lost it.
+    pub(super) fn restate(&mut self) {
+        self.segment
+            .commands
+            .extend(self.pass.render.parts.state.commands());
         self.pass.bound.changes = Changes::ALL;
         self.pass.render.input.invalidate();
-        self.limit_part();
     }
 }

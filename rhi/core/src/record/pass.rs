@@ -129,6 +129,7 @@ impl Recording {
     fn close_pass(&mut self, open: OpenPass) {
         let mut has_discarded = false;
         if open.is_render {
+            self.finish_inputs();
             has_discarded = self.pass.render.commit(&mut self.segment);
         }
         if let Some(query) = open.end_query {

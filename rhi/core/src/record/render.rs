@@ -3,14 +3,16 @@
 use super::Recording;
 use super::attachments::ClaimedTarget;
 use super::groups::MAX_GROUP_DEPTH;
+use super::inputs::Inputs;
 use super::parts::Parts;
 use super::scissor::LeakyScissor;
 use super::segment::{Mark, RecordedPass, Segment, Work};
 use super::vertex_input::VertexInput;
-use crate::backend::{Access, Command, MAX_QUERIES, QueryKind, Run, Sharing, ViewportState};
+use super::viewports::FurtherViewports;
+use crate::backend::{Access, Command, MAX_QUERIES, QueryKind, Run, Sharing};
 use crate::pipeline::Pipeline;
 use crate::resource::{QuerySet, RenderTarget};
-use crate::types::{Rect, TargetLayout, Viewport};
+use crate::types::{Rect, TargetLayout};
 use rhi_shader::{Feature, Result, ensure};
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,18 +20,23 @@ use std::sync::Arc;
 /// The open render pass.
 #[derive(Default)]
 pub(super) struct RenderState {
-    target: ClaimedTarget,
-    layout: Option<TargetLayout>,
+    pub target: ClaimedTarget,
+    pub layout: Option<TargetLayout>,
     first_command: usize,
+    first_kept_run: usize,
+    pub inputs: Option<Box<Inputs>>,
     pub input: VertexInput,
     pub has_indirect_draws: bool,
-    viewport_is_empty: bool,
+    pub viewport_is_empty: bool,
+    pub further_viewports: FurtherViewports,
     /// Only for a multisampled pass on a device whose scissor leaks samples.
-    leaky_scissor: Option<LeakyScissor>,
+    pub leaky_scissor: Option<LeakyScissor>,
     open_groups: u32,
     queries: Option<Arc<QuerySet>>,
-    open_query: Option<u32>,
+    pub open_query: Option<u32>,
     pub parts: Parts,
+    /// Whether these draws are for a [list](super::kept_draws), and have no attachments yet.
+    pub is_kept: bool,
 }
 
 /// One of the occlusion queries of a pass.
@@ -39,15 +46,48 @@ pub(crate) struct OcclusionQuery {
 }
 
 impl RenderState {
+    /// Starts a pass, or what follows an interruption, at the segment's next command.
+    #[inline]
+    pub fn attach(&mut self, mut target: ClaimedTarget, segment: &Segment) {
+        self.leaky_scissor = target.behind_leaky_scissor.take().map(LeakyScissor::new);
+        self.target = target;
+        self.first_command = segment.commands.len();
+        self.first_kept_run = segment.kept_runs.len();
+        self.parts.first_entry = segment.part_starts.len();
+    }
+
     /// Commits the pass, with no query or debug group left open, and says whether it discarded anything.
     pub fn commit(&mut self, segment: &mut Segment) -> bool {
         segment
             .commands
             .extend(self.open_query.take().map(Command::EndQuery));
+        self.close_groups(segment);
+        self.commit_commands(segment)
+    }
+
+    pub fn close_groups(&mut self, segment: &mut Segment) {
         self.open_groups = 0;
         for _ in self.parts.open_labels.drain(..) {
             segment.commands.push(Command::PopGroup);
         }
+    }
+
+    /// Commits the draws so far as a pass that neither resolves nor discards.
+    pub fn interrupt(&mut self, segment: &mut Segment) {
+        for _ in &self.parts.open_labels {
+            segment.commands.push(Command::PopGroup);
+        }
+        let pass = &mut self.target.pass;
+        for attachment in pass.colors.iter_mut().chain(&mut pass.depth_stencil) {
+            attachment.resolve = None;
+            attachment.store = true;
+        }
+        self.target.discards.clear();
+        self.target.moved_resolves.clear();
+        self.commit_commands(segment);
+    }
+
+    fn commit_commands(&mut self, segment: &mut Segment) -> bool {
         let target = std::mem::take(&mut self.target);
         let resources = &mut segment.resources;
         let sampled_depth = target.read_only_depth.filter(|depth| {
@@ -72,13 +112,31 @@ impl RenderState {
             moved_resolves: target.moved_resolves,
             leaked_into: leaky_scissor.map_or_else(Vec::new, LeakyScissor::leaked_into),
             part_starts: Run::between(self.parts.first_entry, segment.part_starts.len()),
+            kept_runs: Run::between(self.first_kept_run, segment.kept_runs.len()),
         });
         segment.commit(Work::Render(index));
         !target.discards.is_empty()
     }
 
+    /// Says whether the draws that follow have a viewport and a scissor of their own.
+    pub fn set_unknown_bounds(&mut self, is_unknown: bool) {
+        if let Some(leaky) = &mut self.leaky_scissor {
+            leaky.is_unknown = is_unknown;
+        }
+    }
+
+    /// Fails if these draws are for a list, which cannot have `what`.
+    pub fn check_is_pass(&self, what: &str) -> Result<()> {
+        ensure!(
+            !self.is_kept,
+            InvalidInput,
+            "a draw list cannot have {what}; leave that to the pass"
+        );
+        Ok(())
+    }
+
     /// Fails unless a pipeline can draw to the target.
-    fn check_pipeline(&mut self, pipeline: &Pipeline) -> Result<()> {
+    pub fn check_pipeline(&mut self, pipeline: &Pipeline) -> Result<()> {
         let name = pipeline.name();
         let state = pipeline.graphics();
         let layout = self.layout.as_ref().expect("an open pass has a layout");
@@ -98,10 +156,14 @@ impl RenderState {
             );
         }
         ensure!(
-            !(state.chooses_layer && self.target.is_in_layered_texture),
+            !(state.chooses_layer && self.target.is_in_layered_texture && !self.target.is_layered),
             Unsupported,
-            "{name} writes `gl_Layer`, and a pass cannot let its shaders choose among a texture's layers; \
-             leave that out, and draw to each layer in a pass of its own, or to all by multiview"
+            "{name} writes `gl_Layer`; let it choose among the texture's layers with `RenderTarget::layered`"
+        );
+        ensure!(
+            state.viewports == 1 || !self.viewport_is_empty,
+            InvalidInput,
+            "{name} chooses among viewports, so the first cannot be empty; give that an empty scissor"
         );
         if let Some(scissor) = &mut self.leaky_scissor {
             scissor.check_draw(pipeline, self.open_query.is_some())?;
@@ -114,19 +176,19 @@ impl Recording {
     pub fn begin_render_pass(&mut self, target: &RenderTarget) -> Result<()> {
         self.make_room_for_pass();
         let mark = self.segment.mark();
-        let mut claimed = self
+        let claimed = self
             .claim_target(target)
             .inspect_err(|_| self.segment.roll_back(mark))?;
         let [width, height] = claimed.pass.size;
-        let leaky_scissor = claimed.behind_leaky_scissor.take().map(LeakyScissor::new);
+
         let state = &mut self.pass.render;
-        state.target = claimed;
+        state.attach(claimed, &self.segment);
+        state.inputs = Inputs::of(target);
         state.layout = Some(target.layout());
-        state.leaky_scissor = leaky_scissor;
-        state.first_command = mark.commands;
-        state.parts.first_entry = self.segment.part_starts.len();
+
         state.has_indirect_draws = false;
         state.input.clear();
+        state.further_viewports.clear();
         self.begin_pass(&target.label, true);
         self.limit_part();
         let whole = Rect::new(0, 0, width, height);
@@ -135,45 +197,6 @@ impl Recording {
         self.set_blend_constant([0.0; 4]);
         self.set_stencil_reference(0);
         Ok(())
-    }
-
-    pub fn set_viewport(&mut self, viewport: Viewport) {
-        if let Err(mistake) = viewport.check(&self.device.capabilities.limits) {
-            self.pass.bound.note(mistake);
-            return;
-        }
-        let Viewport {
-            rect,
-            depths: [min_depth, max_depth],
-        } = viewport;
-        if let Some(leaky) = &mut self.pass.render.leaky_scissor {
-            leaky.bounds.viewport = rect;
-            // The next draw then checks its pipeline and the scissor again.
-            self.pass.render.input.invalidate();
-        }
-        self.pass.render.viewport_is_empty = rect.width == 0 || rect.height == 0;
-        if !self.pass.render.viewport_is_empty {
-            let viewports = &mut self.segment.payload.viewports;
-            let command = Command::SetViewport(viewports.len() as u32);
-            self.segment.commands.push(command);
-            self.pass.render.parts.state.viewport = Some(command);
-            viewports.push(ViewportState {
-                rect,
-                min_depth,
-                max_depth,
-            });
-        }
-    }
-
-    pub fn set_scissor(&mut self, rect: Rect) {
-        let inside = rect.clipped(self.pass.render.target.pass.size);
-        let command = Command::SetScissor(inside);
-        self.segment.commands.push(command);
-        self.pass.render.parts.state.scissor = Some(command);
-        if let Some(leaky) = &mut self.pass.render.leaky_scissor {
-            leaky.bounds.scissor = inside;
-            self.pass.render.input.invalidate();
-        }
     }
 
     pub fn set_blend_constant(&mut self, color: [f32; 4]) {
@@ -212,7 +235,11 @@ impl Recording {
         *open_groups = open_groups.saturating_sub(1);
     }
 
-    pub fn begin_occlusion_query(&mut self) -> Result<OcclusionQuery> {
+    pub fn begin_occlusion_query(&mut self, counts: bool) -> Result<OcclusionQuery> {
+        if counts {
+            self.device
+                .require(Feature::OcclusionCounts, "counting samples")?;
+        }
         let state = &mut self.pass.render;
         ensure!(
             state.target.pass.views == 1,
@@ -228,7 +255,9 @@ impl Recording {
         );
         let index = queries.add();
         self.end_occlusion_query();
-        self.segment.commands.push(Command::BeginQuery(index));
+        self.segment
+            .commands
+            .push(Command::BeginQuery { index, counts });
         self.pass.render.open_query = Some(index);
         if self.pass.render.leaky_scissor.is_some() {
             self.pass.render.input.invalidate();
@@ -288,7 +317,7 @@ impl Recording {
         command: impl FnOnce(&mut VertexInput, &mut Segment) -> Result<Command>,
     ) -> Result<()> {
         if self.segment.commands.len() >= self.pass.render.parts.next_start {
-            self.begin_part();
+            self.begin_part()?;
         }
         let mark = self.segment.mark();
         let mut outcome = self.bind_for_draw(mark);
@@ -334,9 +363,23 @@ impl Recording {
         let pipeline = &self.segment.pipelines[self.pass.bound.pipeline()?.get()];
         let state = &mut self.pass.render;
         state.check_pipeline(pipeline)?;
-        state
-            .input
-            .set_pipeline(&pipeline.graphics().vertex_buffers);
+        let graphics = pipeline.graphics();
+        state.input.set_pipeline(&graphics.vertex_buffers);
+        let viewports = graphics.viewports;
+        self.encode_further_viewports(viewports);
         Ok(())
+    }
+
+    /// Gives the viewports after the first to draws that have this many.
+    pub(super) fn encode_further_viewports(&mut self, viewports: u32) {
+        let state = &mut self.pass.render;
+        if viewports > 1 && !state.is_kept {
+            let size = state.target.pass.size;
+            let command =
+                state
+                    .further_viewports
+                    .encode(viewports, size, &mut self.segment.payload);
+            self.segment.commands.push(command);
+        }
     }
 }

@@ -228,6 +228,17 @@ impl Resources {
                     "make the attachment `read_only`, or use a second texture or pass",
                 )
             }
+            Handle::Texture(texture)
+                if other == Access::COLOR
+                    && Access::SAMPLED.contains(access)
+                    && texture.levels() == 1
+                    && texture.layers() == 1 =>
+            {
+                (
+                    texture.name(),
+                    "make the attachment an `input`, or bind a copy in a second texture",
+                )
+            }
             Handle::Texture(texture) => {
                 let is_sampled = (access | other).intersects(Access::SAMPLED);
                 (texture.name(), remedy_for_texture(texture, is_sampled))

@@ -18,13 +18,14 @@ impl DrawBounds {
     /// Says whether a draw can cross the scissor's left or top edge.
     pub fn can_leak(self) -> bool {
         let Self { viewport, scissor } = self;
-        let is_empty = scissor.width == 0 || scissor.height == 0;
-        !is_empty && (scissor.x > viewport.x.max(0) || scissor.y > viewport.y.max(0))
+        !scissor.is_empty() && (scissor.x > viewport.x.max(0) || scissor.y > viewport.y.max(0))
     }
 }
 
 pub(super) struct LeakyScissor {
     pub bounds: DrawBounds,
+    /// Whether the draws have bounds of their own, which may be any.
+    pub is_unknown: bool,
     has_leaked: bool,
     /// The attachments that the pass writes.
     attachments: Vec<AttachedTexture>,
@@ -34,6 +35,7 @@ impl LeakyScissor {
     pub fn new(attachments: Vec<AttachedTexture>) -> Self {
         Self {
             bounds: DrawBounds::default(),
+            is_unknown: false,
             has_leaked: false,
             attachments,
         }
@@ -41,13 +43,16 @@ impl LeakyScissor {
 
     /// Notes a draw, and fails if it could leak in a way that cannot be undone.
     pub fn check_draw(&mut self, pipeline: &Pipeline, is_in_query: bool) -> Result<()> {
-        if !self.bounds.can_leak() {
+        let chooses_viewport = pipeline.graphics().viewports > 1;
+        if !self.bounds.can_leak() && !self.is_unknown && !chooses_viewport {
             return Ok(());
         }
         let rules = pipeline.slot.device.capabilities.copy_rules;
         let mut entries = pipeline.sets.iter().flat_map(|set| &set.layout.entries);
         let obstacle = if !rules.parts_of_multisampled {
             "on this backend"
+        } else if chooses_viewport {
+            "with several viewports"
         } else if is_in_query {
             "in an occlusion query"
         } else if entries.any(|entry| entry.written) {

@@ -4,20 +4,19 @@
 //! a full set of timestamps.
 
 use super::groups::{GroupIndex, Groups};
+use super::kept_draws::KeptRun;
 use super::readback::RecordedReadback;
 use super::resources::Resources;
 use super::sets::Sets;
 use super::slot_index::SlotIndex;
 use super::uploads::{Rectangle, Upload};
 use crate::backend::{Command, Pass, Payload, Run, TextureBox, Transfer, ViewId, ViewSpec};
-use crate::device::Device;
+
 use crate::pipeline::Pipeline;
 use crate::resource::{QuerySet, Texture};
 use crate::sync::{Claim, ClaimMark};
-use parking_lot::Mutex;
-use std::sync::Arc;
 
-const MAX_POOLED_SEGMENTS: usize = 64;
+use std::sync::Arc;
 
 /// What an operation does. Each number and each [`Run`] indexes the segment's list of that kind.
 #[derive(Clone, Copy)]
@@ -71,6 +70,8 @@ pub(crate) struct RecordedPass {
     pub leaked_into: Vec<AttachedTexture>,
     /// Its entries in [`Segment::part_starts`].
     pub part_starts: Run,
+    /// Its entries in [`Segment::kept_runs`].
+    pub kept_runs: Run,
 }
 
 impl RecordedPass {
@@ -86,6 +87,7 @@ impl RecordedPass {
             moved_resolves: Vec::new(),
             leaked_into: Vec::new(),
             part_starts: Run::between(0, 0),
+            kept_runs: Run::default(),
         }
     }
 }
@@ -136,6 +138,7 @@ pub(crate) struct Segment {
     pub passes: Vec<RecordedPass>,
     /// The first command of each [part](super::parts) of a pass but the first.
     pub part_starts: Vec<usize>,
+    pub kept_runs: Vec<KeptRun>,
     pub groups: Groups,
     pub timestamps: Option<Arc<QuerySet>>,
     /// Whether it copies to memory that the CPU will read.
@@ -236,7 +239,7 @@ impl Segment {
         self.swap_indices(&mut Self::default());
     }
 
-    fn clear(&mut self) {
+    pub(super) fn clear(&mut self) {
         self.resources.clear();
         self.sets.clear();
         self.pipelines.clear();
@@ -246,7 +249,9 @@ impl Segment {
         self.payload.words.clear();
         self.payload.text.clear();
         self.payload.viewports.clear();
+        self.payload.further_viewports.clear();
         self.payload.indirect.clear();
+        self.payload.has_kept_draws = false;
         self.transfers.clear();
         self.uploads.clear();
         self.committed_uploads = 0;
@@ -255,35 +260,9 @@ impl Segment {
         self.readbacks.clear();
         self.passes.clear();
         self.part_starts.clear();
+        self.kept_runs.clear();
         self.groups.clear();
         self.timestamps = None;
         self.copies_to_cpu = false;
-    }
-}
-
-/// Empty segments that have kept their capacity.
-#[derive(Default)]
-#[expect(clippy::vec_box, reason = "segments are large, and move often")]
-pub(crate) struct SegmentPool(Mutex<Vec<Box<Segment>>>);
-
-impl SegmentPool {
-    pub(super) fn take(&self, device: &Device, frame: Option<u64>) -> Box<Segment> {
-        let mut segment = self.0.lock().pop().unwrap_or_default();
-        segment.resources.frame = frame;
-        segment.resources.tracker.keeps_order = !device.reorders;
-        segment
-    }
-
-    /// Lets go of all that a segment holds, and keeps its capacity.
-    pub fn recycle(&self, mut segment: Box<Segment>) {
-        segment.clear();
-        let mut pool = self.0.lock();
-        if pool.len() < MAX_POOLED_SEGMENTS {
-            pool.push(segment);
-        }
-    }
-
-    pub fn clear(&self) {
-        self.0.lock().clear();
     }
 }

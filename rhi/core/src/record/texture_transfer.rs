@@ -1,7 +1,7 @@
-//! Uploads and copies of textures, and their mip levels.
+//! Transfers between textures and memory, and the making of mip levels.
 
 use super::Recording;
-use super::segment::{CopyWithin, Work};
+use super::segment::Work;
 use super::uploads::{MAX_SCATTERED, Rectangle};
 use crate::backend::{Access, Aspect, Band, Span, Transfer};
 use crate::device::Device;
@@ -22,7 +22,15 @@ pub(crate) struct TexelRows<'a> {
     pub stride: u32,
 }
 
-impl TexelRows<'_> {
+impl<'a> TexelRows<'a> {
+    /// Gives each layer, with the bytes from the first row of all to its own first row.
+    pub fn layers(self) -> impl Iterator<Item = (Area<'a>, u64)> {
+        let layer_stride = u64::from(self.area.texels.layer_rows()) * u64::from(self.stride);
+        self.area
+            .layers()
+            .zip((0..).map(move |layer| layer * layer_stride))
+    }
+
     /// The bytes from the start of the first row to the end of the last.
     fn bytes(self) -> u64 {
         self.area.texels.bytes(self.stride)
@@ -71,7 +79,7 @@ pub(crate) fn repack_rows<'a>(
 }
 
 impl Recording {
-    fn check_region<'r>(&self, region: &'r TextureRegion) -> Result<TexelRows<'r>> {
+    pub(super) fn check_region<'r>(&self, region: &'r TextureRegion) -> Result<TexelRows<'r>> {
         region.texture.check_user(&self.device, self.frame)?;
         let area = region.resolve()?;
         let row_bytes = area.texels.row_bytes();
@@ -99,11 +107,6 @@ impl Recording {
         let rows = self.check_region(region)?;
         let name = region.texture.name();
         let texels = rows.area.texels;
-        ensure!(
-            texels.aspect == Aspect::Color,
-            Unsupported,
-            "{name} holds depth, which only a render pass can write"
-        );
         let needed = rows.bytes();
         let [width, height, depth] = texels.size;
         ensure!(
@@ -228,15 +231,35 @@ impl Recording {
         if area.texels.is_empty() {
             return Ok(());
         }
+        if area.texels.aspect == Aspect::Color {
+            return self.write_rows(from, stride, area);
+        }
+        for (layer, start) in rows.layers() {
+            let bits = self.scratch_for_bits(layer)?;
+            let slice =
+                BufferSlice::at(from.buffer, from.start + start, layer.texels.bytes(stride));
+            self.write_rows(slice, stride, Area::corner(&bits, layer.size_2d()))?;
+            self.paint_bits(&bits, layer)?;
+        }
+        Ok(())
+    }
+
+    /// Copies colours from a slice that holds just their rows.
+    pub(super) fn write_rows(
+        &mut self,
+        from: BufferSlice<'_>,
+        stride: u32,
+        to: Area<'_>,
+    ) -> Result<()> {
         self.segment
             .resources
             .claim_buffer(from, Access::COPY_READ, Contents::Needed)?;
         self.write_texels(
-            area,
+            to,
             [Transfer::Write {
                 from: from.span(),
                 stride,
-                to: area.texels,
+                to: to.texels,
             }],
         )
     }
@@ -250,16 +273,29 @@ impl Recording {
         to.check(&self.device)?;
         let rows = self.check_source(from)?;
         let TexelRows { area, stride } = rows;
-        ensure!(
-            area.texels.aspect == Aspect::Color,
-            Unsupported,
-            "{} holds depth; read it back, or sample it",
-            from.texture.name()
-        );
         let to = check_rows_in_buffer(to, rows)?;
         if area.texels.is_empty() {
             return Ok(());
         }
+        if area.texels.aspect == Aspect::Color {
+            return self.read_rows(area, to, stride);
+        }
+        for (layer, start) in rows.layers() {
+            let slice = BufferSlice::at(to.buffer, to.start + start, layer.texels.bytes(stride));
+            self.with_bits_of(layer, |recording, bits| {
+                recording.read_rows(bits, slice, stride)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Copies what the driver can read to a slice that holds just its rows.
+    pub(super) fn read_rows(
+        &mut self,
+        area: Area<'_>,
+        to: BufferSlice<'_>,
+        stride: u32,
+    ) -> Result<()> {
         let leaves_gaps = stride > area.texels.row_bytes();
         let contents = if leaves_gaps {
             Contents::Needed
@@ -275,112 +311,6 @@ impl Recording {
             to: to.span(),
             stride,
         }]);
-        Ok(())
-    }
-
-    /// Checks a copy between textures, and gives its source and its destination, which then have one size.
-    pub fn check_texture_copy<'r>(
-        &self,
-        from: &'r TextureRegion,
-        to: &'r TextureRegion,
-    ) -> Result<(Area<'r>, Area<'r>)> {
-        let from = self.check_region(from)?.area;
-        let mut to = self.check_region(to)?.area;
-        let name = to.texture.name();
-        let format = from.texture.format();
-        ensure!(
-            format == to.texture.format(),
-            InvalidInput,
-            "a copy needs one format on both sides, not {:?}",
-            [format, to.texture.format()]
-        );
-        from.texture.check_format_allows(FormatUses::COPY)?;
-
-        let size = from.texels.size;
-        let room = to.texels.size;
-        let fits = (0..3).all(|axis| size[axis] <= room[axis]);
-        ensure!(
-            fits,
-            OutOfRange,
-            "{size:?} texels do not fit in the {room:?} given of {name}"
-        );
-        for (axis, block) in format.block_extent().into_iter().enumerate() {
-            let ends_at_the_edge = size[axis] == room[axis] && to.reaches_edge(axis);
-            let is_whole_blocks = size[axis].is_multiple_of(block) || ends_at_the_edge;
-            ensure!(
-                is_whole_blocks,
-                InvalidInput,
-                "{size:?} texels are not whole blocks of {name}"
-            );
-        }
-        to.texels.size = size;
-
-        ensure!(
-            from.texture.is_1d() == to.texture.is_1d(),
-            Unsupported,
-            "a 1D texture can only be copied to and from another"
-        );
-        if format.has_depth() {
-            let is_whole = |area: Area<'_>| area.is_whole() && area.texels.aspect == Aspect::Depth;
-            ensure!(
-                is_whole(from) && is_whole(to),
-                Unsupported,
-                "depth is copied in whole levels of one size, together with its stencil"
-            );
-        }
-        Ok((from, to))
-    }
-
-    pub fn copy_texture(&mut self, from: &TextureRegion, to: &TextureRegion) -> Result<()> {
-        self.end_pass();
-        let (from, to) = self.check_texture_copy(from, to)?;
-        if from.texels.is_empty() || from.texels == to.texels {
-            return Ok(());
-        }
-        if from.texture != to.texture || !from.subresources().overlaps(&to.subresources()) {
-            return self.copy_between_layers(from, to);
-        }
-        if from.subresources().layers == to.subresources().layers {
-            return self.copy_within_layers(from, to);
-        }
-        // Each layer is copied before it is overwritten, and so needs no scratch memory.
-        let layers = from.texels.size[2];
-        let moves_up = to.texels.origin[2] > from.texels.origin[2];
-        for step in 0..layers {
-            let layer = if moves_up { layers - 1 - step } else { step };
-            self.copy_between_layers(
-                from.with_texels(from.texels.layer(layer)),
-                to.with_texels(to.texels.layer(layer)),
-            )?;
-        }
-        Ok(())
-    }
-
-    fn copy_between_layers(&mut self, from: Area<'_>, to: Area<'_>) -> Result<()> {
-        self.segment.resources.claim_texels_to_read(from)?;
-        self.write_texels(
-            to,
-            [Transfer::CopyTexture {
-                from: from.texels,
-                to: to.texels,
-            }],
-        )
-    }
-
-    fn copy_within_layers(&mut self, from: Area<'_>, to: Area<'_>) -> Result<()> {
-        self.segment.resources.claim_texture(
-            to.texture,
-            &to.subresources(),
-            Access::COPY_WRITE,
-            Contents::Needed,
-        )?;
-        let index = self.segment.copies_within.len() as u32;
-        self.segment.copies_within.push(CopyWithin {
-            texture: to.texture.clone(),
-            from: from.texels,
-            to: to.texels,
-        });
-        self.segment.commit(Work::CopyWithin(index));
         Ok(())
     }
 

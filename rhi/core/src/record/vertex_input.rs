@@ -81,7 +81,7 @@ impl Supply {
     #[cold]
     fn shortfall(&self, needed: u32) -> Error {
         let after_first = self.size.checked_sub(self.extent.into());
-        let elements = after_first.map_or(0, |rest| rest / u64::from(self.stride) + 1);
+        let elements = after_first.map_or(0, |rest| rest / u64::from(self.stride.max(1)) + 1);
         error!(
             OutOfRange,
             "the draw needs {needed} elements of vertex buffer {}, which holds {elements}",

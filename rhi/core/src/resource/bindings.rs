@@ -3,6 +3,7 @@
 use super::{Buffer, BufferSlice, Prepared, Sampler, TextureView};
 use crate::device::{Device, HandleKind, Slot};
 use crate::sync::{Interval, ResourceKey};
+use crate::types::TextureFormat;
 use rhi_shader::Result;
 use smallvec::SmallVec;
 use std::fmt;
@@ -62,12 +63,37 @@ pub struct Binding {
 /// What a [`Binding`] holds.
 #[derive(Clone, Debug)]
 pub(crate) enum Resource {
-    Buffer {
-        buffer: Buffer,
-        range: Interval,
-    },
+    /// The elements of an array of blocks, or just one.
+    Buffers(SmallVec<[BufferElement; 1]>),
+    BufferTexture(BufferElement, TextureFormat),
     /// The elements of an array, or just one.
     Textures(Vec<TextureElement>),
+}
+
+impl Resource {
+    pub fn buffers(&self) -> &[BufferElement] {
+        match self {
+            Self::Buffers(elements) => elements,
+            Self::BufferTexture(element, _) => std::slice::from_ref(element),
+            Self::Textures(_) => &[],
+        }
+    }
+}
+
+/// Part of a buffer.
+#[derive(Clone, Debug)]
+pub(crate) struct BufferElement {
+    pub buffer: Buffer,
+    pub range: Interval,
+}
+
+impl From<BufferSlice<'_>> for BufferElement {
+    fn from(slice: BufferSlice<'_>) -> Self {
+        Self {
+            buffer: slice.buffer.clone(),
+            range: slice.range(),
+        }
+    }
 }
 
 /// A texture, a sampler, or both.
@@ -98,13 +124,37 @@ impl Binding {
         alias = "bufferLoadStore"
     )]
     pub fn buffer<'a>(key: impl Into<BindingKey>, buffer: impl Into<BufferSlice<'a>>) -> Self {
-        let slice: BufferSlice<'_> = buffer.into();
         Self {
             key: key.into(),
-            resource: Resource::Buffer {
-                buffer: slice.buffer.clone(),
-                range: slice.range(),
-            },
+            resource: Resource::Buffers(SmallVec::from_buf([buffer.into().into()])),
+        }
+    }
+
+    /// Buffers or slices, for an array of uniform or storage blocks.
+    pub fn buffers<'a>(
+        key: impl Into<BindingKey>,
+        buffers: impl IntoIterator<Item = impl Into<BufferSlice<'a>>>,
+    ) -> Self {
+        let elements = buffers.into_iter().map(|buffer| buffer.into().into());
+        Self {
+            key: key.into(),
+            resource: Resource::Buffers(elements.collect()),
+        }
+    }
+
+    /// A buffer or a slice as one row of texels, for a `samplerBuffer`, a `textureBuffer` or an `imageBuffer`. It needs
+    /// [`Feature::BufferTextures`](crate::Feature::BufferTextures) and [`BufferUsage::TEXTURE`](crate::BufferUsage::TEXTURE).
+    ///
+    /// The format has 1, 2 or 4 equal channels, of integers, floats or 8-bit `Unorm`. That of an `imageBuffer` has 4, or
+    /// else one of 32 bits.
+    pub fn buffer_texture<'a>(
+        key: impl Into<BindingKey>,
+        buffer: impl Into<BufferSlice<'a>>,
+        format: TextureFormat,
+    ) -> Self {
+        Self {
+            key: key.into(),
+            resource: Resource::BufferTexture(buffer.into().into(), format),
         }
     }
 
@@ -118,7 +168,7 @@ impl Binding {
         Self::sampled_textures(key, [(texture, sampler)])
     }
 
-    /// A texture alone, as for a `texture2D` or an `image2D`.
+    /// A texture alone, as for a `texture2D`, an `image2D` or a `subpassInput`.
     #[doc(alias = "imageLoad", alias = "imageStore", alias = "imageLoadStore")]
     pub fn texture(key: impl Into<BindingKey>, texture: impl Into<TextureView>) -> Self {
         Self::textures(key, [texture])
@@ -177,12 +227,12 @@ impl Binding {
     /// Checks what does not depend on a pipeline: that its resources are this device's, and a slice
     /// is in range.
     fn check(&self, device: &Device) -> Result<()> {
-        match &self.resource {
-            Resource::Buffer { buffer, range } => buffer.slice(range.units()).check(device)?,
-            Resource::Textures(elements) => {
-                for element in elements {
-                    element.check(device)?;
-                }
+        for BufferElement { buffer, range } in self.resource.buffers() {
+            buffer.slice(range.units()).check(device)?;
+        }
+        if let Resource::Textures(elements) = &self.resource {
+            for element in elements {
+                element.check(device)?;
             }
         }
         Ok(())
@@ -235,10 +285,10 @@ impl ShaderResourceBindings {
     /// Finds the buffer with this key, which it has to hold.
     pub(crate) fn buffer(&self, key: ResourceKey) -> &Buffer {
         for binding in &self.0.bindings {
-            if let Resource::Buffer { buffer, .. } = &binding.resource
-                && buffer.key() == key
-            {
-                return buffer;
+            for BufferElement { buffer, .. } in binding.resource.buffers() {
+                if buffer.key() == key {
+                    return buffer;
+                }
             }
         }
         unreachable!("the key came from this set")

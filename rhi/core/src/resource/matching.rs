@@ -20,7 +20,14 @@ impl Binding {
     /// Gives `None` if it cannot fill the variable.
     fn rank(&self, entry: &LayoutEntry, variable: &Variable) -> Option<Rank> {
         let is_exact = match &self.resource {
-            Resource::Buffer { buffer, .. } => buffer.usage().contains(buffer_usage(entry.ty)?),
+            Resource::Buffers(elements) => {
+                let usage = buffer_usage(entry.ty)?;
+                elements.first()?.buffer.usage().contains(usage)
+            }
+            Resource::BufferTexture(..) => match entry.ty {
+                BindingType::BufferTexture(_) | BindingType::StorageBufferTexture(_) => true,
+                _ => return None,
+            },
             Resource::Textures(elements) => {
                 let first = elements.first()?;
                 let has_view = first.view.is_some();
@@ -73,6 +80,9 @@ impl ShaderResourceBindings {
             BindingType::SampledTexture(_) => "sampled_texture",
             BindingType::Texture(_) | BindingType::StorageTexture(_) => "texture",
             BindingType::Sampler => "sampler",
+            BindingType::BufferTexture(_) | BindingType::StorageBufferTexture(_) => {
+                "buffer_texture"
+            }
         };
         let keys: Vec<String> = self
             .0
@@ -149,7 +159,7 @@ fn is_filterable(view: &TextureView) -> bool {
     view.texture.format_allows(FormatUses::FILTER)
 }
 
-/// The usage that a buffer needs for an entry of this type, if that takes a buffer.
+/// The usage that a buffer needs for an entry of this type, if that is a block.
 pub(super) fn buffer_usage(ty: BindingType) -> Option<BufferUsage> {
     match ty {
         BindingType::UniformBuffer => Some(BufferUsage::UNIFORM),

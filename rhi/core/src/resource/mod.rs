@@ -2,6 +2,7 @@
 
 mod bindings;
 mod buffer;
+mod buffer_texture;
 mod host_memory;
 mod layout;
 mod matching;

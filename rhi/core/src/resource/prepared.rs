@@ -1,6 +1,7 @@
 //! Checks a binding set against a layout, once, and keeps the native set with the ranges that it uses.
 
-use super::bindings::{Resource, TextureElement};
+use super::bindings::{BufferElement, Resource, TextureElement};
+use super::buffer_texture::check_buffer_texture;
 use super::matching::buffer_usage;
 use super::{
     Buffer, Sampler, SetLayout, ShaderResourceBindings, Subresources, Texture, TextureView,
@@ -11,7 +12,7 @@ use crate::backend::{
     WorkStage,
 };
 use crate::sync::{Interval, ResourceKey};
-use crate::types::FormatUses;
+use crate::types::{BorderColor, FormatUses, NO_SWIZZLE, TextureFormat};
 use rhi_shader::{Result, Stage, TextureType, ensure};
 use smallvec::SmallVec;
 use std::sync::{Arc, OnceLock};
@@ -192,11 +193,25 @@ struct Target<'a> {
 }
 
 impl Target<'_> {
+    /// Gives those of a binding's elements that the entry takes.
+    fn select<T>(self, elements: &[T]) -> Result<&[T]> {
+        let wanted = self.entry.count as usize;
+        let given = elements.len();
+        ensure!(
+            wanted <= given,
+            Binding,
+            "the shader has an array of {wanted}, and the set gives {given}"
+        );
+        Ok(&elements[..wanted])
+    }
+
     fn access(self) -> Access {
         let kind = match self.entry.ty {
             BindingType::UniformBuffer => ShaderUse::Uniform,
             _ if self.entry.written => ShaderUse::StorageWrite,
-            BindingType::StorageBuffer | BindingType::StorageTexture(_) => ShaderUse::StorageRead,
+            BindingType::StorageBuffer
+            | BindingType::StorageTexture(_)
+            | BindingType::StorageBufferTexture(_) => ShaderUse::StorageRead,
             _ => ShaderUse::Sampled,
         };
         let is_compute = self.entry.stages.contains(Stage::Compute);
@@ -228,20 +243,44 @@ struct Builder {
 impl Builder {
     fn add(&mut self, target: Target<'_>, resource: &Resource) -> Result<()> {
         match resource {
-            Resource::Buffer { buffer, range } => self.add_buffer(target, buffer, *range),
+            Resource::Buffers(elements) => {
+                for BufferElement { buffer, range } in target.select(elements)? {
+                    self.add_buffer(target, buffer, *range)?;
+                }
+            }
+            Resource::BufferTexture(element, format) => {
+                target.select(std::slice::from_ref(element))?;
+                self.add_buffer_texture(target, element, *format)?;
+            }
             Resource::Textures(elements) => {
-                let wanted = target.entry.count as usize;
-                let given = elements.len();
-                ensure!(
-                    wanted <= given,
-                    Binding,
-                    "the shader has an array of {wanted}, and the set gives {given}"
-                );
-                elements[..wanted]
-                    .iter()
-                    .try_for_each(|element| self.add_texture(target, element))
+                for element in target.select(elements)? {
+                    self.add_texture(target, element)?;
+                }
             }
         }
+        Ok(())
+    }
+
+    fn add_buffer_texture(
+        &mut self,
+        target: Target<'_>,
+        element: &BufferElement,
+        format: TextureFormat,
+    ) -> Result<()> {
+        check_buffer_texture(target.entry, element, format)?;
+        let BufferElement { buffer, range } = element;
+        self.resources.push(Bound::BufferTexture {
+            start: buffer.span(range.start),
+            size: range.len(),
+            format,
+        });
+        self.prepared.buffers.push(BufferUse {
+            key: buffer.key(),
+            range: *range,
+            access: target.access(),
+            entry: target.position,
+        });
+        Ok(())
     }
 
     fn add_buffer(&mut self, target: Target<'_>, buffer: &Buffer, range: Interval) -> Result<()> {
@@ -348,7 +387,7 @@ impl Builder {
 
         let wanted = ty.sample_type;
         ensure!(
-            wanted == format.info().sample_type(),
+            wanted == view.sample_type(),
             Binding,
             "it reads {wanted:?} texels, and {name} is {format:?}"
         );
@@ -441,5 +480,33 @@ fn check_sampler(entry: &LayoutEntry, sampler: &Sampler, view: Option<&TextureVi
         let allowed = view.texture.check_format_allows(FormatUses::FILTER);
         allowed.map_err(|error| error.about("it needs `Filter::Nearest`"))?;
     }
+    if let Some(border) = sampler.state().border() {
+        check_border(entry, border, view).map_err(|error| error.about(name))?;
+    }
+    Ok(())
+}
+
+/// Refuses the uses of a border colour in which APIs differ.
+fn check_border(
+    entry: &LayoutEntry,
+    border: BorderColor,
+    view: Option<&TextureView>,
+) -> Result<()> {
+    ensure!(
+        !entry.has_integers,
+        Unsupported,
+        "a texture of integers has no border; clamp to the edge, and test the coordinates"
+    );
+    ensure!(
+        entry.sampling.is_none(),
+        Unsupported,
+        "wgpu lacks a lookup that the shader does, and it cannot be imitated with a border; clamp to the edge"
+    );
+    let is_swizzled = view.is_some_and(|view| view.swizzle != NO_SWIZZLE);
+    ensure!(
+        !is_swizzled || border != BorderColor::OpaqueBlack,
+        Unsupported,
+        "drivers differ on opaque black behind a swizzle; choose another border"
+    );
     Ok(())
 }

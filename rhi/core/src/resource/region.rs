@@ -1,6 +1,6 @@
 //! The texels that a transfer moves.
 
-use super::{Bounds, Subresources, Texture};
+use super::{Bounds, Subresources, Texture, TextureView};
 use crate::backend::{Aspect, TextureBox};
 use rhi_shader::{Result, ensure};
 use std::fmt;
@@ -76,7 +76,7 @@ impl TextureRegion {
         /// Narrows it to a rectangle, measured in texels from the top left.
         rect(x: u32, y: u32, width: u32, height: u32)
             => rect = Some(TexelRect { x, y, width, height });
-        /// Reads the stencil, one byte per texel, instead of the depth.
+        /// Moves the stencil, one byte per texel, instead of the depth.
         stencil() => stencil = true;
         /// Sets the bytes between rows in the data or buffer on the other side. By default they are
         /// tightly packed. With a stride, data past the last row is ignored. A readback takes none.
@@ -199,7 +199,26 @@ pub(crate) struct Area<'a> {
     pub texels: TextureBox,
 }
 
-impl Area<'_> {
+impl<'a> Area<'a> {
+    /// The top left of the first layer of a texture, which is at least this large.
+    pub fn corner(texture: &'a Texture, [width, height]: [u32; 2]) -> Self {
+        let format = texture.format();
+        let aspect = if format.has_depth() {
+            Aspect::Depth
+        } else {
+            Aspect::Color
+        };
+        let texels = TextureBox {
+            texture: texture.id(),
+            format,
+            level: 0,
+            aspect,
+            origin: [0; 3],
+            size: [width, height, 1],
+        };
+        Self { texture, texels }
+    }
+
     /// The stride at which the driver copies these rows fastest.
     pub fn staged_stride(self) -> u32 {
         let rules = self.texture.device().capabilities.copy_rules;
@@ -235,6 +254,48 @@ impl Area<'_> {
             levels: level..level + 1,
             layers,
         }
+    }
+
+    /// Its width and height.
+    pub fn size_2d(self) -> [u32; 2] {
+        let [width, height, _] = self.texels.size;
+        [width, height]
+    }
+
+    /// Each of its layers or slices.
+    pub fn layers(self) -> impl DoubleEndedIterator<Item = Self> + ExactSizeIterator {
+        (0..self.texels.size[2]).map(move |layer| self.with_texels(self.texels.layer(layer)))
+    }
+
+    /// Pairs its layers with those of a destination, in an order that reads each before it is overwritten.
+    pub fn layers_to(self, to: Self) -> Vec<(Self, Self)> {
+        let mut pairs = Vec::from_iter(self.layers().zip(to.layers()));
+        if to.texels.origin[2] > self.texels.origin[2] {
+            pairs.reverse();
+        }
+        pairs
+    }
+
+    /// The view through which its first layer is drawn to.
+    pub fn attachment(self) -> TextureView {
+        self.texture
+            .view()
+            .level(self.texels.level)
+            .layer(self.texels.origin[2])
+    }
+
+    /// The whole of the layers that it lies in.
+    pub fn whole_layers(mut self) -> Self {
+        let [width, height, _] = self.texture.level_size(self.texels.level);
+        self.texels.origin[..2].fill(0);
+        self.texels.size[..2].copy_from_slice(&[width, height]);
+        self
+    }
+
+    /// The same texels' depth, or their stencil.
+    pub fn with_aspect(mut self, aspect: Aspect) -> Self {
+        self.texels.aspect = aspect;
+        self
     }
 
     /// Other texels of the same texture.

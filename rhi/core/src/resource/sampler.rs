@@ -62,6 +62,9 @@ impl Sampler {
 fn check_state(state: &SamplerState, device: &Device) -> Result<()> {
     let name = Named::new("sampler", &state.label);
     check_lod(state, device, name)?;
+    if state.border().is_some() {
+        device.require(Feature::BorderColors, name)?;
+    }
     check_anisotropy(state, device, name)
 }
 

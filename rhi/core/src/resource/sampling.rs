@@ -59,7 +59,8 @@ fn facts(state: &SamplerState) -> SamplerFacts {
     let compare = state.compare.unwrap_or(CompareOp::Never);
     SamplerFacts {
         wraps: state.address_modes.map(|mode| match mode {
-            AddressMode::ClampToEdge => Wrap::Clamp,
+            // A set refuses a border for a lookup that is imitated.
+            AddressMode::ClampToEdge | AddressMode::ClampToBorder => Wrap::Clamp,
             AddressMode::Repeat => Wrap::Repeat,
             AddressMode::Mirror => Wrap::Mirror,
         }),

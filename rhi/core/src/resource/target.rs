@@ -14,6 +14,7 @@ pub(crate) struct AttachmentState {
     pub clear_stencil: Option<u8>,
     pub discard: bool,
     pub read_only: bool,
+    pub is_input: bool,
 }
 
 macro_rules! attachment {
@@ -25,7 +26,7 @@ macro_rules! attachment {
         impl $name {
             /// An attachment whose contents are loaded before the pass and stored after it.
             pub fn new(view: impl Into<TextureView>) -> Self {
-                Self(AttachmentState { view: view.into(), resolve: None, clear: None, clear_stencil: None, discard: false, read_only: false })
+                Self(AttachmentState { view: view.into(), resolve: None, clear: None, clear_stencil: None, discard: false, read_only: false, is_input: false })
             }
 
             setters! {
@@ -34,6 +35,12 @@ macro_rules! attachment {
                 /// Throws its contents away after the pass, which saves bandwidth. It then reads as zeros, but a
                 /// volume or a wrapped texture keeps what was drawn.
                 discard() => 0.discard = true;
+                /// Lets the draws of the pass read it too, as a `subpassInput` or as any sampled texture. Each draw
+                /// sees it as the draws before left it.
+                ///
+                /// The pass is interrupted before a draw that reads it, unless that and the one before leave it as it
+                /// is. A draw that both reads and writes it costs two copies, and cannot have several samples.
+                input() => 0.is_input = true;
             }
         }
 
@@ -93,6 +100,10 @@ impl DepthStencilAttachment {
 pub struct RenderTarget {
     pub(crate) colors: SmallVec<[AttachmentState; 2]>,
     pub(crate) depth_stencil: Option<AttachmentState>,
+    pub(crate) shading_rates: Option<TextureView>,
+    /// The size of a target with no attachments.
+    pub(crate) size: Option<[u32; 2]>,
+    pub(crate) is_layered: bool,
     pub(crate) label: String,
 }
 
@@ -112,18 +123,35 @@ impl RenderTarget {
     setters! {
         /// Sets the depth and stencil attachment.
         depth_stencil(attachment: impl Into<DepthStencilAttachment>) => depth_stencil = Some(attachment.into().0);
+        /// Gives a size to a target with no attachments, for draws that only write storage. It needs
+        /// [`Feature::FragmentStorage`](crate::Feature::FragmentStorage).
+        size(width: u32, height: u32) => size = Some([width, height]);
+        /// Lets shaders send each primitive to a layer of the attachments, by `gl_Layer`. An attachment then has every
+        /// layer, unless its view is narrowed. A layer outside that gives undefined results.
+        ///
+        /// It needs [`Feature::GeometryShader`](crate::Feature::GeometryShader) or
+        /// [`Feature::VertexLayer`](crate::Feature::VertexLayer). Without those, multiview draws to several layers.
+        layered() => is_layered = true;
+        /// Takes the shading rates from a texture, in place of the pipelines' own. That is `R8Uint` with
+        /// [`TextureUsage::SHADING_RATE`](crate::TextureUsage::SHADING_RATE), and has a texel for each
+        /// [tile](crate::Limits::shading_rate_tile_size) of the target: `4 * log2(width) + log2(height)`.
+        #[doc(alias = "setShadingRateMap")]
+        shading_rate_image(view: impl Into<TextureView>) => shading_rates = Some(view.into());
         /// Names its passes in debuggers and in [pass times](crate::Frame::time_passes).
         label(label: impl Into<String>) => label = label.into();
     }
 
+    pub(crate) fn attachments(&self) -> impl Iterator<Item = &AttachmentState> {
+        self.colors.iter().chain(&self.depth_stencil)
+    }
+
+    pub(crate) fn attachments_mut(&mut self) -> impl Iterator<Item = &mut AttachmentState> {
+        self.colors.iter_mut().chain(&mut self.depth_stencil)
+    }
+
     /// The layout that pipelines need to draw to it.
     pub fn layout(&self) -> TargetLayout {
-        let first = self
-            .colors
-            .iter()
-            .chain(&self.depth_stencil)
-            .next()
-            .map(|attachment| &attachment.view);
+        let first = self.attachments().next().map(|attachment| &attachment.view);
         TargetLayout {
             colors: self
                 .colors
@@ -135,7 +163,10 @@ impl RenderTarget {
                 .as_ref()
                 .map(|attachment| attachment.view.format),
             samples: first.map_or(1, |view| view.texture.samples()),
-            views: first.map_or(1, TextureView::view_count),
+            views: first
+                .filter(|_| !self.is_layered)
+                .map_or(1, TextureView::view_count),
+            has_shading_rate_image: self.shading_rates.is_some(),
         }
     }
 }

@@ -239,6 +239,11 @@ impl Texture {
         }
     }
 
+    /// Says whether there is another handle of it.
+    pub(crate) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+
     pub(crate) fn is_borrowed(&self) -> bool {
         matches!(self.0.owner, Owner::Host)
     }

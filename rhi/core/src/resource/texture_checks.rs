@@ -1,7 +1,7 @@
 //! Checks the description of a new texture against the device.
 
 use crate::device::Device;
-use crate::types::{FormatSupport, FormatUses, Limits, TextureSpec, TextureUsage};
+use crate::types::{FormatSupport, FormatUses, Limits, TextureFormat, TextureSpec, TextureUsage};
 use rhi_shader::{Error, ErrorKind, Feature, Result, TextureKind, ensure};
 
 /// Fails unless the device can make this texture. `support` is that of its format.
@@ -12,7 +12,7 @@ pub(super) fn check_spec(
 ) -> Result<()> {
     check_size(spec, &device.capabilities.limits)?;
     check_format_uses(spec, support)?;
-    check_format_shape(spec)?;
+    check_format_shape(spec, device)?;
     check_multisampling(spec, support)?;
     check_srgb_views(spec)?;
     require_features(spec, device)
@@ -68,8 +68,8 @@ fn check_format_uses(spec: &TextureSpec, support: FormatSupport) -> Result<()> {
     Ok(())
 }
 
-/// Checks that a compressed or depth texture is made of 2D layers of whole blocks.
-fn check_format_shape(spec: &TextureSpec) -> Result<()> {
+/// Checks that a compressed or depth texture is made of 2D layers.
+fn check_format_shape(spec: &TextureSpec, device: &Device) -> Result<()> {
     let format = spec.format;
     if !format.is_compressed() && !format.has_depth() {
         return Ok(());
@@ -81,11 +81,12 @@ fn check_format_shape(spec: &TextureSpec) -> Result<()> {
     );
     let [width, height, _] = spec.size;
     let [block_width, block_height] = format.block_extent();
-    ensure!(
-        width.is_multiple_of(block_width) && height.is_multiple_of(block_height),
-        InvalidInput,
-        "its size must be a multiple of {format:?}'s blocks of {block_width}x{block_height}"
-    );
+    if !width.is_multiple_of(block_width) || !height.is_multiple_of(block_height) {
+        let purpose = format_args!(
+            "a size that is no multiple of {format:?}'s blocks of {block_width}x{block_height}"
+        );
+        device.require(Feature::PartialBlocks, purpose)?;
+    }
     Ok(())
 }
 
@@ -138,6 +139,15 @@ fn require_features(spec: &TextureSpec, device: &Device) -> Result<()> {
     }
     if usage.contains(TextureUsage::SRGB_VIEWS) {
         device.require(Feature::TextureViews, "it")?;
+    }
+    if usage.contains(TextureUsage::SHADING_RATE) {
+        device.require(Feature::ShadingRateImage, "it")?;
+        let is_2d = matches!(kind, TextureKind::D2 | TextureKind::D2Array);
+        ensure!(
+            is_2d && spec.format == TextureFormat::R8Uint && spec.samples == 1,
+            InvalidInput,
+            "shading rates are in a 2D texture of R8Uint, with one sample"
+        );
     }
     Ok(())
 }

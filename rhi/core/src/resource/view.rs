@@ -2,15 +2,16 @@
 
 use super::{Bounds, Subresources, Texture};
 use crate::backend::{ViewSpec, ViewUse};
-use crate::types::{CUBE_FACES, TextureFormat, TextureUsage};
-use rhi_shader::{Feature, Result, TextureKind, ensure};
+use crate::types::{CUBE_FACES, NO_SWIZZLE, Swizzle, TextureFormat, TextureSpec, TextureUsage};
+use rhi_shader::{Feature, Result, SampleType, TextureKind, ensure};
 use std::ops::{Range, RangeBounds};
 
 /// Some levels and layers of a texture, to bind or to draw to. A `&Texture` converts to one.
 ///
 /// Unless narrowed, a sampled view has every level and layer, a storage view has every layer of
 /// level 0, and an attachment is layer 0 of level 0. Its shape is the one that the shader declares,
-/// so one layer of an array can be bound as a `sampler2D`. It is checked where it is used.
+/// so one layer of an array can be bound as a `sampler2D`, a cube as a `sampler2DArray`, and six square
+/// layers as a `samplerCube`. It is checked where it is used.
 #[derive(Clone, Debug)]
 pub struct TextureView {
     pub(crate) texture: Texture,
@@ -18,6 +19,8 @@ pub struct TextureView {
     levels: Option<Bounds>,
     layers: Option<Bounds>,
     pub(crate) format: TextureFormat,
+    pub(crate) swizzle: [Swizzle; 4],
+    is_stencil: bool,
 }
 
 impl Texture {
@@ -28,6 +31,8 @@ impl Texture {
             levels: None,
             layers: None,
             format: self.format(),
+            swizzle: NO_SWIZZLE,
+            is_stencil: false,
         }
     }
 }
@@ -46,19 +51,43 @@ impl From<&Texture> for TextureView {
 
 impl TextureView {
     setters! {
-        /// Narrows it to one mip level.
-        level(level: u32) => levels = Some(Bounds::of(level..=level));
-        /// Narrows it to some mip levels.
-        levels(levels: impl RangeBounds<u32>) => levels = Some(Bounds::of(levels));
-        /// Narrows it to one layer or cube face. For an attachment, this may be a slice of a
-        /// volume.
-        layer(layer: u32) => layers = Some(Bounds::of(layer..=layer));
-        /// Narrows it to some layers. An attachment with several is drawn to by multiview.
-        #[doc(alias = "setArrayRange")]
-        layers(layers: impl RangeBounds<u32>) => layers = Some(Bounds::of(layers));
-        /// Reads and writes it in its format's sRGB twin. The texture needs
-        /// [`TextureUsage::SRGB_VIEWS`].
-        format(format: TextureFormat) => format = format;
+           /// Narrows it to one mip level.
+           level(level: u32) => levels = Some(Bounds::of(level..=level));
+           /// Narrows it to some mip levels.
+           levels(levels: impl RangeBounds<u32>) => levels = Some(Bounds::of(levels));
+           /// Narrows it to one layer or cube face. For an attachment, this may be a slice of a
+           /// volume.
+           layer(layer: u32) => layers = Some(Bounds::of(layer..=layer));
+           /// Narrows it to some layers. An attachment with several is drawn to by multiview, unless its target is
+    /// [layered](crate::RenderTarget::layered).
+           #[doc(alias = "setArrayRange")]
+           layers(layers: impl RangeBounds<u32>) => layers = Some(Bounds::of(layers));
+           /// Reads and writes it in its format's sRGB twin. The texture needs
+           /// [`TextureUsage::SRGB_VIEWS`].
+           format(format: TextureFormat) => format = format;
+           /// Samples it with its red, green, blue and alpha taken from these. It needs [`Feature::TextureSwizzle`], and a
+           /// colour format.
+           swizzle(sources: [Swizzle; 4]) => swizzle = sources;
+           /// Samples the stencil instead of the depth, as the red of unsigned integers. It needs
+           /// [`Feature::StencilSampling`].
+           stencil() => is_stencil = true;
+       }
+
+    /// What its texels read as in a shader.
+    pub(crate) fn sample_type(&self) -> SampleType {
+        if self.is_stencil {
+            SampleType::Uint
+        } else {
+            self.format.info().sample_type()
+        }
+    }
+
+    /// The same with every layer, unless it has been narrowed to some.
+    pub(crate) fn with_all_layers_by_default(&self) -> Self {
+        Self {
+            layers: self.layers.or(Some(Bounds::ALL)),
+            ..self.clone()
+        }
     }
 
     /// The number of layers that it has as an attachment, unchecked.
@@ -83,9 +112,11 @@ impl TextureView {
             ViewUse::Sampled => TextureUsage::SAMPLED,
             ViewUse::Storage => TextureUsage::STORAGE,
             ViewUse::Attachment => TextureUsage::RENDER_TARGET,
+            ViewUse::ShadingRate => TextureUsage::SHADING_RATE,
         };
         texture.check_usage(needed_usage)?;
         self.check_format()?;
+        self.check_channels(usage)?;
         let levels = self.resolve_levels(usage)?;
         let layers = self.resolve_layers(usage, levels.start)?;
         let kind = self.resolve_kind(usage, declared, layers.end - layers.start)?;
@@ -104,6 +135,9 @@ impl TextureView {
             format: self.format,
             levels,
             layers,
+            is_layered: false,
+            is_stencil: self.is_stencil,
+            swizzle: self.swizzle,
         })
     }
 
@@ -126,7 +160,7 @@ impl TextureView {
     }
 
     pub(super) fn resolve_layers(&self, usage: ViewUse, level: u32) -> Result<Range<u32>> {
-        if usage == ViewUse::Attachment {
+        if matches!(usage, ViewUse::Attachment | ViewUse::ShadingRate) {
             // An attachment takes the slices of a volume as its layers.
             let [_, _, layers_or_slices] = self.texture.level_size(level);
             let bounds = self.layers.unwrap_or(Bounds::FIRST);
@@ -151,7 +185,7 @@ impl TextureView {
         };
         let own = self.texture.kind();
         ensure!(
-            can_serve_as(own, kind, layer_count, usage),
+            can_serve_as(self.texture.spec(), kind, layer_count, usage),
             Binding,
             "{} is {own:?}; with {layer_count} of its layers it cannot serve as {kind:?}",
             self.texture.name()
@@ -172,6 +206,38 @@ impl TextureView {
             self.format
         );
         self.texture.check_usage(TextureUsage::SRGB_VIEWS)
+    }
+
+    fn check_channels(&self, usage: ViewUse) -> Result<()> {
+        let is_swizzled = self.swizzle != NO_SWIZZLE;
+        if !is_swizzled && !self.is_stencil {
+            return Ok(());
+        }
+        let name = self.texture.name();
+        let format = self.format;
+        ensure!(
+            usage == ViewUse::Sampled,
+            InvalidInput,
+            "a view of {name} with a swizzle, or of its stencil, can only be sampled"
+        );
+        let device = self.texture.device();
+        if is_swizzled {
+            ensure!(
+                !format.has_depth(),
+                InvalidInput,
+                "{name} is {format:?}, and only colours can be swizzled"
+            );
+            return device.require(Feature::TextureSwizzle, format_args!("swizzling {name}"));
+        }
+        ensure!(
+            format.has_stencil(),
+            InvalidInput,
+            "{name} is {format:?}, which has no stencil"
+        );
+        device.require(
+            Feature::StencilSampling,
+            format_args!("sampling the stencil of {name}"),
+        )
     }
 
     /// Checks a range of levels or layers, of which the texture has `count`.
@@ -201,14 +267,14 @@ impl TextureView {
 }
 
 /// Says whether `layers` layers of a texture of one shape make a view of another.
-fn can_serve_as(own: TextureKind, wanted: TextureKind, layers: u32, usage: ViewUse) -> bool {
+fn can_serve_as(own: &TextureSpec, wanted: TextureKind, layers: u32, usage: ViewUse) -> bool {
     use TextureKind::{Cube, CubeArray, D1, D1Array, D2, D2Array, D3};
-    match (wanted, own) {
+    match (wanted, own.kind) {
         (D1, D1 | D1Array) | (D2, D2 | D2Array | Cube | CubeArray) | (D3, D3) => layers == 1,
         (D1Array, D1 | D1Array) | (D2Array, D2 | D2Array | Cube | CubeArray) => true,
-        (Cube, Cube | CubeArray) => layers == CUBE_FACES,
-        (CubeArray, Cube | CubeArray) => layers.is_multiple_of(CUBE_FACES),
-        (D2, D3) => usage == ViewUse::Attachment,
+        (Cube, _) => own.can_hold_cubes() && layers == CUBE_FACES,
+        (CubeArray, _) => own.can_hold_cubes() && layers.is_multiple_of(CUBE_FACES),
+        (D2 | D2Array, D3) => usage == ViewUse::Attachment,
         _ => false,
     }
 }

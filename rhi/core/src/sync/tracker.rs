@@ -282,6 +282,12 @@ impl Tracker {
         self.claims.accesses_of(resource)
     }
 
+    /// Gives the claims of the open operation, with neighbours merged. Nothing may be rolled back afterwards.
+    pub fn open_claims(&mut self) -> Vec<Claim> {
+        self.claims.arrange();
+        self.claims.iter().copied().collect()
+    }
+
     #[inline]
     pub fn mark(&self) -> ClaimMark {
         self.claims.mark()

@@ -13,6 +13,8 @@ flags! {
         STORAGE = 3,
         /// The arguments of indirect dispatches and draws.
         INDIRECT = 4,
+        /// A [buffer texture](crate::Binding::buffer_texture).
+        TEXTURE = 5,
     }
 }
 

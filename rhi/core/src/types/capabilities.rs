@@ -38,12 +38,16 @@ pub struct Capabilities {
     pub forgets_draw_counter: bool,
     /// The most draws that a counter may ask for.
     pub max_counted_draws: u32,
+    /// The most layers that the shaders of a pass can choose among.
+    pub max_target_layers: u32,
     /// Whether new and discarded textures read as zeros with no help.
     pub zeroes_textures: bool,
     /// Whether the value that an integer attachment is cleared to passes through a 32-bit float.
     pub clears_through_floats: bool,
     /// Whether pipelines depend on which of their textures and samplers filter.
     pub typed_filtering: bool,
+    /// Whether it can [translate draws](crate::backend::Driver::create_draws) ahead of their passes.
+    pub keeps_draws: bool,
     /// Whether the GPU starts on a submission while the rest of it is translated. If not, large
     /// ones come in batches.
     pub starts_early: bool,
@@ -66,6 +70,8 @@ pub struct CopyRules {
     pub whole_depth_layers: bool,
     /// Whether it can copy less than the whole of a multisampled texture.
     pub parts_of_multisampled: bool,
+    /// Which other formats it copies the bits of a texture to.
+    pub other_formats: OtherFormats,
     /// The multiple of bytes between staged rows that it copies fastest.
     pub best_row_alignment: u32,
     /// A copy of several rows needs a stride that is a multiple of this. Other rows go one at a
@@ -73,6 +79,17 @@ pub struct CopyRules {
     pub stride_alignment: u32,
     /// A copy of several rows needs an offset that is a multiple of this, likewise.
     pub rows_offset_alignment: u32,
+}
+
+/// The formats, besides a texture's own, that a driver copies its bits to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OtherFormats {
+    /// None.
+    None,
+    /// Its sRGB twin. Such a driver also copies every colour format to a buffer, compressed or not.
+    SrgbTwin,
+    /// That, and every uncompressed colour format with blocks of as many bytes.
+    SameBlockSize,
 }
 
 impl CopyRules {
@@ -84,6 +101,7 @@ impl CopyRules {
         fills_any_value: true,
         whole_depth_layers: false,
         parts_of_multisampled: true,
+        other_formats: OtherFormats::SameBlockSize,
         best_row_alignment: 4,
         stride_alignment: 1,
         rows_offset_alignment: 1,

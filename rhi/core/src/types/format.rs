@@ -59,6 +59,36 @@ impl FormatInfo {
     }
 }
 
+/// A family of compressed formats, which devices have or lack as a whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compression {
+    /// BC1 to BC7.
+    Bc,
+    /// ETC2 and EAC.
+    Etc2,
+    /// ASTC.
+    Astc,
+}
+
+impl Compression {
+    /// The family of a format, if that is compressed.
+    pub fn of(format: TextureFormat) -> Option<Self> {
+        use TextureFormat::{
+            Astc4x4Unorm, Astc12x12Srgb, EacR11Unorm, EacRg11Snorm, Etc2Rgb8Unorm, Etc2Rgba8Srgb,
+        };
+        let is_among = |first: TextureFormat, last: TextureFormat| {
+            (first as usize..=last as usize).contains(&(format as usize))
+        };
+        if is_among(Astc4x4Unorm, Astc12x12Srgb) {
+            Some(Self::Astc)
+        } else if is_among(Etc2Rgb8Unorm, Etc2Rgba8Srgb) || is_among(EacR11Unorm, EacRg11Snorm) {
+            Some(Self::Etc2)
+        } else {
+            format.is_compressed().then_some(Self::Bc)
+        }
+    }
+}
+
 /// Describes an uncompressed colour format, by the bits of each channel.
 const fn color(channel: Channel, bits: [u8; 4]) -> FormatInfo {
     let [red, green, blue, alpha] = bits;
@@ -298,6 +328,22 @@ formats! {
     Astc12x12Unorm = compressed(Unorm, [12, 12], 16),
     /// ASTC in blocks of 12 by 12, sRGB-encoded.
     Astc12x12Srgb = compressed(Srgb, [12, 12], 16),
+    /// BC4, one signed channel.
+    Bc4Snorm = compressed(Snorm, [4, 4], 8),
+    /// BC5, two signed channels.
+    Bc5Snorm = compressed(Snorm, [4, 4], 16),
+    /// BC6H signed floating-point colour.
+    Bc6hFloat = compressed(Float, [4, 4], 16),
+    /// EAC, one channel.
+    EacR11Unorm = compressed(Unorm, [4, 4], 8),
+    /// EAC, one signed channel.
+    EacR11Snorm = compressed(Snorm, [4, 4], 8),
+    /// EAC, two channels.
+    EacRg11Unorm = compressed(Unorm, [4, 4], 16),
+    /// EAC, two signed channels.
+    EacRg11Snorm = compressed(Snorm, [4, 4], 16),
+    /// Three mantissas of 9 bits in one word, with red lowest, and the exponent of 5 bits that they share.
+    Rgb9E5Float = FormatInfo { size: 4, ..color(Float, [9, 9, 9, 0]) },
 }
 
 impl TextureFormat {
@@ -350,6 +396,10 @@ impl TextureFormat {
         let next = *Self::ALL.get(position + 1)?;
         let is_twin = next.is_srgb() && next != Self::Rgba8Srgb;
         is_twin.then_some(next)
+    }
+
+    pub(crate) fn is_bgra(self) -> bool {
+        matches!(self, Self::Bgra8Unorm | Self::Bgra8Srgb)
     }
 
     #[inline]

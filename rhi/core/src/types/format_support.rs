@@ -46,6 +46,9 @@ impl FormatSupport {
         if format.is_compressed() {
             uses &= FormatUses::SAMPLED | FormatUses::FILTER | FormatUses::COPY;
         }
+        if format == TextureFormat::Rgb9E5Float {
+            uses &= FormatUses::SAMPLED | FormatUses::FILTER | FormatUses::COPY;
+        }
         if format.has_depth() || format.info().sample_type() != SampleType::Float {
             uses -= FormatUses::FILTER | FormatUses::BLEND | FormatUses::GENERATE_MIPS;
         }

@@ -4,6 +4,8 @@
 pub const MAX_SETS: usize = 8;
 /// The most vertex buffers that rhi offers on any device.
 pub(crate) const MAX_VERTEX_BUFFERS: usize = 16;
+/// The most viewports that rhi offers on any device.
+pub(crate) const MAX_VIEWPORTS: u32 = 16;
 /// The value of [`Limits::max_frames_in_flight`].
 pub(crate) const MAX_FRAMES_IN_FLIGHT: usize = 16;
 /// The value of [`Limits::readback_latency_frames`].
@@ -97,6 +99,10 @@ limits! {
     /// Layers in a texture, six to a cube.
     #[doc(alias = "TextureArraySizeMax")]
     max_texture_layers: u32,
+    /// Texels in a buffer texture. Its offset is a multiple of `buffer_texture_alignment`.
+    max_buffer_texture_size: u32,
+    /// The offset of a buffer texture is a multiple of this.
+    buffer_texture_alignment: u32,
     /// A sampler's anisotropy.
     max_anisotropy: u32,
     /// Colour attachments in a render pass.
@@ -104,6 +110,11 @@ limits! {
     max_color_attachments: u32,
     /// Layers that one render pass draws to, with multiview.
     max_multiview_count: u32,
+    /// Viewports that a shader can choose among.
+    max_viewports: u32,
+    /// The side, in pixels, of the square that one texel of a shading rate image stands for; 0 without such images.
+    #[doc(alias = "ShadingRateImageTileSize")]
+    shading_rate_tile_size: u32,
     /// Vertex attributes, whose locations are below this.
     #[doc(alias = "MaxVertexInputs")]
     max_vertex_attributes: u32,
@@ -120,8 +131,8 @@ limits! {
     /// early counts as one.
     max_frames_in_flight: u32,
     /// A latency, in frames: a readback in a window's frame is ready, at the latest, when that
-    /// window's image is acquired this many frames later. It is not a number of readbacks; a frame
-    /// may hold any number of those.
+    /// window's image is acquired this many frames later, or as many as its swapchain's own `frame_latency`.
+/// It is not a number of readbacks; a frame may hold any number of those.
     #[doc(alias = "MaxAsyncReadbackFrames", alias = "FramesInFlight")]
     readback_latency_frames: u32,
 }

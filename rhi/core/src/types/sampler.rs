@@ -25,6 +25,32 @@ pub enum AddressMode {
     Repeat,
     /// The texture again, mirrored every other time.
     Mirror,
+    /// The sampler's [border colour](SamplerDesc::border_color). It needs
+    /// [`Feature::BorderColors`](crate::Feature::BorderColors), and a texture that does not hold integers.
+    ClampToBorder,
+}
+
+/// What lies outside a texture with [`AddressMode::ClampToBorder`]. Channels that a format lacks read as they do inside.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BorderColor {
+    /// Zeros.
+    #[default]
+    TransparentBlack,
+    /// Black, with an alpha of 1. It cannot be seen through a [swizzle](crate::TextureView::swizzle).
+    OpaqueBlack,
+    /// Ones. For a shadow sampler this is the far plane.
+    OpaqueWhite,
+}
+
+impl BorderColor {
+    fn rgba(self) -> [f32; 4] {
+        match self {
+            Self::TransparentBlack => [0.0; 4],
+            Self::OpaqueBlack => [0.0, 0.0, 0.0, 1.0],
+            Self::OpaqueWhite => [1.0; 4],
+        }
+    }
 }
 
 /// The full description of a sampler. A [`Filter`] alone converts to one.
@@ -39,6 +65,7 @@ impl SamplerDesc {
             min_filter: filter,
             mip_filter: filter,
             address_modes: [AddressMode::ClampToEdge; 3],
+            border_color: BorderColor::default(),
             compare: None,
             anisotropy: 1,
             lod_range: [0.0, PAST_LAST_LEVEL],
@@ -59,6 +86,8 @@ impl SamplerDesc {
         /// Sets what lies outside the texture, along each axis.
         address_modes(u: AddressMode, v: AddressMode, w: AddressMode)
             => 0.address_modes = [u, v, w];
+        /// Sets what lies outside the texture along the axes that clamp to the border.
+        border_color(color: BorderColor) => 0.border_color = color;
         /// Makes it a shadow sampler, which gives 1 where the shader's value compares so with the
         /// texel.
         compare(op: CompareOp) => 0.compare = Some(op);
@@ -88,6 +117,7 @@ pub struct SamplerState {
     pub min_filter: Filter,
     pub mip_filter: Filter,
     pub address_modes: [AddressMode; 3],
+    pub(crate) border_color: BorderColor,
     pub compare: Option<CompareOp>,
     pub anisotropy: u32,
     pub lod_range: [f32; 2],
@@ -98,6 +128,17 @@ pub struct SamplerState {
 impl SamplerState {
     pub(crate) fn filters(&self) -> [Filter; 3] {
         [self.mag_filter, self.min_filter, self.mip_filter]
+    }
+
+    /// Gives its border colour, if any axis clamps to that.
+    pub fn border(&self) -> Option<BorderColor> {
+        let has_border = self.address_modes.contains(&AddressMode::ClampToBorder);
+        has_border.then_some(self.border_color)
+    }
+
+    /// Gives the same as red, green, blue and alpha.
+    pub fn border_rgba(&self) -> Option<[f32; 4]> {
+        self.border().map(BorderColor::rgba)
     }
 
     /// Says whether it blends texels or levels at all.

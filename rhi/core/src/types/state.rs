@@ -45,6 +45,16 @@ pub enum FrontFace {
     Clockwise,
 }
 
+impl FrontFace {
+    /// How the same corners run once the picture is upside down.
+    pub(crate) fn mirrored(self) -> Self {
+        match self {
+            Self::CounterClockwise => Self::Clockwise,
+            Self::Clockwise => Self::CounterClockwise,
+        }
+    }
+}
+
 /// What happens to a stored stencil value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]

@@ -12,6 +12,7 @@ pub struct TargetLayout {
     pub(crate) depth_stencil: Option<TextureFormat>,
     pub(crate) samples: u32,
     pub(crate) views: u32,
+    pub(crate) has_shading_rate_image: bool,
 }
 
 impl TargetLayout {
@@ -22,6 +23,7 @@ impl TargetLayout {
             depth_stencil: None,
             samples: 1,
             views: 1,
+            has_shading_rate_image: false,
         }
     }
 
@@ -30,8 +32,10 @@ impl TargetLayout {
         depth_stencil(format: TextureFormat) => depth_stencil = Some(format);
         /// Sets the samples per pixel.
         samples(samples: u32) => samples = samples;
-        /// Sets the number of layers that multiview draws to.
+        /// Sets the number of layers that multiview draws to. A [layered](crate::RenderTarget::layered) target has 1.
         views(views: u32) => views = views;
+        /// Adds a [shading rate image](crate::RenderTarget::shading_rate_image).
+        shading_rate_image() => has_shading_rate_image = true;
     }
 
     /// The formats of its colour attachments.

@@ -18,8 +18,32 @@ flags! {
         RENDER_TARGET = 2,
         /// Viewed in its format's [sRGB twin](TextureFormat::srgb_twin) too.
         SRGB_VIEWS = 3,
+        /// Giving a pass its [shading rates](crate::RenderTarget::shading_rate_image).
+        #[doc(alias = "UsedAsShadingRateMap")]
+        SHADING_RATE = 4,
     }
 }
+
+/// Where one channel of a [swizzled view](crate::TextureView::swizzle) comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Swizzle {
+    /// The texture's red.
+    R,
+    /// The texture's green.
+    G,
+    /// The texture's blue.
+    B,
+    /// The texture's alpha.
+    A,
+    /// The number 0.
+    Zero,
+    /// The number 1.
+    One,
+}
+
+/// The swizzle that leaves every channel in its place.
+pub const NO_SWIZZLE: [Swizzle; 4] = [Swizzle::R, Swizzle::G, Swizzle::B, Swizzle::A];
 
 /// The description of a texture. Unless told otherwise it has one level and one sample, and is only
 /// sampled.
@@ -151,6 +175,12 @@ impl TextureSpec {
     /// Says whether it is one row of texels, or an array of rows.
     pub(crate) fn is_1d(&self) -> bool {
         matches!(self.kind, TextureKind::D1 | TextureKind::D1Array)
+    }
+
+    /// Says whether some of its layers can be viewed as a cube.
+    pub fn can_hold_cubes(&self) -> bool {
+        let [width, height, _] = self.size;
+        !self.is_1d() && width == height && self.layers >= CUBE_FACES && self.samples == 1
     }
 
     /// Bytes of all its texels, with no padding.

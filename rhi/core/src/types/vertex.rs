@@ -2,9 +2,17 @@
 
 use super::Channel;
 
+/// What a row of the table starts from.
+const PLAIN: VertexInfo = VertexInfo {
+    channel: Channel::Float,
+    bits: 32,
+    components: 1,
+    packing: Packing::Plain,
+};
+
 /// Defines [`VertexFormat`] and its [`VertexInfo`] from one table.
 macro_rules! vertex_formats {
-    ($($(#[$doc:meta])* $name:ident $info:tt,)*) => {
+    ($($(#[$doc:meta])* $name:ident { $($field:ident: $value:expr),* },)*) => {
         /// What a vertex attribute is made of. Components that it lacks read as 0, and the fourth
         /// as 1.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,10 +25,11 @@ macro_rules! vertex_formats {
             /// Every format. Later releases may add more.
             pub const ALL: &[VertexFormat] = &[$(Self::$name),*];
 
+            #[allow(clippy::needless_update, reason = "most rows leave the packing out")]
             pub(crate) fn info(self) -> VertexInfo {
                 use Channel::{Float, Sint, Snorm, Uint, Unorm};
                 match self {
-                    $(Self::$name => VertexInfo $info,)*
+                    $(Self::$name => VertexInfo { $($field: $value,)* ..PLAIN },)*
                 }
             }
         }
@@ -112,6 +121,14 @@ vertex_formats! {
     Snorm8x2 { channel: Snorm, bits: 8, components: 2 },
     /// 4 of `i8`, normalized to -1..1.
     Snorm8x4 { channel: Snorm, bits: 8, components: 4 },
+    /// 4 of `u8`, normalized to 0..1, with blue first in memory. It needs
+    /// [`Feature::BgraVertices`](crate::Feature::BgraVertices).
+    Unorm8x4Bgra { channel: Unorm, bits: 8, components: 4, packing: Packing::Bgra },
+    /// Three numbers of 10 bits and one of 2 in a word, with the first lowest, normalized to 0..1.
+    Unorm10x3A2 { channel: Unorm, bits: 8, components: 4, packing: Packing::TenBits },
+    /// The same, signed and normalized to -1..1. It needs
+    /// [`Feature::SignedPackedVertices`](crate::Feature::SignedPackedVertices).
+    Snorm10x3A2 { channel: Snorm, bits: 8, components: 4, packing: Packing::TenBits },
 }
 
 impl VertexFormat {
@@ -142,7 +159,7 @@ pub(crate) struct VertexAttribute {
 }
 
 impl VertexLayout {
-    /// A buffer with an element of `stride` bytes for each vertex.
+    /// A buffer with an element of `stride` bytes for each vertex. With a stride of 0, all share the first element.
     pub fn per_vertex(stride: u32) -> Self {
         Self {
             stride,
@@ -179,10 +196,23 @@ impl VertexLayout {
 pub struct VertexInfo {
     /// How each component is stored.
     pub channel: Channel,
-    /// The bits of each component.
+    /// The bits of each component, on average.
     pub bits: u32,
     /// The number of components. It is 3 only with 32 bits.
     pub components: u32,
+    /// How the components lie.
+    pub packing: Packing,
+}
+
+/// How the components of a vertex attribute lie.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Packing {
+    /// In order, each with the same number of bits.
+    Plain,
+    /// With the first and the third swapped.
+    Bgra,
+    /// With 10 bits for each of the first three, and 2 for the last.
+    TenBits,
 }
 
 /// The type of each index.

@@ -28,6 +28,11 @@ impl Rect {
         }
     }
 
+    #[inline]
+    pub(crate) fn is_empty(self) -> bool {
+        self.width == 0 || self.height == 0
+    }
+
     /// The part of the rectangle that lies inside a target of this size.
     pub(crate) fn clipped(self, [width, height]: [u32; 2]) -> Self {
         let clamp = |edge: i64, side: u32| edge.clamp(0, side.into());

@@ -37,6 +37,23 @@ impl Index<'_> {
             features.insert(Feature::PointSize);
         }
 
+        let has_output = |built_in| {
+            self.built_in_variable(StorageClass::Output, built_in)
+                .is_some()
+        };
+        if has_output(BuiltIn::ViewportIndex) {
+            features.insert(Feature::MultipleViewports);
+        }
+        if stage != Stage::Geometry
+            && (has_output(BuiltIn::ViewportIndex) || has_output(BuiltIn::Layer))
+        {
+            features.insert(Feature::VertexLayer);
+        }
+        ensure!(
+            !has_output(BuiltIn::PrimitiveShadingRateKHR),
+            Unsupported,
+            "the shader writes `gl_PrimitiveShadingRateEXT`, which rhi does not support; set the rate of its pipeline"
+        );
         // Each kind of subgroup operation builds on the basic ones.
         if features
             .iter()
@@ -113,6 +130,13 @@ pub(super) fn feature_for_capability(capability: Capability) -> Result<Option<Fe
         C::SampleRateShading | C::InterpolationFunction => Feature::SampleShading,
         C::ImageCubeArray | C::SampledCubeArray => Feature::CubeArrays,
         C::MultiView => Feature::Multiview,
+        C::MultiViewport | C::ShaderViewportIndex => Feature::MultipleViewports,
+        C::ShaderLayer | C::ShaderViewportIndexLayerEXT => Feature::VertexLayer,
+        C::FragmentShadingRateKHR => Feature::ShadingRate,
+        C::SampledBuffer | C::ImageBuffer => Feature::BufferTextures,
+        C::UniformBufferArrayDynamicIndexing | C::StorageBufferArrayDynamicIndexing => {
+            Feature::BufferBindingArrays
+        }
         C::DrawParameters => Feature::DrawParameters,
         C::SampledImageArrayDynamicIndexing | C::StorageImageArrayDynamicIndexing => {
             Feature::TextureBindingArrays

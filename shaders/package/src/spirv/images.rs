@@ -195,6 +195,7 @@ impl Index<'_> {
     pub(super) fn indexes_by_variable(&self, instruction: &Instruction) -> bool {
         let is_chain = instruction.result_id.is_some_and(|id| self.is_chain(id));
         is_chain
+            && !self.is_chain(id_operand(instruction, 0))
             && instruction.operands.len() > 1
             && self.bits(id_operand(instruction, 1)).is_none()
     }

@@ -9,7 +9,7 @@
 //! | Looking things up | `index`, `types`, `constants`, `chains`, `images` |
 //! | Reflection | `reflect`, `resources`, `usage`, `capabilities` |
 //! | Tools for editing | `edit`, `writer`, `branches`, `varyings`, `built_in_inputs` |
-//! | Passes for baking | `split`, `pruning`, `simplify`, `vertices`, `discard`, `narrow_varyings` |
+//! | Passes for baking | `split`, `pruning`, `simplify`, `vertices`, `discard`, `narrow_varyings`, `subpass_inputs` |
 //! | Passes for making a pipeline | `specialize`, `aliasing`, `load_order`, `parameters`, `place`, `llvmpipe`, `interfaces`, `varying_access`, `kill_in_loops` |
 
 mod aliasing;
@@ -39,6 +39,7 @@ mod resources;
 mod simplify;
 mod specialize;
 mod split;
+mod subpass_inputs;
 mod types;
 mod usage;
 mod varying_access;

@@ -126,10 +126,10 @@ impl Index<'_> {
         }
         let has_one_fixed_length =
             self.opcode(ty) == Op::TypeArray && self.operand(ty, 0) == element;
-        if !has_one_fixed_length || self.opcode(element) == Op::TypeStruct {
+        if !has_one_fixed_length {
             bail!(
                 Unsupported,
-                "`{name}`: only textures and samplers form arrays, of one fixed length"
+                "`{name}`: an array of resources has one fixed length"
             );
         }
         self.array_len(ty)
@@ -217,7 +217,10 @@ pub(super) fn features_for_resource(resource: &Resource, usage: &Usage, stage: S
     use ResourceKind::{SampledTexture, StorageTexture, Texture};
     let mut features = Features::default();
     if resource.count > 1 && usage.has_variable_index {
-        features.insert(Feature::TextureBindingArrays);
+        features.insert(match resource.kind.block() {
+            Some(_) => Feature::BufferBindingArrays,
+            None => Feature::TextureBindingArrays,
+        });
     }
     if resource.kind.is_storage() {
         features.insert(match stage {
@@ -240,6 +243,7 @@ pub(super) fn features_for_resource(resource: &Resource, usage: &Usage, stage: S
                 features.insert(Feature::MultisampleArrays)
             }
             TextureKind::CubeArray => features.insert(Feature::CubeArrays),
+            TextureKind::Buffer => features.insert(Feature::BufferTextures),
             _ => {}
         }
     }

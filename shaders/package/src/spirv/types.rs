@@ -171,9 +171,10 @@ fn texture_kind(dim: Dim, is_array: bool) -> Result<TextureKind> {
         Dim::Dim3D => Ok(TextureKind::D3),
         Dim::DimCube if is_array => Ok(TextureKind::CubeArray),
         Dim::DimCube => Ok(TextureKind::Cube),
+        Dim::DimBuffer => Ok(TextureKind::Buffer),
         _ => bail!(
             Unsupported,
-            "buffer textures, rectangle textures and subpass inputs are not supported"
+            "rectangle textures are not supported; use a `sampler2D`"
         ),
     }
 }

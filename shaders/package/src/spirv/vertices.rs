@@ -2,7 +2,7 @@
 
 use super::{Index, Module, Writer, id_operand};
 use crate::Stage;
-use rspirv::dr::Operand;
+use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
 
 /// The convention in which a shader writes `gl_Position`.
@@ -16,7 +16,16 @@ pub enum ClipSpace {
     OpenGl,
     /// Y down and depth from 0 to 1.
     Vulkan,
+    /// All of OpenGL's conventions: depth from -1 to 1, and the bottom of the picture in row 0.
+    ///
+    /// So `gl_FragCoord`, viewports, scissors, uploads and readbacks count from the bottom, a render target is sampled
+    /// with 0 at its bottom, and triangles face the way that they do in OpenGL. Bake the fragment stage with it too, and
+    /// make a window's swapchain `bottom_up`.
+    OpenGlBottomUp,
 }
+
+/// The debug name that marks a stage as written for [`ClipSpace::OpenGlBottomUp`]. It is that of the type `float`.
+const BOTTOM_UP_MARK: &str = "rhi_bottom_up";
 
 /// Where a built-in output is declared.
 #[derive(Clone, Copy)]
@@ -73,10 +82,66 @@ impl Module {
             ClipSpace::Standard => return,
             ClipSpace::OpenGl => compress_depth,
             ClipSpace::Vulkan => flip_y,
+            ClipSpace::OpenGlBottomUp => {
+                self.convert_clip_space(ClipSpace::OpenGl);
+                let float = self.declare(Op::TypeFloat, None, vec![Operand::LiteralBit32(32)]);
+                let operands = vec![Operand::IdRef(float), BOTTOM_UP_MARK.into()];
+                self.0
+                    .debug_names
+                    .push(Instruction::new(Op::Name, None, None, operands));
+                flip_y
+            }
         };
         if let Some(position) = Index::new(self).built_in_output(BuiltIn::Position) {
             self.before_each_vertex(|writer, float| convert(writer, float, position));
         }
+    }
+
+    /// Says whether it was converted from [`ClipSpace::OpenGlBottomUp`], so that its triangles wind the other way.
+    pub fn is_bottom_up(&self) -> bool {
+        let mark = Operand::from(BOTTOM_UP_MARK);
+        self.0
+            .debug_names
+            .iter()
+            .any(|name| name.operands.contains(&mark))
+    }
+
+    /// Has a fragment shader's `gl_PointCoord` start at the last row of a point, which is its top in a bottom-up picture.
+    pub fn flip_point_coordinates(&mut self) {
+        let index = Index::new(self);
+        let Some(input) = index.built_in_variable(StorageClass::Input, BuiltIn::PointCoord) else {
+            return;
+        };
+        let vector = index.pointee(input);
+        let float = index.operand(vector, 0);
+        let flipped = self.add_variable(StorageClass::Private, vector);
+        self.rewrite_code(|writer, mut instruction| {
+            if id_operand(&instruction, 0) == input {
+                instruction.operands[0] = Operand::IdRef(flipped);
+                if matches!(
+                    instruction.class.opcode,
+                    Op::AccessChain | Op::InBoundsAccessChain
+                ) {
+                    instruction.result_type =
+                        Some(writer.module.pointer_type(StorageClass::Private, float));
+                }
+            }
+            writer.code.push(instruction);
+        });
+        self.at_start(|writer| {
+            let point = writer.apply(Op::Load, vector, [input]);
+            let [x, y] = [0, 1].map(|axis| {
+                writer.add(
+                    Op::CompositeExtract,
+                    float,
+                    [Operand::IdRef(point), Operand::LiteralBit32(axis)],
+                )
+            });
+            let one = writer.constant(float, f32::to_bits(1.0));
+            let y = writer.apply(Op::FSub, float, [one, y]);
+            let point = writer.apply(Op::CompositeConstruct, vector, [x, y]);
+            writer.store(flipped, point);
+        });
     }
 
     /// Makes a shader that sets no point size set it to 1, where Vulkan and OpenGL ES leave it undefined.
@@ -155,14 +220,16 @@ impl Module {
         });
     }
 
-    /// Says whether a stage before rasterization has `gl_Layer`, which is an output there.
+    /// Says whether it has `gl_Layer` as an output.
     pub fn writes_layer(&self) -> bool {
-        let fragment = Operand::ExecutionModel(rspirv::spirv::ExecutionModel::Fragment);
-        let mut entry_points = self.0.entry_points.iter();
-        let is_fragment = entry_points.any(|entry_point| entry_point.operands.contains(&fragment));
-        let layer = Operand::BuiltIn(BuiltIn::Layer);
-        let mut annotations = self.0.annotations.iter();
-        !is_fragment && annotations.any(|annotation| annotation.operands.contains(&layer))
+        Index::new(self).built_in_output(BuiltIn::Layer).is_some()
+    }
+
+    /// Says whether it has `gl_ViewportIndex` as an output.
+    pub fn writes_viewport(&self) -> bool {
+        Index::new(self)
+            .built_in_output(BuiltIn::ViewportIndex)
+            .is_some()
     }
 
     /// The number of vertices in each primitive that a geometry stage takes, or that tessellation makes.

@@ -65,7 +65,7 @@ impl Shape {
     /// The number of components of a coordinate, without any layer.
     pub fn axes(self) -> usize {
         match self.dim {
-            Dim::Dim1D => 1,
+            Dim::Dim1D | Dim::DimBuffer => 1,
             Dim::Dim3D | Dim::DimCube => 3,
             _ => 2,
         }

@@ -110,6 +110,7 @@ fn add_textures(rows: &mut Vec<Row>) {
     }
     add! { rows, Construct::Shape, Dim,
         ALL => Dim1D Dim2D Dim3D DimCube;
+        OPENGL => DimBuffer;
     }
 
     let of = |opcode| move |option| Construct::TextureOption(opcode, option);
@@ -171,7 +172,7 @@ fn add_interface(rows: &mut Vec<Row>) {
         ALL => FragCoord PointCoord FrontFacing SampleId SampleMask FragDepth PrimitiveId;
         ALL => NumWorkgroups WorkgroupSize WorkgroupId LocalInvocationId GlobalInvocationId LocalInvocationIndex;
         ALL => SubgroupSize NumSubgroups SubgroupId SubgroupLocalInvocationId;
-        &[Target::Gl] => BaseVertex BaseInstance DrawIndex;
+        &[Target::Gl] => BaseVertex BaseInstance DrawIndex ViewportIndex;
         OPENGL => SamplePosition HelperInvocation Layer;
         OPENGL => InvocationId TessLevelOuter TessLevelInner TessCoord PatchVertices;
         OPENGL => SubgroupEqMask SubgroupGeMask SubgroupGtMask SubgroupLeMask SubgroupLtMask;

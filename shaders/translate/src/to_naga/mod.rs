@@ -12,6 +12,7 @@
 mod arithmetic;
 mod atomics;
 mod barriers;
+mod block_arrays;
 mod blocks;
 mod built_ins;
 mod coherence;
@@ -227,6 +228,7 @@ fn rewrite_stage(
     subgroups::rewrite(module, Consumer::Naga);
     subgroup_inputs::compute_missing(module, reflection.stage);
     resources::match_layout(module, &pipeline.sets, pipeline.aliasing);
+    block_arrays::split(module, &pipeline.sets)?;
     textures::rewrite(module, &pipeline.sets)?;
     blocks::rewrite(module, pipeline.target)?;
     exchanges::pass_results_through_variables(module);

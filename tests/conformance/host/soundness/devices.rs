@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 use crate::speed::take_every_detour;
-use rhi_core::backend::{Capabilities, CopyRules, settings};
+use rhi_core::backend::{Capabilities, CopyRules, OtherFormats, settings};
 use rhi_null::Monitor;
 use std::sync::Arc;
 
@@ -104,6 +104,7 @@ const WGPU_RULES: CopyRules = CopyRules {
     fills_zeros: true,
     fills_any_value: false,
     whole_depth_layers: true,
+    other_formats: OtherFormats::SrgbTwin,
     parts_of_multisampled: false,
     best_row_alignment: 256,
     stride_alignment: 256,

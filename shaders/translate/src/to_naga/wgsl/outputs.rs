@@ -57,10 +57,11 @@ pub(super) fn convert_clip_space(vertex: &mut Module, from: ClipSpace) {
             return value;
         }
         let [x, mut y, mut z, w] = [0, 1, 2, 3].map(|axis| writer.member(value, axis));
-        if from == ClipSpace::Vulkan {
+        if from != ClipSpace::OpenGl {
             let minus_one = writer.add(Expression::Literal(Literal::F32(-1.0)));
             y = writer.binary(y, BinaryOperator::Multiply, minus_one);
-        } else {
+        }
+        if from != ClipSpace::Vulkan {
             let sum = writer.binary(z, BinaryOperator::Add, w);
             let half = writer.add(Expression::Literal(Literal::F32(0.5)));
             z = writer.binary(sum, BinaryOperator::Multiply, half);
