@@ -22,13 +22,24 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    /// Options for a device with no window.
+    pub fn offscreen_options(&self) -> rhi::Options {
+        match self.backend {
+            Some(backend) => rhi::Options::new().backend(backend),
+            None => rhi::Options::new(),
+        }
+    }
+
     /// Options for a device that can draw to this window.
     pub fn options(&self, window: &Arc<Window>) -> rhi::Options {
-        self.backend.into_iter().fold(
-            rhi::Options::new().display(window.clone()),
-            rhi::Options::backend,
-        )
+        self.offscreen_options().display(window.clone())
     }
+}
+
+/// Says whether there is a display to open a window on.
+pub fn has_display() -> bool {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    cfg!(any(windows, target_vendor = "apple")) || is_set("DISPLAY") || is_set("WAYLAND_DISPLAY")
 }
 
 /// What fills a window.

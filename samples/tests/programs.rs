@@ -64,6 +64,126 @@ fn the_scene_is_written() {
     }
 }
 
+fn viewed(backend: &str, inputs: &[&Path]) -> RgbaImage {
+    picture(
+        env!("CARGO_BIN_EXE_viewer"),
+        backend,
+        &[inputs, &["--output".as_ref()]].concat(),
+    )
+}
+
+/// The bounds are those of the scene sample.
+#[test]
+fn the_viewer_agrees_across_backends() {
+    let [reference, others @ ..] = BACKENDS.map(|backend| viewed(backend, &[]));
+    let count = |is_counted: fn([u8; 4]) -> bool| {
+        reference
+            .pixels()
+            .filter(|pixel| is_counted(pixel.0))
+            .count()
+    };
+    assert!(
+        count(|[red, _, blue, _]| blue > 150 && red < 100) > 2000,
+        "there are no blue balls"
+    );
+    assert!(
+        count(|[red, _, blue, _]| red > 180 && blue < 140) > 2000,
+        "there is no gold"
+    );
+    for (other, backend) in others.iter().zip(&BACKENDS[1..]) {
+        let differences = Vec::from_iter(
+            reference
+                .iter()
+                .zip(other.iter())
+                .map(|(a, b)| a.abs_diff(*b)),
+        );
+        let total = differences.len() as f64;
+        let mean = differences.iter().copied().map(f64::from).sum::<f64>() / total;
+        let far = differences.iter().filter(|&&by| by > 8).count() as f64 / total;
+        assert!(
+            mean <= 0.5 && far <= 0.01,
+            "{backend} differs by {mean} on average, and by over 8 in a share of {far}"
+        );
+    }
+}
+
+/// One green triangle, whose positions are in `triangle.bin`.
+const TRIANGLE: &str = r#"{
+    "asset": { "version": "2.0" },
+    "scenes": [{ "nodes": [0] }],
+    "nodes": [{ "mesh": 0 }],
+    "meshes": [{ "primitives": [{ "attributes": { "POSITION": 0 }, "material": 0 }] }],
+    "materials": [{ "pbrMetallicRoughness": { "baseColorFactor": [0, 1, 0, 1], "metallicFactor": 0 } }],
+    "accessors": [{ "bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3", "min": [-1, 0, 0], "max": [1, 1, 0] }],
+    "bufferViews": [{ "buffer": 0, "byteLength": 36 }],
+    "buffers": [{ "uri": "triangle.bin", "byteLength": 36 }]
+}"#;
+
+fn triangle_folder() -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let positions = [-1f32, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0];
+    std::fs::write(
+        folder.path().join("triangle.bin"),
+        bytemuck::cast_slice(&positions),
+    )
+    .unwrap();
+    folder
+}
+
+#[test]
+fn with_no_display_the_viewer_writes_a_model_as_editors_save_it() {
+    let folder = triangle_folder();
+    let text = format!("\u{feff}{}", TRIANGLE.replace('\n', "\r\n"));
+    std::fs::write(folder.path().join("Model.GLTF"), text).unwrap();
+    let mut viewer = Command::new(env!("CARGO_BIN_EXE_viewer"));
+    run(viewer
+        .arg("Model.GLTF")
+        .current_dir(&folder)
+        .env_remove("DISPLAY")
+        .env_remove("WAYLAND_DISPLAY"));
+    let [red, green, blue, _] = image::open(folder.path().join("viewer.png"))
+        .unwrap()
+        .into_rgba8()[(400, 225)]
+        .0;
+    assert!(
+        green > 180 && red < 100 && blue < 100,
+        "the middle is {:?}",
+        [red, green, blue]
+    );
+}
+
+#[test]
+fn the_viewer_says_what_is_wrong_with_a_file() {
+    let folder = triangle_folder();
+    let path = folder.path().join("bad.gltf");
+    for (good, bad, message) in [
+        ("{", "<", "no glTF file"),
+        ("triangle.bin", "absent.bin", "buffers cannot be read"),
+        (r#""count": 3"#, r#""count": 30"#, "outside their buffer"),
+        (r#""POSITION": 0"#, r#""POSITION": 7"#, "glTF file"),
+        (
+            r#"{ "mesh": 0 }"#,
+            r#"{ "mesh": 0, "children": [0] }"#,
+            "inside itself",
+        ),
+        (r#"{ "mesh": 0 }"#, "{}", "no triangles"),
+    ] {
+        std::fs::write(&path, TRIANGLE.replacen(good, bad, 1)).unwrap();
+        let output = Command::new(env!("CARGO_BIN_EXE_viewer"))
+            .arg(&path)
+            .output()
+            .unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(1)
+                && said.contains("bad.gltf: ")
+                && said.contains(message)
+                && said.lines().count() == 1,
+            "{said}"
+        );
+    }
+}
+
 #[test]
 fn the_filter_inks_edges() {
     let folder = tempfile::tempdir().unwrap();
@@ -92,6 +212,7 @@ fn windows_draw_frames() {
         for program in [
             env!("CARGO_BIN_EXE_particles"),
             env!("CARGO_BIN_EXE_egui_demo"),
+            env!("CARGO_BIN_EXE_viewer"),
         ] {
             run(Command::new(program).args(["--backend", backend, "--frames", "5"]));
         }

@@ -243,10 +243,10 @@ impl Descriptor {
             }),
             Bound::Texture { view, sampler } => Self::Image(vk::DescriptorImageInfo {
                 sampler: sampler.map_or(vk::Sampler::null(), |id| objects[id]),
-                image_view: view.map_or(vk::ImageView::null(), |id| objects[id]),
-                image_layout: match entry.ty {
-                    BindingType::StorageTexture(_) => vk::ImageLayout::GENERAL,
-                    _ => convert::READ_ONLY_LAYOUT,
+                image_view: view.map_or(vk::ImageView::null(), |id| objects[id].raw),
+                image_layout: match (entry.ty, view) {
+                    (BindingType::StorageTexture(_), _) | (_, None) => vk::ImageLayout::GENERAL,
+                    (_, Some(id)) => convert::read_only_layout(objects[id].format),
                 },
             }),
         })

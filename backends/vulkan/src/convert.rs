@@ -235,8 +235,15 @@ pub(crate) fn front_face(face: FrontFace) -> vk::FrontFace {
     }
 }
 
-/// The layout for sampling, which also allows a read-only depth attachment.
-pub(crate) const READ_ONLY_LAYOUT: vk::ImageLayout = vk::ImageLayout::READ_ONLY_OPTIMAL;
+/// Returns the layout for sampling, which also allows a read-only depth attachment. `READ_ONLY_OPTIMAL` means the same,
+/// but old validation layers do not know that in secondary command buffers.
+pub(crate) fn read_only_layout(format: TextureFormat) -> vk::ImageLayout {
+    if format.has_depth() {
+        vk::ImageLayout::DEPTH_STENCIL_READ_ONLY_OPTIMAL
+    } else {
+        vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL
+    }
+}
 
 /// Returns a viewport whose height is negative, which makes Y point up in clip space.
 pub(crate) fn viewport(state: ViewportState) -> vk::Viewport {

@@ -10,7 +10,7 @@ use crate::memory::MemoryAllocator;
 use crate::pipeline::Pipeline;
 use crate::query::QueryPool;
 use crate::queue::{Queue, QueueGuard};
-use crate::resource::{Buffer, Texture};
+use crate::resource::{Buffer, Texture, View};
 use crate::surface::Surface;
 use crate::workarounds::Workarounds;
 use ash::vk::{self, Handle};
@@ -138,7 +138,7 @@ impl Drop for Vulkan {
 unsafe impl Driver for Vulkan {
     type Buffer = Buffer;
     type Texture = Texture;
-    type View = vk::ImageView;
+    type View = View;
     type Sampler = vk::Sampler;
     type SetLayout = Arc<SetLayout>;
     type Set = Set;
@@ -179,7 +179,7 @@ unsafe impl Driver for Vulkan {
         }
     }
 
-    unsafe fn create_view(&self, texture: &Texture, spec: &ViewSpec) -> Result<vk::ImageView> {
+    unsafe fn create_view(&self, texture: &Texture, spec: &ViewSpec) -> Result<View> {
         // SAFETY: the core has checked the view against its texture, which it keeps alive.
         unsafe { self.new_view(texture, spec) }
     }
@@ -298,7 +298,7 @@ unsafe impl Driver for Vulkan {
             match object {
                 Object::Buffer(buffer) => self.destroy_buffer(buffer),
                 Object::Texture(texture) => self.destroy_texture(texture),
-                Object::View(view) => self.device.destroy_image_view(view, None),
+                Object::View(view) => self.device.destroy_image_view(view.raw, None),
                 Object::Sampler(sampler) => self.device.destroy_sampler(sampler, None),
                 Object::SetLayout(layout) => layout.destroy(&self.device),
                 Object::Set(set) => set.recycle(&self.device),

@@ -91,7 +91,7 @@ impl Encoder<'_> {
         let mut shading_rates = pass.shading_rates.map(|view| {
             let tile = self.vulkan.properties.shading_rate_tile_size();
             vk::RenderingFragmentShadingRateAttachmentInfoKHR::default()
-                .image_view(self.objects[view])
+                .image_view(self.objects[view].raw)
                 .image_layout(vk::ImageLayout::GENERAL)
                 .shading_rate_attachment_texel_size(convert::extent_2d([tile, tile]))
         });
@@ -136,7 +136,7 @@ impl Encoder<'_> {
         clear: Option<vk::ClearValue>,
     ) -> vk::RenderingAttachmentInfo<'static> {
         let layout = if attachment.read_only {
-            convert::READ_ONLY_LAYOUT
+            convert::read_only_layout(attachment.format)
         } else {
             convert::attachment_layout(attachment.format)
         };
@@ -149,7 +149,7 @@ impl Encoder<'_> {
             vk::AttachmentStoreOp::DONT_CARE
         };
         let mut info = vk::RenderingAttachmentInfo::default()
-            .image_view(self.objects[attachment.view])
+            .image_view(self.objects[attachment.view].raw)
             .image_layout(layout)
             .load_op(vk::AttachmentLoadOp::LOAD)
             .store_op(store_op);
@@ -163,7 +163,7 @@ impl Encoder<'_> {
             };
             info = info
                 .resolve_mode(mode)
-                .resolve_image_view(self.objects[target])
+                .resolve_image_view(self.objects[target].raw)
                 .resolve_image_layout(layout);
         }
         info

@@ -9,7 +9,7 @@ use rhi_core::backend::{
     Backing, BufferSpec, Layout, Mapping, Memory, SamplerState, TextureSpec, ViewSpec, ViewUse,
 };
 use rhi_core::native::{NativeBuffer, NativeTexture};
-use rhi_core::{Result, TextureKind, TextureUsage, ensure};
+use rhi_core::{Result, TextureFormat, TextureKind, TextureUsage, ensure};
 
 /// A native buffer, which the core may divide among many of the user's.
 pub(crate) struct Buffer {
@@ -28,6 +28,12 @@ pub(crate) struct Texture {
     /// The layout in which the host takes the image back.
     pub host_exit_layout: vk::ImageLayout,
     memory: BoundMemory,
+}
+
+/// Part of a texture, for one kind of use.
+pub(crate) struct View {
+    pub raw: vk::ImageView,
+    pub format: TextureFormat,
 }
 
 impl Texture {
@@ -77,7 +83,7 @@ impl Texture {
         match layout {
             Layout::Undefined => vk::ImageLayout::UNDEFINED,
             Layout::General => vk::ImageLayout::GENERAL,
-            Layout::Sampled => convert::READ_ONLY_LAYOUT,
+            Layout::Sampled => convert::read_only_layout(self.spec.format),
             Layout::CopySource => vk::ImageLayout::TRANSFER_SRC_OPTIMAL,
             Layout::CopyDestination => vk::ImageLayout::TRANSFER_DST_OPTIMAL,
             Layout::Attachment => convert::attachment_layout(self.spec.format),
@@ -322,11 +328,7 @@ impl Vulkan {
     /// # Safety
     /// The texture must be alive, and have the usage, levels and layers that `spec` names. The kind
     /// and the format of the view must be compatible with it.
-    pub(crate) unsafe fn new_view(
-        &self,
-        texture: &Texture,
-        spec: &ViewSpec,
-    ) -> Result<vk::ImageView> {
+    pub(crate) unsafe fn new_view(&self, texture: &Texture, spec: &ViewSpec) -> Result<View> {
         // A view would otherwise inherit every usage of its image, which its format may not allow.
         let usage = match spec.usage {
             ViewUse::Sampled => ImageUsageFlags::SAMPLED,
@@ -357,7 +359,11 @@ impl Vulkan {
             })
             .push_next(&mut usage_info);
         // SAFETY: the image is alive, and the view is compatible with it and lies within it.
-        unsafe { self.device.create_image_view(&info, None) }.context("make a view")
+        let raw = unsafe { self.device.create_image_view(&info, None) }.context("make a view")?;
+        Ok(View {
+            raw,
+            format: spec.format,
+        })
     }
 
     /// Creates a sampler. Its bias is clamped to what the device allows.

@@ -181,7 +181,9 @@ fn step_rates(gpu: &Gpu) -> Outcome {
 }
 
 fn every_vertex_format(gpu: &Gpu) -> Outcome {
-    for &format in VertexFormat::ALL {
+    // `vertex_formats` has the packed ones, which come last.
+    let is_plain = |format: &&VertexFormat| **format != VertexFormat::Unorm8x4Bgra;
+    for &format in VertexFormat::ALL.iter().take_while(is_plain) {
         let name = format!("{format:?}");
         let count = name
             .split_once('x')

@@ -117,10 +117,10 @@ fn common_formats_are_everywhere(gpu: &Gpu) -> Outcome {
             .sample_counts()
             .any(|count| count == 4)
     );
-    assert_eq!(
-        plain_colors(gpu, FormatUses::SAMPLED),
-        plain_colors(gpu, FormatUses::READBACK)
-    );
+    // OpenGL gives the colours of this format, and not its bits.
+    let mut readable = plain_colors(gpu, FormatUses::READBACK);
+    readable.push(Rgb9E5Float);
+    assert_eq!(plain_colors(gpu, FormatUses::SAMPLED), readable);
     Ok(())
 }
 

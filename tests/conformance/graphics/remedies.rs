@@ -3,7 +3,7 @@
 use crate::harness::*;
 
 cases! {
-    sampling_every_level_while_drawing_to_one a_stride_of_zero multisampling_without_sampling choosing_a_layer
+    sampling_every_level_while_drawing_to_one multisampling_without_sampling choosing_a_layer
     a_repeated_dynamic_offset a_compute_entry_point too_many_counted_draws
 }
 
@@ -43,35 +43,6 @@ fn sampling_every_level_while_drawing_to_one(gpu: &Gpu) -> Outcome {
     let copy = gpu.target(RGBA8, 2, 2)?;
     gpu.frame(|frame| frame.copy_texture(texture.region().level(0), &copy))?;
     assert_eq!(draw_from(copy.view())?, "G");
-    Ok(())
-}
-
-fn a_stride_of_zero(gpu: &Gpu) -> Outcome {
-    let vertex = "
-        layout(location = 0) in vec4 position;
-        layout(location = 1) in vec4 own;
-        layout(location = 0) out vec4 tint;
-        void main() { tint = own; gl_Position = position; }";
-    let fragment = "
-        layout(location = 0) in vec4 tint;
-        layout(location = 0) out vec4 color;
-        void main() { color = tint; }";
-    let draw_with = |tints: VertexLayout| {
-        let desc = pipeline_desc(vertex, fragment, RGBA8)
-            .vertex_buffer(VertexLayout::per_vertex(12).attribute(0, VertexFormat::Float32x3, 0))
-            .vertex_buffer(tints.attribute(1, VertexFormat::Unorm8x4, 0));
-        gpu.drawn([2, 1], desc, |pass| {
-            pass.set_vertex_data(0, &columns(0..4, 0.0))
-                .set_vertex_data(1, &pixels("C"))
-                .draw(0..6, 0..1)
-        })
-    };
-    fails(
-        draw_with(VertexLayout::per_vertex(0)),
-        ErrorKind::InvalidInput,
-        &["is 0", "per_instance"],
-    );
-    assert_eq!(draw_with(VertexLayout::per_instance(4))?, "CC");
     Ok(())
 }
 
@@ -119,7 +90,7 @@ fn choosing_a_layer(gpu: &Gpu) -> Outcome {
             fill(pass, &everything, 'G')
         }),
         ErrorKind::Unsupported,
-        &["gl_Layer", "a pass of its own", "multiview"],
+        &["gl_Layer", "RenderTarget::layered", "multiview"],
     );
 
     for face in 0..6 {

@@ -135,10 +135,10 @@ fn cubes_and_layers(gpu: &Gpu) -> Outcome {
     );
 
     let layers = gpu.new_texture_with(
-        TextureDesc::new_2d(RGBA8, 1, 1).array(7),
-        &pixels("WRGBYMC"),
+        TextureDesc::new_2d(RGBA8, 1, 1).array(12),
+        &pixels("WRGBYMCWWWWW"),
     )?;
-    let binding = Binding::sampled_texture("t", layers.view().layers(1..), &sampler);
+    let binding = Binding::sampled_texture("t", layers.view().layers(1..7), &sampler);
     let declarations = "uniform samplerCube t;
         vec3 towards(int face) { return vec3(equal(ivec3(face / 2), ivec3(0, 1, 2))) * float(1 - 2 * (face & 1)); }";
     let color = "textureLod(t, towards(int(gl_FragCoord.x)), 0.0)";

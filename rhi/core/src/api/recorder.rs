@@ -150,7 +150,8 @@ impl Recorder {
     }
 
     /// Writes texels, given in rows from the top. The data is copied before this returns. Depth is given as it
-    /// [reads back](crate::TextureFormat::Depth16), from 0 to 1, and leaves the stencil as it is.
+    /// [reads back](crate::TextureFormat::Depth16), from 0 to 1, and leaves the stencil as it is. It passes through a
+    /// 32-bit float, which may change a 24-bit depth by one step; so do copies between depth and a buffer.
     ///
     /// Its staging is bounded, and it fails, just as an [upload to a buffer](Self::upload_buffer) does.
     pub fn upload_texture<T: Pod>(

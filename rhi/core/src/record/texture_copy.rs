@@ -128,11 +128,14 @@ impl Recording {
     }
 }
 
-/// Says whether a copy is of part of a depth layer, or of a stencil alone, which not every driver can copy.
+/// Says whether a copy is of a stencil alone, or of less depth than the driver can copy.
 fn is_drawn(from: Area<'_>, to: Area<'_>) -> bool {
     match from.texels.aspect {
         Aspect::Color => false,
-        Aspect::Depth => !from.is_whole() || !to.is_whole(),
+        Aspect::Depth => {
+            let rules = from.texture.device().capabilities.copy_rules;
+            rules.whole_depth_layers && !(from.is_whole() && to.is_whole())
+        }
         Aspect::Stencil => true,
     }
 }

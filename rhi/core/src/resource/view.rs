@@ -11,7 +11,7 @@ use std::ops::{Range, RangeBounds};
 /// Unless narrowed, a sampled view has every level and layer, a storage view has every layer of
 /// level 0, and an attachment is layer 0 of level 0. Its shape is the one that the shader declares,
 /// so one layer of an array can be bound as a `sampler2D`, a cube as a `sampler2DArray`, and six square
-/// layers as a `samplerCube`. It is checked where it is used.
+/// layers as a `samplerCube`, if the texture has a multiple of six. It is checked where it is used.
 #[derive(Clone, Debug)]
 pub struct TextureView {
     pub(crate) texture: Texture,

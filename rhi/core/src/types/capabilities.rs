@@ -66,7 +66,7 @@ pub struct CopyRules {
     pub fills_zeros: bool,
     /// Whether it can fill a buffer with any word.
     pub fills_any_value: bool,
-    /// Whether depth and stencil can be read only in whole layers.
+    /// Whether depth and stencil can be read and copied only in whole layers.
     pub whole_depth_layers: bool,
     /// Whether it can copy less than the whole of a multisampled texture.
     pub parts_of_multisampled: bool,

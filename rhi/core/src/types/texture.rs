@@ -180,7 +180,10 @@ impl TextureSpec {
     /// Says whether some of its layers can be viewed as a cube.
     pub fn can_hold_cubes(&self) -> bool {
         let [width, height, _] = self.size;
-        !self.is_1d() && width == height && self.layers >= CUBE_FACES && self.samples == 1
+        !self.is_1d()
+            && width == height
+            && self.layers.is_multiple_of(CUBE_FACES)
+            && self.samples == 1
     }
 
     /// Bytes of all its texels, with no padding.

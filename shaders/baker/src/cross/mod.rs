@@ -195,6 +195,7 @@ fn options(version: GlslVersion) -> CompilerOptions {
 fn correct_output(source: &str, version: GlslVersion) -> String {
     // Where it flattens a block for ESSL 3.00, SPIRV-Cross may take its own names for reserved, in one stage only.
     let source = source.replace("_RESERVED_IDENTIFIER_FIXUP", "");
+    let source = enable_viewport_index(source);
     // Only the oldest version wants an input to be as invariant as its output. Drivers refuse that in the others.
     match version {
         GlslVersion::Glsl330 => source,
@@ -245,4 +246,15 @@ fn restore_restrict(source: &str, number: usize) -> String {
         &declaration,
         &format!("/* ordered */ restrict {declaration}"),
     )
+}
+
+/// SPIRV-Cross names the extension that lets a stage with no geometry choose a layer, but not for a viewport alone.
+fn enable_viewport_index(source: String) -> String {
+    const EXTENSION: &str = "#extension GL_ARB_shader_viewport_layer_array : require";
+    let is_geometry = source.contains("EmitVertex()");
+    if !source.contains("gl_ViewportIndex =") || is_geometry || source.contains(EXTENSION) {
+        return source;
+    }
+    // It goes after the first line, which has to be the version.
+    source.replacen('\n', &format!("\n{EXTENSION}\n"), 1)
 }

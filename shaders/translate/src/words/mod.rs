@@ -52,6 +52,10 @@ pub fn blocks(index: &Index<'_>) -> Vec<Block> {
     let mut blocks = Vec::new();
     for (variable, class) in index.variables() {
         let ty = index.pointee(variable);
+        // An array of blocks is left as it is, unless it has been split.
+        if index.opcode(ty) == Op::TypeArray {
+            continue;
+        }
         let kind = match class {
             // Old SPIR-V puts storage buffers in this class too.
             StorageClass::Uniform if index.has(ty, None, Decoration::Block) => BlockKind::Uniform,

@@ -115,13 +115,14 @@ fn main() -> ExitCode {
         ],
         Some("apps") => &[apps::all],
         Some("hitches") => &[apps::draw_while_loading, apps::compile_pipelines],
+        Some("kept") => &[apps::time_kept],
         Some("cold") => &[calls::first_roundtrip],
         Some("scaling") => scaling::ALL,
         Some("growth") => &[growth::all],
         Some("sort") => &[sorts],
         _ => {
             eprintln!(
-                "usage: rhi-bench vulkan|gl|gles|wgpu full|apps|hitches|cold|scaling|growth|sort [MAX_THREADS]"
+                "usage: rhi-bench vulkan|gl|gles|wgpu full|apps|hitches|kept|cold|scaling|growth|sort [MAX_THREADS]"
             );
             return ExitCode::from(2);
         }

@@ -5,6 +5,7 @@ mod scene;
 mod video;
 
 pub use hitches::{compile_pipelines, draw_while_loading};
+pub use scene::time_kept;
 
 use crate::Bench;
 use bytemuck::Pod;

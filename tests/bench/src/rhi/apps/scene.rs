@@ -4,6 +4,7 @@ use super::{RGBA, texels, time_frames};
 use crate::Bench;
 use rhi::*;
 use rhi_bench::apps::*;
+use rhi_bench::{measured, seconds};
 
 struct Mesh {
     vertices: Buffer,
@@ -69,7 +70,10 @@ impl Scene {
     }
 
     pub fn draw(&self, frame: &mut Frame) -> Result<()> {
-        let mut pass = frame.render_pass(&self.target)?;
+        self.record(&mut frame.render_pass(&self.target)?)
+    }
+
+    fn record(&self, pass: &mut RenderPass<'_>) -> Result<()> {
         let mut pipeline = usize::MAX;
         let mut material = usize::MAX;
         pass.set_shader_resources_at(0, &self.camera, &[]);
@@ -104,4 +108,31 @@ pub fn time(bench: &Bench, matrices: Matrices) -> Result<()> {
     let scene = Scene::new(&bench.rhi, matrices)?;
     time_frames(bench, matrices.workload(), |frame| scene.draw(frame));
     scene.check(&bench.rhi)
+}
+
+/// Times the scene's draws as they are recorded anew, and as they are run from a list.
+pub fn time_kept(bench: &Bench) {
+    let rhi = &bench.rhi;
+    let scene = Scene::new(rhi, Matrices::Pushed).unwrap();
+    let list = rhi
+        .new_draw_list(&scene.target, |pass| scene.record(pass))
+        .unwrap();
+    let anew = |frame: &mut Frame| scene.draw(frame);
+    let kept = |frame: &mut Frame| frame.render_pass(&scene.target)?.run(&list);
+    for (name, record) in [
+        ("scene_anew", &anew as &dyn Fn(&mut Frame) -> Result<()>),
+        ("scene_kept", &kept),
+    ] {
+        let recording = measured(5, 30, || {
+            let mut frame = rhi.begin_frame().unwrap();
+            let time = seconds(|| record(&mut frame).unwrap());
+            frame.end().unwrap();
+            time
+        });
+        bench
+            .report
+            .emit(&format!("{name}.record"), recording * 1e3, "ms");
+        time_frames(bench, name, record);
+        scene.check(rhi).unwrap();
+    }
 }

@@ -94,6 +94,16 @@ pub fn cells() -> Vec<Cell> {
         shows(counted(Topology::Triangles), |_, _| [7.0, 0.0, 1.0, 1.0]),
     );
 
+    let stages = with(
+        strip("gl_ViewportIndex = 1;"),
+        Code::fragment("", "color = vec4(gl_ViewportIndex);"),
+    );
+    cells.add(
+        "viewport",
+        &stages,
+        shows(counted(Topology::Triangles), |_, _| [1.0; 4]),
+    );
+
     let stages = [
         Code::vertex("", "gl_ClipDistance[0] = 0.5 + data.x;"),
         strip("gl_ClipDistance[0] = gl_Position.x + gl_in[1].gl_ClipDistance[0];"),

@@ -11,6 +11,7 @@
 //! | `draw` | Runs lookups, and compares |
 //! | `lookups`, `storage` | The cells |
 
+mod buffers;
 mod draw;
 mod form;
 mod glsl;
@@ -25,5 +26,6 @@ use crate::cell::Cell;
 pub fn cells() -> Vec<Cell> {
     let mut cells = lookups::cells();
     cells.extend(storage::cells());
+    cells.push(buffers::cell());
     cells
 }

@@ -1,0 +1,5 @@
+layout(location = 0) in vec2 coordinates;
+
+void main() {
+    if (material.color.a * texture(color_map, coordinates).a < material.cutoff) discard;
+}
