@@ -158,8 +158,9 @@ fn check_formats(from: Area<'_>, to: Area<'_>) -> Result<()> {
         InvalidInput,
         "a copy needs formats with blocks of one size, not {source:?} and {destination:?}; `blit` converts"
     );
+    let are_both_compressed = source.is_compressed() && destination.is_compressed();
     ensure!(
-        !source.has_depth() && !(source.is_compressed() && destination.is_compressed()),
+        !source.has_depth() && !are_both_compressed,
         InvalidInput,
         "the bits of {source:?} mean nothing as {destination:?}; `blit` converts"
     );
