@@ -87,7 +87,7 @@ fn the_viewer_agrees_across_backends() {
         "there are no blue balls"
     );
     assert!(
-        count(|[red, _, blue, _]| red > 180 && blue < 140) > 2000,
+        count(|[red, _, blue, _]| red > 120 && red.saturating_sub(blue) > 50) > 2000,
         "there is no gold"
     );
     for (other, backend) in others.iter().zip(&BACKENDS[1..]) {

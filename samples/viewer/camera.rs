@@ -19,7 +19,7 @@ impl Default for Camera {
         Self {
             yaw: 0.45,
             pitch: 0.3,
-            distance: 2.7,
+            distance: 3.1,
             cursor: Vec2::ZERO,
             is_dragged: false,
         }

@@ -22,8 +22,8 @@ use crate::pipeline::Pipeline;
 use crate::resource::BufferAddress;
 use glow::HasContext;
 use rhi_core::backend::{
-    Attribute, Channel, Command, GraphicsState, Objects, Packing, Payload, Span, VertexBufferState,
-    ViewportState,
+    Attribute, Channel, Command, GraphicsState, Objects, Packing, Payload, ScissoredViewport, Span,
+    VertexBufferState, ViewportState,
 };
 use rhi_core::{Error, IndexFormat, Rect};
 
@@ -39,6 +39,8 @@ pub(crate) struct DrawExecutor<'a> {
     pub failure: Option<Error>,
     viewport: Rect,
     scissor: Rect,
+    /// The viewports after the first, which OpenGL forgets whenever that is set.
+    further_viewports: &'a [ScissoredViewport],
     /// Whether OpenGL's viewport is wider than the pass's, for the sake of wide points.
     has_point_margin: bool,
     stencil_reference: i32,
@@ -81,6 +83,7 @@ impl<'a> DrawExecutor<'a> {
             failure: None,
             viewport: Rect::default(),
             scissor: Rect::default(),
+            further_viewports: &[],
             has_point_margin: false,
             stencil_reference: 0,
             enabled_attributes: context.enabled_attributes,
@@ -127,7 +130,8 @@ impl<'a> DrawExecutor<'a> {
             }
             Command::SetScissor(rect) => self.set_scissor(rect),
             Command::SetFurtherViewports(run) => {
-                self.set_further_viewports(&payload.further_viewports[run.range()])
+                self.further_viewports = &payload.further_viewports[run.range()];
+                self.apply_further_viewports();
             }
             Command::SetBlendConstant([red, green, blue, alpha]) => {
                 // SAFETY: a baseline call, which touches no memory.

@@ -245,7 +245,10 @@ impl Functions {
 
     /// Do draws take a first instance that shaders can see?
     pub fn has_first_instance(&self) -> bool {
-        self.has(Extension::BaseInstance) && self.has(Extension::DrawParameters)
+        // Before 4.3 a stride of 0 is imitated by a divisor, which does not divide the first instance.
+        self.has(Extension::BaseInstance)
+            && self.has(Extension::DrawParameters)
+            && self.at_least(43, 31)
     }
 
     /// Reads state that is a single integer, such as an enum, a mask or an object's name.

@@ -32,7 +32,7 @@ pub struct Source {
 
 impl Source {
     /// A file, read at each bake. Its extension gives the language and stage: `.comp`, `.vert`, `.frag`, `.geom`,
-    /// `.tesc`, `.tese`, `.cs`, `.vs` or `.fs`, each also before `.glsl`; or `.wgsl`, `.spv` or `.qsb`.
+    /// `.tesc`, `.tese`, `.cs`, `.vs`, `.gs` or `.fs`, each also before `.glsl`; or `.wgsl`, `.spv` or `.qsb`.
     pub fn file(path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();
         let extension = lowercase_extension(path);
@@ -150,7 +150,7 @@ impl Source {
         error!(
             InvalidInput,
             "{}: cannot tell the {what}; state it, or use one of the extensions \
-             .comp .vert .frag .geom .tesc .tese .cs .vs .fs .wgsl .spv .qsb",
+             .comp .vert .frag .geom .tesc .tese .cs .vs .gs .fs .wgsl .spv .qsb",
             self.path.display()
         )
     }
@@ -166,7 +166,7 @@ fn stage_for_extension(extension: &str) -> Option<Stage> {
         "comp" | "cs" => Some(Stage::Compute),
         "vert" | "vs" => Some(Stage::Vertex),
         "frag" | "fs" => Some(Stage::Fragment),
-        "geom" => Some(Stage::Geometry),
+        "geom" | "gs" => Some(Stage::Geometry),
         "tesc" => Some(Stage::TessellationControl),
         "tese" => Some(Stage::TessellationEvaluation),
         _ => None,

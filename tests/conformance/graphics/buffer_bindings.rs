@@ -5,7 +5,7 @@ use crate::harness::*;
 
 cases! {
     every_format_of_buffer_texture stores_then_fetches mistakes_with_buffer_textures uniform_blocks_by_constants
-    storage_blocks_by_constants blocks_by_variables mistakes_with_arrays
+    storage_blocks_by_constants blocks_by_variables a_load_precedes_a_store_to_its_twin layouts_of_arrays mistakes_with_arrays
 }
 
 const USAGE: BufferUsage = BufferUsage::TEXTURE.union(BufferUsage::STORAGE);
@@ -196,6 +196,58 @@ fn storage_blocks_by_constants(gpu: &Gpu) -> Outcome {
         1,
     )?;
     assert_eq!(gpu.read::<u32>(&lists[0])?, [13, 23]);
+    Ok(())
+}
+
+fn a_load_precedes_a_store_to_its_twin(gpu: &Gpu) -> Outcome {
+    let pipeline = gpu.compute(
+        "
+        layout(binding = 0) buffer Words { uint words[]; } lists[2];
+        layout(binding = 1) buffer Result { uint result[]; };
+        void main() {
+            uint at = gl_WorkGroupID.x;
+            uint old = lists[0].words[at];
+            lists[1].words[at] = 5u;
+            result[at] = old;
+        }",
+    )?;
+    let words = gpu.buffer(&[7u32])?;
+    let result = gpu.zeros(1)?;
+    let bindings = [
+        Binding::buffers(0, [&words, &words]),
+        Binding::buffer(1, &result),
+    ];
+    gpu.dispatch(&pipeline, &gpu.new_shader_resource_bindings(bindings)?, 1)?;
+    assert_eq!(gpu.read::<u32>(&result)?, [7]);
+    Ok(())
+}
+
+fn layouts_of_arrays(gpu: &Gpu) -> Outcome {
+    let source = |layout: &str| {
+        format!(
+            "
+        #extension GL_EXT_scalar_block_layout : require
+        layout(binding = 0, {layout}) uniform Turn {{ mat2 turn; }} turns[2];
+        layout(binding = 1, row_major) buffer Result {{ mat2 result; }};
+        void main() {{ result = turns[1].turn; }}"
+        )
+    };
+    let numbers = gpu.buffer(&[1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0])?;
+    let result = gpu.zeros(4)?;
+    let set = gpu.new_shader_resource_bindings([
+        Binding::buffers(0, [&numbers, &numbers]),
+        Binding::buffer(1, &result),
+    ])?;
+    gpu.dispatch(&gpu.compute(&source("std140"))?, &set, 1)?;
+    assert_eq!(gpu.read::<f32>(&result)?, [1.0, 5.0, 2.0, 6.0]);
+
+    let packed = gpu.compute(&source("std430"));
+    if matches!(gpu.backend(), Backend::Gl | Backend::Gles) {
+        fails(packed, ErrorKind::Unsupported, &["an array of blocks"]);
+    } else {
+        gpu.dispatch(&packed?, &set, 1)?;
+        assert_eq!(gpu.read::<f32>(&result)?, [1.0, 3.0, 2.0, 4.0]);
+    }
     Ok(())
 }
 

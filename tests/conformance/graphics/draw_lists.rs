@@ -3,6 +3,7 @@
 use crate::harness::*;
 
 cases! {
+    a_list_reads_an_input
     runs_among_other_draws takes_the_state_of_each_pass own_state_does_not_last reads_what_is_there_when_it_runs
     indirect_draws queries_and_samples on_another_thread in_a_command_list shares_a_buffer_with_its_pass several_views
     mistakes
@@ -274,6 +275,35 @@ fn several_views(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
+fn a_list_reads_an_input(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::IndependentBlend)?;
+    let fragment = "
+        layout(input_attachment_index = 0, binding = 0) uniform subpassInput first;
+        layout(location = 0) out vec4 own;
+        layout(location = 1) out vec4 second;
+        void main() { own = vec4(0.0); second = subpassLoad(first).grba; }";
+    let [first, second] = [gpu.target(RGBA8, 1, 1)?, gpu.target(RGBA8, 1, 1)?];
+    let red = ColorAttachment::new(&first).clear([1.0, 0.0, 0.0, 1.0]);
+    let target = RenderTarget::new().color(red.input()).color(&second);
+    let set = gpu.new_shader_resource_bindings([Binding::texture(0, &first)])?;
+    let run = |desc: GraphicsPipelineDesc| {
+        let pipeline = gpu.new_graphics_pipeline(desc)?;
+        let list = gpu.new_draw_list(&target, |pass| {
+            pass.set_pipeline(&pipeline)
+                .set_shader_resources(&set)
+                .draw(0..3, 0..1)
+        })?;
+        gpu.frame(|frame| frame.render_pass(&target)?.run(&list))
+    };
+    let writing = pipeline_desc(COVER, fragment, &target);
+    run(writing
+        .clone()
+        .target_blend(0, Blend::default().write_mask(ColorMask::empty())))?;
+    assert_eq!([gpu.picture(&first)?, gpu.picture(&second)?], ["R", "G"]);
+    fails(run(writing), ErrorKind::Unsupported, &["reads and writes"]);
+    Ok(())
+}
+
 fn mistakes(gpu: &Gpu) -> Outcome {
     let list = filling(gpu, RGBA8, 1, columns(0..1, 0.0), 'R')?;
     let other_format = TextureFormat::Rgba8Srgb;
@@ -301,6 +331,18 @@ fn mistakes(gpu: &Gpu) -> Outcome {
         }),
         ErrorKind::InvalidInput,
         &["is made for"],
+    );
+    let placed = gpu.new_draw_list(RGBA8, |pass| {
+        pass.set_viewport(Rect::new(0, 0, 1, 1));
+        Ok(())
+    })?;
+    fails(
+        gpu.begin_frame()?
+            .render_pass(&cleared(&gpu.target(RGBA8, 1, 1)?))?
+            .set_viewport(Rect::new(0, 0, 0, 0))
+            .run(&placed),
+        ErrorKind::InvalidInput,
+        &["cannot be empty"],
     );
     let other = gpu.another()?;
     fails(

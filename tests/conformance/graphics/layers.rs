@@ -3,7 +3,8 @@
 use crate::harness::*;
 
 cases! {
-    a_cube_from_the_geometry_stage layers_from_the_vertex_stage some_layers_of_a_level slices_of_a_volume layers_resolve
+    a_cube_from_the_geometry_stage layers_from_the_vertex_stage some_layers_of_a_level slices_of_a_volume layers_resolve kinds_cannot_be_mixed
+    kept_viewports_follow_wide_points
     viewports_from_the_geometry_stage viewports_from_the_vertex_stage no_attachments what_is_missing_is_named
 }
 
@@ -16,7 +17,11 @@ const BY_NUMBER: &str = "
     void main() { color = vec4(number & 1, number >> 1 & 1, number >> 2 & 1, 1); }";
 
 /// Covers each of `count` layers or viewports with the colour and the depth of its number plus one.
-fn by_geometry(built_in: &str, count: u32, target: &RenderTarget) -> GraphicsPipelineDesc {
+fn by_geometry(
+    built_in: &str,
+    count: u32,
+    target: impl Into<TargetLayout>,
+) -> GraphicsPipelineDesc {
     let geometry = format!(
         "
         layout(triangles) in;
@@ -77,6 +82,36 @@ fn a_cube_from_the_geometry_stage(gpu: &Gpu) -> Outcome {
         gpu.texels::<f32>(&depth)?,
         [0.125, 0.25, 0.375, 0.5, 0.625, 1.0]
     );
+    Ok(())
+}
+
+fn kinds_cannot_be_mixed(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::GeometryShader)?;
+    let cube = gpu.new_texture(TextureDesc::new_cube(RGBA8, 1).usage(USAGE))?;
+    let array = gpu.new_texture(TextureDesc::new_2d(RGBA8, 1, 1).array(6).usage(USAGE))?;
+    let target = cleared(&cube).color(&array).layered();
+    fails(
+        gpu.begin_frame()?.render_pass(&target),
+        ErrorKind::Unsupported,
+        &["of one kind"],
+    );
+    Ok(())
+}
+
+fn kept_viewports_follow_wide_points(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::PointSize)?;
+    gpu.need(Feature::MultipleViewports)?;
+    let point = "void main() { gl_Position = vec4(9.0, 9.0, 0.0, 1.0); gl_PointSize = 2.0; }";
+    let points = pipeline_desc(point, PAINT, RGBA8).topology(Topology::Points);
+    let chooser = gpu.new_graphics_pipeline(by_geometry("gl_ViewportIndex", 2, RGBA8))?;
+    let list = gpu.new_draw_list(RGBA8, |pass| pass.set_pipeline(&chooser).draw(0..3, 0..1))?;
+    let picture = gpu.drawn([2, 1], points, |pass| {
+        pass.set_viewport(Rect::new(0, 0, 1, 1))
+            .set_viewport_at(1, Rect::new(1, 0, 1, 1));
+        pass.set_push_constants(&paint('W')).draw(0..1, 0..1)?;
+        pass.run(&list)
+    })?;
+    assert_eq!(picture, "RG");
     Ok(())
 }
 

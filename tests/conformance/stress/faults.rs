@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 
 cases! { memory_runs_out_anywhere the_device_is_lost_anywhere loss_reaches_a_pending_readback an_oversized_allocation
-uploads_after_native_commands_are_queued }
+uploads_after_native_commands_are_queued a_failed_blit_changes_nothing }
 
 /// A device whose backend fails once, when the counter has run down through its calls of `name`, or of any name.
 fn fragile(
@@ -28,6 +28,24 @@ fn fragile(
         options
     })?;
     Ok((device, counter))
+}
+
+fn a_failed_blit_changes_nothing(gpu: &Gpu) -> Outcome {
+    let (gpu, calls_left) = fragile(gpu, ErrorKind::OutOfMemory, Some("create_set"))?;
+    let source = gpu.texture_of("R")?;
+    let target = gpu.target(RGBA8, 1, 1)?;
+    gpu.frame(|frame| {
+        frame.upload_texture(&target, &pixels("G"))?;
+        calls_left.store(0, SeqCst);
+        fails(
+            frame.blit(&source, &target, Filter::Nearest),
+            ErrorKind::OutOfMemory,
+            &[],
+        );
+        Ok(())
+    })?;
+    assert_eq!(gpu.picture(&target)?, "G");
+    Ok(())
 }
 
 /// Uses every kind of object, and resources that outlive it. Its readbacks go to `tickets` as they are made.

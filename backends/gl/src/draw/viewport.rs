@@ -79,10 +79,10 @@ impl DrawExecutor<'_> {
         }
     }
 
-    pub(super) fn set_further_viewports(&self, further: &[ScissoredViewport]) {
+    pub(super) fn apply_further_viewports(&self) {
         let gl = &self.context.gl;
         let numbers = |rect: Rect| [rect.x, rect.y, rect.width as i32, rect.height as i32];
-        for (index, &ScissoredViewport { viewport, scissor }) in (1..).zip(further) {
+        for (index, &ScissoredViewport { viewport, scissor }) in (1..).zip(self.further_viewports) {
             // SAFETY: the core has these only with `Feature::MultipleViewports`, and each slice has its one rectangle.
             unsafe {
                 gl.viewport_f32_slice(index, 1, &[numbers(viewport.rect).map(|n| n as f32)]);
@@ -103,6 +103,7 @@ impl DrawExecutor<'_> {
         if !self.has_point_margin {
             apply_viewport(gl, self.viewport);
             apply_scissor(gl, self.scissor);
+            self.apply_further_viewports();
             return;
         }
         let widened = self.context.point_limits.widen(self.viewport);

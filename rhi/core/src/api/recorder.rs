@@ -199,8 +199,8 @@ impl Recorder {
     /// copied before this returns, and converted by the GPU.
     ///
     /// The region's format is one that can be drawn to, and holds no integers. It is given the video's own encoding,
-    /// with no change of primaries or transfer function. So an sRGB format gets the same bytes as a plain one, and
-    /// samples as nearly linear light.
+    /// with no change of primaries or transfer function. So an sRGB format gets the bytes of a plain one, to within 1,
+    /// and samples as nearly linear light.
     pub fn upload_video(
         &mut self,
         region: impl Into<TextureRegion>,

@@ -283,7 +283,8 @@ impl Rhi {
     }
 
     /// Records draws to be run again and again, on any thread. `record` is given what looks like a pass on a target of
-    /// this layout, and may do all but begin a query, set a viewport after the first, or run another list.
+    /// this layout, and may do all but begin a query, set a viewport after the first, or run another list. A list that
+    /// reads an [input](crate::ColorAttachment::input) cannot also write it.
     pub fn new_draw_list(
         &self,
         target: impl Into<TargetLayout>,

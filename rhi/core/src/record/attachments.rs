@@ -121,6 +121,7 @@ impl Recording {
         };
         let layers = shape.layers;
         if target.is_layered {
+            check_kinds_agree(target, layers)?;
             if !capabilities.features.contains(Feature::GeometryShader) {
                 self.device
                     .require(Feature::VertexLayer, "a layered target")?;
@@ -399,4 +400,26 @@ pub(super) fn clear_value(format: TextureFormat, mut color: [f64; 4]) -> Result<
         };
     }
     Ok(color)
+}
+
+/// OpenGL needs the colour attachments of a layered target to be of one kind. Some of a texture's layers are an array.
+fn check_kinds_agree(target: &RenderTarget, layers: u32) -> Result<()> {
+    let mut first = None;
+    for color in &target.colors {
+        let texture = &color.view.texture;
+        let kind = match texture.kind() {
+            TextureKind::Cube | TextureKind::CubeArray if layers < texture.layers() => {
+                TextureKind::D2Array
+            }
+            own => own,
+        };
+        let wanted = *first.get_or_insert(kind);
+        ensure!(
+            kind == wanted || layers == 1,
+            Unsupported,
+            "the colour attachments of a layered target are of one kind, and {} is {kind:?}, not {wanted:?}",
+            texture.name()
+        );
+    }
+    Ok(())
 }

@@ -6,6 +6,7 @@
 
 use super::Recording;
 use super::attachments::resolve_attachment;
+use super::kept_draws::KeptDraws;
 use super::scissor::LeakyScissor;
 use crate::backend::{Access, GraphicsState, ViewSpec};
 use crate::resource::{Area, AttachmentState, RenderTarget, Texture};
@@ -89,6 +90,27 @@ fn place_of_input(state: &GraphicsState, position: usize) -> Place {
     }
 }
 
+fn places_for_list(inputs: &Inputs, draws: &KeptDraws) -> Result<Vec<Place>> {
+    let mut places = inputs.own_places();
+    for (position, attachment) in inputs.target.attachments().enumerate() {
+        let view = &attachment.view;
+        let part = view.subresources(&resolve_attachment(view, inputs.target.is_layered)?);
+        if !attachment.is_input || attachment.read_only || !draws.samples(&view.texture, &part) {
+            continue;
+        }
+        for pipeline in &draws.pipelines {
+            places[position] = place_of_input(pipeline.graphics(), position);
+            ensure!(
+                places[position] != Place::Copy,
+                Unsupported,
+                "the draw list both reads and writes {}; put those draws in separate lists, or in the pass itself",
+                view.texture.name()
+            );
+        }
+    }
+    Ok(places)
+}
+
 impl Recording {
     /// Interrupts the pass if the next draw needs other attachments than the last.
     pub(super) fn arrange_inputs_for_draw(&mut self) -> Result<()> {
@@ -98,8 +120,16 @@ impl Recording {
         })
     }
 
+    /// Does the same for kept draws, between which the pass cannot be interrupted.
+    pub(super) fn arrange_inputs_for_list(&mut self, draws: &KeptDraws) -> Result<()> {
+        self.with_inputs(|recording, inputs| {
+            let places = places_for_list(inputs, draws)?;
+            recording.arrange(inputs, places)
+        })
+    }
+
     /// Puts every attachment back in its own place, if the pass has inputs.
-    pub(super) fn restore_inputs(&mut self) -> Result<()> {
+    fn restore_inputs(&mut self) -> Result<()> {
         self.with_inputs(|recording, inputs| recording.arrange(inputs, inputs.own_places()))
     }
 

@@ -9,7 +9,7 @@ use super::transient::Transient;
 use crate::backend::{Access, Command, ListId, Payload, ViewportState};
 use crate::device::{Device, Owned};
 use crate::pipeline::Pipeline;
-use crate::resource::{Buffer, ShaderResourceBindings, Texture};
+use crate::resource::{Buffer, ShaderResourceBindings, Subresources, Texture};
 use crate::sync::{Claim, Contents, Interval};
 use crate::types::TargetLayout;
 use parking_lot::Mutex;
@@ -66,6 +66,20 @@ struct KeptClaim {
 enum Resource {
     Buffer(Buffer),
     Texture(Texture),
+}
+
+impl KeptDraws {
+    /// Says whether any of the draws samples some of these texels.
+    pub(super) fn samples(&self, texture: &Texture, part: &Subresources) -> bool {
+        self.claims.iter().any(|claim| {
+            let is_of_texture = matches!(&claim.resource, Resource::Texture(own) if own == texture);
+            is_of_texture
+                && Access::SAMPLED.contains(claim.access)
+                && texture
+                    .unit_ranges(part)
+                    .any(|range| range.overlaps(claim.range))
+        })
+    }
 }
 
 impl Recording {
@@ -175,7 +189,12 @@ impl Recording {
             Unsupported,
             "a draw list that chooses among viewports cannot set a viewport or a scissor; leave that to the pass"
         );
-        self.restore_inputs()?;
+        ensure!(
+            !state.viewport_is_empty || !draws.sets_bounds,
+            InvalidInput,
+            "the draw list sets a viewport or a scissor, so the pass's viewport cannot be empty"
+        );
+        self.arrange_inputs_for_list(draws)?;
 
         let state = &mut self.pass.render;
         state.set_unknown_bounds(draws.sets_bounds);

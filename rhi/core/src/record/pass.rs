@@ -4,7 +4,7 @@
 use super::Recording;
 use super::bound::BoundState;
 use super::render::RenderState;
-use super::segment::Work;
+use super::segment::{Mark, Work};
 use crate::backend::QueryKind;
 use crate::resource::QuerySet;
 use crate::types::PassTime;
@@ -124,6 +124,12 @@ impl Recording {
         if let Some(open) = self.pass.open.take() {
             self.close_pass(open);
         }
+    }
+
+    /// Takes back a render pass that began at `mark`, and that has no label, timing or inputs.
+    pub(super) fn abandon_own_pass(&mut self, mark: Mark) {
+        self.pass.open = None;
+        self.roll_back(mark);
     }
 
     fn close_pass(&mut self, open: OpenPass) {

@@ -158,7 +158,8 @@ impl RenderState {
         ensure!(
             !(state.chooses_layer && self.target.is_in_layered_texture && !self.target.is_layered),
             Unsupported,
-            "{name} writes `gl_Layer`; let it choose among the texture's layers with `RenderTarget::layered`"
+            "{name} writes `gl_Layer`; let it choose among the texture's layers with `RenderTarget::layered`, \
+             or use multiview"
         );
         ensure!(
             state.viewports == 1 || !self.viewport_is_empty,

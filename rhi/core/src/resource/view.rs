@@ -2,7 +2,7 @@
 
 use super::{Bounds, Subresources, Texture};
 use crate::backend::{ViewSpec, ViewUse};
-use crate::types::{CUBE_FACES, NO_SWIZZLE, Swizzle, TextureFormat, TextureSpec, TextureUsage};
+use crate::types::{CUBE_FACES, NO_SWIZZLE, Swizzle, TextureFormat, TextureUsage};
 use rhi_shader::{Feature, Result, SampleType, TextureKind, ensure};
 use std::ops::{Range, RangeBounds};
 
@@ -185,7 +185,7 @@ impl TextureView {
         };
         let own = self.texture.kind();
         ensure!(
-            can_serve_as(self.texture.spec(), kind, layer_count, usage),
+            can_serve_as(&self.texture, kind, layer_count, usage),
             Binding,
             "{} is {own:?}; with {layer_count} of its layers it cannot serve as {kind:?}",
             self.texture.name()
@@ -267,13 +267,16 @@ impl TextureView {
 }
 
 /// Says whether `layers` layers of a texture of one shape make a view of another.
-fn can_serve_as(own: &TextureSpec, wanted: TextureKind, layers: u32, usage: ViewUse) -> bool {
+fn can_serve_as(own: &Texture, wanted: TextureKind, layers: u32, usage: ViewUse) -> bool {
     use TextureKind::{Cube, CubeArray, D1, D1Array, D2, D2Array, D3};
-    match (wanted, own.kind) {
+    // The host may have made its array without the flag that allows cubes.
+    let is_unknown = own.is_borrowed() && own.kind() == D2Array;
+    let can_hold_cubes = own.spec().can_hold_cubes() && !is_unknown;
+    match (wanted, own.kind()) {
         (D1, D1 | D1Array) | (D2, D2 | D2Array | Cube | CubeArray) | (D3, D3) => layers == 1,
         (D1Array, D1 | D1Array) | (D2Array, D2 | D2Array | Cube | CubeArray) => true,
-        (Cube, _) => own.can_hold_cubes() && layers == CUBE_FACES,
-        (CubeArray, _) => own.can_hold_cubes() && layers.is_multiple_of(CUBE_FACES),
+        (Cube, _) => can_hold_cubes && layers == CUBE_FACES,
+        (CubeArray, _) => can_hold_cubes && layers.is_multiple_of(CUBE_FACES),
         (D2 | D2Array, D3) => usage == ViewUse::Attachment,
         _ => false,
     }

@@ -19,7 +19,7 @@ pub(super) fn rewrite(module: &mut Module) -> Result<(), Refusal> {
     let row_major_in_push_constants = row_major_structures(&index, &[StorageClass::PushConstant]);
     let row_major_in_buffers = row_major_structures(&index, BUFFERS);
     let mut plans = Vec::new();
-    for block in words::blocks(&index) {
+    for block in words::blocks_and_arrays(&index) {
         let types = index.types_within([index.pointee(block.variable)]);
         let is_awkward = if block.kind == BlockKind::PushConstants {
             // These are plain uniforms, which have no layout.
@@ -47,6 +47,12 @@ pub(super) fn rewrite(module: &mut Module) -> Result<(), Refusal> {
 }
 
 fn plan(index: &Index<'_>, block: &Block, types: &HashSet<u32>) -> Result<Plan, Refusal> {
+    if block.is_array {
+        return Err(Refusal::new(
+            "an array of blocks whose layout the target lacks",
+            "use `std140`, or `std430` in storage",
+        ));
+    }
     if types.iter().any(|&ty| index.has_specialized_length(ty)) {
         return Err(Refusal::new(
             "a specialization constant for a length in a block whose layout the target lacks",

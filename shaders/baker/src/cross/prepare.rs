@@ -148,7 +148,7 @@ fn is_restrict_buffer(index: &Index<'_>, variable: u32, kind: &ResourceKind) -> 
     if !matches!(kind, ResourceKind::StorageBuffer(_)) {
         return false;
     }
-    let block = index.pointee(variable);
+    let block = index.innermost(index.pointee(variable));
     let mut members = 0..index.members(block).count() as u32;
     index.has(variable, None, Decoration::Restrict)
         || members.all(|member| index.has(block, Some(member), Decoration::Restrict))
@@ -206,7 +206,8 @@ impl Names {
     fn name_resources(&mut self, index: &Index<'_>, resources: &[PreparedResource]) {
         for (number, resource) in resources.iter().enumerate() {
             // The name of a block's variable is its instance name.
-            let has_members = index.opcode(index.pointee(resource.variable)) == Op::TypeStruct;
+            let ty = index.innermost(index.pointee(resource.variable));
+            let has_members = index.opcode(ty) == Op::TypeStruct;
             let name = if has_members {
                 format!("RHI_instance{number}_")
             } else {

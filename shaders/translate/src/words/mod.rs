@@ -44,18 +44,23 @@ pub struct Block {
     pub kind: BlockKind,
     /// Its members, with their offsets and strides.
     pub layout: DataType,
+    /// Whether the variable is an array of such blocks.
+    pub is_array: bool,
     class: StorageClass,
 }
 
-/// Lists the blocks of a module.
+/// Lists the blocks of a module that can become words. An array of blocks cannot, unless it has been split.
 pub fn blocks(index: &Index<'_>) -> Vec<Block> {
+    let mut blocks = blocks_and_arrays(index);
+    blocks.retain(|block| !block.is_array);
+    blocks
+}
+
+/// Lists the blocks of a module, with one for each array of them.
+pub fn blocks_and_arrays(index: &Index<'_>) -> Vec<Block> {
     let mut blocks = Vec::new();
     for (variable, class) in index.variables() {
-        let ty = index.pointee(variable);
-        // An array of blocks is left as it is, unless it has been split.
-        if index.opcode(ty) == Op::TypeArray {
-            continue;
-        }
+        let ty = index.innermost(index.pointee(variable));
         let kind = match class {
             // Old SPIR-V puts storage buffers in this class too.
             StorageClass::Uniform if index.has(ty, None, Decoration::Block) => BlockKind::Uniform,
@@ -69,6 +74,7 @@ pub fn blocks(index: &Index<'_>) -> Vec<Block> {
                 variable,
                 kind,
                 layout,
+                is_array: ty != index.pointee(variable),
                 class,
             });
         }
@@ -164,7 +170,8 @@ pub(crate) fn remove_needless_layouts(module: &mut Module) {
     use Decoration::{ArrayStride, Block, BufferBlock, ColMajor, MatrixStride, Offset, RowMajor};
     let index = Index::new(module);
     let pointee = |variable| index.pointee(variable);
-    let in_blocks = index.types_within(blocks(&index).iter().map(|block| pointee(block.variable)));
+    let blocks = blocks_and_arrays(&index);
+    let in_blocks = index.types_within(blocks.iter().map(|block| pointee(block.variable)));
     // Inputs and outputs are blocks too, with no layout.
     let mut in_interface = HashSet::new();
     for (variable, class) in index.variables() {

@@ -70,9 +70,13 @@ impl Recording {
         target: &RenderTarget,
         draw: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        self.end_pass();
+        self.make_room_for_pass();
         let timings = self.timings.take();
+        let mark = self.segment.mark();
         let outcome = self.begin_render_pass(target).and_then(|()| draw(self));
+        if outcome.is_err() {
+            self.abandon_own_pass(mark);
+        }
         self.end_pass();
         self.timings = timings;
         outcome
@@ -88,12 +92,9 @@ impl Recording {
             if texture.kind() == TextureKind::D2 && !is_one_texture {
                 return Ok(stroke);
             }
-            if self
-                .device
-                .capabilities
-                .features
-                .contains(Feature::TextureViews)
-            {
+            // OpenGL has no views of a texture that the host made with mutable storage.
+            let features = self.device.capabilities.features;
+            if features.contains(Feature::TextureViews) && !texture.is_borrowed() {
                 stroke.sources[0] = from.attachment();
                 stroke.uniforms.level = 0;
                 return Ok(stroke);

@@ -86,9 +86,14 @@ fn check_destination(picture: &VideoPicture<'_>, to: Area<'_>) -> Result<()> {
     let holds_colors =
         to.texels.aspect == Aspect::Color && format.info().sample_type() == SampleType::Float;
     ensure!(
-        holds_colors && !to.texture.is_1d(),
+        holds_colors,
         InvalidInput,
-        "{name} is 1D or {format:?}, so it cannot take a video's colours"
+        "{name} is {format:?}, so it cannot take a video's colours"
+    );
+    ensure!(
+        !to.texture.is_1d(),
+        InvalidInput,
+        "{name} is 1D, so it cannot take a video's picture"
     );
     to.texture.check_format_allows(FormatUses::RENDER_TARGET)?;
     let [width, height] = picture.size;
@@ -97,11 +102,12 @@ fn check_destination(picture: &VideoPicture<'_>, to: Area<'_>) -> Result<()> {
         InvalidInput,
         "the picture's size cannot be 0"
     );
+    let [given_width, given_height, layers] = to.texels.size;
     ensure!(
         to.texels.size == [width, height, 1],
         OutOfRange,
-        "the picture is {width}x{height}, and {:?} texels of {name} are given; give one layer of its size, and `blit` that to scale it",
-        to.texels.size
+        "the picture is {width}x{height}, and {layers} layers of {given_width}x{given_height} of {name} are given; \
+         give one layer of its size, and `blit` that to scale it"
     );
     Ok(())
 }
