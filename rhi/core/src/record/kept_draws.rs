@@ -4,13 +4,13 @@
 //! claims. `plan` puts their commands in place.
 
 use super::Recording;
-use super::resources::Handle;
+use super::resources::{Handle, OwnedHandle};
 use super::transient::Transient;
 use crate::backend::{Access, Command, ListId, Payload, ViewportState};
 use crate::device::{Device, Owned};
 use crate::pipeline::Pipeline;
-use crate::resource::{Buffer, ShaderResourceBindings, Subresources, Texture};
-use crate::sync::{Claim, Contents, Interval};
+use crate::resource::{ShaderResourceBindings, Subresources, Texture};
+use crate::sync::{Claim, Contents, Interval, ResourceKey, TextureShape};
 use crate::types::TargetLayout;
 use parking_lot::Mutex;
 use rhi_shader::{Result, ensure};
@@ -31,6 +31,8 @@ pub(crate) struct KeptDraws {
     /// Whether they set a viewport or a scissor.
     sets_bounds: bool,
     claims: Vec<KeptClaim>,
+    /// The resource of each claim.
+    handles: Arc<[OwnedHandle]>,
     _transient: Transient,
 }
 
@@ -57,23 +59,19 @@ pub(crate) struct KeptRun {
     pub inherited: Inherited,
 }
 
+/// A claim, with all that a segment needs in order to track its resource.
 struct KeptClaim {
-    resource: Resource,
+    key: ResourceKey,
+    texture: Option<TextureShape>,
     range: Interval,
     access: Access,
-}
-
-enum Resource {
-    Buffer(Buffer),
-    Texture(Texture),
 }
 
 impl KeptDraws {
     /// Says whether any of the draws samples some of these texels.
     pub(super) fn samples(&self, texture: &Texture, part: &Subresources) -> bool {
         self.claims.iter().any(|claim| {
-            let is_of_texture = matches!(&claim.resource, Resource::Texture(own) if own == texture);
-            is_of_texture
+            claim.key == texture.key()
                 && Access::SAMPLED.contains(claim.access)
                 && texture
                     .unit_ranges(part)
@@ -101,6 +99,7 @@ impl Recording {
 
         let resources = &mut self.segment.resources;
         let mut claims = Vec::new();
+        let mut handles = Vec::new();
         for Claim {
             resource,
             range,
@@ -108,12 +107,17 @@ impl Recording {
             ..
         } in resources.tracker.open_claims()
         {
-            let resource = match resources.handle(resource) {
-                Handle::Buffer(buffer) => Resource::Buffer(buffer.clone()),
-                Handle::Texture(texture) => Resource::Texture(texture.clone()),
-            };
+            let mut shape = None;
+            match resources.handle(resource) {
+                Handle::Buffer(buffer) => handles.push(OwnedHandle::Buffer(buffer.clone())),
+                Handle::Texture(texture) => {
+                    shape = Some(texture.shape());
+                    handles.push(OwnedHandle::Texture(texture.clone()));
+                }
+            }
             claims.push(KeptClaim {
-                resource,
+                key: resources.tracker.key(resource),
+                texture: shape,
                 range,
                 access,
             });
@@ -135,6 +139,7 @@ impl Recording {
             pipelines: segment.pipelines,
             sets: segment.resources.sets,
             claims,
+            handles: handles.into(),
             _transient: self.transient,
         })
     }
@@ -208,20 +213,13 @@ impl Recording {
 
     fn claim_kept_draws(&mut self, draws: &KeptDraws) -> Result<()> {
         let resources = &mut self.segment.resources;
-        for &KeptClaim {
-            ref resource,
-            range,
-            access,
-        } in &draws.claims
-        {
-            let resource = match resource {
-                Resource::Buffer(buffer) => resources.track_buffer(buffer),
-                Resource::Texture(texture) => resources.track_texture(texture),
-            };
+        let first = resources.hold_shared(&draws.handles);
+        for (number, kept) in (first..).zip(&draws.claims) {
+            let resource = resources.track_shared(kept.key, kept.texture, number);
             resources.claim(&Claim {
                 resource,
-                range,
-                access,
+                range: kept.range,
+                access: kept.access,
                 contents: Contents::Needed,
             })?;
         }

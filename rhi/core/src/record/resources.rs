@@ -8,6 +8,7 @@ use crate::sync::{
     TextureShape, Tracker,
 };
 use rhi_shader::{Error, Feature, Result, error};
+use std::sync::Arc;
 
 index_type! {
     /// A position in [`Resources::sets`].
@@ -37,6 +38,21 @@ enum Holder {
     Texture(u32),
     /// Leaving a buffer to its set saves touching the buffer's handle.
     Set(SetIndex),
+    /// One of the handles in [`Resources::shared`], counted through all its lists. That saves the same.
+    Shared(u32),
+}
+
+/// A handle in a list that several segments hold.
+#[derive(Clone)]
+pub(super) enum OwnedHandle {
+    Buffer(Buffer),
+    Texture(Texture),
+}
+
+struct SharedHandles {
+    /// The number of handles in the lists before it.
+    first: u32,
+    handles: Arc<[OwnedHandle]>,
 }
 
 /// The handle of a resource.
@@ -52,6 +68,7 @@ pub(crate) struct Resources {
     pub sets: Vec<ShaderResourceBindings>,
     buffers: Vec<Buffer>,
     textures: Vec<Texture>,
+    shared: Vec<SharedHandles>,
     /// One for each of the tracker's resources.
     holders: Vec<Holder>,
     pub(super) index: SlotIndex,
@@ -102,10 +119,40 @@ impl Resources {
         })
     }
 
+    /// Holds a list of this device's handles from now on, and gives the number of its first.
+    pub(super) fn hold_shared(&mut self, handles: &Arc<[OwnedHandle]>) -> u32 {
+        let last = self.shared.last();
+        let first = last.map_or(0, |last| last.first + last.handles.len() as u32);
+        self.shared.push(SharedHandles {
+            first,
+            handles: handles.clone(),
+        });
+        first
+    }
+
+    /// Tracks the resource whose handle has this number among the shared ones.
+    #[inline(always)]
+    pub(super) fn track_shared(
+        &mut self,
+        key: ResourceKey,
+        texture: Option<TextureShape>,
+        number: u32,
+    ) -> ResourceIndex {
+        self.track(key, texture, |_| Holder::Shared(number))
+    }
+
     pub fn handle(&self, resource: ResourceIndex) -> Handle<'_> {
         match self.holders[resource.get()] {
             Holder::Buffer(index) => Handle::Buffer(&self.buffers[index as usize]),
             Holder::Texture(index) => Handle::Texture(&self.textures[index as usize]),
+            Holder::Shared(number) => {
+                let later_lists = self.shared.partition_point(|list| list.first <= number);
+                let list = &self.shared[later_lists - 1];
+                match &list.handles[(number - list.first) as usize] {
+                    OwnedHandle::Buffer(buffer) => Handle::Buffer(buffer),
+                    OwnedHandle::Texture(texture) => Handle::Texture(texture),
+                }
+            }
             Holder::Set(set) => {
                 Handle::Buffer(self.sets[set.get()].buffer(self.tracker.key(resource)))
             }
@@ -274,6 +321,7 @@ impl Resources {
         self.sets.clear();
         self.buffers.clear();
         self.textures.clear();
+        self.shared.clear();
         self.holders.clear();
         self.index.clear();
     }
