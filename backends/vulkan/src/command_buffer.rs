@@ -38,7 +38,6 @@ impl CommandBuffer {
         let depth = target.depth_stencil_format();
         let stencil = depth.filter(|format| format.has_stencil());
         let mut rendering = vk::CommandBufferInheritanceRenderingInfo::default()
-            .flags(vk::RenderingFlags::RESUMING | vk::RenderingFlags::SUSPENDING)
             .view_mask(view_mask(target.view_count()))
             .color_attachment_formats(&colors)
             .depth_attachment_format(depth.map(texture_format).unwrap_or_default())

@@ -23,6 +23,7 @@ mod features;
 mod formats;
 mod graphics;
 mod instance;
+mod kept_draws;
 mod memory;
 mod old_spirv;
 mod open;

@@ -2,6 +2,7 @@
 
 use crate::commands::Encoder;
 use crate::convert;
+use crate::kept_draws::is_kept;
 use ash::vk;
 use rhi_core::TextureFormat;
 use rhi_core::backend::{
@@ -10,55 +11,25 @@ use rhi_core::backend::{
 use smallvec::SmallVec;
 
 impl Encoder<'_> {
-    /// Records a whole render pass. Vulkan runs kept draws only in an instance of the pass that has nothing else, so
-    /// the pass is suspended and resumed around them.
+    /// Records a whole render pass.
     ///
     /// # Safety
     /// The pass and its commands must be [valid work](Encoder#valid-work), and no other pass may be open.
     pub(crate) unsafe fn render(
         &mut self,
         pass: &Pass,
-        mut commands: &[Command],
+        commands: &[Command],
         payload: &Payload,
         queries: Option<QueriesId>,
     ) {
-        use vk::RenderingFlags as Flags;
-        let mut resumes = Flags::empty();
-        loop {
-            let mut kept = None;
-            if payload.has_kept_draws {
-                kept = commands
-                    .iter()
-                    .position(|command| matches!(command, Command::RunDraws(_)));
+        // SAFETY: the work is valid, and a pass that runs kept draws has no queries.
+        unsafe {
+            if payload.has_kept_draws && commands.iter().any(is_kept) {
+                return self.render_with_kept_draws(pass, commands, payload);
             }
-            let (own, rest) = commands.split_at(kept.unwrap_or(commands.len()));
-            let suspends = if rest.is_empty() {
-                Flags::empty()
-            } else {
-                Flags::SUSPENDING
-            };
-            // SAFETY: every instance has the same attachments, and nothing comes between two of them.
-            unsafe {
-                self.begin_rendering(pass, resumes | suspends);
-                self.encode_commands(own, payload, vk::PipelineBindPoint::GRAPHICS, queries);
-                self.device.cmd_end_rendering(self.command_buffer);
-            }
-            let [Command::RunDraws(list), after @ ..] = rest else {
-                return;
-            };
-            resumes = Flags::RESUMING;
-            // SAFETY: the list was recorded for this pass's layout, and for these flags.
-            unsafe {
-                self.begin_rendering(
-                    pass,
-                    resumes | suspends | Flags::CONTENTS_SECONDARY_COMMAND_BUFFERS,
-                );
-                self.device
-                    .cmd_execute_commands(self.command_buffer, &[self.objects[*list].raw]);
-                self.device.cmd_end_rendering(self.command_buffer);
-            }
-            self.bound_pipeline = None;
-            commands = after;
+            self.begin_rendering(pass, vk::RenderingFlags::empty());
+            self.encode_commands(commands, payload, vk::PipelineBindPoint::GRAPHICS, queries);
+            self.device.cmd_end_rendering(self.command_buffer);
         }
     }
 
@@ -66,7 +37,7 @@ impl Encoder<'_> {
     ///
     /// # Safety
     /// The pass must be [valid work](Encoder#valid-work), and no other may be open.
-    unsafe fn begin_rendering(&self, pass: &Pass, flags: vk::RenderingFlags) {
+    pub(crate) unsafe fn begin_rendering(&self, pass: &Pass, flags: vk::RenderingFlags) {
         let colors: SmallVec<[_; 4]> = pass
             .colors
             .iter()

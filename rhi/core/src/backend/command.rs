@@ -174,6 +174,19 @@ pub enum Command {
     PopGroup,
 }
 
+impl Command {
+    /// Says whether it draws.
+    pub fn draws(&self) -> bool {
+        matches!(
+            self,
+            Self::Draw { .. }
+                | Self::DrawIndexed { .. }
+                | Self::DrawIndirect(_)
+                | Self::RunDraws(_)
+        )
+    }
+}
+
 const _: () = assert!(
     size_of::<Command>() == 24,
     "a larger command slows every draw"

@@ -8,7 +8,7 @@ use crate::record::{Inherited, KeptDraws, KeptRun, RecordedPass, Segment, Transl
 use rhi_shader::Result;
 use std::sync::Arc;
 
-/// Fewer commands are translated again quicker than a pass is suspended for them.
+/// Fewer commands are translated again quicker than a pass is divided for them.
 const MIN_TRANSLATED_COMMANDS: usize = 128;
 
 /// A list keeps this many forms, such as one for each cascade of a shadow.
