@@ -32,26 +32,6 @@ fn stretch_len(commands: &[Command]) -> usize {
     len
 }
 
-/// Leaves the clears to the first instance, and the resolves and discards to the last.
-fn instance_of(pass: &Pass, is_first: bool, is_last: bool) -> Pass {
-    let mut instance = pass.clone();
-    for attachment in instance
-        .colors
-        .iter_mut()
-        .chain(&mut instance.depth_stencil)
-    {
-        if !is_first {
-            attachment.clear = None;
-            attachment.clear_stencil = None;
-        }
-        if !is_last {
-            attachment.resolve = None;
-            attachment.store = true;
-        }
-    }
-    instance
-}
-
 impl Encoder<'_> {
     /// # Safety
     /// As for [`render`](Self::render), and the commands begin no query.
@@ -72,7 +52,7 @@ impl Encoder<'_> {
                 unsafe { self.encode_commands(stretch, payload, graphics, None) };
                 continue;
             }
-            let instance = instance_of(pass, is_first, !rest.iter().any(Command::draws));
+            let instance = pass.part(is_first, !rest.iter().any(Command::draws));
             // SAFETY: each instance has the pass's attachments, and ends before the next barrier.
             unsafe {
                 if !is_first {

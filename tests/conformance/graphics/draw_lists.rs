@@ -72,7 +72,7 @@ fn takes_the_state_of_each_pass(gpu: &Gpu) -> Outcome {
                 .set_blend_constant(paint('W'))
                 .run(&list)
         })?;
-        assert_eq!(gpu.picture(&colors)?, "RGBYMCWRGBB.");
+        assert_eq!(gpu.picture(&colors)?, "RGBYMCWRGBB.", "{length} draws");
     }
     Ok(())
 }

@@ -279,6 +279,24 @@ pub struct Pass {
     pub depth_stencil: Option<Attachment>,
 }
 
+impl Pass {
+    /// One of several passes that do its work. Only the first clears, and only the last resolves and discards.
+    pub fn part(&self, is_first: bool, is_last: bool) -> Self {
+        let mut pass = self.clone();
+        for attachment in pass.colors.iter_mut().chain(&mut pass.depth_stencil) {
+            if !is_first {
+                attachment.clear = None;
+                attachment.clear_stencil = None;
+            }
+            if !is_last {
+                attachment.resolve = None;
+                attachment.store = true;
+            }
+        }
+        pass
+    }
+}
+
 /// The mask of all of these views, of which there are at most 32. A single view is not multiview, and has none.
 pub fn view_mask(views: u32) -> u32 {
     if views > 1 {

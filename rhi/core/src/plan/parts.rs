@@ -2,7 +2,7 @@
 
 use super::actions::Lowering;
 use super::textures::ATTACHMENTS;
-use crate::backend::{Access, Pass, Run};
+use crate::backend::{Access, Run};
 use crate::record::RecordedPass;
 
 impl Lowering<'_> {
@@ -20,7 +20,7 @@ impl Lowering<'_> {
             let is_first = start == commands.start;
             let is_last = end == commands.end;
             let whole = &passes[index as usize];
-            let pass = for_part(&whole.pass, is_first, is_last);
+            let pass = whole.pass.part(is_first, is_last);
             if !is_first {
                 let writes = ATTACHMENTS | Access::GRAPHICS_WRITE;
                 self.barrier(writes, writes);
@@ -30,20 +30,4 @@ impl Lowering<'_> {
             start = end;
         }
     }
-}
-
-/// Only the first part clears, and only the last resolves and discards.
-pub(super) fn for_part(whole: &Pass, is_first: bool, is_last: bool) -> Pass {
-    let mut pass = whole.clone();
-    for attachment in pass.colors.iter_mut().chain(&mut pass.depth_stencil) {
-        if !is_first {
-            attachment.clear = None;
-            attachment.clear_stencil = None;
-        }
-        if !is_last {
-            attachment.resolve = None;
-            attachment.store = true;
-        }
-    }
-    pass
 }

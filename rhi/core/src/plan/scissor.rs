@@ -4,7 +4,7 @@
 //! row of pixels that they could spoil are copied aside before that part, and copied back after it.
 
 use super::actions::{ALL_WORK, Lowering};
-use super::parts::for_part;
+
 use super::textures::{ATTACHMENTS, attached_box, transition};
 use crate::backend::{Access, Barrier, Command, Layout, Payload, Run, TextureBox, Transfer};
 use crate::record::{AttachedTexture, DrawBounds, RecordedPass};
@@ -48,7 +48,7 @@ impl Lowering<'_> {
             let is_first = position == 0;
             let is_last = position + 1 == parts.len();
             let recorded = &passes[index as usize];
-            let pass = for_part(&recorded.pass, is_first, is_last);
+            let pass = recorded.pass.part(is_first, is_last);
             let start = commands.len();
             commands.extend_from_slice(&part.commands);
             passes.push(recorded.part(pass, Run::between(start, commands.len())));
