@@ -86,6 +86,18 @@ mod stress {
     pub mod waiting;
 }
 
+mod modern {
+    pub mod addresses;
+    pub mod arithmetic;
+    pub mod matrices;
+    pub mod meshes;
+    pub mod random;
+    pub mod records;
+    mod scene;
+    pub mod structures;
+    pub mod tables;
+}
+
 mod inputs;
 mod language;
 mod portability;
@@ -145,6 +157,14 @@ fn main() -> std::process::ExitCode {
         graphics::bad_input::CASES,
         inputs::CASES,
         language::CASES,
+        modern::addresses::CASES,
+        modern::arithmetic::CASES,
+        modern::matrices::CASES,
+        modern::meshes::CASES,
+        modern::random::CASES,
+        modern::records::CASES,
+        modern::structures::CASES,
+        modern::tables::CASES,
         wgsl::CASES,
         portability::CASES,
         random::CASES,

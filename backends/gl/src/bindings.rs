@@ -46,6 +46,7 @@ impl Set {
     pub fn new(resources: &[Bound], buffer_textures: Vec<View>, objects: &Objects<Gl>) -> Self {
         let mut made = buffer_textures.iter().copied();
         let describe = |&bound: &Bound| match bound {
+            Bound::Structure(_) => unreachable!("OpenGL has no rays"),
             Bound::Buffer { start, size } => Descriptor::Buffer(BufferRange {
                 buffer: objects[start.buffer].name,
                 offset: start.offset as i32,

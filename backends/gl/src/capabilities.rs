@@ -80,6 +80,7 @@ pub(crate) fn capabilities(gl: &Functions, adapter_index: usize, is_adopted: boo
         clears_through_floats: false,
         typed_filtering: false,
         keeps_draws: false,
+        cooperative_matrices: Vec::new(),
         starts_early: true,
         single_threaded: is_adopted,
     }
@@ -157,6 +158,8 @@ fn add_storage_features(gl: &Functions, list: &mut FeatureList) {
 }
 
 fn add_shader_features(gl: &Functions, list: &mut FeatureList) {
+    // The baker writes them as plain arithmetic.
+    list.add(Feature::IntegerDotProducts);
     list.add_if(Feature::Tessellation, gl.at_least(43, 32));
     list.add_if(Feature::GeometryShader, gl.at_least(33, 32));
     if gl.is_desktop(43) {

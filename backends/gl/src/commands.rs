@@ -160,6 +160,7 @@ impl Context {
                     executor = Executor::new(objects);
                 }
                 Step::List(_) => unreachable!("this backend makes no lists"),
+                Step::Build(_) => unreachable!("OpenGL has no rays"),
             }
         }
         outcome

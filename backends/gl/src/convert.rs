@@ -178,7 +178,7 @@ pub(crate) fn index_size(format: IndexFormat) -> u32 {
 /// The hint that `glBufferData` takes about how a buffer is used.
 pub(crate) fn usage_hint(memory: Memory) -> u32 {
     match memory {
-        Memory::Device | Memory::Shared => glow::STATIC_COPY,
+        Memory::Device | Memory::Shared | Memory::Table => glow::STATIC_COPY,
         Memory::Upload | Memory::Transient | Memory::Staging => glow::STREAM_DRAW,
         Memory::Readback => glow::STREAM_READ,
     }

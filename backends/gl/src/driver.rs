@@ -95,6 +95,7 @@ unsafe impl Driver for Gl {
     type Pipeline = Pipeline;
     type Queries = Queries;
     type List = ();
+    type Structure = ();
     type Surface = Surface;
 
     fn format_support(&self, format: TextureFormat) -> Supported {

@@ -164,6 +164,7 @@ impl Context {
             unsafe { gl.bind_buffer(glow::QUERY_BUFFER, None) };
         }
         let read = |&query| match queries.kind {
+            QueryKind::CompactedSize => unreachable!("OpenGL has no rays"),
             // SAFETY: timestamps are offered only with `Extension::Timer`.
             QueryKind::Timestamp => unsafe {
                 gl.get_query_parameter_u64(query, glow::QUERY_RESULT)

@@ -52,7 +52,7 @@ pub(crate) fn host_object_name(name: u32) -> Result<NonZeroU32> {
 fn persistent_access(memory: Memory) -> Option<u32> {
     const WRITABLE: u32 = glow::MAP_WRITE_BIT | glow::MAP_PERSISTENT_BIT | glow::MAP_COHERENT_BIT;
     match memory {
-        Memory::Device | Memory::Shared => None,
+        Memory::Device | Memory::Shared | Memory::Table => None,
         Memory::Upload | Memory::Transient | Memory::Staging => Some(WRITABLE),
         Memory::Readback => Some(WRITABLE | glow::MAP_READ_BIT),
     }

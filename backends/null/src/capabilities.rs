@@ -1,7 +1,8 @@
 //! The features and limits of a generous desktop device.
 
-use rhi_core::backend::{Capabilities, CopyRules, Tuning};
-use rhi_core::{AdapterKind, Backend, Candidate, Feature, Limits};
+use rhi_core::backend::{Capabilities, CopyRules, MAX_TABLE_MEMBERS, Tuning};
+use rhi_core::shader::ScalarType;
+use rhi_core::{AdapterKind, Backend, Candidate, CooperativeMatrix, Feature, Limits};
 
 pub(crate) const NAME: &str = "Null device";
 
@@ -40,9 +41,23 @@ pub(crate) fn capabilities() -> Capabilities {
         clears_through_floats: false,
         typed_filtering: false,
         keeps_draws: false,
+        cooperative_matrices: cooperative_matrices(),
         starts_early: false,
         single_threaded: false,
     }
+}
+
+fn cooperative_matrices() -> Vec<CooperativeMatrix> {
+    use ScalarType::{Float, Int, Uint};
+    let types = [
+        [Float(16); 4],
+        [Float(16), Float(16), Float(32), Float(32)],
+        [Int(8), Int(8), Int(32), Int(32)],
+        [Uint(8), Uint(8), Uint(32), Uint(32)],
+    ];
+    types
+        .map(|types| CooperativeMatrix::new([16; 3], types, false))
+        .into()
 }
 
 fn limits() -> Limits {
@@ -87,5 +102,24 @@ fn limits() -> Limits {
     limits.shading_rate_tile_size = 16;
     limits.max_buffer_texture_size = 1 << 27;
     limits.buffer_texture_alignment = 16;
+    limits.max_workgroup_subgroups = 32;
+    limits.max_table_members = MAX_TABLE_MEMBERS;
+
+    limits.max_mesh_workgroup_count = [65535; 3];
+    limits.max_mesh_workgroups = 1 << 22;
+    limits.max_mesh_workgroup_size = [128; 3];
+    limits.max_mesh_workgroup_invocations = 128;
+    limits.max_mesh_shared_memory_size = 28 << 10;
+    limits.max_mesh_vertices = 256;
+    limits.max_mesh_primitives = 256;
+    limits.max_task_payload_size = 16 << 10;
+
+    limits.max_blas_geometries = (1 << 24) - 1;
+    limits.max_blas_primitives = (1 << 29) - 1;
+    limits.max_tlas_instances = (1 << 24) - 1;
+    limits.max_tlases_per_stage = 16;
+    limits.max_ray_recursion = 31;
+    limits.max_trace_invocations = 1 << 30;
+    limits.max_shader_record_size = 4064;
     limits
 }

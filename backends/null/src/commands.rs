@@ -4,19 +4,26 @@
 
 use crate::driver::Null;
 use crate::event::{Event, LayoutChange, Place, Texels, Use, Work, WorkKind};
+use crate::referents::{Referents, run_transfer};
 use crate::resource::{Binding, View};
 use rhi_core::backend::{
-    Access, Attachment, Barrier, BindingType, Bound, Command, Indirect, LayoutEntry, Objects, Pass,
-    Payload, SetId, ShaderAccess, ShaderUse, Sharing, Span, Step, Submission, TextureBox, Transfer,
-    ViewId, WorkStage,
+    Access, Attachment, BOX_SIZE, Barrier, BindingType, Bound, Build, Command, GeometrySpec,
+    Indirect, LayoutEntry, NativeInstance, Objects, POSITION_SIZE, Pass, Payload, Primitives,
+    SetId, ShaderAccess, ShaderUse, Sharing, Span, Step, StructureId, StructureInput, Submission,
+    TextureBox, Transfer, ViewId, WorkStage,
 };
 
 const DISPATCH_ARGUMENT_BYTES: u64 = size_of::<[u32; 3]>() as u64;
 const DRAW_COUNTER_BYTES: u64 = size_of::<u32>() as u64;
 
-pub(crate) fn translate(submission: &Submission<'_>, objects: &Objects<Null>) -> Vec<Event> {
+pub(crate) fn translate(
+    submission: &Submission<'_>,
+    objects: &Objects<Null>,
+    referents: &mut Referents,
+) -> Vec<Event> {
     let mut translator = Translator {
         objects,
+        referents,
         events: Vec::new(),
         groups: Vec::new(),
         uses: Vec::new(),
@@ -32,6 +39,7 @@ pub(crate) fn translate(submission: &Submission<'_>, objects: &Objects<Null>) ->
 
 struct Translator<'a> {
     objects: &'a Objects<Null>,
+    referents: &'a mut Referents,
     events: Vec<Event>,
     /// The labels of the open debug groups, outermost first.
     groups: Vec<&'a str>,
@@ -62,6 +70,7 @@ impl<'a> Translator<'a> {
                 payload,
                 ..
             } => self.render_pass(pass, commands, payload),
+            Step::Build(build) => self.build(build),
             Step::PushGroup(label) => self.groups.push(label),
             Step::PopGroup => {
                 self.groups.pop();
@@ -118,16 +127,120 @@ impl<'a> Translator<'a> {
                 self.use_texels(texture.whole_level(level), Access::COPY_WRITE);
             }
         }
+        run_transfer(transfer, self.objects);
         self.end_work(WorkKind::Transfer(transfer));
+    }
+
+    fn build(&mut self, build: &Build) {
+        match *build {
+            Build::FromInput {
+                structure,
+                ref input,
+                scratch,
+                scratch_size,
+                ..
+            } => {
+                match *input {
+                    StructureInput::Geometries { ref geometries, .. } => {
+                        for geometry in geometries.iter() {
+                            self.use_geometry(geometry);
+                        }
+                    }
+                    StructureInput::Instances { start, count } => {
+                        let start = start.expect("the instances of a build have a place");
+                        let instances: Vec<NativeInstance> =
+                            self.objects[start.buffer].read(start.offset, count as usize);
+                        self.use_bytes(
+                            start,
+                            size_of_val(&instances[..]) as u64,
+                            Access::BUILD_READ,
+                        );
+                        self.referents.set_instances(structure, &instances);
+                        self.use_structures_below(structure, Access::BUILD_READ);
+                    }
+                }
+                self.use_bytes(scratch, scratch_size, Access::BUILD_WRITE);
+                self.use_structure(structure, Access::BUILD_WRITE);
+            }
+            Build::Measure { structure, .. } => self.use_structure(structure, Access::BUILD_READ),
+            Build::Compact { from, to } => {
+                self.use_structure(from, Access::BUILD_READ);
+                self.use_structure(to, Access::BUILD_WRITE);
+            }
+        }
+        self.end_work(WorkKind::Build);
+    }
+
+    fn use_geometry(&mut self, geometry: &GeometrySpec) {
+        let count = u64::from(geometry.count);
+        match geometry.primitives {
+            Primitives::Boxes(start) => self.use_bytes(start, count * BOX_SIZE, Access::BUILD_READ),
+            Primitives::Triangles {
+                vertices,
+                stride,
+                vertex_count,
+                indices,
+            } => {
+                self.use_strided(
+                    vertices,
+                    POSITION_SIZE as u32,
+                    stride,
+                    vertex_count.into(),
+                    Access::BUILD_READ,
+                );
+                if let Some((format, start)) = indices {
+                    self.use_bytes(
+                        start,
+                        3 * count * u64::from(format.size()),
+                        Access::BUILD_READ,
+                    );
+                }
+            }
+        }
+    }
+
+    fn use_structure(&mut self, structure: StructureId, access: Access) {
+        self.add_use(Place::Buffer(self.objects[structure].clone()), access);
+    }
+
+    fn use_structures_below(&mut self, structure: StructureId, access: Access) {
+        for bytes in self.referents.below(structure) {
+            self.add_use(Place::Buffer(bytes), access);
+        }
+    }
+
+    fn use_members(&mut self, start: Span, size: u64, stage: WorkStage) {
+        let first_use = self.uses.len();
+        let access = |kind| Access::from(ShaderAccess { stage, kind });
+        for member in self.referents.members(start, size, self.objects) {
+            match member {
+                Bound::Buffer { start, size } => {
+                    self.use_bytes(start, size, access(ShaderUse::StorageRead))
+                }
+                Bound::Texture {
+                    view: Some(view), ..
+                } => self.use_view(view, access(ShaderUse::Sampled)),
+                _ => unreachable!("a table holds textures or buffers"),
+            }
+        }
+        for used in &mut self.uses[first_use..] {
+            used.is_through_table = true;
+        }
     }
 
     fn dispatch(&mut self, commands: &[Command], payload: &Payload) {
         let mut is_aliased = false;
+        let is_trace = matches!(commands.last(), Some(Command::TraceRays(_)));
+        let stage = if is_trace {
+            WorkStage::RayTracing
+        } else {
+            WorkStage::Compute
+        };
         for &command in commands {
             if let Command::SetPipeline(pipeline) = command {
                 is_aliased = self.objects[pipeline].is_aliased;
             }
-            self.command(command, payload, WorkStage::Compute);
+            self.command(command, payload, stage);
         }
         self.end_work(WorkKind::Dispatch { is_aliased });
     }
@@ -166,6 +279,20 @@ impl<'a> Translator<'a> {
             }
             Command::DispatchIndirect(arguments) => {
                 self.use_bytes(arguments, DISPATCH_ARGUMENT_BYTES, Access::INDIRECT);
+            }
+            Command::DeclareBuffers(run) => {
+                for declared in &payload.declared[run.range()] {
+                    let kind = if declared.is_written {
+                        ShaderUse::StorageWrite
+                    } else {
+                        ShaderUse::StorageRead
+                    };
+                    self.use_bytes(
+                        declared.start,
+                        declared.size,
+                        ShaderAccess { stage, kind }.into(),
+                    );
+                }
             }
             Command::DrawIndirect(index) => self.use_arguments(&payload.indirect[index as usize]),
             _ => {}
@@ -206,6 +333,13 @@ impl<'a> Translator<'a> {
                         start = start.skip((*offset).into());
                     }
                     self.use_bytes(start, size, access);
+                    if let BindingType::Table(_) = entry.ty {
+                        self.use_members(start, size, stage);
+                    }
+                }
+                Bound::Structure(structure) => {
+                    self.use_structure(structure, access);
+                    self.use_structures_below(structure, access);
                 }
                 Bound::Texture {
                     view: Some(view), ..
@@ -219,7 +353,7 @@ impl<'a> Translator<'a> {
     }
 
     fn use_arguments(&mut self, draws: &Indirect) {
-        let size = Indirect::packed_stride(draws.indexed);
+        let size = draws.kind.packed_stride();
         let count = draws.count.into();
         self.use_strided(draws.arguments, size, draws.stride, count, Access::INDIRECT);
         if let Some(counter) = draws.counter {
@@ -281,6 +415,7 @@ impl<'a> Translator<'a> {
             place,
             access,
             sharing: Sharing::None,
+            is_through_table: false,
         });
     }
 }
@@ -288,6 +423,8 @@ impl<'a> Translator<'a> {
 fn shader_use(entry: &LayoutEntry) -> ShaderUse {
     match entry.ty {
         BindingType::UniformBuffer => ShaderUse::Uniform,
+        BindingType::Table(_) => ShaderUse::StorageRead,
+        BindingType::Structure => ShaderUse::Structure,
         BindingType::SampledTexture(_)
         | BindingType::Texture(_)
         | BindingType::Sampler

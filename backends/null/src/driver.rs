@@ -1,13 +1,16 @@
 //! The driver, which tells its monitor of all that it is asked to do.
 
 use crate::commands::translate;
-use crate::event::{Event, ResourceNumber};
+use crate::event::{Bytes, Event, ResourceNumber};
 use crate::monitor::Monitor;
+use crate::referents::Referents;
 use crate::resource::{Allocation, Binding, Buffer, Pipeline, Queries, Texture, View};
+use parking_lot::Mutex;
 use rhi_core::backend::{
     Backing, Bound, BufferSpec, Driver, LayoutEntry, Mapping, Memory, NextImage, Object, Objects,
-    PipelineSpec, QueryKind, SamplerState, Submission, Supported, SurfaceSpec, TextureSpec,
-    ViewSpec, Window, elements, window_support,
+    PipelineSpec, QueryKind, STRUCTURE_ALIGNMENT, SamplerState, StructureInput, StructureSizes,
+    StructureSpec, Submission, Supported, SurfaceSpec, TextureSpec, ViewSpec, Window, elements,
+    window_support,
 };
 use rhi_core::native::NativeTexture;
 use rhi_core::{FormatUses, Result, TextureFormat};
@@ -23,6 +26,7 @@ pub(crate) struct Null {
     maps: bool,
     last_serial: AtomicU64,
     resources_made: AtomicU64,
+    referents: Mutex<Referents>,
 }
 
 impl Null {
@@ -32,6 +36,7 @@ impl Null {
             maps,
             last_serial: AtomicU64::new(0),
             resources_made: AtomicU64::new(0),
+            referents: Mutex::default(),
         }
     }
 
@@ -57,6 +62,7 @@ unsafe impl Driver for Null {
     type Pipeline = Pipeline;
     type Queries = Queries;
     type List = ();
+    type Structure = Bytes;
     type Surface = ();
 
     fn format_support(&self, _: TextureFormat) -> Supported {
@@ -74,8 +80,11 @@ unsafe impl Driver for Null {
             number: self.next_number(),
             size: spec.size,
             allocation: None,
+            indices: None,
         };
-        if self.maps && !matches!(spec.backing, Backing::New(Memory::Device)) {
+        if matches!(spec.backing, Backing::New(Memory::Table)) {
+            buffer.indices = Some(Mutex::new(vec![0; spec.size as usize / size_of::<u32>()]));
+        } else if self.maps && !matches!(spec.backing, Backing::New(Memory::Device)) {
             buffer.allocation = Some(Allocation::new(spec.size)?);
         }
         let mapping = buffer.allocation.as_ref().map(Allocation::mapping);
@@ -150,12 +159,48 @@ unsafe impl Driver for Null {
         Ok(Pipeline { is_aliased })
     }
 
-    unsafe fn create_queries(&self, _: QueryKind, count: u32) -> Result<Queries> {
-        Ok(Queries { count })
+    fn buffer_address(&self, buffer: &Buffer) -> Result<u64> {
+        // No buffer is so large that it would reach the next.
+        Ok((buffer.number.0 + 1) << 40)
+    }
+
+    unsafe fn write_heap(&self, index: u32, member: Bound, _: &Objects<Self>) -> Result<()> {
+        self.referents.lock().heap.insert(index, member);
+        Ok(())
+    }
+
+    unsafe fn structure_sizes(&self, _: &StructureInput) -> Result<StructureSizes> {
+        Ok(StructureSizes {
+            structure: 2 * STRUCTURE_ALIGNMENT,
+            build_scratch: 2 * STRUCTURE_ALIGNMENT,
+            update_scratch: STRUCTURE_ALIGNMENT,
+        })
+    }
+
+    unsafe fn create_structure(
+        &self,
+        spec: &StructureSpec,
+        objects: &Objects<Self>,
+    ) -> Result<(Bytes, u64)> {
+        let bytes = objects[spec.start.buffer].bytes(spec.start.offset, spec.size);
+        let structures = &mut self.referents.lock().structures;
+        if self.monitor.is_some() {
+            structures.push(bytes.clone());
+        }
+        Ok((bytes, structures.len() as u64))
+    }
+
+    unsafe fn create_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {
+        Ok(Queries { kind, count })
     }
 
     unsafe fn read_queries(&self, queries: &Queries) -> Result<Vec<u64>> {
-        Ok(vec![0; queries.count as usize])
+        let value = if queries.kind == QueryKind::CompactedSize {
+            STRUCTURE_ALIGNMENT
+        } else {
+            0
+        };
+        Ok(vec![value; queries.count as usize])
     }
 
     unsafe fn destroy(&self, object: Object<Self>) {
@@ -168,7 +213,7 @@ unsafe impl Driver for Null {
 
     unsafe fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
         if let Some(monitor) = &self.monitor {
-            monitor.record(translate(submission, objects));
+            monitor.record(translate(submission, objects, &mut self.referents.lock()));
         }
         if let Some(serial) = submission.serial {
             self.last_serial.store(serial, Relaxed);

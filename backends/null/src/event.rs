@@ -79,6 +79,8 @@ pub struct Use {
     pub access: Access,
     /// What the binding's layout says that it shares with other bindings, if this is a binding.
     pub sharing: Sharing,
+    /// Whether it is only reachable, through a table. Work that writes such memory promises not to read it in that way.
+    pub is_through_table: bool,
 }
 
 /// A barrier's change to the layout of one subresource.
@@ -97,13 +99,15 @@ pub struct LayoutChange {
 pub enum WorkKind {
     /// A copy or a fill, as the driver got it.
     Transfer(Transfer),
-    /// A dispatch.
+    /// A dispatch or a trace.
     Dispatch {
         /// Whether its shader was compiled to expect bindings that overlap.
         is_aliased: bool,
     },
     /// A whole render pass.
     Pass,
+    /// Work on an acceleration structure.
+    Build,
 }
 
 /// Accesses that nothing orders among themselves.

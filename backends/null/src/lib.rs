@@ -11,6 +11,7 @@ mod driver;
 mod event;
 mod monitor;
 mod open;
+mod referents;
 mod resource;
 
 pub use event::{

@@ -1,7 +1,9 @@
 //! The objects of the device, which remember only what a monitor reports.
 
 use crate::event::{Bytes, ResourceNumber, Subresource, Texels};
-use rhi_core::backend::{Bound, LayoutEntry, Mapping, TextureSpec, ViewSpec};
+use bytemuck::Pod;
+use parking_lot::Mutex;
+use rhi_core::backend::{Bound, LayoutEntry, Mapping, QueryKind, TextureSpec, ViewSpec};
 use rhi_core::{Error, ErrorKind, Result, TextureKind};
 use std::alloc::{self, Layout};
 use std::ops::Range;
@@ -15,9 +17,28 @@ pub(crate) struct Buffer {
     pub size: u64,
     /// Only a mapped buffer has any.
     pub allocation: Option<Allocation>,
+    /// The heap indices that have been submitted to it, if it is for a table.
+    pub indices: Option<Mutex<Vec<u32>>>,
 }
 
 impl Buffer {
+    /// Reads mapped memory, as the GPU would. An unmapped buffer has nothing to give.
+    pub fn read<T: Pod>(&self, offset: u64, count: usize) -> Vec<T> {
+        let Some(allocation) = &self.allocation else {
+            return Vec::new();
+        };
+        let size = count * size_of::<T>();
+        assert!(
+            offset + size as u64 <= self.size,
+            "work stays inside its buffers"
+        );
+        // SAFETY: the bytes are inside the allocation, and nothing writes what submitted work reads.
+        let bytes = unsafe {
+            std::slice::from_raw_parts(allocation.mapping.0.as_ptr().add(offset as usize), size)
+        };
+        bytemuck::pod_collect_to_vec(bytes)
+    }
+
     pub fn bytes(&self, offset: u64, size: u64) -> Bytes {
         Bytes {
             buffer: self.number,
@@ -134,5 +155,6 @@ pub(crate) struct Pipeline {
 }
 
 pub(crate) struct Queries {
+    pub kind: QueryKind,
     pub count: u32,
 }

@@ -2,7 +2,7 @@
 
 use crate::capabilities::Properties;
 use crate::driver::{NewDevice, Vulkan};
-use crate::features::DeviceFeatures;
+use crate::features::{DeviceFeatures, MODERN_EXTENSIONS};
 use crate::instance::{self, Instance, name_pointers};
 use crate::promoted::{self, Version};
 use crate::queue::QueueGuard;
@@ -127,8 +127,12 @@ impl VulkanRequirements {
         }?;
         // Only the host knows whether its instance has the extensions that swapchains depend on.
         features.remove_extension(khr::swapchain::NAME);
-        // The host may chain this extension's structure itself, and it must not be there twice.
+        // The host may chain the structures of these extensions itself, and none must be there twice.
         features.remove_extension(ash::ext::line_rasterization::NAME);
+        features.remove_extension(khr::fragment_shading_rate::NAME);
+        for name in MODERN_EXTENSIONS {
+            features.remove_extension(name);
+        }
         let extensions = name_pointers(&features.extensions);
         // The host needs this extension, but likewise chains its structure itself.
         features.remove_extension(khr::portability_subset::NAME);
@@ -279,6 +283,25 @@ unsafe fn features_enabled_by(
                 }
                 Type::PHYSICAL_DEVICE_PORTABILITY_SUBSET_FEATURES_KHR => {
                     enabled.subset = *structure.cast();
+                }
+                Type::PHYSICAL_DEVICE_FRAGMENT_SHADING_RATE_FEATURES_KHR => {
+                    enabled.shading_rate = *structure.cast()
+                }
+                Type::PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR => {
+                    enabled.matrices = *structure.cast()
+                }
+                Type::PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT => {
+                    enabled.float_atomics = *structure.cast()
+                }
+                Type::PHYSICAL_DEVICE_MESH_SHADER_FEATURES_EXT => enabled.mesh = *structure.cast(),
+                Type::PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_FEATURES_KHR => {
+                    enabled.structures = *structure.cast()
+                }
+                Type::PHYSICAL_DEVICE_RAY_QUERY_FEATURES_KHR => {
+                    enabled.ray_query = *structure.cast()
+                }
+                Type::PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_FEATURES_KHR => {
+                    enabled.ray_tracing = *structure.cast()
                 }
                 _ => enabled.separate.read(structure),
             }

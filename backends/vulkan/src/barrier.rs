@@ -6,6 +6,7 @@
 
 use crate::commands::Encoder;
 use crate::convert;
+use crate::features::DeviceFeatures;
 use crate::workarounds::Workarounds;
 use ash::vk::{self, AccessFlags2, PipelineStageFlags2};
 use rhi_core::backend::{Access, Barrier, ShaderAccess, ShaderUse, Transition, WorkStage};
@@ -34,7 +35,9 @@ impl Encoder<'_> {
             };
         }
 
-        let memory = memory_barrier(barrier.before, barrier.after, workarounds);
+        // The core may name every stage, whether or not the device has it.
+        let known = self.vulkan.known_accesses;
+        let memory = memory_barrier(barrier.before & known, barrier.after & known, workarounds);
         let images: SmallVec<[_; 4]> = barrier
             .transitions
             .iter()
@@ -86,6 +89,25 @@ impl Encoder<'_> {
                 layer_count,
             })
     }
+}
+
+/// The accesses that a barrier may name on a device with these features.
+pub(crate) fn known_accesses(features: &DeviceFeatures) -> Access {
+    let mut known = Access::all();
+    if !features.has_structures() {
+        known -= Access::BUILD_READ | Access::BUILD_WRITE | Access::STRUCTURES;
+    }
+    if features.ray_query.ray_query == vk::FALSE {
+        known -= Access::COMPUTE_STRUCTURE | Access::GRAPHICS_STRUCTURE;
+    }
+    if !features.has_ray_tracing() {
+        known -= Access::RAY_UNIFORM
+            | Access::RAY_SAMPLED
+            | Access::RAY_READ
+            | Access::RAY_WRITE
+            | Access::RAY_STRUCTURE;
+    }
+    known
 }
 
 /// Describes a barrier that orders the accesses `after` behind the accesses `before`.
@@ -165,6 +187,14 @@ impl Scope {
                 Stage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
                 Memory::FRAGMENT_SHADING_RATE_ATTACHMENT_READ_KHR,
             ),
+            Access::BUILD_READ => Self::new(
+                Stage::ACCELERATION_STRUCTURE_BUILD_KHR,
+                Memory::SHADER_READ | Memory::ACCELERATION_STRUCTURE_READ_KHR,
+            ),
+            Access::BUILD_WRITE => Self::new(
+                Stage::ACCELERATION_STRUCTURE_BUILD_KHR,
+                Memory::ACCELERATION_STRUCTURE_READ_KHR | Memory::ACCELERATION_STRUCTURE_WRITE_KHR,
+            ),
             Access::CPU_READ => Self::new(Stage::HOST, Memory::HOST_READ),
             Access::PRESENT => Self::new(Stage::ALL_COMMANDS, Memory::NONE),
             // Code outside the library may do anything.
@@ -181,9 +211,11 @@ impl Scope {
         let stages = match access.stage {
             WorkStage::Compute => Stage::COMPUTE_SHADER,
             WorkStage::Graphics => Stage::PRE_RASTERIZATION_SHADERS | Stage::FRAGMENT_SHADER,
+            WorkStage::RayTracing => Stage::RAY_TRACING_SHADER_KHR,
         };
         let accesses = match access.kind {
             ShaderUse::Uniform => Memory::UNIFORM_READ,
+            ShaderUse::Structure => Memory::ACCELERATION_STRUCTURE_READ_KHR,
             ShaderUse::Sampled | ShaderUse::StorageRead => Memory::SHADER_READ,
             ShaderUse::StorageWrite => Memory::SHADER_STORAGE_READ | Memory::SHADER_STORAGE_WRITE,
         };

@@ -162,29 +162,32 @@ impl Set {
         // The writes point to the descriptors, so those have to be in place first.
         let mut descriptors = SmallVec::<[_; 8]>::new();
         for element in elements(&layout.entries, resources) {
+            let is_storage = matches!(element.entry.ty, BindingType::StorageTexture(_));
             // SAFETY: the resource suits its entry.
             let descriptor =
-                unsafe { Descriptor::new(device, element.entry, element.bound, objects) }?;
+                unsafe { Descriptor::new(device, is_storage, element.bound, objects) }?;
             if let Descriptor::BufferView(view) = descriptor {
                 self.buffer_views.push(view);
             }
             descriptors.push(descriptor);
         }
-        let writes: SmallVec<[_; 8]> = elements(&layout.entries, resources)
-            .zip(&descriptors)
-            .map(|(element, descriptor)| {
-                let write = vk::WriteDescriptorSet::default()
-                    .dst_set(raw)
-                    .dst_binding(element.binding)
-                    .dst_array_element(element.index)
-                    .descriptor_type(convert::descriptor_type(element.entry));
-                match descriptor {
-                    Descriptor::Buffer(info) => write.buffer_info(slice::from_ref(info)),
-                    Descriptor::Image(info) => write.image_info(slice::from_ref(info)),
-                    Descriptor::BufferView(view) => write.texel_buffer_view(slice::from_ref(view)),
-                }
-            })
-            .collect();
+        let mut writes = SmallVec::<[_; 8]>::new();
+        for (element, descriptor) in elements(&layout.entries, resources).zip(&descriptors) {
+            let write = vk::WriteDescriptorSet::default()
+                .dst_set(raw)
+                .dst_binding(element.binding)
+                .dst_array_element(element.index)
+                .descriptor_type(convert::descriptor_type(element.entry));
+            if let Descriptor::Structure(structure) = descriptor {
+                let mut info = vk::WriteDescriptorSetAccelerationStructureKHR::default()
+                    .acceleration_structures(slice::from_ref(structure));
+                let write = write.descriptor_count(1).push_next(&mut info);
+                // SAFETY: as below.
+                unsafe { device.update_descriptor_sets(&[write], &[]) };
+            } else {
+                writes.push(descriptor.complete(write));
+            }
+        }
         // SAFETY: each resource suits its binding, and no pending work uses a set that was free.
         unsafe { device.update_descriptor_sets(&writes, &[]) };
         Ok(())
@@ -204,20 +207,21 @@ impl Set {
 }
 
 /// The contents of one descriptor.
-enum Descriptor {
+pub(crate) enum Descriptor {
     Buffer(vk::DescriptorBufferInfo),
     /// An image view, a sampler, or both.
     Image(vk::DescriptorImageInfo),
     BufferView(vk::BufferView),
+    Structure(vk::AccelerationStructureKHR),
 }
 
 impl Descriptor {
     /// # Safety
-    /// The resource must be alive, and suit the entry.
+    /// The resource must be alive, and suit its binding.
     #[inline]
-    unsafe fn new(
+    pub unsafe fn new(
         device: &ash::Device,
-        entry: &LayoutEntry,
+        is_storage_texture: bool,
         resource: Bound,
         objects: &Objects<Vulkan>,
     ) -> Result<Self> {
@@ -244,12 +248,26 @@ impl Descriptor {
             Bound::Texture { view, sampler } => Self::Image(vk::DescriptorImageInfo {
                 sampler: sampler.map_or(vk::Sampler::null(), |id| objects[id]),
                 image_view: view.map_or(vk::ImageView::null(), |id| objects[id].raw),
-                image_layout: match (entry.ty, view) {
-                    (BindingType::StorageTexture(_), _) | (_, None) => vk::ImageLayout::GENERAL,
-                    (_, Some(id)) => convert::read_only_layout(objects[id].format),
+                image_layout: match view {
+                    Some(id) if !is_storage_texture => {
+                        convert::read_only_layout(objects[id].format)
+                    }
+                    _ => vk::ImageLayout::GENERAL,
                 },
             }),
+            Bound::Structure(id) => Self::Structure(objects[id]),
         })
+    }
+
+    /// Has a write point to it. An acceleration structure needs a further structure in the write's chain instead.
+    #[inline]
+    pub fn complete<'a>(&'a self, write: vk::WriteDescriptorSet<'a>) -> vk::WriteDescriptorSet<'a> {
+        match self {
+            Self::Buffer(info) => write.buffer_info(slice::from_ref(info)),
+            Self::Image(info) => write.image_info(slice::from_ref(info)),
+            Self::BufferView(view) => write.texel_buffer_view(slice::from_ref(view)),
+            Self::Structure(_) => write,
+        }
     }
 }
 

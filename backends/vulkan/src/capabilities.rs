@@ -1,11 +1,13 @@
 //! Reads the properties of a physical device, and derives rhi's features and limits from them.
 
 use crate::features::DeviceFeatures;
+use crate::modern::ModernProperties;
 use crate::promoted::{Version, VersionFeatures};
 use ash::{ext, khr, vk};
 use rhi_core::backend::{Capabilities, CopyRules, Tuning, no_limits};
 use rhi_core::{
-    AdapterInfo, AdapterKind, Backend, Candidate, Feature, Features, Limits, Result, bail, error,
+    AdapterInfo, AdapterKind, Backend, Candidate, CooperativeMatrix, Feature, Features, Limits,
+    Result, bail, error,
 };
 use std::ffi::{CStr, FromBytesUntilNulError};
 
@@ -48,6 +50,7 @@ pub(crate) struct Properties {
     maintenance4: vk::PhysicalDeviceMaintenance4Properties<'static>,
     driver: vk::PhysicalDeviceDriverProperties<'static>,
     shading_rate: vk::PhysicalDeviceFragmentShadingRatePropertiesKHR<'static>,
+    pub modern: ModernProperties,
     /// Whether vertex attributes can be signed 10-bit numbers, which Vulkan does not promise.
     has_signed_packed_vertices: bool,
 }
@@ -101,6 +104,7 @@ impl Properties {
         if offers(khr::fragment_shading_rate::NAME) {
             chain = chain.push_next(&mut properties.shading_rate);
         }
+        chain = properties.modern.link(chain, version, offers);
         // SAFETY: the physical device knows every structure in the chain.
         unsafe {
             instance.get_physical_device_properties2(physical_device, &mut chain);
@@ -129,6 +133,12 @@ impl Properties {
     /// Returns whether all of these stages can use subgroup operations.
     pub fn has_subgroups_in(&self, stages: vk::ShaderStageFlags) -> bool {
         self.subgroups.supported_stages.contains(stages)
+    }
+
+    fn controls_subgroup_size(&self, enabled: &DeviceFeatures) -> bool {
+        let stages = self.subgroup_sizes.required_subgroup_size_stages;
+        enabled.whole.v13.subgroup_size_control != vk::FALSE
+            && stages.contains(vk::ShaderStageFlags::COMPUTE)
     }
 
     /// Returns how many draws one indirect command may hold, which is at least 1.
@@ -181,12 +191,18 @@ impl Properties {
         enabled: &DeviceFeatures,
         queue_family: u32,
         has_debug_utils: bool,
+        cooperative_matrices: Vec<CooperativeMatrix>,
     ) -> Capabilities {
         let adapter = self.adapter_info(adapter_index);
+        let mut features = self.features(enabled, queue_family, has_debug_utils);
+        if !cooperative_matrices.is_empty() {
+            features.insert(Feature::CooperativeMatrices);
+        }
         Capabilities {
             tuning: Tuning::for_adapter(adapter.kind),
             adapter,
-            features: self.features(enabled, queue_family, has_debug_utils),
+            features,
+            cooperative_matrices,
             limits: self.limits(enabled),
             maps: true,
             suballocates: true,
@@ -273,6 +289,10 @@ impl Properties {
                 enabled.has_extension(ext::external_memory_host::NAME),
             ),
             (Feature::DebugMarkers, has_debug_utils),
+            (
+                Feature::SubgroupSizeControl,
+                self.controls_subgroup_size(enabled),
+            ),
             (Feature::VertexLayer, enabled.has_vertex_layer()),
             (
                 Feature::SignedPackedVertices,
@@ -284,6 +304,7 @@ impl Properties {
             .filter(|&(_, is_supported)| is_supported)
             .map(|(feature, _)| feature)
             .chain(features_from_flags(enabled))
+            .chain(self.modern.features(enabled))
             .chain(GUARANTEED_FEATURES)
             .collect()
     }
@@ -295,6 +316,10 @@ impl Properties {
         self.set_binding_limits(&mut limits);
         self.set_texture_limits(&mut limits, enabled);
         self.set_graphics_limits(&mut limits, enabled);
+        self.modern.set_limits(&mut limits, enabled);
+        if self.controls_subgroup_size(enabled) {
+            limits.max_workgroup_subgroups = self.subgroup_sizes.max_compute_workgroup_subgroups;
+        }
         limits
     }
 

@@ -57,12 +57,8 @@ impl CommandBuffer {
             let recorded = device
                 .begin_command_buffer(buffer.raw, &info)
                 .and_then(|()| {
-                    Encoder::new(vulkan, objects, buffer.raw).encode_commands(
-                        commands,
-                        payload,
-                        vk::PipelineBindPoint::GRAPHICS,
-                        None,
-                    );
+                    Encoder::new(vulkan, objects, buffer.raw)
+                        .encode_commands(commands, payload, None);
                     device.end_command_buffer(buffer.raw)
                 });
             recorded

@@ -1,6 +1,6 @@
 //! Translates the core's steps, and the commands of its passes, into a command buffer.
 //!
-//! The [`Encoder`] has further methods in `barrier`, `render` and `transfer`.
+//! The [`Encoder`] has further methods in `barrier`, `render`, `kept_draws`, `structure` and `transfer`.
 
 use crate::convert::{self, c_string};
 use crate::driver::Vulkan;
@@ -26,7 +26,7 @@ pub(crate) struct Encoder<'a> {
     pub command_buffer: vk::CommandBuffer,
     /// The pipeline that was bound last. Each dispatch names its pipeline and all its sets again,
     /// so this and `bound_sets` save many calls.
-    pub bound_pipeline: Option<Pipeline>,
+    pub bound_pipeline: Option<&'a Pipeline>,
     /// The sets that have been bound since that pipeline was.
     bound_sets: [Option<SetId>; MAX_SETS],
 }
@@ -94,12 +94,7 @@ impl<'a> Encoder<'a> {
                     payload,
                 } => {
                     for commands in dispatches.iter() {
-                        self.encode_commands(
-                            commands,
-                            payload,
-                            vk::PipelineBindPoint::COMPUTE,
-                            None,
-                        );
+                        self.encode_commands(commands, payload, None);
                     }
                 }
                 Step::Render {
@@ -114,6 +109,7 @@ impl<'a> Encoder<'a> {
                     self.device
                         .cmd_write_timestamp2(self.command_buffer, stage, pool, index);
                 }
+                Step::Build(build) => self.build(build),
                 Step::PushGroup(label) => self.push_debug_group(label),
                 Step::PopGroup => self.pop_debug_group(),
                 Step::Native(record) => {
@@ -130,13 +126,12 @@ impl<'a> Encoder<'a> {
     /// this loop.
     ///
     /// # Safety
-    /// The commands must be [valid work](Encoder#valid-work) for `bind_point`, with `payload` and
+    /// The commands must be [valid work](Encoder#valid-work), with `payload` and
     /// `queries` their own. Their render pass must be open, or none if they are a dispatch.
     pub unsafe fn encode_commands(
         &mut self,
         commands: &[Command],
         payload: &Payload,
-        bind_point: vk::PipelineBindPoint,
         queries: Option<QueriesId>,
     ) {
         let device = self.device;
@@ -150,12 +145,12 @@ impl<'a> Encoder<'a> {
             // before it have set all the state that it needs.
             unsafe {
                 match *command {
-                    Command::SetPipeline(id) => self.set_pipeline(bind_point, id),
+                    Command::SetPipeline(id) => self.set_pipeline(id),
                     Command::SetBindings {
                         index,
                         set,
                         offsets,
-                    } => self.set_bindings(bind_point, index, set, offsets, payload),
+                    } => self.set_bindings(index, set, offsets, payload),
                     Command::PushConstants(words) => {
                         self.push_constants(&payload.words[words.range()])
                     }
@@ -163,6 +158,13 @@ impl<'a> Encoder<'a> {
                     Command::DispatchIndirect(arguments) => {
                         let buffer = objects[arguments.buffer].raw;
                         device.cmd_dispatch_indirect(command_buffer, buffer, arguments.offset);
+                    }
+                    Command::TraceRays(size) => self.trace_rays(size),
+                    Command::DeclareBuffers(_) => {}
+                    Command::DrawMeshTasks([x, y, z]) => {
+                        self.vulkan
+                            .ext_mesh
+                            .cmd_draw_mesh_tasks(command_buffer, x, y, z)
                     }
                     Command::SetVertexBuffer { slot, size, start } => {
                         self.set_vertex_buffer(slot, start, size)
@@ -256,10 +258,10 @@ impl<'a> Encoder<'a> {
     /// Binds a pipeline, unless it is bound already.
     ///
     /// # Safety
-    /// The pipeline must be one for `bind_point`.
+    /// The pipeline must be alive.
     #[inline]
-    unsafe fn set_pipeline(&mut self, bind_point: vk::PipelineBindPoint, id: PipelineId) {
-        let pipeline = self.objects[id];
+    unsafe fn set_pipeline(&mut self, id: PipelineId) {
+        let pipeline = &self.objects[id];
         if self
             .bound_pipeline
             .is_some_and(|bound| bound.raw == pipeline.raw)
@@ -269,17 +271,29 @@ impl<'a> Encoder<'a> {
         self.bound_pipeline = Some(pipeline);
         // Each pipeline has a layout of its own, under which the earlier sets may not be valid.
         self.bound_sets = [None; MAX_SETS];
-        // SAFETY: the pipeline is alive, and is one for this bind point.
+        let Pipeline {
+            bind_point, layout, ..
+        } = *pipeline;
+        // SAFETY: the pipeline is alive, and its layout has the heap's at that number.
         unsafe {
             self.device
-                .cmd_bind_pipeline(self.command_buffer, bind_point, pipeline.raw)
-        };
+                .cmd_bind_pipeline(self.command_buffer, bind_point, pipeline.raw);
+            if let Some(heap) = pipeline.heap {
+                self.device.cmd_bind_descriptor_sets(
+                    self.command_buffer,
+                    bind_point,
+                    layout,
+                    heap.number,
+                    &[heap.set],
+                    &[],
+                );
+            }
+        }
     }
 
     #[inline]
     fn pipeline(&self) -> &Pipeline {
         self.bound_pipeline
-            .as_ref()
             .expect("the core sets a pipeline before all that it uses")
     }
 
@@ -289,14 +303,7 @@ impl<'a> Encoder<'a> {
     /// The set must have the layout that the bound pipeline has at `index`, and `offsets` must name
     /// an aligned offset within bounds for each of its dynamic entries.
     #[inline]
-    unsafe fn set_bindings(
-        &mut self,
-        bind_point: vk::PipelineBindPoint,
-        index: u8,
-        set: SetId,
-        offsets: Run,
-        payload: &Payload,
-    ) {
+    unsafe fn set_bindings(&mut self, index: u8, set: SetId, offsets: Run, payload: &Payload) {
         let bound_set = &mut self.bound_sets[usize::from(index)];
         if *bound_set == Some(set) && offsets.len == 0 {
             return;
@@ -306,7 +313,7 @@ impl<'a> Encoder<'a> {
         unsafe {
             self.device.cmd_bind_descriptor_sets(
                 self.command_buffer,
-                bind_point,
+                self.pipeline().bind_point,
                 self.pipeline().layout,
                 index.into(),
                 &[self.objects[set].raw],
@@ -335,6 +342,27 @@ impl<'a> Encoder<'a> {
                 bytes,
             );
         }
+    }
+
+    /// # Safety
+    /// A ray-tracing pipeline must be bound with all that it uses, and the size must be within the limits.
+    unsafe fn trace_rays(&self, [width, height, depth]: [u32; 3]) {
+        let table = self.pipeline().binding_table.as_ref();
+        let [generation, misses, hits, calls] =
+            &table.expect("the core traces with such a pipeline").regions;
+        // SAFETY: the regions are those of the bound pipeline.
+        unsafe {
+            self.vulkan.khr_ray_tracing.cmd_trace_rays(
+                self.command_buffer,
+                generation,
+                misses,
+                hits,
+                calls,
+                width,
+                height,
+                depth,
+            )
+        };
     }
 
     fn push_debug_group(&self, label: &str) {

@@ -1,12 +1,15 @@
 //! Holds an open device, and implements the core's [`Driver`] by calling the other modules.
 
+use crate::barrier::known_accesses;
 use crate::bindings::{Set, SetLayout};
 use crate::capabilities::Properties;
 use crate::command_buffer::CommandBuffer;
 use crate::convert::{Context, c_string};
 use crate::features::DeviceFeatures;
+use crate::heap::Heap;
 use crate::instance::Instance;
 use crate::memory::MemoryAllocator;
+use crate::modern::cooperative_matrices;
 use crate::pipeline::Pipeline;
 use crate::query::QueryPool;
 use crate::queue::{Queue, QueueGuard};
@@ -15,10 +18,12 @@ use crate::surface::Surface;
 use crate::workarounds::Workarounds;
 use ash::vk::{self, Handle};
 use ash::{ext, khr};
+use parking_lot::Mutex;
 use rhi_core::backend::{
-    Bound, BufferSpec, Command, Driver, LayoutEntry, ListUse, Mapping, NextImage, Object, Objects,
-    Payload, PipelineSpec, QueryKind, SamplerState, Settings, Step, Submission, Supported,
-    SurfaceSpec, TextureSpec, ViewSpec, Window,
+    Access, Bound, BufferSpec, Command, Driver, LayoutEntry, ListUse, Mapping, NextImage, Object,
+    Objects, Payload, PipelineSpec, QueryKind, SamplerState, Settings, Step, StructureInput,
+    StructureSizes, StructureSpec, Submission, Supported, SurfaceSpec, TextureSpec, ViewSpec,
+    Window,
 };
 use rhi_core::native::{NativeBuffer, NativeDevice, NativeTexture, VulkanDevice};
 use rhi_core::{PresentMode, TargetLayout, WindowSupport};
@@ -48,10 +53,17 @@ pub(crate) struct Vulkan {
     /// The features that are enabled on the device and that rhi uses.
     pub features: DeviceFeatures,
     pub workarounds: Workarounds,
+    pub known_accesses: Access,
     /// The functions for labels, if the instance has `VK_EXT_debug_utils`.
     pub debug_utils: Option<ext::debug_utils::Device>,
     /// The functions for swapchains, which work only if the device has `VK_KHR_swapchain`.
     pub khr_swapchain: khr::swapchain::Device,
+    /// These three likewise work only with their extensions.
+    pub ext_mesh: ext::mesh_shader::Device,
+    pub khr_structures: khr::acceleration_structure::Device,
+    pub khr_ray_tracing: khr::ray_tracing_pipeline::Device,
+    /// It is made when it is first needed.
+    pub heap: Mutex<Option<Heap>>,
     pub allocator: MemoryAllocator,
     pub queue: Queue,
     pub pipeline_cache: vk::PipelineCache,
@@ -62,11 +74,15 @@ impl Vulkan {
     /// Creates the objects that last as long as the device, and hands the driver to the core.
     pub fn open(new: NewDevice, settings: &Settings) -> Result<Rhi> {
         let has_debug_utils = new.instance.has_extension(ext::debug_utils::NAME);
+        // SAFETY: the device was made on this physical device, with these features.
+        let matrices =
+            unsafe { cooperative_matrices(&new.instance, new.physical_device, &new.features) };
         let capabilities = new.properties.capabilities(
             new.adapter_index,
             &new.features,
             new.queue_family,
             has_debug_utils,
+            matrices,
         );
 
         // The steps that can fail come after this, so that dropping it frees what they created.
@@ -74,9 +90,17 @@ impl Vulkan {
             debug_utils: has_debug_utils
                 .then(|| ext::debug_utils::Device::new(&new.instance.raw, &new.device)),
             khr_swapchain: khr::swapchain::Device::new(&new.instance.raw, &new.device),
+            ext_mesh: ext::mesh_shader::Device::new(&new.instance.raw, &new.device),
+            khr_structures: khr::acceleration_structure::Device::new(
+                &new.instance.raw,
+                &new.device,
+            ),
+            khr_ray_tracing: khr::ray_tracing_pipeline::Device::new(&new.instance.raw, &new.device),
+            heap: Mutex::default(),
             allocator: MemoryAllocator::new(&new.properties.memory, settings),
             queue: Queue::new(new.queue, new.queue_family, new.queue_guard),
             workarounds: Workarounds::for_driver(&new.properties, settings),
+            known_accesses: known_accesses(&new.features),
             pipeline_cache: vk::PipelineCache::null(),
             device: new.device,
             physical_device: new.physical_device,
@@ -84,9 +108,12 @@ impl Vulkan {
             features: new.features,
             instance: new.instance,
         };
-        vulkan
-            .allocator
-            .start(&vulkan.instance.raw, &vulkan.device, vulkan.physical_device)?;
+        vulkan.allocator.start(
+            &vulkan.instance.raw,
+            &vulkan.device,
+            vulkan.physical_device,
+            vulkan.features.has_addresses(),
+        )?;
         vulkan.queue.timeline.start(&vulkan.device)?;
 
         let saved_cache = settings.pipeline_cache(&capabilities.adapter);
@@ -124,6 +151,9 @@ impl Drop for Vulkan {
         // SAFETY: the core has waited for all work and destroyed every object.
         unsafe {
             self.queue.destroy(&self.device);
+            if let Some(heap) = self.heap.get_mut() {
+                heap.destroy(&self.device);
+            }
             self.device
                 .destroy_pipeline_cache(self.pipeline_cache, None);
             if self.instance.is_owned {
@@ -145,6 +175,7 @@ unsafe impl Driver for Vulkan {
     type Pipeline = Pipeline;
     type Queries = QueryPool;
     type List = CommandBuffer;
+    type Structure = vk::AccelerationStructureKHR;
     type Surface = Surface;
 
     fn format_support(&self, format: TextureFormat) -> Supported {
@@ -212,6 +243,29 @@ unsafe impl Driver for Vulkan {
     ) -> Result<Pipeline> {
         // SAFETY: the core has checked the shaders and the state, and the layouts match them.
         unsafe { self.new_pipeline(spec, layouts) }
+    }
+
+    fn buffer_address(&self, buffer: &Buffer) -> Result<u64> {
+        Ok(self.address_of(buffer))
+    }
+
+    unsafe fn write_heap(&self, index: u32, member: Bound, objects: &Objects<Self>) -> Result<()> {
+        // SAFETY: the core has checked the member, and knows that no work reaches the index.
+        unsafe { self.write_heap_descriptor(index, member, objects) }
+    }
+
+    unsafe fn structure_sizes(&self, input: &StructureInput) -> Result<StructureSizes> {
+        // SAFETY: the core has checked the input.
+        Ok(unsafe { self.query_structure_sizes(input) })
+    }
+
+    unsafe fn create_structure(
+        &self,
+        spec: &StructureSpec,
+        objects: &Objects<Self>,
+    ) -> Result<(vk::AccelerationStructureKHR, u64)> {
+        // SAFETY: the core gives aligned bytes of a buffer that outlives the structure.
+        unsafe { self.new_structure(spec, objects) }
     }
 
     unsafe fn create_queries(&self, kind: QueryKind, count: u32) -> Result<QueryPool> {
@@ -302,7 +356,10 @@ unsafe impl Driver for Vulkan {
                 Object::Sampler(sampler) => self.device.destroy_sampler(sampler, None),
                 Object::SetLayout(layout) => layout.destroy(&self.device),
                 Object::Set(set) => set.recycle(&self.device),
-                Object::Pipeline(pipeline) => pipeline.destroy(&self.device),
+                Object::Pipeline(pipeline) => self.destroy_pipeline(pipeline),
+                Object::Structure(structure) => self
+                    .khr_structures
+                    .destroy_acceleration_structure(structure, None),
                 Object::Queries(pool) => self.device.destroy_query_pool(pool.raw, None),
                 Object::List(list) if list.is_secondary => list.destroy(&self.device),
                 Object::List(list) => self.queue.recycle_list(&self.device, list),

@@ -5,7 +5,7 @@ use crate::promoted::{self, SeparateFeatures, Version, VersionFeatures};
 use crate::workarounds::FAULTLESS_DRIVER;
 use ash::{ext, khr, vk};
 use rhi_core::backend::Settings;
-use rhi_core::{Result, ensure};
+use rhi_core::{Feature, Features, Result, ensure};
 use std::ffi::CStr;
 
 /// The device extensions that rhi uses where they exist.
@@ -19,6 +19,18 @@ const OPTIONAL_EXTENSIONS: [&CStr; 8] = [
     ext::line_rasterization::NAME,
     ext::shader_viewport_index_layer::NAME,
     khr::fragment_shading_rate::NAME,
+];
+
+/// Those that it uses from Vulkan 1.2 on.
+pub(crate) const MODERN_EXTENSIONS: [&CStr; 7] = [
+    khr::cooperative_matrix::NAME,
+    ext::shader_atomic_float::NAME,
+    ext::mesh_shader::NAME,
+    khr::acceleration_structure::NAME,
+    // Acceleration structures depend on this one.
+    khr::deferred_host_operations::NAME,
+    khr::ray_query::NAME,
+    khr::ray_tracing_pipeline::NAME,
 ];
 
 /// The name by which tests mask the feature `variablePointers`.
@@ -47,6 +59,12 @@ pub(crate) struct DeviceFeatures {
     pub divisor: vk::PhysicalDeviceVertexAttributeDivisorFeaturesEXT<'static>,
     pub lines: vk::PhysicalDeviceLineRasterizationFeaturesEXT<'static>,
     pub shading_rate: vk::PhysicalDeviceFragmentShadingRateFeaturesKHR<'static>,
+    pub matrices: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
+    pub float_atomics: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
+    pub mesh: vk::PhysicalDeviceMeshShaderFeaturesEXT<'static>,
+    pub structures: vk::PhysicalDeviceAccelerationStructureFeaturesKHR<'static>,
+    pub ray_query: vk::PhysicalDeviceRayQueryFeaturesKHR<'static>,
+    pub ray_tracing: vk::PhysicalDeviceRayTracingPipelineFeaturesKHR<'static>,
     pub extensions: Vec<&'static CStr>,
 }
 
@@ -167,6 +185,16 @@ used_features! {
             shader_shared_int64_atomics,
             shader_output_layer,
             shader_output_viewport_index,
+            buffer_device_address,
+            runtime_descriptor_array,
+            descriptor_binding_partially_bound,
+            descriptor_binding_update_unused_while_pending,
+            descriptor_binding_sampled_image_update_after_bind,
+            descriptor_binding_storage_buffer_update_after_bind,
+            shader_sampled_image_array_non_uniform_indexing,
+            shader_storage_buffer_array_non_uniform_indexing,
+            shader_storage_image_array_non_uniform_indexing,
+            shader_uniform_buffer_array_non_uniform_indexing,
         ],
         whole.v13: [
             robust_image_access,
@@ -174,6 +202,9 @@ used_features! {
             shader_terminate_invocation,
             shader_zero_initialize_workgroup_memory,
             maintenance4,
+            shader_integer_dot_product,
+            subgroup_size_control,
+            compute_full_subgroups,
         ],
         robustness: [
             robust_buffer_access2,
@@ -188,6 +219,30 @@ used_features! {
         shading_rate: [
             pipeline_fragment_shading_rate,
             attachment_fragment_shading_rate,
+        ],
+        matrices: [
+            cooperative_matrix,
+            cooperative_matrix_robust_buffer_access,
+        ],
+        float_atomics: [
+            shader_buffer_float32_atomics,
+            shader_buffer_float32_atomic_add,
+            shader_shared_float32_atomics,
+            shader_shared_float32_atomic_add,
+        ],
+        mesh: [
+            task_shader,
+            mesh_shader,
+        ],
+        structures: [
+            acceleration_structure,
+        ],
+        ray_query: [
+            ray_query,
+        ],
+        ray_tracing: [
+            ray_tracing_pipeline,
+            ray_traversal_primitive_culling,
         ],
         dynamic_state: [
             extended_dynamic_state,
@@ -234,6 +289,8 @@ impl DeviceFeatures {
             offered.remove_extension(ext::external_memory_host::NAME);
         }
 
+        offered.keep_requested_extensions(settings.requested);
+
         let mut chain = offered.link();
         // SAFETY: the chain holds only structures of the device's version and of its extensions.
         unsafe { instance.get_physical_device_features2(physical_device, &mut chain) };
@@ -265,6 +322,11 @@ impl DeviceFeatures {
             OPTIONAL_EXTENSIONS
                 .into_iter()
                 .chain(promoted::extensions(version))
+                .chain(
+                    MODERN_EXTENSIONS
+                        .into_iter()
+                        .filter(|_| version >= Version::V1_2),
+                )
         };
         let extensions = names
             .filter_map(|name| known().find(|&known| known == name))
@@ -275,6 +337,38 @@ impl DeviceFeatures {
             extensions,
             ..Self::default()
         }
+    }
+
+    /// Leaves out ray tracing unless it is asked for, since drivers load much more for it.
+    fn keep_requested_extensions(&mut self, requested: Features) {
+        let has_structures = self.has_extension(khr::acceleration_structure::NAME);
+        let mut needs_structures = false;
+        for (feature, name) in [
+            (Feature::RayQueries, khr::ray_query::NAME),
+            (Feature::RayTracing, khr::ray_tracing_pipeline::NAME),
+        ] {
+            if has_structures && requested.contains(feature) && self.has_extension(name) {
+                needs_structures = true;
+            } else {
+                self.remove_extension(name);
+            }
+        }
+        if !needs_structures {
+            self.remove_extension(khr::acceleration_structure::NAME);
+            self.remove_extension(khr::deferred_host_operations::NAME);
+        }
+    }
+
+    pub fn has_addresses(&self) -> bool {
+        self.whole.v12.buffer_device_address != vk::FALSE
+    }
+
+    pub fn has_structures(&self) -> bool {
+        self.has_addresses() && self.structures.acceleration_structure != vk::FALSE
+    }
+
+    pub fn has_ray_tracing(&self) -> bool {
+        self.has_structures() && self.ray_tracing.ray_tracing_pipeline != vk::FALSE
     }
 
     pub fn has_extension(&self, name: &CStr) -> bool {
@@ -350,6 +444,24 @@ impl DeviceFeatures {
         }
         if has(khr::fragment_shading_rate::NAME) {
             head = head.push_next(&mut self.shading_rate);
+        }
+        if has(khr::cooperative_matrix::NAME) {
+            head = head.push_next(&mut self.matrices);
+        }
+        if has(ext::shader_atomic_float::NAME) {
+            head = head.push_next(&mut self.float_atomics);
+        }
+        if has(ext::mesh_shader::NAME) {
+            head = head.push_next(&mut self.mesh);
+        }
+        if has(khr::acceleration_structure::NAME) {
+            head = head.push_next(&mut self.structures);
+        }
+        if has(khr::ray_query::NAME) {
+            head = head.push_next(&mut self.ray_query);
+        }
+        if has(khr::ray_tracing_pipeline::NAME) {
+            head = head.push_next(&mut self.ray_tracing);
         }
         if has(khr::portability_subset::NAME) {
             head = head.push_next(&mut self.subset);

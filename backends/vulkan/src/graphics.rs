@@ -112,9 +112,6 @@ impl Vulkan {
         let mut shading_rate = shading_rate_state(state);
         let mut info = vk::GraphicsPipelineCreateInfo::default()
             .stages(stages)
-            .vertex_input_state(&vertex_input)
-            .input_assembly_state(&input_assembly)
-            .tessellation_state(&tessellation)
             .viewport_state(&viewport)
             .rasterization_state(&rasterization)
             .multisample_state(&multisample)
@@ -123,6 +120,12 @@ impl Vulkan {
             .dynamic_state(&dynamic)
             .layout(layout)
             .push_next(&mut rendering);
+        if !state.is_mesh {
+            info = info
+                .vertex_input_state(&vertex_input)
+                .input_assembly_state(&input_assembly)
+                .tessellation_state(&tessellation);
+        }
         if state.has_shading_rate_image() {
             info =
                 info.flags(vk::PipelineCreateFlags::RENDERING_FRAGMENT_SHADING_RATE_ATTACHMENT_KHR);

@@ -41,7 +41,6 @@ impl Encoder<'_> {
         mut commands: &[Command],
         payload: &Payload,
     ) {
-        let graphics = vk::PipelineBindPoint::GRAPHICS;
         let attachments = Access::COLOR | Access::DEPTH;
         let mut is_first = true;
         while !commands.is_empty() {
@@ -49,7 +48,7 @@ impl Encoder<'_> {
             commands = rest;
             if !stretch.iter().any(Command::draws) {
                 // SAFETY: all but draws and queries is valid outside a pass too.
-                unsafe { self.encode_commands(stretch, payload, graphics, None) };
+                unsafe { self.encode_commands(stretch, payload, None) };
                 continue;
             }
             let instance = pass.part(is_first, !rest.iter().any(Command::draws));
@@ -66,7 +65,7 @@ impl Encoder<'_> {
                     self.execute_kept_draws(stretch);
                 } else {
                     self.begin_rendering(&instance, vk::RenderingFlags::empty());
-                    self.encode_commands(stretch, payload, graphics, None);
+                    self.encode_commands(stretch, payload, None);
                 }
                 self.device.cmd_end_rendering(self.command_buffer);
             }

@@ -125,6 +125,7 @@ impl MemoryAllocator {
         instance: &ash::Instance,
         device: &ash::Device,
         physical_device: vk::PhysicalDevice,
+        has_addresses: bool,
     ) -> Result<()> {
         let allocation_sizes = AllocationSizes::new(FIRST_BLOCK_SIZE, FIRST_BLOCK_SIZE)
             .with_max_device_memblock_size(MAX_BLOCK_SIZE)
@@ -134,7 +135,7 @@ impl MemoryAllocator {
             device: device.clone(),
             physical_device,
             debug_settings: Default::default(),
-            buffer_device_address: false,
+            buffer_device_address: has_addresses,
             allocation_sizes,
         };
         let blocks = Allocator::new(&desc).map_err(allocation_error)?;
@@ -161,7 +162,7 @@ impl MemoryAllocator {
                 Preference::with(any).without(local),
             ],
             // Device memory that the CPU can see may be scarce, so it is left to those that map it.
-            Memory::Device | Memory::Shared => [
+            Memory::Device | Memory::Table | Memory::Shared => [
                 Preference::with(local).without(visible),
                 Preference::with(local),
                 Preference::with(any).without(local),
@@ -240,7 +241,7 @@ impl MemoryAllocator {
     /// Returns the address through which the core may use an allocation directly, if it may.
     pub fn mapping(&self, allocation: &Allocation, kind: Memory) -> Option<Mapping> {
         let is_wanted = match kind {
-            Memory::Device => false,
+            Memory::Device | Memory::Table => false,
             Memory::Shared => self.maps_device_memory,
             Memory::Upload | Memory::Transient | Memory::Staging => true,
             Memory::Readback => self.maps_readback_memory,

@@ -1,9 +1,11 @@
-//! Creates pipelines: their layouts, their shader stages, and compute pipelines. The
-//! fixed-function state of a graphics pipeline is in `graphics`.
+//! Creates pipelines: their layouts, their shader stages, and compute pipelines. What
+//! the other two kinds add is in `graphics` and `ray_tracing`.
 
 use crate::bindings::SetLayout;
 use crate::convert::{self, Context, c_string};
 use crate::driver::Vulkan;
+use crate::heap::Heap;
+use crate::ray_tracing::BindingTable;
 use crate::{old_spirv, rewrites, shader_support};
 use ash::vk;
 use rhi_core::backend::{PipelineSpec, StageSpec};
@@ -13,27 +15,24 @@ use rspirv::spirv::StorageClass;
 use std::ffi::CString;
 use std::sync::Arc;
 
-/// A compute or graphics pipeline, with the layout that it owns.
-#[derive(Clone, Copy)]
+/// A pipeline of any kind, with the layout that it owns.
 pub(crate) struct Pipeline {
     pub raw: vk::Pipeline,
     pub layout: vk::PipelineLayout,
+    pub bind_point: vk::PipelineBindPoint,
     /// All the stages of the pipeline, which share one range of push constants.
     pub stages: vk::ShaderStageFlags,
+    /// The heap, if it has tables.
+    pub heap: Option<HeapBinding>,
+    /// Its records, if it traces rays.
+    pub binding_table: Option<Box<BindingTable>>,
 }
 
-impl Pipeline {
-    /// Destroys the pipeline and its layout.
-    ///
-    /// # Safety
-    /// Nothing may use the pipeline any more.
-    pub unsafe fn destroy(self, device: &ash::Device) {
-        // SAFETY: nothing uses the pipeline, and no other pipeline shares its layout.
-        unsafe {
-            device.destroy_pipeline(self.raw, None);
-            device.destroy_pipeline_layout(self.layout, None);
-        }
-    }
+/// The heap's set, and its number in a pipeline.
+#[derive(Clone, Copy)]
+pub(crate) struct HeapBinding {
+    pub set: vk::DescriptorSet,
+    pub number: u32,
 }
 
 /// The shader module of one stage, which is needed only until its pipeline is compiled.
@@ -79,7 +78,17 @@ impl Vulkan {
             stages |= convert::shader_stage(stage.reflection.stage);
         }
 
-        let raw_set_layouts: Vec<_> = set_layouts.iter().map(|layout| layout.raw).collect();
+        let mut raw_set_layouts: Vec<_> = set_layouts.iter().map(|layout| layout.raw).collect();
+        let mut heap = None;
+        if spec.has_tables {
+            // SAFETY: a pipeline has tables only on a device with that feature.
+            let Heap { layout, set, .. } = unsafe { self.heap() }?;
+            heap = Some(HeapBinding {
+                set,
+                number: set_layouts.len() as u32,
+            });
+            raw_set_layouts.push(layout);
+        }
         let push_constants = [vk::PushConstantRange {
             stage_flags: stages,
             offset: 0,
@@ -93,21 +102,50 @@ impl Vulkan {
         let layout = unsafe { self.device.create_pipeline_layout(&info, None) }
             .context("make a pipeline layout")?;
 
-        // SAFETY: `spec` is valid, and the layout was just made for it.
-        match unsafe { self.compile(spec, layout) } {
-            Ok(raw) => {
-                // SAFETY: the pipeline was just created, so no other thread has it.
-                unsafe { self.set_object_name(raw, spec.label) };
-                Ok(Pipeline {
-                    raw,
-                    layout,
-                    stages,
-                })
+        let mut pipeline = Pipeline {
+            raw: vk::Pipeline::null(),
+            layout,
+            bind_point: bind_point(spec),
+            stages,
+            heap,
+            binding_table: None,
+        };
+        // SAFETY: `spec` is valid and the layout was just made for it. Nothing has used a pipeline that is not complete.
+        unsafe {
+            if let Err(error) = self.complete(&mut pipeline, spec) {
+                self.destroy_pipeline(pipeline);
+                return Err(error);
             }
-            Err(error) => {
-                // SAFETY: no pipeline was created, so nothing uses the layout.
-                unsafe { self.device.destroy_pipeline_layout(layout, None) };
-                Err(error)
+        }
+        Ok(pipeline)
+    }
+
+    /// # Safety
+    /// The pipeline must be new, with the layout that `spec` needs, and `spec` must be valid.
+    unsafe fn complete(&self, pipeline: &mut Pipeline, spec: &PipelineSpec<'_>) -> Result<()> {
+        // SAFETY: the caller makes the same promise, and no other thread has the pipeline.
+        unsafe {
+            pipeline.raw = self.compile(spec, pipeline.layout)?;
+            self.set_object_name(pipeline.raw, spec.label);
+            if let Some(state) = spec.ray_tracing {
+                pipeline.binding_table =
+                    Some(Box::new(self.new_binding_table(pipeline.raw, state)?));
+            }
+        }
+        Ok(())
+    }
+
+    /// Destroys a pipeline with all that it owns.
+    ///
+    /// # Safety
+    /// Nothing may use the pipeline any more.
+    pub(crate) unsafe fn destroy_pipeline(&self, pipeline: Pipeline) {
+        // SAFETY: nothing uses the pipeline, and no other shares its layout or its table.
+        unsafe {
+            self.device.destroy_pipeline(pipeline.raw, None);
+            self.device.destroy_pipeline_layout(pipeline.layout, None);
+            if let Some(table) = pipeline.binding_table {
+                self.destroy_buffer(table.buffer);
             }
         }
     }
@@ -136,12 +174,24 @@ impl Vulkan {
                 entry_point: c_string(&stage.reflection.entry_point),
             });
         }
-        let stages: Vec<_> = modules.iter().map(ShaderModule::stage_info).collect();
+        let mut stages: Vec<_> = modules.iter().map(ShaderModule::stage_info).collect();
 
         let compiled = if let Some(state) = spec.graphics {
             // SAFETY: the state, the stages and the layout all come from one valid description.
             unsafe { self.compile_graphics(state, &stages, layout) }
+        } else if let Some(state) = spec.ray_tracing {
+            // SAFETY: likewise.
+            unsafe { self.compile_ray_tracing(state, &stages, layout) }
         } else {
+            let mut subgroup_size =
+                vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
+            if let Some(size) = spec.subgroup_size {
+                subgroup_size.required_subgroup_size = size;
+                stages[0] = stages[0].push_next(&mut subgroup_size);
+            }
+            if self.wants_full_subgroups(spec) {
+                stages[0].flags |= vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
+            }
             let info = vk::ComputePipelineCreateInfo::default()
                 .stage(stages[0])
                 .layout(layout);
@@ -157,6 +207,20 @@ impl Vulkan {
         compiled.context("compile the pipeline")
     }
 
+    /// Whether a compute shader relies on subgroups with no gaps, and the driver can be held to that.
+    fn wants_full_subgroups(&self, spec: &PipelineSpec<'_>) -> bool {
+        let reflection = spec.stages[0].reflection;
+        let [width, ..] = reflection.workgroup_size;
+        let fills_chosen_size = spec
+            .subgroup_size
+            .is_some_and(|size| width.is_multiple_of(size));
+        let has_matrices = reflection
+            .required_features
+            .contains(Feature::CooperativeMatrices);
+        (fills_chosen_size || has_matrices)
+            && self.features.whole.v13.compute_full_subgroups != vk::FALSE
+    }
+
     /// Returns the SPIR-V of one stage, after the checks that the core's features cannot express.
     fn prepare_spirv(
         &self,
@@ -166,6 +230,9 @@ impl Vulkan {
         let reflection = stage_spec.reflection;
         let stage = reflection.stage;
         let mut module = stage_spec.module()?;
+        if spec.has_tables {
+            module.reach_tables_through_heap(spec.sets.len() as u32)?;
+        }
         if reflection.required_features.contains(Feature::Subgroups) {
             ensure!(
                 self.properties
@@ -195,7 +262,7 @@ impl Vulkan {
     fn allows_stores_in(&self, stage: Stage) -> bool {
         let features = &self.features.core;
         match stage {
-            Stage::Compute => true,
+            _ if stage == Stage::Compute || stage.is_ray_tracing() => true,
             Stage::Fragment => features.fragment_stores_and_atomics != vk::FALSE,
             _ => features.vertex_pipeline_stores_and_atomics != vk::FALSE,
         }
@@ -204,7 +271,7 @@ impl Vulkan {
     /// Returns whether a stage has to write a point size even if its author did not. Vulkan leaves
     /// the size of points undefined unless the last stage before the rasterizer writes it.
     fn needs_default_point_size(&self, spec: &PipelineSpec<'_>, stage: Stage) -> bool {
-        if spec.last_geometric_stage() != Some(stage) {
+        if spec.last_geometric_stage() != Some(stage) || stage == Stage::Mesh {
             return false;
         }
         if stage == Stage::Vertex {
@@ -218,9 +285,23 @@ impl Vulkan {
     }
 }
 
+fn bind_point(spec: &PipelineSpec<'_>) -> vk::PipelineBindPoint {
+    if spec.graphics.is_some() {
+        vk::PipelineBindPoint::GRAPHICS
+    } else if spec.ray_tracing.is_some() {
+        vk::PipelineBindPoint::RAY_TRACING_KHR
+    } else {
+        vk::PipelineBindPoint::COMPUTE
+    }
+}
+
 /// Mesa ignores how the members of an array of blocks are to be interpolated. So the fragment stage,
 /// and the one before it, get a plain variable for each location of such an array.
 fn split_arrays_of_qualified_blocks(module: &mut Module, spec: &PipelineSpec<'_>, stage: Stage) {
+    // A mesh stage cannot read its outputs, as the rewritten code would.
+    if spec.last_geometric_stage() == Some(Stage::Mesh) {
+        return;
+    }
     let class = match stage {
         Stage::Fragment => StorageClass::Input,
         _ if spec.last_geometric_stage() == Some(stage) => StorageClass::Output,

@@ -22,11 +22,12 @@ impl Vulkan {
         let query_type = match kind {
             QueryKind::Timestamp => vk::QueryType::TIMESTAMP,
             QueryKind::Occlusion => vk::QueryType::OCCLUSION,
+            QueryKind::CompactedSize => vk::QueryType::ACCELERATION_STRUCTURE_COMPACTED_SIZE_KHR,
         };
         let info = vk::QueryPoolCreateInfo::default()
             .query_type(query_type)
             .query_count(count);
-        // SAFETY: the pool is not empty, and neither type of query needs a feature.
+        // SAFETY: the pool is not empty, and the device has this type of query.
         let raw = unsafe { self.device.create_query_pool(&info, None) }.context("make queries")?;
         // SAFETY: the pool is new, and `hostQueryReset` is one of the required features.
         unsafe { self.device.reset_query_pool(raw, 0, count) };

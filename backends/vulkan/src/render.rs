@@ -6,7 +6,7 @@ use crate::kept_draws::is_kept;
 use ash::vk;
 use rhi_core::TextureFormat;
 use rhi_core::backend::{
-    Attachment, Channel, Command, FormatInfo, Indirect, Pass, Payload, QueriesId, Span,
+    Attachment, Channel, Command, DrawKind, FormatInfo, Indirect, Pass, Payload, QueriesId, Span,
 };
 use smallvec::SmallVec;
 
@@ -28,7 +28,7 @@ impl Encoder<'_> {
                 return self.render_with_kept_draws(pass, commands, payload);
             }
             self.begin_rendering(pass, vk::RenderingFlags::empty());
-            self.encode_commands(commands, payload, vk::PipelineBindPoint::GRAPHICS, queries);
+            self.encode_commands(commands, payload, queries);
             self.device.cmd_end_rendering(self.command_buffer);
         }
     }
@@ -174,6 +174,9 @@ impl Encoder<'_> {
     pub(crate) unsafe fn draw_indirect(&self, draws: &Indirect) {
         // SAFETY: the draws are valid, and a counter is passed on with the draws that it counts.
         unsafe {
+            if draws.kind == DrawKind::MeshTasks {
+                return self.draw_mesh_tasks_indirect(draws);
+            }
             match draws.counter {
                 Some(counter) => self.draw_with_counter(draws, counter),
                 None => self.draw_in_batches(draws),
@@ -181,12 +184,57 @@ impl Encoder<'_> {
         }
     }
 
+    /// # Safety
+    /// As for [`draw_indirect`](Self::draw_indirect), and the draws must be of mesh tasks.
+    unsafe fn draw_mesh_tasks_indirect(&self, draws: &Indirect) {
+        let functions = &self.vulkan.ext_mesh;
+        let buffer = self.objects[draws.arguments.buffer].raw;
+        // SAFETY: as for the same draws of vertices.
+        unsafe {
+            let Some(counter) = draws.counter else {
+                for (offset, count) in self.batches(draws) {
+                    functions.cmd_draw_mesh_tasks_indirect(
+                        self.command_buffer,
+                        buffer,
+                        offset,
+                        count,
+                        draws.stride,
+                    );
+                }
+                return;
+            };
+            functions.cmd_draw_mesh_tasks_indirect_count(
+                self.command_buffer,
+                buffer,
+                draws.arguments.offset,
+                self.objects[counter.buffer].raw,
+                counter.offset,
+                draws.count,
+                draws.stride,
+            );
+        }
+    }
+
+    /// Divides draws into as few commands as the device allows. Each has the offset of its arguments, and their number.
+    fn batches(&self, draws: &Indirect) -> impl Iterator<Item = (u64, u32)> {
+        let batch_size = self
+            .vulkan
+            .properties
+            .max_draws_per_command(&self.vulkan.features);
+        (0..draws.count)
+            .step_by(batch_size as usize)
+            .map(move |first| {
+                let offset = draws.arguments.offset + u64::from(first) * u64::from(draws.stride);
+                (offset, batch_size.min(draws.count - first))
+            })
+    }
+
     /// Records as many indirect draws as `counter` holds when they run.
     ///
     /// # Safety
     /// As for [`draw_indirect`](Self::draw_indirect), and `counter` must be that of the draws.
     unsafe fn draw_with_counter(&self, draws: &Indirect, counter: Span) {
-        let draw = if draws.indexed {
+        let draw = if draws.is_indexed() {
             ash::Device::cmd_draw_indexed_indirect_count
         } else {
             ash::Device::cmd_draw_indirect_count
@@ -207,22 +255,19 @@ impl Encoder<'_> {
         }
     }
 
-    /// Records a fixed number of indirect draws, in as few commands as the device allows.
+    /// Records a fixed number of indirect draws.
     ///
     /// # Safety
     /// As for [`draw_indirect`](Self::draw_indirect).
     unsafe fn draw_in_batches(&self, draws: &Indirect) {
-        let draw = if draws.indexed {
+        let draw = if draws.is_indexed() {
             ash::Device::cmd_draw_indexed_indirect
         } else {
             ash::Device::cmd_draw_indirect
         };
-        let vulkan = self.vulkan;
-        let batch_size = vulkan.properties.max_draws_per_command(&vulkan.features);
+
         let buffer = self.objects[draws.arguments.buffer].raw;
-        for first in (0..draws.count).step_by(batch_size as usize) {
-            let offset = draws.arguments.offset + u64::from(first) * u64::from(draws.stride);
-            let count = batch_size.min(draws.count - first);
+        for (offset, count) in self.batches(draws) {
             // SAFETY: the batch is within the device's limit, and its arguments within the buffer.
             unsafe {
                 draw(

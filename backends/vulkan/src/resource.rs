@@ -6,7 +6,8 @@ use crate::formats::texture_format;
 use crate::memory::{BoundMemory, CPU_PAGES, Tiling};
 use ash::vk::{self, BufferUsageFlags, Handle, ImageCreateFlags, ImageUsageFlags};
 use rhi_core::backend::{
-    Backing, BufferSpec, Layout, Mapping, Memory, SamplerState, TextureSpec, ViewSpec, ViewUse,
+    Backing, BufferSpec, Layout, Mapping, Memory, STRUCTURE_ALIGNMENT, SamplerState, TextureSpec,
+    ViewSpec, ViewUse,
 };
 use rhi_core::native::{NativeBuffer, NativeTexture};
 use rhi_core::{Result, TextureFormat, TextureKind, TextureUsage, ensure};
@@ -127,7 +128,8 @@ impl Vulkan {
                 | BufferUsageFlags::STORAGE_TEXEL_BUFFER
                 | BufferUsageFlags::INDEX_BUFFER
                 | BufferUsageFlags::VERTEX_BUFFER
-                | BufferUsageFlags::INDIRECT_BUFFER;
+                | BufferUsageFlags::INDIRECT_BUFFER
+                | self.usage_for_addresses();
         }
         // SAFETY: the size is one that the device allows.
         let raw = unsafe { self.device.create_buffer(&info, None) }.context("make a buffer")?;
@@ -150,6 +152,29 @@ impl Vulkan {
         }
     }
 
+    /// The uses of a buffer that need its address, as far as the device has those.
+    fn usage_for_addresses(&self) -> BufferUsageFlags {
+        let mut usage = BufferUsageFlags::empty();
+        if self.features.has_addresses() {
+            usage |= BufferUsageFlags::SHADER_DEVICE_ADDRESS;
+        }
+        if self.features.has_structures() {
+            usage |= BufferUsageFlags::ACCELERATION_STRUCTURE_STORAGE_KHR
+                | BufferUsageFlags::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
+        }
+        if self.features.has_ray_tracing() {
+            usage |= BufferUsageFlags::SHADER_BINDING_TABLE_KHR;
+        }
+        usage
+    }
+
+    /// Gives the address of a buffer. The core asks only on a device that has addresses, and of a buffer with that use.
+    pub(crate) fn address_of(&self, buffer: &Buffer) -> u64 {
+        let info = vk::BufferDeviceAddressInfo::default().buffer(buffer.raw);
+        // SAFETY: the buffer is alive and bound, and was made for this.
+        unsafe { self.device.get_buffer_device_address(&info) }
+    }
+
     /// Gives a buffer its memory, and returns the mapping of that memory if it has one. The buffer
     /// owns the memory even if binding fails.
     ///
@@ -168,6 +193,9 @@ impl Vulkan {
                 // Memory that is not coherent is invalidated in whole atoms.
                 let atom_size = self.properties.core.limits.non_coherent_atom_size;
                 requirements.alignment = requirements.alignment.max(atom_size);
+                if self.features.has_addresses() {
+                    requirements.alignment = requirements.alignment.max(STRUCTURE_ALIGNMENT);
+                }
                 requirements.size = self.properties.round_up_to_atoms(requirements.size);
                 let allocation = self
                     .allocator

@@ -14,7 +14,10 @@ pub(crate) fn apply(module: &mut Module, stage: Stage, spec: &PipelineSpec<'_>) 
     replace_negative_indices(module);
     let_twins_of_written_buffers_be_written(module);
     make_asinh_symmetric(module);
-    module.access_wide_varyings_whole();
+    // A mesh stage cannot read its outputs.
+    if stage != Stage::Mesh {
+        module.access_wide_varyings_whole();
+    }
     match stage {
         Stage::TessellationControl => adopt_patch_size(module, spec),
         Stage::TessellationEvaluation => adopt_spacing(module, spec),

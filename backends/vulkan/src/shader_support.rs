@@ -4,7 +4,7 @@
 use crate::features::DeviceFeatures;
 use crate::promoted::Version;
 use ash::{khr, vk};
-use rhi_core::shader::spirv::Module;
+use rhi_core::shader::spirv::{Index, Module};
 use rhi_core::shader::{DataType, Reflection};
 use rhi_core::{Result, ensure};
 use rspirv::dr::Instruction;
@@ -12,6 +12,7 @@ use rspirv::spirv::{Capability, ExecutionMode, Op, StorageClass};
 
 pub(crate) fn check(features: &DeviceFeatures, module: &Module) -> Result<()> {
     check_capabilities(features, module)?;
+    check_shared_float_atomics(features, module)?;
     if features.version < Version::V1_3 {
         check_for_older_vulkan(features, module)?;
     }
@@ -93,6 +94,18 @@ fn check_capabilities(features: &DeviceFeatures, module: &Module) -> Result<()> 
             whole.v12.vulkan_memory_model_device_scope,
         ),
         (
+            Capability::StorageImageArrayNonUniformIndexing,
+            whole.v12.shader_storage_image_array_non_uniform_indexing,
+        ),
+        (
+            Capability::UniformBufferArrayNonUniformIndexing,
+            whole.v12.shader_uniform_buffer_array_non_uniform_indexing,
+        ),
+        (
+            Capability::RayTraversalPrimitiveCullingKHR,
+            features.ray_tracing.ray_traversal_primitive_culling | features.ray_query.ray_query,
+        ),
+        (
             Capability::DemoteToHelperInvocation,
             whole.v13.shader_demote_to_helper_invocation,
         ),
@@ -112,6 +125,20 @@ fn check_capabilities(features: &DeviceFeatures, module: &Module) -> Result<()> 
             "its shader uses {capability:?}, which this device lacks"
         );
     }
+    Ok(())
+}
+
+fn check_shared_float_atomics(features: &DeviceFeatures, module: &Module) -> Result<()> {
+    let atomics = &features.float_atomics;
+    let has_in_buffers = atomics.shader_buffer_float32_atomics != vk::FALSE;
+    let has_in_shared = atomics.shader_shared_float32_atomics
+        & atomics.shader_shared_float32_atomic_add
+        != vk::FALSE;
+    ensure!(
+        !has_in_buffers || has_in_shared || Index::new(module).shared_float_atomic().is_none(),
+        Unsupported,
+        "its shader has an atomic operation on a float in shared memory, which this device lacks; keep the float in a buffer"
+    );
     Ok(())
 }
 

@@ -143,6 +143,9 @@ fn binding_size(entry: &LayoutEntry, size: u64) -> Option<NonZeroU64> {
 
 fn binding_type(entry: &LayoutEntry) -> wgpu::BindingType {
     match entry.ty {
+        BindingType::Table(_) | BindingType::Structure => {
+            unreachable!("this backend offers no tables and no rays")
+        }
         BindingType::UniformBuffer => buffer_type(entry, wgpu::BufferBindingType::Uniform),
         BindingType::StorageBuffer => {
             let read_only = !storage_access(entry).is_writable;
@@ -347,6 +350,7 @@ impl<'a> RemainingResources<'a> {
                 group.push(BindGroupEntry { binding, resource });
             }
             Bound::BufferTexture { .. } => unreachable!("wgpu has no buffer textures"),
+            Bound::Structure(_) => unreachable!("this backend offers no rays"),
             Bound::Texture { view, sampler } => {
                 if view.is_some() {
                     let resource = match take_front(&mut self.views, count) {

@@ -27,6 +27,10 @@ struct Requirement<Flags> {
 /// The features that depend on wgpu's optional features.
 const OPTIONAL_FEATURES: &[Requirement<NativeFeatures>] = &[
     Requirement {
+        needs: NativeFeatures::SHADER_FLOAT32_ATOMIC,
+        gives: &[Feature::FloatAtomics],
+    },
+    Requirement {
         needs: NativeFeatures::VERTEX_WRITABLE_STORAGE,
         gives: &[Feature::VertexStorageWrites],
     },
@@ -132,6 +136,7 @@ const BASELINE_FEATURES: &[Requirement<DownlevelFlags>] = &[
             Feature::TextureViews,
             Feature::StencilSampling,
             Feature::BgraVertices,
+            Feature::IntegerDotProducts,
         ],
     },
     Requirement {
@@ -236,6 +241,7 @@ pub(crate) fn query(
         clears_through_floats: adapter.get_info().backend == wgpu::Backend::Dx12,
         typed_filtering: true,
         keeps_draws: false,
+        cooperative_matrices: Vec::new(),
         starts_early: false,
         single_threaded: false,
     }

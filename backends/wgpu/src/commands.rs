@@ -41,6 +41,7 @@ impl Wgpu {
         };
         while let [step, rest @ ..] = steps {
             match *step {
+                Step::Build(_) => unreachable!("this backend offers no rays"),
                 Step::Compute { .. } => {
                     // One compute pass may take in many steps.
                     steps = encoder.compute_pass(steps);

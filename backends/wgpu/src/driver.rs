@@ -152,6 +152,7 @@ unsafe impl Driver for Wgpu {
     type Queries = Queries;
     /// Submitting takes the command buffer out.
     type List = Mutex<Option<wgpu::CommandBuffer>>;
+    type Structure = ();
     type Surface = Surface;
 
     fn format_support(&self, format: TextureFormat) -> Supported {

@@ -149,6 +149,7 @@ impl Wgpu {
         let ty = match kind {
             QueryKind::Timestamp => wgpu::QueryType::Timestamp,
             QueryKind::Occlusion => wgpu::QueryType::Occlusion,
+            QueryKind::CompactedSize => unreachable!("this backend offers no rays"),
         };
         let size = u64::from(count) * u64::from(wgpu::QUERY_SIZE);
         let resolve_usage = wgpu::BufferUsages::QUERY_RESOLVE | wgpu::BufferUsages::COPY_SRC;

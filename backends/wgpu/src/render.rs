@@ -223,7 +223,11 @@ impl RenderPassEncoder<'_> {
             Command::EndQuery(_) => self.raw.end_occlusion_query(),
             Command::PushGroup(label) => self.raw.push_debug_group(&payload.text[label.range()]),
             Command::PopGroup => self.raw.pop_debug_group(),
-            Command::SetFurtherViewports(_) | Command::RunDraws(_) => {
+            Command::SetFurtherViewports(_)
+            | Command::RunDraws(_)
+            | Command::DrawMeshTasks(_)
+            | Command::TraceRays(_)
+            | Command::DeclareBuffers(_) => {
                 unreachable!("this backend does not offer {command:?}")
             }
             Command::Dispatch(_) | Command::DispatchIndirect(_) => {
@@ -301,7 +305,7 @@ impl RenderPassEncoder<'_> {
     }
 
     fn draw_indirect(&mut self, draws: &Indirect) {
-        let packed_stride = if draws.indexed {
+        let packed_stride = if draws.is_indexed() {
             size_of::<DrawIndexedIndirectArgs>()
         } else {
             size_of::<DrawIndirectArgs>()
@@ -323,7 +327,7 @@ impl RenderPassEncoder<'_> {
         let arguments = &self.objects[draws.arguments.buffer].raw;
         if let Some(counter) = draws.counter {
             let counter_buffer = &self.objects[counter.buffer].raw;
-            if draws.indexed {
+            if draws.is_indexed() {
                 pass.multi_draw_indexed_indirect_count(
                     arguments,
                     offset,
@@ -340,7 +344,7 @@ impl RenderPassEncoder<'_> {
                     count,
                 );
             }
-        } else if draws.indexed {
+        } else if draws.is_indexed() {
             pass.multi_draw_indexed_indirect(arguments, offset, count);
         } else {
             pass.multi_draw_indirect(arguments, offset, count);

@@ -63,6 +63,14 @@ const STAGES: &[(&str, Stage)] = &[
     ("geom", Stage::Geometry),
     ("tesc", Stage::TessellationControl),
     ("tese", Stage::TessellationEvaluation),
+    ("task", Stage::Task),
+    ("mesh", Stage::Mesh),
+    ("rgen", Stage::RayGeneration),
+    ("rahit", Stage::AnyHit),
+    ("rchit", Stage::ClosestHit),
+    ("rmiss", Stage::Miss),
+    ("rint", Stage::Intersection),
+    ("rcall", Stage::Callable),
 ];
 
 fn choice<T: Copy + Send + Sync + 'static>(

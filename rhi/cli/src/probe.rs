@@ -1,7 +1,7 @@
 //! `rhi probe`.
 
 use crate::Result;
-use rhi::{AdapterKind, Backend, Feature, Options, Rhi};
+use rhi::{AdapterKind, Backend, CooperativeMatrix, Feature, Options, Rhi};
 use serde_json::{Value, json};
 use std::io::Write;
 use std::process::ExitCode;
@@ -19,7 +19,11 @@ pub struct Arguments {
 type Probed = (Backend, rhi::Result<Rhi>);
 
 pub fn run(arguments: Arguments, output: &mut dyn Write) -> Result<ExitCode> {
-    let open = |backend| (backend, rhi::open_with(Options::new().backend(backend)));
+    let everything = Feature::ALL
+        .iter()
+        .copied()
+        .fold(Options::new(), Options::request);
+    let open = |backend| (backend, rhi::open_with(everything.clone().backend(backend)));
     let probed: Vec<Probed> = crate::chosen_backends(arguments.backend)
         .into_iter()
         .map(open)
@@ -67,6 +71,14 @@ fn as_json((backend, opened): &Probed) -> Value {
         "driver": rhi.adapter().driver,
         "features": Vec::from_iter(rhi.features().iter().map(Feature::name)),
         "limits": serde_json::Map::from_iter(rhi.limits().iter().map(limit)),
+        "cooperative_matrices": Value::from_iter(rhi.cooperative_matrices().iter().map(matrix_as_json)),
+    })
+}
+
+fn matrix_as_json(product: &CooperativeMatrix) -> Value {
+    json!({
+        "m": product.m, "n": product.n, "k": product.k, "saturates": product.saturates,
+        "a": product.a.to_string(), "b": product.b.to_string(), "c": product.c.to_string(), "result": product.result.to_string(),
     })
 }
 
@@ -136,5 +148,15 @@ fn write_table(probed: &[Probed], output: &mut dyn Write) -> std::io::Result<()>
             .map(|(column, cell)| format!("{cell:0$}", width(column)))
             .collect();
         writeln!(output, "{}", line.trim_end())
-    })
+    })?;
+    for rhi in devices
+        .iter()
+        .filter(|rhi| rhi.has(Feature::CooperativeMatrices))
+    {
+        writeln!(output, "\nCOOPERATIVE MATRICES on {}", rhi.backend())?;
+        for product in rhi.cooperative_matrices() {
+            writeln!(output, "{product}")?;
+        }
+    }
+    Ok(())
 }

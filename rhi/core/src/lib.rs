@@ -37,17 +37,19 @@ mod types;
 pub mod public {
     pub use crate::api::{
         Acquired, Backbuffer, CommandList, Compilation, Completion, ComputePass, Delivery,
-        DrawList, Frame, Query, Readback, Recorder, RenderPass, Rhi, Swapchain, SwapchainDesc,
-        UpdateBatch,
+        DrawList, Frame, Query, RayTracingPass, Readback, Recorder, RenderPass, Rhi, Swapchain,
+        SwapchainDesc, UpdateBatch,
     };
     pub use crate::pipeline::{
         ComputePipeline, ComputePipelineDesc, ConstantKey, GraphicsPipeline, GraphicsPipelineDesc,
+        RayTracingPipeline, RayTracingPipelineDesc, ShaderRecord,
     };
     pub use crate::record::IndirectDraws;
     pub use crate::resource::{
-        Binding, BindingKey, Buffer, BufferSlice, ColorAttachment, DepthStencilAttachment,
-        HostMemory, RenderTarget, Sampler, ShaderResourceBindings, Texture, TextureRegion,
-        TextureView,
+        Binding, BindingKey, Blas, BlasDesc, BlasGeometry, Buffer, BufferSlice, ColorAttachment,
+        DepthStencilAttachment, HostMemory, RenderTarget, ResourceTable, Sampler,
+        ShaderResourceBindings, TableDesc, Texture, TextureRegion, TextureView, Tlas, TlasDesc,
+        TlasInstance,
     };
     pub use crate::types::{
         AdapterInfo, AdapterKind, AddressMode, AlphaMode, Backend, Blend, BlendFactor, BlendOp,
@@ -58,7 +60,7 @@ pub mod public {
         UniformValue, VertexFormat, VertexLayout, VideoFormat, VideoPicture, Viewport,
         WindowSupport,
     };
-    pub use rhi_shader::spirv::ClipSpace;
+    pub use rhi_shader::spirv::{ClipSpace, CooperativeMatrix};
     pub use rhi_shader::{
         Error, ErrorKind, Feature, Features, Result, Scalar, Shader, Stage, TextureKind,
     };

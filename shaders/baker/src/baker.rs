@@ -206,6 +206,10 @@ impl Baker {
                     wgsl.clip_space = self.clip_space;
                 }
             }
+            if entry_point.stage == Stage::Mesh {
+                let converted = module.convert_mesh_positions(self.clip_space);
+                converted.map_err(|error| entry_point.source.name_in(error))?;
+            }
             if self.clip_space == ClipSpace::Vulkan {
                 module.reverse_tessellation();
             }

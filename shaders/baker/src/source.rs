@@ -32,7 +32,8 @@ pub struct Source {
 
 impl Source {
     /// A file, read at each bake. Its extension gives the language and stage: `.comp`, `.vert`, `.frag`, `.geom`,
-    /// `.tesc`, `.tese`, `.cs`, `.vs`, `.gs` or `.fs`, each also before `.glsl`; or `.wgsl`, `.spv` or `.qsb`.
+    /// `.tesc`, `.tese`, `.cs`, `.vs`, `.gs`, `.fs`, `.task`, `.mesh`, `.rgen`, `.rahit`, `.rchit`, `.rmiss`, `.rint`
+    /// or `.rcall`, each also before `.glsl`; or `.wgsl`, `.spv` or `.qsb`.
     pub fn file(path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();
         let extension = lowercase_extension(path);
@@ -150,7 +151,8 @@ impl Source {
         error!(
             InvalidInput,
             "{}: cannot tell the {what}; state it, or use one of the extensions \
-             .comp .vert .frag .geom .tesc .tese .cs .vs .gs .fs .wgsl .spv .qsb",
+             .comp .vert .frag .geom .tesc .tese .cs .vs .gs .fs \
+             .task .mesh .rgen .rahit .rchit .rmiss .rint .rcall .wgsl .spv .qsb",
             self.path.display()
         )
     }
@@ -169,6 +171,14 @@ fn stage_for_extension(extension: &str) -> Option<Stage> {
         "geom" | "gs" => Some(Stage::Geometry),
         "tesc" => Some(Stage::TessellationControl),
         "tese" => Some(Stage::TessellationEvaluation),
+        "task" => Some(Stage::Task),
+        "mesh" => Some(Stage::Mesh),
+        "rgen" => Some(Stage::RayGeneration),
+        "rahit" => Some(Stage::AnyHit),
+        "rchit" => Some(Stage::ClosestHit),
+        "rmiss" => Some(Stage::Miss),
+        "rint" => Some(Stage::Intersection),
+        "rcall" => Some(Stage::Callable),
         _ => None,
     }
 }

@@ -185,6 +185,32 @@ features! {
     BgraVertices = "bgra_vertices",
     /// Vertex attributes of signed 10-bit numbers.
     SignedPackedVertices = "signed_packed_vertices",
+    /// Matrices that a subgroup multiplies together, as on tensor cores. `Rhi::cooperative_matrices` lists their shapes.
+    CooperativeMatrices = "cooperative_matrices",
+    /// Dot products of integers, such as `dotPacked4x8EXT`. WGSL's `dot4I8Packed` needs no feature.
+    IntegerDotProducts = "integer_dot_products",
+    /// Atomic sums, exchanges, loads and stores of 32-bit floats in buffers.
+    FloatAtomics = "float_atomics",
+    /// Choosing the size of a compute pipeline's subgroups.
+    SubgroupSizeControl = "subgroup_size_control",
+    /// Shaders that reach buffers by their addresses.
+    BufferAddresses = "buffer_addresses",
+    /// Tables of textures and of buffers, and indices into arrays of resources that differ between invocations.
+    Bindless = "bindless",
+    /// The task and mesh stages.
+    MeshShaders = "mesh_shaders",
+    /// Acceleration structures, and ray queries in any stage. It is off unless `Options::request` names it.
+    RayQueries = "ray_queries",
+    /// Acceleration structures, and ray-tracing pipelines. It is off unless `Options::request` names it.
+    RayTracing = "ray_tracing",
+}
+
+impl Feature {
+    /// Whether turning it on slows the opening of a device, so that a program has to ask for it.
+    #[doc(hidden)]
+    pub fn waits_for_request(self) -> bool {
+        matches!(self, Self::RayQueries | Self::RayTracing)
+    }
 }
 
 impl fmt::Display for Feature {
@@ -254,9 +280,13 @@ impl Features {
         if self.contains(feature) {
             return Ok(());
         }
+        let mut remedy = String::new();
+        if feature.waits_for_request() {
+            remedy = format!("open it with `Options::request(Feature::{feature:?})` and ");
+        }
         let message = format!(
             "{purpose} needs the feature `{feature}`, which this device lacks; \
-             check `Rhi::has(Feature::{feature:?})` first, or choose another backend"
+             {remedy}check `Rhi::has(Feature::{feature:?})` first, or choose another backend"
         );
         Err(Error::new(ErrorKind::MissingFeature(feature), message))
     }

@@ -19,6 +19,54 @@ pub enum Stage {
     Fragment,
     /// Runs in workgroups, outside any drawing.
     Compute,
+    /// Runs in workgroups, each of which decides how many of the mesh stage's follow.
+    Task,
+    /// Runs in workgroups, each of which makes some vertices and primitives.
+    Mesh,
+    /// Runs once for each point of a trace's grid, and starts its rays.
+    RayGeneration,
+    /// Accepts or ignores a hit on geometry that is not opaque.
+    AnyHit,
+    /// Runs for the nearest hit of a ray.
+    ClosestHit,
+    /// Runs for a ray that hits nothing.
+    Miss,
+    /// Finds the hits inside a box.
+    Intersection,
+    /// Runs when another stage of ray tracing calls it.
+    Callable,
+}
+
+#[doc(hidden)]
+impl Stage {
+    pub const ALL: [Self; 14] = [
+        Self::Vertex,
+        Self::TessellationControl,
+        Self::TessellationEvaluation,
+        Self::Geometry,
+        Self::Fragment,
+        Self::Compute,
+        Self::Task,
+        Self::Mesh,
+        Self::RayGeneration,
+        Self::AnyHit,
+        Self::ClosestHit,
+        Self::Miss,
+        Self::Intersection,
+        Self::Callable,
+    ];
+
+    pub fn is_ray_tracing(self) -> bool {
+        (Self::RayGeneration..=Self::Callable).contains(&self)
+    }
+
+    pub fn has_workgroups(self) -> bool {
+        matches!(self, Self::Compute | Self::Task | Self::Mesh)
+    }
+
+    pub fn precedes_rasterization(self) -> bool {
+        self < Self::Fragment || matches!(self, Self::Task | Self::Mesh)
+    }
 }
 
 impl fmt::Display for Stage {
@@ -30,6 +78,14 @@ impl fmt::Display for Stage {
             Self::Geometry => "geometry",
             Self::Fragment => "fragment",
             Self::Compute => "compute",
+            Self::Task => "task",
+            Self::Mesh => "mesh",
+            Self::RayGeneration => "ray generation",
+            Self::AnyHit => "any-hit",
+            Self::ClosestHit => "closest-hit",
+            Self::Miss => "miss",
+            Self::Intersection => "intersection",
+            Self::Callable => "callable",
         })
     }
 }
@@ -48,13 +104,15 @@ pub struct Reflection {
     pub loose_uniforms: Option<Block>,
     /// The block of push constants, if the entry point uses one.
     pub push_constants: Option<Block>,
+    /// The `shaderRecordEXT` block of a stage of ray tracing, if it uses one.
+    pub shader_record: Option<Block>,
     /// The specialization constants that the shader declares.
     pub constants: Vec<Constant>,
     /// The inputs that the entry point reads, built-ins aside.
     pub inputs: Vec<Varying>,
     /// The outputs of the entry point, built-ins aside.
     pub outputs: Vec<Varying>,
-    /// Invocations in a workgroup along each axis. All 1 outside compute.
+    /// Invocations in a workgroup along each axis. All 1 in a stage that has no workgroups.
     pub workgroup_size: [u32; 3],
     /// The id of the constant that sets the workgroup size along each axis, if any.
     pub workgroup_size_constants: [Option<u32>; 3],
@@ -62,6 +120,12 @@ pub struct Reflection {
     pub shared_memory_size: u64,
     /// The features that a device needs to run the entry point.
     pub required_features: Features,
+    /// Whether it reads memory through an address.
+    #[doc(hidden)]
+    pub reads_addresses: bool,
+    /// Whether it writes memory through an address.
+    #[doc(hidden)]
+    pub writes_addresses: bool,
 }
 
 /// The contents of a buffer, of the push constants or of the loose uniforms.
@@ -86,7 +150,7 @@ pub struct Resource {
     pub set: u32,
     /// The binding number of the resource within its set.
     pub binding: u32,
-    /// The length of an array of resources; otherwise 1. 0 is reserved for arrays of open length.
+    /// The length of an array of resources; otherwise 1. It is 0 for an array of open length, which takes a table.
     pub count: u32,
     /// The kind of resource, with its block or texture type.
     pub kind: ResourceKind,
@@ -122,6 +186,8 @@ pub enum ResourceKind {
     StorageTexture(TextureType),
     /// A sampler alone.
     Sampler,
+    /// An `accelerationStructureEXT`.
+    AccelerationStructure,
 }
 
 impl ResourceKind {
@@ -148,6 +214,7 @@ impl fmt::Display for ResourceKind {
             Self::Texture(_) => "texture",
             Self::StorageTexture(_) => "storage texture",
             Self::Sampler => "sampler",
+            Self::AccelerationStructure => "acceleration structure",
         })
     }
 }

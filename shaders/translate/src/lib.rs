@@ -3,6 +3,7 @@
 //! This crate is internal to `rhi-rs` and has no stable interface. The backends call it when they make a pipeline,
 //! and the baker to warn of the targets that cannot take a shader.
 
+mod dot_products;
 pub mod glsl;
 mod growth;
 // OpenGL needs only part of it.

@@ -1,6 +1,6 @@
 //! The rewrites that come first for every target, so that the others and the table meet one form of each construct.
 
-use crate::{Refusal, memory_model};
+use crate::{Refusal, dot_products, memory_model};
 use rhi_shader::ScalarType;
 use rhi_shader::spirv::{ImageOptions, Index, Module, id_operand};
 use rspirv::dr::{Instruction, Operand};
@@ -19,6 +19,7 @@ pub fn normalize(module: &mut Module) -> Result<(), Refusal> {
     check(&Index::new(module))?;
     memory_model::simplify(module)?;
     remove_hints(module);
+    dot_products::expand(module);
     Ok(())
 }
 

@@ -90,6 +90,7 @@ impl<'a> Trial<'a> {
     }
 
     fn translate_for_wgpu(&self, target: Target) -> Result<to_naga::Translation, Refusal> {
+        table::check_features(&self.reflection, target)?;
         let resources = &self.reflection.resources;
         let place = |binding: usize, format| Placement {
             set: 0,

@@ -127,6 +127,15 @@ impl Gpu {
         Ok(self.around(open_with(change(self.options()))?))
     }
 
+    /// A new device with whatever ray tracing the driver has.
+    pub fn with_rays(&self) -> Result<Self> {
+        self.another_with(|options| {
+            options
+                .request(Feature::RayQueries)
+                .request(Feature::RayTracing)
+        })
+    }
+
     /// A new device that also does without some optional parts of its API.
     pub fn another_without(&self, parts: &[&'static str]) -> Result<Self> {
         self.another_with(|mut options| {

@@ -17,18 +17,18 @@ const WORD: usize = size_of::<u32>();
 
 /// Where the first instance is in the arguments of one draw. It is their last word.
 fn first_instance_offset(draws: &Indirect) -> usize {
-    Indirect::packed_stride(draws.indexed) as usize - WORD
+    draws.kind.packed_stride() as usize - WORD
 }
 
 impl DrawExecutor<'_> {
     pub(super) fn draw_indirect(&mut self, draws: &Indirect) {
-        let mode = self.prepare_draw(0, draws.indexed).mode;
+        let mode = self.prepare_draw(0, draws.is_indexed()).mode;
         let pipeline = self.executor.flush_bindings(self.context);
         self.bind_buffer_of(glow::DRAW_INDIRECT_BUFFER, draws.arguments);
         let call = IndirectCall {
             mode,
             index_type: draws
-                .indexed
+                .is_indexed()
                 .then(|| convert::index_type(self.index_format)),
             offset: draws.arguments.offset as usize,
             count: draws.count as i32,
@@ -132,7 +132,7 @@ impl DrawExecutor<'_> {
 
         for (draw, first_instance) in call.one_by_one().zip(first_instances) {
             if self.can_start_at_instance(first_instance) {
-                self.prepare_draw(first_instance, draws.indexed);
+                self.prepare_draw(first_instance, draws.is_indexed());
                 // SAFETY: the copy is bound, and holds these arguments. The core draws indirectly
                 // only with the feature that stands for `Extension::DrawIndirect`.
                 unsafe { draw.draw_all(&context.gl) };

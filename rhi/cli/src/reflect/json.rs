@@ -18,6 +18,14 @@ fn stage_name(stage: Stage) -> &'static str {
         Stage::Geometry => "geometry",
         Stage::Fragment => "fragment",
         Stage::Compute => "compute",
+        Stage::Task => "task",
+        Stage::Mesh => "mesh",
+        Stage::RayGeneration => "ray_generation",
+        Stage::AnyHit => "any_hit",
+        Stage::ClosestHit => "closest_hit",
+        Stage::Miss => "miss",
+        Stage::Intersection => "intersection",
+        Stage::Callable => "callable",
         _ => "unknown",
     }
 }
@@ -30,6 +38,7 @@ fn kind_name(kind: &ResourceKind) -> &'static str {
         ResourceKind::Texture(_) => "texture",
         ResourceKind::StorageTexture(_) => "storage_texture",
         ResourceKind::Sampler => "sampler",
+        ResourceKind::AccelerationStructure => "acceleration_structure",
         _ => "unknown",
     }
 }
@@ -43,6 +52,7 @@ fn texture(ty: &TextureType) -> Value {
         TextureKind::D3 => "3d",
         TextureKind::Cube => "cube",
         TextureKind::CubeArray => "cube_array",
+        TextureKind::Buffer => "buffer",
         _ => "unknown",
     };
     let sample_type = match ty.sample_type {
@@ -147,10 +157,11 @@ fn entry_point(reflection: &Reflection) -> Value {
         "bindings": Value::from_iter(reflection.resources.iter().map(binding)),
         "loose_uniforms": reflection.loose_uniforms.as_ref().map(|block| layout(&block.ty)),
         "push_constants": reflection.push_constants.as_ref().map(|block| layout(&block.ty)),
+        "shader_record": reflection.shader_record.as_ref().map(|block| layout(&block.ty)),
         "constants": Value::from_iter(constants),
         "inputs": Value::from_iter(reflection.inputs.iter().map(varying)),
         "outputs": Value::from_iter(reflection.outputs.iter().map(varying)),
-        "workgroup_size": (reflection.stage == Stage::Compute).then_some(reflection.workgroup_size),
+        "workgroup_size": reflection.stage.has_workgroups().then_some(reflection.workgroup_size),
         "shared_memory_size": reflection.shared_memory_size,
         "required_features": Vec::from_iter(reflection.required_features.iter().map(Feature::name)),
     })

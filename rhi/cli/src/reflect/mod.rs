@@ -3,8 +3,8 @@
 mod json;
 
 use crate::Result;
+use rhi::Shader;
 use rhi::reflect::{DataType, Reflection, Resource, Varying};
-use rhi::{Shader, Stage};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -81,7 +81,7 @@ fn write_entry_point(reflection: &Reflection, output: &mut dyn Write) -> std::io
         "{} entry point `{}`",
         reflection.stage, reflection.entry_point
     )?;
-    if reflection.stage == Stage::Compute {
+    if reflection.stage.has_workgroups() {
         let [x, y, z] = reflection.workgroup_size;
         writeln!(
             output,
@@ -119,10 +119,10 @@ fn write_entry_point(reflection: &Reflection, output: &mut dyn Write) -> std::io
         ..
     } in &reflection.resources
     {
-        let length = if *count > 1 {
-            format!("[{count}]")
-        } else {
-            String::new()
+        let length = match count {
+            0 => "[]".to_owned(),
+            1 => String::new(),
+            _ => format!("[{count}]"),
         };
         writeln!(
             output,
@@ -136,6 +136,7 @@ fn write_entry_point(reflection: &Reflection, output: &mut dyn Write) -> std::io
     for (title, block) in [
         ("loose uniforms", &reflection.loose_uniforms),
         ("push constants", &reflection.push_constants),
+        ("shader record", &reflection.shader_record),
     ] {
         if let Some(block) = block {
             writeln!(output, "  {title}, {} bytes", block.ty.size())?;

@@ -21,7 +21,7 @@ pub use draw_list::DrawList;
 pub use frame::Frame;
 pub use list::CommandList;
 pub use open::{Candidate, open};
-pub use pass::{ComputePass, RenderPass};
+pub use pass::{ComputePass, RayTracingPass, RenderPass};
 pub use recorder::Recorder;
 pub use rhi::Rhi;
 pub use swapchain::{Acquired, Backbuffer, Swapchain, SwapchainDesc};

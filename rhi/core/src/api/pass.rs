@@ -3,15 +3,16 @@
 use super::draw_list::DrawList;
 use super::recorder::Recorder;
 use super::ticket::Query;
-use crate::pipeline::{ComputePipeline, GraphicsPipeline};
+use crate::backend::DrawKind;
+use crate::pipeline::{ComputePipeline, GraphicsPipeline, RayTracingPipeline};
 use crate::record::{IndirectDraws, OcclusionQuery};
 use crate::resource::{BufferSlice, ShaderResourceBindings};
 use crate::types::{IndexFormat, Rect, UniformValue, Viewport};
 use bytemuck::Pod;
-use rhi_shader::Result;
+use rhi_shader::{Feature, Result};
 use std::ops::Range;
 
-/// The setters that both kinds of pass have.
+/// The setters that every kind of pass has.
 macro_rules! binding_setters {
     () => {
         /// Binds set 0.
@@ -62,6 +63,21 @@ macro_rules! binding_setters {
             self.0.recording().set_uniform_block(name, bytes);
             self
         }
+
+        /// Says which bytes shaders reach by [addresses](crate::Buffer::address), until the next such call or the end of
+        /// the pass. rhi orders them and keeps them alive as if they were bound. What is written may be read too.
+        ///
+        /// # Safety
+        /// By their addresses, those shaders read only these slices, and write only those in `written`. Each such access
+        /// is aligned as its shader declares.
+        pub unsafe fn declare_buffers(
+            &mut self,
+            read: &[BufferSlice<'_>],
+            written: &[BufferSlice<'_>],
+        ) -> &mut Self {
+            self.0.recording().declare_buffers(read, written);
+            self
+        }
     };
 }
 
@@ -103,6 +119,33 @@ impl ComputePass<'_> {
 }
 
 impl Drop for ComputePass<'_> {
+    fn drop(&mut self) {
+        self.0.recording().end_pass();
+    }
+}
+
+/// Records traces, and ends when dropped. Each trace sees the results of all before it.
+///
+/// Setters never fail; the next trace reports their mistakes.
+#[derive(Debug)]
+pub struct RayTracingPass<'a>(pub(super) &'a mut Recorder);
+
+impl RayTracingPass<'_> {
+    /// Sets the pipeline.
+    pub fn set_pipeline(&mut self, pipeline: &RayTracingPipeline) -> &mut Self {
+        self.0.recording().set_pipeline(&pipeline.0);
+        self
+    }
+
+    binding_setters!();
+
+    /// Runs the ray generation shader once for each point of a grid.
+    pub fn trace_rays(&mut self, width: u32, height: u32, depth: u32) -> Result<()> {
+        self.0.recording().trace_rays([width, height, depth])
+    }
+}
+
+impl Drop for RayTracingPass<'_> {
     fn drop(&mut self) {
         self.0.recording().end_pass();
     }
@@ -265,12 +308,34 @@ impl RenderPass<'_> {
 
     /// Draws vertices as a buffer says.
     pub fn draw_indirect<'b>(&mut self, draws: impl Into<IndirectDraws<'b>>) -> Result<()> {
-        self.0.recording().draw_indirect(draws.into(), false)
+        self.0
+            .recording()
+            .draw_indirect(draws.into(), DrawKind::Vertices)
     }
 
     /// Draws indices as a buffer says.
     pub fn draw_indexed_indirect<'b>(&mut self, draws: impl Into<IndirectDraws<'b>>) -> Result<()> {
-        self.0.recording().draw_indirect(draws.into(), true)
+        self.0
+            .recording()
+            .draw_indirect(draws.into(), DrawKind::Indices)
+    }
+
+    /// Runs this many workgroups of the pipeline's task stage, or of its mesh stage if it has none.
+    pub fn draw_mesh_tasks(&mut self, x: u32, y: u32, z: u32) -> Result<()> {
+        self.0.recording().draw_mesh_tasks([x, y, z])
+    }
+
+    /// Runs such workgroups as a buffer says. Their numbers cannot be checked, and have to be within the device's limits.
+    pub fn draw_mesh_tasks_indirect<'b>(
+        &mut self,
+        draws: impl Into<IndirectDraws<'b>>,
+    ) -> Result<()> {
+        self.0
+            .device()
+            .require(Feature::MeshShaders, "drawing mesh tasks")?;
+        self.0
+            .recording()
+            .draw_indirect(draws.into(), DrawKind::MeshTasks)
     }
 }
 

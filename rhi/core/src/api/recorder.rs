@@ -1,16 +1,21 @@
 use super::batch::UpdateBatch;
 use super::list::CommandList;
 use super::open_frame::OpenFrame;
-use super::pass::{ComputePass, RenderPass};
+use super::pass::{ComputePass, RayTracingPass, RenderPass};
+use crate::backend::NativeInstance;
 use crate::device::Device;
 use crate::plan::{Draft, STREAM_THRESHOLD};
 use crate::queue::{BufferStream, Queue, TextureStream};
 use crate::record::{Recording, TexelRows};
-use crate::resource::{Buffer, BufferSlice, RenderTarget, Texture, TextureRegion};
+use crate::resource::{
+    Binding, Blas, Buffer, BufferSlice, RenderTarget, ResourceTable, Texture, TextureRegion, Tlas,
+    TlasInstance,
+};
 use crate::types::{BlitDesc, VideoPicture};
 use bytemuck::Pod;
 use rhi_shader::{Error, Result, ensure, error};
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Records passes and transfers, for a [`Frame`](crate::Frame) or for a [`CommandList`].
@@ -62,6 +67,12 @@ impl Recorder {
     pub fn labeled_compute_pass(&mut self, label: &str) -> ComputePass<'_> {
         self.recording().begin_compute_pass(label);
         ComputePass(self)
+    }
+
+    /// Begins a pass that traces rays. Its label names it in debuggers and in pass times, and may be empty.
+    pub fn ray_tracing_pass(&mut self, label: &str) -> RayTracingPass<'_> {
+        self.recording().begin_compute_pass(label);
+        RayTracingPass(self)
     }
 
     /// Begins a render pass.
@@ -281,6 +292,49 @@ impl Recorder {
     pub fn apply(&mut self, batch: &UpdateBatch) -> Result<()> {
         batch.check(&self.draft.recording)?;
         batch.record(self)
+    }
+}
+
+/// Tables and acceleration structures.
+impl Recorder {
+    /// Puts textures or buffers in the slots of a table. A binding's number is its slot, and an array of them fills the
+    /// slots from there on. Each needs the usage `TABLE`. A texture that comes without a sampler has [`Filter::Linear`](crate::Filter::Linear)
+    /// where a shader wants one.
+    ///
+    /// If a binding is invalid, none is recorded. If there is no memory to stage one, those before it stay recorded.
+    pub fn update_table(
+        &mut self,
+        table: &ResourceTable,
+        bindings: impl IntoIterator<Item = Binding>,
+    ) -> Result<()> {
+        self.recording().update_table(table, bindings.into_iter())
+    }
+
+    /// Empties some slots of a table.
+    pub fn clear_table(&mut self, table: &ResourceTable, slots: Range<u32>) -> Result<()> {
+        self.recording().clear_table(table, slots)
+    }
+
+    /// Builds a bottom-level structure from what its buffers hold at this point. Every top-level structure that refers to it
+    /// has to be built again before its next use. A frame that uses a structure which has never been built fails.
+    pub fn build_blas(&mut self, blas: &Blas) -> Result<()> {
+        self.recording().build_blas(blas, false)
+    }
+
+    /// Fits a structure that has been built to its new positions, which is quicker than building it. Its indices have to be
+    /// as they were. Rays get slower as it moves further from its last build, and top-level structures have to follow as
+    /// after a build.
+    pub fn update_blas(&mut self, blas: &Blas) -> Result<()> {
+        self.recording().build_blas(blas, true)
+    }
+
+    /// Builds a top-level structure, which then has just these instances. Shaders number them in this order.
+    pub fn build_tlas(&mut self, tlas: &Tlas, instances: &[TlasInstance<'_>]) -> Result<()> {
+        if let Some(frame) = &mut self.frame {
+            let size = instances.len() * size_of::<NativeInstance>();
+            frame.make_room(&mut self.draft, size as u64)?;
+        }
+        self.recording().build_tlas(tlas, instances)
     }
 }
 

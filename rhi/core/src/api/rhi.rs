@@ -8,10 +8,12 @@ use crate::backend::Window;
 use crate::device::Device;
 use crate::pipeline::{
     ComputePipeline, ComputePipelineDesc, GraphicsPipeline, GraphicsPipelineDesc,
+    RayTracingPipeline, RayTracingPipelineDesc,
 };
 use crate::queue::Queue;
 use crate::resource::{
-    Binding, Buffer, HostMemory, Layouts, Sampler, ShaderResourceBindings, Texture,
+    Binding, Blas, BlasDesc, Buffer, HostMemory, Layouts, ResourceTable, Sampler,
+    ShaderResourceBindings, TableDesc, Texture, Tlas, TlasDesc,
 };
 use crate::types::native::{NativeBuffer, NativeDevice, NativeTexture};
 use crate::types::{
@@ -20,6 +22,7 @@ use crate::types::{
 };
 use bytemuck::Pod;
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
+use rhi_shader::spirv::CooperativeMatrix;
 use rhi_shader::{Feature, Features, Result, ensure};
 use std::fmt;
 use std::sync::Arc;
@@ -103,6 +106,11 @@ impl Rhi {
         } else {
             TextureFormat::Depth32FloatStencil8
         }
+    }
+
+    /// The products of cooperative matrices that shaders can have. There are none without [`Feature::CooperativeMatrices`].
+    pub fn cooperative_matrices(&self) -> &[CooperativeMatrix] {
+        &self.device().capabilities.cooperative_matrices
     }
 
     /// Counts the device's objects and memory.
@@ -259,6 +267,78 @@ impl Rhi {
     /// Makes a swapchain. On OpenGL the device has to be opened with [`Options::display`](crate::Options::display).
     pub fn new_swapchain(&self, desc: SwapchainDesc) -> Result<Swapchain> {
         Swapchain::create(self.queue(), desc)
+    }
+}
+
+/// Tables and ray tracing.
+impl Rhi {
+    /// Makes a table whose slots are empty. It needs [`Feature::Bindless`].
+    pub fn new_table(&self, desc: TableDesc) -> Result<ResourceTable> {
+        let table = ResourceTable::create(self.device(), desc)?;
+        let mut frame = self.begin_frame()?;
+        frame.recording().initialize_table(&table)?;
+        frame.submit()?;
+        Ok(table)
+    }
+
+    /// Makes a bottom-level acceleration structure, which [`Recorder::build_blas`] then builds. Like the next two, it needs
+    /// [`Feature::RayQueries`] or [`Feature::RayTracing`].
+    pub fn new_blas(&self, desc: impl Into<BlasDesc>) -> Result<Blas> {
+        Blas::create(self.device(), &desc.into(), false)
+    }
+
+    /// Builds bottom-level structures from what has been submitted to their buffers, and compacts them, often to half the
+    /// size. They never change, and need those buffers no more. This waits for the GPU once, so give it many at a time.
+    pub fn build_compact_blases(
+        &self,
+        descs: impl IntoIterator<Item = impl Into<BlasDesc>>,
+    ) -> Result<Vec<Blas>> {
+        let mut frame = self.begin_frame()?;
+        let mut built = Vec::new();
+        for desc in descs {
+            let blas = Blas::create(self.device(), &desc.into(), true)?;
+            frame.build_blas(&blas)?;
+            let size = frame.recording().measure_blas(&blas)?;
+            built.push((blas, size));
+        }
+        frame.end()?;
+
+        let mut frame = self.begin_frame()?;
+        let mut compact = Vec::new();
+        for (blas, size) in built {
+            // SAFETY: the frame that measured it is complete.
+            let size = unsafe { size.values() }?[0];
+            let copy = blas.with_compacted_size(size)?;
+            frame.recording().compact_blas(&blas, &copy)?;
+            compact.push(copy);
+        }
+        frame.submit()?;
+        Ok(compact)
+    }
+
+    /// Makes a top-level acceleration structure, which [`Recorder::build_tlas`] then builds.
+    pub fn new_tlas(&self, desc: impl Into<TlasDesc>) -> Result<Tlas> {
+        Tlas::create(self.device(), &desc.into())
+    }
+
+    /// Compiles a ray-tracing pipeline. It needs [`Feature::RayTracing`].
+    pub fn new_ray_tracing_pipeline(
+        &self,
+        desc: RayTracingPipelineDesc,
+    ) -> Result<RayTracingPipeline> {
+        RayTracingPipeline::create(self.device(), &self.0.layouts, &desc)
+    }
+
+    /// Starts to compile a ray-tracing pipeline, as [`new_compute_pipeline_async`](Self::new_compute_pipeline_async) does.
+    pub fn new_ray_tracing_pipeline_async(
+        &self,
+        desc: RayTracingPipelineDesc,
+    ) -> Compilation<RayTracingPipeline> {
+        let desc = desc.in_background();
+        let device = self.device().clone();
+        let layouts = self.0.layouts.clone();
+        let compile = move || RayTracingPipeline::create(&device, &layouts, &desc);
+        Compilation::start(self.device(), compile)
     }
 }
 

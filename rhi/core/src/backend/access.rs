@@ -9,6 +9,8 @@ pub enum WorkStage {
     Compute,
     /// Any shader of a draw.
     Graphics,
+    /// Any shader of a trace.
+    RayTracing,
 }
 
 /// What a shader does with a resource.
@@ -22,6 +24,8 @@ pub enum ShaderUse {
     StorageRead,
     /// It writes storage, and may read it.
     StorageWrite,
+    /// It traces rays through an acceleration structure.
+    Structure,
 }
 
 /// One access of a shader. Each stage can make each kind, so a new stage is only a new value.
@@ -33,12 +37,17 @@ pub struct ShaderAccess {
     pub kind: ShaderUse,
 }
 
-const STAGES: [WorkStage; 2] = [WorkStage::Compute, WorkStage::Graphics];
-const KINDS: [ShaderUse; 4] = [
+const STAGES: [WorkStage; 3] = [
+    WorkStage::Compute,
+    WorkStage::Graphics,
+    WorkStage::RayTracing,
+];
+const KINDS: [ShaderUse; 5] = [
     ShaderUse::Uniform,
     ShaderUse::Sampled,
     ShaderUse::StorageRead,
     ShaderUse::StorageWrite,
+    ShaderUse::Structure,
 ];
 /// From this bit on, each stage has a bit for each kind. The accesses below imply their stage.
 const FIRST_SHADER_BIT: u32 = 16;
@@ -85,6 +94,10 @@ bitflags::bitflags! {
         const EXTERNAL = 1 << 10;
         /// The shading rates of a pass.
         const SHADING_RATE = 1 << 11;
+        /// The geometry, the instances or another structure from which an acceleration structure is made.
+        const BUILD_READ = 1 << 12;
+        /// An acceleration structure that is being made, or the scratch memory for that.
+        const BUILD_WRITE = 1 << 13;
 
         /// A uniform buffer of a dispatch.
         const COMPUTE_UNIFORM = shader_bit(WorkStage::Compute, ShaderUse::Uniform);
@@ -102,6 +115,20 @@ bitflags::bitflags! {
         const GRAPHICS_READ = shader_bit(WorkStage::Graphics, ShaderUse::StorageRead);
         /// Storage that a draw writes, and may read.
         const GRAPHICS_WRITE = shader_bit(WorkStage::Graphics, ShaderUse::StorageWrite);
+        /// A uniform buffer of a trace.
+        const RAY_UNIFORM = shader_bit(WorkStage::RayTracing, ShaderUse::Uniform);
+        /// A sampled texture of a trace.
+        const RAY_SAMPLED = shader_bit(WorkStage::RayTracing, ShaderUse::Sampled);
+        /// Storage that a trace only reads.
+        const RAY_READ = shader_bit(WorkStage::RayTracing, ShaderUse::StorageRead);
+        /// Storage that a trace writes, and may read.
+        const RAY_WRITE = shader_bit(WorkStage::RayTracing, ShaderUse::StorageWrite);
+        /// An acceleration structure of a dispatch.
+        const COMPUTE_STRUCTURE = shader_bit(WorkStage::Compute, ShaderUse::Structure);
+        /// An acceleration structure of a draw.
+        const GRAPHICS_STRUCTURE = shader_bit(WorkStage::Graphics, ShaderUse::Structure);
+        /// An acceleration structure of a trace.
+        const RAY_STRUCTURE = shader_bit(WorkStage::RayTracing, ShaderUse::Structure);
     }
 }
 
@@ -110,12 +137,17 @@ impl Access {
     pub const UNIFORMS: Self = Self::from_bits_retain(in_every_stage(ShaderUse::Uniform));
     /// Sampled textures, in any stage.
     pub const SAMPLED: Self = Self::from_bits_retain(in_every_stage(ShaderUse::Sampled));
+    /// Storage that is only read, in any stage.
+    pub const STORAGE_READS: Self = Self::from_bits_retain(in_every_stage(ShaderUse::StorageRead));
+    /// Acceleration structures, in any stage.
+    pub const STRUCTURES: Self = Self::from_bits_retain(in_every_stage(ShaderUse::Structure));
     /// Writes to storage, in any stage.
     pub const SHADER_WRITES: Self = Self::from_bits_retain(in_every_stage(ShaderUse::StorageWrite));
     /// Both sides of a transfer.
     pub const COPIES: Self = Self::COPY_READ.union(Self::COPY_WRITE);
     /// Every access that writes.
     pub const WRITES: Self = Self::SHADER_WRITES
+        .union(Self::BUILD_WRITE)
         .union(Self::COPY_WRITE)
         .union(Self::COLOR)
         .union(Self::DEPTH)
@@ -146,6 +178,7 @@ impl Access {
                 ShaderUse::Sampled => "a sampled texture",
                 ShaderUse::StorageRead => "storage that is only read",
                 ShaderUse::StorageWrite => "storage that is written",
+                ShaderUse::Structure => "an acceleration structure",
             };
         }
         match first {

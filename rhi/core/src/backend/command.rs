@@ -1,6 +1,6 @@
 //! The work that a driver translates.
 
-use super::{Barrier, ListId, PipelineId, QueriesId, SetId, Span, Transfer, ViewId};
+use super::{Barrier, Build, ListId, PipelineId, QueriesId, SetId, Span, Transfer, ViewId};
 use crate::types::native::{NativeCommands, NativeSemaphore};
 use crate::types::{IndexFormat, Rect, TextureFormat};
 use smallvec::SmallVec;
@@ -27,7 +27,7 @@ pub enum Step<'a> {
     Barrier(Cow<'a, Barrier>),
     /// Copies and fills.
     Transfers(&'a [Transfer]),
-    /// Dispatches, and the payload that their commands refer to.
+    /// Dispatches and traces, and the payload that their commands refer to.
     Compute {
         dispatches: Dispatches<'a>,
         payload: &'a Payload,
@@ -39,6 +39,8 @@ pub enum Step<'a> {
         payload: &'a Payload,
         queries: Option<QueriesId>,
     },
+    /// Work on an acceleration structure.
+    Build(&'a Build),
     /// Writes one of some queries with the time at which all earlier work is done.
     Timestamp { queries: QueriesId, index: u32 },
     /// Opens a debug group.
@@ -125,6 +127,11 @@ pub enum Command {
     Dispatch([u32; 3]),
     /// Runs the workgroups that a buffer counts.
     DispatchIndirect(Span),
+    /// Runs the ray generation shader for each point of a grid.
+    TraceRays([u32; 3]),
+    /// Names some of [`Payload::declared`] as what the pipeline's shaders reach by addresses. The barriers allow for them
+    /// already, so only a driver that checks those needs this.
+    DeclareBuffers(Run),
     /// Binds a vertex buffer, of `size` bytes, or of more if that is `u32::MAX`.
     SetVertexBuffer { slot: u8, size: u32, start: Span },
     /// Binds the index buffer, likewise.
@@ -159,6 +166,8 @@ pub enum Command {
         first_instance: u32,
         instances: u32,
     },
+    /// Runs workgroups of the task stage, or of the mesh stage if there is none.
+    DrawMeshTasks([u32; 3]),
     /// Draws one of [`Payload::indirect`].
     DrawIndirect(u32),
     /// Runs [translated draws](super::Driver::create_draws), after which all state has to be set again. Its pass has
@@ -181,6 +190,7 @@ impl Command {
             self,
             Self::Draw { .. }
                 | Self::DrawIndexed { .. }
+                | Self::DrawMeshTasks(_)
                 | Self::DrawIndirect(_)
                 | Self::RunDraws(_)
         )
@@ -205,8 +215,21 @@ pub struct Payload {
     pub further_viewports: Vec<ScissoredViewport>,
     /// Indirect draws.
     pub indirect: Vec<Indirect>,
+    /// The bytes that shaders reach by addresses.
+    pub declared: Vec<DeclaredBytes>,
     /// Whether any of its commands is [`Command::RunDraws`].
     pub has_kept_draws: bool,
+}
+
+/// Part of a buffer that shaders reach by addresses.
+#[derive(Clone, Copy, Debug)]
+pub struct DeclaredBytes {
+    /// The first byte.
+    pub start: Span,
+    /// The number of bytes.
+    pub size: u64,
+    /// Whether they may be written.
+    pub is_written: bool,
 }
 
 /// A viewport with its own scissor.
@@ -229,11 +252,33 @@ pub struct ViewportState {
     pub max_depth: f32,
 }
 
+/// What a draw is made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DrawKind {
+    /// Vertices in order.
+    Vertices,
+    /// The vertices that the index buffer names.
+    Indices,
+    /// Workgroups of a task or mesh stage.
+    MeshTasks,
+}
+
+impl DrawKind {
+    /// Gives the bytes that the arguments of one such draw take.
+    pub const fn packed_stride(self) -> u32 {
+        match self {
+            Self::Vertices => 16,
+            Self::Indices => 20,
+            Self::MeshTasks => 12,
+        }
+    }
+}
+
 /// Draws whose arguments are in a buffer.
 #[derive(Clone, Copy, Debug)]
 pub struct Indirect {
-    /// Whether they use the index buffer.
-    pub indexed: bool,
+    /// What they draw.
+    pub kind: DrawKind,
     /// The arguments of the first.
     pub arguments: Span,
     /// Bytes between the arguments of each.
@@ -245,9 +290,9 @@ pub struct Indirect {
 }
 
 impl Indirect {
-    /// Gives the bytes that the arguments of one draw take, with or without indices.
-    pub const fn packed_stride(indexed: bool) -> u32 {
-        if indexed { 20 } else { 16 }
+    /// Says whether they use the index buffer.
+    pub fn is_indexed(&self) -> bool {
+        self.kind == DrawKind::Indices
     }
 
     /// Gives the bytes from the first draw's arguments to the end of the last one's.
@@ -255,8 +300,7 @@ impl Indirect {
         let Some(earlier_draws) = self.count.checked_sub(1) else {
             return 0;
         };
-        u64::from(earlier_draws) * u64::from(self.stride)
-            + u64::from(Self::packed_stride(self.indexed))
+        u64::from(earlier_draws) * u64::from(self.stride) + u64::from(self.kind.packed_stride())
     }
 }
 

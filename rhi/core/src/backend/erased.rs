@@ -5,7 +5,7 @@ use super::{
     ObjectId, Objects, PipelineId, PipelineSpec, QueriesId, QueryKind, SamplerId, SetId,
     SetLayoutId, Span, Step, Submission, SurfaceId, SurfaceSpec, TextureId, ViewId, ViewSpec,
 };
-use super::{Command, Payload, Window};
+use super::{Command, Payload, StructureId, StructureInput, StructureSizes, StructureSpec, Window};
 use crate::types::native::{NativeBuffer, NativeDevice, NativeTexture};
 use crate::types::{PresentMode, TargetLayout, WindowSupport};
 use crate::types::{SamplerState, Supported, TextureFormat, TextureSpec};
@@ -35,6 +35,10 @@ pub(crate) trait AnyDriver: Send + Sync {
         spec: &PipelineSpec<'_>,
         layouts: &[SetLayoutId],
     ) -> Result<PipelineId>;
+    fn buffer_address(&self, start: Span) -> Result<u64>;
+    unsafe fn write_heap(&self, index: u32, member: Bound) -> Result<()>;
+    unsafe fn structure_sizes(&self, input: &StructureInput) -> Result<StructureSizes>;
+    unsafe fn create_structure(&self, spec: &StructureSpec) -> Result<(StructureId, u64)>;
     unsafe fn create_queries(&self, kind: QueryKind, count: u32) -> Result<QueriesId>;
     unsafe fn read_queries(&self, queries: QueriesId) -> Result<Vec<u64>>;
     unsafe fn create_list(&self, steps: &[Step<'_>], usage: ListUse) -> Result<Option<ListId>>;
@@ -152,6 +156,26 @@ impl<D: Driver> AnyDriver for Erased<D> {
             layouts.iter().map(|&id| self.objects[id].clone()).collect();
         let pipeline = self.driver.create_pipeline(spec, &layouts)?;
         Ok(PipelineId(self.objects.pipelines.insert(pipeline)))
+    }
+
+    fn buffer_address(&self, start: Span) -> Result<u64> {
+        Ok(self.driver.buffer_address(&self.objects[start.buffer])? + start.offset)
+    }
+
+    unsafe fn write_heap(&self, index: u32, member: Bound) -> Result<()> {
+        self.driver.write_heap(index, member, &self.objects)
+    }
+
+    unsafe fn structure_sizes(&self, input: &StructureInput) -> Result<StructureSizes> {
+        self.driver.structure_sizes(input)
+    }
+
+    unsafe fn create_structure(&self, spec: &StructureSpec) -> Result<(StructureId, u64)> {
+        let (structure, address) = self.driver.create_structure(spec, &self.objects)?;
+        Ok((
+            StructureId(self.objects.structures.insert(structure)),
+            address,
+        ))
     }
 
     unsafe fn create_queries(&self, kind: QueryKind, count: u32) -> Result<QueriesId> {

@@ -13,6 +13,8 @@ use crate::types::{
 )]
 pub struct GraphicsState {
     pub vertex_buffers: Vec<VertexBufferState>,
+    /// Whether it has a mesh stage, and so no vertex input.
+    pub is_mesh: bool,
     pub topology: Topology,
     pub cull_mode: CullMode,
     pub front_face: FrontFace,

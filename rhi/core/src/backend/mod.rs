@@ -5,7 +5,7 @@
 //! with it. So a driver reports only misfortune (exhausted memory, a lost device), a shader that its compiler
 //! refuses, and the rare thing that it lacks and that no capability expresses.
 //!
-//! Read [`Driver`] first, then what it is asked to make in `spec` and `graphics`, and what to run in `command`,
+//! Read [`Driver`] first, then what it is asked to make in `spec`, `graphics` and `ray_tracing`, and what to run in `command`,
 //! `transfer` and `access`.
 
 mod access;
@@ -14,6 +14,7 @@ mod command;
 mod erased;
 mod graphics;
 mod objects;
+mod ray_tracing;
 mod spec;
 mod transfer;
 
@@ -29,6 +30,7 @@ pub use command::*;
 pub(crate) use erased::{AnyDriver, erase};
 pub use graphics::*;
 pub use objects::*;
+pub use ray_tracing::*;
 pub use spec::*;
 pub(crate) use transfer::Band;
 pub use transfer::{Aspect, BYTE_MOVE_HEADER, Span, TextureBox, Transfer};
@@ -67,6 +69,8 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
     type Queries: Send + Sync;
     /// Steps that were translated ahead of their submission.
     type List: Send + Sync;
+    /// An acceleration structure.
+    type Structure: Send + Sync;
     /// A window's surface, with its images.
     type Surface: Send;
 
@@ -153,13 +157,52 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
         layouts: &[Self::SetLayout],
     ) -> Result<Self::Pipeline>;
 
+    /// Gives the address by which shaders reach a buffer, on a device with that feature.
+    fn buffer_address(&self, _buffer: &Self::Buffer) -> Result<u64> {
+        Err(lacks("buffer addresses"))
+    }
+
+    /// Puts a sampled texture with its sampler, or a storage buffer, at an index of the
+    /// [heap](rhi_shader::spirv::TEXTURE_HEAP).
+    ///
+    /// # Safety
+    /// The index is below `max_table_members`, and no unfinished work reaches it. The resource outlives the work that will.
+    unsafe fn write_heap(
+        &self,
+        _index: u32,
+        _member: Bound,
+        _objects: &Objects<Self>,
+    ) -> Result<()> {
+        Err(lacks("tables"))
+    }
+
+    /// Says how much memory an acceleration structure needs for an input, or for one with fewer instances.
+    ///
+    /// # Safety
+    /// The input is within the device's features and limits.
+    unsafe fn structure_sizes(&self, _input: &StructureInput) -> Result<StructureSizes> {
+        Err(lacks("acceleration structures"))
+    }
+
+    /// Makes an acceleration structure that is not built yet, and gives its address.
+    ///
+    /// # Safety
+    /// Its bytes are aligned and lie inside their buffer, which outlives it.
+    unsafe fn create_structure(
+        &self,
+        _spec: &StructureSpec,
+        _objects: &Objects<Self>,
+    ) -> Result<(Self::Structure, u64)> {
+        Err(lacks("acceleration structures"))
+    }
+
     /// Makes queries, ready to be written.
     ///
     /// # Safety
     /// The device has this kind of query, and `count` is from 1 to [`MAX_QUERIES`].
     unsafe fn create_queries(&self, kind: QueryKind, count: u32) -> Result<Self::Queries>;
 
-    /// Reads queries: nanoseconds, or nonzero where samples passed.
+    /// Reads queries: nanoseconds, bytes, or nonzero where samples passed.
     ///
     /// # Safety
     /// The submission that wrote them is complete.
@@ -257,20 +300,20 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
 
     /// Gives the native handles of the device, on drivers with [`Feature::NativeInterop`](crate::Feature::NativeInterop).
     fn native_device(&self) -> Result<NativeDevice> {
-        Err(no_native_handles())
+        Err(lacks("native handles"))
     }
 
     /// Gives the native handle of a buffer, with `offset` added.
     fn native_buffer(&self, _buffer: &Self::Buffer, _offset: u64) -> Result<NativeBuffer> {
-        Err(no_native_handles())
+        Err(lacks("native handles"))
     }
 
     /// Gives the native handle of a texture.
     fn native_texture(&self, _texture: &Self::Texture) -> Result<NativeTexture> {
-        Err(no_native_handles())
+        Err(lacks("native handles"))
     }
 }
 
-fn no_native_handles() -> Error {
-    error!(Unsupported, "this backend has no native handles")
+fn lacks(what: &str) -> Error {
+    error!(Unsupported, "this backend has no {what}")
 }

@@ -135,6 +135,7 @@ objects! {
     Pipeline(PipelineId) in pipelines: D::Pipeline,
     Set(SetId) in sets: D::Set,
     SetLayout(SetLayoutId) in layouts: D::SetLayout,
+    Structure(StructureId) in structures: D::Structure,
     Sampler(SamplerId) in samplers: D::Sampler,
     View(ViewId) in views: D::View,
     Texture(TextureId) in textures: D::Texture,

@@ -1,6 +1,6 @@
 //! The objects that a driver is asked to make.
 
-use super::{GraphicsState, SamplerId, Span, ViewId};
+use super::{GraphicsState, RayTracingState, SamplerId, Span, StructureId, ViewId, WorkStage};
 use crate::types::native::NativeBuffer;
 use crate::types::{AlphaMode, ColorSpace, Swizzle, TextureFormat, WindowSupport};
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
@@ -16,6 +16,8 @@ use std::sync::Arc;
 pub enum Memory {
     /// The fastest for the GPU. Never mapped.
     Device,
+    /// The same, for the [heap indices](rhi_shader::spirv::TEXTURE_HEAP) of a table.
+    Table,
     /// As fast for the GPU, and mapped for writing if there is such memory.
     Shared,
     /// Written by the CPU, and usable in every way.
@@ -113,11 +115,24 @@ pub enum BindingType {
     BufferTexture(TextureType),
     /// A buffer whose texels are loaded and stored, in a format that the shader declares.
     StorageBufferTexture(TextureType),
+    /// A table, which is bound as the storage buffer of its heap indices.
+    Table(TableKind),
+    /// A top-level acceleration structure.
+    Structure,
+}
+
+/// What the slots of a table hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TableKind {
+    /// Sampled textures of one shape.
+    Textures(TextureKind),
+    /// Storage buffers.
+    Buffers,
 }
 
 /// A set of [`Stage`]s.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Stages(u8);
+pub struct Stages(u16);
 
 impl Stages {
     /// Adds a stage.
@@ -130,18 +145,22 @@ impl Stages {
         self.0 >> stage as u8 & 1 == 1
     }
 
+    /// The kind of work that runs these stages, which are those of one pipeline.
+    pub fn work_stage(self) -> WorkStage {
+        if self.contains(Stage::Compute) {
+            WorkStage::Compute
+        } else if self.0 >> Stage::RayGeneration as u8 != 0 {
+            WorkStage::RayTracing
+        } else {
+            WorkStage::Graphics
+        }
+    }
+
     /// The stages in the set.
     pub fn iter(self) -> impl Iterator<Item = Stage> {
-        use Stage::*;
-        let all = [
-            Vertex,
-            TessellationControl,
-            TessellationEvaluation,
-            Geometry,
-            Fragment,
-            Compute,
-        ];
-        all.into_iter().filter(move |&stage| self.contains(stage))
+        Stage::ALL
+            .into_iter()
+            .filter(move |&stage| self.contains(stage))
     }
 }
 
@@ -214,6 +233,8 @@ pub enum Bound {
         view: Option<ViewId>,
         sampler: Option<SamplerId>,
     },
+    /// A top-level acceleration structure.
+    Structure(StructureId),
 }
 
 /// One resource of a set, with its place in the layout.
@@ -252,6 +273,9 @@ pub fn elements<'a>(
     })
 }
 
+/// The most that `max_table_members` may be. A larger heap would take long to make, and much memory on some drivers.
+pub const MAX_TABLE_MEMBERS: u32 = 1 << 18;
+
 /// The most queries in one set, which is wgpu's limit.
 pub const MAX_QUERIES: u32 = 4096;
 
@@ -262,6 +286,8 @@ pub enum QueryKind {
     Timestamp,
     /// How many samples passed, or just whether any did.
     Occlusion,
+    /// The bytes that an acceleration structure would take once it is compacted.
+    CompactedSize,
 }
 
 /// A pipeline to compile.
@@ -275,8 +301,14 @@ pub struct PipelineSpec<'a> {
     pub sets: Vec<&'a [LayoutEntry]>,
     /// Bytes of push constants, a multiple of 4.
     pub push_constant_size: u32,
-    /// `None` for compute.
+    /// The state of a graphics pipeline.
     pub graphics: Option<&'a GraphicsState>,
+    /// The groups and records of a ray-tracing pipeline.
+    pub ray_tracing: Option<&'a RayTracingState>,
+    /// The size that the subgroups of a compute pipeline have to have.
+    pub subgroup_size: Option<u32>,
+    /// Whether it has tables. The driver then binds its heap as one more set, after the others.
+    pub has_tables: bool,
     /// Whether the program goes on meanwhile, so that it matters more to leave the driver free than to finish soon.
     pub is_in_background: bool,
 }
@@ -306,7 +338,7 @@ impl PipelineSpec<'_> {
         self.stages
             .iter()
             .map(|stage| stage.reflection.stage)
-            .rfind(|&stage| stage < Stage::Fragment)
+            .rfind(|stage| stage.precedes_rasterization())
     }
 }
 

@@ -26,7 +26,7 @@ pub(crate) struct Block {
 impl Block {
     /// Takes at least `size` bytes, from a slab if they are few enough.
     pub fn new(device: &Arc<Device>, size: u64, memory: Memory) -> Result<Self> {
-        let largest = if matches!(memory, Memory::Device | Memory::Shared) {
+        let largest = if matches!(memory, Memory::Device | Memory::Table | Memory::Shared) {
             MAX_DEVICE_BLOCK
         } else {
             MAX_BLOCK

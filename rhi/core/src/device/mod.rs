@@ -170,6 +170,14 @@ impl Device {
         self.capabilities.features.require(feature, purpose)
     }
 
+    /// Fails unless the device has either feature that brings acceleration structures.
+    pub fn require_structures(&self, purpose: impl Display) -> Result<()> {
+        if self.capabilities.features.contains(Feature::RayQueries) {
+            return Ok(());
+        }
+        self.require(Feature::RayTracing, purpose)
+    }
+
     /// Fails unless `handle`, whose device is `other`, is one of ours.
     #[inline]
     pub fn check_owns(&self, other: &Device, handle: impl Display) -> Result<()> {

@@ -153,6 +153,7 @@ pub(super) fn apply_own_limits(limits: &mut Limits) {
     limits.max_vertex_buffers = limits.max_vertex_buffers.min(MAX_VERTEX_BUFFERS as u32);
     limits.max_viewports = limits.max_viewports.clamp(1, MAX_VIEWPORTS);
     limits.buffer_texture_alignment = limits.buffer_texture_alignment.max(16);
+
     // This keeps the products of layers, levels and slices far from wrapping.
     limits.max_texture_layers = limits.max_texture_layers.min(1 << 16);
     // Buffers are padded to a multiple of 256 bytes. Half the range leaves room to round and to add sizes.

@@ -1,7 +1,7 @@
 //! Gives each handle a small number, by which segments and the history find it with no hash.
 
 use super::Device;
-use crate::sync::ResourceKey;
+use crate::sync::{ResourceKey, Role};
 use parking_lot::Mutex;
 use std::sync::Arc;
 
@@ -11,6 +11,8 @@ pub(crate) enum HandleKind {
     Texture,
     Sampler,
     Bindings,
+    /// A texture or a buffer in the slot of a table. Its number is its index in the heap.
+    TableMember,
     Pipeline,
 }
 
@@ -47,6 +49,7 @@ pub(crate) struct Slot {
     pub number: u32,
     generation: u64,
     kind: HandleKind,
+    role: Role,
 }
 
 impl Slot {
@@ -59,7 +62,13 @@ impl Slot {
             number: numbering.taken.insert(()) as u32,
             generation: numbering.generations,
             kind,
+            role: Role::Plain,
         }
+    }
+
+    pub fn with_role(mut self, role: Role) -> Self {
+        self.role = role;
+        self
     }
 
     #[inline]
@@ -67,6 +76,7 @@ impl Slot {
         ResourceKey {
             slot: self.number,
             generation: self.generation,
+            role: self.role,
         }
     }
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 /// The most bytes that are gathered as one piece.
 pub(crate) const MAX_GATHERED: usize = 64 << 10;
 const MAX_CHUNK: usize = 1 << 20;
-/// Enough for the texels of any format.
+/// Enough for the texels of any format, and for the instances of an acceleration structure.
 const UPLOAD_ALIGNMENT: usize = 16;
 const MAX_SPARE_VECTORS: usize = 16;
 /// The most bytes that those hold together, so that one huge recording does not cost its memory for good.

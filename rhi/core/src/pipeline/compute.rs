@@ -17,6 +17,7 @@ pub struct ComputePipelineDesc {
     shader: Shader,
     entry_point: Option<String>,
     workgroup_size: Option<[u32; 3]>,
+    subgroup_size: Option<u32>,
     common: Common,
 }
 
@@ -27,6 +28,7 @@ impl ComputePipelineDesc {
             shader: shader.clone(),
             entry_point: None,
             workgroup_size: None,
+            subgroup_size: None,
             common: Common::default(),
         }
     }
@@ -37,6 +39,9 @@ impl ComputePipelineDesc {
         /// Sets the constants behind the workgroup size. An axis that has none must be given as the
         /// shader has it.
         workgroup_size(x: u32, y: u32, z: u32) => workgroup_size = Some([x, y, z]);
+        /// Has every subgroup take exactly this many invocations, which is a power of two from `min_subgroup_size` to
+        /// `max_subgroup_size`. It needs [`Feature::SubgroupSizeControl`].
+        subgroup_size(size: u32) => subgroup_size = Some(size);
     }
 
     common_setters!();
@@ -49,7 +54,7 @@ impl ComputePipelineDesc {
             bail!(InvalidInput, "its shader has no compute entry point");
         };
         self.set_workgroup_constants(&entry_point.entry().reflection);
-        let recipe = Recipe::new(device, vec![entry_point], &self.common)?;
+        let mut recipe = Recipe::new(device, vec![entry_point], &self.common)?;
 
         let reflection = &recipe.stages[0].reflection;
         if let Some(wanted) = self.workgroup_size {
@@ -62,7 +67,42 @@ impl ComputePipelineDesc {
             );
         }
         check_workgroup(reflection, &device.capabilities.limits)?;
+        self.check_subgroups(device, reflection)?;
+        recipe.subgroup_size = self.subgroup_size;
         Pipeline::new(device, layouts, recipe, &self.common).map(ComputePipeline)
+    }
+
+    fn check_subgroups(&self, device: &Device, reflection: &Reflection) -> Result<()> {
+        let limits = &device.capabilities.limits;
+        let [width, height, depth] = reflection.workgroup_size;
+        if let Some(size) = self.subgroup_size {
+            device.require(
+                Feature::SubgroupSizeControl,
+                "choosing the size of its subgroups",
+            )?;
+            let sizes = limits.min_subgroup_size..=limits.max_subgroup_size;
+            ensure!(
+                size.is_power_of_two() && sizes.contains(&size),
+                LimitExceeded,
+                "this device's subgroups have a power of two in {sizes:?} invocations, not {size}"
+            );
+            let subgroups = (width * height * depth).div_ceil(size);
+            within_limit!(
+                subgroups,
+                limits.max_workgroup_subgroups,
+                "its number of subgroups"
+            );
+        }
+        let size = self.subgroup_size.unwrap_or(limits.max_subgroup_size);
+        ensure!(
+            !reflection
+                .required_features
+                .contains(Feature::CooperativeMatrices)
+                || width.is_multiple_of(size),
+            InvalidInput,
+            "cooperative matrices need whole subgroups, so its workgroup's width of {width} has to be a multiple of {size}"
+        );
+        Ok(())
     }
 
     /// Gives the wanted size to each axis of the workgroup that has a constant behind it.

@@ -3,6 +3,7 @@
 use super::common::{Common, DynamicOffset};
 use super::constant::ConstantValue;
 use super::linking::check_stages;
+use super::mesh::check_mesh_stages;
 use super::recipe::Recipe;
 use super::stage::EntryPoint;
 use super::state::check_state;
@@ -17,11 +18,13 @@ use rhi_shader::{Feature, Result, Scalar, Shader, Stage, bail, ensure};
 use std::sync::Arc;
 
 /// The stages that a graphics pipeline can have, in the order in which they run.
-const STAGES: [Stage; 5] = [
+const STAGES: [Stage; 7] = [
     Stage::Vertex,
     Stage::TessellationControl,
     Stage::TessellationEvaluation,
     Stage::Geometry,
+    Stage::Task,
+    Stage::Mesh,
     Stage::Fragment,
 ];
 
@@ -54,11 +57,13 @@ struct TargetBlend {
 }
 
 impl GraphicsPipelineDesc {
-    /// A pipeline with the graphics stages of `shader`, for targets of this layout.
+    /// A pipeline with the graphics stages of `shader`, for targets of this layout. Those start with a vertex stage,
+    /// or else with a task or mesh stage.
     pub fn new(shader: &Shader, target: impl Into<TargetLayout>) -> Self {
         let target: TargetLayout = target.into();
         let state = GraphicsState {
             vertex_buffers: Vec::new(),
+            is_mesh: false,
             topology: Topology::Triangles,
             cull_mode: CullMode::None,
             front_face: FrontFace::CounterClockwise,
@@ -222,8 +227,15 @@ impl GraphicsPipelineDesc {
     /// Checks the stages and the state, and completes the state with what the stages read and
     /// write.
     fn resolve_state(&self, device: &Device, recipe: &Recipe) -> Result<GraphicsState> {
-        let Some(vertex) = recipe.reflection(Stage::Vertex) else {
-            bail!(InvalidInput, "it has no vertex shader");
+        let is_mesh = recipe.has_stage(Stage::Mesh) || recipe.has_stage(Stage::Task);
+        let inputs = match recipe.reflection(Stage::Vertex) {
+            _ if is_mesh => {
+                check_mesh_stages(recipe, &device.capabilities.limits)?;
+                self.check_suits_meshes()?;
+                &[]
+            }
+            Some(vertex) => vertex.inputs.as_slice(),
+            None => bail!(InvalidInput, "it has no vertex shader"),
         };
         let outputs = match recipe.reflection(Stage::Fragment) {
             Some(fragment) => fragment.outputs.as_slice(),
@@ -233,11 +245,12 @@ impl GraphicsPipelineDesc {
         check_stages(recipe, topology, &device.capabilities.limits)?;
 
         let mut state = self.state.clone();
-        state.vertex_buffers = vertex::resolve(device, &self.vertex_layouts, &vertex.inputs)?;
+        state.vertex_buffers = vertex::resolve(device, &self.vertex_layouts, inputs)?;
+        state.is_mesh = is_mesh;
         state.colors = blending::resolve(device, self.color_targets()?, outputs)?;
         let mut before_rasterization = recipe.stages.iter();
         if let Some(last) =
-            before_rasterization.rfind(|stage| stage.reflection.stage < Stage::Fragment)
+            before_rasterization.rfind(|stage| stage.reflection.stage.precedes_rasterization())
         {
             state.chooses_layer = last.module.writes_layer();
             if last.module.writes_viewport() {
@@ -282,6 +295,20 @@ impl GraphicsPipelineDesc {
             state.depth_bias = DepthBias::default();
         }
         Ok(state)
+    }
+
+    fn check_suits_meshes(&self) -> Result<()> {
+        ensure!(
+            self.vertex_layouts.is_empty() && self.state.topology == Topology::Triangles,
+            InvalidInput,
+            "its mesh shader makes the vertices and says what they form, so it takes no vertex buffer or topology"
+        );
+        ensure!(
+            self.state.target.views <= 1,
+            Unsupported,
+            "multiview takes no mesh stage"
+        );
+        Ok(())
     }
 
     /// Pairs each colour attachment with the blending that the caller chose for it.

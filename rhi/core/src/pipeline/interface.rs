@@ -6,7 +6,7 @@
 
 use super::common::Common;
 use super::layout_entry::{self, block_of};
-use crate::backend::{BindingType, LayoutEntry};
+use crate::backend::{BindingType, LayoutEntry, TableKind};
 use crate::resource::Variable;
 use crate::types::{FormatInfo, Limits, MAX_SETS};
 use rhi_shader::{Block, Reflection, Resource, Result, Stage, ensure};
@@ -22,6 +22,9 @@ pub(crate) struct Interface {
     pub sets: Vec<Set>,
     pub uniform_blocks: Vec<UniformBlock>,
     pub push_constant_size: u32,
+    pub has_tables: bool,
+    /// Whether a shader reaches memory by an address.
+    pub uses_addresses: bool,
     /// Transient blocks that are declared and never used. Giving their contents is no mistake.
     pub unused_blocks: Vec<Variable>,
     pub(super) stages: Vec<StagePositions>,
@@ -69,6 +72,11 @@ impl Interface {
         for stage in stages {
             interface.add_bindings(stage, common)?;
             interface.add_push_constants(stage, limits)?;
+            interface.uses_addresses |= stage.reads_addresses || stage.writes_addresses;
+            interface.has_tables |= stage
+                .resources
+                .iter()
+                .any(|resource| resource.used && resource.count == 0);
         }
         interface.restrict_sampler_filtering();
         for set in &mut interface.sets {
@@ -94,7 +102,7 @@ impl Interface {
                 );
                 Some(self.add_uniform_block(stage.stage, block, Some(variable)))
             } else {
-                Some(self.add_resource(stage, index)?)
+                Some(self.add_resource(stage, index, &resources)?)
             };
             resources.push(position);
         }
@@ -111,8 +119,13 @@ impl Interface {
         Ok(())
     }
 
-    /// Adds resource `index` of a stage to its set.
-    fn add_resource(&mut self, stage: &Reflection, index: usize) -> Result<Position> {
+    /// Adds resource `index` of a stage to its set. `earlier` are the positions of those before it.
+    fn add_resource(
+        &mut self,
+        stage: &Reflection,
+        index: usize,
+        earlier: &[Option<Position>],
+    ) -> Result<Position> {
         let resource = &stage.resources[index];
         let entry = layout_entry::for_resource(stage, index);
         let variable = Variable::of(resource);
@@ -123,7 +136,8 @@ impl Interface {
             .iter()
             .position(|set| set.number == resource.set as usize)
             .expect("every set in use is listed");
-        let entry = self.sets[set].add(stage.stage, entry, variable)?;
+        let is_taken = |entry| earlier.contains(&Some(Position { set, entry }));
+        let entry = self.sets[set].add(entry, variable, is_taken)?;
         Ok(Position { set, entry })
     }
 
@@ -165,6 +179,8 @@ impl Interface {
                 if let Some(sampler) = positions[sampler_index]
                     && let Some(texture) = position
                     && texture != sampler
+// The members of a table are checked when they join it.
+&& resource.count > 0
                 {
                     self.sampled_pairs.push(SampledPair { texture, sampler });
                 }
@@ -274,14 +290,19 @@ pub(crate) struct Set {
 
 impl Set {
     /// Adds a stage's entry, or merges it with an earlier stage's for the same resource. Gives its
-    /// position.
-    fn add(&mut self, stage: Stage, entry: LayoutEntry, variable: Variable) -> Result<usize> {
+    /// position. `is_taken` tells which entries the same stage has already.
+    fn add(
+        &mut self,
+        entry: LayoutEntry,
+        variable: Variable,
+        is_taken: impl Fn(usize) -> bool,
+    ) -> Result<usize> {
         for (position, known) in self.entries.iter_mut().enumerate() {
             // Stages that were baked apart may have given one number to different resources, which
             // names tell apart.
             let is_same_resource = self.variables[position] == variable
                 && discriminant(&known.ty) == discriminant(&entry.ty)
-                && !known.stages.contains(stage);
+                && !is_taken(position);
             if is_same_resource {
                 ensure!(
                     layout_entry::can_merge(known, &entry),
@@ -312,9 +333,12 @@ impl Set {
                 entry.ty,
                 BindingType::UniformBuffer | BindingType::StorageBuffer
             );
-            if is_buffer && let Some(position) = keys.iter().position(|key| variable.matches(key)) {
+            let is_table = matches!(entry.ty, BindingType::Table(TableKind::Buffers));
+            if (is_buffer || is_table)
+                && let Some(position) = keys.iter().position(|key| variable.matches(key))
+            {
                 ensure!(
-                    entry.count == 1,
+                    entry.count == 1 && !is_table,
                     Unsupported,
                     "{variable} is an array of blocks, so it takes no dynamic offset"
                 );

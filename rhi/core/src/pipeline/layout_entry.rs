@@ -1,6 +1,6 @@
 //! Describes one resource of a shader as an entry of a set layout.
 
-use crate::backend::{BindingType, LayoutEntry, Sharing, Stages};
+use crate::backend::{BindingType, LayoutEntry, Sharing, Stages, TableKind};
 use rhi_shader::spirv::Sampling;
 use rhi_shader::{Block, DataType, Reflection, Resource, ResourceKind, SampleType, TextureKind};
 
@@ -9,12 +9,15 @@ pub(super) fn for_resource(stage: &Reflection, index: usize) -> LayoutEntry {
     let resource = &stage.resources[index];
     let mut entry = plain(binding_type(resource));
     entry.stages.insert(stage.stage);
-    entry.count = resource.count;
+    entry.count = resource.count.max(1);
     entry.read = resource.read;
     entry.written = resource.written;
     entry.compared = resource.compared;
     entry.sampling = resource.needs_sampler_state.then(Sampling::default);
 
+    if resource.count == 0 {
+        return entry;
+    }
     if let Some(block) = block_of(resource) {
         entry.min_size = block.ty.size();
         entry.padded_size = padded_size(&block.ty);
@@ -113,6 +116,13 @@ fn holds_integers(texture: &Resource) -> bool {
 
 fn binding_type(resource: &Resource) -> BindingType {
     match resource.kind {
+        ResourceKind::SampledTexture(ty) | ResourceKind::Texture(ty) if resource.count == 0 => {
+            BindingType::Table(TableKind::Textures(ty.kind))
+        }
+        ResourceKind::StorageBuffer(_) if resource.count == 0 => {
+            BindingType::Table(TableKind::Buffers)
+        }
+        ResourceKind::AccelerationStructure => BindingType::Structure,
         ResourceKind::SampledTexture(ty) | ResourceKind::Texture(ty)
             if ty.kind == TextureKind::Buffer =>
         {

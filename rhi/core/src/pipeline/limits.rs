@@ -7,8 +7,10 @@ use rhi_shader::{Reflection, Result, Stage};
 
 impl Interface {
     pub(super) fn check_limits(&self, stages: &[&Reflection], limits: &Limits) -> Result<()> {
-        // The uniform blocks together take one more set.
-        let sets = self.sets.len() + usize::from(!self.uniform_blocks.is_empty());
+        // The uniform blocks together take one more set, and so does the heap behind the tables.
+        let sets = self.sets.len()
+            + usize::from(!self.uniform_blocks.is_empty())
+            + usize::from(self.has_tables);
         within_limit!(sets, limits.max_binding_sets, "its number of sets");
 
         let dynamic = Counts::of(self.entries().filter(|entry| entry.dynamic));
@@ -74,6 +76,11 @@ impl Interface {
             limits.max_storage_textures_per_stage,
             "{what} storage textures"
         );
+        within_limit!(
+            counts.structures,
+            limits.max_tlases_per_stage,
+            "{what} acceleration structures"
+        );
         Ok(())
     }
 
@@ -93,6 +100,7 @@ struct Counts {
     sampled_textures: u64,
     samplers: u64,
     storage_textures: u64,
+    structures: u64,
 }
 
 impl Counts {
@@ -102,7 +110,10 @@ impl Counts {
             let count = u64::from(entry.count);
             match entry.ty {
                 BindingType::UniformBuffer => counts.uniform_buffers += count,
-                BindingType::StorageBuffer => counts.storage_buffers += count,
+                BindingType::Structure => counts.structures += count,
+                BindingType::StorageBuffer | BindingType::Table(_) => {
+                    counts.storage_buffers += count
+                }
                 BindingType::SampledTexture(_) => {
                     counts.sampled_textures += count;
                     counts.samplers += count;

@@ -10,6 +10,9 @@ mod kernel;
 mod layout_entry;
 mod limits;
 mod linking;
+mod matrices;
+mod mesh;
+mod ray_tracing;
 mod recipe;
 mod stage;
 mod state;
@@ -22,9 +25,10 @@ pub use constant::ConstantKey;
 pub use graphics::{GraphicsPipeline, GraphicsPipelineDesc};
 pub(crate) use interface::UniformBlock;
 pub(crate) use kernel::Kernel;
+pub use ray_tracing::{RayTracingPipeline, RayTracingPipelineDesc, ShaderRecord};
 pub(crate) use variant::DispatchSet;
 
-use crate::backend::{GraphicsState, LayoutEntry, PipelineId, PipelineSpec};
+use crate::backend::{GraphicsState, LayoutEntry, PipelineId, PipelineSpec, WorkStage};
 use crate::device::platform::Stopwatch;
 use crate::device::{Device, HandleKind, Named, Owned, Slot};
 use crate::resource::{Layouts, SetLayout};
@@ -37,7 +41,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-/// A compute or graphics pipeline, or a [variant] of one.
+/// A pipeline of any kind, or a [variant] of one.
 pub(crate) struct Pipeline {
     pub slot: Slot,
     pub id: PipelineId,
@@ -49,6 +53,8 @@ pub(crate) struct Pipeline {
     pub uniform_layout: Option<Arc<SetLayout>>,
     pub uniform_image: UniformImage,
     pub push_constant_size: u32,
+    /// The kind of work that it does, if its shaders reach memory by addresses.
+    pub stage_with_addresses: Option<WorkStage>,
     pub recipe: Arc<Recipe>,
     /// Variants whose layouts the driver cannot tell apart share these.
     natives: Natives,
@@ -183,6 +189,7 @@ impl Pipeline {
             uniform_layout,
             uniform_image: UniformImage::new(&interface.uniform_blocks, device),
             push_constant_size: interface.push_constant_size,
+            stage_with_addresses: interface.uses_addresses.then(|| recipe.work_stage()),
             recipe,
             natives,
             layouts: layouts.clone(),
@@ -258,6 +265,9 @@ fn compile(
         sets,
         push_constant_size: recipe.interface.push_constant_size,
         graphics,
+        ray_tracing: recipe.ray_tracing.as_ref(),
+        subgroup_size: recipe.subgroup_size,
+        has_tables: recipe.interface.has_tables,
         is_in_background,
     };
     let ids: Vec<_> = layouts.iter().map(|layout| layout.native.id).collect();
@@ -274,7 +284,7 @@ fn compile(
     Ok(Owned::new(device, id))
 }
 
-/// Defines the setters that both kinds of pipeline description have.
+/// Defines the setters that every kind of pipeline description has.
 macro_rules! common_setters {
     () => {
         setters! {

@@ -2,8 +2,11 @@
 
 use super::common::Common;
 use super::interface::{Interface, Position, StagePositions};
+use super::matrices::check_cooperative_matrices;
 use super::stage::{EntryPoint, SpecializedStage};
-use crate::backend::{BindingType, GraphicsState, LayoutEntry, Sharing, StageSpec};
+use crate::backend::{
+    BindingType, GraphicsState, LayoutEntry, RayTracingState, Sharing, StageSpec, Stages, WorkStage,
+};
 use crate::device::{Device, quirks};
 use rhi_shader::spirv::Placement;
 use rhi_shader::{Reflection, Result, Stage};
@@ -12,8 +15,9 @@ use rhi_shader::{Reflection, Result, Stage};
 pub(crate) struct Recipe {
     pub label: String,
     pub interface: Interface,
-    /// `None` for compute.
     pub graphics: Option<GraphicsState>,
+    pub ray_tracing: Option<RayTracingState>,
+    pub subgroup_size: Option<u32>,
     /// In the order in which they run.
     pub(super) stages: Vec<SpecializedStage>,
 }
@@ -40,6 +44,9 @@ impl Recipe {
                 device.require(feature, format_args!("its {} shader", reflection.stage))?;
             }
         }
+        for stage in &stages {
+            check_cooperative_matrices(stage, &device.capabilities)?;
+        }
         let mut interface = Interface::new(&reflections, common, &device.capabilities.limits)?;
         if !device.capabilities.typed_filtering {
             // Such a driver has every lookup, so one pipeline serves all samplers.
@@ -51,6 +58,8 @@ impl Recipe {
             label: common.label.clone(),
             interface,
             graphics: None,
+            ray_tracing: None,
+            subgroup_size: None,
             stages,
         })
     }
@@ -59,6 +68,12 @@ impl Recipe {
     pub(super) fn reflection(&self, stage: Stage) -> Option<&Reflection> {
         let mut reflections = self.stages.iter().map(|stage| &stage.reflection);
         reflections.find(|reflection| reflection.stage == stage)
+    }
+
+    pub(super) fn work_stage(&self) -> WorkStage {
+        let mut stages = Stages::default();
+        stages.insert(self.stages[0].reflection.stage);
+        stages.work_stage()
     }
 
     pub(super) fn has_stage(&self, stage: Stage) -> bool {

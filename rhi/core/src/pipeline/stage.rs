@@ -51,6 +51,11 @@ impl EntryPoint {
         Ok(matching.pop())
     }
 
+    /// Gives a number that tells it from every other live entry point.
+    pub fn address(&self) -> usize {
+        std::ptr::from_ref(self.entry()).addr()
+    }
+
     pub fn entry(&self) -> &Entry {
         &entries(&self.shader)[self.index]
     }

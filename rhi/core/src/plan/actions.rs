@@ -45,6 +45,8 @@ pub(super) enum ActionKind {
     DirectUpload { upload: u32, transfer: u32 },
     /// One of the segment's passes.
     Render(u32),
+    /// One of the segment's builds.
+    Build(u32),
     /// One of the segment's timestamps.
     Timestamp(u32),
 }

@@ -124,6 +124,7 @@ fn append(
             Command::SetBindings { offsets: words, .. } | Command::PushConstants(words) => {
                 words.start += payload.words.len() as u32
             }
+            Command::DeclareBuffers(run) => run.start += payload.declared.len() as u32,
             Command::PushGroup(label) => label.start += payload.text.len() as u32,
             Command::SetViewport(index) => *index += payload.viewports.len() as u32,
             Command::DrawIndirect(index) => *index += payload.indirect.len() as u32,
@@ -133,6 +134,7 @@ fn append(
     }
     payload.words.extend_from_slice(&draws.payload.words);
     payload.text.push_str(&draws.payload.text);
+    payload.declared.extend_from_slice(&draws.payload.declared);
     payload
         .viewports
         .extend_from_slice(&draws.payload.viewports);

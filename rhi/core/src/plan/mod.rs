@@ -30,7 +30,7 @@ pub(crate) use scatter::Scatterer;
 pub(crate) use schedule::Plan;
 pub(crate) use scratch::Scratch;
 pub(crate) use steps::{Batch, Steps};
-pub(crate) use zeroing::plan_zeroing;
+pub(crate) use zeroing::{check_structures_are_built, plan_zeroing};
 
 use crate::backend::ListId;
 use crate::device::{Device, Owned};
@@ -190,6 +190,26 @@ impl PlannedWork {
     fn add_list(&mut self, list: &ListRun) {
         self.parts
             .extend(list.plans.iter().cloned().map(Part::Kept));
+    }
+
+    /// Notes what its tables and acceleration structures refer to from now on. It holds what they referred to before.
+    pub fn confirm_references(&mut self) {
+        for part in &self.parts {
+            for reference in &part.plan().segment.references {
+                for earlier in reference.confirm() {
+                    self.memory.scratch.hold(earlier);
+                }
+            }
+        }
+    }
+
+    /// Has them keep both, since the driver has refused it and any part may have run.
+    pub fn allow_for_references(&self) {
+        for part in &self.parts {
+            for reference in &part.plan().segment.references {
+                reference.allow_for();
+            }
+        }
     }
 
     /// Lets go of all that it holds, once the GPU is done with it.

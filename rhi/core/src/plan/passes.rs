@@ -52,7 +52,7 @@ impl Lowering<'_> {
         for position in 0..commands.len() {
             match commands[position] {
                 Command::SetIndexBuffer { .. } => binding = Some(position),
-                Command::DrawIndirect(index) if payload.indirect[index as usize].indexed => {
+                Command::DrawIndirect(index) if payload.indirect[index as usize].is_indexed() => {
                     if let Some(binding) = binding.take()
                         && let Command::SetIndexBuffer { size, start, .. } = &mut commands[binding]
                         && start.offset != 0

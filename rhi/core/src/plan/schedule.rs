@@ -144,6 +144,7 @@ impl Lowering<'_> {
                     }
                 }
                 Work::Timestamp(index) => self.push(ActionKind::Timestamp(index)),
+                Work::Build(index) => self.push(ActionKind::Build(index)),
                 Work::Nothing => {}
             }
         }

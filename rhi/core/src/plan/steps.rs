@@ -203,6 +203,7 @@ fn work_step(plan: &Plan, kind: ActionKind) -> Option<Step<'_>> {
                 queries,
             })
         }
+        ActionKind::Build(index) => Some(Step::Build(&segment.builds[index as usize])),
         ActionKind::Timestamp(index) => Some(Step::Timestamp {
             queries: segment.timestamps.as_ref()?.id(),
             index,

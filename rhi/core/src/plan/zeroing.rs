@@ -4,11 +4,12 @@
 use super::scratch::MAX_ZEROS;
 use super::{Plan, ReadbackPolicy, Scratch};
 use crate::backend::Transfer;
+use crate::device::Named;
 use crate::record::{Handle, Pool, Recording, Resources};
 use crate::resource::{ColorAttachment, DepthStencilAttachment, RenderTarget, Texture};
-use crate::sync::Unwritten;
+use crate::sync::{Role, Unwritten};
 use crate::types::TextureUsage;
-use rhi_shader::Result;
+use rhi_shader::{Result, bail};
 use std::sync::Arc;
 
 /// Plans the zeroing of some ranges of a segment's resources, on behalf of that segment's frame.
@@ -51,6 +52,29 @@ pub(crate) fn plan_zeroing(
     )?;
     scratch.write_staging()?;
     Ok(plan)
+}
+
+/// Zeros are no acceleration structure, so one that has never been written is a mistake.
+pub(crate) fn check_structures_are_built(
+    ranges: &[Unwritten],
+    resources: &Resources,
+) -> Result<()> {
+    for unwritten in ranges {
+        if matches!(
+            resources.tracker.key(unwritten.resource).role,
+            Role::Blas | Role::Tlas
+        ) {
+            let name = Named::new(
+                "acceleration structure",
+                resources.buffer(unwritten.resource).label(),
+            );
+            bail!(
+                InvalidInput,
+                "{name} is used before it is built; record `build_blas` or `build_tlas` first"
+            );
+        }
+    }
+    Ok(())
 }
 
 /// The slices of an arena then take one fill between them.

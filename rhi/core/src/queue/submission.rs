@@ -12,7 +12,9 @@ use super::sender::Sender;
 use super::{Queue, State, SubmitOptions};
 use crate::backend::Step;
 use crate::device::Staging;
-use crate::plan::{Part, Plan, PlannedWork, Steps, WorkMemory, plan_zeroing};
+use crate::plan::{
+    Part, Plan, PlannedWork, Steps, WorkMemory, check_structures_are_built, plan_zeroing,
+};
 use crate::record::{Handle, Pool, Route, Segment};
 use crate::sync::{EntryBarrier, History, Timeline, Unwritten};
 use rhi_shader::Result;
@@ -58,12 +60,14 @@ impl Queue {
         work.memory.scratch.release_bytes();
         if let Err(error) = outcome {
             state.history.revoke_writes();
+            work.allow_for_references();
             state.uncovered = Some(work);
             // If this fails too, the next submission or `wait_idle` tries again.
             _ = self.cover_refused_work(state);
             return Err(error);
         }
         state.history.confirm_writes();
+        work.confirm_references();
         self.add_in_flight(timeline.serial, work);
         Ok(timeline.serial)
     }
@@ -143,6 +147,7 @@ impl Joiner<'_> {
         let mut unwritten = Vec::new();
         let mut entry = self.entry_barrier(segment, &mut unwritten);
         if !unwritten.is_empty() {
+            check_structures_are_built(&unwritten, &segment.resources)?;
             self.zero_from_cpu(segment, &mut unwritten)?;
         }
         if !unwritten.is_empty() {

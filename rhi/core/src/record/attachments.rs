@@ -4,7 +4,7 @@ use super::Recording;
 use super::segment::{AttachedTexture, MovedResolve};
 use crate::backend::{Access, Attachment, Pass, ViewId, ViewSpec, ViewUse, view_mask};
 use crate::resource::{AttachmentState, RenderTarget, TextureView};
-use crate::sync::{Contents, Interval, ResourceIndex};
+use crate::sync::{Contents, Interval, ResourceIndex, Role};
 use crate::types::{Channel, TextureFormat};
 use rhi_shader::{Feature, Result, TextureKind, bail, ensure};
 use smallvec::SmallVec;
@@ -238,7 +238,10 @@ impl Recording {
         target.is_in_layered_texture |= texture.layers() > 1 || texture.is_volume();
 
         // A slice is not the whole of a volume's level, and the host's textures are not ours to throw away.
-        let discards = state.discard && !texture.is_volume() && !texture.is_borrowed();
+        // A table would show what was thrown away, since reaching through it zeroes nothing.
+        let may_discard =
+            !texture.is_volume() && !texture.is_borrowed() && texture.key().role == Role::Plain;
+        let discards = state.discard && may_discard;
         if discards && !self.device.capabilities.zeroes_textures {
             let resource = self.segment.resources.track_texture(texture);
             for range in texture.unit_ranges(&state.view.subresources(&view.spec)) {

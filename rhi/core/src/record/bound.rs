@@ -3,6 +3,7 @@
 //! Setters only take note, and never fail. The next draw or dispatch checks what has changed, and reports any mistake.
 
 use super::Recording;
+use super::addresses::Declaration;
 use super::resources::SetIndex;
 use super::segment::PipelineIndex;
 use super::uniforms::Uniforms;
@@ -82,6 +83,7 @@ pub(super) struct BoundState {
     /// Words of the segment's payload.
     pub push_constants: Run,
     pub uniforms: Uniforms,
+    pub declaration: Option<Declaration>,
     pub changes: Changes,
     /// The first mistake of a setter since the last draw or dispatch.
     mistake: Option<Error>,
@@ -95,6 +97,7 @@ impl Default for BoundState {
             sets: Default::default(),
             push_constants: Run::default(),
             uniforms: Uniforms::default(),
+            declaration: None,
             changes: Changes::ALL,
             mistake: None,
         }
@@ -111,6 +114,7 @@ impl BoundState {
         }
         self.push_constants = Run::default();
         self.uniforms.clear();
+        self.declaration = None;
         self.changes = Changes::ALL;
         self.mistake = None;
     }

@@ -1,4 +1,4 @@
-//! Dispatches. Each is an operation of its own, so the scheduler may put any other before it.
+//! Dispatches and traces. Each is an operation of its own, so the scheduler may put any other before it.
 
 use super::Recording;
 use super::bound::Changes;
@@ -8,7 +8,7 @@ use crate::backend::{Access, Command, Run, Sharing};
 use crate::pipeline::DispatchSet;
 use crate::resource::BufferSlice;
 use crate::sync::Contents;
-use rhi_shader::{Error, Result, error};
+use rhi_shader::{Error, Result, ensure, error};
 use smallvec::SmallVec;
 
 /// Three `u32`: the workgroups along each axis.
@@ -44,6 +44,29 @@ impl Recording {
         self.record_dispatch(true, Some(arguments), || {
             Command::DispatchIndirect(arguments.span())
         })
+    }
+
+    pub fn trace_rays(&mut self, size: [u32; 3]) -> Result<()> {
+        let limits = &self.device.capabilities.limits;
+        let mut invocations: u64 = 1;
+        for (axis, length) in size.into_iter().enumerate() {
+            let most =
+                limits.max_workgroup_count[axis].saturating_mul(limits.max_workgroup_size[axis]);
+            ensure!(
+                length <= most,
+                LimitExceeded,
+                "a trace of {size:?} is past this device's {most} along one axis; make several"
+            );
+            invocations = invocations.saturating_mul(length.into());
+        }
+        // A device that cannot trace has no such pipeline, which is the better thing to report.
+        self.pass.bound.pipeline()?;
+        within_limit!(
+            invocations,
+            limits.max_trace_invocations,
+            "the size of the trace"
+        );
+        self.record_dispatch(invocations > 0, None, || Command::TraceRays(size))
     }
 
     /// Records the dispatch that `command` makes. The bindings are checked even if there is nothing to run.

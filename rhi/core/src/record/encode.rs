@@ -1,6 +1,7 @@
 //! Writes the commands that bring a pass up to date with its bound state.
 
 use super::Recording;
+use super::addresses::claim_declared;
 use super::bound::{BoundSet, Changes};
 use super::checks;
 use super::resources::Resources;
@@ -44,12 +45,22 @@ impl Recording {
             sets,
             commands,
             payload,
+            declared,
             ..
         } = &mut *self.segment;
         let state = &mut self.pass.bound;
         let pipeline = &*pipelines[index.get()];
         if state.changes.pipeline {
             commands.push(Command::SetPipeline(pipeline.id));
+            if let Some(stage) = pipeline.stage_with_addresses {
+                commands.push(claim_declared(
+                    pipeline,
+                    stage,
+                    &mut state.declaration,
+                    declared,
+                    resources,
+                )?);
+            }
         }
         for (position, used) in pipeline.sets.iter().enumerate() {
             if !state.changes.has_set(used.number) {

@@ -1,7 +1,7 @@
 //! Work whose arguments are in a buffer.
 
 use super::Recording;
-use crate::backend::{Access, Command, Indirect};
+use crate::backend::{Access, Command, DrawKind, Indirect};
 use crate::resource::BufferSlice;
 use crate::sync::Contents;
 use crate::types::BufferUsage;
@@ -13,7 +13,8 @@ const COUNTER_BYTES: u64 = 4;
 ///
 /// The arguments of a draw are four `u32`: vertices, instances, first vertex, first instance. Those of an indexed
 /// draw are five: indices, instances, first index, base vertex (signed), first instance. The first instance has to be
-/// 0 on a device that lacks [`Feature::DrawIndirectFirstInstance`].
+/// 0 on a device that lacks [`Feature::DrawIndirectFirstInstance`]. Those of mesh tasks are three: the workgroups along
+/// each axis.
 #[derive(Clone, Copy, Debug)]
 pub struct IndirectDraws<'a> {
     arguments: BufferSlice<'a>,
@@ -49,10 +50,10 @@ impl<'a, T: Into<BufferSlice<'a>>> From<T> for IndirectDraws<'a> {
 }
 
 impl Recording {
-    pub fn draw_indirect(&mut self, draws: IndirectDraws<'_>, indexed: bool) -> Result<()> {
+    pub fn draw_indirect(&mut self, draws: IndirectDraws<'_>, kind: DrawKind) -> Result<()> {
         self.device
             .require(Feature::DrawIndirect, "an indirect draw")?;
-        let each = Indirect::packed_stride(indexed);
+        let each = kind.packed_stride();
         let stride = draws.stride.unwrap_or(each);
         ensure!(
             stride >= each && stride.is_multiple_of(4),
@@ -61,7 +62,7 @@ impl Recording {
         );
         draws.arguments.check(&self.device)?;
         let mut command = Indirect {
-            indexed,
+            kind,
             arguments: draws.arguments.span(),
             stride,
             count: draws.count,
@@ -90,8 +91,12 @@ impl Recording {
         self.pass.render.has_indirect_draws = true;
         command.counter = counter.map(BufferSlice::span);
         self.record_draw(draws.count > 0, |input, segment| {
-            input.check_counts(1, &(0..1))?;
-            if indexed {
+            if kind == DrawKind::MeshTasks {
+                input.check_is_mesh()?;
+            } else {
+                input.check_counts(1, &(0..1))?;
+            }
+            if kind == DrawKind::Indices {
                 input.encode_indices(segment, 1)?;
             }
             for slice in counter.into_iter().chain([arguments]) {

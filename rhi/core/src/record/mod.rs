@@ -9,6 +9,7 @@
 //! two, writes the commands. `compute` then commits the claims to the segment's tracker, which gives the phase.
 //! `shortcuts` does all that in one go for the commonest cases.
 
+mod addresses;
 mod attachments;
 mod bound;
 mod buffer_transfer;
@@ -33,6 +34,8 @@ mod segment;
 mod sets;
 mod shortcuts;
 mod slot_index;
+mod structures;
+mod tables;
 mod texture_copy;
 mod texture_transfer;
 mod transient;
@@ -67,6 +70,7 @@ use pass::PassState;
 use rhi_shader::{Feature, Result};
 use scratch::Scratch;
 use std::sync::Arc;
+use tables::check_is_no_member;
 
 /// The calls of one frame, one command list, or some of the library's own work.
 ///
@@ -150,9 +154,11 @@ impl Recording {
         self.end_pass();
         for buffer in buffers {
             self.device.check_owns(buffer.device(), buffer.name())?;
+            check_is_no_member(access, buffer.key(), buffer.name())?;
         }
         for texture in textures {
             texture.check_user(&self.device, self.frame)?;
+            check_is_no_member(access, texture.key(), texture.name())?;
         }
         let resources = &mut self.segment.resources;
         for buffer in buffers {
@@ -169,6 +175,7 @@ impl Recording {
     /// number of segments before it.
     pub fn cut(&mut self) -> usize {
         self.end_pass();
+        self.segment.settle();
         if !self.segment.ops.is_empty() {
             let mut next = self.pool.take(&self.device, self.frame);
             next.swap_indices(&mut self.segment);
@@ -193,6 +200,7 @@ impl Recording {
 
     pub fn finish(mut self) -> Recorded {
         self.end_pass();
+        self.segment.settle();
         self.finished.push(self.segment);
         Recorded {
             segments: self.finished,

@@ -310,6 +310,31 @@ impl Recording {
         })
     }
 
+    pub fn draw_mesh_tasks(&mut self, groups: [u32; 3]) -> Result<()> {
+        self.device
+            .require(Feature::MeshShaders, "drawing mesh tasks")?;
+        let limits = &self.device.capabilities.limits;
+        let most = limits.max_mesh_workgroup_count;
+        let mut total: u64 = 1;
+        for (count, max_count) in groups.into_iter().zip(most) {
+            ensure!(
+                count <= max_count,
+                LimitExceeded,
+                "{groups:?} workgroups are past this device's `max_mesh_workgroup_count` of {most:?}; make several draws"
+            );
+            total = total.saturating_mul(count.into());
+        }
+        within_limit!(
+            total,
+            limits.max_mesh_workgroups,
+            "the number of workgroups"
+        );
+        self.record_draw(total > 0, |input, _| {
+            input.check_is_mesh()?;
+            Ok(Command::DrawMeshTasks(groups))
+        })
+    }
+
     /// Records the draw that `command` checks and makes. The bindings are checked even if there is nothing to draw.
     #[inline(always)]
     pub(super) fn record_draw(
@@ -365,7 +390,7 @@ impl Recording {
         let state = &mut self.pass.render;
         state.check_pipeline(pipeline)?;
         let graphics = pipeline.graphics();
-        state.input.set_pipeline(&graphics.vertex_buffers);
+        state.input.set_pipeline(graphics);
         let viewports = graphics.viewports;
         self.encode_further_viewports(viewports);
         Ok(())

@@ -4,16 +4,23 @@
 //! is bounded however many calls there are.
 
 use super::Recording;
-use crate::resource::{Buffer, Texture};
+use crate::backend::STRUCTURE_ALIGNMENT;
+use crate::resource::{Buffer, BufferElement, Texture};
+use crate::sync::Role;
 use crate::types::{
     BufferUsage, FormatUses, TextureDesc, TextureFormat, TextureSpec, TextureUsage,
 };
 use rhi_shader::Result;
 
+/// Builds take ranges of one buffer in turn, and can run side by side until it has this size and they start it again.
+const MAX_SHARED_BY_BUILDS: u64 = 32 << 20;
+
 #[derive(Default)]
 pub(super) struct Scratch {
     textures: Vec<Texture>,
     buffer: Option<Buffer>,
+    /// The range that the last build took.
+    last_build: Option<BufferElement>,
 }
 
 impl Recording {
@@ -64,6 +71,29 @@ impl Recording {
             .usage(usage)
             .label(label);
         self.scratch_texture(desc.into_spec())
+    }
+
+    /// Gives at least this many bytes for building an acceleration structure.
+    pub(super) fn scratch_for_build(&mut self, size: u64) -> Result<BufferElement> {
+        let size = size.max(1).next_multiple_of(STRUCTURE_ALIGNMENT);
+        let last = self.scratch.last_build.as_ref();
+        let capacity = last.map_or(0, |last| last.buffer.size());
+        let taken = match last {
+            Some(last) if last.range.end + size <= capacity => last
+                .buffer
+                .slice(last.range.end..last.range.end + size)
+                .into(),
+            Some(last) if capacity >= size.max(MAX_SHARED_BY_BUILDS) => {
+                last.buffer.slice(..size).into()
+            }
+            _ => {
+                let capacity = size.max((2 * capacity).min(MAX_SHARED_BY_BUILDS));
+                Buffer::create_for(Role::Plain, &self.device, capacity, "")?
+                    .slice(..size)
+                    .into()
+            }
+        };
+        Ok(self.scratch.last_build.insert(taken).clone())
     }
 
     /// Gives a buffer of at least this size.

@@ -3,6 +3,7 @@
 //! A frame is one segment, unless it is cut by a command list, a flush, a render pass that discards an attachment, or
 //! a full set of timestamps.
 
+use super::addresses::DeclaredRange;
 use super::groups::{GroupIndex, Groups};
 use super::kept_draws::KeptRun;
 use super::readback::RecordedReadback;
@@ -10,10 +11,10 @@ use super::resources::Resources;
 use super::sets::Sets;
 use super::slot_index::SlotIndex;
 use super::uploads::{Rectangle, Upload};
-use crate::backend::{Command, Pass, Payload, Run, TextureBox, Transfer, ViewId, ViewSpec};
+use crate::backend::{Build, Command, Pass, Payload, Run, TextureBox, Transfer, ViewId, ViewSpec};
 
 use crate::pipeline::Pipeline;
-use crate::resource::{QuerySet, Texture};
+use crate::resource::{Held, QuerySet, Reference, Texture};
 use crate::sync::{Claim, ClaimMark};
 
 use std::sync::Arc;
@@ -36,6 +37,7 @@ pub(crate) enum Work {
     /// The commands of a dispatch that writes a buffer and has another use for it, where the driver minds that.
     SharingDispatch(Run),
     Render(u32),
+    Build(u32),
     /// Writes one of the segment's timestamps.
     Timestamp(u32),
 }
@@ -139,6 +141,13 @@ pub(crate) struct Segment {
     /// The first command of each [part](super::parts) of a pass but the first.
     pub part_starts: Vec<usize>,
     pub kept_runs: Vec<KeptRun>,
+    pub builds: Vec<Build>,
+    /// The changes to what tables and acceleration structures refer to, in the order recorded.
+    pub references: Vec<Reference>,
+    /// What the builds name.
+    pub(super) held: Vec<Held>,
+    /// One for each of [`Payload::declared`].
+    pub(super) declared: Vec<DeclaredRange>,
     pub groups: Groups,
     pub timestamps: Option<Arc<QuerySet>>,
     /// Whether it copies to memory that the CPU will read.
@@ -158,6 +167,18 @@ impl Segment {
             work,
         });
         phase
+    }
+
+    /// Brings the members of tables to rest, which has to be the last thing in a segment.
+    #[inline]
+    pub(super) fn settle(&mut self) {
+        if let Some(phase) = self.resources.tracker.settle() {
+            self.ops.push(Op {
+                phase,
+                group: None,
+                work: Work::Nothing,
+            });
+        }
     }
 
     /// Adds an operation that has just one claim, while none is open.
@@ -261,6 +282,11 @@ impl Segment {
         self.passes.clear();
         self.part_starts.clear();
         self.kept_runs.clear();
+        self.builds.clear();
+        self.references.clear();
+        self.held.clear();
+        self.declared.clear();
+        self.payload.declared.clear();
         self.groups.clear();
         self.timestamps = None;
         self.copies_to_cpu = false;

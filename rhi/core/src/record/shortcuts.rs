@@ -61,7 +61,7 @@ impl Recording {
     }
 
     /// Records a whole dispatch, and says whether it did. That takes a single set with separate claims, and no uniforms,
-    /// dynamic offsets or variant. No claims are open, and every other dispatch encodes its whole state, so this has
+    /// dynamic offsets, addresses or variant. No claims are open, and every other dispatch encodes its whole state, so this has
     /// neither to track nor to clear any changes.
     #[inline(always)]
     pub(super) fn try_single_set_dispatch(&mut self, groups: [u32; 3]) -> Result<bool> {
@@ -82,7 +82,7 @@ impl Recording {
         let bound = &state.sets[used.number];
         let has_uniforms = pipeline.uniform_layout.is_some() || state.uniforms.has_fresh_values();
         let has_offsets = used.offset_count > 0 || !bound.offsets.is_empty();
-        if has_uniforms || has_offsets {
+        if has_uniforms || has_offsets || pipeline.stage_with_addresses.is_some() {
             return Ok(false);
         }
         let set = checks::bound_set(pipeline, used, bound)?;

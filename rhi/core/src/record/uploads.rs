@@ -9,7 +9,7 @@ use super::segment::{Segment, Work};
 use crate::backend::{Access, Run, Span, TextureBox};
 use crate::device::Gathered;
 use crate::resource::BufferSlice;
-use crate::sync::{Claim, Contents, Interval, ResourceIndex};
+use crate::sync::{Claim, Contents, Interval, ResourceIndex, Role};
 use rhi_shader::Result;
 
 /// A shader moves no more of one upload than this, since a copy of that size is worth its own cost.
@@ -60,7 +60,9 @@ impl Recording {
         let needs_no_lowering = !self.device.capabilities.copy_rules.whole_words;
         // The host's buffer may be in use at any time, and may not allow storage.
         let is_ours = !buffer.is_borrowed();
-        let route = if is_ours && needs_no_lowering && buffer.block().is_mapped() {
+        // The history does not know what has reached the member of a table.
+        let is_tracked = is_ours && buffer.key().role == Role::Plain;
+        let route = if is_tracked && needs_no_lowering && buffer.block().is_mapped() {
             Route::CopyUnlessIdle
         } else {
             Route::Copy

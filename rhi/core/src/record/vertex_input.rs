@@ -3,7 +3,7 @@
 use super::Recording;
 use super::resources::Resources;
 use super::segment::Segment;
-use crate::backend::{Access, Command, Memory, Span, VertexBufferState};
+use crate::backend::{Access, Command, GraphicsState, Memory, Span};
 use crate::resource::BufferSlice;
 use crate::sync::{Claim, Contents, Interval, ResourceIndex};
 use crate::types::{BufferUsage, IndexFormat, MAX_VERTEX_BUFFERS};
@@ -99,6 +99,8 @@ pub(super) struct VertexInput {
     are_indices_encoded: bool,
     /// Whether `supplies` are those of the pipeline in use, and that has been checked against the pass.
     has_pipeline: bool,
+    /// Whether that pipeline has a mesh stage.
+    is_mesh: bool,
     supplies: SmallVec<[Supply; 4]>,
 }
 
@@ -131,9 +133,10 @@ impl VertexInput {
     }
 
     /// Takes the vertex buffers of a pipeline that suits the pass.
-    pub fn set_pipeline(&mut self, wanted: &[VertexBufferState]) {
+    pub fn set_pipeline(&mut self, state: &GraphicsState) {
+        self.is_mesh = state.is_mesh;
         self.supplies.clear();
-        for buffer in wanted {
+        for buffer in &state.vertex_buffers {
             self.supplies.push(Supply {
                 slot: buffer.slot,
                 step_rate: buffer.step_rate,
@@ -143,6 +146,15 @@ impl VertexInput {
             });
         }
         self.has_pipeline = true;
+    }
+
+    pub fn check_is_mesh(&self) -> Result<()> {
+        ensure!(
+            self.is_mesh,
+            InvalidInput,
+            "the pipeline has no mesh shader; draw vertices with it"
+        );
+        Ok(())
     }
 
     /// Claims and encodes those of the pipeline's vertex buffers that have changed.
@@ -203,6 +215,11 @@ impl VertexInput {
     /// Checks that the buffers hold vertices up to `vertices`, and these instances.
     #[inline]
     pub fn check_counts(&self, vertices: u32, instances: &Range<u32>) -> Result<()> {
+        ensure!(
+            !self.is_mesh,
+            InvalidInput,
+            "the pipeline has a mesh shader; call `draw_mesh_tasks`"
+        );
         let highest = vertices.max(instances.end);
         ensure!(
             highest <= i32::MAX as u32,

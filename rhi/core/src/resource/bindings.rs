@@ -1,6 +1,6 @@
 //! Bindings, and the sets that hold them.
 
-use super::{Buffer, BufferSlice, Prepared, Sampler, TextureView};
+use super::{Buffer, BufferSlice, Prepared, ResourceTable, Sampler, TextureView, Tlas};
 use crate::device::{Device, HandleKind, Slot};
 use crate::sync::{Interval, ResourceKey};
 use crate::types::TextureFormat;
@@ -68,6 +68,8 @@ pub(crate) enum Resource {
     BufferTexture(BufferElement, TextureFormat),
     /// The elements of an array, or just one.
     Textures(Vec<TextureElement>),
+    Table(ResourceTable),
+    Tlas(Tlas),
 }
 
 impl Resource {
@@ -76,6 +78,8 @@ impl Resource {
             Self::Buffers(elements) => elements,
             Self::BufferTexture(element, _) => std::slice::from_ref(element),
             Self::Textures(_) => &[],
+            Self::Table(table) => std::slice::from_ref(table.indices()),
+            Self::Tlas(tlas) => std::slice::from_ref(&tlas.structure().storage),
         }
     }
 }
@@ -93,6 +97,12 @@ impl From<BufferSlice<'_>> for BufferElement {
             buffer: slice.buffer.clone(),
             range: slice.range(),
         }
+    }
+}
+
+impl BufferElement {
+    pub fn slice(&self) -> BufferSlice<'_> {
+        self.buffer.slice(self.range.units())
     }
 }
 
@@ -217,6 +227,22 @@ impl Binding {
         Self::of_elements(key.into(), elements.collect())
     }
 
+    /// A table, for an array of open length such as `sampler2D textures[]`.
+    pub fn table(key: impl Into<BindingKey>, table: &ResourceTable) -> Self {
+        Self {
+            key: key.into(),
+            resource: Resource::Table(table.clone()),
+        }
+    }
+
+    /// A top-level acceleration structure, for an `accelerationStructureEXT`.
+    pub fn tlas(key: impl Into<BindingKey>, tlas: &Tlas) -> Self {
+        Self {
+            key: key.into(),
+            resource: Resource::Tlas(tlas.clone()),
+        }
+    }
+
     fn of_elements(key: BindingKey, elements: Vec<TextureElement>) -> Self {
         Self {
             key,
@@ -226,9 +252,9 @@ impl Binding {
 
     /// Checks what does not depend on a pipeline: that its resources are this device's, and a slice
     /// is in range.
-    fn check(&self, device: &Device) -> Result<()> {
-        for BufferElement { buffer, range } in self.resource.buffers() {
-            buffer.slice(range.units()).check(device)?;
+    pub(super) fn check(&self, device: &Device) -> Result<()> {
+        for element in self.resource.buffers() {
+            element.slice().check(device)?;
         }
         if let Resource::Textures(elements) = &self.resource {
             for element in elements {

@@ -3,10 +3,10 @@
 use super::Bounds;
 use crate::backend::{Backing, Memory, Span};
 use crate::device::{Block, Device, HandleKind, Named, Slot};
-use crate::sync::{Description, Interval, ResourceKey};
+use crate::sync::{Description, Interval, ResourceKey, Role};
 use crate::types::native::NativeBuffer;
 use crate::types::{BufferDesc, BufferUsage, Placement};
-use rhi_shader::{Result, bail, ensure};
+use rhi_shader::{Feature, Result, bail, ensure};
 use std::ops::RangeBounds;
 use std::sync::Arc;
 
@@ -54,7 +54,29 @@ impl Buffer {
             Block::new(device, size, memory)
         };
         let block = block.map_err(|error| error.about(format_args!("{name} of {size} bytes")))?;
-        Ok(Self::new(device, desc, size, block, false))
+        let role = if desc.usage.contains(BufferUsage::TABLE) {
+            Role::Member
+        } else {
+            Role::Plain
+        };
+        Ok(Self::new(device, desc, size, block, false, role))
+    }
+
+    /// Makes memory that only the GPU touches, for a table or an acceleration structure.
+    pub(crate) fn create_for(
+        role: Role,
+        device: &Arc<Device>,
+        size: u64,
+        label: &str,
+    ) -> Result<Self> {
+        let memory = if role == Role::Table {
+            Memory::Table
+        } else {
+            Memory::Device
+        };
+        let block = Block::new(device, size, memory)?;
+        let desc = BufferDesc::new(BufferUsage::STORAGE).label(label);
+        Ok(Self::new(device, desc, size, block, false, role))
     }
 
     /// Makes a handle for `size` bytes of the host's buffer.
@@ -67,6 +89,11 @@ impl Buffer {
         size: u64,
         native: NativeBuffer,
     ) -> Result<Self> {
+        ensure!(
+            !desc.usage.contains(BufferUsage::TABLE),
+            Unsupported,
+            "the host's buffer cannot be in a table; copy it to one of rhi's"
+        );
         let end = size.checked_add(native.offset());
         ensure!(
             size > 0 && end.is_some(),
@@ -75,7 +102,7 @@ impl Buffer {
         );
         // SAFETY: the size is not 0, and the caller promises the rest.
         let block = unsafe { Block::over(device, size, Backing::Borrowed(native)) }?;
-        Ok(Self::new(device, desc, size, block, true))
+        Ok(Self::new(device, desc, size, block, true, Role::Plain))
     }
 
     fn new(
@@ -84,9 +111,10 @@ impl Buffer {
         size: u64,
         block: Block,
         is_borrowed: bool,
+        role: Role,
     ) -> Self {
         Self(Arc::new(Inner {
-            slot: Slot::new(device, HandleKind::Buffer),
+            slot: Slot::new(device, HandleKind::Buffer).with_role(role),
             block,
             size,
             usage: desc.usage,
@@ -142,6 +170,17 @@ impl Buffer {
             self.name()
         );
         Ok(())
+    }
+
+    /// The address of its first byte, for a shader's `buffer_reference`. It needs [`BufferUsage::ADDRESS`] and
+    /// [`Feature::BufferAddresses`], and lasts as long as the buffer. A pass has to
+    /// [declare](crate::ComputePass::declare_buffers) the buffers that it reaches in this way.
+    pub fn address(&self) -> Result<u64> {
+        self.device()
+            .require(Feature::BufferAddresses, "a buffer's address")?;
+        self.check_usage(BufferUsage::ADDRESS)?;
+        self.device()
+            .while_open(|driver| driver.buffer_address(self.span(0)))
     }
 
     /// Its native buffer. Name it in [`Frame::run_native`](crate::Frame::run_native) before any outside use.

@@ -28,6 +28,8 @@ impl Binding {
                 BindingType::BufferTexture(_) | BindingType::StorageBufferTexture(_) => true,
                 _ => return None,
             },
+            Resource::Table(_) => matches!(entry.ty, BindingType::Table(_)).then_some(true)?,
+            Resource::Tlas(_) => (entry.ty == BindingType::Structure).then_some(true)?,
             Resource::Textures(elements) => {
                 let first = elements.first()?;
                 let has_view = first.view.is_some();
@@ -80,9 +82,21 @@ impl ShaderResourceBindings {
             BindingType::SampledTexture(_) => "sampled_texture",
             BindingType::Texture(_) | BindingType::StorageTexture(_) => "texture",
             BindingType::Sampler => "sampler",
+            BindingType::Table(_) => "table",
+            BindingType::Structure => "tlas",
             BindingType::BufferTexture(_) | BindingType::StorageBufferTexture(_) => {
                 "buffer_texture"
             }
+        };
+        let has_table = self
+            .0
+            .bindings
+            .iter()
+            .any(|binding| matches!(binding.resource, Resource::Table(_)));
+        let hint = if has_table && remedy != "table" {
+            ". A table fills only an array of open length, which GLSL makes only if some index is no constant"
+        } else {
+            ""
         };
         let keys: Vec<String> = self
             .0
@@ -92,7 +106,7 @@ impl ShaderResourceBindings {
             .collect();
         error!(
             Binding,
-            "the shader uses it and the set lacks it; add a `Binding::{remedy}` to [{}]",
+            "the shader uses it and the set lacks it; add a `Binding::{remedy}` to [{}]{hint}",
             keys.join(", ")
         )
     }

@@ -1,6 +1,7 @@
-//! Buffers, textures, samplers and queries, and the sets that bind them.
+//! Buffers, textures, samplers, tables, acceleration structures and queries, and the sets that bind them.
 
 mod bindings;
+mod blas;
 mod buffer;
 mod buffer_texture;
 mod host_memory;
@@ -8,28 +9,39 @@ mod layout;
 mod matching;
 mod prepared;
 mod queries;
+mod referents;
 mod region;
 mod sampler;
 mod sampling;
+mod structure;
+mod table;
 mod target;
 mod texture;
 mod texture_checks;
+mod tlas;
 mod view;
 
+pub(crate) use bindings::BufferElement;
 pub use bindings::{Binding, BindingKey, ShaderResourceBindings};
+pub use blas::{Blas, BlasDesc, BlasGeometry};
 pub use buffer::{Buffer, BufferSlice};
 pub use host_memory::HostMemory;
 pub(crate) use host_memory::{ImportedBytes, Imports};
 pub(crate) use layout::{Layouts, SetLayout, Variable};
 pub(crate) use prepared::{DynamicBuffer, Prepared};
 pub(crate) use queries::QuerySet;
+pub(crate) use referents::{Held, Reference};
 pub(crate) use region::Area;
 pub use region::TextureRegion;
 pub use sampler::Sampler;
+pub(crate) use structure::Structure;
+pub(crate) use table::{Member, MemberResource};
+pub use table::{ResourceTable, TableDesc};
 pub(crate) use target::AttachmentState;
 pub use target::{ColorAttachment, DepthStencilAttachment, RenderTarget};
 pub(crate) use texture::Subresources;
 pub use texture::Texture;
+pub use tlas::{Tlas, TlasDesc, TlasInstance};
 pub use view::TextureView;
 
 use std::ops::{Bound, RangeBounds};

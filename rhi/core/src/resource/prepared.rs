@@ -9,11 +9,10 @@ use super::{
 };
 use crate::backend::{
     Access, BindingType, Bound, LayoutEntry, SetId, ShaderAccess, ShaderUse, ViewId, ViewUse,
-    WorkStage,
 };
 use crate::sync::{Interval, ResourceKey};
 use crate::types::{BorderColor, FormatUses, NO_SWIZZLE, TextureFormat};
-use rhi_shader::{Result, Stage, TextureType, ensure};
+use rhi_shader::{Result, TextureType, ensure};
 use smallvec::SmallVec;
 use std::sync::{Arc, OnceLock};
 
@@ -209,17 +208,14 @@ impl Target<'_> {
         let kind = match self.entry.ty {
             BindingType::UniformBuffer => ShaderUse::Uniform,
             _ if self.entry.written => ShaderUse::StorageWrite,
-            BindingType::StorageBuffer
+            BindingType::Structure => ShaderUse::Structure,
+            BindingType::Table(_)
+            | BindingType::StorageBuffer
             | BindingType::StorageTexture(_)
             | BindingType::StorageBufferTexture(_) => ShaderUse::StorageRead,
             _ => ShaderUse::Sampled,
         };
-        let is_compute = self.entry.stages.contains(Stage::Compute);
-        let stage = if is_compute {
-            WorkStage::Compute
-        } else {
-            WorkStage::Graphics
-        };
+        let stage = self.entry.stages.work_stage();
         ShaderAccess { stage, kind }.into()
     }
 }
@@ -252,6 +248,20 @@ impl Builder {
                 target.select(std::slice::from_ref(element))?;
                 self.add_buffer_texture(target, element, *format)?;
             }
+            Resource::Table(table) => {
+                table.check_fills(target.entry.ty)?;
+                let indices = table.indices();
+                self.resources.push(Bound::Buffer {
+                    start: indices.buffer.span(0),
+                    size: indices.range.len(),
+                });
+                self.add_use(target, indices);
+            }
+            Resource::Tlas(tlas) => {
+                target.select(std::slice::from_ref(tlas))?;
+                self.resources.push(Bound::Structure(tlas.structure().id()));
+                self.add_use(target, &tlas.structure().storage);
+            }
             Resource::Textures(elements) => {
                 for element in target.select(elements)? {
                     self.add_texture(target, element)?;
@@ -274,13 +284,17 @@ impl Builder {
             size: range.len(),
             format,
         });
+        self.add_use(target, element);
+        Ok(())
+    }
+
+    fn add_use(&mut self, target: Target<'_>, element: &BufferElement) {
         self.prepared.buffers.push(BufferUse {
-            key: buffer.key(),
-            range: *range,
+            key: element.buffer.key(),
+            range: element.range,
             access: target.access(),
             entry: target.position,
         });
-        Ok(())
     }
 
     fn add_buffer(&mut self, target: Target<'_>, buffer: &Buffer, range: Interval) -> Result<()> {

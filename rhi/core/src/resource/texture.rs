@@ -3,7 +3,7 @@
 use super::texture_checks::check_spec;
 use crate::backend::{TextureId, ViewId, ViewSpec};
 use crate::device::{Device, HandleKind, Named, Slot};
-use crate::sync::{Description, Interval, ResourceKey, TextureShape};
+use crate::sync::{Description, Interval, ResourceKey, Role, TextureShape};
 use crate::types::native::NativeTexture;
 use crate::types::{FormatSupport, FormatUses, TextureFormat, TextureSpec, TextureUsage};
 use parking_lot::Mutex;
@@ -121,6 +121,11 @@ impl Texture {
         let support = device.format_support(spec.format)?;
         let name = Named::new("texture", &spec.label);
         check_spec(&spec, device, support).map_err(|error| error.about(name))?;
+        ensure!(
+            borrowed.is_none() || !spec.usage.contains(TextureUsage::TABLE),
+            Unsupported,
+            "{name} is the host's, so it cannot be in a table; copy it to one of rhi's"
+        );
         // SAFETY: the spec has just been checked, and the caller answers for the host's texture.
         let id = device.call("create_texture", |driver| unsafe {
             driver.create_texture(&spec, borrowed)
@@ -151,7 +156,12 @@ impl Texture {
     ) -> Self {
         let bytes = spec.bytes();
         device.counters.texture_bytes.fetch_add(bytes, Relaxed);
-        let slot = Slot::new(device, HandleKind::Texture);
+        let role = if spec.usage.contains(TextureUsage::TABLE) {
+            Role::Member
+        } else {
+            Role::Plain
+        };
+        let slot = Slot::new(device, HandleKind::Texture).with_role(role);
         Self(Arc::new(Inner {
             slot,
             id,

@@ -20,6 +20,7 @@ mod history;
 mod patches;
 mod range_map;
 mod resource;
+mod resting;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -31,5 +32,5 @@ pub(crate) use patches::Patch;
 pub(crate) use range_map::Interval;
 #[cfg(doc)]
 use range_map::RangeMap;
-pub(crate) use resource::{Description, ResourceIndex, ResourceKey, TextureShape};
+pub(crate) use resource::{Description, ResourceIndex, ResourceKey, Role, TextureShape};
 pub(crate) use tracker::Tracker;

@@ -10,6 +10,22 @@ pub(crate) struct ResourceKey {
     pub slot: u32,
     /// Tells the resource from all others that have had its slot. It is never 0.
     pub generation: u64,
+    pub role: Role,
+}
+
+/// The part that a resource plays in [resting](super::resting).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Role {
+    /// Shaders reach it only where it is claimed.
+    Plain,
+    /// It may be in a table.
+    Member,
+    /// It holds the heap indices of a table.
+    Table,
+    /// It holds a bottom-level acceleration structure, which top-level ones may refer to.
+    Blas,
+    /// It holds a top-level acceleration structure.
+    Tlas,
 }
 
 index_type! {

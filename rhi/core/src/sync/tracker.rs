@@ -11,7 +11,8 @@ use super::claims::{Claim, ClaimMark, Claims, Conflict, Contents};
 use super::digest::Digest;
 use super::patches::{Coverage, Patch};
 use super::range_map::{Interval, Piece, RangeMap};
-use super::resource::{ResourceIndex, ResourceKey, TextureShape, layout_for};
+use super::resource::{ResourceIndex, ResourceKey, Role, TextureShape, layout_for};
+use super::resting::Resting;
 use super::state::{State, Use};
 use crate::backend::{Access, Barrier, Sharing};
 use rustc_hash::FxHashMap;
@@ -196,6 +197,7 @@ pub(crate) struct Tracker {
     pub(super) patches: Vec<Patch>,
     pub(super) discards: Vec<Discard>,
     pub(super) digest: Option<Digest>,
+    pub(super) resting: Resting,
     /// The least phase of any further operation.
     floor: u32,
     /// Whether operations keep the order in which they were recorded.
@@ -217,6 +219,7 @@ impl Tracker {
             tracks: RangeMap::Empty,
         });
         self.claims.add_resource(texture.is_some());
+        self.resting.is_involved |= key.role != Role::Plain;
         index
     }
 
@@ -301,7 +304,12 @@ impl Tracker {
     /// Closes the open operation, plans its barriers, and returns its phase.
     pub fn commit(&mut self) -> u32 {
         self.claims.arrange();
-        let phase = self.phase_for(self.claims.iter());
+        let phase = if self.resting.is_involved {
+            let claims = Vec::from_iter(self.claims.iter().copied());
+            self.phase_among_members(&claims)
+        } else {
+            self.phase_for(self.claims.iter())
+        };
         self.enter(phase);
         for claim in self.claims.iter() {
             let mut patch = None;
@@ -325,7 +333,17 @@ impl Tracker {
     /// is a patch, so they need no comparing.
     #[inline(always)]
     pub fn commit_separate(&mut self, claims: &[Claim]) -> u32 {
-        let phase = self.phase_for(claims.iter());
+        let phase = if self.resting.is_involved {
+            self.phase_among_members(claims)
+        } else {
+            self.phase_for(claims.iter())
+        };
+        self.place_separate(claims, phase);
+        phase
+    }
+
+    #[inline(always)]
+    pub(super) fn place_separate(&mut self, claims: &[Claim], phase: u32) {
         self.enter(phase);
         for claim in claims {
             self.schedule.place(
@@ -335,12 +353,11 @@ impl Tracker {
                 None,
             );
         }
-        phase
     }
 
     /// The earliest phase that suits all claims of an operation.
     #[inline(always)]
-    fn phase_for<'a>(&self, claims: impl Iterator<Item = &'a Claim>) -> u32 {
+    pub(super) fn phase_for<'a>(&self, claims: impl Iterator<Item = &'a Claim>) -> u32 {
         let mut phase = self.floor;
         for claim in claims {
             phase = phase.max(self.resources[claim.resource.get()].earliest_phase(claim));
@@ -399,6 +416,7 @@ impl Tracker {
 
     pub fn clear(&mut self) {
         self.digest = None;
+        self.resting.clear();
         self.claims.clear();
         self.resources.clear();
         self.schedule.barriers.clear();

@@ -15,6 +15,12 @@ flags! {
         INDIRECT = 4,
         /// A [buffer texture](crate::Binding::buffer_texture).
         TEXTURE = 5,
+        /// A member of a [table](crate::ResourceTable).
+        TABLE = 6,
+        /// Reached by shaders through its [address](crate::Buffer::address).
+        ADDRESS = 7,
+        /// The vertices, indices or boxes of a [`BlasGeometry`](crate::BlasGeometry).
+        GEOMETRY = 8,
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{AdapterInfo, FormatUses, Limits, Tuning};
 use rhi_shader::Features;
+use rhi_shader::spirv::CooperativeMatrix;
 
 /// What a driver offers, to users and to the core.
 #[derive(Clone, Debug)]
@@ -12,6 +13,8 @@ pub struct Capabilities {
     pub features: Features,
     /// The device's limits.
     pub limits: Limits,
+    /// The products of cooperative matrices that it has.
+    pub cooperative_matrices: Vec<CooperativeMatrix>,
     /// Which copies and fills the driver takes.
     pub copy_rules: CopyRules,
     /// When detours pay.

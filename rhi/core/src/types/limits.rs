@@ -54,6 +54,8 @@ limits! {
     min_subgroup_size: u32,
     /// The most invocations in a subgroup; 0 without subgroups.
     max_subgroup_size: u32,
+    /// Subgroups in a workgroup whose pipeline chooses their size; 0 without that choice.
+    max_workgroup_subgroups: u32,
     /// Bytes in a buffer. Memory may run out sooner.
     max_buffer_size: u64,
     /// Bytes in one storage buffer binding.
@@ -127,12 +129,46 @@ limits! {
     max_varyings: u32,
     /// Control points in a patch.
     max_patch_size: u32,
+    /// Slots in one table, and textures and buffers in all tables together. One that has left its slot counts until the
+    /// frame that removed it is complete.
+    max_table_members: u32,
+    /// How many workgroups of a task or mesh stage one draw may run along X, Y and Z.
+    max_mesh_workgroup_count: [u32; 3],
+    /// How large the product of those three numbers may be.
+    max_mesh_workgroups: u32,
+    /// How large one workgroup of a task or mesh stage may be along X, Y and Z.
+    max_mesh_workgroup_size: [u32; 3],
+    /// How large the product of those three sizes may be.
+    max_mesh_workgroup_invocations: u32,
+    /// Bytes of shared memory and payload together, in a workgroup of a task or mesh stage.
+    max_mesh_shared_memory_size: u64,
+    /// Vertices that a workgroup of a mesh stage makes.
+    max_mesh_vertices: u32,
+    /// Primitives that a workgroup of a mesh stage makes.
+    max_mesh_primitives: u32,
+    /// Bytes that a task stage hands to the mesh stage.
+    max_task_payload_size: u32,
+    /// Geometries in a bottom-level acceleration structure.
+    max_blas_geometries: u32,
+    /// Triangles or boxes in a bottom-level acceleration structure.
+    max_blas_primitives: u64,
+    /// Instances in a top-level acceleration structure.
+    max_tlas_instances: u32,
+    /// Acceleration structures in one stage.
+    max_tlases_per_stage: u32,
+    /// How deeply the shaders of a ray-tracing pipeline may trace rays. With 1, only the first stage does.
+    max_ray_recursion: u32,
+    /// How large the product of a trace's width, height and depth may be.
+    max_trace_invocations: u32,
+    /// Bytes of data in a shader record.
+    max_shader_record_size: u32,
     /// Frames that may be submitted and unfinished before `Frame::submit` waits. A part of a frame that is submitted
     /// early counts as one.
     max_frames_in_flight: u32,
     /// A latency, in frames: a readback in a window's frame is ready, at the latest, when that
     /// window's image is acquired this many frames later, or as many as its swapchain's own `frame_latency`.
-/// It is not a number of readbacks; a frame may hold any number of those.
+
+    /// It is not a number of readbacks; a frame may hold any number of those.
     #[doc(alias = "MaxAsyncReadbackFrames", alias = "FramesInFlight")]
     readback_latency_frames: u32,
 }

@@ -56,11 +56,19 @@ impl Options {
         self.backend(adapter.backend)
     }
 
-    /// Passes over devices that lack this feature.
+    /// Turns on a feature that is off by default, if the device has it. Those of ray tracing are, since they slow the
+    /// opening of a device.
+    #[must_use]
+    pub fn request(mut self, feature: Feature) -> Self {
+        self.0.requested.insert(feature);
+        self
+    }
+
+    /// Passes over devices that lack this feature, and [requests](Self::request) it.
     #[must_use]
     pub fn require(mut self, feature: Feature) -> Self {
         self.0.required.insert(feature);
-        self
+        self.request(feature)
     }
 }
 
@@ -89,6 +97,7 @@ pub struct Settings {
     pub backend: Option<Backend>,
     pub adapter: Option<AdapterInfo>,
     pub required: Features,
+    pub requested: Features,
     pub require_hardware: bool,
     pub native_validation: bool,
     pub ignore_environment: bool,

@@ -21,6 +21,8 @@ flags! {
         /// Giving a pass its [shading rates](crate::RenderTarget::shading_rate_image).
         #[doc(alias = "UsedAsShadingRateMap")]
         SHADING_RATE = 4,
+        /// A member of a [table](crate::ResourceTable). It needs `SAMPLED` too.
+        TABLE = 5,
     }
 }
 

@@ -74,8 +74,9 @@ pub(crate) fn translate(module: &Module, reflection: &Reflection) -> Vec<Transla
     let normal = normalize(&mut normal).map(|()| &normal);
     let mut prepared_by_needs = HashMap::new();
     let mut translate_for = |target: &Target| {
-        let module = normal.clone()?;
         let dialect = target.dialect;
+        table::check_features(reflection, dialect.target())?;
+        let module = normal.clone()?;
         table::check(module, dialect.target())?;
         if dialect.es {
             varyings::check_for_es(module)?;

@@ -4,7 +4,7 @@ use super::includes::Includes;
 use super::keywords;
 use super::limits::resource_limits;
 use glslang_sys::*;
-use rhi_shader::{LOOSE_UNIFORM_BLOCK, Result, Stage, bail};
+use rhi_shader::{Error, LOOSE_UNIFORM_BLOCK, Result, Stage, bail};
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::sync::{LazyLock, Once};
 
@@ -49,9 +49,31 @@ impl Unit {
         is_relaxed: bool,
         includes: &mut Includes<'_>,
     ) -> Result<Self> {
+        use glslang_target_language_version_t::{SPIRV1_3, SPIRV1_4};
+        // The stages after compute are newer than SPIR-V 1.3. So are their extensions, which any stage's includes may name.
+        if stage <= Stage::Compute {
+            let unit = Self::preprocess_for(SPIRV1_3, stage, text, is_relaxed, includes);
+            let is_too_old = |error: &Error| error.to_string().contains("targeted SPIR-V version");
+            if !unit.as_ref().is_err_and(is_too_old) {
+                return unit;
+            }
+        }
+        Self::preprocess_for(SPIRV1_4, stage, text, is_relaxed, includes)
+    }
+
+    fn preprocess_for(
+        target_language_version: glslang_target_language_version_t,
+        stage: Stage,
+        text: &str,
+        is_relaxed: bool,
+        includes: &mut Includes<'_>,
+    ) -> Result<Self> {
         initialize();
         let text = c_string(text);
-        let input = Box::new(describe_input(stage, &text, includes));
+        let input = Box::new(glslang_input_t {
+            target_language_version,
+            ..describe_input(stage, &text, includes)
+        });
         // SAFETY: glslang is initialized, and the unit keeps `input` and `text` for as long as the shader. Moving
         // them into it does not move what they point to.
         let shader = unsafe { Owned::new(glslang_shader_create(&*input), glslang_shader_delete) };
@@ -315,6 +337,14 @@ fn native_stage(stage: Stage) -> glslang_stage_t {
         Stage::TessellationEvaluation => glslang_stage_t::TesselationEvaluation,
         Stage::Geometry => glslang_stage_t::Geometry,
         Stage::Fragment => glslang_stage_t::Fragment,
+        Stage::Task => glslang_stage_t::Task,
+        Stage::Mesh => glslang_stage_t::Mesh,
+        Stage::RayGeneration => glslang_stage_t::RayGeneration,
+        Stage::AnyHit => glslang_stage_t::AnyHit,
+        Stage::ClosestHit => glslang_stage_t::ClosestHit,
+        Stage::Miss => glslang_stage_t::Miss,
+        Stage::Intersection => glslang_stage_t::Intersect,
+        Stage::Callable => glslang_stage_t::Callable,
         _ => glslang_stage_t::Compute,
     }
 }

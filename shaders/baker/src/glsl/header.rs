@@ -1,7 +1,7 @@
 //! Writes the directives that go between a shader's `#version` and its code.
 
 use super::tokens::{Token, tokens};
-use rhi_shader::{Result, ensure};
+use rhi_shader::{Result, Stage, ensure};
 
 /// A macro that the caller defines.
 #[derive(Clone, Debug)]
@@ -30,8 +30,9 @@ impl Define {
     }
 }
 
-/// Turns on includes and adds the defines, after `#version`. A text without a version is given 450.
-pub(super) fn insert(text: &str, defines: &[Define]) -> Result<String> {
+/// Turns on includes and adds the defines, after `#version`. A text without a version is given 450, or 460
+/// for ray tracing.
+pub(super) fn insert(text: &str, stage: Stage, defines: &[Define]) -> Result<String> {
     let mut header = String::new();
     let mut body = text;
     let mut line = 1;
@@ -47,7 +48,11 @@ pub(super) fn insert(text: &str, defines: &[Define]) -> Result<String> {
         body = &text[version.end()..];
         line += lines_before;
     } else {
-        header += "#version 450";
+        header += if stage.is_ray_tracing() {
+            "#version 460"
+        } else {
+            "#version 450"
+        };
     }
 
     header += "\n#extension GL_GOOGLE_include_directive : enable\n";

@@ -171,6 +171,17 @@ pub(super) fn resource_limits() -> glslang_resource_t {
     // SAFETY: the structure holds only integers and booleans, for which zero is a value.
     let mut limits: glslang_resource_t = unsafe { std::mem::zeroed() };
 
+    // Task and mesh stages.
+    limits.max_task_work_group_size_x_ext = 1024;
+    limits.max_task_work_group_size_y_ext = 1024;
+    limits.max_task_work_group_size_z_ext = 1024;
+    limits.max_mesh_work_group_size_x_ext = 1024;
+    limits.max_mesh_work_group_size_y_ext = 1024;
+    limits.max_mesh_work_group_size_z_ext = 1024;
+    limits.max_mesh_output_vertices_ext = 4096;
+    limits.max_mesh_output_primitives_ext = 4096;
+    limits.max_mesh_view_count_ext = 4;
+
     // Atomic counters.
     limits.max_atomic_counter_bindings = 32;
     limits.max_compute_atomic_counters = 32;

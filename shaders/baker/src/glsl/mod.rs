@@ -163,20 +163,24 @@ impl Compiler<'_> {
             let is_relaxed = !strict_stages.contains(&stage.stage);
             parsed.push(self.parse(stage, is_relaxed)?);
         }
-        parsed.sort_by_key(|stage| stage.unit.stage);
+        parsed.sort_by_key(|stage| (stage.unit.stage == Stage::Fragment, stage.unit.stage));
 
-        // A compute shader sorts last, and is a program of its own.
-        let graphics_count = parsed.partition_point(|stage| stage.unit.stage != Stage::Compute);
-        let (graphics, compute) = parsed.split_at(graphics_count);
-        let mut compiled = link(graphics)?;
-        compiled.extend(link(compute)?);
+        let (graphics, others): (Vec<_>, Vec<_>) = parsed.into_iter().partition(|stage| {
+            stage.unit.stage == Stage::Fragment || stage.unit.stage.precedes_rasterization()
+        });
+        let mut compiled = link(&graphics)?;
+        // Each of these is a program of its own.
+        for stage in others.chunks(1) {
+            compiled.extend(link(stage)?);
+        }
         Ok(compiled)
     }
 
     fn parse<'s>(&mut self, input: &StageText<'s>, is_relaxed: bool) -> Result<ParsedStage<'s>> {
         let source = input.source;
         let name_source = |error| source.name_in(error);
-        let with_header = header::insert(&input.text, self.defines).map_err(name_source)?;
+        let with_header =
+            header::insert(&input.text, input.stage, self.defines).map_err(name_source)?;
         rehearsal::check(
             &with_header,
             &source.path,
@@ -194,7 +198,7 @@ impl Compiler<'_> {
         let mut edits = initializers::keep(&text, &code);
         edits.extend(arguments::read_in_order(&code));
         let mut aliases = Vec::new();
-        if input.stage == Stage::Compute {
+        if input.stage.has_workgroups() {
             edits.extend(workgroup_size::declare(&code, &mut aliases).map_err(name_source)?);
         }
         if input.stage == Stage::Fragment {

@@ -1,17 +1,9 @@
 //! Finds the features that a module's stage and capabilities need, and refuses what rhi does not support.
 
 use super::{Index, id_operand};
-use crate::{Error, Feature, Features, Result, Stage, bail, ensure, error};
-use rspirv::dr::Operand;
+use crate::{Feature, Features, Result, ScalarType, Stage, bail, ensure};
+use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Capability, Op, StorageClass};
-
-/// The error for a shader that uses buffer device addresses.
-pub(super) fn device_addresses_error() -> Error {
-    error!(
-        Unsupported,
-        "buffer device addresses would hide accesses from hazard tracking; bind the buffers instead"
-    )
-}
 
 impl Index<'_> {
     /// The capabilities that the module declares.
@@ -44,7 +36,7 @@ impl Index<'_> {
         if has_output(BuiltIn::ViewportIndex) {
             features.insert(Feature::MultipleViewports);
         }
-        if stage != Stage::Geometry
+        if !matches!(stage, Stage::Geometry | Stage::Mesh)
             && (has_output(BuiltIn::ViewportIndex) || has_output(BuiltIn::Layer))
         {
             features.insert(Feature::VertexLayer);
@@ -60,7 +52,7 @@ impl Index<'_> {
             .any(|feature| feature.name().starts_with("subgroup"))
         {
             features.insert(Feature::Subgroups);
-            if stage != Stage::Compute {
+            if stage < Stage::Compute {
                 features.insert(Feature::GraphicsSubgroups);
             }
         }
@@ -79,18 +71,46 @@ impl Index<'_> {
                 );
             }
         }
-        // Vulkan has the atomic load, store and exchange of floats only as an extension.
+        let converts_address = |instruction: &Instruction| {
+            instruction.class.opcode == Op::ConvertUToAccelerationStructureKHR
+        };
+        ensure!(
+            !self.code().any(converts_address),
+            Unsupported,
+            "the shader makes an acceleration structure of an address, which rhi does not support; bind the structure"
+        );
+        Ok(())
+    }
+
+    /// Finds an atomic operation on a float in shared memory.
+    pub fn shared_float_atomic(&self) -> Option<&Instruction> {
+        let shared = Vec::from_iter(self.variables_in(StorageClass::Workgroup));
+        self.code().find(|instruction| {
+            let pointer = id_operand(instruction, 0);
+            instruction.class.opname.starts_with("Atomic")
+                && self.opcode(self.pointee(pointer)) == Op::TypeFloat
+                && shared.contains(&self.root(pointer))
+        })
+    }
+
+    /// No capability announces the atomic load, store and exchange of floats.
+    pub(super) fn feature_for_float_atomics(&self) -> Result<Option<Feature>> {
+        let mut feature = None;
         for instruction in self.code() {
-            if instruction.class.opname.starts_with("Atomic") {
-                let target_type = self.pointee(id_operand(instruction, 0));
+            let pointer = id_operand(instruction, 0);
+            if instruction.class.opname.starts_with("Atomic")
+                && let Some(ScalarType::Float(bits)) = self.scalar_type(self.pointee(pointer))
+            {
                 ensure!(
-                    self.opcode(target_type) != Op::TypeFloat,
+                    bits == 32 && self.opcode(pointer) != Op::ImageTexelPointer,
                     Unsupported,
-                    "the shader has an atomic operation on a float, which rhi does not support; keep its bits in a uint"
+                    "the shader has an atomic operation on a float that is in a texture or has not 32 bits, \
+                     which rhi does not support; keep its bits in a uint"
                 );
+                feature = Some(Feature::FloatAtomics);
             }
         }
-        Ok(())
+        Ok(feature)
     }
 }
 
@@ -99,7 +119,8 @@ fn feature_for_stage(stage: Stage) -> Option<Feature> {
         Stage::Compute => Some(Feature::Compute),
         Stage::TessellationControl | Stage::TessellationEvaluation => Some(Feature::Tessellation),
         Stage::Geometry => Some(Feature::GeometryShader),
-        Stage::Vertex | Stage::Fragment => None,
+        Stage::Task | Stage::Mesh => Some(Feature::MeshShaders),
+        _ => stage.is_ray_tracing().then_some(Feature::RayTracing),
     }
 }
 
@@ -138,6 +159,22 @@ pub(super) fn feature_for_capability(capability: Capability) -> Result<Option<Fe
             Feature::BufferBindingArrays
         }
         C::DrawParameters => Feature::DrawParameters,
+        C::CooperativeMatrixKHR => Feature::CooperativeMatrices,
+        C::DotProduct
+        | C::DotProductInput4x8BitPacked
+        | C::DotProductInput4x8Bit
+        | C::DotProductInputAll => Feature::IntegerDotProducts,
+        C::AtomicFloat32AddEXT => Feature::FloatAtomics,
+        C::PhysicalStorageBufferAddresses => Feature::BufferAddresses,
+        C::RuntimeDescriptorArray
+        | C::ShaderNonUniform
+        | C::SampledImageArrayNonUniformIndexing
+        | C::StorageImageArrayNonUniformIndexing
+        | C::StorageBufferArrayNonUniformIndexing
+        | C::UniformBufferArrayNonUniformIndexing => Feature::Bindless,
+        C::MeshShadingEXT => Feature::MeshShaders,
+        C::RayQueryKHR => Feature::RayQueries,
+        C::RayTracingKHR => Feature::RayTracing,
         C::SampledImageArrayDynamicIndexing | C::StorageImageArrayDynamicIndexing => {
             Feature::TextureBindingArrays
         }
@@ -152,11 +189,12 @@ pub(super) fn feature_for_capability(capability: Capability) -> Result<Option<Fe
         | C::StorageImageReadWithoutFormat
         | C::StorageImageWriteWithoutFormat
         | C::DemoteToHelperInvocation
+        | C::RayTraversalPrimitiveCullingKHR
         | C::VariablePointers
         | C::VariablePointersStorageBuffer
         | C::VulkanMemoryModel
         | C::VulkanMemoryModelDeviceScope => return Ok(None),
-        C::PhysicalStorageBufferAddresses | C::Addresses => return Err(device_addresses_error()),
+
         other => bail!(
             Unsupported,
             "the shader uses the SPIR-V capability {other:?}, which rhi does not support"

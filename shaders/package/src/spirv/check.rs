@@ -99,6 +99,16 @@ impl Index<'_> {
             Op::TypeRuntimeArray | Op::TypeStruct | Op::TypePointer => {
                 ids(global).all(is_part_type)
             }
+            Op::TypeForwardPointer => true,
+            Op::TypeCooperativeMatrixKHR => {
+                self.is_scalar_type(first) && ids(global).skip(1).all(|id| self.is_value(id))
+            }
+            Op::SpecConstantOp
+                if global.operands[0]
+                    == Operand::LiteralSpecConstantOpInteger(Op::CooperativeMatrixLengthKHR) =>
+            {
+                self.opcode(id_operand(global, 1)) == Op::TypeCooperativeMatrixKHR
+            }
             Op::TypeFunction => {
                 let mut parameters = ids(global).skip(1);
                 self.is_type(first) && parameters.all(|parameter| self.is_data_type(parameter))
@@ -176,6 +186,7 @@ impl Index<'_> {
                 self.opcode(first) == Op::Function && types.eq(self.signature(first))
             }
             Op::ExtInst => self.is_sound_extended_instruction(instruction),
+            Op::CooperativeMatrixLengthKHR => self.opcode(first) == Op::TypeCooperativeMatrixKHR,
             Op::Line => self.opcode(first) == Op::String,
             // All other instructions take values, and give a value or nothing.
             _ => {
@@ -330,9 +341,11 @@ impl Index<'_> {
         let definition = self.definition(ty)?;
         match definition.class.opcode {
             Op::TypeStruct => definition.operands.get(position? as usize)?.id_ref_any(),
-            Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray => {
-                Some(id_operand(definition, 0))
-            }
+            Op::TypeVector
+            | Op::TypeMatrix
+            | Op::TypeArray
+            | Op::TypeRuntimeArray
+            | Op::TypeCooperativeMatrixKHR => Some(id_operand(definition, 0)),
             _ => None,
         }
     }
@@ -366,7 +379,9 @@ impl Index<'_> {
         let mut at_depth = HashSet::from([ty]);
         for _ in 0..=MAX_NESTING {
             let parts = at_depth.iter().flat_map(|&outer| self.operand_ids(outer));
-            at_depth = parts.filter(|&part| self.is_type(part)).collect();
+            at_depth = parts
+                .filter(|&part| self.is_type(part) && !self.is_address_type(part))
+                .collect();
             if at_depth.is_empty() {
                 return true;
             }

@@ -145,7 +145,12 @@ impl Module {
             used.extend(function.all_inst_iter().flat_map(mentioned_ids));
         }
 
-        // A declaration comes before its uses, so going backwards sees all of those first.
+        for global in &self.0.types_global_values {
+            if global.class.opcode == Op::TypeForwardPointer {
+                used.extend(ids(global));
+            }
+        }
+        // Any other declaration comes before its uses, so going backwards sees all of those first.
         let mut unused = HashSet::new();
         for global in self.0.types_global_values.iter().rev() {
             let is_type = global.result_type.is_none();

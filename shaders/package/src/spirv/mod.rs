@@ -7,10 +7,10 @@
 //! | --- | --- |
 //! | Reading a module | `parse`, `decorations`, `check`, `lines` |
 //! | Looking things up | `index`, `types`, `constants`, `chains`, `images` |
-//! | Reflection | `reflect`, `resources`, `usage`, `capabilities` |
+//! | Reflection | `reflect`, `resources`, `usage`, `capabilities`, `matrices`, `mesh` |
 //! | Tools for editing | `edit`, `writer`, `branches`, `varyings`, `built_in_inputs` |
 //! | Passes for baking | `split`, `pruning`, `simplify`, `vertices`, `discard`, `narrow_varyings`, `subpass_inputs` |
-//! | Passes for making a pipeline | `specialize`, `aliasing`, `load_order`, `parameters`, `place`, `llvmpipe`, `interfaces`, `varying_access`, `kill_in_loops` |
+//! | Passes for making a pipeline | `specialize`, `aliasing`, `load_order`, `parameters`, `place`, `tables`, `llvmpipe`, `interfaces`, `varying_access`, `kill_in_loops` |
 
 mod aliasing;
 mod branches;
@@ -29,6 +29,8 @@ mod kill_in_loops;
 mod lines;
 mod llvmpipe;
 mod load_order;
+mod matrices;
+mod mesh;
 mod narrow_varyings;
 mod parameters;
 mod parse;
@@ -40,6 +42,7 @@ mod simplify;
 mod specialize;
 mod split;
 mod subpass_inputs;
+mod tables;
 mod types;
 mod usage;
 mod varying_access;
@@ -52,9 +55,12 @@ pub use edit::GLSL_LIBRARY;
 pub use images::{ImageOptions, SamplerFacts, Sampling, Wrap};
 pub use index::{Index, id_operand, ids, literal_operand};
 pub use lines::Lines;
+pub use matrices::{CooperativeMatrix, MatrixType};
+pub use mesh::MeshOutputs;
 pub use parameters::HandleKinds;
 pub use place::Placement;
 pub use resources::{INITIALIZER_PREFIX, Variables};
+pub use tables::{BUFFER_HEAP, TEXTURE_HEAP};
 pub use varyings::{Leaf, Slot};
 pub use vertices::ClipSpace;
 pub use writer::Writer;

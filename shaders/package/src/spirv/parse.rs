@@ -1,11 +1,11 @@
 //! Turns words into a module that is sound enough to walk. `check` looks further into those that come from outside.
 
-use super::capabilities::{device_addresses_error, feature_for_capability};
+use super::capabilities::feature_for_capability;
 use super::{Module, id_operand, ids};
 use crate::{Error, Result, bail, ensure, error};
 use rspirv::binary::{Consumer, ParseAction, ParseState};
 use rspirv::dr::{Function, Instruction, Loader, ModuleHeader, Operand};
-use rspirv::spirv::{Capability, MAGIC_NUMBER, Op, SourceLanguage};
+use rspirv::spirv::{Capability, MAGIC_NUMBER, Op, SourceLanguage, StorageClass};
 use std::collections::HashSet;
 
 const HEADER_WORDS: usize = 5;
@@ -82,7 +82,8 @@ impl Module {
         Ok(())
     }
 
-    /// Types and constants have to be defined before they are used, so that walking them always ends.
+    /// Types and constants have to be defined before they are used, so that walking them always ends. Addresses
+    /// are the exception, and no walk follows those.
     fn check_globals_are_in_order(&self) -> Result<()> {
         let module = &self.0;
         let preamble = module
@@ -92,10 +93,23 @@ impl Module {
         let mut defined: HashSet<u32> = preamble
             .filter_map(|instruction| instruction.result_id)
             .collect();
+        let mut address_types = HashSet::new();
         for global in &module.types_global_values {
-            // Only a device address can point to a type that is defined later.
+            if global.class.opcode == Op::TypePointer
+                && global.operands[0] == StorageClass::PhysicalStorageBuffer.into()
+            {
+                address_types.extend(global.result_id);
+            }
+        }
+        for global in &module.types_global_values {
             if global.class.opcode == Op::TypeForwardPointer {
-                return Err(device_addresses_error());
+                let pointer = id_operand(global, 0);
+                ensure!(
+                    address_types.contains(&pointer),
+                    Shader,
+                    "the SPIR-V is damaged: what it declares ahead is no address"
+                );
+                defined.insert(pointer);
             }
             ensure!(
                 used_ids(global).all(|id| defined.contains(&id)),

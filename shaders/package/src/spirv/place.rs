@@ -53,7 +53,7 @@ impl Module {
         Ok(())
     }
 
-    fn place_variable(&mut self, variable: u32, placement: Placement) -> Result<()> {
+    pub(super) fn place_variable(&mut self, variable: u32, placement: Placement) -> Result<()> {
         let set = Operand::LiteralBit32(placement.set);
         let binding = Operand::LiteralBit32(placement.binding);
         self.decorate(variable, Decoration::DescriptorSet, Some(set));

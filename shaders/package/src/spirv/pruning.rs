@@ -147,10 +147,32 @@ impl<'a> Uses<'a> {
                     Some(TessellationControl | TessellationEvaluation)
                 )
             }
+            // The grammar lists it for built-ins that other stages have too.
+            C::MeshShadingEXT => {
+                matches!(
+                    self.model,
+                    Some(
+                        ExecutionModel::TaskEXT
+                            | ExecutionModel::MeshEXT
+                            | ExecutionModel::Fragment
+                    )
+                ) && is_listed(capability)
+            }
             C::InterpolationFunction => self.has_interpolation_function(),
             C::VariablePointers | C::VariablePointersStorageBuffer => {
                 index.variable_pointers().next().is_some() || self.passes_shared_pointer()
             }
+            C::DotProductInput4x8BitPacked | C::DotProductInput4x8Bit | C::DotProductInputAll => {
+                is_listed(C::DotProduct)
+            }
+            // The grammar lists both for what the two have in common.
+            C::RayQueryKHR => {
+                index
+                    .global_ids()
+                    .any(|id| index.opcode(id) == Op::TypeRayQueryKHR)
+                    || (is_listed(capability) && !self.is_ray_tracing())
+            }
+            C::RayTracingKHR => self.is_ray_tracing(),
             C::GroupNonUniform => is_listed(capability) || self.has_subgroup_scope(),
 
             C::SampledCubeArray | C::ImageCubeArray => {
@@ -223,13 +245,17 @@ impl<'a> Uses<'a> {
             | C::FragmentShaderPixelInterlockEXT
             | C::FragmentShaderSampleInterlockEXT
             | C::CooperativeMatrixKHR
-            | C::MeshShadingEXT
+            | C::DotProduct
             | C::MeshShadingNV
-            | C::RayQueryKHR
-            | C::RayTracingKHR
             | C::RayTracingNV => is_listed(capability),
             _ => true,
         }
+    }
+
+    fn is_ray_tracing(&self) -> bool {
+        self.index
+            .entry_point()
+            .is_ok_and(|(stage, _)| stage.is_ray_tracing())
     }
 
     fn has_scalar(&self, is_wanted: impl Fn(ScalarType) -> bool) -> bool {
@@ -301,7 +327,7 @@ impl Index<'_> {
         let globals = self.module.types_global_values.iter();
         globals.chain(self.code()).filter(|instruction| {
             let ty = instruction.result_type.unwrap_or(0);
-            let is_pointer = |ty| self.opcode(ty) == Op::TypePointer;
+            let is_pointer = |ty| self.opcode(ty) == Op::TypePointer && !self.is_address_type(ty);
             match instruction.class.opcode {
                 Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => true,
                 Op::Variable | Op::FunctionParameter => {

@@ -3,7 +3,7 @@
 use super::resources::features_for_resource;
 use super::usage::Usage;
 use super::{Index, Module, id_operand, literal_operand};
-use crate::{Constant, DataType, Reflection, Result, Scalar, Stage, Varying, bail};
+use crate::{Block, Constant, DataType, Reflection, Result, Scalar, Stage, Varying, bail};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel, StorageClass};
 use std::collections::HashMap;
@@ -44,6 +44,14 @@ impl Index<'_> {
             ExecutionModel::Geometry => Stage::Geometry,
             ExecutionModel::Fragment => Stage::Fragment,
             ExecutionModel::GLCompute => Stage::Compute,
+            ExecutionModel::TaskEXT => Stage::Task,
+            ExecutionModel::MeshEXT => Stage::Mesh,
+            ExecutionModel::RayGenerationKHR => Stage::RayGeneration,
+            ExecutionModel::AnyHitKHR => Stage::AnyHit,
+            ExecutionModel::ClosestHitKHR => Stage::ClosestHit,
+            ExecutionModel::MissKHR => Stage::Miss,
+            ExecutionModel::IntersectionKHR => Stage::Intersection,
+            ExecutionModel::CallableKHR => Stage::Callable,
             other => bail!(Unsupported, "{other:?} shaders are not supported"),
         };
         Ok((stage, name))
@@ -53,6 +61,7 @@ impl Index<'_> {
         let (stage, name) = self.entry_point()?;
         let mut required_features = self.declared_features(stage)?;
         self.check_undeclared_extensions()?;
+        required_features.extend(self.feature_for_float_atomics()?);
         let usages = self.usages();
         let bound = self.bound_variables();
 
@@ -66,25 +75,20 @@ impl Index<'_> {
             resources.push(resource);
         }
 
-        let shared_memory_size = self.shared_memory_size(&usages)?;
+        let shared_memory_size = self.size_of_variables(StorageClass::Workgroup, &usages)?;
         let loose_uniforms = match bound.loose_uniforms {
             Some(variable) => Some(self.loose_uniforms(variable)?),
             None => None,
         };
-        let push_constants = match self
-            .used_variables(StorageClass::PushConstant, &usages)
-            .next()
-        {
-            Some(variable) => Some(self.block(variable)?),
-            None => None,
-        };
+        let addresses = self.usage_of_addresses();
         let workgroup_size = self.workgroup_size();
         Ok(Reflection {
             stage,
             entry_point: name.into(),
             resources,
             loose_uniforms,
-            push_constants,
+            push_constants: self.used_block(StorageClass::PushConstant, &usages)?,
+            shader_record: self.used_block(StorageClass::ShaderRecordBufferKHR, &usages)?,
             constants: self
                 .global_ids()
                 .filter_map(|id| self.specialization_constant(id))
@@ -95,6 +99,8 @@ impl Index<'_> {
             workgroup_size_constants: workgroup_size.constants,
             shared_memory_size,
             required_features,
+            reads_addresses: addresses.read,
+            writes_addresses: addresses.written,
         })
     }
 
@@ -108,9 +114,22 @@ impl Index<'_> {
             .filter(|variable| usages.contains_key(variable))
     }
 
-    fn shared_memory_size(&self, usages: &HashMap<u32, Usage>) -> Result<u64> {
+    fn used_block(
+        &self,
+        class: StorageClass,
+        usages: &HashMap<u32, Usage>,
+    ) -> Result<Option<Block>> {
+        let variable = self.used_variables(class, usages).next();
+        variable.map(|variable| self.block(variable)).transpose()
+    }
+
+    pub(super) fn size_of_variables(
+        &self,
+        class: StorageClass,
+        usages: &HashMap<u32, Usage>,
+    ) -> Result<u64> {
         let mut size = 0u64;
-        for variable in self.used_variables(StorageClass::Workgroup, usages) {
+        for variable in self.used_variables(class, usages) {
             let ty = self.data_type(self.pointee(variable))?;
             size = size.saturating_add(packed_size(&ty));
         }
@@ -155,7 +174,7 @@ impl Index<'_> {
         }
     }
 
-    fn execution_mode(&self, mode: ExecutionMode) -> Option<&Instruction> {
+    pub(super) fn execution_mode(&self, mode: ExecutionMode) -> Option<&Instruction> {
         let mut declarations = self.module.execution_modes.iter();
         declarations
             .find(|declaration| declaration.operands.contains(&Operand::ExecutionMode(mode)))
@@ -186,7 +205,7 @@ impl Index<'_> {
             let mut entry_points = self.module.entry_points.iter();
             entry_points.any(|entry_point| entry_point.operands.contains(&Operand::IdRef(variable)))
         };
-        let are_arrayed = stage == Stage::TessellationControl;
+        let are_arrayed = matches!(stage, Stage::TessellationControl | Stage::Mesh);
         self.varyings(
             self.variables_in(StorageClass::Output).filter(is_listed),
             are_arrayed,

@@ -3,8 +3,8 @@
 use super::usage::Usage;
 use super::{Index, id_operand};
 use crate::{
-    Block, DataType, Feature, Features, LOOSE_UNIFORM_BLOCK, Resource, ResourceKind, Result, Stage,
-    TextureKind, bail, ensure,
+    Block, DataType, Feature, Features, LOOSE_UNIFORM_BLOCK, Resource, ResourceKind, Result,
+    SampleType, Stage, TextureKind, ensure,
 };
 use rspirv::spirv::{Decoration, Op, StorageClass};
 use std::collections::HashMap;
@@ -62,7 +62,7 @@ impl Index<'_> {
         let unused = Usage::default();
         let usage = usage.unwrap_or(&unused);
         let position_of = |sampler: &u32| all_resources.iter().position(|other| other == sampler);
-        Ok(Resource {
+        let resource = Resource {
             name: name.into(),
             instance_name: instance_name.into(),
             set: self
@@ -80,13 +80,18 @@ impl Index<'_> {
             needs_sampler_state: usage.needs_sampler_state,
             samplers: usage.samplers.iter().filter_map(position_of).collect(),
             kind,
-        })
+        };
+        if resource.used && resource.count == 0 {
+            check_table(&resource)?;
+        }
+        Ok(resource)
     }
 
     fn resource_kind(&self, variable: u32) -> Result<ResourceKind> {
         let ty = self.innermost(self.pointee(variable));
         let kind = match self.opcode(ty) {
             Op::TypeSampler => ResourceKind::Sampler,
+            Op::TypeAccelerationStructureKHR => ResourceKind::AccelerationStructure,
             Op::TypeSampledImage => {
                 let image = self.image_type(self.operand(ty, 0))?;
                 ResourceKind::SampledTexture(image.texture)
@@ -117,20 +122,20 @@ impl Index<'_> {
         has_storage_class || self.has(block, None, Decoration::BufferBlock)
     }
 
-    /// The length of an array of resources, or 1 for a single one.
+    /// The length of an array of resources, or 1 for a single one, or 0 for a table.
     fn resource_count(&self, variable: u32, name: &str) -> Result<u32> {
         let ty = self.pointee(variable);
         let element = self.innermost(ty);
         if ty == element {
             return Ok(1);
         }
-        let has_one_fixed_length =
-            self.opcode(ty) == Op::TypeArray && self.operand(ty, 0) == element;
-        if !has_one_fixed_length {
-            bail!(
-                Unsupported,
-                "`{name}`: an array of resources has one fixed length"
-            );
+        ensure!(
+            self.operand(ty, 0) == element,
+            Unsupported,
+            "`{name}`: an array of resources has one dimension"
+        );
+        if self.opcode(ty) == Op::TypeRuntimeArray {
+            return Ok(0);
         }
         self.array_len(ty)
     }
@@ -212,10 +217,35 @@ impl Index<'_> {
     }
 }
 
+/// Fails unless a table can fill an array of open length.
+fn check_table(resource: &Resource) -> Result<()> {
+    let name = &resource.name;
+    let is_fillable = match resource.kind {
+        ResourceKind::SampledTexture(ty) | ResourceKind::Texture(ty) => {
+            let is_plain = ty.sample_type == SampleType::Float
+                && !ty.multisampled
+                && ty.kind != TextureKind::Buffer;
+            is_plain && !resource.compared
+        }
+        ResourceKind::StorageBuffer(_) => !resource.written,
+        _ => false,
+    };
+    ensure!(
+        is_fillable,
+        Unsupported,
+        "`{name}` is an array of open length, which can hold only textures of floats that are sampled without a \
+         comparison, or storage buffers that are only read; give it a length, or reach the buffers by their addresses"
+    );
+    Ok(())
+}
+
 /// The features that a device needs for `stage` to use a resource in this way.
 pub(super) fn features_for_resource(resource: &Resource, usage: &Usage, stage: Stage) -> Features {
     use ResourceKind::{SampledTexture, StorageTexture, Texture};
     let mut features = Features::default();
+    if resource.count == 0 {
+        features.insert(Feature::Bindless);
+    }
     if resource.count > 1 && usage.has_variable_index {
         features.insert(match resource.kind.block() {
             Some(_) => Feature::BufferBindingArrays,
@@ -226,6 +256,7 @@ pub(super) fn features_for_resource(resource: &Resource, usage: &Usage, stage: S
         features.insert(match stage {
             Stage::Compute => Feature::Compute,
             Stage::Fragment => Feature::FragmentStorage,
+            _ if stage.is_ray_tracing() => Feature::RayTracing,
             _ if usage.written => Feature::VertexStorageWrites,
             _ => Feature::VertexStorage,
         });

@@ -33,7 +33,9 @@ impl Module {
                 module.remove_unreferenced_variables();
             }
             module.remove_locations_of_placed_blocks();
-            module.widen_varyings();
+            if !module.is_mesh_stage() {
+                module.widen_varyings();
+            }
             module.remove_unused_capabilities();
             modules.push(module);
         }

@@ -6,7 +6,7 @@ use crate::{
     ensure,
 };
 use rspirv::dr::Operand;
-use rspirv::spirv::{Decoration, Dim, ImageFormat, Op};
+use rspirv::spirv::{Decoration, Dim, ImageFormat, Op, StorageClass};
 
 /// Bounds on the tree of one type, far above real use. Nested structures could otherwise grow it exponentially.
 const MAX_DEPTH: u32 = 64;
@@ -86,6 +86,14 @@ impl Index<'_> {
             }
             _ => Some(Numeric::vector(self.scalar_type(ty)?, 1)),
         }
+    }
+
+    /// Whether `ty` is a pointer that holds a buffer's address.
+    pub fn is_address_type(&self, ty: u32) -> bool {
+        let class = StorageClass::PhysicalStorageBuffer.into();
+        self.definition(ty).is_some_and(|definition| {
+            definition.class.opcode == Op::TypePointer && definition.operands[0] == class
+        })
     }
 
     /// Whether a type is an array whose length is a specialization constant.
@@ -211,6 +219,9 @@ impl DataTypeBuilder<'_, '_> {
         match opcode {
             Op::TypeArray | Op::TypeRuntimeArray => self.build_array(ty, layout, depth),
             Op::TypeStruct => self.build_struct(ty, depth),
+            _ if self.index.is_address_type(ty) => {
+                Ok(DataType::Numeric(Numeric::vector(ScalarType::Uint(64), 1)))
+            }
             _ => bail!(
                 Shader,
                 "Op{opcode:?} cannot be part of a block or interface"

@@ -24,6 +24,13 @@ pub(super) struct Usage {
     pub samplers: BTreeSet<u32>,
 }
 
+impl Usage {
+    fn add(&mut self, access: Access) {
+        self.read |= matches!(access, Access::Read | Access::ReadWrite);
+        self.written |= matches!(access, Access::Write | Access::ReadWrite);
+    }
+}
+
 /// What one instruction does to the memory behind one of its operands.
 #[derive(Clone, Copy)]
 enum Access {
@@ -48,8 +55,7 @@ impl Index<'_> {
                 let access = self.access(instruction, position);
                 for &variable in variables {
                     let usage = usages.entry(variable).or_default();
-                    usage.read |= matches!(access, Access::Read | Access::ReadWrite);
-                    usage.written |= matches!(access, Access::Write | Access::ReadWrite);
+                    usage.add(access);
                     usage.atomic |= name.starts_with("Atomic");
                     usage.compared |= name.contains("Dref");
                     usage.needs_sampler_state |= self.needs_sampler_state(instruction)
@@ -69,6 +75,28 @@ impl Index<'_> {
         usages
     }
 
+    /// What the code does to the memory that it reaches by addresses.
+    pub(super) fn usage_of_addresses(&self) -> Usage {
+        let mut usage = Usage::default();
+        for instruction in self.code() {
+            let name = instruction.class.opname;
+            let pointer_count = match instruction.class.opcode {
+                Op::CopyMemory => 2,
+                Op::Load
+                | Op::Store
+                | Op::CooperativeMatrixLoadKHR
+                | Op::CooperativeMatrixStoreKHR => 1,
+                _ => name.starts_with("Atomic").into(),
+            };
+            for (position, pointer) in ids(instruction).take(pointer_count).enumerate() {
+                if self.is_address_type(self.type_of(pointer)) {
+                    usage.add(self.access(instruction, position));
+                }
+            }
+        }
+        usage
+    }
+
     /// Whether the type of a variable, or of its elements, is declared with `opcode`.
     fn holds(&self, variable: u32, opcode: Op) -> bool {
         self.opcode(self.innermost(self.pointee(variable))) == opcode
@@ -82,10 +110,18 @@ impl Index<'_> {
         }
         match instruction.class.opcode {
             Op::FunctionCall | Op::ArrayLength | Op::ReturnValue => Access::None,
-            Op::Store | Op::AtomicStore | Op::ImageWrite | Op::CopyMemory if position == 0 => {
+            Op::Store
+            | Op::AtomicStore
+            | Op::ImageWrite
+            | Op::CopyMemory
+            | Op::CooperativeMatrixStoreKHR
+                if position == 0 =>
+            {
                 Access::Write
             }
-            Op::Load | Op::AtomicLoad | Op::CopyMemory => Access::Read,
+            Op::Load | Op::AtomicLoad | Op::CopyMemory | Op::CooperativeMatrixLoadKHR => {
+                Access::Read
+            }
             _ if name.starts_with("Image") => Access::Read,
             _ => Access::ReadWrite,
         }
@@ -96,10 +132,13 @@ impl Index<'_> {
         let Some(ty) = instruction.result_type else {
             return false;
         };
-        matches!(
-            self.opcode(self.innermost(ty)),
-            Op::TypePointer | Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage
-        )
+        let ty = self.innermost(ty);
+        // An address is a plain value, and leads to no variable.
+        !self.is_address_type(ty)
+            && matches!(
+                self.opcode(ty),
+                Op::TypePointer | Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage
+            )
     }
 
     /// For each pointer or handle, the global variables that it may come from.

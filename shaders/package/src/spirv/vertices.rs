@@ -29,10 +29,10 @@ const BOTTOM_UP_MARK: &str = "rhi_bottom_up";
 
 /// Where a built-in output is declared.
 #[derive(Clone, Copy)]
-struct BuiltInOutput {
-    variable: u32,
+pub(super) struct BuiltInOutput {
+    pub variable: u32,
     /// The position of the built-in among the members, if the variable is a block such as `gl_PerVertex`.
-    member: Option<u32>,
+    pub member: Option<u32>,
 }
 
 impl BuiltInOutput {
@@ -44,9 +44,9 @@ impl BuiltInOutput {
 }
 
 impl Index<'_> {
-    fn built_in_output(&self, built_in: BuiltIn) -> Option<BuiltInOutput> {
+    pub(super) fn built_in_output(&self, built_in: BuiltIn) -> Option<BuiltInOutput> {
         for variable in self.variables_in(StorageClass::Output) {
-            let block = self.pointee(variable);
+            let block = self.innermost(self.pointee(variable));
             let member_count = self.members(block).count() as u32;
             let member = (0..member_count)
                 .find(|&member| self.built_in(block, Some(member)) == Some(built_in));
@@ -76,7 +76,8 @@ impl Index<'_> {
 }
 
 impl Module {
-    /// Makes a shader that writes positions in the convention `from` write them in [`ClipSpace::Standard`].
+    /// Makes a shader that writes positions in the convention `from` write them in [`ClipSpace::Standard`]. A mesh stage
+    /// needs [`convert_mesh_positions`](Self::convert_mesh_positions) instead.
     pub fn convert_clip_space(&mut self, from: ClipSpace) {
         let convert = match from {
             ClipSpace::Standard => return,
@@ -84,17 +85,21 @@ impl Module {
             ClipSpace::Vulkan => flip_y,
             ClipSpace::OpenGlBottomUp => {
                 self.convert_clip_space(ClipSpace::OpenGl);
-                let float = self.declare(Op::TypeFloat, None, vec![Operand::LiteralBit32(32)]);
-                let operands = vec![Operand::IdRef(float), BOTTOM_UP_MARK.into()];
-                self.0
-                    .debug_names
-                    .push(Instruction::new(Op::Name, None, None, operands));
+                self.mark_bottom_up();
                 flip_y
             }
         };
         if let Some(position) = Index::new(self).built_in_output(BuiltIn::Position) {
             self.before_each_vertex(|writer, float| convert(writer, float, position));
         }
+    }
+
+    pub(super) fn mark_bottom_up(&mut self) {
+        let float = self.declare(Op::TypeFloat, None, vec![Operand::LiteralBit32(32)]);
+        let operands = vec![Operand::IdRef(float), BOTTOM_UP_MARK.into()];
+        self.0
+            .debug_names
+            .push(Instruction::new(Op::Name, None, None, operands));
     }
 
     /// Says whether it was converted from [`ClipSpace::OpenGlBottomUp`], so that its triangles wind the other way.

@@ -11,8 +11,8 @@ mod wording;
 
 use crate::Refusal;
 use construct::Occurrence;
-use rhi_shader::Target;
 use rhi_shader::spirv::Module;
+use rhi_shader::{Feature, Reflection, Target};
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
@@ -39,6 +39,29 @@ pub fn check(module: &Module, target: Target) -> Result<Vec<Construct>, Refusal>
         constructs.push(occurrence.construct);
     }
     Ok(constructs)
+}
+
+/// Refuses an entry point that needs a feature which the target has on no device.
+pub fn check_features(reflection: &Reflection, target: Target) -> Result<(), Refusal> {
+    for feature in reflection.required_features.iter() {
+        let is_lacking = match feature {
+            Feature::CooperativeMatrices
+            | Feature::BufferAddresses
+            | Feature::Bindless
+            | Feature::MeshShaders
+            | Feature::RayQueries
+            | Feature::RayTracing => true,
+            Feature::FloatAtomics => !matches!(target, Target::WgpuVulkan | Target::Metal),
+            _ => false,
+        };
+        if is_lacking {
+            return Err(Refusal::new(
+                format!("what needs the feature `{feature}`"),
+                "check for that with `Rhi::has`, and do without it where it is missing",
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Checks only the widths of numbers. WGSL that goes to wgpu as text meets none of the other rows.

@@ -141,6 +141,7 @@ fn add_synchronization(rows: &mut Vec<Row>) {
         ALL => ControlBarrier MemoryBarrier;
         ALL => AtomicLoad AtomicStore AtomicExchange AtomicCompareExchange AtomicIIncrement AtomicIDecrement AtomicIAdd
             AtomicISub AtomicSMin AtomicUMin AtomicSMax AtomicUMax AtomicAnd AtomicOr AtomicXor;
+        &[Target::WgpuVulkan, Target::Metal] => AtomicFAddEXT;
         ALL => GroupNonUniformAll GroupNonUniformAny GroupNonUniformBroadcast GroupNonUniformBroadcastFirst
             GroupNonUniformBallot GroupNonUniformBallotFindLSB GroupNonUniformBallotFindMSB GroupNonUniformShuffle
             GroupNonUniformShuffleXor GroupNonUniformShuffleUp GroupNonUniformShuffleDown GroupNonUniformQuadBroadcast

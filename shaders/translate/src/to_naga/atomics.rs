@@ -46,6 +46,13 @@ pub(super) fn rewrite(module: &mut Module) -> Result<(), Refusal> {
     let index = Index::new(&original);
     let mut atomics = Atomics::find(&index);
     atomics.check_copies()?;
+    if let Some(atomic) = index.shared_float_atomic() {
+        let refusal = Refusal::new(
+            "an atomic operation on a float in shared memory",
+            "keep the float in a buffer",
+        );
+        return Err(refusal.at(atomic.result_id));
+    }
 
     for (variable, class) in index.variables() {
         if atomics.variables.contains_key(&variable) {

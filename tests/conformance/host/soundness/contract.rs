@@ -1,7 +1,7 @@
 //! Checks each piece of work by itself, against what the core promises a driver.
 
 use super::devices::Device;
-use super::hazards::overlap;
+use super::hazards::{overlap, without_own_results};
 use super::{Rule, Violation};
 use rhi_core::backend::{Access, Aspect, CopyRules, Sharing, Span, TextureBox, Transfer};
 use rhi_null::{Event, Place, Use, Work, WorkKind};
@@ -40,8 +40,9 @@ fn races_with_itself(work: &Work) -> bool {
         WorkKind::Pass => Access::GRAPHICS_WRITE,
         _ => Access::empty(),
     };
-    for (index, first) in work.uses.iter().enumerate() {
-        for second in &work.uses[..index] {
+    let uses = without_own_results(&work.uses);
+    for (index, first) in uses.iter().enumerate() {
+        for second in &uses[..index] {
             let both = first.access | second.access;
             if both.writes() && !may_overlap.contains(both) && overlap(&first.place, &second.place)
             {

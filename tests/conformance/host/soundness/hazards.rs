@@ -155,6 +155,7 @@ impl Checker<'_> {
 
     fn work(&mut self, uses: &[Use]) {
         self.gl_barriers.note_work();
+        let uses = &without_own_results(uses);
         for used in uses {
             if used.access == Access::COPY_WRITE {
                 self.forget_overwritten(&used.place);
@@ -283,6 +284,18 @@ impl Checker<'_> {
             .or_default()
             .push(past);
     }
+}
+
+/// Leaves out the members of tables that the work itself writes, since it may not read them.
+pub fn without_own_results(uses: &[Use]) -> Vec<Use> {
+    let is_written = |place| {
+        uses.iter()
+            .any(|used| used.access.writes() && overlap(&used.place, place))
+    };
+    let real = uses
+        .iter()
+        .filter(|used| !used.is_through_table || !is_written(&used.place));
+    real.cloned().collect()
 }
 
 pub fn ranges_overlap<T: PartialOrd>(a: &Range<T>, b: &Range<T>) -> bool {

@@ -9,16 +9,18 @@ mod order;
 mod rig;
 
 use crate::harness::*;
+use crate::modern::random as modern;
 use crate::random::generator::{Repertoire, generate};
 use crate::random::model::Model;
 use crate::random::program::{DEPTH, Op, Patch, READABLE, Scale, Slice, Step, shrink};
-use devices::{DEVICES, Device, WITH_DETOURS};
+use devices::{DEVICES, Device, VULKAN, WITH_DETOURS};
 use doctored::the_checks_can_fail;
-use rhi_null::Event;
+use rhi_null::{Event, Monitor};
 use rig::Rig;
+use std::sync::{Arc, Mutex};
 
 cases! {
-    random_programs_are_sound detours_are_sound a_store_shows_through_a_later_draw reading_part_of_depth_is_sound the_checks_can_fail
+    random_programs_are_sound modern_programs_are_sound detours_are_sound a_store_shows_through_a_later_draw reading_part_of_depth_is_sound the_checks_can_fail
     a_depth_write_waits_for_a_test_that_also_samples a_readback_moves_out_of_the_way failures_shrink
 }
 
@@ -81,6 +83,31 @@ fn random_programs_are_sound(gpu: &Gpu) -> Outcome {
         let [scheduled, in_order] = &rigs[seed as usize / 4 % rigs.len()];
         let rig = if seed % 4 == 3 { in_order } else { scheduled };
         rig.assert_sound(&generate(seed, SCALE, Repertoire::Full), seed)?;
+    }
+    Ok(())
+}
+
+fn modern_programs_are_sound(gpu: &Gpu) -> Outcome {
+    let rng = Mutex::new(fastrand::Rng::with_seed(0));
+    let monitor = Arc::new(Monitor::lagging(move || rng.lock().unwrap().u8(..4) == 0));
+    let options = Options::new()
+        .request(Feature::RayQueries)
+        .request(Feature::RayTracing);
+    let machine = modern::machine::Machine::new(VULKAN.open(gpu, options, &monitor), 8)?;
+    assert_eq!(machine.kernels.len(), 12);
+    let first = setting("SEED", 0);
+    for seed in first..first + setting("PROGRAMS", 300) {
+        let program = modern::program::generate(seed, &machine.kernels);
+        machine.run(&program)?;
+        machine.gpu.wait_idle()?;
+        machine.gpu.release_cached_resources();
+        let violations = check_events(&monitor.take_events(), &VULKAN);
+        assert_eq!(
+            violations.first(),
+            None,
+            "seed {seed}: {:?}",
+            program.batches
+        );
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ mod programs;
 
 use super::{
     Claim, Contents, Description, EntryBarrier, History, Interval, ResourceIndex, ResourceKey,
-    Timeline, Tracker,
+    Role, Timeline, Tracker,
 };
 use crate::backend::Access;
 use fastrand::Rng;
@@ -41,6 +41,7 @@ fn key(slot: u32) -> ResourceKey {
     ResourceKey {
         slot,
         generation: u64::from(slot) + 1,
+        role: Role::Plain,
     }
 }
 

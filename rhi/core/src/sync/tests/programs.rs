@@ -5,7 +5,7 @@ use super::{claim, pick, random_range};
 use crate::backend::{Access, Barrier, Layout};
 use crate::sync::{
     Claim, Contents, Description, EntryBarrier, History, Interval, Patch, ResourceIndex,
-    ResourceKey, Timeline, Tracker, Unwritten,
+    ResourceKey, Role, Timeline, Tracker, Unwritten,
 };
 use fastrand::Rng;
 
@@ -215,6 +215,7 @@ impl World {
         let key = ResourceKey {
             slot: slot as u32,
             generation: self.generations,
+            role: Role::Plain,
         };
         Resource::new(&mut self.rng, key)
     }

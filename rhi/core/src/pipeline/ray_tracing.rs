@@ -1,0 +1,286 @@
+//! Ray-tracing pipelines, and their description.
+
+use super::common::{Common, DynamicOffset};
+use super::constant::ConstantValue;
+use super::recipe::Recipe;
+use super::stage::EntryPoint;
+use super::{Pipeline, common_setters};
+use crate::backend::{RayTracingState, Record, ShaderGroup};
+use crate::device::{Device, Named};
+use crate::resource::{BindingKey, Layouts};
+use crate::types::Limits;
+use bytemuck::Pod;
+use rhi_shader::{Feature, Result, Scalar, Shader, Stage, bail, ensure};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// The shaders that run for one kind of ray, hit or call, with the data that they read from their `shaderRecordEXT` block.
+/// A `&Shader` alone converts to one.
+///
+/// It takes from its shaders only the stages that its place in the pipeline calls for, so one package may serve several.
+#[derive(Clone, Debug)]
+pub struct ShaderRecord {
+    shaders: Vec<Shader>,
+    entry_points: HashMap<Stage, String>,
+    data: Vec<u8>,
+}
+
+impl ShaderRecord {
+    /// A record with no data.
+    pub fn new(shader: &Shader) -> Self {
+        Self {
+            shaders: vec![shader.clone()],
+            entry_points: HashMap::new(),
+            data: Vec::new(),
+        }
+    }
+
+    /// Adds the stages of another shader, for a hit record.
+    #[must_use]
+    pub fn shader(mut self, shader: &Shader) -> Self {
+        self.shaders.push(shader.clone());
+        self
+    }
+
+    /// Chooses among several entry points of a stage.
+    #[must_use]
+    pub fn entry_point(mut self, stage: Stage, name: impl Into<String>) -> Self {
+        self.entry_points.insert(stage, name.into());
+        self
+    }
+
+    /// Gives its data, laid out as the shaders have it.
+    #[must_use]
+    pub fn data<T: Pod>(mut self, value: &T) -> Self {
+        self.data = bytemuck::bytes_of(value).to_vec();
+        self
+    }
+}
+
+impl From<&Shader> for ShaderRecord {
+    fn from(shader: &Shader) -> Self {
+        Self::new(shader)
+    }
+}
+
+/// One of the lists of a pipeline's records.
+struct RecordKind {
+    name: &'static str,
+    stages: &'static [Stage],
+}
+
+/// In the order of [`RayTracingState::records`].
+const KINDS: [RecordKind; 4] = [
+    RecordKind {
+        name: "ray generation",
+        stages: &[Stage::RayGeneration],
+    },
+    RecordKind {
+        name: "miss",
+        stages: &[Stage::Miss],
+    },
+    RecordKind {
+        name: "hit",
+        stages: &[Stage::ClosestHit, Stage::AnyHit, Stage::Intersection],
+    },
+    RecordKind {
+        name: "callable",
+        stages: &[Stage::Callable],
+    },
+];
+
+/// The description of a ray-tracing pipeline. Its miss, hit and callable records each count from 0, in the order added.
+///
+/// The numbers by which shaders and instances choose records cannot be checked, and have to name ones that exist.
+#[derive(Clone, Debug)]
+pub struct RayTracingPipelineDesc {
+    generation: ShaderRecord,
+    misses: Vec<ShaderRecord>,
+    hits: Vec<ShaderRecord>,
+    callables: Vec<ShaderRecord>,
+    max_recursion: u32,
+    common: Common,
+}
+
+impl RayTracingPipelineDesc {
+    /// A pipeline with this ray generation shader, in which no other stage traces rays.
+    pub fn new(ray_generation: impl Into<ShaderRecord>) -> Self {
+        Self {
+            generation: ray_generation.into(),
+            misses: Vec::new(),
+            hits: Vec::new(),
+            callables: Vec::new(),
+            max_recursion: 1,
+            common: Common::default(),
+        }
+    }
+
+    /// Adds a record with a miss shader.
+    #[must_use]
+    pub fn miss(mut self, record: impl Into<ShaderRecord>) -> Self {
+        self.misses.push(record.into());
+        self
+    }
+
+    /// Adds a record with any of a closest-hit, an any-hit and an intersection shader. It is for boxes if it has the last,
+    /// and otherwise for triangles.
+    #[must_use]
+    pub fn hit(mut self, record: impl Into<ShaderRecord>) -> Self {
+        self.hits.push(record.into());
+        self
+    }
+
+    /// Adds a record with a callable shader.
+    #[must_use]
+    pub fn callable(mut self, record: impl Into<ShaderRecord>) -> Self {
+        self.callables.push(record.into());
+        self
+    }
+
+    setters! {
+        /// Sets how deeply rays are traced at the most. With 2, the shaders of a first ray can trace another.
+        max_recursion(depth: u32) => max_recursion = depth;
+    }
+
+    common_setters!();
+
+    fn compile(&self, device: &Arc<Device>, layouts: &Arc<Layouts>) -> Result<RayTracingPipeline> {
+        device.require(Feature::RayTracing, "it")?;
+        let limits = &device.capabilities.limits;
+        ensure!(
+            self.max_recursion > 0,
+            InvalidInput,
+            "its `max_recursion` cannot be 0"
+        );
+        within_limit!(
+            self.max_recursion,
+            limits.max_ray_recursion,
+            "its `max_recursion`"
+        );
+
+        let mut gatherer = Gatherer::default();
+        let mut records = <[Vec<Record>; 4]>::default();
+        let lists = [
+            std::slice::from_ref(&self.generation),
+            &self.misses,
+            &self.hits,
+            &self.callables,
+        ];
+        for ((kind, given), gathered) in KINDS.iter().zip(lists).zip(&mut records) {
+            for (number, record) in given.iter().enumerate() {
+                let added = gatherer.add(record, kind, limits);
+                gathered.push(
+                    added.map_err(|error| {
+                        error.about(format_args!("{} record {number}", kind.name))
+                    })?,
+                );
+            }
+        }
+        let mut recipe = Recipe::new(device, gatherer.entry_points, &self.common)?;
+        recipe.ray_tracing = Some(RayTracingState {
+            groups: gatherer.groups,
+            records,
+            max_recursion: self.max_recursion,
+        });
+        Pipeline::new(device, layouts, recipe, &self.common).map(RayTracingPipeline)
+    }
+}
+
+/// Lists each entry point and each group once, however many records have it.
+#[derive(Default)]
+struct Gatherer {
+    entry_points: Vec<EntryPoint>,
+    groups: Vec<ShaderGroup>,
+}
+
+impl Gatherer {
+    fn add(&mut self, record: &ShaderRecord, kind: &RecordKind, limits: &Limits) -> Result<Record> {
+        within_limit!(
+            record.data.len(),
+            limits.max_shader_record_size,
+            "the size of its data"
+        );
+        if let Some(stage) = record
+            .entry_points
+            .keys()
+            .find(|stage| !kind.stages.contains(stage))
+        {
+            bail!(
+                InvalidInput,
+                "it has no {stage} stage to choose an entry point for"
+            );
+        }
+        let mut group = ShaderGroup::default();
+        for &stage in kind.stages {
+            let name = record.entry_points.get(&stage).map(String::as_str);
+            let Some(entry_point) = EntryPoint::find(&record.shaders, stage, name)? else {
+                continue;
+            };
+            let block = entry_point.entry().reflection.shader_record.as_ref();
+            let needed = block.map_or(0, |block| block.ty.size());
+            let given = record.data.len() as u64;
+            ensure!(
+                needed <= given,
+                Binding,
+                "its {stage} shader reads {needed} bytes of data, and {given} are given"
+            );
+            let position = Some(self.position_of(entry_point));
+            match stage {
+                Stage::ClosestHit => group.closest_hit = position,
+                Stage::AnyHit => group.any_hit = position,
+                Stage::Intersection => group.intersection = position,
+                _ => group.general = position,
+            }
+        }
+        ensure!(
+            group != ShaderGroup::default(),
+            InvalidInput,
+            "its shader has no {} entry point",
+            kind.name
+        );
+        let known = self.groups.iter().position(|known| *known == group);
+        let position = known.unwrap_or(self.groups.len());
+        if known.is_none() {
+            self.groups.push(group);
+        }
+        Ok(Record {
+            group: position,
+            data: record.data.clone(),
+        })
+    }
+
+    fn position_of(&mut self, entry_point: EntryPoint) -> u32 {
+        let address = entry_point.address();
+        if let Some(position) = self
+            .entry_points
+            .iter()
+            .position(|known| known.address() == address)
+        {
+            return position as u32;
+        }
+        self.entry_points.push(entry_point);
+        self.entry_points.len() as u32 - 1
+    }
+}
+
+/// Compiled stages of ray tracing, with their records. Clones share them.
+#[derive(Clone)]
+pub struct RayTracingPipeline(pub(crate) Arc<Pipeline>);
+handle_traits!(RayTracingPipeline);
+
+impl RayTracingPipeline {
+    pub(crate) fn create(
+        device: &Arc<Device>,
+        layouts: &Arc<Layouts>,
+        desc: &RayTracingPipelineDesc,
+    ) -> Result<Self> {
+        let compiled = desc.compile(device, layouts);
+        compiled
+            .map_err(|error| error.about(Named::new("ray-tracing pipeline", &desc.common.label)))
+    }
+
+    /// Its label, which may be empty.
+    pub fn label(&self) -> &str {
+        &self.0.recipe.label
+    }
+}

@@ -1,0 +1,350 @@
+//! Tables of textures and of buffers.
+//!
+//! A table is a buffer of indices into the device's heap, as `rhi_shader::spirv` explains. Whatever is put in a slot gets
+//! an index of its own, which is free again once no work can reach it.
+
+use super::bindings::{Resource, TextureElement};
+use super::referents::Referents;
+use super::{
+    Binding, BindingKey, Buffer, BufferElement, Held, Reference, Sampler, Subresources, Texture,
+};
+use crate::backend::{BindingType, Bound, TableKind, ViewUse};
+use crate::device::{Device, HandleKind, Named, Slot};
+use crate::sync::Role;
+use crate::types::{
+    BorderColor, BufferDesc, BufferUsage, CUBE_FACES, Filter, FormatUses, NO_SWIZZLE, SamplerDesc,
+    TextureDesc, TextureFormat, TextureSpec, TextureUsage,
+};
+use rhi_shader::{Feature, Result, SampleType, TextureKind, bail, ensure};
+use std::sync::Arc;
+
+const INDEX_SIZE: u64 = size_of::<u32>() as u64;
+
+/// The description of a [`ResourceTable`].
+#[derive(Clone, Debug)]
+pub struct TableDesc {
+    kind: TableKind,
+    slots: u32,
+    label: String,
+}
+
+impl TableDesc {
+    /// A table of textures that shaders sample in one shape, and as floats.
+    pub fn textures(kind: TextureKind, slots: u32) -> Self {
+        Self {
+            kind: TableKind::Textures(kind),
+            slots,
+            label: String::new(),
+        }
+    }
+
+    /// A table of storage buffers that shaders read.
+    pub fn buffers(slots: u32) -> Self {
+        Self {
+            kind: TableKind::Buffers,
+            slots,
+            label: String::new(),
+        }
+    }
+
+    setters! {
+        /// Names it in errors.
+        label(label: impl Into<String>) => label = label.into();
+    }
+}
+
+/// Slots for textures or for buffers, which shaders index freely as an array of open length. Clones share them.
+///
+/// [`Recorder::update_table`](crate::Recorder::update_table) changes slots in order with all other work, and the table
+/// keeps its members alive. An empty slot reads as zeros, and so does an index past the last. A draw costs the same
+/// however many members there are.
+///
+/// A member can be written like any other resource, and uses of the table before and after see what they should. A pass or
+/// dispatch that writes a member may use the table too, as long as it does not read that member through it.
+#[derive(Clone)]
+#[doc(alias = "bindless")]
+pub struct ResourceTable(Arc<Inner>);
+handle_traits!(ResourceTable);
+
+struct Inner {
+    desc: TableDesc,
+    /// One for each slot, and a last one that stays that of `empty`.
+    indices: BufferElement,
+    referents: Arc<Referents>,
+    empty: Member,
+    /// For textures that are given without one.
+    sampler: Sampler,
+}
+
+/// A texture or a buffer with its place in the heap.
+pub(crate) struct Member {
+    heap_slot: Slot,
+    pub resource: MemberResource,
+}
+
+pub(crate) enum MemberResource {
+    Texture {
+        texture: Texture,
+        part: Subresources,
+        _sampler: Sampler,
+    },
+    Buffer(BufferElement),
+}
+
+impl Member {
+    pub fn heap_index(&self) -> u32 {
+        self.heap_slot.number
+    }
+
+    fn of_buffer(element: &BufferElement) -> Result<Self> {
+        let BufferElement { buffer, range } = element;
+        let name = buffer.name();
+        let limits = &buffer.device().capabilities.limits;
+        buffer.check_usage(BufferUsage::TABLE)?;
+        ensure!(
+            !range.is_empty(),
+            Binding,
+            "no bytes of {name} are given; clear the slot instead"
+        );
+        within_limit!(
+            range.len(),
+            limits.max_storage_buffer_range,
+            "the given size of {name}"
+        );
+        let start = buffer.span(range.start);
+        let alignment = limits.storage_buffer_alignment;
+        ensure!(
+            start.offset.is_multiple_of(alignment.into()),
+            Binding,
+            "{name} is given at offset {}; make that a multiple of this device's `storage_buffer_alignment` of {alignment}",
+            range.start
+        );
+        let bound = Bound::Buffer {
+            start,
+            size: range.len(),
+        };
+        Self::new(
+            buffer.device(),
+            bound,
+            MemberResource::Buffer(element.clone()),
+        )
+    }
+
+    fn of_texture(
+        element: &TextureElement,
+        kind: TextureKind,
+        default_sampler: &Sampler,
+    ) -> Result<Self> {
+        let Some(view) = &element.view else {
+            bail!(Binding, "a table holds no sampler without a texture");
+        };
+        let texture = &view.texture;
+        let name = texture.name();
+        texture.check_usage(TextureUsage::TABLE)?;
+        let spec = view.resolve(ViewUse::Sampled, Some(kind))?;
+        ensure!(
+            view.sample_type() == SampleType::Float && texture.samples() == 1,
+            Binding,
+            "{name} holds integers or has several samples, so it cannot be in a table"
+        );
+        let sampler = element.sampler.as_ref().unwrap_or(default_sampler);
+        let state = sampler.state();
+        ensure!(
+            state.compare.is_none(),
+            Binding,
+            "{} compares, so it cannot be in a table",
+            sampler.name()
+        );
+        ensure!(
+            view.swizzle == NO_SWIZZLE || state.border() != Some(BorderColor::OpaqueBlack),
+            Unsupported,
+            "drivers differ on opaque black behind a swizzle; choose another border"
+        );
+        if state.is_filtering() {
+            let allowed = texture.check_format_allows(FormatUses::FILTER);
+            allowed.map_err(|error| error.about("it needs a sampler with `Filter::Nearest`"))?;
+        }
+        let bound = Bound::Texture {
+            view: Some(texture.native_view(&spec)?),
+            sampler: Some(sampler.id()),
+        };
+        let resource = MemberResource::Texture {
+            texture: texture.clone(),
+            part: view.subresources(&spec),
+            _sampler: sampler.clone(),
+        };
+        Self::new(texture.device(), bound, resource)
+    }
+
+    fn new(device: &Arc<Device>, bound: Bound, resource: MemberResource) -> Result<Self> {
+        let heap_slot = Slot::new(device, HandleKind::TableMember);
+        let limits = &device.capabilities.limits;
+        within_limit!(
+            heap_slot.number + 1,
+            limits.max_table_members,
+            "the number of members in all tables"
+        );
+        // SAFETY: the index is inside the heap. All work that could reach its last member held that, and so is complete.
+        device.call("write_heap", |driver| unsafe {
+            driver.write_heap(heap_slot.number, bound)
+        })?;
+        Ok(Self {
+            heap_slot,
+            resource,
+        })
+    }
+
+    /// Makes one that is all zeros.
+    fn empty(device: &Arc<Device>, kind: TableKind, sampler: &Sampler) -> Result<Self> {
+        const LABEL: &str = "empty slot";
+        let TableKind::Textures(kind) = kind else {
+            // A label gives it a native buffer of its own, so that a read past its end finds no neighbour.
+            let desc = BufferDesc::new(BufferUsage::TABLE).label(LABEL);
+            return Self::of_buffer(&Buffer::create(device, desc, INDEX_SIZE)?.slice(..).into());
+        };
+        ensure!(
+            kind != TextureKind::Buffer,
+            InvalidInput,
+            "it cannot hold buffer textures; use `TableDesc::buffers`"
+        );
+        let desc = TextureDesc::new_2d(TextureFormat::Rgba8Unorm, 1, 1)
+            .usage(TextureUsage::SAMPLED | TextureUsage::TABLE)
+            .label(LABEL);
+        let is_cube = matches!(kind, TextureKind::Cube | TextureKind::CubeArray);
+        let spec = TextureSpec {
+            kind,
+            layers: if is_cube { CUBE_FACES } else { 1 },
+            ..desc.into_spec()
+        };
+        let element = TextureElement {
+            view: Some(Texture::create(device, spec)?.view()),
+            sampler: None,
+        };
+        Self::of_texture(&element, kind, sampler)
+    }
+}
+
+/// What one binding puts in a table.
+pub(crate) struct Filling {
+    pub first_slot: u32,
+    pub members: Vec<Arc<Member>>,
+}
+
+impl ResourceTable {
+    /// Makes a table whose indices have yet to be written.
+    pub(crate) fn create(device: &Arc<Device>, desc: TableDesc) -> Result<Self> {
+        let name = Named::new("table", &desc.label);
+        device.require(Feature::Bindless, name)?;
+        let limits = &device.capabilities.limits;
+        within_limit!(
+            desc.slots,
+            limits.max_table_members,
+            "the number of slots of {name}"
+        );
+        let SamplerDesc(state) = Filter::Linear.into();
+        let sampler = Sampler::create(device, state)?;
+        let empty =
+            Member::empty(device, desc.kind, &sampler).map_err(|error| error.about(name))?;
+        let size = (u64::from(desc.slots) + 1) * INDEX_SIZE;
+        let indices = Buffer::create_for(Role::Table, device, size, &desc.label)?;
+        Ok(Self(Arc::new(Inner {
+            indices: indices.slice(..).into(),
+            referents: Referents::new(desc.slots),
+            empty,
+            sampler,
+            desc,
+        })))
+    }
+
+    /// The number of its slots.
+    pub fn slots(&self) -> u32 {
+        self.0.desc.slots
+    }
+
+    /// Its label, which may be empty.
+    pub fn label(&self) -> &str {
+        &self.0.desc.label
+    }
+
+    pub(crate) fn name(&self) -> Named<'_> {
+        Named::new("table", self.label())
+    }
+
+    pub(crate) fn indices(&self) -> &BufferElement {
+        &self.0.indices
+    }
+
+    pub(crate) fn empty(&self) -> &Member {
+        &self.0.empty
+    }
+
+    pub(crate) fn reference(&self, slot: u32, value: Option<Held>) -> Reference {
+        Reference {
+            holder: self.0.referents.clone(),
+            slot,
+            value,
+        }
+    }
+
+    /// Fails unless these slots exist, and otherwise gives their indices.
+    pub(crate) fn indices_of(&self, first: u32, count: u64) -> Result<super::BufferSlice<'_>> {
+        let start = u64::from(first);
+        let end = start + count;
+        ensure!(
+            end <= self.slots().into(),
+            OutOfRange,
+            "{} has {} slots, not {start}..{end}",
+            self.name(),
+            self.slots()
+        );
+        Ok(self
+            .indices()
+            .buffer
+            .slice(start * INDEX_SIZE..end * INDEX_SIZE))
+    }
+
+    pub(super) fn check_fills(&self, ty: BindingType) -> Result<()> {
+        let own = self.0.desc.kind;
+        if let BindingType::Table(wanted) = ty {
+            ensure!(
+                own == wanted,
+                Binding,
+                "it takes a table of {wanted:?}, and {} has {own:?}",
+                self.name()
+            );
+        }
+        Ok(())
+    }
+
+    /// Checks a binding, and gives each of its resources a place in the heap.
+    pub(crate) fn admit(&self, binding: &Binding) -> Result<Filling> {
+        let BindingKey::Number(first_slot) = binding.key else {
+            bail!(Binding, "the slots of a table have numbers, not names");
+        };
+        binding.check(self.indices().buffer.device())?;
+        let mut members = Vec::new();
+        match (&binding.resource, self.0.desc.kind) {
+            (Resource::Buffers(elements), TableKind::Buffers) => {
+                self.indices_of(first_slot, elements.len() as u64)?;
+                for element in elements {
+                    members.push(Arc::new(Member::of_buffer(element)?));
+                }
+            }
+            (Resource::Textures(elements), TableKind::Textures(kind)) => {
+                self.indices_of(first_slot, elements.len() as u64)?;
+                for element in elements {
+                    members.push(Arc::new(Member::of_texture(
+                        element,
+                        kind,
+                        &self.0.sampler,
+                    )?));
+                }
+            }
+            (_, kind) => bail!(Binding, "{} holds only {kind:?}", self.name()),
+        }
+        Ok(Filling {
+            first_slot,
+            members,
+        })
+    }
+}
