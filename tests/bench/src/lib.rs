@@ -1,6 +1,7 @@
 //! The sizes, timing, checks and output that both benchmark programs share. `docs/performance.md` has the method.
 
 pub mod apps;
+pub mod product;
 
 use std::time::{Instant, SystemTime};
 

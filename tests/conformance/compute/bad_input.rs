@@ -8,7 +8,24 @@ use ErrorKind::{
 
 cases! {
     ranges too_many_groups workgroups_too_large wrong_constants wrong_bindings other_devices_handles compute_is_reported
-    a_mistake_stays_reported unknown_storage_formats optional_capabilities
+    an_array_of_no_length a_mistake_stays_reported unknown_storage_formats optional_capabilities
+}
+
+fn an_array_of_no_length(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::Compute)?;
+    let shader = compute_shader(
+        "layout(local_size_x = 1) in;
+        layout(constant_id = 0) const uint ROWS = 4;
+        layout(binding = 0) buffer B { uint n; };
+        void main() { uint own[ROWS / 4]; own[n] = 1; n = own[0]; }",
+    );
+    let desc = ComputePipelineDesc::new(&shader).constant("ROWS", 3_u32);
+    fails(
+        gpu.new_compute_pipeline(desc),
+        ErrorKind::Shader,
+        &["length of an array"],
+    );
+    Ok(())
 }
 
 fn ranges(gpu: &Gpu) -> Outcome {

@@ -77,6 +77,7 @@ impl SpecializedStage {
         let constants = constant_bits(entry, values)?;
         let mut module = Module::parse(&entry.spirv)?;
         module.specialize(&constants);
+        module.check_array_lengths()?;
         let reflection = module.reflect()?;
         Ok(Self {
             entry_point,

@@ -2,8 +2,8 @@
 
 use super::constants::Value;
 use super::{Index, Module};
-use crate::ScalarType;
 use crate::data_type::sign_extend;
+use crate::{Result, ScalarType};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, ExecutionMode, Op};
 use std::collections::HashMap;
@@ -22,6 +22,19 @@ impl Module {
 
         let workgroup_size = Index::new(self).workgroup_size();
         self.set_local_size(workgroup_size.invocations);
+    }
+
+    /// Fails if specializing has left an array with no valid length. Reflection sees only those of the interface.
+    pub fn check_array_lengths(&self) -> Result<()> {
+        let index = Index::new(self);
+        for global in &self.0.types_global_values {
+            if let (Op::TypeArray, Some(ty)) = (global.class.opcode, global.result_id)
+                && !index.has_specialized_length(ty)
+            {
+                index.array_len(ty)?;
+            }
+        }
+        Ok(())
     }
 
     /// Replaces each global for which `value_of` has a value with a plain constant.

@@ -4,6 +4,9 @@ mod apps;
 mod calls;
 mod growth;
 mod heap;
+mod modern;
+#[path = "../../../../samples/matrix_product/multiplier.rs"]
+mod multiplier;
 mod scaling;
 #[path = "../../../../samples/radix_sort/sort.rs"]
 mod sort;
@@ -116,13 +119,15 @@ fn main() -> ExitCode {
         Some("apps") => &[apps::all],
         Some("hitches") => &[apps::draw_while_loading, apps::compile_pipelines],
         Some("kept") => &[apps::time_kept],
+        Some("product") => &[modern::products],
+        Some("tables") => &[modern::tables],
         Some("cold") => &[calls::first_roundtrip],
         Some("scaling") => scaling::ALL,
         Some("growth") => &[growth::all],
         Some("sort") => &[sorts],
         _ => {
             eprintln!(
-                "usage: rhi-bench vulkan|gl|gles|wgpu full|apps|hitches|kept|cold|scaling|growth|sort [MAX_THREADS]"
+                "usage: rhi-bench vulkan|gl|gles|wgpu full|apps|hitches|kept|product|tables|cold|scaling|growth|sort [MAX_THREADS]"
             );
             return ExitCode::from(2);
         }
