@@ -4,3 +4,4 @@
 #![cfg_attr(doctest, doc = include_str!("../docs/shaders.md"))]
 #![cfg_attr(doctest, doc = include_str!("../docs/embedding.md"))]
 #![cfg_attr(doctest, doc = include_str!("../docs/qrhi.md"))]
+#![cfg_attr(doctest, doc = include_str!("../docs/modern.md"))]

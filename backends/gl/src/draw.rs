@@ -136,6 +136,10 @@ impl<'a> DrawExecutor<'a> {
             Command::SetBlendConstant([red, green, blue, alpha]) => {
                 // SAFETY: a baseline call, which touches no memory.
                 unsafe { gl.blend_color(red, green, blue, alpha) };
+                if gl.workarounds.flushes_for_blend_constants {
+                    // SAFETY: likewise.
+                    unsafe { gl.flush() };
+                }
             }
             Command::SetStencilReference(reference) => {
                 self.stencil_reference = reference as i32;

@@ -16,6 +16,8 @@ pub(crate) struct Workarounds {
     pub finishes_after_writes: bool,
     /// zink 22.3 moves a copy ahead of a dispatch that reads its destination, unless a flush comes between.
     pub flushes_before_copies: bool,
+    /// zink 22.3 takes up a new blend constant only after a flush, or with other blending.
+    pub flushes_for_blend_constants: bool,
     /// NVIDIA keeps coarse depths with a framebuffer. Once several depth textures have been attached to it in turn,
     /// it rejects fragments that should pass, even after a clear.
     pub renews_depth_framebuffers: bool,
@@ -42,6 +44,7 @@ impl Workarounds {
         Self {
             finishes_after_writes: renderer.contains("llvmpipe"),
             flushes_before_copies: is_old_zink,
+            flushes_for_blend_constants: is_old_zink,
             renews_depth_framebuffers: is_nvidia,
             issues_all_bits_for_transfers: is_nvidia,
             avoids_persistent_mappings: is_angle || is_old_zink,

@@ -8,6 +8,7 @@ use rhi_core::backend::{
     Capabilities, Channel, CopyRules, FormatInfo, OtherFormats, Supported, Tuning,
 };
 use rhi_core::{AdapterInfo, AdapterKind, Feature, Features, FormatUses, Limits, TextureFormat};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use wgpu::{
     DownlevelFlags, Features as NativeFeatures, TextureFormatFeatureFlags as FormatFlags,
     TextureUsages,
@@ -380,7 +381,13 @@ impl Wgpu {
             .features
             .contains(NativeFeatures::TEXTURE_ADAPTER_SPECIFIC_FORMAT_FEATURES);
         let offered = if is_adapter_specific {
-            self.adapter.get_texture_format_features(native_format)
+            // On Direct3D 12, wgpu panics where the driver does not know a format, as Wine's may not.
+            let query =
+                AssertUnwindSafe(|| self.adapter.get_texture_format_features(native_format));
+            let Ok(offered) = catch_unwind(query) else {
+                return Supported::default();
+            };
+            offered
         } else {
             native_format.guaranteed_format_features(self.features)
         };

@@ -247,12 +247,12 @@ fn an_oversized_allocation(gpu: &Gpu) -> Outcome {
         ErrorKind::OutOfMemory,
         &[],
     );
-    // OpenGL's debug output tells of exhausted memory too.
+    // OpenGL's debug output tells of exhausted memory too, and so does wgpu's log on Direct3D 12.
     let messages = gpu.take_messages();
     assert!(
         messages
             .iter()
-            .all(|message| message.contains("OUT_OF_MEMORY")),
+            .all(|message| message.contains("OUT_OF_MEMORY") || message.contains("Out of memory")),
         "{messages:?}"
     );
     assert_eq!(gpu.picture(&gpu.texture_of("RG")?)?, "RG");

@@ -3,6 +3,7 @@
 mod arithmetic;
 mod flow;
 mod layouts;
+mod modern;
 mod spirv;
 mod stages;
 mod subgroups;
@@ -14,6 +15,7 @@ pub fn all() -> Vec<Cell> {
     let mut cells = arithmetic::cells();
     cells.extend(flow::cells());
     cells.extend(layouts::cells());
+    cells.extend(modern::cells());
     cells.extend(spirv::cells());
     cells.extend(stages::cells());
     cells.extend(subgroups::cells());
