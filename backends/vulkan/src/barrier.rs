@@ -12,6 +12,9 @@ use ash::vk::{self, AccessFlags2, PipelineStageFlags2};
 use rhi_core::backend::{Access, Barrier, ShaderAccess, ShaderUse, Transition, WorkStage};
 use smallvec::SmallVec;
 
+/// Without ray queries, Vulkan forbids the exact access in a barrier that also names an ordinary shader stage.
+const STRUCTURE_READ: AccessFlags2 = AccessFlags2::MEMORY_READ;
+
 impl Encoder<'_> {
     /// Records a barrier with its layout transitions.
     ///
@@ -189,11 +192,11 @@ impl Scope {
             ),
             Access::BUILD_READ => Self::new(
                 Stage::ACCELERATION_STRUCTURE_BUILD_KHR,
-                Memory::SHADER_READ | Memory::ACCELERATION_STRUCTURE_READ_KHR,
+                Memory::SHADER_READ | STRUCTURE_READ,
             ),
             Access::BUILD_WRITE => Self::new(
                 Stage::ACCELERATION_STRUCTURE_BUILD_KHR,
-                Memory::ACCELERATION_STRUCTURE_READ_KHR | Memory::ACCELERATION_STRUCTURE_WRITE_KHR,
+                STRUCTURE_READ | Memory::ACCELERATION_STRUCTURE_WRITE_KHR,
             ),
             Access::CPU_READ => Self::new(Stage::HOST, Memory::HOST_READ),
             Access::PRESENT => Self::new(Stage::ALL_COMMANDS, Memory::NONE),
@@ -215,7 +218,7 @@ impl Scope {
         };
         let accesses = match access.kind {
             ShaderUse::Uniform => Memory::UNIFORM_READ,
-            ShaderUse::Structure => Memory::ACCELERATION_STRUCTURE_READ_KHR,
+            ShaderUse::Structure => STRUCTURE_READ,
             ShaderUse::Sampled | ShaderUse::StorageRead => Memory::SHADER_READ,
             ShaderUse::StorageWrite => Memory::SHADER_STORAGE_READ | Memory::SHADER_STORAGE_WRITE,
         };
