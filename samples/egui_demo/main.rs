@@ -1,9 +1,7 @@
 //! egui's widgets, with the device's features and the GPU's time for each pass.
 
-mod painter;
-
-use painter::Painter;
 use rhi::{Acquired, Feature, Options, PassTime, Query, Rhi, Swapchain, SwapchainDesc};
+use rhi_egui::v0_38::{Painter, Screen};
 use rhi_samples::Outcome;
 use rhi_samples::window::{self, App, Arguments};
 use std::collections::VecDeque;
@@ -93,8 +91,9 @@ impl App for Demo {
         if self.panel.rhi.has(Feature::Timestamps) {
             self.timings.push_back(frame.time_passes()?);
         }
+        let screen = Screen::new([width, height], output.pixels_per_point);
         self.painter
-            .update_textures(&mut frame, &mut output.textures_delta)?;
+            .prepare(&mut frame, &mut output.textures_delta, &primitives, screen)?;
         if let Acquired::Ready(backbuffer) = frame.acquire(&self.swapchain)? {
             let [red, green, blue] = self.panel.background.map(f64::from);
             let mut pass = frame.render_pass(
@@ -103,10 +102,13 @@ impl App for Demo {
                     .label("egui"),
             )?;
             let size = [backbuffer.texture().width(), backbuffer.texture().height()];
-            self.painter
-                .paint(&mut pass, &primitives, size, output.pixels_per_point)?;
+            self.painter.paint(
+                &mut pass,
+                &primitives,
+                Screen::new(size, output.pixels_per_point),
+            )?;
         }
-        self.painter.free_textures(&mut output.textures_delta);
+
         frame.submit()?;
         Ok(())
     }

@@ -65,13 +65,22 @@ mod host {
 }
 
 mod embedding {
+    pub mod egui;
+    #[cfg(not(target_vendor = "apple"))]
+    pub mod egui_peer;
+    #[cfg(unix)]
+    pub mod external;
     #[cfg(not(target_vendor = "apple"))]
     pub mod gl;
     #[cfg(not(target_vendor = "apple"))]
     mod gl_context;
     #[cfg(not(target_vendor = "apple"))]
     mod gl_host;
+    #[cfg(not(target_vendor = "apple"))]
+    pub mod gl_sharing;
+    pub mod hosted;
     pub mod vulkan;
+    pub mod wgpu_host;
 }
 
 mod stress {
@@ -111,6 +120,10 @@ mod windows;
 use rhi::Backend::{Gl, Gles, Null, Vulkan, Wgpu};
 
 fn main() -> std::process::ExitCode {
+    #[cfg(unix)]
+    if embedding::external::serve_as_child() {
+        return std::process::ExitCode::SUCCESS;
+    }
     let on_every_backend = [
         compute::programs::CASES,
         compute::buffers::CASES,
@@ -155,6 +168,9 @@ fn main() -> std::process::ExitCode {
         graphics::video::CASES,
         graphics::views::CASES,
         graphics::bad_input::CASES,
+        embedding::egui::CASES,
+        #[cfg(unix)]
+        embedding::external::CASES,
         inputs::CASES,
         language::CASES,
         modern::addresses::CASES,
@@ -200,8 +216,17 @@ fn main() -> std::process::ExitCode {
             ],
         ),
         (&[Vulkan, Gl, Gles, Wgpu], &on_every_backend),
-        (&[Vulkan], &[embedding::vulkan::CASES]),
+        (
+            &[Vulkan],
+            &[embedding::vulkan::CASES, embedding::hosted::CASES],
+        ),
+        (&[Wgpu], &[embedding::wgpu_host::CASES]),
         #[cfg(not(target_vendor = "apple"))]
-        (&[Gl, Gles], &[embedding::gl::CASES]),
+        (&[Gl], &[embedding::egui_peer::CASES]),
+        #[cfg(not(target_vendor = "apple"))]
+        (
+            &[Gl, Gles],
+            &[embedding::gl::CASES, embedding::gl_sharing::CASES],
+        ),
     ])
 }

@@ -1,8 +1,10 @@
 """Installs programs and drivers. Debian's tools go on the system, and all else into the build folder."""
 
+import contextlib
 import os
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -16,6 +18,19 @@ def run(*command, env=None, cwd=ROOT):
     words = [str(word) for word in command]
     environment = os.environ | {name: str(value) for name, value in (env or {}).items()}
     return subprocess.run(words, cwd=cwd, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+@contextlib.contextmanager
+def display():
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-noreset", "-nolisten", "tcp"]
+    server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    try:
+        with tempfile.TemporaryDirectory() as runtime_folder:
+            os.environ |= {"DISPLAY": f":{int(server.stdout.readline())}", "XDG_RUNTIME_DIR": runtime_folder}
+            yield
+    finally:
+        server.terminate()
+        server.wait()
 
 
 def announce(what):

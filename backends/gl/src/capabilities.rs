@@ -280,6 +280,16 @@ fn add_texture_features(gl: &Functions, list: &mut FeatureList) {
 
 fn add_device_features(gl: &Functions, list: &mut FeatureList) {
     list.add(Feature::NativeInterop);
+    // Mesa names these extensions in an older ES, and lacks their functions there.
+    let can_import = cfg!(unix) && gl.at_least(33, 32);
+    list.add_if(
+        Feature::ExternalMemory,
+        can_import && gl.has(Extension::MemoryFd),
+    );
+    list.add_if(
+        Feature::ExternalSemaphores,
+        can_import && gl.has(Extension::SemaphoreFd),
+    );
     list.add_if(Feature::Timestamps, has_timestamps(gl));
     list.add_if(Feature::DebugMarkers, gl.has(Extension::Debug));
     if gl.has(Extension::ProgramBinary) && gl.integer(glow::NUM_PROGRAM_BINARY_FORMATS) > 0 {

@@ -3,6 +3,7 @@
 use crate::barrier::MemoryBarriers;
 use crate::draw::PointLimits;
 use crate::extensions::Extension;
+use crate::external::Imports;
 use crate::framebuffer::Framebuffers;
 use crate::functions::Functions;
 use crate::program::Programs;
@@ -24,6 +25,7 @@ const MAX_LABEL_LENGTH: usize = 255;
 pub(crate) struct Context {
     pub gl: Functions,
     pub framebuffers: Framebuffers,
+    pub imports: Imports,
     /// The one vertex array, which every draw uses.
     pub vertex_array: glow::VertexArray,
     /// A bit for each attribute that is enabled in the vertex array.
@@ -85,6 +87,7 @@ impl Context {
             // SAFETY: a baseline call with no arguments.
             vertex_array: unsafe { gl.create_vertex_array() }.map_err(creation_failed)?,
             enabled_attributes: 0,
+            imports: Imports::default(),
             // SAFETY: a baseline call with no arguments.
             staging_buffer: unsafe { gl.create_buffer() }.map_err(creation_failed)?,
             covering_programs: HashMap::new(),

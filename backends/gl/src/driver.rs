@@ -12,11 +12,14 @@ use crate::surface::{Surface, WindowHandles, any_window_support};
 use crate::texture::{Texture, View};
 use crate::thread::ContextThread;
 use rhi_core::backend::{
-    Bound, BufferSpec, Driver, LayoutEntry, Mapping, NextImage, Object, Objects, PipelineSpec,
-    QueryKind, SamplerState, Settings, Submission, Supported, SurfaceSpec, TextureSpec, ViewSpec,
-    Window,
+    Backing, Bound, BufferSpec, Driver, LayoutEntry, Mapping, NextImage, Object, Objects,
+    PipelineSpec, QueryKind, SamplerState, Settings, Submission, Supported, SurfaceSpec,
+    TextureSpec, ViewSpec, Window,
 };
-use rhi_core::native::{NativeBuffer, NativeDevice, NativeTexture};
+use rhi_core::native::{
+    ExternalHandle, ExternalMemory, NativeBuffer, NativeDevice, NativeSemaphore, NativeTexture,
+    SemaphoreKind,
+};
 use rhi_core::{PresentMode, WindowSupport, ensure};
 use rhi_core::{Result, Rhi, TextureFormat};
 use std::sync::Arc;
@@ -103,7 +106,10 @@ unsafe impl Driver for Gl {
     }
 
     unsafe fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
-        self.run(Changes::Bindings, |context| context.create_buffer(spec))
+        self.run(Changes::Bindings, |context| match spec.backing {
+            Backing::Imported(memory) => Ok((context.import_buffer(spec.size, memory)?, None)),
+            _ => context.create_buffer(spec),
+        })
     }
 
     unsafe fn write_buffer(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
@@ -267,6 +273,35 @@ unsafe impl Driver for Gl {
         })
     }
 
+    unsafe fn import_texture(
+        &self,
+        spec: &TextureSpec,
+        memory: &ExternalMemory,
+    ) -> Result<Texture> {
+        self.run(Changes::Bindings, |context| {
+            context.import_texture(spec, memory)
+        })
+    }
+
+    unsafe fn create_semaphore(
+        &self,
+        kind: SemaphoreKind,
+        imported: Option<&ExternalHandle>,
+    ) -> Result<NativeSemaphore> {
+        self.run(Changes::Nothing, |context| {
+            context.import_semaphore(kind, imported)
+        })
+    }
+
+    unsafe fn destroy_semaphore(&self, semaphore: NativeSemaphore) {
+        if let NativeSemaphore::Gl { name, .. } = semaphore {
+            _ = self.run(Changes::Nothing, |context| {
+                context.delete_semaphore(name);
+                Ok(())
+            });
+        }
+    }
+
     fn native_device(&self) -> Result<NativeDevice> {
         self.run(Changes::Nothing, |context| {
             // The host knows the handle of its own context, and the backend does not.
@@ -290,8 +325,16 @@ impl Context {
     /// could have set.
     pub fn destroy(&mut self, object: Object<Gl>) {
         match object {
-            Object::Buffer(buffer) if buffer.is_owned => self.delete_buffer(buffer.name),
-            Object::Texture(texture) if texture.is_owned => self.delete_image(texture.image),
+            Object::Buffer(buffer) if buffer.is_owned => {
+                self.delete_buffer(buffer.name);
+                self.release_buffer_memory(buffer.name.0.get());
+            }
+            Object::Texture(texture) if texture.is_owned => {
+                self.delete_image(texture.image);
+                if !texture.image.is_renderbuffer() {
+                    self.release_texture_memory(texture.image.name.get());
+                }
+            }
             Object::View(view) if view.is_owned => self.delete_image(view.image),
             Object::Sampler(sampler) => self.delete_sampler(sampler),
             Object::Set(set) => self.delete_buffer_textures(&set.buffer_textures),

@@ -62,6 +62,16 @@ extensions! {
         es: None,
         extensions: ["EXT_texture_filter_anisotropic", "ARB_texture_filter_anisotropic"],
     }
+    MemoryFd {
+        desktop: None,
+        es: None,
+        extensions: ["EXT_memory_object_fd"],
+    }
+    SemaphoreFd {
+        desktop: None,
+        es: None,
+        extensions: ["EXT_semaphore_fd"],
+    }
     BaseInstance {
         desktop: Some(42),
         es: None,

@@ -75,6 +75,29 @@ functions! {
         target: u32, internal: u32, offset: isize, size: isize, format: u32, ty: u32,
         data: *const u32
     );
+    buffer_storage_mem = "glBufferStorageMemEXT"(target: u32, size: isize, memory: u32, offset: u64);
+    create_memory_objects = "glCreateMemoryObjectsEXT"(count: i32, names: *mut u32);
+    delete_memory_objects = "glDeleteMemoryObjectsEXT"(count: i32, names: *const u32);
+    delete_semaphores = "glDeleteSemaphoresEXT"(count: i32, names: *const u32);
+    gen_semaphores = "glGenSemaphoresEXT"(count: i32, names: *mut u32);
+    get_bytes_indexed = "glGetUnsignedBytei_vEXT"(name: u32, index: u32, bytes: *mut u8);
+    import_memory_fd = "glImportMemoryFdEXT"(memory: u32, size: u64, kind: u32, descriptor: i32);
+    import_semaphore_fd = "glImportSemaphoreFdEXT"(semaphore: u32, kind: u32, descriptor: i32);
+    memory_object_parameter = "glMemoryObjectParameterivEXT"(memory: u32, name: u32, value: *const i32);
+    signal_semaphore = "glSignalSemaphoreEXT"(
+        semaphore: u32, buffer_count: u32, buffers: *const u32, texture_count: u32, textures: *const u32,
+        layouts: *const u32
+    );
+    tex_storage_mem_2d = "glTexStorageMem2DEXT"(
+        target: u32, levels: i32, format: u32, width: i32, height: i32, memory: u32, offset: u64
+    );
+    tex_storage_mem_3d = "glTexStorageMem3DEXT"(
+        target: u32, levels: i32, format: u32, width: i32, height: i32, depth: i32, memory: u32, offset: u64
+    );
+    wait_semaphore = "glWaitSemaphoreEXT"(
+        semaphore: u32, buffer_count: u32, buffers: *const u32, texture_count: u32, textures: *const u32,
+        layouts: *const u32
+    );
     clip_control = "glClipControl"(origin: u32, depth: u32);
     depth_range_indexed = "glDepthRangeIndexed"(index: u32, near: f64, far: f64);
     framebuffer_parameter = "glFramebufferParameteri"(target: u32, name: u32, value: i32);

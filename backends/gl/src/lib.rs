@@ -44,6 +44,7 @@ mod cover;
 mod draw;
 mod driver;
 mod extensions;
+mod external;
 mod formats;
 mod framebuffer;
 mod functions;

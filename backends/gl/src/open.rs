@@ -195,7 +195,11 @@ fn create_context(
     let mut last_failure = String::new();
     for robustness in [Robustness::RobustLoseContextOnReset, Robustness::NotRobust] {
         for &version in versions {
-            let attributes = attributes_for(is_es, version)
+            let mut attributes = attributes_for(is_es, version);
+            if let Some(context) = settings.shared_gl_context {
+                attributes = attributes.with_sharing(&platform::HostContext(context));
+            }
+            let attributes = attributes
                 .with_debug(settings.native_validation)
                 .with_robustness(robustness)
                 .build(connection.window());
@@ -213,10 +217,15 @@ fn create_context(
             }
         }
     }
+    let sharing = if settings.shared_gl_context.is_some() {
+        " that shares with the host's context"
+    } else {
+        ""
+    };
     let oldest = if is_es { "OpenGL ES 3.0" } else { "OpenGL 3.3" };
     Err(error!(
         Unavailable,
-        "the driver has no {oldest}: {last_failure}"
+        "the driver has no {oldest}{sharing}: {last_failure}"
     ))
 }
 

@@ -43,7 +43,13 @@ pub(crate) struct Queries {
 impl Context {
     pub fn submit(&mut self, submission: &Submission<'_>, objects: &Objects<Gl>) -> Result<()> {
         self.reset_state();
+        for &semaphore in submission.waits {
+            self.use_semaphore(semaphore, false);
+        }
         let steps_outcome = self.run_steps(submission.steps, objects);
+        for &semaphore in submission.signals {
+            self.use_semaphore(semaphore, true);
+        }
         let fence = submission.serial.map(|serial| self.insert_fence(serial));
         // SAFETY: a baseline call with no arguments.
         unsafe { self.gl.flush() };

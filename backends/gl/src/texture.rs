@@ -95,7 +95,7 @@ impl Context {
 
     /// Turns off a texture's own filtering. An integer texture that would filter is incomplete,
     /// even for copies and as storage.
-    fn disable_filtering(&self, image: Image) {
+    pub fn disable_filtering(&self, image: Image) {
         if matches!(
             image.target,
             glow::TEXTURE_2D_MULTISAMPLE | glow::TEXTURE_2D_MULTISAMPLE_ARRAY
@@ -153,7 +153,7 @@ impl Context {
     }
 
     /// Names a texture, which has no storage yet.
-    fn generate_texture(&self, target: u32, format: TextureFormat) -> Result<Image> {
+    pub fn generate_texture(&self, target: u32, format: TextureFormat) -> Result<Image> {
         // SAFETY: a baseline call with no arguments.
         let texture = unsafe { self.gl.create_texture() }.map_err(creation_failed)?;
         Ok(Image {

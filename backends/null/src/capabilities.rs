@@ -9,6 +9,8 @@ pub(crate) const NAME: &str = "Null device";
 pub(crate) fn capabilities() -> Capabilities {
     let needs_a_device = [
         Feature::NativeInterop,
+        Feature::ExternalMemory,
+        Feature::ExternalSemaphores,
         Feature::HostMemory,
         Feature::PipelineCache,
     ];

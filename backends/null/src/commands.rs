@@ -10,7 +10,7 @@ use rhi_core::backend::{
     Access, Attachment, BOX_SIZE, Barrier, BindingType, Bound, Build, Command, GeometrySpec,
     Indirect, LayoutEntry, NativeInstance, Objects, POSITION_SIZE, Pass, Payload, Primitives,
     SetId, ShaderAccess, ShaderUse, Sharing, Span, Step, StructureId, StructureInput, Submission,
-    TextureBox, Transfer, ViewId, WorkStage,
+    TableKind, TextureBox, Transfer, ViewId, WorkStage,
 };
 
 const DISPATCH_ARGUMENT_BYTES: u64 = size_of::<[u32; 3]>() as u64;
@@ -333,8 +333,10 @@ impl<'a> Translator<'a> {
                         start = start.skip((*offset).into());
                     }
                     self.use_bytes(start, size, access);
-                    if let BindingType::Table(_) = entry.ty {
-                        self.use_members(start, size, stage);
+                    if let BindingType::Table(kind) = entry.ty {
+                        // The sizes of buffers follow their indices.
+                        let halves = if kind == TableKind::Buffers { 2 } else { 1 };
+                        self.use_members(start, size / halves, stage);
                     }
                 }
                 Bound::Structure(structure) => {

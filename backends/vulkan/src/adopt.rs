@@ -130,6 +130,9 @@ impl VulkanRequirements {
         // The host may chain the structures of these extensions itself, and none must be there twice.
         features.remove_extension(ash::ext::line_rasterization::NAME);
         features.remove_extension(khr::fragment_shading_rate::NAME);
+        // Sharing with other APIs is for the host to ask for.
+        features.remove_extension(khr::external_memory_fd::NAME);
+        features.remove_extension(khr::external_semaphore_fd::NAME);
         for name in MODERN_EXTENSIONS {
             features.remove_extension(name);
         }

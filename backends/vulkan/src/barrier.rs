@@ -9,7 +9,7 @@ use crate::convert;
 use crate::features::DeviceFeatures;
 use crate::workarounds::Workarounds;
 use ash::vk::{self, AccessFlags2, PipelineStageFlags2};
-use rhi_core::backend::{Access, Barrier, ShaderAccess, ShaderUse, Transition, WorkStage};
+use rhi_core::backend::{Access, Barrier, Layout, ShaderAccess, ShaderUse, Transition, WorkStage};
 use smallvec::SmallVec;
 
 /// Without ray queries, Vulkan forbids the exact access in a barrier that also names an ordinary shader stage.
@@ -64,11 +64,20 @@ impl Encoder<'_> {
     ) -> vk::ImageMemoryBarrier2<'static> {
         let texture = &self.objects[transition.texture];
         // A window's image, or the host's, may be guarded by a semaphore that all stages wait for.
-        let source_stages = if texture.is_borrowed() {
+        let is_shared = texture.memory.shared().is_some();
+        let source_stages = if texture.is_borrowed() || is_shared {
             PipelineStageFlags2::ALL_COMMANDS
         } else {
             memory.src_stage_mask
         };
+        let is_outside =
+            |layout| is_shared && matches!(layout, Layout::HostEntry | Layout::HostExit);
+        let [source_family, destination_family] =
+            match (is_outside(transition.from), is_outside(transition.to)) {
+                (true, false) => [vk::QUEUE_FAMILY_EXTERNAL, self.vulkan.queue.family],
+                (false, true) => [self.vulkan.queue.family, vk::QUEUE_FAMILY_EXTERNAL],
+                _ => [vk::QUEUE_FAMILY_IGNORED; 2],
+            };
         let layer_count = if texture.is_volume() {
             vk::REMAINING_ARRAY_LAYERS
         } else {
@@ -81,8 +90,8 @@ impl Encoder<'_> {
             .dst_access_mask(memory.dst_access_mask)
             .old_layout(texture.image_layout(transition.from))
             .new_layout(texture.image_layout(transition.to))
-            .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-            .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+            .src_queue_family_index(source_family)
+            .dst_queue_family_index(destination_family)
             .image(texture.raw)
             .subresource_range(vk::ImageSubresourceRange {
                 aspect_mask: convert::format_aspects(texture.spec.format),

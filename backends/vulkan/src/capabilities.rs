@@ -45,6 +45,7 @@ pub(crate) struct Properties {
     pub version: Version,
     subgroups: vk::PhysicalDeviceSubgroupProperties<'static>,
     subgroup_sizes: vk::PhysicalDeviceSubgroupSizeControlProperties<'static>,
+    pub ids: vk::PhysicalDeviceIDProperties<'static>,
     multiview: vk::PhysicalDeviceMultiviewProperties<'static>,
     maintenance3: vk::PhysicalDeviceMaintenance3Properties<'static>,
     maintenance4: vk::PhysicalDeviceMaintenance4Properties<'static>,
@@ -91,6 +92,7 @@ impl Properties {
         let mut chain = vk::PhysicalDeviceProperties2::default()
             .push_next(&mut properties.subgroups)
             .push_next(&mut properties.multiview)
+            .push_next(&mut properties.ids)
             .push_next(&mut properties.maintenance3);
         if version >= Version::V1_2 || offers(khr::driver_properties::NAME) {
             chain = chain.push_next(&mut properties.driver);
@@ -287,6 +289,10 @@ impl Properties {
             (
                 Feature::HostMemory,
                 enabled.has_extension(ext::external_memory_host::NAME),
+            ),
+            (
+                Feature::ExternalMemory,
+                cfg!(unix) && enabled.has_extension(khr::external_memory_fd::NAME),
             ),
             (Feature::DebugMarkers, has_debug_utils),
             (

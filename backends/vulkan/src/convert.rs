@@ -35,6 +35,7 @@ fn error_kind(code: vk::Result) -> ErrorKind {
         vk::Result::ERROR_OUT_OF_HOST_MEMORY
         | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
         | vk::Result::ERROR_TOO_MANY_OBJECTS => ErrorKind::OutOfMemory,
+        vk::Result::ERROR_INVALID_EXTERNAL_HANDLE => ErrorKind::InvalidInput,
         vk::Result::ERROR_DEVICE_LOST => ErrorKind::DeviceLost,
         vk::Result::ERROR_SURFACE_LOST_KHR | vk::Result::ERROR_NATIVE_WINDOW_IN_USE_KHR => {
             ErrorKind::SurfaceLost

@@ -4,7 +4,9 @@ use crate::barrier::known_accesses;
 use crate::bindings::{Set, SetLayout};
 use crate::capabilities::Properties;
 use crate::command_buffer::CommandBuffer;
+use crate::commands::Encoder;
 use crate::convert::{Context, c_string};
+use crate::external::{Sharing, shares_semaphores};
 use crate::features::DeviceFeatures;
 use crate::heap::Heap;
 use crate::instance::Instance;
@@ -25,9 +27,12 @@ use rhi_core::backend::{
     StructureSizes, StructureSpec, Submission, Supported, SurfaceSpec, TextureSpec, ViewSpec,
     Window,
 };
-use rhi_core::native::{NativeBuffer, NativeDevice, NativeTexture, VulkanDevice};
+use rhi_core::native::{
+    ExternalHandle, ExternalMemory, NativeBuffer, NativeCommands, NativeDevice, NativeSemaphore,
+    NativeTexture, SemaphoreKind, VulkanDevice,
+};
+use rhi_core::{Feature, Result, Rhi, TextureFormat, TextureUsage};
 use rhi_core::{PresentMode, TargetLayout, WindowSupport};
-use rhi_core::{Result, Rhi, TextureFormat};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -64,6 +69,8 @@ pub(crate) struct Vulkan {
     pub khr_ray_tracing: khr::ray_tracing_pipeline::Device,
     /// It is made when it is first needed.
     pub heap: Mutex<Option<Heap>>,
+    /// Those that are left at the end go with the device.
+    pub shared_semaphores: Mutex<Vec<vk::Semaphore>>,
     pub allocator: MemoryAllocator,
     pub queue: Queue,
     pub pipeline_cache: vk::PipelineCache,
@@ -77,13 +84,24 @@ impl Vulkan {
         // SAFETY: the device was made on this physical device, with these features.
         let matrices =
             unsafe { cooperative_matrices(&new.instance, new.physical_device, &new.features) };
-        let capabilities = new.properties.capabilities(
+        let mut capabilities = new.properties.capabilities(
             new.adapter_index,
             &new.features,
             new.queue_family,
             has_debug_utils,
             matrices,
         );
+
+        let has_semaphores = cfg!(unix) && new.features.has_extension(khr::external_semaphore_fd::NAME)
+// SAFETY: the physical device belongs to the instance.
+&& unsafe { shares_semaphores(&new.instance.raw, new.physical_device, SemaphoreKind::Binary) };
+        if has_semaphores {
+            capabilities.features = capabilities
+                .features
+                .iter()
+                .chain([Feature::ExternalSemaphores])
+                .collect();
+        }
 
         // The steps that can fail come after this, so that dropping it frees what they created.
         let mut vulkan = Self {
@@ -97,6 +115,7 @@ impl Vulkan {
             ),
             khr_ray_tracing: khr::ray_tracing_pipeline::Device::new(&new.instance.raw, &new.device),
             heap: Mutex::default(),
+            shared_semaphores: Mutex::default(),
             allocator: MemoryAllocator::new(&new.properties.memory, settings),
             queue: Queue::new(new.queue, new.queue_family, new.queue_guard),
             workarounds: Workarounds::for_driver(&new.properties, settings),
@@ -151,6 +170,9 @@ impl Drop for Vulkan {
         // SAFETY: the core has waited for all work and destroyed every object.
         unsafe {
             self.queue.destroy(&self.device);
+            for &semaphore in self.shared_semaphores.get_mut().iter() {
+                self.device.destroy_semaphore(semaphore, None);
+            }
             if let Some(heap) = self.heap.get_mut() {
                 heap.destroy(&self.device);
             }
@@ -206,7 +228,14 @@ unsafe impl Driver for Vulkan {
         match borrowed {
             Some(native) => Ok(Texture::from_host(spec, native)),
             // SAFETY: the core has checked the texture against the limits and its format's uses.
-            None => unsafe { self.new_texture(spec) },
+            None => unsafe {
+                self.new_texture(
+                    spec,
+                    spec.usage
+                        .contains(TextureUsage::EXPORT)
+                        .then_some(Sharing::Export),
+                )
+            },
         }
     }
 
@@ -378,6 +407,68 @@ unsafe impl Driver for Vulkan {
         data.context("save its pipeline cache")
     }
 
+    unsafe fn record_steps(
+        &self,
+        into: NativeCommands,
+        steps: &[Step<'_>],
+        objects: &Objects<Self>,
+    ) -> Result<()> {
+        // SAFETY: the core has checked the steps, and the host vouches for its command buffer.
+        unsafe { Encoder::new(self, objects, command_buffer_of(into)).encode(steps) };
+        Ok(())
+    }
+
+    unsafe fn record_draws(
+        &self,
+        into: NativeCommands,
+        commands: &[Command],
+        payload: &Payload,
+        objects: &Objects<Self>,
+    ) -> Result<()> {
+        // SAFETY: the core has checked the commands, and the host vouches for its pass.
+        unsafe {
+            Encoder::new(self, objects, command_buffer_of(into))
+                .encode_commands(commands, payload, None)
+        };
+        Ok(())
+    }
+
+    unsafe fn import_texture(
+        &self,
+        spec: &TextureSpec,
+        memory: &ExternalMemory,
+    ) -> Result<Texture> {
+        // SAFETY: the core has checked the texture, and its caller vouches for the memory.
+        unsafe { self.new_texture(spec, Some(Sharing::Import(memory))) }
+    }
+
+    fn export_buffer(&self, buffer: &Buffer) -> Result<ExternalMemory> {
+        self.export_memory(&buffer.memory)
+    }
+
+    fn export_texture(&self, texture: &Texture) -> Result<ExternalMemory> {
+        self.export_memory(&texture.memory)
+    }
+
+    unsafe fn create_semaphore(
+        &self,
+        kind: SemaphoreKind,
+        imported: Option<&ExternalHandle>,
+    ) -> Result<NativeSemaphore> {
+        // SAFETY: the core's caller vouches for the handle.
+        unsafe { self.new_shared_semaphore(kind, imported) }
+    }
+
+    unsafe fn export_semaphore(&self, semaphore: NativeSemaphore) -> Result<ExternalHandle> {
+        // SAFETY: the core passes a live semaphore that this driver made.
+        unsafe { self.export_shared_semaphore(semaphore) }
+    }
+
+    unsafe fn destroy_semaphore(&self, semaphore: NativeSemaphore) {
+        // SAFETY: likewise, and the core has waited for all work.
+        unsafe { self.destroy_shared_semaphore(semaphore) }
+    }
+
     fn native_device(&self) -> Result<NativeDevice> {
         Ok(NativeDevice::Vulkan(VulkanDevice::new(
             self.instance.raw.handle().as_raw(),
@@ -399,4 +490,11 @@ unsafe impl Driver for Vulkan {
             texture.host_exit_layout.as_raw(),
         ))
     }
+}
+
+fn command_buffer_of(commands: NativeCommands) -> vk::CommandBuffer {
+    let NativeCommands::Vulkan { command_buffer, .. } = commands else {
+        unreachable!("the core passes only Vulkan's objects")
+    };
+    vk::CommandBuffer::from_raw(command_buffer)
 }

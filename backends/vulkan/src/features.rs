@@ -9,13 +9,15 @@ use rhi_core::{Feature, Features, Result, ensure};
 use std::ffi::CStr;
 
 /// The device extensions that rhi uses where they exist.
-const OPTIONAL_EXTENSIONS: [&CStr; 8] = [
+const OPTIONAL_EXTENSIONS: [&CStr; 10] = [
     khr::swapchain::NAME,
     // A device that offers this one has to have it enabled.
     khr::portability_subset::NAME,
     ext::robustness2::NAME,
     ext::vertex_attribute_divisor::NAME,
     ext::external_memory_host::NAME,
+    khr::external_memory_fd::NAME,
+    khr::external_semaphore_fd::NAME,
     ext::line_rasterization::NAME,
     ext::shader_viewport_index_layer::NAME,
     khr::fragment_shading_rate::NAME,

@@ -126,6 +126,11 @@ impl Vulkan {
                 .input_assembly_state(&input_assembly)
                 .tessellation_state(&tessellation);
         }
+        if let Some((render_pass, subpass)) = state.native_pass() {
+            info = info
+                .render_pass(vk::Handle::from_raw(render_pass))
+                .subpass(subpass);
+        }
         if state.has_shading_rate_image() {
             info =
                 info.flags(vk::PipelineCreateFlags::RENDERING_FRAGMENT_SHADING_RATE_ATTACHMENT_KHR);

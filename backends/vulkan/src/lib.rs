@@ -19,6 +19,7 @@ mod command_buffer;
 mod commands;
 mod convert;
 mod driver;
+mod external;
 mod features;
 mod formats;
 mod graphics;

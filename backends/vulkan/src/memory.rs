@@ -38,6 +38,8 @@ pub(crate) enum BoundMemory {
     Allocated(Box<Allocation>),
     /// The memory was imported from pages that the core owns.
     Imported(vk::DeviceMemory),
+    /// The memory is this resource's alone, and other APIs or processes use it too.
+    Shared { raw: vk::DeviceMemory, size: u64 },
     /// The host or a swapchain owns both the resource and its memory.
     Borrowed,
 }
@@ -45,6 +47,14 @@ pub(crate) enum BoundMemory {
 impl BoundMemory {
     pub fn is_borrowed(&self) -> bool {
         matches!(self, Self::Borrowed)
+    }
+
+    /// Gives the memory, if other APIs or processes use it too.
+    pub fn shared(&self) -> Option<vk::DeviceMemory> {
+        match *self {
+            Self::Shared { raw, .. } => Some(raw),
+            _ => None,
+        }
     }
 }
 
@@ -198,6 +208,13 @@ impl MemoryAllocator {
             })
     }
 
+    /// Gives the index of the fastest type among `allowed_bits`.
+    pub fn best_device_type(&self, allowed_bits: u32) -> Option<u32> {
+        self.suitable_types(allowed_bits, Memory::Device)
+            .next()
+            .map(|ty| ty.index)
+    }
+
     /// Allocates from the best memory type that has room.
     pub fn allocate(
         &self,
@@ -347,8 +364,10 @@ impl Vulkan {
     pub(crate) unsafe fn free_memory(&self, memory: BoundMemory) {
         match memory {
             BoundMemory::Allocated(allocation) => self.allocator.free(*allocation),
-            // SAFETY: imported memory has only one buffer, which is gone.
-            BoundMemory::Imported(memory) => unsafe { self.device.free_memory(memory, None) },
+            // SAFETY: such memory has only one resource, which is gone.
+            BoundMemory::Imported(memory) | BoundMemory::Shared { raw: memory, .. } => unsafe {
+                self.device.free_memory(memory, None)
+            },
             BoundMemory::Unbound | BoundMemory::Borrowed => {}
         }
     }

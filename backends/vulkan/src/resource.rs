@@ -2,6 +2,7 @@
 
 use crate::convert::{self, Context};
 use crate::driver::Vulkan;
+use crate::external::{MEMORY_FD, Sharing};
 use crate::formats::texture_format;
 use crate::memory::{BoundMemory, CPU_PAGES, Tiling};
 use ash::vk::{self, BufferUsageFlags, Handle, ImageCreateFlags, ImageUsageFlags};
@@ -28,7 +29,7 @@ pub(crate) struct Texture {
     pub host_entry_layout: vk::ImageLayout,
     /// The layout in which the host takes the image back.
     pub host_exit_layout: vk::ImageLayout,
-    memory: BoundMemory,
+    pub memory: BoundMemory,
 }
 
 /// Part of a texture, for one kind of use.
@@ -131,6 +132,19 @@ impl Vulkan {
                 | BufferUsageFlags::INDIRECT_BUFFER
                 | self.usage_for_addresses();
         }
+        let mut shared = vk::ExternalMemoryBufferCreateInfo::default().handle_types(MEMORY_FD);
+        if matches!(spec.backing, Backing::Exportable | Backing::Imported(_)) {
+            info = info.push_next(&mut shared);
+        }
+        if self.workarounds.pads_exports {
+            match spec.backing {
+                Backing::Exportable => info.size += 64,
+                Backing::Imported(memory) if memory.is_dedicated => {
+                    info.size = spec.size.max(memory.size)
+                }
+                _ => {}
+            }
+        }
         // SAFETY: the size is one that the device allows.
         let raw = unsafe { self.device.create_buffer(&info, None) }.context("make a buffer")?;
         let mut buffer = Buffer {
@@ -223,6 +237,25 @@ impl Vulkan {
                     .context("bind a buffer")?;
                 Ok(Some(pages))
             }
+            Backing::Exportable | Backing::Imported(_) => {
+                let sharing = match spec.backing {
+                    Backing::Imported(memory) => Sharing::Import(memory),
+                    _ => Sharing::Export,
+                };
+                let dedicated = vk::MemoryDedicatedAllocateInfo::default().buffer(buffer.raw);
+                // SAFETY: the buffer was made for sharing, and the core's caller vouches for what is imported.
+                unsafe {
+                    buffer.memory = self.shared_memory(sharing, requirements, dedicated)?;
+                    self.device
+                        .bind_buffer_memory(
+                            buffer.raw,
+                            buffer.memory.shared().unwrap_or_default(),
+                            0,
+                        )
+                        .context("bind a buffer")?;
+                }
+                Ok(None)
+            }
             Backing::Borrowed(_) => unreachable!("the core passes only Vulkan's objects"),
         }
     }
@@ -298,10 +331,19 @@ impl Vulkan {
     /// Creates an image with its memory.
     ///
     /// # Safety
-    /// `spec` must describe a valid texture within the device's capabilities.
-    pub(crate) unsafe fn new_texture(&self, spec: &TextureSpec) -> Result<Texture> {
-        let info = image_create_info(spec);
+    /// `spec` must describe a valid texture within the device's capabilities, and imported memory must be that of its like.
+    pub(crate) unsafe fn new_texture(
+        &self,
+        spec: &TextureSpec,
+        sharing: Option<Sharing<'_>>,
+    ) -> Result<Texture> {
+        let mut info = image_create_info(spec);
         self.check_image(spec, &info)?;
+        let mut shared = vk::ExternalMemoryImageCreateInfo::default().handle_types(MEMORY_FD);
+        if sharing.is_some() {
+            self.check_shared_image(&info)?;
+            info = info.push_next(&mut shared);
+        }
         // SAFETY: the description is valid, and the device was just found to support it.
         let raw = unsafe { self.device.create_image(&info, None) }.context("make a texture")?;
         let mut texture = Texture::new(raw, spec, BoundMemory::Unbound);
@@ -309,7 +351,7 @@ impl Vulkan {
         // SAFETY: the image was just created, so it is unbound and nothing else has used it.
         unsafe {
             self.set_object_name(raw, &spec.label);
-            if let Err(error) = self.bind_texture_memory(&mut texture) {
+            if let Err(error) = self.bind_texture_memory(&mut texture, sharing) {
                 self.destroy_texture(texture);
                 return Err(error);
             }
@@ -321,9 +363,23 @@ impl Vulkan {
     ///
     /// # Safety
     /// The texture must belong to this device, and be unbound.
-    unsafe fn bind_texture_memory(&self, texture: &mut Texture) -> Result<()> {
+    unsafe fn bind_texture_memory(
+        &self,
+        texture: &mut Texture,
+        sharing: Option<Sharing<'_>>,
+    ) -> Result<()> {
         // SAFETY: this device created the image.
         let requirements = unsafe { self.device.get_image_memory_requirements(texture.raw) };
+        if let Some(sharing) = sharing {
+            let dedicated = vk::MemoryDedicatedAllocateInfo::default().image(texture.raw);
+            // SAFETY: the image was made for sharing, and the core's caller vouches for what is imported.
+            return unsafe {
+                texture.memory = self.shared_memory(sharing, requirements, dedicated)?;
+                self.device
+                    .bind_image_memory(texture.raw, texture.memory.shared().unwrap_or_default(), 0)
+                    .context("bind a texture")
+            };
+        }
         let allocation = self
             .allocator
             .allocate(requirements, Memory::Device, Tiling::Optimal)?;
@@ -474,8 +530,8 @@ fn image_create_info(spec: &TextureSpec) -> vk::ImageCreateInfo<'static> {
             TextureUsage::SHADING_RATE => {
                 usage |= ImageUsageFlags::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR
             }
-            // This leaves `SRGB_VIEWS`, which allows views in another format.
-            _ => flags |= ImageCreateFlags::MUTABLE_FORMAT,
+            TextureUsage::SRGB_VIEWS => flags |= ImageCreateFlags::MUTABLE_FORMAT,
+            _ => {}
         }
     }
     vk::ImageCreateInfo::default()

@@ -23,6 +23,8 @@ pub(crate) struct Workarounds {
     pub names_all_memory_after_copies: bool,
     /// llvmpipe before Mesa 23.3 ignores a barrier that is the first or the last command of a command buffer.
     pub pads_outer_barriers: bool,
+    /// llvmpipe's OpenGL imports a buffer only from memory that goes on for some bytes.
+    pub pads_exports: bool,
     /// Mali before r46 keeps 16 bytes for each signal of a timeline semaphore until that is destroyed, and loses the
     /// device after four million. So a semaphore is replaced after this many.
     pub signals_per_timeline: Option<u64>,
@@ -47,6 +49,7 @@ impl Workarounds {
             names_writes_after_reads: is_nvidia,
             names_all_memory_after_copies: is_nvidia,
             pads_outer_barriers: is_old_llvmpipe,
+            pads_exports: vendor == vk::VendorId::MESA.as_raw() as u32,
             signals_per_timeline,
         }
     }
@@ -68,7 +71,13 @@ mod tests {
         const AMD: u32 = 0x1002;
         let mesa = vk::VendorId::MESA.as_raw() as u32;
         assert_eq!(of(AMD, 1), Workarounds::default());
-        assert_eq!(of(mesa, vk::make_api_version(0, 26, 2, 3)), of(AMD, 1));
+        assert_eq!(
+            of(mesa, vk::make_api_version(0, 26, 2, 3)),
+            Workarounds {
+                pads_exports: true,
+                ..of(AMD, 1)
+            }
+        );
         assert!(of(mesa, 1).pads_outer_barriers);
         assert!(of(NVIDIA, 1).separates_copies);
         assert!(of(ARM, 1).signals_per_timeline.is_some());

@@ -9,11 +9,11 @@ use crate::transfer::Downsampler;
 use crate::workarounds::Workarounds;
 use parking_lot::Mutex;
 use rhi_core::backend::{
-    Bound, BufferSpec, Driver, LayoutEntry, ListUse, Mapping, NextImage, Object, Objects,
+    Backing, Bound, BufferSpec, Driver, LayoutEntry, ListUse, Mapping, NextImage, Object, Objects,
     PipelineSpec, QueryKind, SamplerState, Step, Submission, Supported, SurfaceSpec, TextureSpec,
     ViewSpec, Window,
 };
-use rhi_core::native::NativeTexture;
+use rhi_core::native::{NativeBuffer, NativeTexture};
 use rhi_core::{Error, ErrorKind, Result, TextureFormat, bail};
 use rhi_core::{PresentMode, WindowSupport};
 use rhi_translate::refused_by_driver;
@@ -25,7 +25,8 @@ use std::time::Duration;
 
 /// An open wgpu device. The fields in an `Arc` are shared with callbacks that wgpu holds.
 pub(crate) struct Wgpu {
-    pub instance: wgpu::Instance,
+    /// It is `None` for the host's device.
+    pub instance: Option<wgpu::Instance>,
     pub adapter: wgpu::Adapter,
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
@@ -53,24 +54,14 @@ pub(crate) struct Wgpu {
 }
 
 impl Wgpu {
-    /// Takes over a device that has just been opened, and starts to listen for its errors.
     pub fn new(
-        instance: wgpu::Instance,
+        instance: Option<wgpu::Instance>,
         adapter: wgpu::Adapter,
         device: wgpu::Device,
         queue: wgpu::Queue,
         pipeline_cache: Option<wgpu::PipelineCache>,
         workarounds: Workarounds,
     ) -> Self {
-        let loss_reason = Arc::new(OnceLock::new());
-        device.set_device_lost_callback({
-            let loss_reason = Arc::clone(&loss_reason);
-            move |_, message| {
-                loss_reason.get_or_init(|| message);
-            }
-        });
-        // Without a handler, wgpu panics on an error that no scope catches.
-        device.on_uncaptured_error(Arc::new(|error| log::error!("wgpu: {error}")));
         Self {
             features: device.features(),
             instance,
@@ -83,12 +74,23 @@ impl Wgpu {
             timestamp_sets: Arc::default(),
             byte_mover: OnceLock::new(),
             downsampler: OnceLock::new(),
-            loss_reason,
+            loss_reason: Arc::default(),
             completed_serial: Arc::default(),
             in_flight: Mutex::default(),
             queue_writes: Arc::default(),
             idle_attachment: Mutex::default(),
         }
+    }
+
+    /// Takes the callbacks of a device that is rhi's own.
+    pub fn listen_for_errors(&self) {
+        let loss_reason = Arc::clone(&self.loss_reason);
+        self.device.set_device_lost_callback(move |_, message| {
+            loss_reason.get_or_init(|| message);
+        });
+        // Without a handler, wgpu panics on an error that no scope catches.
+        self.device
+            .on_uncaptured_error(Arc::new(|error| log::error!("wgpu: {error}")));
     }
 
     /// Runs `calls`, and turns any error that wgpu raises during them into a `Result`.
@@ -160,6 +162,10 @@ unsafe impl Driver for Wgpu {
     }
 
     unsafe fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
+        if let Backing::Borrowed(NativeBuffer::Object(address)) = spec.backing {
+            // SAFETY: only `host::wrap_buffer` gives such an address.
+            return Ok((unsafe { self.borrow_buffer(address) }?, None));
+        }
         let buffer = self.checked(ErrorKind::Unsupported, || self.new_buffer(spec))?;
         Ok((buffer, None))
     }
@@ -175,8 +181,12 @@ unsafe impl Driver for Wgpu {
     unsafe fn create_texture(
         &self,
         spec: &TextureSpec,
-        _borrowed: Option<NativeTexture>,
+        borrowed: Option<NativeTexture>,
     ) -> Result<wgpu::Texture> {
+        if let Some(NativeTexture::Object(address)) = borrowed {
+            // SAFETY: only `host::wrap_texture` gives such an address.
+            return unsafe { self.borrow_texture(address) };
+        }
         self.checked(ErrorKind::Unsupported, || self.new_texture(spec))
     }
 

@@ -15,6 +15,7 @@ mod capabilities;
 mod commands;
 mod convert;
 mod driver;
+pub mod host;
 mod open;
 mod pipeline;
 mod queue;

@@ -50,7 +50,7 @@ fn new_instance(settings: &Settings) -> wgpu::Instance {
 }
 
 /// Translates wgpu's description of the adapter at position `index` of its list.
-fn describe(index: usize, native: wgpu::AdapterInfo) -> AdapterInfo {
+pub(crate) fn describe(index: usize, native: wgpu::AdapterInfo) -> AdapterInfo {
     let kind = match native.device_type {
         wgpu::DeviceType::DiscreteGpu => AdapterKind::Discrete,
         wgpu::DeviceType::IntegratedGpu => AdapterKind::Integrated,
@@ -93,20 +93,26 @@ fn open(
         .map_err(|cause| error!(Unavailable, "{cause}"))?;
 
     let pipeline_cache = new_pipeline_cache(&device, &info, settings);
-    let capabilities = capabilities::query(
-        &adapter,
-        &device,
-        info,
-        settings.native_validation,
-        workarounds,
-    );
     let driver = Wgpu::new(
-        instance,
+        Some(instance),
         adapter,
         device,
         queue,
         pipeline_cache,
         workarounds,
+    );
+    driver.listen_for_errors();
+    start(driver, info, settings)
+}
+
+/// Hands a driver to the core.
+pub(crate) fn start(driver: Wgpu, info: AdapterInfo, settings: &Settings) -> Result<Rhi> {
+    let capabilities = capabilities::query(
+        &driver.adapter,
+        &driver.device,
+        info,
+        settings.native_validation,
+        driver.workarounds,
     );
     driver.reserve_queue_staging()?;
     Ok(rhi_core::open(driver, capabilities, settings))

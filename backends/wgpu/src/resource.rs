@@ -50,6 +50,15 @@ pub(crate) struct Buffer {
     map_lock: Mutex<()>,
 }
 
+impl Buffer {
+    pub fn new(raw: wgpu::Buffer) -> Self {
+        Self {
+            raw,
+            map_lock: Mutex::new(()),
+        }
+    }
+}
+
 /// Says whether a buffer is filled through a mapping. For a small one, the queue is faster.
 fn is_staging(spec: &BufferSpec<'_>) -> bool {
     matches!(spec.backing, Backing::New(Memory::Staging)) && spec.size > QueueWrites::MAX_QUEUED
@@ -102,10 +111,7 @@ impl Wgpu {
             _ if is_staging(spec) => STAGING_USAGE,
             _ => BINDABLE_USAGE,
         };
-        Buffer {
-            raw: self.allocate_buffer(spec.label, spec.size, usage),
-            map_lock: Mutex::new(()),
-        }
+        Buffer::new(self.allocate_buffer(spec.label, spec.size, usage))
     }
 
     /// Makes a buffer for the backend's own use, which can be copied to as well as used for `usage`.

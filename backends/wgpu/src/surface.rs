@@ -59,7 +59,13 @@ impl Wgpu {
     }
 
     fn raw_surface(&self, window: &Arc<dyn Window>) -> Result<wgpu::Surface<'static>> {
-        let created = self.instance.create_surface(window.clone());
+        let Some(instance) = &self.instance else {
+            rhi_core::bail!(
+                Unsupported,
+                "the host's wgpu device has no swapchains; wrap the texture of the host's surface"
+            )
+        };
+        let created = instance.create_surface(window.clone());
         created.map_err(|cause| error!(Unsupported, "wgpu cannot use the window: {cause}"))
     }
 }

@@ -37,8 +37,8 @@ mod types;
 pub mod public {
     pub use crate::api::{
         Acquired, Backbuffer, CommandList, Compilation, Completion, ComputePass, Delivery,
-        DrawList, Frame, Query, RayTracingPass, Readback, Recorder, RenderPass, Rhi, Swapchain,
-        SwapchainDesc, UpdateBatch,
+        DrawList, Frame, HostedFrame, Query, RayTracingPass, Readback, Recorder, RenderPass, Rhi,
+        Semaphore, Swapchain, SwapchainDesc, UpdateBatch,
     };
     pub use crate::pipeline::{
         ComputePipeline, ComputePipelineDesc, ConstantKey, GraphicsPipeline, GraphicsPipelineDesc,

@@ -39,3 +39,38 @@ pub unsafe fn adopt_gl(
     // SAFETY: the caller's promise.
     crate::open::accept(unsafe { rhi_gl::adopt(&mut loader, settings) }?, settings)
 }
+
+/// Opens an OpenGL or OpenGL ES device that shares its buffers, textures and fences with the host's context, which is an
+/// `EGLContext` or an `HGLRC`. Unlike an adopted one, it has a context and a thread of its own, and works on any thread.
+///
+/// If the host's context is for windows, give their display to [`Options::display`](crate::Options::display).
+///
+/// # Safety
+/// The context has to be alive during this call. On Windows it must not be current on any thread then.
+#[cfg(feature = "gl")]
+pub unsafe fn open_gl_sharing(
+    context: u64,
+    mut options: crate::Options,
+) -> crate::Result<crate::Rhi> {
+    use crate::Backend::{Gl, Gles};
+    rhi_core::ensure!(context != 0, InvalidInput, "the host's context is null");
+    let settings = rhi_core::backend::settings(&mut options);
+    settings.shared_gl_context = Some(context);
+    let mut failure = rhi_core::error!(
+        InvalidInput,
+        "only `gl` and `gles` can share with an OpenGL context"
+    );
+    for backend in [Gl, Gles] {
+        if settings.backend.is_some_and(|chosen| chosen != backend) {
+            continue;
+        }
+        // Only the adapter of the host's context takes it.
+        for candidate in rhi_gl::candidates(backend, settings)? {
+            match (candidate.open)().and_then(|rhi| crate::open::accept(rhi, settings)) {
+                Ok(rhi) => return Ok(rhi),
+                Err(error) => failure = error,
+            }
+        }
+    }
+    Err(failure)
+}

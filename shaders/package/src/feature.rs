@@ -203,6 +203,10 @@ features! {
     RayQueries = "ray_queries",
     /// Acceleration structures, and ray-tracing pipelines. It is off unless `Options::request` names it.
     RayTracing = "ray_tracing",
+/// Importing memory that another API or process has exported, and on Vulkan exporting it too.
+ExternalMemory = "external_memory",
+/// The same for semaphores.
+ExternalSemaphores = "external_semaphores",
 }
 
 impl Feature {

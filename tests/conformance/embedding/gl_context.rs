@@ -15,12 +15,19 @@ pub struct HostContext {
     pub context: PossiblyCurrentContext,
     pub display: Display,
     #[cfg(windows)]
-    _surface: system::surface::Surface<glutin::surface::WindowSurface>,
+    surface: system::surface::Surface<glutin::surface::WindowSurface>,
     #[cfg(windows)]
     _window: std::sync::Arc<crate::windows::desktop::Window>,
 }
 
 impl HostContext {
+    pub fn make_current(&self) {
+        #[cfg(not(windows))]
+        self.context.make_current_surfaceless().unwrap();
+        #[cfg(windows)]
+        self.context.make_current(&self.surface).unwrap();
+    }
+
     #[cfg(not(windows))]
     pub fn new(gpu: &Gpu, api: Api, attributes: ContextAttributesBuilder) -> Self {
         let template = ConfigTemplateBuilder::new()
@@ -82,7 +89,7 @@ impl HostContext {
             Self {
                 context: context.make_current(&surface).unwrap(),
                 display,
-                _surface: surface,
+                surface,
                 _window: window,
             }
         }

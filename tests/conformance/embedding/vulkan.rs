@@ -1,7 +1,7 @@
 //! rhi on a device that the host made.
 
 #[path = "../../../samples/ash_host/host.rs"]
-mod host;
+pub(super) mod host;
 
 use crate::compute::dispatch::INCREMENT;
 use crate::harness::*;
@@ -14,7 +14,7 @@ cases! {
     the_queue_is_shared handles_outlive_the_hosts_device
 }
 
-fn host(gpu: &Gpu) -> (Host, Gpu) {
+pub(super) fn host(gpu: &Gpu) -> (Host, Gpu) {
     let layers = Vec::from_iter(
         gpu.profile
             .uses_layer()
@@ -25,7 +25,7 @@ fn host(gpu: &Gpu) -> (Host, Gpu) {
     (host, guest)
 }
 
-fn wrap(gpu: &Gpu, image: vk::Image) -> Result<Texture> {
+pub(super) fn wrap(gpu: &Gpu, image: vk::Image) -> Result<Texture> {
     let [entry_layout, exit_layout] = [
         vk::ImageLayout::TRANSFER_DST_OPTIMAL,
         vk::ImageLayout::TRANSFER_SRC_OPTIMAL,
@@ -42,7 +42,7 @@ fn wrap(gpu: &Gpu, image: vk::Image) -> Result<Texture> {
     }
 }
 
-fn paint_top_left(gpu: &Gpu, frame: &mut Frame, texture: &Texture) -> Outcome {
+pub(super) fn paint_top_left(gpu: &Gpu, frame: &mut Frame, texture: &Texture) -> Outcome {
     let pipeline = gpu.new_graphics_pipeline(painter(RGBA8))?;
     fill(
         frame
@@ -53,7 +53,7 @@ fn paint_top_left(gpu: &Gpu, frame: &mut Frame, texture: &Texture) -> Outcome {
     )
 }
 
-fn hosts_picture(host: &mut Host, image: vk::Image, waits: &[vk::Semaphore]) -> String {
+pub(super) fn hosts_picture(host: &mut Host, image: vk::Image, waits: &[vk::Semaphore]) -> String {
     letters(host.read(image, [4, 2], waits).unwrap().as_chunks().0, 4)
 }
 

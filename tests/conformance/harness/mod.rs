@@ -6,7 +6,7 @@ mod profile;
 
 pub use gpu::{ANY_USE, Gpu, compute_shader, fails};
 pub use picture::*;
-pub use profile::Profile;
+pub use profile::{ALL as PROFILES, Profile};
 pub use rhi::*;
 
 use libtest_mimic::{Arguments, Failed, Trial};

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 cases! {
     essl_may_start_with_a_comment unread_indices_are_not_declared includes_and_defines errors_name_the_file_and_line
     include_cycles text_as_people_save_it extensions_in_any_case packages_are_reproducible reflection_has_the_layout
-    what_gles_cannot_express_is_a_warning untrackable_shaders_are_refused a_missing_include_is_watched long_statements
+    what_gles_cannot_express_is_a_warning addresses_need_their_feature a_missing_include_is_watched long_statements
     overrides_in_several_files features_as_a_set textures_pass_through_functions vendors_instructions_are_refused
-    atomics_on_floats_are_refused aliased_resources_lose_their_promises glsl_keeps_loads_before_stores
+    atomics_on_floats_are_for_buffers aliased_resources_lose_their_promises glsl_keeps_loads_before_stores
     loads_held_across_stores_are_found
 }
 
@@ -254,13 +254,15 @@ fn what_gles_cannot_express_is_a_warning(_: &Gpu) -> Outcome {
     Ok(())
 }
 
-fn untrackable_shaders_are_refused(_: &Gpu) -> Outcome {
+fn addresses_need_their_feature(_: &Gpu) -> Outcome {
     let text = "#version 450\n#extension GL_EXT_buffer_reference : require\nlayout(buffer_reference) buffer Far { uint word; };
         layout(push_constant) uniform P { Far far; }; void main() { far.word = 1u; }";
-    fails(
-        bake::glsl(Stage::Compute, text),
-        ErrorKind::Unsupported,
-        &["address"],
+    let shader = bake::glsl(Stage::Compute, text)?;
+    let reflection = shader.entry_points().next().unwrap();
+    assert!(
+        reflection
+            .required_features
+            .contains(Feature::BufferAddresses)
     );
     Ok(())
 }
@@ -276,10 +278,9 @@ fn vendors_instructions_are_refused(_: &Gpu) -> Outcome {
     Ok(())
 }
 
-fn atomics_on_floats_are_refused(_: &Gpu) -> Outcome {
+fn atomics_on_floats_are_for_buffers(_: &Gpu) -> Outcome {
     for text in [
         "layout(r32f) uniform image2D t; void main() { imageAtomicExchange(t, ivec2(0), 1.0); }",
-        "buffer B { float b; }; void main() { atomicExchange(b, 1.0); }",
         "shared float s; void main() { atomicStore(s, 1.0, gl_ScopeWorkgroup, 0, 0); }",
     ] {
         let text = format!(

@@ -101,6 +101,7 @@ fn vertices_by_address(gpu: &Gpu) -> Outcome {
 }
 
 fn misuse(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::Compute)?;
     if !gpu.has(Feature::BufferAddresses) {
         let missing = ErrorKind::MissingFeature(Feature::BufferAddresses);
         fails(gpu.compute(DOUBLE), missing, &[]);

@@ -103,6 +103,12 @@ fn a_hit_traces_again(gpu: &Gpu) -> Outcome {
     let desc = RayTracingPipelineDesc::new(&ray_generation())
         .miss(sum_of(Stage::Miss, 0, 0))
         .hit(&counting);
+    gpu.need(Feature::RayTracing)?;
+    fails(
+        gpu.new_ray_tracing_pipeline(desc.clone()),
+        ErrorKind::InvalidInput,
+        &["max_recursion"],
+    );
     let pipeline = gpu.new_ray_tracing_pipeline(desc.max_recursion(3))?;
     let blas = built(
         gpu,

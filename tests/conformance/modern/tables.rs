@@ -3,8 +3,7 @@
 use crate::harness::*;
 
 cases! {
-    each_pixel_picks_a_texture separate_samplers_and_other_shapes buffers_and_their_lengths slots_change_in_flight
-    a_member_is_drawn_to_between_uses a_table_keeps_its_members_alive an_abandoned_frame_changes_nothing
+    each_pixel_picks_a_texture separate_samplers_and_other_shapes buffers_and_their_lengths members_are_passed_to_functions slots_change_in_flight a_member_is_drawn_to_between_uses a_table_keeps_its_members_alive an_abandoned_frame_changes_nothing
     a_list_sees_later_changes many_members misuse
 }
 
@@ -133,6 +132,7 @@ fn buffers_and_their_lengths(gpu: &Gpu) -> Outcome {
         layout(binding = 1) buffer Out { uint sums[]; };
         void main() {
             uint slot = gl_LocalInvocationIndex == 4 ? ~0u : gl_LocalInvocationIndex;
+            sums[gl_LocalInvocationIndex] += 100000 * members[nonuniformEXT(slot)].words.length();
             for (int word = 0; word < members[nonuniformEXT(slot)].words.length(); word++) {
                 sums[gl_LocalInvocationIndex] += members[nonuniformEXT(slot)].words[word];
             }
@@ -146,16 +146,38 @@ fn buffers_and_their_lengths(gpu: &Gpu) -> Outcome {
         frame.update_table(
             &table,
             [
-                Binding::buffer(0, arena.slice(..16)),
+                Binding::buffer(0, arena.slice(..4)),
                 Binding::buffer(2, arena.slice(256..264)),
             ],
         )
     })?;
     gpu.dispatch(&pipeline, &set, 1)?;
-    assert_eq!(gpu.read::<u32>(&sums)?, [10, 0, 131, 0, 0]);
+    assert_eq!(gpu.read::<u32>(&sums)?, [100_001, 0, 200_131, 0, 0]);
     gpu.frame(|frame| frame.upload_buffer(&arena, 256, &[1000_u32]))?;
     gpu.dispatch(&pipeline, &set, 1)?;
-    assert_eq!(gpu.read::<u32>(&sums)?, [20, 0, 1197, 0, 0]);
+    assert_eq!(gpu.read::<u32>(&sums)?, [200_002, 0, 401_197, 0, 0]);
+    Ok(())
+}
+
+fn members_are_passed_to_functions(gpu: &Gpu) -> Outcome {
+    let viewer = Viewer::new(gpu)?;
+    let members = [swatch(gpu, 'R')?, swatch(gpu, 'G')?, swatch(gpu, 'B')?];
+    gpu.frame(|frame| frame.update_table(&viewer.table, [Binding::textures(0, &members)]))?;
+    let declarations = "
+        #extension GL_EXT_nonuniform_qualifier : require
+        layout(binding = 0) uniform sampler2D textures[];
+        vec4 inner(sampler2D member) { return textureLod(member, vec2(0.5), 0.0); }
+        vec4 outer(sampler2D member) { return inner(member); }";
+    let color = "outer(textures[int(gl_FragCoord.x)])";
+    assert_eq!(
+        gpu.shaded(
+            [4, 1],
+            declarations,
+            color,
+            [Binding::table(0, &viewer.table)]
+        )?,
+        "RGB."
+    );
     Ok(())
 }
 

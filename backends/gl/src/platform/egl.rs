@@ -102,3 +102,12 @@ impl Connection {
 pub(crate) fn address(RawContext::Egl(context): RawContext) -> u64 {
     context as u64
 }
+
+/// A context of the host's, by that number.
+pub(crate) struct HostContext(pub u64);
+
+impl glutin::context::AsRawContext for HostContext {
+    fn raw_context(&self) -> RawContext {
+        RawContext::Egl(self.0 as _)
+    }
+}

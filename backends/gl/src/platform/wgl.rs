@@ -140,3 +140,12 @@ pub(crate) fn address(context: RawContext) -> u64 {
     let (RawContext::Wgl(context) | RawContext::Egl(context)) = context;
     context as u64
 }
+
+/// A context of the host's, by that number.
+pub(crate) struct HostContext(pub u64);
+
+impl glutin::context::AsRawContext for HostContext {
+    fn raw_context(&self) -> RawContext {
+        RawContext::Wgl(self.0 as _)
+    }
+}

@@ -1,4 +1,6 @@
 use super::delivery::Delivery;
+use super::draw_list::DrawList;
+use super::hosted::HostedFrame;
 use super::open_frame::OpenFrame;
 use super::recorder::{Recorder, needs_frame};
 use super::swapchain::{Acquired, Swapchain};
@@ -202,13 +204,35 @@ impl Frame {
         frame.make_room(draft, 0)
     }
 
+    /// Records the frame into a Vulkan command buffer that the host will submit, in place of submitting it. It also gets
+    /// `draw_lists` ready for [`HostedFrame::draw`]. Such a frame takes no window's image and no semaphore.
+    ///
+    /// Until the result is told what became of the command buffer, the device takes no other work: this thread's fails
+    /// with `NotSubmitted`, and other threads wait. A very large upload has been submitted by now, ahead of all that the
+    /// command buffer holds.
+    ///
+    /// # Safety
+    /// The command buffer has to be a primary one of this device and of rhi's queue family, and be recording outside a
+    /// render pass. All its bindings and dynamic state are undefined afterwards. It may be submitted once, and not at
+    /// all if this call fails with `OutOfMemory`.
+    pub unsafe fn record_into(
+        self,
+        commands: NativeCommands,
+        draw_lists: &[&DrawList],
+    ) -> Result<HostedFrame> {
+        let Recorder { draft, frame } = self.0;
+        let frame = frame.ok_or_else(|| needs_frame("the host's command buffer"))?;
+        // SAFETY: the caller's promise.
+        unsafe { HostedFrame::record(frame, draft, commands, draw_lists) }
+    }
+
     /// Makes the work of this frame that is not yet submitted wait for a semaphore.
     ///
     /// # Safety
     /// The semaphore has to belong to this device, be signalled or about to be, and live until the frame is complete.
     #[doc(alias = "setQueueSubmitParams")]
     pub unsafe fn wait_for_semaphore(&mut self, semaphore: NativeSemaphore) -> Result<()> {
-        self.frame_for_semaphore()?.waits.push(semaphore);
+        self.frame_for_semaphore(semaphore)?.waits.push(semaphore);
         Ok(())
     }
 
@@ -217,16 +241,25 @@ impl Frame {
     /// # Safety
     /// The semaphore has to belong to this device, be fit to signal, and live until the frame is complete.
     pub unsafe fn signal_semaphore(&mut self, semaphore: NativeSemaphore) -> Result<()> {
-        self.frame_for_semaphore()?.signals.push(semaphore);
+        ensure!(
+            !matches!(semaphore, NativeSemaphore::GlSync { .. }),
+            InvalidInput,
+            "a `GLsync` cannot be signalled; wait for the frame instead"
+        );
+        self.frame_for_semaphore(semaphore)?.signals.push(semaphore);
         Ok(())
     }
 
-    fn frame_for_semaphore(&mut self) -> Result<&mut OpenFrame> {
+    fn frame_for_semaphore(&mut self, semaphore: NativeSemaphore) -> Result<&mut OpenFrame> {
         let backend = self.device().capabilities.adapter.backend;
+        let (api, is_own) = match semaphore {
+            NativeSemaphore::Vulkan { .. } => ("a Vulkan", backend == Backend::Vulkan),
+            _ => ("an OpenGL", matches!(backend, Backend::Gl | Backend::Gles)),
+        };
         ensure!(
-            backend == Backend::Vulkan,
+            is_own,
             WrongDevice,
-            "a Vulkan semaphore does not work on {backend}"
+            "{api} semaphore does not work on {backend}"
         );
         self.frame("a semaphore")
     }

@@ -6,9 +6,9 @@ use super::swapchain::Lease;
 use super::ticket::Completion;
 
 use crate::plan::{Draft, ReadbackPolicy, STREAM_THRESHOLD};
-use crate::queue::{FrameStatus, Queue, SubmitOptions};
+use crate::queue::{FrameStatus, HostedWork, Queue, SubmitOptions};
 use crate::types::native::{NativeCommands, NativeSemaphore};
-use rhi_shader::{Error, Result, error};
+use rhi_shader::{Error, Result, ensure, error};
 use std::sync::Arc;
 
 /// A frame submits what it has so far, rather than stage more than this.
@@ -17,7 +17,7 @@ const MAX_STAGED: u64 = 2 * STREAM_THRESHOLD;
 pub(super) struct OpenFrame {
     pub queue: Arc<Queue>,
     pub number: u64,
-    status: Arc<FrameStatus>,
+    pub status: Arc<FrameStatus>,
     /// Why part of the frame could not be submitted. The rest then is not submitted either.
     failure: Option<Error>,
     /// The staging and scratch that it has flushed since it last waited for a flush.
@@ -99,6 +99,21 @@ impl OpenFrame {
     fn wait_for_previous_flush(&mut self) -> Result<()> {
         self.submitted_bytes = 0;
         self.queue.wait_for_previous_flush()
+    }
+
+    /// Records the rest of the frame into the host's commands.
+    pub fn record_rest(&mut self, draft: Draft, commands: NativeCommands) -> Result<HostedWork> {
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        }
+        ensure!(
+            self.leases.is_empty() && self.waits.is_empty() && self.signals.is_empty(),
+            InvalidInput,
+            "a frame that the host submits takes no window's image and no semaphore"
+        );
+        self.queue.wait_for_room(None)?;
+        let work = draft.plan(ReadbackPolicy::AlwaysCopy)?;
+        self.queue.record_for_host(work, self.number, commands)
     }
 
     /// Submits the rest of the frame, and shows its windows' images.

@@ -4,7 +4,7 @@ use super::frame::Frame;
 use super::pass::RenderPass;
 use super::recorder::Recorder;
 use super::swapchain::{Swapchain, SwapchainDesc};
-use crate::backend::Window;
+use crate::backend::{Backing, Window};
 use crate::device::Device;
 use crate::pipeline::{
     ComputePipeline, ComputePipelineDesc, GraphicsPipeline, GraphicsPipelineDesc,
@@ -20,6 +20,7 @@ use crate::types::{
     AdapterInfo, Backend, BufferDesc, FormatSupport, FormatUses, Limits, SamplerDesc, Statistics,
     TargetLayout, TextureDesc, TextureFormat, WindowSupport, pipeline_cache,
 };
+use crate::types::{BufferUsage, TextureUsage};
 use bytemuck::Pod;
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 use rhi_shader::spirv::CooperativeMatrix;
@@ -53,11 +54,11 @@ impl Rhi {
         }))
     }
 
-    fn queue(&self) -> &Arc<Queue> {
+    pub(super) fn queue(&self) -> &Arc<Queue> {
         &self.0.queue
     }
 
-    fn device(&self) -> &Arc<Device> {
+    pub(super) fn device(&self) -> &Arc<Device> {
         &self.0.queue.device
     }
 
@@ -157,7 +158,11 @@ impl Rhi {
 impl Rhi {
     /// Makes a buffer of `size` bytes, which read as zeros. Any size works, 0 too.
     pub fn new_buffer(&self, desc: impl Into<BufferDesc>, size: u64) -> Result<Buffer> {
-        Buffer::create(self.device(), desc.into(), size)
+        let desc = desc.into();
+        if desc.usage.contains(BufferUsage::EXPORT) {
+            return self.new_exportable_buffer(desc, size);
+        }
+        Buffer::create(self.device(), desc, size)
     }
 
     /// Makes a buffer that holds `data`.
@@ -184,7 +189,11 @@ impl Rhi {
 
     /// Makes a texture, which reads as zeros.
     pub fn new_texture(&self, desc: TextureDesc) -> Result<Texture> {
-        Texture::create(self.device(), desc.into_spec())
+        let spec = desc.into_spec();
+        if spec.usage.contains(TextureUsage::EXPORT) {
+            return self.new_exportable_texture(spec);
+        }
+        Texture::create(self.device(), spec)
     }
 
     /// Makes a texture whose first level holds `data`, in tightly packed rows from the top. Any further levels
@@ -403,9 +412,11 @@ impl Rhi {
         size: u64,
         native: NativeBuffer,
     ) -> Result<Buffer> {
-        self.check_native(matches!(native, NativeBuffer::Vulkan { .. }))?;
+        if !matches!(native, NativeBuffer::Object(_)) {
+            self.check_native(matches!(native, NativeBuffer::Vulkan { .. }))?;
+        }
         // SAFETY: the buffer is of this device's API, and the caller promises the rest.
-        unsafe { Buffer::wrap(self.device(), desc.into(), size, native) }
+        unsafe { Buffer::shared(self.device(), desc.into(), size, Backing::Borrowed(native)) }
     }
 
     /// Lets rhi use the host's texture or framebuffer. It never destroys that.
@@ -416,7 +427,9 @@ impl Rhi {
     /// use it are complete and every clone of the handle is dropped, in views, sets, batches and lists too.
     #[doc(alias = "createFrom")]
     pub unsafe fn wrap_texture(&self, desc: TextureDesc, native: NativeTexture) -> Result<Texture> {
-        self.check_native(matches!(native, NativeTexture::Vulkan { .. }))?;
+        if !matches!(native, NativeTexture::Object(_)) {
+            self.check_native(matches!(native, NativeTexture::Vulkan { .. }))?;
+        }
         // SAFETY: the texture is of this device's API, and the caller promises the rest.
         unsafe { Texture::create_or_wrap(self.device(), desc.into_spec(), Some(native)) }
     }

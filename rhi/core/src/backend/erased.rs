@@ -6,11 +6,15 @@ use super::{
     SetLayoutId, Span, Step, Submission, SurfaceId, SurfaceSpec, TextureId, ViewId, ViewSpec,
 };
 use super::{Command, Payload, StructureId, StructureInput, StructureSizes, StructureSpec, Window};
-use crate::types::native::{NativeBuffer, NativeDevice, NativeTexture};
+use crate::types::native::{
+    ExternalHandle, ExternalMemory, NativeBuffer, NativeCommands, NativeDevice, NativeSemaphore,
+    NativeTexture, SemaphoreKind,
+};
 use crate::types::{PresentMode, TargetLayout, WindowSupport};
 use crate::types::{SamplerState, Supported, TextureFormat, TextureSpec};
 use parking_lot::Mutex;
 use rhi_shader::Result;
+use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -71,6 +75,29 @@ pub(crate) trait AnyDriver: Send + Sync {
     fn native_device(&self) -> Result<NativeDevice>;
     fn native_buffer(&self, buffer: Span) -> Result<NativeBuffer>;
     fn native_texture(&self, texture: TextureId) -> Result<NativeTexture>;
+    unsafe fn record_steps(&self, into: NativeCommands, steps: &[Step<'_>]) -> Result<()>;
+    unsafe fn record_draws(
+        &self,
+        into: NativeCommands,
+        commands: &[Command],
+        payload: &Payload,
+    ) -> Result<()>;
+    unsafe fn import_texture(
+        &self,
+        spec: &TextureSpec,
+        memory: &ExternalMemory,
+    ) -> Result<TextureId>;
+    fn export_buffer(&self, buffer: BufferId) -> Result<ExternalMemory>;
+    fn export_texture(&self, texture: TextureId) -> Result<ExternalMemory>;
+    unsafe fn create_semaphore(
+        &self,
+        kind: SemaphoreKind,
+        imported: Option<&ExternalHandle>,
+    ) -> Result<NativeSemaphore>;
+    unsafe fn export_semaphore(&self, semaphore: NativeSemaphore) -> Result<ExternalHandle>;
+    unsafe fn destroy_semaphore(&self, semaphore: NativeSemaphore);
+    fn buffer_object(&self, buffer: BufferId) -> &dyn Any;
+    fn texture_object(&self, texture: TextureId) -> &dyn Any;
     fn object_count(&self) -> usize;
 }
 
@@ -276,6 +303,61 @@ impl<D: Driver> AnyDriver for Erased<D> {
 
     fn native_texture(&self, texture: TextureId) -> Result<NativeTexture> {
         self.driver.native_texture(&self.objects[texture])
+    }
+
+    unsafe fn record_steps(&self, into: NativeCommands, steps: &[Step<'_>]) -> Result<()> {
+        self.driver.record_steps(into, steps, &self.objects)
+    }
+
+    unsafe fn record_draws(
+        &self,
+        into: NativeCommands,
+        commands: &[Command],
+        payload: &Payload,
+    ) -> Result<()> {
+        self.driver
+            .record_draws(into, commands, payload, &self.objects)
+    }
+
+    unsafe fn import_texture(
+        &self,
+        spec: &TextureSpec,
+        memory: &ExternalMemory,
+    ) -> Result<TextureId> {
+        let texture = self.driver.import_texture(spec, memory)?;
+        Ok(TextureId(self.objects.textures.insert(texture)))
+    }
+
+    fn export_buffer(&self, buffer: BufferId) -> Result<ExternalMemory> {
+        self.driver.export_buffer(&self.objects[buffer])
+    }
+
+    fn export_texture(&self, texture: TextureId) -> Result<ExternalMemory> {
+        self.driver.export_texture(&self.objects[texture])
+    }
+
+    unsafe fn create_semaphore(
+        &self,
+        kind: SemaphoreKind,
+        imported: Option<&ExternalHandle>,
+    ) -> Result<NativeSemaphore> {
+        self.driver.create_semaphore(kind, imported)
+    }
+
+    unsafe fn export_semaphore(&self, semaphore: NativeSemaphore) -> Result<ExternalHandle> {
+        self.driver.export_semaphore(semaphore)
+    }
+
+    unsafe fn destroy_semaphore(&self, semaphore: NativeSemaphore) {
+        self.driver.destroy_semaphore(semaphore)
+    }
+
+    fn buffer_object(&self, buffer: BufferId) -> &dyn Any {
+        &self.objects[buffer]
+    }
+
+    fn texture_object(&self, texture: TextureId) -> &dyn Any {
+        &self.objects[texture]
     }
 
     fn object_count(&self) -> usize {

@@ -61,6 +61,11 @@ impl GraphicsState {
         self.target.has_shading_rate_image
     }
 
+    /// Gives the host's `VkRenderPass` and subpass, if it is for those.
+    pub fn native_pass(&self) -> Option<(u64, u32)> {
+        self.target.native_pass
+    }
+
     /// Says whether its passes have no attachment.
     pub fn has_no_attachments(&self) -> bool {
         self.colors.is_empty() && self.depth_stencil.is_none()

@@ -35,7 +35,10 @@ pub use spec::*;
 pub(crate) use transfer::Band;
 pub use transfer::{Aspect, BYTE_MOVE_HEADER, Span, TextureBox, Transfer};
 
-use crate::types::native::{NativeBuffer, NativeDevice, NativeTexture};
+use crate::types::native::{
+    ExternalHandle, ExternalMemory, NativeBuffer, NativeCommands, NativeDevice, NativeSemaphore,
+    NativeTexture, SemaphoreKind,
+};
 use crate::types::{PresentMode, TargetLayout, TextureFormat, WindowSupport};
 use rhi_shader::{Error, Result, error};
 use std::ops::Range;
@@ -312,6 +315,81 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
     fn native_texture(&self, _texture: &Self::Texture) -> Result<NativeTexture> {
         Err(lacks("native handles"))
     }
+
+    /// Translates steps, with no lists among them, into the host's commands.
+    ///
+    /// # Safety
+    /// As for [`submit`](Self::submit). The commands are this device's, and are recording outside a pass.
+    unsafe fn record_steps(
+        &self,
+        _into: NativeCommands,
+        _steps: &[Step<'_>],
+        _objects: &Objects<Self>,
+    ) -> Result<()> {
+        Err(lacks("command buffers"))
+    }
+
+    /// Translates draws into a pass that the host has begun.
+    ///
+    /// # Safety
+    /// As for [`create_draws`](Self::create_draws), and that pass has their layout.
+    unsafe fn record_draws(
+        &self,
+        _into: NativeCommands,
+        _commands: &[Command],
+        _payload: &Payload,
+        _objects: &Objects<Self>,
+    ) -> Result<()> {
+        Err(lacks("command buffers"))
+    }
+
+    /// Makes a texture over exported memory, in [`Layout::HostEntry`]. That and [`Layout::HostExit`] are the general layout.
+    ///
+    /// # Safety
+    /// As for [`create_texture`](Self::create_texture), and the memory was allocated for such a texture.
+    unsafe fn import_texture(
+        &self,
+        _spec: &TextureSpec,
+        _memory: &ExternalMemory,
+    ) -> Result<Self::Texture> {
+        Err(lacks("external memory"))
+    }
+
+    /// Gives a new handle to the memory of an [exportable](Backing::Exportable) buffer.
+    fn export_buffer(&self, _buffer: &Self::Buffer) -> Result<ExternalMemory> {
+        Err(lacks("exports"))
+    }
+
+    /// Gives a new handle to the memory of a texture with the usage `EXPORT`.
+    fn export_texture(&self, _texture: &Self::Texture) -> Result<ExternalMemory> {
+        Err(lacks("exports"))
+    }
+
+    /// Makes a semaphore that can be exported, or imports one. It lasts until it is destroyed, or the driver is.
+    ///
+    /// # Safety
+    /// The handle, if there is one, is that of a semaphore of this kind.
+    unsafe fn create_semaphore(
+        &self,
+        _kind: SemaphoreKind,
+        _imported: Option<&ExternalHandle>,
+    ) -> Result<NativeSemaphore> {
+        Err(lacks("external semaphores"))
+    }
+
+    /// Gives a new handle to a semaphore.
+    ///
+    /// # Safety
+    /// This driver made it, and did not import it.
+    unsafe fn export_semaphore(&self, _semaphore: NativeSemaphore) -> Result<ExternalHandle> {
+        Err(lacks("exports"))
+    }
+
+    /// Destroys a semaphore. Any thread may call this on any driver.
+    ///
+    /// # Safety
+    /// This driver made it, and no unfinished work uses it.
+    unsafe fn destroy_semaphore(&self, _semaphore: NativeSemaphore) {}
 }
 
 fn lacks(what: &str) -> Error {

@@ -1,7 +1,7 @@
 //! The objects that a driver is asked to make.
 
 use super::{GraphicsState, RayTracingState, SamplerId, Span, StructureId, ViewId, WorkStage};
-use crate::types::native::NativeBuffer;
+use crate::types::native::{ExternalMemory, NativeBuffer};
 use crate::types::{AlphaMode, ColorSpace, Swizzle, TextureFormat, WindowSupport};
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 use rhi_shader::spirv::{Module, Placement, Sampling};
@@ -32,7 +32,7 @@ pub enum Memory {
 
 /// Where a buffer's memory comes from.
 #[derive(Clone, Copy, Debug)]
-pub enum Backing {
+pub enum Backing<'a> {
     /// A new allocation.
     New(Memory),
     /// The library's own pages, with [`Feature::HostMemory`](crate::Feature::HostMemory). They
@@ -40,6 +40,10 @@ pub enum Backing {
     Host(Mapping),
     /// The host's buffer, which is never destroyed. Its offset is the core's concern.
     Borrowed(NativeBuffer),
+    /// A new allocation for this buffer alone, which others may use too.
+    Exportable,
+    /// Memory that another API or process has exported.
+    Imported(&'a ExternalMemory),
 }
 
 /// A buffer to make.
@@ -48,7 +52,7 @@ pub struct BufferSpec<'a> {
     /// Its size, never 0.
     pub size: u64,
     /// Its memory.
-    pub backing: Backing,
+    pub backing: Backing<'a>,
     /// Its name in debuggers. May be empty.
     pub label: &'a str,
 }

@@ -81,11 +81,11 @@ impl Block {
         })
     }
 
-    /// Lets the device use memory that is not its own: imported pages, or a buffer of the host's.
+    /// Lets the device use memory that is not its alone: imported or exportable memory, or a buffer of the host's.
     ///
     /// # Safety
     /// That memory holds `size` bytes, which is not 0, and outlives the result.
-    pub unsafe fn over(device: &Arc<Device>, size: u64, backing: Backing) -> Result<Self> {
+    pub unsafe fn over(device: &Arc<Device>, size: u64, backing: Backing<'_>) -> Result<Self> {
         let spec = BufferSpec {
             size,
             backing,

@@ -177,6 +177,16 @@ impl RayTracingPipelineDesc {
             }
         }
         let mut recipe = Recipe::new(device, gatherer.entry_points, &self.common)?;
+        for stage in &recipe.stages {
+            let kind = stage.reflection.stage;
+            ensure!(
+                self.max_recursion > 1
+                    || kind == Stage::RayGeneration
+                    || !stage.module.traces_rays(),
+                InvalidInput,
+                "its {kind} shader traces rays too, so it needs a `max_recursion` of 2 or more"
+            );
+        }
         recipe.ray_tracing = Some(RayTracingState {
             groups: gatherer.groups,
             records,

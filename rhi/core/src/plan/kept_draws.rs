@@ -2,10 +2,11 @@
 //! as a copy of theirs.
 
 use super::Scratch;
-use crate::backend::{Command, ListId, Payload, Run};
+use crate::backend::{Command, ListId, Payload, Run, ViewportState};
 use crate::device::Owned;
 use crate::record::{Inherited, KeptDraws, KeptRun, RecordedPass, Segment, Translated};
-use rhi_shader::Result;
+use crate::types::Rect;
+use rhi_shader::{Result, ensure};
 use std::sync::Arc;
 
 /// Fewer commands are translated again quicker than a pass is divided for them.
@@ -92,7 +93,39 @@ fn translate(run: &KeptRun, scratch: &mut Scratch) -> Result<Option<ListId>> {
     Ok(Some(id))
 }
 
-fn translate_anew(draws: &KeptDraws, inherited: &Inherited) -> Result<Translated> {
+/// Gives the commands of kept draws that fill an area of the host's pass, or `None` if that is empty.
+pub(crate) fn commands_for_host(
+    draws: &KeptDraws,
+    area: Rect,
+) -> Result<Option<(Vec<Command>, Payload)>> {
+    let most = draws.device.capabilities.limits.max_texture_size;
+    ensure!(
+        area == area.clipped([most; 2]) || area.width == 0 || area.height == 0,
+        OutOfRange,
+        "{area:?} lies in no target"
+    );
+    if area.width == 0 || area.height == 0 {
+        return Ok(None);
+    }
+    let inherited = Inherited {
+        target_size: [area.x as u32 + area.width, area.y as u32 + area.height],
+        viewport: ViewportState {
+            rect: area,
+            min_depth: 0.0,
+            max_depth: 1.0,
+        },
+        state: [
+            Command::SetScissor(area),
+            Command::SetBlendConstant([0.0; 4]),
+            Command::SetStencilReference(0),
+        ]
+        .map(Some),
+    };
+    Ok(Some(with_state(draws, &inherited)))
+}
+
+/// Gives the commands of kept draws, after those that set what they inherit.
+fn with_state(draws: &KeptDraws, inherited: &Inherited) -> (Vec<Command>, Payload) {
     let mut payload = Payload {
         viewports: vec![inherited.viewport],
         ..Payload::default()
@@ -100,6 +133,11 @@ fn translate_anew(draws: &KeptDraws, inherited: &Inherited) -> Result<Translated
     let mut commands = vec![Command::SetViewport(0)];
     commands.extend(inherited.state.into_iter().flatten());
     append(draws, inherited.target_size, &mut commands, &mut payload);
+    (commands, payload)
+}
+
+fn translate_anew(draws: &KeptDraws, inherited: &Inherited) -> Result<Translated> {
+    let (commands, payload) = with_state(draws, inherited);
     // SAFETY: the commands were checked when recorded and set all state, and the draws hold all that they name.
     let id = draws.device.call("create_draws", |driver| unsafe {
         driver.create_draws(&draws.layout, &commands, &payload)

@@ -24,6 +24,7 @@ mod views;
 mod zeroing;
 
 pub(crate) use actions::Action;
+pub(crate) use kept_draws::commands_for_host;
 pub(crate) use list::KeptPlan;
 pub(crate) use readbacks::{PlacedReadback, STAGING_CHUNK, STREAM_THRESHOLD};
 pub(crate) use scatter::Scatterer;

@@ -54,6 +54,7 @@ impl Batcher {
         };
         if let Some(size) = capabilities.tuning.parallel_batch
             && rest.cost >= 2 * size
+            && sender.host.is_none()
         {
             let later_size = size.max(rest.cost / MAX_LISTS);
             steps.push_actions(plan, rest.take(size.min(FIRST_BATCH)), &mut entry);

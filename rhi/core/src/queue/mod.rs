@@ -7,6 +7,7 @@
 //! those of the device. Recording takes only the last, so it never waits for a submission.
 
 mod batches;
+mod hosted;
 mod in_flight;
 mod read;
 mod readers;
@@ -16,22 +17,24 @@ mod status;
 mod stream;
 mod submission;
 
+pub(crate) use hosted::HostedWork;
 pub(crate) use reaper::{WakerId, wake_all};
 pub(crate) use status::FrameStatus;
 pub(crate) use stream::{BufferStream, TextureStream};
 
 use crate::backend::Barrier;
 use crate::device::{Device, shut_down};
-use crate::plan::{Draft, PlannedWork, Scatterer};
+use crate::plan::{Draft, PlacedReadback, PlannedWork, Scatterer};
 use crate::record::{Pool, ReadbackResult};
 use crate::resource::{Imports, QuerySet};
-use crate::sync::History;
+use crate::sync::{History, ResourceKey};
 use crate::types::native::{NativeCommands, NativeSemaphore};
 use in_flight::InFlight;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use readers::Readers;
 use rhi_shader::Result;
 use std::sync::{Arc, Weak};
+use std::thread::ThreadId;
 
 pub(crate) struct Queue {
     pub device: Arc<Device>,
@@ -40,6 +43,8 @@ pub(crate) struct Queue {
     scatterer: Arc<Scatterer>,
     state: Mutex<State>,
     in_flight: InFlight,
+    /// Wakes those who wait for [`State::host_thread`].
+    host_reported: Condvar,
 }
 
 #[derive(Default)]
@@ -53,6 +58,8 @@ struct State {
     /// The results that have to reach the CPU before the device shuts down.
     results: Vec<PendingResult>,
     admits: Admission,
+    /// The thread that has recorded [work for the host](hosted), until the host has reported on that.
+    host_thread: Option<ThreadId>,
 }
 
 /// Which work the queue still takes.
@@ -69,6 +76,25 @@ enum Admission {
 enum PendingResult {
     Readback(Weak<ReadbackResult>),
     Queries(Weak<QuerySet>),
+}
+
+/// What some work brings back to the CPU.
+struct Results {
+    readbacks: Vec<PlacedReadback>,
+    queries: Vec<Weak<QuerySet>>,
+}
+
+impl Results {
+    fn take(work: &mut PlannedWork) -> Self {
+        let queries = work
+            .parts
+            .iter()
+            .flat_map(|part| part.plan().segment.query_sets());
+        Self {
+            queries: queries.map(Arc::downgrade).collect(),
+            readbacks: std::mem::take(&mut work.readbacks),
+        }
+    }
 }
 
 /// What a submission holds besides planned work.
@@ -103,6 +129,7 @@ impl Queue {
             scatterer: Arc::default(),
             state: Mutex::default(),
             in_flight: InFlight::default(),
+            host_reported: Condvar::new(),
         })
     }
 
@@ -119,21 +146,9 @@ impl Queue {
     ) -> Result<u64> {
         let mut state = self.lock_to_submit(options.frame)?;
         self.move_readbacks_aside(&mut state, &work)?;
-        let readbacks = std::mem::take(&mut work.readbacks);
-        let queries = work
-            .parts
-            .iter()
-            .flat_map(|part| part.plan().segment.query_sets());
-        let queries: Vec<Weak<QuerySet>> = queries.map(Arc::downgrade).collect();
-
+        let results = Results::take(&mut work);
         let serial = self.submit_locked(&mut state, work, options)?;
-        for queries in queries {
-            state.add_result(PendingResult::Queries(queries));
-        }
-        for readback in readbacks {
-            state.add_result(PendingResult::Readback(readback.result.clone()));
-            state.readers.place(readback, serial, options.status);
-        }
+        state.await_results(results, serial, options.status);
         if let Some(status) = options.status {
             status.resolve(Ok(serial));
         }
@@ -143,7 +158,8 @@ impl Queue {
     fn lock_to_submit(&self, frame: Option<u64>) -> Result<MutexGuard<'_, State>> {
         self.poll()?;
         self.device.check_thread()?;
-        let state = self.state.lock();
+        let mut state = self.state.lock();
+        self.wait_for_host(&mut state)?;
         state.check_admits(frame)?;
         Ok(state)
     }
@@ -153,6 +169,11 @@ impl Queue {
         self.device.check_open()?;
         self.cover_refused_work(&mut self.state.lock())?;
         self.wait(self.device.progress.submitted())
+    }
+
+    /// Has the history start afresh with a resource that no unfinished work uses.
+    pub fn forget(&self, key: ResourceKey) {
+        self.state.lock().history.forget(key);
     }
 
     /// Frees the memory that is kept for reuse.
@@ -170,6 +191,7 @@ impl Queue {
                 state.admits = admission;
             }
             drop(state);
+            self.host_reported.notify_all();
             self.bring_results_to_cpu();
         }
         self.stop_reaper();
@@ -217,6 +239,16 @@ impl State {
             Ok(())
         } else {
             Err(shut_down())
+        }
+    }
+
+    fn await_results(&mut self, results: Results, serial: u64, status: Option<&Arc<FrameStatus>>) {
+        for queries in results.queries {
+            self.add_result(PendingResult::Queries(queries));
+        }
+        for readback in results.readbacks {
+            self.add_result(PendingResult::Readback(readback.result.clone()));
+            self.readers.place(readback, serial, status);
         }
     }
 

@@ -1,5 +1,6 @@
 //! Hands steps to the driver.
 
+use super::hosted::HostCommands;
 use crate::backend::{Barrier, Step, Submission};
 use crate::device::Device;
 use crate::plan::Steps;
@@ -17,6 +18,8 @@ pub(super) struct Sender<'q> {
     pub waits: &'q [NativeSemaphore],
     /// Whether all work so far is complete, on a driver that takes that for a barrier.
     pub follows_idle: bool,
+    /// Where the steps go, if not to the queue.
+    pub host: Option<&'q mut HostCommands>,
     pub outcome: Result<()>,
 }
 
@@ -56,15 +59,21 @@ impl Sender<'_> {
             };
             // SAFETY: the queue is locked. The steps were checked when recorded, have been lowered and have their
             // barriers, and their work holds all that they name until a later serial is complete.
-            self.outcome = self
-                .device
-                .call("submit", |driver| unsafe { driver.submit(&submission) });
+            self.outcome = self.device.call("submit", |driver| unsafe {
+                match &self.host {
+                    Some(host) => driver.record_steps(host.native, submission.steps),
+                    None => driver.submit(&submission),
+                }
+            });
         }
         if self.outcome.is_ok() {
             self.device
                 .counters
                 .barriers
                 .fetch_add(steps.barrier_count, Relaxed);
+            if let Some(host) = &mut self.host {
+                host.barriers.extend(steps.barriers());
+            }
         } else {
             self.owed.extend(steps.barriers());
         }

@@ -8,6 +8,7 @@
 //! That is tried at once, since memory is probably short, and no other work is taken until it has succeeded.
 
 use super::batches::Batcher;
+use super::hosted::HostCommands;
 use super::sender::Sender;
 use super::{Queue, State, SubmitOptions};
 use crate::backend::Step;
@@ -30,6 +31,25 @@ impl Queue {
         options: SubmitOptions<'_>,
     ) -> Result<u64> {
         self.cover_refused_work(state)?;
+        let serial = self.device.progress.submitted() + 1;
+        if let Err(error) = self.join(state, &mut work, options, None) {
+            self.refuse(state, work);
+            return Err(error);
+        }
+        state.history.confirm_writes();
+        work.confirm_references();
+        self.add_in_flight(serial, work);
+        Ok(serial)
+    }
+
+    /// Moves the history past some work, and sends its steps to the driver or into the host's commands.
+    pub(super) fn join(
+        &self,
+        state: &mut State,
+        work: &mut PlannedWork,
+        options: SubmitOptions<'_>,
+        host: Option<&mut HostCommands>,
+    ) -> Result<()> {
         let device = &self.device;
         let timeline = Timeline {
             frame: options.frame,
@@ -41,8 +61,11 @@ impl Queue {
             device,
             owed: &mut state.owed_barriers,
             waits: options.waits,
-            follows_idle: timeline.completion_is_barrier
+            // The host's own commands may come first.
+            follows_idle: host.is_none()
+                && timeline.completion_is_barrier
                 && timeline.completed + 1 == timeline.serial,
+            host,
             outcome: Ok(()),
         };
         let mut joiner = Joiner {
@@ -52,24 +75,22 @@ impl Queue {
             sender,
             batcher: Batcher::new(),
         };
-        joiner.run(&mut work, options);
+        joiner.run(work, options);
         let outcome = joiner.sender.outcome;
         work.batches = joiner.batcher.lists;
 
         work.memory.transient.staging.release_bytes();
         work.memory.scratch.release_bytes();
-        if let Err(error) = outcome {
-            state.history.revoke_writes();
-            work.allow_for_references();
-            state.uncovered = Some(work);
-            // If this fails too, the next submission or `wait_idle` tries again.
-            _ = self.cover_refused_work(state);
-            return Err(error);
-        }
-        state.history.confirm_writes();
-        work.confirm_references();
-        self.add_in_flight(timeline.serial, work);
-        Ok(timeline.serial)
+        outcome
+    }
+
+    /// Keeps work of which any part may have run, or none.
+    pub(super) fn refuse(self: &Arc<Self>, state: &mut State, work: PlannedWork) {
+        state.history.revoke_writes();
+        work.allow_for_references();
+        state.uncovered = Some(work);
+        // If this fails too, the next submission or `wait_idle` tries again.
+        _ = self.cover_refused_work(state);
     }
 
     /// Gives a serial to the work that the driver last refused, if that has none yet.
@@ -83,6 +104,7 @@ impl Queue {
             owed: &mut state.owed_barriers,
             waits: &[],
             follows_idle: false,
+            host: None,
             outcome: Ok(()),
         };
         sender.send(&mut Steps::default(), Some(serial), &[]);
@@ -197,7 +219,8 @@ impl Joiner<'_> {
 
     /// Writes small uploads straight into their buffers, where those bytes are idle.
     fn upload_from_cpu(&mut self, segment: &mut Segment, staging: &mut Staging) -> Result<()> {
-        if segment.uploads.is_empty() {
+        // The host may drop its commands, and nothing of them may then have happened.
+        if segment.uploads.is_empty() || self.sender.host.is_some() {
             return Ok(());
         }
         self.sender.device.with_mappings(|mappings| {
@@ -236,6 +259,7 @@ impl Joiner<'_> {
         self.history
             .advance(&plan.segment.resources.tracker, &self.timeline);
         if let Part::Kept(kept) = part
+            && self.sender.host.is_none()
             && let Some(list) = kept.native()
         {
             steps.push_barrier(Cow::Owned(entry.barrier));

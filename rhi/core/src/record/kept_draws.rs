@@ -5,6 +5,7 @@
 
 use super::Recording;
 use super::resources::{Handle, OwnedHandle};
+use super::segment::Work;
 use super::transient::Transient;
 use crate::backend::{Access, Command, ListId, Payload, ViewportState};
 use crate::device::{Device, Owned};
@@ -174,6 +175,30 @@ impl Recording {
             inherited,
         });
         self.restate();
+        Ok(())
+    }
+
+    /// Gets all that some kept draws use ready for a pass of the host's, which follows this recording.
+    pub fn prepare_for_host_pass(&mut self, lists: &[Arc<KeptDraws>]) -> Result<()> {
+        self.end_pass();
+        for draws in lists {
+            self.device.check_owns(&draws.device, "the draw list")?;
+            ensure!(
+                draws.viewports == 1,
+                Unsupported,
+                "the host's pass gives a draw list one viewport"
+            );
+            // Such a texture has been handed back by then.
+            let is_shared = |handle: &OwnedHandle| matches!(handle, OwnedHandle::Texture(texture) if texture.is_borrowed());
+            ensure!(
+                !draws.handles.iter().any(is_shared),
+                Unsupported,
+                "in the host's pass, a draw list cannot use a texture that is wrapped or shared; copy that first"
+            );
+            self.claim_kept_draws(draws)?;
+            self.segment.held.push(draws.clone());
+        }
+        self.segment.commit(Work::Nothing);
         Ok(())
     }
 

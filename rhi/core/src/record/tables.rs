@@ -11,7 +11,7 @@ use std::ops::Range;
 impl Recording {
     /// Gives a new table its contents.
     pub fn initialize_table(&mut self, table: &ResourceTable) -> Result<()> {
-        self.fill_buffer(table.indices().slice(), table.empty().heap_index())?;
+        self.fill_buffer(table.all_indices(), table.empty().heap_index())?;
         self.admit(table.empty());
         Ok(())
     }
@@ -34,6 +34,10 @@ impl Recording {
             let members = filling.members;
             let indices = Vec::from_iter(members.iter().map(|member| member.heap_index()));
             let to = table.indices_of(filling.first_slot, indices.len() as u64)?;
+            if let Some(to) = table.sizes_of(to) {
+                let sizes = Vec::from_iter(members.iter().map(|member| member.size()));
+                self.upload_buffer(to, bytemuck::cast_slice(&sizes))?;
+            }
             self.upload_buffer(to, bytemuck::cast_slice(&indices))?;
             for (slot, member) in (filling.first_slot..).zip(members) {
                 self.admit(&member);
@@ -48,7 +52,15 @@ impl Recording {
     pub fn clear_table(&mut self, table: &ResourceTable, slots: Range<u32>) -> Result<()> {
         self.device
             .check_owns(table.indices().buffer.device(), table.name())?;
+        ensure!(
+            slots.start <= slots.end,
+            OutOfRange,
+            "the slots {slots:?} end before they start"
+        );
         let indices = table.indices_of(slots.start, slots.len() as u64)?;
+        if let Some(sizes) = table.sizes_of(indices) {
+            self.fill_buffer(sizes, 0)?;
+        }
         self.fill_buffer(indices, table.empty().heap_index())?;
         let references = slots.map(|slot| table.reference(slot, None));
         self.segment.references.extend(references);

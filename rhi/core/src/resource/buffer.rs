@@ -4,9 +4,10 @@ use super::Bounds;
 use crate::backend::{Backing, Memory, Span};
 use crate::device::{Block, Device, HandleKind, Named, Slot};
 use crate::sync::{Description, Interval, ResourceKey, Role};
-use crate::types::native::NativeBuffer;
+use crate::types::native::{ExternalMemory, NativeBuffer};
 use crate::types::{BufferDesc, BufferUsage, Placement};
 use rhi_shader::{Feature, Result, bail, ensure};
+use std::any::Any;
 use std::ops::RangeBounds;
 use std::sync::Arc;
 
@@ -79,29 +80,42 @@ impl Buffer {
         Ok(Self::new(device, desc, size, block, false, role))
     }
 
-    /// Makes a handle for `size` bytes of the host's buffer.
+    /// Makes a buffer that others use too, and whose contents rhi therefore takes as they are.
     ///
     /// # Safety
-    /// That buffer holds those bytes, and outlives the handle.
-    pub(crate) unsafe fn wrap(
+    /// The backing holds `size` bytes, and a buffer of the host's outlives the handle.
+    pub(crate) unsafe fn shared(
         device: &Arc<Device>,
         desc: BufferDesc,
         size: u64,
-        native: NativeBuffer,
+        backing: Backing<'_>,
     ) -> Result<Self> {
+        let name = Named::new("buffer", &desc.label);
         ensure!(
             !desc.usage.contains(BufferUsage::TABLE),
             Unsupported,
-            "the host's buffer cannot be in a table; copy it to one of rhi's"
+            "others use {name}, so it cannot be in a table; copy it to one of rhi's"
         );
-        let end = size.checked_add(native.offset());
+        let offset = if let Backing::Borrowed(native) = backing {
+            native.offset()
+        } else {
+            let limits = &device.capabilities.limits;
+            within_limit!(size, limits.max_buffer_size, "the size of {name}");
+            0
+        };
         ensure!(
-            size > 0 && end.is_some(),
+            size > 0 && size.checked_add(offset).is_some(),
             InvalidInput,
-            "{size} bytes of a buffer cannot be wrapped"
+            "{size} bytes of a buffer cannot be wrapped or shared"
+        );
+        ensure!(
+            matches!(backing, Backing::Exportable) || !desc.usage.contains(BufferUsage::EXPORT),
+            InvalidInput,
+            "{name} is not rhi's, so it cannot have `BufferUsage::EXPORT`"
         );
         // SAFETY: the size is not 0, and the caller promises the rest.
-        let block = unsafe { Block::over(device, size, Backing::Borrowed(native)) }?;
+        let block =
+            unsafe { Block::over(device, size, backing) }.map_err(|error| error.about(name))?;
         Ok(Self::new(device, desc, size, block, true, Role::Plain))
     }
 
@@ -187,6 +201,23 @@ impl Buffer {
     pub fn native(&self) -> Result<NativeBuffer> {
         self.device()
             .while_open(|driver| driver.native_buffer(self.span(0)))
+    }
+
+    /// Gives a new handle to its memory, for another API or process. It needs [`BufferUsage::EXPORT`].
+    pub fn export(&self) -> Result<ExternalMemory> {
+        self.check_usage(BufferUsage::EXPORT)?;
+        self.device()
+            .while_open(|driver| driver.export_buffer(self.span(0).buffer))
+    }
+
+    /// Shows the backend's object behind a buffer that others may use, to the crate that embeds that backend.
+    #[doc(hidden)]
+    pub fn with_object<T>(&self, inspect: impl FnOnce(&dyn Any) -> Result<T>) -> Result<T> {
+        if !self.is_borrowed() {
+            self.check_usage(BufferUsage::EXPORT)?;
+        }
+        self.device()
+            .while_open(|driver| inspect(driver.buffer_object(self.span(0).buffer)))
     }
 
     #[inline]

@@ -60,7 +60,7 @@ impl TableDesc {
 /// however many members there are.
 ///
 /// A member can be written like any other resource, and uses of the table before and after see what they should. A pass or
-/// dispatch that writes a member may use the table too, as long as it does not read that member through it.
+/// dispatch that writes a member, or binds it as storage, may use the table too, as long as it does not read that member through it.
 #[derive(Clone)]
 #[doc(alias = "bindless")]
 pub struct ResourceTable(Arc<Inner>);
@@ -68,7 +68,7 @@ handle_traits!(ResourceTable);
 
 struct Inner {
     desc: TableDesc,
-    /// One for each slot, and a last one that stays that of `empty`.
+    /// One for each slot, and a last one that stays that of `empty`. The sizes of buffers follow.
     indices: BufferElement,
     referents: Arc<Referents>,
     empty: Member,
@@ -92,6 +92,14 @@ pub(crate) enum MemberResource {
 }
 
 impl Member {
+    /// The bytes of a buffer, or 0 for a texture.
+    pub fn size(&self) -> u32 {
+        match &self.resource {
+            MemberResource::Buffer(element) => element.range.len() as u32,
+            MemberResource::Texture { .. } => 0,
+        }
+    }
+
     pub fn heap_index(&self) -> u32 {
         self.heap_slot.number
     }
@@ -245,7 +253,12 @@ impl ResourceTable {
         let sampler = Sampler::create(device, state)?;
         let empty =
             Member::empty(device, desc.kind, &sampler).map_err(|error| error.about(name))?;
-        let size = (u64::from(desc.slots) + 1) * INDEX_SIZE;
+        let halves = if desc.kind == TableKind::Buffers {
+            2
+        } else {
+            1
+        };
+        let size = halves * (u64::from(desc.slots) + 1) * INDEX_SIZE;
         let indices = Buffer::create_for(Role::Table, device, size, &desc.label)?;
         Ok(Self(Arc::new(Inner {
             indices: indices.slice(..).into(),
@@ -301,6 +314,26 @@ impl ResourceTable {
             .indices()
             .buffer
             .slice(start * INDEX_SIZE..end * INDEX_SIZE))
+    }
+
+    /// Gives the sizes that go with some indices, if it is a table of buffers.
+    pub(crate) fn sizes_of<'a>(
+        &self,
+        indices: super::BufferSlice<'a>,
+    ) -> Option<super::BufferSlice<'a>> {
+        let half = indices.buffer.size() / 2;
+        (self.0.desc.kind == TableKind::Buffers).then(|| {
+            indices
+                .buffer
+                .slice(half + indices.start..half + indices.end)
+        })
+    }
+
+    /// Gives the indices of all slots, and the one after those.
+    pub(crate) fn all_indices(&self) -> super::BufferSlice<'_> {
+        self.indices()
+            .buffer
+            .slice(..(u64::from(self.slots()) + 1) * INDEX_SIZE)
     }
 
     pub(super) fn check_fills(&self, ty: BindingType) -> Result<()> {

@@ -166,6 +166,7 @@ impl RenderTarget {
             views: first
                 .filter(|_| !self.is_layered)
                 .map_or(1, TextureView::view_count),
+            native_pass: None,
             has_shading_rate_image: self.shading_rates.is_some(),
         }
     }

@@ -1,16 +1,19 @@
 //! Textures.
 
 use super::texture_checks::check_spec;
+use crate::backend::AnyDriver;
 use crate::backend::{TextureId, ViewId, ViewSpec};
 use crate::device::{Device, HandleKind, Named, Slot};
 use crate::sync::{Description, Interval, ResourceKey, Role, TextureShape};
-use crate::types::native::NativeTexture;
+use crate::types::native::{ExternalMemory, NativeTexture};
 use crate::types::{FormatSupport, FormatUses, TextureFormat, TextureSpec, TextureUsage};
 use parking_lot::Mutex;
 use rhi_shader::{Error, Result, TextureKind, ensure, error};
 use rustc_hash::FxHashMap;
+use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// Frames are numbered from 1, so this is no frame's number.
@@ -38,6 +41,11 @@ enum Owner {
     Library,
     /// The embedding application made it, and rhi only borrows it.
     Host,
+    /// rhi made it for others to use too.
+    Exporter {
+        /// Whether they may yet, after which it is handled like the host's.
+        is_shared: AtomicBool,
+    },
     /// rhi made it for a swapchain, to go with a window's images.
     Swapchain,
     /// It is a window's image.
@@ -103,6 +111,10 @@ impl Texture {
     ) -> Result<Self> {
         let owner = if borrowed.is_some() {
             Owner::Host
+        } else if spec.usage.contains(TextureUsage::EXPORT) {
+            Owner::Exporter {
+                is_shared: AtomicBool::new(false),
+            }
         } else {
             Owner::Library
         };
@@ -118,18 +130,47 @@ impl Texture {
         spec: TextureSpec,
         borrowed: Option<NativeTexture>,
     ) -> Result<Self> {
+        // SAFETY: the spec is checked first, and the caller answers for the host's texture.
+        Self::checked(owner, device, spec, |driver, spec| unsafe {
+            driver.create_texture(spec, borrowed)
+        })
+    }
+
+    /// Makes a texture over memory that another API or process has exported.
+    ///
+    /// # Safety
+    /// That memory was allocated for such a texture.
+    pub(crate) unsafe fn import(
+        device: &Arc<Device>,
+        spec: TextureSpec,
+        memory: &ExternalMemory,
+    ) -> Result<Self> {
+        // SAFETY: the spec is checked first, and the caller answers for the memory.
+        Self::checked(Owner::Host, device, spec, |driver, spec| unsafe {
+            driver.import_texture(spec, memory)
+        })
+    }
+
+    fn checked(
+        owner: Owner,
+        device: &Arc<Device>,
+        spec: TextureSpec,
+        create: impl FnOnce(&dyn AnyDriver, &TextureSpec) -> Result<TextureId>,
+    ) -> Result<Self> {
         let support = device.format_support(spec.format)?;
         let name = Named::new("texture", &spec.label);
         check_spec(&spec, device, support).map_err(|error| error.about(name))?;
         ensure!(
-            borrowed.is_none() || !spec.usage.contains(TextureUsage::TABLE),
+            matches!(owner, Owner::Library) || !spec.usage.contains(TextureUsage::TABLE),
             Unsupported,
-            "{name} is the host's, so it cannot be in a table; copy it to one of rhi's"
+            "others use {name}, so it cannot be in a table; copy it to one of rhi's"
         );
-        // SAFETY: the spec has just been checked, and the caller answers for the host's texture.
-        let id = device.call("create_texture", |driver| unsafe {
-            driver.create_texture(&spec, borrowed)
-        });
+        ensure!(
+            matches!(owner, Owner::Exporter { .. }) || !spec.usage.contains(TextureUsage::EXPORT),
+            InvalidInput,
+            "{name} is not rhi's, so it cannot have `TextureUsage::EXPORT`"
+        );
+        let id = device.call("create_texture", |driver| create(driver, &spec));
         let id = id.map_err(|error| error.about(name))?;
         Ok(Self::new(device, id, spec, support, owner))
     }
@@ -230,6 +271,30 @@ impl Texture {
             .while_open(|driver| driver.native_texture(self.id()))
     }
 
+    /// Gives a new handle to its memory, for another API or process. It needs [`TextureUsage::EXPORT`].
+    pub fn export(&self) -> Result<ExternalMemory> {
+        self.check_usage(TextureUsage::EXPORT)?;
+        self.device()
+            .while_open(|driver| driver.export_texture(self.id()))
+    }
+
+    /// Shows the backend's object behind a texture that others may use, to the crate that embeds that backend.
+    #[doc(hidden)]
+    pub fn with_object<T>(&self, inspect: impl FnOnce(&dyn Any) -> Result<T>) -> Result<T> {
+        if !self.is_borrowed() {
+            self.check_usage(TextureUsage::EXPORT)?;
+        }
+        self.device()
+            .while_open(|driver| inspect(driver.texture_object(self.id())))
+    }
+
+    /// Notes that an exportable texture has its first contents, and is others' to use from now on.
+    pub(crate) fn start_sharing(&self) {
+        if let Owner::Exporter { is_shared } = &self.0.owner {
+            is_shared.store(true, Relaxed);
+        }
+    }
+
     pub(crate) fn id(&self) -> TextureId {
         self.0.id
     }
@@ -255,7 +320,10 @@ impl Texture {
     }
 
     pub(crate) fn is_borrowed(&self) -> bool {
-        matches!(self.0.owner, Owner::Host)
+        match &self.0.owner {
+            Owner::Exporter { is_shared } => is_shared.load(Relaxed),
+            owner => matches!(owner, Owner::Host),
+        }
     }
 
     /// Describes it to the hazard tracker, for which each layer of each level is one unit.

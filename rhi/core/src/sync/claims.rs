@@ -285,9 +285,8 @@ fn share(earlier: Access, later: Access, is_texture: bool) -> Result<Sharing, Co
     if !both.writes() || both == Access::GRAPHICS_WRITE || both == Access::EXTERNAL {
         return Ok(Sharing::None);
     }
-    let is_in_place_kernel =
-        (Access::COMPUTE_READ | Access::COMPUTE_WRITE | Access::RAY_READ | Access::RAY_WRITE)
-            .contains(both);
+    let is_in_place_kernel = (Access::COMPUTE_READ | Access::COMPUTE_WRITE).contains(both)
+        || (Access::RAY_READ | Access::RAY_WRITE).contains(both);
     if is_in_place_kernel || Access::COPIES.contains(both) {
         return Ok(Sharing::Memory);
     }

@@ -418,6 +418,13 @@ impl History {
         barrier
     }
 
+    /// Lets a resource that no unfinished work uses start afresh, with the description that it has by then.
+    pub fn forget(&mut self, key: ResourceKey) {
+        if let Some(record) = self.records.get_mut(key.slot as usize) {
+            record.generation = Record::default().generation;
+        }
+    }
+
     /// Notes that the driver has taken all the work so far.
     pub fn confirm_writes(&mut self) {
         self.tentative.clear();

@@ -21,6 +21,8 @@ flags! {
         ADDRESS = 7,
         /// The vertices, indices or boxes of a [`BlasGeometry`](crate::BlasGeometry).
         GEOMETRY = 8,
+        /// Used by others too: through [`Buffer::export`](crate::Buffer::export), or by a wgpu host.
+        EXPORT = 9,
     }
 }
 

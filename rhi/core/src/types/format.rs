@@ -398,7 +398,8 @@ impl TextureFormat {
         is_twin.then_some(next)
     }
 
-    pub(crate) fn is_bgra(self) -> bool {
+    #[doc(hidden)]
+    pub fn is_bgra(self) -> bool {
         matches!(self, Self::Bgra8Unorm | Self::Bgra8Srgb)
     }
 

@@ -6,6 +6,7 @@ mod blend;
 mod blit;
 mod buffer;
 mod capabilities;
+mod external;
 mod format;
 mod format_support;
 mod limits;

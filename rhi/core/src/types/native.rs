@@ -1,6 +1,8 @@
 //! Native objects, which cross the API as plain integers so that any binding of Vulkan or OpenGL
 //! can use them.
 
+pub use super::external::{ExternalHandle, ExternalMemory, SemaphoreKind};
+
 /// The objects behind a device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -79,6 +81,9 @@ pub enum NativeBuffer {
         /// Bytes from its start.
         offset: u64,
     },
+    /// The address of a backend's own object, for the crate that embeds that backend.
+    #[doc(hidden)]
+    Object(usize),
 }
 
 impl NativeBuffer {
@@ -95,6 +100,7 @@ impl NativeBuffer {
     pub(crate) fn offset(self) -> u64 {
         match self {
             Self::Vulkan { offset, .. } | Self::Gl { offset, .. } => offset,
+            Self::Object(_) => 0,
         }
     }
 }
@@ -140,6 +146,9 @@ pub enum NativeTexture {
         /// Where its picture's top is.
         origin: Origin,
     },
+    /// The address of a backend's own object, for the crate that embeds that backend.
+    #[doc(hidden)]
+    Object(usize),
 }
 
 impl NativeTexture {
@@ -171,7 +180,7 @@ pub enum NativeCommands {
     /// Into a command buffer.
     #[non_exhaustive]
     Vulkan {
-        /// The `VkCommandBuffer`, which is recording and outside any render pass.
+        /// The `VkCommandBuffer`, which is recording. In [`Frame::run_native`](crate::Frame::run_native) it is outside any render pass.
         command_buffer: u64,
     },
     /// To the OpenGL context, which is current. Its state is unspecified, and may be left in any
@@ -182,7 +191,6 @@ pub enum NativeCommands {
 
 impl NativeCommands {
     /// Into a `VkCommandBuffer`.
-    #[doc(hidden)]
     pub fn vulkan(command_buffer: u64) -> Self {
         Self::Vulkan { command_buffer }
     }
@@ -206,9 +214,32 @@ pub enum NativeSemaphore {
         /// The value to wait for or to signal; ignored for a binary semaphore.
         value: u64,
     },
+    /// A semaphore object of OpenGL's, which a [`Semaphore`](crate::Semaphore) has imported.
+    #[non_exhaustive]
+    Gl {
+        /// Its name.
+        name: u32,
+    },
+    /// A fence of a context that shares its objects with rhi's. It can only be waited for.
+    #[non_exhaustive]
+    GlSync {
+        /// The `GLsync`.
+        sync: u64,
+    },
 }
 
 impl NativeSemaphore {
+    /// A `GLsync`, whose context has been flushed since it was made.
+    pub fn gl_sync(sync: u64) -> Self {
+        Self::GlSync { sync }
+    }
+
+    /// A semaphore object of OpenGL's.
+    #[doc(hidden)]
+    pub fn gl(name: u32) -> Self {
+        Self::Gl { name }
+    }
+
     /// A `VkSemaphore`, with the value that a timeline semaphore is to reach.
     pub fn vulkan(semaphore: u64, value: u64) -> Self {
         Self::Vulkan { semaphore, value }

@@ -103,6 +103,8 @@ pub struct Settings {
     pub ignore_environment: bool,
     pub display: Option<Arc<dyn HasDisplayHandle + Send + Sync>>,
     pub hooks: Hooks,
+    /// The `EGLContext` or `HGLRC` with which a new context shares its objects.
+    pub shared_gl_context: Option<u64>,
     report: Option<Report>,
     pub(crate) in_order: bool,
     pub(crate) max_threads: Option<usize>,

@@ -13,6 +13,8 @@ pub struct TargetLayout {
     pub(crate) samples: u32,
     pub(crate) views: u32,
     pub(crate) has_shading_rate_image: bool,
+    /// A `VkRenderPass` of the host's, and its subpass.
+    pub(crate) native_pass: Option<(u64, u32)>,
 }
 
 impl TargetLayout {
@@ -24,7 +26,20 @@ impl TargetLayout {
             samples: 1,
             views: 1,
             has_shading_rate_image: false,
+            native_pass: None,
         }
+    }
+
+    /// Makes it the layout of a subpass of the host's `VkRenderPass`, for [`HostedFrame::draw`](crate::HostedFrame::draw).
+    /// A pass that the host begins by dynamic rendering needs only the formats.
+    ///
+    /// # Safety
+    /// The subpass has to have these formats, samples and views. The render pass has to belong to the device that is given
+    /// this layout, and live while pipelines are made for it.
+    #[must_use]
+    pub unsafe fn vulkan_render_pass(mut self, render_pass: u64, subpass: u32) -> Self {
+        self.native_pass = Some((render_pass, subpass));
+        self
     }
 
     setters! {

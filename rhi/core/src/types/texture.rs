@@ -23,6 +23,8 @@ flags! {
         SHADING_RATE = 4,
         /// A member of a [table](crate::ResourceTable). It needs `SAMPLED` too.
         TABLE = 5,
+        /// Used by others too: through [`Texture::export`](crate::Texture::export), or by a wgpu host.
+        EXPORT = 6,
     }
 }
 

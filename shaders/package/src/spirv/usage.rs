@@ -40,6 +40,15 @@ enum Access {
     ReadWrite,
 }
 
+impl super::Module {
+    /// Says whether it has `traceRayEXT`.
+    pub fn traces_rays(&self) -> bool {
+        self.0
+            .all_inst_iter()
+            .any(|instruction| instruction.class.opcode == Op::TraceRayKHR)
+    }
+}
+
 impl Index<'_> {
     /// The usage of each variable that the code refers to.
     pub(super) fn usages(&self) -> HashMap<u32, Usage> {

@@ -63,7 +63,7 @@ impl Kernel {
                 layout(binding = 2) uniform sampler2D textures[];"
                     .to_owned(),
                 "uint texel = packUnorm4x8(textureLod(textures[index], (vec2(element % SIDE, element / SIDE) + 0.5) / SIDE, 0.0));
-                return buffers[index].words[element % buffers[index].words.length()] ^ (texel << 8 | texel >> 24);",
+                return buffers[index].words[min(element, max(buffers[index].words.length(), 1) - 1)] ^ (texel << 8 | texel >> 24);",
             ),
             Source::Address => (
                 "layout(buffer_reference, buffer_reference_align = 4) readonly buffer Words { uint words[]; };".to_owned(),

@@ -28,6 +28,7 @@ fn pair_sharing(a: &Claim, b: &Claim, is_texture: bool) -> Option<Sharing> {
     if only_reads || both_among(&[Access::GRAPHICS_WRITE]) || both_among(&[Access::EXTERNAL]) {
         Some(Sharing::None)
     } else if both_among(&[Access::COMPUTE_READ, Access::COMPUTE_WRITE])
+        || both_among(&[Access::RAY_READ, Access::RAY_WRITE])
         || both_among(&[Access::COPY_READ, Access::COPY_WRITE])
     {
         Some(Sharing::Memory)

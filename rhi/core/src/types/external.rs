@@ -1,0 +1,126 @@
+//! Handles that take memory and semaphores to another API or process.
+
+use rhi_shader::Result;
+
+/// A handle of the operating system's, which is closed when this is dropped. Importing takes a duplicate.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum ExternalHandle {
+    /// A file descriptor that only the same driver can import, on the same device.
+    #[cfg(unix)]
+    OpaqueFd(std::os::fd::OwnedFd),
+}
+
+#[cfg(unix)]
+impl ExternalHandle {
+    /// Takes over a descriptor that a driver has exported.
+    ///
+    /// # Safety
+    /// It is open, and nothing else closes it.
+    #[doc(hidden)]
+    pub unsafe fn from_driver(descriptor: i32) -> Self {
+        // SAFETY: the caller's promise.
+        Self::OpaqueFd(unsafe { std::os::fd::FromRawFd::from_raw_fd(descriptor) })
+    }
+
+    /// Gives a duplicate of the descriptor to a driver's import, which owns it if that succeeds.
+    #[doc(hidden)]
+    pub fn give_to_driver<T>(&self, import: impl FnOnce(i32) -> Result<T>) -> Result<T> {
+        use std::mem::ManuallyDrop;
+        use std::os::fd::AsRawFd;
+        use std::os::unix::fs::MetadataExt;
+
+        let Self::OpaqueFd(descriptor) = self;
+        let duplicate = descriptor.try_clone().map_err(|cause| {
+            rhi_shader::error!(Io, "the descriptor cannot be duplicated: {cause}")
+        })?;
+        let duplicate = ManuallyDrop::new(std::fs::File::from(duplicate));
+        let identity = || {
+            duplicate
+                .metadata()
+                .ok()
+                .map(|file| [file.dev(), file.ino()])
+        };
+        let before = identity();
+        let outcome = import(duplicate.as_raw_fd());
+        // Mesa closes it even if the import fails, against the rules.
+        if outcome.is_err() && identity() == before {
+            drop(ManuallyDrop::into_inner(duplicate));
+        }
+        // Drivers refuse a wrong handle with any of several errors.
+        outcome.map_err(|cause| match cause.kind() {
+            rhi_shader::ErrorKind::DeviceLost => cause,
+            _ => rhi_shader::error!(
+                InvalidInput,
+                "{cause}; its handle may be of another kind, size or driver"
+            ),
+        })
+    }
+}
+
+/// No driver of such a system offers the features that lead here.
+#[cfg(not(unix))]
+#[doc(hidden)]
+#[allow(missing_docs, clippy::missing_safety_doc)]
+impl ExternalHandle {
+    pub unsafe fn from_driver(_: i32) -> Self {
+        unreachable!("this system has no descriptors")
+    }
+
+    pub fn give_to_driver<T>(&self, _: impl FnOnce(i32) -> Result<T>) -> Result<T> {
+        match *self {}
+    }
+}
+
+/// Exported memory. Another process needs all these fields, and the description of the buffer or the texture.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct ExternalMemory {
+    /// Its handle.
+    pub handle: ExternalHandle,
+    /// The bytes of the whole allocation, which may be more than its resource has.
+    pub size: u64,
+    /// Whether it was allocated for one resource alone, as rhi's always is.
+    pub is_dedicated: bool,
+    /// The UUID of its device. If this is given, another device refuses to import it.
+    pub device_uuid: Option<[u8; 16]>,
+}
+
+impl ExternalMemory {
+    /// A dedicated allocation from any device.
+    pub fn new(handle: ExternalHandle, size: u64) -> Self {
+        Self {
+            handle,
+            size,
+            is_dedicated: true,
+            device_uuid: None,
+        }
+    }
+
+    /// Fails unless a device can import this for a resource of `size` bytes.
+    #[doc(hidden)]
+    pub fn check(&self, device_uuid: [u8; 16], size: u64) -> Result<()> {
+        rhi_shader::ensure!(
+            self.device_uuid.is_none_or(|uuid| uuid == device_uuid),
+            WrongDevice,
+            "its memory was exported by another GPU or driver"
+        );
+        rhi_shader::ensure!(
+            size <= self.size,
+            OutOfRange,
+            "it needs {size} bytes, and the memory has {}",
+            self.size
+        );
+        Ok(())
+    }
+}
+
+/// How a shared semaphore counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum SemaphoreKind {
+    /// Each signal serves one wait, and has to be submitted before that. OpenGL has only this kind.
+    Binary,
+    /// It holds a number that starts at 0 and only grows.
+    Timeline,
+}
