@@ -8,7 +8,7 @@ use std::process::Command;
 
 cases! {
     a_buffer_is_shared a_texture_is_shared semaphores_order_both_sides a_timeline_orders_both_sides another_process_takes_its_turn
-    wrong_handles no_descriptor_leaks
+    wrong_handles no_descriptor_leaks what_is_no_memory_is_refused
 }
 
 const SHARED: BufferUsage = BufferUsage::STORAGE.union(BufferUsage::EXPORT);
@@ -153,15 +153,18 @@ pub fn serve_as_child() -> bool {
         .iter()
         .find(|profile| profile.name == name)
         .unwrap();
+    // OpenGL's debug output tells of a refused import too.
+    let is_expected = part == "refuse";
     let rhi = open_with(
         profile
             .options()
-            .on_validation_message(|message| panic!("{message}")),
+            .on_validation_message(move |message| assert!(is_expected, "{message}")),
     )
     .unwrap();
     match part.parse() {
         Ok(size) => double_the_input(&rhi, size),
-        Err(_) => count_descriptors(&rhi),
+        Err(_) if part == "count" => count_descriptors(&rhi),
+        Err(_) => import_no_memory(&rhi),
     }
     .unwrap();
     true
@@ -234,8 +237,7 @@ fn count_descriptors(rhi: &Rhi) -> Outcome {
         let memory = owner.new_buffer(SHARED, 64)?.export()?;
         import(rhi, &memory, 64)?;
         assert!(import(rhi, &memory, memory.size + 1).is_err());
-        let no_memory = ExternalMemory::new(standard_input(), memory.size);
-        fails(import(rhi, &no_memory, 64), ErrorKind::InvalidInput, &[]);
+
         owner.wait_idle()?;
         rhi.wait_idle()?;
         Ok::<usize, Error>(std::fs::read_dir("/dev/fd").unwrap().count())
@@ -253,6 +255,30 @@ fn no_descriptor_leaks(gpu: &Gpu) -> Outcome {
     run_child(
         gpu,
         "count",
+        std::fs::File::open("/dev/null").unwrap().into(),
+    );
+    Ok(())
+}
+
+fn import_no_memory(rhi: &Rhi) -> Outcome {
+    let no_memory = ExternalMemory::new(standard_input(), 128);
+    let descriptors = || std::fs::read_dir("/dev/fd").unwrap().count();
+    fails(
+        import(rhi, &no_memory, 64),
+        ErrorKind::InvalidInput,
+        &["another kind"],
+    );
+    let before = descriptors();
+    assert!(import(rhi, &no_memory, 64).is_err());
+    assert_eq!(descriptors(), before);
+    Ok(())
+}
+
+fn what_is_no_memory_is_refused(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::ExternalMemory)?;
+    run_child(
+        gpu,
+        "refuse",
         std::fs::File::open("/dev/null").unwrap().into(),
     );
     Ok(())

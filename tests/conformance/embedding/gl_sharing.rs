@@ -20,11 +20,10 @@ fn another_thread_draws_into_the_hosts_texture(gpu: &Gpu) -> Outcome {
         ),
         _ => HostContext::new(gpu, Api::OPENGL, attributes),
     };
-    let address = match host.context.raw_context() {
-        RawContext::Egl(context) => context,
-        #[cfg(windows)]
-        RawContext::Wgl(context) => context,
-    };
+    #[cfg(not(windows))]
+    let RawContext::Egl(address) = host.context.raw_context();
+    #[cfg(windows)]
+    let (RawContext::Egl(address) | RawContext::Wgl(address)) = host.context.raw_context();
     host.context.make_not_current_in_place().unwrap();
     // SAFETY: the context is alive, and current nowhere.
     let guest = gpu.around(unsafe { open_gl_sharing(address as u64, gpu.options()) }?);

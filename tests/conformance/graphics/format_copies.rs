@@ -63,7 +63,11 @@ fn to_and_from_compressed_blocks(gpu: &Gpu) -> Outcome {
         let blocks = [solid_block(format, false), solid_block(format, true)].concat();
         let words = gpu.new_texture_with(TextureDesc::new_2d(plain, 2, 1), &blocks)?;
         let compressed = gpu.new_texture(TextureDesc::new_2d(format, 8, 4).mipmapped())?;
-        let twin = gpu.new_texture(TextureDesc::new_2d(format.srgb_twin().unwrap(), 8, 4))?;
+        // ES may have S3TC without its sRGB forms.
+        let twin = format
+            .srgb_twin()
+            .filter(|&twin| gpu.format_support(twin).allows(FormatUses::COPY));
+        let twin = gpu.new_texture(TextureDesc::new_2d(twin.unwrap_or(format), 8, 4))?;
         let back = gpu.new_texture(TextureDesc::new_2d(plain, 2, 1))?;
         gpu.frame(|frame| {
             frame.copy_texture(&words, &compressed)?;

@@ -11,7 +11,7 @@ cases! {
     include_cycles text_as_people_save_it extensions_in_any_case packages_are_reproducible reflection_has_the_layout
     what_gles_cannot_express_is_a_warning addresses_need_their_feature a_missing_include_is_watched long_statements
     overrides_in_several_files features_as_a_set textures_pass_through_functions vendors_instructions_are_refused
-    atomics_on_floats_are_for_buffers aliased_resources_lose_their_promises glsl_keeps_loads_before_stores
+    atomics_on_texels_and_doubles_are_refused aliased_resources_lose_their_promises glsl_keeps_loads_before_stores
     loads_held_across_stores_are_found
 }
 
@@ -278,10 +278,10 @@ fn vendors_instructions_are_refused(_: &Gpu) -> Outcome {
     Ok(())
 }
 
-fn atomics_on_floats_are_for_buffers(_: &Gpu) -> Outcome {
+fn atomics_on_texels_and_doubles_are_refused(_: &Gpu) -> Outcome {
     for text in [
         "layout(r32f) uniform image2D t; void main() { imageAtomicExchange(t, ivec2(0), 1.0); }",
-        "shared float s; void main() { atomicStore(s, 1.0, gl_ScopeWorkgroup, 0, 0); }",
+        "#extension GL_EXT_shader_explicit_arithmetic_types : require\nbuffer B { double b; }; void main() { atomicExchange(b, 1.0lf); }",
     ] {
         let text = format!(
             "#version 450\n#extension GL_EXT_shader_atomic_float : require

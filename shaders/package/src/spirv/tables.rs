@@ -247,8 +247,8 @@ impl Slot {
             .unwrap_or(1);
         let uint = writer.module.integer_type(false);
         let boolean = writer.module.numeric_type(ScalarType::Bool, 1);
-        let offset = writer.constant(uint, offset.into());
-        let stride = writer.constant(uint, stride.into());
+        let offset = writer.constant(uint, offset);
+        let stride = writer.constant(uint, stride);
         let position = writer.apply(Op::IAdd, uint, [self.count, self.position]);
         let size = self.load(writer, position);
         let is_short = writer.apply(Op::ULessThan, boolean, [size, offset]);
