@@ -44,7 +44,20 @@ impl Wgpu {
             self.command_buffers(submission.steps, objects)
         })?;
         let written_bytes = self.queue_writes.written();
-        let Some(index) = self.checked(ErrorKind::Driver, || self.queue.submit(commands))? else {
+        let mut index = None;
+        let outcome = self.checked(ErrorKind::Driver, || index = self.queue.submit(commands));
+        match outcome {
+            // Submitting runs the host's callbacks, whose mistakes are not this frame's.
+            Err(error)
+                if index.is_some()
+                    && self.instance.is_none()
+                    && error.kind() == ErrorKind::Driver =>
+            {
+                log::error!("in a callback of the host's: {error}")
+            }
+            outcome => outcome?,
+        }
+        let Some(index) = index else {
             bail!(Driver, "wgpu did not take the frame");
         };
         let Some(serial) = submission.serial else {

@@ -220,11 +220,16 @@ impl Painter {
         for id in std::mem::replace(&mut self.freed, delta.free.drain().collect()) {
             self.free_texture(id);
         }
+        // One texture's failure must not lose the changes to the others.
+        let mut outcome = Ok(());
         for (id, changes) in delta.set.drain() {
-            for change in &changes {
-                self.update(recorder, id, change)?;
-            }
+            outcome = outcome.and(
+                changes
+                    .iter()
+                    .try_for_each(|change| self.update(recorder, id, change)),
+            );
         }
+        outcome?;
         for clipped in primitives {
             if let Primitive::Callback(shape) = &clipped.primitive
                 && let Some(callback) = callback_of(shape)

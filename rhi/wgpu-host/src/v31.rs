@@ -27,7 +27,8 @@ pub fn useful_features(adapter: &wgpu::Adapter) -> wgpu::Features {
 /// limits, and no swapchains.
 ///
 /// rhi catches its own errors in scopes, and leaves the handlers of errors and of a lost device to the host. It polls
-/// the device while its frames run, so the host's callbacks may be called on a thread of rhi's.
+/// the device while its frames run, so the host's callbacks may be called on a thread of rhi's, or inside one of its
+/// calls. They must not call rhi or panic, and an error of wgpu's in one may be logged and not reach the handler.
 pub fn adopt(
     adapter: &wgpu::Adapter,
     device: &wgpu::Device,
@@ -52,7 +53,7 @@ pub fn wrap_buffer(rhi: &Rhi, buffer: &wgpu::Buffer) -> Result<Buffer> {
 }
 
 /// Does the same for a texture, such as that of a surface. A frame that transfers to or from it fails unless it has the
-/// usage for that.
+/// usage for that, and making mip levels takes `TEXTURE_BINDING` and `RENDER_ATTACHMENT`.
 pub fn wrap_texture(rhi: &Rhi, texture: &wgpu::Texture) -> Result<Texture> {
     host::wrap_texture(rhi, texture)
 }

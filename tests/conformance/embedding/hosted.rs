@@ -93,19 +93,24 @@ fn record_in_vain(host: &Host, frame: Frame, meanwhile: impl FnOnce(HostedFrame)
 }
 
 fn a_dropped_frame_changes_nothing(gpu: &Gpu) -> Outcome {
-    let (host, gpu) = host(gpu);
+    let (mut host, gpu) = host(gpu);
+    let image = host.image([4, 2]).unwrap();
+    host.clear(image, paint('B'), &[]).unwrap();
     let buffer = gpu.buffer(&[1_u32])?;
     let old = gpu.texture_of("RG")?;
     let new = gpu.target(RGBA8, 2, 1)?;
     let mut frame = gpu.begin_frame()?;
     frame.upload_buffer(&buffer, 0, &[2_u32])?;
     frame.copy_texture(&old, &new)?;
+    paint_top_left(&gpu, &mut frame, &wrap(&gpu, image)?)?;
     frame.upload_texture(&old, &pixels("BB"))?;
     let ticket = frame.read_back_buffer::<u32>(&buffer, ..)?;
     record_in_vain(&host, frame, drop)?;
     fails(ticket.wait(), ErrorKind::Abandoned, &[]);
     assert_eq!(gpu.read::<u32>(&buffer)?, [1]);
     assert_eq!([gpu.picture(&old)?, gpu.picture(&new)?], ["RG", ".."]);
+    // The host's image is still in the layout in which frames find it.
+    assert_eq!(gpu.picture(&wrap(&gpu, image)?)?, "BBBB BBBB");
     Ok(())
 }
 
@@ -117,6 +122,11 @@ fn other_work_has_to_wait(gpu: &Gpu) -> Outcome {
             gpu.read::<u32>(&buffer),
             ErrorKind::NotSubmitted,
             &["HostedFrame"],
+        );
+        fails(
+            gpu.buffer(&vec![0_u8; 64 << 20]),
+            ErrorKind::NotSubmitted,
+            &[],
         );
         std::thread::scope(|scope| {
             let reader = scope.spawn(|| gpu.read::<u32>(&buffer));
@@ -328,6 +338,13 @@ fn misuse(gpu: &Gpu) -> Outcome {
         record(gpu.begin_frame()?, vk::CommandBuffer::null(), &[]),
         ErrorKind::InvalidInput,
         &["null"],
+    );
+    let mut frame = gpu.begin_frame()?;
+    frame.upload_buffer(&gpu.zeros(16 << 20)?, 0, &vec![1_u8; 64 << 20])?;
+    fails(
+        record_in_vain(&host, frame, drop),
+        ErrorKind::LimitExceeded,
+        &["part of the frame"],
     );
     let stranger = gpu.new_draw_list(RGBA8, |_| Ok(()))?;
     run_hosted(&host, |commands| {

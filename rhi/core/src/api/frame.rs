@@ -208,13 +208,13 @@ impl Frame {
     /// `draw_lists` ready for [`HostedFrame::draw`]. Such a frame takes no window's image and no semaphore.
     ///
     /// Until the result is told what became of the command buffer, the device takes no other work: this thread's fails
-    /// with `NotSubmitted`, and other threads wait. A very large upload has been submitted by now, ahead of all that the
-    /// command buffer holds.
+    /// with `NotSubmitted`, and other threads wait. A frame that has been submitted in part, as for an upload of over
+    /// 16 MiB, is refused.
     ///
     /// # Safety
     /// The command buffer has to be a primary one of this device and of rhi's queue family, and be recording outside a
     /// render pass. All its bindings and dynamic state are undefined afterwards. It may be submitted once, and not at
-    /// all if this call fails with `OutOfMemory`.
+    /// all if this call fails with `OutOfMemory`. The device must not shut down while the host may yet submit it.
     pub unsafe fn record_into(
         self,
         commands: NativeCommands,

@@ -8,17 +8,21 @@ use crate::types::native::NativeCommands;
 use crate::types::{Backend, Rect};
 use rhi_shader::{Result, ensure};
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 /// A frame that was [recorded into](crate::Frame::record_into) the host's command buffer.
 ///
 /// Call [`submitted`](Self::submitted) once the host has submitted that. Dropping this says that the host never will:
-/// the frame's tickets then fail with `Abandoned`, and its resources keep their contents.
+/// the frame's tickets then fail with `Abandoned`, and its resources keep their contents, except that attachments
+/// which it would have discarded read as zeros.
 #[must_use = "dropping it says that the command buffer will not run"]
 pub struct HostedFrame {
     work: HostedWork,
     frame: OpenFrame,
     draw_lists: Vec<Arc<KeptDraws>>,
+    /// Other threads wait for this one to report.
+    _stays_on_its_thread: PhantomData<*const ()>,
 }
 
 impl HostedFrame {
@@ -38,6 +42,7 @@ impl HostedFrame {
             work,
             frame,
             draw_lists,
+            _stays_on_its_thread: PhantomData,
         })
     }
 

@@ -22,6 +22,7 @@ pub(super) struct OpenFrame {
     failure: Option<Error>,
     /// The staging and scratch that it has flushed since it last waited for a flush.
     submitted_bytes: u64,
+    has_flushed: bool,
     pub leases: Vec<Lease>,
     pub waits: Vec<NativeSemaphore>,
     pub signals: Vec<NativeSemaphore>,
@@ -35,6 +36,7 @@ impl OpenFrame {
             status: Arc::default(),
             failure: None,
             submitted_bytes: 0,
+            has_flushed: false,
             leases: Vec::new(),
             waits: Vec::new(),
             signals: Vec::new(),
@@ -68,6 +70,7 @@ impl OpenFrame {
                 return Ok(());
             }
             frame.submitted_bytes += work.memory.size();
+            frame.has_flushed = true;
             let waits = std::mem::take(&mut frame.waits);
             let options = SubmitOptions {
                 native,
@@ -91,6 +94,7 @@ impl OpenFrame {
     /// Runs an upload that submits its own chunks.
     pub fn stream(&mut self, upload: impl FnOnce() -> Result<()>) -> Result<()> {
         self.try_submit(|frame| {
+            frame.has_flushed = true;
             upload()?;
             frame.wait_for_previous_flush()
         })
@@ -110,6 +114,11 @@ impl OpenFrame {
             self.leases.is_empty() && self.waits.is_empty() && self.signals.is_empty(),
             InvalidInput,
             "a frame that the host submits takes no window's image and no semaphore"
+        );
+        ensure!(
+            !self.has_flushed,
+            LimitExceeded,
+            "part of the frame has been submitted, for its large uploads or native commands; give those a frame of their own"
         );
         self.queue.wait_for_room(None)?;
         let work = draft.plan(ReadbackPolicy::AlwaysCopy)?;

@@ -4,8 +4,10 @@
 //! If it was submitted, an empty submission covers it with a serial. If not, it counts as refused: its barriers are owed.
 
 use super::{FrameStatus, Queue, State, SubmitOptions};
-use crate::backend::Barrier;
+use crate::backend::{Barrier, TextureId};
 use crate::plan::PlannedWork;
+use crate::record::Handle;
+use crate::sync::ResourceIndex;
 use crate::types::native::NativeCommands;
 use parking_lot::MutexGuard;
 use rhi_shader::{Result, ensure};
@@ -70,6 +72,11 @@ impl Queue {
         Ok(())
     }
 
+    /// Fails if this thread has work to report on, and otherwise waits until no other has.
+    pub(super) fn check_not_hosting(&self) -> Result<()> {
+        self.wait_for_host(&mut self.state.lock())
+    }
+
     fn lock_for_report(&self) -> MutexGuard<'_, State> {
         let mut state = self.state.lock();
         state.host_thread = None;
@@ -103,8 +110,30 @@ impl Drop for HostedWork {
     fn drop(&mut self) {
         if let Some(work) = self.work.take() {
             let mut state = self.queue.lock_for_report();
+            // The host's images stay as the host has them, and may be gone.
+            let borrowed = borrowed_textures(&work);
+            for barrier in &mut self.barriers {
+                barrier
+                    .transitions
+                    .retain(|transition| !borrowed.contains(&transition.texture));
+            }
             state.owed_barriers.append(&mut self.barriers);
             self.queue.refuse(&mut state, work);
         }
     }
+}
+
+fn borrowed_textures(work: &PlannedWork) -> Vec<TextureId> {
+    let mut ids = Vec::new();
+    for part in &work.parts {
+        let resources = &part.plan().segment.resources;
+        for position in 0..resources.tracker.resource_count() {
+            if let Handle::Texture(texture) = resources.handle(ResourceIndex::new(position))
+                && texture.is_borrowed()
+            {
+                ids.push(texture.id());
+            }
+        }
+    }
+    ids
 }

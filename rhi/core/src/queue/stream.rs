@@ -78,16 +78,21 @@ impl<I: Iterator + Send> Chunks<I> {
 
     /// Lets every lane take chunks until there are no more, or one lane fails.
     fn share_among(
-        device: &Device,
+        queue: &Queue,
         chunks: I,
         lanes: Vec<Lane>,
         work: impl Fn(Lane, &Self) -> Result<()> + Sync,
     ) -> Result<()> {
+        // A helper would wait for this thread's report for ever.
+        queue.check_not_hosting()?;
         let chunks = Self(Mutex::new(Some(chunks)));
         let helpers = lanes.len() - 1;
-        device.workers.for_each(helpers, lanes.into_iter(), |lane| {
-            work(lane, &chunks).inspect_err(|_| *chunks.0.lock() = None)
-        })
+        queue
+            .device
+            .workers
+            .for_each(helpers, lanes.into_iter(), |lane| {
+                work(lane, &chunks).inspect_err(|_| *chunks.0.lock() = None)
+            })
     }
 }
 
@@ -283,7 +288,7 @@ impl Queue {
         chunks: I,
         stage: impl Fn(I::Item, &mut Lane, &mut Draft) -> Result<()> + Sync,
     ) -> Result<()> {
-        Chunks::share_among(&self.device, chunks, lanes, |mut lane, chunks| {
+        Chunks::share_among(self, chunks, lanes, |mut lane, chunks| {
             while let Some(chunk) = chunks.next() {
                 lane.swap();
                 self.wait(lane.current().serial)?;
@@ -356,7 +361,7 @@ impl Queue {
             CHUNK
         };
         let chunks = bytes.chunks_mut(chunk_size).enumerate();
-        Chunks::share_among(&self.device, chunks, lanes, |mut lane, chunks| {
+        Chunks::share_among(self, chunks, lanes, |mut lane, chunks| {
             let mut arriving: Option<Arriving<'_>> = None;
             loop {
                 lane.swap();
