@@ -3,7 +3,7 @@
 //! The history moves on when it is recorded, so no other work may be submitted until the host says what became of it.
 //! If it was submitted, an empty submission covers it with a serial. If not, it counts as refused: its barriers are owed.
 
-use super::{FrameStatus, Queue, State, SubmitOptions};
+use super::{Admission, FrameStatus, Queue, State, SubmitOptions};
 use crate::backend::{Barrier, TextureId};
 use crate::plan::PlannedWork;
 use crate::record::Handle;
@@ -62,11 +62,9 @@ impl Queue {
     /// Waits until the host has no work to report on, or the device shuts down.
     pub(super) fn wait_for_host(&self, state: &mut MutexGuard<'_, State>) -> Result<()> {
         while let Some(thread) = state.host_thread {
-            ensure!(
-                thread != std::thread::current().id() && state.admits == Default::default(),
-                NotSubmitted,
-                "a frame is in the host's command buffer; call `HostedFrame::submitted`, or drop it, first"
-            );
+            if thread == std::thread::current().id() || state.admits != Admission::Everything {
+                return state.check_no_hosted_work();
+            }
             self.host_reported.wait(state);
         }
         Ok(())
@@ -82,6 +80,17 @@ impl Queue {
         state.host_thread = None;
         self.host_reported.notify_all();
         state
+    }
+}
+
+impl State {
+    pub(super) fn check_no_hosted_work(&self) -> Result<()> {
+        ensure!(
+            self.host_thread.is_none(),
+            NotSubmitted,
+            "a frame is in the host's command buffer; call `HostedFrame::submitted`, or drop it, first"
+        );
+        Ok(())
     }
 }
 

@@ -78,21 +78,16 @@ impl<I: Iterator + Send> Chunks<I> {
 
     /// Lets every lane take chunks until there are no more, or one lane fails.
     fn share_among(
-        queue: &Queue,
+        device: &Device,
         chunks: I,
         lanes: Vec<Lane>,
         work: impl Fn(Lane, &Self) -> Result<()> + Sync,
     ) -> Result<()> {
-        // A helper would wait for this thread's report for ever.
-        queue.check_not_hosting()?;
         let chunks = Self(Mutex::new(Some(chunks)));
         let helpers = lanes.len() - 1;
-        queue
-            .device
-            .workers
-            .for_each(helpers, lanes.into_iter(), |lane| {
-                work(lane, &chunks).inspect_err(|_| *chunks.0.lock() = None)
-            })
+        device.workers.for_each(helpers, lanes.into_iter(), |lane| {
+            work(lane, &chunks).inspect_err(|_| *chunks.0.lock() = None)
+        })
     }
 }
 
@@ -288,7 +283,9 @@ impl Queue {
         chunks: I,
         stage: impl Fn(I::Item, &mut Lane, &mut Draft) -> Result<()> + Sync,
     ) -> Result<()> {
-        Chunks::share_among(self, chunks, lanes, |mut lane, chunks| {
+        // A helper would wait for this thread's report for ever.
+        self.check_not_hosting()?;
+        Chunks::share_among(&self.device, chunks, lanes, |mut lane, chunks| {
             while let Some(chunk) = chunks.next() {
                 lane.swap();
                 self.wait(lane.current().serial)?;
@@ -361,7 +358,7 @@ impl Queue {
             CHUNK
         };
         let chunks = bytes.chunks_mut(chunk_size).enumerate();
-        Chunks::share_among(self, chunks, lanes, |mut lane, chunks| {
+        Chunks::share_among(&self.device, chunks, lanes, |mut lane, chunks| {
             let mut arriving: Option<Arriving<'_>> = None;
             loop {
                 lane.swap();
@@ -425,6 +422,8 @@ impl Queue {
             }
             if let Some(state) = state {
                 state.check_admits(None)?;
+                // Recording for the host moves every such readback, unless there was no memory for that.
+                state.check_no_hosted_work()?;
                 return Ok(state);
             }
         }
