@@ -2,6 +2,9 @@
 //!
 //! Names read `profile::module::case`, so `-- vulkan:: gles::` runs two backends and `-- ::sampling::` one module.
 
+// The helpers of the cases that are left out there have no other users.
+#![cfg_attr(target_family = "wasm", allow(dead_code, unused_imports))]
+
 #[macro_use]
 mod harness;
 
@@ -56,6 +59,7 @@ mod graphics {
 }
 
 /// Cases that run once, since they need no GPU.
+#[cfg(not(target_family = "wasm"))]
 mod host {
     pub mod baking;
     pub mod barriers;
@@ -66,20 +70,23 @@ mod host {
 
 mod embedding {
     pub mod egui;
-    #[cfg(not(target_vendor = "apple"))]
+    #[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
     pub mod egui_peer;
     #[cfg(unix)]
     pub mod external;
-    #[cfg(not(target_vendor = "apple"))]
+    #[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
     pub mod gl;
-    #[cfg(not(target_vendor = "apple"))]
+    #[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
     mod gl_context;
-    #[cfg(not(target_vendor = "apple"))]
+    #[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
     mod gl_host;
-    #[cfg(not(target_vendor = "apple"))]
+    #[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
     pub mod gl_sharing;
+    #[cfg(not(target_family = "wasm"))]
     pub mod hosted;
+    #[cfg(not(target_family = "wasm"))]
     pub mod vulkan;
+    #[cfg(not(target_family = "wasm"))]
     pub mod wgpu_host;
 }
 
@@ -90,6 +97,7 @@ mod stress {
     pub mod faults;
     pub mod load;
     pub mod misuse;
+    #[cfg(not(target_family = "wasm"))]
     pub mod stalled;
     pub mod streams;
     pub mod waiting;
@@ -107,6 +115,13 @@ mod modern {
     pub mod tables;
 }
 
+#[cfg(target_family = "wasm")]
+mod browser {
+    pub mod awaiting;
+    pub mod canvases;
+    pub mod faults;
+}
+
 mod inputs;
 mod language;
 mod portability;
@@ -114,10 +129,10 @@ mod random;
 mod speed;
 mod wgsl;
 // On Apple systems only the main thread may have windows.
-#[cfg(not(target_vendor = "apple"))]
+#[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
 mod windows;
 
-use rhi::Backend::{Gl, Gles, Null, Vulkan, Wgpu};
+use rhi::Backend::{Gl, Gles, Vulkan, Wgpu};
 
 fn main() -> std::process::ExitCode {
     #[cfg(unix)]
@@ -194,16 +209,17 @@ fn main() -> std::process::ExitCode {
         stress::misuse::CASES,
         stress::streams::CASES,
         stress::waiting::CASES,
-        #[cfg(not(target_vendor = "apple"))]
+        #[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
         windows::CASES,
-        #[cfg(not(target_vendor = "apple"))]
+        #[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
         windows::remedies::CASES,
-        #[cfg(not(target_vendor = "apple"))]
+        #[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
         windows::choices::CASES,
     ];
     harness::run(&[
+        #[cfg(not(target_family = "wasm"))]
         (
-            &[Null],
+            &[rhi::Backend::Null],
             &[
                 host::baking::CASES,
                 host::barriers::CASES,
@@ -216,14 +232,25 @@ fn main() -> std::process::ExitCode {
             ],
         ),
         (&[Vulkan, Gl, Gles, Wgpu], &on_every_backend),
+        #[cfg(not(target_family = "wasm"))]
         (
             &[Vulkan],
             &[embedding::vulkan::CASES, embedding::hosted::CASES],
         ),
+        #[cfg(not(target_family = "wasm"))]
         (&[Wgpu], &[embedding::wgpu_host::CASES]),
-        #[cfg(not(target_vendor = "apple"))]
+        #[cfg(target_family = "wasm")]
+        (
+            &[Wgpu],
+            &[
+                browser::awaiting::CASES,
+                browser::canvases::CASES,
+                browser::faults::CASES,
+            ],
+        ),
+        #[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
         (&[Gl], &[embedding::egui_peer::CASES]),
-        #[cfg(not(target_vendor = "apple"))]
+        #[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
         (
             &[Gl, Gles],
             &[embedding::gl::CASES, embedding::gl_sharing::CASES],

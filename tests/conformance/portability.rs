@@ -55,6 +55,7 @@ fn pass_times_as_on_metal(gpu: &Gpu) -> Outcome {
 }
 
 fn scalar_blocks_where_they_are_missing(gpu: &Gpu) -> Outcome {
+    #[cfg(not(target_family = "wasm"))]
     let gpu = &gpu.another_without(&[rhi_vulkan::SCALAR_LAYOUT])?;
     let kernel = |members: &str| {
         gpu.compute(&format!(

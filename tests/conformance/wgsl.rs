@@ -90,7 +90,7 @@ fn subgroup_sums(gpu: &Gpu) -> Outcome {
             if subgroupMin(index) == index { atomicAdd(&total, sum); }
         }",
     )?;
-    assert_eq!(run(gpu, &shader, &[0])?, [(0..64).sum()]);
+    assert_eq!(run(gpu, &shader, &[0])?, [(0..64).sum::<u32>()]);
     Ok(())
 }
 

@@ -83,6 +83,7 @@ pub(crate) fn capabilities(gl: &Functions, adapter_index: usize, is_adopted: boo
         cooperative_matrices: Vec::new(),
         starts_early: true,
         single_threaded: is_adopted,
+        never_blocks: false,
     }
 }
 

@@ -46,6 +46,7 @@ pub(crate) fn capabilities() -> Capabilities {
         cooperative_matrices: cooperative_matrices(),
         starts_early: false,
         single_threaded: false,
+        never_blocks: false,
     }
 }
 

@@ -223,6 +223,7 @@ impl Properties {
             keeps_draws: true,
             starts_early: false,
             single_threaded: false,
+            never_blocks: false,
         }
     }
 

@@ -46,6 +46,13 @@ pub(crate) fn array_groups(layouts: &[SetLayout]) -> Vec<u32> {
     indices
 }
 
+/// Lists the main group of every set, followed by the array groups.
+pub(crate) fn groups(layouts: &[SetLayout]) -> Vec<Option<&wgpu::BindGroupLayout>> {
+    let main_groups = layouts.iter().map(|set| &set.main_group);
+    let array_groups = layouts.iter().filter_map(|set| set.array_group.as_ref());
+    main_groups.chain(array_groups).map(Some).collect()
+}
+
 /// Returns the ways in which a storage resource is declared to wgpu as being used.
 pub(crate) fn storage_access(entry: &LayoutEntry) -> StorageAccess {
     // wgpu lets bindings share what one of them writes only if they are all declared alike.

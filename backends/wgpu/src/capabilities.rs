@@ -2,6 +2,7 @@
 
 use crate::convert;
 use crate::driver::Wgpu;
+use crate::push_constants::PUSH_SIZE;
 use crate::resource::BUFFER_PADDING;
 use crate::workarounds::Workarounds;
 use rhi_core::backend::{
@@ -219,11 +220,18 @@ pub(crate) fn query(
     workarounds: Workarounds,
 ) -> Capabilities {
     let features = features(adapter, device, native_validation);
+    let mut limits = limits(&device.limits(), &adapter.get_info(), features);
+    if !device.features().contains(NativeFeatures::IMMEDIATES) {
+        limits.max_push_constant_size = PUSH_SIZE;
+        limits.max_dynamic_uniform_buffers = limits.max_dynamic_uniform_buffers.saturating_sub(1);
+        limits.max_uniform_buffers_per_stage =
+            limits.max_uniform_buffers_per_stage.saturating_sub(1);
+    }
     Capabilities {
         tuning: tuning(info.kind, workarounds),
         adapter: info,
         features,
-        limits: limits(&device.limits(), &adapter.get_info(), features),
+        limits,
         maps: false,
         // wgpu tracks whole buffers, so sharing one would make false conflicts.
         suballocates: false,
@@ -245,6 +253,7 @@ pub(crate) fn query(
         cooperative_matrices: Vec::new(),
         starts_early: false,
         single_threaded: false,
+        never_blocks: cfg!(target_family = "wasm"),
     }
 }
 
@@ -391,10 +400,13 @@ impl Wgpu {
         } else {
             native_format.guaranteed_format_features(self.features)
         };
-        Supported {
+        let supported = Supported {
             uses: self.format_uses(format, &offered),
             sample_counts: sample_counts(format, offered.flags),
-        }
+        };
+        #[cfg(target_family = "wasm")]
+        let supported = self.browser.restrict_format(format, supported);
+        supported
     }
 
     /// Translates the uses that wgpu offers for a format.

@@ -2,6 +2,7 @@
 
 use crate::driver::Wgpu;
 use crate::pipeline::PipelineKind;
+use crate::push_constants::Pushes;
 use rhi_core::backend::{Command, Objects, Payload, QueriesId, Step};
 
 /// A compute pass ends at the first barrier after this many dispatches, because wgpu's cost for each dispatch grows
@@ -13,6 +14,7 @@ pub(crate) struct Encoder<'a> {
     pub driver: &'a Wgpu,
     pub objects: &'a Objects<Wgpu>,
     pub raw: wgpu::CommandEncoder,
+    pub pushes: Pushes,
     /// The number of passes in `raw`.
     passes: u32,
     /// The queries that the submission writes, which are resolved at its end.
@@ -35,6 +37,7 @@ impl Wgpu {
             driver: self,
             objects,
             raw: self.device.create_command_encoder(&Default::default()),
+            pushes: self.stage_pushes(steps),
             passes: 0,
             written_queries: Vec::new(),
             debug_groups: Vec::new(),
@@ -49,6 +52,10 @@ impl Wgpu {
                 }
                 Step::Transfers(transfers) => {
                     for &transfer in transfers {
+                        #[cfg(target_family = "wasm")]
+                        if encoder.transfer_in_browser(transfer) {
+                            continue;
+                        }
                         encoder.transfer(transfer);
                     }
                 }
@@ -58,6 +65,8 @@ impl Wgpu {
                     payload,
                     queries,
                 } => {
+                    #[cfg(target_family = "wasm")]
+                    encoder.refresh_index_twins(commands);
                     encoder.render_pass(pass, commands, payload, queries);
                 }
                 Step::Timestamp { queries, index } => encoder.timestamp(queries, index),
@@ -83,14 +92,21 @@ impl Wgpu {
 impl<'a> Encoder<'a> {
     /// Has to precede each pass. If the API cannot hold more of them, it submits those so far.
     pub fn count_pass(&mut self) {
-        let driver = self.driver;
-        if driver.workarounds.passes_per_submission == Some(self.passes) {
-            let next = driver.device.create_command_encoder(&Default::default());
-            let full = std::mem::replace(&mut self.raw, next);
-            driver.queue.submit([full.finish()]);
-            self.passes = 0;
+        if self.driver.workarounds.passes_per_submission == Some(self.passes) {
+            self.submit_so_far();
         }
         self.passes += 1;
+    }
+
+    /// Submits what has been encoded, which only a driver that never translates ahead may do.
+    pub fn submit_so_far(&mut self) {
+        let next = self
+            .driver
+            .device
+            .create_command_encoder(&Default::default());
+        let full = std::mem::replace(&mut self.raw, next);
+        self.driver.queue.submit([full.finish()]);
+        self.passes = 0;
     }
 
     /// Encodes the dispatches at the start of `steps` as one pass, and returns the steps that remain.
@@ -109,7 +125,13 @@ impl<'a> Encoder<'a> {
                     payload,
                 } => {
                     for commands in dispatches.iter() {
-                        encode_dispatch(&mut pass, commands, payload, self.objects);
+                        encode_dispatch(
+                            &mut pass,
+                            commands,
+                            payload,
+                            self.objects,
+                            &mut self.pushes,
+                        );
                         dispatch_count += 1;
                     }
                 }
@@ -142,7 +164,9 @@ fn encode_dispatch(
     commands: &[Command],
     payload: &Payload,
     objects: &Objects<Wgpu>,
+    pushes: &mut Pushes,
 ) {
+    let mut push_group = None;
     let mut array_groups: &[u32] = &[];
     for command in commands {
         match *command {
@@ -153,6 +177,7 @@ fn encode_dispatch(
                 };
                 pass.set_pipeline(raw);
                 array_groups = &pipeline.array_groups;
+                push_group = pipeline.push_group;
             }
             Command::SetBindings {
                 index,
@@ -167,7 +192,12 @@ fn encode_dispatch(
                 }
             }
             Command::PushConstants(words) => {
-                pass.set_immediates(0, bytemuck::cast_slice(&payload.words[words.range()]));
+                if let Some(index) = push_group {
+                    let (group, offset) = pushes.next();
+                    pass.set_bind_group(index, group, &offset);
+                } else {
+                    pass.set_immediates(0, bytemuck::cast_slice(&payload.words[words.range()]));
+                }
             }
             Command::Dispatch([x, y, z]) => pass.dispatch_workgroups(x, y, z),
             Command::DispatchIndirect(arguments) => {

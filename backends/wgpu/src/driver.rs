@@ -1,19 +1,22 @@
 //! The implementation of the core's [`Driver`] contract, and the translation of wgpu's errors.
 
 use crate::bindings::{Set, SetLayout};
+#[cfg(target_family = "wasm")]
+use crate::browser::{Browser, Surface};
 use crate::pipeline::Pipeline;
 use crate::queue::{InFlight, Queries};
 use crate::resource::{Buffer, QueueWrites, View};
+#[cfg(not(target_family = "wasm"))]
 use crate::surface::Surface;
 use crate::transfer::Downsampler;
 use crate::workarounds::Workarounds;
 use parking_lot::Mutex;
 use rhi_core::backend::{
-    Backing, Bound, BufferSpec, Driver, LayoutEntry, ListUse, Mapping, NextImage, Object, Objects,
+    Bound, BufferSpec, Driver, LayoutEntry, ListUse, Mapping, NextImage, Object, Objects,
     PipelineSpec, QueryKind, SamplerState, Step, Submission, Supported, SurfaceSpec, TextureSpec,
     ViewSpec, Window,
 };
-use rhi_core::native::{NativeBuffer, NativeTexture};
+use rhi_core::native::NativeTexture;
 use rhi_core::{Error, ErrorKind, Result, TextureFormat, bail};
 use rhi_core::{PresentMode, WindowSupport};
 use rhi_translate::refused_by_driver;
@@ -30,6 +33,7 @@ pub(crate) struct Wgpu {
     pub adapter: wgpu::Adapter,
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
+    pub api: wgpu::Backend,
     /// The features that the device was opened with.
     pub features: wgpu::Features,
     pub workarounds: Workarounds,
@@ -51,6 +55,10 @@ pub(crate) struct Wgpu {
     pub queue_writes: Arc<QueueWrites>,
     /// What the last pass with no attachments was given instead.
     pub idle_attachment: Mutex<Option<wgpu::TextureView>>,
+    /// The layout of the group that stands in for push constants, which is made on first use.
+    pub push_layout: OnceLock<wgpu::BindGroupLayout>,
+    #[cfg(target_family = "wasm")]
+    pub browser: Browser,
 }
 
 impl Wgpu {
@@ -63,6 +71,7 @@ impl Wgpu {
         workarounds: Workarounds,
     ) -> Self {
         Self {
+            api: adapter.get_info().backend,
             features: device.features(),
             instance,
             adapter,
@@ -79,6 +88,9 @@ impl Wgpu {
             in_flight: Mutex::default(),
             queue_writes: Arc::default(),
             idle_attachment: Mutex::default(),
+            push_layout: OnceLock::new(),
+            #[cfg(target_family = "wasm")]
+            browser: Browser::default(),
         }
     }
 
@@ -99,30 +111,51 @@ impl Wgpu {
     /// error scope that the calling thread has open for its class. A lost device and exhausted memory have their own
     /// kinds of error, and take precedence because they cause further errors. Any other has the kind `refusal_kind`.
     pub fn checked<T>(&self, refusal_kind: ErrorKind, calls: impl FnOnce() -> T) -> Result<T> {
+        // In a browser, wgpu panics on what a lost context gives it.
+        #[cfg(target_family = "wasm")]
+        self.check_alive()?;
         let validation_scope = self.device.push_error_scope(wgpu::ErrorFilter::Validation);
         let internal_scope = self.device.push_error_scope(wgpu::ErrorFilter::Internal);
         let memory_scope = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
         let value = calls();
-        let memory_error = pollster::block_on(memory_scope.pop());
-        let internal_error = pollster::block_on(internal_scope.pop());
-        let validation_error = pollster::block_on(validation_scope.pop());
-
+        let verdict = judge(
+            refusal_kind,
+            memory_scope.pop(),
+            internal_scope.pop(),
+            validation_scope.pop(),
+        );
+        #[cfg(not(target_family = "wasm"))]
+        let outcome = pollster::block_on(verdict);
+        #[cfg(target_family = "wasm")]
+        let outcome = self.browser.judge_now_or_later(refusal_kind, verdict);
         self.check_alive()?;
-        if memory_error.is_some() {
-            bail!(OutOfMemory, "the device is out of memory");
-        }
-        match internal_error.or(validation_error) {
-            Some(error) => Err(Error::new(refusal_kind, describe_causes(&error))),
-            None => Ok(value),
-        }
+        outcome.map(|()| value)
     }
 
     /// Fails if the device has been lost.
     pub fn check_alive(&self) -> Result<()> {
+        #[cfg(target_family = "wasm")]
+        self.browser.check_context()?;
         if let Some(reason) = self.loss_reason.get() {
             bail!(DeviceLost, "the device was lost: {reason}");
         }
         Ok(())
+    }
+}
+
+/// Gives the error of highest precedence among those of three scopes.
+async fn judge(
+    refusal_kind: ErrorKind,
+    memory: impl Future<Output = Option<wgpu::Error>>,
+    internal: impl Future<Output = Option<wgpu::Error>>,
+    validation: impl Future<Output = Option<wgpu::Error>>,
+) -> Result<()> {
+    if memory.await.is_some() {
+        bail!(OutOfMemory, "the device is out of memory");
+    }
+    match internal.await.or(validation.await) {
+        Some(error) => Err(Error::new(refusal_kind, describe_causes(&error))),
+        None => Ok(()),
     }
 }
 
@@ -162,7 +195,11 @@ unsafe impl Driver for Wgpu {
     }
 
     unsafe fn create_buffer(&self, spec: &BufferSpec<'_>) -> Result<(Buffer, Option<Mapping>)> {
-        if let Backing::Borrowed(NativeBuffer::Object(address)) = spec.backing {
+        #[cfg(not(target_family = "wasm"))]
+        if let rhi_core::backend::Backing::Borrowed(rhi_core::native::NativeBuffer::Object(
+            address,
+        )) = spec.backing
+        {
             // SAFETY: only `host::wrap_buffer` gives such an address.
             return Ok((unsafe { self.borrow_buffer(address) }?, None));
         }
@@ -181,8 +218,11 @@ unsafe impl Driver for Wgpu {
     unsafe fn create_texture(
         &self,
         spec: &TextureSpec,
-        borrowed: Option<NativeTexture>,
+        #[cfg_attr(target_family = "wasm", expect(unused_variables))] borrowed: Option<
+            NativeTexture,
+        >,
     ) -> Result<wgpu::Texture> {
+        #[cfg(not(target_family = "wasm"))]
         if let Some(NativeTexture::Object(address)) = borrowed {
             // SAFETY: only `host::wrap_texture` gives such an address.
             return unsafe { self.borrow_texture(address) };
@@ -257,6 +297,8 @@ unsafe impl Driver for Wgpu {
     }
 
     unsafe fn destroy(&self, object: Object<Self>) {
+        #[cfg(target_family = "wasm")]
+        self.browser.free_at_once(&object);
         // wgpu frees an object when its last handle goes.
         drop(object);
     }
@@ -269,7 +311,20 @@ unsafe impl Driver for Wgpu {
         self.wait_for_serial(serial, timeout)
     }
 
+    #[cfg(target_family = "wasm")]
+    fn report_later(
+        &self,
+        subject: rhi_core::backend::Subject,
+        report: Box<dyn FnOnce(Result<()>)>,
+    ) {
+        self.schedule_report(subject, report);
+    }
+
     fn finish(&self) {
+        // A browser cannot wait, and keeps what the GPU is using by itself.
+        if cfg!(target_family = "wasm") {
+            return;
+        }
         // An error means that the device is lost, which leaves nothing to wait for.
         while let Ok(false) = self.poll(None, Duration::from_secs(1)) {}
     }
@@ -293,9 +348,8 @@ unsafe impl Driver for Wgpu {
         mode: PresentMode,
     ) -> Result<[u32; 2]> {
         self.checked(ErrorKind::SurfaceLost, || {
-            surface.configure(&self.device, size, mode)
-        })?;
-        Ok(size)
+            surface.configure(self, size, mode)
+        })
     }
 
     unsafe fn acquire(
@@ -307,7 +361,7 @@ unsafe impl Driver for Wgpu {
     }
 
     unsafe fn present(&self, surface: &mut Surface) -> Result<bool> {
-        self.checked(ErrorKind::SurfaceLost, || surface.present(&self.queue))
+        self.checked(ErrorKind::SurfaceLost, || surface.present(self))
     }
 
     fn pipeline_cache(&self) -> Result<Vec<u8>> {

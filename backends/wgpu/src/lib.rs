@@ -1,4 +1,4 @@
-//! The wgpu backend, which reaches Metal and Direct3D 12.
+//! The wgpu backend, which reaches Metal, Direct3D 12 and browsers.
 //!
 //! wgpu places its own barriers, so the core's are not translated. What this crate adds is freedom from wgpu's rules
 //! on alignment, and the changes that naga needs in SPIR-V. It is internal to `rhi-rs` and has no stable interface.
@@ -9,22 +9,32 @@
 //! - `resource`, `bindings`, `pipeline`, `shader` and `surface` make objects.
 //! - `queue` submits the work that `commands`, `render` and `transfer` encode.
 //! - `convert` translates enums for all of them.
+//! - `browser` holds all that differs on WebGPU and WebGL 2.
 
 mod bindings;
+#[cfg(target_family = "wasm")]
+mod browser;
 mod capabilities;
 mod commands;
 mod convert;
 mod driver;
+#[cfg(not(target_family = "wasm"))]
 pub mod host;
 mod open;
 mod pipeline;
+mod push_constants;
 mod queue;
 mod render;
 mod resource;
 mod shader;
+#[cfg(not(target_family = "wasm"))]
 mod surface;
 mod transfer;
 mod workarounds;
 
-pub use open::{UNRESTRICTED_ROWS, candidates};
+#[cfg(target_family = "wasm")]
+pub use browser::{BrowserApi, Canvas};
+#[cfg(not(target_family = "wasm"))]
+pub use open::candidates;
+pub use open::optional_parts;
 pub use workarounds::FAULTS_OF_METAL;

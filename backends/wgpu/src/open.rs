@@ -4,17 +4,28 @@ use crate::capabilities;
 use crate::driver::Wgpu;
 use crate::workarounds::Workarounds;
 use rhi_core::backend::Settings;
-use rhi_core::{AdapterInfo, AdapterKind, Backend, Candidate, Result, Rhi, ensure, error};
-use std::sync::OnceLock;
+use rhi_core::{AdapterInfo, AdapterKind, Backend, Candidate, Result, Rhi, error};
 
-/// The name by which settings can turn off wgpu's copies of rows at any stride, which WebGPU itself lacks.
-pub const UNRESTRICTED_ROWS: &str = "unrestricted rows";
+/// The parts of wgpu that WebGPU itself lacks, with the names by which settings can turn them off.
+const OPTIONAL_PARTS: [(&str, wgpu::Features); 2] = [
+    (
+        "unrestricted rows",
+        wgpu::Features::UNRESTRICTED_BYTES_PER_ROW,
+    ),
+    ("immediates", wgpu::Features::IMMEDIATES),
+];
+
+/// Names the parts of wgpu that the backend can do without.
+pub fn optional_parts() -> impl Iterator<Item = &'static str> {
+    OPTIONAL_PARTS.into_iter().map(|(name, _)| name)
+}
 
 /// Lists the adapters that wgpu finds on Vulkan, Metal and Direct3D 12.
+#[cfg(not(target_family = "wasm"))]
 pub fn candidates(settings: &Settings) -> Result<Vec<Candidate>> {
     let instance = new_instance(settings);
     let adapters = pollster::block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY));
-    ensure!(
+    rhi_core::ensure!(
         !adapters.is_empty(),
         Unavailable,
         "it finds no Vulkan, Metal or Direct3D 12 driver"
@@ -27,12 +38,16 @@ pub fn candidates(settings: &Settings) -> Result<Vec<Candidate>> {
         candidates.push(Candidate {
             name: info.name.clone(),
             kind: info.kind,
-            open: Box::new(move || open(instance, adapter, info, &settings)),
+            open: Box::new(move || {
+                let driver = pollster::block_on(new_driver(instance, adapter, &info, &settings))?;
+                start(driver, info, &settings)
+            }),
         });
     }
     Ok(candidates)
 }
 
+#[cfg(not(target_family = "wasm"))]
 fn new_instance(settings: &Settings) -> wgpu::Instance {
     let mut desc = wgpu::InstanceDescriptor::new_without_display_handle();
     desc.backends = wgpu::Backends::PRIMARY;
@@ -44,7 +59,7 @@ fn new_instance(settings: &Settings) -> wgpu::Instance {
     let instance = wgpu::Instance::new(desc);
 
     // Drivers are unloaded with the last instance, and NVIDIA's cannot be loaded over and over.
-    static FIRST_INSTANCE: OnceLock<wgpu::Instance> = OnceLock::new();
+    static FIRST_INSTANCE: std::sync::OnceLock<wgpu::Instance> = std::sync::OnceLock::new();
     FIRST_INSTANCE.get_or_init(|| instance.clone());
     instance
 }
@@ -70,29 +85,36 @@ pub(crate) fn describe(index: usize, native: wgpu::AdapterInfo) -> AdapterInfo {
 }
 
 /// Opens a device with the adapter's full limits and every feature that the backend can use.
-fn open(
+pub(crate) async fn new_driver(
     instance: wgpu::Instance,
     adapter: wgpu::Adapter,
-    info: AdapterInfo,
+    info: &AdapterInfo,
     settings: &Settings,
-) -> Result<Rhi> {
+) -> Result<Wgpu> {
     let mut required_features = adapter.features() & capabilities::wanted_features();
-    if !settings.allows(UNRESTRICTED_ROWS) {
-        required_features.remove(wgpu::Features::UNRESTRICTED_BYTES_PER_ROW);
+    for (name, feature) in OPTIONAL_PARTS {
+        if !settings.allows(name) {
+            required_features.remove(feature);
+        }
     }
     let workarounds = Workarounds::for_adapter(&adapter.get_info(), settings);
     if workarounds.avoids_binding_arrays {
         required_features.remove(capabilities::BINDING_ARRAYS);
+    }
+    if workarounds.avoids_immediates {
+        required_features.remove(wgpu::Features::IMMEDIATES);
     }
     let desc = wgpu::DeviceDescriptor {
         required_features,
         required_limits: adapter.limits(),
         ..Default::default()
     };
-    let (device, queue) = pollster::block_on(adapter.request_device(&desc))
+    let (device, queue) = adapter
+        .request_device(&desc)
+        .await
         .map_err(|cause| error!(Unavailable, "{cause}"))?;
 
-    let pipeline_cache = new_pipeline_cache(&device, &info, settings);
+    let pipeline_cache = new_pipeline_cache(&device, info, settings);
     let driver = Wgpu::new(
         Some(instance),
         adapter,
@@ -102,7 +124,7 @@ fn open(
         workarounds,
     );
     driver.listen_for_errors();
-    start(driver, info, settings)
+    Ok(driver)
 }
 
 /// Hands a driver to the core.
@@ -114,6 +136,8 @@ pub(crate) fn start(driver: Wgpu, info: AdapterInfo, settings: &Settings) -> Res
         settings.native_validation,
         driver.workarounds,
     );
+    #[cfg(target_family = "wasm")]
+    let capabilities = driver.browser.restrict(capabilities);
     driver.reserve_queue_staging()?;
     Ok(rhi_core::open(driver, capabilities, settings))
 }

@@ -9,7 +9,7 @@ use rhi_core::backend::{
 };
 use rhi_core::shader::{DataType, Reflection};
 use rhi_core::{BlendFactor, IndexFormat, Result, TextureFormat, Topology, ensure};
-use std::borrow::Cow;
+
 use std::num::NonZeroU32;
 
 /// A compiled pipeline.
@@ -17,6 +17,8 @@ pub(crate) struct Pipeline {
     pub kind: PipelineKind,
     /// For each set, the index of the bind group that holds its arrays. See [`bindings`].
     pub array_groups: Vec<u32>,
+    /// The index of the bind group that stands in for its [push constants](crate::push_constants), if one does.
+    pub push_group: Option<u32>,
 }
 
 /// The native objects of a compute or a render pipeline.
@@ -54,16 +56,39 @@ impl Wgpu {
         set_layouts: &[SetLayout],
     ) -> Result<Pipeline> {
         let array_groups = bindings::array_groups(set_layouts);
-        let api = self.adapter.get_info().backend;
-        let translation = shader::translate(spec, &array_groups, self.features, api)?;
 
-        let mut immediate_size = spec.push_constant_size;
+        let mut groups = bindings::groups(set_layouts);
+        let mut push_group = None;
+        if spec.push_constant_size > 0 && !self.has_push_constants() {
+            push_group = Some(groups.len() as u32);
+            groups.push(Some(self.push_layout()));
+            let most = self.device.limits().max_bind_groups;
+            ensure!(
+                groups.len() <= most as usize,
+                LimitExceeded,
+                "on this device push constants take one of its {most} sets; use one set fewer"
+            );
+        }
+        let translation =
+            shader::translate(spec, &array_groups, push_group, self.features, self.api)?;
+
+        let mut immediate_size = if push_group.is_some() {
+            0
+        } else {
+            spec.push_constant_size
+        };
         let mut modules = Vec::new();
         for module in translation.modules {
             immediate_size = immediate_size.max(shader::immediate_size(&module));
-            modules.push(self.new_shader_module(module));
+            modules.push(self.new_shader_module(module)?);
         }
-        let layout = self.new_pipeline_layout(spec.label, set_layouts, immediate_size);
+        let layout = self
+            .device
+            .create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+                label: convert::label(spec.label),
+                bind_group_layouts: &groups,
+                immediate_size,
+            });
 
         let kind = match spec.graphics {
             Some(state) => {
@@ -84,40 +109,29 @@ impl Wgpu {
                 PipelineKind::Compute(self.device.create_compute_pipeline(&desc))
             }
         };
-        Ok(Pipeline { kind, array_groups })
+        Ok(Pipeline {
+            kind,
+            array_groups,
+            push_group,
+        })
     }
 
-    fn new_shader_module(&self, module: naga::Module) -> wgpu::ShaderModule {
+    fn new_shader_module(&self, module: naga::Module) -> Result<wgpu::ShaderModule> {
         let desc = wgpu::ShaderModuleDescriptor {
             label: None,
-            source: wgpu::ShaderSource::Naga(Cow::Owned(module)),
+            source: self.shader_source(module)?,
         };
         let checks = wgpu::ShaderRuntimeChecks {
             force_loop_bounding: false,
             ..wgpu::ShaderRuntimeChecks::checked()
         };
         // SAFETY: every access is still checked. As on the other backends, shaders are trusted to end.
-        unsafe { self.device.create_shader_module_trusted(desc, checks) }
+        Ok(unsafe { self.device.create_shader_module_trusted(desc, checks) })
     }
 
-    /// Makes a layout that has the main group of every set, followed by the array groups.
-    fn new_pipeline_layout(
-        &self,
-        label: &str,
-        set_layouts: &[SetLayout],
-        immediate_size: u32,
-    ) -> wgpu::PipelineLayout {
-        let main_groups = set_layouts.iter().map(|set| &set.main_group);
-        let array_groups = set_layouts
-            .iter()
-            .filter_map(|set| set.array_group.as_ref());
-        let groups: Vec<_> = main_groups.chain(array_groups).map(Some).collect();
-        let desc = wgpu::PipelineLayoutDescriptor {
-            label: convert::label(label),
-            bind_group_layouts: &groups,
-            immediate_size,
-        };
-        self.device.create_pipeline_layout(&desc)
+    #[cfg(not(target_family = "wasm"))]
+    fn shader_source(&self, module: naga::Module) -> Result<wgpu::ShaderSource<'static>> {
+        Ok(wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module)))
     }
 
     /// Compiles a render pipeline. `modules` has the vertex stage, and then the fragment stage if there is one.

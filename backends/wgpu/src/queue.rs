@@ -60,7 +60,11 @@ impl Wgpu {
         let Some(index) = index else {
             bail!(Driver, "wgpu did not take the frame");
         };
-        let Some(serial) = submission.serial else {
+        // In a browser a serial becomes complete with its report.
+        let Some(serial) = submission
+            .serial
+            .filter(|_| cfg!(not(target_family = "wasm")))
+        else {
             return Ok(());
         };
 
@@ -96,6 +100,8 @@ impl Wgpu {
 
     /// Waits until `serial` is complete or the time is up, and returns the last complete serial.
     pub(crate) fn wait_for_serial(&self, serial: u64, timeout: Duration) -> Result<u64> {
+        #[cfg(target_family = "wasm")]
+        self.check_alive()?;
         if let Some(index) = self.submission_index(serial) {
             let is_complete = self.poll(Some(index), timeout)?;
             if is_complete {
@@ -239,6 +245,10 @@ impl Encoder<'_> {
                 .resolve_query_set(&queries.raw, 0..queries.raw.count(), resolved, 0);
             self.raw
                 .copy_buffer_to_buffer(resolved, 0, readback, 0, resolved.size());
+            #[cfg(target_family = "wasm")]
+            self.driver
+                .browser
+                .note_write(&queries.readback_buffer, 0..resolved.size());
         }
     }
 }

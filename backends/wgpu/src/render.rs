@@ -4,6 +4,7 @@ use crate::commands::Encoder;
 use crate::convert;
 use crate::driver::Wgpu;
 use crate::pipeline::{PipelineKind, RenderPipeline};
+use crate::push_constants::Pushes;
 use rhi_core::backend::{
     Attachment, Command, Indirect, Objects, Pass, Payload, PipelineId, QueriesId, SetId, Span,
     ViewportState,
@@ -91,6 +92,8 @@ impl Encoder<'_> {
             payload,
             pipeline: None,
             array_groups: &[],
+            pushes: &mut self.pushes,
+            push_group: None,
             index_format: IndexFormat::Uint16,
             blend_constant: [0.0; 4],
         };
@@ -161,6 +164,8 @@ struct RenderPassEncoder<'a> {
     pipeline: Option<&'a RenderPipeline>,
     /// For each set of the current pipeline, the index of the bind group that holds its arrays.
     array_groups: &'a [u32],
+    pushes: &'a mut Pushes,
+    push_group: Option<u32>,
     index_format: IndexFormat,
     /// The blend constant as the user gave it.
     blend_constant: [f32; 4],
@@ -178,8 +183,13 @@ impl RenderPassEncoder<'_> {
                 offsets,
             } => self.set_bindings(index, set, &payload.words[offsets.range()]),
             Command::PushConstants(words) => {
-                let bytes = bytemuck::cast_slice(&payload.words[words.range()]);
-                self.raw.set_immediates(0, bytes);
+                if let Some(index) = self.push_group {
+                    let (group, offset) = self.pushes.next();
+                    self.raw.set_bind_group(index, group, &offset);
+                } else {
+                    let bytes = bytemuck::cast_slice(&payload.words[words.range()]);
+                    self.raw.set_immediates(0, bytes);
+                }
             }
             Command::SetVertexBuffer { slot, start, .. } => {
                 let vertices = self.objects[start.buffer].raw.slice(start.offset..);
@@ -248,6 +258,7 @@ impl RenderPassEncoder<'_> {
         let was_spreading = self.spreads_blend_alpha();
         self.pipeline = Some(render_pipeline);
         self.array_groups = &pipeline.array_groups;
+        self.push_group = pipeline.push_group;
         if render_pipeline.spreads_blend_alpha != was_spreading {
             self.apply_blend_constant();
         }
@@ -266,7 +277,9 @@ impl RenderPassEncoder<'_> {
 
     #[inline]
     fn set_index_buffer(&mut self, start: Span, format: IndexFormat) {
-        let indices = self.objects[start.buffer].raw.slice(start.offset..);
+        let indices = self.objects[start.buffer]
+            .for_indices()
+            .slice(start.offset..);
         self.raw
             .set_index_buffer(indices, convert::index_format(format));
         if format != self.index_format {

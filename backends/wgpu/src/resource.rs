@@ -43,11 +43,16 @@ const BINDABLE_USAGE: BufferUsages = BufferUsages::UNIFORM
     .union(BufferUsages::COPY_SRC)
     .union(BufferUsages::COPY_DST);
 
+/// A browser maps a buffer only after a wait, so there every write goes through the queue.
+const ONLY_QUEUES: bool = cfg!(target_family = "wasm");
+
 /// A native buffer.
 pub(crate) struct Buffer {
     pub raw: wgpu::Buffer,
     /// This lock is held while the buffer is mapped, because wgpu allows only one mapping at a time.
     map_lock: Mutex<()>,
+    #[cfg(target_family = "wasm")]
+    pub in_browser: crate::browser::BufferExtras,
 }
 
 impl Buffer {
@@ -55,13 +60,26 @@ impl Buffer {
         Self {
             raw,
             map_lock: Mutex::new(()),
+            #[cfg(target_family = "wasm")]
+            in_browser: Default::default(),
         }
+    }
+
+    /// The buffer to bind for indices.
+    #[inline]
+    pub fn for_indices(&self) -> &wgpu::Buffer {
+        #[cfg(target_family = "wasm")]
+        if let Some(twin) = self.in_browser.index_twin() {
+            return twin;
+        }
+        &self.raw
     }
 }
 
 /// Says whether a buffer is filled through a mapping. For a small one, the queue is faster.
 fn is_staging(spec: &BufferSpec<'_>) -> bool {
-    matches!(spec.backing, Backing::New(Memory::Staging)) && spec.size > QueueWrites::MAX_QUEUED
+    let is_large = spec.size > QueueWrites::MAX_QUEUED;
+    matches!(spec.backing, Backing::New(Memory::Staging)) && is_large && !ONLY_QUEUES
 }
 
 /// Counts the bytes that go through `Queue::write_buffer`, to keep its hidden staging buffers from needing new memory.
@@ -111,6 +129,8 @@ impl Wgpu {
             _ if is_staging(spec) => STAGING_USAGE,
             _ => BINDABLE_USAGE,
         };
+        #[cfg(target_family = "wasm")]
+        let usage = self.browser.buffer_usage(usage);
         Buffer::new(self.allocate_buffer(spec.label, spec.size, usage))
     }
 
@@ -123,8 +143,10 @@ impl Wgpu {
         // A `wgpu::Device` lists the buffers made through it, and each buffer scans that whole list when it is
         // dropped, which takes quadratic time. A new handle to the same device starts an empty list. Only
         // `Device::destroy` needs the list, and this backend never calls it.
-        let core_device = self.device.as_core().expect("the device is a native one");
-        let device = wgpu::Device::from_core(core_device);
+        let device = self
+            .device
+            .as_core()
+            .map_or_else(|| self.device.clone(), wgpu::Device::from_core);
         device.create_buffer(&wgpu::BufferDescriptor {
             label: convert::label(label),
             size: size.next_multiple_of(BUFFER_PADDING),
@@ -143,10 +165,12 @@ impl Wgpu {
 
     /// Writes to a buffer that the GPU is not using, by the route that the module's documentation describes.
     pub(crate) fn upload(&self, buffer: &Buffer, offset: u64, bytes: &[u8]) -> Result<()> {
+        #[cfg(target_family = "wasm")]
+        self.write_index_twin(buffer, offset, bytes);
         if buffer.raw.usage().contains(BufferUsages::MAP_WRITE) {
             let _map_guard = buffer.map_lock.lock();
             self.write_mapped(&buffer.raw, offset, bytes)
-        } else if self.queue_writes.has_room_for(bytes.len() as u64) {
+        } else if ONLY_QUEUES || self.queue_writes.has_room_for(bytes.len() as u64) {
             self.checked(ErrorKind::Driver, || self.write(&buffer.raw, offset, bytes))
         } else {
             self.write_through_staging(&buffer.raw, offset, bytes)
@@ -206,6 +230,10 @@ impl Wgpu {
         if bytes.is_empty() {
             return Ok(());
         }
+        #[cfg(target_family = "wasm")]
+        if !self.browser.is_webgl() {
+            return buffer.in_browser.read_mirror(offset, bytes);
+        }
         let _map_guard = buffer.map_lock.lock();
         let mapping = self.map(&buffer.raw, MapMode::Read, offset, bytes.len())?;
         let view = buffer
@@ -242,7 +270,12 @@ impl Wgpu {
         // One poll is enough, unless another thread's poll has taken the callback and is about to run it.
         loop {
             self.poll(None, Duration::ZERO)?;
-            if let Ok(result) = receiver.recv_timeout(Duration::from_micros(100)) {
+            let answer = if cfg!(target_family = "wasm") {
+                Ok(receiver.try_recv().map_err(map_error)?)
+            } else {
+                receiver.recv_timeout(Duration::from_micros(100))
+            };
+            if let Ok(result) = answer {
                 result.map_err(map_error)?;
                 return Ok(mapping);
             }
@@ -290,6 +323,9 @@ impl Wgpu {
             None
         };
         let [width, height, depth] = spec.size;
+        let usage = self.texture_usage(spec);
+        #[cfg(target_family = "wasm")]
+        let usage = self.browser.texture_usage(spec, usage);
         self.device.create_texture(&wgpu::TextureDescriptor {
             label: convert::label(&spec.label),
             size: wgpu::Extent3d {
@@ -302,9 +338,11 @@ impl Wgpu {
             sample_count: spec.samples,
             dimension,
             format: convert::format(spec.format),
-            usage: self.texture_usage(spec),
+            usage,
             view_formats: second_view_format.as_slice(),
-            texture_binding_view_dimension: None,
+            // Only WebGL 2 has to know.
+            texture_binding_view_dimension: (self.api == wgpu::Backend::Gl)
+                .then(|| convert::view_dimension(spec.kind)),
         })
     }
 

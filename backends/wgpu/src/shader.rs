@@ -15,6 +15,7 @@ use rhi_translate::to_naga::{
 pub(crate) fn translate(
     spec: &PipelineSpec<'_>,
     array_groups: &[u32],
+    push_constant_group: Option<u32>,
     features: wgpu::Features,
     api: wgpu::Backend,
 ) -> Result<Translation> {
@@ -47,6 +48,7 @@ pub(crate) fn translate(
         attachment_channels,
         attachments: spec.graphics.map_or(Attachments::FULL, attachments),
         aliasing: aliasing(features),
+        push_constant_group,
     })
 }
 
@@ -111,7 +113,7 @@ fn target(api: wgpu::Backend) -> Target {
     match api {
         wgpu::Backend::Metal => Target::Metal,
         wgpu::Backend::Dx12 => Target::Direct3d12,
-        wgpu::Backend::BrowserWebGpu => Target::WebGpu,
+        wgpu::Backend::BrowserWebGpu | wgpu::Backend::Gl => Target::WebGpu,
         _ => Target::WgpuVulkan,
     }
 }
@@ -157,6 +159,36 @@ pub(crate) fn built_in_kernel(device: &wgpu::Device, wgsl: &str) -> wgpu::Comput
         module: &built_in(device, wgsl),
         entry_point: None,
         compilation_options: Default::default(),
+        cache: None,
+    })
+}
+
+/// Compiles one of the backend's own graphics pipelines, whose module has one vertex stage.
+pub(crate) fn built_in_drawing(
+    device: &wgpu::Device,
+    module: &wgpu::ShaderModule,
+    fragment_entry_point: &str,
+    target: wgpu::TextureFormat,
+) -> wgpu::RenderPipeline {
+    device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+        label: None,
+        layout: None,
+        vertex: wgpu::VertexState {
+            module,
+            entry_point: None,
+            compilation_options: Default::default(),
+            buffers: &[],
+        },
+        primitive: Default::default(),
+        depth_stencil: None,
+        multisample: Default::default(),
+        fragment: Some(wgpu::FragmentState {
+            module,
+            entry_point: Some(fragment_entry_point),
+            compilation_options: Default::default(),
+            targets: &[Some(target.into())],
+        }),
+        multiview_mask: None,
         cache: None,
     })
 }

@@ -114,13 +114,13 @@ fn choose_alpha_mode(
 }
 
 impl Surface {
-    /// Gives the surface new images of this size.
+    /// Gives the surface new images of this size, and returns that.
     pub fn configure(
         &mut self,
-        device: &wgpu::Device,
+        driver: &Wgpu,
         [width, height]: [u32; 2],
         mode: PresentMode,
-    ) {
+    ) -> [u32; 2] {
         self.config.present_mode = match mode {
             PresentMode::NoVSync => wgpu::PresentMode::AutoNoVsync,
             _ => wgpu::PresentMode::Fifo,
@@ -130,8 +130,9 @@ impl Surface {
         self.config.height = height;
         // wgpu refuses the empty size of a minimised window.
         if width > 0 && height > 0 {
-            self.raw.configure(device, &self.config);
+            self.raw.configure(&driver.device, &self.config);
         }
+        [width, height]
     }
 
     /// Returns the next image.
@@ -161,9 +162,9 @@ impl Surface {
     }
 
     /// Shows the acquired image. Returns false if the surface should be configured again.
-    pub fn present(&mut self, queue: &wgpu::Queue) -> bool {
+    pub fn present(&mut self, driver: &Wgpu) -> bool {
         if let Some(image) = self.image.take() {
-            queue.present(image);
+            driver.queue.present(image);
         }
         self.is_optimal
     }

@@ -10,6 +10,8 @@ pub(crate) struct Workarounds {
     /// For arrays of textures, wgpu enables updates of buffers after binding, which SwiftShader does not allow along
     /// with robust access. So each element is bound by itself.
     pub avoids_binding_arrays: bool,
+    /// On WebGL 2, wgpu makes loose uniforms of push constants, and panics on most of their types.
+    pub avoids_immediates: bool,
     /// Metal loses the device at 4,096 command buffers that are not submitted, and each pass takes two. So work is
     /// submitted after this many passes, and is never translated ahead.
     pub passes_per_submission: Option<u32>,
@@ -24,6 +26,7 @@ impl Workarounds {
         let is_metal = adapter.backend == wgpu::Backend::Metal || !settings.allows(FAULTS_OF_METAL);
         Self {
             avoids_binding_arrays: adapter.name.contains("SwiftShader"),
+            avoids_immediates: cfg!(target_family = "wasm"),
             passes_per_submission: is_metal.then_some(512),
             times_only_work: is_metal,
             max_timestamp_sets: is_metal.then_some(32),

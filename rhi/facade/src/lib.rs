@@ -2,7 +2,7 @@
 //!
 //! | To | Start at |
 //! | --- | --- |
-//! | get a device | [`open`], [`Options`] |
+//! | get a device | [`open`], [`open_async`], [`Options`] |
 //! | make buffers, textures, binding sets, pipelines and swapchains | [`Rhi`] |
 //! | get a shader | [`Shader::load`], or the `bake` module |
 //! | record work | [`Rhi::begin_frame`], then [`Recorder`] |
@@ -47,14 +47,16 @@
 //!
 //! # Cargo features
 //!
-//! `vulkan`, `gl` and `bake` are on by default; `wgpu` and `wgsl` are not. Apple systems always get a backend, but only
+//! `vulkan`, `gl` and `bake` are on by default; `wgpu` and `wgsl` are not. Apple systems and browsers always get a backend, but only
 //! `wgpu` promises that it is [`Backend::Wgpu`].
 //!
 //! The manual is in the repository's `docs` folder.
 
+#[cfg(target_family = "wasm")]
+mod browser;
 mod open;
 
-pub use open::{adapters, open, open_with};
+pub use open::{adapters, adapters_async, open, open_async, open_with};
 pub use rhi_core::public::*;
 
 /// What a shader takes and gives.
@@ -67,8 +69,15 @@ pub mod reflect {
 
 pub mod native;
 
-/// Turns GLSL, WGSL, SPIR-V and Qt's `.qsb` files into [`Shader`]s. Needs the `bake` cargo feature.
-#[cfg(feature = "bake")]
+/// What only a browser has.
+#[cfg(target_family = "wasm")]
+pub mod web {
+    pub use rhi_wgpu::Canvas;
+}
+
+/// Turns GLSL, WGSL, SPIR-V and Qt's `.qsb` files into [`Shader`]s. Needs the `bake` cargo feature, and is absent in a
+/// browser.
+#[cfg(all(feature = "bake", not(target_family = "wasm")))]
 pub mod bake {
     pub use rhi_baker::*;
 }

@@ -3,7 +3,7 @@
 //! Native objects cross the API as plain integers, so any binding of Vulkan or OpenGL can use them.
 
 pub use rhi_core::native::*;
-#[cfg(feature = "vulkan")]
+#[cfg(all(feature = "vulkan", not(target_family = "wasm")))]
 pub use rhi_vulkan::{VulkanHost, VulkanRequirements};
 
 /// Opens rhi on the host's Vulkan device. rhi never destroys that.
@@ -13,7 +13,7 @@ pub use rhi_vulkan::{VulkanHost, VulkanRequirements};
 /// during this call. The device has to live until [`Rhi::shutdown`](crate::Rhi::shutdown), or until the last clone of
 /// the result is dropped. Without a [queue guard](VulkanHost::queue_guard), the host may use the queue only while
 /// no thread is in a call of rhi's.
-#[cfg(feature = "vulkan")]
+#[cfg(all(feature = "vulkan", not(target_family = "wasm")))]
 pub unsafe fn adopt_vulkan(
     host: VulkanHost,
     mut options: crate::Options,
@@ -30,7 +30,7 @@ pub unsafe fn adopt_vulkan(
 /// # Safety
 /// The context has to be current on this thread during every call of rhi's there, drops included, until
 /// [`Rhi::shutdown`](crate::Rhi::shutdown) or until the last clone of the result is dropped.
-#[cfg(feature = "gl")]
+#[cfg(all(feature = "gl", not(target_family = "wasm")))]
 pub unsafe fn adopt_gl(
     mut loader: impl FnMut(&std::ffi::CStr) -> *const std::ffi::c_void,
     mut options: crate::Options,
@@ -47,7 +47,7 @@ pub unsafe fn adopt_gl(
 ///
 /// # Safety
 /// The context has to be alive during this call. On Windows it must not be current on any thread then.
-#[cfg(feature = "gl")]
+#[cfg(all(feature = "gl", not(target_family = "wasm")))]
 pub unsafe fn open_gl_sharing(
     context: u64,
     mut options: crate::Options,

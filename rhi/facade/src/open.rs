@@ -23,6 +23,11 @@ pub fn open() -> Result<Rhi> {
 pub fn open_with(mut options: Options) -> Result<Rhi> {
     let settings = &*settings(&mut options);
     let backends = chosen_backend(settings)?.map_or(PREFERENCE.to_vec(), |backend| vec![backend]);
+    ensure!(
+        !needs_browser(&backends),
+        WouldBlock,
+        "a browser cannot wait for a device; `await` `rhi::open_async`"
+    );
     let mut failures: Vec<Error> = Vec::new();
     let mut software = Vec::new();
     for backend in backends {
@@ -54,16 +59,51 @@ pub fn open_with(mut options: Options) -> Result<Rhi> {
     let opened = software
         .into_iter()
         .find_map(|(backend, candidate)| attempt(backend, candidate, settings, &mut failures));
-    opened.ok_or_else(|| {
-        let reasons: Vec<String> = failures.iter().map(Error::to_string).collect();
-        Error::new(
-            ErrorKind::Unavailable,
-            format!("no device could be opened: {}", reasons.join("; ")),
-        )
-    })
+    opened.ok_or_else(|| none_opened(&failures))
 }
 
-/// Every adapter that opens, on every backend but `null`. Pass one to [`Options::adapter`].
+/// Does what [`open_with`] does, on every platform. In a browser it tries WebGPU and then WebGL 2.
+///
+/// ```
+/// # pollster::block_on(async {
+/// let rhi = rhi::open_async(rhi::Options::new()).await?;
+/// let numbers = rhi.new_buffer_with(rhi::BufferUsage::VERTEX, &[1u32, 2, 3])?;
+/// let mut frame = rhi.begin_frame()?;
+/// let readback = frame.read_back_buffer::<u32>(&numbers, ..)?;
+/// frame.submit()?;
+/// assert_eq!(readback.await?, [1, 2, 3]);
+/// # Ok::<(), rhi::Error>(()) }).unwrap();
+/// ```
+pub async fn open_async(options: Options) -> Result<Rhi> {
+    #[cfg(target_family = "wasm")]
+    if let Some(opened) = crate::browser::open(options.clone()).await {
+        return opened;
+    }
+    open_with(options)
+}
+
+/// Does what [`adapters`] does, on every platform.
+pub async fn adapters_async() -> Vec<AdapterInfo> {
+    #[cfg(target_family = "wasm")]
+    return crate::browser::adapters().await;
+    #[cfg(not(target_family = "wasm"))]
+    adapters()
+}
+
+fn needs_browser(backends: &[Backend]) -> bool {
+    cfg!(target_family = "wasm") && backends.contains(&Backend::Wgpu)
+}
+
+pub(crate) fn none_opened(failures: &[Error]) -> Error {
+    let reasons: Vec<String> = failures.iter().map(Error::to_string).collect();
+    Error::new(
+        ErrorKind::Unavailable,
+        format!("no device could be opened: {}", reasons.join("; ")),
+    )
+}
+
+/// Every adapter that opens, on every backend but `null`. Pass one to [`Options::adapter`]. A browser lists none
+/// here, and answers [`adapters_async`].
 #[doc(alias = "enumerateAdapters")]
 pub fn adapters() -> Vec<AdapterInfo> {
     let found = PREFERENCE
@@ -100,13 +140,17 @@ fn chosen_backend(settings: &Settings) -> Result<Option<Backend>> {
 
 fn candidates(backend: Backend, settings: &Settings) -> Result<Vec<Candidate>> {
     let mut found = match backend {
-        #[cfg(feature = "vulkan")]
+        #[cfg(all(feature = "vulkan", not(target_family = "wasm")))]
         Backend::Vulkan => rhi_vulkan::candidates(settings)?,
-        #[cfg(feature = "gl")]
+        #[cfg(all(feature = "gl", not(target_family = "wasm")))]
         Backend::Gl | Backend::Gles => rhi_gl::candidates(backend, settings)?,
-        #[cfg(any(feature = "wgpu", target_vendor = "apple"))]
+        #[cfg(all(
+            any(feature = "wgpu", target_vendor = "apple"),
+            not(target_family = "wasm")
+        ))]
         Backend::Wgpu => rhi_wgpu::candidates(settings)?,
         Backend::Null => rhi_null::candidates(settings),
+        _ if cfg!(target_family = "wasm") => bail!(Unavailable, "a browser has only `wgpu`"),
         _ => {
             let feature = if backend == Backend::Gles {
                 Backend::Gl

@@ -47,6 +47,8 @@ pub enum ErrorKind {
     ShutDown,
     /// The driver failed in some other way.
     Driver,
+    /// The call would have to wait, which a browser does not allow. The message names what to await instead.
+    WouldBlock,
 }
 
 /// Shows a short phrase in lower case. The wording may change.
@@ -72,6 +74,7 @@ impl fmt::Display for ErrorKind {
             Self::DeviceLost => "device lost",
             Self::ShutDown => "shut down",
             Self::Driver => "driver failure",
+            Self::WouldBlock => "would block",
         };
         f.pad(phrase)
     }

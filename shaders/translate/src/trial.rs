@@ -69,7 +69,7 @@ impl<'a> Trial<'a> {
     }
 
     /// Gives the module that wgpu would be handed. Resource `n` of the reflection is at binding `2n` of group 0, and
-    /// any loose uniforms come after the last.
+    /// any loose uniforms come after the last. For WebGPU the push constants are in group 1.
     pub fn naga_module(&self, target: Target) -> Result<naga::Module, Refusal> {
         Ok(self.translate_for_wgpu(target)?.modules.swap_remove(0))
     }
@@ -130,6 +130,7 @@ impl<'a> Trial<'a> {
             attachment_channels: Vec::new(),
             attachments: to_naga::Attachments::FULL,
             aliasing: None,
+            push_constant_group: (target == Target::WebGpu).then_some(1),
         };
         to_naga::translate_stages(&pipeline).map_err(|failure| failure.refusal)
     }

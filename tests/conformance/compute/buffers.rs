@@ -43,7 +43,7 @@ fn empty_buffers(gpu: &Gpu) -> Outcome {
             frame.fill_buffer(&empty, 7)?;
             frame.copy_buffer(&empty, &other)
         })?;
-        assert_eq!(gpu.read::<u32>(&other)?, []);
+        assert_eq!(gpu.read::<u32>(&other)?, [0u32; 0]);
     }
     Ok(())
 }
@@ -194,7 +194,7 @@ fn batches(gpu: &Gpu) -> Outcome {
         batch.merge(later);
         batch
     };
-    let mut batch = std::thread::scope(|scope| scope.spawn(build).join().unwrap());
+    let mut batch = elsewhere(build);
     for _ in 0..2 {
         gpu.frame(|frame| {
             frame

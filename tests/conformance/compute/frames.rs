@@ -42,7 +42,7 @@ fn submit_fill(gpu: &Gpu, value: u32) -> Result<Readback<u32>> {
 
 fn tickets_can_be_awaited(gpu: &Gpu) -> Outcome {
     for value in 0..10 {
-        assert_eq!(pollster::block_on(submit_fill(gpu, value)?)?, [value]);
+        assert_eq!(block_on(submit_fill(gpu, value)?)?, [value]);
     }
     Ok(())
 }
@@ -50,7 +50,7 @@ fn tickets_can_be_awaited(gpu: &Gpu) -> Outcome {
 fn tickets_can_be_polled(gpu: &Gpu) -> Outcome {
     let (ticket, mut result) = (submit_fill(gpu, 7)?, [0]);
     while !ticket.is_ready()? {
-        std::thread::yield_now();
+        yield_now();
     }
     ticket.wait_into(&mut result)?;
     assert_eq!(result, [7]);
@@ -78,7 +78,7 @@ fn lists_run_again(gpu: &Gpu) -> Outcome {
             .dispatch(1, 1, 1)?;
         list.finish()
     };
-    let list = std::thread::scope(|scope| scope.spawn(record).join().unwrap())?;
+    let list = elsewhere(record)?;
     for value in [1u32, 2] {
         let mut frame = gpu.begin_frame()?;
         frame.upload_buffer(&uniform, 0, &[value])?;
@@ -110,7 +110,7 @@ fn passes_are_timed(gpu: &Gpu) -> Outcome {
     let (increment, set) = (gpu.compute(INCREMENT)?, gpu.set([&gpu.zeros(50_000)?])?);
     let (target, started) = (
         cleared(&gpu.target(RGBA8, 9, 9)?).label("clear"),
-        std::time::Instant::now(),
+        web_time::Instant::now(),
     );
     let times = gpu.frame(|frame| {
         let times = frame.time_passes()?;
@@ -175,6 +175,7 @@ fn forgotten_passes_end(gpu: &Gpu) -> Outcome {
 }
 
 fn threads_share_a_device(gpu: &Gpu) -> Outcome {
+    need_desktop("threads");
     fn shareable<T: Clone + Send + Sync>(_: &T) {}
     let shared = gpu.zeros(1)?;
     let shared_set = gpu.set([&shared])?;

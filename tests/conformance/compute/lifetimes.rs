@@ -68,9 +68,7 @@ fn handles_outlive_the_device(gpu: &Gpu) -> Outcome {
     assert_eq!(device.statistics().native_objects, 0);
     fails(open.end(), ErrorKind::ShutDown, &[]);
     fails(device.zeros(1), ErrorKind::ShutDown, &[]);
-    std::thread::spawn(move || drop((buffer, texture)))
-        .join()
-        .unwrap();
+    elsewhere(move || drop((buffer, texture)));
     Ok(())
 }
 
@@ -85,6 +83,7 @@ fn devices_are_independent(gpu: &Gpu) -> Outcome {
 }
 
 fn devices_on_many_threads(gpu: &Gpu) -> Outcome {
+    need_desktop("threads");
     let work = |value: u32| {
         for _ in 0..3 {
             // Vulkan's validation layer itself does not survive this.
@@ -156,6 +155,10 @@ fn frames_do_not_pile_up(gpu: &Gpu) -> Outcome {
     let (increment, counter) = (gpu.compute(INCREMENT)?, gpu.zeros(1)?);
     let mut most = 0;
     for _ in 0..2000 {
+        // Where submitting never waits, a program keeps this pace by itself.
+        while cfg!(target_family = "wasm") && !gpu.can_submit()? {
+            yield_now();
+        }
         let mut frame = gpu.begin_frame()?;
         frame
             .compute_pass()

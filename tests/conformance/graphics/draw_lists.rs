@@ -211,7 +211,7 @@ fn on_another_thread(gpu: &Gpu) -> Outcome {
             fill(pass.set_pipeline(&pipeline), &columns(0..1, 0.0), 'Y')
         })
     };
-    let list = std::thread::spawn(record).join().unwrap()?;
+    let list = elsewhere(record)?;
     let colors = gpu.target(RGBA8, 4, 1)?;
     // The frame keeps the list alive.
     gpu.frame(|frame| frame.render_pass(&cleared(&colors))?.run(&{ list }))?;

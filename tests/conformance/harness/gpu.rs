@@ -63,6 +63,7 @@ fn reporting(profile: &Profile, messages: &Arc<Mutex<Vec<String>>>) -> Options {
         .on_validation_message(move |message| sink.lock().unwrap().push(message.into()))
 }
 
+#[cfg(not(target_family = "wasm"))]
 pub(super) fn close_idle() -> std::result::Result<(), String> {
     IDLE.lock().unwrap().drain(..).try_for_each(|gpu| {
         gpu.shutdown();

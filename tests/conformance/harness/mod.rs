@@ -1,18 +1,23 @@
-//! Runs the cases, and counts what became of them.
+//! What cases are written with, and how one is judged.
 
+#[cfg(target_family = "wasm")]
+mod browser;
+#[cfg(not(target_family = "wasm"))]
+mod desktop;
 mod gpu;
 mod picture;
 mod profile;
 
+#[cfg(target_family = "wasm")]
+pub use browser::*;
+#[cfg(not(target_family = "wasm"))]
+pub use desktop::*;
 pub use gpu::{ANY_USE, Gpu, compute_shader, fails};
 pub use picture::*;
 pub use profile::{ALL as PROFILES, Profile};
 pub use rhi::*;
 
-use libtest_mimic::{Arguments, Failed, Trial};
-use std::collections::BTreeMap;
-use std::process::ExitCode;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::LazyLock;
 
 /// How a case ends. It is skipped if the error is that of a feature which the device reports missing.
 pub type Outcome = Result<()>;
@@ -55,114 +60,27 @@ pub fn setting(name: &str, default: u32) -> u32 {
     })
 }
 
-#[derive(Default)]
-struct Tally {
-    started: u32,
-    passed: u32,
-    skipped: BTreeMap<Box<str>, u32>,
-}
+/// Lists of cases, each for every profile of some backends.
+pub type Plan<'a> = [(&'a [Backend], &'a [&'a [Case]])];
 
-static TALLIES: Mutex<BTreeMap<&str, Tally>> = Mutex::new(BTreeMap::new());
-
-/// Vulkan's validation layer can crash when one thread opens or closes a device while another uses any.
-static LAYER: Mutex<()> = Mutex::new(());
-
-fn count(profile: &Profile, change: impl FnOnce(&mut Tally)) {
-    change(TALLIES.lock().unwrap().entry(profile.name).or_default());
-}
-
-fn attempt(
+/// Runs a case, and gives the feature for want of which it was skipped, or else why it failed.
+fn judge(
     profile: &'static Profile,
     case: fn(&Gpu) -> Outcome,
-) -> std::result::Result<libtest_mimic::Completion, Failed> {
-    count(profile, |tally| tally.started += 1);
-    let _turn = profile
-        .uses_layer()
-        .then(|| LAYER.lock().unwrap_or_else(PoisonError::into_inner));
-    let gpu = Gpu::lease(profile)?;
+) -> std::result::Result<Option<Feature>, String> {
+    let gpu = Gpu::lease(profile).map_err(|error| error.to_string())?;
     let missing = match case(&gpu).and_then(|()| gpu.wait_idle()) {
         Ok(()) => None,
         Err(error) => match error.kind() {
-            ErrorKind::MissingFeature(feature) if !gpu.has(feature) => Some(feature.name()),
-            _ => {
+            ErrorKind::MissingFeature(feature) if !gpu.has(feature) => Some(feature),
+            kind => {
                 return Err(format!(
-                    "{:?}: {error}\n{}",
-                    error.kind(),
+                    "{kind:?}: {error}\n{}",
                     gpu.take_messages().join("\n")
-                )
-                .into());
+                ));
             }
         },
     };
     gpu.give_back()?;
-    count(profile, |tally| match missing {
-        None => tally.passed += 1,
-        Some(feature) => *tally.skipped.entry(feature.into()).or_default() += 1,
-    });
-    Ok(
-        missing.map_or(libtest_mimic::Completion::Completed, |feature| {
-            libtest_mimic::Completion::ignored_with(format!("no {feature}"))
-        }),
-    )
-}
-
-/// Runs lists of cases, each on every profile of some backends.
-pub fn run(plan: &[(&[Backend], &[&[Case]])]) -> ExitCode {
-    gpu::watch_log();
-    let trial = |profile: &'static Profile, &(path, case): &Case| {
-        let name = path.replacen("conformance", profile.name, 1);
-        Trial::ignorable_test(name, move || attempt(profile, case))
-    };
-    let mut trials = Vec::new();
-    for (backends, lists) in plan {
-        for case in lists.iter().copied().flatten() {
-            let profiles = profile::ALL
-                .iter()
-                .filter(|profile| backends.contains(&profile.backend));
-            trials.extend(profiles.map(|profile| trial(profile, case)));
-        }
-    }
-
-    // libtest-mimic takes one filter, and the standard harness takes several.
-    let mut previous = String::new();
-    let is_filter = |argument: &String| {
-        std::mem::replace(&mut previous, argument.clone()) != "--skip" && argument.contains("::")
-    };
-    let (filters, flags): (Vec<String>, _) = std::env::args().partition(is_filter);
-    trials.retain(|trial| {
-        filters.is_empty() || filters.iter().any(|filter| trial.name().contains(filter))
-    });
-    let conclusion = libtest_mimic::run(&Arguments::from_iter(flags), trials);
-
-    for (
-        name,
-        Tally {
-            started,
-            passed,
-            skipped,
-        },
-    ) in &*TALLIES.lock().unwrap()
-    {
-        let total: u32 = skipped.values().sum();
-        let reasons: Vec<String> = skipped
-            .iter()
-            .map(|(feature, count)| format!("{count} without {feature}"))
-            .collect();
-        let reasons = if total > 0 {
-            format!(" ({})", reasons.join(", "))
-        } else {
-            String::new()
-        };
-        println!(
-            "{name}: passed {passed}, failed {}, skipped {total}{reasons}",
-            started - passed - total
-        );
-    }
-    match gpu::close_idle() {
-        Ok(()) => conclusion.exit_code(),
-        Err(messages) => {
-            println!("while closing the devices: {messages}");
-            ExitCode::FAILURE
-        }
-    }
+    Ok(missing)
 }

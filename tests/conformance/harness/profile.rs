@@ -73,9 +73,11 @@ impl Profile {
             .native_validation(validates());
         if self.is_lean {
             let masked = &mut rhi_core::backend::settings(&mut options).hooks.masked;
+            #[cfg(not(target_family = "wasm"))]
             masked.extend(rhi_gl::optional_parts());
+            #[cfg(not(target_family = "wasm"))]
             masked.extend(rhi_vulkan::optional_parts());
-            masked.push(rhi_wgpu::UNRESTRICTED_ROWS);
+            masked.extend(rhi_wgpu::optional_parts());
         }
         options
     }

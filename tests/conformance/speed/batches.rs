@@ -165,7 +165,7 @@ fn no_threads_are_needed(gpu: &Gpu) -> Outcome {
     let mut frame = gpu.begin_frame()?;
     let ticket = frame.read_back_buffer::<u8>(&buffer, ..)?;
     frame.submit()?;
-    assert!(pollster::block_on(ticket)? == bytes);
+    assert!(block_on(ticket)? == bytes);
     if gpu.has(Feature::Compute) {
         check_chain(gpu, 2000)?;
     }

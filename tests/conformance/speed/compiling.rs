@@ -23,7 +23,7 @@ fn many_pipelines_at_once(gpu: &Gpu) -> Outcome {
     let result = gpu.zeros(1)?;
     let set = gpu.set([&result])?;
     for (value, compilation) in (0..).zip(compilations) {
-        gpu.dispatch(&pollster::block_on(compilation)?, &set, 1)?;
+        gpu.dispatch(&block_on(compilation)?, &set, 1)?;
         assert_eq!(gpu.read::<u32>(&result)?, [value]);
     }
     Ok(())
@@ -31,6 +31,7 @@ fn many_pipelines_at_once(gpu: &Gpu) -> Outcome {
 
 /// A device with one thread to compile on, which stops while the gate is locked.
 fn behind_gate(gpu: &Gpu, gate: Arc<Mutex<()>>) -> Result<Gpu> {
+    need_desktop("threads");
     let here = std::thread::current().id();
     let mut options = gpu.options().max_threads(2);
     settings(&mut options).hooks.before_call = Some(Arc::new(move |call| {

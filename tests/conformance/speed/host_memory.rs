@@ -116,7 +116,7 @@ fn deliveries_keep_their_moment(gpu: &Gpu) -> Outcome {
     }
     for (number, [texels, bytes]) in (0..).zip(deliveries) {
         assert!(texels.wait()?[..] == pattern(number, SIZE));
-        assert!(pollster::block_on(bytes)?[..] == pattern(number, SIZE));
+        assert!(block_on(bytes)?[..] == pattern(number, SIZE));
     }
     Ok(())
 }

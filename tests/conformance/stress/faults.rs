@@ -193,7 +193,7 @@ fn loss_reaches_a_pending_readback(gpu: &Gpu) -> Outcome {
     let mut frame = device.begin_frame()?;
     let ticket = frame.read_back_buffer::<u32>(&buffer, ..)?;
     fails(frame.end(), ErrorKind::DeviceLost, &[]);
-    fails(pollster::block_on(ticket), ErrorKind::DeviceLost, &[]);
+    fails(block_on(ticket), ErrorKind::DeviceLost, &[]);
     drop((device, buffer));
     let device = gpu.another()?;
     assert_eq!(device.read::<u32>(&device.buffer(&[7u32])?)?, [7]);
@@ -243,7 +243,7 @@ fn an_oversized_allocation(gpu: &Gpu) -> Outcome {
         );
     }
     fails(
-        gpu.new_host_memory::<u8>(1 << 60),
+        gpu.new_host_memory::<u8>(isize::MAX as usize),
         ErrorKind::OutOfMemory,
         &[],
     );

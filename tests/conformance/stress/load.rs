@@ -54,6 +54,13 @@ fn churn_stays_flat(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
+#[cfg(target_family = "wasm")]
+fn async_tasks_share_a_device(_: &Gpu) -> Outcome {
+    need_desktop("threads");
+    Ok(())
+}
+
+#[cfg(not(target_family = "wasm"))]
 fn async_tasks_share_a_device(gpu: &Gpu) -> Outcome {
     let increment = gpu.compute(INCREMENT)?;
     let task = |value: u32| {
@@ -89,6 +96,7 @@ fn async_tasks_share_a_device(gpu: &Gpu) -> Outcome {
 }
 
 fn a_panic_in_mid_frame(gpu: &Gpu) -> Outcome {
+    need_desktop("unwinding");
     let (buffer, texture, mut ticket) = (gpu.buffer(&[1u32])?, gpu.target(RGBA8, 1, 1)?, None);
     let pipeline = gpu.new_graphics_pipeline(painter(RGBA8))?;
     let interrupted = catch_unwind(AssertUnwindSafe(|| -> Outcome {

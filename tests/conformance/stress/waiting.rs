@@ -73,6 +73,7 @@ struct Gates {
 }
 
 fn gated(gpu: &Gpu) -> Result<(Gpu, Arc<Gates>)> {
+    need_desktop("threads");
     let gates = Arc::new(Gates::default());
     let own = gates.clone();
     let gpu = hooked(gpu, move |call| {
@@ -155,7 +156,7 @@ fn ready_tickets_pass_a_submission(gpu: &Gpu) -> Outcome {
         let own_submissions = u32::from(size == STREAMED);
         let bytes = during_submission(gates, overwriting(gpu, &buffer)?, own_submissions, || {
             assert!(ticket.is_ready()?);
-            pollster::block_on(ticket)
+            block_on(ticket)
         })?;
         assert!(bytes == data, "{size} bytes of {placement:?}");
     }

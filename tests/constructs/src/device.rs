@@ -58,6 +58,7 @@ impl Device {
         match self.backend {
             Backend::Gl => Some(Target::Gl),
             Backend::Gles => Some(Target::Gles),
+            Backend::Wgpu if cfg!(target_family = "wasm") => Some(Target::WebGpu),
             Backend::Wgpu if cfg!(target_vendor = "apple") => Some(Target::Metal),
             Backend::Wgpu => Some(Target::WgpuVulkan),
             _ => None,

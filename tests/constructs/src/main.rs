@@ -3,7 +3,12 @@
 //! Each module in `groups` generates [cells](cell::Cell). On each backend a cell has to be right, or to be refused
 //! with a typed error that baking or the device's features foretold.
 
+// The command line and its report have no use there.
+#![cfg_attr(target_family = "wasm", allow(dead_code, unused_imports))]
+
 mod barriers;
+#[cfg(target_family = "wasm")]
+mod browser;
 mod cell;
 mod coverage;
 mod device;
@@ -63,6 +68,12 @@ fn choose_cells(arguments: &Arguments) -> Vec<cell::Cell> {
     part.step_by(arguments.parts.max(1)).collect()
 }
 
+#[cfg(target_family = "wasm")]
+fn main() {
+    browser::serve(groups::all());
+}
+
+#[cfg(not(target_family = "wasm"))]
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let cells = choose_cells(&arguments);

@@ -53,7 +53,7 @@ fn warning_for(shader: &Shader, target: Option<Target>) -> Option<String> {
     None
 }
 
-fn run_on(cell: &Cell, shader: &Shader, device: &Device) -> Verdict {
+pub fn run_on(cell: &Cell, shader: &Shader, device: &Device) -> Verdict {
     let outcome = catch_unwind(AssertUnwindSafe(|| (cell.check)(&device.rhi, shader)));
     let messages = take_messages();
     match outcome {

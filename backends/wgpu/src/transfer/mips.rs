@@ -1,6 +1,7 @@
 //! Generates mip levels by drawing, since wgpu has no scaling copy.
 
 use crate::commands::Encoder;
+use crate::shader::built_in_drawing;
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use wgpu::{TextureUsages, TextureViewDimension};
@@ -74,27 +75,7 @@ impl Downsampler {
         } else {
             "from_image"
         };
-        device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-            label: None,
-            layout: None,
-            vertex: wgpu::VertexState {
-                module: &self.module,
-                entry_point: None,
-                compilation_options: Default::default(),
-                buffers: &[],
-            },
-            primitive: Default::default(),
-            depth_stencil: None,
-            multisample: Default::default(),
-            fragment: Some(wgpu::FragmentState {
-                module: &self.module,
-                entry_point: Some(fragment_entry_point),
-                compilation_options: Default::default(),
-                targets: &[Some(key.format.into())],
-            }),
-            multiview_mask: None,
-            cache: None,
-        })
+        built_in_drawing(device, &self.module, fragment_entry_point, key.format)
     }
 
     /// Makes the bind group through which `pipeline` samples `source`.

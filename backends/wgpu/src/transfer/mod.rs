@@ -5,6 +5,8 @@ mod mips;
 mod texture;
 
 pub(crate) use mips::Downsampler;
+#[cfg(target_family = "wasm")]
+pub(crate) use texture::extent;
 
 use crate::commands::Encoder;
 use rhi_core::backend::Transfer;

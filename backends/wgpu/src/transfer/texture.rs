@@ -6,7 +6,7 @@ use rhi_core::backend::{Aspect, Span, TextureBox};
 use wgpu::{Extent3d, TexelCopyBufferInfo, TexelCopyBufferLayout, TexelCopyTextureInfo};
 
 impl<'a> Encoder<'a> {
-    pub(super) fn write_texels(&mut self, from: Span, stride: u32, to: TextureBox) {
+    pub(crate) fn write_texels(&mut self, from: Span, stride: u32, to: TextureBox) {
         let rows = self.rows(from, stride, to);
         let corner = self.corner(to);
         self.raw.copy_buffer_to_texture(rows, corner, extent(to));
@@ -46,7 +46,7 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    fn corner(&self, texels: TextureBox) -> TexelCopyTextureInfo<'a> {
+    pub(crate) fn corner(&self, texels: TextureBox) -> TexelCopyTextureInfo<'a> {
         let [x, y, z] = texels.origin;
         TexelCopyTextureInfo {
             texture: &self.objects[texels.texture],
@@ -56,7 +56,12 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    fn rows(&self, start: Span, stride: u32, texels: TextureBox) -> TexelCopyBufferInfo<'a> {
+    pub(crate) fn rows(
+        &self,
+        start: Span,
+        stride: u32,
+        texels: TextureBox,
+    ) -> TexelCopyBufferInfo<'a> {
         // A single row may have any stride, which wgpu would refuse if it were told.
         let has_many_rows = texels.rows() > 1;
         TexelCopyBufferInfo {
@@ -71,7 +76,7 @@ impl<'a> Encoder<'a> {
 }
 
 /// Returns the size of a box, rounded up to whole blocks.
-fn extent(texels: TextureBox) -> Extent3d {
+pub(crate) fn extent(texels: TextureBox) -> Extent3d {
     let [width, height, depth_or_array_layers] = texels.size;
     let size = Extent3d {
         width,

@@ -1,12 +1,15 @@
 //! A pipeline that is compiled on one of the device's threads.
 
-use crate::device::Device;
+use crate::backend::Subject;
+use crate::device::{Device, would_block};
 use crate::queue::wake_all;
+use crate::types::Suspend;
 use parking_lot::Mutex;
 use rhi_shader::{Result, error};
 use std::fmt;
+use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Waker};
 
@@ -33,6 +36,8 @@ struct Shared<T> {
     job: Mutex<Option<Job<T>>>,
     outcome: OnceLock<Result<T>>,
     waker: Mutex<Option<Waker>>,
+    never_blocks: bool,
+    suspender: Option<Suspend>,
 }
 
 impl<T> Shared<T> {
@@ -43,8 +48,11 @@ impl<T> Shared<T> {
         };
         let outcome = catch_unwind(AssertUnwindSafe(job));
         let panicked = |_| Err(error!(Driver, "compiling the pipeline panicked"));
-        self.outcome
-            .get_or_init(|| outcome.unwrap_or_else(panicked));
+        self.finish(outcome.unwrap_or_else(panicked));
+    }
+
+    fn finish(&self, outcome: Result<T>) {
+        self.outcome.get_or_init(|| outcome);
         let waker = self.waker.lock().take();
         wake_all(waker);
     }
@@ -56,10 +64,24 @@ impl<T: Clone + Send + Sync + 'static> Compilation<T> {
         compile: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Self {
         let shared = Arc::new(Shared {
-            job: Mutex::new(Some(Box::new(compile))),
+            job: Mutex::new(None),
             outcome: OnceLock::new(),
             waker: Mutex::new(None),
+            never_blocks: device.capabilities.never_blocks,
+            suspender: device.suspender(),
         });
+        if shared.never_blocks {
+            // A browser compiles in the background by itself, and says later what it thinks of the shaders.
+            let finishing = shared.clone();
+            match compile() {
+                Ok(pipeline) => device.report_later(Subject::Pipeline, move |verdict| {
+                    finishing.finish(verdict.map(|()| pipeline))
+                }),
+                Err(error) => shared.finish(Err(error)),
+            }
+            return Self(shared);
+        }
+        *shared.job.lock() = Some(Box::new(compile));
         let wanted = Arc::downgrade(&shared);
         device.workers.spawn(move || {
             if let Some(shared) = wanted.upgrade() {
@@ -77,15 +99,19 @@ impl<T: Clone + Send + Sync + 'static> Compilation<T> {
     /// Waits for the pipeline, or for the error that the blocking call would have given. If it is still waiting for
     /// its turn, it is compiled here.
     pub fn wait(&self) -> Result<T> {
+        if let Some(suspend) = self.0.suspender {
+            suspend(pin!(async {
+                _ = poll_fn(|context| self.poll_outcome(context)).await
+            }));
+        }
+        if self.0.never_blocks && !self.is_ready() {
+            return Err(would_block("`await` the compilation"));
+        }
         self.0.run();
         self.0.outcome.wait().clone()
     }
-}
 
-impl<T: Clone + Send + Sync + 'static> Future for Compilation<T> {
-    type Output = Result<T>;
-
-    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+    fn poll_outcome(&self, context: &Context<'_>) -> Poll<Result<T>> {
         // The waker is stored first, so that an outcome which comes just now finds it.
         let waker = context.waker().clone();
         let _replaced = self.0.waker.lock().replace(waker);
@@ -93,6 +119,14 @@ impl<T: Clone + Send + Sync + 'static> Future for Compilation<T> {
             Some(outcome) => Poll::Ready(outcome.clone()),
             None => Poll::Pending,
         }
+    }
+}
+
+impl<T: Clone + Send + Sync + 'static> Future for Compilation<T> {
+    type Output = Result<T>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        self.poll_outcome(context)
     }
 }
 

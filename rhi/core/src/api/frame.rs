@@ -6,6 +6,7 @@ use super::recorder::{Recorder, needs_frame};
 use super::swapchain::{Acquired, Swapchain};
 use super::ticket::{Completion, Query, Readback};
 use crate::backend::Access;
+use crate::device::would_block;
 use crate::queue::Queue;
 use crate::record::ReadbackResult;
 use crate::resource::{Buffer, BufferSlice, HostMemory, Texture, TextureRegion};
@@ -46,7 +47,8 @@ impl Frame {
     }
 
     /// Submits the frame, shows its windows' images, and returns without waiting for it. If
-    /// [`max_frames_in_flight`](crate::Limits::max_frames_in_flight) are unfinished, it first waits for the oldest.
+    /// [`max_frames_in_flight`](crate::Limits::max_frames_in_flight) are unfinished, it first waits for the oldest,
+    /// except in a browser.
     ///
     /// If a window cannot show its image, the frame still runs and its readbacks work, but this returns that error.
     #[doc(alias = "endFrame")]
@@ -59,8 +61,16 @@ impl Frame {
     }
 
     /// Submits the frame and waits for it. All its readbacks are then ready.
+    ///
+    /// In a browser this fails, and drops the frame. `frame.submit()?.await` works everywhere.
     #[doc(alias = "endOffscreenFrame")]
     pub fn end(self) -> Result<()> {
+        let device = self.device();
+        if device.capabilities.never_blocks && device.suspender().is_none() {
+            return Err(would_block(
+                "write `frame.submit()?.await` in place of `frame.end()`",
+            ));
+        }
         self.submit()?.wait()
     }
 

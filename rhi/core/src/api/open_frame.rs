@@ -120,7 +120,7 @@ impl OpenFrame {
             LimitExceeded,
             "part of the frame has been submitted, for its large uploads or native commands; give those a frame of their own"
         );
-        self.queue.wait_for_room(None)?;
+        self.queue.make_room()?;
         let work = draft.plan(ReadbackPolicy::AlwaysCopy)?;
         self.queue.record_for_host(work, self.number, commands)
     }
@@ -144,8 +144,14 @@ impl OpenFrame {
         for lease in &self.leases {
             lease.finish_image(&mut draft.recording)?;
         }
-        self.queue.wait_for_room(None)?;
-        let work = draft.plan(ReadbackPolicy::MayStayInBuffer)?;
+        self.queue.make_room()?;
+        // Bytes that stay in their buffer are fetched when they are read, which takes a wait.
+        let policy = if self.queue.device.capabilities.never_blocks {
+            ReadbackPolicy::AlwaysCopy
+        } else {
+            ReadbackPolicy::MayStayInBuffer
+        };
+        let work = draft.plan(policy)?;
         let options = SubmitOptions {
             frame: Some(self.number),
             status: Some(&self.status),

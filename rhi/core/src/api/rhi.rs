@@ -4,6 +4,7 @@ use super::frame::Frame;
 use super::pass::RenderPass;
 use super::recorder::Recorder;
 use super::swapchain::{Swapchain, SwapchainDesc};
+use super::ticket::Completion;
 use crate::backend::{Backing, Window};
 use crate::device::Device;
 use crate::pipeline::{
@@ -42,7 +43,17 @@ struct Owner {
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        self.queue.shut_down();
+        self.settled_queue().shut_down();
+    }
+}
+
+impl Owner {
+    /// Gives the queue to a call that waits for all work.
+    fn settled_queue(&self) -> &Arc<Queue> {
+        if self.queue.device.suspender().is_some() {
+            Completion::of_all_work(&self.queue).suspend_for_test();
+        }
+        &self.queue
     }
 }
 
@@ -135,10 +146,10 @@ impl Rhi {
         self.device().is_lost()
     }
 
-    /// Waits for all submitted work.
+    /// Waits for all submitted work. In a browser, submit an empty frame and await that.
     #[doc(alias = "finish")]
     pub fn wait_idle(&self) -> Result<()> {
-        self.queue().wait_idle()
+        self.0.settled_queue().wait_idle()
     }
 
     /// Frees the memory that is kept for reuse.
@@ -149,8 +160,10 @@ impl Rhi {
 
     /// Waits for all work, completes every ticket, and destroys every native object. Handles that survive, clones
     /// of this one too, give [`ErrorKind::ShutDown`](crate::ErrorKind::ShutDown) from then on.
+    ///
+    /// In a browser this returns at once. No more work is taken, and the rest happens when the GPU is done.
     pub fn shutdown(&self) {
-        self.queue().shut_down();
+        self.0.settled_queue().shut_down();
     }
 }
 
@@ -273,7 +286,8 @@ impl Rhi {
             .call("window_support", |driver| driver.window_support(&window))
     }
 
-    /// Makes a swapchain. On OpenGL the device has to be opened with [`Options::display`](crate::Options::display).
+    /// Makes a swapchain. On OpenGL the device has to be opened with [`Options::display`](crate::Options::display),
+    /// and on WebGL 2 with [`Options::window`](crate::Options::window).
     pub fn new_swapchain(&self, desc: SwapchainDesc) -> Result<Swapchain> {
         Swapchain::create(self.queue(), desc)
     }
@@ -386,7 +400,8 @@ impl Rhi {
         Ok(DrawList(Arc::new(draws)))
     }
 
-    /// Says whether [`Frame::submit`] would return without waiting for an earlier frame.
+    /// Says whether [`Frame::submit`] would return without waiting for an earlier frame. In a browser it never
+    /// waits, and this tells a program that it is running too far ahead.
     pub fn can_submit(&self) -> Result<bool> {
         self.queue().wait_for_room(Some(Duration::ZERO))
     }

@@ -279,6 +279,7 @@ impl Swapchain {
     /// Takes an image from the driver.
     fn acquire(&self, state: &State, size: [u32; 2]) -> Result<NextImage<Texture>> {
         if state.frames.len() == self.0.frame_latency
+            && !self.device().capabilities.never_blocks
             && let Some(oldest) = state.frames.front()
         {
             self.0.queue.wait_for_frame(oldest, None)?;
@@ -303,12 +304,14 @@ impl Swapchain {
             limits.max_texture_size,
             "the window's size"
         );
-        self.0.queue.wait_idle()?;
+        if !device.capabilities.never_blocks {
+            self.0.queue.wait_idle()?;
+        }
         state.image = None;
         state.multisampled = None;
         state.upside_down = None;
         state.depth_stencil = None;
-        // SAFETY: no frame holds an image of the surface, all work is complete, and the state is locked.
+        // SAFETY: no frame holds an image of the surface, all work is complete unless the driver never blocks, and the state is locked.
         let size = device.call("configure_surface", |driver| unsafe {
             driver.configure_surface(self.0.surface.id, state.requested, state.present_mode)
         })?;

@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use rhi_shader::{Result, ensure};
 use std::fmt;
 use std::marker::PhantomData;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
@@ -43,12 +43,31 @@ impl Completion {
 
     /// Waits for the frame up to a time, and says whether it finished.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
+        if !timeout.is_zero() {
+            self.suspend_for_test();
+        }
         self.0.queue.wait_for_frame(&self.0.status, Some(timeout))
     }
 
     /// Waits for the frame.
     pub fn wait(&self) -> Result<()> {
+        self.suspend_for_test();
         self.0.queue.wait_for_frame(&self.0.status, None).map(drop)
+    }
+
+    /// Covers all that has been submitted so far.
+    pub(super) fn of_all_work(queue: &Arc<Queue>) -> Self {
+        let status = Arc::new(FrameStatus::default());
+        status.resolve(Ok(queue.device.progress.submitted()));
+        Self::new(queue, &status)
+    }
+
+    pub(super) fn suspend_for_test(&self) {
+        if let Some(suspend) = self.0.queue.device.suspender()
+            && self.is_ready() == Ok(false)
+        {
+            suspend(pin!(async { _ = self.clone().await }));
+        }
     }
 
     fn poll_ready(&mut self, context: &Context<'_>) -> Poll<Result<()>> {

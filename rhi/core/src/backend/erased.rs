@@ -5,7 +5,9 @@ use super::{
     ObjectId, Objects, PipelineId, PipelineSpec, QueriesId, QueryKind, SamplerId, SetId,
     SetLayoutId, Span, Step, Submission, SurfaceId, SurfaceSpec, TextureId, ViewId, ViewSpec,
 };
-use super::{Command, Payload, StructureId, StructureInput, StructureSizes, StructureSpec, Window};
+use super::{
+    Command, Payload, StructureId, StructureInput, StructureSizes, StructureSpec, Subject, Window,
+};
 use crate::types::native::{
     ExternalHandle, ExternalMemory, NativeBuffer, NativeCommands, NativeDevice, NativeSemaphore,
     NativeTexture, SemaphoreKind,
@@ -56,6 +58,7 @@ pub(crate) trait AnyDriver: Send + Sync {
     fn trim(&self);
     unsafe fn submit(&self, submission: &Submission<'_>) -> Result<()>;
     fn wait(&self, serial: u64, timeout: Duration) -> Result<u64>;
+    fn report_later(&self, subject: Subject, report: Box<dyn FnOnce(Result<()>)>);
     fn finish(&self);
     fn window_support(&self, window: &Arc<dyn Window>) -> Result<WindowSupport>;
     fn create_surface(&self, spec: &SurfaceSpec) -> Result<(SurfaceId, TextureFormat)>;
@@ -251,6 +254,10 @@ impl<D: Driver> AnyDriver for Erased<D> {
 
     fn wait(&self, serial: u64, timeout: Duration) -> Result<u64> {
         self.driver.wait(serial, timeout)
+    }
+
+    fn report_later(&self, subject: Subject, report: Box<dyn FnOnce(Result<()>)>) {
+        self.driver.report_later(subject, report);
     }
 
     fn finish(&self) {

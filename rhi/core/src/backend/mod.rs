@@ -32,8 +32,8 @@ pub use graphics::*;
 pub use objects::*;
 pub use ray_tracing::*;
 pub use spec::*;
-pub(crate) use transfer::Band;
-pub use transfer::{Aspect, BYTE_MOVE_HEADER, Span, TextureBox, Transfer};
+
+pub use transfer::{Aspect, BYTE_MOVE_HEADER, Band, Span, TextureBox, Transfer};
 
 use crate::types::native::{
     ExternalHandle, ExternalMemory, NativeBuffer, NativeCommands, NativeDevice, NativeSemaphore,
@@ -260,6 +260,11 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
     /// only asks, and has to be quick.
     fn wait(&self, serial: u64, timeout: Duration) -> Result<u64>;
 
+    /// Has `report` called with the verdict on what the last call made or submitted, on a driver that
+    /// [never blocks](Capabilities::never_blocks). The core asks this after each submission with a serial, which becomes
+    /// complete just before its report. Reports come in order, and outside any call of the core's.
+    fn report_later(&self, _subject: Subject, _report: Box<dyn FnOnce(Result<()>)>) {}
+
     /// Waits for all work, with or without a serial. It returns only when the GPU is idle or lost.
     fn finish(&self);
 
@@ -272,7 +277,7 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
     /// Gives a surface new images. Returns their size, which is 0 if the window is minimised.
     ///
     /// # Safety
-    /// The GPU is done with the old images, and no later work names them.
+    /// No later work names the old images, and the GPU is done with them unless the driver never blocks.
     unsafe fn configure_surface(
         &self,
         surface: &mut Self::Surface,
@@ -390,6 +395,15 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
     /// # Safety
     /// This driver made it, and no unfinished work uses it.
     unsafe fn destroy_semaphore(&self, _semaphore: NativeSemaphore) {}
+}
+
+/// What a driver [reports](Driver::report_later) on.
+#[derive(Clone, Copy, Debug)]
+pub enum Subject {
+    /// A pipeline.
+    Pipeline,
+    /// The work up to this serial, since the one before.
+    Submission(u64),
 }
 
 fn lacks(what: &str) -> Error {

@@ -94,14 +94,14 @@ impl TextureBox {
     }
 
     /// Gives one of its layers, counted from its first.
-    pub(crate) fn layer(mut self, layer: u32) -> Self {
+    pub fn layer(mut self, layer: u32) -> Self {
         self.origin[2] += layer;
         self.size[2] = 1;
         self
     }
 
     /// Divides it into bands of at most `max_bytes`, or of one row, in the order of its rows.
-    pub(crate) fn bands(self, stride: u32, max_bytes: u64) -> impl Iterator<Item = Band> {
+    pub fn bands(self, stride: u32, max_bytes: u64) -> impl Iterator<Item = Band> {
         let [x, y, z] = self.origin;
         let [width, height, depth] = self.size;
         let [_, block_height] = self.format.block_extent();
@@ -133,9 +133,10 @@ impl TextureBox {
 
 /// Consecutive rows of a [`TextureBox`].
 #[derive(Clone, Copy)]
-pub(crate) struct Band {
+pub struct Band {
     /// The number of the whole box's rows that precede it.
     pub first_row: u64,
+    /// Its texels.
     pub texels: TextureBox,
 }
 

@@ -14,8 +14,10 @@ pub(crate) use progress::{Progress, WAIT_SLICE};
 pub(crate) use slot::{HandleKind, Slot};
 pub(crate) use staging::{Gathered, MAX_GATHERED, Staging};
 
-use crate::backend::{AnyDriver, ObjectId};
-use crate::types::{Capabilities, FormatSupport, Hooks, Settings, Statistics, TextureFormat};
+use crate::backend::{AnyDriver, ObjectId, Subject};
+use crate::types::{
+    Capabilities, FormatSupport, Hooks, Settings, Statistics, Suspend, TextureFormat,
+};
 use allocator::Allocator;
 use bytemuck::Zeroable;
 use parking_lot::{Mutex, RecursiveRwLock};
@@ -76,7 +78,7 @@ impl Device {
         if let Some(restrict) = settings.hooks.restrict {
             restrict(&mut capabilities);
         }
-        let max_threads = if capabilities.single_threaded {
+        let max_threads = if capabilities.single_threaded || capabilities.never_blocks {
             0
         } else {
             settings.max_threads.unwrap_or(usize::MAX)
@@ -137,6 +139,19 @@ impl Device {
         if error.kind() == ErrorKind::DeviceLost && self.loss.set(error.clone()).is_ok() {
             log::error!("{error}");
         }
+    }
+
+    /// Asks a driver that never blocks for its verdict on the last call. If it is gone, the verdict comes at once.
+    pub fn report_later(&self, subject: Subject, report: impl FnOnce(Result<()>) + 'static) {
+        match &*self.driver.read() {
+            Some(driver) => driver.report_later(subject, Box::new(report)),
+            None => report(Err(shut_down())),
+        }
+    }
+
+    /// The way in which a test waits on such a driver.
+    pub fn suspender(&self) -> Option<Suspend> {
+        self.hooks.suspend
     }
 
     pub fn is_lost(&self) -> bool {
@@ -277,6 +292,11 @@ pub(crate) fn shut_down() -> Error {
         ShutDown,
         "the device was shut down; keep an `Rhi` alive while its handles are in use"
     )
+}
+
+/// The error for a wait in a browser.
+pub(crate) fn would_block(remedy: &str) -> Error {
+    error!(WouldBlock, "a browser cannot wait for the GPU; {remedy}")
 }
 
 pub(crate) fn no_room_for(bytes: usize) -> Error {

@@ -1,8 +1,10 @@
-//! Clocks and threads. The rest of the core reaches them only through here, since a browser has neither.
+//! Clocks and threads. The rest of the core reaches them only through here, since a browser has no threads, and a clock
+//! of its own.
 
 use std::cell::Cell;
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use web_time::Instant;
 
 /// Waking from a blocked wait takes tens of microseconds, so shorter work is waited for by spinning.
 pub(crate) const SPIN: Duration = Duration::from_micros(250);

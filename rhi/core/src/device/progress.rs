@@ -1,7 +1,7 @@
 //! How far the GPU has come. Each submission that can be waited for has a serial, one more than the last.
 
-use super::Device;
 use super::platform::{SPIN, Stopwatch};
+use super::{Device, would_block};
 use crate::types::AdapterKind;
 use rhi_shader::Result;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -52,6 +52,15 @@ impl Device {
     pub fn wait_for(&self, serial: u64, timeout: Option<Duration>) -> Result<bool> {
         if self.progress.completed() >= serial {
             return Ok(true);
+        }
+        if self.capabilities.never_blocks {
+            let is_complete = self.ask(serial, Duration::ZERO)?;
+            if is_complete || timeout == Some(Duration::ZERO) {
+                return Ok(is_complete);
+            }
+            return Err(would_block(
+                "`await` the ticket, or the `Completion` that `Frame::submit` gives",
+            ));
         }
         // A software renderer needs the core that spinning would take.
         let is_software = self.capabilities.adapter.kind == AdapterKind::Software;

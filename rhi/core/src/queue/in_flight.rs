@@ -2,8 +2,8 @@
 //!
 //! Submitting and waiting *retire* finished work, which lets go of all that it holds. Otherwise the `reaper` does.
 
-use super::Queue;
 use super::reaper::{Reaper, wake_all};
+use super::{Queue, SubmitOptions};
 use crate::plan::PlannedWork;
 use crate::types::MAX_FRAMES_IN_FLIGHT;
 use parking_lot::{Condvar, Mutex};
@@ -39,11 +39,19 @@ pub(super) struct SubmittedWork {
 
 impl Queue {
     /// Notes that a serial has been submitted, with the work that it covers.
-    pub(super) fn add_in_flight(self: &Arc<Self>, serial: u64, work: PlannedWork) {
+    pub(super) fn add_in_flight(
+        self: &Arc<Self>,
+        serial: u64,
+        work: PlannedWork,
+        options: SubmitOptions<'_>,
+    ) {
         let mut state = self.in_flight.state.lock();
         state.work.push_back(SubmittedWork { serial, work });
         self.device.progress.set_submitted(serial);
         self.rouse_reaper(&mut state.reaper, false);
+        if self.device.capabilities.never_blocks {
+            self.expect_report(serial, options);
+        }
     }
 
     /// Retires what is complete, without waiting.
@@ -93,6 +101,23 @@ impl Queue {
         self.wait_for(serial, None).map(drop)
     }
 
+    /// Waits for a serial only so that the CPU does not run too far ahead, or can write staging again. A driver that never
+    /// blocks needs neither.
+    pub fn pace(&self, serial: u64) -> Result<()> {
+        if self.device.capabilities.never_blocks {
+            return Ok(());
+        }
+        self.wait(serial)
+    }
+
+    /// Waits until another frame may be submitted, unless the driver never blocks.
+    pub fn make_room(&self) -> Result<()> {
+        if self.device.capabilities.never_blocks {
+            return Ok(());
+        }
+        self.wait_for_room(None).map(drop)
+    }
+
     /// Waits until another frame may be submitted, and says whether that happened in time.
     pub fn wait_for_room(&self, timeout: Option<Duration>) -> Result<bool> {
         let progress = &self.device.progress;
@@ -109,7 +134,7 @@ impl Queue {
     pub fn wait_for_previous_flush(&self) -> Result<()> {
         let submitted = self.device.progress.submitted();
         let previous = self.in_flight.last_flush.fetch_max(submitted, Relaxed);
-        self.wait(previous)
+        self.pace(previous)
     }
 
     /// Lets go of all work and wakes every task, once the driver is gone.

@@ -12,6 +12,7 @@ mod in_flight;
 mod read;
 mod readers;
 mod reaper;
+mod reports;
 mod sender;
 mod status;
 mod stream;
@@ -57,6 +58,7 @@ struct State {
     readers: Readers,
     /// The results that have to reach the CPU before the device shuts down.
     results: Vec<PendingResult>,
+    failed_frames: reports::FailedFrames,
     admits: Admission,
     /// The thread that has recorded [work for the host](hosted), until the host has reported on that.
     host_thread: Option<ThreadId>,
@@ -185,6 +187,10 @@ impl Queue {
 
     /// Finishes all work and all tickets, refuses any more, and destroys every native object.
     pub fn shut_down(self: &Arc<Self>) {
+        if self.awaits_reports() {
+            self.state.lock().admits = Admission::Nothing;
+            return;
+        }
         for admission in [Admission::OwnWork, Admission::Nothing] {
             let mut state = self.state.lock();
             if state.admits < admission {

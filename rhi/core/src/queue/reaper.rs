@@ -71,7 +71,7 @@ impl Queue {
         }
         let reaper = &mut state.reaper;
         self.rouse_reaper(reaper, true);
-        if reaper.thread.is_none() {
+        if reaper.thread.is_none() && !self.device.capabilities.never_blocks {
             drop(state);
             _ = self.wait_for(serial, Some(POLL_WAIT));
             waker.wake();

@@ -4,7 +4,7 @@ use super::Queue;
 use crate::device::Progress;
 use crate::device::platform::Stopwatch;
 use parking_lot::Mutex;
-use rhi_shader::{Result, error};
+use rhi_shader::{Error, Result, error};
 use std::time::Duration;
 
 #[derive(Default)]
@@ -21,6 +21,11 @@ impl FrameStatus {
     /// Says what became of the frame, unless that has been said.
     pub fn resolve(&self, outcome: Result<u64>) {
         self.serial.lock().get_or_insert(outcome);
+    }
+
+    /// Says that a submitted frame has turned out to fail.
+    pub(super) fn fail(&self, error: Error) {
+        *self.serial.lock() = Some(Err(error));
     }
 
     pub fn serial(&self) -> Result<u64> {

@@ -288,7 +288,7 @@ impl Queue {
         Chunks::share_among(&self.device, chunks, lanes, |mut lane, chunks| {
             while let Some(chunk) = chunks.next() {
                 lane.swap();
-                self.wait(lane.current().serial)?;
+                self.pace(lane.current().serial)?;
                 let mut draft = self.draft(Some(frame));
                 stage(chunk, &mut lane, &mut draft)?;
                 let block = lane.current().block.clone();

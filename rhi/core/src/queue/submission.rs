@@ -38,7 +38,7 @@ impl Queue {
         }
         state.history.confirm_writes();
         work.confirm_references();
-        self.add_in_flight(serial, work);
+        self.add_in_flight(serial, work, options);
         Ok(serial)
     }
 
@@ -109,7 +109,7 @@ impl Queue {
         };
         sender.send(&mut Steps::default(), Some(serial), &[]);
         if sender.outcome.is_ok() {
-            self.add_in_flight(serial, work);
+            self.add_in_flight(serial, work, SubmitOptions::default());
         } else {
             state.uncovered = Some(work);
         }

@@ -56,6 +56,9 @@ pub struct Capabilities {
     pub starts_early: bool,
     /// Whether only the thread that opened the driver may call it.
     pub single_threaded: bool,
+    /// Whether it cannot wait, as in a browser, and [reports](crate::backend::Driver::report_later) instead. What the CPU
+    /// writes to its buffers takes effect after the work that has been submitted, so staging is reused with no wait.
+    pub never_blocks: bool,
 }
 
 /// The copies and fills that a driver takes. The core lowers all others to those.

@@ -37,7 +37,7 @@ pub use limits::{Limits, MAX_SETS, no_limits};
 pub(crate) use limits::{
     MAX_FRAMES_IN_FLIGHT, MAX_VERTEX_BUFFERS, MAX_VIEWPORTS, WINDOW_FRAMES_IN_FLIGHT,
 };
-pub use options::{Hooks, Options, Report, Settings, settings};
+pub use options::{Hooks, Options, Report, Settings, Suspend, settings};
 pub use sampler::{AddressMode, BorderColor, Filter, SamplerDesc, SamplerState};
 pub use state::{CompareOp, CullMode, FrontFace, StencilFace, StencilOp, StencilState, Topology};
 pub use statistics::{PassTime, Statistics};

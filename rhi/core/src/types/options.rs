@@ -1,9 +1,10 @@
 //! The options with which a device is opened.
 
 use super::{AdapterInfo, Backend, Capabilities, pipeline_cache};
-use raw_window_handle::HasDisplayHandle;
+use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 use rhi_shader::{Feature, Features, Result};
 use std::fmt;
+use std::pin::Pin;
 use std::sync::Arc;
 
 /// How to choose and open a device.
@@ -47,6 +48,19 @@ impl Options {
         /// OpenGL needs this to make swapchains, since its context belongs to one display.
         display(display: impl HasDisplayHandle + Send + Sync + 'static)
             => 0.display = Some(Arc::new(display));
+    }
+
+    /// Names the window that the device will draw to, and so its [display](Self::display) too. A device on WebGL 2
+    /// needs this to make a swapchain, since it belongs to one canvas.
+    #[must_use]
+    pub fn window(
+        mut self,
+        window: impl HasWindowHandle + HasDisplayHandle + Send + Sync + 'static,
+    ) -> Self {
+        let window = Arc::new(window);
+        self.0.display = Some(window.clone());
+        self.0.window = Some(window);
+        self
     }
 
     /// Tries only this adapter, one of those from `rhi::adapters`.
@@ -102,6 +116,7 @@ pub struct Settings {
     pub native_validation: bool,
     pub ignore_environment: bool,
     pub display: Option<Arc<dyn HasDisplayHandle + Send + Sync>>,
+    pub window: Option<Arc<dyn HasWindowHandle + Send + Sync>>,
     pub hooks: Hooks,
     /// The `EGLContext` or `HGLRC` with which a new context shares its objects.
     pub shared_gl_context: Option<u64>,
@@ -141,4 +156,10 @@ pub struct Hooks {
     pub restrict: Option<fn(&mut Capabilities)>,
     /// Optional parts of an API that its backend is to do without.
     pub masked: Vec<&'static str>,
+    /// Awaits a ticket for a call that waits for it, where that would otherwise be refused. A test in a browser can
+    /// suspend itself. The library's own work never uses this.
+    pub suspend: Option<Suspend>,
 }
+
+/// Returns once a future is complete.
+pub type Suspend = fn(Pin<&mut dyn Future<Output = ()>>);

@@ -14,6 +14,7 @@ mod atomics;
 mod barriers;
 mod block_arrays;
 mod blocks;
+mod browser;
 mod built_ins;
 mod coherence;
 mod composites;
@@ -32,6 +33,7 @@ mod matrices;
 mod pairs;
 mod pointers;
 mod precise;
+mod push_constants;
 mod refusal;
 mod resources;
 mod samplers;
@@ -56,6 +58,7 @@ use naga::valid::{Capabilities, ValidationFlags, Validator};
 use rhi_shader::spirv::{Module, Placement};
 use rhi_shader::{Entry, Reflection, Result, Stage, Target, Wgsl};
 
+pub use browser::WGSL_PRELUDE;
 pub use resources::{Aliasing, Binding, StorageAccess};
 pub use textures::{MAX_SPLIT_ELEMENTS, TextureBinding, element_binding, spare_bindings};
 
@@ -73,6 +76,8 @@ pub struct Pipeline<'a> {
     pub attachments: Attachments,
     /// How the device can be told of buffers that overlap, if it can.
     pub aliasing: Option<Aliasing>,
+    /// The bind group whose binding 0 is a uniform buffer with the push constants, on a device that has none.
+    pub push_constant_group: Option<u32>,
 }
 
 /// What decides which outputs of a fragment shader count, and where its samples lie.
@@ -117,6 +122,9 @@ impl PlacedStage<'_> {
         }
         // Subgroup barriers are fitted to each target only in SPIR-V.
         if wgsl.text.contains("subgroupBarrier") {
+            return None;
+        }
+        if pipeline.push_constant_group.is_some() && self.reflection.push_constants.is_some() {
             return None;
         }
         if self.module.is_mended_for_llvmpipe() {
@@ -193,8 +201,13 @@ pub(crate) fn translate_stages(pipeline: &Pipeline<'_>) -> Result<Translation, S
     if let [vertex, fragment] = &mut modules[..] {
         wgsl::match_interpolation(vertex, fragment);
     }
-    for module in &mut modules {
+    for (stage, module) in modules.iter_mut().enumerate() {
         indexed_stores::spell_out(module, pipeline.target);
+        if pipeline.target == Target::WebGpu {
+            let is_from_spirv = pipeline.stages[stage].usable_wgsl(pipeline).is_none();
+            browser::fit(module, is_from_spirv)
+                .map_err(|refusal| StageRefusal { stage, refusal })?;
+        }
         if pipeline.target == Target::WgpuVulkan {
             twins::separate_types(module);
         }
@@ -230,6 +243,9 @@ fn rewrite_stage(
     resources::match_layout(module, &pipeline.sets, pipeline.aliasing);
     block_arrays::split(module, &pipeline.sets)?;
     textures::rewrite(module, &pipeline.sets)?;
+    if let Some(group) = pipeline.push_constant_group {
+        push_constants::move_to_group(module, group);
+    }
     blocks::rewrite(module, pipeline.target)?;
     exchanges::pass_results_through_variables(module);
     arithmetic::rewrite(module, pipeline.target)?;

@@ -6,7 +6,7 @@ use naga::{
 };
 
 /// The span of what has no place in the source.
-pub(super) const NO_SPAN: Span = Span::UNDEFINED;
+pub(crate) const NO_SPAN: Span = Span::UNDEFINED;
 
 pub(crate) type Value = Handle<Expression>;
 
@@ -15,7 +15,7 @@ pub(super) fn unnamed(inner: TypeInner) -> Type {
 }
 
 /// The blocks directly inside a statement.
-pub(super) fn inner_blocks(statement: &mut Statement) -> Vec<&mut Block> {
+pub(crate) fn inner_blocks(statement: &mut Statement) -> Vec<&mut Block> {
     match statement {
         Statement::Block(block) => vec![block],
         Statement::If { accept, reject, .. } => vec![accept, reject],

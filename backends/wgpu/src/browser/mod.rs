@@ -1,0 +1,144 @@
+//! What differs in a browser, on WebGPU and on WebGL 2.
+//!
+//! Nothing may wait there, and WebGPU answers every question later. So `reports` tells the core of errors and finished
+//! work from the event loop, and `mirrors` has fetched each readback by then. `webgl` makes up for what wgpu cannot do
+//! on WebGL 2. A frame draws to an image of the `surface`, which is then drawn to its `canvas`.
+
+mod canvas;
+mod mirrors;
+mod open;
+mod reports;
+mod surface;
+mod webgl;
+
+pub use canvas::Canvas;
+pub use open::BrowserApi;
+pub(crate) use surface::Surface;
+
+use crate::driver::Wgpu;
+use crate::resource::Buffer;
+use parking_lot::Mutex;
+use rhi_core::backend::{Capabilities, Object, Supported, TextureSpec};
+use rhi_core::{Result, TextureFormat};
+use rhi_translate::refused_by_driver;
+use rhi_translate::to_naga::WGSL_PRELUDE;
+use std::ops::Range;
+use std::sync::{OnceLock, Weak};
+use webgl::WebGl;
+use wgpu::{BufferUsages, TextureUsages};
+
+/// No block of a 32-bit program's memory is larger than this.
+const MAX_BUFFER_SIZE: u64 = isize::MAX as u64;
+
+/// The part of a driver that only a browser needs.
+#[derive(Default)]
+pub(crate) struct Browser {
+    /// `None` on WebGPU.
+    webgl: Option<WebGl>,
+    agenda: reports::Agenda,
+    /// What the work since the last serial copies to readback buffers.
+    unfetched: Mutex<Vec<mirrors::Written>>,
+    /// The images of surfaces, which the core wraps and destroys for every frame.
+    surface_images: Mutex<Vec<Weak<wgpu::Texture>>>,
+}
+
+/// What a buffer has in a browser, once it turns out to need it.
+#[derive(Default)]
+pub(crate) struct BufferExtras {
+    mirror: OnceLock<mirrors::Mirror>,
+    index_twin: OnceLock<webgl::IndexTwin>,
+}
+
+impl Browser {
+    pub fn is_webgl(&self) -> bool {
+        self.webgl.is_some()
+    }
+
+    pub fn check_context(&self) -> Result<()> {
+        self.webgl.as_ref().map_or(Ok(()), WebGl::check_alive)
+    }
+
+    pub fn restrict(&self, mut capabilities: Capabilities) -> Capabilities {
+        let limits = &mut capabilities.limits;
+        limits.max_buffer_size = limits.max_buffer_size.min(MAX_BUFFER_SIZE);
+        if let Some(webgl) = &self.webgl {
+            webgl.restrict(&mut capabilities);
+        }
+        capabilities
+    }
+
+    pub fn restrict_format(&self, format: TextureFormat, supported: Supported) -> Supported {
+        match &self.webgl {
+            Some(webgl) => webgl.restrict_format(format, supported),
+            None => supported,
+        }
+    }
+
+    pub fn buffer_usage(&self, usage: BufferUsages) -> BufferUsages {
+        if self.is_webgl() {
+            usage - (BufferUsages::INDEX | BufferUsages::STORAGE | BufferUsages::INDIRECT)
+        } else if usage.contains(BufferUsages::MAP_READ) {
+            mirrors::MIRRORED_USAGE
+        } else {
+            usage
+        }
+    }
+
+    pub fn texture_usage(&self, spec: &TextureSpec, usage: TextureUsages) -> TextureUsages {
+        // With no other usage it is a renderbuffer, which is all that can have samples there.
+        if self.is_webgl() && spec.samples > 1 {
+            TextureUsages::RENDER_ATTACHMENT
+        } else {
+            usage
+        }
+    }
+
+    /// Has to be told of each write by the GPU's copies.
+    pub fn note_write(&self, buffer: &Buffer, bytes: Range<u64>) {
+        if let Some(twin) = buffer.in_browser.index_twin.get() {
+            twin.mark_stale(bytes);
+        } else if !self.is_webgl() && buffer.raw.usage() == mirrors::MIRRORED_USAGE {
+            mirrors::add_written(&mut self.unfetched.lock(), buffer, bytes);
+        }
+    }
+
+    /// WebGPU would leave an object's memory to the garbage collector, which does not know how large that is.
+    pub fn free_at_once(&self, object: &Object<Wgpu>) {
+        let is_surface_image = |texture: &wgpu::Texture| {
+            self.surface_images
+                .lock()
+                .iter()
+                .filter_map(Weak::upgrade)
+                .any(|image| *image == *texture)
+        };
+        match object {
+            _ if self.is_webgl() => {}
+            Object::Buffer(buffer) => buffer.raw.destroy(),
+            Object::Texture(texture) if !is_surface_image(texture) => texture.destroy(),
+            _ => {}
+        }
+    }
+}
+
+impl Wgpu {
+    /// wgpu could write the WGSL, but not with a prelude, and would panic where that fails.
+    pub(crate) fn shader_source(
+        &self,
+        module: naga::Module,
+    ) -> Result<wgpu::ShaderSource<'static>> {
+        use naga::back::wgsl;
+        use naga::valid::{Capabilities, ValidationFlags, Validator};
+        if self.browser.is_webgl() {
+            return Ok(wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module)));
+        }
+        let what = "its shaders cannot be written as WGSL";
+        let info = Validator::new(ValidationFlags::all(), Capabilities::all())
+            .validate(&module)
+            .map_err(|cause| refused_by_driver(what, cause))?;
+        let text = wgsl::write_string(&module, &info, wgsl::WriterFlags::empty())
+            .map_err(|cause| refused_by_driver(what, cause))?;
+        Ok(wgpu::ShaderSource::Wgsl(
+            format!("{WGSL_PRELUDE}{text}").into(),
+        ))
+    }
+}
