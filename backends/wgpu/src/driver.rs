@@ -166,11 +166,13 @@ fn describe_causes(error: &wgpu::Error) -> String {
         Some((_, causes)) => causes,
         None => &text,
     };
-    // A line that starts with "In " names a call of wgpu's, which the user never made.
+    // Most lines that start with "In " name a call of wgpu's, which the user never made.
     let lines: Vec<&str> = causes
         .lines()
         .map(str::trim)
-        .filter(|line| !line.is_empty() && !line.starts_with("In "))
+        .filter(|line| {
+            !line.is_empty() && (!line.starts_with("In ") || line.starts_with("In the "))
+        })
         .collect();
     lines.join(": ")
 }

@@ -145,6 +145,13 @@ impl Wgpu {
         let vertex_reflection = spec.stages[0].reflection;
         let mut attributes = Vec::new();
         for buffer in &state.vertex_buffers {
+            ensure!(
+                buffer.stride > 0
+                    || buffer.attributes.is_empty()
+                    || !self.workarounds.refuses_stride_of_zero,
+                Unsupported,
+                "WebGL 2 has no vertex stride of 0; give the value as a uniform"
+            );
             attributes.push(vertex_attributes(buffer, vertex_reflection)?);
         }
         let mut vertex_buffers = Vec::new();

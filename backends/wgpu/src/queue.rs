@@ -24,11 +24,12 @@ pub(crate) struct InFlight {
 }
 
 /// A query set, with the buffers through which its results reach the CPU.
+#[derive(Clone)]
 pub(crate) struct Queries {
     pub raw: wgpu::QuerySet,
     /// The results are resolved into this buffer first, because wgpu cannot resolve into one that can be mapped.
     resolve_buffer: wgpu::Buffer,
-    readback_buffer: Buffer,
+    pub readback_buffer: Arc<Buffer>,
     /// It counts among the [live sets of timestamps](Wgpu::timestamp_sets), if it is one.
     _share: Option<Arc<()>>,
 }
@@ -57,14 +58,14 @@ impl Wgpu {
             }
             outcome => outcome?,
         }
+        // In a browser a serial becomes complete with its report.
+        if cfg!(target_family = "wasm") {
+            return Ok(());
+        }
         let Some(index) = index else {
             bail!(Driver, "wgpu did not take the frame");
         };
-        // In a browser a serial becomes complete with its report.
-        let Some(serial) = submission
-            .serial
-            .filter(|_| cfg!(not(target_family = "wasm")))
-        else {
+        let Some(serial) = submission.serial else {
             return Ok(());
         };
 
@@ -180,11 +181,11 @@ impl Wgpu {
                 count,
             }),
             resolve_buffer: self.raw_buffer("", size, resolve_usage),
-            readback_buffer: self.new_buffer(&BufferSpec {
+            readback_buffer: Arc::new(self.new_buffer(&BufferSpec {
                 size,
                 backing: Backing::New(Memory::Readback),
                 label: "",
-            }),
+            })),
         })
     }
 
@@ -239,16 +240,19 @@ impl Encoder<'_> {
     pub(crate) fn resolve_queries(&mut self) {
         for &id in &self.written_queries {
             let queries = &self.objects[id];
-            let resolved = &queries.resolve_buffer;
-            let readback = &queries.readback_buffer.raw;
-            self.raw
-                .resolve_query_set(&queries.raw, 0..queries.raw.count(), resolved, 0);
-            self.raw
-                .copy_buffer_to_buffer(resolved, 0, readback, 0, resolved.size());
             #[cfg(target_family = "wasm")]
-            self.driver
-                .browser
-                .note_write(&queries.readback_buffer, 0..resolved.size());
+            if self.driver.browser.resolves_later(queries) {
+                continue;
+            }
+            queries.resolve(&mut self.raw);
         }
+    }
+}
+
+impl Queries {
+    pub fn resolve(&self, encoder: &mut wgpu::CommandEncoder) {
+        let resolved = &self.resolve_buffer;
+        encoder.resolve_query_set(&self.raw, 0..self.raw.count(), resolved, 0);
+        encoder.copy_buffer_to_buffer(resolved, 0, &self.readback_buffer.raw, 0, resolved.size());
     }
 }

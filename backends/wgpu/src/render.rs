@@ -104,6 +104,10 @@ impl Encoder<'_> {
         for &command in commands {
             encoder.encode(command);
         }
+        if self.driver.workarounds.scissors_resolves {
+            let [width, height] = pass.size;
+            encoder.raw.set_scissor_rect(0, 0, width, height);
+        }
         for _ in &self.debug_groups {
             encoder.raw.pop_debug_group();
         }

@@ -231,7 +231,7 @@ impl Wgpu {
             return Ok(());
         }
         #[cfg(target_family = "wasm")]
-        if !self.browser.is_webgl() {
+        if !buffer.raw.usage().contains(BufferUsages::MAP_READ) {
             return buffer.in_browser.read_mirror(offset, bytes);
         }
         let _map_guard = buffer.map_lock.lock();

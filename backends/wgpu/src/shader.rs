@@ -163,14 +163,13 @@ pub(crate) fn built_in_kernel(device: &wgpu::Device, wgsl: &str) -> wgpu::Comput
     })
 }
 
-/// Compiles one of the backend's own graphics pipelines, whose module has one vertex stage.
-pub(crate) fn built_in_drawing(
-    device: &wgpu::Device,
-    module: &wgpu::ShaderModule,
-    fragment_entry_point: &str,
-    target: wgpu::TextureFormat,
-) -> wgpu::RenderPipeline {
-    device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+/// Describes one of the backend's own graphics pipelines, whose module has one vertex stage.
+pub(crate) fn built_in_pipeline_desc<'a>(
+    module: &'a wgpu::ShaderModule,
+    fragment_entry_point: &'a str,
+    targets: &'a [Option<wgpu::ColorTargetState>],
+) -> wgpu::RenderPipelineDescriptor<'a> {
+    wgpu::RenderPipelineDescriptor {
         label: None,
         layout: None,
         vertex: wgpu::VertexState {
@@ -186,9 +185,9 @@ pub(crate) fn built_in_drawing(
             module,
             entry_point: Some(fragment_entry_point),
             compilation_options: Default::default(),
-            targets: &[Some(target.into())],
+            targets,
         }),
         multiview_mask: None,
         cache: None,
-    })
+    }
 }

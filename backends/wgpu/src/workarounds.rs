@@ -12,6 +12,10 @@ pub(crate) struct Workarounds {
     pub avoids_binding_arrays: bool,
     /// On WebGL 2, wgpu makes loose uniforms of push constants, and panics on most of their types.
     pub avoids_immediates: bool,
+    /// On WebGL 2, wgpu resolves only what lies in the last scissor of a pass.
+    pub scissors_resolves: bool,
+    /// WebGL 2 takes a stride of 0 for that of tightly packed vertices.
+    pub refuses_stride_of_zero: bool,
     /// Metal loses the device at 4,096 command buffers that are not submitted, and each pass takes two. So work is
     /// submitted after this many passes, and is never translated ahead.
     pub passes_per_submission: Option<u32>,
@@ -27,6 +31,8 @@ impl Workarounds {
         Self {
             avoids_binding_arrays: adapter.name.contains("SwiftShader"),
             avoids_immediates: cfg!(target_family = "wasm"),
+            scissors_resolves: adapter.backend == wgpu::Backend::Gl,
+            refuses_stride_of_zero: adapter.backend == wgpu::Backend::Gl,
             passes_per_submission: is_metal.then_some(512),
             times_only_work: is_metal,
             max_timestamp_sets: is_metal.then_some(32),

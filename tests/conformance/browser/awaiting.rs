@@ -20,12 +20,13 @@ fn waiting_is_refused(gpu: &Gpu) -> Outcome {
     fails(rhi::open(), refused, &["open_async"]);
     let gpu = plain(gpu, Options::new())?;
     let buffer = gpu.buffer(&[7u32])?;
+    let desc = painter(RGBA8);
     fails(gpu.begin_frame()?.end(), refused, &["submit()?.await"]);
 
     let mut frame = gpu.begin_frame()?;
     let ticket = frame.read_back_buffer::<u32>(&buffer, ..)?;
     let completion = frame.submit()?;
-    let compilation = gpu.new_graphics_pipeline_async(painter(RGBA8));
+    let compilation = gpu.new_graphics_pipeline_async(desc);
     assert!(!ticket.is_ready()?);
     fails(ticket.wait(), refused, &["await"]);
     fails(

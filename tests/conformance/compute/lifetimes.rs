@@ -155,10 +155,6 @@ fn frames_do_not_pile_up(gpu: &Gpu) -> Outcome {
     let (increment, counter) = (gpu.compute(INCREMENT)?, gpu.zeros(1)?);
     let mut most = 0;
     for _ in 0..2000 {
-        // Where submitting never waits, a program keeps this pace by itself.
-        while cfg!(target_family = "wasm") && !gpu.can_submit()? {
-            yield_now();
-        }
         let mut frame = gpu.begin_frame()?;
         frame
             .compute_pass()

@@ -29,7 +29,7 @@ pub fn run(plan: &Plan<'_>) -> ExitCode {
         for &(path, case) in lists.iter().copied().flatten() {
             let run = move || match judge(profile, case) {
                 Ok(None) => Verdict::Passed,
-                Ok(Some(feature)) => Verdict::Skipped(feature.name().into()),
+                Ok(Some(feature)) => Verdict::Skipped(feature.into()),
                 Err(reason) => Verdict::Failed(reason),
             };
             cases.push(rhi::Case {

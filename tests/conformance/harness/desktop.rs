@@ -41,7 +41,7 @@ fn attempt(
     let _turn = profile
         .uses_layer()
         .then(|| LAYER.lock().unwrap_or_else(PoisonError::into_inner));
-    let missing = judge(profile, case)?.map(rhi::Feature::name);
+    let missing = judge(profile, case)?;
     count(profile, |tally| match missing {
         None => tally.passed += 1,
         Some(feature) => *tally.skipped.entry(feature.into()).or_default() += 1,

@@ -166,6 +166,10 @@ impl Gpu {
         self.backend() == Backend::Wgpu && !self.adapter().driver.starts_with("wgpu on Vulkan")
     }
 
+    pub fn is_webgl(&self) -> bool {
+        self.adapter().driver == "wgpu on WebGL 2"
+    }
+
     pub fn need(&self, feature: Feature) -> Outcome {
         self.features().require(feature, "this case")
     }

@@ -19,6 +19,8 @@ pub use rhi::*;
 
 use std::sync::LazyLock;
 
+pub const IN_BROWSER: bool = cfg!(target_family = "wasm");
+
 /// How a case ends. It is skipped if the error is that of a feature which the device reports missing.
 pub type Outcome = Result<()>;
 pub type Case = (&'static str, fn(&Gpu) -> Outcome);
@@ -67,12 +69,16 @@ pub type Plan<'a> = [(&'a [Backend], &'a [&'a [Case]])];
 fn judge(
     profile: &'static Profile,
     case: fn(&Gpu) -> Outcome,
-) -> std::result::Result<Option<Feature>, String> {
+) -> std::result::Result<Option<&'static str>, String> {
     let gpu = Gpu::lease(profile).map_err(|error| error.to_string())?;
     let missing = match case(&gpu).and_then(|()| gpu.wait_idle()) {
         Ok(()) => None,
         Err(error) => match error.kind() {
-            ErrorKind::MissingFeature(feature) if !gpu.has(feature) => Some(feature),
+            ErrorKind::MissingFeature(feature) if !gpu.has(feature) => Some(feature.name()),
+            // WebGL 2 has fewer formats than cases may otherwise count on.
+            ErrorKind::Unsupported if gpu.is_webgl() && error.to_string().contains(" lacks ") => {
+                Some("a use of a format")
+            }
             kind => {
                 return Err(format!(
                     "{kind:?}: {error}\n{}",

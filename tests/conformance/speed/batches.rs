@@ -158,7 +158,8 @@ fn no_threads_are_needed(gpu: &Gpu) -> Outcome {
     let watched = Watched::with_options(gpu, gpu.options().max_threads(0))?;
     let gpu = &watched.gpu;
     let compilation = gpu.new_graphics_pipeline_async(painter(RGBA8));
-    assert!(compilation.is_ready());
+    // A browser compiles in the background by itself.
+    assert!(compilation.is_ready() || IN_BROWSER);
     compilation.wait()?;
     let bytes = pattern(1, STREAMED);
     let buffer = gpu.buffer(&bytes)?;

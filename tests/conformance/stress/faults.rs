@@ -234,9 +234,15 @@ fn an_oversized_allocation(gpu: &Gpu) -> Outcome {
         .into_iter()
         .chain([layers])
     {
-        let error = gpu
-            .new_texture(TextureDesc::new_2d(TextureFormat::Rgba32Float, side, side).array(layers))
-            .unwrap_err();
+        let mut made = gpu
+            .new_texture(TextureDesc::new_2d(TextureFormat::Rgba32Float, side, side).array(layers));
+        // A browser says so only with the next frame.
+        if IN_BROWSER && let Ok(texture) = &made {
+            made = gpu
+                .texels::<u8>(texture.region().layer(0).rect(0, 0, 1, 1))
+                .and(made);
+        }
+        let error = made.unwrap_err();
         assert!(
             [ErrorKind::OutOfMemory, ErrorKind::LimitExceeded].contains(&error.kind()),
             "{error:?}"
@@ -252,7 +258,9 @@ fn an_oversized_allocation(gpu: &Gpu) -> Outcome {
     assert!(
         messages
             .iter()
-            .all(|message| message.contains("OUT_OF_MEMORY") || message.contains("Out of memory")),
+            .all(|message| message.contains("OUT_OF_MEMORY")
+                || message.contains("Out of memory")
+                || message.contains("out of memory")),
         "{messages:?}"
     );
     assert_eq!(gpu.picture(&gpu.texture_of("RG")?)?, "RG");

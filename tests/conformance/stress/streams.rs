@@ -314,11 +314,14 @@ fn a_kept_readback_fails_only_the_frames_that_overwrite_it(gpu: &Gpu) -> Outcome
 
     device.failing_after(0, || gpu.frame(|_| Ok(())))?;
     let overwrite = || gpu.frame(|frame| frame.fill_buffer(&buffer, 0));
-    fails(
-        device.failing_after(0, overwrite),
-        ErrorKind::OutOfMemory,
-        &[],
-    );
+    // In a browser the readback has been copied with its own frame.
+    if !IN_BROWSER {
+        fails(
+            device.failing_after(0, overwrite),
+            ErrorKind::OutOfMemory,
+            &[],
+        );
+    }
 
     overwrite()?;
     assert!(holds_only(&readback.wait()?, &[OLD]));

@@ -1,14 +1,14 @@
-//! Readbacks on WebGPU, where mapping a buffer takes a wait and keeps all other work from using it.
+//! Readbacks in a browser, where mapping a buffer takes a wait and keeps all other work from using it.
 //!
 //! So a readback buffer is never mapped, and has a *mirror* in the program's memory. What a submission has copied to
 //! such buffers is copied on to new ones, which are mapped and brought to the mirrors before the serial is complete.
 
 use super::BufferExtras;
-use crate::driver::Wgpu;
+use crate::queue::Queries;
 use crate::resource::Buffer;
 use futures_channel::oneshot;
 use parking_lot::Mutex;
-use rhi_core::{ErrorKind, Result, error};
+use rhi_core::{Result, ensure, error};
 use std::ops::Range;
 use std::sync::Arc;
 use wgpu::BufferUsages;
@@ -46,6 +46,11 @@ pub(super) fn add_written(list: &mut Vec<Written>, buffer: &Buffer, bytes: Range
     }
 }
 
+pub(super) fn add_results(list: &mut Vec<Written>, queries: &Queries) {
+    let buffer = &queries.readback_buffer;
+    add_written(list, buffer, 0..buffer.raw.size());
+}
+
 impl BufferExtras {
     pub fn read_mirror(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
         let mirror = self.mirror.get_or_init(Mirror::default).lock();
@@ -59,58 +64,71 @@ impl BufferExtras {
     }
 }
 
-/// Bytes on their way to a mirror.
+/// Copies of written bytes, on their way to the mirrors.
+pub(super) struct Fetches {
+    device: wgpu::Device,
+    copies: Vec<Fetch>,
+}
+
 struct Fetch {
     written: Written,
     mappable: wgpu::Buffer,
-    mapped: oneshot::Receiver<std::result::Result<(), wgpu::BufferAsyncError>>,
 }
 
-impl Wgpu {
-    /// Starts to fetch what has been submitted since the last call. Awaiting the result fills the mirrors.
-    pub(super) fn fetch_readbacks(&self) -> impl Future<Output = Result<()>> + use<> {
-        let unfetched = std::mem::take(&mut *self.browser.unfetched.lock());
-        let mut fetches = Ok(Vec::new());
-        if !unfetched.is_empty() {
-            fetches = self.checked(ErrorKind::Driver, || self.start_fetches(unfetched));
+impl Fetches {
+    /// Submits the copies after what `encoder` holds.
+    pub fn submit(
+        device: &wgpu::Device,
+        queue: &wgpu::Queue,
+        mut encoder: wgpu::CommandEncoder,
+        unfetched: Vec<Written>,
+    ) -> Self {
+        let mut copies = Vec::new();
+        for written in unfetched {
+            let Range { start, end } = written.bytes;
+            let mappable = device.create_buffer(&wgpu::BufferDescriptor {
+                label: None,
+                size: end - start,
+                usage: BufferUsages::MAP_READ | BufferUsages::COPY_DST,
+                mapped_at_creation: false,
+            });
+            encoder.copy_buffer_to_buffer(&written.buffer, start, &mappable, 0, end - start);
+            copies.push(Fetch { written, mappable });
         }
-        async move {
-            for fetch in fetches? {
-                fetch.finish().await?;
-            }
-            Ok(())
+        queue.submit([encoder.finish()]);
+        Self {
+            device: device.clone(),
+            copies,
         }
     }
 
-    fn start_fetches(&self, unfetched: Vec<Written>) -> Vec<Fetch> {
-        let mut encoder = self.device.create_command_encoder(&Default::default());
-        let mut fetches = Vec::new();
-        for written in unfetched {
-            let Range { start, end } = written.bytes;
-            let mappable = self.raw_buffer("", end - start, BufferUsages::MAP_READ);
-            encoder.copy_buffer_to_buffer(&written.buffer, start, &mappable, 0, end - start);
-            let (sender, mapped) = oneshot::channel();
-            encoder.map_buffer_on_submit(&mappable, wgpu::MapMode::Read, .., move |outcome| {
-                _ = sender.send(outcome)
-            });
-            fetches.push(Fetch {
-                written,
-                mappable,
-                mapped,
-            });
+    /// Maps the copies, and fills the mirrors. On WebGL 2 this stalls unless the copies are complete.
+    pub async fn finish(self) -> Result<()> {
+        let mut answers = Vec::new();
+        for fetch in &self.copies {
+            let (sender, answer) = oneshot::channel();
+            fetch
+                .mappable
+                .map_async(wgpu::MapMode::Read, .., move |outcome| {
+                    _ = sender.send(outcome)
+                });
+            answers.push(answer);
         }
-        self.queue.submit([encoder.finish()]);
-        fetches
+        _ = self.device.poll(wgpu::PollType::Poll);
+        for (fetch, answer) in self.copies.into_iter().zip(answers) {
+            ensure!(
+                answer.await == Ok(Ok(())),
+                Driver,
+                "the browser could not map a readback"
+            );
+            fetch.fill_mirror()?;
+        }
+        Ok(())
     }
 }
 
 impl Fetch {
-    async fn finish(self) -> Result<()> {
-        let unmapped = || error!(Driver, "the browser could not map a readback");
-        self.mapped
-            .await
-            .map_err(|_| unmapped())?
-            .map_err(|_| unmapped())?;
+    fn fill_mirror(self) -> Result<()> {
         let bytes = self.written.bytes.start as usize..self.written.bytes.end as usize;
         let mut mirror = self.written.mirror.lock();
         if let Some(missing) = bytes.end.checked_sub(mirror.len()) {
@@ -119,8 +137,11 @@ impl Fetch {
                 .map_err(|_| error!(OutOfMemory, "the page has no room for a readback"))?;
             mirror.resize(bytes.end, 0);
         }
-        let view = self.mappable.get_mapped_range(..).map_err(|_| unmapped())?;
-        mirror[bytes.clone()].copy_from_slice(&view[..bytes.len()]);
+        let view = self
+            .mappable
+            .get_mapped_range(..)
+            .map_err(|cause| error!(Driver, "{cause}"))?;
+        mirror[bytes].copy_from_slice(&view);
         drop(view);
         self.mappable.destroy();
         Ok(())

@@ -16,6 +16,7 @@ pub use open::BrowserApi;
 pub(crate) use surface::Surface;
 
 use crate::driver::Wgpu;
+use crate::queue::Queries;
 use crate::resource::Buffer;
 use parking_lot::Mutex;
 use rhi_core::backend::{Capabilities, Object, Supported, TextureSpec};
@@ -38,6 +39,8 @@ pub(crate) struct Browser {
     agenda: reports::Agenda,
     /// What the work since the last serial copies to readback buffers.
     unfetched: Mutex<Vec<mirrors::Written>>,
+    /// The queries of that work, on WebGL 2.
+    unresolved: Mutex<Vec<Queries>>,
     /// The images of surfaces, which the core wraps and destroys for every frame.
     surface_images: Mutex<Vec<Weak<wgpu::Texture>>>,
 }
@@ -75,10 +78,10 @@ impl Browser {
     }
 
     pub fn buffer_usage(&self, usage: BufferUsages) -> BufferUsages {
-        if self.is_webgl() {
-            usage - (BufferUsages::INDEX | BufferUsages::STORAGE | BufferUsages::INDIRECT)
-        } else if usage.contains(BufferUsages::MAP_READ) {
+        if usage.contains(BufferUsages::MAP_READ) {
             mirrors::MIRRORED_USAGE
+        } else if self.is_webgl() {
+            usage - (BufferUsages::INDEX | BufferUsages::STORAGE | BufferUsages::INDIRECT)
         } else {
             usage
         }
@@ -88,6 +91,9 @@ impl Browser {
         // With no other usage it is a renderbuffer, which is all that can have samples there.
         if self.is_webgl() && spec.samples > 1 {
             TextureUsages::RENDER_ATTACHMENT
+        } else if self.is_webgl() && spec.format.has_depth() {
+            // Depth is copied and read by drawing.
+            usage | TextureUsages::TEXTURE_BINDING
         } else {
             usage
         }
@@ -97,9 +103,19 @@ impl Browser {
     pub fn note_write(&self, buffer: &Buffer, bytes: Range<u64>) {
         if let Some(twin) = buffer.in_browser.index_twin.get() {
             twin.mark_stale(bytes);
-        } else if !self.is_webgl() && buffer.raw.usage() == mirrors::MIRRORED_USAGE {
+        } else if buffer.raw.usage() == mirrors::MIRRORED_USAGE {
             mirrors::add_written(&mut self.unfetched.lock(), buffer, bytes);
         }
+    }
+
+    /// Has to be told of queries that are about to be resolved. Says whether that has to wait until their work is done.
+    pub fn resolves_later(&self, queries: &Queries) -> bool {
+        if self.is_webgl() {
+            self.unresolved.lock().push(queries.clone());
+        } else {
+            mirrors::add_results(&mut self.unfetched.lock(), queries);
+        }
+        self.is_webgl()
     }
 
     /// WebGPU would leave an object's memory to the garbage collector, which does not know how large that is.
@@ -124,11 +140,12 @@ impl Wgpu {
     /// wgpu could write the WGSL, but not with a prelude, and would panic where that fails.
     pub(crate) fn shader_source(
         &self,
-        module: naga::Module,
+        mut module: naga::Module,
     ) -> Result<wgpu::ShaderSource<'static>> {
         use naga::back::wgsl;
         use naga::valid::{Capabilities, ValidationFlags, Validator};
         if self.browser.is_webgl() {
+            webgl::pad_uniform_blocks(&mut module);
             return Ok(wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module)));
         }
         let what = "its shaders cannot be written as WGSL";

@@ -1,6 +1,7 @@
 //! Gathers a browser's late answers in the order of the calls, and reports them to the core.
 
 use super::Browser;
+use super::mirrors::{Fetches, add_results};
 use crate::driver::Wgpu;
 use js_sys::Promise;
 use js_sys::futures::{JsFuture, future_to_promise};
@@ -110,6 +111,47 @@ impl Browser {
 }
 
 impl Wgpu {
+    /// Gives a future of the end of all work so far, with its readbacks in their mirrors.
+    fn end_of_work(&self) -> impl Future<Output = Result<()>> + use<> {
+        let device = self.device.clone();
+        let queue = self.queue.clone();
+        let unfetched = std::mem::take(&mut *self.browser.unfetched.lock());
+        let unresolved = std::mem::take(&mut *self.browser.unresolved.lock());
+        let fetch = || {
+            Fetches::submit(
+                &device,
+                &queue,
+                device.create_command_encoder(&Default::default()),
+                unfetched,
+            )
+        };
+        let fetches = self.checked(ErrorKind::Driver, fetch);
+        let webgl_end = self.browser.webgl.as_ref().map(|webgl| webgl.end_of_work());
+        let (sender, is_done) = futures_channel::oneshot::channel();
+        queue.on_submitted_work_done(move || _ = sender.send(()));
+        async move {
+            match webgl_end {
+                Some(end) => end.await?,
+                None => _ = is_done.await,
+            }
+            fetches?.finish().await?;
+            if unresolved.is_empty() {
+                return Ok(());
+            }
+            // WebGL gives no result of a query before the event loop has turned.
+            next_turn().await;
+            let mut encoder = device.create_command_encoder(&Default::default());
+            let mut results = Vec::new();
+            for queries in &unresolved {
+                queries.resolve(&mut encoder);
+                add_results(&mut results, queries);
+            }
+            Fetches::submit(&device, &queue, encoder, results)
+                .finish()
+                .await
+        }
+    }
+
     pub(crate) fn schedule_report(&self, subject: Subject, report: Box<dyn FnOnce(Result<()>)>) {
         let agenda = &self.browser.agenda;
         let errors = agenda.errors.clone();
@@ -119,27 +161,11 @@ impl Wgpu {
                 report(error.map_or(Ok(()), Err));
             });
         };
-        let fetched = self.fetch_readbacks();
-        let (sender, is_done) = futures_channel::oneshot::channel();
-        self.queue
-            .on_submitted_work_done(move || _ = sender.send(()));
-        let webgl_end = self.browser.webgl.as_ref().map(|webgl| webgl.end_of_work());
-        let device = self.device.clone();
+        let end = self.end_of_work();
         let loss_reason = self.loss_reason.clone();
         let completed_serial = self.completed_serial.clone();
         agenda.add(async move {
-            let outcome = match webgl_end {
-                Some(end) => {
-                    let outcome = end.await;
-                    // This lets wgpu free what the work held.
-                    _ = device.poll(wgpu::PollType::Poll);
-                    outcome
-                }
-                None => {
-                    _ = is_done.await;
-                    fetched.await
-                }
-            };
+            let outcome = end.await;
             let mut outcome = errors.lock().take_for_work().map_or(outcome, Err);
             if outcome.is_err() {
                 // The news of a loss may come just after the errors that it causes.

@@ -6,7 +6,7 @@
 use super::canvas::AnyCanvas;
 use crate::convert;
 use crate::driver::Wgpu;
-use crate::shader::built_in;
+use crate::shader::{built_in, built_in_pipeline_desc};
 use rhi_core::backend::{NextImage, SurfaceSpec, Window, window_support};
 use rhi_core::{
     AlphaMode, ColorSpace, PresentMode, Result, TextureFormat, WindowSupport, bail, ensure,
@@ -109,12 +109,12 @@ impl Wgpu {
         let text = format!(
             "const IS_SRGB = {is_srgb}; const IS_STRAIGHT = {is_straight}; const IS_OPAQUE = {is_opaque};{SHADERS}"
         );
-        crate::shader::built_in_drawing(
-            &self.device,
-            &built_in(&self.device, &text),
+        let module = built_in(&self.device, &text);
+        self.device.create_render_pipeline(&built_in_pipeline_desc(
+            &module,
             "show",
-            target,
-        )
+            &[Some(target.into())],
+        ))
     }
 }
 

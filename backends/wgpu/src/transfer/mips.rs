@@ -1,7 +1,7 @@
 //! Generates mip levels by drawing, since wgpu has no scaling copy.
 
 use crate::commands::Encoder;
-use crate::shader::built_in_drawing;
+use crate::shader::built_in_pipeline_desc;
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use wgpu::{TextureUsages, TextureViewDimension};
@@ -75,7 +75,12 @@ impl Downsampler {
         } else {
             "from_image"
         };
-        built_in_drawing(device, &self.module, fragment_entry_point, key.format)
+        let targets = [Some(key.format.into())];
+        device.create_render_pipeline(&built_in_pipeline_desc(
+            &self.module,
+            fragment_entry_point,
+            &targets,
+        ))
     }
 
     /// Makes the bind group through which `pipeline` samples `source`.

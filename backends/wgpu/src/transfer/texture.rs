@@ -6,7 +6,7 @@ use rhi_core::backend::{Aspect, Span, TextureBox};
 use wgpu::{Extent3d, TexelCopyBufferInfo, TexelCopyBufferLayout, TexelCopyTextureInfo};
 
 impl<'a> Encoder<'a> {
-    pub(crate) fn write_texels(&mut self, from: Span, stride: u32, to: TextureBox) {
+    pub(super) fn write_texels(&mut self, from: Span, stride: u32, to: TextureBox) {
         let rows = self.rows(from, stride, to);
         let corner = self.corner(to);
         self.raw.copy_buffer_to_texture(rows, corner, extent(to));

@@ -242,7 +242,7 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
     /// Destroys an object. Any thread may call this on any driver.
     ///
     /// # Safety
-    /// Neither the GPU nor another thread is using the object.
+    /// No other thread is using the object. Nor is the GPU, unless the driver never blocks.
     unsafe fn destroy(&self, object: Object<Self>);
 
     /// Frees what the driver keeps for reuse, except what the GPU is using. Any thread may call this on any driver.

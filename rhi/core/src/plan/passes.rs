@@ -8,6 +8,7 @@ use crate::backend::{
     Access, Barrier, Command, Layout, Payload, Span, TextureBox, Transfer, ViewId, ViewSpec,
 };
 use crate::record::{AttachedTexture, RecordedPass};
+use crate::types::FormatUses;
 use crate::types::TextureSpec;
 use rhi_shader::Result;
 use rustc_hash::FxHashMap;
@@ -40,6 +41,10 @@ impl Lowering<'_> {
             && let Some(attachment) = &mut recorded.pass.depth_stencil
             && !self.scratch.capabilities().samples_read_only_depth
         {
+            let can_copy = depth.texture.check_format_allows(FormatUses::COPY);
+            can_copy.map_err(|error| {
+                error.about("this device samples a read-only depth attachment only by a copy")
+            })?;
             attachment.view = self.copy_depth(depth)?;
         }
         Ok(())

@@ -72,7 +72,11 @@ impl Queue {
     }
 
     fn retire_locked(&self) {
-        let completed = self.device.progress.completed();
+        let completed = if self.device.capabilities.never_blocks {
+            u64::MAX
+        } else {
+            self.device.progress.completed()
+        };
         loop {
             let oldest = self
                 .in_flight

@@ -57,7 +57,8 @@ pub struct Capabilities {
     /// Whether only the thread that opened the driver may call it.
     pub single_threaded: bool,
     /// Whether it cannot wait, as in a browser, and [reports](crate::backend::Driver::report_later) instead. What the CPU
-    /// writes to its buffers takes effect after the work that has been submitted, so staging is reused with no wait.
+    /// writes to its buffers takes effect after the work that has been submitted, and it keeps what the GPU is
+    /// using by itself. So the core lets go of work once that is submitted, and reuses its staging with no wait.
     pub never_blocks: bool,
 }
 

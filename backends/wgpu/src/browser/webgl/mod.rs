@@ -1,7 +1,8 @@
 //! WebGL 2. wgpu offers more there than it can do, and asks WebGL neither for errors nor whether its context is lost.
 //!
-//! This file takes away what cannot work, and asks. `indices` and `transfers` make up for the rest.
+//! This file takes away what cannot work, and asks. `depth`, `indices` and `transfers` make up for the rest.
 
+mod depth;
 mod indices;
 mod transfers;
 
@@ -19,7 +20,8 @@ use wasm_bindgen::JsCast;
 use web_sys::WebGl2RenderingContext as Gl;
 
 /// What wgpu has on its other APIs, and so does not report.
-const LACKING: [Feature; 7] = [
+const LACKING: [Feature; 8] = [
+    Feature::SampleShading,
     Feature::MultisampleTextures,
     Feature::TextureViews,
     Feature::StencilSampling,
@@ -39,6 +41,7 @@ pub(super) struct WebGl {
     pub canvas: AnyCanvas,
     pub surface: Arc<wgpu::Surface<'static>>,
     gl: Gl,
+    depth_reader: depth::DepthReader,
     has_first_provoking_vertex: bool,
 }
 
@@ -58,6 +61,7 @@ impl WebGl {
             canvas,
             surface,
             gl,
+            depth_reader: Default::default(),
             has_first_provoking_vertex,
         })
     }
@@ -99,10 +103,13 @@ impl WebGl {
         if matches!(format, TextureFormat::Bgra8Unorm | TextureFormat::Bgra8Srgb) {
             return Supported::default();
         }
-        // wgpu reads a texture by making it the colour of a framebuffer.
-        let is_readable = supported.uses.contains(FormatUses::RENDER_TARGET) && !format.has_depth();
-        if !is_readable {
+        // wgpu reads a texture by attaching it to a framebuffer.
+        if !supported.uses.contains(FormatUses::RENDER_TARGET) {
             supported.uses -= FormatUses::COPY | FormatUses::READBACK;
+        }
+        // Depth is copied by drawing, and a shader cannot see a stencil.
+        if format.has_stencil() {
+            supported.uses -= FormatUses::COPY;
         }
         supported.uses -= FormatUses::STORAGE | FormatUses::STORAGE_READ_WRITE;
         supported
@@ -132,6 +139,22 @@ impl WebGl {
                     )
                 }
             }
+        }
+    }
+}
+
+/// wgpu wants the size of every uniform block to be a multiple of 16 there.
+pub(super) fn pad_uniform_blocks(module: &mut naga::Module) {
+    for (_, global) in module.global_variables.iter() {
+        let mut block = module.types[global.ty].clone();
+        if global.space == naga::AddressSpace::Uniform
+            && let naga::TypeInner::Struct { span, .. } = &mut block.inner
+            && *span % 16 != 0
+        {
+            *span = span.next_multiple_of(16);
+            // Two types may not become equal.
+            block.name = Some(format!("Block{}", global.ty.index()));
+            module.types.replace(global.ty, block);
         }
     }
 }

@@ -24,6 +24,12 @@ impl Encoder<'_> {
             Transfer::MoveBytes { buffer, size, .. } => {
                 self.move_bytes_on_cpu(&self.objects[buffer], size)
             }
+            Transfer::Read { from, to, stride } if from.format.has_depth() => {
+                self.read_depth(from, to, stride)
+            }
+            Transfer::CopyTexture { from, to } if from.format.has_depth() => {
+                self.copy_depth(from, to)
+            }
             Transfer::Read { from, to, stride } if self.has_layers(from) => {
                 self.read_layers(from, to, stride)
             }
@@ -78,7 +84,7 @@ impl Encoder<'_> {
         )
     }
 
-    fn plain_texture(
+    pub(super) fn plain_texture(
         &self,
         format: wgpu::TextureFormat,
         size: wgpu::Extent3d,
@@ -107,30 +113,49 @@ impl Encoder<'_> {
     fn read_layers(&mut self, from: TextureBox, to: Span, stride: u32) {
         let size = crate::transfer::extent(from.layer(0));
         let plain = self.plain_texture(convert::format(from.format), size, 1);
-        for index in 0..from.size[2] {
-            let layer = from.layer(index);
-            self.raw
-                .copy_texture_to_texture(self.corner(layer), plain.as_image_copy(), size);
-            let start =
-                to.skip(u64::from(index) * u64::from(stride) * u64::from(from.layer_rows()));
-            self.raw.copy_texture_to_buffer(
+        for layer in 0..from.size[2] {
+            self.raw.copy_texture_to_texture(
+                self.corner(from.layer(layer)),
                 plain.as_image_copy(),
-                self.rows(start, stride, layer),
                 size,
             );
+            self.read_layer_from(&plain, from, layer, to, stride);
         }
     }
 
-    /// WebGL takes compressed blocks only with no gaps between their rows.
+    /// Reads a plain texture in the place of one layer of some texels.
+    pub(super) fn read_layer_from(
+        &mut self,
+        plain: &wgpu::Texture,
+        texels: TextureBox,
+        layer: u32,
+        to: Span,
+        stride: u32,
+    ) {
+        let start = to.skip(u64::from(layer) * u64::from(stride) * u64::from(texels.layer_rows()));
+        let rows = self.rows(start, stride, texels.layer(layer));
+        self.raw
+            .copy_texture_to_buffer(plain.as_image_copy(), rows, plain.size());
+    }
+
+    /// WebGL takes compressed blocks only with no gaps between their rows, and wgpu has to be told the stride of even one.
     fn write_block_rows(&mut self, from: Span, stride: u32, to: TextureBox) {
-        if stride == to.row_bytes() {
-            return self.write_texels(from, stride, to);
-        }
-        for band in to.bands(stride, stride.into()) {
-            self.write_texels(
+        let rows_at_once = if stride == to.row_bytes() {
+            to.layer_rows()
+        } else {
+            1
+        };
+        for band in to.bands(stride, u64::from(rows_at_once) * u64::from(stride)) {
+            let mut rows = self.rows(
                 from.skip(band.first_row * u64::from(stride)),
                 stride,
                 band.texels,
+            );
+            rows.layout.bytes_per_row = Some(to.row_bytes());
+            self.raw.copy_buffer_to_texture(
+                rows,
+                self.corner(band.texels),
+                crate::transfer::extent(band.texels),
             );
         }
     }
