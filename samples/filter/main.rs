@@ -1,7 +1,9 @@
 //! Inks the edges in a PNG or JPEG picture with a compute shader: `filter INPUT [OUTPUT]`.
 
+mod ink;
+
 use image::{DynamicImage, ImageDecoder, ImageReader, ImageResult, RgbaImage};
-use rhi::{Binding, Stage, TextureDesc, TextureFormat, TextureUsage, bake};
+use rhi::{Stage, bake};
 use rhi_samples::{Outcome, report, save_png};
 use std::path::{Path, PathBuf};
 
@@ -15,33 +17,15 @@ fn run() -> Outcome {
         .next()
         .ok_or("name a picture: filter INPUT [OUTPUT]")?;
     let picture = load_upright(&input).map_err(|error| format!("{}: {error}", input.display()))?;
-    let (width, height) = picture.dimensions();
+    let size = picture.dimensions().into();
 
     let rhi = rhi::open()?;
-    let ink = rhi.new_compute_pipeline(&bake::glsl(Stage::Compute, include_str!("ink.comp"))?)?;
-    let desc =
-        TextureDesc::new_2d(TextureFormat::Rgba8Unorm, width, height).usage(TextureUsage::STORAGE);
-    let (original, inked) = (
-        rhi.new_texture_with(desc.clone(), &picture)?,
-        rhi.new_texture(desc)?,
-    );
-    let bindings = rhi.new_shader_resource_bindings([
-        Binding::texture(0, &original),
-        Binding::texture(1, &inked),
-    ])?;
-
-    let mut frame = rhi.begin_offscreen_frame()?;
-    frame
-        .compute_pass()
-        .set_pipeline(&ink)
-        .set_shader_resources(&bindings)
-        .dispatch_threads(width, height, 1)?;
-    let pixels = frame.read_back_texture::<u8>(&inked)?;
-    frame.end()?;
+    let shader = bake::glsl(Stage::Compute, include_str!("ink.comp"))?;
+    let pixels = ink::ink(&rhi, &shader, size, &picture)?.wait()?;
     save_png(
         paths.next().unwrap_or_else(|| "filtered.png".into()),
-        [width, height],
-        &pixels.wait()?,
+        size,
+        &pixels,
     )
 }
 

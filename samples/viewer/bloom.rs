@@ -1,10 +1,11 @@
 //! The glow around what is bright, and the way from linear light to a display.
 
-use crate::shaders::{Effect, HDR, covering};
+use crate::effect::{Effect, HDR};
 use rhi::{
-    Binding, Blend, Filter, Recorder, RenderTarget, Result, Rhi, Sampler, Texture, TextureDesc,
-    TextureFormat, TextureUsage,
+    Blend, Filter, GraphicsPipelineDesc, Recorder, RenderTarget, Result, Rhi, Sampler, Texture,
+    TextureDesc, TextureFormat, TextureUsage,
 };
+use rhi_sample_shaders::{spread, tone_map};
 
 const STEPS: u32 = 6;
 /// The share of the light that is spread.
@@ -23,12 +24,9 @@ impl Bloom {
         Ok(Self {
             spread: Effect::new(
                 rhi,
-                covering(include_str!("shaders/spread.frag"), HDR)?.blend(Blend::ADD),
+                GraphicsPipelineDesc::new(&spread::shader()?, HDR).blend(Blend::ADD),
             )?,
-            tone_map: Effect::new(
-                rhi,
-                covering(include_str!("shaders/tone_map.frag"), output)?,
-            )?,
+            tone_map: Effect::new(rhi, GraphicsPipelineDesc::new(&tone_map::shader()?, output))?,
             sampler: rhi.new_sampler(Filter::Linear)?,
             chain: Vec::new(),
         })
@@ -51,28 +49,23 @@ impl Bloom {
             recorder.blit(&pair[0], &pair[1], Filter::Linear)?;
         }
         for pair in self.chain[1..].windows(2).rev() {
-            let inputs = rhi.new_shader_resource_bindings([Binding::sampled_texture(
-                "smaller",
-                &pair[1],
-                &self.sampler,
-            )])?;
-            self.spread.run(
-                recorder,
-                &RenderTarget::new().color(&pair[0]),
-                &inputs,
-                [0.0; 2],
-            )?;
+            let inputs = spread::Set0 {
+                smaller: (pair[1].view(), &self.sampler),
+            };
+            let target = RenderTarget::new().color(&pair[0]);
+            self.spread
+                .run(recorder, &target, &inputs.create(rhi)?, &())?;
         }
-        let inputs = rhi.new_shader_resource_bindings([
-            Binding::sampled_texture("light", &self.chain[0], &self.sampler),
-            Binding::sampled_texture("glow", &self.chain[1], &self.sampler),
-        ])?;
-        let shares = [1.0 - STRENGTH, STRENGTH / STEPS as f32];
-        self.tone_map.run(
-            recorder,
-            &RenderTarget::new().color(output),
-            &inputs,
-            shares,
-        )
+        let inputs = tone_map::Set0 {
+            light: (self.chain[0].view(), &self.sampler),
+            glow: (self.chain[1].view(), &self.sampler),
+        };
+        let shares = tone_map::PushConstants {
+            of_light: 1.0 - STRENGTH,
+            of_glow: STRENGTH / STEPS as f32,
+        };
+        let target = RenderTarget::new().color(output);
+        self.tone_map
+            .run(recorder, &target, &inputs.create(rhi)?, &shares)
     }
 }

@@ -1,12 +1,13 @@
 //! The light that comes from far away, as cubes that are blurred for each roughness.
 
-use crate::shaders::{Effect, HDR, covering};
+use crate::effect::{Effect, HDR};
 use glam::Vec3;
 use image::{Rgba, Rgba32FImage};
 use rhi::{
-    AddressMode, Binding, Filter, RenderTarget, Result, Rhi, SamplerDesc, Texture, TextureDesc,
-    TextureFormat, TextureUsage,
+    AddressMode, Filter, GraphicsPipelineDesc, RenderTarget, Result, Rhi, SamplerDesc, Texture,
+    TextureDesc, TextureFormat, TextureUsage,
 };
+use rhi_sample_shaders::prefilter::{self, PushConstants};
 use std::f32::consts::{PI, TAU};
 
 /// The `REFLECTION_LEVELS` of `common.glsl`.
@@ -37,12 +38,12 @@ impl Environment {
             AddressMode::ClampToEdge,
             AddressMode::ClampToEdge,
         );
-        let inputs = rhi.new_shader_resource_bindings([Binding::sampled_texture(
-            "panorama",
-            &panorama,
-            &rhi.new_sampler(sampler)?,
-        )])?;
-        let prefilter = Effect::new(rhi, covering(include_str!("shaders/prefilter.frag"), HDR)?)?;
+        let sampler = rhi.new_sampler(sampler)?;
+        let inputs = prefilter::Set0 {
+            panorama: (panorama.view(), &sampler),
+        }
+        .create(rhi)?;
+        let prefilter = Effect::new(rhi, GraphicsPipelineDesc::new(&prefilter::shader()?, HDR))?;
         let cube = |side| {
             TextureDesc::new_cube(HDR, side)
                 .usage(TextureUsage::SAMPLED | TextureUsage::RENDER_TARGET)
@@ -54,12 +55,16 @@ impl Environment {
         frame.blit(&floats, &panorama, Filter::Nearest)?;
         frame.generate_mips(&panorama)?;
         for face in 0..6 {
+            let constants = |roughness| PushConstants {
+                face: face as f32,
+                roughness,
+            };
             let target = RenderTarget::new().color(irradiance.view().layer(face));
-            prefilter.run(&mut frame, &target, &inputs, [face as f32, DIFFUSE])?;
+            prefilter.run(&mut frame, &target, &inputs, &constants(DIFFUSE))?;
             for level in 0..REFLECTION_LEVELS {
                 let target = RenderTarget::new().color(reflections.view().layer(face).level(level));
                 let roughness = level as f32 / (REFLECTION_LEVELS - 1) as f32;
-                prefilter.run(&mut frame, &target, &inputs, [face as f32, roughness])?;
+                prefilter.run(&mut frame, &target, &inputs, &constants(roughness))?;
             }
         }
         frame.submit()?;

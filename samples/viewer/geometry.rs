@@ -1,40 +1,15 @@
 //! A model's vertices and materials on the device.
 
 use crate::model::{Alpha, Map, Material, Model, Vertex};
-use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 use rhi::{
-    Binding, Buffer, BufferUsage, Filter, IndexFormat, RenderPass, Result, Rhi, SamplerDesc,
+    Buffer, BufferUsage, Filter, IndexFormat, RenderPass, Result, Rhi, Sampler, SamplerDesc,
     ShaderResourceBindings, Texture, TextureDesc, TextureFormat, VertexFormat, VertexLayout,
 };
+use rhi_sample_shaders::surface;
 use std::collections::HashMap;
 use std::mem::offset_of;
 use std::ops::Range;
-
-/// The shaders' names for [`Material::maps`], and the format of each.
-const MAPS: [(&str, TextureFormat); 5] = [
-    ("color_map", TextureFormat::Rgba8Srgb),
-    ("emission_map", TextureFormat::Rgba8Srgb),
-    ("metal_map", TextureFormat::Rgba8Unorm),
-    ("normal_map", TextureFormat::Rgba8Unorm),
-    ("occlusion_map", TextureFormat::Rgba8Unorm),
-];
-
-/// The `Material` of `common.glsl`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Factors {
-    color: [f32; 4],
-    emission: [f32; 3],
-    cutoff: f32,
-    metallic: f32,
-    roughness: f32,
-    normal_scale: f32,
-    occlusion_strength: f32,
-    second_coordinates: u32,
-    is_blended: u32,
-    is_unlit: u32,
-}
 
 /// One draw.
 pub struct Piece {
@@ -133,22 +108,13 @@ struct Textures<'a> {
 
 impl Textures<'_> {
     fn bind(&mut self, material: &Material) -> Result<ShaderResourceBindings> {
-        let mut bindings = Vec::new();
         let mut second_coordinates = 0;
-        for (position, (map, (name, format))) in material.maps.iter().zip(MAPS).enumerate() {
-            let sampler = map
-                .as_ref()
-                .map_or(SamplerDesc::new(Filter::Nearest), |map| map.sampler.clone());
-            bindings.push(Binding::sampled_texture(
-                name,
-                &self.texture(map.as_ref(), format)?,
-                &self.rhi.new_sampler(sampler)?,
-            ));
+        for (position, map) in material.maps.iter().enumerate() {
             if map.as_ref().is_some_and(|map| map.coordinates > 0) {
                 second_coordinates |= 1 << position;
             }
         }
-        let factors = Factors {
+        let factors = surface::Material {
             color: material.color,
             emission: material.emission,
             cutoff: if let Alpha::Cutoff(cutoff) = material.alpha {
@@ -164,11 +130,30 @@ impl Textures<'_> {
             is_blended: (material.alpha == Alpha::Blended).into(),
             is_unlit: material.is_unlit.into(),
         };
-        bindings.push(Binding::buffer(
-            "Material",
-            &self.rhi.new_buffer_with(BufferUsage::UNIFORM, &[factors])?,
-        ));
-        self.rhi.new_shader_resource_bindings(bindings)
+        let factors = self.rhi.new_buffer_with(BufferUsage::UNIFORM, &[factors])?;
+        let [color, emission, metal, normal, occlusion] =
+            material.maps.each_ref().map(Option::as_ref);
+        let (srgb, plain) = (TextureFormat::Rgba8Srgb, TextureFormat::Rgba8Unorm);
+        surface::Set1 {
+            material: factors.slice(..),
+            color_map: (self.texture(color, srgb)?.view(), &self.sampler(color)?),
+            emission_map: (
+                self.texture(emission, srgb)?.view(),
+                &self.sampler(emission)?,
+            ),
+            metal_map: (self.texture(metal, plain)?.view(), &self.sampler(metal)?),
+            normal_map: (self.texture(normal, plain)?.view(), &self.sampler(normal)?),
+            occlusion_map: (
+                self.texture(occlusion, plain)?.view(),
+                &self.sampler(occlusion)?,
+            ),
+        }
+        .create(self.rhi)
+    }
+
+    fn sampler(&self, map: Option<&Map>) -> Result<Sampler> {
+        let desc = map.map_or(SamplerDesc::new(Filter::Nearest), |map| map.sampler.clone());
+        self.rhi.new_sampler(desc)
     }
 
     /// Gives white in the place of a missing map.

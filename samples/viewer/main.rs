@@ -2,12 +2,13 @@
 
 mod bloom;
 mod camera;
+mod effect;
 mod environment;
 mod geometry;
 mod load;
 mod model;
 mod renderer;
-mod shaders;
+
 mod shadows;
 mod still_life;
 

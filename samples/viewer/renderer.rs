@@ -2,32 +2,25 @@
 
 use crate::bloom::Bloom;
 use crate::camera::Camera;
+use crate::effect::HDR;
 use crate::environment::Environment;
 use crate::geometry::{Geometry, Piece};
 use crate::model::Model;
-use crate::shaders::{HDR, bake, covering};
 use crate::shadows::draw_shadows;
-use bytemuck::{Pod, Zeroable};
+use rhi_sample_shaders::sky;
+use rhi_sample_shaders::surface::{self, View};
+
 use image::Rgba32FImage;
 use rhi::{
-    Binding, Blend, Buffer, BufferUsage, ColorAttachment, CompareOp, CullMode,
-    DepthStencilAttachment, DrawList, Filter, GraphicsPipeline, GraphicsPipelineDesc, Recorder,
-    RenderTarget, Result, Rhi, SamplerDesc, ShaderResourceBindings, TargetLayout, Texture,
-    TextureDesc, TextureFormat, TextureUsage,
+    Blend, Buffer, BufferUsage, ColorAttachment, CompareOp, CullMode, DepthStencilAttachment,
+    DrawList, Filter, GraphicsPipeline, GraphicsPipelineDesc, Recorder, RenderTarget, Result, Rhi,
+    SamplerDesc, ShaderResourceBindings, TargetLayout, Texture, TextureDesc, TextureFormat,
+    TextureUsage,
 };
 
 const DEPTH: TextureFormat = TextureFormat::Depth32Float;
 /// Every device has this many for the formats above.
 const SAMPLES: u32 = 4;
-
-/// The `View` of `common.glsl`.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct View {
-    world_to_clip: [f32; 16],
-    clip_to_world: [f32; 16],
-    eye: [f32; 3],
-}
 
 /// A pipeline for materials with one side, and one for those with two.
 struct BySides {
@@ -79,23 +72,19 @@ impl Renderer {
         let linear = rhi.new_sampler(Filter::Linear)?;
         let comparing =
             rhi.new_sampler(SamplerDesc::new(Filter::Linear).compare(CompareOp::LessOrEqual))?;
-        let lighting = rhi.new_shader_resource_bindings([
-            Binding::buffer("View", &view),
-            Binding::sampled_texture("reflections", &environment.reflections, &linear),
-            Binding::sampled_texture("irradiance", &environment.irradiance, &linear),
-            Binding::sampled_texture("shadows", &draw_shadows(rhi, &geometry)?, &comparing),
-        ])?;
+        let lighting = surface::Set0 {
+            view: view.slice(..),
+            reflections: (environment.reflections.view(), &linear),
+            irradiance: (environment.irradiance.view(), &linear),
+            shadows: (draw_shadows(rhi, &geometry)?.view(), &comparing),
+        }
+        .create(rhi)?;
 
         let layout = TargetLayout::from(HDR)
             .depth_stencil(DEPTH)
             .samples(SAMPLES);
-        let shader = bake(
-            "",
-            include_str!("shaders/surface.vert"),
-            include_str!("shaders/surface.frag"),
-        )?;
-        let surface =
-            GraphicsPipelineDesc::new(&shader, layout.clone()).vertex_buffer(Geometry::layout());
+        let surface = GraphicsPipelineDesc::new(&surface::shader()?, layout.clone())
+            .vertex_buffer(Geometry::layout());
         let opaque = BySides::new(rhi, surface.clone().depth_test(CompareOp::Less))?;
         let blended = BySides::new(
             rhi,
@@ -103,7 +92,7 @@ impl Renderer {
                 .depth_test_read_only(CompareOp::Less)
                 .blend(Blend::ALPHA),
         )?;
-        let sky = covering(include_str!("shaders/sky.frag"), layout.clone())?;
+        let sky = GraphicsPipelineDesc::new(&sky::shader()?, layout.clone());
         let sky = rhi.new_graphics_pipeline(sky.depth_test_read_only(CompareOp::LessOrEqual))?;
         let background = rhi.new_draw_list(layout, |pass| {
             geometry.bind(pass.set_shader_resources(&lighting));
@@ -138,8 +127,8 @@ impl Renderer {
         let eye = camera.position();
         let world_to_clip = camera.world_to_clip(output.width() as f32 / output.height() as f32);
         let view = View {
-            world_to_clip: world_to_clip.to_cols_array(),
-            clip_to_world: world_to_clip.inverse().to_cols_array(),
+            world_to_clip: world_to_clip.to_cols_array_2d(),
+            clip_to_world: world_to_clip.inverse().to_cols_array_2d(),
             eye: eye.into(),
         };
         recorder.upload_buffer(&self.view, 0, &[view])?;

@@ -1,11 +1,11 @@
 //! The depths around the point light. Neither it nor the model moves, so they are drawn once.
 
 use crate::geometry::Geometry;
-use crate::shaders::bake;
 use rhi::{
     CompareOp, DepthStencilAttachment, Feature, GraphicsPipelineDesc, RenderTarget, Result, Rhi,
     TargetLayout, Texture, TextureDesc, TextureFormat,
 };
+use rhi_sample_shaders::{layered_shadow, shadow};
 
 const FORMAT: TextureFormat = TextureFormat::Depth32Float;
 
@@ -13,16 +13,11 @@ const FORMAT: TextureFormat = TextureFormat::Depth32Float;
 pub fn draw_shadows(rhi: &Rhi, geometry: &Geometry) -> Result<Texture> {
     let cube = rhi.new_texture(TextureDesc::new_cube(FORMAT, 1024).label("shadows"))?;
     let is_layered = rhi.has(Feature::VertexLayer);
-    let definitions = if is_layered {
-        "#extension GL_ARB_shader_viewport_layer_array : require\n#define LAYERED"
+    let shader = if is_layered {
+        layered_shadow::shader()?
     } else {
-        ""
+        shadow::shader()?
     };
-    let shader = bake(
-        definitions,
-        include_str!("shaders/shadow.vert"),
-        include_str!("shaders/shadow.frag"),
-    )?;
     let desc = GraphicsPipelineDesc::new(&shader, TargetLayout::new([]).depth_stencil(FORMAT));
     let pipeline = rhi.new_graphics_pipeline(
         desc.vertex_buffer(Geometry::layout())

@@ -359,7 +359,18 @@ pub(crate) fn stages(stages: Stages) -> wgpu::ShaderStages {
 }
 
 /// Translates a colour.
-pub(crate) fn color([r, g, b, a]: [f64; 4]) -> wgpu::Color {
+pub(crate) fn color(mut channels: [f64; 4]) -> wgpu::Color {
+    if cfg!(target_family = "wasm") {
+        // WebGPU throws on a number that is not finite, and wgpu then panics.
+        channels = channels.map(|value| {
+            if value.is_nan() {
+                0.0
+            } else {
+                value.clamp(f64::MIN, f64::MAX)
+            }
+        });
+    }
+    let [r, g, b, a] = channels;
     wgpu::Color { r, g, b, a }
 }
 

@@ -229,7 +229,10 @@ unsafe impl Driver for Wgpu {
             // SAFETY: only `host::wrap_texture` gives such an address.
             return unsafe { self.borrow_texture(address) };
         }
-        self.checked(ErrorKind::Unsupported, || self.new_texture(spec))
+        let texture = self.checked(ErrorKind::Unsupported, || self.new_texture(spec))?;
+        #[cfg(target_family = "wasm")]
+        self.complete_texture(&texture)?;
+        Ok(texture)
     }
 
     unsafe fn create_view(&self, texture: &wgpu::Texture, spec: &ViewSpec) -> Result<View> {
@@ -269,7 +272,12 @@ unsafe impl Driver for Wgpu {
                 "it panicked",
             )),
             Err(error) if error.kind() == ErrorKind::Shader => {
-                let refusal = refused_by_driver("wgpu does not take its shaders", error);
+                let message = error.to_string();
+                // wgpu names the stages at a length that would leave no room for the cause.
+                let cause = message
+                    .split_once("} shader: ")
+                    .map_or(&*message, |(_, cause)| cause);
+                let refusal = refused_by_driver("wgpu does not take its shaders", cause);
                 Err(Error::new(ErrorKind::Shader, refusal.to_string()))
             }
             Err(error) => Err(error),

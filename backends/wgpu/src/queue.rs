@@ -155,6 +155,11 @@ impl Wgpu {
 
     /// Makes `count` queries of one kind.
     pub(crate) fn new_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {
+        ensure!(
+            kind != QueryKind::Occlusion || !self.workarounds.refuses_occlusion_queries,
+            Unsupported,
+            "wgpu has no occlusion queries on WebGPU; treat the object as visible"
+        );
         let share = (kind == QueryKind::Timestamp).then(|| self.timestamp_sets.clone());
         if let Some(share) = &share
             && let Some(most) = self.workarounds.max_timestamp_sets

@@ -20,6 +20,7 @@ pub(crate) fn translate(
     api: wgpu::Backend,
 ) -> Result<Translation> {
     check_overlapping_textures(spec, api)?;
+    check_overlapping_buffers(spec, api)?;
     let mut stages = Vec::new();
     for stage in &spec.stages {
         stages.push(PlacedStage {
@@ -62,6 +63,16 @@ fn check_overlapping_textures(spec: &PipelineSpec<'_>, api: wgpu::Backend) -> Re
         Unsupported,
         "{} cannot overlap two storage textures; load and store through one binding, or write to a second texture",
         target(api)
+    );
+    Ok(())
+}
+
+fn check_overlapping_buffers(spec: &PipelineSpec<'_>, api: wgpu::Backend) -> Result<()> {
+    let overlaps = |entry: &LayoutEntry| entry.sharing == Sharing::Memory;
+    ensure!(
+        api != wgpu::Backend::BrowserWebGpu || !spec.sets.iter().copied().flatten().any(overlaps),
+        Unsupported,
+        "WebGPU lets no storage binding overlap one that is written; load and store through one binding, or write to another range"
     );
     Ok(())
 }

@@ -16,6 +16,8 @@ pub(crate) struct Workarounds {
     pub scissors_resolves: bool,
     /// WebGL 2 takes a stride of 0 for that of tightly packed vertices.
     pub refuses_stride_of_zero: bool,
+    /// wgpu does not give a pass's occlusion queries to WebGPU.
+    pub refuses_occlusion_queries: bool,
     /// Metal loses the device at 4,096 command buffers that are not submitted, and each pass takes two. So work is
     /// submitted after this many passes, and is never translated ahead.
     pub passes_per_submission: Option<u32>,
@@ -33,6 +35,7 @@ impl Workarounds {
             avoids_immediates: cfg!(target_family = "wasm"),
             scissors_resolves: adapter.backend == wgpu::Backend::Gl,
             refuses_stride_of_zero: adapter.backend == wgpu::Backend::Gl,
+            refuses_occlusion_queries: adapter.backend == wgpu::Backend::BrowserWebGpu,
             passes_per_submission: is_metal.then_some(512),
             times_only_work: is_metal,
             max_timestamp_sets: is_metal.then_some(32),

@@ -17,6 +17,9 @@ pub struct Arguments {
     /// Fails, and writes nothing, if some backend cannot take an entry point
     #[arg(long)]
     strict: bool,
+    /// Writes a Rust module that holds the package, with types for its blocks, bindings and constants
+    #[arg(long)]
+    rust: bool,
     #[command(flatten)]
     options: Options,
 }
@@ -130,6 +133,7 @@ pub fn run(
         files,
         output,
         strict,
+        rust,
         options,
     }: Arguments,
 ) -> Result<ExitCode> {
@@ -151,6 +155,12 @@ pub fn run(
         .warnings()
         .iter()
         .for_each(|warning| eprintln!("warning: {}: {warning}", output.display()));
-    shader.save(output)?;
+    if rust {
+        let module = rhi::bake::rust_module(&shader)?;
+        std::fs::write(&output, module)
+            .map_err(|cause| format!("{}: {cause}", output.display()))?;
+    } else {
+        shader.save(output)?;
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -3,6 +3,7 @@
 mod bake;
 mod probe;
 mod reflect;
+mod replay;
 mod test;
 
 use clap::Parser;
@@ -11,7 +12,7 @@ use std::process::ExitCode;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// Probes devices, and bakes, reflects and tests shaders.
+/// Probes devices, bakes, reflects and tests shaders, and replays captures.
 #[derive(Parser)]
 #[command(name = "rhi", version)]
 enum Command {
@@ -23,6 +24,8 @@ enum Command {
     Reflect(reflect::Arguments),
     /// Runs VkRunner and piglit scripts on every backend
     Test(test::Arguments),
+    /// Runs a capture again, and says whether and where its results differ
+    Replay(replay::Arguments),
 }
 
 /// The backend that was named, or else all that run anything.
@@ -36,11 +39,19 @@ fn chosen_backends(named: Option<Backend>) -> Vec<Backend> {
 
 fn main() -> ExitCode {
     let output = &mut std::io::stdout();
-    let result = match Command::parse() {
+    let command = Command::parse();
+    // A replay keeps 1 for results that differ.
+    let failure = if matches!(command, Command::Replay(_)) {
+        2
+    } else {
+        1
+    };
+    let result = match command {
         Command::Probe(arguments) => probe::run(arguments, output),
         Command::Bake(arguments) => bake::run(arguments),
         Command::Reflect(arguments) => reflect::run(arguments, output),
         Command::Test(arguments) => test::run(arguments, output),
+        Command::Replay(arguments) => replay::run(arguments, output),
     };
     result.unwrap_or_else(|error| {
         // A reader such as `head` may stop early.
@@ -50,6 +61,6 @@ fn main() -> ExitCode {
         {
             eprintln!("error: {error}");
         }
-        ExitCode::FAILURE
+        ExitCode::from(failure)
     })
 }

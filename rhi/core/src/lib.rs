@@ -6,6 +6,7 @@
 //! 1. `types` holds plain values, and [`backend`] the contract with a driver.
 //! 2. `sync` finds the hazards between ranges of resources, and the barriers that they need.
 //! 3. `device` wraps an open driver and its memory. `resource` and `pipeline` make handles on it.
+//!    [`capture`] describes calls and handles for a file.
 //! 4. `record` checks each call, and stores it as plain data.
 //! 5. `plan` orders that, and lowers it to what the driver can take.
 //! 6. `queue` joins plans to what ran before, submits them, and brings back their results.
@@ -24,6 +25,7 @@ mod macros;
 
 mod api;
 pub mod backend;
+pub mod capture;
 mod device;
 mod pipeline;
 mod plan;
@@ -66,7 +68,7 @@ pub mod public {
     };
 }
 
-pub use api::{Candidate, open};
+pub use api::{Candidate, Position, open, position_of_last};
 pub use public::*;
 pub use rhi_shader::{self as shader, bail, ensure, error};
 pub use types::native;

@@ -12,7 +12,7 @@ macro_rules! setters {
     )*};
 }
 
-/// Defines `Debug`, `PartialEq`, `Eq` and `Hash` for a handle, by its name and its identity.
+/// Defines `Debug`, `PartialEq`, `Eq`, `Hash` and `identity` for a handle, by its name and its identity.
 macro_rules! handle_traits {
     ($handle:ident) => {
         impl std::fmt::Debug for $handle {
@@ -20,6 +20,13 @@ macro_rules! handle_traits {
                 f.debug_tuple(stringify!($handle))
                     .field(&self.label())
                     .finish()
+            }
+        }
+
+        impl $handle {
+            #[allow(dead_code, reason = "a capture knows pipelines by their recipes")]
+            pub(crate) fn identity(&self) -> std::sync::Weak<dyn std::any::Any + Send + Sync> {
+                std::sync::Arc::downgrade(&self.0) as _
             }
         }
 

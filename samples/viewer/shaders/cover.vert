@@ -1,3 +1,5 @@
+#version 450
+
 layout(location = 0) out vec2 clip;
 
 void main() {

@@ -1,3 +1,6 @@
+#version 450
+#include "common.glsl"
+
 layout(set = 0, binding = 2) uniform sampler2D panorama;
 layout(push_constant) uniform Face {
     float face;

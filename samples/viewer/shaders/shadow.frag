@@ -1,3 +1,6 @@
+#version 450
+#include "common.glsl"
+
 layout(location = 0) in vec2 coordinates;
 
 void main() {

@@ -1,3 +1,9 @@
+#version 450
+#ifdef LAYERED
+#extension GL_ARB_shader_viewport_layer_array : require
+#endif
+#include "common.glsl"
+
 layout(location = 0) in vec3 position;
 layout(location = 3) in vec4 both_coordinates;
 layout(location = 0) out vec2 coordinates;

@@ -1,4 +1,6 @@
-layout(set = 0, binding = 2) uniform sampler2D smaller;
+#version 450
+
+layout(binding = 0) uniform sampler2D smaller;
 layout(location = 0) in vec2 clip;
 layout(location = 0) out vec4 light;
 

@@ -1,3 +1,6 @@
+#version 450
+#include "common.glsl"
+
 // The metallic and roughness model of glTF 2.0, appendix B.
 layout(set = 0, binding = 2) uniform samplerCube irradiance;
 layout(set = 0, binding = 3) uniform samplerCubeShadow shadows;

@@ -1,3 +1,6 @@
+#version 450
+#include "common.glsl"
+
 layout(location = 0) in vec3 vertex_position;
 layout(location = 1) in vec3 vertex_normal;
 layout(location = 2) in vec4 vertex_tangent;

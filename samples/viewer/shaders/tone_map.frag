@@ -1,5 +1,7 @@
-layout(set = 0, binding = 2) uniform sampler2D light;
-layout(set = 0, binding = 3) uniform sampler2D glow;
+#version 450
+
+layout(binding = 0) uniform sampler2D light;
+layout(binding = 1) uniform sampler2D glow;
 layout(push_constant) uniform Shares {
     float of_light;
     float of_glow;

@@ -8,12 +8,14 @@ mod cross;
 mod glsl;
 mod limits;
 mod qsb;
+mod rust;
 mod source;
 mod warnings;
 #[cfg(feature = "wgsl")]
 mod wgsl;
 
 pub use baker::Baker;
+pub use rust::rust_module;
 pub use source::{Language, Source};
 
 use rhi_shader::{Result, Shader, Stage};

@@ -236,6 +236,18 @@ pub struct Member {
     pub ty: DataType,
 }
 
+impl Member {
+    /// The only member of a structure.
+    #[doc(hidden)]
+    pub fn whole(name: &str, ty: DataType) -> Self {
+        Self {
+            name: name.into(),
+            offset: 0,
+            ty,
+        }
+    }
+}
+
 impl DataType {
     /// Bytes up to the end of the last number. An array without a length counts as one element.
     pub fn size(&self) -> u64 {

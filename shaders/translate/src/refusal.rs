@@ -7,7 +7,11 @@ use std::fmt::Display;
 const MAX_DETAIL: usize = 160;
 
 /// The remedy that is left when no other is known.
-pub(crate) const USE_VULKAN: &str = "use the vulkan backend, which takes the shader as it is";
+pub(crate) const USE_VULKAN: &str = if cfg!(target_family = "wasm") {
+    "do without that in shaders for the web"
+} else {
+    "use the vulkan backend, which takes the shader as it is"
+};
 
 /// A construct that a target cannot take.
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use crate::random::program::noise;
 use std::time::Duration;
 
 cases! {
-    waiting_is_refused every_ticket_is_awaited large_transfers_and_a_full_queue tickets_outlive_the_device
+    waiting_is_refused every_ticket_is_awaited a_query_is_awaited large_transfers_and_a_full_queue tickets_outlive_the_device
     adapters_are_listed
 }
 
@@ -48,7 +48,7 @@ fn every_ticket_is_awaited(gpu: &Gpu) -> Outcome {
     let target = gpu.target(RGBA8, 4, 1)?;
     let mut frame = gpu.begin_frame()?;
     let mut pass = frame.render_pass(&cleared(&target))?;
-    let is_visible = pass.begin_occlusion_query()?;
+
     fill(pass.set_pipeline(&pipeline), &columns(1..3, 0.0), 'G')?;
     drop(pass);
     let readback = frame.read_back_texture::<[u8; 4]>(&target)?;
@@ -56,6 +56,18 @@ fn every_ticket_is_awaited(gpu: &Gpu) -> Outcome {
     frame.submit()?;
     assert_eq!(block_on(readback)?, pixels(".GG."));
     assert_eq!(block_on(delivery)?[..], pixels(".GG."));
+    Ok(())
+}
+
+fn a_query_is_awaited(gpu: &Gpu) -> Outcome {
+    let gpu = plain(gpu, Options::new())?;
+    let pipeline = gpu.new_graphics_pipeline(painter(RGBA8))?;
+    let mut frame = gpu.begin_frame()?;
+    let mut pass = frame.render_pass(&cleared(&gpu.target(RGBA8, 4, 1)?))?;
+    let is_visible = pass.begin_occlusion_query()?;
+    fill(pass.set_pipeline(&pipeline), &columns(1..3, 0.0), 'G')?;
+    drop(pass);
+    frame.submit()?;
     assert!(block_on(is_visible)?);
     Ok(())
 }

@@ -200,7 +200,8 @@ impl Generator {
                     is_dynamic,
                 }
             }
-            3..5 => self.overlapping_mix(),
+            // WebGPU refuses bindings that overlap.
+            3..5 if !crate::harness::IN_BROWSER => self.overlapping_mix(),
             5..9 => self.copy_to_atlas(),
             9 => Op::DrawDepth {
                 vertices: self.words(None),

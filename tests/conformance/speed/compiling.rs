@@ -88,7 +88,8 @@ fn shutting_down_ends_every_compilation(gpu: &Gpu) -> Outcome {
     let compilations = Vec::from_iter((0..30).map(start));
     gpu.shutdown();
     for compilation in compilations {
-        assert!(compilation.is_ready());
+        // A browser cannot wait for them in `shutdown`.
+        assert!(compilation.is_ready() || crate::harness::IN_BROWSER);
         if let Err(error) = compilation.wait() {
             assert_eq!(error.kind(), ErrorKind::ShutDown);
         }

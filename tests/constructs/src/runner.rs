@@ -86,6 +86,12 @@ fn judge_error(error: &Error, shader: &Shader, device: &Device) -> Verdict {
         .any(|fault| message.contains(fault));
     match error.kind() {
         ErrorKind::MissingFeature(feature) if !device.rhi.has(feature) => Verdict::Missing(warning),
+        // WebGL 2 is no target of the baker's.
+        ErrorKind::Unsupported | ErrorKind::Shader
+            if device.rhi.adapter().driver.contains("WebGL") =>
+        {
+            Verdict::Refused(message)
+        }
         ErrorKind::Unsupported if was_warned_of || is_known => Verdict::Refused(message),
         ErrorKind::Unsupported => Verdict::Failed(format!("refused with no warning: {error}")),
         kind => Verdict::Failed(format!("{kind}: {error}")),

@@ -61,8 +61,8 @@ impl AnyCanvas {
         let handle = window
             .window_handle()
             .map_err(|cause| error!(SurfaceLost, "the window has no canvas: {cause}"))?;
-        // SAFETY: each of these handles points to a `JsValue`, which lives while the window is borrowed.
         let object = |address: NonNull<std::ffi::c_void>| {
+// SAFETY: each of these handles points to a `JsValue`, which lives while the window is borrowed.
             unsafe { address.cast::<JsValue>().as_ref() }.clone()
         };
         match handle.as_raw() {

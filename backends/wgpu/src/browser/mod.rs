@@ -10,6 +10,7 @@ mod open;
 mod reports;
 mod surface;
 mod webgl;
+mod wgsl;
 
 pub use canvas::Canvas;
 pub use open::BrowserApi;
@@ -21,8 +22,7 @@ use crate::resource::Buffer;
 use parking_lot::Mutex;
 use rhi_core::backend::{Capabilities, Object, Supported, TextureSpec};
 use rhi_core::{Result, TextureFormat};
-use rhi_translate::refused_by_driver;
-use rhi_translate::to_naga::WGSL_PRELUDE;
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{OnceLock, Weak};
 use webgl::WebGl;
@@ -137,25 +137,25 @@ impl Browser {
 }
 
 impl Wgpu {
-    /// wgpu could write the WGSL, but not with a prelude, and would panic where that fails.
     pub(crate) fn shader_source(
         &self,
         mut module: naga::Module,
     ) -> Result<wgpu::ShaderSource<'static>> {
-        use naga::back::wgsl;
-        use naga::valid::{Capabilities, ValidationFlags, Validator};
         if self.browser.is_webgl() {
-            webgl::pad_uniform_blocks(&mut module);
-            return Ok(wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module)));
+            webgl::fit_shader(&mut module)?;
+            return Ok(wgpu::ShaderSource::Naga(Cow::Owned(module)));
         }
-        let what = "its shaders cannot be written as WGSL";
-        let info = Validator::new(ValidationFlags::all(), Capabilities::all())
-            .validate(&module)
-            .map_err(|cause| refused_by_driver(what, cause))?;
-        let text = wgsl::write_string(&module, &info, wgsl::WriterFlags::empty())
-            .map_err(|cause| refused_by_driver(what, cause))?;
+        let has_subgroups = self.device.features().contains(wgpu::Features::SUBGROUP);
         Ok(wgpu::ShaderSource::Wgsl(
-            format!("{WGSL_PRELUDE}{text}").into(),
+            wgsl::write(&module, has_subgroups)?.into(),
         ))
+    }
+
+    /// Has to follow the making of each texture.
+    pub(crate) fn complete_texture(&self, texture: &wgpu::Texture) -> Result<()> {
+        match &self.browser.webgl {
+            Some(webgl) => webgl.complete_texture(&self.device, texture),
+            None => Ok(()),
+        }
     }
 }

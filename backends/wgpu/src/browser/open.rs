@@ -3,6 +3,7 @@
 use super::canvas::AnyCanvas;
 use super::webgl::WebGl;
 use crate::open::{describe, new_driver, start};
+use js_sys::Reflect;
 use rhi_core::backend::Settings;
 use rhi_core::{Result, Rhi, ensure, error};
 use std::fmt;
@@ -66,14 +67,23 @@ impl BrowserApi {
 
         let mut info = describe(self as usize, adapter.get_info());
         info.driver = format!("wgpu on {self}");
-        match &webgl {
-            Some(webgl) => webgl.complete(&mut info),
-            // Browsers keep the name to themselves.
-            None if info.name.is_empty() => info.name = self.to_string(),
-            None => {}
+        if let Some(webgl) = &webgl {
+            webgl.complete(&mut info);
         }
         let mut driver = new_driver(instance, adapter, &info, settings).await?;
+        if info.name.is_empty() {
+            info.name = family_of(&driver.device).unwrap_or_else(|| self.to_string());
+        }
+
         driver.browser.webgl = webgl;
         start(driver, info, settings)
     }
+}
+
+/// Browsers keep a GPU's name to themselves, and give its vendor and architecture, of which wgpu says nothing.
+fn family_of(device: &wgpu::Device) -> Option<String> {
+    let info = Reflect::get(device.as_webgpu()?, &"adapterInfo".into()).ok()?;
+    let field = |name: &str| Reflect::get(&info, &name.into()).ok()?.as_string();
+    let family = format!("{} {}", field("vendor")?, field("architecture")?);
+    Some(family.trim().to_string()).filter(|family| !family.is_empty())
 }

@@ -67,7 +67,10 @@ impl Errors {
         } else {
             log::error!("the browser refused an object: {error}");
             self.of_last_call = Some(error.clone());
-            self.of_object = Some(error);
+            // An object that is made of a refused one has no fault of its own.
+            if self.of_object.is_none() || !error.to_string().contains("due to a previous error") {
+                self.of_object = Some(error);
+            }
         }
     }
 

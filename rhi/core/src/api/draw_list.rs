@@ -1,3 +1,4 @@
+use crate::capture::KeptTape;
 use crate::record::KeptDraws;
 use std::fmt;
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use std::sync::Arc;
 /// They read buffers and textures as those are when they run. Push constants, uniforms and vertex data that were given
 /// while recording stay as they were.
 #[derive(Clone)]
-pub struct DrawList(pub(super) Arc<KeptDraws>);
+pub struct DrawList(pub(super) Arc<KeptDraws>, pub(super) Option<Arc<KeptTape>>);
 
 impl fmt::Debug for DrawList {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,3 +1,4 @@
+use super::capturing::Role;
 use super::delivery::Delivery;
 use super::draw_list::DrawList;
 use super::hosted::HostedFrame;
@@ -6,6 +7,8 @@ use super::recorder::{Recorder, needs_frame};
 use super::swapchain::{Acquired, Swapchain};
 use super::ticket::{Completion, Query, Readback};
 use crate::backend::Access;
+use crate::capture::Tape;
+use crate::capture::format::{self, Call, ReadbackSource};
 use crate::device::would_block;
 use crate::queue::Queue;
 use crate::record::ReadbackResult;
@@ -42,8 +45,30 @@ impl DerefMut for Frame {
 }
 
 impl Frame {
-    pub(super) fn begin(queue: &Arc<Queue>) -> Self {
-        Self(Recorder::new(queue, Some(OpenFrame::new(queue))))
+    pub(super) fn begin(queue: &Arc<Queue>, role: Role) -> Self {
+        Self(Recorder::new(queue, Some(OpenFrame::new(queue, role))))
+    }
+
+    pub(super) fn uncaptured(frame: OpenFrame) -> Self {
+        Self(Recorder {
+            draft: frame.queue.draft(Some(frame.number)),
+            frame: Some(frame),
+        })
+    }
+
+    /// Notes a readback if the device is captured, and has its ticket tell the capture of the result.
+    fn note_readback<T>(
+        &mut self,
+        readback: &mut Readback<T>,
+        source: impl FnOnce(&mut Tape) -> ReadbackSource,
+    ) {
+        self.note(|tape| {
+            let ticket = readback.captured.insert(tape.new_ticket()).id;
+            Call::ReadBack(Box::new(format::Readback {
+                ticket,
+                source: source(tape),
+            }))
+        });
     }
 
     /// Submits the frame, shows its windows' images, and returns without waiting for it. If
@@ -101,11 +126,15 @@ impl Frame {
         let completion = self.frame("a readback")?.completion();
         slice.check(self.device())?;
         let result = ReadbackResult::new(slice.size());
-        let readback = Readback::new(completion, &result)?;
+        let mut readback = Readback::new(completion, &result)?;
         if let Some(memory) = destination {
             readback.send_to(memory)?;
         }
         self.recording().read_back_buffer(slice, &result)?;
+        self.note_readback(&mut readback, |tape| ReadbackSource::Buffer {
+            slice: tape.slice(slice),
+            element: std::any::type_name::<T>().into(),
+        });
         Ok(readback)
     }
 
@@ -127,11 +156,14 @@ impl Frame {
         let area = self.recording().check_texture_readback(region)?;
         let packed_size = area.texels.bytes(area.texels.row_bytes());
         let result = ReadbackResult::new(packed_size);
-        let readback = Readback::new(completion, &result)?;
+        let mut readback = Readback::new(completion, &result)?;
         if let Some(memory) = destination {
             readback.send_to(memory)?;
         }
         self.recording().read_back_texture(area, &result)?;
+        self.note_readback(&mut readback, |tape| {
+            ReadbackSource::Texture(tape.region(region))
+        });
         Ok(readback)
     }
 
@@ -211,6 +243,7 @@ impl Frame {
             resume_unwind(panic);
         }
         outcome?;
+        frame.capture_native(buffers, textures);
         frame.make_room(draft, 0)
     }
 

@@ -64,6 +64,9 @@ impl HostedFrame {
             InvalidInput,
             "the draw list was not given to `record_into`"
         );
+        if let Some(capture) = &self.frame.queue.capture {
+            capture.note_hosted_draws();
+        }
         let Some((draws, payload)) = commands_for_host(&list.0, area)? else {
             return Ok(());
         };

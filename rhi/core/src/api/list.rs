@@ -1,3 +1,4 @@
+use crate::capture::KeptTape;
 use crate::device::Device;
 use crate::plan::KeptPlans;
 use std::fmt;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 pub struct CommandList {
     pub(super) device: Arc<Device>,
     pub(super) plans: KeptPlans,
+    pub(super) tape: Option<Arc<KeptTape>>,
 }
 
 impl fmt::Debug for CommandList {

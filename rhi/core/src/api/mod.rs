@@ -1,6 +1,7 @@
 //! What a program calls. Each method here hands its work to a layer below, and only frames have state of their own.
 
 mod batch;
+mod capturing;
 mod compilation;
 mod delivery;
 mod draw_list;
@@ -17,6 +18,7 @@ mod swapchain;
 mod ticket;
 
 pub use batch::UpdateBatch;
+pub use capturing::{Position, position_of_last};
 pub use compilation::Compilation;
 pub use delivery::Delivery;
 pub use draw_list::DrawList;

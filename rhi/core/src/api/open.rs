@@ -2,7 +2,9 @@
 
 use super::rhi::Rhi;
 use crate::backend::{Driver, erase};
+use crate::capture::Capture;
 use crate::device::Device;
+use crate::queue::Queue;
 use crate::types::{AdapterInfo, AdapterKind, Backend, Capabilities, Settings};
 use rhi_shader::Result;
 
@@ -46,5 +48,7 @@ pub fn open(driver: impl Driver, capabilities: Capabilities, settings: &Settings
         adapter.backend,
         adapter.driver
     );
-    Rhi::on(Device::new(erase(driver), capabilities, settings))
+    let device = Device::new(erase(driver), capabilities, settings);
+    let capture = Capture::start(&device, settings);
+    Rhi::on(Queue::new(device, capture))
 }

@@ -2,6 +2,7 @@
 //!
 //! A *flush* submits the frame so far, before its end.
 
+use super::capturing::{Part, Role};
 use super::swapchain::Lease;
 use super::ticket::Completion;
 
@@ -17,6 +18,7 @@ const MAX_STAGED: u64 = 2 * STREAM_THRESHOLD;
 pub(super) struct OpenFrame {
     pub queue: Arc<Queue>,
     pub number: u64,
+    pub role: Role,
     pub status: Arc<FrameStatus>,
     /// Why part of the frame could not be submitted. The rest then is not submitted either.
     failure: Option<Error>,
@@ -29,10 +31,11 @@ pub(super) struct OpenFrame {
 }
 
 impl OpenFrame {
-    pub fn new(queue: &Arc<Queue>) -> Self {
+    pub fn new(queue: &Arc<Queue>, role: Role) -> Self {
         Self {
             queue: queue.clone(),
             number: queue.device.progress.next_frame(),
+            role,
             status: Arc::default(),
             failure: None,
             submitted_bytes: 0,
@@ -65,20 +68,31 @@ impl OpenFrame {
         native: Option<&(dyn Fn(NativeCommands) + Sync)>,
     ) -> Result<()> {
         self.try_submit(|frame| {
-            let work = draft.plan_so_far()?;
-            if work.parts.is_empty() && frame.waits.is_empty() && native.is_none() {
-                return Ok(());
-            }
-            frame.submitted_bytes += work.memory.size();
-            frame.has_flushed = true;
-            let waits = std::mem::take(&mut frame.waits);
-            let options = SubmitOptions {
-                native,
-                waits: &waits,
-                ..SubmitOptions::flush_of(frame.number)
-            };
-            frame.queue.submit(work, options).map(drop)
+            let tape = draft.tape.as_mut().map(|tape| tape.take());
+            frame.captured(tape, Part::Flush, |frame| {
+                frame.submit_so_far(draft, native)
+            })
         })
+    }
+
+    fn submit_so_far(
+        &mut self,
+        draft: &mut Draft,
+        native: Option<&(dyn Fn(NativeCommands) + Sync)>,
+    ) -> Result<()> {
+        let work = draft.plan_so_far()?;
+        if work.parts.is_empty() && self.waits.is_empty() && native.is_none() {
+            return Ok(());
+        }
+        self.submitted_bytes += work.memory.size();
+        self.has_flushed = true;
+        let waits = std::mem::take(&mut self.waits);
+        let options = SubmitOptions {
+            native,
+            waits: &waits,
+            ..SubmitOptions::flush_of(self.number)
+        };
+        self.queue.submit(work, options).map(drop)
     }
 
     /// Keeps the frame's staging bounded, before `size` more bytes are staged.
@@ -91,11 +105,12 @@ impl OpenFrame {
         Ok(())
     }
 
-    /// Runs an upload that submits its own chunks.
-    pub fn stream(&mut self, upload: impl FnOnce() -> Result<()>) -> Result<()> {
+    /// Runs an upload that submits its own chunks. The frame has just been flushed.
+    pub fn stream(&mut self, draft: &mut Draft, upload: impl FnOnce() -> Result<()>) -> Result<()> {
         self.try_submit(|frame| {
             frame.has_flushed = true;
-            upload()?;
+            let tape = draft.tape.as_mut().map(|tape| tape.take());
+            frame.captured(tape, Part::Flush, |_| upload())?;
             frame.wait_for_previous_flush()
         })
     }
@@ -106,7 +121,11 @@ impl OpenFrame {
     }
 
     /// Records the rest of the frame into the host's commands.
-    pub fn record_rest(&mut self, draft: Draft, commands: NativeCommands) -> Result<HostedWork> {
+    pub fn record_rest(
+        &mut self,
+        mut draft: Draft,
+        commands: NativeCommands,
+    ) -> Result<HostedWork> {
         if let Some(failure) = &self.failure {
             return Err(failure.clone());
         }
@@ -121,8 +140,10 @@ impl OpenFrame {
             "part of the frame has been submitted, for its large uploads or native commands; give those a frame of their own"
         );
         self.queue.make_room()?;
-        let work = draft.plan(ReadbackPolicy::AlwaysCopy)?;
-        self.queue.record_for_host(work, self.number, commands)
+        self.captured(draft.tape.take().map(|tape| *tape), Part::Hosted, |frame| {
+            let work = draft.plan(ReadbackPolicy::AlwaysCopy)?;
+            frame.queue.record_for_host(work, frame.number, commands)
+        })
     }
 
     /// Submits the rest of the frame, and shows its windows' images.
@@ -140,11 +161,17 @@ impl OpenFrame {
         outcome
     }
 
-    fn submit_rest(&self, mut draft: Draft) -> Result<()> {
+    fn submit_rest(&mut self, mut draft: Draft) -> Result<()> {
         for lease in &self.leases {
-            lease.finish_image(&mut draft.recording)?;
+            lease.finish_image(&mut draft)?;
         }
         self.queue.make_room()?;
+        self.captured(draft.tape.take().map(|tape| *tape), Part::Rest, |frame| {
+            frame.plan_and_submit(draft)
+        })
+    }
+
+    fn plan_and_submit(&self, draft: Draft) -> Result<()> {
         // Bytes that stay in their buffer are fetched when they are read, which takes a wait.
         let policy = if self.queue.device.capabilities.never_blocks {
             ReadbackPolicy::AlwaysCopy

@@ -3,6 +3,8 @@ use super::list::CommandList;
 use super::open_frame::OpenFrame;
 use super::pass::{ComputePass, RayTracingPass, RenderPass};
 use crate::backend::NativeInstance;
+use crate::capture::format::{Call, Pass, Transfer};
+use crate::capture::{Name, Object, Tape};
 use crate::device::Device;
 use crate::plan::{Draft, STREAM_THRESHOLD};
 use crate::queue::{BufferStream, Queue, TextureStream};
@@ -34,13 +36,43 @@ pub(super) fn needs_frame(purpose: &str) -> Error {
     error!(InvalidInput, "{purpose} needs a frame, not a command list")
 }
 
+#[inline(always)]
+fn note_on(draft: &mut Draft, describe: impl FnOnce(&mut Tape) -> Call) {
+    #[cold]
+    #[inline(never)]
+    fn push(tape: &mut Tape, describe: impl FnOnce(&mut Tape) -> Call) {
+        let call = describe(tape);
+        tape.calls.push(call);
+    }
+
+    // A browser has no files, so its programs can do without all this code.
+    if cfg!(not(target_family = "wasm"))
+        && let Some(tape) = &mut draft.tape
+    {
+        push(tape, describe);
+    }
+}
+
 impl Recorder {
     pub(super) fn new(queue: &Queue, frame: Option<OpenFrame>) -> Self {
         let number = frame.as_ref().map(|frame| frame.number);
-        Self {
-            draft: queue.draft(number),
-            frame,
-        }
+        let mut draft = queue.draft(number);
+        draft.tape = queue
+            .capture
+            .as_ref()
+            .and_then(|capture| capture.new_tape());
+        Self { draft, frame }
+    }
+
+    /// Notes a call, if the device is captured.
+    #[inline(always)]
+    pub(super) fn note(&mut self, describe: impl FnOnce(&mut Tape) -> Call) {
+        note_on(&mut self.draft, describe);
+    }
+
+    #[inline(always)]
+    fn note_transfer(&mut self, describe: impl FnOnce(&mut Tape) -> Transfer) {
+        self.note(|tape| Call::Transfer(Box::new(describe(tape))));
     }
 
     #[inline]
@@ -66,12 +98,22 @@ impl Recorder {
     /// Begins a compute pass that has a name in debuggers and in [pass times](crate::Frame::time_passes).
     pub fn labeled_compute_pass(&mut self, label: &str) -> ComputePass<'_> {
         self.recording().begin_compute_pass(label);
+        self.note(|_| {
+            Call::BeginPass(Box::new(Pass::Compute {
+                label: label.into(),
+            }))
+        });
         ComputePass(self)
     }
 
     /// Begins a pass that traces rays. Its label names it in debuggers and in pass times, and may be empty.
     pub fn ray_tracing_pass(&mut self, label: &str) -> RayTracingPass<'_> {
         self.recording().begin_compute_pass(label);
+        self.note(|_| {
+            Call::BeginPass(Box::new(Pass::RayTracing {
+                label: label.into(),
+            }))
+        });
         RayTracingPass(self)
     }
 
@@ -79,6 +121,7 @@ impl Recorder {
     #[doc(alias = "beginPass")]
     pub fn render_pass(&mut self, target: &RenderTarget) -> Result<RenderPass<'_>> {
         self.recording().begin_render_pass(target)?;
+        self.note(|tape| Call::BeginPass(Box::new(Pass::Render(tape.target(target)))));
         Ok(RenderPass(self))
     }
 
@@ -86,6 +129,7 @@ impl Recorder {
     #[doc(alias = "debugMarkBegin")]
     pub fn push_debug_group(&mut self, label: &str) -> &mut Self {
         self.recording().push_debug_group(label);
+        self.note(|_| Call::PushGroup(label.into()));
         self
     }
 
@@ -93,6 +137,7 @@ impl Recorder {
     #[doc(alias = "debugMarkEnd")]
     pub fn pop_debug_group(&mut self) -> &mut Self {
         self.recording().pop_debug_group();
+        self.note(|_| Call::PopGroup);
         self
     }
 
@@ -100,11 +145,14 @@ impl Recorder {
     pub fn run(&mut self, list: &CommandList) -> Result<()> {
         self.device().check_owns(&list.device, "the command list")?;
         self.draft.run_list(&list.plans);
+        if let Some(kept) = &list.tape {
+            self.note(|tape| Call::RunList(tape.mention(Object::List(kept.clone()))));
+        }
         Ok(())
     }
 
     /// Completes a command list.
-    pub fn finish(self) -> Result<CommandList> {
+    pub fn finish(mut self) -> Result<CommandList> {
         ensure!(
             self.frame.is_none(),
             InvalidInput,
@@ -113,6 +161,7 @@ impl Recorder {
         let device = self.device().clone();
         Ok(CommandList {
             device,
+            tape: self.draft.tape.take().map(|tape| tape.keep(None)),
             plans: self.draft.keep()?,
         })
     }
@@ -135,15 +184,25 @@ impl Recorder {
         let bytes: &[u8] = bytemuck::cast_slice(data);
         let to = BufferSlice::at(buffer, offset, bytes.len() as u64);
         to.check(self.device())?;
+        let call = |tape: &mut Tape| {
+            Call::Transfer(Box::new(Transfer::UploadBuffer {
+                buffer: tape.buffer(buffer),
+                offset,
+                bytes: bytes.to_vec().into(),
+            }))
+        };
         if let Some(frame) = &mut self.frame {
             if to.size() > STREAM_THRESHOLD {
                 let stream = BufferStream::reserve(&frame.queue, frame.number, to, bytes)?;
                 frame.flush(&mut self.draft, None)?;
-                return frame.stream(|| stream.upload());
+                note_on(&mut self.draft, call);
+                return frame.stream(&mut self.draft, || stream.upload());
             }
             frame.make_room(&mut self.draft, to.size())?;
         }
-        self.recording().upload_buffer(to, bytes)
+        self.recording().upload_buffer(to, bytes)?;
+        self.note(call);
+        Ok(())
     }
 
     /// Copies all of `from` to the start of `to`. They may be in one buffer, and may overlap.
@@ -152,12 +211,25 @@ impl Recorder {
         from: impl Into<BufferSlice<'b>>,
         to: impl Into<BufferSlice<'b>>,
     ) -> Result<()> {
-        self.recording().copy_buffer(from.into(), to.into())
+        let from = from.into();
+        let to = to.into();
+        self.recording().copy_buffer(from, to)?;
+        self.note_transfer(|tape| Transfer::CopyBuffer {
+            from: tape.slice(from),
+            to: tape.slice(to),
+        });
+        Ok(())
     }
 
     /// Repeats the four little-endian bytes of `value` over a buffer or a slice, from its start.
     pub fn fill_buffer<'b>(&mut self, slice: impl Into<BufferSlice<'b>>, value: u32) -> Result<()> {
-        self.recording().fill_buffer(slice.into(), value)
+        let slice = slice.into();
+        self.recording().fill_buffer(slice, value)?;
+        self.note_transfer(|tape| Transfer::FillBuffer {
+            slice: tape.slice(slice),
+            value,
+        });
+        Ok(())
     }
 
     /// Writes texels, given in rows from the top. The data is copied before this returns. Depth is given as it
@@ -172,7 +244,23 @@ impl Recorder {
     ) -> Result<()> {
         let region = region.into();
         let bytes: &[u8] = bytemuck::cast_slice(data);
-        let rows = self.recording().check_upload(&region, bytes.len() as u64)?;
+        self.upload_texels(&region, bytes)?;
+        self.note_transfer(|tape| Transfer::UploadTexture {
+            region: tape.region(&region),
+            bytes: bytes.to_vec().into(),
+        });
+        // If it was streamed it has been submitted, so the capture must not hold it back.
+        if let Some(frame) = &mut self.frame
+            && self.draft.tape.is_some()
+            && bytes.len() as u64 > STREAM_THRESHOLD
+        {
+            frame.flush(&mut self.draft, None)?;
+        }
+        Ok(())
+    }
+
+    fn upload_texels(&mut self, region: &TextureRegion, bytes: &[u8]) -> Result<()> {
+        let rows = self.recording().check_upload(region, bytes.len() as u64)?;
         if rows.area.texels.format.has_depth() {
             return self.upload_depth_or_stencil(rows, bytes);
         }
@@ -182,7 +270,7 @@ impl Recorder {
                 let stream = TextureStream::reserve(&frame.queue, frame.number, rows, bytes)?;
                 frame.flush(&mut self.draft, None)?;
                 stream.prepare()?;
-                return frame.stream(|| stream.upload());
+                return frame.stream(&mut self.draft, || stream.upload());
             }
             frame.make_room(&mut self.draft, staged_size)?;
         }
@@ -200,7 +288,7 @@ impl Recorder {
                 .region()
                 .rect(0, 0, width, height)
                 .row_stride(rows.stride);
-            self.upload_texture(region, &bytes[start as usize..])?;
+            self.upload_texels(&region, &bytes[start as usize..])?;
             self.recording().paint_bits(&bits, layer)?;
         }
         Ok(())
@@ -220,9 +308,14 @@ impl Recorder {
         let region = region.into();
         let planes = self.recording().prepare_video(picture, &region)?;
         let [luma, chroma] = &planes;
-        self.upload_texture(luma, picture.luma.bytes)?;
-        self.upload_texture(chroma, picture.chroma.bytes)?;
-        self.recording().paint_video(picture, &planes, &region)
+        self.upload_texels(&luma.into(), picture.luma.bytes)?;
+        self.upload_texels(&chroma.into(), picture.chroma.bytes)?;
+        self.recording().paint_video(picture, &planes, &region)?;
+        self.note_transfer(|tape| Transfer::UploadVideo {
+            region: tape.region(&region),
+            picture: picture.into(),
+        });
+        Ok(())
     }
 
     /// Copies texels from a buffer, where they lie as for an upload and start at a multiple of 4 and of their size.
@@ -231,8 +324,14 @@ impl Recorder {
         from: impl Into<BufferSlice<'b>>,
         to: impl Into<TextureRegion>,
     ) -> Result<()> {
-        self.recording()
-            .copy_buffer_to_texture(from.into(), &to.into())
+        let from = from.into();
+        let to = to.into();
+        self.recording().copy_buffer_to_texture(from, &to)?;
+        self.note_transfer(|tape| Transfer::CopyBufferToTexture {
+            from: tape.slice(from),
+            to: tape.region(&to),
+        });
+        Ok(())
     }
 
     /// Copies texels to a buffer, likewise.
@@ -241,8 +340,14 @@ impl Recorder {
         from: impl Into<TextureRegion>,
         to: impl Into<BufferSlice<'b>>,
     ) -> Result<()> {
-        self.recording()
-            .copy_texture_to_buffer(&from.into(), to.into())
+        let from = from.into();
+        let to = to.into();
+        self.recording().copy_texture_to_buffer(&from, to)?;
+        self.note_transfer(|tape| Transfer::CopyTextureToBuffer {
+            from: tape.region(&from),
+            to: tape.slice(to),
+        });
+        Ok(())
     }
 
     /// Copies the bits of all of `from` to the top left of `to`. They may overlap.
@@ -254,7 +359,14 @@ impl Recorder {
         from: impl Into<TextureRegion>,
         to: impl Into<TextureRegion>,
     ) -> Result<()> {
-        self.recording().copy_texture(&from.into(), &to.into())
+        let from = from.into();
+        let to = to.into();
+        self.recording().copy_texture(&from, &to)?;
+        self.note_transfer(|tape| Transfer::CopyTexture {
+            from: tape.region(&from),
+            to: tape.region(&to),
+        });
+        Ok(())
     }
 
     /// Scales all of `from` to fill `to`, layer by layer, and converts between their formats. They may overlap.
@@ -268,7 +380,17 @@ impl Recorder {
         to: impl Into<TextureRegion>,
         desc: impl Into<BlitDesc>,
     ) -> Result<()> {
-        self.recording().blit(&from.into(), &to.into(), desc.into())
+        let from = from.into();
+        let to = to.into();
+        let desc = desc.into();
+        self.recording().blit(&from, &to, desc)?;
+        self.note_transfer(|tape| Transfer::Blit {
+            from: tape.region(&from),
+            to: tape.region(&to),
+            filter: Name(desc.filter),
+            flips: [desc.flips_x, desc.flips_y],
+        });
+        Ok(())
     }
 
     /// Sets every texel of a region to a colour, which is given as for [an attachment](crate::ColorAttachment::clear).
@@ -278,12 +400,20 @@ impl Recorder {
         region: impl Into<TextureRegion>,
         value: [f64; 4],
     ) -> Result<()> {
-        self.recording().clear_texture(&region.into(), value)
+        let region = region.into();
+        self.recording().clear_texture(&region, value)?;
+        self.note_transfer(|tape| Transfer::ClearTexture {
+            region: tape.region(&region),
+            value,
+        });
+        Ok(())
     }
 
     /// Makes every mip level after the first, each from the one before by linear filtering.
     pub fn generate_mips(&mut self, texture: &Texture) -> Result<()> {
-        self.recording().generate_mips(texture)
+        self.recording().generate_mips(texture)?;
+        self.note_transfer(|tape| Transfer::GenerateMips(tape.texture(texture)));
+        Ok(())
     }
 
     /// Records the transfers of a batch, which may be applied again. If one is invalid, or the batch had no memory to
@@ -307,25 +437,40 @@ impl Recorder {
         table: &ResourceTable,
         bindings: impl IntoIterator<Item = Binding>,
     ) -> Result<()> {
-        self.recording().update_table(table, bindings.into_iter())
+        let bindings = Vec::from_iter(bindings);
+        self.recording().update_table(table, &bindings)?;
+        self.note_transfer(|tape| Transfer::UpdateTable {
+            table: tape.mention(Object::Table(table.clone())),
+            bindings: tape.bindings(&bindings),
+        });
+        Ok(())
     }
 
     /// Empties some slots of a table.
     pub fn clear_table(&mut self, table: &ResourceTable, slots: Range<u32>) -> Result<()> {
-        self.recording().clear_table(table, slots)
+        self.recording().clear_table(table, slots.clone())?;
+        self.note_transfer(|tape| Transfer::ClearTable {
+            table: tape.mention(Object::Table(table.clone())),
+            slots: [slots.start, slots.end],
+        });
+        Ok(())
     }
 
     /// Builds a bottom-level structure from what its buffers hold at this point. Every top-level structure that refers to it
     /// has to be built again before its next use. A frame that uses a structure which has never been built fails.
     pub fn build_blas(&mut self, blas: &Blas) -> Result<()> {
-        self.recording().build_blas(blas, false)
+        self.recording().build_blas(blas, false)?;
+        self.note_transfer(|tape| Transfer::BuildBlas(tape.mention(Object::Blas(blas.clone()))));
+        Ok(())
     }
 
     /// Fits a structure that has been built to its new positions, which is quicker than building it. Its indices have to be
     /// as they were. Rays get slower as it moves further from its last build, and top-level structures have to follow as
     /// after a build.
     pub fn update_blas(&mut self, blas: &Blas) -> Result<()> {
-        self.recording().build_blas(blas, true)
+        self.recording().build_blas(blas, true)?;
+        self.note_transfer(|tape| Transfer::UpdateBlas(tape.mention(Object::Blas(blas.clone()))));
+        Ok(())
     }
 
     /// Builds a top-level structure, which then has just these instances. Shaders number them in this order.
@@ -334,7 +479,15 @@ impl Recorder {
             let size = instances.len() * size_of::<NativeInstance>();
             frame.make_room(&mut self.draft, size as u64)?;
         }
-        self.recording().build_tlas(tlas, instances)
+        self.recording().build_tlas(tlas, instances)?;
+        self.note_transfer(|tape| Transfer::BuildTlas {
+            tlas: tape.mention(Object::Tlas(tlas.clone())),
+            instances: instances
+                .iter()
+                .map(|instance| tape.instance(instance))
+                .collect(),
+        });
+        Ok(())
     }
 }
 

@@ -1,3 +1,4 @@
+use super::capturing::{Role, write_first_contents};
 use super::compilation::Compilation;
 use super::draw_list::DrawList;
 use super::frame::Frame;
@@ -6,6 +7,7 @@ use super::recorder::Recorder;
 use super::swapchain::{Swapchain, SwapchainDesc};
 use super::ticket::Completion;
 use crate::backend::{Backing, Window};
+use crate::capture::Object;
 use crate::device::Device;
 use crate::pipeline::{
     ComputePipeline, ComputePipelineDesc, GraphicsPipeline, GraphicsPipelineDesc,
@@ -58,9 +60,9 @@ impl Owner {
 }
 
 impl Rhi {
-    pub(super) fn on(device: Device) -> Self {
+    pub(super) fn on(queue: Arc<Queue>) -> Self {
         Self(Arc::new(Owner {
-            queue: Queue::new(device),
+            queue,
             layouts: Arc::default(),
         }))
     }
@@ -187,8 +189,11 @@ impl Rhi {
         let mut buffer = self.new_buffer(desc, size_of_val(data) as u64)?;
         if buffer.block().is_mapped() {
             buffer.initialize(bytemuck::cast_slice(data))?;
+            if let Some(capture) = &self.queue().capture {
+                write_first_contents(capture, &buffer, bytemuck::cast_slice(data));
+            }
         } else {
-            let mut frame = self.begin_frame()?;
+            let mut frame = self.begin_setup()?;
             frame.upload_buffer(&buffer, 0, data)?;
             frame.submit()?;
         }
@@ -213,7 +218,7 @@ impl Rhi {
     /// are [generated](Recorder::generate_mips); where the format does not allow that, this fails.
     pub fn new_texture_with<T: Pod>(&self, desc: TextureDesc, data: &[T]) -> Result<Texture> {
         let texture = self.new_texture(desc)?;
-        let mut frame = self.begin_frame()?;
+        let mut frame = self.begin_setup()?;
         frame.upload_texture(&texture, data)?;
         frame.generate_mips(&texture)?;
         frame.submit()?;
@@ -298,7 +303,7 @@ impl Rhi {
     /// Makes a table whose slots are empty. It needs [`Feature::Bindless`].
     pub fn new_table(&self, desc: TableDesc) -> Result<ResourceTable> {
         let table = ResourceTable::create(self.device(), desc)?;
-        let mut frame = self.begin_frame()?;
+        let mut frame = self.begin_setup()?;
         frame.recording().initialize_table(&table)?;
         frame.submit()?;
         Ok(table)
@@ -316,7 +321,7 @@ impl Rhi {
         &self,
         descs: impl IntoIterator<Item = impl Into<BlasDesc>>,
     ) -> Result<Vec<Blas>> {
-        let mut frame = self.begin_frame()?;
+        let mut frame = self.begin_setup()?;
         let mut built = Vec::new();
         for desc in descs {
             let blas = Blas::create(self.device(), &desc.into(), true)?;
@@ -326,13 +331,16 @@ impl Rhi {
         }
         frame.end()?;
 
-        let mut frame = self.begin_frame()?;
+        let mut frame = self.begin_setup()?;
         let mut compact = Vec::new();
         for (blas, size) in built {
             // SAFETY: the frame that measured it is complete.
             let size = unsafe { size.values() }?[0];
             let copy = blas.with_compacted_size(size)?;
             frame.recording().compact_blas(&blas, &copy)?;
+            if let Some(capture) = &self.queue().capture {
+                capture.replace(&Object::Blas(blas), &Object::Blas(copy.clone()));
+            }
             compact.push(copy);
         }
         frame.submit()?;
@@ -371,7 +379,13 @@ impl Rhi {
     #[doc(alias = "beginFrame")]
     pub fn begin_frame(&self) -> Result<Frame> {
         self.device().check_open()?;
-        Ok(Frame::begin(self.queue()))
+        Ok(Frame::begin(self.queue(), Role::Frame(None)))
+    }
+
+    /// Begins a frame that gives new resources their contents, and does not count among the program's.
+    pub(super) fn begin_setup(&self) -> Result<Frame> {
+        self.device().check_open()?;
+        Ok(Frame::begin(self.queue(), Role::Setup))
     }
 
     /// Begins a frame. This is Qt's name for one that draws to no window; it is the same as [`begin_frame`](Self::begin_frame).
@@ -394,10 +408,16 @@ impl Rhi {
         record: impl FnOnce(&mut RenderPass<'_>) -> Result<()>,
     ) -> Result<DrawList> {
         let mut recorder = self.begin_command_list()?;
-        recorder.recording().begin_kept_draws(target.into());
+        let target = target.into();
+        recorder.recording().begin_kept_draws(target.clone());
         record(&mut RenderPass(&mut recorder))?;
+        let tape = recorder
+            .draft
+            .tape
+            .take()
+            .map(|tape| tape.keep(Some(target)));
         let draws = recorder.draft.recording.finish_kept_draws()?;
-        Ok(DrawList(Arc::new(draws)))
+        Ok(DrawList(Arc::new(draws), tape))
     }
 
     /// Says whether [`Frame::submit`] would return without waiting for an earlier frame. In a browser it never

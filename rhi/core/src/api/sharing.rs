@@ -107,7 +107,7 @@ impl Rhi {
         // SAFETY: the driver makes the memory.
         let buffer = unsafe { Buffer::shared(self.device(), desc, size, Backing::Exportable) }?;
         let whole_words = size - size % 4;
-        let mut frame = self.begin_frame()?;
+        let mut frame = self.begin_setup()?;
         frame.fill_buffer(buffer.slice(..whole_words), 0)?;
         frame.upload_buffer(&buffer, whole_words, &[0_u8; 3][..size as usize % 4])?;
         frame.end()?;
@@ -118,7 +118,7 @@ impl Rhi {
         self.check_exports()?;
         let texture = Texture::create(self.device(), spec)?;
         let hand_over = || {
-            let mut frame = self.begin_frame()?;
+            let mut frame = self.begin_setup()?;
             frame
                 .recording()
                 .prepare_for(Access::EXTERNAL, &[], &[&texture])?;

@@ -1,9 +1,12 @@
 //! Windows. A frame draws straight to a window's image, which is leased to it from `acquire` until `submit`.
 
 use crate::backend::{Access, NextImage, SurfaceId, SurfaceSpec};
+use crate::capture::Tape;
+use crate::capture::format::{Call, Transfer};
 use crate::device::{Device, Owned};
+use crate::plan::Draft;
 use crate::queue::{FrameStatus, Queue};
-use crate::record::Recording;
+
 use crate::resource::{ColorAttachment, DepthStencilAttachment, RenderTarget, Texture};
 use crate::types::{
     AlphaMode, BlitDesc, ColorSpace, Filter, PresentMode, TargetLayout, TextureDesc, TextureFormat,
@@ -430,7 +433,11 @@ pub(super) struct Lease {
 
 impl Lease {
     /// Records what has to follow the frame's own work on the image.
-    pub fn finish_image(&self, recording: &mut Recording) -> Result<()> {
+    pub fn finish_image(&self, draft: &mut Draft) -> Result<()> {
+        if let Some(tape) = &mut draft.tape {
+            self.note_presenting(tape);
+        }
+        let recording = &mut draft.recording;
         if let Some(drawn) = &self.upside_down {
             let flip = BlitDesc::new(Filter::Nearest).flip_y();
             recording.blit(&drawn.region(), &self.image.region(), flip)?;
@@ -438,6 +445,18 @@ impl Lease {
             recording.clear_texture(&drawn.region(), [0.0; 4])?;
         }
         recording.prepare_for(Access::PRESENT, &[], &[&self.image])
+    }
+
+    fn note_presenting(&self, tape: &mut Tape) {
+        let shown = tape.texture(self.upside_down.as_ref().unwrap_or(&self.image));
+        tape.calls.push(Call::Present(shown));
+        if let Some(drawn) = &self.upside_down {
+            let clear = Transfer::ClearTexture {
+                region: tape.region(&drawn.region()),
+                value: [0.0; 4],
+            };
+            tape.calls.push(Call::Transfer(Box::new(clear)));
+        }
     }
 
     /// Shows the image after the work of its frame, which has been submitted.

@@ -1,5 +1,6 @@
 //! Results that arrive later. Each can be polled, waited for, or awaited on any executor.
 
+use crate::capture::Ticket;
 use crate::queue::{FrameStatus, Queue, WakerId};
 use crate::record::ReadbackResult;
 use crate::resource::HostMemory;
@@ -117,6 +118,7 @@ impl fmt::Debug for Completion {
 pub struct Readback<T> {
     completion: Completion,
     result: Arc<ReadbackResult>,
+    pub(super) captured: Option<Arc<Ticket>>,
     element: PhantomData<fn() -> T>,
 }
 
@@ -133,6 +135,7 @@ impl<T: Pod> Readback<T> {
         Ok(Self {
             completion,
             result: result.clone(),
+            captured: None,
             element: PhantomData,
         })
     }
@@ -162,7 +165,7 @@ impl<T: Pod> Readback<T> {
         self.completion.wait()?;
         let queue = &self.completion.0.queue;
         let mut elements: Vec<T> = queue.device.zeroed_vec(self.len())?;
-        queue.read(&self.result, bytemuck::cast_slice_mut(&mut elements))?;
+        self.read(&mut elements)?;
         Ok(elements)
     }
 
@@ -171,10 +174,16 @@ impl<T: Pod> Readback<T> {
     pub fn wait_into(&self, elements: &mut [T]) -> Result<()> {
         self.check_room(elements.len())?;
         self.completion.wait()?;
-        self.completion
-            .0
-            .queue
-            .read(&self.result, bytemuck::cast_slice_mut(elements))
+        self.read(elements)
+    }
+
+    fn read(&self, elements: &mut [T]) -> Result<()> {
+        let bytes = bytemuck::cast_slice_mut(elements);
+        self.completion.0.queue.read(&self.result, bytes)?;
+        if let Some(ticket) = &self.captured {
+            ticket.answer(bytes);
+        }
+        Ok(())
     }
 
     fn check_room(&self, given: usize) -> Result<()> {

@@ -11,7 +11,7 @@ mod workers;
 
 pub(crate) use memory::{Block, MAX_COPY_HELPERS};
 pub(crate) use progress::{Progress, WAIT_SLICE};
-pub(crate) use slot::{HandleKind, Slot};
+pub(crate) use slot::{HandleKind, Identity, Slot};
 pub(crate) use staging::{Gathered, MAX_GATHERED, Staging};
 
 use crate::backend::{AnyDriver, ObjectId, Subject};
@@ -42,6 +42,8 @@ pub(crate) struct Device {
     pub reorders: bool,
     /// Whether a thread may be started to retire work and to wake futures.
     pub has_reaper: bool,
+    /// Whether its calls are captured, for which pipelines keep their descriptions.
+    pub is_captured: bool,
     pub workers: Workers,
     pub progress: Progress,
     pub counters: Counters,
@@ -87,6 +89,7 @@ impl Device {
         quirks::drop_impossible_detours(&mut capabilities, workers.max_helpers());
         Self {
             has_reaper: max_threads > 0,
+            is_captured: settings.capture_path().is_some(),
             workers,
             thread: capabilities
                 .single_threaded

@@ -85,7 +85,11 @@ fn is_llvmpipe(capabilities: &Capabilities) -> bool {
 }
 
 fn is_swiftshader(capabilities: &Capabilities) -> bool {
-    capabilities.adapter.name.contains("SwiftShader")
+    capabilities
+        .adapter
+        .name
+        .to_lowercase()
+        .contains("swiftshader")
 }
 
 fn runs_on_vulkan(capabilities: &Capabilities) -> bool {

@@ -3,7 +3,8 @@
 use super::Device;
 use crate::sync::{ResourceKey, Role};
 use parking_lot::Mutex;
-use std::sync::Arc;
+use std::any::Any;
+use std::sync::{Arc, Weak};
 
 #[derive(Clone, Copy)]
 pub(crate) enum HandleKind {
@@ -15,6 +16,9 @@ pub(crate) enum HandleKind {
     TableMember,
     Pipeline,
 }
+
+/// Tells a handle from all others, and whether it is still alive.
+pub(crate) type Identity = Weak<dyn Any + Send + Sync>;
 
 const HANDLE_KINDS: usize = HandleKind::Pipeline as usize + 1;
 

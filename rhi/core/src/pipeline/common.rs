@@ -8,7 +8,7 @@ use rhi_shader::{Constant, Resource, ResourceKind, Result, bail, ensure};
 
 /// The settings that both kinds of description have.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Common {
+pub(crate) struct Common {
     pub label: String,
     pub constants: Vec<ConstantValue>,
     /// Those of one set are in the order in which the caller gives their offsets.
@@ -21,14 +21,14 @@ pub(super) struct Common {
 
 /// A buffer that takes an offset when its set is bound.
 #[derive(Clone, Debug)]
-pub(super) struct DynamicOffset {
+pub(crate) struct DynamicOffset {
     pub set: u32,
     pub binding: BindingKey,
 }
 
 impl Common {
     /// Fails if it gives a value to a constant that no stage declares.
-    pub fn check_constants_exist(&self, entry_points: &[EntryPoint]) -> Result<()> {
+    pub(super) fn check_constants_exist(&self, entry_points: &[EntryPoint]) -> Result<()> {
         let mut declared: Vec<&Constant> = Vec::new();
         for entry_point in entry_points {
             declared.extend(&entry_point.entry().reflection.constants);

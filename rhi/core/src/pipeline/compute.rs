@@ -2,7 +2,7 @@
 
 use super::common::{Common, DynamicOffset};
 use super::constant::ConstantValue;
-use super::recipe::Recipe;
+use super::recipe::{Recipe, Source};
 use super::stage::EntryPoint;
 use super::{Pipeline, common_setters};
 use crate::device::{Device, Named};
@@ -14,11 +14,11 @@ use std::sync::Arc;
 /// The full description of a compute pipeline. A `&Shader` alone converts to one.
 #[derive(Clone, Debug)]
 pub struct ComputePipelineDesc {
-    shader: Shader,
-    entry_point: Option<String>,
-    workgroup_size: Option<[u32; 3]>,
-    subgroup_size: Option<u32>,
-    common: Common,
+    pub(crate) shader: Shader,
+    pub(crate) entry_point: Option<String>,
+    pub(crate) workgroup_size: Option<[u32; 3]>,
+    pub(crate) subgroup_size: Option<u32>,
+    pub(crate) common: Common,
 }
 
 impl ComputePipelineDesc {
@@ -69,6 +69,9 @@ impl ComputePipelineDesc {
         check_workgroup(reflection, &device.capabilities.limits)?;
         self.check_subgroups(device, reflection)?;
         recipe.subgroup_size = self.subgroup_size;
+        recipe.source = device
+            .is_captured
+            .then(|| Box::new(Source::Compute(self.clone())));
         Pipeline::new(device, layouts, recipe, &self.common).map(ComputePipeline)
     }
 

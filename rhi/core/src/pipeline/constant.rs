@@ -57,7 +57,7 @@ impl ConstantKey {
 
 /// The value that a description gives to a constant.
 #[derive(Clone, Debug)]
-pub(super) struct ConstantValue {
+pub(crate) struct ConstantValue {
     pub key: ConstantKey,
     pub value: Scalar,
 }

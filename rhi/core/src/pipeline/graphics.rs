@@ -4,7 +4,7 @@ use super::common::{Common, DynamicOffset};
 use super::constant::ConstantValue;
 use super::linking::check_stages;
 use super::mesh::check_mesh_stages;
-use super::recipe::Recipe;
+use super::recipe::{Recipe, Source};
 use super::stage::EntryPoint;
 use super::state::check_state;
 use super::{Pipeline, blending, common_setters, vertex};
@@ -32,28 +32,28 @@ const STAGES: [Stage; 7] = [
 /// with no vertex buffers, blending, depth test or stencil test.
 #[derive(Clone, Debug)]
 pub struct GraphicsPipelineDesc {
-    shaders: Vec<Shader>,
-    entry_points: Vec<EntryPointName>,
-    vertex_layouts: Vec<VertexLayout>,
-    blend: Blend,
-    target_blends: Vec<TargetBlend>,
+    pub(crate) shaders: Vec<Shader>,
+    pub(crate) entry_points: Vec<EntryPointName>,
+    pub(crate) vertex_layouts: Vec<VertexLayout>,
+    pub(crate) blend: Blend,
+    pub(crate) target_blends: Vec<TargetBlend>,
     /// Its vertex buffers and colour targets stay empty here, since they depend on the shaders.
-    state: GraphicsState,
-    common: Common,
+    pub(crate) state: GraphicsState,
+    pub(crate) common: Common,
 }
 
 /// The entry point that the caller chose for a stage.
 #[derive(Clone, Debug)]
-struct EntryPointName {
-    stage: Stage,
-    name: String,
+pub(crate) struct EntryPointName {
+    pub stage: Stage,
+    pub name: String,
 }
 
 /// The blending that the caller chose for one colour attachment.
 #[derive(Clone, Debug)]
-struct TargetBlend {
-    attachment: u32,
-    blend: Blend,
+pub(crate) struct TargetBlend {
+    pub attachment: u32,
+    pub blend: Blend,
 }
 
 impl GraphicsPipelineDesc {
@@ -198,6 +198,9 @@ impl GraphicsPipelineDesc {
         let entry_points = self.find_entry_points()?;
         let mut recipe = Recipe::new(device, entry_points, &self.common)?;
         recipe.graphics = Some(self.resolve_state(device, &recipe)?);
+        recipe.source = device
+            .is_captured
+            .then(|| Box::new(Source::Graphics(Box::new(self.clone()))));
         Pipeline::new(device, layouts, recipe, &self.common).map(GraphicsPipeline)
     }
 

@@ -20,12 +20,14 @@ mod variant;
 mod varying;
 mod vertex;
 
+pub(crate) use common::Common;
 pub use compute::{ComputePipeline, ComputePipelineDesc};
 pub use constant::ConstantKey;
 pub use graphics::{GraphicsPipeline, GraphicsPipelineDesc};
 pub(crate) use interface::UniformBlock;
 pub(crate) use kernel::Kernel;
 pub use ray_tracing::{RayTracingPipeline, RayTracingPipelineDesc, ShaderRecord};
+pub(crate) use recipe::Source;
 pub(crate) use variant::DispatchSet;
 
 use crate::backend::{GraphicsState, LayoutEntry, PipelineId, PipelineSpec, WorkStage};
@@ -33,7 +35,7 @@ use crate::device::platform::Stopwatch;
 use crate::device::{Device, HandleKind, Named, Owned, Slot};
 use crate::resource::{Layouts, SetLayout};
 use crate::types::MAX_SETS;
-use common::Common;
+
 use parking_lot::Mutex;
 use recipe::Recipe;
 use rhi_shader::Result;

@@ -2,7 +2,7 @@
 
 use super::common::{Common, DynamicOffset};
 use super::constant::ConstantValue;
-use super::recipe::Recipe;
+use super::recipe::{Recipe, Source};
 use super::stage::EntryPoint;
 use super::{Pipeline, common_setters};
 use crate::backend::{RayTracingState, Record, ShaderGroup};
@@ -20,9 +20,9 @@ use std::sync::Arc;
 /// It takes from its shaders only the stages that its place in the pipeline calls for, so one package may serve several.
 #[derive(Clone, Debug)]
 pub struct ShaderRecord {
-    shaders: Vec<Shader>,
-    entry_points: HashMap<Stage, String>,
-    data: Vec<u8>,
+    pub(crate) shaders: Vec<Shader>,
+    pub(crate) entry_points: HashMap<Stage, String>,
+    pub(crate) data: Vec<u8>,
 }
 
 impl ShaderRecord {
@@ -51,8 +51,14 @@ impl ShaderRecord {
 
     /// Gives its data, laid out as the shaders have it.
     #[must_use]
-    pub fn data<T: Pod>(mut self, value: &T) -> Self {
-        self.data = bytemuck::bytes_of(value).to_vec();
+    pub fn data<T: Pod>(self, value: &T) -> Self {
+        self.data_bytes(bytemuck::bytes_of(value))
+    }
+
+    /// Gives those contents as bytes whose number is only known at run time.
+    #[must_use]
+    pub fn data_bytes(mut self, bytes: &[u8]) -> Self {
+        self.data = bytes.to_vec();
         self
     }
 }
@@ -94,12 +100,12 @@ const KINDS: [RecordKind; 4] = [
 /// The numbers by which shaders and instances choose records cannot be checked, and have to name ones that exist.
 #[derive(Clone, Debug)]
 pub struct RayTracingPipelineDesc {
-    generation: ShaderRecord,
-    misses: Vec<ShaderRecord>,
-    hits: Vec<ShaderRecord>,
-    callables: Vec<ShaderRecord>,
-    max_recursion: u32,
-    common: Common,
+    pub(crate) generation: ShaderRecord,
+    pub(crate) misses: Vec<ShaderRecord>,
+    pub(crate) hits: Vec<ShaderRecord>,
+    pub(crate) callables: Vec<ShaderRecord>,
+    pub(crate) max_recursion: u32,
+    pub(crate) common: Common,
 }
 
 impl RayTracingPipelineDesc {
@@ -177,6 +183,9 @@ impl RayTracingPipelineDesc {
             }
         }
         let mut recipe = Recipe::new(device, gatherer.entry_points, &self.common)?;
+        recipe.source = device
+            .is_captured
+            .then(|| Box::new(Source::RayTracing(self.clone())));
         for stage in &recipe.stages {
             let kind = stage.reflection.stage;
             ensure!(

@@ -4,12 +4,20 @@ use super::common::Common;
 use super::interface::{Interface, Position, StagePositions};
 use super::matrices::check_cooperative_matrices;
 use super::stage::{EntryPoint, SpecializedStage};
+use super::{ComputePipelineDesc, GraphicsPipelineDesc, RayTracingPipelineDesc};
 use crate::backend::{
     BindingType, GraphicsState, LayoutEntry, RayTracingState, Sharing, StageSpec, Stages, WorkStage,
 };
 use crate::device::{Device, quirks};
 use rhi_shader::spirv::Placement;
 use rhi_shader::{Reflection, Result, Stage};
+
+/// The description of a pipeline of any kind.
+pub(crate) enum Source {
+    Compute(ComputePipelineDesc),
+    Graphics(Box<GraphicsPipelineDesc>),
+    RayTracing(RayTracingPipelineDesc),
+}
 
 /// The specialized stages of a pipeline, with its bindings and its state.
 pub(crate) struct Recipe {
@@ -18,6 +26,8 @@ pub(crate) struct Recipe {
     pub graphics: Option<GraphicsState>,
     pub ray_tracing: Option<RayTracingState>,
     pub subgroup_size: Option<u32>,
+    /// What it was made from, if the device is captured.
+    pub source: Option<Box<Source>>,
     /// In the order in which they run.
     pub(super) stages: Vec<SpecializedStage>,
 }
@@ -60,6 +70,7 @@ impl Recipe {
             graphics: None,
             ray_tracing: None,
             subgroup_size: None,
+            source: None,
             stages,
         })
     }

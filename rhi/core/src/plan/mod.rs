@@ -34,6 +34,7 @@ pub(crate) use steps::{Batch, Steps};
 pub(crate) use zeroing::{check_structures_are_built, plan_zeroing};
 
 use crate::backend::ListId;
+use crate::capture::Tape;
 use crate::device::{Device, Owned};
 use crate::record::{Pool, Recorded, Recording, Transient};
 use rhi_shader::Result;
@@ -52,6 +53,8 @@ struct ListRun {
 /// Work that is still being recorded.
 pub(crate) struct Draft {
     pub recording: Recording,
+    /// The calls, if the device is captured and they are the program's.
+    pub tape: Option<Box<Tape>>,
     lists: Vec<ListRun>,
     scatterer: Arc<Scatterer>,
 }
@@ -113,6 +116,7 @@ impl Draft {
     ) -> Self {
         Self {
             recording: Recording::new(device, pool, frame),
+            tape: None,
             lists: Vec::new(),
             scatterer: scatterer.clone(),
         }

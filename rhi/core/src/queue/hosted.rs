@@ -71,7 +71,7 @@ impl Queue {
     }
 
     /// Fails if this thread has work to report on, and otherwise waits until no other has.
-    pub(super) fn check_not_hosting(&self) -> Result<()> {
+    pub fn check_not_hosting(&self) -> Result<()> {
         self.wait_for_host(&mut self.state.lock())
     }
 

@@ -24,6 +24,7 @@ pub(crate) use status::FrameStatus;
 pub(crate) use stream::{BufferStream, TextureStream};
 
 use crate::backend::Barrier;
+use crate::capture::Capture;
 use crate::device::{Device, shut_down};
 use crate::plan::{Draft, PlacedReadback, PlannedWork, Scatterer};
 use crate::record::{Pool, ReadbackResult};
@@ -40,6 +41,7 @@ use std::thread::ThreadId;
 pub(crate) struct Queue {
     pub device: Arc<Device>,
     pub imports: Imports,
+    pub capture: Option<Arc<Capture>>,
     pool: Arc<Pool>,
     scatterer: Arc<Scatterer>,
     state: Mutex<State>,
@@ -123,10 +125,11 @@ impl SubmitOptions<'_> {
 }
 
 impl Queue {
-    pub fn new(device: Device) -> Arc<Self> {
+    pub fn new(device: Device, capture: Option<Arc<Capture>>) -> Arc<Self> {
         Arc::new(Self {
             device: Arc::new(device),
             imports: Imports::default(),
+            capture,
             pool: Arc::default(),
             scatterer: Arc::default(),
             state: Mutex::default(),
@@ -199,6 +202,9 @@ impl Queue {
             drop(state);
             self.host_reported.notify_all();
             self.bring_results_to_cpu();
+        }
+        if let Some(capture) = &self.capture {
+            capture.end();
         }
         self.stop_reaper();
         self.device.close();

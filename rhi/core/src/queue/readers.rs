@@ -156,7 +156,8 @@ impl Queue {
             state.readers.add(reader);
         }
         // With no memory for the copy, it is better that reading may wait than that every later frame fails.
-        if error.kind() == ErrorKind::OutOfMemory && !would_lose_bytes {
+        let can_wait = !self.device.capabilities.never_blocks;
+        if error.kind() == ErrorKind::OutOfMemory && !would_lose_bytes && can_wait {
             return Ok(());
         }
         Err(error.about("keeping the bytes of an earlier readback"))

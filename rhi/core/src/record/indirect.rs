@@ -17,10 +17,10 @@ const COUNTER_BYTES: u64 = 4;
 /// each axis.
 #[derive(Clone, Copy, Debug)]
 pub struct IndirectDraws<'a> {
-    arguments: BufferSlice<'a>,
-    count: u32,
-    stride: Option<u32>,
-    counter: Option<BufferSlice<'a>>,
+    pub(crate) arguments: BufferSlice<'a>,
+    pub(crate) count: u32,
+    pub(crate) stride: Option<u32>,
+    pub(crate) counter: Option<BufferSlice<'a>>,
 }
 
 impl<'a> IndirectDraws<'a> {

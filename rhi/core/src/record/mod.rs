@@ -101,6 +101,14 @@ pub(crate) struct Recorded {
     pub transient: Transient,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct LastOperation {
+    pub segment: usize,
+    /// The number of operations in that segment.
+    count: usize,
+    pub phase: u32,
+}
+
 impl Recording {
     pub fn new(device: &Arc<Device>, pool: &Arc<Pool>, frame: Option<u64>) -> Self {
         Self {
@@ -121,6 +129,22 @@ impl Recording {
     #[inline]
     pub fn staged_bytes(&self) -> u64 {
         self.transient.staging.size()
+    }
+
+    /// Ends any pass, and tells of the operation that was added last.
+    pub fn last_operation(&mut self) -> Option<LastOperation> {
+        self.end_pass();
+        self.commit_uploads();
+        let (segment, last) = if self.segment.ops.is_empty() {
+            (self.finished.len().checked_sub(1)?, self.finished.last()?)
+        } else {
+            (self.finished.len(), &self.segment)
+        };
+        Some(LastOperation {
+            segment,
+            count: last.ops.len(),
+            phase: last.ops.last()?.phase,
+        })
     }
 
     fn shows_groups(&self) -> bool {

@@ -16,16 +16,12 @@ impl Recording {
         Ok(())
     }
 
-    pub fn update_table(
-        &mut self,
-        table: &ResourceTable,
-        bindings: impl Iterator<Item = Binding>,
-    ) -> Result<()> {
+    pub fn update_table(&mut self, table: &ResourceTable, bindings: &[Binding]) -> Result<()> {
         self.device
             .check_owns(table.indices().buffer.device(), table.name())?;
         let mut fillings = Vec::new();
         for binding in bindings {
-            let filling = table.admit(&binding);
+            let filling = table.admit(binding);
             fillings.push(filling.map_err(|error| {
                 error.about(format_args!("{} of {}", binding.key, table.name()))
             })?);

@@ -1,7 +1,7 @@
 //! Bindings, and the sets that hold them.
 
 use super::{Buffer, BufferSlice, Prepared, ResourceTable, Sampler, TextureView, Tlas};
-use crate::device::{Device, HandleKind, Slot};
+use crate::device::{Device, HandleKind, Identity, Slot};
 use crate::sync::{Interval, ResourceKey};
 use crate::types::TextureFormat;
 use rhi_shader::Result;
@@ -306,6 +306,14 @@ impl ShaderResourceBindings {
     #[inline]
     pub(crate) fn address(&self) -> usize {
         Arc::as_ptr(&self.0).addr()
+    }
+
+    pub(crate) fn bindings(&self) -> &[Binding] {
+        &self.0.bindings
+    }
+
+    pub(crate) fn identity(&self) -> Identity {
+        Arc::downgrade(&self.0) as Identity
     }
 
     /// Finds the buffer with this key, which it has to hold.

@@ -13,17 +13,17 @@ use std::sync::Arc;
 /// Triangles or boxes in buffers with [`BufferUsage::GEOMETRY`]. They are opaque unless told otherwise.
 #[derive(Clone, Debug)]
 pub struct BlasGeometry {
-    data: BufferElement,
+    pub(crate) data: BufferElement,
     /// `None` for boxes.
-    vertex_stride: Option<u32>,
-    indices: Option<Indices>,
-    is_opaque: bool,
+    pub(crate) vertex_stride: Option<u32>,
+    pub(crate) indices: Option<Indices>,
+    pub(crate) is_opaque: bool,
 }
 
 #[derive(Clone, Debug)]
-struct Indices {
-    format: IndexFormat,
-    data: BufferElement,
+pub(crate) struct Indices {
+    pub format: IndexFormat,
+    pub data: BufferElement,
 }
 
 impl BlasGeometry {
@@ -145,9 +145,9 @@ fn whole_count(total: u64, each: u64, what: &str) -> Result<u32> {
 /// The description of a [`Blas`]. A [`BlasGeometry`] alone converts to one.
 #[derive(Clone, Debug)]
 pub struct BlasDesc {
-    geometries: Vec<BlasGeometry>,
-    is_updatable: bool,
-    label: String,
+    pub(crate) geometries: Vec<BlasGeometry>,
+    pub(crate) is_updatable: bool,
+    pub(crate) label: String,
 }
 
 impl BlasDesc {
@@ -233,6 +233,8 @@ pub(crate) struct BlasSource {
     pub input: StructureInput,
     pub buffers: Vec<BufferElement>,
     pub is_updatable: bool,
+    /// Only a capture needs these.
+    pub geometries: Vec<BlasGeometry>,
 }
 
 impl Blas {
@@ -251,6 +253,7 @@ impl Blas {
             input,
             buffers: buffers.cloned().collect(),
             is_updatable: desc.is_updatable,
+            geometries: desc.geometries.clone(),
         };
         Ok(Self(Arc::new(Inner {
             structure,

@@ -21,8 +21,8 @@ mod texture_checks;
 mod tlas;
 mod view;
 
-pub(crate) use bindings::BufferElement;
 pub use bindings::{Binding, BindingKey, ShaderResourceBindings};
+pub(crate) use bindings::{BufferElement, Resource};
 pub use blas::{Blas, BlasDesc, BlasGeometry};
 pub use buffer::{Buffer, BufferSlice};
 pub use host_memory::HostMemory;
@@ -48,10 +48,10 @@ use std::ops::{Bound, RangeBounds};
 
 /// A range as the caller gave it, before it is checked.
 #[derive(Clone, Copy, Debug)]
-struct Bounds {
-    start: u64,
+pub(crate) struct Bounds {
+    pub start: u64,
     /// `None` if it reaches to the end of whatever it is part of.
-    end: Option<u64>,
+    pub end: Option<u64>,
 }
 
 impl Bounds {

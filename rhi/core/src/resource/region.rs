@@ -13,20 +13,20 @@ use std::ops::{Range, RangeBounds};
 #[derive(Clone, Debug)]
 pub struct TextureRegion {
     pub(crate) texture: Texture,
-    level: u32,
-    layers: Bounds,
+    pub(crate) level: u32,
+    pub(crate) layers: Bounds,
     /// `None` for the whole level.
-    rect: Option<TexelRect>,
-    stencil: bool,
+    pub(crate) rect: Option<TexelRect>,
+    pub(crate) stencil: bool,
     pub(crate) row_stride: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct TexelRect {
-    x: u32,
-    y: u32,
-    width: u32,
-    height: u32,
+pub(crate) struct TexelRect {
+    pub x: u32,
+    pub y: u32,
+    pub width: u32,
+    pub height: u32,
 }
 
 impl fmt::Display for TexelRect {

@@ -23,9 +23,9 @@ const INDEX_SIZE: u64 = size_of::<u32>() as u64;
 /// The description of a [`ResourceTable`].
 #[derive(Clone, Debug)]
 pub struct TableDesc {
-    kind: TableKind,
-    slots: u32,
-    label: String,
+    pub(crate) kind: TableKind,
+    pub(crate) slots: u32,
+    pub(crate) label: String,
 }
 
 impl TableDesc {
@@ -277,6 +277,10 @@ impl ResourceTable {
     /// Its label, which may be empty.
     pub fn label(&self) -> &str {
         &self.0.desc.label
+    }
+
+    pub(crate) fn desc(&self) -> &TableDesc {
+        &self.0.desc
     }
 
     pub(crate) fn name(&self) -> Named<'_> {

@@ -42,10 +42,10 @@ impl From<u32> for TlasDesc {
 #[derive(Clone, Copy, Debug)]
 pub struct TlasInstance<'a> {
     pub(crate) blas: &'a Blas,
-    transform: [[f32; 4]; 3],
-    custom_index: u32,
-    mask: u8,
-    hit_record: u32,
+    pub(crate) transform: [[f32; 4]; 3],
+    pub(crate) custom_index: u32,
+    pub(crate) mask: u8,
+    pub(crate) hit_record: u32,
 }
 
 impl<'a> TlasInstance<'a> {

@@ -16,11 +16,11 @@ use std::ops::{Range, RangeBounds};
 pub struct TextureView {
     pub(crate) texture: Texture,
     /// `None` unless narrowed, since the default depends on the use. The same goes for `layers`.
-    levels: Option<Bounds>,
-    layers: Option<Bounds>,
+    pub(crate) levels: Option<Bounds>,
+    pub(crate) layers: Option<Bounds>,
     pub(crate) format: TextureFormat,
     pub(crate) swizzle: [Swizzle; 4],
-    is_stencil: bool,
+    pub(crate) is_stencil: bool,
 }
 
 impl Texture {

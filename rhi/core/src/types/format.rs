@@ -137,6 +137,8 @@ macro_rules! formats {
         impl TextureFormat {
             /// Every format. Later releases add more.
             pub const ALL: &[TextureFormat] = &[$(Self::$name),*];
+
+            pub(crate) const NAMES: &[&str] = &[$(stringify!($name)),*];
         }
 
         impl FormatInfo {

@@ -2,8 +2,10 @@
 
 use super::{AdapterInfo, Backend, Capabilities, pipeline_cache};
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
-use rhi_shader::{Feature, Features, Result};
+use rhi_shader::{Feature, Features, Result, error};
 use std::fmt;
+use std::ops::Range;
+use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::Arc;
 
@@ -30,7 +32,7 @@ impl Options {
         /// into rhi.
         on_validation_message(report: impl Fn(&str) + Send + Sync + 'static)
             => 0.report = Some(Arc::new(report));
-        /// Sets whether `RHI_BACKEND` is ignored.
+        /// Sets whether `RHI_BACKEND` and `RHI_CAPTURE` are ignored.
         ignore_environment(ignored: bool) => 0.ignore_environment = ignored;
         /// Sets whether independent work may run out of its recorded order; it may by default.
         /// Results are the same either way, but a graphics debugger is easier to read with this
@@ -44,6 +46,12 @@ impl Options {
         /// Starts from what `Rhi::pipeline_cache` gave in an earlier run. A stale or damaged cache
         /// is ignored; one that is whole goes to the driver, and is trusted like shaders.
         pipeline_cache(bytes: &[u8]) => 0.saved_cache = bytes.into();
+        /// Records all that the device is asked to do in a file for `rhi replay`, as the environment variable
+        /// `RHI_CAPTURE` does. If the file cannot be written, that is logged. A browser has no files, and ignores this.
+        capture(path: impl Into<PathBuf>) => 0.capture = Some(path.into());
+        /// Captures only these frames, with the contents that they start from, as `RHI_CAPTURE_FRAMES=100..110` does.
+        /// Frames count from 0, in the order submitted.
+        capture_frames(frames: Range<u64>) => 0.captured_frames = Some(frames);
         /// Names the display that windows will be on: any of the windows, or their event loop.
         /// OpenGL needs this to make swapchains, since its context belongs to one display.
         display(display: impl HasDisplayHandle + Send + Sync + 'static)
@@ -124,6 +132,8 @@ pub struct Settings {
     pub(crate) in_order: bool,
     pub(crate) max_threads: Option<usize>,
     saved_cache: Arc<[u8]>,
+    capture: Option<PathBuf>,
+    captured_frames: Option<Range<u64>>,
 }
 
 impl Settings {
@@ -135,6 +145,36 @@ impl Settings {
         }
     }
 
+    fn variable(&self, name: &str) -> Option<std::ffi::OsString> {
+        std::env::var_os(name).filter(|value| !value.is_empty() && !self.ignore_environment)
+    }
+
+    /// The file to capture to, if there is one.
+    pub(crate) fn capture_path(&self) -> Option<PathBuf> {
+        let path = self
+            .capture
+            .clone()
+            .or_else(|| self.variable("RHI_CAPTURE").map(PathBuf::from));
+        path.filter(|_| cfg!(not(target_family = "wasm")))
+    }
+
+    /// The frames to capture.
+    pub(crate) fn captured_frames(&self) -> Result<Range<u64>> {
+        if let Some(frames) = &self.captured_frames {
+            return Ok(frames.clone());
+        }
+        let Some(text) = self.variable("RHI_CAPTURE_FRAMES") else {
+            return Ok(0..u64::MAX);
+        };
+        let text = text.to_string_lossy();
+        parse_frames(text.trim()).ok_or_else(|| {
+            error!(
+                InvalidInput,
+                "RHI_CAPTURE_FRAMES is `{text}`; write it as 100..110, 100.. or 100"
+            )
+        })
+    }
+
     /// What this adapter's driver saved in an earlier run, or nothing.
     pub fn pipeline_cache(&self, adapter: &AdapterInfo) -> &[u8] {
         pipeline_cache::unwrap(&self.saved_cache, adapter)
@@ -143,6 +183,17 @@ impl Settings {
     /// Says whether the backend should use this optional part of its API, if the driver has it.
     pub fn allows(&self, capability: &str) -> bool {
         !self.hooks.masked.contains(&capability)
+    }
+}
+
+fn parse_frames(text: &str) -> Option<Range<u64>> {
+    match text.split_once("..") {
+        Some((first, "")) => Some(first.parse().ok()?..u64::MAX),
+        Some((first, end)) => Some(first.parse().ok()?..end.parse().ok()?),
+        None => text
+            .parse()
+            .ok()
+            .map(|only: u64| only..only.saturating_add(1)),
     }
 }
 

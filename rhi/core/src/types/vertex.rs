@@ -25,6 +25,8 @@ macro_rules! vertex_formats {
             /// Every format. Later releases may add more.
             pub const ALL: &[VertexFormat] = &[$(Self::$name),*];
 
+            pub(crate) const NAMES: &[&str] = &[$(stringify!($name)),*];
+
             #[allow(clippy::needless_update, reason = "most rows leave the packing out")]
             pub(crate) fn info(self) -> VertexInfo {
                 use Channel::{Float, Sint, Snorm, Uint, Unorm};

@@ -50,8 +50,8 @@ pub struct VideoPicture<'a> {
     pub(crate) size: [u32; 2],
     pub(crate) luma: Plane<'a>,
     pub(crate) chroma: Plane<'a>,
-    matrix: ColorMatrix,
-    is_full_range: bool,
+    pub(crate) matrix: ColorMatrix,
+    pub(crate) is_full_range: bool,
 }
 
 impl<'a> VideoPicture<'a> {

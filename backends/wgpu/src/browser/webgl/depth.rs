@@ -118,6 +118,7 @@ impl Encoder<'_> {
     pub(super) fn copy_depth(&mut self, from: TextureBox, to: TextureBox) {
         let size = crate::transfer::extent(from.layer(0));
         let plain = self.plain_texture(convert::format(from.format), size, 1);
+        _ = self.driver.complete_texture(&plain);
         for layer in 0..from.size[2] {
             self.draw_depth(
                 &self.objects[from.texture],

@@ -1,12 +1,15 @@
 //! WebGL 2. wgpu offers more there than it can do, and asks WebGL neither for errors nor whether its context is lost.
 //!
-//! This file takes away what cannot work, and asks. `depth`, `indices` and `transfers` make up for the rest.
+//! This file takes away what cannot work, and asks. The others make up for the rest.
 
 mod depth;
 mod indices;
+mod shaders;
+mod textures;
 mod transfers;
 
 pub(super) use indices::IndexTwin;
+pub(super) use shaders::fit_shader;
 
 use super::canvas::AnyCanvas;
 use super::reports::next_turn;
@@ -139,22 +142,6 @@ impl WebGl {
                     )
                 }
             }
-        }
-    }
-}
-
-/// wgpu wants the size of every uniform block to be a multiple of 16 there.
-pub(super) fn pad_uniform_blocks(module: &mut naga::Module) {
-    for (_, global) in module.global_variables.iter() {
-        let mut block = module.types[global.ty].clone();
-        if global.space == naga::AddressSpace::Uniform
-            && let naga::TypeInner::Struct { span, .. } = &mut block.inner
-            && *span % 16 != 0
-        {
-            *span = span.next_multiple_of(16);
-            // Two types may not become equal.
-            block.name = Some(format!("Block{}", global.ty.index()));
-            module.types.replace(global.ty, block);
         }
     }
 }

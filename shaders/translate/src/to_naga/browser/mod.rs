@@ -1,10 +1,11 @@
-//! Keeps WGSL's rule that a barrier be in uniform control flow, which a browser checks and naga does not.
+//! Keeps the rules of WGSL that a browser checks and naga does not.
 //!
-//! The rule is about what the compiler can prove, and it trusts no global variable that could be written. `inputs`
+//! The chief one is that a barrier be in uniform control flow. It is about what the compiler can prove, and it trusts no global variable that could be written. `inputs`
 //! takes the workgroup's built-ins out of such variables, and `proof` then refuses what a browser still would.
 
 mod inputs;
 mod proof;
+mod sampling;
 
 use crate::Refusal;
 use naga::{Binding, BuiltIn, Statement};
@@ -15,6 +16,7 @@ pub const WGSL_PRELUDE: &str =
 
 /// Fits a module to a browser's compiler, or refuses it.
 pub(super) fn fit(module: &mut naga::Module, is_from_spirv: bool) -> Result<(), Refusal> {
+    sampling::check(module)?;
     let in_functions = module
         .functions
         .iter()

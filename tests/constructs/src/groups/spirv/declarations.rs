@@ -64,7 +64,9 @@ fn new_capability() -> Cell {
     let Cell { name, texts, check } = plain.cell("declarations/new_capability", u32::wrapping_add);
     Cell::new(name, texts, move |rhi, shader| match new.bake() {
         Err(error)
-            if error.kind() == ErrorKind::Unsupported
+            // A browser bakes through the command, which gives only a message.
+            if (error.kind() == ErrorKind::Unsupported || cfg!(target_family = "wasm"))
+
                 && error.to_string().contains("69120")
                 && error.to_string().contains("SPV_EXT_future") =>
         {

@@ -1,0 +1,48 @@
+//! What a new texture needs on WebGL 2.
+
+use super::{Gl, WebGl};
+use glow::HasContext;
+use rhi_core::{Result, ensure};
+use wgpu::hal::api::Gles;
+use wgpu::hal::gles::TextureInner;
+
+/// Asking WebGL for an error stalls, so that is done only for a texture with more texels than this.
+const LARGE: u64 = 1 << 24;
+
+impl WebGl {
+    pub(in crate::browser) fn complete_texture(
+        &self,
+        device: &wgpu::Device,
+        texture: &wgpu::Texture,
+    ) -> Result<()> {
+        let area = u64::from(texture.width()) * u64::from(texture.height());
+        let texels = area * u64::from(texture.depth_or_array_layers());
+        ensure!(
+            texels <= LARGE || self.gl.get_error() == Gl::NO_ERROR,
+            OutOfMemory,
+            "WebGL has no room for a texture of {texels} texels"
+        );
+        if texture.format().has_depth_aspect() {
+            turn_off_filtering(device, texture);
+        }
+        Ok(())
+    }
+}
+
+/// A texture filters by default, and depth that is fetched with no sampler then reads as 0.
+fn turn_off_filtering(device: &wgpu::Device, texture: &wgpu::Texture) {
+    // SAFETY: nothing is destroyed, and wgpu binds a texture anew whenever it uses one.
+    unsafe {
+        if let Some(device) = device.as_hal::<Gles>()
+            && let Some(texture) = texture.as_hal::<Gles>()
+            && let TextureInner::Texture { raw, target } = texture.inner
+        {
+            let gl = device.context().lock();
+            gl.bind_texture(target, Some(raw));
+            for filter in [glow::TEXTURE_MIN_FILTER, glow::TEXTURE_MAG_FILTER] {
+                gl.tex_parameter_i32(target, filter, glow::NEAREST as i32);
+            }
+            gl.bind_texture(target, None);
+        }
+    }
+}
