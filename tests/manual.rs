@@ -5,3 +5,4 @@
 #![cfg_attr(doctest, doc = include_str!("../docs/embedding.md"))]
 #![cfg_attr(doctest, doc = include_str!("../docs/qrhi.md"))]
 #![cfg_attr(doctest, doc = include_str!("../docs/modern.md"))]
+#![cfg_attr(doctest, doc = include_str!("../docs/web.md"))]

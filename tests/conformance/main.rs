@@ -122,6 +122,8 @@ mod browser {
     pub mod faults;
 }
 
+#[cfg(not(target_family = "wasm"))]
+mod captures;
 mod inputs;
 mod language;
 mod portability;
@@ -186,6 +188,10 @@ fn main() -> std::process::ExitCode {
         embedding::egui::CASES,
         #[cfg(unix)]
         embedding::external::CASES,
+        #[cfg(not(target_family = "wasm"))]
+        captures::CASES,
+        #[cfg(not(target_family = "wasm"))]
+        captures::faults::CASES,
         inputs::CASES,
         language::CASES,
         modern::addresses::CASES,
@@ -224,6 +230,7 @@ fn main() -> std::process::ExitCode {
                 host::baking::CASES,
                 host::barriers::CASES,
                 host::files::CASES,
+                captures::files::CASES,
                 host::limits::CASES,
                 host::soundness::CASES,
                 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]

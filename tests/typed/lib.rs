@@ -34,6 +34,11 @@ pub mod names {
     include!(concat!(env!("OUT_DIR"), "/names.rs"));
 }
 
+/// A texture and a sampler at one binding.
+pub mod paired {
+    include!(concat!(env!("OUT_DIR"), "/paired.rs"));
+}
+
 /// Two entry points, and a block that is no structure.
 pub mod kernels {
     include!(concat!(env!("OUT_DIR"), "/kernels.rs"));

@@ -1,4 +1,4 @@
-use crate::{kernels, layouts, names};
+use crate::{kernels, layouts, names, paired};
 use rhi::bytemuck::Pod;
 use rhi::{
     Backend, Buffer, BufferUsage, ComputePipelineDesc, Options, Result, Rhi, ShaderResourceBindings,
@@ -153,6 +153,26 @@ fn each_kernel_has_a_module() -> Result<()> {
             &numbers,
         )?;
         assert_eq!(after, [[3, 3, 3, 0], [6, 6, 6, 0]]);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_texture_and_its_sampler_are_one_field() -> Result<()> {
+    on_every_backend(|rhi| {
+        let desc = rhi::TextureDesc::new_2d(rhi::TextureFormat::Rgba8Unorm, 1, 1);
+        let picture = rhi.new_texture_with(desc, &[255u8, 0, 255, 0])?;
+        let seen = buffer(rhi, &[paired::Seen::default()])?;
+        let set = paired::Set0 {
+            picture: (picture.view(), &rhi.new_sampler(rhi::Filter::Nearest)?),
+            seen: seen.slice(..),
+        }
+        .create(rhi)?;
+        let desc = ComputePipelineDesc::new(&paired::shader()?);
+        assert_eq!(
+            dispatch::<f32>(rhi, desc, &[set], &(), &seen)?,
+            [1.0, 0.0, 1.0, 0.0]
+        );
         Ok(())
     })
 }

@@ -372,7 +372,8 @@ impl Wgpu {
     pub(crate) fn new_sampler(&self, state: &SamplerState) -> wgpu::Sampler {
         let [address_mode_u, address_mode_v, address_mode_w] =
             state.address_modes.map(convert::address_mode);
-        let [lod_min_clamp, lod_max_clamp] = state.lod_range;
+        // WebGPU throws on infinity.
+        let [lod_min_clamp, lod_max_clamp] = state.lod_range.map(|level| level.min(f32::MAX));
         self.device.create_sampler(&wgpu::SamplerDescriptor {
             label: convert::label(&state.label),
             address_mode_u,

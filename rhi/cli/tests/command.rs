@@ -334,3 +334,61 @@ fn broken_scripts_are_named() {
     }
     Folder::with(&[]).expect("test .", 1, &["no .shader_test"]);
 }
+
+#[test]
+fn bake_writes_a_rust_module() {
+    let folder = Folder::with(&[("square.comp", SQUARE)]);
+    folder.expect("bake square.comp -D SIZE=8 --rust -o square.rs", 0, &[]);
+    let module = std::fs::read_to_string(folder.0.path().join("square.rs")).unwrap();
+    for item in [
+        "pub struct Numbers {",
+        "pub type NumbersElement = [f32; 2];",
+        "[u32; 3] = [8, 1, 1];",
+    ] {
+        assert!(module.contains(item), "{module}");
+    }
+}
+
+/// Captures a script on one backend.
+fn captured(script: &str, backend: &str) -> Folder {
+    let folder = Folder::with(&[("a.shader_test", script)]);
+    let arguments = format!("test a.shader_test --backend {backend}");
+    folder.run_with(&[("RHI_CAPTURE", "a.rhic")], &arguments);
+    folder
+}
+
+#[test]
+fn replay_agrees_and_writes_its_files() {
+    let folder = captured(DRAW_SCRIPT, "gl");
+    folder.expect("replay a.rhic", 0, &["from gl", "0 different"]);
+    folder.expect(
+        "replay a.rhic --backend vulkan --compare --report a.html --trace a.json",
+        0,
+        &["Through vulkan", "agrees with itself", "wgpu on"],
+    );
+    let read = |name| std::fs::read_to_string(folder.0.path().join(name)).unwrap();
+    assert!(read("a.html").contains("data:image/png;base64,"));
+    let trace: Value = serde_json::from_str(&read("a.json")).unwrap();
+    assert!(
+        trace["traceEvents"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|event| event["ph"] == "X")
+    );
+}
+
+#[test]
+fn replay_names_a_result_that_differs() {
+    let folder = captured(COMPUTE_SCRIPT, "vulkan");
+    folder.expect("replay a.rhic --backend null", 1, &["B.words[0]", "101"]);
+}
+
+#[test]
+fn replay_refuses_bad_input() {
+    let folder = captured(COMPUTE_SCRIPT, "vulkan");
+    folder.expect("replay a.shader_test", 2, &["no capture"]);
+    folder.expect("replay missing.rhic", 2, &["missing.rhic"]);
+    folder.expect("replay a.rhic --report a.rhic", 2, &["replace the capture"]);
+    folder.expect("replay a.rhic --pixel-tolerance NaN", 2, &["from 0 up"]);
+}

@@ -11,6 +11,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let mut bindgen = Bindgen::new();
         bindgen.input_path(file).web(true)?;
         bindgen.omit_default_module_path(false);
+        bindgen.remove_name_section(true);
         bindgen.generate(&folder)?;
     }
     Ok(())

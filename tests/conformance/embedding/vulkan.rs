@@ -10,17 +10,21 @@ use host::Host;
 use rhi::native::*;
 
 cases! {
-    draws_into_the_hosts_image semaphores_order_both_sides computes_in_the_hosts_buffer native_commands_run_in_place
+    draws_into_the_hosts_image a_capture_keeps_the_hosts_layouts semaphores_order_both_sides computes_in_the_hosts_buffer native_commands_run_in_place
     the_queue_is_shared handles_outlive_the_hosts_device
 }
 
 pub(super) fn host(gpu: &Gpu) -> (Host, Gpu) {
+    host_with(gpu, gpu.options())
+}
+
+fn host_with(gpu: &Gpu, options: Options) -> (Host, Gpu) {
     let layers = Vec::from_iter(
         gpu.profile
             .uses_layer()
             .then_some(c"VK_LAYER_KHRONOS_validation"),
     );
-    let host = Host::new(&layers, gpu.options()).unwrap();
+    let host = Host::new(&layers, options).unwrap();
     let guest = gpu.around(host.rhi.clone());
     (host, guest)
 }
@@ -58,7 +62,10 @@ pub(super) fn hosts_picture(host: &mut Host, image: vk::Image, waits: &[vk::Sema
 }
 
 fn draws_into_the_hosts_image(gpu: &Gpu) -> Outcome {
-    let (mut host, gpu) = host(gpu);
+    draw_into_image(host(gpu))
+}
+
+fn draw_into_image((mut host, gpu): (Host, Gpu)) -> Outcome {
     let image = host.image([4, 2]).unwrap();
     for (background, expected) in [('B', "GGGB BBBB"), ('R', "GGGR RRRR")] {
         host.clear(image, paint(background), &[]).unwrap();
@@ -76,6 +83,12 @@ fn draws_into_the_hosts_image(gpu: &Gpu) -> Outcome {
         );
     }
     Ok(())
+}
+
+fn a_capture_keeps_the_hosts_layouts(gpu: &Gpu) -> Outcome {
+    let folder = tempfile::tempdir().unwrap();
+    let options = gpu.options().capture(folder.path().join("app.rhic"));
+    draw_into_image(host_with(gpu, options))
 }
 
 fn semaphores_order_both_sides(gpu: &Gpu) -> Outcome {

@@ -62,7 +62,7 @@ impl AnyCanvas {
             .window_handle()
             .map_err(|cause| error!(SurfaceLost, "the window has no canvas: {cause}"))?;
         let object = |address: NonNull<std::ffi::c_void>| {
-// SAFETY: each of these handles points to a `JsValue`, which lives while the window is borrowed.
+            // SAFETY: each of these handles points to a `JsValue`, which lives while the window is borrowed.
             unsafe { address.cast::<JsValue>().as_ref() }.clone()
         };
         match handle.as_raw() {

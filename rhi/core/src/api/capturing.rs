@@ -4,8 +4,9 @@ use super::frame::Frame;
 use super::open_frame::OpenFrame;
 
 use crate::capture::format::{Call, Transfer};
-use crate::capture::{Capture, Object, Tape};
+use crate::capture::{Capture, IS_POSSIBLE, Object, Tape};
 use crate::resource::{Buffer, Texture, TextureRegion};
+use crate::types::native::NativeTexture;
 use crate::types::{Backend, Filter, TextureSpec, TextureUsage};
 use rhi_shader::{Result, ensure};
 use std::sync::Arc;
@@ -40,7 +41,7 @@ impl OpenFrame {
         part: Part,
         submit: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let Some(tape) = tape.filter(|_| cfg!(not(target_family = "wasm"))) else {
+        let Some(tape) = tape.filter(|_| IS_POSSIBLE) else {
             return submit(self);
         };
         // Another thread may have the turn while it waits for this one's report.
@@ -76,7 +77,7 @@ impl OpenFrame {
 
     /// Writes what the host's commands have left in some resources, in place of the commands.
     pub(super) fn capture_native(&mut self, buffers: &[&Buffer], textures: &[&Texture]) {
-        let Some(capture) = self.queue.capture.clone() else {
+        let Some(capture) = self.queue.capture.clone().filter(|_| IS_POSSIBLE) else {
             return;
         };
         let frame_count = capture.take_turn();
@@ -196,6 +197,23 @@ impl OpenFrame {
     fn read_texels(&mut self, region: &TextureRegion) -> Result<Vec<u8>> {
         let texture = &region.texture;
         let device = self.queue.device.clone();
+        // A frame that only read it would leave it in another layout than the program's frame expects.
+        if let Some(NativeTexture::Vulkan {
+            entry_layout,
+            exit_layout,
+            ..
+        }) = texture
+            .is_borrowed()
+            .then(|| texture.native().ok())
+            .flatten()
+        {
+            ensure!(
+                entry_layout == exit_layout,
+                Unsupported,
+                "{} is the host's, and each frame changes its layout",
+                texture.name()
+            );
+        }
         let mut source = region.clone();
         // The host promises only the transfers that the program records, and Vulkan does not check.
         let may_lack_transfers = texture.is_borrowed()
@@ -231,7 +249,10 @@ impl OpenFrame {
 
 /// Writes what the CPU has put in a new buffer. A capture that starts late reads that when the buffer is first used.
 pub(super) fn write_first_contents(capture: &Arc<Capture>, buffer: &Buffer, bytes: &[u8]) {
-    let Some(mut tape) = capture.new_tape().filter(|_| !capture.starts_late()) else {
+    let Some(mut tape) = capture
+        .new_tape()
+        .filter(|_| IS_POSSIBLE && !capture.starts_late())
+    else {
         return;
     };
     let buffer = tape.buffer(buffer);

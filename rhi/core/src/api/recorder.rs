@@ -45,8 +45,7 @@ fn note_on(draft: &mut Draft, describe: impl FnOnce(&mut Tape) -> Call) {
         tape.calls.push(call);
     }
 
-    // A browser has no files, so its programs can do without all this code.
-    if cfg!(not(target_family = "wasm"))
+    if crate::capture::IS_POSSIBLE
         && let Some(tape) = &mut draft.tape
     {
         push(tape, describe);
@@ -121,7 +120,7 @@ impl Recorder {
     #[doc(alias = "beginPass")]
     pub fn render_pass(&mut self, target: &RenderTarget) -> Result<RenderPass<'_>> {
         self.recording().begin_render_pass(target)?;
-        self.note(|tape| Call::BeginPass(Box::new(Pass::Render(tape.target(target)))));
+        self.note(|tape| Call::BeginPass(Box::new(Pass::Render(Box::new(tape.target(target))))));
         Ok(RenderPass(self))
     }
 

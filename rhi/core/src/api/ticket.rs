@@ -65,7 +65,7 @@ impl Completion {
 
     pub(super) fn suspend_for_test(&self) {
         if let Some(suspend) = self.0.queue.device.suspender()
-            && self.is_ready() == Ok(false)
+            && self.is_ready() != Ok(true)
         {
             suspend(pin!(async { _ = self.clone().await }));
         }

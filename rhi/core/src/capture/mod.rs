@@ -16,3 +16,6 @@ pub use file::{MAX_CHUNK_SIZE, Reader, VERSION};
 pub use names::{Flags, Name};
 pub(crate) use session::{Capture, Ticket};
 pub(crate) use tape::{KeptTape, Object, Tape};
+
+/// A browser has no files. Testing this, and not only for a tape, keeps the code for them out of its download.
+pub(crate) const IS_POSSIBLE: bool = cfg!(not(target_family = "wasm"));

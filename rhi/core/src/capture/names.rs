@@ -71,15 +71,17 @@ named! {
     VideoFormat: Nv12 P010;
 }
 
-impl Named for TextureFormat {
-    const VALUES: &[Self] = Self::ALL;
-    const VALUE_NAMES: &[&str] = Self::NAMES;
+/// Takes the lists of enums that have their own.
+macro_rules! named_by_themselves {
+    ($($ty:ident)*) => {$(
+        impl Named for $ty {
+            const VALUES: &[Self] = Self::ALL;
+            const VALUE_NAMES: &[&str] = Self::NAMES;
+        }
+    )*};
 }
 
-impl Named for VertexFormat {
-    const VALUES: &[Self] = Self::ALL;
-    const VALUE_NAMES: &[&str] = Self::NAMES;
-}
+named_by_themselves!(TextureFormat VertexFormat);
 
 /// A set of flags that is stored as its bits. A flag never changes its bit.
 #[derive(Clone, Copy, Debug)]

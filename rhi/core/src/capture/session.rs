@@ -3,12 +3,12 @@
 use super::definitions::define;
 use super::file::Writer;
 use super::format::{self, Definition, Id, Record};
-use super::{Object, Tape};
+use super::{IS_POSSIBLE, Object, Tape};
 use crate::device::{Device, Identity};
 use crate::types::Settings;
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::ops::Range;
@@ -62,7 +62,7 @@ enum FileState {
 
 impl Capture {
     pub fn start(device: &Device, settings: &Settings) -> Option<Arc<Self>> {
-        let path = settings.capture_path()?;
+        let path = settings.capture_path().filter(|_| IS_POSSIBLE)?;
         let frames = settings
             .captured_frames()
             .inspect_err(|error| log::error!("nothing is captured: {error}"))
@@ -261,6 +261,9 @@ impl Capture {
         output: &mut Output,
         write: impl FnOnce(&mut Writer<File>) -> io::Result<()>,
     ) {
+        if !IS_POSSIBLE {
+            return;
+        }
         let outcome = output
             .writer()
             .and_then(|writer| writer.map_or(Ok(()), write));
@@ -276,11 +279,30 @@ impl Capture {
 }
 
 impl Output {
+    /// Takes a name that no other device has. A child process inherits the same name, so that may be in use too.
+    fn create_file(&mut self) -> io::Result<File> {
+        let wanted = self.path.clone();
+        loop {
+            self.path = unclaimed(&wanted);
+            let file = File::options().append(true).create(true).open(&self.path)?;
+            if !file.metadata()?.is_file() {
+                return Ok(file);
+            }
+            // A lock on Windows would keep readers out.
+            if cfg!(not(unix)) {
+                return File::create(&self.path);
+            }
+            if !matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+                file.set_len(0)?;
+                return Ok(file);
+            }
+        }
+    }
+
     /// Gives `None` after a failure.
     fn writer(&mut self) -> io::Result<Option<&mut Writer<File>>> {
         if let FileState::Unopened = self.file {
-            self.path = unclaimed(&self.path);
-            let mut writer = Writer::new(File::create(&self.path)?)?;
+            let mut writer = Writer::new(self.create_file()?)?;
             writer.add(&Record::Device(self.device.clone()))?;
             log::info!("capturing to {}", self.path.display());
             self.file = FileState::Open(writer);

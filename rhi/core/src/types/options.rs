@@ -151,11 +151,9 @@ impl Settings {
 
     /// The file to capture to, if there is one.
     pub(crate) fn capture_path(&self) -> Option<PathBuf> {
-        let path = self
-            .capture
+        self.capture
             .clone()
-            .or_else(|| self.variable("RHI_CAPTURE").map(PathBuf::from));
-        path.filter(|_| cfg!(not(target_family = "wasm")))
+            .or_else(|| self.variable("RHI_CAPTURE").map(PathBuf::from))
     }
 
     /// The frames to capture.

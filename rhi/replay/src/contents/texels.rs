@@ -129,7 +129,7 @@ impl Texels {
             if self.is_integer() {
                 channel.to_string()
             } else {
-                format!("{channel:.4}")
+                format!("{:?}", channel as f32)
             }
         };
         format!(

@@ -69,11 +69,15 @@ pub(super) fn set_name(set: u32) -> String {
 }
 
 pub(super) fn write(pipeline: &[&Reflection]) -> Result<String> {
-    let mut sets: BTreeMap<u32, BTreeMap<u32, &Resource>> = BTreeMap::new();
+    let mut sets: BTreeMap<u32, BTreeMap<u32, Resource>> = BTreeMap::new();
     let resources = pipeline.iter().flat_map(|entry| &entry.resources);
     for resource in resources.filter(|resource| resource.used) {
         let set = sets.entry(resource.set).or_default();
-        let first = set.entry(resource.binding).or_insert(resource);
+        let first = set.entry(resource.binding).or_insert(resource.clone());
+        if let Some(pair) = paired(first, resource).or(paired(resource, first)) {
+            *first = pair;
+            continue;
+        }
         ensure!(
             Form::of(first)? == Form::of(resource)?,
             Unsupported,
@@ -91,7 +95,19 @@ pub(super) fn write(pipeline: &[&Reflection]) -> Result<String> {
     Ok(text)
 }
 
-fn write_set(set: u32, resources: &BTreeMap<u32, &Resource>) -> Result<String> {
+/// HLSL gives a texture and its sampler one binding, which takes them both.
+fn paired(texture: &Resource, other: &Resource) -> Option<Resource> {
+    use ResourceKind::{SampledTexture, Sampler, Texture};
+    let ty = match (&texture.kind, &other.kind) {
+        (Texture(ty), Sampler) | (SampledTexture(ty), Sampler | Texture(_)) => *ty,
+        _ => return None,
+    };
+    let mut pair = texture.clone();
+    pair.kind = SampledTexture(ty);
+    Some(pair)
+}
+
+fn write_set(set: u32, resources: &BTreeMap<u32, Resource>) -> Result<String> {
     let mut names = Names::default();
     let mut fields = String::new();
     let mut bindings = String::new();

@@ -24,7 +24,7 @@ pub enum Call {
 pub enum Pass {
     Compute { label: String },
     RayTracing { label: String },
-    Render(Target),
+    Render(Box<Target>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
