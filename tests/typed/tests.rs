@@ -131,7 +131,7 @@ fn each_kernel_has_a_module() -> Result<()> {
         let numbers = buffer::<NumbersElement>(rhi, &[[0; 4]; 2])?;
         let set = fill::Set0 {
             numbers: numbers.slice(..),
-            gr_e: buffer(rhi, &[3u32; 4])?.slice(..),
+            gr_e: buffer(rhi, &[kernels::GrE { l_nge: 3 }; 4])?.slice(..),
         }
         .create(rhi)?;
         dispatch::<u32>(

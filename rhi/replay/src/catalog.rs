@@ -2,12 +2,13 @@
 
 use rhi_core::capture::format::{Binding, Call, Definition, Id, Pipeline, Record, Texture};
 use rhi_core::{Error, Result, Shader, error};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
 pub(crate) struct Catalog {
     definitions: HashMap<Id, Definition>,
     shaders: HashMap<Id, Shader>,
+    ever_defined: HashSet<Id>,
 }
 
 /// The error for an id that names nothing, or something of another kind.
@@ -24,7 +25,7 @@ impl Catalog {
         match record {
             Record::Define { id, definition } => {
                 // This also keeps a list from running itself.
-                if self.definitions.contains_key(id) || self.runs_later_list(definition) {
+                if !self.ever_defined.insert(*id) || self.runs_later_list(definition) {
                     return Err(undefined(*id));
                 }
                 if let Definition::Shader(package) = &**definition {

@@ -6,15 +6,16 @@
 use crate::Progress;
 use crate::capture::Capture;
 use crate::catalog::Catalog;
-use crate::contents::{Agreement, Difference, Meaning, Numbers, Texels, Tolerance};
+use crate::contents::{Agreement, Difference, Meaning, Texels, Tolerance};
 use crate::layouts::Layouts;
 use crate::player::{Player, Tickets};
 use crate::steps::{Step, grouped_steps};
 use crate::uses::{Place, Use, uses};
 use rhi_core::capture::format::{Record, Work};
 use rhi_core::shader::ScalarType;
-use rhi_core::{Error, Frame, Readback, Result, Rhi, Texture, TextureFormat};
+use rhi_core::{Error, ErrorKind, Frame, Readback, Result, Rhi, Texture, TextureFormat};
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 /// A device to compare.
 pub struct Contestant<'a> {
@@ -30,6 +31,17 @@ pub struct LeftOut {
     pub name: String,
     /// Why not.
     pub error: Error,
+}
+
+impl LeftOut {
+    /// Says whether it failed at something that it offers.
+    pub fn is_failure(&self) -> bool {
+        use ErrorKind::{LimitExceeded, MissingFeature, Unavailable, Unsupported};
+        !matches!(
+            self.error.kind(),
+            LimitExceeded | MissingFeature(_) | Unavailable | Unsupported
+        )
+    }
 }
 
 /// The first command after which a resource differs.
@@ -52,8 +64,19 @@ pub struct Comparison {
     pub compared: Vec<String>,
     /// The others.
     pub left_out: Vec<LeftOut>,
+    /// The resources that some device could not read, and that were not compared there.
+    pub unread: BTreeSet<String>,
     /// `None` if all agree.
     pub finding: Option<Finding>,
+}
+
+impl Comparison {
+    /// Says whether some device ran it, none failed, and no difference was found.
+    pub fn all_agree(&self) -> bool {
+        self.finding.is_none()
+            && !self.compared.is_empty()
+            && !self.left_out.iter().any(LeftOut::is_failure)
+    }
 }
 
 /// Counts the pieces of work in a capture, and the steps in that piece.
@@ -90,10 +113,18 @@ pub fn compare(
     progress: Progress<'_>,
 ) -> Result<Comparison> {
     let mut left_out = Vec::new();
+    let unread = RefCell::default();
     let mut suspect: Option<(StepNumber, Box<Finding>)> = None;
     while !contestants.is_empty() {
         let narrow_to = suspect.as_ref().map(|(at, _)| *at);
-        match run(capture, &contestants, tolerance, narrow_to, progress) {
+        match run(
+            capture,
+            &contestants,
+            tolerance,
+            narrow_to,
+            &unread,
+            progress,
+        ) {
             Err(Stop::Damaged(error)) => return Err(error),
             Err(Stop::Failed(position, error)) => {
                 left_out.push(LeftOut {
@@ -122,6 +153,7 @@ pub fn compare(
             .map(|contestant| contestant.name)
             .collect(),
         left_out,
+        unread: unread.into_inner(),
         finding: suspect.map(|(_, finding)| *finding),
     })
 }
@@ -134,7 +166,8 @@ struct Runner {
 }
 
 /// The second runner is the first one's twin.
-struct Run {
+struct Run<'a> {
+    unread: &'a RefCell<BTreeSet<String>>,
     runners: Vec<Runner>,
     catalog: Catalog,
     layouts: RefCell<Layouts>,
@@ -146,9 +179,11 @@ fn run(
     contestants: &[Contestant<'_>],
     tolerance: Tolerance,
     narrow_to: Option<StepNumber>,
+    unread: &RefCell<BTreeSet<String>>,
     progress: Progress<'_>,
 ) -> Result<(), Stop> {
     let mut run = Run {
+        unread,
         runners: Vec::new(),
         catalog: Catalog::default(),
         layouts: RefCell::default(),
@@ -199,7 +234,7 @@ struct Probe {
     is_stencil: bool,
 }
 
-impl Run {
+impl Run<'_> {
     fn on_all<T>(&self, work: impl Fn(&Player) -> Result<T>) -> Result<Vec<T>, Stop> {
         let run = |runner: &Runner| {
             work(&runner.player).map_err(|error| Stop::Failed(runner.position, error))
@@ -297,6 +332,10 @@ impl Run {
                     ));
                 }
             }
+            if results.len() < self.runners.len() {
+                let name = self.catalog.name(probe.used.place.object());
+                self.unread.borrow_mut().insert(name);
+            }
             if let Some(finding) = self.judge(probe, &results, work)? {
                 return Ok(Some(Box::new(finding)));
             }
@@ -374,33 +413,29 @@ impl Probe {
     }
 
     fn meaning(&self, player: &Player, layouts: &Layouts) -> Result<Meaning> {
-        let start = match self.used.place {
+        let (texture, level, layers) = match self.used.place.clone() {
             Place::Texels {
                 texture,
                 level,
-                ref layers,
-            } => {
-                let texture: &Texture = player.get(texture)?;
-                let [width, height, _] = texture.level_size(level);
-                let format = if self.is_stencil {
-                    TextureFormat::R8Uint
-                } else {
-                    texture.format()
-                };
-                return Ok(Meaning::Texels(Texels {
-                    format,
-                    level,
-                    origin: [0, 0, layers.start],
-                    size: [width, height],
-                }));
+                layers,
+            } => (texture, level, layers),
+            Place::Bytes { buffer, bytes } => {
+                return Ok(layouts.meaning(buffer, bytes, ScalarType::Uint(8)));
             }
-            Place::Bytes { ref bytes, .. } => bytes.start,
-            Place::Whole(_) => 0,
+            Place::Whole(object) => return Ok(layouts.meaning(object, 0..0, ScalarType::Uint(8))),
         };
-        Ok(Meaning::Numbers(Numbers {
-            start,
-            blocks: layouts.of(self.used.place.object()),
-            otherwise: ScalarType::Uint(8),
+        let texture: &Texture = player.get(texture)?;
+        let [width, height, _] = texture.level_size(level);
+        let format = if self.is_stencil {
+            TextureFormat::R8Uint
+        } else {
+            texture.format()
+        };
+        Ok(Meaning::Texels(Texels {
+            format,
+            level,
+            origin: [0, 0, layers.start],
+            size: [width, height],
         }))
     }
 }

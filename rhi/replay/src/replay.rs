@@ -171,11 +171,11 @@ impl Replayer<'_> {
         let mut subject = step.name(&self.catalog);
         let meaning = match step.first {
             Call::ReadBack(readback) => match &readback.source {
-                ReadbackSource::Buffer { slice, element } => Meaning::Numbers(Numbers {
-                    start: slice.start,
-                    blocks: self.layouts.of(slice.buffer),
-                    otherwise: Numbers::type_named(element),
-                }),
+                ReadbackSource::Buffer { slice, element } => self.layouts.meaning(
+                    slice.buffer,
+                    slice.start..slice.end,
+                    Numbers::type_named(element),
+                ),
                 ReadbackSource::Texture(region) => Meaning::Texels(self.texels(*region)?),
             },
             _ => {

@@ -14,7 +14,8 @@ use tempfile::TempDir;
 cases! {
 random_programs_replay a_range_starts_from_its_contents frames_of_threads_keep_their_order
 a_running_program_has_whole_frames a_file_that_cannot_be_written_stops_nothing the_first_format_replays
-a_file_in_use_is_left_alone }
+a_file_in_use_is_left_alone a_range_that_is_never_reached_is_noted wrong_integers_are_never_close
+    pixels_in_a_buffer_keep_their_tolerance }
 
 const TRIPLE: &str = "layout(binding = 0) buffer B { uint n; }; uniform uint added;
     void main() { n = 3u * n + added; }";
@@ -184,6 +185,48 @@ fn a_file_in_use_is_left_alone(gpu: &Gpu) -> Outcome {
         file.path.set_extension("2.rhic");
     }
     file.expect_identical(gpu.options(), 3)
+}
+
+fn a_range_that_is_never_reached_is_noted(gpu: &Gpu) -> Outcome {
+    let capture = File::of(gpu, gpu.options().capture_frames(100..110), triple_thrice)?.open()?;
+    assert_eq!(capture.frame_count, 0);
+    assert!(capture.gaps[0].contains("before frame 100"));
+    Ok(())
+}
+
+/// Replays on the null backend, which runs no shader and draws nothing.
+fn verdicts_without_work(file: &File) -> Result<[u64; 2]> {
+    let replay = file.replay(Options::new().backend(Backend::Null))?;
+    Ok([replay.close, replay.different])
+}
+
+fn wrong_integers_are_never_close(gpu: &Gpu) -> Outcome {
+    let file = File::of(gpu, gpu.options(), |gpu| {
+        let scratch = gpu.zeros(1)?;
+        let floats =
+            gpu.compute("layout(binding = 0) buffer B { float x; }; void main() { x = 1.0; }")?;
+        gpu.dispatch(&floats, &gpu.set([&scratch])?, 1)?;
+        let texture = gpu.new_texture(TextureDesc::new_2d(TextureFormat::R32Uint, 16, 16))?;
+        gpu.frame(|frame| {
+            frame.fill_buffer(&scratch, 7)?;
+            frame.upload_texture(texture.region().rect(0, 0, 1, 1), &[7u32])
+        })?;
+        gpu.read::<u32>(&scratch)?;
+        gpu.texels::<u32>(&texture).map(drop)
+    })?;
+    assert_eq!(verdicts_without_work(&file)?, [0, 2]);
+    Ok(())
+}
+
+fn pixels_in_a_buffer_keep_their_tolerance(gpu: &Gpu) -> Outcome {
+    let file = File::of(gpu, gpu.options(), |gpu| {
+        let texture = gpu.new_texture_with(TextureDesc::new_2d(RGBA8, 1, 1), &[1u8, 2, 3, 0])?;
+        let buffer = gpu.zeros(1)?;
+        gpu.frame(|frame| frame.copy_texture_to_buffer(&texture, &buffer))?;
+        gpu.read::<u8>(&buffer).map(drop)
+    })?;
+    assert_eq!(verdicts_without_work(&file)?, [1, 0]);
+    Ok(())
 }
 
 fn the_first_format_replays(gpu: &Gpu) -> Outcome {

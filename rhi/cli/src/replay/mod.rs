@@ -94,10 +94,7 @@ pub fn run(arguments: Arguments, output: &mut dyn Write) -> Result<ExitCode> {
         })?;
         summary::write_comparison(comparison.insert(compared), output)?;
     }
-    let all_agree = replay.different == 0
-        && comparison
-            .as_ref()
-            .is_none_or(|comparison| comparison.finding.is_none());
+    let all_agree = replay.different == 0 && comparison.as_ref().is_none_or(Comparison::all_agree);
     write_files(
         &arguments,
         &Findings {

@@ -70,7 +70,7 @@ pub fn write_replay(adapter: &AdapterInfo, replay: &Replay, output: &mut dyn Wri
     match identical + close + different {
         0 => writeln!(
             output,
-            "It ran through {name}. The program read nothing back, so there is nothing to check."
+            "It ran through {name}. The capture has no results, so there is nothing to check."
         ),
         total => writeln!(
             output,
@@ -84,13 +84,25 @@ pub fn write_comparison(comparison: &Comparison, output: &mut dyn Write) -> Resu
     for left_out in &comparison.left_out {
         writeln!(
             output,
-            "Left out {}: {}",
+            "{} {}: {}",
+            if left_out.is_failure() {
+                "It fails on"
+            } else {
+                "Left out"
+            },
             left_out.name,
             plain(&left_out.error.to_string())
         )?;
     }
+    for name in &comparison.unread {
+        writeln!(
+            output,
+            "note: Not every device can read {}, so it counts only through what is made from it.",
+            plain(name)
+        )?;
+    }
     let Some((first, others)) = comparison.compared.split_first() else {
-        return Ok(());
+        return writeln!(output, "No device is left to compare.");
     };
     let Some(finding) = &comparison.finding else {
         let others = if others.is_empty() {

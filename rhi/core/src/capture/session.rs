@@ -239,6 +239,17 @@ impl Capture {
     }
 
     pub fn end(&self) {
+        let is_unopened = matches!(self.output.lock().file, FileState::Unopened);
+        if is_unopened && self.starts_late() && !self.is_over.load(Relaxed) && *self.take_turn() > 0
+        {
+            // This also keeps the file of an earlier run from passing for this one's.
+            let sentence = format!(
+                "The program ended before frame {}, where the capture was to start.",
+                self.frames.start
+            );
+            log::warn!("{sentence}");
+            self.write_gap(sentence);
+        }
         let has_begun = matches!(self.output.lock().file, FileState::Open(_));
         if !self.is_over.swap(true, Relaxed) && has_begun {
             self.write(&Record::End);

@@ -99,7 +99,12 @@ impl Texels {
             .zip(right.chunks_exact(size))
             .enumerate();
         let mut strays = pairs.filter(|(_, (left, right))| !self.are_close(left, right, tolerance));
-        let allowed = ((left.len() / size) as f64 * tolerance.stray_percent / 100.0) as usize;
+        let stray_percent = if self.is_integer() {
+            0.0
+        } else {
+            tolerance.stray_percent
+        };
+        let allowed = ((left.len() / size) as f64 * stray_percent / 100.0) as usize;
         match strays.next() {
             Some((first, _)) if strays.take(allowed).count() == allowed => {
                 Agreement::DiffersAt(first * size)

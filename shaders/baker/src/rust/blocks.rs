@@ -147,8 +147,16 @@ impl Structures {
         }
     }
 
-    pub fn add_push_constants(&mut self, members: &[Member]) {
-        self.structure("PushConstants", members, Extent::at_most(u64::MAX));
+    /// `size` is more than the members take if another stage sees their bytes as part of something longer.
+    pub fn add_push_constants(&mut self, members: &[Member], size: u64) {
+        let covers_all = members
+            .iter()
+            .any(|member| u64::from(member.offset) + member.ty.size() >= size);
+        let extent = Extent {
+            least: if covers_all { 0 } else { size },
+            most: u64::MAX,
+        };
+        self.structure("PushConstants", members, extent);
     }
 
     /// An array of open length is left out of its block, and gets a type for its elements.

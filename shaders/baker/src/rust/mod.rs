@@ -85,7 +85,11 @@ fn interface(pipeline: &[&Reflection], block_users: &[&Reflection]) -> Result<St
     let mut structures = Structures::new();
     let push_constants = merged_push_constants(pipeline);
     if !push_constants.is_empty() {
-        structures.add_push_constants(&push_constants);
+        let blocks = pipeline
+            .iter()
+            .filter_map(|entry| entry.push_constants.as_ref());
+        let size = blocks.map(|block| block.ty.size()).max().unwrap_or(0);
+        structures.add_push_constants(&push_constants, size);
     }
     for entry in block_users {
         for resource in &entry.resources {
@@ -126,7 +130,17 @@ fn merged_push_constants(pipeline: &[&Reflection]) -> Vec<Member> {
 /// A block of WGSL need not be a structure.
 fn members_of(block: &DataType) -> Vec<Member> {
     match block {
-        DataType::Struct { members, .. } => members.clone(),
+        DataType::Struct { members, .. } => match &members[..] {
+            // WGSL compilers wrap a block's structure in another, with one nameless member.
+            [only]
+                if only.name.is_empty()
+                    && only.offset == 0
+                    && matches!(only.ty, DataType::Struct { .. }) =>
+            {
+                members_of(&only.ty)
+            }
+            _ => members.clone(),
+        },
         other => vec![Member::whole("value", other.clone())],
     }
 }
