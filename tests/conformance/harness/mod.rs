@@ -14,7 +14,9 @@ pub use browser::*;
 pub use desktop::*;
 pub use gpu::{ANY_USE, Gpu, compute_shader, fails};
 pub use picture::*;
-pub use profile::{ALL as PROFILES, Profile};
+#[cfg(unix)]
+pub use profile::ALL as PROFILES;
+pub use profile::Profile;
 pub use rhi::*;
 
 use std::sync::LazyLock;

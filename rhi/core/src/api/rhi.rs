@@ -53,7 +53,7 @@ impl Owner {
     /// Gives the queue to a call that waits for all work.
     fn settled_queue(&self) -> &Arc<Queue> {
         if self.queue.device.suspender().is_some() {
-            Completion::of_all_work(&self.queue).suspend_for_test();
+            _ = Completion::of_all_work(&self.queue).suspend_for_test();
         }
         &self.queue
     }

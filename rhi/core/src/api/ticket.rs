@@ -45,14 +45,14 @@ impl Completion {
     /// Waits for the frame up to a time, and says whether it finished.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
         if !timeout.is_zero() {
-            self.suspend_for_test();
+            self.suspend_for_test()?;
         }
         self.0.queue.wait_for_frame(&self.0.status, Some(timeout))
     }
 
     /// Waits for the frame.
     pub fn wait(&self) -> Result<()> {
-        self.suspend_for_test();
+        self.suspend_for_test()?;
         self.0.queue.wait_for_frame(&self.0.status, None).map(drop)
     }
 
@@ -63,12 +63,14 @@ impl Completion {
         Self::new(queue, &status)
     }
 
-    pub(super) fn suspend_for_test(&self) {
+    pub(super) fn suspend_for_test(&self) -> Result<()> {
+        let mut outcome = Ok(());
         if let Some(suspend) = self.0.queue.device.suspender()
-            && self.is_ready() != Ok(true)
+            && !self.is_ready()?
         {
-            suspend(pin!(async { _ = self.clone().await }));
+            suspend(pin!(async { outcome = self.clone().await }));
         }
+        outcome
     }
 
     fn poll_ready(&mut self, context: &Context<'_>) -> Poll<Result<()>> {
