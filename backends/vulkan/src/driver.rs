@@ -92,9 +92,12 @@ impl Vulkan {
             matrices,
         );
 
-        let has_semaphores = cfg!(unix) && new.features.has_extension(khr::external_semaphore_fd::NAME)
-// SAFETY: the physical device belongs to the instance.
-&& unsafe { shares_semaphores(&new.instance.raw, new.physical_device, SemaphoreKind::Binary) };
+        let has_extension = new.features.has_extension(khr::external_semaphore_fd::NAME);
+        let instance = &new.instance.raw;
+        let has_semaphores = cfg!(unix)
+            && has_extension
+            // SAFETY: the physical device belongs to the instance.
+            && unsafe { shares_semaphores(instance, new.physical_device, SemaphoreKind::Binary) };
         if has_semaphores {
             capabilities.features = capabilities
                 .features

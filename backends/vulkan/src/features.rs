@@ -310,6 +310,13 @@ impl DeviceFeatures {
         if !settings.allows(SCALAR_LAYOUT) {
             offered.whole.v12.scalar_block_layout = vk::FALSE;
         }
+        // SAFETY: the physical device belongs to the instance, and has this version.
+        if version >= Version::V1_2 && !unsafe { updates_robustly(instance, physical_device) } {
+            offered
+                .whole
+                .v12
+                .descriptor_binding_storage_buffer_update_after_bind = vk::FALSE;
+        }
         offered.select_used()
     }
 
@@ -493,6 +500,18 @@ unsafe fn imports_pages(instance: &ash::Instance, physical_device: vk::PhysicalD
         .external_memory_properties
         .external_memory_features;
     features.contains(vk::ExternalMemoryFeatureFlags::IMPORTABLE)
+}
+
+/// Whether updates of buffers after binding may be enabled along with robust access. SwiftShader offers both, and says no.
+///
+/// # Safety
+/// `physical_device` must belong to `instance`, and have Vulkan 1.2.
+unsafe fn updates_robustly(instance: &ash::Instance, physical_device: vk::PhysicalDevice) -> bool {
+    let mut indexing = vk::PhysicalDeviceDescriptorIndexingProperties::default();
+    let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut indexing);
+    // SAFETY: a device of that version knows the structure.
+    unsafe { instance.get_physical_device_properties2(physical_device, &mut properties) };
+    indexing.robust_buffer_access_update_after_bind == vk::TRUE
 }
 
 /// Returns the names of everything that the backend can do without, so that tests can mask them.

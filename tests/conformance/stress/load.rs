@@ -143,7 +143,13 @@ fn calls_do_not_allocate(gpu: &Gpu) -> Outcome {
 
 fn calls_do_not_allocate_on_detours(gpu: &Gpu) -> Outcome {
     let mut options = gpu.options().native_validation(false);
-    rhi_core::backend::settings(&mut options).hooks.restrict = Some(crate::speed::tune_as_hardware);
+    rhi_core::backend::settings(&mut options).hooks.restrict = Some(|capabilities| {
+        crate::speed::tune_as_hardware(capabilities);
+        // OpenGL translates on one thread on every GPU. Otherwise timing would decide how often that thread is called.
+        if matches!(capabilities.adapter.backend, Backend::Gl | Backend::Gles) {
+            capabilities.tuning.parallel_batch = None;
+        }
+    });
     count_allocations(&gpu.around(open_with(options)?))
 }
 

@@ -179,8 +179,8 @@ impl Interface {
                 if let Some(sampler) = positions[sampler_index]
                     && let Some(texture) = position
                     && texture != sampler
-// The members of a table are checked when they join it.
-&& resource.count > 0
+                    // The members of a table are checked when they join it.
+                    && resource.count > 0
                 {
                     self.sampled_pairs.push(SampledPair { texture, sampler });
                 }

@@ -55,8 +55,8 @@ impl Batcher {
         if let Some(size) = capabilities.tuning.parallel_batch
             && rest.cost >= 2 * size
             && sender.host.is_none()
-// Vulkan's validation wants a structure's build to be translated before its update.
-&& plan.segment.builds.is_empty()
+            // Vulkan's validation wants a structure's build to be translated before its update.
+            && plan.segment.builds.is_empty()
         {
             let later_size = size.max(rest.cost / MAX_LISTS);
             steps.push_actions(plan, rest.take(size.min(FIRST_BATCH)), &mut entry);
