@@ -99,7 +99,13 @@ fn a_reliance_on_the_subgroup_size(gpu: &Gpu) -> Outcome {
     let file = planted(gpu, source, 1)?;
     let mut contestants = Vec::new();
     let mut sizes = Vec::new();
-    for adapter in adapters() {
+    // A driver that runs nothing never finishes the work of other backends.
+    let adapters = if executes() {
+        adapters()
+    } else {
+        vec![gpu.adapter().clone()]
+    };
+    for adapter in adapters {
         let options = Options::new().adapter(&adapter);
         let other = gpu.around(open_with(options.clone())?);
         if other.has(Feature::Subgroups) && other.has(Feature::Compute) {

@@ -116,8 +116,8 @@ fn random_programs_replay(gpu: &Gpu) -> Outcome {
     } else {
         Backend::Vulkan
     };
-    // Some platforms have no other.
-    if adapters().iter().any(|adapter| adapter.backend == other) {
+    // Some platforms have no other, or none that finishes its work.
+    if executes() && adapters().iter().any(|adapter| adapter.backend == other) {
         let replay = file.replay(Options::new().backend(other))?;
         assert_eq!(
             [replay.identical + replay.close, replay.different],

@@ -1,4 +1,5 @@
-//! rhi on a wgpu device that the host made, with push constants and otherwise wgpu's default features and limits.
+//! rhi on a wgpu device that the host made, with push constants and otherwise wgpu's default features and limits,
+//! as far as the adapter has those.
 
 use crate::compute::dispatch::INCREMENT;
 use crate::harness::*;
@@ -31,7 +32,7 @@ impl Host {
             required_features: wgpu::Features::IMMEDIATES,
             required_limits: wgpu::Limits {
                 max_immediate_size: 16,
-                ..Default::default()
+                ..wgpu::Limits::default().or_worse_values_from(&adapter.limits())
             },
             ..Default::default()
         };
