@@ -69,8 +69,14 @@ fn a_race(gpu: &Gpu) -> Outcome {
     let comparison = compare(&file, vec![contestant("one", gpu.options())])?;
     assert_eq!(comparison.compared, ["one"]);
     if let Some(finding) = comparison.finding {
-        expect_planted(&finding, "Tally.order[");
-        assert!(finding.is_race);
+        // If it does not show again in the run that tries each command, only the pass is named.
+        assert!(
+            finding.command.contains("faulty") || finding.command == "a compute pass",
+            "{}",
+            finding.command
+        );
+        assert_eq!(finding.frame, Some(1));
+        assert!(finding.is_race && finding.difference.element.contains("Tally.order["));
     }
     Ok(())
 }

@@ -82,6 +82,8 @@ fn check_layouts(
 fn reflected_block<'r>(reflection: &'r Reflection, global: &GlobalVariable) -> Option<&'r Block> {
     match global.space {
         AddressSpace::Immediate => reflection.push_constants.as_ref(),
+        // WebGPU gets them as a uniform block, in a group after that of the resources.
+        AddressSpace::Uniform if global.binding?.group == 1 => reflection.push_constants.as_ref(),
         AddressSpace::Uniform | AddressSpace::Storage { .. } => {
             let position = global.binding?.binding as usize / 2;
             match reflection.resources.get(position) {
