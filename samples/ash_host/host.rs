@@ -7,7 +7,7 @@ use rhi::{Options, Rhi};
 use std::ffi::{CStr, c_void};
 use std::sync::{Arc, Mutex};
 
-const WHOLE_IMAGE: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
+pub const WHOLE_IMAGE: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
     aspect_mask: vk::ImageAspectFlags::COLOR,
     base_mip_level: 0,
     level_count: 1,

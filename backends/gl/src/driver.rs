@@ -327,7 +327,7 @@ impl Context {
         match object {
             Object::Buffer(buffer) if buffer.is_owned => {
                 self.delete_buffer(buffer.name);
-                self.release_buffer_memory(buffer.name.0.get());
+                self.release_buffer_memory(buffer.name);
             }
             Object::Texture(texture) if texture.is_owned => {
                 self.delete_image(texture.image);

@@ -84,7 +84,7 @@ impl Context {
         };
         if let Err(error) = self.check_storage() {
             self.delete_buffer(name);
-            self.release_buffer_memory(name.0.get());
+            self.release_buffer_memory(name);
             return Err(error);
         }
         Ok(Buffer {
@@ -144,8 +144,8 @@ impl Context {
     }
 
     /// Frees the memory object of a buffer that has been deleted, if it had one.
-    pub fn release_buffer_memory(&mut self, name: u32) {
-        if let Some(memory) = self.imports.buffers.remove(&name) {
+    pub fn release_buffer_memory(&mut self, name: glow::Buffer) {
+        if let Some(memory) = self.imports.buffers.remove(&name.0.get()) {
             self.delete_memory(memory);
         }
     }

@@ -1,6 +1,6 @@
 //! Frames in the host's command buffer, and draws in the host's pass.
 
-use super::vulkan::host::Host;
+use super::vulkan::host::{Host, WHOLE_IMAGE};
 use super::vulkan::{host, hosts_picture, paint_top_left, wrap};
 use crate::compute::dispatch::INCREMENT;
 use crate::harness::*;
@@ -141,14 +141,6 @@ fn other_work_has_to_wait(gpu: &Gpu) -> Outcome {
         drop(hosted);
     })
 }
-
-const WHOLE_IMAGE: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
-    aspect_mask: vk::ImageAspectFlags::COLOR,
-    base_mip_level: 0,
-    level_count: 1,
-    base_array_layer: 0,
-    layer_count: 1,
-};
 
 /// A target of the host's that is 4 by 2, which its passes clear to blue and leave fit to be read.
 struct HostTarget<'a> {

@@ -145,7 +145,7 @@ impl Wgpu {
             webgl::fit_shader(&mut module)?;
             return Ok(wgpu::ShaderSource::Naga(Cow::Owned(module)));
         }
-        let has_subgroups = self.device.features().contains(wgpu::Features::SUBGROUP);
+        let has_subgroups = self.features.contains(wgpu::Features::SUBGROUP);
         Ok(wgpu::ShaderSource::Wgsl(
             wgsl::write(&module, has_subgroups)?.into(),
         ))

@@ -198,14 +198,12 @@ impl OpenFrame {
         let texture = &region.texture;
         let device = self.queue.device.clone();
         // A frame that only read it would leave it in another layout than the program's frame expects.
-        if let Some(NativeTexture::Vulkan {
-            entry_layout,
-            exit_layout,
-            ..
-        }) = texture
-            .is_borrowed()
-            .then(|| texture.native().ok())
-            .flatten()
+        if texture.is_borrowed()
+            && let Ok(NativeTexture::Vulkan {
+                entry_layout,
+                exit_layout,
+                ..
+            }) = texture.native()
         {
             ensure!(
                 entry_layout == exit_layout,

@@ -4,7 +4,7 @@ use super::names::{Names, quoted};
 use super::sets::set_name;
 use super::{ITEM, members_of};
 use rhi_shader::{DataType, Member, Numeric, ScalarType};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// More than any device has.
 const MAX_SETS: u32 = 32;
@@ -128,6 +128,8 @@ pub(super) struct Structures {
     names: Names,
     /// By the declarations of their fields. Equal structures are one type, so that data can move between blocks.
     known: HashMap<String, RustType>,
+    /// The names that the text defines.
+    written: HashSet<String>,
     blocks: Vec<(String, DataType)>,
 }
 
@@ -143,6 +145,7 @@ impl Structures {
             text: String::new(),
             names,
             known: HashMap::new(),
+            written: HashSet::new(),
             blocks: Vec::new(),
         }
     }
@@ -277,20 +280,17 @@ impl Structures {
         ty
     }
 
+    /// Gives a type another name, unless that is its own or has been given already.
     fn alias(&mut self, name: &str, ty: &RustType) {
-        let start = format!("pub type {name} =");
-        if ty.text != name
-            && !self.text.contains(&start)
-            && !self.known.values().any(|known| known.text == name)
-        {
-            self.text += &format!(
-                "\n/// Has the shader's layout.\n{ITEM}\n{start} {};\n",
-                ty.text
-            );
+        if self.written.insert(name.into()) {
+            let text = &ty.text;
+            self.text +=
+                &format!("\n/// Has the shader's layout.\n{ITEM}\npub type {name} = {text};\n");
         }
     }
 
     fn declare(&mut self, name: &str, fields: &Fields) {
+        self.written.insert(name.into());
         let Fields {
             declarations, end, ..
         } = fields;
