@@ -1,6 +1,7 @@
 //! Adds, changes and removes a module's declarations.
 
 use super::{Module, id_operand, ids};
+use crate::ScalarType;
 use rspirv::dr::{Function, Instruction, Operand};
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
 use std::collections::HashSet;
@@ -59,6 +60,31 @@ impl Module {
         let width = Operand::LiteralBit32(32);
         let signedness = Operand::LiteralBit32(is_signed.into());
         self.declare(Op::TypeInt, None, vec![width, signedness])
+    }
+
+    /// Returns the id of the type of a scalar, or of a vector if `len` is more than 1.
+    pub fn numeric_type(&mut self, scalar: ScalarType, len: u32) -> u32 {
+        let literal = Operand::LiteralBit32;
+        let component = match scalar {
+            ScalarType::Bool => self.declare(Op::TypeBool, None, Vec::new()),
+            ScalarType::Int(bits) => {
+                self.declare(Op::TypeInt, None, vec![literal(bits), literal(1)])
+            }
+            ScalarType::Uint(bits) => {
+                self.declare(Op::TypeInt, None, vec![literal(bits), literal(0)])
+            }
+            ScalarType::Float(bits) => self.declare(Op::TypeFloat, None, vec![literal(bits)]),
+        };
+        self.vector_type(component, len)
+    }
+
+    /// Returns the id of a vector type, or the scalar type itself if `len` is 1.
+    pub fn vector_type(&mut self, scalar: u32, len: u32) -> u32 {
+        if len == 1 {
+            return scalar;
+        }
+        let operands = vec![Operand::IdRef(scalar), Operand::LiteralBit32(len)];
+        self.declare(Op::TypeVector, None, operands)
     }
 
     /// Returns the id of a pointer type.
@@ -130,6 +156,13 @@ impl Module {
     pub fn remove_capability(&mut self, capability: Capability) {
         let declarations = &mut self.0.capabilities;
         declarations.retain(|declaration| declaration.operands != [capability.into()]);
+    }
+
+    /// Declares an extension, unless it is declared.
+    pub fn require_extension(&mut self, name: &str) {
+        self.remove_extension(name);
+        let declaration = Instruction::new(Op::Extension, None, None, vec![name.into()]);
+        self.0.extensions.push(declaration);
     }
 
     /// Removes the declaration of an extension, if there is one.

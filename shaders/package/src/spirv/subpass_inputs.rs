@@ -64,7 +64,7 @@ impl Module {
 
     fn add_fragment_position(&mut self) -> u32 {
         let float = self.declare(Op::TypeFloat, None, vec![Operand::LiteralBit32(32)]);
-        let vector = self.vector_of(float, 4);
+        let vector = self.vector_type(float, 4);
         let variable = self.add_variable(StorageClass::Input, vector);
         self.decorate(
             variable,
@@ -72,14 +72,6 @@ impl Module {
             Some(BuiltIn::FragCoord.into()),
         );
         variable
-    }
-
-    fn vector_of(&mut self, scalar: u32, count: u32) -> u32 {
-        self.declare(
-            Op::TypeVector,
-            None,
-            vec![Operand::IdRef(scalar), Operand::LiteralBit32(count)],
-        )
     }
 
     /// SPIR-V allows an image type only once, and the shader may have had 2D textures already.
@@ -122,7 +114,7 @@ fn write_fetch(writer: &mut Writer<'_>, load: Instruction, position: u32) {
         let value = writer.apply(Op::Load, float, [pointer]);
         writer.apply(Op::ConvertFToS, int, [value])
     });
-    let vector = writer.module.vector_of(int, 2);
+    let vector = writer.module.vector_type(int, 2);
     let texel = writer.apply(Op::CompositeConstruct, vector, coordinates);
 
     let mut operands = vec![load.operands[0].clone(), Operand::IdRef(texel)];

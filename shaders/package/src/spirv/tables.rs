@@ -99,12 +99,6 @@ impl Module {
         Ok(())
     }
 
-    fn require_extension(&mut self, name: &str) {
-        self.remove_extension(name);
-        let declaration = Instruction::new(Op::Extension, None, None, vec![name.into()]);
-        self.0.extensions.push(declaration);
-    }
-
     /// Declares `readonly buffer { uint indices[]; }`.
     fn add_buffer_of_indices(&mut self) -> u32 {
         self.require_extension("SPV_KHR_storage_buffer_storage_class");
@@ -194,6 +188,17 @@ impl Module {
     }
 }
 
+/// Converts a 64-bit index, so that one which does not fit lies outside every table.
+fn narrow_or_saturate(writer: &mut Writer<'_>, ty: u32, wide: u32) -> u32 {
+    let uint = writer.module.integer_type(false);
+    let boolean = writer.module.numeric_type(ScalarType::Bool, 1);
+    let most = vec![Operand::LiteralBit64(u32::MAX.into())];
+    let most = writer.module.declare(Op::Constant, Some(ty), most);
+    let fits = writer.apply(Op::ULessThan, boolean, [wide, most]);
+    let saturated = writer.apply(Op::Select, ty, [fits, wide, most]);
+    writer.apply(Op::UConvert, uint, [saturated])
+}
+
 impl Slot {
     fn find(writer: &mut Writer<'_>, index: &Index<'_>, table: Table, slot: u32) -> Self {
         let uint = writer.module.integer_type(false);
@@ -201,7 +206,9 @@ impl Slot {
         let slot = match index.scalar_type(index.type_of(slot)) {
             Some(ScalarType::Uint(32)) => slot,
             Some(ScalarType::Int(32)) => writer.apply(Op::Bitcast, uint, [slot]),
-            _ => writer.apply(Op::UConvert, uint, [slot]),
+            Some(ScalarType::Int(..32)) => writer.apply(Op::SConvert, uint, [slot]),
+            Some(ScalarType::Uint(..32)) => writer.apply(Op::UConvert, uint, [slot]),
+            _ => narrow_or_saturate(writer, index.type_of(slot), slot),
         };
         let one = writer.constant(uint, 1);
         let mut count = writer.add(

@@ -306,29 +306,6 @@ impl Module {
             .annotations
             .retain(|annotation| !blocks.contains(&id_operand(annotation, 0)));
     }
-
-    /// Returns the id of the type of a scalar, or of a vector if `len` is more than 1.
-    pub fn numeric_type(&mut self, scalar: ScalarType, len: u32) -> u32 {
-        let literal = Operand::LiteralBit32;
-        let component = match scalar {
-            ScalarType::Bool => self.declare(Op::TypeBool, None, Vec::new()),
-            ScalarType::Int(bits) => {
-                self.declare(Op::TypeInt, None, vec![literal(bits), literal(1)])
-            }
-            ScalarType::Uint(bits) => {
-                self.declare(Op::TypeInt, None, vec![literal(bits), literal(0)])
-            }
-            ScalarType::Float(bits) => self.declare(Op::TypeFloat, None, vec![literal(bits)]),
-        };
-        if len == 1 {
-            return component;
-        }
-        self.declare(
-            Op::TypeVector,
-            None,
-            vec![Operand::IdRef(component), literal(len)],
-        )
-    }
 }
 
 /// A slot with its variable.

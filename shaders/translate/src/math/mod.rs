@@ -21,6 +21,10 @@ pub(crate) struct Type {
 }
 
 impl Type {
+    pub const fn new(scalar: ScalarType, len: u32) -> Self {
+        Self { scalar, len }
+    }
+
     /// The type of the same length with other components.
     pub fn of(self, scalar: ScalarType) -> Self {
         Self { scalar, ..self }
@@ -144,39 +148,30 @@ impl Math<'_, '_> {
 
     /// Declares a type, and returns its id.
     pub fn declare(&mut self, ty: Type) -> u32 {
-        let width = Operand::LiteralBit32(ty.width());
-        let module = &mut *self.writer.module;
-        let scalar = match ty.scalar {
-            ScalarType::Bool => module.declare(Op::TypeBool, None, Vec::new()),
-            ScalarType::Float(_) => module.declare(Op::TypeFloat, None, vec![width]),
-            integer => {
-                let is_signed = matches!(integer, ScalarType::Int(_));
-                let signedness = Operand::LiteralBit32(is_signed.into());
-                module.declare(Op::TypeInt, None, vec![width, signedness])
-            }
-        };
-        if ty.len == 1 {
-            return scalar;
-        }
-        let operands = vec![Operand::IdRef(scalar), Operand::LiteralBit32(ty.len)];
-        module.declare(Op::TypeVector, None, operands)
+        self.writer.module.numeric_type(ty.scalar, ty.len)
     }
 
     /// Declares the constant in which every component has these bits.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        let literal = match ty.width() {
-            64 => Operand::LiteralBit64(bits),
-            _ => Operand::LiteralBit32(bits as u32),
+        let (opcode, operands) = match ty.scalar {
+            ScalarType::Bool if bits == 0 => (Op::ConstantFalse, Vec::new()),
+            ScalarType::Bool => (Op::ConstantTrue, Vec::new()),
+            _ if ty.width() == 64 => (Op::Constant, vec![Operand::LiteralBit64(bits)]),
+            _ => (Op::Constant, vec![Operand::LiteralBit32(bits as u32)]),
         };
         let scalar_type = Some(self.declare(ty.component()));
         let whole_type = Some(self.declare(ty));
         let module = &mut *self.writer.module;
-        let mut id = module.declare(Op::Constant, scalar_type, vec![literal]);
+        let mut id = module.declare(opcode, scalar_type, operands);
         if ty.len > 1 {
             let components = vec![Operand::IdRef(id); ty.len as usize];
             id = module.declare(Op::ConstantComposite, whole_type, components);
         }
         Value { id, ty }
+    }
+
+    pub fn uint(&mut self, number: u32) -> Value {
+        self.constant(Type::new(UINT, 1), number.into())
     }
 
     /// Declares the constant in which every component is this float.
@@ -205,6 +200,10 @@ impl Math<'_, '_> {
         Value { id, ty }
     }
 
+    pub fn unary(&mut self, opcode: Op, value: Value) -> Value {
+        self.apply(opcode, value.ty, &[value])
+    }
+
     /// Writes an operation whose result has the type of its left operand.
     pub fn binary(&mut self, opcode: Op, left: Value, right: Value) -> Value {
         self.apply(opcode, left.ty, &[left, right])
@@ -227,7 +226,30 @@ impl Math<'_, '_> {
     }
 
     pub fn select(&mut self, condition: Value, if_true: Value, if_false: Value) -> Value {
+        let condition = self.splat(condition, if_true.ty.len);
         self.apply(Op::Select, if_true.ty, &[condition, if_true, if_false])
+    }
+
+    /// Shifts each component by a number of bits.
+    pub fn shift(&mut self, opcode: Op, value: Value, bits: u32) -> Value {
+        let bits = self.constant(value.ty.of(UINT), bits.into());
+        self.binary(opcode, value, bits)
+    }
+
+    /// Converts a value with `opcode`, unless it is made of such scalars already.
+    pub fn convert(&mut self, opcode: Op, value: Value, scalar: ScalarType) -> Value {
+        if value.ty.scalar == scalar {
+            return value;
+        }
+        self.apply(opcode, value.ty.of(scalar), &[value])
+    }
+
+    /// Repeats a scalar in a vector. A value of that length already stays as it is.
+    pub fn splat(&mut self, value: Value, len: u32) -> Value {
+        if value.ty.len == len {
+            return value;
+        }
+        self.gather(&vec![value; len as usize])
     }
 
     /// Reads a value's bits as another type of the same size.

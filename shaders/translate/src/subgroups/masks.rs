@@ -1,14 +1,37 @@
 //! Works with ballots and masks, which are vectors of four words with a bit for each lane.
 
-use super::builder::{Builder, UINT, Value};
+use crate::math::{Math, Type, UINT, Value};
 use rhi_shader::ScalarType;
 use rspirv::dr::Operand;
-use rspirv::spirv::{BuiltIn, GroupOperation, Op};
+use rspirv::spirv::{BuiltIn, GroupOperation, Op, Scope};
 
 /// No API has larger subgroups.
 pub(crate) const MAX_LANES: u32 = 128;
 
-impl Builder<'_, '_> {
+impl Math<'_, '_> {
+    /// Writes a subgroup instruction. `operands` are those after its scope.
+    pub fn in_subgroup(
+        &mut self,
+        opcode: Op,
+        ty: Type,
+        operands: impl IntoIterator<Item = Operand>,
+    ) -> Value {
+        let mut all = vec![Operand::IdScope(self.uint(Scope::Subgroup as u32).id)];
+        all.extend(operands);
+        let type_id = self.declare(ty);
+        let id = self.writer.add(opcode, type_id, all);
+        Value { id, ty }
+    }
+
+    /// Loads a built-in input of `len` unsigned integers, which is declared if the module lacks it.
+    pub fn built_in(&mut self, built_in: BuiltIn, len: u32) -> Value {
+        let ty = Type::new(UINT, len);
+        let type_id = self.declare(ty);
+        let variable = self.writer.module.built_in_input(built_in, type_id);
+        let id = self.writer.apply(Op::Load, type_id, [variable]);
+        Value { id, ty }
+    }
+
     /// The position of this invocation in its subgroup.
     pub fn lane(&mut self) -> Value {
         self.built_in(BuiltIn::SubgroupLocalInvocationId, 1)
@@ -18,12 +41,12 @@ impl Builder<'_, '_> {
     pub fn rank(&mut self) -> Value {
         let one = Operand::IdRef(self.uint(1).id);
         let operands = [GroupOperation::ExclusiveScan.into(), one];
-        self.in_subgroup(Op::GroupNonUniformIAdd, UINT, 1, operands)
+        self.in_subgroup(Op::GroupNonUniformIAdd, Type::new(UINT, 1), operands)
     }
 
     pub fn active_lanes(&mut self) -> Value {
-        let always = Operand::IdRef(self.scalar_constant(ScalarType::Bool, 1).id);
-        self.in_subgroup(Op::GroupNonUniformBallot, UINT, 4, [always])
+        let always = Operand::IdRef(self.constant(Type::new(ScalarType::Bool, 1), 1).id);
+        self.in_subgroup(Op::GroupNonUniformBallot, Type::new(UINT, 4), [always])
     }
 
     pub fn all_lanes(&mut self) -> Value {
@@ -33,16 +56,16 @@ impl Builder<'_, '_> {
 
     pub fn lanes_below(&mut self, end: Value) -> Value {
         let positions = [0, 1, 2, 3].map(|position| self.uint(position));
-        let positions = self.vector(&positions);
+        let positions = self.gather(&positions);
         let end = self.splat(end, 4);
         let last_word = self.shift(Op::ShiftRightLogical, end, 5);
-        let last_bit = self.with_constant(Op::BitwiseAnd, end, 31);
+        let last_bit = self.binary_with(Op::BitwiseAnd, end, 31);
 
-        let one = self.constant(end, 1);
+        let one = self.constant(end.ty, 1);
         let partial = self.binary(Op::ShiftLeftLogical, one, last_bit);
         let partial = self.binary(Op::ISub, partial, one);
-        let empty = self.constant(end, 0);
-        let full = self.constant(end, u32::MAX.into());
+        let empty = self.constant(end.ty, 0);
+        let full = self.constant(end.ty, u32::MAX.into());
         let is_partial = self.compare(Op::IEqual, positions, last_word);
         let is_full = self.compare(Op::ULessThan, positions, last_word);
         let unless_full = self.select(is_partial, partial, empty);
@@ -51,7 +74,7 @@ impl Builder<'_, '_> {
 
     /// The mask of `last` and the lanes below it.
     pub fn lanes_through(&mut self, last: Value) -> Value {
-        let end = self.with_constant(Op::IAdd, last, 1);
+        let end = self.binary_with(Op::IAdd, last, 1);
         self.lanes_below(end)
     }
 
@@ -81,12 +104,12 @@ impl Builder<'_, '_> {
     pub fn has_lane(&mut self, mask: Value, lane: Value) -> Value {
         let only = self.only_lane(lane);
         let count = self.count_common(mask, only);
-        self.is_nonzero(count)
+        self.compare_with(Op::INotEqual, count, 0)
     }
 
     /// The highest lane of a mask, which is undefined if there is none.
     pub fn last_lane(&mut self, mask: Value) -> Value {
         let mask = Operand::IdRef(mask.id);
-        self.in_subgroup(Op::GroupNonUniformBallotFindMSB, UINT, 1, [mask])
+        self.in_subgroup(Op::GroupNonUniformBallotFindMSB, Type::new(UINT, 1), [mask])
     }
 }

@@ -1,18 +1,18 @@
 //! Moves values of any type between lanes, as 32-bit numbers or doubles.
 
-use super::builder::{Builder, UINT, Value};
+use crate::math::{Math, Type, UINT, Value};
 use rhi_shader::ScalarType::{self, Bool, Float, Int, Uint};
 use rspirv::dr::Operand;
 use rspirv::spirv::Op;
 
-impl Builder<'_, '_> {
+impl Math<'_, '_> {
     /// Converts a boolean or a narrow number to 32 bits.
     pub(super) fn widen(&mut self, value: Value) -> Value {
-        match value.scalar {
+        match value.ty.scalar {
             Bool => {
                 let [one, zero] = [1, 0].map(|number| self.uint(number));
-                let one = self.splat(one, value.len);
-                let zero = self.splat(zero, value.len);
+                let one = self.splat(one, value.ty.len);
+                let zero = self.splat(zero, value.ty.len);
                 self.select(value, one, zero)
             }
             Int(..32) => self.convert(Op::SConvert, value, Int(32)),
@@ -28,48 +28,48 @@ impl Builder<'_, '_> {
             Int(_) => self.convert(Op::SConvert, value, scalar),
             Uint(_) => self.convert(Op::UConvert, value, scalar),
             Float(_) => self.convert(Op::FConvert, value, scalar),
-            _ => self.is_nonzero(value),
+            _ => self.compare_with(Op::INotEqual, value, 0),
         }
     }
 
     /// Writes a broadcast, a shuffle or a swap. `source` is the operand that says from which lane, if it has one.
-    pub(super) fn gather(&mut self, opcode: Op, value: Value, source: Option<Value>) -> Value {
-        if matches!(value.scalar, Int(64) | Uint(64)) {
-            return self.gather_halves(opcode, value, source);
+    pub(super) fn exchange(&mut self, opcode: Op, value: Value, source: Option<Value>) -> Value {
+        if matches!(value.ty.scalar, Int(64) | Uint(64)) {
+            return self.exchange_halves(opcode, value, source);
         }
         let wide = self.widen(value);
         let mut operands = vec![Operand::IdRef(wide.id)];
         operands.extend(source.map(|source| Operand::IdRef(source.id)));
-        let gathered = self.in_subgroup(opcode, wide.scalar, wide.len, operands);
-        self.narrow(gathered, value.scalar)
+        let exchanged = self.in_subgroup(opcode, wide.ty, operands);
+        self.narrow(exchanged, value.ty.scalar)
     }
 
-    fn gather_halves(&mut self, opcode: Op, value: Value, source: Option<Value>) -> Value {
+    fn exchange_halves(&mut self, opcode: Op, value: Value, source: Option<Value>) -> Value {
         let low = self.convert(Op::Bitcast, value, Uint(64));
         let high = self.shift(Op::ShiftRightLogical, low, 32);
         let [low, high] = [low, high].map(|half| {
             let half = self.convert(Op::UConvert, half, UINT);
-            let gathered = self.gather(opcode, half, source);
-            self.convert(Op::UConvert, gathered, Uint(64))
+            let exchanged = self.exchange(opcode, half, source);
+            self.convert(Op::UConvert, exchanged, Uint(64))
         });
         let high = self.shift(Op::ShiftLeftLogical, high, 32);
         let joined = self.binary(Op::BitwiseOr, low, high);
-        self.convert(Op::Bitcast, joined, value.scalar)
+        self.convert(Op::Bitcast, joined, value.ty.scalar)
     }
 
     pub(super) fn shuffle(&mut self, value: Value, lane: Value) -> Value {
-        self.gather(Op::GroupNonUniformShuffle, value, Some(lane))
+        self.exchange(Op::GroupNonUniformShuffle, value, Some(lane))
     }
 
     /// Broadcasts in each quad from a position that is no constant.
     pub(super) fn broadcast_in_quad(&mut self, value: Value, position: Value) -> Value {
         let first = self.uint(0);
-        let mut result = self.gather(Op::GroupNonUniformQuadBroadcast, value, Some(first));
+        let mut result = self.exchange(Op::GroupNonUniformQuadBroadcast, value, Some(first));
         for candidate in 1..4 {
             let candidate = self.uint(candidate);
-            let gathered = self.gather(Op::GroupNonUniformQuadBroadcast, value, Some(candidate));
+            let exchanged = self.exchange(Op::GroupNonUniformQuadBroadcast, value, Some(candidate));
             let is_wanted = self.compare(Op::IEqual, position, candidate);
-            result = self.select(is_wanted, gathered, result);
+            result = self.select(is_wanted, exchanged, result);
         }
         result
     }
@@ -79,17 +79,17 @@ impl Builder<'_, '_> {
         let value = self.widen(value);
         // llvmpipe 22 aborts if the value itself is broadcast.
         let lane = self.lane();
-        let first_lane = self.gather(Op::GroupNonUniformBroadcastFirst, lane, None);
+        let first_lane = self.exchange(Op::GroupNonUniformBroadcastFirst, lane, None);
         let first = self.shuffle(value, first_lane);
-        let comparison = match value.scalar {
+        let comparison = match value.ty.scalar {
             Float(_) => Op::FOrdEqual,
             _ => Op::IEqual,
         };
         let mut is_equal = self.compare(comparison, value, first);
-        if value.len > 1 {
-            is_equal = self.apply(Op::All, Bool, 1, &[is_equal]);
+        if value.ty.len > 1 {
+            is_equal = self.apply(Op::All, Type::new(Bool, 1), &[is_equal]);
         }
         let operands = [Operand::IdRef(is_equal.id)];
-        self.in_subgroup(Op::GroupNonUniformAll, Bool, 1, operands)
+        self.in_subgroup(Op::GroupNonUniformAll, Type::new(Bool, 1), operands)
     }
 }

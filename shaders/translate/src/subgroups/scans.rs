@@ -1,8 +1,8 @@
 //! Writes reductions and scans, from shuffles where the target has no instruction for them.
 
 use super::Consumer;
-use super::builder::{Builder, Value};
 use super::masks::MAX_LANES;
+use crate::math::{Math, Value};
 use rhi_shader::ScalarType::{self, Float, Int, Uint};
 use rspirv::dr::Operand;
 use rspirv::spirv::{GroupOperation, Op};
@@ -85,10 +85,10 @@ impl Collective {
     }
 
     /// Writes the operation on a value of any type.
-    pub fn write(self, builder: &mut Builder<'_, '_>, consumer: Consumer, value: Value) -> Value {
-        let scalar = self.operand_type(value.scalar);
-        let operand = builder.convert(Op::Bitcast, value, scalar);
-        let mut operand = builder.widen(operand);
+    pub fn write(self, math: &mut Math<'_, '_>, consumer: Consumer, value: Value) -> Value {
+        let scalar = self.operand_type(value.ty.scalar);
+        let operand = math.convert(Op::Bitcast, value, scalar);
+        let mut operand = math.widen(operand);
 
         // In the high bits, a narrow number shares the identity of a signed minimum or maximum with a wide one.
         let spare_bits = match scalar {
@@ -96,84 +96,84 @@ impl Collective {
             _ => None,
         };
         if let Some(bits) = spare_bits {
-            operand = builder.shift(Op::ShiftLeftLogical, operand, bits);
+            operand = math.shift(Op::ShiftLeftLogical, operand, bits);
         }
         let mut result = if self.is_native(consumer, scalar) {
-            self.write_instruction(builder, operand)
+            self.write_instruction(math, operand)
         } else {
-            self.write_shuffles(builder, operand)
+            self.write_shuffles(math, operand)
         };
         if let Some(bits) = spare_bits {
-            result = builder.shift(Op::ShiftRightArithmetic, result, bits);
+            result = math.shift(Op::ShiftRightArithmetic, result, bits);
         }
-        let result = builder.narrow(result, scalar);
-        builder.convert(Op::Bitcast, result, value.scalar)
+        let result = math.narrow(result, scalar);
+        math.convert(Op::Bitcast, result, value.ty.scalar)
     }
 
-    fn write_instruction(self, builder: &mut Builder<'_, '_>, value: Value) -> Value {
+    fn write_instruction(self, math: &mut Math<'_, '_>, value: Value) -> Value {
         let mut operands = vec![self.operation.into(), Operand::IdRef(value.id)];
         if let Some(size) = self.cluster_size {
-            operands.push(Operand::IdRef(builder.uint(size).id));
+            operands.push(Operand::IdRef(math.uint(size).id));
         }
-        builder.in_subgroup(self.opcode, value.scalar, value.len, operands)
+        math.in_subgroup(self.opcode, value.ty, operands)
     }
 
     /// Scans by pointer jumping, which reads only active lanes and needs no branch. Each lane starts out pointing at
     /// the active one before it. At each step it takes in the total of that lane, and then points where that one did.
-    fn write_shuffles(self, builder: &mut Builder<'_, '_>, value: Value) -> Value {
-        let lane = builder.lane();
-        let members = self.members(builder, lane);
-        let below = builder.lanes_below(lane);
-        let earlier_count = builder.count_common(members, below);
-        let has_earlier = builder.is_nonzero(earlier_count);
-        let earlier = builder.binary(Op::BitwiseAnd, members, below);
-        let previous = builder.last_lane(earlier);
-        let previous = builder.select(has_earlier, previous, lane);
+    fn write_shuffles(self, math: &mut Math<'_, '_>, value: Value) -> Value {
+        let lane = math.lane();
+        let members = self.members(math, lane);
+        let below = math.lanes_below(lane);
+        let earlier_count = math.count_common(members, below);
+        let has_earlier = math.compare_with(Op::INotEqual, earlier_count, 0);
+        let earlier = math.binary(Op::BitwiseAnd, members, below);
+        let previous = math.last_lane(earlier);
+        let previous = math.select(has_earlier, previous, lane);
 
         let mut total = value;
         let mut source = previous;
         let lanes = self.cluster_size.unwrap_or(MAX_LANES);
         for step in 0..lanes.ilog2() {
             if step > 0 {
-                source = builder.shuffle(source, source);
+                source = math.shuffle(source, source);
             }
-            let distance = builder.uint(1 << step);
-            let has_source = builder.compare(Op::UGreaterThanEqual, earlier_count, distance);
-            let other = builder.shuffle(total, source);
-            let combined = self.combine(builder, other, total);
-            total = builder.select(has_source, combined, total);
+            let distance = math.uint(1 << step);
+            let has_source = math.compare(Op::UGreaterThanEqual, earlier_count, distance);
+            let other = math.shuffle(total, source);
+            let combined = self.combine(math, other, total);
+            total = math.select(has_source, combined, total);
         }
 
         match self.operation {
             GroupOperation::InclusiveScan => total,
             GroupOperation::ExclusiveScan => {
-                let before = builder.shuffle(total, previous);
-                let identity = builder.constant(value, self.identity(value.scalar));
-                builder.select(has_earlier, before, identity)
+                let before = math.shuffle(total, previous);
+                let identity = math.constant(value.ty, self.identity(value.ty.scalar));
+                math.select(has_earlier, before, identity)
             }
             _ => {
-                let last = builder.last_lane(members);
-                builder.shuffle(total, last)
+                let last = math.last_lane(members);
+                math.shuffle(total, last)
             }
         }
     }
 
     /// The mask of the lanes that take part together with `lane`.
-    fn members(self, builder: &mut Builder<'_, '_>, lane: Value) -> Value {
-        let active = builder.active_lanes();
+    fn members(self, math: &mut Math<'_, '_>, lane: Value) -> Value {
+        let active = math.active_lanes();
         let Some(size) = self.cluster_size else {
             return active;
         };
-        let start = builder.with_constant(Op::BitwiseAnd, lane, (!(size - 1)).into());
-        let end = builder.with_constant(Op::IAdd, start, size.into());
-        let before_start = builder.lanes_below(start);
-        let before_end = builder.lanes_below(end);
-        let cluster = builder.without(before_end, before_start);
-        builder.binary(Op::BitwiseAnd, active, cluster)
+        let start = math.binary_with(Op::BitwiseAnd, lane, (!(size - 1)).into());
+        let end = math.binary_with(Op::IAdd, start, size.into());
+        let before_start = math.lanes_below(start);
+        let before_end = math.lanes_below(end);
+        let cluster = math.without(before_end, before_start);
+        math.binary(Op::BitwiseAnd, active, cluster)
     }
 
-    fn combine(self, builder: &mut Builder<'_, '_>, left: Value, right: Value) -> Value {
-        let mut arithmetic = |opcode| builder.binary(opcode, left, right);
+    fn combine(self, math: &mut Math<'_, '_>, left: Value, right: Value) -> Value {
+        let mut arithmetic = |opcode| math.binary(opcode, left, right);
         let comparison = match self.opcode {
             Op::GroupNonUniformIAdd => return arithmetic(Op::IAdd),
             Op::GroupNonUniformFAdd => return arithmetic(Op::FAdd),
@@ -189,13 +189,13 @@ impl Collective {
             Op::GroupNonUniformUMax => Op::UGreaterThan,
             _ => Op::FOrdGreaterThan,
         };
-        let prefers_left = builder.compare(comparison, left, right);
-        let preferred = builder.select(prefers_left, left, right);
-        if !matches!(left.scalar, Float(_)) {
+        let prefers_left = math.compare(comparison, left, right);
+        let preferred = math.select(prefers_left, left, right);
+        if !matches!(left.ty.scalar, Float(_)) {
             return preferred;
         }
         // Any number wins against NaN.
-        let right_is_number = builder.compare(Op::FOrdEqual, right, right);
-        builder.select(right_is_number, preferred, left)
+        let right_is_number = math.compare(Op::FOrdEqual, right, right);
+        math.select(right_is_number, preferred, left)
     }
 }

@@ -232,7 +232,7 @@ fn spell_out_push_constants(module: &mut Module, variable: u32) {
     let block = index.pointee(variable);
     let word_types = part_types(&index, index.operand(block, 0));
 
-    copies::make_private(module, variable, block);
+    copies::redeclare_privately(module, variable, block);
     let members = word_types.iter().copied().map(Operand::IdRef).collect();
     let flat_type = module.add_global(Op::TypeStruct, None, members);
     module.decorate(flat_type, Decoration::Block, None);

@@ -10,7 +10,6 @@ use rhi_shader::{Feature, ScalarType, Target};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::StorageClass::{Input, Output, Private};
 use rspirv::spirv::{BuiltIn, ExecutionMode, Op, StorageClass};
-use std::collections::BTreeSet;
 
 /// Finds the first instruction that refers to a built-in variable.
 fn find_use<'m>(
@@ -22,10 +21,6 @@ fn find_use<'m>(
     index
         .code()
         .find(|instruction| ids(instruction).any(|id| id == variable))
-}
-
-fn make_private(module: &mut Module, variable: u32) {
-    module.make_private(&BTreeSet::from([variable]));
 }
 
 /// Refuses what also needs a feature that the target lacks.
@@ -99,7 +94,7 @@ fn lacks_position(index: &Index<'_>) -> bool {
 /// Makes a built-in output ordinary memory.
 fn drop_output(module: &mut Module, built_in: BuiltIn) {
     if let Some(variable) = Index::new(module).built_in_variable(Output, built_in) {
-        make_private(module, variable);
+        module.make_private(&[variable].into());
     }
     // naga leaves out of the interface a member of a block that has no decoration.
     let annotations = &mut module.0.annotations;
@@ -217,7 +212,7 @@ fn compute_sample_position(module: &mut Module, sample_count: u32) {
     else {
         return;
     };
-    make_private(module, variable);
+    module.make_private(&[variable].into());
     let positions = Positions::declare(module, sample_count);
     let own = samples::index_variable(module);
     module.at_start(|writer| {
@@ -233,7 +228,7 @@ fn deny_being_helper(module: &mut Module) {
     else {
         return;
     };
-    make_private(module, variable);
+    module.make_private(&[variable].into());
     let bool_type = module.numeric_type(ScalarType::Bool, 1);
     let no = module.declare(Op::ConstantFalse, Some(bool_type), Vec::new());
     module.at_start(|writer| writer.store(variable, no));
@@ -247,7 +242,7 @@ fn unwrap_sample_mask(module: &mut Module, class: StorageClass) {
     };
     let is_used = find_use(&index, class, BuiltIn::SampleMask).is_some();
     let element_type = index.innermost(index.pointee(array));
-    make_private(module, array);
+    module.make_private(&[array].into());
     if !is_used {
         return;
     }

@@ -34,7 +34,7 @@ pub(super) struct Assignment {
 
 /// Takes a variable of type `ty` out of the interface, and makes it private. Pointers into it keep
 /// their old storage class, which naga does not read.
-pub(super) fn make_private(module: &mut Module, variable: u32, ty: u32) {
+pub(super) fn redeclare_privately(module: &mut Module, variable: u32, ty: u32) {
     module.remove(&HashSet::from([variable]));
     module.retype_variable(variable, StorageClass::Private, ty);
 }

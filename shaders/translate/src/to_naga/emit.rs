@@ -4,21 +4,6 @@ use rhi_shader::spirv::{Module, Writer};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op};
 
-/// Declares a vector type, or returns the scalar type itself if `len` is 1.
-pub(super) fn vector_type(module: &mut Module, scalar: u32, len: u32) -> u32 {
-    if len == 1 {
-        return scalar;
-    }
-    let operands = vec![Operand::IdRef(scalar), Operand::LiteralBit32(len)];
-    module.declare(Op::TypeVector, None, operands)
-}
-
-/// Declares the type that results from comparing `len` numbers at a time.
-pub(super) fn bool_type(module: &mut Module, len: u32) -> u32 {
-    let scalar = module.declare(Op::TypeBool, None, Vec::new());
-    vector_type(module, scalar, len)
-}
-
 /// Declares the constant of a type in which every number is zero.
 pub(super) fn zero(module: &mut Module, ty: u32) -> u32 {
     module.declare(Op::ConstantNull, Some(ty), Vec::new())

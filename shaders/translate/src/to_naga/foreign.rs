@@ -1,7 +1,6 @@
 //! Readies for naga the code that DXC, Slang, rust-gpu and optimizers write, and glslang does not.
 
-use super::copies::make_private;
-use super::emit::vector_type;
+use super::copies::redeclare_privately;
 use super::structure;
 use crate::{Refusal, normalize};
 use rhi_shader::ScalarType;
@@ -61,10 +60,10 @@ fn make_workgroup_count_unsigned(module: &mut Module) {
         return;
     };
     let signed_type = index.pointee(signed);
-    make_private(module, signed, signed_type);
+    redeclare_privately(module, signed, signed_type);
 
     let uint = module.integer_type(false);
-    let unsigned_type = vector_type(module, uint, 3);
+    let unsigned_type = module.vector_type(uint, 3);
     let unsigned = module.add_variable(StorageClass::Input, unsigned_type);
     let built_in = BuiltIn::NumWorkgroups.into();
     module.decorate(unsigned, Decoration::BuiltIn, Some(built_in));

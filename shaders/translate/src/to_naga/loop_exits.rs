@@ -5,9 +5,10 @@
 //! naga's module, each switch in a loop is followed by another `break` if the flag is set, and each
 //! loop is followed by clearing the flag.
 
-use super::emit::{bool_type, debug_name};
+use super::emit::debug_name;
 use super::inspect::{SwitchHeader, blocks_by_label, branch_targets, naga_functions};
 use naga::{Expression, Handle, Literal, Span, Statement};
+use rhi_shader::ScalarType;
 use rhi_shader::spirv::{Module, id_operand};
 use rspirv::dr::Block;
 use rspirv::grammar::reflect::is_block_terminator;
@@ -84,7 +85,7 @@ pub(super) fn set_flag_before_exits(module: &mut Module) {
     if exits.is_empty() {
         return;
     }
-    let flag_type = bool_type(module, 1);
+    let flag_type = module.numeric_type(ScalarType::Bool, 1);
     let true_value = module.declare(Op::ConstantTrue, Some(flag_type), Vec::new());
     let false_value = module.declare(Op::ConstantFalse, Some(flag_type), Vec::new());
     let flag = module.add_variable(StorageClass::Private, flag_type);

@@ -1,7 +1,7 @@
 //! Computes the subgroup built-ins that naga lacks, or refuses in some stage or shape of workgroup.
 
-use super::copies::make_private;
-use crate::subgroups::builder::{Builder, UINT, Value};
+use super::copies::redeclare_privately;
+use crate::math::{Math, UINT, Value};
 use crate::subgroups::masks::MAX_LANES;
 use rhi_shader::Stage;
 use rhi_shader::spirv::{Index, Module, literal_operand};
@@ -19,7 +19,7 @@ const MASKS: [BuiltIn; 5] = [
 /// Each step puts its code before that of the earlier ones, which may therefore use what it computes.
 pub(super) fn compute_missing(module: &mut Module, stage: Stage) {
     for mask in MASKS {
-        compute(module, mask, |builder| write_mask(builder, mask));
+        compute(module, mask, |math| write_mask(math, mask));
     }
     if stage == Stage::Vertex {
         compute(module, BuiltIn::SubgroupSize, write_size);
@@ -40,18 +40,15 @@ pub(super) fn compute_missing(module: &mut Module, stage: Stage) {
 }
 
 /// Turns a built-in, if the module has it, into a private variable that the entry point sets first of all.
-fn compute(
-    module: &mut Module,
-    built_in: BuiltIn,
-    write: impl FnOnce(&mut Builder<'_, '_>) -> Value,
-) {
+fn compute(module: &mut Module, built_in: BuiltIn, write: impl FnOnce(&mut Math<'_, '_>) -> Value) {
     let Some(variable) = module.find_built_in(built_in) else {
         return;
     };
-    let index = Index::new(module);
+    let original = module.clone();
+    let index = &Index::new(&original);
     let ty = index.pointee(variable);
     let scalar = index.numeric(ty).map_or(UINT, |numeric| numeric.scalar);
-    make_private(module, variable, ty);
+    redeclare_privately(module, variable, ty);
 
     let mut write = Some(write);
     module.rewrite_code(|writer, instruction| {
@@ -60,47 +57,47 @@ fn compute(
             && !matches!(instruction.class.opcode, Op::Variable | Op::Line)
             && let Some(write) = write.take()
         {
-            let mut builder = Builder { writer };
-            let value = write(&mut builder);
-            let value = builder.convert(Op::Bitcast, value, scalar);
+            let mut math = Math { writer, index };
+            let value = write(&mut math);
+            let value = math.convert(Op::Bitcast, value, scalar);
             writer.store(variable, value.id);
         }
         writer.code.push(instruction);
     });
 }
 
-fn write_mask(builder: &mut Builder<'_, '_>, mask: BuiltIn) -> Value {
-    let lane = builder.lane();
+fn write_mask(math: &mut Math<'_, '_>, mask: BuiltIn) -> Value {
+    let lane = math.lane();
     let excluded = match mask {
-        BuiltIn::SubgroupEqMask => return builder.only_lane(lane),
-        BuiltIn::SubgroupLtMask => return builder.lanes_below(lane),
-        BuiltIn::SubgroupLeMask => return builder.lanes_through(lane),
-        BuiltIn::SubgroupGeMask => builder.lanes_below(lane),
-        _ => builder.lanes_through(lane),
+        BuiltIn::SubgroupEqMask => return math.only_lane(lane),
+        BuiltIn::SubgroupLtMask => return math.lanes_below(lane),
+        BuiltIn::SubgroupLeMask => return math.lanes_through(lane),
+        BuiltIn::SubgroupGeMask => math.lanes_below(lane),
+        _ => math.lanes_through(lane),
     };
-    let all = builder.all_lanes();
-    builder.without(all, excluded)
+    let all = math.all_lanes();
+    math.without(all, excluded)
 }
 
 /// Only Vulkan has subgroups in the vertex stage, and its search of a ballot ignores the lanes that do not exist.
-fn write_size(builder: &mut Builder<'_, '_>) -> Value {
-    let word = builder.uint(u32::MAX);
-    let every_bit = builder.splat(word, 4);
-    let last = builder.last_lane(every_bit);
-    builder.with_constant(Op::IAdd, last, 1)
+fn write_size(math: &mut Math<'_, '_>) -> Value {
+    let word = math.uint(u32::MAX);
+    let every_bit = math.splat(word, 4);
+    let last = math.last_lane(every_bit);
+    math.binary_with(Op::IAdd, last, 1)
 }
 
 /// Searches for the highest lane that has no more active ones below it than this invocation has.
-fn write_lane(builder: &mut Builder<'_, '_>) -> Value {
-    let active = builder.active_lanes();
-    let rank = builder.rank();
-    let mut lane = builder.uint(0);
+fn write_lane(math: &mut Math<'_, '_>) -> Value {
+    let active = math.active_lanes();
+    let rank = math.rank();
+    let mut lane = math.uint(0);
     for bit in (0..MAX_LANES.ilog2()).rev() {
-        let candidate = builder.with_constant(Op::IAdd, lane, 1 << bit);
-        let below = builder.lanes_below(candidate);
-        let candidate_rank = builder.count_common(active, below);
-        let is_too_far = builder.compare(Op::UGreaterThan, candidate_rank, rank);
-        lane = builder.select(is_too_far, lane, candidate);
+        let candidate = math.binary_with(Op::IAdd, lane, 1 << bit);
+        let below = math.lanes_below(candidate);
+        let candidate_rank = math.count_common(active, below);
+        let is_too_far = math.compare(Op::UGreaterThan, candidate_rank, rank);
+        lane = math.select(is_too_far, lane, candidate);
     }
     lane
 }
@@ -121,24 +118,24 @@ fn flatten_workgroup(module: &mut Module) {
     mode.operands
         .extend([invocations, 1, 1].map(Operand::LiteralBit32));
 
-    compute(module, BuiltIn::LocalInvocationId, |builder| {
-        write_local_id(builder, size)
+    compute(module, BuiltIn::LocalInvocationId, |math| {
+        write_local_id(math, size)
     });
-    compute(module, BuiltIn::GlobalInvocationId, |builder| {
-        let local_id = write_local_id(builder, size);
-        let size = size.map(|len| builder.uint(len));
-        let size = builder.vector(&size);
-        let workgroup = builder.built_in(BuiltIn::WorkgroupId, 3);
-        let origin = builder.binary(Op::IMul, workgroup, size);
-        builder.binary(Op::IAdd, origin, local_id)
+    compute(module, BuiltIn::GlobalInvocationId, |math| {
+        let local_id = write_local_id(math, size);
+        let size = size.map(|len| math.uint(len));
+        let size = math.gather(&size);
+        let workgroup = math.built_in(BuiltIn::WorkgroupId, 3);
+        let origin = math.binary(Op::IMul, workgroup, size);
+        math.binary(Op::IAdd, origin, local_id)
     });
 }
 
-fn write_local_id(builder: &mut Builder<'_, '_>, [width, height, _]: [u32; 3]) -> Value {
-    let position = builder.built_in(BuiltIn::LocalInvocationIndex, 1);
-    let x = builder.with_constant(Op::UMod, position, width.into());
-    let row = builder.with_constant(Op::UDiv, position, width.into());
-    let y = builder.with_constant(Op::UMod, row, height.into());
-    let z = builder.with_constant(Op::UDiv, row, height.into());
-    builder.vector(&[x, y, z])
+fn write_local_id(math: &mut Math<'_, '_>, [width, height, _]: [u32; 3]) -> Value {
+    let position = math.built_in(BuiltIn::LocalInvocationIndex, 1);
+    let x = math.binary_with(Op::UMod, position, width.into());
+    let row = math.binary_with(Op::UDiv, position, width.into());
+    let y = math.binary_with(Op::UMod, row, height.into());
+    let z = math.binary_with(Op::UDiv, row, height.into());
+    math.gather(&[x, y, z])
 }

@@ -1,9 +1,9 @@
 //! Mends switches whose cases fall through, which naga gets wrong both when it reads SPIR-V and
 //! when it writes it, and cannot write as WGSL.
 
-use super::emit::bool_type;
 use super::inspect::{SwitchHeader, blocks_by_label, branch_targets, naga_functions};
 use naga::{Arena, BinaryOperator, Expression, Handle, Literal, Span, Statement, SwitchValue};
+use rhi_shader::ScalarType;
 use rhi_shader::spirv::{Index, Module, Writer, id_operand};
 use rspirv::dr::{Block, Operand};
 use rspirv::spirv::Op;
@@ -112,7 +112,7 @@ impl Switch {
             spare_value += 1;
         }
 
-        let bool_type = bool_type(writer.module, 1);
+        let bool_type = writer.module.numeric_type(ScalarType::Bool, 1);
         let mut new_selector = writer.constant(selector_type, spare_value);
         for case in &self.cases {
             let value = writer.constant(selector_type, case.value);

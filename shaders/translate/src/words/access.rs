@@ -151,11 +151,6 @@ impl<'e, 'm> Emitter<'e, 'm> {
         self.writer.add(Op::CompositeExtract, ty, operands)
     }
 
-    fn pair_type(&mut self, scalar: u32) -> u32 {
-        let operands = vec![Operand::IdRef(scalar), Operand::LiteralBit32(2)];
-        self.writer.module.declare(Op::TypeVector, None, operands)
-    }
-
     fn uint64_type(&mut self) -> u32 {
         let operands = vec![Operand::LiteralBit32(u64::BITS), Operand::LiteralBit32(0)];
         self.writer.module.declare(Op::TypeInt, None, operands)
@@ -284,7 +279,7 @@ impl<'e, 'm> Emitter<'e, 'm> {
     fn load_wide(&mut self, place: &Place, scalar: ScalarType) -> u32 {
         let words = both_words(place).map(|word| self.load_word(&word, self.uint));
         if let ScalarType::Float(_) = scalar {
-            let pair_type = self.pair_type(self.uint);
+            let pair_type = self.writer.module.vector_type(self.uint, 2);
             let pair = self.writer.apply(Op::CompositeConstruct, pair_type, words);
             return self.bitcast(pair, pair_type, place.ty);
         }
@@ -298,7 +293,7 @@ impl<'e, 'm> Emitter<'e, 'm> {
 
     fn store_wide(&mut self, place: &Place, value: u32, scalar: ScalarType) {
         let words = if let ScalarType::Float(_) = scalar {
-            let pair_type = self.pair_type(self.uint);
+            let pair_type = self.writer.module.vector_type(self.uint, 2);
             let pair = self.bitcast(value, place.ty, pair_type);
             [0, 1].map(|position| self.extract(self.uint, pair, position))
         } else {
@@ -322,7 +317,7 @@ impl<'e, 'm> Emitter<'e, 'm> {
         match scalar {
             // A target may have floats of 16 bits, and no such integers.
             ScalarType::Float(_) => {
-                let pair_type = self.pair_type(place.ty);
+                let pair_type = self.writer.module.vector_type(place.ty, 2);
                 let pair = self.bitcast(bits, self.uint, pair_type);
                 self.extract(place.ty, pair, 0)
             }
@@ -338,7 +333,7 @@ impl<'e, 'm> Emitter<'e, 'm> {
     /// Another invocation may be storing to the rest of the word, so this clears and sets its own bits atomically.
     fn store_narrow(&mut self, place: &Place, value: u32, scalar: ScalarType) {
         let bits = if let ScalarType::Float(_) = scalar {
-            let pair_type = self.pair_type(place.ty);
+            let pair_type = self.writer.module.vector_type(place.ty, 2);
             let pair = self
                 .writer
                 .apply(Op::CompositeConstruct, pair_type, [value, value]);

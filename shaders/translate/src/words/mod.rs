@@ -102,8 +102,7 @@ fn declare_words(module: &mut Module, index: &Index<'_>, plan: &Plan) {
     let mut element = module.integer_type(plan.has_signed_words);
     let mut stride = WORD_SIZE;
     if plan.kind == BlockKind::Uniform {
-        let operands = vec![Operand::IdRef(element), Operand::LiteralBit32(VECTOR_LEN)];
-        element = module.declare(Op::TypeVector, None, operands);
+        element = module.vector_type(element, VECTOR_LEN);
         stride *= VECTOR_LEN;
     }
     let array = if plan.kind == BlockKind::Storage {

@@ -1,5 +1,6 @@
 //! Splits a text into lines of tokens, as a preprocessor sees them.
 
+use crate::glsl::tokens::is_word_character;
 use std::rc::Rc;
 
 /// The operators of two characters that matter to macros and conditions.
@@ -31,10 +32,6 @@ impl Line {
             Some(token)
         })
     }
-}
-
-fn is_word_character(character: char) -> bool {
-    character.is_ascii_alphanumeric() || character == '_'
 }
 
 /// Whether a token is a name or a number.
