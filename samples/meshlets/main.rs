@@ -79,7 +79,7 @@ fn run() -> Outcome {
             TextureDesc::new_2d(FORMAT, 2, 2).usage(TextureUsage::SAMPLED | TextureUsage::TABLE);
         materials.push(rhi.new_texture_with(desc, &texels(material))?);
     }
-    let table = rhi.new_table(TableDesc::textures(TextureKind::D2, MATERIALS))?;
+    let table = rhi.new_resource_table(ResourceTableDesc::textures(TextureKind::D2, MATERIALS))?;
     let all_materials = rhi.new_shader_resource_bindings([Binding::table(0, &table)])?;
     let view = Mat4::look_at_rh(vec3(14.0, 4.0, 12.0), vec3(24.0, 0.0, 22.0), Vec3::Y);
     let to_clip = (Mat4::perspective_rh(0.9, 16.0 / 9.0, 0.1, 100.0) * view).to_cols_array();

@@ -51,7 +51,7 @@ fn run() -> Outcome {
     frame.build_blas(&square)?;
     frame.build_tlas(&scene, &instances)?;
     frame
-        .ray_tracing_pass("paths")
+        .labeled_ray_tracing_pass("paths")
         .set_pipeline(&pipeline)
         .set_shader_resources(&bindings)
         .set_push_constants(&[PATHS, BOUNCES])

@@ -3,6 +3,7 @@
 mod effect;
 
 use effect::Bars;
+use rhi::native::HostedFrame;
 use rhi::native::{NativeCommands, NativeDevice, NativeTexture, Origin, adopt_gl};
 use rhi::*;
 use std::ffi::{c_char, c_void};
@@ -83,14 +84,15 @@ pub extern "C" fn device_free(rhi: Box<Rhi>) {
 /// Makes the effect.
 ///
 /// # Safety
-/// `render_pass` is 0, or the `VkRenderPass` of a window that is not multisampled.
+/// `render_pass` is 0, or the `VkRenderPass` of a window that is not multisampled. It lives during this call.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn effect_new(rhi: &Rhi, render_pass: u64) -> Box<Effect> {
     let bars = or_exit(Bars::new(rhi));
     let overlay = (render_pass != 0).then(|| {
         let layout =
             TargetLayout::from(TextureFormat::Bgra8Unorm).depth_stencil(rhi.depth_stencil_format());
-        // SAFETY: such a window has one colour attachment, and one of depth and stencil.
+        // SAFETY: such a window has one colour attachment, and one of depth and stencil. The pipeline is compiled, and
+        // its draws are recorded, before this call returns.
         let layout = unsafe { layout.vulkan_render_pass(render_pass, 0) };
         let pipeline = or_exit(Bars::pipeline(rhi, layout.clone()));
         or_exit(rhi.new_draw_list(layout, |pass| bars.draw(pass, &pipeline)))

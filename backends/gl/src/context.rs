@@ -120,6 +120,9 @@ impl Context {
     /// current by then.
     pub fn release(&mut self) {
         self.delete_retired_fences();
+        while let Some(semaphore) = self.imports.semaphores.pop() {
+            self.delete_semaphore(semaphore);
+        }
         let gl = &self.gl;
         self.framebuffers.delete(gl);
         // SAFETY: baseline calls, on objects that this context made and will not use again.

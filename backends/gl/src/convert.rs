@@ -166,15 +166,6 @@ pub(crate) fn index_type(format: IndexFormat) -> u32 {
     }
 }
 
-/// The bytes in one index.
-#[inline]
-pub(crate) fn index_size(format: IndexFormat) -> u32 {
-    match format {
-        IndexFormat::Uint16 => 2,
-        _ => 4,
-    }
-}
-
 /// The hint that `glBufferData` takes about how a buffer is used.
 pub(crate) fn usage_hint(memory: Memory) -> u32 {
     match memory {

@@ -137,7 +137,7 @@ impl<'a> DrawExecutor<'a> {
                 // SAFETY: a baseline call, which touches no memory.
                 unsafe { gl.blend_color(red, green, blue, alpha) };
                 if gl.workarounds.flushes_for_blend_constants {
-                    // SAFETY: likewise.
+                    // SAFETY: a baseline call with no arguments.
                     unsafe { gl.flush() };
                 }
             }
@@ -378,7 +378,7 @@ impl<'a> DrawExecutor<'a> {
         } = self.prepare_draw(first_instance, true);
         let gl = &self.context.gl;
         let ty = convert::index_type(self.index_format);
-        let offset = (self.index_offset + first * convert::index_size(self.index_format)) as i32;
+        let offset = (self.index_offset + first * self.index_format.size()) as i32;
         let count = count as i32;
         let instances = instances as i32;
         // SAFETY: the core has bound an index buffer that holds these indices. There is a base

@@ -6,15 +6,15 @@ use crate::bindings::Set;
 use crate::context::{Context, DeviceInfo};
 use crate::host_state::Changes;
 use crate::pipeline::Pipeline;
-use crate::queue::Queries;
+use crate::query::Queries;
 use crate::resource::Buffer;
 use crate::surface::{Surface, WindowHandles, any_window_support};
 use crate::texture::{Texture, View};
 use crate::thread::ContextThread;
 use rhi_core::backend::{
-    Backing, Bound, BufferSpec, Driver, LayoutEntry, Mapping, NextImage, Object, Objects,
-    PipelineSpec, QueryKind, SamplerState, Settings, Submission, Supported, SurfaceSpec,
-    TextureSpec, ViewSpec, Window,
+    Backing, Bound, BufferSpec, Driver, Interop, LayoutEntry, Mapping, ModernFeatures, NextImage,
+    Object, Objects, PipelineSpec, QueryKind, SamplerState, Settings, Submission, Supported,
+    SurfaceSpec, TextureSpec, ViewSpec, Window,
 };
 use rhi_core::native::{
     ExternalHandle, ExternalMemory, NativeBuffer, NativeDevice, NativeSemaphore, NativeTexture,
@@ -272,6 +272,27 @@ unsafe impl Driver for Gl {
             Ok(context.programs.save(&context.gl))
         })
     }
+}
+
+impl ModernFeatures for Gl {}
+
+impl Interop for Gl {
+    fn native_device(&self) -> Result<NativeDevice> {
+        self.run(Changes::Nothing, |context| {
+            // The host knows the handle of its own context, and the backend does not.
+            let window_system = context.window_system.as_ref();
+            let handle = window_system.map_or(0, |system| system.native_context());
+            Ok(NativeDevice::gl(handle))
+        })
+    }
+
+    fn native_buffer(&self, buffer: &Buffer, offset: u64) -> Result<NativeBuffer> {
+        Ok(NativeBuffer::gl(buffer.name.0.get(), offset))
+    }
+
+    fn native_texture(&self, texture: &Texture) -> Result<NativeTexture> {
+        texture.native()
+    }
 
     unsafe fn import_texture(
         &self,
@@ -300,23 +321,6 @@ unsafe impl Driver for Gl {
                 Ok(())
             });
         }
-    }
-
-    fn native_device(&self) -> Result<NativeDevice> {
-        self.run(Changes::Nothing, |context| {
-            // The host knows the handle of its own context, and the backend does not.
-            let window_system = context.window_system.as_ref();
-            let handle = window_system.map_or(0, |system| system.native_context());
-            Ok(NativeDevice::gl(handle))
-        })
-    }
-
-    fn native_buffer(&self, buffer: &Buffer, offset: u64) -> Result<NativeBuffer> {
-        Ok(NativeBuffer::gl(buffer.name.0.get(), offset))
-    }
-
-    fn native_texture(&self, texture: &Texture) -> Result<NativeTexture> {
-        texture.native()
     }
 }
 

@@ -93,13 +93,9 @@ fn astc_internal(format: TextureFormat) -> u32 {
     first + block_size_index
 }
 
-pub(crate) fn is_bgra(format: TextureFormat) -> bool {
-    matches!(format, TextureFormat::Bgra8Unorm | TextureFormat::Bgra8Srgb)
-}
-
 /// Does the CPU have to swap red and blue in transfers of this format? ES cannot do that itself.
 pub(crate) fn is_swapped_on_cpu(gl: &Functions, format: TextureFormat) -> bool {
-    gl.is_es && is_bgra(format)
+    gl.is_es && format.is_bgra()
 }
 
 /// Turns BGRA texels of four bytes into RGBA, or the other way round.
@@ -128,7 +124,7 @@ pub(crate) fn external(format: TextureFormat, is_es: bool) -> PixelFormat {
             2 => glow::RG_INTEGER,
             _ => glow::RED_INTEGER,
         },
-        _ if is_bgra(format) && !is_es => glow::BGRA,
+        _ if format.is_bgra() && !is_es => glow::BGRA,
         _ => match channel_count {
             4 => glow::RGBA,
             3 => glow::RGB,

@@ -60,6 +60,7 @@ mod pipeline;
 mod platform;
 mod program;
 mod push_constants;
+mod query;
 mod queue;
 mod readback;
 mod render;

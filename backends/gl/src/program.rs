@@ -190,7 +190,7 @@ fn compile_and_link(
             let StageSource { stage, text } = source;
             log::debug!("the driver refused this GLSL:\n{text}");
             let what = format!("the OpenGL driver does not compile its {stage} shader");
-            // SAFETY: as above.
+            // SAFETY: the program keeps the shader alive.
             let log = unsafe { gl.get_shader_info_log(shader) };
             return Err(refused_by_driver(&what, log));
         }
@@ -198,7 +198,7 @@ fn compile_and_link(
     start_linking(gl, program, is_cached);
     // SAFETY: a baseline call, on a live program.
     if !unsafe { gl.get_program_link_status(program) } {
-        // SAFETY: as above.
+        // SAFETY: the program is alive.
         let log = unsafe { gl.get_program_info_log(program) };
         return Err(refused_by_driver(
             "the OpenGL driver does not link its stages",

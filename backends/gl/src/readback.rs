@@ -85,7 +85,7 @@ impl Context {
         if from.aspect == Aspect::Depth && FormatInfo::of(image.format).bits[0] == 24 {
             return false;
         }
-        if gl.is_es && (image.format.has_depth() || formats::is_bgra(image.format)) {
+        if gl.is_es && (image.format.has_depth() || image.format.is_bgra()) {
             return false;
         }
         let is_stencil = from.aspect == Aspect::Stencil;

@@ -72,7 +72,8 @@ impl Context {
                 && self.gl.workarounds.renews_depth_framebuffers
             {
                 let image = objects[depth.view].image;
-                failure = failure.or(self.framebuffers.renew_for_drawing(&self.gl, image).err());
+                let renewed = self.framebuffers.renew_for_drawing(&self.gl, image);
+                failure = failure.or(renewed.err());
             }
             self.begin_view(pass, &attachments, view_index, objects);
             let mut executor = DrawExecutor::new(self, objects, view_index, queries);
@@ -83,7 +84,8 @@ impl Context {
             self.enabled_attributes = executor.enabled_attributes;
             self.end_view(&attachments);
             for layer in view_index..view_index + pass.layers {
-                failure = failure.or(self.resolve(&attachments, pass.size, layer, objects).err());
+                let resolved = self.resolve(&attachments, pass.size, layer, objects);
+                failure = failure.or(resolved.err());
             }
         }
         self.set_srgb_conversion(false);

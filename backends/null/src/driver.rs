@@ -7,10 +7,10 @@ use crate::referents::Referents;
 use crate::resource::{Allocation, Binding, Buffer, Pipeline, Queries, Texture, View};
 use parking_lot::Mutex;
 use rhi_core::backend::{
-    Backing, Bound, BufferSpec, Driver, LayoutEntry, Mapping, Memory, NextImage, Object, Objects,
-    PipelineSpec, QueryKind, STRUCTURE_ALIGNMENT, SamplerState, StructureInput, StructureSizes,
-    StructureSpec, Submission, Supported, SurfaceSpec, TextureSpec, ViewSpec, Window, elements,
-    window_support,
+    Backing, Bound, BufferSpec, Driver, Interop, LayoutEntry, Mapping, Memory, ModernFeatures,
+    NextImage, Object, Objects, PipelineSpec, QueryKind, STRUCTURE_ALIGNMENT, SamplerState,
+    StructureInput, StructureSizes, StructureSpec, Submission, Supported, SurfaceSpec, TextureSpec,
+    ViewSpec, Window, elements, window_support,
 };
 use rhi_core::native::NativeTexture;
 use rhi_core::{FormatUses, Result, TextureFormat};
@@ -159,37 +159,6 @@ unsafe impl Driver for Null {
         Ok(Pipeline { is_aliased })
     }
 
-    fn buffer_address(&self, buffer: &Buffer) -> Result<u64> {
-        // No buffer is so large that it would reach the next.
-        Ok((buffer.number.0 + 1) << 40)
-    }
-
-    unsafe fn write_heap(&self, index: u32, member: Bound, _: &Objects<Self>) -> Result<()> {
-        self.referents.lock().heap.insert(index, member);
-        Ok(())
-    }
-
-    unsafe fn structure_sizes(&self, _: &StructureInput) -> Result<StructureSizes> {
-        Ok(StructureSizes {
-            structure: 2 * STRUCTURE_ALIGNMENT,
-            build_scratch: 2 * STRUCTURE_ALIGNMENT,
-            update_scratch: STRUCTURE_ALIGNMENT,
-        })
-    }
-
-    unsafe fn create_structure(
-        &self,
-        spec: &StructureSpec,
-        objects: &Objects<Self>,
-    ) -> Result<(Bytes, u64)> {
-        let bytes = objects[spec.start.buffer].bytes(spec.start.offset, spec.size);
-        let structures = &mut self.referents.lock().structures;
-        if self.monitor.is_some() {
-            structures.push(bytes.clone());
-        }
-        Ok((bytes, structures.len() as u64))
-    }
-
     unsafe fn create_queries(&self, kind: QueryKind, count: u32) -> Result<Queries> {
         Ok(Queries { kind, count })
     }
@@ -263,3 +232,38 @@ unsafe impl Driver for Null {
         Ok(true)
     }
 }
+
+impl ModernFeatures for Null {
+    unsafe fn buffer_address(&self, buffer: &Buffer) -> Result<u64> {
+        // No buffer is so large that it would reach the next.
+        Ok((buffer.number.0 + 1) << 40)
+    }
+
+    unsafe fn write_heap(&self, index: u32, member: Bound, _: &Objects<Self>) -> Result<()> {
+        self.referents.lock().heap.insert(index, member);
+        Ok(())
+    }
+
+    unsafe fn structure_sizes(&self, _: &StructureInput) -> Result<StructureSizes> {
+        Ok(StructureSizes {
+            structure: 2 * STRUCTURE_ALIGNMENT,
+            build_scratch: 2 * STRUCTURE_ALIGNMENT,
+            update_scratch: STRUCTURE_ALIGNMENT,
+        })
+    }
+
+    unsafe fn create_structure(
+        &self,
+        spec: &StructureSpec,
+        objects: &Objects<Self>,
+    ) -> Result<(Bytes, u64)> {
+        let bytes = objects[spec.start.buffer].bytes(spec.start.offset, spec.size);
+        let structures = &mut self.referents.lock().structures;
+        if self.monitor.is_some() {
+            structures.push(bytes.clone());
+        }
+        Ok((bytes, structures.len() as u64))
+    }
+}
+
+impl Interop for Null {}

@@ -257,7 +257,7 @@ unsafe fn features_enabled_by(
         // SAFETY: a valid structure points to as many C strings as it counts.
         unsafe { CStr::from_ptr(*info.pp_enabled_extension_names.add(index)) }
     });
-    // SAFETY: the caller makes the same promise.
+    // SAFETY: the structure is valid, so each link of its chain is.
     let chain = unsafe { chain_of(info) };
     let mut enabled = DeviceFeatures::with_extensions(version_of(&chain), names, settings);
 

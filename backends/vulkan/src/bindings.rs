@@ -182,7 +182,7 @@ impl Set {
                 let mut info = vk::WriteDescriptorSetAccelerationStructureKHR::default()
                     .acceleration_structures(slice::from_ref(structure));
                 let write = write.descriptor_count(1).push_next(&mut info);
-                // SAFETY: as below.
+                // SAFETY: the set is new, and the structure suits its entry and is alive.
                 unsafe { device.update_descriptor_sets(&[write], &[]) };
             } else {
                 writes.push(descriptor.complete(write));

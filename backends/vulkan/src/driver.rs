@@ -22,10 +22,10 @@ use ash::vk::{self, Handle};
 use ash::{ext, khr};
 use parking_lot::Mutex;
 use rhi_core::backend::{
-    Access, Bound, BufferSpec, Command, Driver, LayoutEntry, ListUse, Mapping, NextImage, Object,
-    Objects, Payload, PipelineSpec, QueryKind, SamplerState, Settings, Step, StructureInput,
-    StructureSizes, StructureSpec, Submission, Supported, SurfaceSpec, TextureSpec, ViewSpec,
-    Window,
+    Access, Bound, BufferSpec, Command, Driver, Interop, LayoutEntry, ListUse, Mapping,
+    ModernFeatures, NextImage, Object, Objects, Payload, PipelineSpec, QueryKind, SamplerState,
+    Settings, Step, StructureInput, StructureSizes, StructureSpec, Submission, Supported,
+    SurfaceSpec, TextureSpec, ViewSpec, Window,
 };
 use rhi_core::native::{
     ExternalHandle, ExternalMemory, NativeBuffer, NativeCommands, NativeDevice, NativeSemaphore,
@@ -277,29 +277,6 @@ unsafe impl Driver for Vulkan {
         unsafe { self.new_pipeline(spec, layouts) }
     }
 
-    fn buffer_address(&self, buffer: &Buffer) -> Result<u64> {
-        Ok(self.address_of(buffer))
-    }
-
-    unsafe fn write_heap(&self, index: u32, member: Bound, objects: &Objects<Self>) -> Result<()> {
-        // SAFETY: the core has checked the member, and knows that no work reaches the index.
-        unsafe { self.write_heap_descriptor(index, member, objects) }
-    }
-
-    unsafe fn structure_sizes(&self, input: &StructureInput) -> Result<StructureSizes> {
-        // SAFETY: the core has checked the input.
-        Ok(unsafe { self.query_structure_sizes(input) })
-    }
-
-    unsafe fn create_structure(
-        &self,
-        spec: &StructureSpec,
-        objects: &Objects<Self>,
-    ) -> Result<(vk::AccelerationStructureKHR, u64)> {
-        // SAFETY: the core gives aligned bytes of a buffer that outlives the structure.
-        unsafe { self.new_structure(spec, objects) }
-    }
-
     unsafe fn create_queries(&self, kind: QueryKind, count: u32) -> Result<QueryPool> {
         // SAFETY: the core never asks for an empty pool.
         unsafe { self.new_query_pool(kind, count) }
@@ -409,6 +386,56 @@ unsafe impl Driver for Vulkan {
         let data = unsafe { self.device.get_pipeline_cache_data(self.pipeline_cache) };
         data.context("save its pipeline cache")
     }
+}
+
+impl ModernFeatures for Vulkan {
+    unsafe fn buffer_address(&self, buffer: &Buffer) -> Result<u64> {
+        // SAFETY: the core asks only on such a device, and of such a buffer.
+        Ok(unsafe { self.address_of(buffer) })
+    }
+
+    unsafe fn write_heap(&self, index: u32, member: Bound, objects: &Objects<Self>) -> Result<()> {
+        // SAFETY: the core has checked the member, and knows that no work reaches the index.
+        unsafe { self.write_heap_descriptor(index, member, objects) }
+    }
+
+    unsafe fn structure_sizes(&self, input: &StructureInput) -> Result<StructureSizes> {
+        // SAFETY: the core has checked the input.
+        Ok(unsafe { self.query_structure_sizes(input) })
+    }
+
+    unsafe fn create_structure(
+        &self,
+        spec: &StructureSpec,
+        objects: &Objects<Self>,
+    ) -> Result<(vk::AccelerationStructureKHR, u64)> {
+        // SAFETY: the core gives aligned bytes of a buffer that outlives the structure.
+        unsafe { self.new_structure(spec, objects) }
+    }
+}
+
+impl Interop for Vulkan {
+    fn native_device(&self) -> Result<NativeDevice> {
+        Ok(NativeDevice::Vulkan(VulkanDevice::new(
+            self.instance.raw.handle().as_raw(),
+            self.physical_device.as_raw(),
+            self.device.handle().as_raw(),
+            self.queue.raw.as_raw(),
+            self.queue.family,
+        )))
+    }
+
+    fn native_buffer(&self, buffer: &Buffer, offset: u64) -> Result<NativeBuffer> {
+        Ok(NativeBuffer::vulkan(buffer.raw.as_raw(), offset))
+    }
+
+    fn native_texture(&self, texture: &Texture) -> Result<NativeTexture> {
+        Ok(NativeTexture::vulkan(
+            texture.raw.as_raw(),
+            texture.host_entry_layout.as_raw(),
+            texture.host_exit_layout.as_raw(),
+        ))
+    }
 
     unsafe fn record_steps(
         &self,
@@ -470,28 +497,6 @@ unsafe impl Driver for Vulkan {
     unsafe fn destroy_semaphore(&self, semaphore: NativeSemaphore) {
         // SAFETY: likewise, and the core has waited for all work.
         unsafe { self.destroy_shared_semaphore(semaphore) }
-    }
-
-    fn native_device(&self) -> Result<NativeDevice> {
-        Ok(NativeDevice::Vulkan(VulkanDevice::new(
-            self.instance.raw.handle().as_raw(),
-            self.physical_device.as_raw(),
-            self.device.handle().as_raw(),
-            self.queue.raw.as_raw(),
-            self.queue.family,
-        )))
-    }
-
-    fn native_buffer(&self, buffer: &Buffer, offset: u64) -> Result<NativeBuffer> {
-        Ok(NativeBuffer::vulkan(buffer.raw.as_raw(), offset))
-    }
-
-    fn native_texture(&self, texture: &Texture) -> Result<NativeTexture> {
-        Ok(NativeTexture::vulkan(
-            texture.raw.as_raw(),
-            texture.host_entry_layout.as_raw(),
-            texture.host_exit_layout.as_raw(),
-        ))
     }
 }
 

@@ -13,6 +13,9 @@ pub(crate) const MEMORY_FD: vk::ExternalMemoryHandleTypeFlags =
 const SEMAPHORE_FD: vk::ExternalSemaphoreHandleTypeFlags =
     vk::ExternalSemaphoreHandleTypeFlags::OPAQUE_FD;
 
+/// The bytes that an exported buffer gains where the driver [needs that](crate::workarounds::Workarounds::pads_exports).
+pub(crate) const EXPORT_PADDING: u64 = 64;
+
 /// The memory of a resource that others use too.
 #[derive(Clone, Copy)]
 pub(crate) enum Sharing<'a> {
@@ -57,6 +60,33 @@ pub(crate) unsafe fn shares_semaphores(
         .contains(Can::EXPORTABLE | Can::IMPORTABLE)
 }
 
+/// Says whether such a buffer can be exported, and imported, by a type of handle.
+///
+/// # Safety
+/// `physical_device` must belong to `instance`, and know that type.
+pub(crate) unsafe fn buffer_sharing(
+    instance: &ash::Instance,
+    physical_device: vk::PhysicalDevice,
+    usage: vk::BufferUsageFlags,
+    handle: vk::ExternalMemoryHandleTypeFlags,
+) -> vk::ExternalMemoryFeatureFlags {
+    let info = vk::PhysicalDeviceExternalBufferInfo::default()
+        .usage(usage)
+        .handle_type(handle);
+    let mut properties = vk::ExternalBufferProperties::default();
+    // SAFETY: the device is this instance's, and Vulkan 1.1 has this function.
+    unsafe {
+        instance.get_physical_device_external_buffer_properties(
+            physical_device,
+            &info,
+            &mut properties,
+        )
+    };
+    properties
+        .external_memory_properties
+        .external_memory_features
+}
+
 fn raw_semaphore(native: NativeSemaphore) -> vk::Semaphore {
     let NativeSemaphore::Vulkan { semaphore, .. } = native else {
         unreachable!("the core passes only Vulkan's objects")
@@ -65,6 +95,20 @@ fn raw_semaphore(native: NativeSemaphore) -> vk::Semaphore {
 }
 
 impl Vulkan {
+    /// Fails unless a buffer with these uses can be shared.
+    pub(crate) fn check_shared_buffer(&self, usage: vk::BufferUsageFlags) -> Result<()> {
+        use vk::ExternalMemoryFeatureFlags as Can;
+        // SAFETY: the physical device belongs to this instance, and the core shares memory only with the extension for that.
+        let features =
+            unsafe { buffer_sharing(&self.instance.raw, self.physical_device, usage, MEMORY_FD) };
+        ensure!(
+            features.contains(Can::EXPORTABLE | Can::IMPORTABLE),
+            Unsupported,
+            "this device cannot share a buffer"
+        );
+        Ok(())
+    }
+
     /// Fails unless such an image can be shared.
     pub(crate) fn check_shared_image(&self, image: &vk::ImageCreateInfo<'_>) -> Result<()> {
         use vk::ExternalMemoryFeatureFlags as Can;
@@ -118,13 +162,23 @@ impl Vulkan {
             .best_device_type(requirements.memory_type_bits)
             .ok_or_else(|| error!(Unsupported, "the device has no memory for it"))?;
         let size = requirements.size;
+        ensure!(
+            size <= ty.heap_size,
+            OutOfMemory,
+            "the device has only {} bytes of such memory",
+            ty.heap_size
+        );
         let mut info = vk::MemoryAllocateInfo::default()
-            .memory_type_index(ty)
+            .memory_type_index(ty.index)
             .allocation_size(size);
         if self.features.has_addresses() && !dedicated.buffer.is_null() {
             info = info.push_next(&mut addresses);
         }
-        if !matches!(sharing, Sharing::Import(memory) if !memory.is_dedicated) {
+        let is_dedicated = match sharing {
+            Sharing::Export => true,
+            Sharing::Import(memory) => memory.is_dedicated,
+        };
+        if is_dedicated {
             info = info.push_next(&mut dedicated);
         }
         let raw = match sharing {
@@ -239,7 +293,7 @@ impl Vulkan {
     pub(crate) unsafe fn destroy_shared_semaphore(&self, native: NativeSemaphore) {
         let raw = raw_semaphore(native);
         self.shared_semaphores.lock().retain(|&own| own != raw);
-        // SAFETY: the caller's promise.
+        // SAFETY: this device made it, and no unfinished work uses it.
         unsafe { self.device.destroy_semaphore(raw, None) };
     }
 }

@@ -1,5 +1,6 @@
 //! Chooses the Vulkan features and device extensions to enable.
 
+use crate::external::buffer_sharing;
 use crate::memory::{COHERENT_READBACK, CPU_PAGES, MAPPED_DEVICE_MEMORY};
 use crate::promoted::{self, SeparateFeatures, Version, VersionFeatures};
 use crate::workarounds::FAULTLESS_DRIVER;
@@ -484,21 +485,9 @@ impl DeviceFeatures {
 /// # Safety
 /// `physical_device` must belong to `instance`, and offer `VK_EXT_external_memory_host`.
 unsafe fn imports_pages(instance: &ash::Instance, physical_device: vk::PhysicalDevice) -> bool {
-    let info = vk::PhysicalDeviceExternalBufferInfo::default()
-        .usage(vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST)
-        .handle_type(CPU_PAGES);
-    let mut properties = vk::ExternalBufferProperties::default();
+    let usage = vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST;
     // SAFETY: the device knows that type of handle.
-    unsafe {
-        instance.get_physical_device_external_buffer_properties(
-            physical_device,
-            &info,
-            &mut properties,
-        )
-    };
-    let features = properties
-        .external_memory_properties
-        .external_memory_features;
+    let features = unsafe { buffer_sharing(instance, physical_device, usage, CPU_PAGES) };
     features.contains(vk::ExternalMemoryFeatureFlags::IMPORTABLE)
 }
 

@@ -68,7 +68,7 @@ impl Heap {
             .flags(vk::DescriptorPoolCreateFlags::UPDATE_AFTER_BIND)
             .max_sets(1)
             .pool_sizes(&sizes);
-        // SAFETY: likewise.
+        // SAFETY: the sizes are within the limits for descriptors that are updated after binding.
         self.pool =
             unsafe { device.create_descriptor_pool(&info, None) }.context("make its heap")?;
 

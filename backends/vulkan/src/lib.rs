@@ -38,6 +38,7 @@ mod ray_tracing;
 mod render;
 mod resource;
 mod rewrites;
+mod shader;
 mod shader_support;
 mod structure;
 mod surface;

@@ -67,10 +67,10 @@ pub(crate) enum Tiling {
     Optimal,
 }
 
-struct MemoryType {
-    index: u32,
+pub(crate) struct MemoryType {
+    pub index: u32,
     flags: MemoryPropertyFlags,
-    heap_size: u64,
+    pub heap_size: u64,
 }
 
 /// Describes memory types by the flags that they must have, and those that they must not.
@@ -208,11 +208,9 @@ impl MemoryAllocator {
             })
     }
 
-    /// Gives the index of the fastest type among `allowed_bits`.
-    pub fn best_device_type(&self, allowed_bits: u32) -> Option<u32> {
-        self.suitable_types(allowed_bits, Memory::Device)
-            .next()
-            .map(|ty| ty.index)
+    /// Gives the fastest type among `allowed_bits`.
+    pub fn best_device_type(&self, allowed_bits: u32) -> Option<&MemoryType> {
+        self.suitable_types(allowed_bits, Memory::Device).next()
     }
 
     /// Allocates from the best memory type that has room.

@@ -33,10 +33,7 @@ pub(crate) fn lower(module: &mut Module, newest: u8) -> Result<()> {
         }
     }
     for name in extensions {
-        let declaration = Instruction::new(Op::Extension, None, None, vec![name.into()]);
-        if !module.0.extensions.contains(&declaration) {
-            module.0.extensions.push(declaration);
-        }
+        module.require_extension(name);
     }
     list_only_inputs_and_outputs(module);
     module.rewrite_code(|writer, instruction| match instruction.class.opcode {

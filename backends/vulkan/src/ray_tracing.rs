@@ -104,7 +104,8 @@ impl Vulkan {
                 .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
         };
         for region in &mut regions {
-            region.device_address += self.address_of(&buffer);
+            // SAFETY: a device that traces rays has addresses, and makes its own buffers for them.
+            region.device_address += unsafe { self.address_of(&buffer) };
         }
         Ok(BindingTable { buffer, regions })
     }

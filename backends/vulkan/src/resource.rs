@@ -2,7 +2,7 @@
 
 use crate::convert::{self, Context};
 use crate::driver::Vulkan;
-use crate::external::{MEMORY_FD, Sharing};
+use crate::external::{EXPORT_PADDING, MEMORY_FD, Sharing};
 use crate::formats::texture_format;
 use crate::memory::{BoundMemory, CPU_PAGES, Tiling};
 use ash::vk::{self, BufferUsageFlags, Handle, ImageCreateFlags, ImageUsageFlags};
@@ -134,11 +134,12 @@ impl Vulkan {
         }
         let mut shared = vk::ExternalMemoryBufferCreateInfo::default().handle_types(MEMORY_FD);
         if matches!(spec.backing, Backing::Exportable | Backing::Imported(_)) {
+            self.check_shared_buffer(info.usage)?;
             info = info.push_next(&mut shared);
         }
         if self.workarounds.pads_exports {
             match spec.backing {
-                Backing::Exportable => info.size += 64,
+                Backing::Exportable => info.size += EXPORT_PADDING,
                 Backing::Imported(memory) if memory.is_dedicated => {
                     info.size = spec.size.max(memory.size)
                 }
@@ -182,8 +183,9 @@ impl Vulkan {
         usage
     }
 
-    /// Gives the address of a buffer. The core asks only on a device that has addresses, and of a buffer with that use.
-    pub(crate) fn address_of(&self, buffer: &Buffer) -> u64 {
+    /// # Safety
+    /// The device must have addresses, and the buffer must have been made for one.
+    pub(crate) unsafe fn address_of(&self, buffer: &Buffer) -> u64 {
         let info = vk::BufferDeviceAddressInfo::default().buffer(buffer.raw);
         // SAFETY: the buffer is alive and bound, and was made for this.
         unsafe { self.device.get_buffer_device_address(&info) }

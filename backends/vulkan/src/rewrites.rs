@@ -198,6 +198,6 @@ fn modes_of<'s>(spec: &'s PipelineSpec<'_>, stage: Stage) -> impl Iterator<Item 
         .flat_map(|each| &each.specialized.0.execution_modes)
 }
 
-fn is_mode(declaration: &Instruction, mode: ExecutionMode) -> bool {
+pub(crate) fn is_mode(declaration: &Instruction, mode: ExecutionMode) -> bool {
     declaration.operands.get(1) == Some(&mode.into())
 }

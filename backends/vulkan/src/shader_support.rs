@@ -194,9 +194,9 @@ fn check_for_subset(features: &DeviceFeatures, module: &Module) -> Result<()> {
         (ExecutionMode::PointMode, subset.tessellation_point_mode),
     ];
     for (mode, enabled) in modes {
-        let is_mode = |declaration: &Instruction| declaration.operands.get(1) == Some(&mode.into());
+        let declares = |declaration: &Instruction| crate::rewrites::is_mode(declaration, mode);
         ensure!(
-            enabled != vk::FALSE || !module.0.execution_modes.iter().any(is_mode),
+            enabled != vk::FALSE || !module.0.execution_modes.iter().any(declares),
             Unsupported,
             "its shader tessellates with {mode:?}, which this device lacks"
         );

@@ -180,7 +180,9 @@ impl Encoder<'_> {
     pub(crate) unsafe fn build(&self, build: &Build) {
         let functions = &self.vulkan.khr_structures;
         let objects = self.objects;
-        let address_of = |span: Span| self.vulkan.address_of(&objects[span.buffer]) + span.offset;
+        // SAFETY: a device with structures has addresses, and their inputs have that usage.
+        let address_of =
+            |span: Span| unsafe { self.vulkan.address_of(&objects[span.buffer]) } + span.offset;
         match *build {
             Build::FromInput {
                 structure,

@@ -281,8 +281,8 @@ impl Vulkan {
     /// Acquires the next image, and makes all later work wait for it.
     ///
     /// # Safety
-    /// The surface must be configured, and fewer than [`ACQUIRE_SEMAPHORE_COUNT`] of the frames
-    /// that acquired its images may be incomplete.
+    /// The surface must be configured, and fewer of the frames that acquired its images may be
+    /// incomplete than its latency.
     pub(crate) unsafe fn acquire_image(
         &self,
         surface: &mut Surface,

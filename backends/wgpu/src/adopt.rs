@@ -177,7 +177,7 @@ impl Wgpu {
     /// # Safety
     /// The address is that of a live `wgpu::Buffer`.
     pub(crate) unsafe fn borrow_buffer(&self, address: usize) -> Result<resource::Buffer> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the buffer is alive, and is only borrowed until it is cloned.
         let buffer = unsafe { &*std::ptr::with_exposed_provenance::<wgpu::Buffer>(address) };
         let transition = wgpu::BufferTransition {
             buffer,
@@ -192,7 +192,7 @@ impl Wgpu {
     /// # Safety
     /// The address is that of a live `wgpu::Texture`.
     pub(crate) unsafe fn borrow_texture(&self, address: usize) -> Result<wgpu::Texture> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the texture is alive, and is only borrowed until it is cloned.
         let texture = unsafe { &*std::ptr::with_exposed_provenance::<wgpu::Texture>(address) };
         let transition = wgpu::TextureTransition {
             texture,

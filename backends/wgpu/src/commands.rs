@@ -26,13 +26,19 @@ pub(crate) struct Encoder<'a> {
     pub debug_groups: Vec<&'a str>,
 }
 
+/// A command buffer, with the buffer that holds its push constants if the device has none.
+pub(crate) struct Encoded {
+    pub commands: wgpu::CommandBuffer,
+    pub pushes: Option<wgpu::Buffer>,
+}
+
 impl Wgpu {
     /// Encodes all the steps of a submission.
     pub(crate) fn encode<'a>(
         &'a self,
         mut steps: &'a [Step<'a>],
         objects: &'a Objects<Self>,
-    ) -> wgpu::CommandBuffer {
+    ) -> Encoded {
         let mut encoder = Encoder {
             driver: self,
             objects,
@@ -85,7 +91,10 @@ impl Wgpu {
             steps = rest;
         }
         encoder.resolve_queries();
-        encoder.raw.finish()
+        Encoded {
+            commands: encoder.raw.finish(),
+            pushes: encoder.pushes.buffer,
+        }
     }
 }
 

@@ -3,18 +3,21 @@
 use crate::bindings::{Set, SetLayout};
 #[cfg(target_family = "wasm")]
 use crate::browser::{Browser, Surface};
+use crate::commands::Encoded;
+use crate::mapping::QueueWrites;
 use crate::pipeline::Pipeline;
-use crate::queue::{InFlight, Queries};
-use crate::resource::{Buffer, QueueWrites, View};
+use crate::query::Queries;
+use crate::queue::InFlight;
+use crate::resource::{Buffer, View};
 #[cfg(not(target_family = "wasm"))]
 use crate::surface::Surface;
 use crate::transfer::Downsampler;
 use crate::workarounds::Workarounds;
 use parking_lot::Mutex;
 use rhi_core::backend::{
-    Bound, BufferSpec, Driver, LayoutEntry, ListUse, Mapping, NextImage, Object, Objects,
-    PipelineSpec, QueryKind, SamplerState, Step, Submission, Supported, SurfaceSpec, TextureSpec,
-    ViewSpec, Window,
+    Bound, BufferSpec, Driver, Interop, LayoutEntry, ListUse, Mapping, ModernFeatures, NextImage,
+    Object, Objects, PipelineSpec, QueryKind, SamplerState, Step, Submission, Supported,
+    SurfaceSpec, TextureSpec, ViewSpec, Window,
 };
 use rhi_core::native::NativeTexture;
 use rhi_core::{Error, ErrorKind, Result, TextureFormat, bail};
@@ -36,6 +39,8 @@ pub(crate) struct Wgpu {
     pub api: wgpu::Backend,
     /// The features that the device was opened with.
     pub features: wgpu::Features,
+    /// Whether it has push constants of its own.
+    pub has_immediates: bool,
     pub workarounds: Workarounds,
     pub pipeline_cache: Option<wgpu::PipelineCache>,
     /// The pipeline that does nothing, which is compiled on first use.
@@ -73,6 +78,7 @@ impl Wgpu {
         Self {
             api: adapter.get_info().backend,
             features: device.features(),
+            has_immediates: crate::push_constants::has_immediates(&device),
             instance,
             adapter,
             device,
@@ -188,7 +194,7 @@ unsafe impl Driver for Wgpu {
     type Pipeline = Pipeline;
     type Queries = Queries;
     /// Submitting takes the command buffer out.
-    type List = Mutex<Option<wgpu::CommandBuffer>>;
+    type List = Mutex<Option<Encoded>>;
     type Structure = ();
     type Surface = Surface;
 
@@ -202,7 +208,7 @@ unsafe impl Driver for Wgpu {
             address,
         )) = spec.backing
         {
-            // SAFETY: only `host::wrap_buffer` gives such an address.
+            // SAFETY: only `adopt::wrap_buffer` gives such an address.
             return Ok((unsafe { self.borrow_buffer(address) }?, None));
         }
         let buffer = self.checked(ErrorKind::Unsupported, || self.new_buffer(spec))?;
@@ -226,13 +232,13 @@ unsafe impl Driver for Wgpu {
     ) -> Result<wgpu::Texture> {
         #[cfg(not(target_family = "wasm"))]
         if let Some(NativeTexture::Object(address)) = borrowed {
-            // SAFETY: only `host::wrap_texture` gives such an address.
+            // SAFETY: only `adopt::wrap_texture` gives such an address.
             return unsafe { self.borrow_texture(address) };
         }
-        let texture = self.checked(ErrorKind::Unsupported, || self.new_texture(spec))?;
+        let make = || self.checked(ErrorKind::Unsupported, || self.new_texture(spec));
         #[cfg(target_family = "wasm")]
-        self.complete_texture(&texture)?;
-        Ok(texture)
+        let make = || self.complete_texture(crate::browser::texel_count(spec), make);
+        make()
     }
 
     unsafe fn create_view(&self, texture: &wgpu::Texture, spec: &ViewSpec) -> Result<View> {
@@ -381,3 +387,7 @@ unsafe impl Driver for Wgpu {
         Ok(cache.get_data().unwrap_or_default())
     }
 }
+
+impl ModernFeatures for Wgpu {}
+
+impl Interop for Wgpu {}

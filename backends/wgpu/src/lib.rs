@@ -5,12 +5,14 @@
 //!
 //! Start with `driver`, which implements the core's contract by calling the other modules:
 //!
-//! - `open` and `capabilities` find adapters and say what they can do.
-//! - `resource`, `bindings`, `pipeline`, `shader` and `surface` make objects.
+//! - `open`, `capabilities` and `formats` find adapters and say what they can do. `adopt` takes the host's device.
+//! - `resource`, `bindings`, `pipeline`, `shader`, `query` and `surface` make objects, and `mapping` fills and reads buffers.
 //! - `queue` submits the work that `commands`, `render` and `transfer` encode.
 //! - `convert` translates enums for all of them.
 //! - `browser` holds all that differs on WebGPU and WebGL 2.
 
+#[cfg(not(target_family = "wasm"))]
+pub mod adopt;
 mod bindings;
 #[cfg(target_family = "wasm")]
 mod browser;
@@ -18,11 +20,12 @@ mod capabilities;
 mod commands;
 mod convert;
 mod driver;
-#[cfg(not(target_family = "wasm"))]
-pub mod host;
+mod formats;
+mod mapping;
 mod open;
 mod pipeline;
 mod push_constants;
+mod query;
 mod queue;
 mod render;
 mod resource;

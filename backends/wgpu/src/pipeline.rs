@@ -8,7 +8,7 @@ use rhi_core::backend::{
     Attribute, BlendState, Equation, GraphicsState, PipelineSpec, VertexBufferState,
 };
 use rhi_core::shader::{DataType, Reflection};
-use rhi_core::{BlendFactor, IndexFormat, Result, TextureFormat, Topology, ensure};
+use rhi_core::{BlendFactor, IndexFormat, Result, TextureFormat, ensure};
 
 use std::num::NonZeroU32;
 
@@ -59,7 +59,7 @@ impl Wgpu {
 
         let mut groups = bindings::groups(set_layouts);
         let mut push_group = None;
-        if spec.push_constant_size > 0 && !self.has_push_constants() {
+        if spec.push_constant_size > 0 && !self.has_immediates {
             push_group = Some(groups.len() as u32);
             groups.push(Some(self.push_layout()));
             let most = self.device.limits().max_bind_groups;
@@ -298,13 +298,6 @@ fn stencil_state(state: &GraphicsState) -> wgpu::StencilState {
 }
 
 fn depth_bias(state: &GraphicsState) -> wgpu::DepthBiasState {
-    // A bias applies only to triangles, and wgpu refuses one for points and lines.
-    if !matches!(
-        state.topology,
-        Topology::Triangles | Topology::TriangleStrip
-    ) {
-        return wgpu::DepthBiasState::default();
-    }
     wgpu::DepthBiasState {
         constant: state.depth_bias.constant,
         slope_scale: state.depth_bias.slope,

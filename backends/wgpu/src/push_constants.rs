@@ -11,6 +11,7 @@ pub(crate) const PUSH_SIZE: u32 = 256;
 /// The pushes of one command buffer, in the order in which they are encoded.
 #[derive(Default)]
 pub(crate) struct Pushes {
+    pub buffer: Option<wgpu::Buffer>,
     group: Option<wgpu::BindGroup>,
     next_offset: u32,
 }
@@ -25,11 +26,12 @@ impl Pushes {
     }
 }
 
-impl Wgpu {
-    pub(crate) fn has_push_constants(&self) -> bool {
-        self.features.contains(wgpu::Features::IMMEDIATES)
-    }
+/// A host may turn the feature on, and leave its limit at the default of 0.
+pub(crate) fn has_immediates(device: &wgpu::Device) -> bool {
+    device.features().contains(wgpu::Features::IMMEDIATES) && device.limits().max_immediate_size > 0
+}
 
+impl Wgpu {
     pub(crate) fn push_layout(&self) -> &wgpu::BindGroupLayout {
         self.push_layout.get_or_init(|| {
             let entry = wgpu::BindGroupLayoutEntry {
@@ -52,7 +54,7 @@ impl Wgpu {
 
     /// Writes all the pushes of some steps to a new buffer, if the device needs that.
     pub(crate) fn stage_pushes(&self, steps: &[Step<'_>]) -> Pushes {
-        if self.has_push_constants() {
+        if self.has_immediates {
             return Pushes::default();
         }
         let mut bytes = Vec::new();
@@ -95,6 +97,7 @@ impl Wgpu {
             }],
         });
         Pushes {
+            buffer: Some(buffer),
             group: Some(group),
             next_offset: 0,
         }

@@ -12,7 +12,6 @@ use rhi_core::backend::{
 use rhi_core::{IndexFormat, TextureFormat};
 use smallvec::SmallVec;
 use std::num::NonZeroU32;
-use wgpu::util::{DrawIndexedIndirectArgs, DrawIndirectArgs};
 
 /// wgpu has no passes without attachments, so such a pass gets one of this format, which nothing uses.
 pub(crate) const IDLE_ATTACHMENT: TextureFormat = TextureFormat::Depth16;
@@ -322,13 +321,8 @@ impl RenderPassEncoder<'_> {
     }
 
     fn draw_indirect(&mut self, draws: &Indirect) {
-        let packed_stride = if draws.is_indexed() {
-            size_of::<DrawIndexedIndirectArgs>()
-        } else {
-            size_of::<DrawIndirectArgs>()
-        };
         // wgpu takes several draws in one call only if their arguments are tightly packed.
-        if draws.stride as usize == packed_stride {
+        if draws.stride == draws.kind.packed_stride() {
             self.draw_packed(draws, draws.arguments.offset, draws.count);
         } else {
             for draw in 0..u64::from(draws.count) {

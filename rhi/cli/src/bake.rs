@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Shaders to link into one package: .comp .vert .frag .geom .tesc .tese .cs .vs .fs (each also before .glsl), .wgsl, .spv or .qsb
+    /// Shaders to link into one package: .comp .vert .frag .geom .tesc .tese .task .mesh .rgen .rahit .rchit .rmiss .rint .rcall .cs .vs .fs (each also before .glsl), .wgsl, .spv or .qsb
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The package to write

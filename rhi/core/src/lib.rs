@@ -39,8 +39,8 @@ mod types;
 pub mod public {
     pub use crate::api::{
         Acquired, Backbuffer, CommandList, Compilation, Completion, ComputePass, Delivery,
-        DrawList, Frame, HostedFrame, Query, RayTracingPass, Readback, Recorder, RenderPass, Rhi,
-        Semaphore, Swapchain, SwapchainDesc, UpdateBatch,
+        DrawList, Frame, Query, RayTracingPass, Readback, Recorder, RenderPass, Rhi, Swapchain,
+        SwapchainDesc, UpdateBatch,
     };
     pub use crate::pipeline::{
         ComputePipeline, ComputePipelineDesc, ConstantKey, GraphicsPipeline, GraphicsPipelineDesc,
@@ -49,8 +49,8 @@ pub mod public {
     pub use crate::record::IndirectDraws;
     pub use crate::resource::{
         Binding, BindingKey, Blas, BlasDesc, BlasGeometry, Buffer, BufferSlice, ColorAttachment,
-        DepthStencilAttachment, HostMemory, RenderTarget, ResourceTable, Sampler,
-        ShaderResourceBindings, TableDesc, Texture, TextureRegion, TextureView, Tlas, TlasDesc,
+        DepthStencilAttachment, HostMemory, RenderTarget, ResourceTable, ResourceTableDesc,
+        Sampler, ShaderResourceBindings, Texture, TextureRegion, TextureView, Tlas, TlasDesc,
         TlasInstance,
     };
     pub use crate::types::{
@@ -71,4 +71,9 @@ pub mod public {
 pub use api::{Candidate, Position, open, position_of_last};
 pub use public::*;
 pub use rhi_shader::{self as shader, bail, ensure, error};
-pub use types::native;
+
+/// Native objects, and the handles that only a host needs.
+pub mod native {
+    pub use crate::api::{HostedFrame, Semaphore};
+    pub use crate::types::native::*;
+}

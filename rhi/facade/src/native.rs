@@ -19,7 +19,7 @@ pub unsafe fn adopt_vulkan(
     mut options: crate::Options,
 ) -> crate::Result<crate::Rhi> {
     let settings = rhi_core::backend::settings(&mut options);
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller vouches that `host` describes a device, which outlives the result.
     crate::open::accept(unsafe { rhi_vulkan::adopt(host, settings) }?, settings)
 }
 
@@ -36,7 +36,7 @@ pub unsafe fn adopt_gl(
     mut options: crate::Options,
 ) -> crate::Result<crate::Rhi> {
     let settings = rhi_core::backend::settings(&mut options);
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller keeps the context current on this thread during every call.
     crate::open::accept(unsafe { rhi_gl::adopt(&mut loader, settings) }?, settings)
 }
 

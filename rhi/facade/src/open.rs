@@ -180,12 +180,15 @@ fn attempt(
     failures: &mut Vec<Error>,
 ) -> Option<Rhi> {
     let opened = (candidate.open)().and_then(|rhi| accept(rhi, settings));
-    let failure = |error: Error| error.about(format_args!("{backend} on {}", candidate.name));
-    opened
-        .map_err(failure)
-        .inspect_err(|error| log::debug!("{error}"))
-        .map_err(|error| failures.push(error))
-        .ok()
+    match opened {
+        Ok(rhi) => Some(rhi),
+        Err(cause) => {
+            let error = cause.about(format_args!("{backend} on {}", candidate.name));
+            log::debug!("{error}");
+            failures.push(error);
+            None
+        }
+    }
 }
 
 /// Fails unless the device is what the settings ask for.

@@ -8,7 +8,7 @@ use crate::capture::Capture;
 use crate::catalog::Catalog;
 use crate::player::{Player, Tickets};
 use crate::steps::{Step, grouped_steps};
-use crate::uses::{Place, Use, uses};
+use crate::uses::{Place, SOURCE, Use, uses};
 use rhi_core::capture::format::{Call, Id, Pass, Record, Work};
 use rhi_core::{Feature, Frame, Position, Result, Rhi, position_of_last};
 use std::collections::{BTreeMap, HashMap};
@@ -231,7 +231,7 @@ fn record(player: &Player, frame: &mut Frame, step: Step<'_>) -> Result<Option<P
 
 fn conflict(earlier: &Use, later: &Use) -> bool {
     // Two reads of a texture conflict too, if it changes its layout between them.
-    let is_copied = |used: &Use| used.role == "the source";
+    let is_copied = |used: &Use| used.role == SOURCE;
     let changes_layout =
         matches!(later.place, Place::Texels { .. }) && is_copied(earlier) != is_copied(later);
     (earlier.writes || later.writes || changes_layout) && earlier.place.overlaps(&later.place)

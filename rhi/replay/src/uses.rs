@@ -4,7 +4,7 @@ use crate::catalog::Catalog;
 use crate::contents::Block;
 use crate::steps::{Step, grouped_steps};
 use rhi_core::capture::format::{
-    Attachment, Bounds, Call, Command, Definition, Id, Key, Pass, Pipeline, PipelineKind,
+    Attachment, Binding, Bounds, Call, Command, Definition, Id, Key, Pass, Pipeline, PipelineKind,
     ReadbackSource, Region, Resource, Setting, Shaders, Slice, Transfer, View,
 };
 use rhi_core::shader::{self, Reflection, ResourceKind};
@@ -80,6 +80,9 @@ pub(crate) fn uses(step: Step<'_>, catalog: &Catalog) -> Result<Vec<Use>> {
     finder.step(step)?;
     Ok(finder.uses)
 }
+
+/// The role of what a transfer reads.
+pub(crate) const SOURCE: &str = "the source";
 
 const READS: bool = false;
 const WRITES: bool = true;
@@ -255,20 +258,16 @@ impl Finder<'_> {
                 let Some(&(set, offsets)) = sets.get(&variable.set) else {
                     continue;
                 };
-                let Some(binding) = catalog
-                    .bindings(set)?
-                    .iter()
-                    .find(|binding| names(&binding.key, variable))
-                else {
-                    continue;
-                };
+                let bindings = fillers(catalog.bindings(set)?, variable);
                 let mut dynamic = pipeline
                     .dynamic_offsets
                     .iter()
                     .filter(|offset| offset.set == variable.set);
                 let position = dynamic.position(|offset| names(&offset.key, variable));
                 let offset = position.and_then(|position| offsets.get(position).copied());
-                self.binding(&binding.resource, variable, offset.unwrap_or(0).into())?;
+                for binding in bindings {
+                    self.binding(&binding.resource, variable, offset.unwrap_or(0).into())?;
+                }
             }
         }
         Ok(())
@@ -321,7 +320,7 @@ impl Finder<'_> {
     }
 
     fn transfer(&mut self, transfer: &Transfer) -> Result<()> {
-        let source = "the source";
+        let source = SOURCE;
         let destination = "the destination";
         let start_of = |to: Slice, size: u64| Slice {
             end: to.end.min(to.start.saturating_add(size)),
@@ -443,4 +442,24 @@ fn entry_points<'a>(pipeline: &Pipeline, catalog: &'a Catalog) -> Result<Vec<&'a
         }
     }
     Ok(found)
+}
+
+/// Gives the bindings that may fill a variable. A name outranks a number, and kinds of resource may share a number.
+/// Of two buffers with one number the core takes one, by its usage, and this gives both.
+fn fillers<'a>(bindings: &'a [Binding], variable: &shader::Resource) -> Vec<&'a Binding> {
+    let has_kind = |binding: &&Binding| match &binding.resource {
+        Resource::Buffers(_) => variable.kind.block().is_some(),
+        Resource::BufferTexture { .. } | Resource::Textures { .. } => {
+            variable.kind.block().is_none() && variable.kind != ResourceKind::AccelerationStructure
+        }
+        Resource::Tlas(_) => variable.kind == ResourceKind::AccelerationStructure,
+        Resource::Table(_) => true,
+    };
+    let mut found = Vec::from_iter(bindings.iter().filter(has_kind));
+    found.retain(|binding| names(&binding.key, variable));
+    let is_named = |binding: &&Binding| matches!(binding.key, Key::Name(_));
+    if found.iter().any(is_named) {
+        found.retain(is_named);
+    }
+    found
 }

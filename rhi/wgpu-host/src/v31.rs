@@ -6,8 +6,8 @@
 //! use rhi_wgpu_host::v31 as host;
 //!
 //! fn clear(adapter: &wgpu::Adapter, device: &wgpu::Device, queue: &wgpu::Queue, buffer: &wgpu::Buffer) -> rhi::Result<()> {
-//!     let rhi = host::adopt(adapter, device, queue, rhi::Options::new())?;
-//!     let buffer = host::wrap_buffer(&rhi, buffer)?;
+//!     let rhi = adopt::adopt(adapter, device, queue, rhi::Options::new())?;
+//!     let buffer = adopt::wrap_buffer(&rhi, buffer)?;
 //!     let mut frame = rhi.begin_frame()?;
 //!     frame.fill_buffer(&buffer, 0)?;
 //!     frame.submit().map(drop)
@@ -15,12 +15,12 @@
 //! ```
 
 use rhi::{Buffer, Options, Result, Rhi, Texture};
-use rhi_wgpu::host;
+use rhi_wgpu::adopt;
 
 /// Gives the features of an adapter that rhi can use. It needs none of them, and reports what it then lacks. Push
-/// constants also need a `max_immediate_size` among the limits.
+/// constants are faster with a `max_immediate_size` among the limits.
 pub fn useful_features(adapter: &wgpu::Adapter) -> wgpu::Features {
-    host::useful_features(adapter)
+    adopt::useful_features(adapter)
 }
 
 /// Opens rhi on the host's device, which is on Vulkan, Metal or Direct3D 12. The result has that device's features and
@@ -36,7 +36,7 @@ pub fn adopt(
     mut options: Options,
 ) -> Result<Rhi> {
     let settings = rhi_core::backend::settings(&mut options);
-    let rhi = host::adopt(adapter, device, queue, settings)?;
+    let rhi = adopt::adopt(adapter, device, queue, settings)?;
     if let Some(feature) = settings.required.iter().find(|&feature| !rhi.has(feature)) {
         rhi_core::bail!(
             Unavailable,
@@ -49,22 +49,22 @@ pub fn adopt(
 /// Gives rhi a handle to the host's buffer, which needs the usages `COPY_SRC` and `COPY_DST`, and whole words. Wrap each
 /// buffer once, since rhi orders work by its handles.
 pub fn wrap_buffer(rhi: &Rhi, buffer: &wgpu::Buffer) -> Result<Buffer> {
-    host::wrap_buffer(rhi, buffer)
+    adopt::wrap_buffer(rhi, buffer)
 }
 
 /// Does the same for a texture, such as that of a surface. A frame that transfers to or from it fails unless it has the
 /// usage for that, and making mip levels takes `TEXTURE_BINDING` and `RENDER_ATTACHMENT`.
 pub fn wrap_texture(rhi: &Rhi, texture: &wgpu::Texture) -> Result<Texture> {
-    host::wrap_texture(rhi, texture)
+    adopt::wrap_texture(rhi, texture)
 }
 
 /// Gives wgpu's buffer behind one with [`BufferUsage::EXPORT`](rhi::BufferUsage::EXPORT). It can be used in every way but
 /// mapped, and may be a few bytes longer.
 pub fn buffer_of(buffer: &Buffer) -> Result<wgpu::Buffer> {
-    host::buffer_of(buffer)
+    adopt::buffer_of(buffer)
 }
 
 /// Gives wgpu's texture behind one with [`TextureUsage::EXPORT`](rhi::TextureUsage::EXPORT).
 pub fn texture_of(texture: &Texture) -> Result<wgpu::Texture> {
-    host::texture_of(texture)
+    adopt::texture_of(texture)
 }

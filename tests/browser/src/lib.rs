@@ -80,3 +80,8 @@ pub fn open_with(options: Options) -> Result<Rhi> {
     rhi_core::backend::settings(&mut options).hooks.suspend = Some(suspend);
     block_on(open_async(options))
 }
+
+// `tests/api` sees only the desktop's API, so these pin what a browser adds to it.
+const _: fn(&str) -> Result<web::Canvas> = web::Canvas::select;
+const _: fn(&web::Canvas) -> [u32; 2] = web::Canvas::size;
+const _: fn(web::Canvas) -> SwapchainDesc = |canvas| SwapchainDesc::new(canvas.clone(), 1, 1);

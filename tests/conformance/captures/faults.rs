@@ -5,7 +5,7 @@ use crate::harness::*;
 use rhi_replay::{Comparison, Contestant, Finding, Tolerance};
 
 cases! { a_sound_program_agrees a_race a_device_that_differs_from_itself a_reliance_on_the_subgroup_size a_broken_backend
-a_device_that_lacks_a_feature }
+a_device_that_lacks_a_feature a_number_that_kinds_share }
 
 fn compare(file: &File, contestants: Vec<Contestant<'_>>) -> Result<Comparison> {
     rhi_replay::compare(&file.open()?, contestants, Tolerance::DEFAULT, &|| ())
@@ -150,6 +150,25 @@ fn a_broken_backend(gpu: &Gpu) -> Outcome {
         let values = Vec::from_iter(finding.difference.sides.iter().map(|side| &*side.value));
         assert_eq!(values, ["7", "7", "0"]);
     }
+    Ok(())
+}
+
+fn a_number_that_kinds_share(gpu: &Gpu) -> Outcome {
+    let file = File::of(gpu, gpu.options(), |gpu| {
+        let store =
+            gpu.compute("layout(binding = 0) buffer B { uint n; }; void main() { n = 7u; }")?;
+        let set = gpu.new_shader_resource_bindings([
+            Binding::texture(0, &gpu.target(RGBA8, 1, 1)?),
+            Binding::buffer(0, &gpu.zeros(1)?),
+        ])?;
+        gpu.dispatch(&store, &set, 1)
+    })?;
+    let broken = contestant("broken", Options::new().backend(Backend::Null));
+    let finding = compare(&file, vec![contestant("sound", gpu.options()), broken])?.finding;
+    assert_eq!(
+        finding.map(|finding| finding.difference.element).as_deref(),
+        Some("`B.n`")
+    );
     Ok(())
 }
 

@@ -15,7 +15,7 @@ cases! {
 random_programs_replay a_range_starts_from_its_contents frames_of_threads_keep_their_order
 a_running_program_has_whole_frames a_file_that_cannot_be_written_stops_nothing the_first_format_replays
 a_file_in_use_is_left_alone a_range_that_is_never_reached_is_noted wrong_integers_are_never_close
-    pixels_in_a_buffer_keep_their_tolerance }
+    pixels_in_a_buffer_keep_their_tolerance near_depths_differ a_mistake_in_a_pass_is_replayed }
 
 const TRIPLE: &str = "layout(binding = 0) buffer B { uint n; }; uniform uint added;
     void main() { n = 3u * n + added; }";
@@ -128,7 +128,7 @@ fn random_programs_replay(gpu: &Gpu) -> Outcome {
 }
 
 fn a_range_starts_from_its_contents(gpu: &Gpu) -> Outcome {
-    let file = File::of(gpu, gpu.options().capture_frames(3..6), |gpu| {
+    let file = File::of(gpu, gpu.options().capture_frames(3..=5), |gpu| {
         let (pipeline, counter) = (gpu.compute(TRIPLE)?, gpu.buffer(&[1u32])?);
         let picture = gpu.texture_of("RG")?;
         for added in 0..4 {
@@ -227,6 +227,35 @@ fn pixels_in_a_buffer_keep_their_tolerance(gpu: &Gpu) -> Outcome {
     })?;
     assert_eq!(verdicts_without_work(&file)?, [1, 0]);
     Ok(())
+}
+
+fn near_depths_differ(gpu: &Gpu) -> Outcome {
+    let file = File::of(gpu, gpu.options(), |gpu| {
+        let depth = gpu.target(TextureFormat::Depth32Float, 4, 4)?;
+        gpu.frame(|frame| frame.clear_texture(&depth, [0.01; 4]))?;
+        gpu.texels::<f32>(&depth).map(drop)
+    })?;
+    assert_eq!(verdicts_without_work(&file)?, [0, 1]);
+    Ok(())
+}
+
+fn a_mistake_in_a_pass_is_replayed(gpu: &Gpu) -> Outcome {
+    let file = File::of(gpu, gpu.options(), |gpu| {
+        let pipeline = gpu.compute(TRIPLE)?;
+        let counter = gpu.buffer(&[1u32])?;
+        let set = gpu.set([&counter])?;
+        gpu.frame(|frame| {
+            let mut pass = frame.compute_pass();
+            pass.set_pipeline(&pipeline)
+                .set_shader_resources(&set)
+                .set_shader_resources_at(99, &set, &[]);
+            assert!(pass.dispatch_threads(1, 1, 1).is_err());
+            pass.dispatch_threads(1, 1, 1)
+        })?;
+        assert_eq!(gpu.read::<u32>(&counter)?, [3]);
+        Ok(())
+    })?;
+    file.expect_identical(gpu.options(), 1)
 }
 
 fn the_first_format_replays(gpu: &Gpu) -> Outcome {

@@ -7,7 +7,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::process::Command;
 
 cases! {
-    a_buffer_is_shared a_texture_is_shared semaphores_order_both_sides a_timeline_orders_both_sides another_process_takes_its_turn
+    a_buffer_is_shared first_contents_are_there_at_once a_texture_is_shared semaphores_order_both_sides a_timeline_orders_both_sides another_process_takes_its_turn
     wrong_handles no_descriptor_leaks what_is_no_memory_is_refused
 }
 
@@ -47,6 +47,15 @@ fn a_buffer_is_shared(gpu: &Gpu) -> Outcome {
     drop(original);
     owner.wait_idle()?;
     assert_eq!(gpu.read::<u8>(&imported)?, expected);
+    Ok(())
+}
+
+fn first_contents_are_there_at_once(gpu: &Gpu) -> Outcome {
+    let owner = exporter(gpu)?;
+    let data = vec![7_u8; 8 << 20];
+    let original = owner.new_buffer_with(SHARED, &data)?;
+    let imported = import(gpu, &original.export()?, original.size())?;
+    assert!(gpu.read::<u8>(&imported)? == data);
     Ok(())
 }
 
@@ -271,7 +280,9 @@ fn import_no_memory(rhi: &Rhi) -> Outcome {
     let before = descriptors();
     assert!(import(rhi, &no_memory, 64).is_err());
     assert_eq!(descriptors(), before);
-    Ok(())
+    // A refusal must not keep the process from sharing memory afterwards.
+    let owner = open_with(Options::new().backend(Backend::Vulkan))?;
+    import(rhi, &owner.new_buffer(SHARED, 64)?.export()?, 64).map(drop)
 }
 
 fn what_is_no_memory_is_refused(gpu: &Gpu) -> Outcome {

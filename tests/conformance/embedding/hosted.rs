@@ -5,9 +5,10 @@ use super::vulkan::{host, hosts_picture, paint_top_left, wrap};
 use crate::compute::dispatch::INCREMENT;
 use crate::harness::*;
 use ash::vk::{self, Handle};
-use rhi::native::NativeCommands;
+use rhi::native::{HostedFrame, NativeCommands};
 
-cases! { a_frame_runs_among_the_hosts_commands a_dropped_frame_changes_nothing other_work_has_to_wait draws_go_into_the_hosts_pass misuse }
+cases! { a_frame_runs_among_the_hosts_commands a_dropped_frame_changes_nothing other_work_has_to_wait draws_go_into_the_hosts_pass
+the_hosts_pass_writes_no_member the_hosts_pass_gets_no_lowered_draws misuse }
 
 /// Has the host submit a command buffer, and then tells the frame that went into it.
 fn run_hosted(
@@ -322,6 +323,55 @@ fn draws_go_into_the_hosts_pass(gpu: &Gpu) -> Outcome {
         assert_eq!(hosts_picture(&mut host, image, &[]), "BRGB BYWB");
     }
     Ok(())
+}
+
+/// Hands a frame with one draw list to the host, and says whether rhi took it.
+fn offer(host: &Host, gpu: &Gpu, list: &DrawList) -> Outcome {
+    run_hosted(host, |commands| {
+        record(gpu.begin_frame()?, commands, &[list])
+    })?
+    .wait()
+}
+
+fn the_hosts_pass_writes_no_member(gpu: &Gpu) -> Outcome {
+    gpu.need(Feature::Bindless)?;
+    let (host, gpu) = host(gpu);
+    let fragment = "layout(binding = 0) buffer B { uint n; }; layout(location = 0) out vec4 color; void main() { n = 1u; color = vec4(1); }";
+    let pipeline = gpu.new_graphics_pipeline(pipeline_desc(COVER, fragment, RGBA8))?;
+    let offer_writing = |usage: BufferUsage| {
+        let set = gpu.set([&gpu.new_buffer(usage, 4)?])?;
+        let list = gpu.new_draw_list(RGBA8, |pass| {
+            pass.set_pipeline(&pipeline)
+                .set_shader_resources(&set)
+                .draw(0..3, 0..1)
+        })?;
+        offer(&host, &gpu, &list)
+    };
+    offer_writing(BufferUsage::STORAGE)?;
+    fails(
+        offer_writing(BufferUsage::STORAGE | BufferUsage::TABLE),
+        ErrorKind::Unsupported,
+        &["`TABLE`"],
+    );
+    Ok(())
+}
+
+fn the_hosts_pass_gets_no_lowered_draws(gpu: &Gpu) -> Outcome {
+    let (host, gpu) = host(gpu);
+    let pipeline = gpu.new_graphics_pipeline(painter(RGBA8))?;
+    let arguments = gpu.buffer(&[6_u32, 1, 0, 0])?;
+    let list = gpu.new_draw_list(RGBA8, |pass| {
+        pass.set_pipeline(&pipeline)
+            .set_push_constants(&paint('G'))
+            .set_vertex_data(0, &columns(0..2, 0.0))
+            .draw_indirect(&arguments)
+    })?;
+    let outcome = offer(&host, &gpu, &list);
+    if gpu.adapter().name.contains("llvmpipe") {
+        fails(outcome, ErrorKind::Unsupported, &["indirect draws"]);
+        return Ok(());
+    }
+    outcome
 }
 
 fn misuse(gpu: &Gpu) -> Outcome {

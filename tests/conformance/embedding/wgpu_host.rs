@@ -7,7 +7,7 @@ use rhi_wgpu_host::v31 as guest;
 use std::sync::{Arc, Mutex};
 use wgpu::{BufferUsages, TextureUsages};
 
-cases! { both_sides_take_turns_on_a_buffer draws_into_the_hosts_texture the_host_uses_ours the_hosts_handler_stays wrong_objects a_destroyed_device_is_an_error }
+cases! { both_sides_take_turns_on_a_buffer draws_into_the_hosts_texture the_host_uses_ours the_hosts_handler_stays push_constants_need_no_limit wrong_objects a_destroyed_device_is_an_error }
 
 struct Host {
     adapter: wgpu::Adapter,
@@ -24,14 +24,14 @@ impl Host {
         let adapters = pollster::block_on(
             wgpu::Instance::new(desc).enumerate_adapters(wgpu::Backends::PRIMARY),
         );
-        Self::on(&adapters[gpu.adapter().index])
+        Self::on(&adapters[gpu.adapter().index], 16)
     }
 
-    fn on(adapter: &wgpu::Adapter) -> Self {
+    fn on(adapter: &wgpu::Adapter, max_immediate_size: u32) -> Self {
         let desc = wgpu::DeviceDescriptor {
             required_features: wgpu::Features::IMMEDIATES,
             required_limits: wgpu::Limits {
-                max_immediate_size: 16,
+                max_immediate_size,
                 ..wgpu::Limits::default().or_worse_values_from(&adapter.limits())
             },
             ..Default::default()
@@ -219,10 +219,23 @@ fn the_hosts_handler_stays(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
+fn push_constants_need_no_limit(gpu: &Gpu) -> Outcome {
+    let host = Host::on(&Host::new(gpu).adapter, 0);
+    let gpu = host.guest(gpu)?;
+    let pipeline = gpu.new_graphics_pipeline(painter(RGBA8))?;
+    let texture = gpu.target(RGBA8, 4, 1)?;
+    gpu.frame(|frame| {
+        let mut pass = frame.render_pass(&cleared(&texture))?;
+        fill(pass.set_pipeline(&pipeline), &columns(0..2, 0.0), 'G')
+    })?;
+    assert_eq!(gpu.picture(&texture)?, "GG..");
+    Ok(())
+}
+
 fn wrong_objects(gpu: &Gpu) -> Outcome {
     let host = Host::new(gpu);
     let guest = &host.guest(gpu)?;
-    for stranger in [Host::on(&host.adapter), Host::new(gpu)] {
+    for stranger in [Host::on(&host.adapter, 16), Host::new(gpu)] {
         fails(
             guest::wrap_buffer(guest, &stranger.buffer(4, STORAGE)),
             ErrorKind::WrongDevice,
@@ -238,7 +251,7 @@ fn wrong_objects(gpu: &Gpu) -> Outcome {
         guest::adopt(
             &host.adapter,
             &host.device,
-            &Host::on(&host.adapter).queue,
+            &Host::on(&host.adapter, 16).queue,
             Options::new(),
         ),
         ErrorKind::WrongDevice,

@@ -22,11 +22,11 @@ fn blitted(
 
 fn scales_and_flips(gpu: &Gpu) -> Outcome {
     let from = gpu.texture_of("RGB YMC")?;
-    let nearest = BlitDesc::new(Filter::Nearest);
-    assert_eq!(blitted(gpu, &from, [6, 2], nearest)?, "RRGGBB YYMMCC");
-    assert_eq!(blitted(gpu, &from, [3, 2], nearest.flip_x())?, "BGR CMY");
+    let nearest = || BlitDesc::new(Filter::Nearest);
+    assert_eq!(blitted(gpu, &from, [6, 2], nearest())?, "RRGGBB YYMMCC");
+    assert_eq!(blitted(gpu, &from, [3, 2], nearest().flip_x())?, "BGR CMY");
     assert_eq!(
-        blitted(gpu, &from, [3, 4], nearest.flip_y())?,
+        blitted(gpu, &from, [3, 4], nearest().flip_y())?,
         "YMC YMC RGB RGB"
     );
     assert_eq!(
@@ -39,7 +39,7 @@ fn scales_and_flips(gpu: &Gpu) -> Outcome {
         "CMY BGR"
     );
     // A centre on the edge between two texels takes the later one.
-    assert_eq!(blitted(gpu, &from, [1, 1], nearest)?, "M");
+    assert_eq!(blitted(gpu, &from, [1, 1], nearest())?, "M");
 
     let to = gpu.texture_of("WWWW WWWW WWWW")?;
     gpu.frame(|frame| {

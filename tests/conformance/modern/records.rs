@@ -78,7 +78,7 @@ fn callables_and_constants(gpu: &Gpu) -> Outcome {
     let hits = gpu.zeros(4)?;
     let set = gpu.set([&gpu.buffer(&[1, 2, 3, 4])?, &hits])?;
     gpu.frame(|frame| {
-        let mut pass = frame.ray_tracing_pass("calls");
+        let mut pass = frame.labeled_ray_tracing_pass("calls");
         pass.set_pipeline(&pipeline).set_shader_resources(&set);
         pass.set_push_constants(&7_u32).trace_rays(4, 1, 1)?;
         pass.set_push_constants(&8_u32).trace_rays(1, 1, 1)?;
@@ -138,7 +138,7 @@ fn a_grid_into_an_image(gpu: &Gpu) -> Outcome {
     let set = gpu.new_shader_resource_bindings([Binding::texture(0, &picture), tint])?;
     gpu.frame(|frame| {
         frame
-            .ray_tracing_pass("")
+            .ray_tracing_pass()
             .set_pipeline(&pipeline)
             .set_shader_resources(&set)
             .trace_rays(2, 2, 1)
@@ -185,7 +185,7 @@ fn misuse(gpu: &Gpu) -> Outcome {
 
     let hits = gpu.zeros(4)?;
     let mut frame = gpu.begin_frame()?;
-    let mut pass = frame.ray_tracing_pass("");
+    let mut pass = frame.ray_tracing_pass();
     assert!(pass.trace_rays(1, 1, 1).is_err());
     pass.set_pipeline(&pipeline)
         .set_shader_resources(&gpu.set([&hits, &hits])?);

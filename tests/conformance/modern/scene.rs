@@ -136,7 +136,7 @@ pub fn traced(gpu: &Gpu, pipeline: &RayTracingPipeline, tlas: &Tlas) -> Result<V
     let set = bind(gpu, tlas, &hits)?;
     gpu.frame(|frame| {
         frame
-            .ray_tracing_pass("")
+            .ray_tracing_pass()
             .set_pipeline(pipeline)
             .set_shader_resources(&set)
             .trace_rays(4, 1, 1)

@@ -119,7 +119,7 @@ fn compaction(gpu: &Gpu) -> Outcome {
         &Vec::from_iter((2..2000).map(|column| triangle(column, 4))),
     )?;
     let loose = gpu.new_blas(row.clone())?;
-    let compact = gpu.build_compact_blases([row, cube(gpu, 0, 8)?])?;
+    let compact = gpu.new_compact_blases([row, cube(gpu, 0, 8)?])?;
     assert!(compact[0].size() <= loose.size());
     let scene = scene_of(
         gpu,
@@ -134,7 +134,7 @@ fn compaction(gpu: &Gpu) -> Outcome {
         ErrorKind::InvalidInput,
         &["compact"],
     );
-    assert!(gpu.build_compact_blases(Vec::<BlasDesc>::new())?.is_empty());
+    assert!(gpu.new_compact_blases(Vec::<BlasDesc>::new())?.is_empty());
     Ok(())
 }
 

@@ -32,7 +32,7 @@ struct Viewer {
 
 impl Viewer {
     fn new(gpu: &Gpu) -> Result<Self> {
-        let table = gpu.new_table(TableDesc::textures(TextureKind::D2, 4))?;
+        let table = gpu.new_resource_table(ResourceTableDesc::textures(TextureKind::D2, 4))?;
         Ok(Self {
             pipeline: gpu.new_graphics_pipeline(pipeline_desc(COVER, SHOW, RGBA8))?,
             set: gpu.new_shader_resource_bindings([Binding::table(0, &table)])?,
@@ -88,8 +88,8 @@ fn each_pixel_picks_a_texture(gpu: &Gpu) -> Outcome {
 
 /// The shader forgets `nonuniformEXT`, as many do.
 fn separate_samplers_and_other_shapes(gpu: &Gpu) -> Outcome {
-    let flat = gpu.new_table(TableDesc::textures(TextureKind::D2, 2))?;
-    let cubes = gpu.new_table(TableDesc::textures(TextureKind::Cube, 2))?;
+    let flat = gpu.new_resource_table(ResourceTableDesc::textures(TextureKind::D2, 2))?;
+    let cubes = gpu.new_resource_table(ResourceTableDesc::textures(TextureKind::Cube, 2))?;
     let stripes =
         gpu.new_texture_with(TextureDesc::new_2d(RGBA8, 2, 1).usage(USAGE), &pixels("RG"))?;
     let cube = gpu.new_texture_with(
@@ -124,7 +124,7 @@ fn separate_samplers_and_other_shapes(gpu: &Gpu) -> Outcome {
 }
 
 fn buffers_and_their_lengths(gpu: &Gpu) -> Outcome {
-    let table = gpu.new_table(TableDesc::buffers(3))?;
+    let table = gpu.new_resource_table(ResourceTableDesc::buffers(3))?;
     let pipeline = gpu.compute(
         "#extension GL_EXT_nonuniform_qualifier : require
         layout(local_size_x = 5) in;
@@ -234,7 +234,7 @@ fn a_table_keeps_its_members_alive(gpu: &Gpu) -> Outcome {
     }
     assert_eq!(textures()?, before + 1);
     assert_eq!(viewer.picture(gpu)?, "...M..");
-    gpu.frame(|frame| frame.clear_table(&viewer.table, 0..4))?;
+    gpu.frame(|frame| frame.clear_table(&viewer.table, ..))?;
     assert_eq!(textures()?, before);
     gpu.frame(|frame| viewer.put(frame, 0, &swatch(gpu, 'G')?))?;
     drop(viewer);
@@ -272,7 +272,7 @@ fn a_list_sees_later_changes(gpu: &Gpu) -> Outcome {
 
 fn many_members(gpu: &Gpu) -> Outcome {
     const SLOTS: u32 = 100_000;
-    let table = gpu.new_table(TableDesc::textures(TextureKind::D2, SLOTS))?;
+    let table = gpu.new_resource_table(ResourceTableDesc::textures(TextureKind::D2, SLOTS))?;
     let swatches = [swatch(gpu, 'R')?, swatch(gpu, 'G')?, swatch(gpu, 'B')?];
     let members = swatches.iter().cycle().take(SLOTS as usize);
     gpu.frame(|frame| frame.update_table(&table, [Binding::textures(0, members)]))?;
@@ -290,7 +290,11 @@ fn many_members(gpu: &Gpu) -> Outcome {
 fn misuse(gpu: &Gpu) -> Outcome {
     if !gpu.has(Feature::Bindless) {
         let missing = ErrorKind::MissingFeature(Feature::Bindless);
-        fails(gpu.new_table(TableDesc::buffers(4)), missing, &[]);
+        fails(
+            gpu.new_resource_table(ResourceTableDesc::buffers(4)),
+            missing,
+            &[],
+        );
         fails(
             gpu.new_graphics_pipeline(pipeline_desc(COVER, SHOW, RGBA8)),
             missing,
@@ -299,7 +303,7 @@ fn misuse(gpu: &Gpu) -> Outcome {
         return Ok(());
     }
     fails(
-        gpu.new_table(TableDesc::buffers(u32::MAX)),
+        gpu.new_resource_table(ResourceTableDesc::buffers(u32::MAX)),
         ErrorKind::LimitExceeded,
         &["max_table_members"],
     );
@@ -357,7 +361,7 @@ fn misuse(gpu: &Gpu) -> Outcome {
             &["4 slots"],
         );
 
-        let buffers = gpu.new_table(TableDesc::buffers(1))?;
+        let buffers = gpu.new_resource_table(ResourceTableDesc::buffers(1))?;
         let mut pass = frame.render_pass(&cleared(&viewer.target))?;
         pass.set_pipeline(&viewer.pipeline);
         for binding in [Binding::table(0, &buffers), Binding::texture(0, &red)] {

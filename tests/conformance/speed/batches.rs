@@ -159,7 +159,7 @@ fn no_threads_are_needed(gpu: &Gpu) -> Outcome {
     let gpu = &watched.gpu;
     let compilation = gpu.new_graphics_pipeline_async(painter(RGBA8));
     // A browser compiles in the background by itself.
-    assert!(compilation.is_ready() || IN_BROWSER);
+    assert!(compilation.is_ready()? || IN_BROWSER);
     compilation.wait()?;
     let bytes = pattern(1, STREAMED);
     let buffer = gpu.buffer(&bytes)?;

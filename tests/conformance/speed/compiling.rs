@@ -49,7 +49,7 @@ fn a_wait_does_not_need_a_free_thread(gpu: &Gpu) -> Outcome {
     let closed_gate = gate.lock();
     let stuck = gpu.new_graphics_pipeline_async(painter(RGBA8));
     gpu.new_graphics_pipeline_async(painter(RGBA8)).wait()?;
-    assert!(!stuck.is_ready());
+    assert!(!stuck.is_ready()?);
     drop(closed_gate);
     Ok(())
 }
@@ -60,11 +60,11 @@ fn asking_does_not_wait_for_the_driver(gpu: &Gpu) -> Outcome {
     let closed_gate = gate.lock();
     let compilation = gpu.new_graphics_pipeline_async(painter(RGBA8));
     assert_eq!(gpu.picture(&gpu.texture_of("RG")?)?, "RG");
-    assert!(!compilation.is_ready());
+    assert!(!compilation.is_ready()?);
     drop(closed_gate);
 
     let pipeline = compilation.wait()?;
-    assert!(compilation.is_ready());
+    assert!(compilation.is_ready()?);
     let texture = gpu.target(RGBA8, 4, 1)?;
     gpu.frame(|frame| {
         let mut pass = frame.render_pass(&cleared(&texture))?;
@@ -89,7 +89,7 @@ fn shutting_down_ends_every_compilation(gpu: &Gpu) -> Outcome {
     gpu.shutdown();
     for compilation in compilations {
         // A browser cannot wait for them in `shutdown`.
-        assert!(compilation.is_ready() || crate::harness::IN_BROWSER);
+        assert!(compilation.is_ready() != Ok(false) || crate::harness::IN_BROWSER);
         if let Err(error) = compilation.wait() {
             assert_eq!(error.kind(), ErrorKind::ShutDown);
         }

@@ -5,7 +5,7 @@ use super::{assert_on_screen, desc, image, open, show};
 use crate::graphics::bottom_up::{coloring, draw, top_half};
 use crate::harness::*;
 
-cases! { what_is_listed_works the_present_mode_changes frame_latencies bottom_up blits_to_the_image }
+cases! { what_is_listed_works the_present_mode_changes frame_latencies bottom_up blits_to_the_image a_late_capture_lacks_nothing }
 
 const GREEN: [f64; 4] = [0.0, 1.0, 0.0, 1.0];
 
@@ -121,5 +121,34 @@ fn blits_to_the_image(gpu: &Gpu) -> Outcome {
     })?;
     assert_on_screen(&window, &pixels("RRGG BBYY"));
     assert_eq!(gpu.picture(&small)?, "RG BY");
+    Ok(())
+}
+
+fn a_late_capture_lacks_nothing(gpu: &Gpu) -> Outcome {
+    let desktop = Desktop::take();
+    let window = desktop.window([1, 1]);
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("window.rhic");
+    let captured = gpu.another_with(|options| {
+        options
+            .display(window.clone())
+            .capture(&path)
+            .capture_frames(1..)
+    })?;
+    let swapchain = captured.new_swapchain(desc(&window))?;
+    for _ in 0..3 {
+        show(&captured, &swapchain, GREEN, |_| Ok(()))?;
+    }
+    captured.shutdown();
+
+    let capture = rhi_replay::Capture::open(&path)?;
+    let replay = rhi_replay::replay(
+        &capture,
+        open_with(gpu.options())?,
+        rhi_replay::Tolerance::DEFAULT,
+        &|| (),
+    )?;
+    assert_eq!(replay.identical, 2);
+    assert!(replay.gaps.is_empty(), "{:?}", replay.gaps);
     Ok(())
 }

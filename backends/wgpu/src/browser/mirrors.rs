@@ -4,7 +4,7 @@
 //! such buffers is copied on to new ones, which are mapped and brought to the mirrors before the serial is complete.
 
 use super::BufferExtras;
-use crate::queue::Queries;
+use crate::query::Queries;
 use crate::resource::Buffer;
 use futures_channel::oneshot;
 use parking_lot::Mutex;

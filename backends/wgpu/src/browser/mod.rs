@@ -16,11 +16,12 @@ pub use canvas::Canvas;
 pub use open::BrowserApi;
 pub(crate) use surface::Surface;
 
+use crate::commands::Encoder;
 use crate::driver::Wgpu;
-use crate::queue::Queries;
+use crate::query::Queries;
 use crate::resource::Buffer;
 use parking_lot::Mutex;
-use rhi_core::backend::{Capabilities, Object, Supported, TextureSpec};
+use rhi_core::backend::{Capabilities, Object, Span, Supported, TextureSpec, Transfer};
 use rhi_core::{Result, TextureFormat};
 use std::borrow::Cow;
 use std::ops::Range;
@@ -118,6 +119,13 @@ impl Browser {
         self.is_webgl()
     }
 
+    /// Does what [`free_at_once`](Self::free_at_once) does, for a buffer of the backend's own.
+    pub fn free_buffer(&self, buffer: &wgpu::Buffer) {
+        if !self.is_webgl() {
+            buffer.destroy();
+        }
+    }
+
     /// WebGPU would leave an object's memory to the garbage collector, which does not know how large that is.
     pub fn free_at_once(&self, object: &Object<Wgpu>) {
         let is_surface_image = |texture: &wgpu::Texture| {
@@ -130,9 +138,26 @@ impl Browser {
         match object {
             _ if self.is_webgl() => {}
             Object::Buffer(buffer) => buffer.raw.destroy(),
+            Object::Surface(surface) => surface.lock().free_image(self),
             Object::Texture(texture) if !is_surface_image(texture) => texture.destroy(),
             _ => {}
         }
+    }
+}
+
+impl Encoder<'_> {
+    /// Notes what a transfer writes, and encodes it if it needs another way than on other APIs. Says whether it did.
+    pub(crate) fn transfer_in_browser(&mut self, transfer: Transfer) -> bool {
+        let browser = &self.driver.browser;
+        let note = |to: Span, size: u64| {
+            browser.note_write(&self.objects[to.buffer], to.offset..to.offset + size)
+        };
+        match transfer {
+            Transfer::Copy { to, size, .. } | Transfer::Fill { to, size, .. } => note(to, size),
+            Transfer::Read { from, to, stride } => note(to, from.bytes(stride)),
+            _ => {}
+        }
+        browser.is_webgl() && self.transfer_on_webgl(transfer)
     }
 }
 
@@ -151,11 +176,21 @@ impl Wgpu {
         ))
     }
 
-    /// Has to follow the making of each texture.
-    pub(crate) fn complete_texture(&self, texture: &wgpu::Texture) -> Result<()> {
+    /// Has to surround the making of each texture, which has this many texels.
+    pub(crate) fn complete_texture(
+        &self,
+        texels: u64,
+        make: impl FnOnce() -> Result<wgpu::Texture>,
+    ) -> Result<wgpu::Texture> {
         match &self.browser.webgl {
-            Some(webgl) => webgl.complete_texture(&self.device, texture),
-            None => Ok(()),
+            Some(webgl) => webgl.complete_texture(&self.device, texels, make),
+            None => make(),
         }
     }
+}
+
+/// Counts the texels of a texture's first level.
+pub(crate) fn texel_count(spec: &TextureSpec) -> u64 {
+    let layer: u64 = spec.size.into_iter().map(u64::from).product();
+    layer * u64::from(spec.layers)
 }

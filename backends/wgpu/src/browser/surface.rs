@@ -47,8 +47,8 @@ pub(crate) struct Surface {
 struct Image {
     view: wgpu::TextureView,
     group: wgpu::BindGroup,
-    /// It tells [`free_at_once`](super::Browser::free_at_once) that the texture is still wanted.
-    _claim: Arc<wgpu::Texture>,
+    /// Holding this tells [`free_at_once`](super::Browser::free_at_once) that the texture is still wanted.
+    texture: Arc<wgpu::Texture>,
 }
 
 impl Wgpu {
@@ -133,7 +133,7 @@ impl Surface {
             .size_on_page()
             .unwrap_or(requested)
             .map(|length| length.min(most));
-        self.image = None;
+        self.free_image(&driver.browser);
         if width == 0 || height == 0 {
             return [0, 0];
         }
@@ -176,9 +176,18 @@ impl Surface {
         self.image = Some(Image {
             view,
             group,
-            _claim: texture,
+            texture,
         });
         [width, height]
+    }
+
+    /// Frees the image, which no later work names.
+    pub(super) fn free_image(&mut self, browser: &super::Browser) {
+        if let Some(image) = self.image.take()
+            && !browser.is_webgl()
+        {
+            image.texture.destroy();
+        }
     }
 
     pub fn acquire(&mut self) -> Result<NextImage<wgpu::Texture>> {

@@ -35,7 +35,7 @@ pub struct Arguments {
     /// Writes the GPU's times in a format that Perfetto opens
     #[arg(long, value_name = "FILE.json")]
     trace: Option<PathBuf>,
-    /// How far floats in buffers may be apart, as a share of the larger one, or of 1
+    /// How far depths, and floats in buffers, may be apart, as a share of the larger one, or of 1
     #[arg(long, value_name = "SHARE", value_parser = tolerance, default_value_t = Tolerance::DEFAULT.floats)]
     float_tolerance: f64,
     /// How far the channels of pixels may be apart, in 255ths

@@ -20,7 +20,7 @@ use std::task::{Context, Poll, Waker};
 /// # fn load(rhi: &rhi::Rhi, shader: &rhi::Shader) -> rhi::Result<()> {
 /// let blur = rhi.new_compute_pipeline_async(shader);
 /// // In some later frame:
-/// if blur.is_ready() {
+/// if blur.is_ready()? {
 ///     let pipeline = blur.wait()?;
 /// }
 /// # Ok(())
@@ -91,9 +91,13 @@ impl<T: Clone + Send + Sync + 'static> Compilation<T> {
         Self(shared)
     }
 
-    /// Says whether compiling has ended, with a pipeline or with an error.
-    pub fn is_ready(&self) -> bool {
-        self.0.outcome.get().is_some()
+    /// Says whether the pipeline has been compiled. If compiling has failed, this gives its error.
+    pub fn is_ready(&self) -> Result<bool> {
+        match self.0.outcome.get() {
+            None => Ok(false),
+            Some(Ok(_)) => Ok(true),
+            Some(Err(error)) => Err(error.clone()),
+        }
     }
 
     /// Waits for the pipeline, or for the error that the blocking call would have given. If it is still waiting for
@@ -104,7 +108,7 @@ impl<T: Clone + Send + Sync + 'static> Compilation<T> {
                 _ = poll_fn(|context| self.poll_outcome(context)).await
             }));
         }
-        if self.0.never_blocks && !self.is_ready() {
+        if self.0.never_blocks && !self.is_ready()? {
             return Err(would_block("`await` the compilation"));
         }
         self.0.run();

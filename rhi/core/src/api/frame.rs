@@ -1,4 +1,4 @@
-use super::capturing::Role;
+use super::capturing::FrameRole;
 use super::delivery::Delivery;
 use super::draw_list::DrawList;
 use super::hosted::HostedFrame;
@@ -45,7 +45,7 @@ impl DerefMut for Frame {
 }
 
 impl Frame {
-    pub(super) fn begin(queue: &Arc<Queue>, role: Role) -> Self {
+    pub(super) fn begin(queue: &Arc<Queue>, role: FrameRole) -> Self {
         Self(Recorder::new(queue, Some(OpenFrame::new(queue, role))))
     }
 
@@ -99,7 +99,8 @@ impl Frame {
         self.submit()?.wait()
     }
 
-    /// Takes a window's next image for this frame. It waits while two earlier frames of that window are unfinished.
+    /// Takes a window's next image for this frame. It waits while as many earlier frames of that window are
+    /// unfinished as its [`frame_latency`](crate::SwapchainDesc::frame_latency) allows.
     pub fn acquire(&mut self, swapchain: &Swapchain) -> Result<Acquired> {
         let frame = self.frame("a window's image")?;
         frame
@@ -265,7 +266,7 @@ impl Frame {
     ) -> Result<HostedFrame> {
         let Recorder { draft, frame } = self.0;
         let frame = frame.ok_or_else(|| needs_frame("the host's command buffer"))?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller vouches that the command buffer is this device's, and is recording outside a pass.
         unsafe { HostedFrame::record(frame, draft, commands, draw_lists) }
     }
 

@@ -1,7 +1,7 @@
 //! How a backend offers its adapters, and hands over the driver of one.
 
 use super::rhi::Rhi;
-use crate::backend::{Driver, erase};
+use crate::backend::{Interop, ModernFeatures, erase};
 use crate::capture::Capture;
 use crate::device::Device;
 use crate::queue::Queue;
@@ -40,7 +40,11 @@ impl Candidate {
 }
 
 /// Puts the core on top of a driver.
-pub fn open(driver: impl Driver, capabilities: Capabilities, settings: &Settings) -> Rhi {
+pub fn open(
+    driver: impl Interop + ModernFeatures,
+    capabilities: Capabilities,
+    settings: &Settings,
+) -> Rhi {
     let adapter = &capabilities.adapter;
     log::info!(
         "opened {} through {} ({})",

@@ -2,7 +2,7 @@
 //!
 //! A *flush* submits the frame so far, before its end.
 
-use super::capturing::{Part, Role};
+use super::capturing::{FramePart, FrameRole};
 use super::swapchain::Lease;
 use super::ticket::Completion;
 
@@ -18,7 +18,7 @@ const MAX_STAGED: u64 = 2 * STREAM_THRESHOLD;
 pub(super) struct OpenFrame {
     pub queue: Arc<Queue>,
     pub number: u64,
-    pub role: Role,
+    pub role: FrameRole,
     pub status: Arc<FrameStatus>,
     /// Why part of the frame could not be submitted. The rest then is not submitted either.
     failure: Option<Error>,
@@ -31,7 +31,7 @@ pub(super) struct OpenFrame {
 }
 
 impl OpenFrame {
-    pub fn new(queue: &Arc<Queue>, role: Role) -> Self {
+    pub fn new(queue: &Arc<Queue>, role: FrameRole) -> Self {
         Self {
             queue: queue.clone(),
             number: queue.device.progress.next_frame(),
@@ -69,7 +69,7 @@ impl OpenFrame {
     ) -> Result<()> {
         self.try_submit(|frame| {
             let tape = draft.tape.as_mut().map(|tape| tape.take());
-            frame.captured(tape, Part::Flush, |frame| {
+            frame.captured(tape, FramePart::Flush, |frame| {
                 frame.submit_so_far(draft, native)
             })
         })
@@ -110,7 +110,7 @@ impl OpenFrame {
         self.try_submit(|frame| {
             frame.has_flushed = true;
             let tape = draft.tape.as_mut().map(|tape| tape.take());
-            frame.captured(tape, Part::Flush, |_| upload())?;
+            frame.captured(tape, FramePart::Flush, |_| upload())?;
             frame.wait_for_previous_flush()
         })
     }
@@ -140,10 +140,14 @@ impl OpenFrame {
             "part of the frame has been submitted, for its large uploads or native commands; give those a frame of their own"
         );
         self.queue.make_room()?;
-        self.captured(draft.tape.take().map(|tape| *tape), Part::Hosted, |frame| {
-            let work = draft.plan(ReadbackPolicy::AlwaysCopy)?;
-            frame.queue.record_for_host(work, frame.number, commands)
-        })
+        self.captured(
+            draft.tape.take().map(|tape| *tape),
+            FramePart::Hosted,
+            |frame| {
+                let work = draft.plan(ReadbackPolicy::AlwaysCopy)?;
+                frame.queue.record_for_host(work, frame.number, commands)
+            },
+        )
     }
 
     /// Submits the rest of the frame, and shows its windows' images.
@@ -166,9 +170,11 @@ impl OpenFrame {
             lease.finish_image(&mut draft)?;
         }
         self.queue.make_room()?;
-        self.captured(draft.tape.take().map(|tape| *tape), Part::Rest, |frame| {
-            frame.plan_and_submit(draft)
-        })
+        self.captured(
+            draft.tape.take().map(|tape| *tape),
+            FramePart::Rest,
+            |frame| frame.plan_and_submit(draft),
+        )
     }
 
     fn plan_and_submit(&self, draft: Draft) -> Result<()> {

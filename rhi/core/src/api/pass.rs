@@ -180,7 +180,11 @@ impl ComputePass<'_> {
     /// Runs enough workgroups for this many invocations along each axis. The last group may reach past that number,
     /// so the shader has to check its index.
     pub fn dispatch_threads(&mut self, x: u32, y: u32, z: u32) -> Result<()> {
-        let [width, height, depth] = self.0.recording().workgroup_size()?;
+        let size = self.0.recording().workgroup_size();
+        if size.is_err() {
+            self.0.note_setting(|_| Setting::Failure);
+        }
+        let [width, height, depth] = size?;
         self.dispatch(x.div_ceil(width), y.div_ceil(height), z.div_ceil(depth))
     }
 

@@ -17,7 +17,7 @@ use crate::types::{BlitDesc, VideoPicture};
 use bytemuck::Pod;
 use rhi_shader::{Error, Result, ensure, error};
 use std::fmt;
-use std::ops::Range;
+use std::ops::RangeBounds;
 use std::sync::Arc;
 
 /// Records passes and transfers, for a [`Frame`](crate::Frame) or for a [`CommandList`].
@@ -105,8 +105,13 @@ impl Recorder {
         ComputePass(self)
     }
 
-    /// Begins a pass that traces rays. Its label names it in debuggers and in pass times, and may be empty.
-    pub fn ray_tracing_pass(&mut self, label: &str) -> RayTracingPass<'_> {
+    /// Begins a pass that traces rays.
+    pub fn ray_tracing_pass(&mut self) -> RayTracingPass<'_> {
+        self.labeled_ray_tracing_pass("")
+    }
+
+    /// Begins a pass that traces rays, and that has a name in debuggers and in [pass times](crate::Frame::time_passes).
+    pub fn labeled_ray_tracing_pass(&mut self, label: &str) -> RayTracingPass<'_> {
         self.recording().begin_compute_pass(label);
         self.note(|_| {
             Call::BeginPass(Box::new(Pass::RayTracing {
@@ -382,7 +387,7 @@ impl Recorder {
         let from = from.into();
         let to = to.into();
         let desc = desc.into();
-        self.recording().blit(&from, &to, desc)?;
+        self.recording().blit(&from, &to, &desc)?;
         self.note_transfer(|tape| Transfer::Blit {
             from: tape.region(&from),
             to: tape.region(&to),
@@ -446,7 +451,12 @@ impl Recorder {
     }
 
     /// Empties some slots of a table.
-    pub fn clear_table(&mut self, table: &ResourceTable, slots: Range<u32>) -> Result<()> {
+    pub fn clear_table(
+        &mut self,
+        table: &ResourceTable,
+        slots: impl RangeBounds<u32>,
+    ) -> Result<()> {
+        let slots = table.resolve_slots(slots)?;
         self.recording().clear_table(table, slots.clone())?;
         self.note_transfer(|tape| Transfer::ClearTable {
             table: tape.mention(Object::Table(table.clone())),

@@ -1,4 +1,5 @@
-use super::capturing::{Role, write_first_contents};
+use super::capture_contents::write_first_contents;
+use super::capturing::FrameRole;
 use super::compilation::Compilation;
 use super::draw_list::DrawList;
 use super::frame::Frame;
@@ -15,8 +16,8 @@ use crate::pipeline::{
 };
 use crate::queue::Queue;
 use crate::resource::{
-    Binding, Blas, BlasDesc, Buffer, HostMemory, Layouts, ResourceTable, Sampler,
-    ShaderResourceBindings, TableDesc, Texture, Tlas, TlasDesc,
+    Binding, Blas, BlasDesc, Buffer, HostMemory, Layouts, ResourceTable, ResourceTableDesc,
+    Sampler, ShaderResourceBindings, Texture, Tlas, TlasDesc,
 };
 use crate::types::native::{NativeBuffer, NativeDevice, NativeTexture};
 use crate::types::{
@@ -195,7 +196,7 @@ impl Rhi {
         } else {
             let mut frame = self.begin_setup()?;
             frame.upload_buffer(&buffer, 0, data)?;
-            frame.submit()?;
+            end_setup(frame, buffer.usage().contains(BufferUsage::EXPORT))?;
         }
         Ok(buffer)
     }
@@ -221,7 +222,7 @@ impl Rhi {
         let mut frame = self.begin_setup()?;
         frame.upload_texture(&texture, data)?;
         frame.generate_mips(&texture)?;
-        frame.submit()?;
+        end_setup(frame, texture.usage().contains(TextureUsage::EXPORT))?;
         Ok(texture)
     }
 
@@ -262,10 +263,9 @@ impl Rhi {
         desc: impl Into<ComputePipelineDesc>,
     ) -> Compilation<ComputePipeline> {
         let desc = desc.into().in_background();
-        let device = self.device().clone();
-        let layouts = self.0.layouts.clone();
-        let compile = move || ComputePipeline::create(&device, &layouts, desc);
-        Compilation::start(self.device(), compile)
+        self.compile_in_background(move |device, layouts| {
+            ComputePipeline::create(device, layouts, desc)
+        })
     }
 
     /// Starts to compile a graphics pipeline, [likewise](Self::new_compute_pipeline_async).
@@ -274,10 +274,18 @@ impl Rhi {
         desc: GraphicsPipelineDesc,
     ) -> Compilation<GraphicsPipeline> {
         let desc = desc.in_background();
+        self.compile_in_background(move |device, layouts| {
+            GraphicsPipeline::create(device, layouts, &desc)
+        })
+    }
+
+    fn compile_in_background<T: Clone + Send + Sync + 'static>(
+        &self,
+        compile: impl FnOnce(&Arc<Device>, &Arc<Layouts>) -> Result<T> + Send + 'static,
+    ) -> Compilation<T> {
         let device = self.device().clone();
         let layouts = self.0.layouts.clone();
-        let compile = move || GraphicsPipeline::create(&device, &layouts, &desc);
-        Compilation::start(self.device(), compile)
+        Compilation::start(self.device(), move || compile(&device, &layouts))
     }
 
     /// Asks which formats, colour spaces and present modes a window has. Ask before it has a swapchain.
@@ -298,10 +306,19 @@ impl Rhi {
     }
 }
 
+/// Submits a frame that gives a resource its contents. Others may read an exported one at once, so this waits for that.
+fn end_setup(frame: Frame, is_exported: bool) -> Result<()> {
+    let completion = frame.submit()?;
+    if is_exported {
+        completion.wait()?;
+    }
+    Ok(())
+}
+
 /// Tables and ray tracing.
 impl Rhi {
     /// Makes a table whose slots are empty. It needs [`Feature::Bindless`].
-    pub fn new_table(&self, desc: TableDesc) -> Result<ResourceTable> {
+    pub fn new_resource_table(&self, desc: ResourceTableDesc) -> Result<ResourceTable> {
         let table = ResourceTable::create(self.device(), desc)?;
         let mut frame = self.begin_setup()?;
         frame.recording().initialize_table(&table)?;
@@ -317,7 +334,7 @@ impl Rhi {
 
     /// Builds bottom-level structures from what has been submitted to their buffers, and compacts them, often to half the
     /// size. They never change, and need those buffers no more. This waits for the GPU once, so give it many at a time.
-    pub fn build_compact_blases(
+    pub fn new_compact_blases(
         &self,
         descs: impl IntoIterator<Item = impl Into<BlasDesc>>,
     ) -> Result<Vec<Blas>> {
@@ -366,10 +383,9 @@ impl Rhi {
         desc: RayTracingPipelineDesc,
     ) -> Compilation<RayTracingPipeline> {
         let desc = desc.in_background();
-        let device = self.device().clone();
-        let layouts = self.0.layouts.clone();
-        let compile = move || RayTracingPipeline::create(&device, &layouts, &desc);
-        Compilation::start(self.device(), compile)
+        self.compile_in_background(move |device, layouts| {
+            RayTracingPipeline::create(device, layouts, &desc)
+        })
     }
 }
 
@@ -379,13 +395,13 @@ impl Rhi {
     #[doc(alias = "beginFrame")]
     pub fn begin_frame(&self) -> Result<Frame> {
         self.device().check_open()?;
-        Ok(Frame::begin(self.queue(), Role::Frame(None)))
+        Ok(Frame::begin(self.queue(), FrameRole::Frame(None)))
     }
 
     /// Begins a frame that gives new resources their contents, and does not count among the program's.
     pub(super) fn begin_setup(&self) -> Result<Frame> {
         self.device().check_open()?;
-        Ok(Frame::begin(self.queue(), Role::Setup))
+        Ok(Frame::begin(self.queue(), FrameRole::Setup))
     }
 
     /// Begins a frame. This is Qt's name for one that draws to no window; it is the same as [`begin_frame`](Self::begin_frame).
@@ -466,7 +482,7 @@ impl Rhi {
             self.check_native(matches!(native, NativeTexture::Vulkan { .. }))?;
         }
         // SAFETY: the texture is of this device's API, and the caller promises the rest.
-        unsafe { Texture::create_or_wrap(self.device(), desc.into_spec(), Some(native)) }
+        unsafe { Texture::wrap(self.device(), desc.into_spec(), native) }
     }
 
     fn check_native(&self, is_vulkan: bool) -> Result<()> {

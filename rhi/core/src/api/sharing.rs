@@ -14,6 +14,8 @@ use std::sync::Arc;
 impl Rhi {
     /// Makes a buffer over the start of memory that was exported. It keeps the memory alive, and `memory` stays the caller's.
     ///
+    /// Drivers do not say why they refuse a handle, so every refusal is an `InvalidInput`, even for lack of memory.
+    ///
     /// # Safety
     /// The memory has to come from this GPU and driver, as its fields say, and if it is dedicated then from a buffer
     /// of this size. Semaphores or waits have to keep other users away from it during the frames that use it.
@@ -41,7 +43,7 @@ impl Rhi {
     ) -> Result<Texture> {
         self.device()
             .require(Feature::ExternalMemory, "importing a texture")?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller vouches that the memory was allocated for such a texture.
         unsafe { Texture::import(self.device(), desc.into_spec(), memory) }
     }
 
@@ -60,7 +62,7 @@ impl Rhi {
         kind: SemaphoreKind,
         handle: &ExternalHandle,
     ) -> Result<Semaphore> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller vouches that the handle is a semaphore of this kind.
         unsafe { self.create_semaphore(kind, Some(handle)) }
     }
 
@@ -73,7 +75,7 @@ impl Rhi {
     ) -> Result<Semaphore> {
         let device = self.device();
         device.require(Feature::ExternalSemaphores, "a shared semaphore")?;
-        // SAFETY: the caller's promise.
+        // SAFETY: a handle, if there is one, is that of a semaphore of this kind.
         let native = device.call("create_semaphore", |driver| unsafe {
             driver.create_semaphore(kind, imported)
         })?;
@@ -133,7 +135,7 @@ impl Rhi {
     }
 }
 
-/// A semaphore that orders frames against another API or process. Dropping it waits for the submitted frames.
+/// A semaphore that orders frames against another API or process. Dropping it may wait for the submitted frames.
 pub struct Semaphore {
     queue: Arc<Queue>,
     native: NativeSemaphore,

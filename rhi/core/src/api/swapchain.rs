@@ -440,7 +440,7 @@ impl Lease {
         let recording = &mut draft.recording;
         if let Some(drawn) = &self.upside_down {
             let flip = BlitDesc::new(Filter::Nearest).flip_y();
-            recording.blit(&drawn.region(), &self.image.region(), flip)?;
+            recording.blit(&drawn.region(), &self.image.region(), &flip)?;
             // Like any window's image, the next starts as zeros.
             recording.clear_texture(&drawn.region(), [0.0; 4])?;
         }

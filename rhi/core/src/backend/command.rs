@@ -221,6 +221,28 @@ pub struct Payload {
     pub has_kept_draws: bool,
 }
 
+impl Payload {
+    /// Empties it, and keeps its memory.
+    pub(crate) fn clear(&mut self) {
+        let Self {
+            words,
+            text,
+            viewports,
+            further_viewports,
+            indirect,
+            declared,
+            has_kept_draws,
+        } = self;
+        words.clear();
+        text.clear();
+        viewports.clear();
+        further_viewports.clear();
+        indirect.clear();
+        declared.clear();
+        *has_kept_draws = false;
+    }
+}
+
 /// Part of a buffer that shaders reach by addresses.
 #[derive(Clone, Copy, Debug)]
 pub struct DeclaredBytes {

@@ -6,7 +6,8 @@ use super::{
     SetLayoutId, Span, Step, Submission, SurfaceId, SurfaceSpec, TextureId, ViewId, ViewSpec,
 };
 use super::{
-    Command, Payload, StructureId, StructureInput, StructureSizes, StructureSpec, Subject, Window,
+    Command, Interop, ModernFeatures, Payload, StructureId, StructureInput, StructureSizes,
+    StructureSpec, Subject, Window,
 };
 use crate::types::native::{
     ExternalHandle, ExternalMemory, NativeBuffer, NativeCommands, NativeDevice, NativeSemaphore,
@@ -41,7 +42,7 @@ pub(crate) trait AnyDriver: Send + Sync {
         spec: &PipelineSpec<'_>,
         layouts: &[SetLayoutId],
     ) -> Result<PipelineId>;
-    fn buffer_address(&self, start: Span) -> Result<u64>;
+    unsafe fn buffer_address(&self, start: Span) -> Result<u64>;
     unsafe fn write_heap(&self, index: u32, member: Bound) -> Result<()>;
     unsafe fn structure_sizes(&self, input: &StructureInput) -> Result<StructureSizes>;
     unsafe fn create_structure(&self, spec: &StructureSpec) -> Result<(StructureId, u64)>;
@@ -104,7 +105,7 @@ pub(crate) trait AnyDriver: Send + Sync {
     fn object_count(&self) -> usize;
 }
 
-pub(crate) fn erase<D: Driver>(driver: D) -> Box<dyn AnyDriver> {
+pub(crate) fn erase<D: Interop + ModernFeatures>(driver: D) -> Box<dyn AnyDriver> {
     Box::new(Erased {
         driver,
         objects: Objects::new(),
@@ -120,7 +121,7 @@ struct Erased<D: Driver> {
     unsafe_op_in_unsafe_fn,
     reason = "each method only passes its caller's promise on to its namesake"
 )]
-impl<D: Driver> AnyDriver for Erased<D> {
+impl<D: Interop + ModernFeatures> AnyDriver for Erased<D> {
     fn format_support(&self, format: TextureFormat) -> Supported {
         self.driver.format_support(format)
     }
@@ -188,7 +189,7 @@ impl<D: Driver> AnyDriver for Erased<D> {
         Ok(PipelineId(self.objects.pipelines.insert(pipeline)))
     }
 
-    fn buffer_address(&self, start: Span) -> Result<u64> {
+    unsafe fn buffer_address(&self, start: Span) -> Result<u64> {
         Ok(self.driver.buffer_address(&self.objects[start.buffer])? + start.offset)
     }
 

@@ -6,16 +6,19 @@
 //! refuses, and the rare thing that it lacks and that no capability expresses.
 //!
 //! Read [`Driver`] first, then what it is asked to make in `spec`, `graphics` and `ray_tracing`, and what to run in `command`,
-//! `transfer` and `access`.
+//! `transfer` and `access`. [`Interop`] and [`ModernFeatures`] hold the calls that a driver may lack.
 
 mod access;
 mod bytes;
 mod command;
 mod erased;
 mod graphics;
+mod interop;
+mod modern;
 mod objects;
 mod ray_tracing;
 mod spec;
+mod ticks;
 mod transfer;
 
 // A backend finds the whole contract here. The core itself imports these from `types`.
@@ -29,16 +32,17 @@ pub use bytes::copy_bytes;
 pub use command::*;
 pub(crate) use erased::{AnyDriver, erase};
 pub use graphics::*;
+pub use interop::Interop;
+pub use modern::ModernFeatures;
 pub use objects::*;
 pub use ray_tracing::*;
 pub use spec::*;
+pub use ticks::ticks_to_nanoseconds;
 
 pub use transfer::{Aspect, BYTE_MOVE_HEADER, Band, Span, TextureBox, Transfer};
+pub(crate) use transfer::{BINDING_ALIGNMENT, WORD};
 
-use crate::types::native::{
-    ExternalHandle, ExternalMemory, NativeBuffer, NativeCommands, NativeDevice, NativeSemaphore,
-    NativeTexture, SemaphoreKind,
-};
+use crate::types::native::NativeTexture;
 use crate::types::{PresentMode, TargetLayout, TextureFormat, WindowSupport};
 use rhi_shader::{Error, Result, error};
 use std::ops::Range;
@@ -160,45 +164,6 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
         layouts: &[Self::SetLayout],
     ) -> Result<Self::Pipeline>;
 
-    /// Gives the address by which shaders reach a buffer, on a device with that feature.
-    fn buffer_address(&self, _buffer: &Self::Buffer) -> Result<u64> {
-        Err(lacks("buffer addresses"))
-    }
-
-    /// Puts a sampled texture with its sampler, or a storage buffer, at an index of the
-    /// [heap](rhi_shader::spirv::TEXTURE_HEAP).
-    ///
-    /// # Safety
-    /// The index is below `max_table_members`, and no unfinished work reaches it. The resource outlives the work that will.
-    unsafe fn write_heap(
-        &self,
-        _index: u32,
-        _member: Bound,
-        _objects: &Objects<Self>,
-    ) -> Result<()> {
-        Err(lacks("tables"))
-    }
-
-    /// Says how much memory an acceleration structure needs for an input, or for one with fewer instances.
-    ///
-    /// # Safety
-    /// The input is within the device's features and limits.
-    unsafe fn structure_sizes(&self, _input: &StructureInput) -> Result<StructureSizes> {
-        Err(lacks("acceleration structures"))
-    }
-
-    /// Makes an acceleration structure that is not built yet, and gives its address.
-    ///
-    /// # Safety
-    /// Its bytes are aligned and lie inside their buffer, which outlives it.
-    unsafe fn create_structure(
-        &self,
-        _spec: &StructureSpec,
-        _objects: &Objects<Self>,
-    ) -> Result<(Self::Structure, u64)> {
-        Err(lacks("acceleration structures"))
-    }
-
     /// Makes queries, ready to be written.
     ///
     /// # Safety
@@ -305,96 +270,6 @@ pub unsafe trait Driver: Sized + Send + Sync + 'static {
     fn pipeline_cache(&self) -> Result<Vec<u8>> {
         Ok(Vec::new())
     }
-
-    /// Gives the native handles of the device, on drivers with [`Feature::NativeInterop`](crate::Feature::NativeInterop).
-    fn native_device(&self) -> Result<NativeDevice> {
-        Err(lacks("native handles"))
-    }
-
-    /// Gives the native handle of a buffer, with `offset` added.
-    fn native_buffer(&self, _buffer: &Self::Buffer, _offset: u64) -> Result<NativeBuffer> {
-        Err(lacks("native handles"))
-    }
-
-    /// Gives the native handle of a texture.
-    fn native_texture(&self, _texture: &Self::Texture) -> Result<NativeTexture> {
-        Err(lacks("native handles"))
-    }
-
-    /// Translates steps, with no lists among them, into the host's commands.
-    ///
-    /// # Safety
-    /// As for [`submit`](Self::submit). The commands are this device's, and are recording outside a pass.
-    unsafe fn record_steps(
-        &self,
-        _into: NativeCommands,
-        _steps: &[Step<'_>],
-        _objects: &Objects<Self>,
-    ) -> Result<()> {
-        Err(lacks("command buffers"))
-    }
-
-    /// Translates draws into a pass that the host has begun.
-    ///
-    /// # Safety
-    /// As for [`create_draws`](Self::create_draws), and that pass has their layout.
-    unsafe fn record_draws(
-        &self,
-        _into: NativeCommands,
-        _commands: &[Command],
-        _payload: &Payload,
-        _objects: &Objects<Self>,
-    ) -> Result<()> {
-        Err(lacks("command buffers"))
-    }
-
-    /// Makes a texture over exported memory, in [`Layout::HostEntry`]. That and [`Layout::HostExit`] are the general layout.
-    ///
-    /// # Safety
-    /// As for [`create_texture`](Self::create_texture), and the memory was allocated for such a texture.
-    unsafe fn import_texture(
-        &self,
-        _spec: &TextureSpec,
-        _memory: &ExternalMemory,
-    ) -> Result<Self::Texture> {
-        Err(lacks("external memory"))
-    }
-
-    /// Gives a new handle to the memory of an [exportable](Backing::Exportable) buffer.
-    fn export_buffer(&self, _buffer: &Self::Buffer) -> Result<ExternalMemory> {
-        Err(lacks("exports"))
-    }
-
-    /// Gives a new handle to the memory of a texture with the usage `EXPORT`.
-    fn export_texture(&self, _texture: &Self::Texture) -> Result<ExternalMemory> {
-        Err(lacks("exports"))
-    }
-
-    /// Makes a semaphore that can be exported, or imports one. It lasts until it is destroyed, or the driver is.
-    ///
-    /// # Safety
-    /// The handle, if there is one, is that of a semaphore of this kind.
-    unsafe fn create_semaphore(
-        &self,
-        _kind: SemaphoreKind,
-        _imported: Option<&ExternalHandle>,
-    ) -> Result<NativeSemaphore> {
-        Err(lacks("external semaphores"))
-    }
-
-    /// Gives a new handle to a semaphore.
-    ///
-    /// # Safety
-    /// This driver made it, and did not import it.
-    unsafe fn export_semaphore(&self, _semaphore: NativeSemaphore) -> Result<ExternalHandle> {
-        Err(lacks("exports"))
-    }
-
-    /// Destroys a semaphore. Any thread may call this on any driver.
-    ///
-    /// # Safety
-    /// This driver made it, and no unfinished work uses it.
-    unsafe fn destroy_semaphore(&self, _semaphore: NativeSemaphore) {}
 }
 
 /// What a driver [reports](Driver::report_later) on.

@@ -178,3 +178,9 @@ pub enum Transfer {
     /// Makes every layer of a mip level from the level above, by linear filtering.
     Downsample { texture: TextureId, level: u32 },
 }
+
+/// The bytes of a word, which is the unit of fills, of shaders' copies, and on some drivers of every copy.
+pub(crate) const WORD: u64 = 4;
+
+/// No API asks for a coarser binding offset than this.
+pub(crate) const BINDING_ALIGNMENT: u64 = 256;

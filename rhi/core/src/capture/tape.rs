@@ -5,10 +5,11 @@ use super::{Capture, Name, Ticket};
 use crate::device::Identity;
 use crate::pipeline::Pipeline;
 use crate::resource::{
-    AttachmentState, Binding, BindingKey, Blas, Bounds, Buffer, BufferSlice, RenderTarget,
-    Resource, ResourceTable, Sampler, ShaderResourceBindings, Texture, TextureRegion, TextureView,
-    Tlas, TlasInstance,
+    AttachmentState, Binding, BindingKey, Blas, Buffer, BufferSlice, RenderTarget, Resource,
+    ResourceTable, Sampler, ShaderResourceBindings, Texture, TextureRegion, TextureView, Tlas,
+    TlasInstance,
 };
+use crate::types::Bounds;
 use crate::types::{Rect, TargetLayout, VideoPicture};
 use rhi_shader::Scalar;
 use rustc_hash::FxHashSet;

@@ -44,7 +44,7 @@ enum Owner {
 
 /// A native buffer that has just been made.
 #[derive(Clone, Copy)]
-pub(super) struct NativeBuffer {
+pub(super) struct NewBuffer {
     pub start: Span,
     pub size: u64,
     pub mapping: Option<Mapping>,
@@ -52,7 +52,7 @@ pub(super) struct NativeBuffer {
 }
 
 struct Slab {
-    buffer: NativeBuffer,
+    buffer: NewBuffer,
     block_size: u64,
     /// The numbers of its free blocks.
     free: Vec<u32>,
@@ -138,7 +138,7 @@ impl Allocator {
     }
 
     /// Takes all of a native buffer as one allocation. It counts as the device's memory if `is_ours`.
-    pub fn add_whole(&mut self, buffer: NativeBuffer, is_ours: bool) -> Allocation {
+    pub fn add_whole(&mut self, buffer: NewBuffer, is_ours: bool) -> Allocation {
         let reserved = if is_ours { buffer.size } else { 0 };
         self.reserve(reserved);
         self.usage.used += reserved;
@@ -152,7 +152,7 @@ impl Allocator {
     }
 
     /// Divides a native buffer into blocks, and takes the first.
-    pub fn add_slab(&mut self, buffer: NativeBuffer, block_size: u64) -> Allocation {
+    pub fn add_slab(&mut self, buffer: NewBuffer, block_size: u64) -> Allocation {
         let blocks = (buffer.size / block_size) as u32;
         let slab = Slab {
             buffer,
@@ -255,12 +255,12 @@ mod tests {
     }
 
     impl Bytes {
-        fn create(&mut self, size: u64, memory: Memory) -> NativeBuffer {
+        fn create(&mut self, size: u64, memory: Memory) -> NewBuffer {
             self.made += 1;
             let buffer = BufferId(self.made);
             self.buffers
                 .insert(buffer, (memory, vec![false; size as usize]));
-            NativeBuffer {
+            NewBuffer {
                 start: Span { buffer, offset: 0 },
                 size,
                 mapping: None,

@@ -1,13 +1,11 @@
 //! Blocks of buffer memory, and the CPU's reads and writes of them.
 
 use super::Device;
-use super::allocator::{Allocation, MAX_BLOCK, NativeBuffer};
-use crate::backend::{AnyDriver, Backing, BufferSpec, Memory, Span, copy_bytes};
+use super::allocator::{Allocation, MAX_BLOCK, NewBuffer};
+use crate::backend::{AnyDriver, BINDING_ALIGNMENT, Backing, BufferSpec, Memory, Span, copy_bytes};
 use rhi_shader::{ErrorKind, Result};
 use std::sync::Arc;
 
-/// No API asks for a coarser binding offset than this.
-const MIN_BLOCK: u64 = 256;
 /// Larger blocks of the device's own memory would waste too much of it by rounding.
 const MAX_DEVICE_BLOCK: u64 = 64 << 10;
 const SLAB_SIZE: u64 = 1 << 20;
@@ -44,7 +42,7 @@ impl Block {
             .storage_buffer_alignment
             .max(limits.uniform_buffer_alignment);
         let block_size = size
-            .max(MIN_BLOCK)
+            .max(BINDING_ALIGNMENT)
             .max(alignment.into())
             .next_power_of_two();
         if let Some(allocation) = device.allocator.lock().take(memory, block_size) {
@@ -70,7 +68,7 @@ impl Block {
     pub fn alone(device: &Arc<Device>, size: u64, memory: Memory, label: &str) -> Result<Self> {
         let native = create_native(
             device,
-            size.max(1).next_multiple_of(MIN_BLOCK),
+            size.max(1).next_multiple_of(BINDING_ALIGNMENT),
             memory,
             label,
         )?;
@@ -100,7 +98,7 @@ impl Block {
         } else {
             0
         };
-        let native = NativeBuffer {
+        let native = NewBuffer {
             start: Span { buffer, offset },
             size,
             mapping,
@@ -207,7 +205,7 @@ impl Drop for Block {
 }
 
 /// Makes a native buffer. If memory is short, the empty slabs make way for it.
-fn create_native(device: &Device, size: u64, memory: Memory, label: &str) -> Result<NativeBuffer> {
+fn create_native(device: &Device, size: u64, memory: Memory, label: &str) -> Result<NewBuffer> {
     let limits = &device.capabilities.limits;
     within_limit!(size, limits.max_buffer_size, "the size of a native buffer");
     let spec = BufferSpec {
@@ -225,7 +223,7 @@ fn create_native(device: &Device, size: u64, memory: Memory, label: &str) -> Res
         Err(error) if error.kind() == ErrorKind::OutOfMemory && device.trim_slabs() => create()?,
         result => result?,
     };
-    Ok(NativeBuffer {
+    Ok(NewBuffer {
         start: Span { buffer, offset: 0 },
         size,
         mapping,

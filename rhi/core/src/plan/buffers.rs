@@ -2,10 +2,9 @@
 
 use super::actions::{ALL_WORK, Lowering};
 use super::scratch::MAX_ZEROS;
-use crate::backend::{Access, BYTE_MOVE_HEADER, Span, Transfer};
+use crate::backend::{Access, BYTE_MOVE_HEADER, Span, Transfer, WORD};
 use rhi_shader::Result;
 
-const WORD: u64 = 4;
 /// The most bytes that pass through scratch memory at a time.
 const MAX_CHUNK: u64 = 4 << 20;
 

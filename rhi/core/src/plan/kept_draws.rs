@@ -57,13 +57,12 @@ pub(super) fn insert_kept_draws(segment: &mut Segment, scratch: &mut Scratch) ->
 /// Says whether a pass keeps the rules for [`Command::RunDraws`], and no lowering has to see its commands.
 fn is_plain(recorded: &RecordedPass, scratch: &Scratch) -> bool {
     let capabilities = scratch.capabilities();
-    let takes_indirect_draws =
-        capabilities.offsets_indirect_indices && capabilities.forgets_draw_counter;
+
     let pass = &recorded.pass;
     recorded.queries.is_none()
         && pass.shading_rates.is_none()
         && recorded.leaked_into.is_empty()
-        && (takes_indirect_draws || !recorded.has_indirect_draws)
+        && (capabilities.takes_indirect_draws() || !recorded.has_indirect_draws)
         && !(recorded.shares_buffers && capabilities.tracks_whole_buffers)
         && !(pass.views > 1 && scratch.device.pass_faults.mixes_clipped_views)
 }

@@ -198,7 +198,7 @@ fn cut_into_parts(commands: &[Command], payload: &Payload) -> Vec<Part> {
         match command {
             Command::SetViewport(index) => bounds.viewport = payload.viewports[index as usize].rect,
             Command::SetScissor(rect) => bounds.scissor = rect,
-            Command::Draw { .. } | Command::DrawIndexed { .. } | Command::DrawIndirect(_) => {
+            _ if command.draws() => {
                 leaking = bounds.can_leak().then_some(bounds.scissor);
             }
             // A query has to lie in one part. Recording has refused it any draw that leaks.
@@ -233,11 +233,8 @@ struct State {
 impl State {
     fn apply(&mut self, command: Command) {
         match command {
-            Command::Draw { .. }
-            | Command::DrawIndexed { .. }
-            | Command::DrawIndirect(_)
-            | Command::BeginQuery { .. }
-            | Command::EndQuery(_) => {}
+            _ if command.draws() => {}
+            Command::BeginQuery { .. } | Command::EndQuery(_) => {}
             Command::PushGroup(_) => self.commands.push(command),
             Command::PopGroup => {
                 if let Some(innermost) = self.commands.iter().rposition(opens_group) {

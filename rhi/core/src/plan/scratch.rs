@@ -4,7 +4,7 @@
 //! scratch memory is bounded, however many there are. Only readbacks and what one pass reads at once add up.
 
 use super::Scatterer;
-use crate::backend::{Memory, SetId, Span};
+use crate::backend::{BINDING_ALIGNMENT, Memory, SetId, Span};
 use crate::device::{Block, Device, MAX_GATHERED, Owned, Staging};
 use crate::resource::Texture;
 use crate::types::{Capabilities, TextureSpec};
@@ -19,8 +19,6 @@ pub(super) const MAX_ZEROS: u64 = 1 << 20;
 const PATTERN_BUDGET: u64 = 4 << 20;
 /// Readbacks share blocks of up to this size, unless they are larger themselves.
 const MAX_READBACK_CHUNK: u64 = 1 << 20;
-/// No API asks for a coarser binding offset than this.
-pub(super) const BINDING_ALIGNMENT: u64 = 256;
 
 /// Bytes that the CPU has staged.
 #[derive(Clone, Copy)]

@@ -7,7 +7,6 @@ use super::{Admission, FrameStatus, Queue, State, SubmitOptions};
 use crate::backend::{Barrier, TextureId};
 use crate::plan::PlannedWork;
 use crate::record::Handle;
-use crate::sync::ResourceIndex;
 use crate::types::native::NativeCommands;
 use parking_lot::MutexGuard;
 use rhi_shader::{Result, ensure};
@@ -136,8 +135,8 @@ fn borrowed_textures(work: &PlannedWork) -> Vec<TextureId> {
     let mut ids = Vec::new();
     for part in &work.parts {
         let resources = &part.plan().segment.resources;
-        for position in 0..resources.tracker.resource_count() {
-            if let Handle::Texture(texture) = resources.handle(ResourceIndex::new(position))
+        for resource in resources.tracker.resources() {
+            if let Handle::Texture(texture) = resources.handle(resource)
                 && texture.is_borrowed()
             {
                 ids.push(texture.id());

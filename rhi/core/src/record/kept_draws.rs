@@ -11,7 +11,7 @@ use crate::backend::{Access, Command, ListId, Payload, ViewportState};
 use crate::device::{Device, Owned};
 use crate::pipeline::Pipeline;
 use crate::resource::{ShaderResourceBindings, Subresources, Texture};
-use crate::sync::{Claim, Contents, Interval, ResourceKey, TextureShape};
+use crate::sync::{Claim, Contents, Interval, ResourceKey, TextureShape, disturbs};
 use crate::types::TargetLayout;
 use parking_lot::Mutex;
 use rhi_shader::{Result, ensure};
@@ -194,6 +194,20 @@ impl Recording {
                 !draws.handles.iter().any(is_shared),
                 Unsupported,
                 "in the host's pass, a draw list cannot use a texture that is wrapped or shared; copy that first"
+            );
+            // A member is back at rest by then.
+            let disturbs_member =
+                |claim: &KeptClaim| disturbs(claim.key.role, claim.texture.is_some(), claim.access);
+            ensure!(
+                !draws.claims.iter().any(disturbs_member),
+                Unsupported,
+                "in the host's pass, a draw list can only sample or read a resource that has the usage `TABLE`"
+            );
+            ensure!(
+                draws.payload.indirect.is_empty()
+                    || self.device.capabilities.takes_indirect_draws(),
+                Unsupported,
+                "this driver's indirect draws need rhi's help, so they cannot go in the host's pass"
             );
             self.claim_kept_draws(draws)?;
             self.segment.held.push(draws.clone());

@@ -267,12 +267,7 @@ impl Segment {
         self.pipeline_index.clear();
         self.ops.clear();
         self.commands.clear();
-        self.payload.words.clear();
-        self.payload.text.clear();
-        self.payload.viewports.clear();
-        self.payload.further_viewports.clear();
-        self.payload.indirect.clear();
-        self.payload.has_kept_draws = false;
+        self.payload.clear();
         self.transfers.clear();
         self.uploads.clear();
         self.committed_uploads = 0;
@@ -286,7 +281,7 @@ impl Segment {
         self.references.clear();
         self.held.clear();
         self.declared.clear();
-        self.payload.declared.clear();
+
         self.groups.clear();
         self.timestamps = None;
         self.copies_to_cpu = false;

@@ -48,11 +48,7 @@ impl Recording {
     pub fn clear_table(&mut self, table: &ResourceTable, slots: Range<u32>) -> Result<()> {
         self.device
             .check_owns(table.indices().buffer.device(), table.name())?;
-        ensure!(
-            slots.start <= slots.end,
-            OutOfRange,
-            "the slots {slots:?} end before they start"
-        );
+
         let indices = table.indices_of(slots.start, slots.len() as u64)?;
         if let Some(sizes) = table.sizes_of(indices) {
             self.fill_buffer(sizes, 0)?;

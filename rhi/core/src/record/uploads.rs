@@ -6,7 +6,7 @@
 
 use super::Recording;
 use super::segment::{Segment, Work};
-use crate::backend::{Access, Run, Span, TextureBox};
+use crate::backend::{Access, Run, Span, TextureBox, WORD};
 use crate::device::Gathered;
 use crate::resource::BufferSlice;
 use crate::sync::{Claim, Contents, Interval, ResourceIndex, Role};
@@ -14,7 +14,6 @@ use rhi_shader::Result;
 
 /// A shader moves no more of one upload than this, since a copy of that size is worth its own cost.
 pub(super) const MAX_SCATTERED: usize = 16 << 10;
-const WORD: u64 = 4;
 
 /// An upload to a buffer, from gathered bytes.
 #[derive(Clone, Copy)]

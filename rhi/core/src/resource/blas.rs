@@ -247,7 +247,9 @@ impl Blas {
             error.about(Named::new("acceleration structure", &desc.label))
         };
         let input = desc.resolve(device, is_compactable).map_err(name_it)?;
-        let structure = Structure::for_input(device, &input, &desc.label).map_err(name_it)?;
+        // SAFETY: resolving the description has checked the input.
+        let structure =
+            unsafe { Structure::for_input(device, &input, &desc.label) }.map_err(name_it)?;
         let buffers = desc.geometries.iter().flat_map(BlasGeometry::buffers);
         let source = BlasSource {
             input,

@@ -1,9 +1,9 @@
 //! Buffers, and slices of them.
 
-use super::Bounds;
 use crate::backend::{Backing, Memory, Span};
 use crate::device::{Block, Device, HandleKind, Named, Slot};
 use crate::sync::{Description, Interval, ResourceKey, Role};
+use crate::types::Bounds;
 use crate::types::native::{ExternalMemory, NativeBuffer};
 use crate::types::{BufferDesc, BufferUsage, Placement};
 use rhi_shader::{Feature, Result, bail, ensure};
@@ -193,8 +193,9 @@ impl Buffer {
         self.device()
             .require(Feature::BufferAddresses, "a buffer's address")?;
         self.check_usage(BufferUsage::ADDRESS)?;
+        // SAFETY: the device has the feature, and the buffer has the usage.
         self.device()
-            .while_open(|driver| driver.buffer_address(self.span(0)))
+            .while_open(|driver| unsafe { driver.buffer_address(self.span(0)) })
     }
 
     /// Its native buffer. Name it in [`Frame::run_native`](crate::Frame::run_native) before any outside use.

@@ -11,7 +11,7 @@ use crate::backend::{
     Access, BindingType, Bound, LayoutEntry, SetId, ShaderAccess, ShaderUse, ViewId, ViewUse,
 };
 use crate::sync::{Interval, ResourceKey};
-use crate::types::{BorderColor, FormatUses, NO_SWIZZLE, TextureFormat};
+use crate::types::{BorderColor, FormatUses, TextureFormat};
 use rhi_shader::{Result, TextureType, ensure};
 use smallvec::SmallVec;
 use std::sync::{Arc, OnceLock};
@@ -516,11 +516,8 @@ fn check_border(
         Unsupported,
         "wgpu lacks a lookup that the shader does, and it cannot be imitated with a border; clamp to the edge"
     );
-    let is_swizzled = view.is_some_and(|view| view.swizzle != NO_SWIZZLE);
-    ensure!(
-        !is_swizzled || border != BorderColor::OpaqueBlack,
-        Unsupported,
-        "drivers differ on opaque black behind a swizzle; choose another border"
-    );
+    if let Some(view) = view {
+        view.check_border(Some(border))?;
+    }
     Ok(())
 }

@@ -1,7 +1,8 @@
 //! The texels that a transfer moves.
 
-use super::{Bounds, Subresources, Texture, TextureView};
+use super::{Subresources, Texture, TextureView};
 use crate::backend::{Aspect, TextureBox};
+use crate::types::Bounds;
 use rhi_shader::{Result, ensure};
 use std::fmt;
 use std::ops::{Range, RangeBounds};

@@ -16,8 +16,15 @@ pub(crate) struct Structure {
 }
 
 impl Structure {
-    /// Makes one that can be built from an input which is within the device's features and limits.
-    pub fn for_input(device: &Arc<Device>, input: &StructureInput, label: &str) -> Result<Self> {
+    /// Makes one that can be built from an input.
+    ///
+    /// # Safety
+    /// The input is within the device's features and limits.
+    pub unsafe fn for_input(
+        device: &Arc<Device>,
+        input: &StructureInput,
+        label: &str,
+    ) -> Result<Self> {
         // SAFETY: the caller has checked the input.
         let sizes = device.call("structure_sizes", |driver| unsafe {
             driver.structure_sizes(input)

@@ -11,24 +11,26 @@ use super::{
 use crate::backend::{BindingType, Bound, TableKind, ViewUse};
 use crate::device::{Device, HandleKind, Named, Slot};
 use crate::sync::Role;
+use crate::types::Bounds;
 use crate::types::{
-    BorderColor, BufferDesc, BufferUsage, CUBE_FACES, Filter, FormatUses, NO_SWIZZLE, SamplerDesc,
-    TextureDesc, TextureFormat, TextureSpec, TextureUsage,
+    BufferDesc, BufferUsage, CUBE_FACES, Filter, FormatUses, SamplerDesc, TextureDesc,
+    TextureFormat, TextureSpec, TextureUsage,
 };
 use rhi_shader::{Feature, Result, SampleType, TextureKind, bail, ensure};
+use std::ops::{Range, RangeBounds};
 use std::sync::Arc;
 
 const INDEX_SIZE: u64 = size_of::<u32>() as u64;
 
 /// The description of a [`ResourceTable`].
 #[derive(Clone, Debug)]
-pub struct TableDesc {
+pub struct ResourceTableDesc {
     pub(crate) kind: TableKind,
     pub(crate) slots: u32,
     pub(crate) label: String,
 }
 
-impl TableDesc {
+impl ResourceTableDesc {
     /// A table of textures that shaders sample in one shape, and as floats.
     pub fn textures(kind: TextureKind, slots: u32) -> Self {
         Self {
@@ -67,7 +69,7 @@ pub struct ResourceTable(Arc<Inner>);
 handle_traits!(ResourceTable);
 
 struct Inner {
-    desc: TableDesc,
+    desc: ResourceTableDesc,
     /// One for each slot, and a last one that stays that of `empty`. The sizes of buffers follow.
     indices: BufferElement,
     referents: Arc<Referents>,
@@ -163,11 +165,7 @@ impl Member {
             "{} compares, so it cannot be in a table",
             sampler.name()
         );
-        ensure!(
-            view.swizzle == NO_SWIZZLE || state.border() != Some(BorderColor::OpaqueBlack),
-            Unsupported,
-            "drivers differ on opaque black behind a swizzle; choose another border"
-        );
+        view.check_border(state.border())?;
         if state.is_filtering() {
             let allowed = texture.check_format_allows(FormatUses::FILTER);
             allowed.map_err(|error| error.about("it needs a sampler with `Filter::Nearest`"))?;
@@ -213,7 +211,7 @@ impl Member {
         ensure!(
             kind != TextureKind::Buffer,
             InvalidInput,
-            "it cannot hold buffer textures; use `TableDesc::buffers`"
+            "it cannot hold buffer textures; use `ResourceTableDesc::buffers`"
         );
         let desc = TextureDesc::new_2d(TextureFormat::Rgba8Unorm, 1, 1)
             .usage(TextureUsage::SAMPLED | TextureUsage::TABLE)
@@ -240,7 +238,7 @@ pub(crate) struct Filling {
 
 impl ResourceTable {
     /// Makes a table whose indices have yet to be written.
-    pub(crate) fn create(device: &Arc<Device>, desc: TableDesc) -> Result<Self> {
+    pub(crate) fn create(device: &Arc<Device>, desc: ResourceTableDesc) -> Result<Self> {
         let name = Named::new("table", &desc.label);
         device.require(Feature::Bindless, name)?;
         let limits = &device.capabilities.limits;
@@ -279,7 +277,19 @@ impl ResourceTable {
         &self.0.desc.label
     }
 
-    pub(crate) fn desc(&self) -> &TableDesc {
+    pub(crate) fn resolve_slots(&self, slots: impl RangeBounds<u32>) -> Result<Range<u32>> {
+        let Bounds { start, end } = Bounds::of(slots);
+        let end = end.unwrap_or(self.slots().into());
+        ensure!(
+            start <= end,
+            OutOfRange,
+            "the slots {start}..{end} end before they start"
+        );
+        self.indices_of(u32::try_from(start).unwrap_or(u32::MAX), end - start)?;
+        Ok(start as u32..end as u32)
+    }
+
+    pub(crate) fn desc(&self) -> &ResourceTableDesc {
         &self.0.desc
     }
 

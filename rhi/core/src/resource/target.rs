@@ -33,7 +33,7 @@ macro_rules! attachment {
                 #[doc = $resolve]
                 resolve_to(view: impl Into<TextureView>) => 0.resolve = Some(view.into());
                 /// Throws its contents away after the pass, which saves bandwidth. It then reads as zeros, but a
-                /// volume or a wrapped texture keeps what was drawn.
+                /// volume, a wrapped texture and one with the usage `TABLE` keep what was drawn.
                 discard() => 0.discard = true;
                 /// Lets the draws of the pass read it too, as a `subpassInput` or as any sampled texture. Each draw
                 /// sees it as the draws before left it.

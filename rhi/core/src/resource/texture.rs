@@ -44,7 +44,7 @@ enum Owner {
     /// rhi made it for others to use too.
     Exporter {
         /// Whether they may yet, after which it is handled like the host's.
-        is_shared: AtomicBool,
+        is_handed_over: AtomicBool,
     },
     /// rhi made it for a swapchain, to go with a window's images.
     Swapchain,
@@ -90,49 +90,40 @@ impl Drop for Inner {
 
 impl Texture {
     pub(crate) fn create(device: &Arc<Device>, spec: TextureSpec) -> Result<Self> {
-        // SAFETY: there is no texture of the host's.
-        unsafe { Self::create_or_wrap(device, spec, None) }
-    }
-
-    /// Makes a texture that goes with a window's images.
-    pub(crate) fn create_for_swapchain(device: &Arc<Device>, spec: TextureSpec) -> Result<Self> {
-        // SAFETY: there is no texture of the host's.
-        unsafe { Self::create_for(Owner::Swapchain, device, spec, None) }
-    }
-
-    /// Makes a texture, or a handle for one that is borrowed from the host.
-    ///
-    /// # Safety
-    /// The host's texture, if there is one, matches `spec` and outlives the handle.
-    pub(crate) unsafe fn create_or_wrap(
-        device: &Arc<Device>,
-        spec: TextureSpec,
-        borrowed: Option<NativeTexture>,
-    ) -> Result<Self> {
-        let owner = if borrowed.is_some() {
-            Owner::Host
-        } else if spec.usage.contains(TextureUsage::EXPORT) {
+        let owner = if spec.usage.contains(TextureUsage::EXPORT) {
             Owner::Exporter {
-                is_shared: AtomicBool::new(false),
+                is_handed_over: AtomicBool::new(false),
             }
         } else {
             Owner::Library
         };
-        // SAFETY: the caller answers for the host's texture.
-        unsafe { Self::create_for(owner, device, spec, borrowed) }
+        Self::create_for(owner, device, spec)
     }
 
+    /// Makes a texture that goes with a window's images.
+    pub(crate) fn create_for_swapchain(device: &Arc<Device>, spec: TextureSpec) -> Result<Self> {
+        Self::create_for(Owner::Swapchain, device, spec)
+    }
+
+    fn create_for(owner: Owner, device: &Arc<Device>, spec: TextureSpec) -> Result<Self> {
+        // SAFETY: the spec is checked first.
+        Self::checked(owner, device, spec, |driver, spec| unsafe {
+            driver.create_texture(spec, None)
+        })
+    }
+
+    /// Makes a handle for a texture of the host's.
+    ///
     /// # Safety
-    /// As for [`create_or_wrap`](Self::create_or_wrap).
-    unsafe fn create_for(
-        owner: Owner,
+    /// That matches `spec`, and outlives the handle.
+    pub(crate) unsafe fn wrap(
         device: &Arc<Device>,
         spec: TextureSpec,
-        borrowed: Option<NativeTexture>,
+        native: NativeTexture,
     ) -> Result<Self> {
         // SAFETY: the spec is checked first, and the caller answers for the host's texture.
-        Self::checked(owner, device, spec, |driver, spec| unsafe {
-            driver.create_texture(spec, borrowed)
+        Self::checked(Owner::Host, device, spec, |driver, spec| unsafe {
+            driver.create_texture(spec, Some(native))
         })
     }
 
@@ -290,8 +281,8 @@ impl Texture {
 
     /// Notes that an exportable texture has its first contents, and is others' to use from now on.
     pub(crate) fn start_sharing(&self) {
-        if let Owner::Exporter { is_shared } = &self.0.owner {
-            is_shared.store(true, Relaxed);
+        if let Owner::Exporter { is_handed_over } = &self.0.owner {
+            is_handed_over.store(true, Relaxed);
         }
     }
 
@@ -319,9 +310,13 @@ impl Texture {
         Arc::strong_count(&self.0) > 1
     }
 
+    pub(crate) fn is_window_image(&self) -> bool {
+        matches!(self.0.owner, Owner::Window { .. })
+    }
+
     pub(crate) fn is_borrowed(&self) -> bool {
         match &self.0.owner {
-            Owner::Exporter { is_shared } => is_shared.load(Relaxed),
+            Owner::Exporter { is_handed_over } => is_handed_over.load(Relaxed),
             owner => matches!(owner, Owner::Host),
         }
     }
@@ -411,7 +406,7 @@ impl Texture {
     #[cold]
     fn lacks_usage(&self, usage: TextureUsage) -> Error {
         let name = self.name();
-        if matches!(self.0.owner, Owner::Library | Owner::Host) {
+        if !matches!(self.0.owner, Owner::Swapchain | Owner::Window { .. }) {
             return error!(
                 InvalidInput,
                 "{name} was not made for this use; add `TextureUsage::{usage}` when making it"

@@ -122,8 +122,9 @@ impl Tlas {
             start: None,
             count: desc.max_instances,
         };
-        let structure =
-            Structure::for_input(device, &input, &desc.label).map_err(|error| error.about(name))?;
+        // SAFETY: the feature and the number of instances were checked above.
+        let structure = unsafe { Structure::for_input(device, &input, &desc.label) }
+            .map_err(|error| error.about(name))?;
         Ok(Self(Arc::new(Inner {
             structure,
             max_instances: desc.max_instances,

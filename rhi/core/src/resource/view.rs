@@ -1,7 +1,8 @@
 //! Views of textures, to bind or to draw to.
 
-use super::{Bounds, Subresources, Texture};
+use super::{Subresources, Texture};
 use crate::backend::{ViewSpec, ViewUse};
+use crate::types::{BorderColor, Bounds};
 use crate::types::{CUBE_FACES, NO_SWIZZLE, Swizzle, TextureFormat, TextureUsage};
 use rhi_shader::{Feature, Result, SampleType, TextureKind, ensure};
 use std::ops::{Range, RangeBounds};
@@ -279,5 +280,16 @@ fn can_serve_as(own: &Texture, wanted: TextureKind, layers: u32, usage: ViewUse)
         (CubeArray, _) => can_hold_cubes && layers.is_multiple_of(CUBE_FACES),
         (D2 | D2Array, D3) => usage == ViewUse::Attachment,
         _ => false,
+    }
+}
+
+impl TextureView {
+    pub(super) fn check_border(&self, border: Option<BorderColor>) -> Result<()> {
+        ensure!(
+            self.swizzle == NO_SWIZZLE || border != Some(BorderColor::OpaqueBlack),
+            Unsupported,
+            "drivers differ on opaque black behind a swizzle; choose another border"
+        );
+        Ok(())
     }
 }

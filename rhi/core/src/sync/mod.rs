@@ -33,4 +33,5 @@ pub(crate) use range_map::Interval;
 #[cfg(doc)]
 use range_map::RangeMap;
 pub(crate) use resource::{Description, ResourceIndex, ResourceKey, Role, TextureShape};
+pub(crate) use resting::disturbs;
 pub(crate) use tracker::Tracker;

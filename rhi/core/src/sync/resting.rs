@@ -43,6 +43,12 @@ impl Resting {
     }
 }
 
+/// Says whether an access takes a resource out of its rest.
+pub(crate) fn disturbs(role: Role, is_texture: bool, access: Access) -> bool {
+    let changes_layout = is_texture && access.layout() != Layout::Sampled;
+    matches!(role, Role::Member | Role::Blas) && (access.writes() || changes_layout)
+}
+
 impl Tracker {
     /// Notes that part of a resource joins a table, so that it has contents and rests before the next reach.
     pub fn admit(&mut self, resource: ResourceIndex, range: Interval) {
@@ -90,9 +96,7 @@ impl Tracker {
 
     fn disturbs(&self, claim: &Claim) -> bool {
         let tracked = &self.resources[claim.resource.get()];
-        let changes_layout = tracked.texture.is_some() && claim.access.layout() != Layout::Sampled;
-        matches!(tracked.key.role, Role::Member | Role::Blas)
-            && (claim.access.writes() || changes_layout)
+        disturbs(tracked.key.role, tracked.texture.is_some(), claim.access)
     }
 
     fn disturb(&mut self, claim: &Claim) {

@@ -387,10 +387,6 @@ impl Tracker {
         self.discards.push(Discard { resource, range });
     }
 
-    pub fn resource_count(&self) -> usize {
-        self.resources.len()
-    }
-
     pub fn phase_count(&self) -> u32 {
         self.schedule.barriers.len() as u32
     }

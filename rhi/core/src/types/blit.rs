@@ -3,7 +3,7 @@
 use super::Filter;
 
 /// How a [blit](crate::Recorder::blit) scales and flips. A [`Filter`] alone converts to one that does not flip.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 pub struct BlitDesc {
     pub(crate) filter: Filter,
     pub(crate) flips_x: bool,

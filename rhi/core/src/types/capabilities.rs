@@ -62,6 +62,13 @@ pub struct Capabilities {
     pub never_blocks: bool,
 }
 
+impl Capabilities {
+    /// Says whether indirect draws reach the driver as they were recorded.
+    pub(crate) fn takes_indirect_draws(&self) -> bool {
+        self.offsets_indirect_indices && self.forgets_draw_counter
+    }
+}
+
 /// The copies and fills that a driver takes. The core lowers all others to those.
 #[derive(Clone, Copy, Debug)]
 pub struct CopyRules {

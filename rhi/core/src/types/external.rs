@@ -19,7 +19,7 @@ impl ExternalHandle {
     /// It is open, and nothing else closes it.
     #[doc(hidden)]
     pub unsafe fn from_driver(descriptor: i32) -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: the descriptor is open, and has no other owner.
         Self::OpaqueFd(unsafe { std::os::fd::FromRawFd::from_raw_fd(descriptor) })
     }
 
@@ -30,6 +30,9 @@ impl ExternalHandle {
         use std::os::fd::AsRawFd;
         use std::os::unix::fs::MetadataExt;
 
+        // Otherwise another import could take the number of a duplicate that the driver has closed, and look just like it.
+        static ONE_AT_A_TIME: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
+        let _turn = ONE_AT_A_TIME.lock();
         let Self::OpaqueFd(descriptor) = self;
         let duplicate = descriptor.try_clone().map_err(|cause| {
             rhi_shader::error!(Io, "the descriptor cannot be duplicated: {cause}")

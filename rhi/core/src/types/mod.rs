@@ -4,6 +4,7 @@
 mod adapter;
 mod blend;
 mod blit;
+mod bounds;
 mod buffer;
 mod capabilities;
 mod external;
@@ -29,6 +30,7 @@ mod window;
 pub use adapter::{AdapterInfo, AdapterKind, Backend, mesa_major};
 pub use blend::{Blend, BlendFactor, BlendOp, BlendState, ColorMask, Equation};
 pub use blit::BlitDesc;
+pub(crate) use bounds::Bounds;
 pub use buffer::{BufferDesc, BufferUsage, Placement};
 pub use capabilities::{Capabilities, CopyRules, OtherFormats, Supported};
 pub use format::{Channel, Compression, FormatInfo, TextureFormat};

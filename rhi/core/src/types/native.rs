@@ -214,7 +214,7 @@ pub enum NativeSemaphore {
         /// The value to wait for or to signal; ignored for a binary semaphore.
         value: u64,
     },
-    /// A semaphore object of OpenGL's, which a [`Semaphore`](crate::Semaphore) has imported.
+    /// A semaphore object of OpenGL's, which a [`Semaphore`](crate::native::Semaphore) has imported.
     #[non_exhaustive]
     Gl {
         /// Its name.

@@ -1,10 +1,11 @@
 //! The options with which a device is opened.
 
+use super::Bounds;
 use super::{AdapterInfo, Backend, Capabilities, pipeline_cache};
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 use rhi_shader::{Feature, Features, Result, error};
 use std::fmt;
-use std::ops::Range;
+use std::ops::{Range, RangeBounds};
 use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -51,7 +52,7 @@ impl Options {
         capture(path: impl Into<PathBuf>) => 0.capture = Some(path.into());
         /// Captures only these frames, with the contents that they start from, as `RHI_CAPTURE_FRAMES=100..110` does.
         /// Frames count from 0, in the order submitted.
-        capture_frames(frames: Range<u64>) => 0.captured_frames = Some(frames);
+        capture_frames(frames: impl RangeBounds<u64>) => 0.captured_frames = Some(Bounds::of(frames));
         /// Names the display that windows will be on: any of the windows, or their event loop.
         /// OpenGL needs this to make swapchains, since its context belongs to one display.
         display(display: impl HasDisplayHandle + Send + Sync + 'static)
@@ -133,7 +134,7 @@ pub struct Settings {
     pub(crate) max_threads: Option<usize>,
     saved_cache: Arc<[u8]>,
     capture: Option<PathBuf>,
-    captured_frames: Option<Range<u64>>,
+    captured_frames: Option<Bounds>,
 }
 
 impl Settings {
@@ -158,8 +159,8 @@ impl Settings {
 
     /// The frames to capture.
     pub(crate) fn captured_frames(&self) -> Result<Range<u64>> {
-        if let Some(frames) = &self.captured_frames {
-            return Ok(frames.clone());
+        if let Some(Bounds { start, end }) = self.captured_frames {
+            return Ok(start..end.unwrap_or(u64::MAX));
         }
         let Some(text) = self.variable("RHI_CAPTURE_FRAMES") else {
             return Ok(0..u64::MAX);

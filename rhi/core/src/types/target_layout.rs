@@ -30,12 +30,13 @@ impl TargetLayout {
         }
     }
 
-    /// Makes it the layout of a subpass of the host's `VkRenderPass`, for [`HostedFrame::draw`](crate::HostedFrame::draw).
+    /// Makes it the layout of a subpass of the host's `VkRenderPass`, for [`HostedFrame::draw`](crate::native::HostedFrame::draw).
     /// A pass that the host begins by dynamic rendering needs only the formats.
     ///
     /// # Safety
     /// The subpass has to have these formats, samples and views. The render pass has to belong to the device that is given
-    /// this layout, and live while pipelines are made for it.
+    /// this layout. It has to live while a pipeline for this layout compiles, and while draws with such a pipeline are
+    /// recorded, since a draw may compile a variant of its pipeline.
     #[must_use]
     pub unsafe fn vulkan_render_pass(mut self, render_pass: u64, subpass: u32) -> Self {
         self.native_pass = Some((render_pass, subpass));

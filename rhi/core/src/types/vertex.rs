@@ -229,6 +229,7 @@ pub enum IndexFormat {
 
 impl IndexFormat {
     /// Bytes in an index.
+    #[inline]
     pub fn size(self) -> u32 {
         match self {
             Self::Uint16 => 2,

@@ -63,7 +63,7 @@ impl ColorSpace {
 }
 
 /// What a device can show in a window.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct WindowSupport {
     formats: Vec<(ColorSpace, TextureFormat)>,
     has_no_vsync: bool,

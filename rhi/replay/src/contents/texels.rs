@@ -80,8 +80,13 @@ impl Texels {
     }
 
     fn are_close(self, left: &[u8], right: &[u8], tolerance: Tolerance) -> bool {
-        // The little more keeps a whole number of steps from failing by rounding.
-        let share = tolerance.pixels / 255.0 * (1.0 + 1e-9);
+        let share = if self.format.has_depth() {
+            // In perspective, most depths lie within a few 255ths of each other.
+            tolerance.floats
+        } else {
+            // The little more keeps a whole number of steps from failing by rounding.
+            tolerance.pixels / 255.0 * (1.0 + 1e-9)
+        };
         let is_close = |(left, right)| is_within(left, right, share);
         left == right
             || (!self.is_integer()

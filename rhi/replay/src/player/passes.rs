@@ -60,9 +60,11 @@ impl Player {
             Pass::Compute { label } => {
                 self.play_pass(&mut recorder.labeled_compute_pass(label), calls, tickets)
             }
-            Pass::RayTracing { label } => {
-                self.play_pass(&mut recorder.ray_tracing_pass(label), calls, tickets)
-            }
+            Pass::RayTracing { label } => self.play_pass(
+                &mut recorder.labeled_ray_tracing_pass(label),
+                calls,
+                tickets,
+            ),
             Pass::Render(target) => self.play_pass(
                 &mut recorder.render_pass(&self.target(target)?)?,
                 calls,

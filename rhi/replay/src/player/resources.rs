@@ -5,8 +5,8 @@ use rhi_core::capture::format::{self, Bounds, Key, Resource};
 use rhi_core::{
     Binding, BindingKey, Blas, BlasDesc, BlasGeometry, Buffer, BufferDesc, BufferSlice,
     BufferUsage, ColorAttachment, DepthStencilAttachment, Filter, RenderTarget, ResourceTable,
-    Result, Sampler, SamplerDesc, TableDesc, Texture, TextureDesc, TextureKind, TextureRegion,
-    TextureUsage, TextureView,
+    ResourceTableDesc, Result, Sampler, SamplerDesc, Texture, TextureDesc, TextureKind,
+    TextureRegion, TextureUsage, TextureView,
 };
 use std::ops::Bound;
 
@@ -86,10 +86,10 @@ impl Player {
         slots: u32,
     ) -> Result<ResourceTable> {
         let desc = match kind {
-            Some(kind) => TableDesc::textures(kind, slots),
-            None => TableDesc::buffers(slots),
+            Some(kind) => ResourceTableDesc::textures(kind, slots),
+            None => ResourceTableDesc::buffers(slots),
         };
-        self.rhi.new_table(desc.label(label))
+        self.rhi.new_resource_table(desc.label(label))
     }
 
     pub(super) fn make_blas(
@@ -220,13 +220,11 @@ impl Player {
 
         let mut target = RenderTarget::new().label(&stored.label);
         for color in &stored.colors {
-            let attachment = attachment!(ColorAttachment, color);
-            target = target.color(
-                color
-                    .clear
-                    .into_iter()
-                    .fold(attachment, ColorAttachment::clear),
-            );
+            let mut attachment = attachment!(ColorAttachment, color);
+            if let Some(value) = color.clear {
+                attachment = attachment.clear(value);
+            }
+            target = target.color(attachment);
         }
         if let Some(depth) = &stored.depth_stencil {
             let mut attachment = attachment!(DepthStencilAttachment, depth);

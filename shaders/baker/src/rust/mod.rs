@@ -17,10 +17,13 @@ const ITEM: &str = "#[allow(dead_code)]";
 /// | Item | What it is |
 /// | --- | --- |
 /// | `shader()` | Opens the package, whose bytes are `PACKAGE`. |
-/// | A structure for each block, and `PushConstants` | It is `Pod`, and has the shader's layout. |
-/// | `Set0`, `Set1`, … | Has a field for each resource that is used, and makes the binding set. |
-/// | `Constants` | Has the specialization constants, and gives them to a pipeline's description. |
-/// | `WORKGROUP_SIZE` | The size of a workgroup. |
+/// | A structure for each block and shader record, and `PushConstants` | It is `Pod`, and has the shader's layout. |
+/// | `Set0`, `Set1`, … | Has a field for each resource that the shader's code mentions. Its `create` makes the binding set. |
+/// | `Constants` | Has the specialization constants. Its `apply` gives them to a pipeline's description. |
+/// | `WORKGROUP_SIZE`, `TASK_WORKGROUP_SIZE`, `MESH_WORKGROUP_SIZE` | The size of that stage's workgroups. |
+/// | A module for each kernel, if the package has several | Has that kernel's items, and its name as `ENTRY_POINT`. |
+///
+/// These names are as stable as the rest of the API.
 ///
 /// ```no_run
 /// // In build.rs:

@@ -48,7 +48,7 @@ fn time_draws_from_table(bench: &Bench, count: u32) -> Result<(f64, f64)> {
     for number in 0..count {
         textures.push(rhi.new_texture_with(desc.clone(), &[number])?);
     }
-    let table = rhi.new_table(TableDesc::textures(TextureKind::D2, count))?;
+    let table = rhi.new_resource_table(ResourceTableDesc::textures(TextureKind::D2, count))?;
     bench.frame(|frame| frame.update_table(&table, [Binding::textures(0, &textures)]));
     let set = rhi.new_shader_resource_bindings([Binding::table(0, &table)])?;
     let shader = Baker::new()

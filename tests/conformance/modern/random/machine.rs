@@ -96,8 +96,9 @@ impl<'a> World<'a> {
             machine,
             buffers: Vec::new(),
             textures: Vec::new(),
-            word_table: gpu.new_table(TableDesc::buffers(SLOTS as u32))?,
-            texel_table: gpu.new_table(TableDesc::textures(TextureKind::D2, SLOTS as u32))?,
+            word_table: gpu.new_resource_table(ResourceTableDesc::buffers(SLOTS as u32))?,
+            texel_table: gpu
+                .new_resource_table(ResourceTableDesc::textures(TextureKind::D2, SLOTS as u32))?,
             nearest: gpu.nearest()?,
             vertices: Vec::new(),
             blases: Vec::new(),
@@ -276,7 +277,7 @@ impl<'a> World<'a> {
                 prepared!(recorder.compute_pass(), pipeline).dispatch(self.elements() / 64, 1, 1)
             }
             Pipeline::Rays(pipeline) => {
-                prepared!(recorder.ray_tracing_pass(""), pipeline).trace_rays(self.elements(), 1, 1)
+                prepared!(recorder.ray_tracing_pass(), pipeline).trace_rays(self.elements(), 1, 1)
             }
             Pipeline::Graphics(pipeline) => {
                 let mut pass =

@@ -117,8 +117,14 @@ impl Encoder<'_> {
     /// Copies whole layers, through a plain texture in case both are of one texture.
     pub(super) fn copy_depth(&mut self, from: TextureBox, to: TextureBox) {
         let size = crate::transfer::extent(from.layer(0));
-        let plain = self.plain_texture(convert::format(from.format), size, 1);
-        _ = self.driver.complete_texture(&plain);
+        let texels = u64::from(size.width) * u64::from(size.height);
+        let make = || Ok(self.plain_texture(convert::format(from.format), size, 1));
+        let Ok(plain) = self.driver.complete_texture(texels, make) else {
+            if let Some(webgl) = &self.driver.browser.webgl {
+                webgl.keep_error(super::Gl::OUT_OF_MEMORY);
+            }
+            return;
+        };
         for layer in 0..from.size[2] {
             self.draw_depth(
                 &self.objects[from.texture],

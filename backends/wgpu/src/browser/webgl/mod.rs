@@ -19,6 +19,7 @@ use rhi_core::{
     AdapterInfo, AdapterKind, Feature, FormatUses, Result, TextureFormat, bail, ensure, error,
 };
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use wasm_bindgen::JsCast;
 use web_sys::WebGl2RenderingContext as Gl;
 
@@ -46,6 +47,8 @@ pub(super) struct WebGl {
     gl: Gl,
     depth_reader: depth::DepthReader,
     has_first_provoking_vertex: bool,
+    /// An error that has been taken from the context, and that no frame has reported yet.
+    kept_error: Arc<AtomicU32>,
 }
 
 impl WebGl {
@@ -65,6 +68,7 @@ impl WebGl {
             surface,
             gl,
             depth_reader: Default::default(),
+            kept_error: Arc::default(),
             has_first_provoking_vertex,
         })
     }
@@ -118,9 +122,17 @@ impl WebGl {
         supported
     }
 
+    /// Has the next frame that ends fail with an error, unless one is kept already.
+    fn keep_error(&self, code: u32) {
+        _ = self
+            .kept_error
+            .compare_exchange(Gl::NO_ERROR, code, Relaxed, Relaxed);
+    }
+
     /// Gives a future of the end of all work so far, which fails if WebGL has refused any call.
     pub fn end_of_work(&self) -> impl Future<Output = Result<()>> + use<> {
         let gl = self.gl.clone();
+        let kept_error = self.kept_error.clone();
         let fence = gl.fence_sync(Gl::SYNC_GPU_COMMANDS_COMPLETE, 0);
         gl.flush();
         async move {
@@ -131,7 +143,11 @@ impl WebGl {
             }
             gl.delete_sync(fence.as_ref());
             check_context(&gl)?;
-            match gl.get_error() {
+            let code = match kept_error.swap(Gl::NO_ERROR, Relaxed) {
+                Gl::NO_ERROR => gl.get_error(),
+                kept => kept,
+            };
+            match code {
                 Gl::NO_ERROR => Ok(()),
                 Gl::OUT_OF_MEMORY => bail!(OutOfMemory, "the device is out of memory"),
                 code => {

@@ -13,19 +13,24 @@ impl WebGl {
     pub(in crate::browser) fn complete_texture(
         &self,
         device: &wgpu::Device,
-        texture: &wgpu::Texture,
-    ) -> Result<()> {
-        let area = u64::from(texture.width()) * u64::from(texture.height());
-        let texels = area * u64::from(texture.depth_or_array_layers());
+        texels: u64,
+        make: impl FnOnce() -> Result<wgpu::Texture>,
+    ) -> Result<wgpu::Texture> {
+        let is_large = texels > LARGE;
+        if is_large {
+            // This error is an earlier call's.
+            self.keep_error(self.gl.get_error());
+        }
+        let texture = make()?;
         ensure!(
-            texels <= LARGE || self.gl.get_error() == Gl::NO_ERROR,
+            !is_large || self.gl.get_error() == Gl::NO_ERROR,
             OutOfMemory,
             "WebGL has no room for a texture of {texels} texels"
         );
         if texture.format().has_depth_aspect() {
-            turn_off_filtering(device, texture);
+            turn_off_filtering(device, &texture);
         }
-        Ok(())
+        Ok(texture)
     }
 }
 

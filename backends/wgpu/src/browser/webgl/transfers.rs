@@ -8,19 +8,9 @@ use std::ops::Range;
 use wgpu::{TextureDimension, TextureUsages};
 
 impl Encoder<'_> {
-    /// Notes what a transfer writes, and encodes it if it needs another way than on other APIs. Says whether it did.
-    pub(crate) fn transfer_in_browser(&mut self, transfer: Transfer) -> bool {
-        let written = match transfer {
-            Transfer::Copy { to, size, .. } | Transfer::Fill { to, size, .. } => Some((to, size)),
-            Transfer::Read { from, to, stride } => Some((to, from.bytes(stride))),
-            _ => None,
-        };
-        let browser = &self.driver.browser;
-        if let Some((to, size)) = written {
-            browser.note_write(&self.objects[to.buffer], to.offset..to.offset + size);
-        }
+    /// Encodes a transfer if it needs another way than on other APIs, and says whether it did.
+    pub(in crate::browser) fn transfer_on_webgl(&mut self, transfer: Transfer) -> bool {
         match transfer {
-            _ if !browser.is_webgl() => return false,
             Transfer::MoveBytes { buffer, size, .. } => {
                 self.move_bytes_on_cpu(&self.objects[buffer], size)
             }

@@ -1,9 +1,9 @@
 //! Scatters uploads to buffers. Small buffers share native ones, so uploads to many of them are scattered too.
 
 use super::{PIECE_BYTES, Piece, Table};
-use crate::backend::{BufferId, Command, Span};
+use crate::backend::{BINDING_ALIGNMENT, BufferId, Command, Span};
 use crate::plan::actions::Lowering;
-use crate::plan::scratch::BINDING_ALIGNMENT;
+
 use crate::record::{Op, Route, Upload, Work};
 use rhi_shader::Result;
 use rustc_hash::FxHashMap;

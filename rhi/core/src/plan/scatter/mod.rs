@@ -8,7 +8,7 @@ mod buffers;
 mod rectangles;
 
 use super::actions::{ALL_WORK, Lowering};
-use crate::backend::{Access, Bound, BufferId, Command, Run, Span};
+use crate::backend::{Access, Bound, BufferId, Command, Run, Span, WORD};
 use crate::device::Device;
 use crate::pipeline::Kernel;
 use bytemuck::{Pod, Zeroable};
@@ -20,7 +20,6 @@ const PACKAGE: &[u8] = include_bytes!("scatter.rhi");
 const PIECES_PER_WORKGROUP: u32 = 4;
 /// Larger uploads are divided into pieces of about this size, so that no thread has much to do.
 const PIECE_BYTES: u32 = 256;
-const WORD: u64 = 4;
 
 /// A device's kernel, which is compiled when it is first needed.
 #[derive(Default)]

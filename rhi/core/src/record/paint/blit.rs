@@ -8,7 +8,12 @@ use crate::types::{BlitDesc, Filter, FormatUses};
 use rhi_shader::{Result, SampleType, ensure};
 
 impl Recording {
-    pub fn blit(&mut self, from: &TextureRegion, to: &TextureRegion, desc: BlitDesc) -> Result<()> {
+    pub fn blit(
+        &mut self,
+        from: &TextureRegion,
+        to: &TextureRegion,
+        desc: &BlitDesc,
+    ) -> Result<()> {
         self.end_pass();
         let from = self.check_region(from)?.area;
         let to = self.check_region(to)?.area;
