@@ -2,7 +2,7 @@
 //!
 //! Compilers such as Slang write a later version by default, yet most shaders use nothing that it added.
 
-use rhi_core::shader::spirv::{Index, Module, id_operand};
+use rhi_core::shader::spirv::{Index, Module, Walk, id_operand};
 use rhi_core::{Result, bail};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Capability, Decoration, ImageOperands, LoopControl, Op, StorageClass};
@@ -20,7 +20,7 @@ pub(crate) fn lower(module: &mut Module, newest: u8) -> Result<()> {
     }
     let index = Index::new(module);
     let mut extensions = BTreeSet::new();
-    for instruction in module.0.all_inst_iter() {
+    for instruction in module.0.walk() {
         match need_of(instruction, module, &index) {
             Need::Nothing => {}
             Need::Extension(name) => _ = extensions.insert(name),

@@ -3,7 +3,7 @@
 use rhi_core::Stage;
 use rhi_core::backend::PipelineSpec;
 use rhi_core::shader::ScalarType;
-use rhi_core::shader::spirv::{GLSL_LIBRARY, Index, Module, id_operand};
+use rhi_core::shader::spirv::{GLSL_LIBRARY, Index, Module, Walk, id_operand};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, ExecutionMode, GlslStd450Op, Op, StorageClass};
 use std::collections::HashSet;
@@ -154,7 +154,7 @@ fn drop_unattached_outputs(module: &mut Module, spec: &PipelineSpec<'_>) {
 /// Slang copies a buffer's structure to one of another name, which Mesa 22 takes for a mismatch of types.
 fn drop_names_for_logical_copies(module: &mut Module) {
     let is_logical_copy = |instruction: &Instruction| instruction.class.opcode == Op::CopyLogical;
-    if module.0.all_inst_iter().any(is_logical_copy) {
+    if module.0.walk().any(is_logical_copy) {
         module.0.debug_names.clear();
     }
 }

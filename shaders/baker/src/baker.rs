@@ -6,7 +6,7 @@ use crate::limits::spirv::Budget;
 #[cfg(feature = "wgsl")]
 use crate::wgsl::compile as compile_wgsl;
 use crate::{Language, Source, cross, qsb, warnings};
-use rhi_shader::spirv::{ClipSpace, Index, Lines, Module};
+use rhi_shader::spirv::{ClipSpace, Index, Lines, Module, Walk};
 use rhi_shader::{Entry, Result, Scalar, Shader, Stage, Wgsl, bail, ensure, error};
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -259,7 +259,7 @@ fn split_entry_points(all_compiled: Vec<Compiled<'_>>) -> Result<Vec<EntryPoint<
     for compiled in all_compiled {
         let source = compiled.source;
         let name_source = |error| source.name_in(error);
-        let size = compiled.module.0.all_inst_iter().count();
+        let size = compiled.module.0.walk().count();
         let count = compiled.module.0.entry_points.len();
         budget.charge_copies(size, count).map_err(name_source)?;
         let modules = compiled.module.split_entry_points().map_err(name_source)?;

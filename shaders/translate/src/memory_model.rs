@@ -5,7 +5,7 @@
 
 use crate::Refusal;
 use rhi_shader::ScalarType;
-use rhi_shader::spirv::{Index, Module, Writer, id_operand};
+use rhi_shader::spirv::{Index, Module, Walk, Writer, id_operand};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{
     Decoration, ImageOperands, MemoryAccess, MemorySemantics, Op, Scope, StorageClass,
@@ -84,7 +84,7 @@ pub(crate) fn simplify(module: &mut Module) -> Result<(), Refusal> {
             || instruction.operands.iter().any(is_memory_access)
             || texel_decoration(instruction).is_some()
     };
-    if !module.0.all_inst_iter().any(has_promises) {
+    if !module.0.walk().any(has_promises) {
         return Ok(());
     }
     let original = module.clone();

@@ -2,7 +2,7 @@
 
 use crate::{Refusal, dot_products, memory_model};
 use rhi_shader::ScalarType;
-use rhi_shader::spirv::{ImageOptions, Index, Module, id_operand};
+use rhi_shader::spirv::{ImageOptions, Index, Module, Walk, id_operand};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, ImageOperands, Op};
 
@@ -64,7 +64,7 @@ fn remove_hints(module: &mut Module) {
     module.remove_decoration(Decoration::Uniform);
     module.remove_decoration(Decoration::UniformId);
 
-    for instruction in module.0.all_inst_iter_mut() {
+    for instruction in module.0.walk_mut() {
         let options = memory_model::texture_options(instruction);
         // `ImageOptions` would lose these two, which have to reach the table to be refused.
         let has_unknown = options.intersects(ImageOperands::MIN_LOD | ImageOperands::OFFSETS);

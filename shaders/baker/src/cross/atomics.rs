@@ -5,7 +5,7 @@
 //! with no `barrier()` between gets a branch, on a result that it hardly ever has.
 
 use rhi_shader::ScalarType;
-use rhi_shader::spirv::{Index, Module, Writer, id_operand, ids};
+use rhi_shader::spirv::{Index, Module, Walk, Writer, id_operand, ids};
 use rspirv::dr::{Block, Function, Instruction, Operand};
 use rspirv::spirv::{MemorySemantics, Op, Scope};
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -15,7 +15,7 @@ const UNLIKELY_RESULT: u32 = 0x9E37_79B9;
 type Variables = BTreeSet<u32>;
 
 pub(super) fn order_later_loads(module: &mut Module) {
-    if !module.0.all_inst_iter().any(is_atomic_write) {
+    if !module.0.walk().any(is_atomic_write) {
         return;
     }
     let original = module.clone();

@@ -3,7 +3,7 @@
 //! For OpenGL, SPIRV-Cross writes only those few that it can also imitate with older extensions. So it is shown a call
 //! of a stand-in function for each operation, and the text then has the built-in function put in its place.
 
-use rhi_shader::spirv::{Index, Module, Writer, id_operand, ids};
+use rhi_shader::spirv::{Index, Module, Walk, Writer, id_operand, ids};
 use rhi_translate::subgroups::{self, Consumer};
 use rspirv::dr::{Block, Function, Instruction, Operand};
 use rspirv::spirv::{FunctionControl, GroupOperation, Op, Scope};
@@ -115,7 +115,7 @@ impl StandIn {
 /// Replaces each subgroup operation with a call, and returns the functions that are called.
 pub(super) fn call_stand_ins(module: &mut Module) -> Vec<StandIn> {
     let mut stand_ins = Vec::new();
-    if !module.0.all_inst_iter().any(subgroups::is_operation) {
+    if !module.0.walk().any(subgroups::is_operation) {
         return stand_ins;
     }
     subgroups::rewrite(module, Consumer::OpenGl);

@@ -5,7 +5,7 @@
 
 use super::edits::Edit;
 use super::tokens::{Token, inside_brackets, positions_of, split};
-use rhi_shader::spirv::{ImageOptions, Index, Module};
+use rhi_shader::spirv::{ImageOptions, Index, Module, Walk};
 use rspirv::dr::Instruction;
 use rspirv::spirv::Op;
 
@@ -41,7 +41,7 @@ pub(super) fn mark(text: &str, code: &[Token<'_>]) -> Vec<Edit> {
 /// Makes a bias of each level that [`mark`] has marked.
 pub(super) fn restore(module: &mut Module) {
     let is_comparison = |own: &Instruction| own.class.opcode == Op::ImageSampleDrefExplicitLod;
-    if !module.0.all_inst_iter().any(is_comparison) {
+    if !module.0.walk().any(is_comparison) {
         return;
     }
     let original = module.clone();

@@ -1,7 +1,7 @@
 //! The limits on SPIR-V, whichever language it came from.
 
 use super::{TypeSize, check_locations, check_nesting};
-use rhi_shader::spirv::{Index, Lines, Module, id_operand, ids, literal_operand};
+use rhi_shader::spirv::{Index, Lines, Module, Walk, id_operand, ids, literal_operand};
 use rhi_shader::{Result, bail, ensure};
 use rspirv::dr::{Function, Instruction};
 use rspirv::spirv::{Decoration, Op, StorageClass};
@@ -59,7 +59,7 @@ impl Budget {
         let mut calls = Calls::default();
         for function in &module.0.functions {
             let mut weight = 0;
-            for instruction in function.all_inst_iter() {
+            for instruction in function.walk() {
                 weight += sizes.weigh(instruction, lines)?;
             }
             instructions += weight + weigh_control_flow(function)?;
@@ -192,7 +192,7 @@ impl<'a> Sizes<'a> {
 
 /// The number of instructions that a function counts as for its shape, beyond its own.
 fn weigh_control_flow(function: &Function) -> Result<u64> {
-    let code = function.all_inst_iter();
+    let code = function.walk();
     let variables = code.filter(|it| it.class.opcode == Op::Variable).count();
     let blocks = function.blocks.len() as u64;
     let for_indents = count_indents(function)? / INDENTS_IN_AN_INSTRUCTION;
@@ -261,7 +261,7 @@ struct Calls {
 impl Calls {
     fn add(&mut self, function: &Function, own_size: u64) {
         let calls = function
-            .all_inst_iter()
+            .walk()
             .filter(|instruction| instruction.class.opcode == Op::FunctionCall);
         let callees = calls.map(|call| id_operand(call, 0)).collect();
         if let Some(id) = function.def_id() {

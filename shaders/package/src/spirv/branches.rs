@@ -3,7 +3,7 @@
 //! [`Writer::write_if`] leaves labels among a block's instructions. [`Module::split_blocks_at_labels`] then makes
 //! blocks of them, and has to be called before anything else reads the module.
 
-use super::{Module, Writer};
+use super::{Module, Walk, Writer};
 use rspirv::dr::{Block, Instruction, Operand};
 use rspirv::spirv::{Op, SelectionControl};
 use std::collections::HashMap;
@@ -76,7 +76,7 @@ impl Module {
             }
 
             let phis = function
-                .all_inst_iter_mut()
+                .walk_mut()
                 .filter(|instruction| instruction.class.opcode == Op::Phi);
             for operand in phis.flat_map(|phi| &mut phi.operands) {
                 if let Some(&Some(last)) = last_parts.get(&operand.id_ref_any()) {

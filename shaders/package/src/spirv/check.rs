@@ -2,7 +2,7 @@
 //! kind and on indices past the end, so those are what it looks for. It is not the whole of the specification.
 
 use super::index::as_literal;
-use super::{Index, Module, id_operand, ids, literal_operand};
+use super::{Index, Module, Walk, id_operand, ids, literal_operand};
 use crate::{Result, bail};
 use rspirv::dr::{Function, Instruction, Operand};
 use rspirv::spirv::{Decoration, Op};
@@ -58,7 +58,7 @@ fn check_function(index: &Index<'_>, function: &Function) -> Result<()> {
     }
 
     let result_id = |instruction: &Instruction| instruction.result_id;
-    let local_ids: HashSet<u32> = function.all_inst_iter().filter_map(result_id).collect();
+    let local_ids: HashSet<u32> = function.walk().filter_map(result_id).collect();
     let mut defined: HashSet<u32> = function.parameters.iter().filter_map(result_id).collect();
     for instruction in function.blocks.iter().flat_map(|block| &block.instructions) {
         let is_in_scope = |id: u32| {

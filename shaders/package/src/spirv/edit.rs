@@ -1,6 +1,6 @@
 //! Adds, changes and removes a module's declarations.
 
-use super::{Module, id_operand, ids};
+use super::{Module, Walk, id_operand, ids};
 use crate::ScalarType;
 use rspirv::dr::{Function, Instruction, Operand};
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
@@ -175,7 +175,7 @@ impl Module {
     pub fn remove_unused_types(&mut self) {
         let mut used = HashSet::new();
         for function in &self.0.functions {
-            used.extend(function.all_inst_iter().flat_map(mentioned_ids));
+            used.extend(function.walk().flat_map(mentioned_ids));
         }
 
         for global in &self.0.types_global_values {
@@ -206,7 +206,7 @@ impl Module {
         let is_listed =
             |function: &mut Function| function.def_id().is_some_and(|id| ids.contains(&id));
         for function in module.functions.extract_if(.., is_listed) {
-            for instruction in function.all_inst_iter() {
+            for instruction in function.walk() {
                 removed.extend(instruction.result_id);
             }
         }

@@ -1,6 +1,6 @@
 //! Looks into the instructions that use textures.
 
-use super::{Index, Module, id_operand, ids, literal_operand};
+use super::{Index, Module, Walk, id_operand, ids, literal_operand};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Dim, ImageOperands, Op};
 use std::collections::{HashMap, HashSet};
@@ -224,7 +224,7 @@ impl Module {
             gather.class.opcode == Op::ImageDrefGather
                 && ImageOptions::of(gather).four_offsets.is_some()
         };
-        if !self.0.all_inst_iter().any(has_four_offsets) {
+        if !self.0.walk().any(has_four_offsets) {
             return;
         }
         let original = self.clone();
@@ -270,7 +270,7 @@ impl Module {
 
     /// Whether the code asks for the size of a level that is no constant.
     pub fn has_size_of_variable_level(&self) -> bool {
-        let mut code = self.0.functions.iter().flat_map(|own| own.all_inst_iter());
+        let mut code = self.0.functions.iter().flat_map(|own| own.walk());
         if !code.any(|own| own.class.opcode == Op::ImageQuerySizeLod) {
             return false;
         }

@@ -3,8 +3,8 @@
 //! SPIR-V never defines the id 0. A lookup that finds no id returns 0, and a lookup of 0 finds nothing. So lookups
 //! can be chained, as in `index.opcode(index.pointee(id))`, and even on a damaged module they never panic.
 
-use super::Module;
 use super::constants::Value;
+use super::{Module, Walk};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Decoration, Op, StorageClass};
 use std::collections::{HashMap, HashSet};
@@ -59,7 +59,7 @@ impl<'m> Index<'m> {
     pub fn new(Module(module, _): &'m Module) -> Self {
         let bound = module.header.as_ref().map_or(0, |header| header.bound);
         let mut definitions = vec![None; bound as usize];
-        for instruction in module.all_inst_iter() {
+        for instruction in module.walk() {
             if let Some(id) = instruction.result_id {
                 definitions[id as usize] = Some(instruction);
             }
@@ -221,6 +221,6 @@ impl<'m> Index<'m> {
     /// The instructions of all functions.
     pub fn code(&self) -> impl Iterator<Item = &'m Instruction> + use<'m> {
         let functions = self.module.functions.iter();
-        functions.flat_map(|function| function.all_inst_iter())
+        functions.flat_map(|function| function.walk())
     }
 }

@@ -4,7 +4,7 @@
 //! does. Such a kill becomes a flag and a return from every function, and a new entry point kills by that flag.
 
 use super::writer::without_operands;
-use super::{Index, Module, Writer, id_operand, ids};
+use super::{Index, Module, Walk, Writer, id_operand, ids};
 use crate::ScalarType;
 use rspirv::dr::{Block, Function, Instruction, Operand};
 use rspirv::spirv::{Op, StorageClass};
@@ -67,7 +67,7 @@ impl Module {
         loop {
             let count = killers.len();
             for function in &self.0.functions {
-                let mut code = function.all_inst_iter();
+                let mut code = function.walk();
                 if code.any(|instruction| may_kill(instruction, &killers)) {
                     killers.extend(function.def_id());
                 }

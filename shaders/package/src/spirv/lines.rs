@@ -1,6 +1,6 @@
 //! Where in the source each instruction came from.
 
-use super::{Module, id_operand, literal_operand};
+use super::{Module, Walk, id_operand, literal_operand};
 use rspirv::dr::Operand;
 use rspirv::spirv::Op;
 use std::collections::HashMap;
@@ -24,7 +24,7 @@ impl Lines {
     pub fn of(module: &Module, file_name: impl Fn(&str) -> String) -> Self {
         let mut lines = Self::default();
         let mut current = None;
-        for instruction in module.0.all_inst_iter() {
+        for instruction in module.0.walk() {
             match (instruction.class.opcode, instruction.result_id) {
                 (Op::Line, _) => {
                     current = Some(Line {

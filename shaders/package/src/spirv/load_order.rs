@@ -4,7 +4,7 @@
 //! it. The first release showed it `Restrict`, so the GLSL in its packages may load too late once bindings overlap.
 
 use super::aliasing::points_to_resource;
-use super::{Index, Module, id_operand, ids};
+use super::{Index, Module, Walk, id_operand, ids};
 use rspirv::dr::{Function, Instruction};
 use rspirv::spirv::Op;
 use std::collections::HashSet;
@@ -46,7 +46,7 @@ struct Search<'m> {
 impl Search<'_> {
     fn follow_pointers(&mut self, functions: &[Function]) {
         for function in functions {
-            for instruction in function.all_inst_iter() {
+            for instruction in function.walk() {
                 let Some(result) = instruction.result_id else {
                     continue;
                 };
@@ -67,7 +67,7 @@ impl Search<'_> {
         loop {
             let known = self.storing_functions.len();
             for function in functions {
-                if function.all_inst_iter().any(|step| self.stores(step)) {
+                if function.walk().any(|step| self.stores(step)) {
                     self.storing_functions.extend(function.def_id());
                 }
             }
@@ -101,7 +101,7 @@ impl Search<'_> {
         // The values that depend on a load, since the latest store and before it.
         let mut fresh = HashSet::new();
         let mut stale = HashSet::new();
-        for instruction in function.all_inst_iter() {
+        for instruction in function.walk() {
             if ids(instruction).any(|id| stale.contains(&id)) {
                 return true;
             }

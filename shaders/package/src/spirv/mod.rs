@@ -48,6 +48,7 @@ mod usage;
 mod varying_access;
 mod varyings;
 mod vertices;
+mod walk;
 mod writer;
 
 pub use discard::looks_at_neighbours;
@@ -63,6 +64,7 @@ pub use resources::{INITIALIZER_PREFIX, Variables};
 pub use tables::{BUFFER_HEAP, TEXTURE_HEAP};
 pub use varyings::{Leaf, Slot};
 pub use vertices::ClipSpace;
+pub use walk::Walk;
 pub use writer::Writer;
 
 use rspirv::binary::Assemble;

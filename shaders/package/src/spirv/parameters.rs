@@ -4,7 +4,7 @@
 //! function is copied for every choice of variables that it is called with, and the copy uses those directly. Of an
 //! element of an array, only the index is still passed.
 
-use super::{Index, Module, id_operand, literal_operand};
+use super::{Index, Module, Walk, id_operand, literal_operand};
 use rspirv::dr::{Function, Instruction, Operand};
 use rspirv::spirv::{Op, StorageClass};
 use std::collections::{HashMap, HashSet};
@@ -131,10 +131,10 @@ impl Copier<'_> {
     fn redirect_calls(&mut self, function: &mut Function) -> Option<()> {
         let caller = function.clone();
         let mut locals = HashMap::new();
-        for instruction in caller.all_inst_iter() {
+        for instruction in caller.walk() {
             locals.extend(instruction.result_id.map(|id| (id, instruction)));
         }
-        for instruction in function.all_inst_iter_mut() {
+        for instruction in function.walk_mut() {
             let callee = id_operand(instruction, 0);
             if instruction.class.opcode == Op::FunctionCall && self.templates.contains_key(&callee)
             {
@@ -223,7 +223,7 @@ impl Copier<'_> {
     fn copy(&mut self, call: &Call) -> Option<Function> {
         let mut function = self.templates[&call.function].clone();
         if !self.copied_templates.insert(call.function) {
-            self.copied_instructions += function.all_inst_iter().count();
+            self.copied_instructions += function.walk().count();
             if self.copied_instructions > MAX_COPIED_INSTRUCTIONS {
                 return None;
             }
@@ -302,7 +302,7 @@ impl Copier<'_> {
         for variable in self.index.variables_in(StorageClass::UniformConstant) {
             pointees.insert(variable, self.index.pointee(variable));
         }
-        for instruction in function.all_inst_iter_mut() {
+        for instruction in function.walk_mut() {
             let Some(&pointee) = pointees.get(&id_operand(instruction, 0)) else {
                 continue;
             };
@@ -335,12 +335,12 @@ impl Copier<'_> {
 }
 
 fn defined_ids(function: &Function) -> impl Iterator<Item = u32> {
-    let instructions = function.all_inst_iter();
+    let instructions = function.walk();
     instructions.filter_map(|instruction| instruction.result_id)
 }
 
 fn replace_ids(function: &mut Function, replacements: &HashMap<u32, u32>) {
-    for instruction in function.all_inst_iter_mut() {
+    for instruction in function.walk_mut() {
         let operands = instruction.operands.iter_mut();
         let used = operands.filter_map(Operand::id_ref_any_mut);
         for id in used.chain(&mut instruction.result_id) {

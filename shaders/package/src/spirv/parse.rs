@@ -1,7 +1,7 @@
 //! Turns words into a module that is sound enough to walk. `check` looks further into those that come from outside.
 
 use super::capabilities::feature_for_capability;
-use super::{Module, id_operand, ids};
+use super::{Module, Walk, id_operand, ids};
 use crate::{Error, Result, bail, ensure, error};
 use rspirv::binary::{Consumer, ParseAction, ParseState};
 use rspirv::dr::{Function, Instruction, Loader, ModuleHeader, Operand};
@@ -61,7 +61,7 @@ impl Module {
 
     fn check_ids_are_defined_once(&self, id_bound: u32) -> Result<()> {
         let mut defined = HashSet::new();
-        for instruction in self.0.all_inst_iter() {
+        for instruction in self.0.walk() {
             let Some(id) = instruction.result_id else {
                 continue;
             };
@@ -72,7 +72,7 @@ impl Module {
                 "the SPIR-V is damaged: bad result id {id}"
             );
         }
-        for id in self.0.all_inst_iter().flat_map(used_ids) {
+        for id in self.0.walk().flat_map(used_ids) {
             ensure!(
                 defined.contains(&id),
                 Shader,

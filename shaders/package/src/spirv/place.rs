@@ -1,7 +1,7 @@
 //! Gives resources the bindings and formats that a pipeline wants.
 
 use super::types::image_format;
-use super::{HandleKinds, Index, Module, id_operand, ids};
+use super::{HandleKinds, Index, Module, Walk, id_operand, ids};
 use crate::{Result, ensure};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
@@ -163,7 +163,7 @@ impl Module {
     ) -> Result<()> {
         let mut derived = HashSet::from([variable]);
         for function in &mut self.0.functions {
-            for instruction in function.all_inst_iter_mut() {
+            for instruction in function.walk_mut() {
                 if !ids(instruction).any(|id| derived.contains(&id)) {
                     continue;
                 }

@@ -3,7 +3,7 @@
 //! rust-gpu declares the same capabilities for a whole crate, and Slang and DXC declare some just in case. Each would
 //! demand a feature of the device, or have the shader refused.
 
-use super::{Index, Module, id_operand, ids, literal_operand};
+use super::{Index, Module, Walk, id_operand, ids, literal_operand};
 use crate::ScalarType;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{
@@ -96,7 +96,7 @@ impl<'a> Uses<'a> {
         };
         let mut capabilities = HashSet::new();
         let mut extensions = HashSet::new();
-        for instruction in index.module.all_inst_iter() {
+        for instruction in index.module.walk() {
             if instruction.class.opcode == Op::Capability {
                 continue;
             }

@@ -1,6 +1,6 @@
 //! Makes a module of each entry point.
 
-use super::{Index, Module, id_operand, ids};
+use super::{Index, Module, Walk, id_operand, ids};
 use crate::{Result, ensure};
 use rspirv::dr::Instruction;
 use rspirv::spirv::{Op, StorageClass};
@@ -100,7 +100,7 @@ impl CallGraph {
                 continue;
             };
             let calls = function
-                .all_inst_iter()
+                .walk()
                 .filter(|instruction| instruction.class.opcode == Op::FunctionCall);
             callees.insert(caller, calls.map(|call| id_operand(call, 0)).collect());
         }

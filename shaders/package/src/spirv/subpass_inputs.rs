@@ -1,6 +1,6 @@
 //! Turns each `subpassInput` into a 2D texture that is fetched at the fragment's own pixel, which every API can do.
 
-use super::{Index, Module, Writer, id_operand};
+use super::{Index, Module, Walk, Writer, id_operand};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Dim, ImageOperands, Op, StorageClass};
 use std::collections::{HashMap, HashSet};
@@ -16,7 +16,7 @@ impl Module {
             return;
         }
         let mut inputs = HashSet::new();
-        for instruction in self.0.all_inst_iter() {
+        for instruction in self.0.walk() {
             if instruction
                 .result_type
                 .is_some_and(|ty| types.contains(&ty))
@@ -91,7 +91,7 @@ impl Module {
             }
         }
         self.remove(&replacements.keys().copied().collect());
-        for instruction in self.0.all_inst_iter_mut() {
+        for instruction in self.0.walk_mut() {
             let operands = instruction
                 .operands
                 .iter_mut()

@@ -3,7 +3,7 @@
 //! Every pointer or handle is traced to the variables that it may come from, through access chains, loads,
 //! selections and function parameters. Anything that cannot be followed counts as a read and a write.
 
-use super::{Index, id_operand, ids};
+use super::{Index, Walk, id_operand, ids};
 use rspirv::dr::{Function, Instruction};
 use rspirv::spirv::{Op, StorageClass};
 use std::collections::{BTreeSet, HashMap};
@@ -44,7 +44,7 @@ impl super::Module {
     /// Says whether it has `traceRayEXT`.
     pub fn traces_rays(&self) -> bool {
         self.0
-            .all_inst_iter()
+            .walk()
             .any(|instruction| instruction.class.opcode == Op::TraceRayKHR)
     }
 }
@@ -180,7 +180,7 @@ impl Index<'_> {
         let mut flows = HashMap::<u32, Vec<u32>>::new();
         let mut add_flow = |from: u32, to: Option<u32>| flows.entry(from).or_default().extend(to);
         for function in &self.module.functions {
-            for instruction in function.all_inst_iter() {
+            for instruction in function.walk() {
                 if self.yields_reference(instruction) {
                     for operand in ids(instruction) {
                         add_flow(operand, instruction.result_id);

@@ -1,6 +1,6 @@
 //! Reads and changes how the stages before rasterization hand on their vertices.
 
-use super::{Index, Module, Writer, id_operand};
+use super::{Index, Module, Walk, Writer, id_operand};
 use crate::Stage;
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionMode, Op, StorageClass};
@@ -209,7 +209,7 @@ impl Module {
     pub fn before_each_vertex(&mut self, mut write: impl FnMut(&mut Writer<'_>, u32)) {
         let emits_vertices = self
             .0
-            .all_inst_iter()
+            .walk()
             .any(|instruction| instruction.class.opcode == Op::EmitVertex);
         let float = self.declare(Op::TypeFloat, None, vec![Operand::LiteralBit32(32)]);
         self.rewrite_code(|writer, instruction| {

@@ -40,6 +40,11 @@ impl Module {
     /// Replaces each instruction of each block with what `rewrite` writes for it. To keep an instruction, `rewrite`
     /// pushes it onto [`Writer::code`].
     pub fn rewrite_code(&mut self, mut rewrite: impl FnMut(&mut Writer<'_>, Instruction)) {
+        self.rewrite_code_with(&mut rewrite);
+    }
+
+    /// This is not generic, so that it is compiled once for all the rewrites.
+    fn rewrite_code_with(&mut self, rewrite: &mut dyn FnMut(&mut Writer<'_>, Instruction)) {
         let entry_point = self.0.entry_points.first();
         let entry_function = entry_point.map(|entry_point| id_operand(entry_point, 1));
         let mut functions = std::mem::take(&mut self.0.functions);

@@ -6,13 +6,13 @@
 
 use crate::math::{Math, UINT, Value, replace_each};
 use rhi_shader::ScalarType::{Float, Int, Uint};
-use rhi_shader::spirv::Module;
+use rhi_shader::spirv::{Module, Walk};
 use rspirv::dr::Instruction;
 use rspirv::spirv::{GlslStd450Op as Glsl, Op};
 
 pub(super) fn keep_apart(module: &mut Module) {
     let is_signed = |instruction: &Instruction| instruction.class.opcode == Op::ConvertSToF;
-    let has_signed = module.0.all_inst_iter().any(is_signed);
+    let has_signed = module.0.walk().any(is_signed);
     replace_each(module, |math, instruction| {
         let result = match instruction.class.opcode {
             Op::Select => convert_boolean(math, instruction),

@@ -10,7 +10,7 @@ mod scans;
 
 use crate::math::{Math, Type, UINT, Value, replace_each};
 use rhi_shader::ScalarType;
-use rhi_shader::spirv::{Module, id_operand};
+use rhi_shader::spirv::{Module, Walk, id_operand};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{GroupOperation, Op};
 use scans::Collective;
@@ -31,7 +31,7 @@ pub fn is_operation(instruction: &Instruction) -> bool {
 
 /// Replaces the subgroup operations that `consumer` lacks, or lacks for their type of operand.
 pub fn rewrite(module: &mut Module, consumer: Consumer) {
-    if !module.0.all_inst_iter().any(is_operation) {
+    if !module.0.walk().any(is_operation) {
         return;
     }
     replace_each(module, |math, instruction| {

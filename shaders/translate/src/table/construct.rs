@@ -2,7 +2,7 @@
 
 use crate::memory_model::is_atomic;
 use rhi_shader::ScalarType;
-use rhi_shader::spirv::{Index, Module, id_operand};
+use rhi_shader::spirv::{Index, Module, Walk, id_operand};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{
     BuiltIn, Decoration, Dim, ExecutionMode, GlslStd450Op, GroupOperation, ImageOperands, Op,
@@ -53,7 +53,7 @@ pub(super) fn first_occurrences(module: &Module) -> Vec<Occurrence> {
     let mut seen = HashSet::new();
     let mut occurrences = Vec::new();
     let mut id = None;
-    for instruction in index.code().chain(module.0.all_inst_iter()) {
+    for instruction in index.code().chain(module.0.walk()) {
         id = instruction.result_id.or(id);
         visit(&index, instruction, |construct| {
             if seen.insert(construct) {

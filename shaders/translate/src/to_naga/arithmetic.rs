@@ -7,7 +7,7 @@ use super::emit::zero;
 use super::{composites, floats, infinities, integers, matrices, pairs, precise};
 use crate::math::{Math, replace_each};
 use crate::{Refusal, table};
-use rhi_shader::spirv::Module;
+use rhi_shader::spirv::{Module, Walk};
 use rhi_shader::{ScalarType, Target};
 use rspirv::dr::Instruction;
 use rspirv::spirv::Op;
@@ -75,7 +75,7 @@ fn use_bitwise_logic(module: &mut Module) {
     let mut globals = module.0.types_global_values.iter();
     let scalar_type = globals.find(|global| global.class.opcode == Op::TypeBool);
     let scalar_type = scalar_type.and_then(|ty| ty.result_id);
-    for instruction in module.0.all_inst_iter_mut() {
+    for instruction in module.0.walk_mut() {
         let opcode = match instruction.class.opcode {
             Op::LogicalAnd => Op::BitwiseAnd,
             Op::LogicalOr => Op::BitwiseOr,

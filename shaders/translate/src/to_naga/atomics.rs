@@ -7,7 +7,7 @@
 use super::emit::{decorate_with_number, extract};
 use crate::Refusal;
 use crate::memory_model::is_atomic;
-use rhi_shader::spirv::{Index, Module, Writer, id_operand, ids, literal_operand};
+use rhi_shader::spirv::{Index, Module, Walk, Writer, id_operand, ids, literal_operand};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op, StorageClass};
 use std::collections::{HashMap, HashSet};
@@ -39,7 +39,7 @@ struct Atomics<'a> {
 
 /// Rewrites what naga cannot do with atomics.
 pub(super) fn rewrite(module: &mut Module) -> Result<(), Refusal> {
-    if !module.0.all_inst_iter().any(is_atomic) {
+    if !module.0.walk().any(is_atomic) {
         return Ok(());
     }
     let original = module.clone();

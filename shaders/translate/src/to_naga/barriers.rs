@@ -9,7 +9,7 @@ use super::inspect::{blocks_by_label, branch_targets};
 use super::uniformity::divergent_blocks;
 use crate::Refusal;
 use crate::memory_model::{ALL_MEMORY, class_of, is_atomic, semantics, write_barrier};
-use rhi_shader::spirv::{Index, Module, Writer, id_operand, ids};
+use rhi_shader::spirv::{Index, Module, Walk, Writer, id_operand, ids};
 use rhi_shader::{Stage, Target};
 use rspirv::dr::{Block, Instruction};
 use rspirv::spirv::{MemorySemantics, Op, Scope, StorageClass};
@@ -75,7 +75,7 @@ pub(super) fn match_target(
     stage: Stage,
     target: Target,
 ) -> Result<(), Refusal> {
-    if !module.0.all_inst_iter().any(is_barrier) {
+    if !module.0.walk().any(is_barrier) {
         return Ok(());
     }
     let original = module.clone();

@@ -4,7 +4,7 @@
 //! Each function starts by computing those that it uses, and uses the results in place of the
 //! constants. A variable that was initialized with one is assigned it instead.
 
-use rhi_shader::spirv::{Index, Module, Writer, id_operand, ids};
+use rhi_shader::spirv::{Index, Module, Walk, Writer, id_operand, ids};
 use rhi_shader::{Scalar, ScalarType};
 use rspirv::dr::{Block, Function, Instruction, Operand};
 use rspirv::spirv::{Op, StorageClass};
@@ -145,7 +145,7 @@ fn rewrite_function(
     refused: &RefusedConstants<'_>,
     global_initializers: &[Initializer],
 ) {
-    let mut used: HashSet<u32> = function.all_inst_iter().flat_map(ids).collect();
+    let mut used: HashSet<u32> = function.walk().flat_map(ids).collect();
     if writer.is_in_entry_point {
         used.extend(global_initializers.iter().map(|global| global.constant));
     }
@@ -156,7 +156,7 @@ fn rewrite_function(
         computed.insert(id, value);
     }
 
-    for local in refused.take_initializers(function.all_inst_iter_mut()) {
+    for local in refused.take_initializers(function.walk_mut()) {
         writer.store(local.variable, computed[&local.constant]);
     }
     if writer.is_in_entry_point {
@@ -165,7 +165,7 @@ fn rewrite_function(
         }
     }
 
-    for instruction in function.all_inst_iter_mut() {
+    for instruction in function.walk_mut() {
         use_computed(&mut instruction.operands, &computed);
     }
 

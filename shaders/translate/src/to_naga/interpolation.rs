@@ -8,7 +8,7 @@
 use super::inspect::{FIRST_GLSL_ARGUMENT, glsl_function};
 use super::samples::{self, IndexVariable, Positions};
 use rhi_shader::ScalarType;
-use rhi_shader::spirv::{Index, Leaf, Module, Writer, id_operand, ids};
+use rhi_shader::spirv::{Index, Leaf, Module, Walk, Writer, id_operand, ids};
 use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::GlslStd450Op::{
     InterpolateAtCentroid, InterpolateAtOffset, InterpolateAtSample,
@@ -77,7 +77,7 @@ fn function_of(index: &Index<'_>, instruction: &Instruction) -> Option<GlslStd45
 
 /// Removes the pointers that only the calls used, so that their inputs no longer count as read.
 fn remove_unused_chains(module: &mut Module, index: &Index<'_>) {
-    let used: HashSet<u32> = module.0.all_inst_iter().flat_map(ids).collect();
+    let used: HashSet<u32> = module.0.walk().flat_map(ids).collect();
     module.rewrite_code(|writer, instruction| {
         if !instruction
             .result_id

@@ -18,7 +18,7 @@ pub use arrays::{MAX_SPLIT_ELEMENTS, element_binding, spare_bindings};
 use super::{Binding, PlacedStage, samplers};
 use crate::Refusal;
 use crate::images::{self, Code, Kind, Operation, Rewritten};
-use rhi_shader::spirv::{HandleKinds, ImageOptions, Index, Module, Sampling};
+use rhi_shader::spirv::{HandleKinds, ImageOptions, Index, Module, Sampling, Walk};
 use rhi_shader::{ResourceKind, Target};
 use rspirv::spirv::{Decoration, Dim, Op, StorageClass};
 use std::collections::BTreeMap;
@@ -67,7 +67,7 @@ pub(super) fn needs_spirv(stage: &PlacedStage<'_>, target: Target) -> bool {
             return true;
         }
     }
-    let mut code = stage.module.0.all_inst_iter();
+    let mut code = stage.module.0.walk();
     match target {
         Target::WgpuVulkan => stage.module.has_size_of_variable_level(),
         Target::Direct3d12 => code.any(|fetch| ImageOptions::of(fetch).sample.is_some()),
