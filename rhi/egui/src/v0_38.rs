@@ -1,15 +1,30 @@
-//! For egui 0.38.
+//! Paints the output of egui 0.38 with rhi.
 //!
 //! ```
+//! use rhi::{RenderTarget, TextureDesc, TextureFormat, TextureUsage};
 //! use rhi_egui::v0_38::{Painter, Screen};
 //!
-//! fn show(context: &egui::Context, mut output: egui::FullOutput, painter: &mut Painter, frame: &mut rhi::Frame,
-//!         target: &rhi::RenderTarget, size: [u32; 2]) -> rhi::Result<()> {
-//!     let primitives = context.tessellate(output.shapes, output.pixels_per_point);
-//!     let screen = Screen::new(size, output.pixels_per_point);
-//!     painter.prepare(frame, &mut output.textures_delta, &primitives, screen)?;
-//!     painter.paint(&mut frame.render_pass(target)?, &primitives, screen)
-//! }
+//! let rhi = rhi::open()?;
+//! let desc = TextureDesc::new_2d(TextureFormat::Rgba8Unorm, 64, 64).usage(TextureUsage::RENDER_TARGET);
+//! let picture = rhi.new_texture(desc)?;
+//! let target = RenderTarget::new().color(&picture);
+//! let mut painter = Painter::new(&rhi, &target)?;
+//! let context = egui::Context::default();
+//!
+//! // The rest is repeated for each frame.
+//! let mut output = context.run_ui(egui::RawInput::default(), |ui| {
+//!     ui.painter().circle_filled(egui::pos2(32.0, 32.0), 16.0, egui::Color32::RED);
+//! });
+//! let primitives = context.tessellate(output.shapes, output.pixels_per_point);
+//! let screen = Screen::new([64, 64], output.pixels_per_point);
+//! let mut frame = rhi.begin_frame()?;
+//! painter.prepare(&mut frame, &mut output.textures_delta, &primitives, screen)?;
+//! painter.paint(&mut frame.render_pass(&target)?, &primitives, screen)?;
+//!
+//! let centre = frame.read_back_texture::<u8>(picture.region().rect(32, 32, 1, 1))?;
+//! frame.end()?;
+//! assert_eq!(centre.wait()?, [255, 0, 0, 255]);
+//! # Ok::<(), rhi::Error>(())
 //! ```
 
 use egui::epaint::{ImageDelta, Mesh, Primitive, Vertex};
@@ -35,7 +50,7 @@ struct Settings {
     padding: u32,
 }
 
-/// The size and the scale of a target.
+/// The size in pixels and the scale of the target that egui is painted into.
 #[derive(Clone, Copy, Debug)]
 pub struct Screen {
     size: [u32; 2],
@@ -43,7 +58,7 @@ pub struct Screen {
 }
 
 impl Screen {
-    /// A target of this many pixels.
+    /// Describes a target of this many pixels, with this many pixels to each of egui's points.
     pub fn new(size: [u32; 2], pixels_per_point: f32) -> Self {
         Self {
             size,
@@ -78,7 +93,7 @@ impl Screen {
 
 /// An app's own drawing among egui's shapes. [`paint_callback`] makes a shape of it.
 pub trait Callback: Send + Sync {
-    /// Records what has to precede the pass, such as uploads and dispatches.
+    /// Records the work that has to precede egui's render pass, such as uploads and dispatches.
     fn prepare(&self, _recorder: &mut Recorder, _info: &PaintCallbackInfo) -> Result<()> {
         Ok(())
     }
@@ -120,7 +135,7 @@ impl Picture {
     }
 }
 
-/// Paints egui's output into targets of one layout, which may be multisampled and have depth.
+/// A painter of egui's output into targets of one layout, which may be multisampled and have depth.
 ///
 /// egui blends encoded colours, so a target that is not sRGB looks best. An sRGB one has the same opaque colours.
 #[derive(Debug)]
@@ -138,7 +153,11 @@ pub struct Painter {
 }
 
 impl Painter {
-    /// Makes a painter that dithers.
+    /// Makes a painter for targets of this layout, with dithering on.
+    ///
+    /// # Errors
+    /// Any error that [`Rhi::new_graphics_pipeline`] gives for the layout, such as `Unsupported` for a format that
+    /// cannot be blended.
     pub fn new(rhi: &Rhi, target: impl Into<TargetLayout>) -> Result<Self> {
         let target = target.into();
         let is_srgb = target
@@ -173,7 +192,7 @@ impl Painter {
         })
     }
 
-    /// Sets whether a little noise hides the steps of gradients.
+    /// Turns dithering on or off: a little noise that hides the steps of gradients.
     pub fn set_dithering(&mut self, dithers: bool) {
         self.flags = if dithers {
             self.flags | DITHERS
@@ -191,7 +210,7 @@ impl Painter {
         Ok(id)
     }
 
-    /// Has an id stand for another texture, as after a change of size.
+    /// Makes a texture id refer to another texture, as after a change of size.
     pub fn replace_texture(
         &mut self,
         id: TextureId,
@@ -203,13 +222,17 @@ impl Painter {
         Ok(())
     }
 
-    /// Lets go of a texture. Frames that have painted with it keep it for as long as they need.
+    /// Releases the painter's hold on a texture. Frames that have painted with it keep it for as long as they need.
     pub fn free_texture(&mut self, id: TextureId) {
         self.pictures.remove(&id);
     }
 
     /// Takes egui's changes to its textures out of `delta`, and prepares the callbacks. Call it for every output of
     /// egui's, and submit the frame, even if nothing is painted.
+    ///
+    /// # Errors
+    /// Any error of making or uploading a texture, such as `LimitExceeded` for one that is too large, or of a
+    /// callback's [`prepare`](Callback::prepare). One texture's failure does not lose the changes to the others.
     pub fn prepare(
         &mut self,
         recorder: &mut Recorder,
@@ -270,7 +293,11 @@ impl Painter {
         recorder.generate_mips(texture)
     }
 
-    /// Paints into a pass, and leaves its viewport and its scissor on the whole screen.
+    /// Paints egui's primitives into a render pass, and leaves the pass's viewport and scissor on the whole screen.
+    ///
+    /// # Errors
+    /// `InvalidInput` if the pass has another layout than the painter, and any error of a callback's
+    /// [`paint`](Callback::paint).
     pub fn paint(
         &self,
         pass: &mut RenderPass<'_>,

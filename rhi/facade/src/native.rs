@@ -6,7 +6,11 @@ pub use rhi_core::native::*;
 #[cfg(all(feature = "vulkan", not(target_family = "wasm")))]
 pub use rhi_vulkan::{VulkanHost, VulkanRequirements};
 
-/// Opens rhi on the host's Vulkan device. rhi never destroys that.
+/// Opens rhi on the host's Vulkan device. rhi never destroys that device.
+///
+/// # Errors
+/// - `InvalidInput` if a handle is null, or the queue family does not do both graphics and compute.
+/// - `Unavailable` if the device does not meet `options`.
 ///
 /// # Safety
 /// `host` has to describe a device of an instance made for Vulkan 1.1 or later, and its pointers have to be valid
@@ -27,6 +31,9 @@ pub unsafe fn adopt_vulkan(
 ///
 /// The result works on this thread only. Each call leaves the context's state as it found it.
 ///
+/// # Errors
+/// `Unavailable` if the context does not meet `options`.
+///
 /// # Safety
 /// The context has to be current on this thread during every call of rhi's there, drops included, until
 /// [`Rhi::shutdown`](crate::Rhi::shutdown) or until the last clone of the result is dropped.
@@ -44,6 +51,10 @@ pub unsafe fn adopt_gl(
 /// `EGLContext` or an `HGLRC`. Unlike an adopted one, it has a context and a thread of its own, and works on any thread.
 ///
 /// If the host's context is for windows, give their display to [`Options::display`](crate::Options::display).
+///
+/// # Errors
+/// - `InvalidInput` if `context` is 0, or `options` choose a backend other than `gl` or `gles`.
+/// - `Unavailable` if the device does not meet `options`.
 ///
 /// # Safety
 /// The context has to be alive during this call. On Windows it must not be current on any thread then.

@@ -14,12 +14,39 @@ const PREFERENCE: [Backend; 4] = match cfg!(target_vendor = "apple") {
 
 /// Opens the best device that starts: hardware before software, and Vulkan before OpenGL. The environment variable
 /// `RHI_BACKEND` names a backend to use instead.
+///
+/// # Errors
+/// - `Unavailable` if no device opens. The message gives the reason for each that was tried.
+/// - `InvalidInput` if `RHI_BACKEND` is not the name of a backend.
+/// - `WouldBlock` in a browser. Use [`open_async`] there.
+///
+/// # Examples
+/// ```
+/// let rhi = rhi::open()?;
+/// println!("{} through {}", rhi.adapter().name, rhi.backend());
+/// assert!(rhi.limits().max_texture_size >= 2048);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[doc(alias = "create")]
 pub fn open() -> Result<Rhi> {
     open_with(Options::new())
 }
 
-/// Opens the best device that meets `options`. If there is none, the error says why for each that was tried.
+/// Opens the best device that meets `options`.
+///
+/// # Errors
+/// `Unavailable` if no device meets them, as when each lacks a required feature. The message gives the reason for each
+/// that was tried. The other errors are those of [`open`].
+///
+/// # Examples
+/// ```
+/// use rhi::{Feature, Options};
+///
+/// let rhi = rhi::open_with(Options::new().require(Feature::Compute).request(Feature::RayQueries))?;
+/// println!("ray queries: {}", rhi.has(Feature::RayQueries));
+/// assert!(rhi.has(Feature::Compute));
+/// # Ok::<(), rhi::Error>(())
+/// ```
 pub fn open_with(mut options: Options) -> Result<Rhi> {
     let settings = &*settings(&mut options);
     let backends = chosen_backend(settings)?.map_or(PREFERENCE.to_vec(), |backend| vec![backend]);
@@ -62,8 +89,13 @@ pub fn open_with(mut options: Options) -> Result<Rhi> {
     opened.ok_or_else(|| none_opened(&failures))
 }
 
-/// Does what [`open_with`] does, on every platform. In a browser it tries WebGPU and then WebGL 2.
+/// Opens the best device that meets `options`, on every platform, browsers included. In a browser it tries WebGPU and
+/// then WebGL 2, and elsewhere it is the same as [`open_with`].
 ///
+/// # Errors
+/// The errors are those of [`open_with`], except `WouldBlock`.
+///
+/// # Examples
 /// ```
 /// # pollster::block_on(async {
 /// let rhi = rhi::open_async(rhi::Options::new()).await?;
@@ -82,7 +114,8 @@ pub async fn open_async(options: Options) -> Result<Rhi> {
     open_with(options)
 }
 
-/// Does what [`adapters`] does, on every platform.
+/// Lists every adapter that opens, on every platform, browsers included. Outside a browser it is the same as
+/// [`adapters`].
 pub async fn adapters_async() -> Vec<AdapterInfo> {
     #[cfg(target_family = "wasm")]
     return crate::browser::adapters().await;
@@ -102,8 +135,17 @@ pub(crate) fn none_opened(failures: &[Error]) -> Error {
     )
 }
 
-/// Every adapter that opens, on every backend but `null`. Pass one to [`Options::adapter`]. A browser lists none
+/// Lists every adapter that opens, on every backend but `null`. Pass one to [`Options::adapter`]. A browser lists none
 /// here, and answers [`adapters_async`].
+///
+/// # Examples
+/// ```
+/// for adapter in rhi::adapters() {
+///     let rhi = rhi::open_with(rhi::Options::new().adapter(&adapter))?;
+///     assert_eq!(rhi.adapter().name, adapter.name);
+/// }
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[doc(alias = "enumerateAdapters")]
 pub fn adapters() -> Vec<AdapterInfo> {
     let found = PREFERENCE

@@ -1,13 +1,13 @@
-//! For wgpu 31.
+//! Runs rhi on a device of wgpu 31.
 //!
 //! rhi submits to the host's queue, so the work of both takes effect in the order in which it is submitted.
 //!
-//! ```
+//! ```no_run
 //! use rhi_wgpu_host::v31 as host;
 //!
 //! fn clear(adapter: &wgpu::Adapter, device: &wgpu::Device, queue: &wgpu::Queue, buffer: &wgpu::Buffer) -> rhi::Result<()> {
-//!     let rhi = adopt::adopt(adapter, device, queue, rhi::Options::new())?;
-//!     let buffer = adopt::wrap_buffer(&rhi, buffer)?;
+//!     let rhi = host::adopt(adapter, device, queue, rhi::Options::new())?;
+//!     let buffer = host::wrap_buffer(&rhi, buffer)?;
 //!     let mut frame = rhi.begin_frame()?;
 //!     frame.fill_buffer(&buffer, 0)?;
 //!     frame.submit().map(drop)
@@ -29,6 +29,10 @@ pub fn useful_features(adapter: &wgpu::Adapter) -> wgpu::Features {
 /// rhi catches its own errors in scopes, and leaves the handlers of errors and of a lost device to the host. It polls
 /// the device while its frames run, so the host's callbacks may be called on a thread of rhi's, or inside one of its
 /// calls. They must not call rhi or panic, and an error of wgpu's in one may be logged and not reach the handler.
+///
+/// # Errors
+/// - `Unavailable` if the device is on another of wgpu's backends, or lacks a feature that `options` require.
+/// - `WrongDevice` if the adapter, the device and the queue do not belong together.
 pub fn adopt(
     adapter: &wgpu::Adapter,
     device: &wgpu::Device,
@@ -46,25 +50,38 @@ pub fn adopt(
     Ok(rhi)
 }
 
-/// Gives rhi a handle to the host's buffer, which needs the usages `COPY_SRC` and `COPY_DST`, and whole words. Wrap each
-/// buffer once, since rhi orders work by its handles.
+/// Wraps the host's wgpu buffer, so that rhi can use it. Wrap each buffer once, since rhi orders work by its handles.
+///
+/// # Errors
+/// - `InvalidInput` if the buffer lacks the usage `COPY_SRC` or `COPY_DST`, or its size is no multiple of 4.
+/// - `WrongDevice` if `rhi` is not on the `wgpu` backend.
 pub fn wrap_buffer(rhi: &Rhi, buffer: &wgpu::Buffer) -> Result<Buffer> {
     adopt::wrap_buffer(rhi, buffer)
 }
 
-/// Does the same for a texture, such as that of a surface. A frame that transfers to or from it fails unless it has the
-/// usage for that, and making mip levels takes `TEXTURE_BINDING` and `RENDER_ATTACHMENT`.
+/// Wraps the host's wgpu texture, such as that of a surface, so that rhi can use it. A frame that transfers to or from
+/// it fails unless it has the usage for that, and making mip levels takes `TEXTURE_BINDING` and `RENDER_ATTACHMENT`.
+///
+/// # Errors
+/// - `Unsupported` if rhi has no such format.
+/// - `WrongDevice` if `rhi` is not on the `wgpu` backend.
 pub fn wrap_texture(rhi: &Rhi, texture: &wgpu::Texture) -> Result<Texture> {
     adopt::wrap_texture(rhi, texture)
 }
 
-/// Gives wgpu's buffer behind one with [`BufferUsage::EXPORT`](rhi::BufferUsage::EXPORT). It can be used in every way but
-/// mapped, and may be a few bytes longer.
+/// Returns the wgpu buffer behind an rhi buffer that has [`BufferUsage::EXPORT`](rhi::BufferUsage::EXPORT). It can be
+/// used in every way but mapped, and may be a few bytes longer.
+///
+/// # Errors
+/// `InvalidInput` if the buffer lacks that usage and was not wrapped, and `WrongDevice` if it is of another backend.
 pub fn buffer_of(buffer: &Buffer) -> Result<wgpu::Buffer> {
     adopt::buffer_of(buffer)
 }
 
-/// Gives wgpu's texture behind one with [`TextureUsage::EXPORT`](rhi::TextureUsage::EXPORT).
+/// Returns the wgpu texture behind an rhi texture that has [`TextureUsage::EXPORT`](rhi::TextureUsage::EXPORT).
+///
+/// # Errors
+/// `InvalidInput` if the texture lacks that usage and was not wrapped, and `WrongDevice` if it is of another backend.
 pub fn texture_of(texture: &Texture) -> Result<wgpu::Texture> {
     adopt::texture_of(texture)
 }

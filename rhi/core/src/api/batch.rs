@@ -8,9 +8,29 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
 
-/// Transfers that are gathered on any thread, with no device, and [applied](Recorder::apply) later.
+/// A batch of transfers that are gathered on any thread, with no device, and [applied](Recorder::apply) later.
 ///
 /// They happen in the order added, and are checked when applied. There is no limit on the number of batches.
+///
+/// # Examples
+/// ```
+/// # use rhi::*;
+/// # let rhi = rhi::open()?;
+/// let buffer = rhi.new_buffer(BufferUsage::VERTEX, 12)?;
+/// let destination = buffer.clone();
+/// let loader = std::thread::spawn(move || {
+///     let mut batch = UpdateBatch::new();
+///     batch.fill_buffer(&destination, 9).upload_buffer_owned(&destination, 4, vec![1u32, 2]);
+///     batch
+/// });
+///
+/// let mut frame = rhi.begin_frame()?;
+/// frame.apply(&loader.join().unwrap())?;
+/// let contents = frame.read_back_buffer::<u32>(&buffer, ..)?;
+/// frame.end()?;
+/// assert_eq!(contents.wait()?, [9, 1, 2]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Default)]
 #[doc(alias = "QRhiResourceUpdateBatch")]
 pub struct UpdateBatch(Vec<Update>);
@@ -95,7 +115,7 @@ impl OwnedSlice {
 }
 
 impl UpdateBatch {
-    /// An empty batch.
+    /// Makes an empty batch.
     pub fn new() -> Self {
         Self::default()
     }
@@ -105,8 +125,8 @@ impl UpdateBatch {
         self
     }
 
-    /// Adds [`Recorder::upload_buffer`], with a copy of the data. If there is no memory for the copy,
-    /// [`Recorder::apply`] reports that.
+    /// Adds an [upload to a buffer](Recorder::upload_buffer), with a copy of the data. If there is no memory for the
+    /// copy, [`Recorder::apply`] reports that.
     pub fn upload_buffer<T: Pod>(&mut self, buffer: &Buffer, offset: u64, data: &[T]) -> &mut Self {
         match try_copy(data) {
             Some(copy) => self.upload_buffer_owned(buffer, offset, copy),
@@ -116,7 +136,8 @@ impl UpdateBatch {
         }
     }
 
-    /// Adds [`Recorder::upload_buffer`], keeping a `Vec`, an `Arc<[T]>` or the like instead of copying it.
+    /// Adds an [upload to a buffer](Recorder::upload_buffer) that keeps a `Vec`, an `Arc<[T]>` or the like instead of
+    /// copying it.
     pub fn upload_buffer_owned<T: Pod>(
         &mut self,
         buffer: &Buffer,
@@ -130,7 +151,7 @@ impl UpdateBatch {
         })
     }
 
-    /// Adds [`Recorder::copy_buffer`].
+    /// Adds a [copy between buffers](Recorder::copy_buffer).
     pub fn copy_buffer<'b>(
         &mut self,
         from: impl Into<BufferSlice<'b>>,
@@ -142,7 +163,7 @@ impl UpdateBatch {
         })
     }
 
-    /// Adds [`Recorder::fill_buffer`].
+    /// Adds a [fill of a buffer](Recorder::fill_buffer) with a repeated 32-bit value.
     pub fn fill_buffer<'b>(&mut self, slice: impl Into<BufferSlice<'b>>, value: u32) -> &mut Self {
         self.push(Update::FillBuffer {
             slice: OwnedSlice::new(slice.into()),
@@ -150,8 +171,8 @@ impl UpdateBatch {
         })
     }
 
-    /// Adds [`Recorder::upload_texture`], with a copy of the data. If there is no memory for the copy,
-    /// [`Recorder::apply`] reports that.
+    /// Adds an [upload to a texture](Recorder::upload_texture), with a copy of the data. If there is no memory for the
+    /// copy, [`Recorder::apply`] reports that.
     pub fn upload_texture<T: Pod>(
         &mut self,
         region: impl Into<TextureRegion>,
@@ -165,7 +186,7 @@ impl UpdateBatch {
         }
     }
 
-    /// Adds [`Recorder::upload_texture`], keeping the data instead of copying it.
+    /// Adds an [upload to a texture](Recorder::upload_texture) that keeps the data instead of copying it.
     pub fn upload_texture_owned<T: Pod>(
         &mut self,
         region: impl Into<TextureRegion>,
@@ -177,7 +198,7 @@ impl UpdateBatch {
         })
     }
 
-    /// Adds [`Recorder::copy_texture`].
+    /// Adds a [copy between textures](Recorder::copy_texture).
     pub fn copy_texture(
         &mut self,
         from: impl Into<TextureRegion>,
@@ -189,7 +210,7 @@ impl UpdateBatch {
         })
     }
 
-    /// Adds [`Recorder::generate_mips`].
+    /// Adds the [generation of a texture's mip levels](Recorder::generate_mips).
     pub fn generate_mips(&mut self, texture: &Texture) -> &mut Self {
         self.push(Update::GenerateMips(texture.clone()))
     }
@@ -200,12 +221,12 @@ impl UpdateBatch {
         self
     }
 
-    /// The number of transfers.
+    /// The number of transfers in the batch.
     pub fn len(&self) -> usize {
         self.0.len()
     }
 
-    /// Says whether it holds no transfers.
+    /// Says whether the batch holds no transfers.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

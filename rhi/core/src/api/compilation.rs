@@ -13,18 +13,21 @@ use std::pin::{Pin, pin};
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, Waker};
 
-/// A pipeline that is being compiled, to poll, wait for or await. If this is dropped before compiling has begun, that
-/// never does.
+/// A pipeline that is being compiled in the background, to poll, wait for or await. Dropping this before compiling has
+/// begun cancels it.
 ///
-/// ```no_run
-/// # fn load(rhi: &rhi::Rhi, shader: &rhi::Shader) -> rhi::Result<()> {
-/// let blur = rhi.new_compute_pipeline_async(shader);
-/// // In some later frame:
-/// if blur.is_ready()? {
-///     let pipeline = blur.wait()?;
+/// # Examples
+/// ```
+/// # use rhi::*;
+/// # let rhi = rhi::open()?;
+/// let shader = bake::glsl(Stage::Compute, "layout(local_size_x = 64) in; void main() {}")?;
+/// let compilation = rhi.new_compute_pipeline_async(&shader);
+/// while !compilation.is_ready()? {
+///     // Frames that do not need the pipeline go on meanwhile.
+///     rhi.begin_frame()?.end()?;
 /// }
-/// # Ok(())
-/// # }
+/// assert_eq!(compilation.wait()?.workgroup_size(), [64, 1, 1]);
+/// # Ok::<(), rhi::Error>(())
 /// ```
 #[must_use = "a compilation is only of use for its pipeline"]
 pub struct Compilation<T>(Arc<Shared<T>>);
@@ -100,8 +103,13 @@ impl<T: Clone + Send + Sync + 'static> Compilation<T> {
         }
     }
 
-    /// Waits for the pipeline, or for the error that the blocking call would have given. If it is still waiting for
-    /// its turn, it is compiled here.
+    /// Waits for compiling to finish, and returns the pipeline. If no thread has begun on it, the calling thread
+    /// compiles it.
+    ///
+    /// # Errors
+    /// - Any error that the blocking call, such as [`Rhi::new_compute_pipeline`](crate::Rhi::new_compute_pipeline),
+    ///   would have given.
+    /// - `WouldBlock` in a browser, if the pipeline is not ready. Await it there.
     pub fn wait(&self) -> Result<T> {
         if let Some(suspend) = self.0.suspender {
             suspend(pin!(async {

@@ -9,22 +9,27 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-/// A [`HostMemory`] that a frame is filling. Waiting for it, or awaiting it, gives the memory back.
+/// A readback into [`HostMemory`], which holds that memory while a frame fills it. Waiting for it, or awaiting it,
+/// gives the memory back.
 ///
 /// With [`Feature::HostMemory`](crate::Feature::HostMemory) the GPU writes the memory itself, and the CPU copies
 /// nothing. After any error, or if this is dropped, the memory is freed.
 ///
-/// ```no_run
-/// # fn play(rhi: &rhi::Rhi, picture: &rhi::Texture) -> rhi::Result<()> {
-/// let mut pixels = rhi.new_host_memory::<[u8; 4]>(3840 * 2160)?;
-/// for _ in 0..60 {
+/// # Examples
+/// ```
+/// # use rhi::*;
+/// # let rhi = rhi::open()?;
+/// let picture = rhi.new_texture(TextureDesc::new_2d(TextureFormat::Rgba8Unorm, 64, 64))?;
+/// let mut pixels = rhi.new_host_memory::<[u8; 4]>(64 * 64)?;
+/// for red in [0.0, 1.0] {
 ///     let mut frame = rhi.begin_frame()?;
-///     let delivery = frame.read_back_texture_into(picture, pixels)?;
+///     frame.clear_texture(&picture, [red, 0.0, 0.0, 1.0])?;
+///     let delivery = frame.read_back_texture_into(&picture, pixels)?;
 ///     frame.submit()?;
 ///     pixels = delivery.wait()?;
 /// }
-/// # Ok(())
-/// # }
+/// assert_eq!(pixels[0], [255, 0, 0, 255]);
+/// # Ok::<(), rhi::Error>(())
 /// ```
 #[must_use = "a delivery that is dropped frees its memory"]
 pub struct Delivery<T> {
@@ -42,17 +47,21 @@ impl<T: Pod> Delivery<T> {
         }
     }
 
-    /// Says whether the GPU has finished its frame, as [`Completion::is_ready`](crate::Completion::is_ready) does.
+    /// Says whether the GPU has finished the delivery's frame, as [`Completion::is_ready`](crate::Completion::is_ready)
+    /// does.
     pub fn is_ready(&self) -> Result<bool> {
         self.readback.is_ready()
     }
 
-    /// Waits for its frame up to a time, and says whether the result is ready.
+    /// Waits up to `timeout` for the delivery's frame, and says whether the memory is filled.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
         self.readback.wait_timeout(timeout)
     }
 
-    /// Waits for its frame, and gives the filled memory.
+    /// Waits for the delivery's frame, and returns the filled memory.
+    ///
+    /// # Errors
+    /// The errors are those of [`Completion::wait`](crate::Completion::wait).
     pub fn wait(mut self) -> Result<HostMemory<T>> {
         self.take()
     }

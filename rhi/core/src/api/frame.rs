@@ -22,10 +22,24 @@ use std::ops::{Deref, DerefMut, RangeBounds};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 
-/// Work for the GPU, with the results to bring back. All of [`Recorder`]'s methods work on it.
+/// A frame of work for the GPU, with the results to bring back. All of [`Recorder`]'s methods work on it.
 ///
 /// Several frames may be open, on any threads; they take effect in the order submitted. Any upload, and native
-/// commands, may submit a frame so far; a frame that is dropped before that does not run.
+/// commands, may submit what a frame has recorded so far; a frame that is dropped before that does not run.
+///
+/// # Examples
+/// ```
+/// # use rhi::*;
+/// # let rhi = rhi::open()?;
+/// let buffer = rhi.new_buffer(BufferUsage::STORAGE, 8)?;
+///
+/// let mut frame = rhi.begin_frame()?;
+/// frame.upload_buffer(&buffer, 0, &[1u32, 2])?;
+/// let contents = frame.read_back_buffer::<u32>(&buffer, ..)?;
+/// frame.end()?;
+/// assert_eq!(contents.wait()?, [1, 2]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Debug)]
 #[must_use = "a frame runs only when it is ended or submitted"]
 pub struct Frame(Recorder);
@@ -71,11 +85,33 @@ impl Frame {
         });
     }
 
-    /// Submits the frame, shows its windows' images, and returns without waiting for it. If
+    /// Submits the frame, presents its windows' images, and returns without waiting for the GPU. If
     /// [`max_frames_in_flight`](crate::Limits::max_frames_in_flight) are unfinished, it first waits for the oldest,
     /// except in a browser.
     ///
-    /// If a window cannot show its image, the frame still runs and its readbacks work, but this returns that error.
+    /// # Errors
+    /// - `InvalidInput` if the frame uses an acceleration structure that has never been built.
+    /// - `NotSubmitted` while this thread holds a [`HostedFrame`].
+    /// - `WrongThread` on another thread than that of an adopted OpenGL context.
+    /// - The error of an earlier call that failed to submit part of the frame.
+    /// - The error of a window that cannot show its image, such as `SurfaceLost`. The frame then still runs, and its
+    ///   readbacks work.
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// # pollster::block_on(async {
+    /// let buffer = rhi.new_buffer(BufferUsage::STORAGE, 4)?;
+    /// let mut frame = rhi.begin_frame()?;
+    /// frame.fill_buffer(&buffer, 7)?;
+    /// let contents = frame.read_back_buffer::<u32>(&buffer, ..)?;
+    /// frame.submit()?.await?;
+    /// assert!(contents.is_ready()?);
+    /// assert_eq!(contents.await?, [7]);
+    /// # Ok::<(), rhi::Error>(()) })?;
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     #[doc(alias = "endFrame")]
     pub fn submit(self) -> Result<Completion> {
         // Through `DerefMut`, a program can swap a frame's recorder for that of a command list.
@@ -85,9 +121,11 @@ impl Frame {
             .submit(draft)
     }
 
-    /// Submits the frame and waits for it. All its readbacks are then ready.
+    /// Submits the frame and waits for the GPU to finish it. All its readbacks are then ready.
     ///
-    /// In a browser this fails, and drops the frame. `frame.submit()?.await` works everywhere.
+    /// # Errors
+    /// - Any error of [`submit`](Self::submit).
+    /// - `WouldBlock` in a browser, and the frame is then dropped. `frame.submit()?.await` works everywhere.
     #[doc(alias = "endOffscreenFrame")]
     pub fn end(self) -> Result<()> {
         let device = self.device();
@@ -99,8 +137,13 @@ impl Frame {
         self.submit()?.wait()
     }
 
-    /// Takes a window's next image for this frame. It waits while as many earlier frames of that window are
-    /// unfinished as its [`frame_latency`](crate::SwapchainDesc::frame_latency) allows.
+    /// Acquires a swapchain's next image for this frame to draw to. It waits while as many earlier frames of that
+    /// window are unfinished as its [`frame_latency`](crate::SwapchainDesc::frame_latency) allows.
+    ///
+    /// # Errors
+    /// - `InvalidInput` if an open frame already holds the window's image.
+    /// - `LimitExceeded` if the window is larger than the device's largest texture.
+    /// - `SurfaceLost` if the window is gone. A minimised or changing window is no error: see [`Acquired`].
     pub fn acquire(&mut self, swapchain: &Swapchain) -> Result<Acquired> {
         let frame = self.frame("a window's image")?;
         frame
@@ -110,7 +153,24 @@ impl Frame {
         swapchain.lend_image(frame.number, &mut frame.leases)
     }
 
-    /// Asks for part of a buffer as it is at this point of the frame. The range counts **bytes**, whatever `T` is.
+    /// Records a readback of part of a buffer, as it is at this point of the frame. The range counts **bytes**,
+    /// whatever `T` is.
+    ///
+    /// # Errors
+    /// - `OutOfRange` if the range is not inside the buffer.
+    /// - `InvalidInput` if the range is no whole number of `T`.
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// let buffer = rhi.new_buffer_with(BufferUsage::STORAGE, &[10u32, 20, 30, 40])?;
+    /// let mut frame = rhi.begin_frame()?;
+    /// let middle = frame.read_back_buffer::<u32>(&buffer, 4..12)?;
+    /// frame.end()?;
+    /// assert_eq!(middle.wait()?, [20, 30]);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     pub fn read_back_buffer<T: Pod>(
         &mut self,
         buffer: &Buffer,
@@ -139,8 +199,27 @@ impl Frame {
         Ok(readback)
     }
 
-    /// Asks for texels as they are at this point of the frame: in tightly packed rows from the top, layer after
-    /// layer, with channels in the format's order.
+    /// Records a readback of a texture region, as it is at this point of the frame. The texels come in tightly packed
+    /// rows from the top, layer after layer, with channels in the format's order.
+    ///
+    /// # Errors
+    /// - `OutOfRange` if the region is not inside the texture.
+    /// - `InvalidInput` if the texture is multisampled, the region has a row stride, or its bytes are no whole number
+    ///   of `T`.
+    /// - `Unsupported` if the device cannot read the format back.
+    /// - `MissingFeature` for stencil, without [`Feature::StencilReadback`].
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// let texture = rhi.new_texture_with(TextureDesc::new_2d(TextureFormat::R8Unorm, 2, 2), &[1u8, 2, 3, 4])?;
+    /// let mut frame = rhi.begin_frame()?;
+    /// let right_column = frame.read_back_texture::<u8>(texture.region().rect(1, 0, 1, 2))?;
+    /// frame.end()?;
+    /// assert_eq!(right_column.wait()?, [2, 4]);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     pub fn read_back_texture<T: Pod>(
         &mut self,
         region: impl Into<TextureRegion>,
@@ -168,7 +247,22 @@ impl Frame {
         Ok(readback)
     }
 
-    /// Does what [`read_back_buffer`](Self::read_back_buffer) does, into memory of just that length.
+    /// Records a readback of part of a buffer into [`HostMemory`] of exactly that length. The range counts bytes.
+    ///
+    /// # Errors
+    /// `OutOfRange` if the lengths differ, and any error of [`read_back_buffer`](Self::read_back_buffer).
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// let buffer = rhi.new_buffer_with(BufferUsage::STORAGE, &[1u32, 2, 3])?;
+    /// let mut frame = rhi.begin_frame()?;
+    /// let delivery = frame.read_back_buffer_into(&buffer, .., rhi.new_host_memory::<u32>(3)?)?;
+    /// frame.submit()?;
+    /// assert_eq!(*delivery.wait()?, [1, 2, 3]);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     pub fn read_back_buffer_into<T: Pod>(
         &mut self,
         buffer: &Buffer,
@@ -179,7 +273,11 @@ impl Frame {
         Ok(Delivery::new(readback, memory))
     }
 
-    /// Does what [`read_back_texture`](Self::read_back_texture) does, into memory of just that length.
+    /// Records a readback of a texture region into [`HostMemory`] of exactly that length. The texels are laid out as
+    /// for [`read_back_texture`](Self::read_back_texture).
+    ///
+    /// # Errors
+    /// `OutOfRange` if the lengths differ, and any error of [`read_back_texture`](Self::read_back_texture).
     pub fn read_back_texture_into<T: Pod>(
         &mut self,
         region: impl Into<TextureRegion>,
@@ -190,6 +288,31 @@ impl Frame {
     }
 
     /// Measures the GPU's time for each pass that begins after this call. Measured passes do not overlap.
+    ///
+    /// # Errors
+    /// `MissingFeature` without [`Feature::Timestamps`].
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// # let glsl = "buffer Counter { uint count; }; void main() { atomicAdd(count, 1); }";
+    /// # let add_one = rhi.new_compute_pipeline(&bake::glsl(Stage::Compute, glsl)?)?;
+    /// # let counter = rhi.new_buffer(BufferUsage::STORAGE, 4)?;
+    /// # let bindings = rhi.new_shader_resource_bindings([Binding::buffer("Counter", &counter)])?;
+    /// if !rhi.has(Feature::Timestamps) {
+    ///     return Ok(());
+    /// }
+    /// let mut frame = rhi.begin_frame()?;
+    /// let query = frame.time_passes()?;
+    /// frame.labeled_compute_pass("count").set_pipeline(&add_one).set_shader_resources(&bindings).dispatch(64, 1, 1)?;
+    /// frame.end()?;
+    ///
+    /// let times = query.wait()?;
+    /// println!("{} took {:?}", times[0].label, times[0].duration);
+    /// assert_eq!(times[0].label, "count");
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     #[doc(alias = "lastCompletedGpuTime")]
     pub fn time_passes(&mut self) -> Result<Query<Vec<PassTime>>> {
         self.device()
@@ -206,10 +329,14 @@ impl Frame {
 
 /// The host's own commands and semaphores.
 impl Frame {
-    /// Runs the host's own commands at this point, and submits the frame so far with them.
+    /// Runs the host's own Vulkan or OpenGL commands at this point, and submits the frame so far with them.
     ///
     /// The commands see all earlier work on `buffers` and `textures`, and later work sees theirs. The host may go on
     /// using those on rhi's queue or context until a frame uses them again.
+    ///
+    /// # Errors
+    /// - `MissingFeature` without [`Feature::NativeInterop`].
+    /// - `Unsupported` if a named resource has the usage `TABLE`.
     ///
     /// # Safety
     /// The commands have to be valid, touch no resource of rhi's but those named, and leave Vulkan images in the
@@ -252,8 +379,14 @@ impl Frame {
     /// `draw_lists` ready for [`HostedFrame::draw`]. Such a frame takes no window's image and no semaphore.
     ///
     /// Until the result is told what became of the command buffer, the device takes no other work: this thread's fails
-    /// with `NotSubmitted`, and other threads wait. A frame that has been submitted in part, as for an upload of over
-    /// 16 MiB, is refused.
+    /// with `NotSubmitted`, and other threads wait.
+    ///
+    /// # Errors
+    /// - `LimitExceeded` if the frame has been submitted in part, as for an upload of over 16 MiB.
+    /// - `InvalidInput` if the command buffer is null, or the frame has a window's image or a semaphore.
+    /// - `WrongDevice` if the device is not on Vulkan.
+    /// - `Unsupported` if `commands` are OpenGL's, or a draw list cannot go in the host's pass, as when it uses a
+    ///   wrapped texture or chooses among viewports.
     ///
     /// # Safety
     /// The command buffer has to be a primary one of this device and of rhi's queue family, and be recording outside a
@@ -272,6 +405,9 @@ impl Frame {
 
     /// Makes the work of this frame that is not yet submitted wait for a semaphore.
     ///
+    /// # Errors
+    /// `WrongDevice` if the semaphore is of another API than the device.
+    ///
     /// # Safety
     /// The semaphore has to belong to this device, be signalled or about to be, and live until the frame is complete.
     #[doc(alias = "setQueueSubmitParams")]
@@ -281,6 +417,9 @@ impl Frame {
     }
 
     /// Signals a semaphore when this frame is complete.
+    ///
+    /// # Errors
+    /// `WrongDevice` if the semaphore is of another API than the device, and `InvalidInput` if it is a `GLsync`.
     ///
     /// # Safety
     /// The semaphore has to belong to this device, be fit to signal, and live until the frame is complete.

@@ -13,9 +13,26 @@ use std::sync::Arc;
 
 /// A frame that was [recorded into](crate::Frame::record_into) the host's command buffer.
 ///
-/// Call [`submitted`](Self::submitted) once the host has submitted that. Dropping this says that the host never will:
-/// the frame's tickets then fail with `Abandoned`, and its resources keep their contents, except that attachments
-/// which it would have discarded read as zeros.
+/// Call [`submitted`](Self::submitted) once the host has submitted the command buffer. Dropping the handle says that
+/// the host never will: the frame's tickets then fail with `Abandoned`, and its resources keep their contents, except
+/// that attachments which it would have discarded read as zeros.
+///
+/// # Examples
+/// ```no_run
+/// # use rhi::{native::NativeCommands, *};
+/// # fn draw(frame: Frame, list: &DrawList, command_buffer: u64, begin_host_pass: fn(), end_and_submit: fn()) -> Result<()> {
+/// let commands = NativeCommands::vulkan(command_buffer);
+/// // SAFETY: the host's command buffer is recording, outside a render pass.
+/// let mut hosted = unsafe { frame.record_into(commands, &[list]) }?;
+/// begin_host_pass();
+/// // SAFETY: the host's pass has the list's layout, and is 640x480.
+/// unsafe { hosted.draw(commands, list, Rect::new(0, 0, 640, 480)) }?;
+/// end_and_submit();
+/// // SAFETY: the host has just submitted the command buffer to rhi's queue.
+/// let completion = unsafe { hosted.submitted() }?;
+/// # Ok(())
+/// # }
+/// ```
 #[must_use = "dropping it says that the command buffer will not run"]
 pub struct HostedFrame {
     work: HostedWork,
@@ -46,8 +63,12 @@ impl HostedFrame {
         })
     }
 
-    /// Records one of its draw lists into a pass that the host has begun. `area` is the viewport and the scissor, with
-    /// the origin at the top left.
+    /// Records one of the frame's draw lists into a render pass that the host has begun. `area` is the viewport and the
+    /// scissor, with the origin at the top left.
+    ///
+    /// # Errors
+    /// - `InvalidInput` if the command buffer is null, or the list was not given to `record_into`.
+    /// - `OutOfRange` if no target could hold `area`.
     ///
     /// # Safety
     /// The command buffer has to run after the frame's and be submitted with it, or be the same. It has to be inside a
@@ -79,8 +100,8 @@ impl HostedFrame {
             })
     }
 
-    /// Says that the host has submitted the command buffer to rhi's queue, or that it has finished on another. rhi then
-    /// follows the frame like any other. This call uses the queue.
+    /// Tells rhi that the host has submitted the command buffer to rhi's queue, or that it has finished on another. rhi
+    /// then follows the frame like any other. This call uses the queue.
     ///
     /// # Safety
     /// That has to be so.

@@ -10,11 +10,11 @@ use rhi_shader::Result;
 
 /// An adapter that a backend could try to open.
 pub struct Candidate {
-    /// Its name, as far as that is known before opening it.
+    /// The adapter's name, as far as that is known before opening it.
     pub name: String,
-    /// Its sort, likewise.
+    /// The adapter's kind, as far as that is known before opening it.
     pub kind: AdapterKind,
-    /// Opens it.
+    /// Opens the adapter.
     pub open: Box<dyn FnOnce() -> Result<Rhi>>,
 }
 

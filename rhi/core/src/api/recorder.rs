@@ -20,10 +20,29 @@ use std::fmt;
 use std::ops::RangeBounds;
 use std::sync::Arc;
 
-/// Records passes and transfers, for a [`Frame`](crate::Frame) or for a [`CommandList`].
+/// A recorder of passes and transfers, for a [`Frame`](crate::Frame) or for a [`CommandList`].
 ///
 /// Results are as if everything ran one by one in the order recorded. A call that fails records nothing, and the
 /// recorder stays usable.
+///
+/// # Examples
+/// ```
+/// # use rhi::*;
+/// # let rhi = rhi::open()?;
+/// // A function that takes a recorder works for frames and command lists alike.
+/// fn reset(recorder: &mut Recorder, buffer: &Buffer) -> Result<()> {
+///     recorder.fill_buffer(buffer, 0)?;
+///     recorder.upload_buffer(buffer, 0, &[1u32])
+/// }
+///
+/// let buffer = rhi.new_buffer_with(BufferUsage::STORAGE, &[5u32, 5])?;
+/// let mut frame = rhi.begin_frame()?;
+/// reset(&mut frame, &buffer)?;
+/// let contents = frame.read_back_buffer::<u32>(&buffer, ..)?;
+/// frame.end()?;
+/// assert_eq!(contents.wait()?, [1, 0]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[doc(alias = "QRhiCommandBuffer")]
 pub struct Recorder {
     pub(super) draft: Draft,
@@ -121,7 +140,32 @@ impl Recorder {
         RayTracingPass(self)
     }
 
-    /// Begins a render pass.
+    /// Begins a render pass that draws to a target.
+    ///
+    /// # Errors
+    /// - `InvalidInput` if the target has neither an attachment nor a size, its attachments differ in size, layers or
+    ///   samples, or one lacks the usage `RENDER_TARGET`, has the wrong kind of format or cannot be resolved as asked.
+    /// - `UsageConflict` if the same texels are attached twice.
+    /// - `OutOfRange` if a view names a mip level or a layer that its texture lacks.
+    /// - `MissingFeature` or `LimitExceeded` if the device lacks what the target needs, such as multiview or that many
+    ///   attachments.
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// let desc = TextureDesc::new_2d(TextureFormat::Rgba8Unorm, 1, 1).usage(TextureUsage::RENDER_TARGET);
+    /// let picture = rhi.new_texture(desc)?;
+    /// let target = RenderTarget::new().color(ColorAttachment::new(&picture).clear([0.0, 0.0, 1.0, 1.0]));
+    ///
+    /// let mut frame = rhi.begin_frame()?;
+    /// // A pass with no draws still clears.
+    /// frame.render_pass(&target)?;
+    /// let pixel = frame.read_back_texture::<u8>(&picture)?;
+    /// frame.end()?;
+    /// assert_eq!(pixel.wait()?, [0, 0, 255, 255]);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     #[doc(alias = "beginPass")]
     pub fn render_pass(&mut self, target: &RenderTarget) -> Result<RenderPass<'_>> {
         self.recording().begin_render_pass(target)?;
@@ -129,7 +173,7 @@ impl Recorder {
         Ok(RenderPass(self))
     }
 
-    /// Opens a group that graphics debuggers show around the work until it is popped.
+    /// Opens a debug group, which graphics debuggers show around the work until it is popped.
     #[doc(alias = "debugMarkBegin")]
     pub fn push_debug_group(&mut self, label: &str) -> &mut Self {
         self.recording().push_debug_group(label);
@@ -137,7 +181,7 @@ impl Recorder {
         self
     }
 
-    /// Closes the last group that was opened, if there is one. Groups that are left open close by themselves.
+    /// Closes the last debug group that was opened, if there is one. Groups that are left open close by themselves.
     #[doc(alias = "debugMarkEnd")]
     pub fn pop_debug_group(&mut self) -> &mut Self {
         self.recording().pop_debug_group();
@@ -146,6 +190,9 @@ impl Recorder {
     }
 
     /// Runs a command list at this point.
+    ///
+    /// # Errors
+    /// `WrongDevice` if the list was recorded on another device.
     pub fn run(&mut self, list: &CommandList) -> Result<()> {
         self.device().check_owns(&list.device, "the command list")?;
         self.draft.run_list(&list.plans);
@@ -155,7 +202,10 @@ impl Recorder {
         Ok(())
     }
 
-    /// Completes a command list.
+    /// Ends recording, and returns the command list.
+    ///
+    /// # Errors
+    /// `InvalidInput` if the recorder belongs to a frame.
     pub fn finish(mut self) -> Result<CommandList> {
         ensure!(
             self.frame.is_none(),
@@ -173,11 +223,27 @@ impl Recorder {
 
 /// Transfers.
 impl Recorder {
-    /// Writes `data` at `offset` bytes into a buffer. The data is copied before this returns.
+    /// Uploads `data` to a buffer, starting `offset` bytes into it. The data is copied before this returns.
     ///
     /// A frame's staging is bounded, so a large upload, or one after many, submits the frame so far and may wait.
     /// If there is no memory to stage the data, the buffer stays as it was. If a submission fails once writing has
     /// begun, so does the frame, and each byte is then old, new or zero.
+    ///
+    /// # Errors
+    /// `OutOfRange` if the data reaches past the end of the buffer.
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// let buffer = rhi.new_buffer(BufferUsage::STORAGE, 16)?;
+    /// let mut frame = rhi.begin_frame()?;
+    /// frame.upload_buffer(&buffer, 4, &[1.0f32, 2.0])?;
+    /// let contents = frame.read_back_buffer::<f32>(&buffer, ..)?;
+    /// frame.end()?;
+    /// assert_eq!(contents.wait()?, [0.0, 1.0, 2.0, 0.0]);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     #[doc(alias = "uploadStaticBuffer", alias = "updateDynamicBuffer")]
     pub fn upload_buffer<T: Pod>(
         &mut self,
@@ -209,7 +275,23 @@ impl Recorder {
         Ok(())
     }
 
-    /// Copies all of `from` to the start of `to`. They may be in one buffer, and may overlap.
+    /// Copies all of one buffer or slice to the start of another. They may be in one buffer, and may overlap.
+    ///
+    /// # Errors
+    /// `OutOfRange` if a slice reaches past its buffer, or `to` is shorter than `from`.
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// let buffer = rhi.new_buffer_with(BufferUsage::STORAGE, b"abcdef")?;
+    /// let mut frame = rhi.begin_frame()?;
+    /// frame.copy_buffer(buffer.slice(..4), buffer.slice(2..))?;
+    /// let contents = frame.read_back_buffer::<u8>(&buffer, ..)?;
+    /// frame.end()?;
+    /// assert_eq!(contents.wait()?, b"ababcd");
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     pub fn copy_buffer<'b>(
         &mut self,
         from: impl Into<BufferSlice<'b>>,
@@ -225,7 +307,23 @@ impl Recorder {
         Ok(())
     }
 
-    /// Repeats the four little-endian bytes of `value` over a buffer or a slice, from its start.
+    /// Fills a buffer or a slice by repeating the four little-endian bytes of `value` from its start.
+    ///
+    /// # Errors
+    /// `OutOfRange` if the slice reaches past its buffer.
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// let buffer = rhi.new_buffer(BufferUsage::STORAGE, 12)?;
+    /// let mut frame = rhi.begin_frame()?;
+    /// frame.fill_buffer(buffer.slice(4..), 1.5f32.to_bits())?;
+    /// let contents = frame.read_back_buffer::<f32>(&buffer, ..)?;
+    /// frame.end()?;
+    /// assert_eq!(contents.wait()?, [0.0, 1.5, 1.5]);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     pub fn fill_buffer<'b>(&mut self, slice: impl Into<BufferSlice<'b>>, value: u32) -> Result<()> {
         let slice = slice.into();
         self.recording().fill_buffer(slice, value)?;
@@ -236,11 +334,31 @@ impl Recorder {
         Ok(())
     }
 
-    /// Writes texels, given in rows from the top. The data is copied before this returns. Depth is given as it
-    /// [reads back](crate::TextureFormat::Depth16), from 0 to 1, and leaves the stencil as it is. It passes through a
-    /// 32-bit float, which may change a 24-bit depth by one step; so do copies between depth and a buffer.
+    /// Uploads texels, given in rows from the top, to a texture region. The data is copied before this returns. Depth
+    /// is given as it [reads back](crate::TextureFormat::Depth16), from 0 to 1, and leaves the stencil as it is. It
+    /// passes through a 32-bit float, which may change a 24-bit depth by one step; so do copies between depth and a
+    /// buffer.
     ///
-    /// Its staging is bounded, and it fails, just as an [upload to a buffer](Self::upload_buffer) does.
+    /// Staging is bounded as for an [upload to a buffer](Self::upload_buffer), and running out of memory or a failed
+    /// submission has the same effects.
+    ///
+    /// # Errors
+    /// - `OutOfRange` if the region is not inside the texture, or `data` is the wrong size for it.
+    /// - `InvalidInput` if the texture is multisampled, the row stride is less than a row, or the region is not whole
+    ///   blocks of a compressed format.
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// let texture = rhi.new_texture(TextureDesc::new_2d(TextureFormat::R8Unorm, 3, 2))?;
+    /// let mut frame = rhi.begin_frame()?;
+    /// frame.upload_texture(texture.region().rect(1, 0, 2, 2), &[1u8, 2, 3, 4])?;
+    /// let texels = frame.read_back_texture::<[u8; 3]>(&texture)?;
+    /// frame.end()?;
+    /// assert_eq!(texels.wait()?, [[0, 1, 2], [0, 3, 4]]);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     pub fn upload_texture<T: Pod>(
         &mut self,
         region: impl Into<TextureRegion>,
@@ -298,12 +416,34 @@ impl Recorder {
         Ok(())
     }
 
-    /// Writes a video's picture to a region of its size, as red, green and blue with an alpha of 1. The planes are
-    /// copied before this returns, and converted by the GPU.
+    /// Uploads a video's picture to a texture region of its size, as red, green and blue with an alpha of 1. The planes
+    /// are copied before this returns, and converted by the GPU.
     ///
     /// The region's format is one that can be drawn to, and holds no integers. It is given the video's own encoding,
     /// with no change of primaries or transfer function. So an sRGB format gets the bytes of a plain one, to within 1,
     /// and samples as nearly linear light.
+    ///
+    /// # Errors
+    /// - `OutOfRange` if the region is not one layer of the picture's size, or a plane has too few bytes.
+    /// - `InvalidInput` if the picture is empty, a plane's stride is less than a row, or the texture is 1D or its
+    ///   format cannot hold the colours.
+    /// - `Unsupported` if the device cannot draw to the format.
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// let texture = rhi.new_texture(TextureDesc::new_2d(TextureFormat::Rgba8Unorm, 2, 2))?;
+    /// // In video range, a luma of 16 is black and 235 is white.
+    /// let picture = VideoPicture::new(VideoFormat::Nv12, 2, 2).luma(&[16, 235, 16, 235], 2).chroma(&[128, 128], 2);
+    ///
+    /// let mut frame = rhi.begin_frame()?;
+    /// frame.upload_video(&texture, &picture)?;
+    /// let pixels = frame.read_back_texture::<[u8; 4]>(&texture)?;
+    /// frame.end()?;
+    /// assert_eq!(pixels.wait()?[..2], [[0, 0, 0, 255], [255, 255, 255, 255]]);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     pub fn upload_video(
         &mut self,
         region: impl Into<TextureRegion>,
@@ -322,7 +462,27 @@ impl Recorder {
         Ok(())
     }
 
-    /// Copies texels from a buffer, where they lie as for an upload and start at a multiple of 4 and of their size.
+    /// Copies texels from a buffer to a texture region. In the buffer they are laid out as for an
+    /// [upload](Self::upload_texture), and start at a multiple of 4 and of the size of a texel.
+    ///
+    /// # Errors
+    /// - `OutOfRange` if the slice or the region is not inside its resource, or the slice is too short.
+    /// - `InvalidInput` if the texels or their rows are misaligned in the buffer, the row stride is less than a row, or
+    ///   the texture is multisampled.
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// let buffer = rhi.new_buffer_with(BufferUsage::STORAGE, &[1.0f32, 2.0, 3.0])?;
+    /// let texture = rhi.new_texture(TextureDesc::new_2d(TextureFormat::R32Float, 2, 1))?;
+    /// let mut frame = rhi.begin_frame()?;
+    /// frame.copy_buffer_to_texture(buffer.slice(4..), &texture)?;
+    /// let texels = frame.read_back_texture::<f32>(&texture)?;
+    /// frame.end()?;
+    /// assert_eq!(texels.wait()?, [2.0, 3.0]);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     pub fn copy_buffer_to_texture<'b>(
         &mut self,
         from: impl Into<BufferSlice<'b>>,
@@ -338,7 +498,27 @@ impl Recorder {
         Ok(())
     }
 
-    /// Copies texels to a buffer, likewise.
+    /// Copies the texels of a texture region to a buffer. There they are laid out as for an
+    /// [upload](Self::upload_texture), and start at a multiple of 4 and of the size of a texel.
+    ///
+    /// # Errors
+    /// - Any error of [`copy_buffer_to_texture`](Self::copy_buffer_to_texture).
+    /// - `Unsupported` if the device cannot read the format back.
+    /// - `MissingFeature` for stencil, without [`Feature::StencilReadback`](crate::Feature::StencilReadback).
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// let texture = rhi.new_texture_with(TextureDesc::new_2d(TextureFormat::R32Float, 2, 1), &[1.0f32, 2.0])?;
+    /// let buffer = rhi.new_buffer(BufferUsage::STORAGE, 12)?;
+    /// let mut frame = rhi.begin_frame()?;
+    /// frame.copy_texture_to_buffer(&texture, buffer.slice(4..))?;
+    /// let contents = frame.read_back_buffer::<f32>(&buffer, ..)?;
+    /// frame.end()?;
+    /// assert_eq!(contents.wait()?, [0.0, 1.0, 2.0]);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     pub fn copy_texture_to_buffer<'b>(
         &mut self,
         from: impl Into<TextureRegion>,
@@ -354,10 +534,29 @@ impl Recorder {
         Ok(())
     }
 
-    /// Copies the bits of all of `from` to the top left of `to`. They may overlap.
+    /// Copies the bits of one texture region to the top left of another. They may overlap.
     ///
     /// Their formats may differ if a texel or block of each has as many bytes, as with sRGB and plain. Depth is copied
     /// within one format, with its stencil unless both regions are of the [stencil](TextureRegion::stencil) alone.
+    ///
+    /// # Errors
+    /// - `OutOfRange` if a region is not inside its texture, or `from` does not fit in `to`.
+    /// - `InvalidInput` if the formats do not match in this way, or a texture is multisampled.
+    /// - `Unsupported` if only one texture is 1D, or the device cannot copy the format.
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// let tile = rhi.new_texture_with(TextureDesc::new_2d(TextureFormat::R8Unorm, 2, 1), &[7u8, 8])?;
+    /// let atlas = rhi.new_texture(TextureDesc::new_2d(TextureFormat::R8Unorm, 4, 1))?;
+    /// let mut frame = rhi.begin_frame()?;
+    /// frame.copy_texture(&tile, atlas.region().rect(1, 0, 2, 1))?;
+    /// let texels = frame.read_back_texture::<u8>(&atlas)?;
+    /// frame.end()?;
+    /// assert_eq!(texels.wait()?, [0, 7, 8, 0]);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     pub fn copy_texture(
         &mut self,
         from: impl Into<TextureRegion>,
@@ -373,11 +572,31 @@ impl Recorder {
         Ok(())
     }
 
-    /// Scales all of `from` to fill `to`, layer by layer, and converts between their formats. They may overlap.
+    /// Scales one texture region to fill another, layer by layer, and converts between their formats. The regions may
+    /// overlap.
     ///
     /// The format of `to` is one that can be drawn to; neither texture needs any usage. Integers go only to integers of
     /// the same sign, and depth may go to depth or to red. sRGB is blended as linear light. To shrink a picture to less
     /// than half, take several steps.
+    ///
+    /// # Errors
+    /// - `OutOfRange` if a region is not inside its texture, the numbers of layers differ, or only `from` is empty.
+    /// - `InvalidInput` if the formats do not convert, or need `Filter::Nearest` and are given another filter.
+    /// - `Unsupported` for a 1D texture, for stencil, or for a format that the device cannot draw to.
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// let small = rhi.new_texture_with(TextureDesc::new_2d(TextureFormat::R8Unorm, 2, 1), &[0u8, 255])?;
+    /// let large = rhi.new_texture(TextureDesc::new_2d(TextureFormat::R32Float, 4, 1))?;
+    /// let mut frame = rhi.begin_frame()?;
+    /// frame.blit(&small, &large, BlitDesc::new(Filter::Nearest).flip_x())?;
+    /// let texels = frame.read_back_texture::<f32>(&large)?;
+    /// frame.end()?;
+    /// assert_eq!(texels.wait()?, [1.0, 1.0, 0.0, 0.0]);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     pub fn blit(
         &mut self,
         from: impl Into<TextureRegion>,
@@ -399,6 +618,24 @@ impl Recorder {
 
     /// Sets every texel of a region to a colour, which is given as for [an attachment](crate::ColorAttachment::clear).
     /// A region of depth, or of stencil, takes the first number and leaves the other aspect as it is.
+    ///
+    /// # Errors
+    /// - `OutOfRange` if the region is not inside the texture.
+    /// - `InvalidInput` if the texture is multisampled, or a depth is not from 0 to 1.
+    /// - `Unsupported` if the format cannot be cleared, as a compressed one cannot.
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// let texture = rhi.new_texture(TextureDesc::new_2d(TextureFormat::Rgba8Unorm, 2, 1))?;
+    /// let mut frame = rhi.begin_frame()?;
+    /// frame.clear_texture(texture.region().rect(1, 0, 1, 1), [0.0, 1.0, 0.0, 1.0])?;
+    /// let pixels = frame.read_back_texture::<[u8; 4]>(&texture)?;
+    /// frame.end()?;
+    /// assert_eq!(pixels.wait()?, [[0, 0, 0, 0], [0, 255, 0, 255]]);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     pub fn clear_texture(
         &mut self,
         region: impl Into<TextureRegion>,
@@ -413,7 +650,25 @@ impl Recorder {
         Ok(())
     }
 
-    /// Makes every mip level after the first, each from the one before by linear filtering.
+    /// Generates every mip level of a texture after the first, each from the one before by linear filtering.
+    ///
+    /// # Errors
+    /// `Unsupported` if the texture has several levels, and its format lacks
+    /// [`FormatUses::GENERATE_MIPS`](crate::FormatUses::GENERATE_MIPS).
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// let texture = rhi.new_texture(TextureDesc::new_2d(TextureFormat::R8Unorm, 2, 2).mipmapped())?;
+    /// let mut frame = rhi.begin_frame()?;
+    /// frame.upload_texture(&texture, &[0u8, 40, 80, 120])?;
+    /// frame.generate_mips(&texture)?;
+    /// let average = frame.read_back_texture::<u8>(texture.region().level(1))?;
+    /// frame.end()?;
+    /// assert_eq!(average.wait()?, [60]);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     pub fn generate_mips(&mut self, texture: &Texture) -> Result<()> {
         self.recording().generate_mips(texture)?;
         self.note_transfer(|tape| Transfer::GenerateMips(tape.texture(texture)));
@@ -422,6 +677,9 @@ impl Recorder {
 
     /// Records the transfers of a batch, which may be applied again. If one is invalid, or the batch had no memory to
     /// copy its data, none is recorded. If there is no memory to stage an upload, those before it stay recorded.
+    ///
+    /// # Errors
+    /// A transfer fails as the call of the same name does here, and the message gives its index in the batch.
     #[doc(alias = "resourceUpdate")]
     pub fn apply(&mut self, batch: &UpdateBatch) -> Result<()> {
         batch.check(&self.draft.recording)?;
@@ -436,6 +694,40 @@ impl Recorder {
     /// where a shader wants one.
     ///
     /// If a binding is invalid, none is recorded. If there is no memory to stage one, those before it stay recorded.
+    ///
+    /// # Errors
+    /// - `Binding` if a binding has a name in place of a number, or its resource does not suit the table.
+    /// - `OutOfRange` if a slot is past the end of the table.
+    /// - `InvalidInput` if a resource lacks the usage `TABLE`.
+    /// - `LimitExceeded` if all tables together would pass [`max_table_members`](crate::Limits::max_table_members).
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// if !rhi.has(Feature::Bindless) {
+    ///     return Ok(());
+    /// }
+    /// let glsl = "#extension GL_EXT_nonuniform_qualifier : require
+    ///     layout(binding = 0) uniform sampler2D textures[];
+    ///     layout(binding = 1) buffer Output { float red[]; };
+    ///     void main() { red[gl_WorkGroupID.x] = textureLod(textures[gl_WorkGroupID.x], vec2(0.5), 0).r; }";
+    /// let pipeline = rhi.new_compute_pipeline(&bake::glsl(Stage::Compute, glsl)?)?;
+    /// let desc = TextureDesc::new_2d(TextureFormat::R8Unorm, 1, 1).usage(TextureUsage::SAMPLED | TextureUsage::TABLE);
+    /// let white = rhi.new_texture_with(desc, &[255u8])?;
+    /// let table = rhi.new_resource_table(ResourceTableDesc::textures(TextureKind::D2, 3))?;
+    /// let output = rhi.new_buffer(BufferUsage::STORAGE, 12)?;
+    /// let bindings = rhi.new_shader_resource_bindings([Binding::table(0, &table), Binding::buffer(1, &output)])?;
+    ///
+    /// let mut frame = rhi.begin_frame()?;
+    /// frame.update_table(&table, [Binding::texture(1, &white)])?;
+    /// frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&bindings).dispatch(3, 1, 1)?;
+    /// let red = frame.read_back_buffer::<f32>(&output, ..)?;
+    /// frame.end()?;
+    /// // Empty slots read as zeros.
+    /// assert_eq!(red.wait()?, [0.0, 1.0, 0.0]);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     pub fn update_table(
         &mut self,
         table: &ResourceTable,
@@ -451,6 +743,9 @@ impl Recorder {
     }
 
     /// Empties some slots of a table.
+    ///
+    /// # Errors
+    /// `OutOfRange` if the slots are not inside the table.
     pub fn clear_table(
         &mut self,
         table: &ResourceTable,
@@ -465,24 +760,112 @@ impl Recorder {
         Ok(())
     }
 
-    /// Builds a bottom-level structure from what its buffers hold at this point. Every top-level structure that refers to it
-    /// has to be built again before its next use. A frame that uses a structure which has never been built fails.
+    /// Builds a bottom-level acceleration structure from what its buffers hold at this point. Every top-level structure
+    /// that refers to it has to be built again before its next use. A frame that uses a structure which has never been
+    /// built fails.
+    ///
+    /// # Errors
+    /// `InvalidInput` if the structure is compact.
     pub fn build_blas(&mut self, blas: &Blas) -> Result<()> {
         self.recording().build_blas(blas, false)?;
         self.note_transfer(|tape| Transfer::BuildBlas(tape.mention(Object::Blas(blas.clone()))));
         Ok(())
     }
 
-    /// Fits a structure that has been built to its new positions, which is quicker than building it. Its indices have to be
-    /// as they were. Rays get slower as it moves further from its last build, and top-level structures have to follow as
-    /// after a build.
+    /// Refits a built bottom-level acceleration structure to its new vertex positions, which is quicker than building
+    /// it. Its indices have to be as they were. Rays get slower as it moves further from its last build, and top-level
+    /// structures that refer to it have to be built again.
+    ///
+    /// # Errors
+    /// `InvalidInput` if the structure is compact, or was not made [`updatable`](crate::BlasDesc::updatable).
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open_with(Options::new().request(Feature::RayQueries))?;
+    /// # if !rhi.has(Feature::RayQueries) { return Ok(()); }
+    /// # let glsl = "#extension GL_EXT_ray_query : require
+    /// #     layout(binding = 0) uniform accelerationStructureEXT scene;
+    /// #     layout(binding = 1) buffer Hit { float t; };
+    /// #     void main() {
+    /// #         rayQueryEXT ray;
+    /// #         rayQueryInitializeEXT(ray, scene, gl_RayFlagsOpaqueEXT, 0xFF, vec3(0), 0.0, vec3(0, 0, 1), 100.0);
+    /// #         while (rayQueryProceedEXT(ray)) {}
+    /// #         t = rayQueryGetIntersectionTEXT(ray, true);
+    /// #     }";
+    /// # let pipeline = rhi.new_compute_pipeline(&bake::glsl(Stage::Compute, &format!("#version 460\n{glsl}"))?)?;
+    /// # let distance_along_z = |mut frame: Frame, scene: &Tlas| -> Result<f32> {
+    /// #     let hit = rhi.new_buffer(BufferUsage::STORAGE, 4)?;
+    /// #     let bindings = rhi.new_shader_resource_bindings([Binding::tlas(0, scene), Binding::buffer(1, &hit)])?;
+    /// #     frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&bindings).dispatch(1, 1, 1)?;
+    /// #     let distance = frame.read_back_buffer::<f32>(&hit, ..)?;
+    /// #     frame.end()?;
+    /// #     Ok(distance.wait()?[0].round())
+    /// # };
+    /// let corners_at = |z: f32| [[-1.0, -1.0, z], [1.0, -1.0, z], [0.0, 1.0, z]];
+    /// let vertices = rhi.new_buffer_with(BufferUsage::GEOMETRY, &corners_at(5.0))?;
+    /// let triangle = rhi.new_blas(BlasDesc::new([BlasGeometry::triangles(&vertices, 12)]).updatable(true))?;
+    /// let scene = rhi.new_tlas(1)?;
+    ///
+    /// let mut frame = rhi.begin_frame()?;
+    /// frame.build_blas(&triangle)?;
+    /// frame.upload_buffer(&vertices, 0, &corners_at(6.0))?;
+    /// frame.update_blas(&triangle)?;
+    /// frame.build_tlas(&scene, &[TlasInstance::new(&triangle)])?;
+    /// // This helper dispatches a ray query from the origin, and ends the frame.
+    /// assert_eq!(distance_along_z(frame, &scene)?, 6.0);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     pub fn update_blas(&mut self, blas: &Blas) -> Result<()> {
         self.recording().build_blas(blas, true)?;
         self.note_transfer(|tape| Transfer::UpdateBlas(tape.mention(Object::Blas(blas.clone()))));
         Ok(())
     }
 
-    /// Builds a top-level structure, which then has just these instances. Shaders number them in this order.
+    /// Builds a top-level acceleration structure, which then has just these instances. Shaders number them in this
+    /// order.
+    ///
+    /// # Errors
+    /// - `OutOfRange` if there are more instances than the structure was made for.
+    /// - `LimitExceeded` if an instance's custom index or hit record does not fit in 24 bits.
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open_with(Options::new().request(Feature::RayQueries))?;
+    /// # if !rhi.has(Feature::RayQueries) { return Ok(()); }
+    /// # let glsl = "#extension GL_EXT_ray_query : require
+    /// #     layout(binding = 0) uniform accelerationStructureEXT scene;
+    /// #     layout(binding = 1) buffer Hit { float t; };
+    /// #     void main() {
+    /// #         rayQueryEXT ray;
+    /// #         rayQueryInitializeEXT(ray, scene, gl_RayFlagsOpaqueEXT, 0xFF, vec3(0), 0.0, vec3(0, 0, 1), 100.0);
+    /// #         while (rayQueryProceedEXT(ray)) {}
+    /// #         t = rayQueryGetIntersectionTEXT(ray, true);
+    /// #     }";
+    /// # let pipeline = rhi.new_compute_pipeline(&bake::glsl(Stage::Compute, &format!("#version 460\n{glsl}"))?)?;
+    /// # let distance_along_z = |mut frame: Frame, scene: &Tlas| -> Result<f32> {
+    /// #     let hit = rhi.new_buffer(BufferUsage::STORAGE, 4)?;
+    /// #     let bindings = rhi.new_shader_resource_bindings([Binding::tlas(0, scene), Binding::buffer(1, &hit)])?;
+    /// #     frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&bindings).dispatch(1, 1, 1)?;
+    /// #     let distance = frame.read_back_buffer::<f32>(&hit, ..)?;
+    /// #     frame.end()?;
+    /// #     Ok(distance.wait()?[0].round())
+    /// # };
+    /// let corners = [[-1.0f32, -1.0, 0.0], [1.0, -1.0, 0.0], [0.0, 1.0, 0.0]];
+    /// let vertices = rhi.new_buffer_with(BufferUsage::GEOMETRY, &corners)?;
+    /// let objects = rhi.new_compact_blases([BlasGeometry::triangles(&vertices, 12)])?;
+    /// let instance_at = |z| {
+    ///     TlasInstance::new(&objects[0]).transform([[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, z]])
+    /// };
+    ///
+    /// let scene = rhi.new_tlas(2)?;
+    /// let mut frame = rhi.begin_frame()?;
+    /// frame.build_tlas(&scene, &[instance_at(8.0), instance_at(3.0)])?;
+    /// // This helper dispatches a ray query from the origin, and ends the frame.
+    /// assert_eq!(distance_along_z(frame, &scene)?, 3.0);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     pub fn build_tlas(&mut self, tlas: &Tlas, instances: &[TlasInstance<'_>]) -> Result<()> {
         if let Some(frame) = &mut self.frame {
             let size = instances.len() * size_of::<NativeInstance>();

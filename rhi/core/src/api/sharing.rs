@@ -12,9 +12,14 @@ use std::sync::Arc;
 
 /// Memory and semaphores of other APIs and processes.
 impl Rhi {
-    /// Makes a buffer over the start of memory that was exported. It keeps the memory alive, and `memory` stays the caller's.
+    /// Makes a buffer over the start of memory that another API or process exported. The buffer keeps the memory alive,
+    /// and `memory` stays the caller's.
     ///
-    /// Drivers do not say why they refuse a handle, so every refusal is an `InvalidInput`, even for lack of memory.
+    /// # Errors
+    /// - `MissingFeature` without [`Feature::ExternalMemory`].
+    /// - `WrongDevice` if another GPU or driver exported the memory.
+    /// - `OutOfRange` if the memory is too small.
+    /// - `InvalidInput` if the driver refuses the handle. Drivers do not say why, so this covers a lack of memory too.
     ///
     /// # Safety
     /// The memory has to come from this GPU and driver, as its fields say, and if it is dedicated then from a buffer
@@ -31,7 +36,13 @@ impl Rhi {
         unsafe { Buffer::shared(self.device(), desc.into(), size, Backing::Imported(memory)) }
     }
 
-    /// Does the same for a texture. Between frames it is in Vulkan's general layout, and belongs to the external queue family.
+    /// Makes a texture over memory that another API or process exported. The texture keeps the memory alive, and
+    /// `memory` stays the caller's. Between frames the texture is in Vulkan's general layout, and belongs to the
+    /// external queue family.
+    ///
+    /// # Errors
+    /// The errors are those of [`import_buffer`](Self::import_buffer), and those that
+    /// [`new_texture`](Self::new_texture) gives for `desc`.
     ///
     /// # Safety
     /// As for [`import_buffer`](Self::import_buffer). The memory has to be that of a texture with optimal tiling and
@@ -47,13 +58,19 @@ impl Rhi {
         unsafe { Texture::import(self.device(), desc.into_spec(), memory) }
     }
 
-    /// Makes a semaphore that can be [exported](Semaphore::export).
+    /// Makes a semaphore that can be [exported](Semaphore::export) to another API or process.
+    ///
+    /// # Errors
+    /// `MissingFeature` without [`Feature::ExternalSemaphores`].
     pub fn new_semaphore(&self, kind: SemaphoreKind) -> Result<Semaphore> {
         // SAFETY: there is no handle.
         unsafe { self.create_semaphore(kind, None) }
     }
 
-    /// Imports a semaphore. `handle` stays the caller's.
+    /// Imports a semaphore that another API or process exported. `handle` stays the caller's.
+    ///
+    /// # Errors
+    /// `MissingFeature` without [`Feature::ExternalSemaphores`].
     ///
     /// # Safety
     /// The handle has to be that of a semaphore of this kind, from this GPU and driver.
@@ -143,8 +160,8 @@ pub struct Semaphore {
 }
 
 impl Semaphore {
-    /// Names it for [`Frame::wait_for_semaphore`](crate::Frame::wait_for_semaphore) and
-    /// [`signal_semaphore`](crate::Frame::signal_semaphore). A binary one ignores the value.
+    /// Returns the semaphore with a timeline value, for [`Frame::wait_for_semaphore`](crate::Frame::wait_for_semaphore)
+    /// and [`signal_semaphore`](crate::Frame::signal_semaphore). A binary semaphore ignores the value.
     pub fn at(&self, value: u64) -> NativeSemaphore {
         match self.native {
             NativeSemaphore::Vulkan { semaphore, .. } => NativeSemaphore::vulkan(semaphore, value),
@@ -152,7 +169,10 @@ impl Semaphore {
         }
     }
 
-    /// Gives a new handle to it, for another API or process.
+    /// Exports the semaphore as a new handle, for another API or process.
+    ///
+    /// # Errors
+    /// `InvalidInput` if the semaphore was itself imported.
     pub fn export(&self) -> Result<ExternalHandle> {
         ensure!(
             !self.is_imported,

@@ -34,7 +34,8 @@ pub struct SwapchainDesc {
 }
 
 impl SwapchainDesc {
-    /// A swapchain for a window of this size in pixels. It keeps the window alive, so pass an `Arc` to share that.
+    /// Describes a swapchain for a window of this size in pixels. It keeps the window alive, so pass an `Arc` to share
+    /// that.
     pub fn new(
         window: impl HasWindowHandle + HasDisplayHandle + Send + Sync + 'static,
         width: u32,
@@ -59,16 +60,17 @@ impl SwapchainDesc {
     }
 
     setters! {
-        /// Whether what is drawn is encoded as sRGB. The order of the 8-bit channels is the window's own.
+        /// Sets whether what is drawn to the window is encoded as sRGB. The order of the 8-bit channels is the window's
+        /// own.
         srgb(on: bool) => surface.formats = match on {
             true => vec![TextureFormat::Rgba8Srgb, TextureFormat::Bgra8Srgb],
             false => vec![TextureFormat::Rgba8Unorm, TextureFormat::Bgra8Unorm],
         };
-        /// Insists on one format, which in sRGB has no floats.
+        /// Requires one exact format for the window's images. In the sRGB colour space it cannot be a float format.
         format(format: TextureFormat) => surface.formats = vec![format];
-        /// Sets when images are shown.
+        /// Sets the present mode, which says when images are shown.
         present_mode(mode: PresentMode) => present_mode = mode;
-        /// Sets the colour space. Any but sRGB has just one format, which this chooses.
+        /// Sets the window's colour space. Any but sRGB has just one format, which this call also chooses.
         color_space(space: ColorSpace) => surface.color_space = space;
         /// Sets how many frames, from 1 to 3, may be unfinished when the next acquires its image. It is 2 unless set. With
         /// 1 the picture follows input soonest, and with 3 it is smoothest.
@@ -76,7 +78,7 @@ impl SwapchainDesc {
         /// Shows row 0 at the bottom, for shaders that were baked for
         /// [`ClipSpace::OpenGlBottomUp`](crate::ClipSpace::OpenGlBottomUp). That costs a blit in each frame.
         bottom_up() => is_bottom_up = true;
-        /// Sets what alpha means to the desktop.
+        /// Sets how the desktop's compositor treats the window's alpha.
         alpha_mode(mode: AlphaMode) => surface.alpha_mode = mode;
         /// Adds a depth and stencil texture that follows the window's size.
         depth_stencil(format: TextureFormat) => depth_stencil = Some(format);
@@ -94,7 +96,23 @@ impl fmt::Debug for SwapchainDesc {
     }
 }
 
-/// The images of a window. Clones share them.
+/// A swapchain: the images that frames draw to and a window shows. Clones share them.
+///
+/// # Examples
+/// ```no_run
+/// # use rhi::*;
+/// fn redraw(rhi: &Rhi, swapchain: &Swapchain, pipeline: &GraphicsPipeline, width: u32, height: u32) -> Result<()> {
+///     swapchain.resize(width, height);
+///     let mut frame = rhi.begin_frame()?;
+///     if let Acquired::Ready(backbuffer) = frame.acquire(swapchain)? {
+///         let target = backbuffer.render_target([0.1, 0.2, 0.3, 1.0]);
+///         frame.render_pass(&target)?.set_pipeline(pipeline).draw(0..3, 0..1)?;
+///     }
+///     // Submitting the frame presents the image.
+///     frame.submit()?;
+///     Ok(())
+/// }
+/// ```
 #[derive(Clone)]
 #[doc(alias = "QRhiSwapChain")]
 pub struct Swapchain(Arc<Inner>);
@@ -193,7 +211,8 @@ impl Swapchain {
         })))
     }
 
-    /// Tells it the window's new size in pixels, 0 if that is minimised. The next frame gets images of that size.
+    /// Tells the swapchain its window's new size in pixels, which is 0 if the window is minimised. The next frame gets
+    /// images of that size.
     #[doc(alias = "createOrResize")]
     pub fn resize(&self, width: u32, height: u32) {
         let mut state = self.0.state.lock();
@@ -203,7 +222,7 @@ impl Swapchain {
         }
     }
 
-    /// Changes when images are shown, from the next frame on.
+    /// Changes the present mode, which says when images are shown, from the next frame on.
     pub fn set_present_mode(&self, mode: PresentMode) {
         let mut state = self.0.state.lock();
         if state.present_mode != mode {
@@ -212,12 +231,12 @@ impl Swapchain {
         }
     }
 
-    /// The format of its images.
+    /// The format of the swapchain's images.
     pub fn format(&self) -> TextureFormat {
         self.0.layout.colors[0]
     }
 
-    /// The layout that pipelines need to draw to its [render targets](Backbuffer::render_target).
+    /// The layout that pipelines need to draw to the swapchain's [render targets](Backbuffer::render_target).
     pub fn layout(&self) -> TargetLayout {
         self.0.layout.clone()
     }
@@ -366,11 +385,12 @@ impl fmt::Debug for Swapchain {
     }
 }
 
-/// What a frame got from a window. Without an image the rest of the frame still works.
+/// The outcome of [acquiring](crate::Frame::acquire) a window's image for a frame. Without an image the rest of the
+/// frame still works.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum Acquired {
-    /// An image, which is shown when the frame is submitted.
+    /// The window's next image, which is shown when the frame is submitted.
     Ready(Backbuffer),
     /// The window has no pixels.
     Minimized,
@@ -378,7 +398,7 @@ pub enum Acquired {
     Outdated,
 }
 
-/// A window's image for one frame, with the textures that go with it.
+/// A window's image for one frame, with the swapchain's multisampled and depth textures.
 #[derive(Clone, Debug)]
 pub struct Backbuffer {
     image: Texture,
@@ -387,7 +407,7 @@ pub struct Backbuffer {
 }
 
 impl Backbuffer {
-    /// The image, to draw to, copy or read back. It starts as zeros, and its size is the window's real one.
+    /// The window's image, to draw to, copy or read back. It starts as zeros, and its size is the window's real one.
     pub fn texture(&self) -> &Texture {
         &self.image
     }
@@ -402,7 +422,8 @@ impl Backbuffer {
         self.depth_stencil.as_ref()
     }
 
-    /// A target that clears to `color` and to a depth of 1, resolves to the image, and discards the rest.
+    /// Makes a render target for the window's image, which clears to `color` and to a depth of 1. Any multisampled
+    /// texture is resolved to the image, and all but the image is discarded after the pass.
     #[doc(alias = "currentFrameRenderTarget")]
     pub fn render_target(&self, color: [f64; 4]) -> RenderTarget {
         let attachment = match &self.multisampled {

@@ -13,7 +13,22 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-/// The end of a submitted frame, to poll, wait for or await. Clones share it, and dropping it does not stop the frame.
+/// A ticket for the end of a submitted frame, to poll, wait for or await. Clones share it, and dropping it does not
+/// stop the frame.
+///
+/// # Examples
+/// ```
+/// # use rhi::*;
+/// # let rhi = rhi::open()?;
+/// let buffer = rhi.new_buffer(BufferUsage::STORAGE, 1024)?;
+/// let mut frame = rhi.begin_frame()?;
+/// frame.fill_buffer(&buffer, 1)?;
+/// let completion = frame.submit()?;
+/// // The CPU is free for other work here.
+/// completion.wait()?;
+/// assert!(completion.is_ready()?);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 pub struct Completion(Watch);
 
 struct Watch {
@@ -42,7 +57,10 @@ impl Completion {
         }
     }
 
-    /// Waits for the frame up to a time, and says whether it finished.
+    /// Waits up to `timeout` for the GPU to finish the frame, and says whether it did.
+    ///
+    /// # Errors
+    /// The errors are those of [`wait`](Self::wait).
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
         if !timeout.is_zero() {
             self.suspend_for_test()?;
@@ -50,7 +68,13 @@ impl Completion {
         self.0.queue.wait_for_frame(&self.0.status, Some(timeout))
     }
 
-    /// Waits for the frame.
+    /// Waits for the GPU to finish the frame.
+    ///
+    /// # Errors
+    /// - `NotSubmitted` if the frame is still open, and `Abandoned` if it was dropped. A [`Readback`] or a [`Query`]
+    ///   can meet these, since it exists before its frame is submitted.
+    /// - The error with which submitting the frame failed.
+    /// - `WouldBlock` in a browser, if the frame is unfinished. Await it there.
     pub fn wait(&self) -> Result<()> {
         self.suspend_for_test()?;
         self.0.queue.wait_for_frame(&self.0.status, None).map(drop)
@@ -107,7 +131,7 @@ impl fmt::Debug for Completion {
     }
 }
 
-/// The contents of a buffer or texture at one point of a frame, as elements of `T`.
+/// A ticket for the contents of a buffer or texture at one point of a frame, as elements of `T`.
 ///
 /// Later writes do not change it, it can be read more than once, and it outlives the device. Awaiting it gives
 /// what [`wait`](Self::wait) does. While its frame is open both fail with [`NotSubmitted`](crate::ErrorKind::NotSubmitted)
@@ -115,6 +139,23 @@ impl fmt::Debug for Completion {
 ///
 /// More than 16 MiB of a buffer are copied to the CPU when they are read, by the thread that waits or polls. Drop
 /// such a readback once it is read, since the next frame otherwise has to copy its bytes aside.
+///
+/// # Examples
+/// ```
+/// # use rhi::*;
+/// # let rhi = rhi::open()?;
+/// let buffer = rhi.new_buffer_with(BufferUsage::STORAGE, &[1u32])?;
+/// let mut frame = rhi.begin_frame()?;
+/// let before = frame.read_back_buffer::<u32>(&buffer, ..)?;
+/// frame.fill_buffer(&buffer, 2)?;
+/// let after = frame.read_back_buffer::<u32>(&buffer, ..)?;
+/// assert_eq!(before.wait().unwrap_err().kind(), ErrorKind::NotSubmitted);
+///
+/// frame.submit()?;
+/// assert_eq!(before.wait()?, [1]);
+/// assert_eq!(after.wait()?, [2]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[must_use = "a readback that is dropped reads nothing"]
 #[doc(alias = "QRhiReadbackResult")]
 pub struct Readback<T> {
@@ -142,27 +183,30 @@ impl<T: Pod> Readback<T> {
         })
     }
 
-    /// The number of elements.
+    /// The number of elements in the readback.
     pub fn len(&self) -> usize {
         self.result.size as usize / size_of::<T>()
     }
 
-    /// Says whether it has no elements.
+    /// Says whether the readback has no elements.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
-    /// Says whether the GPU has finished its frame, as [`Completion::is_ready`] does.
+    /// Says whether the GPU has finished the readback's frame, as [`Completion::is_ready`] does.
     pub fn is_ready(&self) -> Result<bool> {
         self.completion.is_ready()
     }
 
-    /// Waits for its frame up to a time, and says whether the result is ready.
+    /// Waits up to `timeout` for the readback's frame, and says whether the result is ready.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
         self.completion.wait_timeout(timeout)
     }
 
-    /// Waits for its frame, and gives the elements in a new vector.
+    /// Waits for the readback's frame, and returns the elements in a new vector.
+    ///
+    /// # Errors
+    /// The errors are those of [`Completion::wait`].
     pub fn wait(&self) -> Result<Vec<T>> {
         self.completion.wait()?;
         let queue = &self.completion.0.queue;
@@ -171,8 +215,26 @@ impl<T: Pod> Readback<T> {
         Ok(elements)
     }
 
-    /// Waits for its frame, and fills a slice of the same length. For large results this is several times faster
-    /// than a new vector, whose pages the system has yet to provide.
+    /// Waits for the readback's frame, and copies the elements to a slice of the same length. For large results this is
+    /// several times faster than a new vector, whose pages the system has yet to provide.
+    ///
+    /// # Errors
+    /// `OutOfRange` if the lengths differ, and any error of [`Completion::wait`].
+    ///
+    /// # Examples
+    /// ```
+    /// # use rhi::*;
+    /// # let rhi = rhi::open()?;
+    /// let buffer = rhi.new_buffer_with(BufferUsage::STORAGE, &[1.5f32, 2.5])?;
+    /// let mut frame = rhi.begin_frame()?;
+    /// let readback = frame.read_back_buffer::<f32>(&buffer, ..)?;
+    /// frame.submit()?;
+    ///
+    /// let mut numbers = [0.0; 2];
+    /// readback.wait_into(&mut numbers)?;
+    /// assert_eq!(numbers, [1.5, 2.5]);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     pub fn wait_into(&self, elements: &mut [T]) -> Result<()> {
         self.check_room(elements.len())?;
         self.completion.wait()?;
@@ -232,8 +294,25 @@ impl<T> fmt::Debug for Readback<T> {
     }
 }
 
-/// Something that the GPU measures during a frame. Awaiting it gives what [`wait`](Self::wait) does.
-/// While its frame is open both fail with [`NotSubmitted`](crate::ErrorKind::NotSubmitted).
+/// A ticket for something that the GPU measures during a frame, such as occlusion or the time of passes. Awaiting it
+/// gives what [`wait`](Self::wait) does. While its frame is open both fail with
+/// [`NotSubmitted`](crate::ErrorKind::NotSubmitted).
+///
+/// # Examples
+/// ```
+/// # use rhi::*;
+/// # let rhi = rhi::open()?;
+/// # let picture = rhi.new_texture(TextureDesc::new_2d(TextureFormat::R8Unorm, 2, 2).usage(TextureUsage::RENDER_TARGET))?;
+/// # let target = RenderTarget::new().color(&picture);
+/// let mut frame = rhi.begin_frame()?;
+/// // Nothing is drawn in this pass, so no sample passes.
+/// let is_visible = frame.render_pass(&target)?.begin_occlusion_query()?;
+/// assert!(!is_visible.is_ready()?);
+///
+/// frame.submit()?;
+/// assert!(!is_visible.wait()?);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[must_use = "a query is only of use for its result"]
 pub struct Query<T> {
     completion: Completion,
@@ -252,17 +331,20 @@ impl<T: Sized> Query<T> {
         }
     }
 
-    /// Says whether the GPU has finished its frame, as [`Completion::is_ready`] does.
+    /// Says whether the GPU has finished the query's frame, as [`Completion::is_ready`] does.
     pub fn is_ready(&self) -> Result<bool> {
         self.completion.is_ready()
     }
 
-    /// Waits for its frame up to a time, and says whether the result is ready.
+    /// Waits up to `timeout` for the query's frame, and says whether the result is ready.
     pub fn wait_timeout(&self, timeout: Duration) -> Result<bool> {
         self.completion.wait_timeout(timeout)
     }
 
-    /// Waits for its frame, and gives the result.
+    /// Waits for the query's frame, and returns the result.
+    ///
+    /// # Errors
+    /// The errors are those of [`Completion::wait`].
     pub fn wait(&self) -> Result<T> {
         self.completion.wait()?;
         (self.read)()
