@@ -15,7 +15,8 @@ use std::ffi::{CStr, c_char, c_void};
 use std::fmt;
 use std::sync::Arc;
 
-/// A Vulkan device that the host created, and a description of how it was created.
+/// A Vulkan device that the host application created, with a description of how it was created, for
+/// `adopt_vulkan`.
 #[derive(Clone)]
 pub struct VulkanHost {
     get_instance_proc_addr: *const c_void,
@@ -47,8 +48,8 @@ impl VulkanHost {
         }
     }
 
-    /// Names the extensions that the instance has enabled. Labels need `VK_EXT_debug_utils`, and
-    /// swapchains need the extensions for surfaces.
+    /// Names the extensions that the host's Vulkan instance has enabled. Labels need
+    /// `VK_EXT_debug_utils`, and swapchains need the extensions for surfaces.
     #[must_use]
     pub fn instance_extensions<'a>(mut self, names: impl IntoIterator<Item = &'a CStr>) -> Self {
         let find_known = |name| {
@@ -60,7 +61,8 @@ impl VulkanHost {
         self
     }
 
-    /// Shares the queue with the host's other threads.
+    /// Lets rhi share the Vulkan queue with the host's other threads, through a function that locks
+    /// it.
     ///
     /// `guard` has to take the host's lock on the queue, and call its argument once while it holds
     /// the lock. rhi uses the queue only inside that call. While the host itself holds the lock it
@@ -79,8 +81,8 @@ impl fmt::Debug for VulkanHost {
     }
 }
 
-/// The features and extensions that a host should enable on its device: all that rhi needs, and
-/// all that it can use besides.
+/// The Vulkan features and extensions that a host should enable on its device: all that rhi needs,
+/// and all that it can use besides.
 ///
 /// Its structures are those of Vulkan 1.1 to 1.3, `VK_EXT_robustness2` and
 /// `VK_EXT_vertex_attribute_divisor`. Later releases add others only when asked to, so the host may
@@ -98,7 +100,15 @@ pub struct VulkanRequirements {
 }
 
 impl VulkanRequirements {
-    /// Works out the requirements for a physical device. Fails if rhi cannot work on that device.
+    /// Works out which features, extensions and queue family rhi wants of a physical device.
+    ///
+    /// # Errors
+    ///
+    /// - [`InvalidInput`](rhi_core::ErrorKind::InvalidInput) if the function or the instance is
+    ///   null.
+    /// - [`Unavailable`](rhi_core::ErrorKind::Unavailable) if rhi cannot work on the device: it is
+    ///   older than Vulkan 1.1, has no queue for both graphics and compute, or lacks a feature that
+    ///   rhi needs.
     ///
     /// # Safety
     /// The function has to be the loader's `vkGetInstanceProcAddr`, `instance` a live `VkInstance`
@@ -156,8 +166,8 @@ impl VulkanRequirements {
         })
     }
 
-    /// Returns the names for `ppEnabledExtensionNames`. Add `VK_KHR_swapchain` if rhi is to create
-    /// swapchains.
+    /// Returns the names of the device extensions to enable, for `ppEnabledExtensionNames`. Add
+    /// `VK_KHR_swapchain` if rhi is to create swapchains.
     pub fn extensions(&self) -> &[*const c_char] {
         &self.extensions
     }

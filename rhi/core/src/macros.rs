@@ -80,28 +80,28 @@ macro_rules! flags {
         impl $name {
             $($(#[$flag_doc])* pub const $flag: Self = Self(1 << $bit);)*
 
-            /// No flags.
+            /// Returns the set with no flags.
             pub const fn empty() -> Self {
                 Self(0)
             }
 
-            /// Says whether it has no flags.
+            /// Says whether the set has no flags.
             pub const fn is_empty(self) -> bool {
                 self.0 == 0
             }
 
-            /// Says whether it has every flag of `other`.
+            /// Says whether the set has every flag of `other`.
             pub const fn contains(self, other: Self) -> bool {
                 self.0 & other.0 == other.0
             }
 
-            /// The same as `|`, for constants.
+            /// Returns the flags that are in either set, like `|` but usable in constants.
             #[must_use]
             pub const fn union(self, other: Self) -> Self {
                 Self(self.0 | other.0)
             }
 
-            /// Each of its flags.
+            /// Iterates over the flags in the set.
             pub fn iter(self) -> impl Iterator<Item = Self> {
                 [$(Self::$flag),*].into_iter().filter(move |&flag| self.contains(flag))
             }

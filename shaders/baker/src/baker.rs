@@ -15,7 +15,28 @@ use std::path::PathBuf;
 /// have. Only the pages that are touched cost memory.
 const STACK_SIZE: usize = 256 << 20;
 
-/// Bakes one or more sources into one [`Shader`]. GLSL stages are linked together, so they need no explicit locations.
+/// A builder that bakes one or more sources into one [`Shader`]. GLSL stages are linked together,
+/// so they need no explicit locations.
+///
+/// ```
+/// use rhi::bake::{Baker, Source};
+/// use rhi::{ClipSpace, Stage};
+///
+/// let vertex = "in vec2 position; out vec2 uv;
+///     void main() { uv = position; gl_Position = vec4(position * SCALE, 0, 1); }";
+/// let fragment = "in vec2 uv; out vec4 color; void main() { color = vec4(uv, 0, 1); }";
+/// let shader = Baker::new()
+///     .source(Source::glsl(Stage::Vertex, vertex))
+///     .source(Source::glsl(Stage::Fragment, fragment))
+///     .define("SCALE", 0.5)
+///     .clip_space(ClipSpace::OpenGl)
+///     .strict(true)
+///     .bake()?;
+///
+/// let stages: Vec<Stage> = shader.entry_points().map(|entry| entry.stage).collect();
+/// assert_eq!(stages, [Stage::Vertex, Stage::Fragment]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[doc(alias = "QShaderBaker")]
 #[must_use]
@@ -64,13 +85,13 @@ impl Baker {
         Self::default()
     }
 
-    /// Adds a source.
+    /// Adds a source to bake.
     pub fn source(mut self, source: Source) -> Self {
         self.sources.push(source);
         self
     }
 
-    /// Defines a macro in GLSL.
+    /// Defines a preprocessor macro for the GLSL sources.
     pub fn define(mut self, name: impl Into<String>, value: impl ToString) -> Self {
         self.defines.push(Define {
             name: name.into(),
@@ -85,7 +106,8 @@ impl Baker {
         self
     }
 
-    /// Gives a value to a WGSL `override`, by its name or its `@id`, in each source that has it. Baking fixes it.
+    /// Gives a value to a WGSL `override`, by its name or its `@id`, in each source that has it.
+    /// The value is fixed once the shader is baked.
     pub fn override_value(mut self, name: impl Into<String>, value: impl Into<Scalar>) -> Self {
         self.overrides.push(Override {
             name: name.into(),
@@ -94,22 +116,53 @@ impl Baker {
         self
     }
 
-    /// States the convention in which the last stage before rasterization writes positions.
+    /// Sets the clip space in which the last stage before rasterization writes positions.
     pub fn clip_space(self, clip_space: ClipSpace) -> Self {
         Self { clip_space, ..self }
     }
 
-    /// Makes it an error if some backend cannot take an entry point. Otherwise that is one of [`Shader::warnings`].
+    /// Sets whether baking fails if some backend cannot take an entry point. By default such an
+    /// entry point only adds to [`Shader::warnings`].
     pub fn strict(self, is_strict: bool) -> Self {
         Self { is_strict, ..self }
     }
 
-    /// The files that the last bake read or tried to, includes too. Watch these to know when to bake again.
+    /// Returns the files that the last bake read or tried to read, with their includes. Watch these
+    /// to know when to bake again.
+    ///
+    /// ```
+    /// use rhi::bake::{Baker, Source};
+    ///
+    /// # let folder = std::env::temp_dir().join(format!("rhi-dependencies-{}", std::process::id()));
+    /// # std::fs::create_dir_all(&folder)?;
+    /// std::fs::write(folder.join("size.glsl"), "layout(local_size_x = 8) in;")?;
+    /// std::fs::write(folder.join("blur.comp"), "#include \"size.glsl\"\nvoid main() {}")?;
+    ///
+    /// let mut baker = Baker::new().source(Source::file(folder.join("blur.comp")));
+    /// baker.bake()?;
+    /// assert_eq!(baker.dependencies(), [folder.join("blur.comp"), folder.join("size.glsl")]);
+    /// # std::fs::remove_dir_all(folder)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn dependencies(&self) -> &[PathBuf] {
         &self.dependencies
     }
 
-    /// Reads and compiles the sources. Errors name the file and line.
+    /// Reads and compiles the sources into one shader. Errors name the file and line.
+    ///
+    /// # Errors
+    ///
+    /// - [`Shader`](rhi_shader::ErrorKind::Shader) if a source does not compile or link, is
+    ///   damaged, or has no entry point, or if two entry points have the same stage and name.
+    /// - [`Io`](rhi_shader::ErrorKind::Io) if a source file cannot be read.
+    /// - [`InvalidInput`](rhi_shader::ErrorKind::InvalidInput) if there is no source, a source's
+    ///   language or GLSL stage is unknown, two GLSL sources have the same stage, a macro is
+    ///   malformed, or no WGSL source has an `override` that was given a value.
+    /// - [`Unsupported`](rhi_shader::ErrorKind::Unsupported) if a shader has a construct that rhi
+    ///   cannot bake, if a source is WGSL and the `wgsl` cargo feature is off, or if a
+    ///   [strict](Self::strict) bake has warnings.
+    /// - [`LimitExceeded`](rhi_shader::ErrorKind::LimitExceeded) if a source is past the baker's
+    ///   limits on size and complexity, which `docs/shaders.md` lists.
     pub fn bake(&mut self) -> Result<Shader> {
         ensure!(
             !self.sources.is_empty(),

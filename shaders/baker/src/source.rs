@@ -4,13 +4,13 @@ use rhi_shader::{Error, Result, Stage, check_size, ensure, error, read_file};
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-/// What a shader is written in.
+/// The language or the file format of a shader source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Language {
     /// GLSL for Vulkan or for OpenGL, from `#version 330` and `300 es` up.
     Glsl,
-    /// WGSL. Needs the `wgsl` cargo feature.
+    /// WGSL, the shading language of WebGPU. It needs the `wgsl` cargo feature.
     Wgsl,
     /// A SPIR-V module for Vulkan.
     SpirV,
@@ -18,7 +18,16 @@ pub enum Language {
     Qsb,
 }
 
-/// One input to a [`Baker`](crate::Baker).
+/// One input to a [`Baker`](crate::Baker): a shader file, or a shader's text or bytes in memory.
+///
+/// ```
+/// use rhi::bake::{Baker, Source};
+/// use rhi::Stage;
+///
+/// let source = Source::glsl(Stage::Compute, "void main() {\n typo;\n}").name("blur.comp");
+/// let error = Baker::new().source(source).bake().unwrap_err();
+/// assert!(error.to_string().contains("blur.comp:2"));
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Source {
@@ -31,9 +40,10 @@ pub struct Source {
 }
 
 impl Source {
-    /// A file, read at each bake. Its extension gives the language and stage: `.comp`, `.vert`, `.frag`, `.geom`,
-    /// `.tesc`, `.tese`, `.cs`, `.vs`, `.gs`, `.fs`, `.task`, `.mesh`, `.rgen`, `.rahit`, `.rchit`, `.rmiss`, `.rint`
-    /// or `.rcall`, each also before `.glsl`; or `.wgsl`, `.spv` or `.qsb`.
+    /// Makes a source from a file, which is read at each bake. Its extension gives the language and
+    /// stage: `.comp`, `.vert`, `.frag`, `.geom`, `.tesc`, `.tese`, `.cs`, `.vs`, `.gs`, `.fs`,
+    /// `.task`, `.mesh`, `.rgen`, `.rahit`, `.rchit`, `.rmiss`, `.rint` or `.rcall`, each also
+    /// before `.glsl`; or `.wgsl`, `.spv` or `.qsb`.
     pub fn file(path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();
         let extension = lowercase_extension(path);
@@ -57,7 +67,7 @@ impl Source {
         }
     }
 
-    /// The contents of a file, from memory.
+    /// Makes a source from the contents of a shader file that are already in memory.
     pub fn bytes(language: Language, bytes: impl Into<Vec<u8>>) -> Self {
         Self {
             path: "shader".into(),
@@ -67,20 +77,20 @@ impl Source {
         }
     }
 
-    /// One stage of GLSL.
+    /// Makes a source from the text of one GLSL stage.
     pub fn glsl(stage: Stage, text: &str) -> Self {
         Self::bytes(Language::Glsl, text)
             .stage(stage)
             .name(format!("{stage} shader"))
     }
 
-    /// A WGSL text. Needs the `wgsl` cargo feature.
+    /// Makes a source from WGSL text. Needs the `wgsl` cargo feature.
     #[cfg(feature = "wgsl")]
     pub fn wgsl(text: &str) -> Self {
         Self::bytes(Language::Wgsl, text)
     }
 
-    /// Sets the language, whatever the extension says.
+    /// Sets the source's language, whatever its extension says.
     pub fn language(self, language: Language) -> Self {
         Self {
             language: Some(language),
@@ -88,7 +98,8 @@ impl Source {
         }
     }
 
-    /// Sets the stage of GLSL, whatever the extension says. Other languages state their own.
+    /// Sets the stage of a GLSL source, whatever its extension says. Other languages state their
+    /// own.
     pub fn stage(self, stage: Stage) -> Self {
         Self {
             stage: Some(stage),
@@ -96,7 +107,8 @@ impl Source {
         }
     }
 
-    /// Names a source from memory in errors. Includes are looked for beside that path. Files keep their own name.
+    /// Sets the name that errors give to a source from memory. Includes are looked for beside that
+    /// path. Files keep their own name.
     pub fn name(self, name: impl Into<PathBuf>) -> Self {
         if self.is_file() {
             return self;

@@ -6,7 +6,7 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ScalarType {
-    /// A truth value. Blocks store it as a 32-bit unsigned integer.
+    /// A boolean. Blocks store it as a 32-bit unsigned integer.
     Bool,
     /// A signed integer of this many bits.
     Int(u32),
@@ -17,7 +17,7 @@ pub enum ScalarType {
 }
 
 impl ScalarType {
-    /// Bytes that one value takes in a block.
+    /// Returns the size in bytes of one value of this type in a block.
     pub fn size(self) -> u32 {
         self.bits() / 8
     }
@@ -48,11 +48,12 @@ impl fmt::Display for ScalarType {
     }
 }
 
-/// One number given to a shader. It converts to the shader's type wherever that can hold it.
+/// One number for a specialization constant or a loose uniform. It converts to the shader's type
+/// wherever that type can hold it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Scalar {
-    /// A truth value.
+    /// A boolean.
     Bool(bool),
     /// An integer of any width and sign.
     Int(i128),
@@ -136,17 +137,17 @@ impl fmt::Display for Scalar {
     }
 }
 
-/// A scalar, vector or matrix.
+/// The type of a scalar, vector or matrix in a shader.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Numeric {
-    /// The type of each number.
+    /// The type of each component.
     pub scalar: ScalarType,
-    /// Components of a vector, or rows of a matrix.
+    /// The number of components of a vector, or of rows of a matrix.
     pub rows: u32,
-    /// Columns of a matrix; otherwise 1.
+    /// The number of columns of a matrix; otherwise 1.
     pub columns: u32,
-    /// Bytes between a matrix's columns, or between its rows if it is row-major.
+    /// The stride in bytes between a matrix's columns, or between its rows if it is row-major.
     pub matrix_stride: u32,
     /// Whether a matrix is stored row by row.
     pub row_major: bool,
@@ -206,20 +207,20 @@ impl fmt::Display for Numeric {
 pub enum DataType {
     /// A scalar, vector or matrix.
     Numeric(Numeric),
-    /// An array.
+    /// An array of a fixed or a runtime size.
     #[non_exhaustive]
     Array {
         /// The type of each element.
         element: Box<DataType>,
         /// The number of elements, or `None` if the bound buffer decides it.
         len: Option<u32>,
-        /// Bytes between elements.
+        /// The stride in bytes between the array's elements.
         stride: u32,
     },
-    /// A structure.
+    /// A structure, or the members of a block.
     #[non_exhaustive]
     Struct {
-        /// The members, in the order of declaration.
+        /// The structure's members, in the order of declaration.
         members: Vec<Member>,
     },
 }
@@ -230,7 +231,7 @@ pub enum DataType {
 pub struct Member {
     /// The name of the member. It is empty if the shader has no debug names.
     pub name: String,
-    /// Bytes from the start of the block or structure.
+    /// The member's offset in bytes from the start of its block or structure.
     pub offset: u32,
     /// The member's type.
     pub ty: DataType,
@@ -249,7 +250,8 @@ impl Member {
 }
 
 impl DataType {
-    /// Bytes up to the end of the last number. An array without a length counts as one element.
+    /// Returns the type's size in bytes, up to the end of its last number. An array without a
+    /// length counts as one element.
     pub fn size(&self) -> u64 {
         match self {
             Self::Numeric(numeric) => {
@@ -272,7 +274,25 @@ impl DataType {
         }
     }
 
-    /// The offset and type of the part that a path such as `lights[2].color` names.
+    /// Returns the byte offset and the type of the part that a path such as `lights[2].color`
+    /// names, if there is one.
+    ///
+    /// ```
+    /// use rhi::Stage;
+    ///
+    /// let glsl = "struct Light { vec3 position; vec4 color; };
+    ///     layout(std140) uniform Scene { Light lights[4]; };
+    ///     out vec4 color;
+    ///     void main() { color = lights[2].color; }";
+    /// let shader = rhi::bake::glsl(Stage::Fragment, glsl)?;
+    /// let reflection = shader.entry_points().next().unwrap();
+    /// let scene = reflection.resources[0].kind.block().unwrap();
+    ///
+    /// let (offset, ty) = scene.ty.find("lights[2].color").unwrap();
+    /// assert_eq!(offset, 80);
+    /// assert_eq!(ty.to_string(), "vec4");
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     pub fn find(&self, path: &str) -> Option<(u64, &DataType)> {
         if path.is_empty() {
             return Some((0, self));

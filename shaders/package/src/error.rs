@@ -2,18 +2,19 @@
 
 use std::fmt;
 
-/// The result of a call that can fail.
+/// The result of an rhi call that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What went wrong, for a program to match on.
+/// The kind of an [`Error`], for a program to match on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// No device could be opened. The message lists what was tried.
     Unavailable,
-    /// The device lacks this feature.
+    /// The device lacks a feature that the call needs.
     MissingFeature(crate::Feature),
-    /// The backend cannot do this, such as use a format in this way or express a construct of a shader.
+    /// The backend cannot do what was asked, such as use a format in some way or express a
+    /// construct of a shader.
     Unsupported,
     /// A size or count is past a limit of the device or the library.
     LimitExceeded,
@@ -27,17 +28,17 @@ pub enum ErrorKind {
     WrongDevice,
     /// An adopted OpenGL context was used from another thread.
     WrongThread,
-    /// The call breaks some other rule.
+    /// The call breaks a rule that no other kind of error covers.
     InvalidInput,
     /// A shader does not compile, or its file is damaged.
     Shader,
     /// A file could not be read or written.
     Io,
-    /// The frame that holds this work has not been submitted yet.
+    /// The frame that holds the awaited work has not been submitted yet.
     NotSubmitted,
-    /// The frame that holds this work was dropped. What it wrote is unspecified.
+    /// The frame that holds the awaited work was dropped. What it wrote is unspecified.
     Abandoned,
-    /// Host or device memory is exhausted. The device still works.
+    /// CPU or device memory is exhausted. The device still works.
     OutOfMemory,
     /// The window's surface is gone. Make a new swapchain.
     SurfaceLost,
@@ -45,7 +46,7 @@ pub enum ErrorKind {
     DeviceLost,
     /// The device was shut down.
     ShutDown,
-    /// The driver failed in some other way.
+    /// The driver failed in a way that no other kind of error covers.
     Driver,
     /// The call would have to wait, which a browser does not allow. The message names what to await instead.
     WouldBlock,
@@ -80,7 +81,24 @@ impl fmt::Display for ErrorKind {
     }
 }
 
-/// A failed call: a [kind](Error::kind) to match on, and a message with the numbers and the remedy.
+/// The error of a failed call: a [kind](Error::kind) to match on, and a message with the numbers
+/// and the remedy.
+///
+/// ```
+/// use rhi::{BufferDesc, BufferUsage, ErrorKind};
+///
+/// # let rhi = rhi::open()?;
+/// let buffer = rhi.new_buffer(BufferDesc::new(BufferUsage::STORAGE).label("particles"), 8)?;
+/// let mut frame = rhi.begin_frame()?;
+///
+/// let error = frame.upload_buffer(&buffer, 0, &[0u32; 3]).unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::OutOfRange);
+/// assert!(error.to_string().contains("particles"));
+///
+/// // The call recorded nothing, and the frame is still usable.
+/// frame.end()?;
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, PartialEq, Eq)]
 pub struct Error(Box<Details>);
 
@@ -101,7 +119,7 @@ impl Error {
         }))
     }
 
-    /// The kind of failure, for a program to match on.
+    /// Returns the kind of the error, for a program to match on.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }

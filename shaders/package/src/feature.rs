@@ -6,7 +6,20 @@ use std::fmt;
 /// Declares [`Feature`] from one list, so that the variants, their names and [`Feature::ALL`] cannot disagree.
 macro_rules! features {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
-        /// Something that not every device can do.
+        /// An optional capability, which not every device has.
+        ///
+        /// ```
+        /// use rhi::{ErrorKind, Feature, Filter, SamplerDesc};
+        ///
+        /// # let rhi = rhi::open()?;
+        /// let desc = SamplerDesc::new(Filter::Linear).anisotropy(2);
+        /// match rhi.new_sampler(desc) {
+        ///     Ok(_) => assert!(rhi.has(Feature::Anisotropy)),
+        ///     Err(error) => assert_eq!(error.kind(), ErrorKind::MissingFeature(Feature::Anisotropy)),
+        /// }
+        /// assert_eq!("anisotropy".parse::<Feature>()?, Feature::Anisotropy);
+        /// # Ok::<(), rhi::Error>(())
+        /// ```
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Feature { $($(#[$doc])* $variant,)* }
@@ -15,7 +28,7 @@ macro_rules! features {
             /// Every feature. Later releases add more.
             pub const ALL: &[Feature] = &[$(Self::$variant),*];
 
-            /// The name that `rhi probe` shows.
+            /// Returns the feature's name, as `rhi probe` shows it.
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* }
             }
@@ -39,7 +52,7 @@ features! {
     TextureAtomics = "texture_atomics",
     /// Subgroup built-ins, barriers and elections in compute shaders.
     Subgroups = "subgroups",
-    /// `subgroupAll`, `subgroupAny` and `subgroupAllEqual`.
+    /// The subgroup votes `subgroupAll`, `subgroupAny` and `subgroupAllEqual`.
     SubgroupVote = "subgroup_vote",
     /// Subgroup sums, products, extremes and scans.
     SubgroupArithmetic = "subgroup_arithmetic",
@@ -153,9 +166,9 @@ features! {
     Anisotropy = "anisotropy",
     /// A sampler's bias of the mip level.
     LodBias = "lod_bias",
-    /// Keeping a pipeline from some samples of each pixel.
+    /// A pipeline's sample mask, which limits the samples of each pixel that it draws to.
     SampleMask = "sample_mask",
-    /// A bound on the depth bias.
+    /// Clamping the depth bias of a pipeline.
     DepthBiasClamp = "depth_bias_clamp",
     /// Occlusion queries that count their samples.
     OcclusionCounts = "occlusion_counts",
@@ -195,7 +208,8 @@ features! {
     SubgroupSizeControl = "subgroup_size_control",
     /// Shaders that reach buffers by their addresses.
     BufferAddresses = "buffer_addresses",
-    /// Tables of textures and of buffers, and indices into arrays of resources that differ between invocations.
+    /// Bindless tables of textures and of buffers, and indices into arrays of resources that differ
+    /// between invocations.
     Bindless = "bindless",
     /// The task and mesh stages.
     MeshShaders = "mesh_shaders",
@@ -205,7 +219,7 @@ features! {
     RayTracing = "ray_tracing",
 /// Importing memory that another API or process has exported, and on Vulkan exporting it too.
 ExternalMemory = "external_memory",
-/// The same for semaphores.
+/// Importing semaphores that another API or process has exported, and on Vulkan exporting them too.
 ExternalSemaphores = "external_semaphores",
 }
 
@@ -223,7 +237,7 @@ impl fmt::Display for Feature {
     }
 }
 
-/// Takes a [name](Feature::name), in any case.
+/// Parses a feature's [name](Feature::name), in upper or lower case.
 impl std::str::FromStr for Feature {
     type Err = Error;
 
@@ -241,6 +255,19 @@ impl std::str::FromStr for Feature {
 }
 
 /// A set of [`Feature`]s.
+///
+/// ```
+/// use rhi::{Feature, Features, Stage};
+///
+/// # let rhi = rhi::open()?;
+/// // List what a shader needs and this device lacks.
+/// let shader = rhi::bake::glsl(Stage::Compute, "buffer B { double x; }; void main() { x *= x; }")?;
+/// let needed = shader.entry_points().flat_map(|entry| entry.required_features);
+/// let missing: Features = needed.filter(|&feature| !rhi.has(feature)).collect();
+/// assert_eq!(missing.contains(Feature::Float64), !rhi.has(Feature::Float64));
+/// assert_eq!(rhi.new_compute_pipeline(&shader).is_ok(), missing.is_empty());
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Features(u128);
 
@@ -250,7 +277,7 @@ impl Features {
         1 << feature as u32
     }
 
-    /// Whether `feature` is in the set.
+    /// Says whether `feature` is in the set.
     pub fn contains(self, feature: Feature) -> bool {
         self.0 & Self::bit(feature) != 0
     }
@@ -265,12 +292,12 @@ impl Features {
         self.0 &= !Self::bit(feature);
     }
 
-    /// Whether the set holds no feature.
+    /// Says whether the set holds no feature.
     pub fn is_empty(self) -> bool {
         self.0 == 0
     }
 
-    /// The features in the set.
+    /// Iterates over the features in the set.
     pub fn iter(self) -> impl Iterator<Item = Feature> {
         Feature::ALL
             .iter()

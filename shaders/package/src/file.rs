@@ -19,7 +19,8 @@ const VERSION: u32 = 2;
 pub const MAX_FILE_SIZE: usize = 64 << 20;
 
 impl Shader {
-    /// The package as bytes. The same input always gives the same bytes.
+    /// Serializes the shader as a package, for [`from_bytes`](Self::from_bytes). The same input
+    /// always gives the same bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
         let body = postcard::to_stdvec(&Body::new(&self.entries))
             .expect("vectors, strings and numbers always serialize");
@@ -35,7 +36,24 @@ impl Shader {
         bytes
     }
 
-    /// Opens a package that this or any earlier release baked.
+    /// Reads a shader from the bytes of a package that this or any earlier release baked.
+    ///
+    /// ```
+    /// use rhi::{ErrorKind, Shader, Stage};
+    ///
+    /// let bytes = rhi::bake::glsl(Stage::Compute, "void main() {}")?.to_bytes();
+    /// assert_eq!(Shader::from_bytes(&bytes)?.entry_points().len(), 1);
+    ///
+    /// let truncated = Shader::from_bytes(&bytes[..bytes.len() - 1]);
+    /// assert_eq!(truncated.unwrap_err().kind(), ErrorKind::Shader);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// - [`Shader`](crate::ErrorKind::Shader) if the bytes are not a package, are truncated or
+    ///   damaged, or have the format of a later release.
+    /// - [`LimitExceeded`](crate::ErrorKind::LimitExceeded) if there are more than 64 MiB.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         check_size(bytes.len(), "the package")?;
         let Some(after_magic) = bytes.strip_prefix(MAGIC) else {
@@ -55,14 +73,38 @@ impl Shader {
         package(stored.into_entries()?)
     }
 
-    /// Reads a package from a file.
+    /// Reads a shader from a package file.
+    ///
+    /// ```
+    /// use rhi::{Shader, Stage};
+    ///
+    /// # let folder = std::env::temp_dir().join(format!("rhi-load-{}", std::process::id()));
+    /// # std::fs::create_dir_all(&folder)?;
+    /// let path = folder.join("kernel.rhi");
+    /// let baked = rhi::bake::glsl(Stage::Compute, "void main() {}")?;
+    /// baked.save(&path)?;
+    /// assert_eq!(Shader::load(&path)?.to_bytes(), baked.to_bytes());
+    /// # std::fs::remove_dir_all(folder)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Io`](crate::ErrorKind::Io) if the file cannot be read, and otherwise the errors of
+    /// [`from_bytes`](Self::from_bytes).
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let bytes = read_file(path)?;
         Self::from_bytes(&bytes).map_err(|error| error.about(path.display()))
     }
 
-    /// Writes the package to a file, through any symbolic link. If that fails, any old file stays as it was.
+    /// Writes the shader to a package file, through any symbolic link. If writing fails, any old
+    /// file stays as it was.
+    ///
+    /// # Errors
+    ///
+    /// [`Io`](crate::ErrorKind::Io) if the file cannot be written, or a temporary file cannot be
+    /// made in its folder.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let bytes = self.to_bytes();

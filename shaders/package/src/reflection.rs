@@ -3,37 +3,38 @@
 use crate::{DataType, Features, Scalar, ScalarType};
 use std::fmt;
 
-/// A shader's place in a pipeline.
+/// A shader stage, which is a shader's place in a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Stage {
-    /// Runs once per vertex.
+    /// The vertex stage, which runs once per vertex.
     Vertex,
-    /// Decides how finely a patch is divided.
+    /// The tessellation control stage, which decides how finely a patch is divided.
     TessellationControl,
-    /// Places each vertex of a divided patch.
+    /// The tessellation evaluation stage, which places each vertex of a divided patch.
     TessellationEvaluation,
-    /// Runs once per primitive, and emits others.
+    /// The geometry stage, which runs once per primitive and emits other primitives.
     Geometry,
-    /// Runs once per pixel or sample.
+    /// The fragment stage, which runs once per pixel or sample.
     Fragment,
-    /// Runs in workgroups, outside any drawing.
+    /// The compute stage, which runs in workgroups outside any drawing.
     Compute,
-    /// Runs in workgroups, each of which decides how many of the mesh stage's follow.
+    /// The task stage, each of whose workgroups decides how many mesh workgroups follow.
     Task,
-    /// Runs in workgroups, each of which makes some vertices and primitives.
+    /// The mesh stage, each of whose workgroups outputs some vertices and primitives.
     Mesh,
-    /// Runs once for each point of a trace's grid, and starts its rays.
+    /// The ray generation stage, which runs once for each point of a trace's grid and starts its
+    /// rays.
     RayGeneration,
-    /// Accepts or ignores a hit on geometry that is not opaque.
+    /// The any-hit stage, which accepts or ignores a hit on geometry that is not opaque.
     AnyHit,
-    /// Runs for the nearest hit of a ray.
+    /// The closest-hit stage, which runs for the nearest hit of a ray.
     ClosestHit,
-    /// Runs for a ray that hits nothing.
+    /// The miss stage, which runs for a ray that hits nothing.
     Miss,
-    /// Finds the hits inside a box.
+    /// The intersection stage, which finds a ray's hits inside a box.
     Intersection,
-    /// Runs when another stage of ray tracing calls it.
+    /// The callable stage, which runs when another ray-tracing stage calls it.
     Callable,
 }
 
@@ -90,7 +91,24 @@ impl fmt::Display for Stage {
     }
 }
 
-/// The interface of one entry point.
+/// The interface of one entry point of a shader: its resources, constants, inputs and outputs.
+///
+/// ```
+/// use rhi::Stage;
+///
+/// let glsl = "layout(local_size_x = 64) in;
+///     layout(set = 1, binding = 2) buffer Counts { uint counts[]; };
+///     void main() { counts[gl_GlobalInvocationID.x] = 1; }";
+/// let shader = rhi::bake::glsl(Stage::Compute, glsl)?;
+/// let reflection = shader.entry_points().next().unwrap();
+/// assert_eq!(reflection.workgroup_size, [64, 1, 1]);
+///
+/// let counts = &reflection.resources[0];
+/// assert_eq!(counts.name, "Counts");
+/// assert_eq!((counts.set, counts.binding), (1, 2));
+/// assert!(counts.written && !counts.read);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Reflection {
@@ -100,11 +118,11 @@ pub struct Reflection {
     pub entry_point: String,
     /// The buffers, textures and samplers, in the order of declaration.
     pub resources: Vec<Resource>,
-    /// The OpenGL-style uniforms that are declared outside any block, gathered into one.
+    /// The OpenGL-style uniforms that are declared outside any block, gathered into one block.
     pub loose_uniforms: Option<Block>,
     /// The block of push constants, if the entry point uses one.
     pub push_constants: Option<Block>,
-    /// The `shaderRecordEXT` block of a stage of ray tracing, if it uses one.
+    /// The `shaderRecordEXT` block of a ray-tracing stage, if the entry point uses one.
     pub shader_record: Option<Block>,
     /// The specialization constants that the shader declares.
     pub constants: Vec<Constant>,
@@ -112,11 +130,12 @@ pub struct Reflection {
     pub inputs: Vec<Varying>,
     /// The outputs of the entry point, built-ins aside.
     pub outputs: Vec<Varying>,
-    /// Invocations in a workgroup along each axis. All 1 in a stage that has no workgroups.
+    /// The number of invocations in a workgroup along each axis. All three are 1 in a stage that
+    /// has no workgroups.
     pub workgroup_size: [u32; 3],
     /// The id of the constant that sets the workgroup size along each axis, if any.
     pub workgroup_size_constants: [Option<u32>; 3],
-    /// Bytes of shared memory in a workgroup.
+    /// The size of a workgroup's shared memory, in bytes.
     pub shared_memory_size: u64,
     /// The features that a device needs to run the entry point.
     pub required_features: Features,
@@ -132,7 +151,7 @@ pub struct Reflection {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Block {
-    /// The members and their layout.
+    /// The block's members and their layout.
     pub ty: DataType,
     /// The bytes that initialisers give to loose uniforms; empty if there are none.
     pub initial_data: Vec<u8>,
@@ -150,7 +169,8 @@ pub struct Resource {
     pub set: u32,
     /// The binding number of the resource within its set.
     pub binding: u32,
-    /// The length of an array of resources; otherwise 1. It is 0 for an array of open length, which takes a table.
+    /// The length of an array of resources; otherwise 1. It is 0 for a runtime-sized array, which
+    /// takes a table.
     pub count: u32,
     /// The kind of resource, with its block or texture type.
     pub kind: ResourceKind,
@@ -170,28 +190,29 @@ pub struct Resource {
     pub needs_sampler_state: bool,
 }
 
-/// What a [`Resource`] is.
+/// The kind of a shader's [`Resource`]: a buffer, a texture, a sampler or an acceleration
+/// structure.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ResourceKind {
-    /// A `uniform` block.
+    /// A uniform buffer, declared as a `uniform` block.
     UniformBuffer(Block),
-    /// A `buffer` block.
+    /// A storage buffer, declared as a `buffer` block.
     StorageBuffer(Block),
     /// A texture with its sampler, such as `sampler2D`.
     SampledTexture(TextureType),
-    /// A texture alone, such as `texture2D`.
+    /// A texture without a sampler, such as `texture2D`.
     Texture(TextureType),
     /// A texture for loads and stores, such as `image2D`.
     StorageTexture(TextureType),
-    /// A sampler alone.
+    /// A sampler without a texture.
     Sampler,
-    /// An `accelerationStructureEXT`.
+    /// A top-level acceleration structure, declared as an `accelerationStructureEXT`.
     AccelerationStructure,
 }
 
 impl ResourceKind {
-    /// The contents of a uniform or storage buffer.
+    /// Returns the block of a uniform or storage buffer, or `None` for any other resource.
     pub fn block(&self) -> Option<&Block> {
         match self {
             Self::UniformBuffer(block) | Self::StorageBuffer(block) => Some(block),
@@ -219,7 +240,7 @@ impl fmt::Display for ResourceKind {
     }
 }
 
-/// The texture that a shader expects.
+/// The type of texture that a shader expects at a binding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct TextureType {
@@ -229,7 +250,7 @@ pub struct TextureType {
     pub sample_type: SampleType,
     /// Whether the texture has several samples per texel.
     pub multisampled: bool,
-    /// Whether the shader declares it as a depth texture.
+    /// Whether the shader declares the texture as a depth texture.
     pub depth: bool,
     /// A storage texture's format qualifier, such as `rgba8`. With none, the bound texture decides.
     pub format_qualifier: Option<&'static str>,
@@ -251,33 +272,34 @@ impl TextureType {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum TextureKind {
-    /// One row.
+    /// A 1D texture, which is one row of texels.
     D1,
-    /// Layers of one row each.
+    /// An array of 1D textures.
     D1Array,
-    /// A picture.
+    /// A 2D texture.
     D2,
-    /// Layers of pictures.
+    /// An array of 2D textures.
     D2Array,
-    /// A volume.
+    /// A 3D texture, also called a volume.
     D3,
-    /// Six square layers: +X, -X, +Y, -Y, +Z, -Z.
+    /// A cube map, with six square layers: +X, -X, +Y, -Y, +Z, -Z.
     Cube,
-    /// Cubes of six layers each.
+    /// An array of cube maps, with six layers each.
     CubeArray,
-    /// One row that lies in a buffer. Only shaders have this shape; it is bound by `Binding::buffer_texture`.
+    /// A buffer texture, which is one row of texels in a buffer. Only shaders have this shape; it
+    /// is bound by `Binding::buffer_texture`.
     Buffer,
 }
 
-/// What the texels of a format read as in a shader.
+/// The type of number that a shader reads from the texels of a format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SampleType {
-    /// Floats. Normalized and depth formats read as these too.
+    /// Texels read as floats. Normalized and depth formats read as these too.
     Float,
-    /// Signed integers.
+    /// Texels read as signed integers.
     Int,
-    /// Unsigned integers.
+    /// Texels read as unsigned integers.
     Uint,
 }
 
@@ -295,7 +317,7 @@ pub struct Constant {
     pub default: Scalar,
 }
 
-/// An input or output of a stage.
+/// An input or output variable of a shader stage.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Varying {
@@ -305,7 +327,8 @@ pub struct Varying {
     pub location: u32,
     /// The first component that the variable takes in its first location.
     pub component: u32,
-    /// 1 for the second source of dual-source blending; otherwise 0.
+    /// The blend source index of an output: 1 for the second source of dual-source blending, and
+    /// otherwise 0.
     pub index: u32,
     /// The type of the variable for one vertex.
     pub ty: DataType,

@@ -10,7 +10,20 @@ use std::sync::Arc;
 /// The block into which the baker gathers loose uniforms.
 pub const LOOSE_UNIFORM_BLOCK: &str = "RhiLooseUniforms";
 
-/// A baked shader: one or more entry points, in every form that a backend needs. Cheap to clone.
+/// A baked shader: one or more entry points, in every form that a backend needs. It is cheap to
+/// clone.
+///
+/// ```
+/// use rhi::Stage;
+///
+/// let shader = rhi::bake::glsl(Stage::Compute, "layout(local_size_x = 8) in; void main() {}")?;
+/// assert!(shader.warnings().is_empty()); // Every backend can take it.
+///
+/// // A shader belongs to no device. Pipelines compile it for one.
+/// let pipeline = rhi::open()?.new_compute_pipeline(&shader)?;
+/// assert_eq!(pipeline.workgroup_size(), [8, 1, 1]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone)]
 #[doc(alias = "QShader")]
 pub struct Shader {
@@ -18,7 +31,7 @@ pub struct Shader {
 }
 
 impl Shader {
-    /// The interface of each entry point.
+    /// Returns the reflection of each of the shader's entry points.
     pub fn entry_points(&self) -> impl ExactSizeIterator<Item = &Reflection> {
         self.entries.iter().map(|entry| &entry.reflection)
     }

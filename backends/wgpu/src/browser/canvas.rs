@@ -9,14 +9,20 @@ use std::ptr::NonNull;
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::{HtmlCanvasElement, OffscreenCanvas};
 
-/// A canvas of the page, which stands in for a window in a program that has no library for those.
+/// A canvas of the web page, which stands in for a window in a program that has no windowing
+/// library.
 ///
 /// A swapchain follows the size that its canvas has on the page, in the display's own pixels.
 #[derive(Clone, Debug)]
 pub struct Canvas(HtmlCanvasElement);
 
 impl Canvas {
-    /// Finds the first element that a CSS selector, such as `#view`, matches. It has to be a `<canvas>`.
+    /// Finds a canvas as the first element that a CSS selector, such as `#view`, matches.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](rhi_core::ErrorKind::InvalidInput) if the selector matches nothing, or its
+    /// first match is not a `<canvas>`.
     pub fn select(selector: &str) -> Result<Self> {
         let document = web_sys::window().and_then(|window| window.document());
         let element = document.and_then(|document| document.query_selector(selector).ok()?);
@@ -27,8 +33,8 @@ impl Canvas {
         }
     }
 
-    /// Its width and height in pixels. It is never 0, so that a swapchain of this size goes on following a canvas that
-    /// is hidden at first.
+    /// Returns the canvas's width and height in pixels. Neither is ever 0, so that a swapchain of
+    /// this size goes on following a canvas that is hidden at first.
     pub fn size(&self) -> [u32; 2] {
         let size = size_on_page(&self.0).unwrap_or([self.0.width(), self.0.height()]);
         size.map(|length| length.max(1))

@@ -11,7 +11,31 @@ use crate::types::Limits;
 use rhi_shader::{Feature, Reflection, Result, Scalar, Shader, Stage, bail, ensure};
 use std::sync::Arc;
 
-/// The full description of a compute pipeline. A `&Shader` alone converts to one.
+/// The shader, workgroup size and specialization constants of a new compute pipeline. A `&Shader`
+/// alone converts to one.
+///
+/// ```
+/// # use rhi::{Binding, BufferUsage};
+/// use rhi::{ComputePipelineDesc, Stage};
+///
+/// # let rhi = rhi::open()?;
+/// let glsl = "layout(local_size_x_id = 0) in;
+///     layout(constant_id = 1) const uint STEP = 1;
+///     buffer Numbers { uint x[]; };
+///     void main() { x[gl_GlobalInvocationID.x] = gl_GlobalInvocationID.x * STEP; }";
+/// let shader = rhi::bake::glsl(Stage::Compute, glsl)?;
+/// let desc = ComputePipelineDesc::new(&shader).workgroup_size(4, 1, 1).constant("STEP", 10);
+/// let pipeline = rhi.new_compute_pipeline(desc)?;
+/// # let numbers = rhi.new_buffer(BufferUsage::STORAGE, 16)?;
+/// # let bindings = rhi.new_shader_resource_bindings([Binding::buffer("Numbers", &numbers)])?;
+///
+/// let mut frame = rhi.begin_frame()?;
+/// frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&bindings).dispatch(1, 1, 1)?;
+/// let result = frame.read_back_buffer::<u32>(&numbers, ..)?;
+/// frame.end()?;
+/// assert_eq!(result.wait()?, [0, 10, 20, 30]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct ComputePipelineDesc {
     pub(crate) shader: Shader,
@@ -22,7 +46,7 @@ pub struct ComputePipelineDesc {
 }
 
 impl ComputePipelineDesc {
-    /// A pipeline for the shader's compute entry point.
+    /// Describes a pipeline for the shader's compute entry point.
     pub fn new(shader: &Shader) -> Self {
         Self {
             shader: shader.clone(),
@@ -34,13 +58,13 @@ impl ComputePipelineDesc {
     }
 
     setters! {
-        /// Chooses among several entry points.
+        /// Chooses the compute entry point by name, where the shader has several.
         entry_point(name: impl Into<String>) => entry_point = Some(name.into());
-        /// Sets the constants behind the workgroup size. An axis that has none must be given as the
-        /// shader has it.
+        /// Sets the workgroup size, through the specialization constants that the shader declares
+        /// for it. An axis that has no such constant must be given as the shader has it.
         workgroup_size(x: u32, y: u32, z: u32) => workgroup_size = Some([x, y, z]);
-        /// Has every subgroup take exactly this many invocations, which is a power of two from `min_subgroup_size` to
-        /// `max_subgroup_size`. It needs [`Feature::SubgroupSizeControl`].
+        /// Sets the exact number of invocations in every subgroup, which is a power of two from
+        /// `min_subgroup_size` to `max_subgroup_size`. This needs [`Feature::SubgroupSizeControl`].
         subgroup_size(size: u32) => subgroup_size = Some(size);
     }
 
@@ -130,7 +154,7 @@ impl From<&Shader> for ComputePipelineDesc {
     }
 }
 
-/// A compiled compute shader. Clones share it.
+/// A compiled compute pipeline. Clones share it. [`ComputePipelineDesc`] has an example.
 #[derive(Clone)]
 #[doc(alias = "QRhiComputePipeline")]
 pub struct ComputePipeline(pub(crate) Arc<Pipeline>);
@@ -146,12 +170,12 @@ impl ComputePipeline {
         compiled.map_err(|error| error.about(Named::new("compute pipeline", &desc.common.label)))
     }
 
-    /// The workgroup size in force, along X, Y and Z.
+    /// Returns the pipeline's workgroup size along X, Y and Z, after specialization.
     pub fn workgroup_size(&self) -> [u32; 3] {
         self.0.workgroup_size()
     }
 
-    /// Its label, which may be empty.
+    /// Returns the pipeline's label, which may be empty.
     pub fn label(&self) -> &str {
         &self.0.recipe.label
     }

@@ -9,7 +9,7 @@ use std::fmt;
 pub enum ConstantKey {
     /// The number in `layout(constant_id = …)` or `local_size_x_id = …`.
     Id(u32),
-    /// The constant's name.
+    /// The name that the shader gives to the specialization constant.
     Name(Box<str>),
 }
 

@@ -28,8 +28,40 @@ const STAGES: [Stage; 7] = [
     Stage::Fragment,
 ];
 
-/// The description of a graphics pipeline. Unless told otherwise it draws triangles of both faces,
-/// with no vertex buffers, blending, depth test or stencil test.
+/// The shaders, target layout and fixed-function state of a new graphics pipeline. By default the
+/// pipeline draws triangles of both faces, with no vertex buffers, blending, depth test or stencil
+/// test.
+///
+/// ```
+/// # use rhi::{TextureDesc, TextureFormat, TextureUsage};
+/// use rhi::{CullMode, GraphicsPipelineDesc, RenderTarget, Stage, Topology};
+///
+/// # let rhi = rhi::open()?;
+/// # let desc = TextureDesc::new_2d(TextureFormat::Rgba8Unorm, 1, 1);
+/// # let picture = rhi.new_texture(desc.usage(TextureUsage::RENDER_TARGET))?;
+/// let vertex = rhi::bake::glsl(
+///     Stage::Vertex,
+///     "const vec2 corners[] = vec2[](vec2(-1, -1), vec2(1, -1), vec2(-1, 1), vec2(1, 1));
+///     void main() { gl_Position = vec4(corners[gl_VertexIndex], 0, 1); }",
+/// )?;
+/// let fragment = rhi::bake::glsl(
+///     Stage::Fragment,
+///     "layout(location = 0) out vec4 color; void main() { color = vec4(1, 0, 0, 1); }",
+/// )?;
+/// let target = RenderTarget::new().color(&picture);
+/// let desc = GraphicsPipelineDesc::new(&vertex, &target)
+///     .shader(&fragment)
+///     .topology(Topology::TriangleStrip)
+///     .cull_mode(CullMode::Back);
+/// let pipeline = rhi.new_graphics_pipeline(desc)?;
+///
+/// let mut frame = rhi.begin_frame()?;
+/// frame.render_pass(&target)?.set_pipeline(&pipeline).draw(0..4, 0..1)?;
+/// let pixels = frame.read_back_texture::<u8>(&picture)?;
+/// frame.end()?;
+/// assert_eq!(pixels.wait()?, [255, 0, 0, 255]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct GraphicsPipelineDesc {
     pub(crate) shaders: Vec<Shader>,
@@ -57,8 +89,8 @@ pub(crate) struct TargetBlend {
 }
 
 impl GraphicsPipelineDesc {
-    /// A pipeline with the graphics stages of `shader`, for targets of this layout. Those start with a vertex stage,
-    /// or else with a task or mesh stage.
+    /// Describes a pipeline with the graphics stages of `shader`, for render targets of this
+    /// layout. The stages start with a vertex stage, or else with a task or mesh stage.
     pub fn new(shader: &Shader, target: impl Into<TargetLayout>) -> Self {
         let target: TargetLayout = target.into();
         let state = GraphicsState {
@@ -98,14 +130,14 @@ impl GraphicsPipelineDesc {
         }
     }
 
-    /// Adds the stages of another shader.
+    /// Adds the stages of another shader to the pipeline.
     #[must_use]
     pub fn shader(mut self, shader: &Shader) -> Self {
         self.shaders.push(shader.clone());
         self
     }
 
-    /// Chooses among several entry points of a stage.
+    /// Chooses a stage's entry point by name, where the shaders have several.
     #[must_use]
     pub fn entry_point(mut self, stage: Stage, name: impl Into<String>) -> Self {
         let name = name.into();
@@ -113,21 +145,23 @@ impl GraphicsPipelineDesc {
         self
     }
 
-    /// Adds a vertex buffer. Slots count from 0 in the order added.
+    /// Adds a vertex buffer with this layout. Slots count from 0 in the order added.
     #[must_use]
     pub fn vertex_buffer(mut self, layout: VertexLayout) -> Self {
         self.vertex_layouts.push(layout);
         self
     }
 
-    /// Blends one colour attachment in its own way.
+    /// Sets the blending of one colour attachment, in place of the pipeline's
+    /// [`blend`](Self::blend).
     #[must_use]
     pub fn target_blend(mut self, attachment: u32, blend: Blend) -> Self {
         self.target_blends.push(TargetBlend { attachment, blend });
         self
     }
 
-    /// Keeps fragments whose depth compares so with the stored one, and stores theirs.
+    /// Turns on the depth test and depth writes. A fragment is kept if its depth passes `compare`
+    /// against the stored depth.
     #[must_use]
     pub fn depth_test(mut self, compare: CompareOp) -> Self {
         self.state.depth_compare = compare;
@@ -135,7 +169,8 @@ impl GraphicsPipelineDesc {
         self
     }
 
-    /// Keeps fragments whose depth compares so with the stored one, and leaves that as it is.
+    /// Turns on the depth test without depth writes. A fragment is kept if its depth passes
+    /// `compare` against the stored depth.
     #[must_use]
     pub fn depth_test_read_only(mut self, compare: CompareOp) -> Self {
         self.state.depth_compare = compare;
@@ -143,7 +178,8 @@ impl GraphicsPipelineDesc {
         self
     }
 
-    /// Adds to the depth of triangles: `constant` of the format's least steps, and `slope` times their slope.
+    /// Biases the depth of triangles by `constant` times the depth format's smallest step, plus
+    /// `slope` times their depth slope.
     #[must_use]
     pub fn depth_bias(mut self, constant: i32, slope: f32) -> Self {
         self.state.depth_bias.constant = constant;
@@ -151,7 +187,7 @@ impl GraphicsPipelineDesc {
         self
     }
 
-    /// Limits the stencil bits that are compared, and those that are written.
+    /// Sets the masks of the stencil bits that are compared and that are written.
     #[must_use]
     pub fn stencil_masks(mut self, read: u8, write: u8) -> Self {
         self.state.stencil_read_mask = read;
@@ -160,24 +196,25 @@ impl GraphicsPipelineDesc {
     }
 
     setters! {
-        /// Sets how vertices form primitives.
+        /// Sets the primitive topology, which is how vertices form primitives.
         topology(topology: Topology) => state.topology = topology;
-        /// Leaves out triangles by the way that they face.
+        /// Sets whether front-facing or back-facing triangles are culled.
         cull_mode(mode: CullMode) => state.cull_mode = mode;
-        /// Sets which triangles face the viewer.
+        /// Sets the winding order of front-facing triangles.
         front_face(face: FrontFace) => state.front_face = face;
-        /// Draws only the outlines of triangles.
+        /// Sets whether only the outlines of triangles are drawn.
         wireframe(on: bool) => state.wireframe = on;
         /// Sets the width of lines, in pixels.
         line_width(width: f32) => state.line_width = width;
 
-        /// Clamps depth instead of clipping at the near and far planes.
+        /// Sets whether depth is clamped, instead of clipped at the near and far planes.
         depth_clamp(on: bool) => state.depth_clamp = on;
         /// Keeps the depth bias at or below a positive bound, or at or above a negative one. It needs
         /// [`Feature::DepthBiasClamp`].
         depth_bias_clamp(bound: f32) => state.depth_bias.clamp = bound;
-        /// Covers a share of each pixel's samples that follows the alpha of output 0. The driver chooses which. The
-        /// target needs several samples, and a first colour attachment with an alpha that is no integer.
+        /// Sets whether the alpha of output 0 decides what share of each pixel's samples is
+        /// covered. The driver chooses which samples. The target needs several samples, and a first
+        /// colour attachment with an alpha that is not an integer.
         alpha_to_coverage(on: bool) => state.alpha_to_coverage = on;
         /// Draws only to the samples whose bits are set. It needs [`Feature::SampleMask`], and several samples.
         sample_mask(mask: u32) => state.sample_mask = mask;
@@ -185,10 +222,10 @@ impl GraphicsPipelineDesc {
         /// smaller block. It needs [`Feature::ShadingRate`].
         #[doc(alias = "setShadingRate")]
         shading_rate(width: u32, height: u32) => state.shading_rate = [width, height];
-        /// Turns on the stencil test.
+        /// Turns on the stencil test, with settings for front faces and for back faces.
         stencil_test(front: StencilFace, back: StencilFace)
             => state.stencil = Some([front.0, back.0]);
-        /// Blends every colour attachment.
+        /// Sets the blending of every colour attachment.
         blend(blend: Blend) => blend = blend;
     }
 
@@ -336,7 +373,8 @@ impl GraphicsPipelineDesc {
     }
 }
 
-/// Compiled shaders with their fixed-function state. Clones share them.
+/// A compiled graphics pipeline: shaders with their fixed-function state. Clones share it.
+/// [`GraphicsPipelineDesc`] has an example.
 #[derive(Clone)]
 #[doc(alias = "QRhiGraphicsPipeline")]
 pub struct GraphicsPipeline(pub(crate) Arc<Pipeline>);
@@ -352,7 +390,7 @@ impl GraphicsPipeline {
         compiled.map_err(|error| error.about(Named::new("graphics pipeline", &desc.common.label)))
     }
 
-    /// Its label, which may be empty.
+    /// Returns the pipeline's label, which may be empty.
     pub fn label(&self) -> &str {
         &self.0.recipe.label
     }

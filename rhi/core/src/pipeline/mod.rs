@@ -290,7 +290,7 @@ fn compile(
 macro_rules! common_setters {
     () => {
         setters! {
-            /// Names it in errors and debuggers.
+            /// Names the pipeline in errors and debuggers.
             label(label: impl Into<String>) => common.label = label.into();
         }
 
@@ -308,8 +308,8 @@ macro_rules! common_setters {
             self
         }
 
-        /// Lets a buffer of set `set` take an offset when the set is bound. A set's offsets are given in the order
-        /// in which this names them.
+        /// Lets a buffer of set `set` take a dynamic offset when the set is bound. A set's offsets
+        /// are given in the order of the calls to this method.
         #[must_use]
         #[doc(alias = "uniformBufferWithDynamicOffset")]
         pub fn dynamic_offset(mut self, set: u32, binding: impl Into<BindingKey>) -> Self {
@@ -320,8 +320,8 @@ macro_rules! common_setters {
             self
         }
 
-        /// Takes the uniform block of this name out of its set. Its contents are then given during a pass, by
-        /// `set_uniform_block`.
+        /// Takes the uniform block of this name out of its binding set, so that it needs no buffer.
+        /// Its contents are then given during a pass, by `set_uniform_block`.
         #[must_use]
         pub fn transient_uniforms(mut self, block: impl Into<String>) -> Self {
             self.common.transient_blocks.push(block.into());

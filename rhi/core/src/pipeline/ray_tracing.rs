@@ -14,8 +14,8 @@ use rhi_shader::{Feature, Result, Scalar, Shader, Stage, bail, ensure};
 use std::collections::HashMap;
 use std::sync::Arc;
 
-/// The shaders that run for one kind of ray, hit or call, with the data that they read from their `shaderRecordEXT` block.
-/// A `&Shader` alone converts to one.
+/// The ray-tracing shaders that run for one kind of ray, hit or call, with the data that they read
+/// from their `shaderRecordEXT` block. A `&Shader` alone converts to one.
 ///
 /// It takes from its shaders only the stages that its place in the pipeline calls for, so one package may serve several.
 #[derive(Clone, Debug)]
@@ -26,7 +26,7 @@ pub struct ShaderRecord {
 }
 
 impl ShaderRecord {
-    /// A record with no data.
+    /// Makes a shader record with the stages of `shader` and no data.
     pub fn new(shader: &Shader) -> Self {
         Self {
             shaders: vec![shader.clone()],
@@ -42,20 +42,20 @@ impl ShaderRecord {
         self
     }
 
-    /// Chooses among several entry points of a stage.
+    /// Chooses a stage's entry point by name, where the record's shaders have several.
     #[must_use]
     pub fn entry_point(mut self, stage: Stage, name: impl Into<String>) -> Self {
         self.entry_points.insert(stage, name.into());
         self
     }
 
-    /// Gives its data, laid out as the shaders have it.
+    /// Sets the record's data, laid out as the shaders' `shaderRecordEXT` block is.
     #[must_use]
     pub fn data<T: Pod>(self, value: &T) -> Self {
         self.data_bytes(bytemuck::bytes_of(value))
     }
 
-    /// Gives those contents as bytes whose number is only known at run time.
+    /// Sets the record's data from bytes, for data whose size is only known at run time.
     #[must_use]
     pub fn data_bytes(mut self, bytes: &[u8]) -> Self {
         self.data = bytes.to_vec();
@@ -95,9 +95,55 @@ const KINDS: [RecordKind; 4] = [
     },
 ];
 
-/// The description of a ray-tracing pipeline. Its miss, hit and callable records each count from 0, in the order added.
+/// The shader records and the recursion depth of a new ray-tracing pipeline. Its miss, hit and
+/// callable records each count from 0, in the order added.
 ///
 /// The numbers by which shaders and instances choose records cannot be checked, and have to name ones that exist.
+///
+/// ```
+/// # use rhi::{Binding, BlasGeometry, BufferUsage, Stage, TlasInstance};
+/// use rhi::{Feature, Options, RayTracingPipelineDesc, ShaderRecord};
+///
+/// let rhi = rhi::open_with(Options::new().request(Feature::RayTracing))?;
+/// if !rhi.has(Feature::RayTracing) {
+///     return Ok(());
+/// }
+/// # let bake = |stage, text| rhi::bake::glsl(stage, &format!("#extension GL_EXT_ray_tracing : require\n{text}"));
+/// # let camera = bake(Stage::RayGeneration, "
+/// #     layout(binding = 0) uniform accelerationStructureEXT scene;
+/// #     layout(binding = 1) buffer Results { uint results[]; };
+/// #     layout(location = 0) rayPayloadEXT uint payload;
+/// #     void main() {
+/// #         traceRayEXT(scene, 0, 0xff, 0, 0, 0, vec3(gl_LaunchIDEXT.x * 5, 0, -1), 0, vec3(0, 0, 1), 9, 0);
+/// #         results[gl_LaunchIDEXT.x] = payload;
+/// #     }")?;
+/// # let report = "layout(location = 0) rayPayloadInEXT uint payload;
+/// #     layout(shaderRecordEXT) buffer Record { uint value; };
+/// #     void main() { payload = value; }";
+/// # let surface = bake(Stage::ClosestHit, report)?;
+/// # let sky = bake(Stage::Miss, report)?;
+/// # let corners = [[-1.0f32, -1.0, 0.0], [1.0, -1.0, 0.0], [0.0, 1.0, 0.0]];
+/// # let vertices = rhi.new_buffer_with(BufferUsage::GEOMETRY, &corners)?;
+/// # let triangle = rhi.new_blas(BlasGeometry::triangles(&vertices, 12))?;
+/// # let scene = rhi.new_tlas(1)?;
+/// # let results = rhi.new_buffer(BufferUsage::STORAGE, 8)?;
+/// # let set = rhi.new_shader_resource_bindings([Binding::tlas(0, &scene), Binding::buffer(1, &results)])?;
+/// // `camera` traces one ray that hits and one that misses, and stores their payloads.
+/// // `surface` and `sky` each set the payload to the number in their record.
+/// let desc = RayTracingPipelineDesc::new(&camera)
+///     .hit(ShaderRecord::new(&surface).data(&7u32))
+///     .miss(ShaderRecord::new(&sky).data(&9u32));
+/// let pipeline = rhi.new_ray_tracing_pipeline(desc)?;
+///
+/// let mut frame = rhi.begin_frame()?;
+/// # frame.build_blas(&triangle)?;
+/// # frame.build_tlas(&scene, &[TlasInstance::new(&triangle)])?;
+/// frame.ray_tracing_pass().set_pipeline(&pipeline).set_shader_resources(&set).trace_rays(2, 1, 1)?;
+/// let payloads = frame.read_back_buffer::<u32>(&results, ..)?;
+/// frame.end()?;
+/// assert_eq!(payloads.wait()?, [7, 9]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct RayTracingPipelineDesc {
     pub(crate) generation: ShaderRecord,
@@ -109,7 +155,8 @@ pub struct RayTracingPipelineDesc {
 }
 
 impl RayTracingPipelineDesc {
-    /// A pipeline with this ray generation shader, in which no other stage traces rays.
+    /// Describes a pipeline with this ray generation shader, and a recursion depth of 1, so that no
+    /// other stage traces rays.
     pub fn new(ray_generation: impl Into<ShaderRecord>) -> Self {
         Self {
             generation: ray_generation.into(),
@@ -128,8 +175,8 @@ impl RayTracingPipelineDesc {
         self
     }
 
-    /// Adds a record with any of a closest-hit, an any-hit and an intersection shader. It is for boxes if it has the last,
-    /// and otherwise for triangles.
+    /// Adds a hit record, with any of a closest-hit, an any-hit and an intersection shader. The
+    /// record is for boxes if it has an intersection shader, and otherwise for triangles.
     #[must_use]
     pub fn hit(mut self, record: impl Into<ShaderRecord>) -> Self {
         self.hits.push(record.into());
@@ -144,7 +191,8 @@ impl RayTracingPipelineDesc {
     }
 
     setters! {
-        /// Sets how deeply rays are traced at the most. With 2, the shaders of a first ray can trace another.
+        /// Sets the greatest recursion depth of rays. With 2, the shaders of a first ray can trace
+        /// another.
         max_recursion(depth: u32) => max_recursion = depth;
     }
 
@@ -282,7 +330,8 @@ impl Gatherer {
     }
 }
 
-/// Compiled stages of ray tracing, with their records. Clones share them.
+/// A compiled ray-tracing pipeline, with its shader records. Clones share it.
+/// [`RayTracingPipelineDesc`] has an example.
 #[derive(Clone)]
 pub struct RayTracingPipeline(pub(crate) Arc<Pipeline>);
 handle_traits!(RayTracingPipeline);
@@ -298,7 +347,7 @@ impl RayTracingPipeline {
             .map_err(|error| error.about(Named::new("ray-tracing pipeline", &desc.common.label)))
     }
 
-    /// Its label, which may be empty.
+    /// Returns the pipeline's label, which may be empty.
     pub fn label(&self) -> &str {
         &self.0.recipe.label
     }

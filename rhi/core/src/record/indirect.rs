@@ -9,12 +9,43 @@ use rhi_shader::{Feature, Result, ensure};
 
 const COUNTER_BYTES: u64 = 4;
 
-/// Draws whose arguments are in a buffer. A buffer or a slice alone converts to one draw.
+/// One or more indirect draws, whose arguments are in a buffer. A buffer or a slice alone converts
+/// to one draw.
 ///
 /// The arguments of a draw are four `u32`: vertices, instances, first vertex, first instance. Those of an indexed
 /// draw are five: indices, instances, first index, base vertex (signed), first instance. The first instance has to be
 /// 0 on a device that lacks [`Feature::DrawIndirectFirstInstance`]. Those of mesh tasks are three: the workgroups along
 /// each axis.
+///
+/// ```
+/// # use rhi::{
+/// #     GraphicsPipelineDesc, RenderTarget, Stage, TextureDesc, TextureFormat, TextureUsage,
+/// #     Topology,
+/// # };
+/// use rhi::{BufferUsage, IndirectDraws};
+///
+/// # let rhi = rhi::open()?;
+/// # let vertex = "void main() { gl_Position = vec4(gl_VertexID - 1.0, 0, 0, 1); gl_Position.x /= 1.5; gl_PointSize = 1; }";
+/// # let fragment = "out vec4 color; void main() { color = vec4(1); }";
+/// # let shader = rhi::bake::Baker::new()
+/// #     .source(rhi::bake::Source::glsl(Stage::Vertex, vertex))
+/// #     .source(rhi::bake::Source::glsl(Stage::Fragment, fragment))
+/// #     .bake()?;
+/// # let desc = TextureDesc::new_2d(TextureFormat::R8Unorm, 3, 1);
+/// # let picture = rhi.new_texture(desc.usage(TextureUsage::RENDER_TARGET))?;
+/// # let target = RenderTarget::new().color(&picture);
+/// # let pipeline = rhi.new_graphics_pipeline(GraphicsPipelineDesc::new(&shader, &target).topology(Topology::Points))?;
+/// // `pipeline` draws vertex N as a white point on pixel N. Draw vertex 0, and then vertex 2.
+/// let arguments = rhi.new_buffer_with(BufferUsage::INDIRECT, &[[1u32, 1, 0, 0], [1, 1, 2, 0]])?;
+/// let draws = IndirectDraws::new(&arguments, 2);
+///
+/// let mut frame = rhi.begin_frame()?;
+/// frame.render_pass(&target)?.set_pipeline(&pipeline).draw_indirect(draws)?;
+/// let pixels = frame.read_back_texture::<u8>(&picture)?;
+/// frame.end()?;
+/// assert_eq!(pixels.wait()?, [255, 0, 255]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct IndirectDraws<'a> {
     pub(crate) arguments: BufferSlice<'a>,
@@ -24,7 +55,7 @@ pub struct IndirectDraws<'a> {
 }
 
 impl<'a> IndirectDraws<'a> {
-    /// `count` draws, whose arguments are tightly packed.
+    /// Describes `count` indirect draws, whose arguments are tightly packed.
     pub fn new(arguments: impl Into<BufferSlice<'a>>, count: u32) -> Self {
         Self {
             arguments: arguments.into(),
@@ -37,7 +68,8 @@ impl<'a> IndirectDraws<'a> {
     setters! {
         /// Sets the bytes between the arguments of each draw, a multiple of 4.
         stride(bytes: u32) => stride = Some(bytes);
-        /// Draws only as many as a `u32` at the start of `counter` says. The arguments have to be tightly packed.
+        /// Limits the number of draws to the `u32` at the start of `counter`. The arguments have to
+        /// be tightly packed.
         #[doc(alias = "drawIndirectCount")]
         counted_by(counter: impl Into<BufferSlice<'a>>) => counter = Some(counter.into());
     }

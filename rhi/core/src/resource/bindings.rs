@@ -52,7 +52,31 @@ impl fmt::Display for BindingKey {
     }
 }
 
-/// One resource of a binding set. Its stages and its kind of access come from the shader.
+/// One resource of a binding set, with the number or the name of its binding. Its stages and its
+/// kind of access come from the shader.
+///
+/// ```
+/// use rhi::{Binding, BufferUsage, Stage};
+///
+/// # let rhi = rhi::open()?;
+/// let glsl = "layout(binding = 0) uniform Settings { uint factor; };
+///     layout(binding = 1) buffer Value { uint value; };
+///     void main() { value *= factor; }";
+/// let pipeline = rhi.new_compute_pipeline(&rhi::bake::glsl(Stage::Compute, glsl)?)?;
+/// let settings = rhi.new_buffer_with(BufferUsage::UNIFORM, &[6u32])?;
+/// let value = rhi.new_buffer_with(BufferUsage::STORAGE, &[7u32])?;
+/// let bindings = rhi.new_shader_resource_bindings([
+///     Binding::buffer(0, &settings),    // By number.
+///     Binding::buffer("Value", &value), // By name.
+/// ])?;
+///
+/// let mut frame = rhi.begin_frame()?;
+/// frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&bindings).dispatch(1, 1, 1)?;
+/// let product = frame.read_back_buffer::<u32>(&value, ..)?;
+/// frame.end()?;
+/// assert_eq!(product.wait()?, [42]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[doc(alias = "QRhiShaderResourceBinding")]
 pub struct Binding {
@@ -126,7 +150,7 @@ impl TextureElement {
 }
 
 impl Binding {
-    /// A buffer or a slice of one, for a uniform or storage block.
+    /// Binds a buffer or a slice of one to a uniform or storage block.
     #[doc(
         alias = "uniformBuffer",
         alias = "bufferLoad",
@@ -140,7 +164,7 @@ impl Binding {
         }
     }
 
-    /// Buffers or slices, for an array of uniform or storage blocks.
+    /// Binds buffers or slices to an array of uniform or storage blocks.
     pub fn buffers<'a>(
         key: impl Into<BindingKey>,
         buffers: impl IntoIterator<Item = impl Into<BufferSlice<'a>>>,
@@ -152,8 +176,9 @@ impl Binding {
         }
     }
 
-    /// A buffer or a slice as one row of texels, for a `samplerBuffer`, a `textureBuffer` or an `imageBuffer`. It needs
-    /// [`Feature::BufferTextures`](crate::Feature::BufferTextures) and [`BufferUsage::TEXTURE`](crate::BufferUsage::TEXTURE).
+    /// Binds a buffer or a slice as one row of texels, to a `samplerBuffer`, a `textureBuffer` or
+    /// an `imageBuffer`. It needs [`Feature::BufferTextures`](crate::Feature::BufferTextures) and
+    /// [`BufferUsage::TEXTURE`](crate::BufferUsage::TEXTURE).
     ///
     /// The format has 1, 2 or 4 equal channels, of integers, floats or 8-bit `Unorm`. That of an `imageBuffer` has 4, or
     /// else one of 32 bits.
@@ -168,7 +193,7 @@ impl Binding {
         }
     }
 
-    /// A texture with its sampler, as for a `sampler2D`.
+    /// Binds a texture with its sampler, as a `sampler2D` needs.
     #[doc(alias = "sampledTexture")]
     pub fn sampled_texture(
         key: impl Into<BindingKey>,
@@ -178,18 +203,37 @@ impl Binding {
         Self::sampled_textures(key, [(texture, sampler)])
     }
 
-    /// A texture alone, as for a `texture2D`, an `image2D` or a `subpassInput`.
+    /// Binds a texture without a sampler, as a `texture2D`, an `image2D` or a `subpassInput` needs.
+    ///
+    /// ```
+    /// use rhi::{Binding, Stage, TextureDesc, TextureFormat, TextureUsage};
+    ///
+    /// # let rhi = rhi::open()?;
+    /// let glsl = "layout(r32ui) writeonly uniform uimage2D image;
+    ///     void main() { imageStore(image, ivec2(gl_WorkGroupID), uvec4(gl_WorkGroupID.x * 10)); }";
+    /// let pipeline = rhi.new_compute_pipeline(&rhi::bake::glsl(Stage::Compute, glsl)?)?;
+    /// let desc = TextureDesc::new_2d(TextureFormat::R32Uint, 3, 1).usage(TextureUsage::STORAGE);
+    /// let image = rhi.new_texture(desc)?;
+    /// let bindings = rhi.new_shader_resource_bindings([Binding::texture("image", &image)])?;
+    ///
+    /// let mut frame = rhi.begin_frame()?;
+    /// frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&bindings).dispatch(3, 1, 1)?;
+    /// let texels = frame.read_back_texture::<u32>(&image)?;
+    /// frame.end()?;
+    /// assert_eq!(texels.wait()?, [0, 10, 20]);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     #[doc(alias = "imageLoad", alias = "imageStore", alias = "imageLoadStore")]
     pub fn texture(key: impl Into<BindingKey>, texture: impl Into<TextureView>) -> Self {
         Self::textures(key, [texture])
     }
 
-    /// A sampler alone.
+    /// Binds a sampler without a texture.
     pub fn sampler(key: impl Into<BindingKey>, sampler: &Sampler) -> Self {
         Self::samplers(key, [sampler])
     }
 
-    /// An array of textures with their samplers.
+    /// Binds an array of textures with their samplers.
     pub fn sampled_textures<'a>(
         key: impl Into<BindingKey>,
         elements: impl IntoIterator<Item = (impl Into<TextureView>, &'a Sampler)>,
@@ -203,7 +247,7 @@ impl Binding {
         Self::of_elements(key.into(), elements.collect())
     }
 
-    /// An array of textures alone.
+    /// Binds an array of textures without samplers.
     pub fn textures(
         key: impl Into<BindingKey>,
         textures: impl IntoIterator<Item = impl Into<TextureView>>,
@@ -215,7 +259,7 @@ impl Binding {
         Self::of_elements(key.into(), elements.collect())
     }
 
-    /// An array of samplers alone.
+    /// Binds an array of samplers without textures.
     pub fn samplers<'a>(
         key: impl Into<BindingKey>,
         samplers: impl IntoIterator<Item = &'a Sampler>,
@@ -227,7 +271,7 @@ impl Binding {
         Self::of_elements(key.into(), elements.collect())
     }
 
-    /// A table, for an array of open length such as `sampler2D textures[]`.
+    /// Binds a bindless table to a runtime-sized array such as `sampler2D textures[]`.
     pub fn table(key: impl Into<BindingKey>, table: &ResourceTable) -> Self {
         Self {
             key: key.into(),
@@ -235,7 +279,7 @@ impl Binding {
         }
     }
 
-    /// A top-level acceleration structure, for an `accelerationStructureEXT`.
+    /// Binds a top-level acceleration structure to an `accelerationStructureEXT`.
     pub fn tlas(key: impl Into<BindingKey>, tlas: &Tlas) -> Self {
         Self {
             key: key.into(),
@@ -265,9 +309,31 @@ impl Binding {
     }
 }
 
-/// An immutable list of resources for one of a shader's sets. It works with any pipeline whose
-/// bindings it fills, and may hold more than that uses. Clones share it, and it keeps its resources
-/// alive.
+/// A binding set: an immutable list of the resources for one of a shader's descriptor sets. It
+/// works with any pipeline whose bindings it fills, and may hold more than that uses. Clones share
+/// it, and it keeps its resources alive.
+///
+/// ```
+/// use rhi::{Binding, BufferUsage, Stage};
+///
+/// # let rhi = rhi::open()?;
+/// let compile = |glsl| rhi.new_compute_pipeline(&rhi::bake::glsl(Stage::Compute, glsl)?);
+/// let increment = compile("buffer A { uint a; }; void main() { a += 1; }")?;
+/// let square = compile("buffer A { uint a; }; buffer B { uint b; }; void main() { b = a * a; }")?;
+/// let a = rhi.new_buffer_with(BufferUsage::STORAGE, &[2u32])?;
+/// let b = rhi.new_buffer(BufferUsage::STORAGE, 4)?;
+///
+/// // One set serves both pipelines.
+/// let set = rhi.new_shader_resource_bindings([Binding::buffer("A", &a), Binding::buffer("B", &b)])?;
+/// let mut frame = rhi.begin_frame()?;
+/// for pipeline in [&increment, &square] {
+///     frame.compute_pass().set_pipeline(pipeline).set_shader_resources(&set).dispatch(1, 1, 1)?;
+/// }
+/// let result = frame.read_back_buffer::<u32>(&b, ..)?;
+/// frame.end()?;
+/// assert_eq!(result.wait()?, [9]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone)]
 #[doc(alias = "QRhiShaderResourceBindings")]
 pub struct ShaderResourceBindings(pub(super) Arc<Inner>);

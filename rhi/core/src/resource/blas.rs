@@ -10,7 +10,8 @@ use crate::types::{BufferUsage, IndexFormat};
 use rhi_shader::{Result, ensure};
 use std::sync::Arc;
 
-/// Triangles or boxes in buffers with [`BufferUsage::GEOMETRY`]. They are opaque unless told otherwise.
+/// The triangles or boxes of a [`Blas`], in buffers with [`BufferUsage::GEOMETRY`]. They are opaque
+/// by default.
 #[derive(Clone, Debug)]
 pub struct BlasGeometry {
     pub(crate) data: BufferElement,
@@ -27,8 +28,8 @@ pub(crate) struct Indices {
 }
 
 impl BlasGeometry {
-    /// Triangles whose positions are three `f32` at the start of each `stride` bytes. Without indices, each three
-    /// vertices are a triangle.
+    /// Describes triangles whose vertex positions are three `f32` at the start of each `stride`
+    /// bytes. Without indices, each three vertices are a triangle.
     pub fn triangles<'a>(vertices: impl Into<BufferSlice<'a>>, stride: u32) -> Self {
         Self {
             vertex_stride: Some(stride),
@@ -36,7 +37,8 @@ impl BlasGeometry {
         }
     }
 
-    /// Boxes of six `f32` each: the least corner, and then the greatest. Shaders find the hits inside them.
+    /// Describes axis-aligned boxes of six `f32` each: the minimum corner, and then the maximum.
+    /// Shaders find the hits inside them.
     pub fn boxes<'a>(boxes: impl Into<BufferSlice<'a>>) -> Self {
         Self {
             data: boxes.into().into(),
@@ -46,7 +48,8 @@ impl BlasGeometry {
         }
     }
 
-    /// Gives three indices for each triangle. They cannot be checked, and have to name vertices that were given.
+    /// Sets the geometry's index buffer, with three indices for each triangle. They cannot be
+    /// checked, and have to name vertices that were given.
     #[must_use]
     pub fn indices<'a>(mut self, format: IndexFormat, indices: impl Into<BufferSlice<'a>>) -> Self {
         self.indices = Some(Indices {
@@ -57,7 +60,8 @@ impl BlasGeometry {
     }
 
     setters! {
-        /// Sets whether every hit counts. If not, an any-hit shader or a ray query decides.
+        /// Sets whether the geometry is opaque, so that every hit counts. If not, an any-hit shader
+        /// or a ray query decides.
         opaque(is_opaque: bool) => is_opaque = is_opaque;
     }
 
@@ -142,7 +146,7 @@ fn whole_count(total: u64, each: u64, what: &str) -> Result<u32> {
     Ok(count as u32)
 }
 
-/// The description of a [`Blas`]. A [`BlasGeometry`] alone converts to one.
+/// The geometries and the settings of a new [`Blas`]. A [`BlasGeometry`] alone converts to one.
 #[derive(Clone, Debug)]
 pub struct BlasDesc {
     pub(crate) geometries: Vec<BlasGeometry>,
@@ -151,7 +155,8 @@ pub struct BlasDesc {
 }
 
 impl BlasDesc {
-    /// A structure of geometries that are all triangles or all boxes. Shaders number them in this order.
+    /// Describes a bottom-level acceleration structure whose geometries are all triangles or all
+    /// boxes. Shaders number them in this order.
     pub fn new(geometries: impl IntoIterator<Item = BlasGeometry>) -> Self {
         Self {
             geometries: geometries.into_iter().collect(),
@@ -161,9 +166,10 @@ impl BlasDesc {
     }
 
     setters! {
-        /// Allows [`update_blas`](crate::Recorder::update_blas), which makes it a little larger and slower.
+        /// Sets whether [`update_blas`](crate::Recorder::update_blas) may refit the structure,
+        /// which makes the structure a little larger and slower.
         updatable(is_updatable: bool) => is_updatable = is_updatable;
-        /// Names it in errors.
+        /// Names the acceleration structure in errors.
         label(label: impl Into<String>) => label = label.into();
     }
 
@@ -218,6 +224,31 @@ impl From<BlasGeometry> for BlasDesc {
 ///
 /// It keeps the buffers of its geometry alive, and [`Recorder::build_blas`](crate::Recorder::build_blas) builds it from
 /// what they hold at that point.
+///
+/// [`Tlas`](crate::Tlas) has an example that traces a ray.
+///
+/// ```
+/// use rhi::{BlasDesc, BlasGeometry, BufferUsage, Feature, IndexFormat, Options};
+///
+/// let rhi = rhi::open_with(Options::new().request(Feature::RayQueries))?;
+/// if !rhi.has(Feature::RayQueries) {
+///     return Ok(());
+/// }
+/// let corners = [[0.0f32, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [1.0, 1.0, 0.0]];
+/// let vertices = rhi.new_buffer_with(BufferUsage::GEOMETRY, &corners)?;
+/// let indices = rhi.new_buffer_with(BufferUsage::GEOMETRY, &[0u16, 1, 2, 2, 1, 3])?;
+/// let quad = BlasGeometry::triangles(&vertices, 12).indices(IndexFormat::Uint16, &indices);
+/// let blas = rhi.new_blas(BlasDesc::new([quad]).updatable(true))?;
+///
+/// let mut frame = rhi.begin_frame()?;
+/// frame.build_blas(&blas)?;
+/// // Move a vertex, and refit the structure.
+/// frame.upload_buffer(&vertices, 0, &[0.0f32, 0.0, 0.5])?;
+/// frame.update_blas(&blas)?;
+/// frame.end()?;
+/// assert!(blas.size() > 0);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Blas(Arc<Inner>);
 handle_traits!(Blas);
@@ -276,12 +307,12 @@ impl Blas {
         })))
     }
 
-    /// The bytes that it takes.
+    /// Returns the acceleration structure's size in bytes.
     pub fn size(&self) -> u64 {
         self.structure().sizes.structure
     }
 
-    /// Its label, which may be empty.
+    /// Returns the acceleration structure's label, which may be empty.
     pub fn label(&self) -> &str {
         self.structure().label()
     }

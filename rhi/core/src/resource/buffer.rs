@@ -14,7 +14,21 @@ use std::sync::Arc;
 /// Buffers up to this size go in memory that the CPU can write, where the GPU has any. That is often scarce.
 const MAX_SHARED_SIZE: u64 = 64 << 10;
 
-/// Bytes on the device. Clones share them.
+/// A buffer of bytes on the device. Clones share its contents.
+///
+/// ```
+/// use rhi::BufferUsage;
+///
+/// # let rhi = rhi::open()?;
+/// let buffer = rhi.new_buffer(BufferUsage::STORAGE, 16)?;
+///
+/// let mut frame = rhi.begin_frame()?;
+/// frame.upload_buffer(&buffer, 4, &[1u32, 2])?; // Offsets and sizes are in bytes.
+/// let words = frame.read_back_buffer::<u32>(&buffer, ..)?;
+/// frame.end()?;
+/// assert_eq!(words.wait()?, [0, 1, 2, 0]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone)]
 #[doc(alias = "QRhiBuffer")]
 pub struct Buffer(Arc<Inner>);
@@ -147,24 +161,25 @@ impl Buffer {
         Ok(())
     }
 
-    /// Its size in bytes.
+    /// Returns the buffer's size in bytes.
     #[inline]
     pub fn size(&self) -> u64 {
         self.0.size
     }
 
-    /// What it may be bound as.
+    /// Returns the ways in which the buffer may be bound.
     #[inline]
     pub fn usage(&self) -> BufferUsage {
         self.0.usage
     }
 
-    /// Its label, which may be empty.
+    /// Returns the buffer's label, which may be empty.
     pub fn label(&self) -> &str {
         &self.0.label
     }
 
-    /// A range of its bytes. The range is checked where the slice is used.
+    /// Returns a slice that covers a range of the buffer's bytes. The range is checked where the
+    /// slice is used.
     #[inline]
     pub fn slice(&self, range: impl RangeBounds<u64>) -> BufferSlice<'_> {
         let Bounds { start, end } = Bounds::of(range);
@@ -186,9 +201,43 @@ impl Buffer {
         Ok(())
     }
 
-    /// The address of its first byte, for a shader's `buffer_reference`. It needs [`BufferUsage::ADDRESS`] and
-    /// [`Feature::BufferAddresses`], and lasts as long as the buffer. A pass has to
+    /// Returns the device address of the buffer's first byte, for a shader's `buffer_reference`.
+    /// The address lasts as long as the buffer. A pass has to
     /// [declare](crate::ComputePass::declare_buffers) the buffers that it reaches in this way.
+    ///
+    /// ```
+    /// use rhi::{BufferUsage, Feature, Stage};
+    ///
+    /// let rhi = rhi::open()?;
+    /// if !rhi.has(Feature::BufferAddresses) {
+    ///     return Ok(());
+    /// }
+    /// let glsl = "#version 460
+    ///     #extension GL_EXT_buffer_reference : require
+    ///     layout(buffer_reference) buffer Counter { uint count; };
+    ///     layout(push_constant) uniform Arguments { Counter counter; };
+    ///     void main() { counter.count += 1; }";
+    /// let pipeline = rhi.new_compute_pipeline(&rhi::bake::glsl(Stage::Compute, glsl)?)?;
+    /// let counter = rhi.new_buffer_with(BufferUsage::ADDRESS, &[41u32])?;
+    ///
+    /// let mut frame = rhi.begin_frame()?;
+    /// let mut pass = frame.compute_pass();
+    /// // SAFETY: the shader reaches only this buffer, which is declared as written.
+    /// unsafe { pass.declare_buffers(&[], &[counter.slice(..)]) };
+    /// pass.set_pipeline(&pipeline).set_push_constants(&counter.address()?).dispatch(1, 1, 1)?;
+    /// drop(pass);
+    /// let count = frame.read_back_buffer::<u32>(&counter, ..)?;
+    /// frame.end()?;
+    /// assert_eq!(count.wait()?, [42]);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// - [`MissingFeature`](crate::ErrorKind::MissingFeature) if the device lacks
+    ///   [`Feature::BufferAddresses`].
+    /// - [`InvalidInput`](crate::ErrorKind::InvalidInput) if the buffer lacks
+    ///   [`BufferUsage::ADDRESS`].
     pub fn address(&self) -> Result<u64> {
         self.device()
             .require(Feature::BufferAddresses, "a buffer's address")?;
@@ -198,13 +247,26 @@ impl Buffer {
             .while_open(|driver| unsafe { driver.buffer_address(self.span(0)) })
     }
 
-    /// Its native buffer. Name it in [`Frame::run_native`](crate::Frame::run_native) before any outside use.
+    /// Returns the Vulkan or OpenGL buffer that holds the buffer's bytes. Name the buffer in
+    /// [`Frame::run_native`](crate::Frame::run_native) before any outside use.
+    ///
+    /// # Errors
+    ///
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) on `wgpu` and `null`, which have no native
+    /// handles.
     pub fn native(&self) -> Result<NativeBuffer> {
         self.device()
             .while_open(|driver| driver.native_buffer(self.span(0)))
     }
 
-    /// Gives a new handle to its memory, for another API or process. It needs [`BufferUsage::EXPORT`].
+    /// Returns a new handle to the buffer's memory, for another API or process to import.
+    ///
+    /// # Errors
+    ///
+    /// - [`InvalidInput`](crate::ErrorKind::InvalidInput) if the buffer lacks
+    ///   [`BufferUsage::EXPORT`].
+    /// - [`Unsupported`](crate::ErrorKind::Unsupported) on `wgpu`, which shares buffers only with
+    ///   its host.
     pub fn export(&self) -> Result<ExternalMemory> {
         self.check_usage(BufferUsage::EXPORT)?;
         self.device()
@@ -260,7 +322,24 @@ impl Buffer {
     }
 }
 
-/// A range of a buffer's bytes. A `&Buffer` converts to the whole of it.
+/// A range of a buffer's bytes. A `&Buffer` converts to a slice of the whole buffer.
+///
+/// ```
+/// use rhi::{BufferUsage, ErrorKind};
+///
+/// # let rhi = rhi::open()?;
+/// let buffer = rhi.new_buffer_with(BufferUsage::STORAGE, &[1u32, 2, 3, 4])?;
+///
+/// let mut frame = rhi.begin_frame()?;
+/// frame.copy_buffer(buffer.slice(..8), buffer.slice(8..))?;
+/// // A slice is checked where it is used.
+/// let error = frame.fill_buffer(buffer.slice(8..32), 0).unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::OutOfRange);
+/// let words = frame.read_back_buffer::<u32>(&buffer, ..)?;
+/// frame.end()?;
+/// assert_eq!(words.wait()?, [1, 2, 1, 2]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct BufferSlice<'a> {
     pub(crate) buffer: &'a Buffer,

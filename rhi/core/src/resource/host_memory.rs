@@ -14,12 +14,30 @@ use std::sync::{Arc, Weak};
 /// The coarsest alignment that drivers ask of imported memory.
 const PAGE: usize = 64 << 10;
 
-/// An array in host memory that the GPU can copy to and from directly, for the largest transfers.
+/// An array in CPU memory that the GPU can copy to and from directly, for the largest transfers.
 ///
 /// It is an ordinary slice, and stays one after shutdown. Give it, or any part of it, to
 /// [`upload_buffer`](crate::Recorder::upload_buffer), [`upload_texture`](crate::Recorder::upload_texture) or a
 /// buffer's [`wait_into`](crate::Readback::wait_into): a large transfer then skips staging, and returns when the GPU's
 /// copy is done. A frame can also fill it while the program goes on; see [`Delivery`](crate::Delivery).
+///
+/// ```
+/// use rhi::BufferUsage;
+///
+/// # let rhi = rhi::open()?;
+/// let mut memory = rhi.new_host_memory::<u32>(1 << 20)?;
+/// memory.fill(7);
+/// let buffer = rhi.new_buffer(BufferUsage::STORAGE, 4 << 20)?;
+///
+/// let mut frame = rhi.begin_frame()?;
+/// frame.upload_buffer(&buffer, 0, &memory)?;
+/// frame.fill_buffer(buffer.slice(..4), 1)?;
+/// let readback = frame.read_back_buffer(&buffer, ..)?;
+/// frame.submit()?;
+/// readback.wait_into(&mut memory)?;
+/// assert_eq!(memory[..3], [1, 7, 7]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 pub struct HostMemory<T> {
     pages: Arc<Pages>,
     len: usize,

@@ -7,10 +7,26 @@ use rhi_shader::{Result, ensure};
 use std::fmt;
 use std::ops::{Range, RangeBounds};
 
-/// The texels that a transfer moves. A `&Texture` converts to every layer of its level 0.
+/// The mip level, layers and rectangle of a texture that an upload, a copy or a readback covers. A
+/// `&Texture` converts to every layer of its level 0.
 ///
 /// Outside the texture they lie in rows from the top, layer after layer. A row of a compressed
 /// format is a row of blocks. A region is checked where it is used.
+///
+/// ```
+/// use rhi::{TextureDesc, TextureFormat};
+///
+/// # let rhi = rhi::open()?;
+/// let atlas = rhi.new_texture(TextureDesc::new_2d(TextureFormat::R8Unorm, 3, 2))?;
+/// let padded_rows: [u8; 8] = [1, 2, 99, 99, 3, 4, 99, 99];
+///
+/// let mut frame = rhi.begin_frame()?;
+/// frame.upload_texture(atlas.region().rect(1, 0, 2, 2).row_stride(4), &padded_rows)?;
+/// let rows = frame.read_back_texture::<[u8; 3]>(&atlas)?;
+/// frame.end()?;
+/// assert_eq!(rows.wait()?, [[0, 1, 2], [0, 3, 4]]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct TextureRegion {
     pub(crate) texture: Texture,
@@ -41,7 +57,7 @@ impl fmt::Display for TexelRect {
 }
 
 impl Texture {
-    /// Every layer of its level 0, to be narrowed.
+    /// Returns a region that covers every layer of the texture's mip level 0, and can be narrowed.
     pub fn region(&self) -> TextureRegion {
         TextureRegion {
             texture: self.clone(),
@@ -68,19 +84,20 @@ impl From<&Texture> for TextureRegion {
 
 impl TextureRegion {
     setters! {
-        /// Moves it to another mip level.
+        /// Selects the region's mip level.
         level(level: u32) => level = level;
-        /// Narrows it to one layer, cube face or slice of a volume.
+        /// Narrows the region to one layer, cube face or slice of a volume.
         layer(layer: u32) => layers = Bounds::of(layer..=layer);
-        /// Narrows it to some layers, cube faces or slices.
+        /// Narrows the region to a range of layers, cube faces or slices.
         layers(layers: impl RangeBounds<u32>) => layers = Bounds::of(layers);
-        /// Narrows it to a rectangle, measured in texels from the top left.
+        /// Narrows the region to a rectangle, measured in texels from the top left.
         rect(x: u32, y: u32, width: u32, height: u32)
             => rect = Some(TexelRect { x, y, width, height });
-        /// Moves the stencil, one byte per texel, instead of the depth.
+        /// Selects the stencil aspect, with one byte per texel, instead of the depth.
         stencil() => stencil = true;
-        /// Sets the bytes between rows in the data or buffer on the other side. By default they are
-        /// tightly packed. With a stride, data past the last row is ignored. A readback takes none.
+        /// Sets the bytes between rows in the data or the buffer that the region is copied from or
+        /// to. By default rows are tightly packed. With a stride, data past the last row is
+        /// ignored. A readback takes no stride.
         #[doc(alias = "setDataStride")]
         row_stride(bytes: u32) => row_stride = Some(bytes);
     }

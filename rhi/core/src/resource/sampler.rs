@@ -9,7 +9,8 @@ use std::sync::Arc;
 /// The greatest bias, up or down, that every device allows.
 const MAX_LOD_BIAS: f32 = 2.0;
 
-/// A way of reading textures. Clones share it.
+/// A sampler, which sets how shaders filter and address textures. Clones share it.
+/// [`SamplerDesc`](crate::SamplerDesc) has an example.
 #[derive(Clone)]
 #[doc(alias = "QRhiSampler")]
 pub struct Sampler(Arc<Inner>);
@@ -36,7 +37,7 @@ impl Sampler {
         })))
     }
 
-    /// Its label, which may be empty.
+    /// Returns the sampler's label, which may be empty.
     pub fn label(&self) -> &str {
         &self.0.state.label
     }

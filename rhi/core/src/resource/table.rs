@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 const INDEX_SIZE: u64 = size_of::<u32>() as u64;
 
-/// The description of a [`ResourceTable`].
+/// The kind of members, the number of slots and the label of a new [`ResourceTable`].
 #[derive(Clone, Debug)]
 pub struct ResourceTableDesc {
     pub(crate) kind: TableKind,
@@ -31,7 +31,8 @@ pub struct ResourceTableDesc {
 }
 
 impl ResourceTableDesc {
-    /// A table of textures that shaders sample in one shape, and as floats.
+    /// Describes a bindless table of textures, which shaders sample as floats and all in the shape
+    /// `kind`.
     pub fn textures(kind: TextureKind, slots: u32) -> Self {
         Self {
             kind: TableKind::Textures(kind),
@@ -40,7 +41,7 @@ impl ResourceTableDesc {
         }
     }
 
-    /// A table of storage buffers that shaders read.
+    /// Describes a bindless table of storage buffers, which shaders only read.
     pub fn buffers(slots: u32) -> Self {
         Self {
             kind: TableKind::Buffers,
@@ -50,12 +51,13 @@ impl ResourceTableDesc {
     }
 
     setters! {
-        /// Names it in errors.
+        /// Names the table in errors.
         label(label: impl Into<String>) => label = label.into();
     }
 }
 
-/// Slots for textures or for buffers, which shaders index freely as an array of open length. Clones share them.
+/// A bindless table of textures or of buffers, which shaders index freely as a runtime-sized array.
+/// Clones share its slots.
 ///
 /// [`Recorder::update_table`](crate::Recorder::update_table) changes slots in order with all other work, and the table
 /// keeps its members alive. An empty slot reads as zeros, and so does an index past the last. A draw costs the same
@@ -63,6 +65,34 @@ impl ResourceTableDesc {
 ///
 /// A member can be written like any other resource, and uses of the table before and after see what they should. A pass or
 /// dispatch that writes a member, or binds it as storage, may use the table too, as long as it does not read that member through it.
+///
+/// ```
+/// # use rhi::Stage;
+/// use rhi::{Binding, BufferUsage, Feature, ResourceTableDesc};
+///
+/// let rhi = rhi::open()?;
+/// if !rhi.has(Feature::Bindless) {
+///     return Ok(());
+/// }
+/// let glsl = "#version 460
+///     #extension GL_EXT_nonuniform_qualifier : require
+///     layout(binding = 0) readonly buffer Member { uint value; } members[];
+///     layout(binding = 1) buffer Found { uint values[]; };
+///     void main() { values[gl_WorkGroupID.x] = members[gl_WorkGroupID.x].value; }";
+/// # let pipeline = rhi.new_compute_pipeline(&rhi::bake::glsl(Stage::Compute, glsl)?)?;
+/// # let found = rhi.new_buffer(BufferUsage::STORAGE, 12)?;
+/// let table = rhi.new_resource_table(ResourceTableDesc::buffers(100))?;
+/// let member = rhi.new_buffer_with(BufferUsage::TABLE, &[42u32])?;
+/// let set = rhi.new_shader_resource_bindings([Binding::table(0, &table), Binding::buffer(1, &found)])?;
+///
+/// let mut frame = rhi.begin_frame()?;
+/// frame.update_table(&table, [Binding::buffer(1, &member)])?; // Fills slot 1.
+/// frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&set).dispatch(3, 1, 1)?;
+/// let values = frame.read_back_buffer::<u32>(&found, ..)?;
+/// frame.end()?;
+/// assert_eq!(values.wait()?, [0, 42, 0]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone)]
 #[doc(alias = "bindless")]
 pub struct ResourceTable(Arc<Inner>);
@@ -267,12 +297,12 @@ impl ResourceTable {
         })))
     }
 
-    /// The number of its slots.
+    /// Returns the number of slots in the table.
     pub fn slots(&self) -> u32 {
         self.0.desc.slots
     }
 
-    /// Its label, which may be empty.
+    /// Returns the table's label, which may be empty.
     pub fn label(&self) -> &str {
         &self.0.desc.label
     }

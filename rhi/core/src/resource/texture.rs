@@ -19,7 +19,22 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 /// Frames are numbered from 1, so this is no frame's number.
 const NO_FRAME: u64 = 0;
 
-/// Texels on the device, with row 0 at the top. Clones share them.
+/// A texture on the device, with row 0 at the top. Clones share its texels.
+///
+/// ```
+/// use rhi::{TextureDesc, TextureFormat};
+///
+/// # let rhi = rhi::open()?;
+/// // The data fills level 0, and the other mip levels are generated from it.
+/// let desc = TextureDesc::new_2d(TextureFormat::R8Unorm, 2, 2).mipmapped();
+/// let texture = rhi.new_texture_with(desc, &[0u8, 200, 200, 0])?;
+///
+/// let mut frame = rhi.begin_frame()?;
+/// let smallest = frame.read_back_texture::<u8>(texture.region().level(1))?;
+/// frame.end()?;
+/// assert_eq!(smallest.wait()?, [100]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone)]
 #[doc(alias = "QRhiTexture", alias = "QRhiRenderBuffer")]
 pub struct Texture(Arc<Inner>);
@@ -204,65 +219,77 @@ impl Texture {
         }))
     }
 
-    /// Its shape.
+    /// Returns the texture's shape, such as 2D or cube.
     pub fn kind(&self) -> TextureKind {
         self.0.spec.kind
     }
 
-    /// Its format.
+    /// Returns the texture's format.
     pub fn format(&self) -> TextureFormat {
         self.0.spec.format
     }
 
-    /// The width of its first level.
+    /// Returns the width of the texture's mip level 0, in texels.
     pub fn width(&self) -> u32 {
         self.0.spec.size[0]
     }
 
-    /// The height of its first level.
+    /// Returns the height of the texture's mip level 0, in texels.
     pub fn height(&self) -> u32 {
         self.0.spec.size[1]
     }
 
-    /// The width, height, and depth or number of layers of a mip level.
+    /// Returns the width, height, and depth or number of layers of a mip level.
     #[doc(alias = "sizeForMipLevel")]
     pub fn level_size(&self, level: u32) -> [u32; 3] {
         self.0.spec.extent(level)
     }
 
-    /// Its number of layers, six to a cube. A volume has one.
+    /// Returns the texture's number of layers, counting six for each cube. A volume has one.
     pub fn layers(&self) -> u32 {
         self.0.spec.layers
     }
 
-    /// Its number of mip levels.
+    /// Returns the texture's number of mip levels.
     pub fn levels(&self) -> u32 {
         self.0.spec.levels
     }
 
-    /// Its samples per texel.
+    /// Returns the texture's number of samples per texel.
     pub fn samples(&self) -> u32 {
         self.0.spec.samples
     }
 
-    /// What it may be used as.
+    /// Returns the ways in which the texture may be bound or drawn to.
     pub fn usage(&self) -> TextureUsage {
         self.0.spec.usage
     }
 
-    /// Its label, which may be empty.
+    /// Returns the texture's label, which may be empty.
     pub fn label(&self) -> &str {
         &self.0.spec.label
     }
 
-    /// Its native texture. Name it in [`Frame::run_native`](crate::Frame::run_native) before any
-    /// outside use.
+    /// Returns the Vulkan image or OpenGL texture behind the texture. Name the texture in
+    /// [`Frame::run_native`](crate::Frame::run_native) before any outside use.
+    ///
+    /// # Errors
+    ///
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) on `wgpu` and `null`, which have no native
+    /// handles, and for a multisampled texture that OpenGL has to keep in a renderbuffer.
     pub fn native(&self) -> Result<NativeTexture> {
         self.device()
             .while_open(|driver| driver.native_texture(self.id()))
     }
 
-    /// Gives a new handle to its memory, for another API or process. It needs [`TextureUsage::EXPORT`].
+    /// Returns a new handle to the texture's memory, for another API or process to import.
+    ///
+    /// # Errors
+    ///
+    /// - [`InvalidInput`](crate::ErrorKind::InvalidInput) if the texture lacks
+    ///   [`TextureUsage::EXPORT`].
+    /// - [`Unsupported`](crate::ErrorKind::Unsupported) on `wgpu`, which shares textures only with
+    ///   its host.
     pub fn export(&self) -> Result<ExternalMemory> {
         self.check_usage(TextureUsage::EXPORT)?;
         self.device()

@@ -10,7 +10,7 @@ use std::sync::Arc;
 /// The numbers of an instance have this many bits.
 const NUMBER_BITS: u32 = 24;
 
-/// The description of a [`Tlas`]. A number of instances alone converts to one.
+/// The capacity and the label of a new [`Tlas`]. A number of instances alone converts to one.
 #[derive(Clone, Debug)]
 pub struct TlasDesc {
     max_instances: u32,
@@ -18,7 +18,7 @@ pub struct TlasDesc {
 }
 
 impl TlasDesc {
-    /// A structure for up to this many instances.
+    /// Describes a top-level acceleration structure for up to this many instances.
     pub fn new(max_instances: u32) -> Self {
         Self {
             max_instances,
@@ -27,7 +27,7 @@ impl TlasDesc {
     }
 
     setters! {
-        /// Names it in errors.
+        /// Names the acceleration structure in errors.
         label(label: impl Into<String>) => label = label.into();
     }
 }
@@ -38,7 +38,7 @@ impl From<u32> for TlasDesc {
     }
 }
 
-/// A [`Blas`] with its place in a scene.
+/// An instance of a [`Blas`] in a scene, with its transform.
 #[derive(Clone, Copy, Debug)]
 pub struct TlasInstance<'a> {
     pub(crate) blas: &'a Blas,
@@ -49,7 +49,8 @@ pub struct TlasInstance<'a> {
 }
 
 impl<'a> TlasInstance<'a> {
-    /// An instance that is not moved, that every ray sees, and whose numbers are 0.
+    /// Makes an instance with the identity transform, which every ray sees, and whose custom index
+    /// and hit record are 0.
     pub fn new(blas: &'a Blas) -> Self {
         Self {
             blas,
@@ -65,13 +66,15 @@ impl<'a> TlasInstance<'a> {
     }
 
     setters! {
-        /// Sets the first three rows of the matrix from the object to the world. Each ends with its translation.
+        /// Sets the first three rows of the instance's object-to-world matrix. Each row ends with
+        /// its translation.
         transform(rows: [[f32; 4]; 3]) => transform = rows;
-        /// Sets what shaders read as `gl_InstanceCustomIndexEXT`, which is below 2²⁴.
+        /// Sets the index that shaders read as `gl_InstanceCustomIndexEXT`, which is below 2²⁴.
         custom_index(index: u32) => custom_index = index;
-        /// Hides it from the rays whose mask has none of these bits.
+        /// Hides the instance from rays whose cull mask has none of these bits.
         mask(mask: u8) => mask = mask;
-        /// Sets the first of the pipeline's [hit records](crate::RayTracingPipelineDesc::hit) that rays choose among.
+        /// Sets the first of the pipeline's [hit records](crate::RayTracingPipelineDesc::hit) that
+        /// rays choose among for this instance.
         hit_record(index: u32) => hit_record = index;
     }
 
@@ -97,6 +100,44 @@ impl<'a> TlasInstance<'a> {
 /// A top-level acceleration structure: a scene of instances, which shaders trace rays through. Clones share it.
 ///
 /// [`Recorder::build_tlas`](crate::Recorder::build_tlas) gives it its instances, whose structures it then keeps alive.
+///
+/// ```
+/// # use rhi::{BlasGeometry, BufferUsage, Stage};
+/// use rhi::{Binding, Feature, Options, TlasInstance};
+///
+/// let rhi = rhi::open_with(Options::new().request(Feature::RayQueries))?;
+/// if !rhi.has(Feature::RayQueries) {
+///     return Ok(());
+/// }
+/// # let corners = [[-1.0f32, -1.0, 0.0], [1.0, -1.0, 0.0], [0.0, 1.0, 0.0]];
+/// # let vertices = rhi.new_buffer_with(BufferUsage::GEOMETRY, &corners)?;
+/// # let triangle = rhi.new_blas(BlasGeometry::triangles(&vertices, 12))?;
+/// let glsl = "#version 460
+///     #extension GL_EXT_ray_query : require
+///     layout(binding = 0) uniform accelerationStructureEXT scene;
+///     layout(binding = 1) buffer Hit { float t; };
+///     void main() {
+///         rayQueryEXT ray;
+///         rayQueryInitializeEXT(ray, scene, 0, 0xff, vec3(0), 0, vec3(0, 0, 1), 100);
+///         while (rayQueryProceedEXT(ray)) {}
+///         t = rayQueryGetIntersectionTEXT(ray, true);
+///     }";
+/// # let pipeline = rhi.new_compute_pipeline(&rhi::bake::glsl(Stage::Compute, glsl)?)?;
+/// # let hit = rhi.new_buffer(BufferUsage::STORAGE, 4)?;
+/// let scene = rhi.new_tlas(1)?;
+/// let set = rhi.new_shader_resource_bindings([Binding::tlas(0, &scene), Binding::buffer(1, &hit)])?;
+///
+/// // `triangle` is a `Blas` around the origin, in the plane Z = 0. Move it to Z = 4.
+/// let moved = [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 4.0]];
+/// let mut frame = rhi.begin_frame()?;
+/// frame.build_blas(&triangle)?;
+/// frame.build_tlas(&scene, &[TlasInstance::new(&triangle).transform(moved)])?;
+/// frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&set).dispatch(1, 1, 1)?;
+/// let distance = frame.read_back_buffer::<f32>(&hit, ..)?;
+/// frame.end()?;
+/// assert!((distance.wait()?[0] - 4.0).abs() < 1e-4);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Tlas(Arc<Inner>);
 handle_traits!(Tlas);
@@ -132,12 +173,12 @@ impl Tlas {
         })))
     }
 
-    /// The most instances that it takes.
+    /// Returns the most instances that the acceleration structure can hold.
     pub fn max_instances(&self) -> u32 {
         self.0.max_instances
     }
 
-    /// Its label, which may be empty.
+    /// Returns the acceleration structure's label, which may be empty.
     pub fn label(&self) -> &str {
         self.structure().label()
     }

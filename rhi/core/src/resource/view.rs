@@ -7,12 +7,29 @@ use crate::types::{CUBE_FACES, NO_SWIZZLE, Swizzle, TextureFormat, TextureUsage}
 use rhi_shader::{Feature, Result, SampleType, TextureKind, ensure};
 use std::ops::{Range, RangeBounds};
 
-/// Some levels and layers of a texture, to bind or to draw to. A `&Texture` converts to one.
+/// A range of a texture's mip levels and layers, to bind or to draw to. A `&Texture` converts to
+/// one.
 ///
 /// Unless narrowed, a sampled view has every level and layer, a storage view has every layer of
 /// level 0, and an attachment is layer 0 of level 0. Its shape is the one that the shader declares,
 /// so one layer of an array can be bound as a `sampler2D`, a cube as a `sampler2DArray`, and six square
 /// layers as a `samplerCube`, if the texture has a multiple of six. It is checked where it is used.
+///
+/// ```
+/// use rhi::{ColorAttachment, RenderTarget, TextureDesc, TextureFormat, TextureUsage};
+///
+/// # let rhi = rhi::open()?;
+/// let desc = TextureDesc::new_cube(TextureFormat::R8Unorm, 1).usage(TextureUsage::RENDER_TARGET);
+/// let cube = rhi.new_texture(desc)?;
+/// let top_face = ColorAttachment::new(cube.view().layer(2)).clear([1.0; 4]);
+///
+/// let mut frame = rhi.begin_frame()?;
+/// frame.render_pass(&RenderTarget::new().color(top_face))?;
+/// let faces = frame.read_back_texture::<u8>(&cube)?;
+/// frame.end()?;
+/// assert_eq!(faces.wait()?, [0, 0, 255, 0, 0, 0]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct TextureView {
     pub(crate) texture: Texture,
@@ -25,7 +42,7 @@ pub struct TextureView {
 }
 
 impl Texture {
-    /// A view of it, to be narrowed.
+    /// Returns the texture's default view, which can be narrowed to some levels and layers.
     pub fn view(&self) -> TextureView {
         TextureView {
             texture: self.clone(),
@@ -52,27 +69,27 @@ impl From<&Texture> for TextureView {
 
 impl TextureView {
     setters! {
-           /// Narrows it to one mip level.
-           level(level: u32) => levels = Some(Bounds::of(level..=level));
-           /// Narrows it to some mip levels.
-           levels(levels: impl RangeBounds<u32>) => levels = Some(Bounds::of(levels));
-           /// Narrows it to one layer or cube face. For an attachment, this may be a slice of a
-           /// volume.
-           layer(layer: u32) => layers = Some(Bounds::of(layer..=layer));
-           /// Narrows it to some layers. An attachment with several is drawn to by multiview, unless its target is
-    /// [layered](crate::RenderTarget::layered).
-           #[doc(alias = "setArrayRange")]
-           layers(layers: impl RangeBounds<u32>) => layers = Some(Bounds::of(layers));
-           /// Reads and writes it in its format's sRGB twin. The texture needs
-           /// [`TextureUsage::SRGB_VIEWS`].
-           format(format: TextureFormat) => format = format;
-           /// Samples it with its red, green, blue and alpha taken from these. It needs [`Feature::TextureSwizzle`], and a
-           /// colour format.
-           swizzle(sources: [Swizzle; 4]) => swizzle = sources;
-           /// Samples the stencil instead of the depth, as the red of unsigned integers. It needs
-           /// [`Feature::StencilSampling`].
-           stencil() => is_stencil = true;
-       }
+        /// Narrows the view to one mip level.
+        level(level: u32) => levels = Some(Bounds::of(level..=level));
+        /// Narrows the view to a range of mip levels.
+        levels(levels: impl RangeBounds<u32>) => levels = Some(Bounds::of(levels));
+        /// Narrows the view to one layer or cube face. For an attachment, this may be a slice of
+        /// a volume.
+        layer(layer: u32) => layers = Some(Bounds::of(layer..=layer));
+        /// Narrows the view to a range of layers. An attachment with several is drawn to by
+        /// multiview, unless its target is [layered](crate::RenderTarget::layered).
+        #[doc(alias = "setArrayRange")]
+        layers(layers: impl RangeBounds<u32>) => layers = Some(Bounds::of(layers));
+        /// Makes the view read and write the texture in its format's sRGB twin. The texture
+        /// needs [`TextureUsage::SRGB_VIEWS`].
+        format(format: TextureFormat) => format = format;
+        /// Sets the sources of the red, green, blue and alpha that shaders sample through the
+        /// view. This needs [`Feature::TextureSwizzle`], and a colour format.
+        swizzle(sources: [Swizzle; 4]) => swizzle = sources;
+        /// Makes the view sample the stencil instead of the depth, as the red channel of
+        /// unsigned integers. It needs [`Feature::StencilSampling`].
+        stencil() => is_stencil = true;
+    }
 
     /// What its texels read as in a shader.
     pub(crate) fn sample_type(&self) -> SampleType {

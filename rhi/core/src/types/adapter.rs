@@ -4,10 +4,19 @@ use rhi_shader::{Error, Result, bail};
 use std::fmt;
 
 /// A graphics API through which rhi reaches a device.
+///
+/// ```
+/// use rhi::{Backend, Options};
+///
+/// let backend: Backend = "null".parse()?;
+/// let rhi = rhi::open_with(Options::new().backend(backend))?;
+/// assert_eq!(rhi.backend().name(), "null");
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Backend {
-    /// Vulkan 1.3 or later.
+    /// Vulkan 1.3 or later, or 1.1 with extensions.
     Vulkan,
     /// OpenGL 3.3 or later; compute from 4.3.
     Gl,
@@ -15,16 +24,16 @@ pub enum Backend {
     Gles,
     /// wgpu, and through it Metal, Direct3D 12 or Vulkan.
     Wgpu,
-    /// Checks every call and runs nothing. ReadbackPolicy give zeros. It opens only when asked for by
-    /// name.
+    /// A backend that checks every call and runs nothing. Readbacks give zeros. It opens only when
+    /// asked for by name.
     Null,
 }
 
 impl Backend {
-    /// Every backend, built in or not. Later releases may add more.
+    /// Every backend, whether or not it is built in. Later releases may add more.
     pub const ALL: &[Backend] = &[Self::Vulkan, Self::Gl, Self::Gles, Self::Wgpu, Self::Null];
 
-    /// The name that `RHI_BACKEND` and the `rhi` command take.
+    /// Returns the backend's name, as `RHI_BACKEND` and the `rhi` command take it.
     pub fn name(self) -> &'static str {
         match self {
             Self::Vulkan => "vulkan",
@@ -60,13 +69,13 @@ impl std::str::FromStr for Backend {
     }
 }
 
-/// What sort of device an adapter is.
+/// The class of an adapter: discrete, integrated, virtual or software.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum AdapterKind {
     /// A GPU with memory of its own.
     Discrete,
-    /// A GPU that shares the host's memory.
+    /// A GPU that shares the CPU's memory.
     Integrated,
     /// A GPU seen through a virtual machine.
     Virtual,
@@ -76,18 +85,18 @@ pub enum AdapterKind {
     Software,
 }
 
-/// A device as one backend sees it.
+/// The name, driver and class of a device, as one backend reports them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[doc(alias = "QRhiDriverInfo", alias = "QRhiAdapter")]
 pub struct AdapterInfo {
-    /// The backend.
+    /// The backend that found the adapter.
     pub backend: Backend,
-    /// Its place among that backend's adapters.
+    /// The adapter's index among those of its backend.
     pub index: usize,
     /// The device's name.
     pub name: String,
-    /// What sort of device it is.
+    /// The class of the device, such as discrete or software.
     pub kind: AdapterKind,
     /// The API version and the driver.
     pub driver: String,

@@ -1,76 +1,77 @@
 //! How fragments are blended into colour attachments.
 
-/// What a colour is multiplied by in blending. The source is the shader's; the destination is the
-/// attachment's.
+/// A factor by which blending multiplies the source or the destination. The source is the fragment
+/// shader's output; the destination is the attachment's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BlendFactor {
-    /// 0.
+    /// The factor 0.
     Zero,
-    /// 1.
+    /// The factor 1.
     One,
-    /// The source.
+    /// The source colour.
     SrcColor,
-    /// 1 less the source.
+    /// One minus the source colour.
     OneMinusSrcColor,
-    /// The destination.
+    /// The destination colour.
     DstColor,
-    /// 1 less the destination.
+    /// One minus the destination colour.
     OneMinusDstColor,
-    /// The source's alpha.
+    /// The source alpha.
     SrcAlpha,
-    /// 1 less the source's alpha.
+    /// One minus the source alpha.
     OneMinusSrcAlpha,
-    /// The destination's alpha.
+    /// The destination alpha.
     DstAlpha,
-    /// 1 less the destination's alpha.
+    /// One minus the destination alpha.
     OneMinusDstAlpha,
     /// The blend constant.
     ConstantColor,
-    /// 1 less the blend constant.
+    /// One minus the blend constant.
     OneMinusConstantColor,
     /// The blend constant's alpha.
     ConstantAlpha,
-    /// 1 less the blend constant's alpha.
+    /// One minus the blend constant's alpha.
     OneMinusConstantAlpha,
-    /// The least of the source's alpha and 1 less the destination's.
+    /// The minimum of the source alpha and one minus the destination alpha.
     SrcAlphaSaturate,
-    /// The second source.
+    /// The second source colour of dual-source blending.
     Src1Color,
-    /// 1 less the second source.
+    /// One minus the second source colour of dual-source blending.
     OneMinusSrc1Color,
-    /// The second source's alpha.
+    /// The second source alpha of dual-source blending.
     Src1Alpha,
-    /// 1 less the second source's alpha.
+    /// One minus the second source alpha of dual-source blending.
     OneMinusSrc1Alpha,
 }
 
-/// How the multiplied source and destination are combined.
+/// The operation that combines the source and the destination, after each is multiplied by its
+/// blend factor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BlendOp {
-    /// Their sum.
+    /// The source plus the destination.
     Add,
-    /// The source less the destination.
+    /// The source minus the destination.
     Subtract,
-    /// The destination less the source.
+    /// The destination minus the source.
     ReverseSubtract,
-    /// The least, ignoring the factors.
+    /// The minimum of the source and the destination, ignoring the factors.
     Min,
-    /// The greatest, ignoring the factors.
+    /// The maximum of the source and the destination, ignoring the factors.
     Max,
 }
 
 flags! {
-    /// The channels of an attachment that are written.
+    /// The channels of a colour attachment that a pipeline writes.
     ColorMask {
-        /// Red.
+        /// The red channel.
         R = 0,
-        /// Green.
+        /// The green channel.
         G = 1,
-        /// Blue.
+        /// The blue channel.
         B = 2,
-        /// Alpha.
+        /// The alpha channel.
         A = 3,
     }
 }
@@ -80,23 +81,54 @@ impl ColorMask {
     pub const RGBA: Self = Self::R.union(Self::G).union(Self::B).union(Self::A);
 }
 
-/// How a fragment's colour is written to an attachment.
+/// The blend equations and the write mask of a colour attachment.
+///
+/// ```
+/// # use rhi::{Stage, TextureDesc, TextureFormat, TextureUsage};
+/// use rhi::{
+///     Blend, BlendFactor, BlendOp, ColorAttachment, ColorMask, GraphicsPipelineDesc,
+///     RenderTarget,
+/// };
+///
+/// # let rhi = rhi::open()?;
+/// # let vertex = "void main() { gl_Position = vec4(gl_VertexID % 2 * 4 - 1, gl_VertexID / 2 * 4 - 1, 0.5, 1); }";
+/// # let fragment = "out vec4 color; void main() { color = vec4(1); }";
+/// # let shader = rhi::bake::Baker::new()
+/// #     .source(rhi::bake::Source::glsl(Stage::Vertex, vertex))
+/// #     .source(rhi::bake::Source::glsl(Stage::Fragment, fragment))
+/// #     .bake()?;
+/// # let desc = TextureDesc::new_2d(TextureFormat::Rgba8Unorm, 1, 1);
+/// # let picture = rhi.new_texture(desc.usage(TextureUsage::RENDER_TARGET))?;
+/// // `shader` draws white. Subtract that from the picture's red, and leave the other channels.
+/// let blend = Blend::new(BlendFactor::One, BlendFactor::One, BlendOp::ReverseSubtract)
+///     .write_mask(ColorMask::R);
+/// let target = RenderTarget::new().color(ColorAttachment::new(&picture).clear([1.0; 4]));
+/// let desc = GraphicsPipelineDesc::new(&shader, &target).blend(blend);
+/// let pipeline = rhi.new_graphics_pipeline(desc)?;
+///
+/// let mut frame = rhi.begin_frame()?;
+/// frame.render_pass(&target)?.set_pipeline(&pipeline).draw(0..3, 0..1)?;
+/// let pixels = frame.read_back_texture::<u8>(&picture)?;
+/// frame.end()?;
+/// assert_eq!(pixels.wait()?, [0, 255, 255, 255]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[doc(alias = "TargetBlend")]
 pub struct Blend(pub(crate) BlendState);
 
 impl Blend {
-    /// Overwrites. This is the default.
+    /// No blending: the source overwrites the destination. This is the default.
     pub const REPLACE: Self = Self::new(BlendFactor::One, BlendFactor::Zero, BlendOp::Add);
-    /// Adds.
+    /// Additive blending: the source is added to the destination.
     pub const ADD: Self = Self::new(BlendFactor::One, BlendFactor::One, BlendOp::Add);
-    /// Lays a colour over the attachment that is already multiplied by its alpha.
+    /// Alpha blending for a source colour that is already multiplied by its alpha.
     pub const PREMULTIPLIED_ALPHA: Self = Self::new(
         BlendFactor::One,
         BlendFactor::OneMinusSrcAlpha,
         BlendOp::Add,
     );
-    /// Lays a colour over the attachment, by its alpha.
+    /// Alpha blending for a source colour with straight alpha, which is not premultiplied.
     pub const ALPHA: Self = Self::new(
         BlendFactor::SrcAlpha,
         BlendFactor::OneMinusSrcAlpha,
@@ -108,7 +140,7 @@ impl Blend {
         BlendOp::Add,
     );
 
-    /// Blends all four channels alike.
+    /// Describes blending with one equation for all four channels.
     pub const fn new(source: BlendFactor, destination: BlendFactor, op: BlendOp) -> Self {
         let equation = Equation::new(source, destination, op);
         Self(BlendState {
@@ -118,7 +150,7 @@ impl Blend {
         })
     }
 
-    /// Blends alpha in its own way.
+    /// Sets a separate blend equation for the alpha channel.
     #[must_use]
     pub const fn alpha(
         mut self,
@@ -131,7 +163,7 @@ impl Blend {
     }
 
     setters! {
-        /// Writes only these channels.
+        /// Limits writes to the channels in `mask`.
         write_mask(mask: ColorMask) => 0.mask = mask;
     }
 }

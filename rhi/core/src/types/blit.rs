@@ -2,7 +2,23 @@
 
 use super::Filter;
 
-/// How a [blit](crate::Recorder::blit) scales and flips. A [`Filter`] alone converts to one that does not flip.
+/// The filter and the flips of a [blit](crate::Recorder::blit). A [`Filter`] alone converts to one
+/// that does not flip.
+///
+/// ```
+/// use rhi::{BlitDesc, Filter, TextureDesc, TextureFormat};
+///
+/// # let rhi = rhi::open()?;
+/// let from = rhi.new_texture_with(TextureDesc::new_2d(TextureFormat::R8Unorm, 2, 1), &[10u8, 20])?;
+/// let to = rhi.new_texture(TextureDesc::new_2d(TextureFormat::R8Unorm, 4, 1))?;
+///
+/// let mut frame = rhi.begin_frame()?;
+/// frame.blit(&from, &to, BlitDesc::new(Filter::Nearest).flip_x())?;
+/// let texels = frame.read_back_texture::<u8>(&to)?;
+/// frame.end()?;
+/// assert_eq!(texels.wait()?, [20, 20, 10, 10]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct BlitDesc {
     pub(crate) filter: Filter,
@@ -11,7 +27,7 @@ pub struct BlitDesc {
 }
 
 impl BlitDesc {
-    /// A blit that takes the nearest texel, or blends the nearest four.
+    /// Describes a blit whose filter takes the nearest texel, or interpolates the nearest four.
     pub fn new(filter: Filter) -> Self {
         Self {
             filter,
@@ -21,7 +37,7 @@ impl BlitDesc {
     }
 
     setters! {
-        /// Swaps left and right.
+        /// Mirrors the picture from left to right.
         flip_x() => flips_x = true;
         /// Turns the picture upside down.
         flip_y() => flips_y = true;

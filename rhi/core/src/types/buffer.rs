@@ -1,48 +1,63 @@
 //! The description of a buffer.
 
 flags! {
-    /// What a buffer may be bound as. Any buffer can be uploaded to, copied, filled and read back.
+    /// The ways in which a buffer may be bound. Any buffer can be uploaded to, copied, filled and
+    /// read back.
     BufferUsage {
-        /// Vertex attributes.
+        /// The buffer may be bound as a vertex buffer.
         VERTEX = 0,
-        /// Indices.
+        /// The buffer may be bound as an index buffer.
         INDEX = 1,
-        /// A `uniform` block.
+        /// The buffer may be bound to a `uniform` block.
         UNIFORM = 2,
-        /// A `buffer` block.
+        /// The buffer may be bound as storage, to a `buffer` block.
         STORAGE = 3,
-        /// The arguments of indirect dispatches and draws.
+        /// The buffer may hold the arguments of indirect dispatches and draws.
         INDIRECT = 4,
-        /// A [buffer texture](crate::Binding::buffer_texture).
+        /// The buffer may be bound as a [buffer texture](crate::Binding::buffer_texture).
         TEXTURE = 5,
-        /// A member of a [table](crate::ResourceTable).
+        /// The buffer may be a member of a [bindless table](crate::ResourceTable).
         TABLE = 6,
-        /// Reached by shaders through its [address](crate::Buffer::address).
+        /// Shaders may reach the buffer through its [address](crate::Buffer::address).
         ADDRESS = 7,
-        /// The vertices, indices or boxes of a [`BlasGeometry`](crate::BlasGeometry).
+        /// The buffer may hold the vertices, indices or boxes of a
+        /// [`BlasGeometry`](crate::BlasGeometry).
         GEOMETRY = 8,
-        /// Used by others too: through [`Buffer::export`](crate::Buffer::export), or by a wgpu host.
+        /// The buffer may be shared outside rhi, through [`Buffer::export`](crate::Buffer::export)
+        /// or with a wgpu host.
         EXPORT = 9,
     }
 }
 
-/// A hint of where a buffer is best kept. It changes speed, never results.
+/// A hint of which memory suits a buffer best. It changes speed, never results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Placement {
-    /// Where the GPU reaches it fastest.
+    /// The memory that the GPU reaches fastest.
     #[default]
     #[doc(alias = "Static", alias = "Immutable")]
     Device,
-    /// Where uploads need no GPU copy: for data that is rewritten often and read about once.
+    /// Memory in which uploads need no GPU copy, for data that is rewritten often and read about
+    /// once.
     #[doc(alias = "Dynamic")]
     Upload,
-    /// Where readbacks need no GPU copy: for results that are written about once and then read
-    /// back.
+    /// Memory in which readbacks need no GPU copy, for results that are written about once and then
+    /// read back.
     Readback,
 }
 
-/// The full description of a buffer. A [`BufferUsage`] alone converts to one.
+/// The usage, placement and label of a new buffer. A [`BufferUsage`] alone converts to one.
+///
+/// ```
+/// use rhi::{BufferDesc, BufferUsage, Placement};
+///
+/// # let rhi = rhi::open()?;
+/// let desc = BufferDesc::new(BufferUsage::UNIFORM).placement(Placement::Upload).label("camera");
+/// let camera = rhi.new_buffer(desc, 64)?;
+/// assert_eq!(camera.label(), "camera");
+/// assert!(camera.usage().contains(BufferUsage::UNIFORM));
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct BufferDesc {
     pub(crate) usage: BufferUsage,
@@ -51,7 +66,7 @@ pub struct BufferDesc {
 }
 
 impl BufferDesc {
-    /// A buffer for these uses.
+    /// Describes a buffer with this usage.
     pub fn new(usage: BufferUsage) -> Self {
         Self {
             usage,
@@ -61,9 +76,9 @@ impl BufferDesc {
     }
 
     setters! {
-        /// Hints at where it is best kept.
+        /// Hints at which memory suits the buffer best.
         placement(placement: Placement) => placement = placement;
-        /// Names it in errors and debuggers.
+        /// Names the buffer in errors and debuggers.
         label(label: impl Into<String>) => label = label.into();
     }
 }

@@ -2,7 +2,8 @@
 
 use rhi_shader::Result;
 
-/// A handle of the operating system's, which is closed when this is dropped. Importing takes a duplicate.
+/// An operating system handle to shared memory or a shared semaphore, which is closed on drop.
+/// Importing takes a duplicate.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum ExternalHandle {
@@ -75,22 +76,24 @@ impl ExternalHandle {
     }
 }
 
-/// Exported memory. Another process needs all these fields, and the description of the buffer or the texture.
+/// The exported memory of a buffer or a texture, for another API or process to import. Another
+/// process needs all these fields, and the description of the buffer or the texture.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct ExternalMemory {
-    /// Its handle.
+    /// The operating system's handle to the memory.
     pub handle: ExternalHandle,
-    /// The bytes of the whole allocation, which may be more than its resource has.
+    /// The size of the whole allocation in bytes, which may be more than the size of its resource.
     pub size: u64,
-    /// Whether it was allocated for one resource alone, as rhi's always is.
+    /// Whether the memory was allocated for one resource alone, as rhi's always is.
     pub is_dedicated: bool,
-    /// The UUID of its device. If this is given, another device refuses to import it.
+    /// The UUID of the device that exported the memory. If this is given, another device refuses to
+    /// import the memory.
     pub device_uuid: Option<[u8; 16]>,
 }
 
 impl ExternalMemory {
-    /// A dedicated allocation from any device.
+    /// Describes a dedicated allocation of `size` bytes, with no device UUID to check.
     pub fn new(handle: ExternalHandle, size: u64) -> Self {
         Self {
             handle,
@@ -118,12 +121,13 @@ impl ExternalMemory {
     }
 }
 
-/// How a shared semaphore counts.
+/// The kind of a shared semaphore: binary or timeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SemaphoreKind {
-    /// Each signal serves one wait, and has to be submitted before that. OpenGL has only this kind.
+    /// A semaphore whose every signal serves one wait, and has to be submitted before that wait.
+    /// OpenGL has only this kind.
     Binary,
-    /// It holds a number that starts at 0 and only grows.
+    /// A semaphore that holds a counter, which starts at 0 and only grows.
     Timeline,
 }

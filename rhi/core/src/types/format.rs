@@ -126,8 +126,19 @@ const fn compressed(channel: Channel, block: [u32; 2], size: u32) -> FormatInfo 
 /// Defines [`TextureFormat`] and [`FormatInfo::of`] from one table.
 macro_rules! formats {
     ($($(#[$doc:meta])* $name:ident = $info:expr,)*) => {
-        /// What a texel is made of. [`Rhi::format_support`](crate::Rhi::format_support) tells what
-        /// a device can do with each.
+        /// The channels and the encoding of a texture's texels.
+        /// [`Rhi::format_support`](crate::Rhi::format_support) tells what a device can do with
+        /// each.
+        ///
+        /// ```
+        /// use rhi::TextureFormat;
+        ///
+        /// let format = TextureFormat::Bc7Srgb;
+        /// let [block_width, _] = format.block_extent();
+        /// let row_bytes = 256u32.div_ceil(block_width) * format.block_size();
+        /// assert_eq!(row_bytes, 1024);
+        /// assert_eq!(format.srgb_twin(), Some(TextureFormat::Bc7Unorm));
+        /// ```
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum TextureFormat {
@@ -135,7 +146,7 @@ macro_rules! formats {
         }
 
         impl TextureFormat {
-            /// Every format. Later releases add more.
+            /// Every texture format. Later releases add more.
             pub const ALL: &[TextureFormat] = &[$(Self::$name),*];
 
             pub(crate) const NAMES: &[&str] = &[$(stringify!($name)),*];
@@ -349,41 +360,43 @@ formats! {
 }
 
 impl TextureFormat {
-    /// Bytes in a texel, or in a block if it is compressed. For depth formats, those of the depth
-    /// alone.
+    /// Returns the size in bytes of a texel, or of a block if the format is compressed. For a depth
+    /// format, this is the size of the depth alone.
     #[inline]
     pub fn block_size(self) -> u32 {
         self.info().size
     }
 
-    /// Texels across and down a block: 1 by 1 unless it is compressed.
+    /// Returns the width and height of a block in texels, which is 1 by 1 unless the format is
+    /// compressed.
     #[inline]
     pub fn block_extent(self) -> [u32; 2] {
         self.info().block
     }
 
-    /// Says whether it is stored in blocks.
+    /// Says whether the format is block-compressed.
     pub fn is_compressed(self) -> bool {
         self.block_extent() != [1, 1]
     }
 
-    /// Says whether it is decoded from sRGB when sampled, and encoded when drawn to.
+    /// Says whether the format is decoded from sRGB when sampled, and encoded when drawn to.
     pub fn is_srgb(self) -> bool {
         self.info().channel == Channel::Srgb
     }
 
-    /// Says whether it holds depth.
+    /// Says whether the format holds depth.
     pub fn has_depth(self) -> bool {
         self.info().channel == Channel::Depth
     }
 
-    /// Says whether it holds a stencil.
+    /// Says whether the format holds a stencil.
     pub fn has_stencil(self) -> bool {
         let [_, stencil_bits, ..] = self.info().bits;
         self.has_depth() && stencil_bits > 0
     }
 
-    /// The format with the same bytes and the other encoding: sRGB for linear, and linear for sRGB.
+    /// Returns the format with the same bytes and the other encoding, if there is one: sRGB for
+    /// linear, and linear for sRGB.
     pub fn srgb_twin(self) -> Option<Self> {
         match self {
             Self::Rgba8Unorm => return Some(Self::Rgba8Srgb),

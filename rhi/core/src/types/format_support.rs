@@ -7,31 +7,47 @@ use rhi_shader::{Result, SampleType, ensure};
 const SAMPLE_COUNTS: [u32; 7] = [1, 2, 4, 8, 16, 32, 64];
 
 flags! {
-    /// What can be done with a format.
+    /// A set of operations that a device may support for a texture format.
     FormatUses {
-        /// Making textures, uploading colour to them, and reading them in shaders.
+        /// Textures of the format can be made, given colour by uploads, and read in shaders.
         SAMPLED = 0,
-        /// Sampling with linear filters. Depth formats lack this, but comparisons may always
-        /// filter.
+        /// The format can be sampled with linear filters. Depth formats lack this, but comparisons
+        /// may always filter.
         FILTER = 1,
-        /// Loading or storing in shaders.
+        /// Shaders can load from or store to storage textures of the format.
         STORAGE = 2,
-        /// Both loading and storing through one binding.
+        /// Shaders can both load and store the format through one binding.
         STORAGE_READ_WRITE = 3,
-        /// Drawing to it.
+        /// Render passes can draw to the format.
         RENDER_TARGET = 4,
-        /// Blending when drawing to it.
+        /// Draws to the format can blend.
         BLEND = 5,
-        /// Generating mip levels.
+        /// Mip levels can be generated for the format.
         GENERATE_MIPS = 6,
-        /// Copying between textures.
+        /// The format can be copied between textures.
         COPY = 7,
-        /// Reading back its colour or depth.
+        /// The format's colour or depth can be read back.
         READBACK = 8,
     }
 }
 
-/// What a device can do with a format.
+/// The operations and sample counts that a device supports for one texture format.
+///
+/// ```
+/// use rhi::{FormatUses, TextureDesc, TextureFormat, TextureUsage};
+///
+/// # let rhi = rhi::open()?;
+/// // Take the first format that this device can blend into, with the most samples that it allows.
+/// let format = [TextureFormat::Rgba16Float, TextureFormat::Rgba8Unorm]
+///     .into_iter()
+///     .find(|&format| rhi.format_support(format).allows(FormatUses::BLEND))
+///     .expect("every device blends Rgba8Unorm");
+/// let samples = rhi.format_support(format).sample_counts().max().unwrap_or(1);
+///
+/// let desc = TextureDesc::new_2d(format, 64, 64).usage(TextureUsage::RENDER_TARGET);
+/// assert_eq!(rhi.new_texture(desc.samples(samples))?.samples(), samples);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FormatSupport {
     uses: FormatUses,
@@ -65,17 +81,18 @@ impl FormatSupport {
         }
     }
 
-    /// Everything that can be done. Empty if the device lacks the format.
+    /// Returns every operation that the device supports for the format. The set is empty if the
+    /// device lacks the format.
     pub fn uses(self) -> FormatUses {
         self.uses
     }
 
-    /// Says whether all of these can be done.
+    /// Says whether the device supports all of `uses` for the format.
     pub fn allows(self, uses: FormatUses) -> bool {
         self.uses.contains(uses)
     }
 
-    /// The numbers of samples that a render target can have, from 1 up.
+    /// Returns the sample counts that a render target of the format can have, from 1 up.
     #[doc(alias = "supportedSampleCounts")]
     pub fn sample_counts(self) -> impl Iterator<Item = u32> {
         SAMPLE_COUNTS

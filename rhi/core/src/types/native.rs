@@ -3,14 +3,14 @@
 
 pub use super::external::{ExternalHandle, ExternalMemory, SemaphoreKind};
 
-/// The objects behind a device.
+/// The native Vulkan or OpenGL objects behind a device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 #[doc(alias = "QRhiNativeHandles")]
 pub enum NativeDevice {
-    /// Vulkan's handles.
+    /// The handles of a Vulkan device.
     Vulkan(VulkanDevice),
-    /// OpenGL's handles.
+    /// The context of an OpenGL device.
     #[non_exhaustive]
     Gl {
         /// The `EGLContext` or `HGLRC`; 0 if the context was adopted.
@@ -38,12 +38,12 @@ pub struct VulkanDevice {
     pub device: u64,
     /// The `VkQueue`, which does graphics and compute.
     pub queue: u64,
-    /// The index of that queue's family.
+    /// The index of the family that `queue` belongs to.
     pub queue_family: u32,
 }
 
 impl VulkanDevice {
-    /// Gathers the handles.
+    /// Describes a Vulkan device by its raw handles and its queue family.
     pub fn new(
         instance: u64,
         physical_device: u64,
@@ -61,7 +61,8 @@ impl VulkanDevice {
     }
 }
 
-/// A native buffer, and where in it the bytes start. Small buffers of rhi's share a native one.
+/// A native buffer, with the offset at which a buffer's bytes start in it. Small buffers of rhi's
+/// share a native one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum NativeBuffer {
@@ -70,15 +71,15 @@ pub enum NativeBuffer {
     Vulkan {
         /// The `VkBuffer`.
         buffer: u64,
-        /// Bytes from its start.
+        /// The offset in bytes from the start of the `VkBuffer`.
         offset: u64,
     },
     /// An OpenGL buffer.
     #[non_exhaustive]
     Gl {
-        /// Its name.
+        /// The name of the OpenGL buffer object.
         name: u32,
-        /// Bytes from its start.
+        /// The offset in bytes from the start of the OpenGL buffer.
         offset: u64,
     },
     /// The address of a backend's own object, for the crate that embeds that backend.
@@ -87,12 +88,12 @@ pub enum NativeBuffer {
 }
 
 impl NativeBuffer {
-    /// The bytes of a `VkBuffer` from an offset on.
+    /// Refers to a `VkBuffer`, from a byte offset on.
     pub fn vulkan(buffer: u64, offset: u64) -> Self {
         Self::Vulkan { buffer, offset }
     }
 
-    /// The bytes of an OpenGL buffer from an offset on.
+    /// Refers to an OpenGL buffer, from a byte offset on.
     pub fn gl(name: u32, offset: u64) -> Self {
         Self::Gl { name, offset }
     }
@@ -105,17 +106,18 @@ impl NativeBuffer {
     }
 }
 
-/// Which row of an OpenGL texture or framebuffer is the top of the picture.
+/// The row of an OpenGL texture or framebuffer that holds the top of the picture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Origin {
-    /// Row 0, as in rhi's own textures and in most uploaded pictures.
+    /// The top is row 0, as in rhi's own textures and in most uploaded pictures.
     TopLeft,
-    /// The last row, as in all that plain OpenGL draws. rhi then works on a flipped copy.
+    /// The top is the last row, as in everything that plain OpenGL draws. rhi then works on a
+    /// flipped copy.
     BottomLeft,
 }
 
-/// A native texture.
+/// A native Vulkan image, OpenGL texture or OpenGL framebuffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum NativeTexture {
@@ -125,25 +127,25 @@ pub enum NativeTexture {
     Vulkan {
         /// The `VkImage`.
         image: u64,
-        /// The `VkImageLayout` that it is in when a frame that uses it starts.
+        /// The `VkImageLayout` that the image is in at the start of a frame that uses it.
         entry_layout: i32,
-        /// The `VkImageLayout` that such a frame leaves it in.
+        /// The `VkImageLayout` that the image is left in by a frame that uses it.
         exit_layout: i32,
     },
     /// An OpenGL texture.
     #[non_exhaustive]
     Gl {
-        /// Its name.
+        /// The name of the OpenGL texture object.
         name: u32,
-        /// Where its picture's top is.
+        /// The row of the texture that holds the top of the picture.
         origin: Origin,
     },
     /// The first colour attachment of an OpenGL framebuffer. rhi works on a copy of it.
     #[non_exhaustive]
     GlFramebuffer {
-        /// Its name; 0 for the window's.
+        /// The name of the OpenGL framebuffer object; 0 for the window's.
         name: u32,
-        /// Where its picture's top is.
+        /// The row of the framebuffer that holds the top of the picture.
         origin: Origin,
     },
     /// The address of a backend's own object, for the crate that embeds that backend.
@@ -152,8 +154,8 @@ pub enum NativeTexture {
 }
 
 impl NativeTexture {
-    /// A `VkImage`, with the `VkImageLayout` in which each frame finds it and the one in which that
-    /// leaves it.
+    /// Refers to a `VkImage`, with the `VkImageLayout` in which each frame finds the image and the
+    /// one in which the frame leaves it.
     pub fn vulkan(image: u64, entry_layout: i32, exit_layout: i32) -> Self {
         Self::Vulkan {
             image,
@@ -162,35 +164,35 @@ impl NativeTexture {
         }
     }
 
-    /// An OpenGL texture.
+    /// Refers to an OpenGL texture by its name.
     pub fn gl(name: u32, origin: Origin) -> Self {
         Self::Gl { name, origin }
     }
 
-    /// The first colour attachment of an OpenGL framebuffer; 0 names the window's.
+    /// Refers to the first colour attachment of an OpenGL framebuffer; 0 names the window's.
     pub fn gl_framebuffer(name: u32, origin: Origin) -> Self {
         Self::GlFramebuffer { name, origin }
     }
 }
 
-/// Where the host's commands go.
+/// The command buffer or the OpenGL context that takes native commands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum NativeCommands {
-    /// Into a command buffer.
+    /// A Vulkan command buffer.
     #[non_exhaustive]
     Vulkan {
         /// The `VkCommandBuffer`, which is recording. In [`Frame::run_native`](crate::Frame::run_native) it is outside any render pass.
         command_buffer: u64,
     },
-    /// To the OpenGL context, which is current. Its state is unspecified, and may be left in any
+    /// The OpenGL context, which is current. Its state is unspecified, and may be left in any
     /// state.
     #[non_exhaustive]
     Gl {},
 }
 
 impl NativeCommands {
-    /// Into a `VkCommandBuffer`.
+    /// Refers to a `VkCommandBuffer` by its raw handle.
     pub fn vulkan(command_buffer: u64) -> Self {
         Self::Vulkan { command_buffer }
     }
@@ -202,14 +204,14 @@ impl NativeCommands {
     }
 }
 
-/// A semaphore of the host's.
+/// A native semaphore or fence that belongs to the host application.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum NativeSemaphore {
     /// A `VkSemaphore`.
     #[non_exhaustive]
     Vulkan {
-        /// Its handle.
+        /// The `VkSemaphore` handle.
         semaphore: u64,
         /// The value to wait for or to signal; ignored for a binary semaphore.
         value: u64,
@@ -217,7 +219,7 @@ pub enum NativeSemaphore {
     /// A semaphore object of OpenGL's, which a [`Semaphore`](crate::native::Semaphore) has imported.
     #[non_exhaustive]
     Gl {
-        /// Its name.
+        /// The name of the OpenGL semaphore object.
         name: u32,
     },
     /// A fence of a context that shares its objects with rhi's. It can only be waited for.
@@ -229,7 +231,7 @@ pub enum NativeSemaphore {
 }
 
 impl NativeSemaphore {
-    /// A `GLsync`, whose context has been flushed since it was made.
+    /// Refers to a `GLsync`, whose context has been flushed since the fence was made.
     pub fn gl_sync(sync: u64) -> Self {
         Self::GlSync { sync }
     }
@@ -240,7 +242,7 @@ impl NativeSemaphore {
         Self::Gl { name }
     }
 
-    /// A `VkSemaphore`, with the value that a timeline semaphore is to reach.
+    /// Refers to a `VkSemaphore`, with the value that a timeline semaphore is to reach.
     pub fn vulkan(semaphore: u64, value: u64) -> Self {
         Self::Vulkan { semaphore, value }
     }

@@ -10,12 +10,25 @@ use std::path::PathBuf;
 use std::pin::Pin;
 use std::sync::Arc;
 
-/// How to choose and open a device.
+/// The options that choose a device and configure it, for `rhi::open_with`.
+///
+/// ```
+/// use rhi::{Feature, Options};
+///
+/// let options = Options::new()
+///     .require(Feature::Compute) // Skip devices without compute shaders.
+///     .request(Feature::RayQueries) // Turn on ray queries if the device has them.
+///     .max_threads(2);
+/// let rhi = rhi::open_with(options)?;
+/// assert!(rhi.has(Feature::Compute));
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Default)]
 pub struct Options(Settings);
 
 impl Options {
-    /// The best device that starts, hardware before software, unless `RHI_BACKEND` names a backend.
+    /// Returns the default options, which choose the best device that starts, hardware before
+    /// software, unless `RHI_BACKEND` names a backend.
     pub fn new() -> Self {
         Self::default()
     }
@@ -23,14 +36,14 @@ impl Options {
     setters! {
         /// Tries only this backend, whatever `RHI_BACKEND` says.
         backend(backend: Backend) => 0.backend = Some(backend);
-        /// Passes over software renderers.
+        /// Sets whether software renderers are skipped.
         require_hardware(required: bool) => 0.require_hardware = required;
         /// Turns on the API's own validation: Vulkan's layer with its synchronization checks, or
         /// OpenGL's debug output. Opening fails if the layer is not installed. On an adopted device
         /// validation is the host's to turn on. rhi's own checks are always on.
         native_validation(on: bool) => 0.native_validation = on;
-        /// Sends the messages of native validation here, instead of to the log. It must not call
-        /// into rhi.
+        /// Sends the messages of native validation to a callback, instead of to the log. The
+        /// callback must not call into rhi.
         on_validation_message(report: impl Fn(&str) + Send + Sync + 'static)
             => 0.report = Some(Arc::new(report));
         /// Sets whether `RHI_BACKEND` and `RHI_CAPTURE` are ignored.
@@ -44,8 +57,22 @@ impl Options {
         /// copy, translate and compile. With fewer, callers do that work themselves. By default
         /// there may be one for each core, up to 16, and each starts only when it is needed.
         max_threads(count: usize) => 0.max_threads = Some(count);
-        /// Starts from what `Rhi::pipeline_cache` gave in an earlier run. A stale or damaged cache
-        /// is ignored; one that is whole goes to the driver, and is trusted like shaders.
+        /// Loads a pipeline cache that `Rhi::pipeline_cache` returned in an earlier run. A stale or
+        /// damaged cache is ignored; one that is whole goes to the driver, and is trusted like
+        /// shaders.
+        ///
+        /// ```
+        /// use rhi::{Feature, Options, Stage};
+        ///
+        /// let saved = rhi::open()?.pipeline_cache()?;
+        ///
+        /// // In a later run:
+        /// let rhi = rhi::open_with(Options::new().pipeline_cache(&saved))?;
+        /// let shader = rhi::bake::glsl(Stage::Compute, "void main() {}")?;
+        /// rhi.new_compute_pipeline(&shader)?;
+        /// assert_eq!(rhi.pipeline_cache()?.is_empty(), !rhi.has(Feature::PipelineCache));
+        /// # Ok::<(), rhi::Error>(())
+        /// ```
         pipeline_cache(bytes: &[u8]) => 0.saved_cache = bytes.into();
         /// Records all that the device is asked to do in a file for `rhi replay`, as the environment variable
         /// `RHI_CAPTURE` does. If the file cannot be written, that is logged. A browser has no files, and ignores this.
@@ -72,22 +99,31 @@ impl Options {
         self
     }
 
-    /// Tries only this adapter, one of those from `rhi::adapters`.
+    /// Tries only this adapter, which comes from `rhi::adapters`.
+    ///
+    /// ```
+    /// use rhi::Options;
+    ///
+    /// let adapters = rhi::adapters();
+    /// let rhi = rhi::open_with(Options::new().adapter(&adapters[0]))?;
+    /// assert_eq!(rhi.adapter().name, adapters[0].name);
+    /// # Ok::<(), rhi::Error>(())
+    /// ```
     #[must_use]
     pub fn adapter(mut self, adapter: &AdapterInfo) -> Self {
         self.0.adapter = Some(adapter.clone());
         self.backend(adapter.backend)
     }
 
-    /// Turns on a feature that is off by default, if the device has it. Those of ray tracing are, since they slow the
-    /// opening of a device.
+    /// Turns on a feature that is off by default, if the device has it. The ray-tracing features
+    /// are off by default, since they slow the opening of a device.
     #[must_use]
     pub fn request(mut self, feature: Feature) -> Self {
         self.0.requested.insert(feature);
         self
     }
 
-    /// Passes over devices that lack this feature, and [requests](Self::request) it.
+    /// Skips devices that lack a feature, and [requests](Self::request) that feature.
     #[must_use]
     pub fn require(mut self, feature: Feature) -> Self {
         self.0.required.insert(feature);

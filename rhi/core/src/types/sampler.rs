@@ -5,41 +5,44 @@ use super::CompareOp;
 /// A mip level past the last of any texture, whose sides are 32-bit numbers.
 const PAST_LAST_LEVEL: f32 = 32.0;
 
-/// How a sampler picks among neighbouring texels or mip levels.
+/// The way in which a sampler filters neighbouring texels or mip levels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Filter {
-    /// Takes the nearest.
+    /// Takes the nearest texel or mip level.
     Nearest,
-    /// Blends them.
+    /// Interpolates linearly between neighbouring texels or mip levels.
     Linear,
 }
 
-/// What a sampler gives outside a texture.
+/// The way in which a sampler treats coordinates outside a texture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum AddressMode {
-    /// The texel at the edge.
+    /// Coordinates outside the texture read the texel at its edge.
     ClampToEdge,
-    /// The texture again.
+    /// The texture repeats.
     Repeat,
-    /// The texture again, mirrored every other time.
+    /// The texture repeats, and every other repetition is mirrored.
     Mirror,
-    /// The sampler's [border colour](SamplerDesc::border_color). It needs
-    /// [`Feature::BorderColors`](crate::Feature::BorderColors), and a texture that does not hold integers.
+    /// Coordinates outside the texture read the sampler's [border
+    /// colour](SamplerDesc::border_color). This needs
+    /// [`Feature::BorderColors`](crate::Feature::BorderColors), and a texture that does not hold
+    /// integers.
     ClampToBorder,
 }
 
-/// What lies outside a texture with [`AddressMode::ClampToBorder`]. Channels that a format lacks read as they do inside.
+/// The colour that a sampler reads outside a texture with [`AddressMode::ClampToBorder`]. Channels
+/// that a format lacks read as they do inside.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BorderColor {
-    /// Zeros.
+    /// Transparent black, with 0 in every channel.
     #[default]
     TransparentBlack,
     /// Black, with an alpha of 1. It cannot be seen through a [swizzle](crate::TextureView::swizzle).
     OpaqueBlack,
-    /// Ones. For a shadow sampler this is the far plane.
+    /// Opaque white, with 1 in every channel. For a shadow sampler this is the far plane.
     OpaqueWhite,
 }
 
@@ -53,12 +56,42 @@ impl BorderColor {
     }
 }
 
-/// The full description of a sampler. A [`Filter`] alone converts to one.
+/// The filters, address modes and other settings of a new sampler. A [`Filter`] alone converts to
+/// one.
+///
+/// ```
+/// # use rhi::{BufferUsage, Stage};
+/// use rhi::{AddressMode, Binding, Filter, SamplerDesc, TextureDesc, TextureFormat};
+///
+/// # let rhi = rhi::open()?;
+/// let sampler = rhi.new_sampler(SamplerDesc::new(Filter::Nearest).address_mode(AddressMode::Repeat))?;
+/// let desc = TextureDesc::new_2d(TextureFormat::R32Float, 2, 1);
+/// let texture = rhi.new_texture_with(desc, &[10.0f32, 20.0])?;
+///
+/// // The coordinate 1.25 wraps around to the first texel.
+/// let glsl = "uniform sampler2D tiles;
+///     buffer Result { float texel; };
+///     void main() { texel = textureLod(tiles, vec2(1.25, 0.5), 0).r; }";
+/// # let pipeline = rhi.new_compute_pipeline(&rhi::bake::glsl(Stage::Compute, glsl)?)?;
+/// # let result = rhi.new_buffer(BufferUsage::STORAGE, 4)?;
+/// let bindings = rhi.new_shader_resource_bindings([
+///     Binding::sampled_texture("tiles", &texture, &sampler),
+///     Binding::buffer("Result", &result),
+/// ])?;
+///
+/// let mut frame = rhi.begin_frame()?;
+/// frame.compute_pass().set_pipeline(&pipeline).set_shader_resources(&bindings).dispatch(1, 1, 1)?;
+/// let texel = frame.read_back_buffer::<f32>(&result, ..)?;
+/// frame.end()?;
+/// assert_eq!(texel.wait()?, [10.0]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct SamplerDesc(pub(crate) SamplerState);
 
 impl SamplerDesc {
-    /// A sampler that uses `filter` throughout, reaches every mip level, and clamps to the edge.
+    /// Describes a sampler that uses `filter` throughout, reaches every mip level, and clamps to
+    /// the edge.
     pub fn new(filter: Filter) -> Self {
         Self(SamplerState {
             mag_filter: filter,
@@ -75,30 +108,30 @@ impl SamplerDesc {
     }
 
     setters! {
-        /// Sets the filter where texels are larger than pixels.
+        /// Sets the magnification filter, which applies where texels are larger than pixels.
         mag_filter(filter: Filter) => 0.mag_filter = filter;
-        /// Sets the filter where texels are smaller than pixels.
+        /// Sets the minification filter, which applies where texels are smaller than pixels.
         min_filter(filter: Filter) => 0.min_filter = filter;
         /// Sets the filter between mip levels.
         mip_filter(filter: Filter) => 0.mip_filter = filter;
-        /// Sets what lies outside the texture, along every axis.
+        /// Sets one address mode for all three axes.
         address_mode(mode: AddressMode) => 0.address_modes = [mode; 3];
-        /// Sets what lies outside the texture, along each axis.
+        /// Sets the address mode of each axis.
         address_modes(u: AddressMode, v: AddressMode, w: AddressMode)
             => 0.address_modes = [u, v, w];
-        /// Sets what lies outside the texture along the axes that clamp to the border.
+        /// Sets the border colour, for the axes that clamp to the border.
         border_color(color: BorderColor) => 0.border_color = color;
-        /// Makes it a shadow sampler, which gives 1 where the shader's value compares so with the
-        /// texel.
+        /// Makes the sampler a comparison (shadow) sampler. It gives 1 where the shader's reference
+        /// value passes `op` against the texel.
         compare(op: CompareOp) => 0.compare = Some(op);
-        /// Takes up to this many samples along a slanted footprint. All three filters have to be
-        /// linear.
+        /// Turns on anisotropic filtering, with up to this many samples. All three filters have to
+        /// be linear.
         anisotropy(samples: u32) => 0.anisotropy = samples;
-        /// Keeps the mip level between these.
+        /// Clamps the mip level that is sampled to the range from `min` to `max`.
         lod_range(min: f32, max: f32) => 0.lod_range = [min, max];
-        /// Adds this, between -2 and 2, to the mip level.
+        /// Adds a bias, between -2 and 2, to the mip level that is sampled.
         lod_bias(bias: f32) => 0.lod_bias = bias;
-        /// Names it in errors and debuggers.
+        /// Names the sampler in errors and debuggers.
         label(label: impl Into<String>) => 0.label = label.into();
     }
 }

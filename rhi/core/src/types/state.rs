@@ -1,47 +1,48 @@
 //! The fixed-function state of graphics pipelines: primitives, culling, and the depth and stencil
 //! tests.
 
-/// When a new value passes against a stored one.
+/// The comparison of a new value with a stored one, in depth tests, stencil tests and shadow
+/// samplers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum CompareOp {
-    /// Never.
+    /// The comparison never passes.
     Never,
-    /// If it is less.
+    /// The comparison passes if the new value is less than the stored one.
     Less,
-    /// If it is equal.
+    /// The comparison passes if the new value equals the stored one.
     Equal,
-    /// If it is less or equal.
+    /// The comparison passes if the new value is less than or equal to the stored one.
     LessOrEqual,
-    /// If it is greater.
+    /// The comparison passes if the new value is greater than the stored one.
     Greater,
-    /// If it differs.
+    /// The comparison passes if the new value differs from the stored one.
     NotEqual,
-    /// If it is greater or equal.
+    /// The comparison passes if the new value is greater than or equal to the stored one.
     GreaterOrEqual,
-    /// Always.
+    /// The comparison always passes.
     Always,
 }
 
-/// Which triangles are left out.
+/// The triangles that a pipeline culls, by the way that they face.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum CullMode {
-    /// None.
+    /// No triangles are culled.
     None,
-    /// Those that face the viewer.
+    /// Front-facing triangles are culled.
     Front,
-    /// Those that face away.
+    /// Back-facing triangles are culled.
     Back,
 }
 
-/// How the corners of a triangle that faces the viewer run, as seen in the picture.
+/// The winding order of a front-facing triangle, as seen in the picture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FrontFace {
-    /// Counter-clockwise.
+    /// Triangles with counter-clockwise vertices face the viewer.
     CounterClockwise,
-    /// Clockwise.
+    /// Triangles with clockwise vertices face the viewer.
     Clockwise,
 }
 
@@ -55,56 +56,97 @@ impl FrontFace {
     }
 }
 
-/// What happens to a stored stencil value.
+/// An operation that the stencil test applies to a stored stencil value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum StencilOp {
-    /// It stays.
+    /// Keeps the stencil value.
     Keep,
-    /// It becomes 0.
+    /// Sets the stencil value to 0.
     Zero,
-    /// It becomes the reference.
+    /// Replaces the stencil value with the reference value.
     Replace,
-    /// It goes up, to 255 at most.
+    /// Increments the stencil value, to 255 at most.
     IncrementAndClamp,
-    /// It goes down, to 0 at least.
+    /// Decrements the stencil value, to 0 at least.
     DecrementAndClamp,
-    /// Its bits are flipped.
+    /// Inverts the bits of the stencil value.
     Invert,
-    /// It goes up, and wraps.
+    /// Increments the stencil value, and wraps from 255 to 0.
     IncrementAndWrap,
-    /// It goes down, and wraps.
+    /// Decrements the stencil value, and wraps from 0 to 255.
     DecrementAndWrap,
 }
 
-/// How vertices form primitives. In strips and fans, the highest index of the index format starts a
-/// new one; in lists that index must not be used.
+/// The way in which vertices form primitives. In strips and fans, the highest index of the index
+/// format starts a new one; in lists that index must not be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Topology {
     /// A point for each vertex.
     Points,
-    /// A line for each two.
+    /// A line for each pair of vertices.
     Lines,
-    /// A line from each to the next.
+    /// A line from each vertex to the next.
     LineStrip,
-    /// A triangle for each three.
+    /// A triangle for every three vertices.
     Triangles,
-    /// A triangle from each and the two before.
+    /// A triangle from each vertex and the two before it.
     TriangleStrip,
-    /// A triangle from each, the one before and the first.
+    /// A triangle from each vertex, the one before it and the first vertex.
     TriangleFan,
     /// Patches of this many control points, for tessellation.
     Patches(u32),
 }
 
 /// The stencil test of front or back faces.
+///
+/// ```
+/// # use rhi::{Stage, TextureFormat, TextureUsage};
+/// use rhi::{
+///     CompareOp, DepthStencilAttachment, GraphicsPipelineDesc, Rect, RenderTarget, StencilFace,
+///     StencilOp, TextureDesc,
+/// };
+///
+/// # let rhi = rhi::open()?;
+/// # let vertex = "void main() { gl_Position = vec4(gl_VertexID % 2 * 4 - 1, gl_VertexID / 2 * 4 - 1, 0.5, 1); }";
+/// # let fragment = "out vec4 color; void main() { color = vec4(1); }";
+/// # let shader = rhi::bake::Baker::new()
+/// #     .source(rhi::bake::Source::glsl(Stage::Vertex, vertex))
+/// #     .source(rhi::bake::Source::glsl(Stage::Fragment, fragment))
+/// #     .bake()?;
+/// # let desc = TextureDesc::new_2d(TextureFormat::R8Unorm, 2, 1);
+/// # let picture = rhi.new_texture(desc.usage(TextureUsage::RENDER_TARGET))?;
+/// let stencil = rhi.new_texture(TextureDesc::new_2d(rhi.depth_stencil_format(), 2, 1))?;
+/// let target = RenderTarget::new()
+///     .color(&picture)
+///     .depth_stencil(DepthStencilAttachment::new(&stencil).clear_stencil(0));
+///
+/// // `shader` covers the target in white. One pipeline marks pixels, and the other draws the rest.
+/// let mark = StencilFace::new(CompareOp::Never).on_fail(StencilOp::Replace);
+/// let unmarked = StencilFace::new(CompareOp::NotEqual);
+/// let desc = GraphicsPipelineDesc::new(&shader, &target);
+/// let mask = rhi.new_graphics_pipeline(desc.clone().stencil_test(mark, mark))?;
+/// let fill = rhi.new_graphics_pipeline(desc.stencil_test(unmarked, unmarked))?;
+///
+/// let mut frame = rhi.begin_frame()?;
+/// let mut pass = frame.render_pass(&target)?;
+/// pass.set_stencil_reference(1);
+/// pass.set_pipeline(&mask).set_scissor(Rect::new(0, 0, 1, 1)).draw(0..3, 0..1)?;
+/// pass.set_pipeline(&fill).set_scissor(Rect::new(0, 0, 2, 1)).draw(0..3, 0..1)?;
+/// drop(pass);
+/// let pixels = frame.read_back_texture::<u8>(&picture)?;
+/// frame.end()?;
+/// assert_eq!(pixels.wait()?, [0, 255]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[doc(alias = "StencilOpState")]
 pub struct StencilFace(pub(crate) StencilState);
 
 impl StencilFace {
-    /// Passes fragments whose reference compares so with the stored value, and keeps that value.
+    /// Describes a stencil test that compares the reference value with the stored value by
+    /// `compare`, and keeps the stored value.
     pub fn new(compare: CompareOp) -> Self {
         Self(StencilState {
             compare,
@@ -115,11 +157,12 @@ impl StencilFace {
     }
 
     setters! {
-        /// Sets what happens where the stencil test fails.
+        /// Sets the stencil operation for fragments that fail the stencil test.
         on_fail(op: StencilOp) => 0.fail = op;
-        /// Sets what happens where the stencil test passes and the depth test fails.
+        /// Sets the stencil operation for fragments that pass the stencil test and fail the depth
+        /// test.
         on_depth_fail(op: StencilOp) => 0.depth_fail = op;
-        /// Sets what happens where both tests pass.
+        /// Sets the stencil operation for fragments that pass both the stencil and the depth test.
         on_pass(op: StencilOp) => 0.pass = op;
     }
 }

@@ -3,8 +3,22 @@
 use super::TextureFormat;
 use smallvec::SmallVec;
 
-/// The formats, samples and views that a graphics pipeline draws to. A colour format alone converts
-/// to one, and render targets and swapchains give their own.
+/// The attachment formats, sample count and view count that a graphics pipeline draws to. A colour
+/// format alone converts to one, and render targets and swapchains give their own.
+///
+/// ```
+/// use rhi::{RenderTarget, TargetLayout, TextureDesc, TextureFormat, TextureUsage};
+///
+/// # let rhi = rhi::open()?;
+/// // A layout lets a pipeline compile before its textures exist.
+/// let layout = TargetLayout::new([TextureFormat::Rgba8Srgb]).depth_stencil(TextureFormat::Depth16);
+///
+/// let desc = TextureDesc::new_2d(TextureFormat::Rgba8Srgb, 64, 64);
+/// let color = rhi.new_texture(desc.usage(TextureUsage::RENDER_TARGET))?;
+/// let depth = rhi.new_texture(TextureDesc::new_2d(TextureFormat::Depth16, 64, 64))?;
+/// assert_eq!(RenderTarget::new().color(&color).depth_stencil(&depth).layout(), layout);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[doc(alias = "QRhiRenderPassDescriptor")]
 pub struct TargetLayout {
@@ -18,7 +32,7 @@ pub struct TargetLayout {
 }
 
 impl TargetLayout {
-    /// Colour attachments of these formats, with one sample, one view and no depth.
+    /// Describes colour attachments of these formats, with one sample, one view and no depth.
     pub fn new(colors: impl IntoIterator<Item = TextureFormat>) -> Self {
         Self {
             colors: colors.into_iter().collect(),
@@ -30,8 +44,9 @@ impl TargetLayout {
         }
     }
 
-    /// Makes it the layout of a subpass of the host's `VkRenderPass`, for [`HostedFrame::draw`](crate::native::HostedFrame::draw).
-    /// A pass that the host begins by dynamic rendering needs only the formats.
+    /// Ties the layout to a subpass of the host's `VkRenderPass`, for
+    /// [`HostedFrame::draw`](crate::native::HostedFrame::draw). A pass that the host begins by
+    /// dynamic rendering needs only the formats.
     ///
     /// # Safety
     /// The subpass has to have these formats, samples and views. The render pass has to belong to the device that is given
@@ -54,22 +69,22 @@ impl TargetLayout {
         shading_rate_image() => has_shading_rate_image = true;
     }
 
-    /// The formats of its colour attachments.
+    /// Returns the formats of the layout's colour attachments.
     pub fn color_formats(&self) -> &[TextureFormat] {
         &self.colors
     }
 
-    /// The format of its depth and stencil attachment, if it has one.
+    /// Returns the format of the layout's depth and stencil attachment, if it has one.
     pub fn depth_stencil_format(&self) -> Option<TextureFormat> {
         self.depth_stencil
     }
 
-    /// Its samples per pixel.
+    /// Returns the layout's number of samples per pixel.
     pub fn sample_count(&self) -> u32 {
         self.samples
     }
 
-    /// The number of layers that it draws to.
+    /// Returns the number of layers that the layout draws to with multiview.
     pub fn view_count(&self) -> u32 {
         self.views
     }

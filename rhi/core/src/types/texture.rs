@@ -7,50 +7,65 @@ use rhi_shader::TextureKind;
 pub(crate) const CUBE_FACES: u32 = 6;
 
 flags! {
-    /// What a texture may be used as. Any texture can be uploaded to, copied and read back, as its
-    /// format allows.
+    /// The ways in which a texture may be bound or drawn to. Any texture can be uploaded to, copied
+    /// and read back, as its format allows.
     TextureUsage {
-        /// Sampled or fetched in shaders.
+        /// Shaders may sample the texture, or fetch its texels.
         SAMPLED = 0,
-        /// Loaded from and stored to in shaders.
+        /// Shaders may load from and store to the texture.
         STORAGE = 1,
-        /// Drawn to, or resolved to.
+        /// Render passes may draw to the texture, or resolve to it.
         RENDER_TARGET = 2,
-        /// Viewed in its format's [sRGB twin](TextureFormat::srgb_twin) too.
+        /// The texture may also be viewed in its format's [sRGB twin](TextureFormat::srgb_twin).
         SRGB_VIEWS = 3,
-        /// Giving a pass its [shading rates](crate::RenderTarget::shading_rate_image).
+        /// The texture may be the [shading rate image](crate::RenderTarget::shading_rate_image) of
+        /// a pass.
         #[doc(alias = "UsedAsShadingRateMap")]
         SHADING_RATE = 4,
-        /// A member of a [table](crate::ResourceTable). It needs `SAMPLED` too.
+        /// The texture may be a member of a [bindless table](crate::ResourceTable). It needs
+        /// `SAMPLED` too.
         TABLE = 5,
-        /// Used by others too: through [`Texture::export`](crate::Texture::export), or by a wgpu host.
+        /// The texture may be shared outside rhi, through
+        /// [`Texture::export`](crate::Texture::export) or with a wgpu host.
         EXPORT = 6,
     }
 }
 
-/// Where one channel of a [swizzled view](crate::TextureView::swizzle) comes from.
+/// The source of one channel of a [swizzled view](crate::TextureView::swizzle).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Swizzle {
-    /// The texture's red.
+    /// The texture's red channel.
     R,
-    /// The texture's green.
+    /// The texture's green channel.
     G,
-    /// The texture's blue.
+    /// The texture's blue channel.
     B,
-    /// The texture's alpha.
+    /// The texture's alpha channel.
     A,
-    /// The number 0.
+    /// The constant 0.
     Zero,
-    /// The number 1.
+    /// The constant 1.
     One,
 }
 
 /// The swizzle that leaves every channel in its place.
 pub const NO_SWIZZLE: [Swizzle; 4] = [Swizzle::R, Swizzle::G, Swizzle::B, Swizzle::A];
 
-/// The description of a texture. Unless told otherwise it has one level and one sample, and is only
-/// sampled.
+/// The shape, format, size and usage of a new texture. By default a texture has one mip level and
+/// one sample, and is only sampled.
+///
+/// ```
+/// use rhi::{TextureDesc, TextureFormat, TextureKind};
+///
+/// # let rhi = rhi::open()?;
+/// let desc = TextureDesc::new_2d(TextureFormat::Rgba8Srgb, 256, 64).array(3).mipmapped();
+/// let sprites = rhi.new_texture(desc.label("sprites"))?;
+/// assert_eq!(sprites.kind(), TextureKind::D2Array);
+/// assert_eq!(sprites.levels(), 9);
+/// assert_eq!(sprites.level_size(2), [64, 16, 3]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct TextureDesc {
     spec: TextureSpec,
@@ -72,27 +87,27 @@ impl TextureDesc {
         }
     }
 
-    /// One row of texels.
+    /// Describes a 1D texture, which is one row of texels.
     pub fn new_1d(format: TextureFormat, width: u32) -> Self {
         Self::new(TextureKind::D1, format, [width, 1, 1], 1)
     }
 
-    /// A picture.
+    /// Describes a 2D texture.
     pub fn new_2d(format: TextureFormat, width: u32, height: u32) -> Self {
         Self::new(TextureKind::D2, format, [width, height, 1], 1)
     }
 
-    /// A volume.
+    /// Describes a 3D texture, also called a volume.
     pub fn new_3d(format: TextureFormat, width: u32, height: u32, depth: u32) -> Self {
         Self::new(TextureKind::D3, format, [width, height, depth], 1)
     }
 
-    /// A cube map, whose faces are its six layers.
+    /// Describes a cube map, whose faces are its six layers.
     pub fn new_cube(format: TextureFormat, side: u32) -> Self {
         Self::new(TextureKind::Cube, format, [side, side, 1], CUBE_FACES)
     }
 
-    /// Makes it an array of `len` rows, pictures or cubes.
+    /// Makes the texture an array of `len` 1D textures, 2D textures or cube maps.
     #[must_use]
     pub fn array(mut self, len: u32) -> Self {
         self.spec.kind = match self.spec.kind {
@@ -109,7 +124,7 @@ impl TextureDesc {
         self
     }
 
-    /// Gives it every mip level, down to one texel.
+    /// Gives the texture a full mip chain, down to one texel.
     #[must_use]
     pub fn mipmapped(self) -> Self {
         let levels = self.spec.full_levels();
@@ -117,13 +132,14 @@ impl TextureDesc {
     }
 
     setters! {
-        /// Sets its uses. A texture with depth is always a render target too.
+        /// Sets the texture's usage. A texture with depth is always a render target too.
         usage(usage: TextureUsage) => spec.usage = usage;
-        /// Gives it this many mip levels.
+        /// Sets the texture's number of mip levels.
         levels(levels: u32) => spec.levels = levels;
-        /// Gives it this many samples per texel. It is then a render target.
+        /// Sets the texture's number of samples per texel. A multisampled texture is always a
+        /// render target.
         samples(samples: u32) => spec.samples = samples;
-        /// Names it in errors and debuggers.
+        /// Names the texture in errors and debuggers.
         label(label: impl Into<String>) => spec.label = label.into();
     }
 

@@ -1,13 +1,13 @@
 //! Pictures as video decoders give them.
 
-/// How the planes of a [`VideoPicture`] are stored. Both have a plane of luma, and one of Cb and Cr in turn at half the
-/// width and height.
+/// The pixel format of the planes of a [`VideoPicture`]. Both formats have a plane of luma, and a
+/// plane of interleaved Cb and Cr at half the width and height.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum VideoFormat {
-    /// A byte for each sample.
+    /// NV12, with one byte for each sample.
     Nv12,
-    /// A little-endian `u16` for each sample, whose upper 10 bits count.
+    /// P010, with a little-endian `u16` for each sample, whose upper 10 bits count.
     P010,
 }
 
@@ -39,11 +39,29 @@ pub(crate) struct Plane<'a> {
     pub stride: u32,
 }
 
-/// A decoder's picture, for [`Recorder::upload_video`](crate::Recorder::upload_video). Unless told otherwise it is
-/// BT.709 in limited range.
+/// A video decoder's YCbCr picture, for [`Recorder::upload_video`](crate::Recorder::upload_video).
+/// By default it is BT.709 in limited range.
 ///
 /// Its chroma samples lie on the even columns and between the rows, as in H.264 and its successors, and are blended
 /// linearly.
+///
+/// ```
+/// use rhi::{TextureDesc, TextureFormat, VideoFormat, VideoPicture};
+///
+/// # let rhi = rhi::open()?;
+/// // In limited range, a luma of 16 is black and 235 is white. A chroma of 128 has no colour.
+/// let picture = VideoPicture::new(VideoFormat::Nv12, 2, 2)
+///     .luma(&[16, 235, 235, 16], 2)
+///     .chroma(&[128, 128], 2);
+/// let texture = rhi.new_texture(TextureDesc::new_2d(TextureFormat::Rgba8Unorm, 2, 2))?;
+///
+/// let mut frame = rhi.begin_frame()?;
+/// frame.upload_video(&texture, &picture)?;
+/// let pixels = frame.read_back_texture::<[u8; 4]>(&texture)?;
+/// frame.end()?;
+/// assert_eq!(pixels.wait()?[..2], [[0, 0, 0, 255], [255, 255, 255, 255]]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct VideoPicture<'a> {
     pub(crate) format: VideoFormat,
@@ -55,7 +73,7 @@ pub struct VideoPicture<'a> {
 }
 
 impl<'a> VideoPicture<'a> {
-    /// A picture of this many visible pixels, with no planes yet.
+    /// Describes a video picture of this many visible pixels, with no planes yet.
     pub fn new(format: VideoFormat, width: u32, height: u32) -> Self {
         Self {
             format,
@@ -68,13 +86,16 @@ impl<'a> VideoPicture<'a> {
     }
 
     setters! {
-        /// Gives its luma, in rows that are `stride` bytes apart. Padding after a row or the plane is ignored.
+        /// Sets the luma plane, whose rows are `stride` bytes apart. Padding after a row or the
+        /// plane is ignored.
         luma(bytes: &'a [u8], stride: u32) => luma = Plane { bytes, stride };
-        /// Gives its chroma, likewise.
+        /// Sets the chroma plane, whose rows are `stride` bytes apart. Padding after a row or the
+        /// plane is ignored.
         chroma(bytes: &'a [u8], stride: u32) => chroma = Plane { bytes, stride };
-        /// Sets its matrix.
+        /// Sets the colour matrix that the picture was encoded with.
         matrix(matrix: ColorMatrix) => matrix = matrix;
-        /// Says whether its samples use every value, and not only 16 to 235 or 240 out of 256.
+        /// Sets whether the picture's samples use the full range of values, and not only 16 to 235
+        /// or 240 out of 256.
         full_range(on: bool) => is_full_range = on;
     }
 

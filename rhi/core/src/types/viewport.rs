@@ -7,18 +7,18 @@ use rhi_shader::{Result, ensure};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[doc(alias = "QRhiScissor")]
 pub struct Rect {
-    /// The left edge.
+    /// The rectangle's left edge, in pixels.
     pub x: i32,
-    /// The top edge.
+    /// The rectangle's top edge, in pixels.
     pub y: i32,
-    /// The width.
+    /// The rectangle's width, in pixels.
     pub width: u32,
-    /// The height.
+    /// The rectangle's height, in pixels.
     pub height: u32,
 }
 
 impl Rect {
-    /// The rectangle with this top left corner and this size.
+    /// Makes a rectangle from its top left corner and its size.
     pub const fn new(x: i32, y: i32, width: u32, height: u32) -> Self {
         Self {
             x,
@@ -49,7 +49,34 @@ impl Rect {
     }
 }
 
-/// Where clip space lands. A [`Rect`] alone converts to one with depths from 0 to 1.
+/// The rectangle of pixels and the depth range that clip space maps to. A [`Rect`] alone converts
+/// to one with depths from 0 to 1.
+///
+/// ```
+/// # use rhi::{GraphicsPipelineDesc, RenderTarget, Stage, TextureDesc, TextureFormat, TextureUsage};
+/// use rhi::{Rect, Viewport};
+///
+/// # let rhi = rhi::open()?;
+/// # let vertex = "void main() { gl_Position = vec4(gl_VertexID % 2 * 4 - 1, gl_VertexID / 2 * 4 - 1, 0.5, 1); }";
+/// # let fragment = "out vec4 color; void main() { color = vec4(1); }";
+/// # let shader = rhi::bake::Baker::new()
+/// #     .source(rhi::bake::Source::glsl(Stage::Vertex, vertex))
+/// #     .source(rhi::bake::Source::glsl(Stage::Fragment, fragment))
+/// #     .bake()?;
+/// # let desc = TextureDesc::new_2d(TextureFormat::R8Unorm, 2, 2);
+/// # let picture = rhi.new_texture(desc.usage(TextureUsage::RENDER_TARGET))?;
+/// # let target = RenderTarget::new().color(&picture);
+/// # let pipeline = rhi.new_graphics_pipeline(GraphicsPipelineDesc::new(&shader, &target))?;
+/// // `pipeline` fills clip space with white, and `picture` is 2 by 2.
+/// let top_right = Viewport::new(Rect::new(1, 0, 1, 1));
+///
+/// let mut frame = rhi.begin_frame()?;
+/// frame.render_pass(&target)?.set_pipeline(&pipeline).set_viewport(top_right).draw(0..3, 0..1)?;
+/// let pixels = frame.read_back_texture::<u8>(&picture)?;
+/// frame.end()?;
+/// assert_eq!(pixels.wait()?, [0, 255, 0, 0]);
+/// # Ok::<(), rhi::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[doc(alias = "QRhiViewport")]
 pub struct Viewport {
@@ -58,7 +85,7 @@ pub struct Viewport {
 }
 
 impl Viewport {
-    /// This rectangle, with depths from 0 to 1.
+    /// Makes a viewport that covers `rect`, with depths from 0 to 1.
     pub const fn new(rect: Rect) -> Self {
         Self {
             rect,
@@ -67,7 +94,7 @@ impl Viewport {
     }
 
     setters! {
-        /// Maps depth to a part of 0 to 1.
+        /// Sets the viewport's depth range, which lies within 0 to 1.
         depth_range(min: f32, max: f32) => depths = [min, max];
     }
 

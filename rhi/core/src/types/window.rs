@@ -2,36 +2,36 @@
 
 use super::{Channel, TextureFormat};
 
-/// When a window shows a new image.
+/// The timing with which a window shows each new image.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum PresentMode {
-    /// At the display's next refresh, after those before it.
+    /// Shows each image at the display's next refresh, after the images before it.
     #[default]
     VSync,
-    /// As soon as the system allows, tearing if it must. Where it allows nothing else, this is
-    /// `VSync`.
+    /// Shows each image as soon as the system allows, tearing if it must. Where the system allows
+    /// nothing else, this is `VSync`.
     NoVSync,
 }
 
-/// What a window's alpha means to the desktop behind it.
+/// The way in which the desktop composites a window by its alpha.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum AlphaMode {
-    /// Nothing.
+    /// The window is opaque, and its alpha is ignored.
     #[default]
     Opaque,
-    /// Coverage, by which the colour is already multiplied.
+    /// The window's alpha is coverage, by which its colour is already multiplied.
     Premultiplied,
-    /// Coverage, by which the desktop multiplies the colour.
+    /// The window's alpha is coverage, by which the desktop multiplies its colour.
     Straight,
 }
 
-/// What the numbers in a window's image mean to the display.
+/// The colour space in which the display interprets a window's image.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ColorSpace {
-    /// sRGB, from 0 to 1.
+    /// The sRGB colour space, with values from 0 to 1.
     #[default]
     Srgb,
     /// Linear light with sRGB's primaries, in `Rgba16Float`. 1 is the white of sRGB, and values may lie outside 0 to 1.
@@ -62,7 +62,7 @@ impl ColorSpace {
     }
 }
 
-/// What a device can show in a window.
+/// The colour spaces, formats and present modes that a device supports for a window.
 #[derive(Clone, Debug, PartialEq)]
 pub struct WindowSupport {
     formats: Vec<(ColorSpace, TextureFormat)>,
@@ -70,13 +70,13 @@ pub struct WindowSupport {
 }
 
 impl WindowSupport {
-    /// The colour spaces in which it has some format.
+    /// Returns the colour spaces in which the window supports at least one format.
     pub fn color_spaces(&self) -> Vec<ColorSpace> {
         let is_offered = |&space: &ColorSpace| !self.formats(space).is_empty();
         ColorSpace::ALL.into_iter().filter(is_offered).collect()
     }
 
-    /// The formats that it has in a colour space.
+    /// Returns the formats that the window supports in a colour space.
     pub fn formats(&self, color_space: ColorSpace) -> Vec<TextureFormat> {
         let in_space = self
             .formats
@@ -85,7 +85,8 @@ impl WindowSupport {
         in_space.map(|&(_, format)| format).collect()
     }
 
-    /// The present modes that it has as they are described. OpenGL cannot be asked, and lists both.
+    /// Returns the present modes that the window supports without a fallback to another. OpenGL
+    /// cannot be asked, and lists both.
     pub fn present_modes(&self) -> Vec<PresentMode> {
         let mut modes = vec![PresentMode::VSync];
         if self.has_no_vsync {

@@ -12,7 +12,8 @@ use rhi_shader::{DataType, Member, Reflection, Result, Shader, Stage};
 /// A program seldom uses every item of a module, and an included file can have no attribute of its own.
 const ITEM: &str = "#[allow(dead_code)]";
 
-/// Gives the text of a Rust module that holds a shader's package, and describes its interface with types.
+/// Generates the text of a Rust module that holds a shader's package, and describes the shader's
+/// interface with types.
 ///
 /// | Item | What it is |
 /// | --- | --- |
@@ -25,12 +26,16 @@ const ITEM: &str = "#[allow(dead_code)]";
 ///
 /// These names are as stable as the rest of the API.
 ///
-/// ```no_run
-/// // In build.rs:
-/// let shader = rhi::bake::file("blur.comp")?;
-/// let folder = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
-/// std::fs::write(folder.join("blur.rs"), rhi::bake::rust_module(&shader)?)?;
-/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// A build script writes the text to a file in `OUT_DIR`, and the program reads that with `include!`.
+///
+/// ```
+/// use rhi::Stage;
+///
+/// let glsl = "buffer Totals { uint sum; }; void main() { sum += 1; }";
+/// let module = rhi::bake::rust_module(&rhi::bake::glsl(Stage::Compute, glsl)?)?;
+/// assert!(module.contains("pub struct Totals"));
+/// assert!(module.contains("pub struct Set0"));
+/// # Ok::<(), rhi::Error>(())
 /// ```
 ///
 /// # Errors

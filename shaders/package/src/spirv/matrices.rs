@@ -6,24 +6,25 @@ use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{CooperativeMatrixOperands, Op, Scope};
 use std::fmt;
 
-/// A product `A * B + C` that a subgroup can work out together. `A` has `m` rows and `k` columns, `B` has `k` and `n`,
-/// and `C` and the result have `m` and `n`.
+/// The shape and the types of a matrix product `A * B + C` that a subgroup can compute together, as
+/// on tensor cores. `A` has `m` rows and `k` columns, `B` has `k` and `n`, and `C` and the result
+/// have `m` and `n`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct CooperativeMatrix {
-    /// The rows of the result.
+    /// The number of rows of `A`, `C` and the result.
     pub m: u32,
-    /// The columns of the result.
+    /// The number of columns of `B`, `C` and the result.
     pub n: u32,
-    /// The terms of each sum.
+    /// The number of columns of `A` and of rows of `B`, which is the number of terms in each sum.
     pub k: u32,
     /// The type of the elements of `A`.
     pub a: ScalarType,
-    /// That of `B`.
+    /// The type of the elements of `B`.
     pub b: ScalarType,
-    /// That of `C`.
+    /// The type of the elements of `C`.
     pub c: ScalarType,
-    /// That of the result.
+    /// The type of the elements of the result.
     pub result: ScalarType,
     /// Whether a sum of integers saturates, and does not wrap.
     pub saturates: bool,

@@ -12,9 +12,9 @@ pub enum ClipSpace {
     /// Y up and depth from 0 to 1, as in Direct3D, Metal and WebGPU. This is rhi's own.
     #[default]
     Standard,
-    /// Y up and depth from -1 to 1.
+    /// OpenGL's clip space, with Y up and depth from -1 to 1.
     OpenGl,
-    /// Y down and depth from 0 to 1.
+    /// Vulkan's clip space, with Y down and depth from 0 to 1.
     Vulkan,
     /// All of OpenGL's conventions: depth from -1 to 1, and the bottom of the picture in row 0.
     ///
