@@ -10,6 +10,7 @@ use rhi_core::{
     Backend, Buffer, BufferUsage, Error, ErrorKind, Result, Rhi, Texture, TextureDesc,
     TextureFormat, TextureUsage, ensure, error,
 };
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use wgpu::{BufferUsages, TextureUsages};
 
 /// The features of an adapter that the backend can use.
@@ -68,6 +69,11 @@ fn not_wgpu(backend: Backend) -> Error {
     )
 }
 
+/// Tells one of wgpu's objects from all other live ones, since wgpu hashes its address.
+fn key_of(object: &impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(object)
+}
+
 /// Gives rhi a handle to the host's buffer.
 pub fn wrap_buffer(rhi: &Rhi, buffer: &wgpu::Buffer) -> Result<Buffer> {
     if rhi.backend() != Backend::Wgpu {
@@ -99,7 +105,8 @@ pub fn wrap_buffer(rhi: &Rhi, buffer: &wgpu::Buffer) -> Result<Buffer> {
     }
     let native = NativeBuffer::Object(std::ptr::from_ref(buffer).expose_provenance());
     // SAFETY: this backend takes the address for a `wgpu::Buffer`, and clones that. wgpu checks every use of it.
-    unsafe { rhi.wrap_buffer(usage, buffer.size(), native) }
+    let wrapped = unsafe { rhi.wrap_buffer(usage, buffer.size(), native) }?;
+    Ok(wrapped.sole_handle(key_of(buffer)))
 }
 
 /// Gives rhi a handle to the host's texture.
@@ -140,28 +147,37 @@ pub fn wrap_texture(rhi: &Rhi, texture: &wgpu::Texture) -> Result<Texture> {
         .usage(usage)
         .levels(texture.mip_level_count())
         .samples(texture.sample_count());
-    let native = NativeTexture::Object(std::ptr::from_ref(texture).expose_provenance());
+    let native = NativeTexture::Object {
+        address: std::ptr::from_ref(texture).expose_provenance(),
+        can_copy_from: texture.usage().contains(TextureUsages::COPY_SRC),
+        can_copy_to: texture.usage().contains(TextureUsages::COPY_DST),
+    };
     // SAFETY: this backend takes the address for a `wgpu::Texture`, and clones that. wgpu checks every use of it.
-    unsafe { rhi.wrap_texture(desc, native) }
+    let wrapped = unsafe { rhi.wrap_texture(desc, native) }?;
+    Ok(wrapped.sole_handle(key_of(texture)))
 }
 
 /// Gives wgpu's buffer behind one that others may use.
 pub fn buffer_of(buffer: &Buffer) -> Result<wgpu::Buffer> {
-    buffer.with_object(|object| {
+    let raw = buffer.with_object(|object| {
         let own = object.downcast_ref::<resource::Buffer>();
         own.map(|own| own.raw.clone())
             .ok_or_else(|| error!(WrongDevice, "the buffer is not of the `wgpu` backend"))
-    })
+    })?;
+    buffer.sole_handle(key_of(&raw));
+    Ok(raw)
 }
 
 /// Gives wgpu's texture behind one that others may use.
 pub fn texture_of(texture: &Texture) -> Result<wgpu::Texture> {
-    texture.with_object(|object| {
+    let raw: wgpu::Texture = texture.with_object(|object| {
         object
             .downcast_ref()
             .cloned()
             .ok_or_else(|| error!(WrongDevice, "the texture is not of the `wgpu` backend"))
-    })
+    })?;
+    texture.sole_handle(key_of(&raw));
+    Ok(raw)
 }
 
 impl Wgpu {

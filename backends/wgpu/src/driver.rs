@@ -142,6 +142,16 @@ impl Wgpu {
     pub fn check_alive(&self) -> Result<()> {
         #[cfg(target_family = "wasm")]
         self.browser.check_context()?;
+        // The callback that tells of a loss is the host's, on its own device.
+        if self.instance.is_none()
+            && self
+                .device
+                .as_core()
+                .is_some_and(|device| !device.is_valid())
+        {
+            self.loss_reason
+                .get_or_init(|| "the host has lost or destroyed it".into());
+        }
         if let Some(reason) = self.loss_reason.get() {
             bail!(DeviceLost, "the device was lost: {reason}");
         }
@@ -231,7 +241,7 @@ unsafe impl Driver for Wgpu {
         >,
     ) -> Result<wgpu::Texture> {
         #[cfg(not(target_family = "wasm"))]
-        if let Some(NativeTexture::Object(address)) = borrowed {
+        if let Some(NativeTexture::Object { address, .. }) = borrowed {
             // SAFETY: only `adopt::wrap_texture` gives such an address.
             return unsafe { self.borrow_texture(address) };
         }

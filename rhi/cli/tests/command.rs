@@ -379,6 +379,23 @@ fn replay_agrees_and_writes_its_files() {
 }
 
 #[test]
+fn a_stored_capture_replays_on_every_backend() {
+    let folder = captured(COMPUTE_SCRIPT, "vulkan");
+    let stored = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../tests/fixtures/version1_random.rhic"
+    );
+    std::fs::copy(stored, folder.0.path().join("stored.rhic")).unwrap();
+    for backend in ["vulkan", "gl", "gles", "wgpu"] {
+        folder.expect(
+            &format!("replay stored.rhic --backend {backend}"),
+            0,
+            &["13 frames", "61 identical"],
+        );
+    }
+}
+
+#[test]
 fn replay_names_a_result_that_differs() {
     let folder = captured(COMPUTE_SCRIPT, "vulkan");
     folder.expect("replay a.rhic --backend null", 1, &["B.words[0]", "101"]);

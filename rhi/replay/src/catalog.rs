@@ -88,7 +88,20 @@ impl Catalog {
 
     /// Names an object by its label, or else by its id.
     pub fn name(&self, id: Id) -> String {
-        let (kind, label) = match self.definitions.get(&id) {
+        match self.kind_and_label(id) {
+            (kind, "") => format!("{kind} #{}", id.0),
+            (kind, label) => format!("{kind} {label:?}"),
+        }
+    }
+
+    /// Says whether `text` is an object's label, or its number as in `#5`.
+    pub fn is_called(&self, id: Id, text: &str) -> bool {
+        let (_, label) = self.kind_and_label(id);
+        (!label.is_empty() && text == label) || text == format!("#{}", id.0)
+    }
+
+    fn kind_and_label(&self, id: Id) -> (&'static str, &str) {
+        match self.definitions.get(&id) {
             Some(Definition::Buffer { label, .. }) => ("buffer", &label[..]),
             Some(Definition::Texture(texture)) => ("texture", &texture.label[..]),
             Some(Definition::Pipeline(pipeline)) => ("pipeline", &pipeline.label[..]),
@@ -99,11 +112,6 @@ impl Catalog {
             Some(Definition::CommandList(_)) => ("command list", ""),
             Some(Definition::DrawList { .. }) => ("draw list", ""),
             _ => ("object", ""),
-        };
-        if label.is_empty() {
-            format!("{kind} #{}", id.0)
-        } else {
-            format!("{kind} {label:?}")
         }
     }
 }

@@ -25,6 +25,15 @@ pub struct Contestant<'a> {
     pub open: Box<dyn Fn() -> Result<Rhi> + 'a>,
 }
 
+/// What counts as a difference.
+#[derive(Clone, Copy)]
+pub struct Criteria<'a> {
+    /// How far numbers may be apart.
+    pub tolerance: Tolerance,
+    /// The resources that may differ, by their labels or their numbers.
+    pub ignored: &'a [String],
+}
+
 /// A device that cannot run the capture.
 pub struct LeftOut {
     /// Its name.
@@ -109,7 +118,7 @@ impl From<Error> for Stop {
 pub fn compare(
     capture: &Capture,
     mut contestants: Vec<Contestant<'_>>,
-    tolerance: Tolerance,
+    criteria: Criteria<'_>,
     progress: Progress<'_>,
 ) -> Result<Comparison> {
     let mut left_out = Vec::new();
@@ -120,7 +129,7 @@ pub fn compare(
         match run(
             capture,
             &contestants,
-            tolerance,
+            criteria,
             narrow_to,
             &unread,
             progress,
@@ -171,13 +180,13 @@ struct Run<'a> {
     runners: Vec<Runner>,
     catalog: Catalog,
     layouts: RefCell<Layouts>,
-    tolerance: Tolerance,
+    criteria: Criteria<'a>,
 }
 
 fn run(
     capture: &Capture,
     contestants: &[Contestant<'_>],
-    tolerance: Tolerance,
+    criteria: Criteria<'_>,
     narrow_to: Option<StepNumber>,
     unread: &RefCell<BTreeSet<String>>,
     progress: Progress<'_>,
@@ -187,7 +196,7 @@ fn run(
         runners: Vec::new(),
         catalog: Catalog::default(),
         layouts: RefCell::default(),
-        tolerance,
+        criteria,
     };
     for position in [0].into_iter().chain(0..contestants.len()) {
         let Contestant { name, open } = &contestants[position];
@@ -240,6 +249,11 @@ impl Run<'_> {
             work(&runner.player).map_err(|error| Stop::Failed(runner.position, error))
         };
         self.runners.iter().map(run).collect()
+    }
+
+    fn is_ignored(&self, used: &Use) -> bool {
+        let is_named = |text: &String| self.catalog.is_called(used.place.object(), text);
+        self.criteria.ignored.iter().any(is_named)
     }
 
     fn compare_steps(&self, work: &Work, work_number: usize) -> Result<(), Stop> {
@@ -298,7 +312,7 @@ impl Run<'_> {
         let mut probes = Vec::new();
         for used in uses(step, &self.catalog)?
             .into_iter()
-            .filter(|used| used.writes)
+            .filter(|used| used.writes && !self.is_ignored(used))
         {
             let has_stencil = self
                 .catalog
@@ -354,7 +368,9 @@ impl Run<'_> {
         };
         let meaning = probe.meaning(&first.player, &self.layouts.borrow())?;
         for (runner, bytes) in others {
-            if let Agreement::DiffersAt(byte) = meaning.compare(reference, bytes, self.tolerance) {
+            if let Agreement::DiffersAt(byte) =
+                meaning.compare(reference, bytes, self.criteria.tolerance)
+            {
                 let named = Vec::from_iter(
                     results
                         .iter()
@@ -373,7 +389,7 @@ impl Run<'_> {
                         self.catalog.name(probe.used.place.object()),
                         probe.used.role
                     ),
-                    difference: meaning.difference(byte, &named, self.tolerance),
+                    difference: meaning.difference(byte, &named, self.criteria.tolerance),
                     is_race: runner.position == first.position,
                 }));
             }

@@ -17,7 +17,7 @@ mod steps;
 mod uses;
 
 pub use capture::{Capture, Ending, frame_name};
-pub use compare::{Comparison, Contestant, Finding, LeftOut, compare};
+pub use compare::{Comparison, Contestant, Criteria, Finding, LeftOut, compare};
 pub use contents::{Agreement, Difference, Picture, Side, Tolerance};
 pub use outline::{Barrier, Cause, Outline, Phase, Row, Submission, outline};
 pub use replay::{Mismatch, Replay, Shown, replay};

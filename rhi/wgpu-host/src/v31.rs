@@ -50,7 +50,7 @@ pub fn adopt(
     Ok(rhi)
 }
 
-/// Wraps the host's wgpu buffer, so that rhi can use it. Wrap each buffer once, since rhi orders work by its handles.
+/// Wraps the host's wgpu buffer, so that rhi can use it. Wrapping it again gives the same handle.
 ///
 /// # Errors
 /// - `InvalidInput` if the buffer lacks the usage `COPY_SRC` or `COPY_DST`, or its size is no multiple of 4.
@@ -59,8 +59,13 @@ pub fn wrap_buffer(rhi: &Rhi, buffer: &wgpu::Buffer) -> Result<Buffer> {
     adopt::wrap_buffer(rhi, buffer)
 }
 
-/// Wraps the host's wgpu texture, such as that of a surface, so that rhi can use it. A frame that transfers to or from
-/// it fails unless it has the usage for that, and making mip levels takes `TEXTURE_BINDING` and `RENDER_ATTACHMENT`.
+/// Wraps the host's wgpu texture, such as that of a surface, so that rhi can use it. Wrapping it again gives the
+/// same handle.
+///
+/// The texture's usages decide what rhi may do: `TEXTURE_BINDING` to sample it, `STORAGE_BINDING` for storage,
+/// `RENDER_ATTACHMENT` to draw to it, `COPY_SRC` to copy it or read it back, and `COPY_DST` to upload or copy to it. A call
+/// that needs another fails with `InvalidInput`. Making mip levels takes `TEXTURE_BINDING` and `RENDER_ATTACHMENT`, or
+/// the frame fails.
 ///
 /// # Errors
 /// - `Unsupported` if rhi has no such format.

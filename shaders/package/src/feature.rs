@@ -317,7 +317,7 @@ impl Features {
         }
         let message = format!(
             "{purpose} needs the feature `{feature}`, which this device lacks; \
-             {remedy}check `Rhi::has(Feature::{feature:?})` first, or choose another backend"
+             {remedy}check `Rhi::has(Feature::{feature:?})` first, or choose a device that has it"
         );
         Err(Error::new(ErrorKind::MissingFeature(feature), message))
     }

@@ -94,6 +94,11 @@ impl Shader {
     /// [`from_bytes`](Self::from_bytes).
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
+        ensure!(
+            !cfg!(target_family = "wasm"),
+            Io,
+            "a browser has no files; pass the package's bytes to `Shader::from_bytes`"
+        );
         let bytes = read_file(path)?;
         Self::from_bytes(&bytes).map_err(|error| error.about(path.display()))
     }

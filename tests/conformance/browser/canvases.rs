@@ -88,6 +88,7 @@ fn the_size_follows_the_page(gpu: &Gpu) -> Outcome {
             "Object.defineProperty(window, 'devicePixelRatio', realDensity), 0",
             Some([31, 20]),
         ),
+        ("following.width = following.height = 5", Some([31, 20])),
         ("following.style.display = 'none'", None),
     ] {
         javascript(change);
@@ -96,6 +97,9 @@ fn the_size_follows_the_page(gpu: &Gpu) -> Outcome {
             size,
             "after {change}"
         );
+        if let Some([width, _]) = size {
+            assert_eq!(javascript("following.width").as_f64(), Some(width.into()));
+        }
     }
     Ok(())
 }

@@ -2,13 +2,25 @@
 
 use super::{File, contestant, triple_thrice};
 use crate::harness::*;
-use rhi_replay::{Comparison, Contestant, Finding, Tolerance};
+use rhi_replay::{Comparison, Contestant, Criteria, Finding, Tolerance};
 
 cases! { a_sound_program_agrees a_race a_device_that_differs_from_itself a_reliance_on_the_subgroup_size a_broken_backend
-a_device_that_lacks_a_feature a_number_that_kinds_share }
+a_device_that_lacks_a_feature a_number_that_kinds_share a_later_difference_follows_an_ignored_one }
 
 fn compare(file: &File, contestants: Vec<Contestant<'_>>) -> Result<Comparison> {
-    rhi_replay::compare(&file.open()?, contestants, Tolerance::DEFAULT, &|| ())
+    compare_ignoring(file, contestants, &[])
+}
+
+fn compare_ignoring(
+    file: &File,
+    contestants: Vec<Contestant<'_>>,
+    ignored: &[String],
+) -> Result<Comparison> {
+    let criteria = Criteria {
+        tolerance: Tolerance::DEFAULT,
+        ignored,
+    };
+    rhi_replay::compare(&file.open()?, contestants, criteria, &|| ())
 }
 
 /// Captures a sound frame, and then one whose second dispatch of three runs `source`.
@@ -169,6 +181,23 @@ fn a_number_that_kinds_share(gpu: &Gpu) -> Outcome {
         finding.map(|finding| finding.difference.element).as_deref(),
         Some("`B.n`")
     );
+    Ok(())
+}
+
+fn a_later_difference_follows_an_ignored_one(gpu: &Gpu) -> Outcome {
+    let file = File::of(gpu, gpu.options(), |gpu| {
+        let store =
+            gpu.compute("layout(binding = 0) buffer B { uint n; }; void main() { n = 7u; }")?;
+        for label in ["first", "second"] {
+            let buffer = gpu.new_buffer(BufferDesc::new(ANY_USE).label(label), 4)?;
+            gpu.dispatch(&store, &gpu.set([&buffer])?, 1)?;
+        }
+        Ok(())
+    })?;
+    let broken = contestant("broken", Options::new().backend(Backend::Null));
+    let contestants = vec![contestant("sound", gpu.options()), broken];
+    let finding = compare_ignoring(&file, contestants, &["first".into()])?.finding;
+    assert!(finding.is_some_and(|finding| finding.resource.contains("second")));
     Ok(())
 }
 

@@ -7,7 +7,8 @@ use rhi_wgpu_host::v31 as guest;
 use std::sync::{Arc, Mutex};
 use wgpu::{BufferUsages, TextureUsages};
 
-cases! { both_sides_take_turns_on_a_buffer draws_into_the_hosts_texture the_host_uses_ours the_hosts_handler_stays push_constants_need_no_limit wrong_objects a_destroyed_device_is_an_error }
+cases! { both_sides_take_turns_on_a_buffer draws_into_the_hosts_texture the_host_uses_ours the_hosts_handler_stays push_constants_need_no_limit
+an_object_has_one_handle a_missing_usage_fails_the_call wrong_objects a_destroyed_device_is_an_error }
 
 struct Host {
     adapter: wgpu::Adapter,
@@ -69,6 +70,12 @@ impl Host {
     }
 
     fn texture(&self) -> wgpu::Texture {
+        self.texture_for(
+            TextureUsages::RENDER_ATTACHMENT | TextureUsages::COPY_SRC | TextureUsages::COPY_DST,
+        )
+    }
+
+    fn texture_for(&self, usage: TextureUsages) -> wgpu::Texture {
         self.device.create_texture(&wgpu::TextureDescriptor {
             label: None,
             size: wgpu::Extent3d {
@@ -80,9 +87,7 @@ impl Host {
             sample_count: 1,
             dimension: wgpu::TextureDimension::D2,
             format: wgpu::TextureFormat::Rgba8Unorm,
-            usage: TextureUsages::RENDER_ATTACHMENT
-                | TextureUsages::COPY_SRC
-                | TextureUsages::COPY_DST,
+            usage,
             view_formats: &[],
             texture_binding_view_dimension: None,
         })
@@ -232,6 +237,66 @@ fn push_constants_need_no_limit(gpu: &Gpu) -> Outcome {
     Ok(())
 }
 
+fn an_object_has_one_handle(gpu: &Gpu) -> Outcome {
+    let host = Host::new(gpu);
+    let gpu = &host.guest(gpu)?;
+    let native = host.texture();
+    let first = guest::wrap_texture(gpu, &native)?;
+    let second = guest::wrap_texture(gpu, &native.clone())?;
+    let source = gpu.target(RGBA8, 4, 2)?;
+    let destination = gpu.target(RGBA8, 4, 2)?;
+    gpu.frame(|frame| {
+        frame.clear_texture(&source, [0.0, 1.0, 0.0, 1.0])?;
+        frame.copy_texture(&source, &first)?;
+        frame.copy_texture(&second, &destination)
+    })?;
+    assert_eq!(gpu.picture(&destination)?, "GGGG GGGG");
+    assert_ne!(guest::wrap_texture(gpu, &host.texture())?, first);
+
+    let native = host.buffer(4, STORAGE);
+    assert_eq!(
+        guest::wrap_buffer(gpu, &native)?,
+        guest::wrap_buffer(gpu, &native)?
+    );
+    let own = gpu.new_buffer(BufferUsage::EXPORT, 4)?;
+    assert_eq!(guest::wrap_buffer(gpu, &guest::buffer_of(&own)?)?, own);
+    let own = gpu.new_texture(TextureDesc::new_2d(RGBA8, 1, 1).usage(TextureUsage::EXPORT))?;
+    assert_eq!(guest::wrap_texture(gpu, &guest::texture_of(&own)?)?, own);
+    Ok(())
+}
+
+fn a_missing_usage_fails_the_call(gpu: &Gpu) -> Outcome {
+    let host = Host::new(gpu);
+    let gpu = &host.guest(gpu)?;
+    let drawn = &guest::wrap_texture(gpu, &host.texture_for(TextureUsages::RENDER_ATTACHMENT))?;
+    let sampled = &guest::wrap_texture(gpu, &host.texture_for(TextureUsages::TEXTURE_BINDING))?;
+    let own = &gpu.target(RGBA8, 4, 2)?;
+    let buffer = &gpu.zeros(8)?;
+    gpu.frame(|frame| {
+        frame.clear_texture(own, [0.0, 1.0, 0.0, 1.0])?;
+        for reads in [
+            frame.read_back_texture::<u8>(drawn).map(drop),
+            frame.copy_texture(drawn, own),
+            frame.copy_texture_to_buffer(drawn, buffer),
+            frame.blit(drawn, own, Filter::Nearest),
+        ] {
+            fails(reads, ErrorKind::InvalidInput, &["COPY_SRC"]);
+        }
+        for writes in [
+            frame.upload_texture(sampled, &[0_u32; 8]),
+            frame.copy_texture(own, sampled),
+            frame.copy_buffer_to_texture(buffer, sampled),
+            frame.blit(own, sampled, Filter::Nearest),
+            frame.clear_texture(sampled, [0.0; 4]),
+        ] {
+            fails(writes, ErrorKind::InvalidInput, &["COPY_DST"]);
+        }
+        frame.blit(sampled, drawn, Filter::Nearest)
+    })?;
+    assert_eq!(gpu.picture(own)?, "GGGG GGGG");
+    Ok(())
+}
+
 fn wrong_objects(gpu: &Gpu) -> Outcome {
     let host = Host::new(gpu);
     let guest = &host.guest(gpu)?;
@@ -293,7 +358,12 @@ fn a_destroyed_device_is_an_error(gpu: &Gpu) -> Outcome {
     let gpu = &host.guest(gpu)?;
     let buffer = gpu.buffer(&[1_u32])?;
     host.device.destroy();
-    assert!(gpu.frame(|frame| frame.fill_buffer(&buffer, 0)).is_err());
+    fails(
+        gpu.frame(|frame| frame.fill_buffer(&buffer, 0)),
+        ErrorKind::DeviceLost,
+        &["host"],
+    );
+    assert!(gpu.is_lost());
     assert!(gpu.read::<u32>(&buffer).is_err());
     Ok(())
 }

@@ -7,6 +7,7 @@ use rhi_core::shader::{entries, spirv};
 use std::path::{Path, PathBuf};
 
 cases! {
+    a_storage_format_that_es_lacks_is_named
     essl_may_start_with_a_comment unread_indices_are_not_declared includes_and_defines errors_name_the_file_and_line
     include_cycles text_as_people_save_it extensions_in_any_case packages_are_reproducible reflection_has_the_layout
     what_gles_cannot_express_is_a_warning addresses_need_their_feature a_missing_include_is_watched long_statements
@@ -532,5 +533,13 @@ fn loads_held_across_stores_are_found(_: &Gpu) -> Outcome {
             "{body}"
         );
     }
+    Ok(())
+}
+
+fn a_storage_format_that_es_lacks_is_named(_: &Gpu) -> Outcome {
+    let source = "layout(r16f) uniform writeonly image2D image; void main() { imageStore(image, ivec2(0), vec4(1)); }";
+    let warnings = bake::glsl(Stage::Compute, source)?.warnings();
+    let is_named = |warning: &String| warning.contains("gles") && warning.contains("`r32f`");
+    assert!(warnings.iter().any(is_named), "{warnings:?}");
     Ok(())
 }

@@ -7,12 +7,33 @@ use std::io::Write;
 
 cases! {
     truncated_files garbled_packages garbled_spirv a_pointer_made_from_itself a_later_version files_past_the_limit
+    a_stored_package_of_rays_opens
     a_failed_save_leaves_no_trace the_scatter_kernel_is_up_to_date the_painting_shaders_are_up_to_date
 }
 
 const PACKAGE: &[u8] = include_bytes!("../../fixtures/version1.rhi");
 const SPIRV: &[u8] = include_bytes!("../../fixtures/nameless.spv");
 const QSB: &[u8] = include_bytes!("../../fixtures/spirv_only.qsb");
+
+fn a_stored_package_of_rays_opens(_: &Gpu) -> Outcome {
+    let shader = Shader::from_bytes(include_bytes!("../../fixtures/version2_rays.rhi"))?;
+    let entries = Vec::from_iter(shader.entry_points());
+    let stages = Vec::from_iter(entries.iter().map(|entry| entry.stage));
+    assert_eq!(
+        stages,
+        [Stage::RayGeneration, Stage::ClosestHit, Stage::Miss]
+    );
+    assert_eq!(entries[0].resources[0].name, "room");
+    assert_eq!(
+        entries[1]
+            .shader_record
+            .as_ref()
+            .map(|record| record.ty.size()),
+        Some(16)
+    );
+    assert_eq!(shader.warnings().len(), 9);
+    Ok(())
+}
 
 /// The core cannot bake, so it holds this package. Its source says how to bake it again.
 fn the_scatter_kernel_is_up_to_date(_: &Gpu) -> Outcome {

@@ -98,9 +98,13 @@ impl AnyCanvas {
             Self::Element(canvas) => wgpu::SurfaceTarget::Canvas(canvas),
             Self::Offscreen(canvas) => wgpu::SurfaceTarget::OffscreenCanvas(canvas),
         };
-        instance
-            .create_surface(target)
-            .map_err(|cause| error!(Unsupported, "{cause}"))
+        instance.create_surface(target).map_err(|cause| {
+            log::debug!("{cause}");
+            error!(
+                Unsupported,
+                "the canvas gives no context; it may already have one of another kind"
+            )
+        })
     }
 
     pub fn webgl_context(&self) -> Option<web_sys::WebGl2RenderingContext> {
@@ -109,6 +113,14 @@ impl AnyCanvas {
             Self::Offscreen(canvas) => canvas.get_context("webgl2"),
         };
         context.ok()??.dyn_into().ok()
+    }
+
+    /// The number of pixels that it holds, which the page can change too.
+    pub fn pixel_size(&self) -> [u32; 2] {
+        match self {
+            Self::Element(canvas) => [canvas.width(), canvas.height()],
+            Self::Offscreen(canvas) => [canvas.width(), canvas.height()],
+        }
     }
 
     /// The pixels that it covers, if it is on a page.

@@ -191,10 +191,10 @@ impl Surface {
     }
 
     pub fn acquire(&mut self) -> Result<NextImage<wgpu::Texture>> {
+        let is_unchanged = self.canvas.size_on_page() == self.size_on_page
+            && self.canvas.pixel_size() == [self.config.width, self.config.height];
         Ok(match &self.image {
-            Some(image) if self.canvas.size_on_page() == self.size_on_page => {
-                NextImage::Ready(image.view.texture().clone())
-            }
+            Some(image) if is_unchanged => NextImage::Ready(image.view.texture().clone()),
             _ => NextImage::Outdated,
         })
     }

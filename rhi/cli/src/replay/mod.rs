@@ -7,7 +7,7 @@ mod trace;
 use crate::Result;
 use indicatif::{ProgressBar, ProgressDrawTarget};
 use rhi::{AdapterInfo, Backend, Rhi};
-use rhi_replay::{Capture, Comparison, Contestant, Outline, Replay, Tolerance};
+use rhi_replay::{Capture, Comparison, Contestant, Criteria, Outline, Replay, Tolerance};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -29,6 +29,9 @@ pub struct Arguments {
     /// Also runs on every adapter of every backend, and names the first command after which they differ
     #[arg(long)]
     compare: bool,
+    /// Leaves a resource out of that comparison, by its label or by its number, as in '#5'; for one whose order may vary
+    #[arg(long, value_name = "RESOURCE", requires = "compare")]
+    ignore: Vec<String>,
     /// Writes a page with the schedule, the barriers, the GPU's times and the pictures
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
@@ -88,7 +91,10 @@ pub fn run(arguments: Arguments, output: &mut dyn Write) -> Result<ExitCode> {
             rhi_replay::compare(
                 &capture,
                 contestants(&capture, &adapter),
-                tolerance,
+                Criteria {
+                    tolerance,
+                    ignored: &arguments.ignore,
+                },
                 progress,
             )
         })?;

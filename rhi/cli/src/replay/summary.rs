@@ -126,7 +126,8 @@ pub fn write_comparison(comparison: &Comparison, output: &mut dyn Write) -> Resu
     if finding.is_race {
         writeln!(
             output,
-            "Two runs on one device differ, so the command has a race, or reads what nothing has written."
+            "Two runs on one device differ, so the command has a race, or reads what nothing has written.\n\
+             If that is meant, as with an atomic append, `--ignore` the resource to look past it."
         )
     } else {
         writeln!(

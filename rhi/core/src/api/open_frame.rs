@@ -199,10 +199,8 @@ impl OpenFrame {
 impl Drop for OpenFrame {
     fn drop(&mut self) {
         if self.status.is_open() {
-            self.status.resolve(Err(error!(
-                Abandoned,
-                "the frame was dropped; `end` or `submit` it"
-            )));
+            self.status
+                .resolve(Err(error!(Abandoned, "the frame was dropped; `submit` it")));
         }
     }
 }

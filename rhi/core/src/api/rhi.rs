@@ -889,7 +889,7 @@ impl Rhi {
     /// use it are complete and every clone of the handle is dropped, in views, sets, batches and lists too.
     #[doc(alias = "createFrom")]
     pub unsafe fn wrap_texture(&self, desc: TextureDesc, native: NativeTexture) -> Result<Texture> {
-        if !matches!(native, NativeTexture::Object(_)) {
+        if !matches!(native, NativeTexture::Object { .. }) {
             self.check_native(matches!(native, NativeTexture::Vulkan { .. }))?;
         }
         // SAFETY: the texture is of this device's API, and the caller promises the rest.

@@ -5,6 +5,7 @@ mod memory;
 pub mod platform;
 mod progress;
 pub(crate) mod quirks;
+mod shared;
 mod slot;
 mod staging;
 mod workers;
@@ -23,6 +24,7 @@ use bytemuck::Zeroable;
 use parking_lot::{Mutex, RecursiveRwLock};
 use quirks::PassFaults;
 use rhi_shader::{Error, ErrorKind, Feature, Result, ensure, error};
+use shared::SharedHandles;
 use slot::Slots;
 use staging::SpareBytes;
 use std::fmt::Display;
@@ -47,6 +49,7 @@ pub(crate) struct Device {
     pub workers: Workers,
     pub progress: Progress,
     pub counters: Counters,
+    pub shared_handles: SharedHandles,
     /// `None` after shutdown. Everything else only reads this lock, so nothing but shutdown waits for it.
     driver: RecursiveRwLock<Option<Box<dyn AnyDriver>>>,
     /// Tells the same without the lock, which would be much of the cost of making a small buffer.
@@ -106,6 +109,7 @@ impl Device {
             allocator: Mutex::default(),
             spare_bytes: SpareBytes::default(),
             slots: Slots::default(),
+            shared_handles: SharedHandles::default(),
         }
     }
 

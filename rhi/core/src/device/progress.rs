@@ -59,7 +59,7 @@ impl Device {
                 return Ok(is_complete);
             }
             return Err(would_block(
-                "`await` the ticket, or the `Completion` that `Frame::submit` gives",
+                "`await` the readback or the query, or the `Completion` that `Frame::submit` gives",
             ));
         }
         // A software renderer needs the core that spinning would take.

@@ -33,7 +33,7 @@ impl FrameStatus {
         outcome.unwrap_or_else(|| {
             Err(error!(
                 NotSubmitted,
-                "the frame is still open; `end` or `submit` it, or report it as `submitted`, before waiting"
+                "the frame is still open; `submit` it, or report it as `submitted`, before waiting"
             ))
         })
     }

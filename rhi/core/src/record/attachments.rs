@@ -8,6 +8,7 @@ use crate::sync::{Contents, Interval, ResourceIndex, Role};
 use crate::types::{Channel, TextureFormat};
 use rhi_shader::{Feature, Result, TextureKind, bail, ensure};
 use smallvec::SmallVec;
+use std::fmt;
 
 /// A render target that has been checked and claimed.
 #[derive(Default)]
@@ -38,6 +39,21 @@ struct Shape {
     height: u32,
     layers: u32,
     samples: u32,
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            width,
+            height,
+            layers,
+            samples,
+        } = self;
+        write!(
+            f,
+            "{width}x{height} pixels, layers: {layers}, samples: {samples}"
+        )
+    }
 }
 
 struct ClaimedView {
@@ -210,7 +226,7 @@ impl Recording {
         ensure!(
             view.shape == wanted,
             InvalidInput,
-            "attachments differ in width, height, layers or samples: {name} has {:?}, not {wanted:?}",
+            "attachments differ in width, height, layers or samples: {name} has {}, and an earlier one has {wanted}",
             view.shape
         );
         let mut resolve = None;

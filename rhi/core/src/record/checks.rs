@@ -67,7 +67,7 @@ pub(super) fn push_constants(pipeline: &Pipeline, words: Run) -> Result<Run> {
     ensure!(
         needed <= given,
         Binding,
-        "{} needs {needed} bytes of push constants, and {given} are set",
+        "{} needs {needed} bytes of push constants, and {given} are set; call `set_push_constants` in each pass",
         pipeline.name()
     );
     Ok(Run {

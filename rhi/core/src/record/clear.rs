@@ -2,7 +2,7 @@
 
 use super::Recording;
 use super::attachments::{clear_value, survives_floats};
-use crate::backend::{Aspect, Transfer};
+use crate::backend::{Access, Aspect, Transfer};
 use crate::resource::{Area, ColorAttachment, DepthStencilAttachment, RenderTarget, TextureRegion};
 use crate::types::{Texel, TextureUsage};
 use rhi_shader::{Result, ensure};
@@ -64,6 +64,7 @@ impl Recording {
 
     /// Repeats one texel over an area of colours.
     pub(super) fn fill_texels(&mut self, area: Area<'_>, texel: &[u8]) -> Result<()> {
+        area.texture.check_copy(Access::COPY_WRITE)?;
         let stride = area.staged_stride();
         let bands = || {
             area.texels

@@ -224,8 +224,8 @@ impl Recording {
         ensure!(
             draws.layout == *layout,
             InvalidInput,
-            "the draw list is made for {:?}, and the target is {layout:?}",
-            draws.layout
+            "the draw list {}",
+            draws.layout.mismatch(layout)
         );
         // On OpenGL, setting the first sets them all.
         ensure!(

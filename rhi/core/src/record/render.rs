@@ -143,8 +143,8 @@ impl RenderState {
         ensure!(
             state.target == *layout,
             InvalidInput,
-            "{name} is made for {:?}, and the target is {layout:?}",
-            state.target
+            "{name} {}",
+            state.target.mismatch(layout)
         );
         if let Some(depth) = &self.target.read_only_depth {
             ensure!(

@@ -21,6 +21,8 @@ impl Recording {
         let from = self.check_region(from)?.area;
         let mut to = self.check_region(to)?.area;
         check_formats(from, to)?;
+        from.texture.check_copy(Access::COPY_READ)?;
+        to.texture.check_copy(Access::COPY_WRITE)?;
         from.texture.check_format_allows(FormatUses::COPY)?;
         to.texels.size = fit(from, to)?;
         ensure!(

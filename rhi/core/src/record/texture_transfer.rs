@@ -105,6 +105,7 @@ impl Recording {
         allows_spare_bytes: bool,
     ) -> Result<TexelRows<'r>> {
         let rows = self.check_region(region)?;
+        region.texture.check_copy(Access::COPY_WRITE)?;
         let name = region.texture.name();
         let texels = rows.area.texels;
         let needed = rows.bytes();
@@ -120,6 +121,7 @@ impl Recording {
     /// Checks a region that is to be copied to a buffer or read back.
     pub(super) fn check_source<'r>(&self, region: &'r TextureRegion) -> Result<TexelRows<'r>> {
         let rows = self.check_region(region)?;
+        region.texture.check_copy(Access::COPY_READ)?;
         if rows.area.texels.aspect == Aspect::Stencil {
             self.device
                 .require(Feature::StencilReadback, "reading a stencil")?;

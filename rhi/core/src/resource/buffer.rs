@@ -273,6 +273,12 @@ impl Buffer {
             .while_open(|driver| driver.export_buffer(self.span(0).buffer))
     }
 
+    /// Gives the handle that the native object with this key already has, or else makes this one its handle.
+    #[doc(hidden)]
+    pub fn sole_handle(&self, key: u64) -> Self {
+        Self(self.device().shared_handles.find_or_insert(key, &self.0))
+    }
+
     /// Shows the backend's object behind a buffer that others may use, to the crate that embeds that backend.
     #[doc(hidden)]
     pub fn with_object<T>(&self, inspect: impl FnOnce(&dyn Any) -> Result<T>) -> Result<T> {

@@ -106,7 +106,8 @@ impl ShaderResourceBindings {
             .collect();
         error!(
             Binding,
-            "the shader uses it and the set lacks it; add a `Binding::{remedy}` to [{}]{hint}",
+            "the shader uses it and the set lacks it; add a `Binding::{remedy}` with its name or number. \
+             None of [{}] has both that kind and that key{hint}",
             keys.join(", ")
         )
     }

@@ -2,7 +2,7 @@
 
 use super::texture_checks::check_spec;
 use crate::backend::AnyDriver;
-use crate::backend::{TextureId, ViewId, ViewSpec};
+use crate::backend::{Access, TextureId, ViewId, ViewSpec};
 use crate::device::{Device, HandleKind, Named, Slot};
 use crate::sync::{Description, Interval, ResourceKey, Role, TextureShape};
 use crate::types::native::{ExternalMemory, NativeTexture};
@@ -55,7 +55,10 @@ enum Owner {
     /// rhi made it.
     Library,
     /// The embedding application made it, and rhi only borrows it.
-    Host,
+    Host {
+        /// The kinds of copy that it is known to refuse.
+        refused_copies: Access,
+    },
     /// rhi made it for others to use too.
     Exporter {
         /// Whether they may yet, after which it is handled like the host's.
@@ -136,10 +139,23 @@ impl Texture {
         spec: TextureSpec,
         native: NativeTexture,
     ) -> Result<Self> {
+        let mut refused_copies = Access::empty();
+        if let NativeTexture::Object {
+            can_copy_from,
+            can_copy_to,
+            ..
+        } = native
+        {
+            refused_copies.set(Access::COPY_READ, !can_copy_from);
+            refused_copies.set(Access::COPY_WRITE, !can_copy_to);
+        }
         // SAFETY: the spec is checked first, and the caller answers for the host's texture.
-        Self::checked(Owner::Host, device, spec, |driver, spec| unsafe {
-            driver.create_texture(spec, Some(native))
-        })
+        Self::checked(
+            Owner::Host { refused_copies },
+            device,
+            spec,
+            |driver, spec| unsafe { driver.create_texture(spec, Some(native)) },
+        )
     }
 
     /// Makes a texture over memory that another API or process has exported.
@@ -151,8 +167,11 @@ impl Texture {
         spec: TextureSpec,
         memory: &ExternalMemory,
     ) -> Result<Self> {
+        let owner = Owner::Host {
+            refused_copies: Access::empty(),
+        };
         // SAFETY: the spec is checked first, and the caller answers for the memory.
-        Self::checked(Owner::Host, device, spec, |driver, spec| unsafe {
+        Self::checked(owner, device, spec, |driver, spec| unsafe {
             driver.import_texture(spec, memory)
         })
     }
@@ -296,6 +315,12 @@ impl Texture {
             .while_open(|driver| driver.export_texture(self.id()))
     }
 
+    /// Gives the handle that the native object with this key already has, or else makes this one its handle.
+    #[doc(hidden)]
+    pub fn sole_handle(&self, key: u64) -> Self {
+        Self(self.device().shared_handles.find_or_insert(key, &self.0))
+    }
+
     /// Shows the backend's object behind a texture that others may use, to the crate that embeds that backend.
     #[doc(hidden)]
     pub fn with_object<T>(&self, inspect: impl FnOnce(&dyn Any) -> Result<T>) -> Result<T> {
@@ -344,7 +369,7 @@ impl Texture {
     pub(crate) fn is_borrowed(&self) -> bool {
         match &self.0.owner {
             Owner::Exporter { is_handed_over } => is_handed_over.load(Relaxed),
-            owner => matches!(owner, Owner::Host),
+            owner => matches!(owner, Owner::Host { .. }),
         }
     }
 
@@ -423,6 +448,26 @@ impl Texture {
         (0..count).map(move |level| range.shifted(level * per_level))
     }
 
+    /// Fails if it is the host's, and lacks the usage for a copy that reads it, or for one that writes it.
+    #[inline]
+    pub(crate) fn check_copy(&self, access: Access) -> Result<()> {
+        let Owner::Host { refused_copies } = self.0.owner else {
+            return Ok(());
+        };
+        let usage = if access == Access::COPY_READ {
+            "COPY_SRC"
+        } else {
+            "COPY_DST"
+        };
+        ensure!(
+            !refused_copies.contains(access),
+            InvalidInput,
+            "{} is the host's, and this call needs it to have the usage `{usage}`",
+            self.name()
+        );
+        Ok(())
+    }
+
     pub(crate) fn check_usage(&self, usage: TextureUsage) -> Result<()> {
         if self.usage().contains(usage) {
             return Ok(());
@@ -433,6 +478,12 @@ impl Texture {
     #[cold]
     fn lacks_usage(&self, usage: TextureUsage) -> Error {
         let name = self.name();
+        if matches!(self.0.owner, Owner::Host { .. }) {
+            return error!(
+                InvalidInput,
+                "{name} is the host's, and lacks `TextureUsage::{usage}`; make it with its own API's usage for that, and wrap it with this one"
+            );
+        }
         if !matches!(self.0.owner, Owner::Swapchain | Owner::Window { .. }) {
             return error!(
                 InvalidInput,

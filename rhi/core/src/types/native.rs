@@ -148,9 +148,13 @@ pub enum NativeTexture {
         /// The row of the framebuffer that holds the top of the picture.
         origin: Origin,
     },
-    /// The address of a backend's own object, for the crate that embeds that backend.
+    /// A backend's own object, for the crate that embeds that backend.
     #[doc(hidden)]
-    Object(usize),
+    Object {
+        address: usize,
+        can_copy_from: bool,
+        can_copy_to: bool,
+    },
 }
 
 impl NativeTexture {

@@ -2,6 +2,7 @@
 
 use super::TextureFormat;
 use smallvec::SmallVec;
+use std::fmt::Debug;
 
 /// The attachment formats, sample count and view count that a graphics pipeline draws to. A colour
 /// format alone converts to one, and render targets and swapchains give their own.
@@ -93,5 +94,30 @@ impl TargetLayout {
 impl From<TextureFormat> for TargetLayout {
     fn from(color: TextureFormat) -> Self {
         Self::new([color])
+    }
+}
+
+impl TargetLayout {
+    /// Says how the layout that something is made for differs from that of its target.
+    #[cold]
+    pub(crate) fn mismatch(&self, target: &Self) -> String {
+        let say = |what: &str, own: &dyn Debug, other: &dyn Debug| {
+            format!(
+                "is made for {what} {own:?}, and the target has {other:?}; make it with the target as its layout"
+            )
+        };
+        if self.colors != target.colors {
+            say("the colour formats", &self.colors, &target.colors)
+        } else if self.depth_stencil != target.depth_stencil {
+            say(
+                "the depth format",
+                &self.depth_stencil,
+                &target.depth_stencil,
+            )
+        } else if self.samples != target.samples {
+            say("the number of samples", &self.samples, &target.samples)
+        } else {
+            say("the layout", self, target)
+        }
     }
 }

@@ -119,6 +119,15 @@ fn prepare(module: &Module, reflection: &Reflection, needs: Needs) -> Result<Pre
 }
 
 fn refused(cause: SpirvCrossError) -> Refusal {
+    if cause
+        .to_string()
+        .contains("image format not supported in ES")
+    {
+        return Refusal::new(
+            "a storage image of a format that OpenGL ES lacks",
+            "declare it with four channels, or with one of 32 bits, such as `rgba16f` or `r32f`",
+        );
+    }
     Refusal::unforeseen("SPIRV-Cross", cause)
 }
 

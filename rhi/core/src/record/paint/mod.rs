@@ -12,6 +12,7 @@ mod video;
 pub(super) use pipelines::Pipelines;
 
 use super::Recording;
+use crate::backend::Access;
 use crate::resource::{
     Area, Binding, ColorAttachment, RenderTarget, ShaderResourceBindings, TextureView,
 };
@@ -102,6 +103,7 @@ impl Recording {
         }
 
         texture.check_format_allows(FormatUses::COPY)?;
+        texture.check_copy(Access::COPY_READ)?;
         let format = texture.format();
         if !format.has_depth() && !format.is_compressed() {
             let copy = self.scratch_picture("source", format, from.size_2d())?;
@@ -126,6 +128,7 @@ impl Recording {
         if to.texture.usage().contains(TextureUsage::RENDER_TARGET) {
             return self.paint_target(strokes, to);
         }
+        to.texture.check_copy(Access::COPY_WRITE)?;
         let canvas = self.scratch_picture("canvas", to.texels.format, to.size_2d())?;
         let painted = Area::corner(&canvas, to.size_2d());
         self.paint_target(strokes, painted)?;
