@@ -13,30 +13,10 @@ use raw_window_handle::{
 use rhi_core::backend::Settings;
 use rhi_core::{AdapterKind, Result};
 use std::num::NonZeroIsize;
-
-#[link(name = "user32")]
-unsafe extern "system" {
-    fn CreateWindowExA(
-        extended_style: u32,
-        class: *const std::ffi::c_char,
-        title: *const std::ffi::c_char,
-        style: u32,
-        x: i32,
-        y: i32,
-        width: i32,
-        height: i32,
-        parent: isize,
-        menu: isize,
-        instance: isize,
-        parameter: isize,
-    ) -> isize;
-    fn DestroyWindow(window: isize) -> i32;
-}
-
-#[link(name = "kernel32")]
-unsafe extern "system" {
-    fn GetModuleHandleA(name: *const std::ffi::c_char) -> isize;
-}
+use std::ptr::{null, null_mut};
+use windows_sys::Win32::System::LibraryLoader::GetModuleHandleA;
+use windows_sys::Win32::UI::WindowsAndMessaging::{CreateWindowExA, DestroyWindow};
+use windows_sys::core::s;
 
 /// The one adapter, since WGL offers no choice of device.
 pub(crate) struct Adapter;
@@ -51,7 +31,7 @@ struct HiddenWindow(Win32WindowHandle);
 impl Drop for HiddenWindow {
     fn drop(&mut self) {
         // SAFETY: the window is ours, and this is the thread that made it.
-        unsafe { DestroyWindow(self.0.hwnd.get()) };
+        unsafe { DestroyWindow(self.0.hwnd.get() as _) };
     }
 }
 
@@ -69,25 +49,25 @@ impl Adapter {
         // SAFETY: the strings end in NUL, the class is one of the system's, and the window
         // outlives the display.
         unsafe {
-            let instance = GetModuleHandleA(std::ptr::null());
+            let instance = GetModuleHandleA(null());
             let window = CreateWindowExA(
                 0,
-                c"STATIC".as_ptr(),
-                c"rhi".as_ptr(),
+                s!("STATIC"),
+                s!("rhi"),
                 0,
                 0,
                 0,
                 1,
                 1,
-                0,
-                0,
+                null_mut(),
+                null_mut(),
                 instance,
-                0,
+                null(),
             );
-            let window = NonZeroIsize::new(window)
+            let window = NonZeroIsize::new(window as isize)
                 .ok_or_else(|| unavailable(std::io::Error::last_os_error()))?;
             let mut window = HiddenWindow(Win32WindowHandle::new(window));
-            window.0.hinstance = NonZeroIsize::new(instance);
+            window.0.hinstance = NonZeroIsize::new(instance as isize);
             let display = Display::new(WindowsDisplayHandle::new().into(), Some(window.0.into()))
                 .map_err(unavailable)?;
             Ok(Connection {
