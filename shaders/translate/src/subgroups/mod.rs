@@ -45,7 +45,6 @@ pub fn rewrite(module: &mut Module, consumer: Consumer) {
 /// Writes the replacement of an operation, or returns `None` if it can stay.
 fn replace(
     math: &mut Math<'_, '_>,
-
     instruction: &Instruction,
     consumer: Consumer,
 ) -> Option<Value> {
@@ -101,7 +100,7 @@ fn replace(
                 let collective = Collective::new(opcode, operation, cluster_size);
                 Some(collective.write(math, consumer, value(2)?))
             }
-            _ if consumer == Consumer::Naga => replace_use_of_ballot(math, instruction),
+            _ if consumer == Consumer::Naga => replace_use_of_ballot(math, instruction, value),
             _ => None,
         },
     }
@@ -117,14 +116,11 @@ fn as_lane(math: &mut Math<'_, '_>, value: Value) -> Value {
 }
 
 /// Replaces an election or a function of a ballot. The bits of a ballot beyond the subgroup's size do not count.
-fn replace_use_of_ballot(math: &mut Math<'_, '_>, instruction: &Instruction) -> Option<Value> {
-    let values = Vec::from_iter(
-        instruction
-            .operands
-            .iter()
-            .map(|operand| math.value(operand.id_ref_any()?)),
-    );
-    let value = |position: usize| *values.get(position)?;
+fn replace_use_of_ballot(
+    math: &mut Math<'_, '_>,
+    instruction: &Instruction,
+    value: impl Fn(usize) -> Option<Value>,
+) -> Option<Value> {
     let opcode = instruction.class.opcode;
     match opcode {
         Op::GroupNonUniformElect => {
