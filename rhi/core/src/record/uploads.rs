@@ -9,7 +9,7 @@ use super::segment::{Segment, Work};
 use crate::backend::{Access, Run, Span, TextureBox, WORD};
 use crate::device::Gathered;
 use crate::resource::BufferSlice;
-use crate::sync::{Claim, Contents, Interval, ResourceIndex, Role};
+use crate::sync::{Claim, Contents, Interval, ResourceIndex, Role, hull_if_disjoint};
 use rhi_shader::Result;
 
 /// A shader moves no more of one upload than this, since a copy of that size is worth its own cost.
@@ -144,21 +144,17 @@ fn commit_one(segment: &mut Segment, index: usize) {
 
 /// One claim for some uploads to one buffer, unless any two overlap and so have to keep their order.
 fn merged_claim(uploads: &[Upload]) -> Option<Claim> {
-    let mut ranges = Vec::from_iter(uploads.iter().map(|upload| upload.range));
-    ranges.sort_unstable_by_key(|range| range.start);
-    let mut contents = Contents::Overwritten;
-    for [range, next] in ranges.array_windows() {
-        if range.end > next.start {
-            return None;
-        }
-        if range.end < next.start {
-            contents = Contents::Needed;
-        }
-    }
+    let ranges = uploads.iter().map(|upload| upload.range);
+    let range = hull_if_disjoint(ranges.clone())?;
+    let has_gaps = ranges.map(Interval::len).sum::<u64>() < range.len();
     Some(Claim {
         resource: uploads.first()?.resource,
-        range: Interval::new(ranges.first()?.start, ranges.last()?.end),
+        range,
         access: Access::COPY_WRITE,
-        contents,
+        contents: if has_gaps {
+            Contents::Needed
+        } else {
+            Contents::Overwritten
+        },
     })
 }

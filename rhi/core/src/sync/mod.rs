@@ -16,6 +16,7 @@
 
 mod claims;
 mod digest;
+mod disjoint;
 mod history;
 mod patches;
 mod range_map;
@@ -27,6 +28,7 @@ mod tests;
 mod tracker;
 
 pub(crate) use claims::{Claim, ClaimMark, Conflict, Contents};
+pub(crate) use disjoint::hull_if_disjoint;
 pub(crate) use history::{EntryBarrier, History, Timeline, Unwritten};
 pub(crate) use patches::Patch;
 pub(crate) use range_map::Interval;

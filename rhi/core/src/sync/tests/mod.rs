@@ -2,6 +2,7 @@
 
 mod cases;
 mod claims;
+mod disjoint;
 mod gpu;
 mod growth;
 mod intervals;
