@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 cases! {
     dispatches_keep_their_order passes_keep_their_order a_long_pass_keeps_its_state a_long_pass_keeps_its_query
-    a_failed_batch_fails_only_its_frame no_threads_are_needed
+    a_failed_batch_fails_only_its_frame no_threads_are_needed uploads_by_the_cpu_are_not_translated
 }
 
 const MIX: &str =
@@ -44,6 +44,29 @@ fn dispatches_keep_their_order(gpu: &Gpu) -> Outcome {
         let is_large = length >= 512;
         assert_eq!(watched.has_called("create_list"), is_large && has_helpers());
     }
+    Ok(())
+}
+
+fn uploads_by_the_cpu_are_not_translated(gpu: &Gpu) -> Outcome {
+    let watched = Watched::new(gpu)?;
+    let gpu = &watched.gpu;
+    let desc = BufferDesc::new(BufferUsage::STORAGE).placement(Placement::Upload);
+    let mut buffers = Vec::new();
+    for _ in 0..1000 {
+        buffers.push(gpu.new_buffer(desc.clone(), 4)?);
+    }
+    gpu.frame(|frame| {
+        for (number, buffer) in (1_u32..).zip(&buffers) {
+            frame.upload_buffer(buffer, 0, &[number])?;
+        }
+        Ok(())
+    })?;
+    // Only Vulkan always maps such buffers.
+    if gpu.backend() == Backend::Vulkan {
+        assert!(!watched.has_called("create_list"));
+    }
+    assert_eq!(gpu.read::<u32>(&buffers[0])?, [1]);
+    assert_eq!(gpu.read::<u32>(&buffers[999])?, [1000]);
     Ok(())
 }
 

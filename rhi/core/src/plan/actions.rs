@@ -2,11 +2,13 @@
 
 use super::Scratch;
 use crate::backend::{Access, Barrier, Run, Transfer};
-use crate::record::{GroupIndex, RecordedPass};
+use crate::record::{GroupIndex, RecordedPass, Route, Segment, Upload};
 use crate::types::CopyRules;
 
 /// One action holds at most this many transfers or dispatches, so that the queue can divide a plan between any two.
 const MAX_RUN: u32 = 128;
+/// Enough for the phases and the work of a small frame.
+const TYPICAL_ACTIONS: usize = 8;
 /// The [cost](Action::cost) of beginning and ending a render pass.
 const PASS_COST: u32 = 8;
 /// The commands of a render pass that cost as much as a dispatch.
@@ -41,7 +43,7 @@ pub(super) enum ActionKind {
     Transfers(Run),
     /// Some of [`Actions::dispatches`].
     Dispatches(Run),
-    /// One of [`Actions::transfers`], unless the CPU has written this one of the segment's uploads.
+    /// One of [`Actions::transfers`], which is removed if the CPU writes this one of the segment's uploads.
     DirectUpload { upload: u32, transfer: u32 },
     /// One of the segment's passes.
     Render(u32),
@@ -60,6 +62,34 @@ pub(crate) struct Actions {
     pub(super) transfers: Vec<Transfer>,
     /// The commands of each dispatch.
     pub(super) dispatches: Vec<Run>,
+}
+
+impl Actions {
+    /// Makes empty lists that seldom have to grow while a segment is lowered.
+    pub(super) fn with_room_for(segment: &Segment) -> Self {
+        // Merged uploads share one operation.
+        let upload_ops = segment.uploads.len().min(segment.ops.len());
+        Self {
+            list: Vec::with_capacity(upload_ops + TYPICAL_ACTIONS),
+            transfers: Vec::with_capacity(upload_ops),
+            dispatches: Vec::with_capacity(segment.ops.len() - upload_ops),
+            ..Self::default()
+        }
+    }
+
+    /// Removes the copies of the uploads that the CPU has written, so that they do not make the plan seem large.
+    pub fn remove_written_uploads(&mut self, uploads: &[Upload]) {
+        self.list.retain(|action| {
+            let ActionKind::DirectUpload { upload, .. } = action.kind else {
+                return true;
+            };
+            let is_written = uploads[upload as usize].route == Route::Direct;
+            if is_written {
+                self.cost -= action.cost as usize;
+            }
+            !is_written
+        });
+    }
 }
 
 /// Adds the actions of one operation after another. Its other methods, in the sibling modules, do the lowering.

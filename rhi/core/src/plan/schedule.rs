@@ -37,12 +37,11 @@ impl Plan {
         let is_of_frame = segment.resources.frame.is_some();
         let mut lowering = Lowering {
             expects_idle_gpu: is_of_frame && progress.completed() == progress.submitted(),
-            actions: Actions::default(),
+            actions: Actions::with_room_for(&segment),
             scratch,
             rules,
             group: None,
         };
-        lowering.actions.dispatches.reserve(segment.ops.len());
         lowering.lower_segment(&mut segment, policy, placed)?;
         Ok(Self {
             segment,

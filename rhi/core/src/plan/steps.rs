@@ -3,7 +3,6 @@
 use super::Plan;
 use super::actions::{Action, ActionKind};
 use crate::backend::{Access, Barrier, Dispatches, ListId, Step};
-use crate::record::Route;
 use crate::sync::EntryBarrier;
 use std::borrow::Cow;
 
@@ -170,7 +169,7 @@ impl<'a> Steps<'a> {
     }
 }
 
-/// The step of an action that does work, if there is any left to do.
+/// The step of an action that does work.
 #[inline]
 fn work_step(plan: &Plan, kind: ActionKind) -> Option<Step<'_>> {
     let segment = &*plan.segment;
@@ -187,10 +186,9 @@ fn work_step(plan: &Plan, kind: ActionKind) -> Option<Step<'_>> {
             })
         }
         ActionKind::Transfers(run) => Some(Step::Transfers(&plan.actions.transfers[run.range()])),
-        ActionKind::DirectUpload { upload, transfer } => {
-            let is_written = segment.uploads[upload as usize].route == Route::Direct;
+        ActionKind::DirectUpload { transfer, .. } => {
             let copy = std::slice::from_ref(&plan.actions.transfers[transfer as usize]);
-            (!is_written).then_some(Step::Transfers(copy))
+            Some(Step::Transfers(copy))
         }
         ActionKind::Render(index) => {
             let recorded = &segment.passes[index as usize];

@@ -186,7 +186,7 @@ impl Joiner<'_> {
             entry = self.entry_barrier(segment, &mut Vec::new());
         }
         if let Part::Own(plan) = part {
-            self.upload_from_cpu(&mut plan.segment, &mut memory.transient.staging)?;
+            self.upload_from_cpu(plan, &mut memory.transient.staging)?;
         }
         memory.transient.staging.write()?;
         Ok(entry)
@@ -218,7 +218,8 @@ impl Joiner<'_> {
     }
 
     /// Writes small uploads straight into their buffers, where those bytes are idle.
-    fn upload_from_cpu(&mut self, segment: &mut Segment, staging: &mut Staging) -> Result<()> {
+    fn upload_from_cpu(&mut self, plan: &mut Plan, staging: &mut Staging) -> Result<()> {
+        let segment = &mut *plan.segment;
         // The host may drop its commands, and nothing of them may then have happened.
         if segment.uploads.is_empty() || self.sender.host.is_some() {
             return Ok(());
@@ -239,7 +240,9 @@ impl Joiner<'_> {
                     upload.route = Route::Direct;
                 }
             }
-        })
+        })?;
+        plan.actions.remove_written_uploads(&segment.uploads);
+        Ok(())
     }
 
     /// Sends some zeroing by itself, since the steps of the frame cannot borrow from a list that still grows.
