@@ -16,7 +16,10 @@ pub(super) fn add_missing_fragment_stage(stages: &mut Vec<StageSource>) {
     {
         let version_line = last.text.lines().next().unwrap_or_default();
         let text = format!("{version_line}\nvoid main() {{}}\n");
-        last.text = match_interpolation(&last.text, &text);
+        // A control shader is last only when it is checked alone. Its outputs are never interpolated.
+        if last.stage != Stage::TessellationControl {
+            last.text = match_interpolation(&last.text, &text);
+        }
         stages.push(StageSource {
             stage: Stage::Fragment,
             text,

@@ -4,7 +4,7 @@ use super::Construct;
 use crate::Refusal;
 use crate::refusal::USE_VULKAN;
 use rhi_shader::ScalarType;
-use rspirv::spirv::{BuiltIn, ImageOperands};
+use rspirv::spirv::{BuiltIn, Dim, ImageOperands};
 
 pub(super) fn refuse(construct: Construct) -> Refusal {
     let name = name(construct);
@@ -16,6 +16,14 @@ pub(super) fn refuse(construct: Construct) -> Refusal {
         Construct::BuiltIn(BuiltIn::BaseVertex | BuiltIn::BaseInstance | BuiltIn::DrawIndex) => {
             Refusal::new(name, "pass the value in push constants")
         }
+        Construct::BuiltIn(BuiltIn::ViewportIndex) => Refusal::new(
+            "`gl_ViewportIndex`",
+            "check for `Feature::MultipleViewports`, and draw once for each viewport where it is missing",
+        ),
+        Construct::Shape(Dim::DimBuffer) => Refusal::new(
+            "a buffer texture",
+            "check for `Feature::BufferTextures`, and use a storage buffer where it is missing",
+        ),
         Construct::HalfMatrix => Refusal::new(name, "use 32-bit floats in matrices"),
         _ => Refusal::new(
             format!("{name}, which is not known to survive translation"),
