@@ -3,12 +3,14 @@
 use crate::compute::dispatch::INCREMENT;
 use crate::harness::*;
 use rhi::native::{ExternalHandle, ExternalMemory, SemaphoreKind};
+use std::fs::File;
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
 use std::process::Command;
 
 cases! {
     a_buffer_is_shared first_contents_are_there_at_once a_texture_is_shared semaphores_order_both_sides a_timeline_orders_both_sides another_process_takes_its_turn
-    wrong_handles no_descriptor_leaks what_is_no_memory_is_refused
+    wrong_handles no_descriptor_leaks what_is_no_memory_is_refused a_stream_is_refused_and_sharing_goes_on
 }
 
 const SHARED: BufferUsage = BufferUsage::STORAGE.union(BufferUsage::EXPORT);
@@ -261,11 +263,7 @@ fn count_descriptors(rhi: &Rhi) -> Outcome {
 
 fn no_descriptor_leaks(gpu: &Gpu) -> Outcome {
     gpu.need(Feature::ExternalMemory)?;
-    run_child(
-        gpu,
-        "count",
-        std::fs::File::open("/dev/null").unwrap().into(),
-    );
+    run_child(gpu, "count", File::open("/dev/null").unwrap().into());
     Ok(())
 }
 
@@ -287,10 +285,27 @@ fn import_no_memory(rhi: &Rhi) -> Outcome {
 
 fn what_is_no_memory_is_refused(gpu: &Gpu) -> Outcome {
     gpu.need(Feature::ExternalMemory)?;
-    run_child(
-        gpu,
-        "refuse",
-        std::fs::File::open("/dev/null").unwrap().into(),
-    );
+    // Only the driver can tell that an empty file is not its memory.
+    run_child(gpu, "refuse", tempfile::tempfile().unwrap().into());
+    Ok(())
+}
+
+fn a_stream_is_refused_and_sharing_goes_on(gpu: &Gpu) -> Outcome {
+    let owner = exporter(gpu)?;
+    let refuses = |descriptor: OwnedFd, name: &str| {
+        let no_memory = ExternalMemory::new(ExternalHandle::OpaqueFd(descriptor), 128);
+        fails(
+            import(gpu, &no_memory, 64),
+            ErrorKind::InvalidInput,
+            &[name],
+        );
+    };
+    refuses(UnixStream::pair().unwrap().0.into(), "socket");
+    refuses(std::io::pipe().unwrap().0.into(), "pipe");
+    refuses(File::open("/").unwrap().into(), "directory");
+    refuses(File::open("/dev/null").unwrap().into(), "/dev/null");
+    let original = owner.new_buffer_with(SHARED, &[7_u32])?;
+    let imported = import(gpu, &original.export()?, 4)?;
+    assert_eq!(gpu.read::<u32>(&imported)?, [7]);
     Ok(())
 }

@@ -38,7 +38,9 @@ impl ExternalHandle {
         let duplicate = descriptor.try_clone().map_err(|cause| {
             rhi_shader::error!(Io, "the descriptor cannot be duplicated: {cause}")
         })?;
-        let duplicate = ManuallyDrop::new(std::fs::File::from(duplicate));
+        let duplicate = std::fs::File::from(duplicate);
+        check_could_be_exported(&duplicate)?;
+        let duplicate = ManuallyDrop::new(duplicate);
         let identity = || {
             duplicate
                 .metadata()
@@ -60,6 +62,37 @@ impl ExternalHandle {
             ),
         })
     }
+}
+
+/// Refuses the kinds of descriptor that no driver exports. Once NVIDIA's driver has refused one itself, the devices that
+/// are open can export nothing more.
+#[cfg(unix)]
+fn check_could_be_exported(file: &std::fs::File) -> Result<()> {
+    use std::io::IsTerminal;
+    use std::os::unix::fs::{FileTypeExt, MetadataExt};
+
+    let metadata = file
+        .metadata()
+        .map_err(|cause| rhi_shader::error!(Io, "the descriptor cannot be examined: {cause}"))?;
+    let kind = metadata.file_type();
+    let is_null = |null: std::fs::Metadata| null.rdev() == metadata.rdev();
+    let name = if kind.is_socket() {
+        "a socket"
+    } else if kind.is_fifo() {
+        "a pipe"
+    } else if kind.is_dir() {
+        "a directory"
+    } else if kind.is_char_device() && std::fs::metadata("/dev/null").is_ok_and(is_null) {
+        "/dev/null"
+    } else if file.is_terminal() {
+        "a terminal"
+    } else {
+        return Ok(());
+    };
+    rhi_shader::bail!(
+        InvalidInput,
+        "the descriptor is {name}; pass one that a driver has exported"
+    )
 }
 
 /// No driver of such a system offers the features that lead here.
