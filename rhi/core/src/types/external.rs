@@ -64,8 +64,8 @@ impl ExternalHandle {
     }
 }
 
-/// Refuses the kinds of descriptor that no driver exports. Once NVIDIA's driver has refused one itself, the devices that
-/// are open can export nothing more.
+/// Refuses the kinds of descriptor that no driver exports. Once NVIDIA's driver has refused one itself, every later
+/// allocation in the process can fail.
 #[cfg(unix)]
 fn check_could_be_exported(file: &std::fs::File) -> Result<()> {
     use std::io::IsTerminal;
