@@ -87,6 +87,26 @@ pub(crate) unsafe fn buffer_sharing(
         .external_memory_features
 }
 
+/// Fails unless the descriptor is a file that holds all of the memory.
+fn check_file_size(memory: &ExternalMemory) -> Result<()> {
+    let file_size = match &memory.handle {
+        #[cfg(unix)]
+        ExternalHandle::OpaqueFd(descriptor) => descriptor
+            .try_clone()
+            .and_then(|duplicate| std::fs::File::from(duplicate).metadata())
+            .map_err(|cause| error!(Io, "the descriptor cannot be examined: {cause}"))?
+            .len(),
+        _ => 0,
+    };
+    ensure!(
+        file_size >= memory.size,
+        InvalidInput,
+        "the memory has {file_size} bytes, not {}",
+        memory.size
+    );
+    Ok(())
+}
+
 fn raw_semaphore(native: NativeSemaphore) -> vk::Semaphore {
     let NativeSemaphore::Vulkan { semaphore, .. } = native else {
         unreachable!("the core passes only Vulkan's objects")
@@ -194,6 +214,9 @@ impl Vulkan {
             Sharing::Import(memory) => {
                 memory.check(self.properties.ids.device_uuid, requirements.size)?;
                 memory.handle.give_to_driver(|descriptor| {
+                    if self.workarounds.checks_imported_files {
+                        check_file_size(memory)?;
+                    }
                     let mut import = vk::ImportMemoryFdInfoKHR::default()
                         .handle_type(MEMORY_FD)
                         .fd(descriptor);

@@ -7,6 +7,7 @@ use rhi_core::backend::Settings;
 
 const NVIDIA: u32 = 0x10de;
 const ARM: u32 = 0x13b5;
+const GOOGLE: u32 = 0x1ae0;
 
 /// The name by which tests turn on the workarounds that are valid on any driver.
 pub(crate) const FAULTLESS_DRIVER: &str = "a driver without faults";
@@ -25,6 +26,8 @@ pub(crate) struct Workarounds {
     pub pads_outer_barriers: bool,
     /// llvmpipe's OpenGL imports a buffer only from memory that goes on for some bytes.
     pub pads_exports: bool,
+    /// SwiftShader imports any file as memory, even one that is too short to be used.
+    pub checks_imported_files: bool,
     /// Mali before r46 keeps 16 bytes for each signal of a timeline semaphore until that is destroyed, and loses the
     /// device after four million. So a semaphore is replaced after this many.
     pub signals_per_timeline: Option<u64>,
@@ -50,6 +53,7 @@ impl Workarounds {
             names_all_memory_after_copies: is_nvidia,
             pads_outer_barriers: is_old_llvmpipe,
             pads_exports: vendor == vk::VendorId::MESA.as_raw() as u32,
+            checks_imported_files: vendor == GOOGLE,
             signals_per_timeline,
         }
     }
@@ -80,6 +84,7 @@ mod tests {
         );
         assert!(of(mesa, 1).pads_outer_barriers);
         assert!(of(NVIDIA, 1).separates_copies);
+        assert!(of(GOOGLE, 1).checks_imported_files);
         assert!(of(ARM, 1).signals_per_timeline.is_some());
     }
 }
