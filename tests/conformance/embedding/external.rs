@@ -285,7 +285,7 @@ fn import_no_memory(rhi: &Rhi) -> Outcome {
 
 fn what_is_no_memory_is_refused(gpu: &Gpu) -> Outcome {
     gpu.need(Feature::ExternalMemory)?;
-    // Only the driver can tell that an empty file is not its memory.
+    // The core lets a file through, so the backend has to refuse it.
     run_child(gpu, "refuse", tempfile::tempfile().unwrap().into());
     Ok(())
 }
@@ -300,8 +300,10 @@ fn a_stream_is_refused_and_sharing_goes_on(gpu: &Gpu) -> Outcome {
             &[name],
         );
     };
-    refuses(UnixStream::pair().unwrap().0.into(), "socket");
-    refuses(std::io::pipe().unwrap().0.into(), "pipe");
+    let (socket, _peer) = UnixStream::pair().unwrap();
+    let (reader, _writer) = std::io::pipe().unwrap();
+    refuses(socket.into(), "socket");
+    refuses(reader.into(), "pipe");
     refuses(File::open("/").unwrap().into(), "directory");
     refuses(File::open("/dev/null").unwrap().into(), "/dev/null");
     let original = owner.new_buffer_with(SHARED, &[7_u32])?;

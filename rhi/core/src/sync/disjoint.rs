@@ -2,7 +2,7 @@
 
 use super::range_map::Interval;
 
-/// Marking is quicker than sorting while there are at most this many cells for each range.
+/// Ranges that lie further apart are sorted, so that marks take no more than 32 bytes for each.
 const MAX_CELLS_PER_RANGE: u64 = 256;
 const CELLS_PER_WORD: u64 = u64::BITS as u64;
 

@@ -17,11 +17,11 @@ pub(super) fn refuse(construct: Construct) -> Refusal {
             Refusal::new(name, "pass the value in push constants")
         }
         Construct::BuiltIn(BuiltIn::ViewportIndex) => Refusal::new(
-            "`gl_ViewportIndex`",
+            name,
             "check for `Feature::MultipleViewports`, and draw once for each viewport where it is missing",
         ),
         Construct::Shape(Dim::DimBuffer) => Refusal::new(
-            "a buffer texture",
+            name,
             "check for `Feature::BufferTextures`, and use a storage buffer where it is missing",
         ),
         Construct::HalfMatrix => Refusal::new(name, "use 32-bit floats in matrices"),
@@ -42,9 +42,11 @@ fn name(construct: Construct) -> String {
         }
         Construct::GroupOperation(operation) => format!("the subgroup operation `{operation:?}`"),
         Construct::Decoration(decoration) => format!("the decoration `{decoration:?}`"),
+        Construct::BuiltIn(BuiltIn::ViewportIndex) => "`gl_ViewportIndex`".into(),
         Construct::BuiltIn(built_in) => format!("the built-in variable `{built_in:?}`"),
         Construct::Mode(mode) => format!("the execution mode `{mode:?}`"),
         Construct::Storage(class) => format!("the storage class `{class:?}`"),
+        Construct::Shape(Dim::DimBuffer) => "a buffer texture".into(),
         Construct::Shape(shape) => format!("a texture of the shape `{shape:?}`"),
         Construct::HalfMatrix => "a matrix of 16-bit floats".into(),
         Construct::WideAtomic => "an atomic operation on 64 bits".into(),
