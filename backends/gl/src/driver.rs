@@ -212,9 +212,11 @@ unsafe impl Driver for Gl {
     }
 
     unsafe fn submit(&self, submission: &Submission<'_>, objects: &Objects<Self>) -> Result<()> {
-        self.run(Changes::Everything, |context| {
-            context.submit(submission, objects)
-        })
+        let submit = |context: &mut Context| context.submit(submission, objects);
+        match &self.owner {
+            ContextOwner::Thread(thread) => thread.submit(submit),
+            ContextOwner::Host(adopted) => adopted.run(Changes::Everything, submit),
+        }
     }
 
     fn wait(&self, serial: u64, timeout: Duration) -> Result<u64> {

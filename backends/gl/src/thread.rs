@@ -16,6 +16,10 @@ use std::time::{Duration, Instant};
 
 /// How long either side looks for the other's next message before it sleeps.
 const SPIN_TIME: Duration = Duration::from_micros(300);
+/// The same for a caller who waits for a submission. One that sleeps meanwhile wakes late, and
+/// records its next frame so slowly that the context's thread falls asleep too. On a Xeon that makes
+/// a frame of 10,000 draws a quarter longer. Next to a longer submission the loss is small.
+const SUBMISSION_SPIN_TIME: Duration = Duration::from_millis(2);
 
 // Fences are polled, since a driver's own wait may keep a core busy. The interval is a small
 // fraction of the time that has been waited already, within these bounds.
@@ -128,7 +132,7 @@ pub(crate) struct ContextThread {
     jobs: Option<Sender<Job<'static>>>,
     handle: Option<JoinHandle<()>>,
     progress: Arc<Progress>,
-    spin_time: Duration,
+    may_spin: bool,
 }
 
 impl ContextThread {
@@ -143,8 +147,9 @@ impl ContextThread {
         let thread_progress = progress.clone();
         let handle = idle_thread.run_last(Box::new(move || match start_context() {
             Ok((mut context, info)) => {
-                let spin_time = spin_time_for(&info);
-                _ = reply.send(Ok((info, spin_time)));
+                let may_spin = can_spare_a_core(&info);
+                _ = reply.send(Ok((info, may_spin)));
+                let spin_time = if may_spin { SPIN_TIME } else { Duration::ZERO };
                 serve(&mut context, &inbox, &thread_progress, spin_time);
                 context.release();
             }
@@ -155,10 +160,10 @@ impl ContextThread {
             jobs: Some(jobs),
             handle: Some(handle),
             progress,
-            spin_time: Duration::ZERO,
+            may_spin: false,
         };
-        let (info, spin_time) = answer.recv().map_err(|_| thread_panicked())??;
-        thread.spin_time = spin_time;
+        let (info, may_spin) = answer.recv().map_err(|_| thread_panicked())??;
+        thread.may_spin = may_spin;
         Ok((thread, info))
     }
 
@@ -176,6 +181,19 @@ impl ContextThread {
 
     /// Runs `work` on the thread, and waits for it.
     pub fn run<T: Send>(&self, work: impl FnOnce(&mut Context) -> Result<T> + Send) -> Result<T> {
+        self.call(SPIN_TIME, work)
+    }
+
+    /// Does the same for the work of a submission.
+    pub fn submit(&self, work: impl FnOnce(&mut Context) -> Result<()> + Send) -> Result<()> {
+        self.call(SUBMISSION_SPIN_TIME, work)
+    }
+
+    fn call<T: Send>(
+        &self,
+        spin_time: Duration,
+        work: impl FnOnce(&mut Context) -> Result<T> + Send,
+    ) -> Result<T> {
         let (reply, answer) = mpsc::sync_channel(1);
         let call = Call { work, reply };
         let job: Job<'_> = Box::new(move |context| call.run(context));
@@ -185,7 +203,7 @@ impl ContextThread {
         self.send(job);
 
         let start = Instant::now();
-        while start.elapsed() < self.spin_time {
+        while self.may_spin && start.elapsed() < spin_time {
             if let Ok(result) = answer.try_recv() {
                 return result;
             }
@@ -230,14 +248,10 @@ impl<W: FnOnce(&mut Context) -> T, T> Call<W, T> {
 }
 
 /// Spinning is worth a core only if there is one to spare, and a software driver needs them all.
-fn spin_time_for(info: &DeviceInfo) -> Duration {
+fn can_spare_a_core(info: &DeviceInfo) -> bool {
     let is_hardware = info.capabilities.adapter.kind != AdapterKind::Software;
     let has_spare_core = std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 2);
-    if is_hardware && has_spare_core {
-        SPIN_TIME
-    } else {
-        Duration::ZERO
-    }
+    is_hardware && has_spare_core
 }
 
 /// Runs jobs and polls fences, until the sender of the jobs is dropped.
