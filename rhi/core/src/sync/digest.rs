@@ -5,8 +5,9 @@
 
 use super::range_map::Interval;
 use super::resource::{ResourceIndex, ResourceKey};
+use super::schedule::EntryUse;
 use super::state::State;
-use super::tracker::{EntryUse, Tracked};
+use super::track::Tracked;
 
 /// A buffer that a segment uses in just one range.
 pub(super) struct SimpleBuffer {

@@ -10,8 +10,10 @@ use super::digest::SimpleBuffer;
 use super::patches::Coverage;
 use super::range_map::{Interval, RangeMap};
 use super::resource::{Description, ResourceIndex, ResourceKey, TextureShape};
+use super::schedule::EntryUse;
 use super::state::State;
-use super::tracker::{EntryUse, Track, Tracked, Tracker, Unit};
+use super::track::{Track, Tracked};
+use super::tracker::{Tracker, Unit};
 use crate::backend::{Access, Barrier, Layout};
 use rustc_hash::FxHashMap;
 

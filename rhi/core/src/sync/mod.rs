@@ -22,9 +22,11 @@ mod patches;
 mod range_map;
 mod resource;
 mod resting;
+mod schedule;
 mod state;
 #[cfg(test)]
 mod tests;
+mod track;
 mod tracker;
 
 pub(crate) use claims::{Claim, ClaimMark, Conflict, Contents};
