@@ -152,6 +152,36 @@ fn with_no_display_the_viewer_writes_a_model_as_editors_save_it() {
     );
 }
 
+/// The triangle has no coordinates, so it takes its one colour from where the transform moves the origin.
+#[test]
+fn the_viewer_transforms_textures_and_names_what_it_ignores() {
+    let folder = triangle_folder();
+    let colors = [[255, 0, 0, 255], [0, 0, 255, 255]];
+    RgbaImage::from_fn(2, 1, |x, _| colors[x as usize].into())
+        .save(folder.path().join("colors.png"))
+        .unwrap();
+    let textured = r#""baseColorTexture": { "index": 0, "extensions": { "KHR_texture_transform": { "offset": [0.75, 0.5] } } }"#;
+    let additions = r#""textures": [{ "source": 0 }], "images": [{ "uri": "colors.png" }],
+        "extensionsUsed": ["KHR_texture_transform", "KHR_materials_clearcoat"], "asset""#;
+    let text = TRIANGLE
+        .replace(r#""baseColorFactor": [0, 1, 0, 1]"#, textured)
+        .replace(r#""asset""#, additions);
+    std::fs::write(folder.path().join("model.gltf"), text).unwrap();
+
+    let output = Command::new(env!("CARGO_BIN_EXE_viewer"))
+        .args(["model.gltf", "--output", "seen.png"])
+        .current_dir(&folder)
+        .output()
+        .unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "{said}");
+    assert!(said.contains("KHR_materials_clearcoat"), "{said}");
+    assert!(!said.contains("KHR_texture_transform"), "{said}");
+    let seen = image::open(folder.path().join("seen.png")).unwrap();
+    let [red, _, blue, _] = seen.into_rgba8()[(400, 225)].0;
+    assert!(blue > 180 && red < 100, "red is {red}, and blue {blue}");
+}
+
 #[test]
 fn the_viewer_says_what_is_wrong_with_a_file() {
     let folder = triangle_folder();
@@ -167,6 +197,11 @@ fn the_viewer_says_what_is_wrong_with_a_file() {
             "inside itself",
         ),
         (r#"{ "mesh": 0 }"#, "{}", "no triangles"),
+        (
+            "{",
+            r#"{ "extensionsRequired": ["KHR_draco_mesh_compression"],"#,
+            "needs the extension",
+        ),
     ] {
         std::fs::write(&path, TRIANGLE.replacen(good, bad, 1)).unwrap();
         let output = Command::new(env!("CARGO_BIN_EXE_viewer"))

@@ -1,7 +1,7 @@
 //! A model's vertices and materials on the device.
 
 use crate::model::{Alpha, Map, Material, Model, Vertex};
-use glam::Vec3;
+use glam::{Mat3, Vec3};
 use rhi::{
     Buffer, BufferUsage, Filter, IndexFormat, RenderPass, Result, Rhi, Sampler, SamplerDesc,
     ShaderResourceBindings, Texture, TextureDesc, TextureFormat, VertexFormat, VertexLayout,
@@ -109,10 +109,15 @@ struct Textures<'a> {
 impl Textures<'_> {
     fn bind(&mut self, material: &Material) -> Result<ShaderResourceBindings> {
         let mut second_coordinates = 0;
+        let mut transforms = [Mat3::IDENTITY; 5];
         for (position, map) in material.maps.iter().enumerate() {
-            if map.as_ref().is_some_and(|map| map.coordinates > 0) {
+            let Some(map) = map else {
+                continue;
+            };
+            if map.coordinates > 0 {
                 second_coordinates |= 1 << position;
             }
+            transforms[position] = map.transform;
         }
         let factors = surface::Material {
             color: material.color,
@@ -129,6 +134,7 @@ impl Textures<'_> {
             second_coordinates,
             is_blended: (material.alpha == Alpha::Blended).into(),
             is_unlit: material.is_unlit.into(),
+            map_transforms: transforms.map(padded_columns),
         };
         let factors = self.rhi.new_buffer_with(BufferUsage::UNIFORM, &[factors])?;
         let [color, emission, metal, normal, occlusion] =
@@ -174,4 +180,9 @@ impl Textures<'_> {
         self.known.insert((image, format), texture.clone());
         Ok(texture)
     }
+}
+
+/// A uniform block gives each column of a `mat3` four floats.
+fn padded_columns(matrix: Mat3) -> [[f32; 4]; 3] {
+    matrix.to_cols_array_2d().map(|[x, y, z]| [x, y, z, 0.0])
 }

@@ -1,15 +1,20 @@
 //! Reads the triangles of a glTF file's scene, in its resting pose.
 
-use crate::model::{Alpha, Map, Material, Model, Vertex};
+use crate::materials::{to_material, to_rgba};
+use crate::model::{Material, Model, Vertex};
 use glam::{Mat3, Mat4, Vec3};
 use gltf::mesh::Mode;
-use gltf::texture::{MagFilter, MinFilter, WrappingMode};
-use image::{Rgba, RgbaImage};
-use rhi::{AddressMode, Filter, SamplerDesc};
 use rhi_samples::Outcome;
 use std::collections::BTreeMap;
 use std::panic;
 use std::path::Path;
+
+/// The extensions that the viewer follows. A file that requires any other is refused.
+const EXTENSIONS: [&str; 3] = [
+    "KHR_materials_emissive_strength",
+    "KHR_materials_unlit",
+    "KHR_texture_transform",
+];
 
 pub fn load(path: &Path) -> Outcome<Model> {
     let bytes = std::fs::read(path)?;
@@ -23,8 +28,7 @@ pub fn load(path: &Path) -> Outcome<Model> {
 }
 
 fn read(bytes: &[u8], folder: Option<&Path>) -> Outcome<Model> {
-    let gltf::Gltf { document, blob } = gltf::Gltf::from_slice(bytes)
-        .map_err(|error| format!("it is no glTF file that the viewer can read: {error}"))?;
+    let gltf::Gltf { document, blob } = parse(bytes)?;
     let buffers = gltf::import_buffers(&document, folder, blob)
         .map_err(|error| format!("one of its buffers cannot be read: {error}"))?;
     let images = gltf::import_images(&document, folder, &buffers)
@@ -34,7 +38,7 @@ fn read(bytes: &[u8], folder: Option<&Path>) -> Outcome<Model> {
         materials: document
             .materials()
             .map(|material| to_material(&material))
-            .collect(),
+            .collect::<Outcome<_>>()?,
         ..Model::default()
     };
     let default_material = model.add_material(Material::plain([1.0; 3], 1.0, 1.0));
@@ -57,7 +61,29 @@ fn read(bytes: &[u8], folder: Option<&Path>) -> Outcome<Model> {
     if model.indices.is_empty() {
         return Err("its scene has no triangles".into());
     }
+    for name in document.extensions_used() {
+        if !EXTENSIONS.contains(&name) {
+            eprintln!("warning: the model is shown without its extension {name:?}");
+        }
+    }
     Ok(model)
+}
+
+fn parse(bytes: &[u8]) -> Outcome<gltf::Gltf> {
+    let unreadable =
+        |error: gltf::Error| format!("it is no glTF file that the viewer can read: {error}");
+    // Validation would bury a missing extension under the errors that follow from it.
+    let unchecked = gltf::Gltf::from_slice_without_validation(bytes).map_err(unreadable)?;
+    for name in unchecked.extensions_required() {
+        if !EXTENSIONS.contains(&name) {
+            return Err(format!("it needs the extension {name:?}, which the viewer lacks").into());
+        }
+    }
+    let document = gltf::Document::from_json(unchecked.document.into_json()).map_err(unreadable)?;
+    Ok(gltf::Gltf {
+        document,
+        blob: unchecked.blob,
+    })
 }
 
 struct PlacedNode<'a> {
@@ -203,82 +229,4 @@ fn read_triangles(
         triangles.extend(corners.map(|corner| indices[corner]));
     }
     Ok(triangles)
-}
-
-fn to_material(material: &gltf::Material<'_>) -> Material {
-    let surface = material.pbr_metallic_roughness();
-    let normal = material.normal_texture();
-    let occlusion = material.occlusion_texture();
-    let of_info = |info: gltf::texture::Info<'_>| to_map(&info.texture(), info.tex_coord());
-    let strength = material.emissive_strength().unwrap_or(1.0);
-    Material {
-        color: surface.base_color_factor(),
-        emission: material.emissive_factor().map(|factor| factor * strength),
-        metallic: surface.metallic_factor(),
-        roughness: surface.roughness_factor(),
-        normal_scale: normal.as_ref().map_or(0.0, |map| map.scale()),
-        occlusion_strength: occlusion.as_ref().map_or(0.0, |map| map.strength()),
-        alpha: match material.alpha_mode() {
-            gltf::material::AlphaMode::Opaque => Alpha::Opaque,
-            gltf::material::AlphaMode::Mask => {
-                Alpha::Cutoff(material.alpha_cutoff().unwrap_or(0.5))
-            }
-            gltf::material::AlphaMode::Blend => Alpha::Blended,
-        },
-        is_double_sided: material.double_sided(),
-        is_unlit: material.unlit(),
-        maps: [
-            surface.base_color_texture().map(of_info),
-            material.emissive_texture().map(of_info),
-            surface.metallic_roughness_texture().map(of_info),
-            normal.map(|map| to_map(&map.texture(), map.tex_coord())),
-            occlusion.map(|map| to_map(&map.texture(), map.tex_coord())),
-        ],
-    }
-}
-
-fn to_map(texture: &gltf::Texture<'_>, coordinates: u32) -> Map {
-    let sampler = texture.sampler();
-    let [u, v] = [sampler.wrap_s(), sampler.wrap_t()].map(|mode| match mode {
-        WrappingMode::ClampToEdge => AddressMode::ClampToEdge,
-        WrappingMode::MirroredRepeat => AddressMode::Mirror,
-        WrappingMode::Repeat => AddressMode::Repeat,
-    });
-    let mut desc = SamplerDesc::new(Filter::Linear).address_modes(u, v, AddressMode::Repeat);
-    if sampler.mag_filter() == Some(MagFilter::Nearest) {
-        desc = desc.mag_filter(Filter::Nearest);
-    }
-    if sampler.min_filter() == Some(MinFilter::Nearest) {
-        desc = desc.min_filter(Filter::Nearest);
-    }
-    Map {
-        image: texture.source().index(),
-        sampler: desc,
-        coordinates,
-    }
-}
-
-fn to_rgba(image: &gltf::image::Data) -> RgbaImage {
-    use gltf::image::Format::{R16, R16G16, R16G16B16, R16G16B16A16};
-    let channels: Vec<u8> = match image.format {
-        R16 | R16G16 | R16G16B16 | R16G16B16A16 => {
-            let (words, _) = image.pixels.as_chunks();
-            words
-                .iter()
-                .map(|&word| (u16::from_ne_bytes(word) >> 8) as u8)
-                .collect()
-        }
-        _ => image.pixels.clone(),
-    };
-    let count = channels.len() / (image.width as usize * image.height as usize);
-    RgbaImage::from_fn(image.width, image.height, |x, y| {
-        let start = count * (y as usize * image.width as usize + x as usize);
-        Rgba(match channels[start..start + count] {
-            [grey] => [grey, grey, grey, 255],
-            [grey, alpha] => [grey, grey, grey, alpha],
-            [red, green, blue] => [red, green, blue, 255],
-            [red, green, blue, alpha, ..] => [red, green, blue, alpha],
-            [] => [255; 4],
-        })
-    })
 }

@@ -6,9 +6,9 @@ mod effect;
 mod environment;
 mod geometry;
 mod load;
+mod materials;
 mod model;
 mod renderer;
-
 mod shadows;
 mod still_life;
 

@@ -1,7 +1,7 @@
 //! A model as the CPU holds it, with every vertex in world space.
 
 use bytemuck::{Pod, Zeroable};
-use glam::Vec3;
+use glam::{Mat3, Vec3};
 use image::RgbaImage;
 use rhi::SamplerDesc;
 use std::ops::Range;
@@ -34,6 +34,8 @@ pub struct Map {
     pub sampler: SamplerDesc,
     /// Which of a vertex's coordinates it takes.
     pub coordinates: u32,
+    /// Takes those to a place in the image.
+    pub transform: Mat3,
 }
 
 pub struct Material {

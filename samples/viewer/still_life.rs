@@ -1,7 +1,7 @@
 //! The scene that is shown when no file is named.
 
 use crate::model::{Alpha, Map, Material, Model, Vertex};
-use glam::Vec3;
+use glam::{Mat3, Vec3};
 use image::RgbaImage;
 use rhi::{Filter, SamplerDesc};
 use std::f32::consts::{PI, TAU};
@@ -46,6 +46,7 @@ pub fn still_life() -> Model {
         image: 0,
         sampler: SamplerDesc::new(Filter::Linear),
         coordinates: 0,
+        transform: Mat3::IDENTITY,
     });
     add_ball(&mut model, Vec3::new(0.0, 0.6, 2.4), 0.6, striped);
 

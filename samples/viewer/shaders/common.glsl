@@ -13,6 +13,7 @@ layout(set = 0, binding = 0) uniform View {
 layout(set = 0, binding = 1) uniform samplerCube reflections;
 
 layout(set = 1, binding = 0) uniform Material {
+    mat3 map_transforms[5];
     vec4 color;
     vec3 emission;
     float cutoff;
@@ -28,7 +29,8 @@ layout(set = 1, binding = 0) uniform Material {
 layout(set = 1, binding = 1) uniform sampler2D color_map;
 
 vec2 coordinates_of_map(int map, vec4 both) {
-    return (material.second_coordinates >> map & 1u) == 0u ? both.xy : both.zw;
+    vec2 chosen = (material.second_coordinates >> map & 1u) == 0u ? both.xy : both.zw;
+    return (material.map_transforms[map] * vec3(chosen, 1.0)).xy;
 }
 
 // Takes right, up and forward on a face of a cube to a direction.
