@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 const SPIN_TIME: Duration = Duration::from_micros(300);
 /// The same for a caller who waits for a submission. One that sleeps meanwhile wakes late, and
 /// records its next frame so slowly that the context's thread falls asleep too. On a Xeon that makes
-/// a frame of 10,000 draws a quarter longer. Next to a longer submission the loss is small.
+/// a frame of 10,000 draws up to a quarter longer. Next to a longer submission the loss is small.
 const SUBMISSION_SPIN_TIME: Duration = Duration::from_millis(2);
 
 // Fences are polled, since a driver's own wait may keep a core busy. The interval is a small
