@@ -157,11 +157,12 @@ fn with_no_display_the_viewer_writes_a_model_as_editors_save_it() {
 fn the_viewer_transforms_textures_and_names_what_it_ignores() {
     let folder = triangle_folder();
     let colors = [[255, 0, 0, 255], [0, 0, 255, 255]];
+    // The model gives no media type, and the extension is in capitals.
     RgbaImage::from_fn(2, 1, |x, _| colors[x as usize].into())
-        .save(folder.path().join("colors.png"))
+        .save(folder.path().join("colors.PNG"))
         .unwrap();
     let textured = r#""baseColorTexture": { "index": 0, "extensions": { "KHR_texture_transform": { "offset": [0.75, 0.5] } } }"#;
-    let additions = r#""textures": [{ "source": 0 }], "images": [{ "uri": "colors.png" }],
+    let additions = r#""textures": [{ "source": 0 }], "images": [{ "uri": "colors.PNG" }],
         "extensionsUsed": ["KHR_texture_transform", "KHR_materials_clearcoat"], "asset""#;
     let text = TRIANGLE
         .replace(r#""baseColorFactor": [0, 1, 0, 1]"#, textured)
@@ -188,7 +189,21 @@ fn the_viewer_says_what_is_wrong_with_a_file() {
     let path = folder.path().join("bad.gltf");
     for (good, bad, message) in [
         ("{", "<", "no glTF file"),
-        ("triangle.bin", "absent.bin", "buffers cannot be read"),
+        (
+            "triangle.bin",
+            "absent.bin",
+            r#""absent.bin" cannot be read"#,
+        ),
+        (
+            "triangle.bin",
+            "data:;base64,AAAA",
+            "buffer 0 has fewer than 36 bytes",
+        ),
+        (
+            "{",
+            r#"{ "images": [{ "uri": "absent.png" }],"#,
+            r#""absent.png" cannot be read"#,
+        ),
         (r#""count": 3"#, r#""count": 30"#, "outside their buffer"),
         (r#""POSITION": 0"#, r#""POSITION": 7"#, "glTF file"),
         (

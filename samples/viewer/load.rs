@@ -1,5 +1,6 @@
 //! Reads the triangles of a glTF file's scene, in its resting pose.
 
+use crate::contents::{read_buffers, read_images};
 use crate::materials::{to_material, to_rgba};
 use crate::model::{Material, Model, Vertex};
 use glam::{Mat3, Mat4, Vec3};
@@ -29,10 +30,8 @@ pub fn load(path: &Path) -> Outcome<Model> {
 
 fn read(bytes: &[u8], folder: Option<&Path>) -> Outcome<Model> {
     let gltf::Gltf { document, blob } = parse(bytes)?;
-    let buffers = gltf::import_buffers(&document, folder, blob)
-        .map_err(|error| format!("one of its buffers cannot be read: {error}"))?;
-    let images = gltf::import_images(&document, folder, &buffers)
-        .map_err(|error| format!("one of its images cannot be read: {error}"))?;
+    let buffers = read_buffers(&document, folder, blob)?;
+    let images = read_images(&document, folder, &buffers)?;
     let mut model = Model {
         images: images.iter().map(to_rgba).collect(),
         materials: document

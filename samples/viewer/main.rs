@@ -2,6 +2,7 @@
 
 mod bloom;
 mod camera;
+mod contents;
 mod effect;
 mod environment;
 mod geometry;
