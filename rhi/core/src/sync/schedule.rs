@@ -48,7 +48,17 @@ struct Placed<'a> {
     patch: Option<PatchIndex>,
 }
 
-impl Placed<'_> {
+impl<'a> Placed<'a> {
+    #[inline(always)]
+    fn new(resource: &Tracked, claim: &'a Claim, phase: u32, patch: Option<PatchIndex>) -> Self {
+        Self {
+            claim,
+            usage: resource.usage(claim),
+            phase,
+            patch,
+        }
+    }
+
     #[inline]
     fn first_use_of(&self, range: Interval) -> EntryUse {
         EntryUse {
@@ -99,12 +109,7 @@ impl Schedule {
         patch: Option<PatchIndex>,
     ) {
         let range = claim.range;
-        let placed = &Placed {
-            claim,
-            usage: resource.usage(claim),
-            phase,
-            patch,
-        };
+        let placed = &Placed::new(resource, claim, phase, patch);
         if resource.tracks.is_empty() && placed.patch.is_none() {
             self.entry_uses.push(placed.first_use_of(range));
             let value = Track::first(placed.usage, placed.phase, self.entry_uses.len());
@@ -127,12 +132,7 @@ impl Schedule {
         patch: Option<PatchIndex>,
     ) {
         let range = claim.range;
-        let placed = &Placed {
-            claim,
-            usage: resource.usage(claim),
-            phase,
-            patch,
-        };
+        let placed = &Placed::new(resource, claim, phase, patch);
         let mut joined: Option<Track> = None;
         let mut has_untouched_parts = false;
         resource.tracks.visit(range, |part, track| match track {
