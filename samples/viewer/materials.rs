@@ -1,7 +1,7 @@
 //! Reads the materials and images of a glTF file.
 
 use crate::model::{Alpha, Map, Material};
-use glam::Mat3;
+use glam::{Mat3, Vec2};
 use gltf::json::extensions::texture::TextureTransform;
 use gltf::json::{Value, deserialize};
 use gltf::texture::{MagFilter, MinFilter, WrappingMode};
@@ -95,16 +95,15 @@ fn to_map(texture: &gltf::Texture<'_>, coordinates: u32, transform: &TextureTran
     if sampler.min_filter() == Some(MinFilter::Nearest) {
         desc = desc.min_filter(Filter::Nearest);
     }
+    let scale = Vec2::from(transform.scale.0);
+    let offset = Vec2::from(transform.offset.0);
+    // The file's angle counts anticlockwise, in coordinates whose V points down.
+    let angle = -transform.rotation.0;
     Map {
         image: texture.source().index(),
         sampler: desc,
         coordinates: transform.tex_coord.unwrap_or(coordinates),
-        // The angle counts anticlockwise, in coordinates whose V points down.
-        transform: Mat3::from_scale_angle_translation(
-            transform.scale.0.into(),
-            -transform.rotation.0,
-            transform.offset.0.into(),
-        ),
+        transform: Mat3::from_scale_angle_translation(scale, angle, offset),
     }
 }
 
